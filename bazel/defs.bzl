@@ -1,0 +1,64 @@
+"""The C++ rules of this project: warnings as errors, and includes that begin with kmirror/."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+
+_COPTS = [
+    "-Wall",
+    "-Wextra",
+    "-Werror",
+    # Requests are built with designated initialisers that leave defaults out.
+    "-Wno-missing-field-initializers",
+    # g++ 12 reports both of these wrongly, inside std::optional and std::string.
+    "-Wno-maybe-uninitialized",
+    "-Wno-restrict",
+    "-Wno-unknown-warning-option",
+]
+
+def _include_prefix():
+    package = native.package_name()
+    return "kmirror" + ("/" + package).replace("/mirror_lib", "", 1)
+
+def kmirror_library(name, copts = [], **kwargs):
+    """A library. wire/x.h is included as kmirror/wire/x.h, and mirror_lib/x.h as kmirror/x.h."""
+    cc_library(
+        name = name,
+        copts = _COPTS + copts,
+        include_prefix = _include_prefix(),
+        strip_include_prefix = "/" + native.package_name(),
+        **kwargs
+    )
+
+def kmirror_binary(name, copts = [], **kwargs):
+    """A program."""
+    cc_binary(name = name, copts = _COPTS + copts, **kwargs)
+
+def kmirror_test(name, deps = [], copts = [], size = "small", **kwargs):
+    """A GoogleTest program. Its own sources are not optimised, which halves their build time."""
+    cc_test(
+        name = name,
+        size = size,
+        copts = _COPTS + ["-O0"] + copts,
+        deps = deps + ["@googletest//:gtest_main"],
+        **kwargs
+    )
+
+def kmirror_proto_library(name, src, **kwargs):
+    """The C++ code for one .proto file of this package."""
+    prefix = _include_prefix()
+    stem = src[:-len(".proto")]
+    native.genrule(
+        name = name + "_sources",
+        srcs = [src],
+        outs = [stem + ".pb.cc", stem + ".pb.h"],
+        cmd = ("$(location @protobuf//:protoc) -I{0}=$$(dirname $<) --cpp_out=$(RULEDIR) $< && " +
+               "mv $(RULEDIR)/{0}/{1}.pb.* $(RULEDIR)").format(prefix, stem),
+        tools = ["@protobuf//:protoc"],
+    )
+    kmirror_library(
+        name = name,
+        srcs = [stem + ".pb.cc"],
+        hdrs = [stem + ".pb.h"],
+        copts = ["-Wno-error"],
+        deps = ["@protobuf//:protobuf_lite"],
+        **kwargs
+    )
