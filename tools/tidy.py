@@ -1,0 +1,120 @@
+"""Runs clang-tidy with Bazel's compiler flags, skipping what has passed before.
+
+Paths are relative to the root of the project, which is the working directory.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import platform
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+# g++'s flags that clang lacks. The compiler's warnings are g++'s business.
+_UNWANTED_FLAG = re.compile(r"-fno-canonical-system-headers|-frandom-seed=.*|-W(?!no-builtin).*")
+# conda-forge's clang would otherwise look for a system root and a libstdc++ of its own.
+_SYSTEM_FLAGS = ["--no-default-config", f"--target={platform.machine()}-linux-gnu", "--sysroot=/"]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A source file, and the command that compiles it."""
+
+    source: Path
+    arguments: tuple[str, ...]
+
+    @functools.cached_property
+    def files(self) -> set[Path]:
+        """The source, and the project's headers that it includes, directly or not."""
+        flags = " ".join(self.arguments)
+        folders = [Path(folder) for folder in re.findall(r" (?:-I|-iquote )(\S+)", flags)]
+        found: set[Path] = set()
+        pending = [self.source.resolve()]
+        while pending:
+            file = pending.pop()
+            if file not in found:
+                found.add(file)
+                for name in _includes(file):
+                    candidates = (folder / name for folder in [file.parent, *folders])
+                    if header := next((path for path in candidates if path.is_file()), None):
+                        pending.append(header.resolve())
+        return found
+
+    def fingerprint(self, settings: bytes) -> str:
+        """Changes when anything does that clang-tidy's verdict depends on."""
+        contents = sorted(hashlib.sha256(file.read_bytes()).digest() for file in self.files)
+        command = " ".join(self.arguments).encode()
+        return hashlib.sha256(b"".join([settings, command, *contents])).hexdigest()
+
+
+@functools.cache
+def _includes(file: Path) -> list[str]:
+    return re.findall(r'^\s*#\s*include "(.+?)"', file.read_text(), re.MULTILINE)
+
+
+def _bazel(*arguments: str) -> str:
+    result = subprocess.run(["bazel", *arguments], check=False, capture_output=True, text=True)
+    if result.returncode != 0:
+        raise SystemExit(result.stderr)
+    return result.stdout
+
+
+def _load_units() -> list[Unit]:
+    """Asks Bazel how it compiles each source, and writes that down for editors too."""
+    # This generates headers and links them into _virtual_includes, and compiles nothing.
+    _bazel("build", "--output_groups=compilation_prerequisites_INTERNAL_", "//...")
+    graph = json.loads(_bazel("aquery", "--output=jsonproto", "mnemonic(CppCompile, //...)"))
+    units = {}
+    for action in graph["actions"]:
+        arguments = [flag for flag in action["arguments"] if not _UNWANTED_FLAG.fullmatch(flag)]
+        source = Path(arguments[arguments.index("-c") + 1])
+        if source.parts[0] != "bazel-out":
+            units[source] = Unit(source, (*arguments, *_SYSTEM_FLAGS))
+    database = [
+        {"directory": str(Path.cwd()), "file": str(unit.source), "arguments": unit.arguments}
+        for unit in units.values()
+    ]
+    Path("compile_commands.json").write_text(json.dumps(database, indent=1))
+    return list(units.values())
+
+
+def _select(units: list[Unit], files: list[Path]) -> tuple[list[Unit], list[Path]]:
+    """Units that between them read all of `files`, and the files that none reads."""
+    selected = [unit for unit in units if unit.source in files]
+    unread = []
+    for file in files:
+        path = file.resolve()
+        if not any(path in unit.files for unit in selected):
+            if readers := [unit for unit in units if path in unit.files]:
+                selected.append(min(readers, key=lambda unit: len(unit.files)))
+            else:
+                unread.append(file)
+    return selected, unread
+
+
+def check(files: list[Path], program: Path, cache: Path) -> bool:
+    """Prints the findings in `files` and the headers that they include. True if there are none."""
+    units, unread = _select(_load_units(), files)
+    for file in unread:
+        print(f"{file}: no Bazel target compiles this file")
+    settings = Path(".clang-tidy").read_bytes() + subprocess.check_output([program, "--version"])
+    cache.mkdir(parents=True, exist_ok=True)
+
+    def check_unit(unit: Unit) -> bool:
+        passed_before = cache / unit.fingerprint(settings)
+        if passed_before.exists():
+            return True
+        command: list[str | Path] = [program, "--quiet", "-p", ".", unit.source]
+        result = subprocess.run(command, check=False, capture_output=True, text=True)
+        if result.returncode != 0:
+            print(result.stdout or result.stderr, flush=True)
+            return False
+        passed_before.touch()
+        return True
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return all(list(pool.map(check_unit, units))) and not unread
