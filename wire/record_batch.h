@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/string_view.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror::wire {
@@ -22,6 +24,8 @@ enum class ControlType : int16_t { kAbort = 0, kCommit = 1, kMirrorPidReset = 7 
 inline constexpr size_t kBatchHeaderBytes = 61;
 // A batch that claims to be larger is corrupt.
 inline constexpr size_t kBatchBytesMax = size_t{128} << 20;
+// This much of a batch's beginning is enough to fill in a BatchHeader.
+inline constexpr size_t kBatchPrefixBytes = 128;
 
 // What can be known of a batch without reading its records.
 //
@@ -89,6 +93,8 @@ class BatchScanner {
   const absl::Status& status() const { return status_; }
 
  private:
+  const BatchHeader* Reject(const char* defect, absl::string_view prefix);
+
   absl::Cord::CharIterator position_;
   size_t remaining_bytes_;
   size_t scanned_bytes_ = 0;
@@ -99,6 +105,11 @@ class BatchScanner {
 
 // The headers of the whole batches in `bytes`, up to the first that is corrupt.
 std::vector<BatchHeader> ScanHeaders(const absl::Cord& bytes, CrcCheck check);
+
+// The header of the batch that `prefix` begins with, for a reader who would skip its records.
+// `prefix` needs the whole batch or kBatchPrefixBytes of it, whichever is less; with fewer the
+// answer is kOutOfRange. A header that makes no sense gives kDataLoss. The CRC is not checked.
+absl::StatusOr<BatchHeader> ParseBatchHeader(absl::string_view prefix);
 
 }  // namespace kmirror::wire
 

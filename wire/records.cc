@@ -1,0 +1,234 @@
+#include "kmirror/wire/records.h"
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/wire/compression.h"
+#include "kmirror/wire/crc32c.h"
+#include "kmirror/wire/internal/batch_layout.h"
+#include "kmirror/wire/internal/bytes.h"
+
+namespace kmirror::wire {
+namespace {
+
+using Records = absl::StatusOr<std::vector<Record>>;
+
+// Timestamps are the producer's to choose, so their arithmetic wraps, as Java's does.
+int64_t WrappingAdd(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
+}
+
+int64_t WrappingSubtract(int64_t a, int64_t b) {
+  return static_cast<int64_t>(static_cast<uint64_t>(a) - static_cast<uint64_t>(b));
+}
+
+void AppendRecord(std::string& out, const Record& record, Offset offset, const BatchHeader& batch) {
+  std::string body(1, '\0');  // Attributes.
+  AppendZigzag(body, WrappingSubtract(record.timestamp_ms, batch.base_timestamp));
+  AppendZigzag(body, offset - batch.base_offset);
+  layout::AppendField(body, record.key);
+  layout::AppendField(body, record.value);
+  AppendZigzag(body, std::ssize(record.headers));
+  for (const RecordHeader& header : record.headers) {
+    layout::AppendField(body, header.key);
+    layout::AppendField(body, header.value);
+  }
+  layout::AppendField(out, body);
+}
+
+BatchHeader StartHeader(const Batch& batch) {
+  const bool empty = batch.records.empty();
+  BatchHeader header = {.base_offset = batch.base_offset,
+                        .last_offset = batch.base_offset,
+                        .leader_epoch = batch.leader_epoch,
+                        .base_timestamp = empty ? -1 : batch.records.front().timestamp_ms,
+                        .producer_id = batch.producer_id,
+                        .producer_epoch = batch.producer_epoch,
+                        .base_sequence = batch.base_sequence,
+                        .record_count = static_cast<int32_t>(batch.records.size())};
+  if (!empty) header.attributes |= static_cast<uint16_t>(batch.compression);
+  if (batch.log_append_time) header.attributes |= layout::kLogAppendTimeBit;
+  if (batch.transactional) header.attributes |= layout::kTransactionalBit;
+  return header;
+}
+
+absl::Status Malformed(absl::string_view what) { return absl::DataLossError(what); }
+
+absl::Status TooManyItems() {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("it holds more than ", kDecodedItemsMax, " records and headers"));
+}
+
+std::optional<std::string> Copy(std::optional<absl::string_view> bytes) {
+  if (!bytes) return std::nullopt;
+  return std::string(*bytes);
+}
+
+absl::StatusOr<Record> ParseRecord(absl::string_view bytes, const BatchHeader& batch,
+                                   int64_t& items_left) {
+  ByteCursor cursor(bytes);
+  cursor.Read<int8_t>();  // Attributes.
+  const int64_t timestamp = WrappingAdd(batch.base_timestamp, cursor.ReadZigzag());
+  const int64_t offset_delta = cursor.ReadZigzag();
+  if (offset_delta < 0 || offset_delta > batch.last_offset - batch.base_offset) {
+    return Malformed("a record lies outside its batch's offsets");
+  }
+  Record record = {.offset = batch.base_offset + offset_delta,
+                   .timestamp_ms = batch.log_append_time() ? batch.max_timestamp : timestamp};
+  record.key = Copy(cursor.TakeNullable(cursor.ReadZigzag()));
+  record.value = Copy(cursor.TakeNullable(cursor.ReadZigzag()));
+  const int64_t header_count = cursor.ReadZigzag();
+  for (int64_t i = 0; i < header_count && cursor.ok(); ++i) {
+    if (--items_left < 0) return TooManyItems();
+    RecordHeader& header = record.headers.emplace_back();
+    header.key = std::string(cursor.Take(cursor.ReadZigzag()));
+    header.value = Copy(cursor.TakeNullable(cursor.ReadZigzag()));
+  }
+  if (!cursor.ok() || header_count < 0 || !cursor.rest().empty()) {
+    return Malformed("a record's fields do not match its length");
+  }
+  return record;
+}
+
+Records DecodeV2(absl::string_view batch, const BatchHeader& header) {
+  std::vector<Record> records;
+  if (header.record_count == 0) return records;
+  const auto plain = Decompress(header.compression(), batch.substr(kBatchHeaderBytes));
+  if (!plain.ok()) return plain.status();
+  ByteCursor cursor(*plain);
+  int64_t items_left = kDecodedItemsMax;
+  for (int32_t i = 0; i < header.record_count; ++i) {
+    if (--items_left < 0) return TooManyItems();
+    absl::StatusOr<Record> record =
+        ParseRecord(cursor.Take(cursor.ReadZigzag()), header, items_left);
+    if (!record.ok()) return record.status();
+    records.push_back(*std::move(record));
+  }
+  if (!cursor.rest().empty()) return Malformed("bytes follow its last record");
+  return records;
+}
+
+absl::StatusOr<Record> ParseMessage(absl::string_view message, const BatchHeader& header) {
+  ByteCursor cursor(message.substr(layout::kLegacyTimestampAt));
+  if (header.magic == 1) cursor.Read<int64_t>();  // The header has the timestamp already.
+  Record record = {.offset = header.last_offset, .timestamp_ms = header.max_timestamp};
+  record.key = Copy(cursor.TakeNullable(cursor.Read<int32_t>()));
+  record.value = Copy(cursor.TakeNullable(cursor.Read<int32_t>()));
+  if (!cursor.ok() || !cursor.rest().empty()) {
+    return Malformed("a message's fields do not match its length");
+  }
+  return record;
+}
+
+Records ParseInnerMessages(absl::string_view messages) {
+  std::vector<Record> records;
+  while (!messages.empty()) {
+    if (records.size() == kDecodedItemsMax) return TooManyItems();
+    const absl::StatusOr<BatchHeader> header = ParseBatchHeader(messages);
+    if (!header.ok() || header->size > messages.size() || !header->legacy() ||
+        header->compression() != Compression::kNone) {
+      return Malformed("a compressed message holds something other than plain messages");
+    }
+    absl::StatusOr<Record> record = ParseMessage(messages.substr(0, header->size), *header);
+    if (!record.ok()) return record.status();
+    records.push_back(*std::move(record));
+    messages.remove_prefix(header->size);
+  }
+  return records;
+}
+
+// A compressed message wraps others in its value, and has the offset of the last. Theirs are
+// absolute in v0 and relative in v1.
+Records DecodeLegacy(absl::string_view message, const BatchHeader& header) {
+  absl::StatusOr<Record> outer = ParseMessage(message, header);
+  if (!outer.ok()) return outer.status();
+  if (header.compression() == Compression::kNone) return std::vector<Record>{*std::move(outer)};
+
+  const auto plain = Decompress(header.compression(), outer->value.value_or(""));
+  if (!plain.ok()) return plain.status();
+  Records records = ParseInnerMessages(*plain);
+  if (!records.ok() || records->empty() || header.magic == 0) return records;
+  const Offset last = records->back().offset;
+  for (Record& record : *records) {
+    if (record.offset > last || last - record.offset > header.last_offset.value()) {
+      return Malformed("a message lies outside its wrapper's offsets");
+    }
+    record.offset = header.last_offset - (last - record.offset);
+    if (header.log_append_time()) record.timestamp_ms = header.max_timestamp;
+  }
+  return records;
+}
+
+Records Decode(absl::string_view batch, const BatchHeader& header) {
+  if (header.size != batch.size()) return Malformed("its length does not match its bytes");
+  const uint32_t crc = header.legacy() ? LegacyCrc32(batch.substr(layout::kMagicAt))
+                                       : Crc32c(batch.substr(layout::kAttributesAt));
+  if (crc != header.crc) return Malformed("its CRC does not match its bytes");
+  return header.legacy() ? DecodeLegacy(batch, header) : DecodeV2(batch, header);
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> EncodeBatch(const Batch& batch) {
+  const auto in_range = [&](Offset offset) {
+    return offset >= batch.base_offset && offset.value() < std::numeric_limits<int64_t>::max() &&
+           offset - batch.base_offset <= std::numeric_limits<int32_t>::max();
+  };
+  const auto bad_offsets = [] {
+    return absl::InvalidArgumentError("a batch's offsets must rise, within 2^31 of its base");
+  };
+  if (!batch.base_offset.known() || !in_range(batch.base_offset)) return bad_offsets();
+
+  BatchHeader header = StartHeader(batch);
+  std::string plain;
+  Offset next = batch.base_offset;
+  for (const Record& record : batch.records) {
+    const Offset offset = record.offset.known() ? record.offset : next;
+    if (offset < next || !in_range(offset)) return bad_offsets();
+    AppendRecord(plain, record, offset, header);
+    header.last_offset = offset;
+    header.max_timestamp = std::max(header.max_timestamp, record.timestamp_ms);
+    next = offset + 1;
+  }
+  if (batch.last_offset.known()) {
+    if (batch.last_offset < header.last_offset || !in_range(batch.last_offset)) {
+      return bad_offsets();
+    }
+    header.last_offset = batch.last_offset;
+  }
+
+  const absl::StatusOr<std::string> records = Compress(header.compression(), plain);
+  if (!records.ok()) return absl::InvalidArgumentError(records.status().message());
+  if (kBatchHeaderBytes + records->size() > kBatchBytesMax) {
+    return absl::InvalidArgumentError(absl::StrCat("a batch is over ", kBatchBytesMax, " bytes"));
+  }
+  return layout::AssembleBatch(header, *records);
+}
+
+Records DecodeBatch(absl::string_view batch) {
+  const absl::StatusOr<BatchHeader> header = ParseBatchHeader(batch);
+  if (!header.ok()) return Malformed(header.status().message());
+  Records records = Decode(batch, *header);
+  if (records.ok()) return records;
+  return absl::Status(records.status().code(),
+                      absl::StrCat("the batch at offset ", header->base_offset.value(),
+                                   " cannot be read: ", records.status().message()));
+}
+
+Records DecodeRecords(const absl::Cord& batches) {
+  std::vector<Record> all;
+  BatchScanner scanner(batches, CrcCheck::kSkip);
+  while (const BatchHeader* header = scanner.Next()) {
+    absl::Cord batch = batches.Subcord(scanner.scanned_bytes() - header->size, header->size);
+    Records records = DecodeBatch(batch.Flatten());
+    if (!records.ok()) return records;
+    if (!header->control()) std::ranges::move(*records, std::back_inserter(all));
+  }
+  if (!scanner.status().ok()) return scanner.status();
+  return all;
+}
+
+}  // namespace kmirror::wire

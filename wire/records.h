@@ -1,0 +1,73 @@
+// Builds batches out of records, and takes them apart again. Mirroring itself does neither.
+#ifndef KMIRROR_WIRE_RECORDS_H_
+#define KMIRROR_WIRE_RECORDS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/cord.h"
+#include "absl/strings/string_view.h"
+#include "kmirror/wire/record_batch.h"
+#include "kmirror/wire/types.h"
+
+namespace kmirror::wire {
+
+// The most records and record headers, together, that are decoded from one batch. Their bytes are
+// limited by kDecompressedBytesMax.
+inline constexpr size_t kDecodedItemsMax = size_t{1} << 22;
+
+struct RecordHeader {
+  std::string key;
+  std::optional<std::string> value;
+
+  friend bool operator==(const RecordHeader&, const RecordHeader&) = default;
+};
+
+struct Record {
+  // When building, none means the offset after the previous record's.
+  Offset offset;
+  int64_t timestamp_ms = -1;
+  std::optional<std::string> key;
+  // Null makes the record a tombstone.
+  std::optional<std::string> value;
+  std::vector<RecordHeader> headers;
+
+  friend bool operator==(const Record&, const Record&) = default;
+};
+
+// A v2 batch of data. Compaction leaves batches with gaps, or with no records at all: give
+// `last_offset` and the records' offsets to build those.
+struct Batch {
+  Offset base_offset = Offset(0);
+  // None means the last record's, or `base_offset` if there is no record.
+  Offset last_offset;
+  LeaderEpoch leader_epoch;
+  Compression compression = Compression::kNone;
+  bool log_append_time = false;
+  bool transactional = false;
+  ProducerId producer_id;
+  int16_t producer_epoch = -1;
+  int32_t base_sequence = -1;
+  std::vector<Record> records;
+};
+
+// kInvalidArgument if the offsets do not rise within the batch's range, or the batch would be
+// larger than kBatchBytesMax.
+absl::StatusOr<std::string> EncodeBatch(const Batch& batch);
+
+// The records of exactly one whole batch, in any format and codec, with the offsets and timestamps
+// that a consumer sees. A control batch gives its control record. Fails with kDataLoss if the batch
+// is corrupt, its CRC included, and with kResourceExhausted above the limits.
+absl::StatusOr<std::vector<Record>> DecodeBatch(absl::string_view batch);
+
+// The records of every whole batch in `batches` that is not a control batch. Those of aborted
+// transactions are among them.
+absl::StatusOr<std::vector<Record>> DecodeRecords(const absl::Cord& batches);
+
+}  // namespace kmirror::wire
+
+#endif  // KMIRROR_WIRE_RECORDS_H_
