@@ -1,0 +1,27 @@
+#include "kmirror/capabilities.h"
+
+namespace kmirror {
+
+std::vector<std::string> WeakerPromises(const Capabilities& host) {
+  std::vector<std::string> promises;
+  const auto unless = [&promises](bool capable, const char* promise) {
+    if (!capable) promises.emplace_back(promise);
+  };
+  unless(host.keeps_offsets, "P1: this host cannot keep offsets, so it mirrors nothing");
+  unless(host.keeps_epochs,
+         "P1, P2: batches carry this host's epochs, group offsets carry none, and a failback "
+         "from it copies everything again");
+  unless(host.adopts_topic_ids, "P1: topic ids differ from the source's");
+  unless(host.cuts_tails, "P1: a log that has diverged fails instead of converging");
+  unless(!host.cuts_tails || host.preserves_tails,
+         "P6: a cut tail cannot be kept, so a diverged log fails unless "
+         "mirror.preserve.tail=false");
+  unless(host.transactional_batches, "P1: copying ends at the first transactional batch");
+  unless(host.legacy_batches, "P1: copying ends at the first v0 or v1 batch");
+  unless(host.epochless_batches, "P1: copying ends at the first batch without an epoch");
+  unless(host.offset_gaps, "P1: copying ends at the first gap in the offsets");
+  unless(host.pid_reset, "P4: the host resets producers its own way, not by MIRROR_PID_RESET");
+  return promises;
+}
+
+}  // namespace kmirror

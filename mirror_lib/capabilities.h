@@ -1,0 +1,41 @@
+// What a host can do. The defaults describe Apache Kafka.
+#ifndef KMIRROR_CAPABILITIES_H_
+#define KMIRROR_CAPABILITIES_H_
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace kmirror {
+
+struct Capabilities {
+  // It stores batches at the offsets that they carry. Without this, no mirror starts.
+  bool keeps_offsets = true;
+  // It keeps each batch's epoch, and can raise its own. Without this the engine asks for no bumps,
+  // syncs group offsets with epoch -1, and keeps the source's epochs in the partition's record.
+  bool keeps_epochs = true;
+  // It creates a topic with a given id. Without this, the source's id is kept in the catalog.
+  bool adopts_topic_ids = true;
+  // It applies MIRROR_PID_RESET. Without this the engine calls LogStore::ResetProducers().
+  bool pid_reset = true;
+
+  // Without these, a partition fails, naming the offset, where the engine would have cut.
+  bool cuts_tails = true;
+  bool preserves_tails = true;
+
+  // Without these, a partition fails before the first such batch, naming it.
+  bool transactional_batches = true;  // And control batches of any kind.
+  bool legacy_batches = true;         // Formats v0 and v1.
+  bool epochless_batches = true;      // Format v2 with epoch -1.
+  bool offset_gaps = true;
+
+  // An append is larger than this only if it is a single batch.
+  size_t append_bytes_max = size_t{16} << 20;
+};
+
+// One sentence for each promise that is weaker on such a host, for a mirror's status.
+std::vector<std::string> WeakerPromises(const Capabilities& host);
+
+}  // namespace kmirror
+
+#endif  // KMIRROR_CAPABILITIES_H_

@@ -1,0 +1,40 @@
+// A mirror's settings, parsed. Those of the connection are the SourceClientFactory's to read.
+#ifndef KMIRROR_INTERNAL_MIRROR_CONFIG_H_
+#define KMIRROR_INTERNAL_MIRROR_CONFIG_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+#include "kmirror/state/catalog.h"
+
+namespace kmirror::internal {
+
+struct MirrorConfig {
+  // kInvalidArgument names the key.
+  static absl::StatusOr<MirrorConfig> Parse(const Properties& properties);
+
+  // groups.include and groups.exclude.
+  bool SyncsGroup(absl::string_view id) const;
+
+  // fetch.max.bytes and fetch.response.max.bytes.
+  int32_t partition_fetch_bytes_max = 1 << 20;
+  int32_t response_bytes_max = 10 << 20;
+  int32_t fetch_min_bytes = 1;
+  absl::Duration fetch_wait_max = absl::Seconds(1);
+  absl::Duration fetch_backoff = absl::Seconds(1);
+  // mirror.unclean.leader.election.enable
+  bool follow_unclean_elections = false;
+  // mirror.alignment=search
+  bool align_by_search = false;
+  // mirror.preserve.tail
+  bool preserve_tail = true;
+  // mirror.replication.throttled.rate, in bytes a second.
+  std::optional<int64_t> rate_limit;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_MIRROR_CONFIG_H_

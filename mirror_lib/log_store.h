@@ -1,0 +1,161 @@
+// The host's partition logs.
+#ifndef KMIRROR_LOG_STORE_H_
+#define KMIRROR_LOG_STORE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/cord.h"
+#include "absl/time/time.h"
+#include "kmirror/epoch/epoch_history.h"
+#include "kmirror/host.h"
+#include "kmirror/txn/open_transaction.h"
+#include "kmirror/wire/types.h"
+
+namespace kmirror {
+
+struct LogDescription {
+  Offset start;
+  // The log end offset (LEO). The log is empty when it equals `start`.
+  Offset end;
+  // The high watermark (HW).
+  Offset committed_end;
+  // The epochs of the batches. A mirror leader's own epoch is not in it until a batch carries it.
+  epoch::EpochHistory epochs;
+  // The host vouches that no replica has ever held a batch of this partition. False is safe.
+  bool never_held_batch = false;
+  // Part of the log may live in tiered storage, where it cannot be cut.
+  bool tiered_storage = false;
+};
+
+struct ReadRequest {
+  Leadership leadership;
+  Offset offset;
+  size_t max_bytes = 0;
+};
+
+struct AppendRequest {
+  Leadership leadership;
+  Offset expected_end;
+  // Whole batches, in order, with their CRCs verified. It shares the buffer in which they arrived,
+  // which counts against the engine's memory budget until the append completes.
+  absl::Cord batches;
+};
+
+struct AppendResult {
+  Offset end;
+  Offset committed_end;
+};
+
+struct CutRequest {
+  Leadership leadership;
+  Offset expected_end;
+  // The new end. It is at or above the log's start, and inside no batch.
+  Offset offset;
+  // Keep a copy of the batches from here, at or below `offset`, to the old end. Unset when the
+  // operator has waived that.
+  std::optional<Offset> preserve_from;
+};
+
+struct RestartRequest {
+  Leadership leadership;
+  Offset expected_end;
+  Offset offset;
+};
+
+struct TrimRequest {
+  Leadership leadership;
+  Offset offset;
+};
+
+enum class ReplicaSet : uint8_t { kInSync, kAllAssigned };
+
+struct AwaitReplicasRequest {
+  Leadership leadership;
+  ReplicaSet replicas = ReplicaSet::kInSync;
+  absl::Duration timeout;
+};
+
+struct SetWritableRequest {
+  Leadership leadership;
+  bool writable = false;
+};
+
+// host.h has the rules for calls and errors. Beyond those:
+//
+// Order. The calls on one partition take effect in the order in which they were made, though
+// several may be in flight. One whose outcome is unknown has either happened before the next
+// call, or never happens. Only AwaitReplicas() lets later calls pass it.
+//
+// Fences. Every call is refused as fenced unless its leadership is the present one, and as a
+// conflict unless the log ends at its `expected_end`.
+//
+// The write gate. Clients may not write to a partition whose topic is in the catalog (see
+// Catalog::FindTopic) unless SetWritable(true) has been called under the present leadership.
+//
+// The host also replicates, applies retention and compaction, and owns producer state. On every
+// replica, and in recovery, a MIRROR_PID_RESET batch clears the producers of the batches before it.
+class LogStore {
+ public:
+  virtual ~LogStore() = default;
+
+  virtual void Describe(Leadership leadership, Callback<LogDescription> done) = 0;
+
+  // Whole batches, committed or not, from the first whose last offset is at or above `offset`.
+  // They may be fewer than `max_bytes` allows, but at least one comes if there is one. An offset
+  // below the log's start reads from the start.
+  virtual void Read(ReadRequest request, Callback<absl::Cord> done) = 0;
+
+  // Stores the batches unchanged, at the offsets that they carry, whatever the write gate says.
+  // Accepted is not committed: see AwaitReplicas(). Producer state follows the batches without
+  // checks of sequence or epoch.
+  //
+  // The engine sends no epoch that is above the leadership's or below the previous batch's (but
+  // for -1), ends an append at a MIRROR_PID_RESET, and keeps to Capabilities. Offsets may have
+  // gaps. If the log is empty, the first batch may begin below its end: the log's start may then
+  // drop to that batch, and the engine trims again.
+  virtual void Append(AppendRequest request, Callback<AppendResult> done) = 0;
+
+  // Drops the batches from `offset` on, with their epochs and producer state. The preserved copy
+  // is durable before the end drops, and replaces no earlier copy. The cut is durable on this
+  // replica at completion.
+  virtual void Cut(CutRequest request, Callback<void> done) = 0;
+
+  // Drops every batch, epoch and producer, and makes `offset` both start and end, durably. It is
+  // below the old end only if the log is empty.
+  virtual void Restart(RestartRequest request, Callback<void> done) = 0;
+
+  // Raises the log's start to `offset`, which may be inside a batch, or to the committed end if
+  // that is lower. Never lowers it. Completes with the new start.
+  virtual void Trim(TrimRequest request, Callback<Offset> done) = 0;
+
+  // Waits until each replica of the set, this one included, holds the log exactly as it was at
+  // this call, as durably as the host ever holds an acknowledged write. A follower counts only
+  // once it has fetched, without diverging, since this leadership began and since the last cut or
+  // restart. Min ISR and the committed end play no part. Completes with the replicas that are
+  // still awaited at the time-out: none means success.
+  virtual void AwaitReplicas(AwaitReplicasRequest request,
+                             Callback<std::vector<BrokerId>> done) = 0;
+
+  // The transactions that are open at the log's end.
+  virtual void ListOpenTransactions(Leadership leadership,
+                                    Callback<std::vector<txn::OpenTransaction>> done) = 0;
+
+  // Opens or closes the write gate for this leadership. Once a close completes, no client's write
+  // is still on its way into the log.
+  virtual void SetWritable(SetWritableRequest request, Callback<void> done) = 0;
+
+  // Only for a host without Capabilities::pid_reset. Makes sure, durably and for every replica,
+  // that no new producer is mistaken for one in the log: for example by moving the id allocator
+  // past them all.
+  virtual void ResetProducers(Leadership /*leadership*/, Callback<void> done) {
+    std::move(done)(UnsupportedError("this host cannot reset producers"));
+  }
+};
+
+}  // namespace kmirror
+
+#endif  // KMIRROR_LOG_STORE_H_

@@ -1,0 +1,207 @@
+// The way to a source cluster. adapters/client implements it over TCP.
+#ifndef KMIRROR_SOURCE_CLIENT_H_
+#define KMIRROR_SOURCE_CLIENT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/cord.h"
+#include "absl/time/time.h"
+#include "kmirror/group_offset.h"
+#include "kmirror/host.h"
+#include "kmirror/state/catalog.h"
+#include "kmirror/wire/acl.h"
+#include "kmirror/wire/error_code.h"
+#include "kmirror/wire/types.h"
+
+namespace kmirror {
+
+// Either part may be unknown.
+struct SourceLeader {
+  BrokerId broker;
+  LeaderEpoch epoch;
+
+  friend bool operator==(const SourceLeader&, const SourceLeader&) = default;
+};
+
+struct SourceTopic {
+  std::string name;
+  // None before Kafka 2.8.
+  TopicId id;
+  // kUnknownTopicOrPartition if there is no such topic.
+  ErrorCode error = ErrorCode::kNone;
+  bool internal = false;
+  // By partition number.
+  std::vector<SourceLeader> leaders;
+};
+
+struct SourceCluster {
+  std::string id;
+  std::vector<SourceTopic> topics;
+};
+
+struct DescribeClusterRequest {
+  // Unset for all topics.
+  std::optional<std::vector<std::string>> topics;
+};
+
+// A source partition, as we take it to be. The broker answers kFencedLeaderEpoch if the epoch is
+// older than its own, and kUnknownLeaderEpoch if newer. An unknown epoch or id is not checked.
+struct SourcePartition {
+  TopicPartition partition;
+  TopicId topic_id;
+  LeaderEpoch current_epoch;
+};
+
+struct PartitionFetch {
+  SourcePartition source;
+  Offset offset;
+  // The epoch of our batch before `offset`; unknown to skip the check for divergence.
+  LeaderEpoch last_fetched_epoch;
+  int32_t max_bytes = 0;
+};
+
+// A fetcher's own connection to a source broker.
+struct FetchChannel {
+  BrokerId broker;
+  int32_t number = 0;
+
+  friend bool operator==(const FetchChannel&, const FetchChannel&) = default;
+  friend auto operator<=>(const FetchChannel&, const FetchChannel&) = default;
+};
+
+// Kafka's Fetch, as a READ_UNCOMMITTED consumer sends it.
+struct FetchRequest {
+  FetchChannel channel;
+  absl::Duration max_wait;
+  int32_t min_bytes = 1;
+  int32_t max_bytes = 0;
+  // Kafka's fetch session. Epoch -1 wants none, and epoch 0 a new one in place of `session_id`;
+  // both list every partition. A later epoch lists only the changes.
+  int32_t session_id = 0;
+  int32_t session_epoch = -1;
+  // In the order in which they are to be served.
+  std::vector<PartitionFetch> partitions;
+  std::vector<SourcePartition> forgotten;
+};
+
+struct FetchedPartition {
+  TopicPartition partition;
+  ErrorCode error = ErrorCode::kNone;
+  Offset high_watermark;
+  Offset log_start;
+  // Set, in place of batches, if `last_fetched_epoch` does not fit the source's history.
+  std::optional<EpochEnd> diverging_epoch;
+  // Who leads now, if the broker says so with an error.
+  SourceLeader leader_hint;
+  // As the broker sent them, unchecked: the first may begin before the offset, and the last may be
+  // cut short.
+  absl::Cord batches;
+};
+
+struct FetchResponse {
+  // An error of the session as a whole.
+  ErrorCode error = ErrorCode::kNone;
+  // Zero if the source keeps no session for us, which is always allowed.
+  int32_t session_id = 0;
+  // The source's quota wants this pause. Such a response may hold no partition.
+  absl::Duration throttle;
+  // The source looked at `last_fetched_epoch` (Fetch v12 and later).
+  bool checks_divergence = false;
+  // The memory that stays pinned while any of the batches is held, if more than their size.
+  size_t buffer_bytes = 0;
+  // Within a session, only those with news.
+  std::vector<FetchedPartition> partitions;
+};
+
+struct EpochQuery {
+  SourcePartition source;
+  LeaderEpoch epoch;
+};
+
+struct MirrorLookupRequest {
+  // The asking cluster.
+  std::string cluster_id;
+  std::vector<TopicPartition> partitions;
+};
+
+// What a source that is itself a mirror, or was one, knows of a partition.
+struct MirrorLookup {
+  // The highest LME among its mirrors of the asking cluster; unknown if it has none.
+  EpochEnd last_mirrored;
+  // Its log may be about to change: it is aligning, or it is stopping and has no LME yet.
+  bool unsettled = false;
+  // The clusters from which data now flows into it. Empty once it is asked to stop.
+  std::vector<std::string> upstream;
+
+  friend bool operator==(const MirrorLookup&, const MirrorLookup&) = default;
+};
+
+struct PartitionGroupOffset {
+  TopicPartition partition;
+  GroupOffset position;
+};
+
+// host.h has the rules for calls and errors. The client only reads from the source, and does not
+// retry: each call fails within a bounded time, as retriable if the source cannot be reached. An
+// error that a broker gives for one item carries its code (see KafkaError). Destroying the client
+// fails the calls in flight.
+class SourceClient {
+ public:
+  virtual ~SourceClient() = default;
+
+  // Never creates a topic. The brokers that it names may be used in the calls below.
+  virtual void DescribeCluster(DescribeClusterRequest request, Callback<SourceCluster> done) = 0;
+
+  // At most one is in flight on a channel, and it delays no other call. If the channel's
+  // connection has been lost since its last fetch, this fails once: another cluster may now answer
+  // at that address.
+  virtual void Fetch(FetchRequest request, Callback<FetchResponse> done) = 0;
+
+  // Frees the channel's connection, and fails its fetch if one is in flight.
+  virtual void CloseChannel(FetchChannel channel) = 0;
+
+  // OffsetsForLeaderEpoch: see EpochHistory::EndOf(). An unknown answer is no error.
+  virtual void EndOffsetsForEpochs(BrokerId leader, std::vector<EpochQuery> queries,
+                                   BatchCallback<EpochEnd> done) = 0;
+
+  // ListOffsets for the earliest offset.
+  virtual void LogStartOffsets(BrokerId leader, std::vector<SourcePartition> partitions,
+                               BatchCallback<Offset> done) = 0;
+
+  // Asks the source's own AdminService::LookUpMirrors(). Fails as unsupported only if the source
+  // is known to have no cluster mirroring, which the engine reads as "no LME".
+  virtual void LookUpMirrors(MirrorLookupRequest request, BatchCallback<MirrorLookup> done) = 0;
+
+  // The settings that each topic overrides, without inherited or sensitive ones.
+  virtual void DescribeTopicConfigs(std::vector<std::string> topics,
+                                    BatchCallback<Properties> done) = 0;
+
+  // The groups of every broker that answers. Fails only if none does.
+  virtual void ListGroups(Callback<std::vector<Group>> done) = 0;
+
+  // Each group's committed offsets, in all topics.
+  virtual void FetchGroupOffsets(std::vector<Group> groups,
+                                 BatchCallback<std::vector<PartitionGroupOffset>> done) = 0;
+
+  // Unsupported if the source has no authorizer.
+  virtual void DescribeAcls(Callback<std::vector<Acl>> done) = 0;
+};
+
+class SourceClientFactory {
+ public:
+  virtual ~SourceClientFactory() = default;
+
+  // A client for one mirror, with its own connections and credentials. It does not connect yet.
+  // `config` holds all of the mirror's settings; kInvalidArgument names one that is bad.
+  virtual absl::StatusOr<std::unique_ptr<SourceClient>> Create(const std::string& mirror,
+                                                               const Properties& config) = 0;
+};
+
+}  // namespace kmirror
+
+#endif  // KMIRROR_SOURCE_CLIENT_H_

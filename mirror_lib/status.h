@@ -1,0 +1,53 @@
+// What an engine knows of its mirrors right now, beyond what is stored.
+#ifndef KMIRROR_STATUS_H_
+#define KMIRROR_STATUS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "kmirror/state/partition_state.h"
+#include "kmirror/wire/types.h"
+
+namespace kmirror {
+
+struct PartitionStatus {
+  TopicPartition partition;
+  LeaderEpoch leader_epoch;
+  state::PartitionState state = state::PartitionState::kUnknown;
+  // Clients may write.
+  bool writable = false;
+  // The source's high watermark at the last good fetch, and when that was.
+  Offset source_end;
+  std::optional<absl::Time> last_fetch;
+  // The local high watermark.
+  Offset committed_end;
+  // How many offsets behind the copy was at the last good fetch. It leaves out a tail in which
+  // compaction has left nothing to copy.
+  std::optional<int64_t> lag;
+  // What holds the partition up, such as an unreachable source or an awaited replica. Empty if
+  // nothing does.
+  std::string waiting_for;
+};
+
+// One step of a mirror's metadata sync: "topics", "configs", "groups" or "acls".
+struct SyncStatus {
+  std::string step;
+  std::optional<absl::Time> last_success;
+  // Empty if the last attempt worked.
+  std::string error;
+};
+
+struct MirrorStatus {
+  std::string name;
+  // Those that this engine leads.
+  std::vector<PartitionStatus> partitions;
+  // Those that this engine runs.
+  std::vector<SyncStatus> sync_steps;
+};
+
+}  // namespace kmirror
+
+#endif  // KMIRROR_STATUS_H_

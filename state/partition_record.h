@@ -1,0 +1,97 @@
+// What is stored for each mirror partition, and the check that guards each write of it.
+#ifndef KMIRROR_STATE_PARTITION_RECORD_H_
+#define KMIRROR_STATE_PARTITION_RECORD_H_
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "kmirror/epoch/epoch_history.h"
+#include "kmirror/state/partition_state.h"
+#include "kmirror/wire/types.h"
+
+namespace kmirror::state {
+
+// Counts the writes of one partition's record.
+using StateEpoch = Ordinal<struct StateEpochTag, int32_t>;
+// Counts the changes of a cluster's Catalog.
+using CatalogVersion = Ordinal<struct CatalogVersionTag, int64_t>;
+
+struct PartitionKey {
+  std::string mirror;
+  // The local topic's id.
+  TopicId topic_id;
+  int32_t partition = 0;
+
+  friend bool operator==(const PartitionKey&, const PartitionKey&) = default;
+  friend auto operator<=>(const PartitionKey&, const PartitionKey&) = default;
+
+  template <typename H>
+  friend H AbslHashValue(H hash, const PartitionKey& key) {
+    return H::combine(std::move(hash), key.mirror, key.topic_id, key.partition);
+  }
+};
+
+// The `retry_attempt` of a failure that only an operator can clear.
+inline constexpr int16_t kTerminal = -1;
+// A record keeps this many lost ranges. Beyond that the oldest two merge, gap included.
+inline constexpr size_t kLostRangesMax = 16;
+
+// Only the partition's leader writes this. A default record stands for "none stored".
+struct PartitionRecord {
+  PartitionState state = PartitionState::kUnknown;
+  // The writer's leader epoch, and the number of this write. See CheckWrite().
+  LeaderEpoch leader_epoch;
+  StateEpoch state_epoch{0};
+  // The catalog that the writer acted on. A leader that knows only an older one waits.
+  CatalogVersion catalog_version{0};
+
+  // In FAILED: the state to go back to, and the cause.
+  PartitionState previous_state = PartitionState::kUnknown;
+  std::string error;
+  // Failures since the partition last made progress, or kTerminal.
+  int16_t retry_attempt = 0;
+
+  // The highest source epoch seen (SLE).
+  LeaderEpoch source_epoch;
+  // In EPOCH_FENCING and STOPPING: the local epoch to reach.
+  LeaderEpoch target_epoch;
+  // The log is known to be a prefix of the source's.
+  bool aligned = false;
+  // The last mirror epoch and offset (LME): where the copy ended at the last aligned stop.
+  EpochEnd last_mirrored;
+  // In STOPPED: the epoch of this stop's MIRROR_PID_RESET, and the offset after it.
+  EpochEnd reset;
+
+  // The ids of the clusters from which this partition's data flows here, nearest first.
+  std::vector<std::string> upstream;
+  // The source's epoch boundaries, on a host that cannot keep a batch's epoch.
+  epoch::EpochHistory source_epochs;
+
+  // Since the last start: the offsets that the source deleted before they were copied, and those
+  // that were last cut from this log.
+  std::vector<OffsetRange> lost;
+  OffsetRange cut;
+  // A compacted topic may have missed tombstones and transaction markers.
+  bool suspect = false;
+  // When the source was last heard from, in Unix milliseconds; 0 for never.
+  int64_t in_touch_ms = 0;
+
+  friend bool operator==(const PartitionRecord&, const PartitionRecord&) = default;
+};
+
+// Whether `next` may replace `stored`. The store must check this atomically with the write.
+//   kAborted (FENCED_LEADER_EPOCH): a later leader has written.
+//   kFailedPrecondition (FENCED_STATE_EPOCH): `next` is not the write that follows `stored`.
+absl::Status CheckWrite(const PartitionRecord& stored, const PartitionRecord& next);
+
+// Adds `range` to `record.lost`. Adding it again changes nothing.
+void AddLostRange(PartitionRecord& record, OffsetRange range);
+
+}  // namespace kmirror::state
+
+#endif  // KMIRROR_STATE_PARTITION_RECORD_H_

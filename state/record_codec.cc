@@ -1,0 +1,231 @@
+#include "kmirror/state/record_codec.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/state/state.pb.h"
+
+namespace kmirror::state {
+namespace {
+
+constexpr int kFormatVersion = 1;
+constexpr size_t kVersionBytes = 2;
+
+std::string Seal(const google::protobuf::MessageLite& message) {
+  std::string bytes = {0, kFormatVersion};
+  message.AppendToString(&bytes);
+  return bytes;
+}
+
+absl::Status Corrupt(absl::string_view what) {
+  return absl::DataLossError(absl::StrCat("a stored ", what, " is corrupt"));
+}
+
+absl::Status Unseal(absl::string_view bytes, absl::string_view what,
+                    google::protobuf::MessageLite& message) {
+  if (bytes.size() < kVersionBytes || bytes.size() > std::numeric_limits<int>::max()) {
+    return Corrupt(what);
+  }
+  const int version = static_cast<uint8_t>(bytes[0]) << 8 | static_cast<uint8_t>(bytes[1]);
+  if (version > kFormatVersion) {
+    return absl::UnimplementedError(absl::StrCat("a stored ", what, " has format version ", version,
+                                                 "; this kmirror reads up to ", kFormatVersion));
+  }
+  bytes.remove_prefix(kVersionBytes);
+  const bool parsed = message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+  return version > 0 && parsed ? absl::OkStatus() : Corrupt(what);
+}
+
+std::string Pack(const TopicId& id) { return {id.bytes.begin(), id.bytes.end()}; }
+
+void Pack(LeaderEpoch epoch, Offset offset, stored::EpochOffset& out) {
+  out.set_epoch(epoch.value());
+  out.set_offset(offset.value());
+}
+
+void Pack(OffsetRange range, stored::OffsetRange& out) {
+  out.set_begin(range.begin.value());
+  out.set_end(range.end.value());
+}
+
+void Pack(const Acl& acl, stored::Acl& out) {
+  out.set_resource(static_cast<int>(acl.resource));
+  out.set_resource_name(acl.resource_name);
+  out.set_pattern(static_cast<int>(acl.pattern));
+  out.set_principal(acl.principal);
+  out.set_host(acl.host);
+  out.set_operation(static_cast<int>(acl.operation));
+  out.set_permission(static_cast<int>(acl.permission));
+}
+
+void Pack(const MirrorRecord& mirror, stored::MirrorRecord& out) {
+  out.set_name(mirror.name);
+  out.set_created_version(mirror.created_version.value());
+  out.set_source_cluster_id(mirror.source_cluster_id);
+  for (const auto& [key, value] : mirror.config) {
+    stored::Setting& setting = *out.add_config();
+    setting.set_key(key);
+    setting.set_value(value);
+  }
+  for (const std::string& pattern : mirror.discovery_patterns) out.add_discovery_patterns(pattern);
+  for (const Acl& acl : mirror.created_acls) Pack(acl, *out.add_created_acls());
+}
+
+void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
+  out.set_name(topic.name);
+  out.set_mirror(topic.mirror);
+  out.set_desired(static_cast<int>(topic.desired));
+  out.set_id(Pack(topic.id));
+  out.set_source_id(Pack(topic.source_id));
+  out.set_recover_version(topic.recover_version.value());
+  if (topic.delete_retention_ms) out.set_delete_retention_ms(*topic.delete_retention_ms);
+}
+
+bool Unpack(const std::string& in, TopicId& id) {
+  if (in.size() != id.bytes.size()) return false;
+  std::ranges::copy(in, id.bytes.begin());
+  return true;
+}
+
+bool Unpack(int32_t in, PartitionState& state) {
+  state = static_cast<PartitionState>(in);
+  return in >= static_cast<int>(kPartitionStates.front()) &&
+         in <= static_cast<int>(kPartitionStates.back());
+}
+
+EpochEnd Unpack(const stored::EpochOffset& in) {
+  return {LeaderEpoch(in.epoch()), Offset(in.offset())};
+}
+
+OffsetRange Unpack(const stored::OffsetRange& in) { return {Offset(in.begin()), Offset(in.end())}; }
+
+Acl Unpack(const stored::Acl& in) {
+  return {.resource = static_cast<Acl::Resource>(in.resource()),
+          .resource_name = in.resource_name(),
+          .pattern = static_cast<Acl::Pattern>(in.pattern()),
+          .principal = in.principal(),
+          .host = in.host(),
+          .operation = static_cast<Acl::Operation>(in.operation()),
+          .permission = static_cast<Acl::Permission>(in.permission())};
+}
+
+MirrorRecord Unpack(const stored::MirrorRecord& in) {
+  MirrorRecord mirror{.name = in.name(),
+                      .created_version = CatalogVersion(in.created_version()),
+                      .source_cluster_id = in.source_cluster_id()};
+  for (const stored::Setting& setting : in.config()) mirror.config[setting.key()] = setting.value();
+  mirror.discovery_patterns.assign(in.discovery_patterns().begin(), in.discovery_patterns().end());
+  for (const stored::Acl& acl : in.created_acls()) mirror.created_acls.push_back(Unpack(acl));
+  return mirror;
+}
+
+bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
+  topic.name = in.name();
+  topic.mirror = in.mirror();
+  topic.desired = static_cast<DesiredState>(in.desired());
+  topic.recover_version = CatalogVersion(in.recover_version());
+  if (in.has_delete_retention_ms()) topic.delete_retention_ms = in.delete_retention_ms();
+  const auto is = [&in](DesiredState state) { return in.desired() == static_cast<int>(state); };
+  return (is(DesiredState::kMirroring) || is(DesiredState::kPaused) ||
+          is(DesiredState::kStopped)) &&
+         Unpack(in.id(), topic.id) && Unpack(in.source_id(), topic.source_id);
+}
+
+}  // namespace
+
+std::string Encode(const PartitionKey& key) {
+  stored::PartitionKey out;
+  out.set_mirror(key.mirror);
+  out.set_topic_id(Pack(key.topic_id));
+  out.set_partition(key.partition);
+  return Seal(out);
+}
+
+std::string Encode(const PartitionRecord& record) {
+  stored::PartitionRecord out;
+  out.set_state(static_cast<int>(record.state));
+  out.set_leader_epoch(record.leader_epoch.value());
+  out.set_state_epoch(record.state_epoch.value());
+  out.set_catalog_version(record.catalog_version.value());
+  out.set_previous_state(static_cast<int>(record.previous_state));
+  out.set_error(record.error);
+  out.set_retry_attempt(record.retry_attempt);
+  out.set_source_epoch(record.source_epoch.value());
+  out.set_target_epoch(record.target_epoch.value());
+  out.set_aligned(record.aligned);
+  Pack(record.last_mirrored.epoch, record.last_mirrored.end, *out.mutable_last_mirrored());
+  Pack(record.reset.epoch, record.reset.end, *out.mutable_reset());
+  for (const std::string& cluster_id : record.upstream) out.add_upstream(cluster_id);
+  for (const epoch::EpochStart& entry : record.source_epochs.entries()) {
+    Pack(entry.epoch, entry.start, *out.add_source_epochs());
+  }
+  for (const OffsetRange& range : record.lost) Pack(range, *out.add_lost());
+  Pack(record.cut, *out.mutable_cut());
+  out.set_suspect(record.suspect);
+  out.set_in_touch_ms(record.in_touch_ms);
+  return Seal(out);
+}
+
+std::string Encode(const CatalogChange& change) {
+  stored::CatalogChange out;
+  out.set_version(change.version.value());
+  for (const MirrorRecord& mirror : change.mirrors) Pack(mirror, *out.add_mirrors());
+  for (const TopicRecord& topic : change.topics) Pack(topic, *out.add_topics());
+  for (const std::string& name : change.removed_mirrors) out.add_removed_mirrors(name);
+  return Seal(out);
+}
+
+absl::StatusOr<PartitionKey> DecodePartitionKey(absl::string_view bytes) {
+  constexpr absl::string_view kWhat = "partition key";
+  stored::PartitionKey in;
+  if (absl::Status status = Unseal(bytes, kWhat, in); !status.ok()) return status;
+  PartitionKey key{.mirror = in.mirror(), .partition = in.partition()};
+  if (!Unpack(in.topic_id(), key.topic_id)) return Corrupt(kWhat);
+  return key;
+}
+
+absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
+  constexpr absl::string_view kWhat = "partition record";
+  stored::PartitionRecord in;
+  if (absl::Status status = Unseal(bytes, kWhat, in); !status.ok()) return status;
+  PartitionRecord record{.leader_epoch = LeaderEpoch(in.leader_epoch()),
+                         .state_epoch = StateEpoch(in.state_epoch()),
+                         .catalog_version = CatalogVersion(in.catalog_version()),
+                         .error = in.error(),
+                         .retry_attempt = static_cast<int16_t>(in.retry_attempt()),
+                         .source_epoch = LeaderEpoch(in.source_epoch()),
+                         .target_epoch = LeaderEpoch(in.target_epoch()),
+                         .aligned = in.aligned(),
+                         .last_mirrored = Unpack(in.last_mirrored()),
+                         .reset = Unpack(in.reset()),
+                         .upstream = {in.upstream().begin(), in.upstream().end()},
+                         .cut = Unpack(in.cut()),
+                         .suspect = in.suspect(),
+                         .in_touch_ms = in.in_touch_ms()};
+  if (!Unpack(in.state(), record.state) || !Unpack(in.previous_state(), record.previous_state)) {
+    return Corrupt(kWhat);
+  }
+  for (const stored::EpochOffset& entry : in.source_epochs()) {
+    record.source_epochs.Observe(LeaderEpoch(entry.epoch()), Offset(entry.offset()));
+  }
+  for (const stored::OffsetRange& range : in.lost()) record.lost.push_back(Unpack(range));
+  return record;
+}
+
+absl::StatusOr<CatalogChange> DecodeCatalogChange(absl::string_view bytes) {
+  constexpr absl::string_view kWhat = "catalog change";
+  stored::CatalogChange in;
+  if (absl::Status status = Unseal(bytes, kWhat, in); !status.ok()) return status;
+  CatalogChange change{.version = CatalogVersion(in.version())};
+  for (const stored::MirrorRecord& mirror : in.mirrors()) change.mirrors.push_back(Unpack(mirror));
+  for (const stored::TopicRecord& topic : in.topics()) {
+    if (!Unpack(topic, change.topics.emplace_back())) return Corrupt(kWhat);
+  }
+  change.removed_mirrors.assign(in.removed_mirrors().begin(), in.removed_mirrors().end());
+  return change;
+}
+
+}  // namespace kmirror::state
