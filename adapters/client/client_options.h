@@ -1,0 +1,45 @@
+// The settings of a connection to a Kafka cluster. docs/sources.md lists them.
+#ifndef KMIRROR_ADAPTERS_CLIENT_CLIENT_OPTIONS_H_
+#define KMIRROR_ADAPTERS_CLIENT_CLIENT_OPTIONS_H_
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace kmirror::client {
+
+// Settings under the names that Kafka's Java client gives them: bootstrap.servers,
+// security.protocol, ssl.*, sasl.* and the time-outs. Other keys are ignored.
+using ClientProperties = std::map<std::string, std::string>;
+
+struct TokenRequest {
+  std::string mirror;  // Empty for an admin connection.
+  ClientProperties properties;
+  std::map<std::string, std::string> login_options;  // Those of sasl.jaas.config.
+};
+using TokenCallback = absl::AnyInvocable<void(absl::StatusOr<std::string>)>;
+
+// What the program decides, and a mirror's settings cannot.
+struct ClientOptions {
+  // Supplies an OAUTHBEARER token at each login, unless the settings name a token file. It must not
+  // block. It may answer at once or later, on any thread, and even after the client is gone. Its
+  // errors are shown to operators.
+  std::function<void(const TokenRequest&, TokenCallback)> token_provider;
+
+  // Whoever may change a mirror's settings can name any local file as a key store or a token, and
+  // any server to present it to. If set, this decides which paths are allowed.
+  std::function<bool(const std::string& path)> may_read_file;
+};
+
+// Checks the values, without opening any file or connection. The message begins with the key at
+// fault, and never holds a secret.
+absl::Status CheckClientProperties(const ClientProperties& properties,
+                                   const ClientOptions& options = {});
+
+}  // namespace kmirror::client
+
+#endif  // KMIRROR_ADAPTERS_CLIENT_CLIENT_OPTIONS_H_
