@@ -1,0 +1,93 @@
+// What a story can choose about clusters, topics and writes.
+#ifndef KMIRROR_TESTKIT_OPTIONS_H_
+#define KMIRROR_TESTKIT_OPTIONS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "kmirror/capabilities.h"
+#include "kmirror/engine.h"
+#include "kmirror/state/catalog.h"
+#include "kmirror/wire/types.h"
+
+namespace kmirror::testkit {
+
+enum class HostKind : uint8_t {
+  // Can do everything. It flushes now and then, and a crash loses the rest.
+  kKafka,
+  // Stamps its term on every batch, picks its own topic ids, resets producers its own way, flushes
+  // every write, and hands out buffers in fragments.
+  kRaft,
+  // Cannot cut a tail, and takes 250 ms for each append.
+  kAppendOnly,
+};
+
+Capabilities CapabilitiesOf(HostKind kind);
+
+// How a cluster answers when it is a source.
+enum class SourceVersion : uint8_t {
+  // Fetch v10 and Metadata v7: no topic ids, no diverging epochs, no leader hints, and no leader
+  // epoch for a partition without a leader.
+  kKafka2,
+  kKafka4,
+};
+
+// The library's defaults, but with a metadata sync every five seconds and retries that wait at
+// most two, so that a story takes few steps.
+EngineOptions QuickEngineOptions();
+
+struct ClusterOptions {
+  // They are numbered from 0.
+  int32_t brokers = 1;
+  HostKind kind = HostKind::kKafka;
+  // Unset for those of `kind`.
+  std::optional<Capabilities> capabilities;
+  SourceVersion version = SourceVersion::kKafka4;
+  // False for stock Kafka: no broker runs an engine, and the cluster knows no LME.
+  bool mirroring = true;
+  int32_t min_in_sync = 1;
+  EngineOptions engine = QuickEngineOptions();
+};
+
+struct TopicOptions {
+  // Each has a replica on up to three brokers. Partition p is first led by broker p % brokers.
+  int32_t partitions = 1;
+  Properties config;
+};
+
+// One batch from a client.
+struct Write {
+  int32_t records = 1;
+  // Of every record. Compaction keeps records that have no key.
+  std::optional<std::string> key;
+  // One key for each record, in place of `records` and `key`.
+  std::vector<std::string> keys;
+  // Unset for values that no other record in the world has.
+  std::optional<std::string> value;
+  bool tombstone = false;
+  // Each generated value is padded to this size.
+  size_t value_bytes = 0;
+  ProducerId producer;
+  int16_t producer_epoch = 0;
+  // Unset for the producer's next.
+  std::optional<int32_t> sequence;
+  bool transactional = false;
+  // Epoch -1, as the cleaner leaves a batch that it converted from an old format.
+  bool epochless = false;
+};
+
+struct CompactOptions {
+  // As if `delete.retention.ms` had passed: tombstones go, and so do the markers of transactions
+  // that have no data left.
+  bool expire = false;
+  // A batch that loses all its records stays as a header, as a producer's last batch does.
+  bool keep_empty_batches = false;
+};
+
+}  // namespace kmirror::testkit
+
+#endif  // KMIRROR_TESTKIT_OPTIONS_H_
