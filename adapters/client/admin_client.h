@@ -1,0 +1,47 @@
+// Sends the admin requests of cluster mirroring to a cluster, over TCP.
+#ifndef KMIRROR_ADAPTERS_CLIENT_ADMIN_CLIENT_H_
+#define KMIRROR_ADAPTERS_CLIENT_ADMIN_CLIENT_H_
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "kmirror/adapters/client/client_options.h"
+#include "kmirror/wire/protocol/mirror_admin.h"
+
+namespace kmirror::client {
+
+// Each call blocks, for at most about request.timeout.ms. Use it from one thread at a time.
+//
+//   auto client = AdminClient::Create({{"bootstrap.servers", "localhost:9092"}});
+//   auto stopped = (*client)->Call(wire::StopMirrorTopicsRequest{.mirror_name = "a-to-b"});
+class AdminClient {
+ public:
+  // Does not connect yet. kInvalidArgument names a bad setting.
+  static absl::StatusOr<std::unique_ptr<AdminClient>> Create(const ClientProperties& properties,
+                                                             ClientOptions options = {});
+  virtual ~AdminClient() = default;
+
+  // Takes any request of wire/protocol/mirror_admin.h. An error of the request as a whole becomes
+  // the status, and carries its code (see ErrorCodeOf). kUnimplemented means that the broker has no
+  // cluster mirroring. After kUnavailable or kDeadlineExceeded the request may have been applied;
+  // all but create and delete give the same answer when they are repeated.
+  template <typename Request>
+  absl::StatusOr<typename Request::Response> Call(const Request& request) {
+    absl::StatusOr<wire::AdminCarrier> packed = wire::Pack(request);
+    if (!packed.ok()) return packed.status();
+    const absl::StatusOr<std::optional<wire::AdminCarrier>> reply = Exchange(*std::move(packed));
+    if (!reply.ok()) return reply.status();
+    return wire::UnpackResponse<typename Request::Response>(*reply);
+  }
+
+ private:
+  // The carrier of the broker's reply, if that has one.
+  virtual absl::StatusOr<std::optional<wire::AdminCarrier>> Exchange(
+      wire::AdminCarrier request) = 0;
+};
+
+}  // namespace kmirror::client
+
+#endif  // KMIRROR_ADAPTERS_CLIENT_ADMIN_CLIENT_H_

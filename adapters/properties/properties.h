@@ -1,0 +1,34 @@
+// Reads the .properties files that Kafka's users write.
+#ifndef KMIRROR_ADAPTERS_PROPERTIES_PROPERTIES_H_
+#define KMIRROR_ADAPTERS_PROPERTIES_PROPERTIES_H_
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "kmirror/state/catalog.h"
+
+namespace kmirror::properties {
+
+inline constexpr size_t kFileBytesMax = size_t{1} << 20;
+
+struct File {
+  // In UTF-8. As in Java, the last of a repeated key counts, and a value keeps its trailing spaces.
+  Properties values;
+  // The line, from 1, on which each of them begins.
+  std::map<std::string, int, std::less<>> lines;
+};
+
+// The syntax of java.util.Properties. The text is UTF-8, or UTF-16 behind a byte order mark; a line
+// that is not valid UTF-8 is read as ISO 8859-1. An error begins "line N: ", and shows no value.
+absl::StatusOr<File> Parse(absl::string_view bytes);
+
+// The same for a file or a pipe. An error begins with the path.
+absl::StatusOr<File> Read(const std::string& path);
+
+}  // namespace kmirror::properties
+
+#endif  // KMIRROR_ADAPTERS_PROPERTIES_PROPERTIES_H_
