@@ -46,7 +46,8 @@ class StateLog {
 
 // Serves MetadataLog's LoadRecords() and StoreRecords() for the shards that this broker leads. The
 // host routes each key to the leader of state::ShardOf(key). A key of a shard that is led
-// elsewhere is answered as retriable.
+// elsewhere is answered as retriable. A record that is corrupt, or of a newer format, fails the
+// calls for its key, and is never replaced.
 //
 // Every method only posts to the executor, so it is safe from any thread. Destroy it on the
 // executor, or once that has stopped for good.
@@ -54,7 +55,11 @@ class Coordinator {
  public:
   Coordinator(std::shared_ptr<Executor> executor, StateLog* log,
               int32_t shard_count = state::kDefaultShardCount);
+  // Completes the calls that still wait: as outcome unknown if they are being written.
   ~Coordinator();
+
+  Coordinator(const Coordinator&) = delete;
+  Coordinator& operator=(const Coordinator&) = delete;
 
   // Replays the shard. Calls that come meanwhile wait for that.
   void OnShardLeadership(ShardLeadership shard);
@@ -69,7 +74,6 @@ class Coordinator {
  private:
   class Core;
 
-  std::shared_ptr<Executor> executor_;
   std::shared_ptr<Core> core_;
 };
 
