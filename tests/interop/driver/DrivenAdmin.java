@@ -1,0 +1,108 @@
+import com.fasterxml.jackson.databind.JsonNode;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewPartitionReassignment;
+import org.apache.kafka.clients.admin.NewPartitions;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.RecordsToDelete;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.ElectionType;
+import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.TopicPartition;
+
+/** The commands of an admin client. */
+final class DrivenAdmin implements Driver.Client {
+  private final Admin admin;
+
+  DrivenAdmin(Map<String, Object> config) {
+    admin = Admin.create(config);
+  }
+
+  @Override
+  public Object run(String action, JsonNode command) throws Exception {
+    String topic = command.path("topic").asText();
+    switch (action) {
+      case "create_topic":
+        return admin.createTopics(List.of(newTopic(topic, command))).all().get();
+      case "delete_topic":
+        return admin.deleteTopics(List.of(topic)).all().get();
+      case "grow_topic":
+        var count = NewPartitions.increaseTo(command.get("partitions").asInt());
+        return admin.createPartitions(Map.of(topic, count)).all().get();
+      case "topic_id":
+        var topics = admin.describeTopics(List.of(topic)).allTopicNames().get();
+        return topics.get(topic).topicId().toString();
+      case "delete_records":
+        var before = RecordsToDelete.beforeOffset(command.get("before").asLong());
+        return admin.deleteRecords(Map.of(Json.partition(command), before)).all().get();
+      case "reassign":
+        var replicas = Optional.of(new NewPartitionReassignment(ids(command.get("replicas"))));
+        var assignment = Map.of(Json.partition(command), replicas);
+        return admin.alterPartitionReassignments(assignment).all().get();
+      case "elect_preferred":
+        var partitions = Set.of(Json.partition(command));
+        return admin.electLeaders(ElectionType.PREFERRED, partitions).all().get();
+      case "commit_offsets":
+        return commitOffsets(Json.partition(command), command.get("offsets"));
+      case "committed_offsets":
+        return committedOffsets(Json.partition(command), Json.strings(command.get("groups")));
+      default:
+        throw new IllegalArgumentException(action);
+    }
+  }
+
+  private static List<Integer> ids(JsonNode array) {
+    return Json.list(array, JsonNode::asInt);
+  }
+
+  private static NewTopic newTopic(String name, JsonNode command) {
+    JsonNode assignment = command.get("assignment");
+    Map<Integer, List<Integer>> replicas = new HashMap<>();
+    assignment.forEach(nodes -> replicas.put(replicas.size(), ids(nodes)));
+    short factor = command.get("replicas").shortValue();
+    NewTopic topic =
+        assignment.isEmpty()
+            ? new NewTopic(name, command.get("partitions").asInt(), factor)
+            : new NewTopic(name, replicas);
+    return topic.configs(Json.stringMap(command.get("configs")));
+  }
+
+  private Void commitOffsets(TopicPartition partition, JsonNode offsetByGroup) throws Exception {
+    List<KafkaFuture<Void>> pending = new ArrayList<>();
+    for (Map.Entry<String, JsonNode> group : offsetByGroup.properties()) {
+      var offset = Map.of(partition, new OffsetAndMetadata(group.getValue().asLong()));
+      pending.add(admin.alterConsumerGroupOffsets(group.getKey(), offset).all());
+      // The client walks all of its pending calls at each step, so a long queue is slow.
+      if (pending.size() > 100) {
+        pending.remove(0).get();
+      }
+    }
+    for (KafkaFuture<Void> commit : pending) {
+      commit.get();
+    }
+    return null;
+  }
+
+  private Map<String, Long> committedOffsets(TopicPartition partition, List<String> groups)
+      throws Exception {
+    Map<String, Long> offsets = new HashMap<>();
+    for (String group : groups) {
+      var committed = admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata().get();
+      if (committed.get(partition) != null) {
+        offsets.put(group, committed.get(partition).offset());
+      }
+    }
+    return offsets;
+  }
+
+  @Override
+  public void close() {
+    admin.close(Duration.ZERO);
+  }
+}

@@ -1,0 +1,63 @@
+import com.fasterxml.jackson.databind.JsonNode;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Future;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.serialization.StringSerializer;
+
+/** The commands of a producer. */
+final class DrivenProducer implements Driver.Client {
+  private final KafkaProducer<String, String> producer;
+
+  DrivenProducer(Map<String, Object> config) {
+    producer = new KafkaProducer<>(config, new StringSerializer(), new StringSerializer());
+    if (config.containsKey("transactional.id")) {
+      producer.initTransactions();
+    }
+  }
+
+  @Override
+  public Object run(String action, JsonNode command) throws Exception {
+    switch (action) {
+      case "send":
+        return send(command);
+      case "begin":
+        producer.beginTransaction();
+        return null;
+      case "commit":
+        producer.commitTransaction();
+        return null;
+      case "abort":
+        producer.abortTransaction();
+        return null;
+      default:
+        throw new IllegalArgumentException(action);
+    }
+  }
+
+  private List<Long> send(JsonNode command) throws Exception {
+    String topic = command.get("topic").asText();
+    int partition = command.get("partition").asInt();
+    List<Future<RecordMetadata>> sent = new ArrayList<>();
+    for (JsonNode pair : command.get("records")) {
+      String key = pair.get(0).textValue();
+      String value = pair.get(1).textValue();
+      sent.add(producer.send(new ProducerRecord<>(topic, partition, key, value)));
+    }
+    producer.flush();
+    List<Long> offsets = new ArrayList<>();
+    for (Future<RecordMetadata> record : sent) {
+      offsets.add(record.get().offset());
+    }
+    return offsets;
+  }
+
+  @Override
+  public void close() {
+    producer.close(Duration.ZERO);
+  }
+}

@@ -1,0 +1,1 @@
+"""Real Kafka clusters, our broker and real clients, on loopback. Tests start from `Lab`."""

@@ -1,0 +1,119 @@
+"""What a test can do with any cluster, be it Apache Kafka or our broker."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness import wire
+from harness.clients import Consumer, JavaClient, Producer, Record, Settings
+from harness.java import Driver
+from harness.log_files import Batch, read_log
+from harness.waiting import wait_for
+
+_TOOLS = {
+    "kafka-acls": "org.apache.kafka.tools.AclCommand",
+    "kafka-configs": "org.apache.kafka.tools.ConfigCommand",
+    "kafka-consumer-groups": "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
+    "kafka-get-offsets": "org.apache.kafka.tools.GetOffsetShell",
+    "kafka-topics": "org.apache.kafka.tools.TopicCommand",
+}
+
+
+class Cluster(ABC):
+    def __init__(self, driver: Driver, folder: Path) -> None:
+        self.driver = driver
+        self.folder = folder
+        folder.mkdir()
+
+    @property
+    @abstractmethod
+    def addresses(self) -> list[str]:
+        """HOST:PORT of each broker that is running."""
+
+    @abstractmethod
+    def partition_folder(self, topic: str, partition: int = 0) -> Path:
+        """Where the leader keeps the partition's log."""
+
+    @abstractmethod
+    def kill(self) -> None:
+        """SIGKILL for every process."""
+
+    @property
+    def address(self) -> str:
+        return ",".join(self.addresses)
+
+    def metadata(self) -> wire.Metadata:
+        return wire.metadata(self.addresses[0])
+
+    def partition(self, topic: str, partition: int = 0) -> wire.PartitionState:
+        return self.metadata().topics[topic][partition]
+
+    def batches(self, topic: str, partition: int = 0) -> list[Batch]:
+        return read_log(self.partition_folder(topic, partition))
+
+    def producer(self, settings: Settings = {}) -> Producer:
+        return Producer(self.driver, {"bootstrap.servers": self.address, **settings})
+
+    def consumer(self, settings: Settings = {}) -> Consumer:
+        return Consumer(self.driver, {"bootstrap.servers": self.address, **settings})
+
+    def write(
+        self, topic: str, values: Sequence[str], partition: int = 0, settings: Settings = {}
+    ) -> list[int]:
+        """Writes with a new producer, and returns the offsets."""
+        with self.producer(settings) as producer:
+            return producer.send(topic, values, partition)
+
+    def read(self, topic: str, partition: int = 0) -> list[Record]:
+        """All the committed records of a partition."""
+        with self.consumer() as consumer:
+            consumer.assign(topic, partition)
+            return consumer.read_to_end()
+
+    def tool(self, name: str, *arguments: str) -> str:
+        """The output of one of Kafka's own tools."""
+        return self.driver.tool(_TOOLS[name], "--bootstrap-server", self.address, *arguments).out
+
+    def admin(self, action: str, **arguments: object) -> Any:
+        """One action of DrivenAdmin.java, from a new client that has no stale metadata."""
+        with JavaClient(self.driver, "admin", {"bootstrap.servers": self.address}) as client:
+            return client.call(action, **arguments)
+
+    def create_topic(
+        self,
+        topic: str,
+        partitions: int = 1,
+        *,
+        replicas: int = 1,
+        assignment: Sequence[Sequence[int]] = (),
+        configs: Settings = {},
+    ) -> None:
+        """An `assignment` names the brokers of each partition, in place of the two counts."""
+        layout = {"partitions": partitions, "replicas": replicas, "assignment": assignment}
+        self.admin("create_topic", topic=topic, configs=configs, **layout)
+        for address in self.addresses:
+            _wait_for_leaders(address, topic)
+
+    def topic_id(self, topic: str) -> str:
+        return str(self.admin("topic_id", topic=topic))
+
+    def commit_offsets(self, topic: str, offsets: Mapping[str, int], partition: int = 0) -> None:
+        """Commits for groups that have no members. `offsets` is keyed by group."""
+        self.admin("commit_offsets", topic=topic, partition=partition, offsets=offsets)
+
+    def committed_offsets(
+        self, topic: str, groups: Sequence[str], partition: int = 0
+    ) -> dict[str, int]:
+        """Leaves out the groups that have none."""
+        return dict(
+            self.admin("committed_offsets", topic=topic, partition=partition, groups=groups)
+        )
+
+
+def _wait_for_leaders(address: str, topic: str) -> None:
+    def all_led() -> bool:
+        partitions = wire.metadata(address).topics.get(topic, {}).values()
+        return bool(partitions) and all(partition.leader >= 0 for partition in partitions)
+
+    wait_for(all_led, f"{address} to know the leaders of {topic}")

@@ -1,0 +1,82 @@
+"""A mirror, driven through kafka-cluster-mirrors as an operator would."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.clients import Settings
+from harness.cluster import Cluster
+from harness.kafka import write_properties
+from harness.process import PROGRAMS, Command, output_of
+from harness.waiting import eventually, wait_until_equal
+
+
+def cli(address: str, *arguments: str | Path) -> Command:
+    return [PROGRAMS / "kafka-cluster-mirrors.sh", "--bootstrap-server", address, *arguments]
+
+
+@dataclass(frozen=True)
+class Mirror:
+    name: str
+    source: Cluster
+    destination: Cluster
+
+    def command(self, action: str, *arguments: str | Path) -> Command:
+        return cli(self.destination.address, action, "--mirror", self.name, *arguments)
+
+    def run(self, action: str, *arguments: str | Path) -> str:
+        return output_of(self.command(action, *arguments))
+
+    def config_file(self, settings: Settings = {}) -> Path:
+        file = self.destination.folder / f"{self.name}.properties"
+        return write_properties(file, {"bootstrap.servers": self.source.address, **settings})
+
+    def create(self, settings: Settings = {}) -> None:
+        self.run("--create", "--mirror-config", self.config_file(settings))
+
+    def start(self, topics: str) -> None:
+        self.run("--start", "--topics", topics)
+
+    def stop(self) -> None:
+        self.run("--stop")
+
+    def describe(self) -> list[dict[str, Any]]:
+        return list(json.loads(self.run("--describe", "--json")))
+
+    def status(self, topic: str, partition: int = 0) -> dict[str, Any]:
+        rows = [r for r in self.describe() if (r["topic"], r["partition"]) == (topic, partition)]
+        assert len(rows) == 1, f"{self.name} does not describe {topic}-{partition}"
+        return rows[0]
+
+    def wait_for_state(self, state: str, topic: str, partition: int = 0) -> dict[str, Any]:
+        def check() -> dict[str, Any]:
+            status = self.status(topic, partition)
+            assert status["state"] == state, status
+            return status
+
+        return eventually(check)
+
+    def wait_until_identical(self, *topics: str) -> None:
+        """Until each partition has the source's batches, byte for byte, and says it has no lag."""
+        for topic in topics:
+            for partition in self.source.metadata().topics[topic]:
+                self._wait_until_identical(topic, partition)
+
+    def _wait_until_identical(self, topic: str, partition: int) -> None:
+        def check() -> None:
+            status = self.status(topic, partition)
+            assert (status["state"], status["lag"]) == ("MIRRORING", 0), status
+            copy = self.destination.batches(topic, partition)
+            assert copy == self.source.batches(topic, partition), status
+            assert not copy or status["destinationOffset"] == copy[-1].last_offset + 1, status
+
+        eventually(check)
+
+    def wait_for_groups(self, topic: str, groups: list[str], partition: int = 0) -> None:
+        """Until the groups, which must all have committed, stand where they do on the source."""
+        offsets = self.source.committed_offsets(topic, groups, partition)
+        assert offsets.keys() == set(groups)
+        wait_until_equal(
+            lambda: self.destination.committed_offsets(topic, groups, partition), offsets
+        )

@@ -1,0 +1,41 @@
+"""Waits on conditions. Deadlines are generous: they only bound the cost of a failure."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+TIMEOUT_SECONDS = 90
+
+T = TypeVar("T")
+
+
+def wait_for(probe: Callable[[], T | None], what: str) -> T:
+    """Returns the first true value of `probe`."""
+
+    def check() -> T:
+        value = probe()
+        assert value, f"gave up waiting for {what}"
+        return value
+
+    return eventually(check)
+
+
+def wait_until_equal(probe: Callable[[], object], expected: object) -> None:
+    def check() -> None:
+        actual = probe()
+        assert actual == expected
+
+    eventually(check)
+
+
+def eventually(check: Callable[[], T]) -> T:
+    """Repeats `check` until its assertions hold. At the deadline, its last failure stands."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    pause = 0.02
+    while time.monotonic() < deadline:
+        try:
+            return check()
+        except AssertionError:
+            time.sleep(pause)
+            pause = min(pause * 1.3, 0.5)
+    return check()

@@ -1,0 +1,132 @@
+"""The few requests that Kafka's clients hide or will not send, in versions that 2.1 to 4.x take."""
+
+import socket
+import struct
+from dataclasses import dataclass
+from enum import IntEnum
+
+from harness.log_files import Batch
+from harness.waiting import TIMEOUT_SECONDS
+
+
+class Api(IntEnum):
+    PRODUCE = 0
+    FETCH = 1
+    LIST_OFFSETS = 2
+    METADATA = 3
+    OFFSET_FETCH = 9
+    FIND_COORDINATOR = 10
+    LIST_GROUPS = 16
+    API_VERSIONS = 18
+    OFFSET_FOR_LEADER_EPOCH = 23
+    DESCRIBE_ACLS = 29
+    DESCRIBE_CONFIGS = 32
+    ALTER_CONFIGS = 33
+    DESCRIBE_CLUSTER = 60
+    DESCRIBE_SHARE_GROUP_OFFSETS = 90
+
+
+@dataclass(frozen=True)
+class PartitionState:
+    leader: int
+    epoch: int
+    replicas: list[int]
+    in_sync: list[int]
+
+
+@dataclass(frozen=True)
+class Metadata:
+    brokers: set[int]
+    cluster_id: str
+    topics: dict[str, dict[int, PartitionState]]
+
+
+class _Reader:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._position = 0
+
+    def _take(self, size: int) -> bytes:
+        self._position += size
+        return self._data[self._position - size : self._position]
+
+    def integer(self, size: int) -> int:
+        return int.from_bytes(self._take(size), "big", signed=True)
+
+    def string(self) -> str:
+        return self._take(max(self.integer(2), 0)).decode()
+
+    def items(self) -> range:
+        return range(self.integer(4))
+
+    def integers(self) -> list[int]:
+        return [self.integer(4) for _ in self.items()]
+
+
+def _string(text: str) -> bytes:
+    return struct.pack(">h", len(text.encode())) + text.encode()
+
+
+def read_frame(connection: socket.socket) -> bytes:
+    """One request or response, with its size."""
+    frame = bytearray()
+    size = 4
+    while len(frame) < size:
+        if not (part := connection.recv(size - len(frame))):
+            raise ConnectionError("the peer closed the connection")
+        frame += part
+        if len(frame) == 4:
+            size += int.from_bytes(frame, "big")
+    return bytes(frame)
+
+
+def _call(address: str, key: Api, version: int, body: bytes) -> _Reader:
+    host, port = address.split(":")
+    request = struct.pack(">hhi", key, version, 1) + _string("interop") + body
+    with socket.create_connection((host, int(port)), TIMEOUT_SECONDS) as connection:
+        connection.sendall(struct.pack(">i", len(request)) + request)
+        return _Reader(read_frame(connection)[8:])
+
+
+def metadata(address: str) -> Metadata:
+    """All that one broker knows, with the leader epochs."""
+    reply = _call(address, Api.METADATA, version=7, body=struct.pack(">i?", -1, False))
+    _throttle = reply.integer(4)
+    brokers = set()
+    for _ in reply.items():
+        brokers.add(reply.integer(4))
+        _host, _port, _rack = reply.string(), reply.integer(4), reply.string()
+    cluster_id, _controller = reply.string(), reply.integer(4)
+    topics: dict[str, dict[int, PartitionState]] = {}
+    for _ in reply.items():
+        _error, name, _internal = reply.integer(2), reply.string(), reply.integer(1)
+        topics[name] = {}
+        for _ in reply.items():
+            _error, index = reply.integer(2), reply.integer(4)
+            leader, epoch = reply.integer(4), reply.integer(4)
+            topics[name][index] = PartitionState(leader, epoch, reply.integers(), reply.integers())
+            _offline = reply.integers()
+    return Metadata(brokers, cluster_id, topics)
+
+
+def produce(address: str, topic: str, partition: int, batch: Batch) -> int:
+    """Sends a batch as it is, with its producer id and sequence. Returns the offset given to it."""
+    data = struct.pack(">q", 0) + batch.data[8:]
+    body = struct.pack(">hhii", -1, -1, TIMEOUT_SECONDS * 1000, 1) + _string(topic)
+    body += struct.pack(">iii", 1, partition, len(data)) + data
+    reply = _call(address, Api.PRODUCE, version=7, body=body)
+    _topics, _name = reply.items(), reply.string()
+    _partitions, _index = reply.items(), reply.integer(4)
+    error = reply.integer(2)
+    assert error == 0, f"Produce failed with error {error}"
+    return reply.integer(8)
+
+
+def replace_topic_configs(address: str, topic: str, configs: dict[str, str]) -> None:
+    """The AlterConfigs request, which is all that Kafka 2.1 has and Java has since dropped."""
+    body = struct.pack(">ib", 1, 2) + _string(topic) + struct.pack(">i", len(configs))
+    body += b"".join(_string(key) + _string(value) for key, value in configs.items()) + b"\0"
+    reply = _call(address, Api.ALTER_CONFIGS, version=1, body=body)
+    _throttle, _resources = reply.integer(4), reply.items()
+    error = reply.integer(2)
+    assert error == 0, f"AlterConfigs failed with error {error}: {reply.string()}"

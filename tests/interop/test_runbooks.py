@@ -1,0 +1,112 @@
+"""Applications move with their data."""
+
+from harness.clients import Record, kcat_read, numbered, values
+from harness.cluster import Cluster
+from harness.lab import Lab
+from harness.mirror import Mirror
+from harness.waiting import wait_for, wait_until_equal
+
+
+def java_group_reads(cluster: Cluster, topic: str, count: int | None = None) -> list[Record]:
+    """Reads `count` records or all that are left, and commits."""
+    with cluster.consumer({"group.id": "java", "max.poll.records": "1"}) as consumer:
+        consumer.subscribe(topic)
+        records = consumer.read(count) if count else consumer.read_to_end()
+        consumer.commit()
+    return records
+
+
+def kcat_group_reads(cluster: Cluster, topic: str, count: int | None = None) -> list[Record]:
+    limit = ["-c", str(count)] if count else []
+    start = ["-X", "auto.offset.reset=earliest"]
+    return kcat_read(cluster.address, *limit, *start, "-G", "kcat", topic)
+
+
+def wait_for_group(mirror: Mirror, group: str, topic: str, read: list[Record]) -> None:
+    for partition in {record.partition for record in read}:
+        mirror.wait_for_groups(topic, [group], partition)
+
+
+def test_disaster_recovery(lab: Lab) -> None:
+    a, b = lab.kafka(name="a"), lab.broker("b")
+    a.create_topic("orders", 3)
+    for partition in range(3):
+        a.write("orders", numbered(f"order-{partition}", 200), partition)
+    everything = [record for partition in range(3) for record in a.read("orders", partition)]
+    mirror = lab.mirror(a, b, ".*")
+    mirror.wait_until_identical("orders")
+    header, *rows = (line.split() for line in mirror.run("--describe").splitlines())
+    columns = "MIRROR TOPIC PARTITION SOURCE-OFFSET DESTINATION-OFFSET LAG STATE"
+    assert " ".join(header) == columns
+    assert rows == [["a-to-b", "orders", p, "200", "200", "0", "MIRRORING"] for p in "012"]
+    java, kcat = java_group_reads(a, "orders", 300), kcat_group_reads(a, "orders", 300)
+    assert len(java) == len(kcat) == 300
+    wait_for_group(mirror, "java", "orders", java)
+    wait_for_group(mirror, "kcat", "orders", kcat)
+
+    a.kill()
+    mirror.stop()
+
+    assert sorted(java + java_group_reads(b, "orders")) == everything
+    assert sorted(kcat + kcat_group_reads(b, "orders")) == everything
+
+
+def test_migration_from_zookeeper(lab: Lab) -> None:
+    old = lab.kafka("2.1.1", name="old")
+    old.create_topic("orders", 2, configs={"retention.ms": "123456789"})
+    old.create_topic("users", configs={"cleanup.policy": "compact"})
+    with old.producer({"compression.type": "lz4"}) as producer:
+        producer.send("orders", numbered("early", 100))
+        producer.send_keyed("users", [("ada", "1")])
+        read = java_group_reads(old, "orders", 40)
+
+        new = lab.broker("new")
+        mirror = lab.mirror(old, new, ".*")
+        layout = {"orders": 2, "users": 1}
+        topics = new.metadata().topics
+        assert {t: len(topics[t]) for t in topics if not t.startswith("__")} == layout
+        describe = ["--describe", "--topic", "orders"]
+        wait_for(lambda: "=123456789" in new.tool("kafka-configs", *describe), "the config")
+        producer.send("orders", numbered("late", 100))
+
+    wait_until_equal(
+        lambda: [(row["destinationOffset"], row["lag"]) for row in mirror.describe()],
+        [(200, 0), (0, 0), (1, 0)],
+    )
+    mirror.wait_until_identical(*layout)
+    wait_for_group(mirror, "java", "orders", read)
+    mirror.stop()
+
+    new.write("orders", ["migrated"])
+    old.kill()
+    read += java_group_reads(new, "orders")
+    assert values(read) == [*numbered("early", 100), *numbered("late", 100), "migrated"]
+
+
+def test_group_offsets_follow_a_failback(lab: Lab, topic: str) -> None:
+    a, b = lab.broker("a"), lab.broker("b")
+    a.create_topic(topic)
+    a.write(topic, numbered("shared", 100))
+    java_group_reads(a, topic, 50)
+    outage = lab.link(a)
+    forward = lab.mirror(a, b, ".*", through=outage)
+    forward.wait_until_identical(topic)
+    forward.wait_for_groups(topic, ["java"])
+    # On A, the groups get to offset 300, which will mean another record after the failback.
+    outage.hold_after(0)
+    a.write(topic, numbered("stranded", 200))
+    java_group_reads(a, topic)
+    a.commit_offsets(topic, {"only-on-a": 300})
+    a.kill()
+    forward.stop()
+    b.write(topic, numbered("on-b", 400))
+    assert values(java_group_reads(b, topic, 80))[-1] == "on-b-29"
+
+    a.start()
+    back = lab.mirror(b, a, ".*")
+    back.wait_until_identical(topic)
+    back.wait_for_groups(topic, ["java"])
+    back.stop()
+
+    assert values(java_group_reads(a, topic)) == numbered("on-b", 400)[30:]
+    assert a.committed_offsets(topic, ["only-on-a"]) == {"only-on-a": 100}
