@@ -137,16 +137,20 @@ def main(arguments: list[str]) -> None:
     os.chdir(ROOT)
     install_tools()
     files = project_files(paths)
+    passed = 0
     failed = []
     for check, suffixes in CHECKS:
         if selected := [file for file in files if language(file) in suffixes]:
             name = check.__name__.replace("_", "-")
             print(f"{name}: {len(selected)} files", flush=True)
-            if not check(selected):
+            if check(selected):
+                passed += 1
+            else:
                 failed.append(name)
     if failed:
-        sys.exit(f"Lint failed: {', '.join(failed)}")
-    print("Lint passed")
+        print(f"Lint failed: {', '.join(failed)}")
+    print(f"{passed} passed, {len(failed)} failed")
+    sys.exit(1 if failed else 0)
 
 
 if __name__ == "__main__":
