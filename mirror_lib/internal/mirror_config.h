@@ -3,6 +3,7 @@
 #define KMIRROR_INTERNAL_MIRROR_CONFIG_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "absl/status/statusor.h"
@@ -12,12 +13,24 @@
 
 namespace kmirror::internal {
 
+struct MirrorFilters;
+
 struct MirrorConfig {
   // kInvalidArgument names the key.
   static absl::StatusOr<MirrorConfig> Parse(const Properties& properties);
 
+  // topics.exclude, for a start; and topics.include as well, for discovery.
+  bool AllowsTopic(absl::string_view name) const;
+  bool DiscoversTopic(absl::string_view name) const;
   // groups.include and groups.exclude.
   bool SyncsGroup(absl::string_view id) const;
+  // topic.properties.exclude
+  bool SyncsTopicConfig(absl::string_view key) const;
+  // acls.include and acls.exclude.
+  bool SyncsAcl(const Acl& acl) const;
+
+  // Null in a config that was not parsed, which then selects nothing.
+  std::shared_ptr<const MirrorFilters> filters;
 
   // fetch.max.bytes and fetch.response.max.bytes.
   int32_t partition_fetch_bytes_max = 1 << 20;

@@ -1,0 +1,102 @@
+#include "kmirror/internal/mirror_config.h"
+
+#include <limits>
+#include <utility>
+
+#include "kmirror/internal/filters.h"
+#include "kmirror/internal/setting_reader.h"
+#include "kmirror/settings.h"
+
+namespace kmirror::internal {
+
+struct MirrorFilters {
+  Patterns topics_include;
+  Patterns topics_exclude;
+  Patterns groups_include;
+  Patterns groups_exclude;
+  Patterns topic_configs_exclude;
+  AclRules acls_include;
+  AclRules acls_exclude;
+};
+
+namespace {
+
+// These describe the source's brokers, or would make the host refuse or restamp a batch.
+constexpr char kTopicConfigsExcludedByDefault[] =
+    R"((leader|follower|mirror)\.replication\.throttled\.replicas,)"
+    R"(message\.timestamp\.(difference|before|after)\.max\.ms,message\.timestamp\.type,)"
+    R"(min\.insync\.replicas,(mirror\.)?unclean\.leader\.election\.enable)";
+
+template <typename Filter>
+Filter Checked(SettingReader& reader, const char* key, absl::StatusOr<Filter> filter) {
+  if (filter.ok()) return *std::move(filter);
+  reader.Fail(key, filter.status().message());
+  return {};
+}
+
+MirrorFilters ReadFilters(SettingReader& reader) {
+  const auto patterns = [&reader](const char* key, const char* fallback) {
+    return Checked(reader, key, Patterns::Compile(SplitPatternList(reader.Text(key, fallback))));
+  };
+  const auto rules = [&reader](const char* key, const char* fallback) {
+    return Checked(reader, key, AclRules::Parse(reader.Text(key, fallback)));
+  };
+  return {
+      .topics_include = patterns("topics.include", ".*"),
+      .topics_exclude = patterns("topics.exclude", "__.*"),
+      .groups_include = patterns("groups.include", ""),
+      .groups_exclude = patterns("groups.exclude", ""),
+      .topic_configs_exclude = patterns("topic.properties.exclude", kTopicConfigsExcludedByDefault),
+      .acls_include = rules("acls.include", ".*"),
+      .acls_exclude = rules("acls.exclude", ""),
+  };
+}
+
+}  // namespace
+
+absl::StatusOr<MirrorConfig> MirrorConfig::Parse(const Properties& properties) {
+  constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
+  constexpr int32_t kWaitMax = std::numeric_limits<int32_t>::max();
+  SettingReader reader(properties);
+  MirrorConfig config;
+  reader.Number("fetch.max.bytes", 1, config.partition_fetch_bytes_max);
+  reader.Number("fetch.response.max.bytes", 1, config.response_bytes_max);
+  reader.Number("fetch.min.bytes", 0, config.fetch_min_bytes);
+  reader.Milliseconds("fetch.wait.max.ms", 0, config.fetch_wait_max, kWaitMax);
+  reader.Milliseconds("fetch.backoff.ms", 0, config.fetch_backoff, kWaitMax);
+  reader.Flag("mirror.unclean.leader.election.enable", config.follow_unclean_elections);
+  reader.Choice("mirror.alignment", "lme", "search", config.align_by_search);
+  reader.Flag("mirror.preserve.tail", config.preserve_tail);
+  int64_t rate = kNoLimit;
+  reader.Number("mirror.replication.throttled.rate", int64_t{1}, rate);
+  if (rate != kNoLimit) config.rate_limit = rate;
+  config.filters = std::make_shared<const MirrorFilters>(ReadFilters(reader));
+  if (!reader.status().ok()) return reader.status();
+  return config;
+}
+
+bool MirrorConfig::AllowsTopic(absl::string_view name) const {
+  return filters != nullptr && !filters->topics_exclude.Matches(name);
+}
+
+bool MirrorConfig::DiscoversTopic(absl::string_view name) const {
+  return AllowsTopic(name) && filters->topics_include.Matches(name);
+}
+
+bool MirrorConfig::SyncsGroup(absl::string_view id) const {
+  return filters != nullptr && !filters->groups_exclude.Matches(id) &&
+         (filters->groups_include.empty() || filters->groups_include.Matches(id));
+}
+
+bool MirrorConfig::SyncsTopicConfig(absl::string_view key) const {
+  // A mirror topic cannot use tiered storage.
+  return filters != nullptr && key != "remote.storage.enable" &&
+         !filters->topic_configs_exclude.Matches(key);
+}
+
+bool MirrorConfig::SyncsAcl(const Acl& acl) const {
+  return filters != nullptr && filters->acls_include.Matches(acl) &&
+         !filters->acls_exclude.Matches(acl);
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,262 @@
+#include "kmirror/internal/sync_cycle.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "kmirror/internal/catalog_update.h"
+#include "kmirror/internal/filters.h"
+#include "kmirror/internal/setting_reader.h"
+#include "kmirror/internal/stored_topics.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::CatalogChange;
+using state::DesiredState;
+using state::TopicRecord;
+
+// The first failure, with its topic, and how many more there are.
+absl::Status Summary(const TopicOutcomes& outcomes) {
+  const auto failed = [](const auto& outcome) { return !outcome.second.ok(); };
+  const auto first = std::ranges::find_if(outcomes, failed);
+  if (first == outcomes.end()) return absl::OkStatus();
+  const auto more = std::ranges::count_if(outcomes, failed) - 1;
+  const std::string message =
+      absl::StrCat("topic ", Quote(first->first), ": ", first->second.message(),
+                   more > 0 ? absl::StrCat(" (and ", more, " more)") : "");
+  // Never "unsupported", which would hide the whole step.
+  return IsRetriable(first->second) ? RetriableError(message) : absl::UnknownError(message);
+}
+
+std::optional<int64_t> DeleteRetentionMs(const Properties& config) {
+  constexpr int64_t kKafkaDefault = 86'400'000;
+  const SettingReader reader(config);
+  if (!absl::StrContains(reader.Text("cleanup.policy"), "compact")) return std::nullopt;
+  int64_t value = 0;
+  return absl::SimpleAtoi(reader.Text("delete.retention.ms"), &value) ? value : kKafkaDefault;
+}
+
+std::vector<Acl> Sorted(std::vector<Acl> acls) {
+  std::ranges::sort(acls);
+  acls.erase(std::unique(acls.begin(), acls.end()), acls.end());
+  return acls;
+}
+
+// Both are sorted.
+std::vector<Acl> Without(const std::vector<Acl>& acls, const std::vector<Acl>& unwanted) {
+  std::vector<Acl> rest;
+  std::ranges::set_difference(acls, unwanted, std::back_inserter(rest));
+  return rest;
+}
+
+}  // namespace
+
+SyncCycle::SyncCycle(Context& context, const Scope& scope, std::string mirror, MirrorSource source)
+    : context_(context), scope_(scope), mirror_(std::move(mirror)), source_(std::move(source)) {}
+
+Task<> SyncCycle::ReadSource() {
+  const auto mirror = MirrorNamed(context_.catalog(), mirror_);
+  if (!mirror.ok()) co_return mirror.status();
+  CO_ASSIGN(auto topics, ReadSourceTopics(scope_, *source_.client, mirror->source_cluster_id));
+  for (SourceTopic& topic : topics) source_topics_[topic.name] = std::move(topic);
+  co_return absl::OkStatus();
+}
+
+const TopicRecord* SyncCycle::Followed(const std::string& name) const {
+  const TopicRecord* record = TopicNamed(context_.catalog(), name);
+  const auto source = source_topics_.find(name);
+  const bool followed =
+      record != nullptr && record->mirror == mirror_ && record->desired != DesiredState::kStopped &&
+      source != source_topics_.end() && source->second.error == ErrorCode::kNone &&
+      !IsRecreated(*record, source->second);
+  return followed ? record : nullptr;
+}
+
+std::vector<std::string> SyncCycle::FollowedTopics() const {
+  std::vector<std::string> names;
+  for (const auto& [name, topic] : source_topics_) {
+    if (Followed(name) != nullptr) names.push_back(name);
+  }
+  return names;
+}
+
+bool SyncCycle::HasStopped() const {
+  return std::ranges::none_of(context_.catalog().topics(), [this](const auto& entry) {
+    return entry.second.mirror == mirror_ && entry.second.desired != DesiredState::kStopped;
+  });
+}
+
+Task<> SyncCycle::SyncTopics() {
+  TopicOutcomes outcomes;
+  const CatalogPlan plan = [&] { return PlanDiscovery(outcomes); };
+  absl::Status status = co_await UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip);
+  status.Update(co_await GrowTopics(outcomes));
+  status.Update(Summary(outcomes));
+  co_return status;
+}
+
+Task<CatalogChange> SyncCycle::PlanDiscovery(TopicOutcomes& outcomes) {
+  const auto mirror = MirrorNamed(context_.catalog(), mirror_);
+  if (!mirror.ok()) co_return mirror.status();
+  const absl::StatusOr<Patterns> patterns = Patterns::Compile(mirror->discovery_patterns);
+  if (!patterns.ok()) co_return patterns.status();
+  std::vector<SourceTopic> found;
+  for (const auto& [name, topic] : source_topics_) {
+    const TopicRecord* record = TopicNamed(context_.catalog(), name);
+    if (record != nullptr && record->mirror == mirror_) continue;
+    if (patterns->Matches(name) && source_.config.DiscoversTopic(name)) found.push_back(topic);
+  }
+  TopicAdmission admission(context_, scope_, *source_.client, mirror_,
+                           TopicAdmission::Reason::kDiscovery);
+  CO_ASSIGN(TopicAdmission::Plan plan, admission.Check(std::move(found)));
+  outcomes = std::move(plan.outcomes);
+  co_return CatalogChange{.topics = std::move(plan.records)};
+}
+
+// This also creates what discovery has just recorded, and what a start left undone in a crash.
+Task<> SyncCycle::GrowTopics(TopicOutcomes& outcomes) {
+  const std::vector<std::string> names = FollowedTopics();
+  CO_ASSIGN(const auto locals, FindLocalTopics(context_, scope_, names));
+  std::vector<LocalTopic> wanted;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const TopicRecord* record = Followed(names[i]);
+    if (record == nullptr) continue;
+    const SourceTopic& source = source_topics_[names[i]];
+    const auto count = static_cast<int32_t>(source.leaders.size());
+    const std::optional<LocalTopic>& local = locals[i];
+    if (const absl::Status usable = CheckSourceTopic(source); !usable.ok()) {
+      outcomes[names[i]] = usable;
+    } else if (local && record->id.known() && local->id != record->id) {
+      outcomes[names[i]] = ConflictError("another local topic has taken its name");
+    } else if (!local || local->partition_count < count) {
+      wanted.push_back({names[i], record->id, count});
+    }
+  }
+  co_return co_await EnsureLocalTopics(context_, scope_, std::move(wanted), outcomes);
+}
+
+Task<> SyncCycle::SyncConfigs() {
+  const std::vector<std::string> names = FollowedTopics();
+  if (names.empty()) co_return absl::OkStatus();
+  std::vector<std::string> sent = names;
+  CO_ASSIGN(auto answers, scope_.Call(*source_.client, &SourceClient::DescribeTopicConfigs, sent));
+  TopicOutcomes outcomes;
+  Configs configs;
+  for (size_t i = 0; i < names.size(); ++i) {
+    outcomes[names[i]] = answers[i].status();
+    if (answers[i].ok()) configs[names[i]] = *std::move(answers[i]);
+  }
+  const CatalogPlan plan = [&] { return PlanDeleteRetention(configs); };
+  absl::Status status = co_await UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip);
+  const absl::Status applied = co_await ApplyConfigs(configs, outcomes);
+  status.Update(Summary(outcomes));
+  status.Update(applied);
+  co_return status;
+}
+
+Task<CatalogChange> SyncCycle::PlanDeleteRetention(const Configs& source_configs) {
+  CatalogChange change;
+  for (const auto& [name, config] : source_configs) {
+    const TopicRecord* record = Followed(name);
+    const std::optional<int64_t> retention = DeleteRetentionMs(config);
+    if (record == nullptr || record->delete_retention_ms == retention) continue;
+    change.topics.emplace_back(*record).delete_retention_ms = retention;
+  }
+  co_return change;
+}
+
+Task<> SyncCycle::ApplyConfigs(const Configs& source_configs, TopicOutcomes& outcomes) {
+  std::vector<std::string> names;
+  for (const auto& [name, config] : source_configs) names.push_back(name);
+  if (names.empty()) co_return absl::OkStatus();
+  CO_ASSIGN(const auto topics, FindLocalTopics(context_, scope_, names));
+  SyncTarget& target = context_.sync_target();
+  std::vector<std::string> sent = names;
+  CO_ASSIGN(const auto configs, scope_.Call(target, &SyncTarget::DescribeTopicConfigs, sent));
+
+  std::vector<TopicConfigChange> changes;
+  std::vector<std::string> changed;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const TopicRecord* record = Followed(names[i]);
+    if (record == nullptr || record->desired != DesiredState::kMirroring || !topics[i] ||
+        context_.catalog().FindTopic(names[i], topics[i]->id) == nullptr) {
+      continue;
+    }
+    outcomes[names[i]] = configs[i].status();
+    if (!configs[i].ok()) continue;
+    TopicConfigChange change = Difference(source_configs.at(names[i]), *configs[i]);
+    if (change.set.empty() && change.removed.empty()) continue;
+    change.topic = changed.emplace_back(names[i]);
+    changes.push_back(std::move(change));
+  }
+  if (changes.empty()) co_return absl::OkStatus();
+  CO_ASSIGN(const auto results, scope_.Call(target, &SyncTarget::AlterTopicConfigs, changes));
+  for (size_t i = 0; i < changed.size(); ++i) outcomes[changed[i]] = results[i];
+  co_return absl::OkStatus();
+}
+
+TopicConfigChange SyncCycle::Difference(const Properties& source, const Properties& local) const {
+  TopicConfigChange change;
+  for (const auto& [key, value] : source) {
+    const auto ours = local.find(key);
+    const bool same = ours != local.end() && ours->second == value;
+    if (!same && source_.config.SyncsTopicConfig(key)) change.set[key] = value;
+  }
+  for (const auto& [key, value] : local) {
+    if (!source.contains(key) && source_.config.SyncsTopicConfig(key)) {
+      change.removed.push_back(key);
+    }
+  }
+  return change;
+}
+
+Task<> SyncCycle::SyncAcls() {
+  if (HasStopped()) co_return absl::OkStatus();
+  SyncTarget& target = context_.sync_target();
+  CO_ASSIGN(std::vector<Acl> local, scope_.Call(target, &SyncTarget::DescribeAcls));
+  CO_ASSIGN(std::vector<Acl> wanted, scope_.Call(*source_.client, &SourceClient::DescribeAcls));
+  std::erase_if(wanted, [this](const Acl& acl) { return !source_.config.SyncsAcl(acl); });
+  wanted = Sorted(std::move(wanted));
+  const auto mirror = MirrorNamed(context_.catalog(), mirror_);
+  if (!mirror.ok()) co_return mirror.status();
+  const std::vector<Acl> created = Without(wanted, Sorted(std::move(local)));
+  const std::vector<Acl> deleted = Without(Sorted(mirror->created_acls), wanted);
+  if (HasStopped() || (created.empty() && deleted.empty())) co_return absl::OkStatus();
+
+  // An ACL is on record before it exists and until it is gone, so that no crash leaves a right
+  // behind that the source later revokes.
+  const std::vector<Acl> none;
+  CO_TRY(RecordCreatedAcls(created, none));
+  if (HasStopped()) co_return absl::OkStatus();
+  AclChange change{created, deleted};
+  CO_TRY(scope_.Call(target, &SyncTarget::AlterAcls, change));
+  co_return co_await RecordCreatedAcls(none, deleted);
+}
+
+Task<> SyncCycle::RecordCreatedAcls(std::vector<Acl> added, std::vector<Acl> dropped) {
+  const CatalogPlan plan = [&] { return PlanCreatedAcls(added, dropped); };
+  co_return co_await UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip);
+}
+
+Task<CatalogChange> SyncCycle::PlanCreatedAcls(const std::vector<Acl>& added,
+                                               const std::vector<Acl>& dropped) {
+  auto mirror = MirrorNamed(context_.catalog(), mirror_);
+  if (!mirror.ok()) co_return mirror.status();
+  std::vector<Acl> acls = mirror->created_acls;
+  acls.insert(acls.end(), added.begin(), added.end());
+  acls = Without(Sorted(std::move(acls)), dropped);
+  CatalogChange change;
+  if (acls != mirror->created_acls) {
+    mirror->created_acls = std::move(acls);
+    change.mirrors.push_back(*std::move(mirror));
+  }
+  co_return change;
+}
+
+}  // namespace kmirror::internal

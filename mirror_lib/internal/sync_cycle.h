@@ -1,0 +1,56 @@
+// The steps of one metadata sync. Each is safe to repeat, and to run on two engines at once.
+#ifndef KMIRROR_INTERNAL_SYNC_CYCLE_H_
+#define KMIRROR_INTERNAL_SYNC_CYCLE_H_
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kmirror/internal/context.h"
+#include "kmirror/internal/mirror_source.h"
+#include "kmirror/internal/scope.h"
+#include "kmirror/internal/task.h"
+#include "kmirror/internal/topic_admission.h"
+
+namespace kmirror::internal {
+
+// A step is unsupported if the source or the host lacks what it syncs.
+class SyncCycle {
+ public:
+  SyncCycle(Context& context, const Scope& scope, std::string mirror, MirrorSource source);
+
+  // Checks the source's cluster id. The other steps may run only after this has worked.
+  Task<> ReadSource();
+  // Discovers, creates and grows topics.
+  Task<> SyncTopics();
+  Task<> SyncConfigs();
+  Task<> SyncAcls();
+
+ private:
+  using Configs = std::map<std::string, Properties>;
+
+  Task<state::CatalogChange> PlanDiscovery(TopicOutcomes& outcomes);
+  Task<> GrowTopics(TopicOutcomes& outcomes);
+  Task<state::CatalogChange> PlanDeleteRetention(const Configs& source_configs);
+  Task<> ApplyConfigs(const Configs& source_configs, TopicOutcomes& outcomes);
+  TopicConfigChange Difference(const Properties& source, const Properties& local) const;
+  Task<> RecordCreatedAcls(std::vector<Acl> added, std::vector<Acl> dropped);
+  Task<state::CatalogChange> PlanCreatedAcls(const std::vector<Acl>& added,
+                                             const std::vector<Acl>& dropped);
+
+  // The topic's record, if the topic is in this mirror, not stopped, and the same on the source.
+  const state::TopicRecord* Followed(const std::string& name) const;
+  std::vector<std::string> FollowedTopics() const;
+  bool HasStopped() const;
+
+  Context& context_;
+  const Scope& scope_;
+  const std::string mirror_;
+  const MirrorSource source_;
+  std::map<std::string, SourceTopic> source_topics_;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_SYNC_CYCLE_H_
