@@ -53,7 +53,7 @@ struct AppendResult {
 struct CutRequest {
   Leadership leadership;
   Offset expected_end;
-  // The new end. It is at or above the log's start, and inside no batch.
+  // The new end: the end of a batch, or else the log's start, which drops every batch.
   Offset offset;
   // Keep a copy of the batches from here, at or below `offset`, to the old end. Unset when the
   // operator has waived that.
