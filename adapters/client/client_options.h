@@ -14,14 +14,14 @@ namespace kmirror::client {
 
 // Settings under the names that Kafka's Java client gives them: bootstrap.servers,
 // security.protocol, ssl.*, sasl.* and the time-outs. Other keys are ignored.
-using ClientProperties = std::map<std::string, std::string>;
+using ClientProperties = std::map<std::string, std::string, std::less<>>;
 
 struct TokenRequest {
   std::string mirror;  // Empty for an admin connection.
   ClientProperties properties;
   std::map<std::string, std::string> login_options;  // Those of sasl.jaas.config.
 };
-using TokenCallback = absl::AnyInvocable<void(absl::StatusOr<std::string>)>;
+using TokenCallback = absl::AnyInvocable<void(absl::StatusOr<std::string>) &&>;
 
 // What the program decides, and a mirror's settings cannot.
 struct ClientOptions {

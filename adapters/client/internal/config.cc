@@ -1,0 +1,246 @@
+#include "kmirror/adapters/client/internal/config.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "kmirror/adapters/client/internal/errors.h"
+#include "kmirror/adapters/client/internal/jaas.h"
+#include "kmirror/adapters/client/internal/property_reader.h"
+
+namespace kmirror::client {
+namespace internal {
+namespace {
+
+constexpr char kJaasKey[] = "sasl.jaas.config";
+constexpr char kTokenUrlKey[] = "sasl.oauthbearer.token.endpoint.url";
+
+std::optional<Address> ParseAddress(absl::string_view text) {
+  // Kafka accepts a listener's name here, and ignores it.
+  if (const size_t scheme = text.find("://"); scheme != absl::string_view::npos) {
+    text.remove_prefix(scheme + 3);
+  }
+  const size_t colon = text.rfind(':');
+  int port = 0;
+  if (colon == absl::string_view::npos || !absl::SimpleAtoi(text.substr(colon + 1), &port) ||
+      port < 1 || port > 65535) {
+    return std::nullopt;
+  }
+  absl::string_view host = text.substr(0, colon);
+  if (absl::ConsumePrefix(&host, "[") && !absl::ConsumeSuffix(&host, "]")) return std::nullopt;
+  const auto legal = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains(".-_:%", c); };
+  if (host.empty() || !std::ranges::all_of(host, legal)) return std::nullopt;
+  return Address{std::string(host), static_cast<uint16_t>(port)};
+}
+
+std::vector<Address> ReadBootstrap(PropertyReader& reader) {
+  constexpr char kKey[] = "bootstrap.servers";
+  std::vector<Address> addresses;
+  const std::string list = reader.Text(kKey);
+  for (const absl::string_view item :
+       absl::StrSplit(list, absl::ByAnyChar(", \t\r\n"), absl::SkipEmpty())) {
+    if (const std::optional<Address> address = ParseAddress(item)) {
+      addresses.push_back(*address);
+    } else if (absl::StrContains(item, '@')) {
+      reader.Fail(kKey, "credentials belong in sasl.jaas.config, not in an address");
+    } else {
+      reader.Fail(kKey, absl::StrCat("'", OneLine(item), "' is not of the form HOST:PORT"));
+    }
+  }
+  if (addresses.empty()) reader.Fail(kKey, "at least one HOST:PORT is required");
+  return addresses;
+}
+
+void ReadTimes(PropertyReader& reader, Config& config) {
+  const auto read = [&](const char* key, int64_t min, Millis& time) {
+    time = Millis(reader.Number(key, min).value_or(time.count()));
+  };
+  read("socket.timeout.ms", 1, config.request_timeout);
+  read("request.timeout.ms", 1, config.request_timeout);
+  read("socket.connection.setup.timeout.ms", 1, config.setup_timeout);
+  read("socket.connection.setup.timeout.max.ms", 1, config.setup_timeout_max);
+  read("reconnect.backoff.ms", 0, config.reconnect_backoff);
+  read("reconnect.backoff.max.ms", 0, config.reconnect_backoff_max);
+  config.setup_timeout_max = std::max(config.setup_timeout_max, config.setup_timeout);
+  config.reconnect_backoff_max = std::max(config.reconnect_backoff_max, config.reconnect_backoff);
+  if (const std::optional<int64_t> idle = reader.Number("connections.max.idle.ms", -1)) {
+    config.max_idle = *idle > 0 ? std::optional(Millis(*idle)) : std::nullopt;
+  }
+}
+
+void CheckMayRead(PropertyReader& reader, const ClientOptions& options, const char* key,
+                  const std::string& path) {
+  if (absl::StrContains(path, '\0')) return reader.Fail(key, "a path cannot hold a NUL character");
+  if (!path.empty() && options.may_read_file && !options.may_read_file(path)) {
+    reader.Fail(key, absl::StrCat("this host does not allow reading ", OneLine(path)));
+  }
+}
+
+void ReadTlsVersions(PropertyReader& reader, TlsConfig& tls) {
+  const std::vector<std::string> enabled = reader.List("ssl.enabled.protocols");
+  if (enabled.empty()) return;
+  tls.allow_tls12 = std::ranges::count(enabled, "TLSv1.2") > 0;
+  tls.allow_tls13 = std::ranges::count(enabled, "TLSv1.3") > 0;
+  if (!tls.allow_tls12 && !tls.allow_tls13) {
+    reader.Fail("ssl.enabled.protocols", "it must include TLSv1.2 or TLSv1.3");
+  }
+}
+
+// A store's format is told from its content, as Java does, so ssl.*.type is not needed.
+TlsConfig ReadTls(PropertyReader& reader, const ClientOptions& options) {
+  TlsConfig tls{.truststore_path = reader.Text("ssl.truststore.location"),
+                .truststore_pem = reader.Text("ssl.truststore.certificates"),
+                .truststore_password = reader.Text("ssl.truststore.password"),
+                .keystore_path = reader.Text("ssl.keystore.location"),
+                .keystore_password = reader.Text("ssl.keystore.password"),
+                .key_password = reader.Text("ssl.key.password"),
+                .cipher_suites = reader.List("ssl.cipher.suites")};
+  CheckMayRead(reader, options, "ssl.truststore.location", tls.truststore_path);
+  CheckMayRead(reader, options, "ssl.keystore.location", tls.keystore_path);
+  if (!tls.truststore_path.empty() && !tls.truststore_pem.empty()) {
+    reader.Fail("ssl.truststore.certificates", "set either this or ssl.truststore.location");
+  }
+
+  const std::string key = reader.Text("ssl.keystore.key");
+  const std::string chain = reader.Text("ssl.keystore.certificate.chain");
+  if (key.empty() != chain.empty()) {
+    reader.Fail("ssl.keystore.key", "this and ssl.keystore.certificate.chain go together");
+  } else if (!key.empty() && !tls.keystore_path.empty()) {
+    reader.Fail("ssl.keystore.key", "set either this or ssl.keystore.location");
+  } else if (!key.empty()) {
+    tls.keystore_pem = absl::StrCat(key, "\n", chain);
+  }
+
+  constexpr char kIdentificationKey[] = "ssl.endpoint.identification.algorithm";
+  const std::string identification = reader.Text(kIdentificationKey);
+  tls.verify_host_name = !reader.Has(kIdentificationKey) || !identification.empty();
+  if (!identification.empty() && !absl::EqualsIgnoreCase(identification, "https")) {
+    reader.Fail(kIdentificationKey, "it must be https, or empty to accept any host name");
+  }
+  ReadTlsVersions(reader, tls);
+  return tls;
+}
+
+// "file:/a", "file:///a" and "file://localhost/a" all name /a.
+std::optional<std::string> PathOfFileUrl(absl::string_view url) {
+  if (!absl::ConsumePrefix(&url, "file:")) return std::nullopt;
+  if (!absl::ConsumePrefix(&url, "//localhost")) absl::ConsumePrefix(&url, "//");
+  if (!absl::StartsWith(url, "/")) return std::nullopt;
+  return std::string(url);
+}
+
+void ReadOAuth(PropertyReader& reader, const ClientOptions& options, SaslConfig& sasl) {
+  if (const std::optional<std::string> path = PathOfFileUrl(reader.Text(kTokenUrlKey))) {
+    sasl.token_path = *path;
+    CheckMayRead(reader, options, kTokenUrlKey, *path);
+  } else if (!options.token_provider) {
+    reader.Fail(kTokenUrlKey,
+                "this program does not request tokens itself; keep a current token in a file, and "
+                "set this to file:///PATH");
+  }
+  for (const auto& [option, value] : sasl.login_options) {
+    absl::string_view name = option;
+    if (!absl::ConsumePrefix(&name, "extension_")) continue;
+    if (name.empty() || name == "auth" || !std::ranges::all_of(name, absl::ascii_isalpha) ||
+        !std::ranges::all_of(value, absl::ascii_isprint)) {
+      reader.Fail(kJaasKey, "an extension needs a name of letters, and a printable ASCII value");
+    }
+    sasl.extensions[std::string(name)] = value;
+  }
+}
+
+void ReadPassword(PropertyReader& reader, SaslConfig& sasl) {
+  const auto option = [&](const char* name) {
+    const auto found = sasl.login_options.find(name);
+    return found == sasl.login_options.end() ? "" : found->second;
+  };
+  sasl.username = option("username");
+  sasl.password = option("password");
+  if (sasl.username.empty() || sasl.password.empty()) {
+    reader.Fail(kJaasKey, absl::StrCat(sasl.mechanism_name,
+                                       " needs a value of the form: LoginModule required "
+                                       "username=\"NAME\" password=\"SECRET\";"));
+  } else if (absl::StrContains(sasl.username, '\0') || absl::StrContains(sasl.password, '\0')) {
+    reader.Fail(kJaasKey, "a user name or password cannot hold a NUL character");
+  }
+  if (absl::EqualsIgnoreCase(option("tokenauth"), "true")) sasl.extensions["tokenauth"] = "true";
+}
+
+SaslConfig ReadSasl(PropertyReader& reader, const ClientOptions& options) {
+  const std::map<std::string, SaslMechanism> mechanisms = {
+      {"PLAIN", SaslMechanism::kPlain},
+      {"SCRAM-SHA-256", SaslMechanism::kScramSha256},
+      {"SCRAM-SHA-512", SaslMechanism::kScramSha512},
+      {"OAUTHBEARER", SaslMechanism::kOAuthBearer}};
+  SaslConfig sasl{.mechanism_name = absl::AsciiStrToUpper(reader.Text("sasl.mechanism"))};
+  if (sasl.mechanism_name.empty()) sasl.mechanism_name = "PLAIN";
+  const auto mechanism = mechanisms.find(sasl.mechanism_name);
+  if (mechanism == mechanisms.end()) {
+    reader.Fail("sasl.mechanism",
+                absl::StrCat(OneLine(sasl.mechanism_name),
+                             " is not supported; use a listener that offers SCRAM-SHA-512, "
+                             "SCRAM-SHA-256, PLAIN, OAUTHBEARER or mutual TLS"));
+    return sasl;
+  }
+  sasl.mechanism = mechanism->second;
+  if (const std::string jaas = reader.Text(kJaasKey); !jaas.empty()) {
+    absl::StatusOr<LoginModule> module = ParseJaasConfig(jaas);
+    if (module.ok()) {
+      sasl.login_options = std::move(module->options);
+    } else {
+      reader.Fail(kJaasKey, module.status().message());
+    }
+  }
+  if (sasl.mechanism == SaslMechanism::kOAuthBearer) {
+    ReadOAuth(reader, options, sasl);
+  } else {
+    ReadPassword(reader, sasl);
+  }
+  return sasl;
+}
+
+}  // namespace
+
+std::string Address::ToString() const {
+  const std::string name = OneLine(host);
+  return absl::StrContains(host, ':') ? absl::StrCat("[", name, "]:", port)
+                                      : absl::StrCat(name, ":", port);
+}
+
+absl::StatusOr<Config> ParseConfig(const ClientProperties& properties,
+                                   const ClientOptions& options) {
+  PropertyReader reader(properties);
+  Config config{.bootstrap = ReadBootstrap(reader)};
+  if (std::string id = reader.Text("client.id"); !id.empty()) config.client_id = std::move(id);
+  ReadTimes(reader, config);
+  if (const int64_t bytes = reader.Number("socket.receive.buffer.bytes", -1).value_or(-1);
+      bytes > 0) {
+    config.receive_buffer_bytes = static_cast<int>(bytes);
+  }
+
+  const std::string protocol = absl::AsciiStrToUpper(reader.Text("security.protocol"));
+  if (protocol == "SSL" || protocol == "SASL_SSL") config.tls = ReadTls(reader, options);
+  if (protocol == "SASL_PLAINTEXT" || protocol == "SASL_SSL") {
+    config.sasl = ReadSasl(reader, options);
+  }
+  if (!config.tls && !config.sasl && !protocol.empty() && protocol != "PLAINTEXT") {
+    reader.Fail("security.protocol",
+                absl::StrCat("'", OneLine(protocol),
+                             "' is not one of PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL"));
+  }
+  if (!reader.status().ok()) return reader.status();
+  return config;
+}
+
+}  // namespace internal
+
+absl::Status CheckClientProperties(const ClientProperties& properties,
+                                   const ClientOptions& options) {
+  return internal::ParseConfig(properties, options).status();
+}
+
+}  // namespace kmirror::client

@@ -1,0 +1,22 @@
+#ifndef KMIRROR_ADAPTERS_CLIENT_INTERNAL_GROUP_QUERIES_H_
+#define KMIRROR_ADAPTERS_CLIENT_INTERNAL_GROUP_QUERIES_H_
+
+// What SourceClient asks about groups.
+#include <vector>
+
+#include "kmirror/adapters/client/internal/cluster.h"
+#include "kmirror/source_client.h"
+
+namespace kmirror::client::internal {
+
+using GroupOffsets = std::vector<PartitionGroupOffset>;
+
+Task<std::vector<Group>> ListGroups(Cluster& cluster);
+
+// Asks all coordinators at once: in batches from Kafka 3.0, and else in pipelined requests.
+Task<std::vector<Result<GroupOffsets>>> FetchGroupOffsets(Cluster& cluster,
+                                                          std::vector<Group> groups);
+
+}  // namespace kmirror::client::internal
+
+#endif  // KMIRROR_ADAPTERS_CLIENT_INTERNAL_GROUP_QUERIES_H_

@@ -1,0 +1,97 @@
+#include "kmirror/adapters/client/internal/setting_queries.h"
+
+#include <map>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/adapters/client/internal/batches.h"
+#include "kmirror/adapters/client/internal/errors.h"
+#include "kmirror/wire/protocol/describe_acls.h"
+#include "kmirror/wire/protocol/describe_configs.h"
+
+namespace kmirror::client::internal {
+namespace {
+
+// A broker lists every setting of a topic, in about 2 KiB.
+constexpr size_t kTopicsPerRequest = 200;
+
+Result<Properties> Overrides(const Address& broker,
+                             const wire::DescribeConfigsResponse::Result& result) {
+  if (result.error_code != ErrorCode::kNone) {
+    return BrokerError(
+        absl::StrCat(broker.ToString(), ": the configs of ", OneLine(result.resource_name)),
+        result.error_code);
+  }
+  Properties overrides;
+  for (const wire::DescribeConfigsResponse::Config& config : result.configs) {
+    if (config.config_source == wire::ConfigSource::kTopic && !config.is_sensitive &&
+        config.value) {
+      overrides[config.name] = *config.value;
+    }
+  }
+  return overrides;
+}
+
+}  // namespace
+
+Task<std::vector<Result<Properties>>> DescribeTopicConfigs(Cluster& cluster,
+                                                           std::vector<std::string> topics) {
+  std::vector<Result<Properties>> answers;
+  if (topics.empty()) co_return answers;
+  CO_ASSIGN(const ConnectionPtr connection, cluster.ConnectToAny(Cluster::Lane::kSync));
+  std::vector<Awaited<wire::DescribeConfigsResponse>> responses;
+  for (const std::vector<std::string>& batch : InBatches(topics, kTopicsPerRequest)) {
+    wire::DescribeConfigsRequest request;
+    for (const std::string& topic : batch) {
+      request.resources.push_back({wire::ConfigResourceType::kTopic, topic});
+    }
+    responses.push_back(connection->Send(request));
+  }
+
+  std::map<std::string, Result<Properties>> by_topic;
+  for (Awaited<wire::DescribeConfigsResponse>& awaited : responses) {
+    CO_ASSIGN(const wire::DescribeConfigsResponse response, std::move(awaited));
+    for (const auto& result : response.results) {
+      by_topic.emplace(result.resource_name, Overrides(connection->address(), result));
+    }
+  }
+  const absl::Status missing =
+      RetriableError(connection->address().ToString() + ": the response leaves the topic out");
+  answers.reserve(topics.size());
+  for (const std::string& topic : topics) {
+    answers.push_back(by_topic.try_emplace(topic, missing).first->second);
+  }
+  co_return std::move(answers);
+}
+
+Task<std::vector<Acl>> DescribeAcls(Cluster& cluster) {
+  CO_ASSIGN(const ConnectionPtr connection, cluster.ConnectToAny(Cluster::Lane::kSync));
+  const wire::DescribeAclsRequest every_rule;
+  CO_ASSIGN(const wire::DescribeAclsResponse response, connection->Send(every_rule));
+  if (response.error_code != ErrorCode::kNone) {
+    co_return BrokerError(connection->address().ToString() + ": DescribeAcls", response.error_code,
+                          response.error_message);
+  }
+  std::vector<Acl> acls;
+  size_t name_bytes = 0;
+  for (const wire::DescribeAclsResponse::Resource& resource : response.resources) {
+    // Each rule gets a copy of the name, which the response holds only once.
+    name_bytes += resource.resource_name.size() * resource.acls.size();
+    if (name_bytes > wire::Limits().max_decoded_bytes) {
+      co_return RetriableError(connection->address().ToString() +
+                               ": the ACLs are over the limit of a decoded response");
+    }
+    for (const wire::DescribeAclsResponse::Acl& rule : resource.acls) {
+      acls.push_back({.resource = static_cast<Acl::Resource>(resource.resource_type),
+                      .resource_name = resource.resource_name,
+                      .pattern = static_cast<Acl::Pattern>(resource.pattern_type),
+                      .principal = rule.principal,
+                      .host = rule.host,
+                      .operation = static_cast<Acl::Operation>(rule.operation),
+                      .permission = static_cast<Acl::Permission>(rule.permission_type)});
+    }
+  }
+  co_return std::move(acls);
+}
+
+}  // namespace kmirror::client::internal

@@ -1,0 +1,20 @@
+#ifndef KMIRROR_ADAPTERS_CLIENT_INTERNAL_SETTING_QUERIES_H_
+#define KMIRROR_ADAPTERS_CLIENT_INTERNAL_SETTING_QUERIES_H_
+
+// What SourceClient asks about topic configs and ACLs.
+#include <string>
+#include <vector>
+
+#include "kmirror/adapters/client/internal/cluster.h"
+#include "kmirror/source_client.h"
+
+namespace kmirror::client::internal {
+
+Task<std::vector<Result<Properties>>> DescribeTopicConfigs(Cluster& cluster,
+                                                           std::vector<std::string> topics);
+
+Task<std::vector<Acl>> DescribeAcls(Cluster& cluster);
+
+}  // namespace kmirror::client::internal
+
+#endif  // KMIRROR_ADAPTERS_CLIENT_INTERNAL_SETTING_QUERIES_H_

@@ -1,0 +1,119 @@
+#include "kmirror/adapters/client/tcp_source.h"
+
+#include <map>
+#include <utility>
+
+#include "kmirror/adapters/client/internal/calls.h"
+#include "kmirror/adapters/client/internal/channel.h"
+#include "kmirror/adapters/client/internal/cluster.h"
+#include "kmirror/adapters/client/internal/group_queries.h"
+#include "kmirror/adapters/client/internal/partition_queries.h"
+#include "kmirror/adapters/client/internal/setting_queries.h"
+
+namespace kmirror::client {
+namespace {
+
+using internal::Calls;
+
+// Enough for a few responses of the default size, for all of a factory's clients together.
+constexpr size_t kIdleBufferBytes = size_t{32} << 20;
+
+class TcpSource final : public SourceClient {
+ public:
+  explicit TcpSource(const internal::Environment& environment)
+      : cluster_(environment), calls_(environment.executor) {}
+
+  void DescribeCluster(DescribeClusterRequest request, Callback<SourceCluster> done) override {
+    calls_.Start(cluster_.Describe(std::move(request)), std::move(done));
+  }
+
+  void Fetch(FetchRequest request, Callback<FetchResponse> done) override {
+    OpenChannel& open = channels_.try_emplace(request.channel, cluster_).first->second;
+    if (calls_.Has(open.fetch)) {
+      return std::move(done)(absl::InternalError("the channel already has a fetch in flight"));
+    }
+    open.fetch = calls_.Start(open.channel.Fetch(std::move(request)), std::move(done));
+  }
+
+  void CloseChannel(FetchChannel channel) override {
+    const auto open = channels_.find(channel);
+    if (open == channels_.end()) return;
+    calls_.Cancel(open->second.fetch, RetriableError("the fetch channel was closed"));
+    channels_.erase(open);
+  }
+
+  void EndOffsetsForEpochs(BrokerId leader, std::vector<EpochQuery> queries,
+                           BatchCallback<EpochEnd> done) override {
+    calls_.Start(internal::EndOffsetsForEpochs(cluster_, leader, std::move(queries)),
+                 std::move(done));
+  }
+
+  void LogStartOffsets(BrokerId leader, std::vector<SourcePartition> partitions,
+                       BatchCallback<Offset> done) override {
+    calls_.Start(internal::LogStartOffsets(cluster_, leader, std::move(partitions)),
+                 std::move(done));
+  }
+
+  void LookUpMirrors(MirrorLookupRequest request, BatchCallback<MirrorLookup> done) override {
+    calls_.Start(internal::LookUpMirrors(cluster_, std::move(request)), std::move(done));
+  }
+
+  void DescribeTopicConfigs(std::vector<std::string> topics,
+                            BatchCallback<Properties> done) override {
+    calls_.Start(internal::DescribeTopicConfigs(cluster_, std::move(topics)), std::move(done));
+  }
+
+  void ListGroups(Callback<std::vector<Group>> done) override {
+    calls_.Start(internal::ListGroups(cluster_), std::move(done));
+  }
+
+  void FetchGroupOffsets(std::vector<Group> groups,
+                         BatchCallback<std::vector<PartitionGroupOffset>> done) override {
+    calls_.Start(internal::FetchGroupOffsets(cluster_, std::move(groups)), std::move(done));
+  }
+
+  void DescribeAcls(Callback<std::vector<Acl>> done) override {
+    calls_.Start(internal::DescribeAcls(cluster_), std::move(done));
+  }
+
+ private:
+  struct OpenChannel {
+    explicit OpenChannel(internal::Cluster& cluster) : channel(cluster) {}
+
+    internal::Channel channel;
+    Calls::Id fetch = 0;
+  };
+
+  internal::Cluster cluster_;
+  std::map<FetchChannel, OpenChannel> channels_;
+  // Last, so that the coroutines end before what they use.
+  Calls calls_;
+};
+
+class TcpSourceFactory final : public SourceClientFactory {
+ public:
+  TcpSourceFactory(asio::io_context& loop, ClientOptions options)
+      : loop_(loop), options_(std::move(options)) {}
+
+  absl::StatusOr<std::unique_ptr<SourceClient>> Create(const std::string& mirror,
+                                                       const Properties& config) override {
+    const absl::StatusOr<internal::Environment> environment =
+        internal::Environment::Create(loop_, buffers_, mirror, config, options_);
+    if (!environment.ok()) return environment.status();
+    return std::make_unique<TcpSource>(*environment);
+  }
+
+ private:
+  asio::io_context& loop_;
+  const ClientOptions options_;
+  const internal::BufferPool buffers_{kIdleBufferBytes};
+};
+
+}  // namespace
+
+std::unique_ptr<SourceClientFactory> MakeTcpSourceFactory(asio::io_context& loop,
+                                                          ClientOptions options) {
+  return std::make_unique<TcpSourceFactory>(loop, std::move(options));
+}
+
+}  // namespace kmirror::client
