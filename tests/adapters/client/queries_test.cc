@@ -1,0 +1,251 @@
+// The TCP source client against scripted brokers: epochs, offsets, groups, configs and ACLs.
+#include "absl/strings/str_cat.h"
+#include "kmirror/wire/protocol/describe_acls.h"
+#include "kmirror/wire/protocol/describe_configs.h"
+#include "kmirror/wire/protocol/group_offsets.h"
+#include "kmirror/wire/protocol/groups.h"
+#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/protocol/offsets.h"
+#include "tests/adapters/client/scripted_broker.h"
+#include "tests/adapters/client/source_under_test.h"
+
+namespace kmirror::client {
+namespace {
+
+using enum absl::StatusCode;
+
+class Queries : public testing::Test {
+ protected:
+  auto LookUp() {
+    return source.Call(&SourceClient::LookUpMirrors, MirrorLookupRequest{"us", {{"orders", 3}}});
+  }
+
+  ScriptedBroker broker;
+  SourceUnderTest source{broker.address()};
+};
+
+// Epoch E of partition P ends at 100 E + P. Partition 8 is fenced, and 9 is left out.
+wire::OffsetForLeaderEpochResponse EpochEnds(const wire::OffsetForLeaderEpochRequest& request) {
+  wire::OffsetForLeaderEpochResponse response;
+  for (const auto& topic : request.topics) {
+    auto& answers = response.topics.emplace_back().partitions;
+    response.topics.back().topic = topic.topic;
+    for (const auto& [partition, current, epoch] : topic.partitions) {
+      if (partition == 9) continue;
+      answers.insert(answers.begin(),
+                     {partition == 8 ? ErrorCode::kFencedLeaderEpoch : ErrorCode::kNone, partition,
+                      epoch, epoch.known() ? Offset(100 * epoch.value() + partition) : kNoOffset});
+    }
+  }
+  return response;
+}
+
+EpochQuery EndOf(int32_t partition, int32_t epoch, TopicId id = {}) {
+  return {{{"orders", partition}, id, LeaderEpoch(7)}, LeaderEpoch(epoch)};
+}
+
+TEST_F(Queries, EpochsAreAnsweredEachInItsPlace) {
+  broker.On<wire::OffsetForLeaderEpochRequest>(EpochEnds);
+  const std::vector queries = {EndOf(1, 5), EndOf(8, 5), EndOf(0, 2),
+                               EndOf(9, 5), EndOf(1, 3), EndOf(2, -1)};
+  const auto ends = source.Call(&SourceClient::EndOffsetsForEpochs, BrokerId(1), queries).value();
+  ASSERT_EQ(ends.size(), 6);
+  EXPECT_EQ(ends[0].value(), (EpochEnd{LeaderEpoch(5), Offset(501)}));
+  EXPECT_EQ(ErrorCodeOf(ends[1].status()), ErrorCode::kFencedLeaderEpoch);
+  EXPECT_EQ(ends[2].value().end, Offset(200));
+  EXPECT_TRUE(Fails(ends[3], kUnavailable, "leaves the partition out"));
+  EXPECT_EQ(ends[4].value().end, Offset(301));
+  EXPECT_FALSE(ends[5].value().known());
+  const auto sent = broker.Last<wire::OffsetForLeaderEpochRequest>();
+  EXPECT_EQ(sent.replica_id, kNoBroker);
+  EXPECT_EQ(sent.topics.at(0).partitions.at(0).current_leader_epoch, LeaderEpoch(7));
+}
+
+TEST_F(Queries, EpochsOfARecreatedTopicAreRefused) {
+  broker.On<wire::OffsetForLeaderEpochRequest>(EpochEnds);
+  broker.Describes("source", {broker.AsBroker(1)}, {{.name = "orders", .topic_id = IdOf(2)}});
+  const std::vector queries = {EndOf(0, 5, IdOf(1)), EndOf(1, 5, IdOf(2))};
+  const auto ends = source.Call(&SourceClient::EndOffsetsForEpochs, BrokerId(1), queries).value();
+  EXPECT_EQ(ErrorCodeOf(ends.at(0).status()), ErrorCode::kInconsistentTopicId);
+  EXPECT_TRUE(ends.at(1).ok());
+}
+
+TEST_F(Queries, LogStartsAreTheEarliestOffsets) {
+  broker.Always<wire::ListOffsetsRequest>(
+      {.topics = {
+           {"orders", {{.partition_index = 0, .offset = Offset(42)}, {.partition_index = 1}}}}});
+  const std::vector partitions = {EndOf(0, 0).source, EndOf(1, 0).source};
+  const auto starts = source.Call(&SourceClient::LogStartOffsets, BrokerId(1), partitions).value();
+  EXPECT_EQ(starts.at(0).value(), Offset(42));
+  EXPECT_TRUE(IsRetriable(starts.at(1).status()));
+  EXPECT_EQ(broker.Last<wire::ListOffsetsRequest>().topics.at(0).partitions.at(0).timestamp, -2);
+}
+
+TEST_F(Queries, MirrorsAreLookedUpThroughTheCarrier) {
+  wire::LookUpMirrorsResponse answer;
+  answer.partitions = {{{}, LeaderEpoch(4), Offset(70), true, {"far"}}};
+  broker.Always<wire::DescribeClusterRequest>({.carrier = wire::Pack(answer).value()});
+  EXPECT_EQ(LookUp().value().at(0).value(),
+            (MirrorLookup{{LeaderEpoch(4), Offset(70)}, true, {"far"}}));
+  const wire::AdminCarrier sent = broker.Last<wire::DescribeClusterRequest>().carrier.value();
+  EXPECT_EQ(wire::Decode<wire::LookUpMirrorsRequest>(sent.body, sent.version).value().cluster_id,
+            "us");
+}
+
+TEST_F(Queries, OnlyAStockBrokerHasNoMirroring) {
+  EXPECT_TRUE(Fails(LookUp(), kUnavailable, "closed the connection"));
+  broker.Always<wire::DescribeClusterRequest>({.error_code = ErrorCode::kUnsupportedVersion});
+  EXPECT_TRUE(Fails(LookUp(), kUnknown, "UNSUPPORTED_VERSION"));
+  wire::LookUpMirrorsResponse refusal;
+  refusal.error = {ErrorCode::kUnsupportedVersion, "too new"};
+  broker.Always<wire::DescribeClusterRequest>({.carrier = wire::Pack(refusal).value()});
+  EXPECT_TRUE(Fails(LookUp(), kUnknown, "too new"));
+
+  broker.Always<wire::DescribeClusterRequest>({});
+  EXPECT_TRUE(Fails(LookUp(), kUnimplemented, "no cluster mirroring"));
+  ScriptedBroker old(Kafka21());
+  EXPECT_TRUE(Fails(
+      SourceUnderTest(old.address()).Call(&SourceClient::LookUpMirrors, MirrorLookupRequest()),
+      kUnimplemented, "no cluster mirroring"));
+}
+
+TEST_F(Queries, ConfigsAreOnlyATopicsOwn) {
+  broker.On<wire::DescribeConfigsRequest>([](const wire::DescribeConfigsRequest& request) {
+    wire::DescribeConfigsResponse response;
+    for (const auto& resource : request.resources) {
+      const std::string& name = resource.resource_name;
+      response.results.push_back(
+          {.error_code = name == "t1" ? ErrorCode::kTopicAuthorizationFailed : ErrorCode::kNone,
+           .resource_name = name,
+           .configs = {{"own", name, false, wire::ConfigSource::kTopic},
+                       {"inherited", "1", false, wire::ConfigSource::kStaticBroker},
+                       {"secret", "2", false, wire::ConfigSource::kTopic, true}}});
+    }
+    return response;
+  });
+  std::vector<std::string> topics(450);
+  for (size_t i = 0; i < topics.size(); ++i) topics[i] = absl::StrCat("t", i);
+  const auto configs = source.Call(&SourceClient::DescribeTopicConfigs, topics).value();
+  EXPECT_EQ(configs.at(449).value(), (Properties{{"own", "t449"}}));
+  EXPECT_TRUE(Fails(configs[1], kPermissionDenied, "t1: TOPIC_AUTHORIZATION_FAILED"));
+  EXPECT_EQ(broker.Requests(wire::kDescribeConfigsApi).size(), 3);
+}
+
+TEST_F(Queries, NoAuthorizerIsNotAnEmptyListOfAcls) {
+  broker.Always<wire::DescribeAclsRequest>({.error_code = ErrorCode::kSecurityDisabled});
+  EXPECT_TRUE(Fails(source.Call(&SourceClient::DescribeAcls), kUnimplemented, "SECURITY_DISABLED"));
+  broker.Always<wire::DescribeAclsRequest>({.resources = {{2, "ord", 4, {{"User:a", "*", 3, 3}}}}});
+  EXPECT_EQ(source.Call(&SourceClient::DescribeAcls).value(),
+            (std::vector<Acl>{{Acl::Resource::kTopic, "ord", Acl::Pattern::kPrefixed, "User:a", "*",
+                               Acl::Operation::kRead, Acl::Permission::kAllow}}));
+}
+
+TEST_F(Queries, GroupsComeFromEveryBrokerThatAnswers) {
+  ScriptedBroker second;
+  const ClosedPort dead;
+  for (ScriptedBroker* each : {&broker, &second}) {
+    each->Describes(
+        "source",
+        {broker.AsBroker(1), second.AsBroker(2), {BrokerId(3), "127.0.0.1", dead.port()}});
+  }
+  EXPECT_TRUE(Fails(source.Call(&SourceClient::ListGroups), kUnavailable, dead.address()));
+  broker.Always<wire::ListGroupsRequest>(
+      {.groups = {{"classic", "consumer", "", "Classic"}, {"commits", "", "", "Classic"}}});
+  second.Always<wire::ListGroupsRequest>(
+      {.groups = {{"queue", "share", "", "Share"}, {"streams", "streams", "", "Streams"}}});
+  EXPECT_EQ(
+      source.Call(&SourceClient::ListGroups).value(),
+      (std::vector<Group>{{"classic"}, {"commits"}, {"queue", Group::Kind::kShare}, {"streams"}}));
+}
+
+// Two brokers. Group N has the offset N, and the second broker coordinates the odd ones.
+class TwoCoordinators {
+ public:
+  explicit TwoCoordinators(const MaxVersions& versions) : even(versions), odd(versions) {
+    even.On<wire::FindCoordinatorRequest>([this](const wire::FindCoordinatorRequest& request) {
+      wire::FindCoordinatorResponse response{.host = "127.0.0.1", .port = PortFor(request.key)};
+      for (const std::string& key : request.coordinator_keys) {
+        response.coordinators.push_back({.key = key, .host = "127.0.0.1", .port = PortFor(key)});
+      }
+      return response;
+    });
+    even.On<wire::OffsetFetchRequest>([](const auto& request) { return Offsets(request, 0); });
+    odd.On<wire::OffsetFetchRequest>([](const auto& request) { return Offsets(request, 1); });
+  }
+
+  ScriptedBroker even;
+  ScriptedBroker odd;
+
+ private:
+  static int Number(const std::string& id) { return id.empty() ? 0 : std::stoi(id); }
+  int32_t PortFor(const std::string& id) const { return (Number(id) % 2 ? odd : even).port(); }
+
+  static wire::OffsetFetchResponse Offsets(const wire::OffsetFetchRequest& request, int parity) {
+    const auto group = [&](const std::string& id) -> wire::OffsetFetchResponse::Group {
+      if (Number(id) % 2 != parity) return {id, {}, ErrorCode::kNotCoordinator};
+      if (Number(id) == 2) return {id, {}, ErrorCode::kGroupAuthorizationFailed};
+      return {id, {{"orders", {{0, Offset(Number(id)), LeaderEpoch(3), "note"}, {1, kNoOffset}}}}};
+    };
+    const auto single = group(request.group_id);
+    wire::OffsetFetchResponse response{.topics = single.topics, .error_code = single.error_code};
+    for (const auto& asked : request.groups) response.groups.push_back(group(asked.group_id));
+    return response;
+  }
+};
+
+void ExpectOffsetsOfManyGroups(TwoCoordinators& cluster) {
+  std::vector<Group> groups(5000);
+  for (size_t i = 0; i < groups.size(); ++i) groups[i].id = absl::StrCat(i);
+  const auto offsets = SourceUnderTest(cluster.even.address())
+                           .Call(&SourceClient::FetchGroupOffsets, groups)
+                           .value();
+  ASSERT_EQ(offsets.size(), groups.size());
+  EXPECT_TRUE(Fails(offsets[2], kPermissionDenied, "group 2: GROUP_AUTHORIZATION_FAILED"));
+  for (int i = 3; i < std::ssize(groups); ++i) {
+    ASSERT_EQ(offsets[i].value().size(), 1);
+    ASSERT_EQ(offsets[i]->front().position, (GroupOffset{Offset(i), LeaderEpoch(3), "note"}));
+  }
+}
+
+TEST(GroupOffsets, ComeInBatchesFromANewSource) {
+  TwoCoordinators cluster(Kafka44());
+  ExpectOffsetsOfManyGroups(cluster);
+  EXPECT_EQ(cluster.even.Requests(wire::kFindCoordinatorApi).size(), 5);
+  EXPECT_EQ(cluster.odd.Requests(wire::kOffsetFetchApi).size(), 50);
+}
+
+TEST(GroupOffsets, ComeOneByOneFromAnOldSource) {
+  TwoCoordinators cluster(Kafka21());
+  ExpectOffsetsOfManyGroups(cluster);
+}
+
+TEST(GroupOffsets, AreAskedForWithoutWaitingAndDelayNoOtherCall) {
+  TwoCoordinators cluster(Kafka21());
+  cluster.even.OnRaw(wire::kOffsetFetchApi, [](const auto&) { return ScriptedBroker::Action(); });
+  SourceUnderTest source(cluster.even.address());
+  auto offsets =
+      source.Start(&SourceClient::FetchGroupOffsets, std::vector<Group>{{"4"}, {"5"}, {"6"}});
+  cluster.even.Requests(wire::kOffsetFetchApi, 2);
+  EXPECT_TRUE(source.Describe().ok());
+
+  cluster.even.HangUpOnAll();
+  const auto answers = offsets.get().value();
+  EXPECT_TRUE(Fails(answers.at(0), kUnavailable, cluster.even.address()));
+  EXPECT_EQ(answers.at(1).value().at(0).position.offset, Offset(5));
+}
+
+TEST(GroupOffsets, OfAShareGroupAreItsStartOffsets) {
+  const std::vector<Group> groups = {{"1", Group::Kind::kShare}, {"3"}};
+  TwoCoordinators cluster(Kafka44());
+  cluster.odd.Always<wire::DescribeShareGroupOffsetsRequest>(
+      {.groups = {{"1", {{"orders", IdOf(7), {{2, Offset(17), LeaderEpoch(6)}}}}}}});
+  const auto offsets = SourceUnderTest(cluster.even.address())
+                           .Call(&SourceClient::FetchGroupOffsets, groups)
+                           .value();
+  EXPECT_EQ(offsets.at(0).value().at(0).partition, (TopicPartition{"orders", 2}));
+  EXPECT_EQ(offsets[0]->at(0).position, GroupOffset{Offset(17)});
+  EXPECT_EQ(offsets.at(1).value().at(0).position.offset, Offset(3));
+}
+
+}  // namespace
+}  // namespace kmirror::client
