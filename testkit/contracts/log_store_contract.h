@@ -1,0 +1,70 @@
+#ifndef KMIRROR_TESTKIT_CONTRACTS_LOG_STORE_CONTRACT_H_
+#define KMIRROR_TESTKIT_CONTRACTS_LOG_STORE_CONTRACT_H_
+
+// A check for each promise in kmirror/log_store.h.
+//
+//   KMIRROR_LOG_STORE_CONTRACT(MyBroker, MyLogStoreHarness);
+
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/cord.h"
+#include "gtest/gtest.h"
+#include "kmirror/capabilities.h"
+#include "kmirror/log_store.h"
+#include "kmirror/testkit/contracts/harness.h"
+
+namespace kmirror::testkit {
+
+// A host with no engine running, and one new, empty partition whose topic is in the catalog.
+class LogStoreHarness : public Harness {
+ public:
+  virtual Capabilities capabilities() const { return {}; }
+
+  // The store of the broker that leads the partition now, and its leadership.
+  virtual LogStore& store() = 0;
+  virtual Leadership leadership() = 0;
+
+  // The same broker leads, in a higher epoch.
+  virtual void Reelect() = 0;
+
+  // Every broker loses whatever the host does not promise to keep, starts again and recovers its
+  // log. The same broker leads, in a higher epoch.
+  virtual void Crash() = 0;
+
+  // Sends one batch as a producer would. OK if it was acknowledged, even as a duplicate.
+  virtual absl::Status Produce(const absl::Cord& batch) = 0;
+
+  // The copies that Cut() has preserved on the leader, in any order.
+  virtual std::vector<absl::Cord> PreservedTails() = 0;
+
+  // Only for a host without Capabilities::pid_reset: the id that it gives to a new producer.
+  virtual ProducerId NewProducerId() { return kNoProducer; }
+
+  // The rest is for a host that has followers. These are the partition's other assigned replicas.
+  virtual std::vector<BrokerId> followers() { return {}; }
+
+  // A sleeping follower fetches nothing, and so leaves the in-sync replicas within patience().
+  virtual void SetAsleep(BrokerId /*follower*/, bool /*asleep*/) {}
+
+  // An in-sync follower leads, in a higher epoch.
+  virtual void FailOver() { Reelect(); }
+};
+
+class LogStoreContract : public testing::TestWithParam<HarnessFactory<LogStoreHarness>> {
+ protected:
+  LogStoreContract();
+  ~LogStoreContract() override;
+  void SetUp() override;
+
+  class Partition;
+  std::unique_ptr<Partition> log_;
+};
+
+}  // namespace kmirror::testkit
+
+// Runs the suite under `name`. Further arguments go to the constructor of `harness`.
+#define KMIRROR_LOG_STORE_CONTRACT(name, harness, ...) \
+  KMIRROR_INTERNAL_CONTRACT(LogStoreContract, name, harness, __VA_ARGS__)
+
+#endif  // KMIRROR_TESTKIT_CONTRACTS_LOG_STORE_CONTRACT_H_
