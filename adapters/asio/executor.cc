@@ -4,6 +4,7 @@
 #include <asio/io_context.hpp>
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
+#include <deque>
 #include <mutex>
 #include <utility>
 
@@ -19,7 +20,9 @@ class AsioExecutor final : public Executor {
   void Post(Task task) override {
     const std::lock_guard lock(mutex_);
     if (loop_ == nullptr) return;
-    asio::post(*loop_, [task = std::move(task)]() mutable { std::move(task)(); });
+    // Asio lets another thread's post overtake one from the loop's own, so the order is kept here.
+    tasks_.push_back(std::move(task));
+    asio::post(*loop_, [this] { TakeOldest()(); });
   }
 
   void PostAfter(absl::Duration delay, Task task) override {
@@ -37,13 +40,24 @@ class AsioExecutor final : public Executor {
   absl::Time Now() override { return absl::Now(); }
 
   void Detach() {
+    // Outlives the lock, since a task that is dropped may post another.
+    std::deque<Task> dropped;
     const std::lock_guard lock(mutex_);
     loop_ = nullptr;
+    dropped.swap(tasks_);
   }
 
  private:
+  Task TakeOldest() {
+    const std::lock_guard lock(mutex_);
+    Task task = std::move(tasks_.front());
+    tasks_.pop_front();
+    return task;
+  }
+
   std::mutex mutex_;
   asio::io_context* loop_;
+  std::deque<Task> tasks_;
 };
 
 // Asio shuts a loop's services down as it destroys the loop, which is how the executor learns.
