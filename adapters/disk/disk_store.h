@@ -1,8 +1,7 @@
-#ifndef KMIRROR_ADAPTERS_DISK_DISK_STORE_H_
-#define KMIRROR_ADAPTERS_DISK_DISK_STORE_H_
-
 // The storage of a single-node broker, in one directory. docs/stored-formats.md describes its
 // files.
+#ifndef KMIRROR_ADAPTERS_DISK_DISK_STORE_H_
+#define KMIRROR_ADAPTERS_DISK_DISK_STORE_H_
 
 #include <cstdint>
 #include <memory>

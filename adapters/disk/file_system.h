@@ -1,7 +1,6 @@
+// The files under a DiskStore. A test may put a layer of its own here, one that fails or forgets.
 #ifndef KMIRROR_ADAPTERS_DISK_FILE_SYSTEM_H_
 #define KMIRROR_ADAPTERS_DISK_FILE_SYSTEM_H_
-
-// The files under a DiskStore. A test may put a layer of its own here, one that fails or forgets.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,7 +1,6 @@
+// A small durable map, for what else a broker keeps: group offsets, configs, ACLs.
 #ifndef KMIRROR_ADAPTERS_DISK_KEYED_LOG_H_
 #define KMIRROR_ADAPTERS_DISK_KEYED_LOG_H_
-
-// A small durable map, for what else a broker keeps: group offsets, configs, ACLs.
 
 #include <cstddef>
 #include <functional>

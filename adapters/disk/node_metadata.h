@@ -1,7 +1,6 @@
+// The metadata of a DiskStore: a MetadataLog for a cluster of one broker, and that broker's topics.
 #ifndef KMIRROR_ADAPTERS_DISK_NODE_METADATA_H_
 #define KMIRROR_ADAPTERS_DISK_NODE_METADATA_H_
-
-// The metadata of a DiskStore: a MetadataLog for a cluster of one broker, and that broker's topics.
 
 #include <cstdint>
 #include <memory>

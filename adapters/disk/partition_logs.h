@@ -1,7 +1,6 @@
+// The partition logs of a DiskStore: a LogStore, and what a broker needs to serve its clients.
 #ifndef KMIRROR_ADAPTERS_DISK_PARTITION_LOGS_H_
 #define KMIRROR_ADAPTERS_DISK_PARTITION_LOGS_H_
-
-// The partition logs of a DiskStore: a LogStore, and what a broker needs to serve its clients.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,0 +1,184 @@
+#include "kmirror/adapters/disk/disk_store.h"
+
+#include <limits>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/adapters/disk/internal/disk_logs.h"
+#include "kmirror/adapters/disk/internal/disk_metadata.h"
+#include "kmirror/adapters/disk/internal/environment.h"
+#include "kmirror/adapters/disk/internal/files.h"
+#include "kmirror/adapters/disk/internal/queued_keyed_log.h"
+#include "kmirror/adapters/disk/internal/topic_registry.h"
+#include "kmirror/adapters/disk/internal/try.h"
+#include "kmirror/adapters/disk/internal/worker.h"
+
+namespace kmirror::disk {
+namespace {
+
+// None of these names ends in a number, as a partition's directory does.
+constexpr absl::string_view kLockFile = ".lock";
+constexpr absl::string_view kCleanCloseFile = ".kmirror_cleanshutdown";
+constexpr absl::string_view kIdentityFile = "kmirror.metadata";
+constexpr absl::string_view kKeyedLogsDirectory = "keyed";
+constexpr absl::string_view kKafkaIdentityFile = "meta.properties";
+
+constexpr int kDirectoryVersion = 1;
+constexpr int kLogThreadsMax = 64;
+
+absl::Status CheckOptions(const DiskOptions& options) {
+  if (options.directory.empty()) return absl::InvalidArgumentError("no data directory is given");
+  if (!options.cluster_id.empty() && !IsLegalName(options.cluster_id)) {
+    return absl::InvalidArgumentError("a cluster id has 1 to 249 characters of [A-Za-z0-9._-]");
+  }
+  if (options.segment_bytes == 0 || options.segment_bytes > std::numeric_limits<int32_t>::max()) {
+    return absl::InvalidArgumentError("a segment's size must be above 0 and below 2 GiB");
+  }
+  if (options.log_threads < 1 || options.log_threads > kLogThreadsMax) {
+    return absl::InvalidArgumentError("there must be from 1 to 64 log threads");
+  }
+  return absl::OkStatus();
+}
+
+class Store final : public DiskStore {
+ public:
+  explicit Store(DiskOptions options)
+      : environment_(std::move(options)), logs_(DiskLogs::Create(environment_)) {}
+  ~Store() override { Close().IgnoreError(); }
+
+  // Everything is read, and found to be sound, before anything is changed.
+  absl::Status Open() {
+    TRY(LockDirectory());
+    const absl::Status identified = ReadIdentity();
+    const bool is_new = absl::IsNotFound(identified);
+    TRY(is_new ? Format() : identified);
+    TRY_ASSIGN(metadata_, DiskMetadata::Open(environment_, worker_, *logs_));
+    TRY_ASSIGN(const LastClose last_close, is_new ? LastClose::kClean : TakeCleanMark());
+    TRY(worker_->Await([&] { return metadata_->TakeOffice(last_close); }));
+    logs_->Drain();
+    open_ = true;
+    return absl::OkStatus();
+  }
+
+  const std::string& cluster_id() const override { return cluster_id_; }
+  PartitionLogs& logs() override { return *logs_; }
+  NodeMetadata& metadata() override { return *metadata_; }
+
+  absl::StatusOr<KeyedLog*> OpenKeyedLog(const std::string& name) override {
+    if (!IsLegalName(name)) return absl::InvalidArgumentError("a keyed log has an illegal name");
+    KeyedLog* log = nullptr;
+    TRY(worker_->Await([&]() -> absl::Status {
+      if (!keyed_logs_.contains(name)) {
+        const std::string directory = JoinPath(PathOf(kKeyedLogsDirectory), name);
+        TRY(KeyedFile::Create(environment_, directory));
+        TRY_ASSIGN(KeyedFile file, KeyedFile::Open(environment_, directory));
+        keyed_logs_.try_emplace(name, std::move(file), *worker_);
+      }
+      log = &keyed_logs_.at(name);
+      return absl::OkStatus();
+    }));
+    return log;
+  }
+
+  void Start(Listener* listener) override {
+    const auto announce = [&] {
+      environment_.SetListener(listener);
+      metadata_->Announce();
+      return absl::OkStatus();
+    };
+    worker_->Await(announce).IgnoreError();
+  }
+
+  absl::Status Close() override {
+    const std::lock_guard lock(close_mutex_);
+    if (closed_) return *closed_;
+    // The metadata's thread gives work to the logs', so it stops first.
+    worker_->Stop();
+    closed_ = logs_->Close();
+    if (open_ && closed_->ok()) closed_ = MarkClean();
+    lock_.reset();
+    return *closed_;
+  }
+
+ private:
+  FileSystem& files() const { return environment_.files(); }
+  std::string PathOf(absl::string_view name) const { return JoinPath(environment_.root(), name); }
+
+  absl::Status LockDirectory() {
+    if (absl::IsNotFound(files().Stat(environment_.root()).status())) {
+      TRY(MakeDirectoryDurably(files(), environment_.root()));
+    }
+    if (files().Stat(PathOf(kKafkaIdentityFile)).ok()) {
+      return ConflictError(
+          absl::StrCat(environment_.root(), " is a log directory of Apache Kafka"));
+    }
+    TRY_ASSIGN(lock_, files().TakeLock(PathOf(kLockFile)));
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadIdentity() {
+    TRY_ASSIGN(const Fields fields,
+               Fields::Read(files(), PathOf(kIdentityFile), kDirectoryVersion));
+    TRY_ASSIGN(cluster_id_, fields.Text("cluster_id"));
+    const std::string& wanted = environment_.options().cluster_id;
+    if (wanted.empty() || wanted == cluster_id_) return absl::OkStatus();
+    return ConflictError(absl::StrCat(environment_.root(), " belongs to cluster ", cluster_id_,
+                                      ", not to ", wanted));
+  }
+
+  absl::Status Format() {
+    const std::string& wanted = environment_.options().cluster_id;
+    cluster_id_ = wanted.empty() ? RandomId().ToString() : wanted;
+    TRY(DiskMetadata::Format(environment_));
+    return ReplaceFileDurably(
+        files(), PathOf(kIdentityFile),
+        absl::Cord(Fields::Format(kDirectoryVersion, {{"cluster_id", cluster_id_}})));
+  }
+
+  absl::StatusOr<LastClose> TakeCleanMark() {
+    if (!files().Stat(PathOf(kCleanCloseFile)).ok()) {
+      // What a killed process left unsynced is about to be relied on.
+      TRY(files().SyncVolume(environment_.root()));
+      return LastClose::kUnclean;
+    }
+    TRY(files().Remove(PathOf(kCleanCloseFile)));
+    TRY(files().Sync(environment_.root()));
+    return LastClose::kClean;
+  }
+
+  absl::Status MarkClean() {
+    TRY(files().Create(PathOf(kCleanCloseFile)));
+    return files().Sync(environment_.root());
+  }
+
+  Environment environment_;
+  std::unique_ptr<FileSystem::Lock> lock_;
+  std::string cluster_id_;
+  const std::unique_ptr<DiskLogs> logs_;
+  // For the metadata and the keyed logs.
+  const std::shared_ptr<Worker> worker_ = std::make_shared<Worker>();
+  std::unique_ptr<DiskMetadata> metadata_;
+  std::map<std::string, QueuedKeyedLog> keyed_logs_;
+
+  bool open_ = false;
+  std::mutex close_mutex_;
+  std::optional<absl::Status> closed_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(DiskOptions options) {
+  TRY(CheckOptions(options));
+  while (options.directory.size() > 1 && options.directory.back() == '/') {
+    options.directory.pop_back();
+  }
+  if (options.file_system == nullptr) options.file_system = NewPosixFileSystem();
+  auto store = std::make_unique<Store>(std::move(options));
+  TRY(store->Open());
+  return store;
+}
+
+}  // namespace kmirror::disk

@@ -1,0 +1,52 @@
+// What every part of a store shares.
+#ifndef KMIRROR_ADAPTERS_DISK_INTERNAL_ENVIRONMENT_H_
+#define KMIRROR_ADAPTERS_DISK_INTERNAL_ENVIRONMENT_H_
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kmirror/adapters/disk/disk_store.h"
+#include "kmirror/adapters/disk/file_system.h"
+
+namespace kmirror::disk {
+
+// Safe from any thread.
+class Environment {
+ public:
+  explicit Environment(DiskOptions options) : options_(std::move(options)) {}
+
+  const DiskOptions& options() const { return options_; }
+  const std::string& root() const { return options_.directory; }
+  FileSystem& files() const { return *options_.file_system; }
+  Listener& listener() const { return *listener_; }
+
+  // Warnings wait for a listener.
+  void Warn(std::string message) {
+    const std::lock_guard lock(mutex_);
+    if (listener_ == &nobody_) {
+      warnings_.push_back(std::move(message));
+    } else {
+      listener().OnWarning(message);
+    }
+  }
+
+  void SetListener(Listener* listener) {
+    const std::lock_guard lock(mutex_);
+    listener_ = listener;
+    for (const std::string& message : std::exchange(warnings_, {})) listener->OnWarning(message);
+  }
+
+ private:
+  const DiskOptions options_;
+  Listener nobody_;
+  std::atomic<Listener*> listener_ = &nobody_;
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace kmirror::disk
+
+#endif  // KMIRROR_ADAPTERS_DISK_INTERNAL_ENVIRONMENT_H_

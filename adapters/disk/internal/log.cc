@@ -1,0 +1,376 @@
+#include "kmirror/adapters/disk/internal/log.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "kmirror/adapters/disk/internal/files.h"
+#include "kmirror/adapters/disk/internal/partition_files.h"
+#include "kmirror/adapters/disk/internal/preserved_tails.h"
+#include "kmirror/adapters/disk/internal/try.h"
+#include "kmirror/wire/records.h"
+
+namespace kmirror::disk {
+namespace {
+
+using wire::BatchHeader;
+using wire::CrcCheck;
+
+// The base for a new segment that begins with `batch`, in a log that ends at `end`.
+Offset BaseFor(const BatchHeader& batch, Offset end) {
+  if (batch.last_offset - end <= kRelativeOffsetMax) return std::min(end, batch.base_offset);
+  // A compressed v0 or v1 message does not say where it begins.
+  return batch.legacy() ? batch.last_offset - kRelativeOffsetMax : batch.base_offset;
+}
+
+}  // namespace
+
+std::string PartitionDirectory(const Environment& environment, const TopicPartition& partition) {
+  return JoinPath(environment.root(), partition.ToString());
+}
+
+absl::Status PreparePartition(const Environment& environment, const TopicPartition& partition,
+                              const TopicId& id, std::vector<std::string>& paths) {
+  FileSystem& files = environment.files();
+  const std::string directory = PartitionDirectory(environment, partition);
+  const std::string id_path = JoinPath(directory, kTopicIdFile);
+  TRY(files.MakeDirectory(directory));
+  TRY_ASSIGN(const std::vector<std::string> names, files.List(directory));
+  const auto is_log = [](const std::string& name) { return absl::EndsWith(name, kLogSuffix); };
+  if (std::ranges::any_of(names, is_log)) {
+    const absl::StatusOr<TopicId> found = ReadTopicId(files, id_path);
+    if (found.ok() && *found == id) return absl::OkStatus();
+    return ConflictError(absl::StrCat(directory, " holds the log of another topic: move it away"));
+  }
+  if (!names.empty()) TRY(files.Remove(JoinPath(directory, kLogStartFile)));
+  TRY(WriteFile(files, id_path, FormatTopicId(id)));
+  paths.insert(paths.end(), {id_path, directory});
+  return absl::OkStatus();
+}
+
+Log::Log(Environment& environment, TopicPartition partition, TopicId topic_id)
+    : environment_(environment),
+      files_(environment.files()),
+      partition_(std::move(partition)),
+      topic_id_(topic_id),
+      directory_(PartitionDirectory(environment, partition_)) {}
+
+std::string Log::PathOf(absl::string_view name) const { return JoinPath(directory_, name); }
+
+std::string Log::SnapshotPath(Offset offset) const {
+  return PathOf(NumberedName(offset.value(), kSnapshotSuffix));
+}
+
+absl::Status Log::Load(LastClose last_close) {
+  if (loaded_ || !failure_.ok()) return failure_;
+  absl::Status status = Recover(last_close);
+  loaded_ = status.ok();
+  return Remember(std::move(status));
+}
+
+absl::Status Log::Remember(absl::Status status) {
+  if (IsCorrupt(status) || IsUnsupported(status)) failure_ = status;
+  return status;
+}
+
+absl::Status Log::InDoubt(const absl::Status& status) {
+  if (status.ok()) return status;
+  loaded_ = false;
+  return OutcomeUnknownError(Remember(status).message());
+}
+
+absl::Status Log::Append(const absl::Cord& batches) {
+  TRY(MakeWayFor(batches));
+  TRY_ASSIGN(const std::vector<Run> runs, PlanRuns(batches));
+  const Offset old_end = end_;
+  const LeaderEpoch old_epoch = epochs_.last_epoch();
+  size_t position = 0;
+  for (const Run& run : runs) {
+    const absl::Status status = AppendRun(run.new_base, batches.Subcord(position, run.bytes));
+    if (!status.ok()) return end_ == old_end ? status : OutcomeUnknownError(status.message());
+    position += run.bytes;
+  }
+  // Only for other readers of the directory: recovery finds this segment's epochs in its batches.
+  if (epochs_.last_epoch() != old_epoch) SaveEpochs().IgnoreError();
+  return absl::OkStatus();
+}
+
+// An empty log may still have batches below its start, which the new ones need not continue.
+absl::Status Log::MakeWayFor(const absl::Cord& batches) {
+  if (start_ != end_ || segments_.empty()) return absl::OkStatus();
+  wire::BatchScanner scanner(batches, CrcCheck::kSkip);
+  const BatchHeader* first = scanner.Next();
+  if (first == nullptr) return absl::OkStatus();
+  const bool older_epoch =
+      first->leader_epoch.known() && first->leader_epoch < epochs_.last_epoch();
+  return first->base_offset < end_ || older_epoch ? InDoubt(DropAll()) : absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Log::Run>> Log::PlanRuns(const absl::Cord& batches) const {
+  const uint64_t size_max = environment_.options().segment_bytes;
+  Offset base = segments_.empty() ? kNoOffset : segments_.back().base();
+  uint64_t size = segments_.empty() ? 0 : segments_.back().size();
+  Offset end = end_;
+  std::vector<Run> runs;
+  wire::BatchScanner scanner(batches, CrcCheck::kSkip);
+  while (const BatchHeader* batch = scanner.Next()) {
+    if (batch->base_offset < end && (base.known() || batch->last_offset < end)) {
+      return absl::InvalidArgumentError(absl::StrCat("the batch at offset ",
+                                                     batch->base_offset.value(),
+                                                     " begins below the end, ", end.value()));
+    }
+    if (!base.known() || batch->last_offset - base > kRelativeOffsetMax ||
+        (size > 0 && size + batch->size > size_max)) {
+      base = BaseFor(*batch, end);
+      size = 0;
+      runs.push_back({.new_base = base});
+    }
+    if (runs.empty()) runs.emplace_back();
+    runs.back().bytes += batch->size;
+    size += batch->size;
+    end = batch->next_offset();
+  }
+  TRY(scanner.status());
+  if (scanner.scanned_bytes() != batches.size()) return CorruptError("a batch is cut short");
+  return runs;
+}
+
+absl::Status Log::AppendRun(Offset new_base, const absl::Cord& batches) {
+  if (new_base.known()) TRY(Remember(Roll(new_base)));
+  Segment& segment = segments_.back();
+  batches_synced_ = checkpointed_ = false;
+  if (const absl::Status written = segment.Write(batches); !written.ok()) {
+    // The whole batches among what was written would come back at recovery.
+    TRY(InDoubt(segment.Truncate(segment.size())));
+    return written;
+  }
+  wire::BatchScanner scanner(batches, CrcCheck::kSkip);
+  while (const BatchHeader* batch = scanner.Next()) Note(segment, *batch);
+  segment.FlushFullIndexes();
+  if (new_base.known()) epochs_.TrimHead(start_);
+  return absl::OkStatus();
+}
+
+void Log::Note(Segment& segment, const BatchHeader& batch) {
+  segment.Note(batch);
+  if (batch.leader_epoch > epochs_.last_epoch()) {
+    epochs_.Observe(batch.leader_epoch, batch.base_offset);
+  }
+  if (batch.producer_id.known() || batch.control()) {
+    if (const auto aborted = producers_.Apply(batch)) segment.Note(*aborted);
+  }
+  end_ = batch.next_offset();
+}
+
+absl::Status Log::Roll(Offset base) {
+  if (!segments_.empty()) {
+    std::vector<std::string> paths;
+    TRY(WriteCheckpoint(base, paths));
+    TRY(SyncAll(files_, paths));
+  }
+  Segment segment(environment_, directory_, base);
+  batches_synced_ = directory_synced_ = checkpointed_ = false;
+  TRY(segment.Create());
+  segments_.push_back(std::move(segment));
+  end_ = std::max(end_, base);
+  return absl::OkStatus();
+}
+
+absl::Status Log::WriteCheckpoint(Offset snapshot_offset, std::vector<std::string>& paths) {
+  Segment& last = segments_.back();
+  TRY(last.Seal());
+  TRY(SaveEpochs());
+  // Recovery depends on the snapshot at a segment's base, which is therefore never rewritten.
+  if (snapshot_offset != last.base()) {
+    TRY(WriteFile(files_, SnapshotPath(snapshot_offset), FormatProducers(producers_)));
+    paths.push_back(SnapshotPath(snapshot_offset));
+  }
+  last.AddIndexPaths(paths);
+  paths.insert(paths.end(), {last.log_path(), PathOf(kEpochsFile), directory_});
+  return absl::OkStatus();
+}
+
+absl::Status Log::Checkpoint(std::vector<std::string>& paths) {
+  TRY(Load());
+  if (checkpointed_ || segments_.empty()) return absl::OkStatus();
+  TRY(RemoveStrayFiles());  // The last checkpoint's snapshot.
+  return WriteCheckpoint(end_, paths);
+}
+
+absl::Status Log::SaveEpochs() {
+  return ReplaceFile(files_, PathOf(kEpochsFile), FormatEpochs(epochs_));
+}
+
+absl::Status Log::SaveStart(Offset start) {
+  TRY(ReplaceFileDurably(files_, PathOf(kLogStartFile), absl::Cord(FormatLogStart(start))));
+  start_ = start;
+  start_saved_ = true;
+  return absl::OkStatus();
+}
+
+void Log::AddUnsyncedPaths(std::vector<std::string>& paths) const {
+  if (!batches_synced_ && !segments_.empty()) paths.push_back(segments_.back().log_path());
+  if (!directory_synced_) paths.push_back(directory_);
+}
+
+void Log::OnSynced(const absl::Status& status) {
+  if (batches_synced_ && directory_synced_) return;
+  if (Remember(status).ok()) batches_synced_ = directory_synced_ = true;
+}
+
+absl::Status Log::Cut(Offset offset, std::optional<Offset> preserve_from) {
+  const auto refusal = [&](absl::string_view why) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("cannot cut ", partition_.ToString(), " at ", offset.value(), ": ", why));
+  };
+  if (offset < start_ || offset > end_) return refusal("that is outside the log");
+  if (preserve_from > offset) return refusal("the copy would begin above the cut");
+  TRY_ASSIGN(const Place place, Locate(offset));
+  if (place.segment < segments_.size() && place.batch.base_offset < offset && offset > start_) {
+    return refusal("that is inside a batch");
+  }
+  if (preserve_from) TRY(Preserve(std::max(*preserve_from, start_), offset, place));
+  if (offset < end_) TRY(InDoubt(DropTail(offset, place)));
+
+  std::vector<std::string> paths;
+  AddUnsyncedPaths(paths);
+  const absl::Status synced = SyncAll(files_, paths);
+  OnSynced(synced);
+  return InDoubt(synced);
+}
+
+absl::Status Log::Preserve(Offset from, Offset cut, const Place& cut_place) {
+  TRY_ASSIGN(const Place first, Locate(from));
+  std::vector<TailPiece> pieces;
+  for (size_t i = first.segment; i < segments_.size(); ++i) {
+    const FileRange range = segments_[i].RangeFrom(i == first.segment ? first.position : 0);
+    if (range.begin == range.end) continue;
+    const bool removed =
+        i > cut_place.segment || (i == cut_place.segment && cut_place.position == 0);
+    pieces.push_back({segments_[i].base(), range, removed && range.begin == 0});
+  }
+  if (pieces.empty()) return absl::OkStatus();
+  return PreservedTails(environment_, partition_)
+      .Add({.topic_id = topic_id_, .offsets = {from, end_}, .cut = cut}, pieces);
+}
+
+// Works from the end, and syncs each step, so that a crash leaves a prefix of the log.
+absl::Status Log::DropTail(Offset offset, const Place& place) {
+  if (!start_saved_) TRY(SaveStart(start_));
+  const size_t kept = place.segment + (place.position > 0 ? 1 : 0);
+  while (!segments_.empty() && (segments_.size() > kept || segments_.back().base() > offset)) {
+    TRY(segments_.back().Remove());
+    segments_.pop_back();
+    TRY(files_.Sync(directory_));
+  }
+  if (place.position > 0) TRY(segments_.back().Truncate(place.position));
+  if (offset == start_) return DropAll();
+  TRY(Recover(LastClose::kUnclean));
+  // Only the base of an empty segment can record an end that lies in a gap.
+  return end_ < offset ? Roll(offset) : absl::OkStatus();
+}
+
+absl::Status Log::Restart(Offset offset) {
+  if (!offset.known() || (offset < end_ && start_ < end_)) {
+    return absl::InvalidArgumentError(absl::StrCat("cannot restart ", partition_.ToString(), " at ",
+                                                   offset.value(), ": that is below its end"));
+  }
+  // In this order, what a crash leaves of the segments lies below the start.
+  if (offset < end_) TRY(InDoubt(DropAll()));
+  if (offset != start_) TRY(InDoubt(SaveStart(offset)));
+  return InDoubt(DropAll());
+}
+
+// Every batch lies below the start.
+absl::Status Log::DropAll() {
+  end_ = start_;
+  epochs_ = {};
+  producers_ = {};
+  if (segments_.empty()) return absl::OkStatus();
+  if (!start_saved_) TRY(SaveStart(start_));
+  for (Segment& segment : segments_) TRY(segment.Remove());
+  segments_.clear();
+  TRY(RemoveStrayFiles());
+  return files_.Sync(directory_);
+}
+
+absl::Status Log::Trim(Offset offset) {
+  offset = std::min(offset, end_);
+  if (offset <= start_) return absl::OkStatus();
+  TRY(InDoubt(SaveStart(offset)));
+  epochs_.TrimHead(start_);
+  checkpointed_ = false;
+  return InDoubt(DropSegmentsBelowStart());
+}
+
+// Needs no sync: recovery does the same with any that come back.
+absl::Status Log::DropSegmentsBelowStart() {
+  const size_t count = SegmentAt(start_);
+  for (size_t i = 0; i < count; ++i) {
+    TRY(segments_[i].Remove());
+    TRY(files_.Remove(SnapshotPath(segments_[i].base())));
+  }
+  segments_.erase(segments_.begin(), segments_.begin() + static_cast<ptrdiff_t>(count));
+  return absl::OkStatus();
+}
+
+size_t Log::SegmentAt(Offset offset) const {
+  const auto above = std::ranges::upper_bound(segments_, offset, {}, &Segment::base);
+  return std::max<size_t>(above - segments_.begin(), 1) - 1;
+}
+
+absl::StatusOr<Log::Place> Log::Locate(Offset offset) const {
+  for (size_t i = SegmentAt(offset); i < segments_.size() && offset < end_; ++i) {
+    TRY_ASSIGN(const uint64_t position, segments_[i].PositionBefore(offset));
+    BatchReader reader(files_, segments_[i].RangeFrom(position), CrcCheck::kSkip);
+    while (const BatchHeader* batch = reader.Next()) {
+      if (batch->last_offset >= offset) return Place{i, reader.position(), *batch};
+    }
+    TRY(reader.status());
+  }
+  return Place{.segment = segments_.size()};
+}
+
+absl::StatusOr<Batches> Log::Read(Offset offset, ReadLimits limits) const {
+  TRY_ASSIGN(const Place place, Locate(std::max(offset, start_)));
+  if (place.segment == segments_.size()) return Batches{};
+  return ReadBatches(files_, segments_[place.segment].RangeFrom(place.position), limits);
+}
+
+absl::StatusOr<std::vector<txn::AbortedTransaction>> Log::AbortedIn(OffsetRange range) const {
+  std::vector<txn::AbortedTransaction> aborted;
+  bool complete = false;
+  for (size_t i = SegmentAt(range.begin); i < segments_.size() && !complete; ++i) {
+    TRY_ASSIGN(complete, segments_[i].CollectAborted(range, aborted));
+  }
+  return aborted;
+}
+
+absl::StatusOr<FoundOffset> Log::FindTimestamp(int64_t timestamp_ms) const {
+  for (const Segment& segment : segments_) {
+    if (segment.max_timestamp() < timestamp_ms) continue;
+    TRY_ASSIGN(const FoundOffset found, FindTimestampIn(segment, timestamp_ms));
+    if (found.offset.known()) return found;
+  }
+  return FoundOffset{};
+}
+
+absl::StatusOr<FoundOffset> Log::FindTimestampIn(const Segment& segment,
+                                                 int64_t timestamp_ms) const {
+  TRY_ASSIGN(const Offset older, segment.OffsetBefore(timestamp_ms));
+  TRY_ASSIGN(const uint64_t position, segment.PositionBefore(std::max(older, start_)));
+  BatchReader reader(files_, segment.RangeFrom(position), CrcCheck::kVerify);
+  while (const BatchHeader* batch = reader.Next()) {
+    if (batch->max_timestamp < timestamp_ms || batch->last_offset < start_) continue;
+    TRY_ASSIGN(const std::vector<wire::Record> records, wire::DecodeBatch(reader.bytes()));
+    for (const wire::Record& record : records) {
+      if (record.timestamp_ms < timestamp_ms || record.offset < start_) continue;
+      return FoundOffset{record.offset, record.timestamp_ms, batch->leader_epoch};
+    }
+  }
+  TRY(reader.status());
+  return FoundOffset{};
+}
+
+}  // namespace kmirror::disk

@@ -1,0 +1,144 @@
+// One partition's log, in a directory of Kafka's format. Every method blocks.
+//
+// A segment is synced, with its indexes, the epochs and a snapshot of the producers, before the
+// next one is made. So a crash can only damage the last, and recovery reads only that.
+#ifndef KMIRROR_ADAPTERS_DISK_INTERNAL_LOG_H_
+#define KMIRROR_ADAPTERS_DISK_INTERNAL_LOG_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/cord.h"
+#include "kmirror/adapters/disk/internal/batch_reader.h"
+#include "kmirror/adapters/disk/internal/environment.h"
+#include "kmirror/adapters/disk/internal/segment.h"
+#include "kmirror/adapters/disk/partition_logs.h"
+#include "kmirror/epoch/epoch_history.h"
+#include "kmirror/txn/producer_tracker.h"
+
+namespace kmirror::disk {
+
+std::string PartitionDirectory(const Environment& environment, const TopicPartition& partition);
+
+// Gives a new partition its directory, and adds what must then be synced to `paths`. It takes over
+// the logs that it finds there if they have the same topic id, and refuses others as a conflict.
+absl::Status PreparePartition(const Environment& environment, const TopicPartition& partition,
+                              const TopicId& id, std::vector<std::string>& paths);
+
+enum class LastClose : bool { kUnclean, kClean };
+
+class Log {
+ public:
+  Log(Environment& environment, TopicPartition partition, TopicId topic_id);
+
+  // Call it before each use. It reads the files, unless what is in memory is known to match them.
+  absl::Status Load(LastClose last_close = LastClose::kUnclean);
+
+  Offset start() const { return start_; }
+  Offset end() const { return end_; }
+  const epoch::EpochHistory& epochs() const { return epochs_; }
+  const txn::ProducerTracker& producers() const { return producers_; }
+  bool never_held_batch() const { return segments_.empty() && !start_saved_; }
+
+  // These are LogStore's, with its kinds of error.
+  absl::Status Append(const absl::Cord& batches);
+  absl::Status Cut(Offset offset, std::optional<Offset> preserve_from);
+  absl::Status Restart(Offset offset);
+  absl::Status Trim(Offset offset);
+
+  // From the first batch whose last offset is at or above `offset`.
+  absl::StatusOr<Batches> Read(Offset offset, ReadLimits limits) const;
+  absl::StatusOr<std::vector<txn::AbortedTransaction>> AbortedIn(OffsetRange range) const;
+  // The first record that is not older.
+  absl::StatusOr<FoundOffset> FindTimestamp(int64_t timestamp_ms) const;
+
+  // Adds what must be synced for the log to be durable. Report how that went before anything else.
+  void AddUnsyncedPaths(std::vector<std::string>& paths) const;
+  void OnSynced(const absl::Status& status);
+
+  // Writes what lets the next Load() trust the files, and adds what must be synced for that.
+  absl::Status Checkpoint(std::vector<std::string>& paths);
+
+ private:
+  // Where a batch is. Past the last one, `segment` is the number of segments.
+  struct Place {
+    size_t segment = 0;
+    uint64_t position = 0;
+    wire::BatchHeader batch;
+  };
+
+  // Batches that go into one segment.
+  struct Run {
+    size_t bytes = 0;
+    // The base of the segment to make first, if any.
+    Offset new_base;
+  };
+
+  std::string PathOf(absl::string_view name) const;
+  std::string SnapshotPath(Offset offset) const;
+  // The segment that would hold `offset`, or the first.
+  size_t SegmentAt(Offset offset) const;
+  absl::StatusOr<Place> Locate(Offset offset) const;
+  absl::StatusOr<FoundOffset> FindTimestampIn(const Segment& segment, int64_t timestamp_ms) const;
+
+  absl::Status MakeWayFor(const absl::Cord& batches);
+  absl::StatusOr<std::vector<Run>> PlanRuns(const absl::Cord& batches) const;
+  absl::Status AppendRun(Offset new_base, const absl::Cord& batches);
+  void Note(Segment& segment, const wire::BatchHeader& batch);
+  absl::Status Roll(Offset base);
+  absl::Status WriteCheckpoint(Offset snapshot_offset, std::vector<std::string>& paths);
+  absl::Status SaveEpochs();
+  absl::Status SaveStart(Offset start);
+
+  absl::Status Preserve(Offset from, Offset cut, const Place& cut_place);
+  absl::Status DropTail(Offset offset, const Place& place);
+  absl::Status DropAll();
+  absl::Status DropSegmentsBelowStart();
+
+  // For a change that failed half way: the files must be read again.
+  absl::Status InDoubt(const absl::Status& status);
+  // Keeps an error that trying again would not mend.
+  absl::Status Remember(absl::Status status);
+
+  // In log_recovery.cc.
+  absl::Status Recover(LastClose last_close);
+  absl::Status FindSegments();
+  absl::Status OpenSealedSegments();
+  absl::Status TrustLastSegment();
+  absl::Status LoadStateAtLastSegment();
+  absl::Status LoadStateAtFirstSegment();
+  absl::Status RebuildSealedSegments(const absl::Status& cause);
+  absl::Status Replay(Segment& segment);
+  absl::Status DropTornTail(Segment& segment, uint64_t file_size, const absl::Status& defect);
+  absl::Status RemoveStrayFiles();
+
+  Environment& environment_;
+  FileSystem& files_;
+  const TopicPartition partition_;
+  const TopicId topic_id_;
+  const std::string directory_;
+
+  bool loaded_ = false;
+  absl::Status failure_;
+
+  // None until the first append.
+  std::vector<Segment> segments_;
+  Offset start_{0};
+  Offset end_{0};
+  epoch::EpochHistory epochs_;
+  txn::ProducerTracker producers_;
+
+  bool start_saved_ = false;
+  bool batches_synced_ = true;
+  bool directory_synced_ = true;
+  bool checkpointed_ = true;
+};
+
+}  // namespace kmirror::disk
+
+#endif  // KMIRROR_ADAPTERS_DISK_INTERNAL_LOG_H_
