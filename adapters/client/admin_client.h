@@ -3,16 +3,17 @@
 #define KMIRROR_ADAPTERS_CLIENT_ADMIN_CLIENT_H_
 
 #include <memory>
-#include <optional>
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "kmirror/adapters/client/client_options.h"
 #include "kmirror/wire/protocol/mirror_admin.h"
 
 namespace kmirror::client {
 
-// Each call blocks, for at most about request.timeout.ms. Use it from one thread at a time.
+// Each call blocks, for at most about request.timeout.ms plus the request's own time-out. Use it
+// from one thread at a time.
 //
 //   auto client = AdminClient::Create({{"bootstrap.servers", "localhost:9092"}});
 //   auto stopped = (*client)->Call(wire::StopMirrorTopicsRequest{.mirror_name = "a-to-b"});
@@ -31,15 +32,17 @@ class AdminClient {
   absl::StatusOr<typename Request::Response> Call(const Request& request) {
     absl::StatusOr<wire::AdminCarrier> packed = wire::Pack(request);
     if (!packed.ok()) return packed.status();
-    const absl::StatusOr<std::optional<wire::AdminCarrier>> reply = Exchange(*std::move(packed));
+    absl::Duration extra_wait;
+    if constexpr (requires { request.timeout_ms; })
+      extra_wait = absl::Milliseconds(request.timeout_ms);
+    const absl::StatusOr<wire::AdminCarrier> reply = Exchange(*std::move(packed), extra_wait);
     if (!reply.ok()) return reply.status();
     return wire::UnpackResponse<typename Request::Response>(*reply);
   }
 
  private:
-  // The carrier of the broker's reply, if that has one.
-  virtual absl::StatusOr<std::optional<wire::AdminCarrier>> Exchange(
-      wire::AdminCarrier request) = 0;
+  virtual absl::StatusOr<wire::AdminCarrier> Exchange(wire::AdminCarrier request,
+                                                      absl::Duration extra_wait) = 0;
 };
 
 }  // namespace kmirror::client

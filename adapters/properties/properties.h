@@ -22,12 +22,15 @@ struct File {
   std::map<std::string, int, std::less<>> lines;
 };
 
-// The syntax of java.util.Properties. The text is UTF-8, or UTF-16 behind a byte order mark; a line
-// that is not valid UTF-8 is read as ISO 8859-1. An error begins "line N: ", and shows no value.
+// The syntax of java.util.Properties. The text is UTF-8 or else ISO 8859-1, or UTF-16 behind a byte
+// order mark. An error names the line and the key, and shows no value.
 absl::StatusOr<File> Parse(absl::string_view bytes);
 
 // The same for a file or a pipe. An error begins with the path.
 absl::StatusOr<File> Read(const std::string& path);
+
+// An error that begins with a key, as this project's do, behind the path and that key's line.
+absl::Status Locate(const absl::Status& error, const std::string& path, const File& file);
 
 }  // namespace kmirror::properties
 

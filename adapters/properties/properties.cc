@@ -1,0 +1,179 @@
+#include "kmirror/adapters/properties/properties.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "kmirror/settings.h"
+
+namespace kmirror::properties {
+namespace {
+
+constexpr absl::string_view kBlanks = " \t\f";
+
+// Unset if the bytes are not text in that encoding.
+std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left > 0) return std::nullopt;
+  text.resize(text.size() - out_left);
+  return text;
+}
+
+// Java has read this format as ISO 8859-1 from the start, and as UTF-8 first since version 9.
+std::optional<std::string> DecodeText(absl::string_view bytes) {
+  if (absl::StartsWith(bytes, "\xFF\xFE") || absl::StartsWith(bytes, "\xFE\xFF")) {
+    return ToUtf8(std::string(bytes), "UTF-16");
+  }
+  absl::ConsumePrefix(&bytes, "\xEF\xBB\xBF");
+  std::optional<std::string> text = ToUtf8(std::string(bytes), "UTF-8");
+  return text ? text : ToUtf8(std::string(bytes), "ISO-8859-1");
+}
+
+bool IsBlank(char c) { return absl::StrContains(kBlanks, c); }
+
+absl::string_view SkipBlanks(absl::string_view text) {
+  while (!text.empty() && IsBlank(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+bool EndsInLoneBackslash(absl::string_view line) {
+  const size_t backslashes = line.size() - (line.find_last_not_of('\\') + 1);
+  return backslashes % 2 == 1;
+}
+
+// Takes a run of \uXXXX escapes, which may hold surrogate pairs.
+std::optional<std::string> ConsumeUnicodeEscapes(absl::string_view& text) {
+  constexpr size_t kDigits = 4;
+  std::string units;
+  while (absl::ConsumePrefix(&text, "\\u")) {
+    const absl::string_view digits = text.substr(0, kDigits);
+    if (std::ranges::count_if(digits, absl::ascii_isxdigit) != kDigits) return std::nullopt;
+    units += absl::HexStringToBytes(digits);
+    text.remove_prefix(kDigits);
+  }
+  return ToUtf8(std::move(units), "UTF-16BE");
+}
+
+std::optional<std::string> Unescape(absl::string_view text) {
+  constexpr absl::string_view kLetters = "tnrf";
+  constexpr absl::string_view kMeanings = "\t\n\r\f";
+  std::string plain;
+  while (!text.empty()) {
+    if (absl::StartsWith(text, "\\u")) {
+      const std::optional<std::string> characters = ConsumeUnicodeEscapes(text);
+      if (!characters) return std::nullopt;
+      plain += *characters;
+      continue;
+    }
+    const bool escaped = text.size() > 1 && absl::ConsumePrefix(&text, "\\");
+    const size_t letter = escaped ? kLetters.find(text.front()) : absl::string_view::npos;
+    plain += letter == absl::string_view::npos ? text.front() : kMeanings[letter];
+    text.remove_prefix(1);
+  }
+  return plain;
+}
+
+// The key and the value, both still escaped.
+std::pair<absl::string_view, absl::string_view> SplitEntry(absl::string_view entry) {
+  size_t end = 0;
+  while (end < entry.size() && entry[end] != '=' && entry[end] != ':' && !IsBlank(entry[end])) {
+    end = std::min(end + (entry[end] == '\\' ? 2 : 1), entry.size());
+  }
+  absl::string_view value = SkipBlanks(entry.substr(end));
+  if (!absl::ConsumePrefix(&value, "=")) absl::ConsumePrefix(&value, ":");
+  return {entry.substr(0, end), SkipBlanks(value)};
+}
+
+absl::Status ErrorAt(size_t line, absl::string_view entry, absl::string_view problem) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("line ", line, ": ", SettingLabel(SplitEntry(entry).first), ": ", problem));
+}
+
+// Java would end the entry here, and take the rest of it, often a password, for new keys.
+bool IsBrokenContinuation(absl::string_view line, absl::string_view next) {
+  return EndsInLoneBackslash(absl::StripTrailingAsciiWhitespace(line)) &&
+         !SkipBlanks(next).empty() && IsBlank(next.front());
+}
+
+}  // namespace
+
+absl::StatusOr<File> Parse(absl::string_view bytes) {
+  if (bytes.size() > kFileBytesMax) {
+    return absl::InvalidArgumentError(absl::StrCat("it is over ", kFileBytesMax, " bytes"));
+  }
+  const std::optional<std::string> text = DecodeText(bytes);
+  if (!text || absl::StrContains(*text, '\0')) {
+    return absl::InvalidArgumentError("it is not a text file; save it as UTF-8");
+  }
+  const std::vector<std::string> lines =
+      absl::StrSplit(absl::StrReplaceAll(*text, {{"\r\n", "\n"}, {"\r", "\n"}}), '\n');
+  File file;
+  for (size_t next = 0; next < lines.size();) {
+    std::string entry(SkipBlanks(lines[next++]));
+    const size_t first_line = next;
+    if (entry.empty() || entry.front() == '#' || entry.front() == '!') continue;
+    while (EndsInLoneBackslash(lines[next - 1])) {
+      entry.pop_back();
+      if (next == lines.size()) break;
+      absl::StrAppend(&entry, SkipBlanks(lines[next++]));
+    }
+    if (next < lines.size() && IsBrokenContinuation(entry, lines[next])) {
+      return ErrorAt(next, entry, "remove the spaces after the backslash that ends this line");
+    }
+    if (entry.empty()) continue;
+    const auto [raw_key, raw_value] = SplitEntry(entry);
+    const std::optional<std::string> key = Unescape(raw_key);
+    std::optional<std::string> value = Unescape(raw_value);
+    if (!key || !value) {
+      return ErrorAt(first_line, entry, R"(bad \uXXXX escape; write a backslash as \\)");
+    }
+    file.values[*key] = *std::move(value);
+    file.lines[*key] = static_cast<int>(first_line);
+  }
+  return file;
+}
+
+absl::StatusOr<File> Read(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), "rbe"),
+                                                               &std::fclose);
+  if (stream == nullptr) return absl::ErrnoToStatus(errno, path);
+  std::string bytes(kFileBytesMax + 1, '\0');
+  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream.get()));
+  if (std::ferror(stream.get()) != 0) return absl::ErrnoToStatus(errno, path);
+  absl::StatusOr<File> file = Parse(bytes);
+  if (file.ok()) return file;
+  return absl::InvalidArgumentError(absl::StrCat(path, ": ", file.status().message()));
+}
+
+absl::Status Locate(const absl::Status& error, const std::string& path, const File& file) {
+  for (const auto& [key, line] : file.lines) {
+    if (absl::StartsWith(error.message(), absl::StrCat(SettingLabel(key), ": "))) {
+      return {error.code(), absl::StrCat(path, ": line ", line, ": ", error.message())};
+    }
+  }
+  return {error.code(), absl::StrCat(path, ": ", error.message())};
+}
+
+}  // namespace kmirror::properties
