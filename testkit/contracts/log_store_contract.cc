@@ -214,7 +214,8 @@ class LogStoreContract::Partition : public internal::Caller {
 
   template <typename Request, typename Answered>
   void ExpectCallFenced(const char* name, LogStore& log,
-      void (LogStore::*method)(Request, absl::AnyInvocable<void(Answered) &&>), Request request) {
+                        void (LogStore::*method)(Request, absl::AnyInvocable<void(Answered) &&>),
+                        Request request) {
     const absl::Status status = Call<void>([&](Callback<void> done) {
       (log.*method)(request, [done = std::move(done)](Answered result) mutable {
         std::move(done)(internal::StatusOf(result));
@@ -231,14 +232,16 @@ class LogStoreContract::Partition : public internal::Caller {
     ExpectCallFenced("Describe", log, &LogStore::Describe, leadership);
     ExpectCallFenced("Read", log, &LogStore::Read, {leadership, Offset(0), kEverything});
     ExpectCallFenced("ListOpenTransactions", log, &LogStore::ListOpenTransactions, leadership);
-    ExpectCallFenced("AwaitReplicas", log, &LogStore::AwaitReplicas, {leadership, {}, absl::Seconds(1)});
+    ExpectCallFenced("AwaitReplicas", log, &LogStore::AwaitReplicas,
+                     {leadership, {}, absl::Seconds(1)});
     ExpectCallFenced("SetWritable", log, &LogStore::SetWritable, {leadership, true});
     ExpectCallFenced("Trim", log, &LogStore::Trim, {leadership, Offset(2)});
     ExpectCallFenced("Append", log, &LogStore::Append,
-           {leadership, end, Encode({.at = end.value(), .epoch = 2})});
+                     {leadership, end, Encode({.at = end.value(), .epoch = 2})});
     ExpectCallFenced("Restart", log, &LogStore::Restart, {leadership, end, end + 10});
     if (can.cuts_tails) ExpectCallFenced("Cut", log, &LogStore::Cut, {leadership, end, Offset(2)});
-    if (!can.pid_reset) ExpectCallFenced("ResetProducers", log, &LogStore::ResetProducers, leadership);
+    if (!can.pid_reset)
+      ExpectCallFenced("ResetProducers", log, &LogStore::ResetProducers, leadership);
     EXPECT_EQ(Contents(), before);
     EXPECT_EQ(Describe().start, described.start);
     EXPECT_FALSE(Stores({})) << "a fenced call opened the write gate";
@@ -519,6 +522,17 @@ TEST_P(LogStoreContract, ACutDropsTheTailAndItsEpochs) {
   log_->ExpectEpochs({{0, 0}, {1, 2}});
 }
 
+TEST_P(LogStoreContract, ACutAtAStartInsideABatchEmptiesTheLog) {
+  log_->Append(ThreeBatches());
+  log_->Settle();
+  log_->Trim(3);
+  if (!log_->CutIfAble(3)) return;
+  EXPECT_EQ(log_->range(), Range(3, 3));
+  EXPECT_EQ(log_->Contents(), Listing{});
+  log_->host->Crash();
+  EXPECT_EQ(log_->range(), Range(3, 3));
+}
+
 TEST_P(LogStoreContract, ACutForgetsTheProducersOfTheTail) {
   const Data kept{.at = 0, .producer = kProducer, .sequence = 0};
   const Data cut{.at = 1, .producer = kProducer, .sequence = 1};
@@ -599,6 +613,14 @@ TEST_P(LogStoreContract, ATrimRaisesTheStartExactlyAndNeverLowersIt) {
   EXPECT_EQ(log_->Trim(1), Offset(3));
   EXPECT_EQ(log_->range(), Range(3, 6));
   EXPECT_EQ(log_->Contents(), log_->List({ThreeBatches()[1], ThreeBatches()[2]}));
+}
+
+TEST_P(LogStoreContract, ATrimThatEmptiesTheLogKeepsItsLastEpoch) {
+  log_->Append(ThreeBatches());
+  log_->Settle();
+  EXPECT_EQ(log_->Trim(6), Offset(6));
+  EXPECT_EQ(log_->Contents(), Listing{});
+  log_->ExpectEpochs({{2, 6}});
 }
 
 TEST_P(LogStoreContract, ATrimStopsAtTheCommittedEnd) {

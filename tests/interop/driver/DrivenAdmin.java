@@ -15,6 +15,13 @@ import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.AccessControlEntry;
+import org.apache.kafka.common.acl.AclBinding;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.acl.AclPermissionType;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePattern;
+import org.apache.kafka.common.resource.ResourceType;
 
 /** The commands of an admin client. */
 final class DrivenAdmin implements Driver.Client {
@@ -52,6 +59,13 @@ final class DrivenAdmin implements Driver.Client {
         return commitOffsets(Json.partition(command), command.get("offsets"));
       case "committed_offsets":
         return committedOffsets(Json.partition(command), Json.strings(command.get("groups")));
+      case "commit_position":
+        var position = Map.of(Json.partition(command), position(command.get("position")));
+        return admin.alterConsumerGroupOffsets(command.get("group").asText(), position).all().get();
+      case "create_acl":
+        return admin.createAcls(List.of(acl(command.get("acl")))).all().get();
+      case "cluster_id":
+        return admin.describeCluster().clusterId().get();
       default:
         throw new IllegalArgumentException(action);
     }
@@ -59,6 +73,26 @@ final class DrivenAdmin implements Driver.Client {
 
   private static List<Integer> ids(JsonNode array) {
     return Json.list(array, JsonNode::asInt);
+  }
+
+  /** From an offset, a leader epoch and metadata. */
+  private static OffsetAndMetadata position(JsonNode fields) {
+    var epoch = Optional.of(fields.get(1).asInt());
+    return new OffsetAndMetadata(fields.get(0).asLong(), epoch, fields.get(2).asText());
+  }
+
+  /** From the fields of an ACL, with the numbers and in the order that they have on the wire. */
+  private static AclBinding acl(JsonNode fields) {
+    return new AclBinding(
+        new ResourcePattern(
+            ResourceType.fromCode((byte) fields.get(0).asInt()),
+            fields.get(1).asText(),
+            PatternType.fromCode((byte) fields.get(2).asInt())),
+        new AccessControlEntry(
+            fields.get(3).asText(),
+            fields.get(4).asText(),
+            AclOperation.fromCode((byte) fields.get(5).asInt()),
+            AclPermissionType.fromCode((byte) fields.get(6).asInt())));
   }
 
   private static NewTopic newTopic(String name, JsonNode command) {
