@@ -1,0 +1,57 @@
+#include "kmirror/epoch/boundary.h"
+
+#include <algorithm>
+
+namespace kmirror::epoch {
+namespace {
+
+using enum Likeness;
+using wire::BatchHeader;
+
+bool WasCleaned(const BatchHeader& batch) {
+  return batch.has_delete_horizon() || batch.record_count < batch.next_offset() - batch.base_offset;
+}
+
+// The cleaner keeps these, even in a batch that it empties.
+bool SameProducer(const BatchHeader& a, const BatchHeader& b) {
+  return a.producer_id == b.producer_id && a.producer_epoch == b.producer_epoch &&
+         a.base_sequence == b.base_sequence && a.transactional() == b.transactional() &&
+         a.control() == b.control();
+}
+
+Likeness CompareV2(const BatchHeader& a, const BatchHeader& b) {
+  if (a.base_offset != b.base_offset || a.last_offset != b.last_offset) return kDifferent;
+  if (a.leader_epoch.known() && b.leader_epoch.known() && a.leader_epoch != b.leader_epoch) {
+    return kDifferent;
+  }
+  if (a.crc == b.crc) return kSame;
+  return (WasCleaned(a) || WasCleaned(b)) && SameProducer(a, b) ? kUnknown : kDifferent;
+}
+
+Likeness CompareLegacy(const BatchHeader& a, const BatchHeader& b, bool compacted) {
+  if (a.magic != b.magic) {
+    // Kafka 4's cleaner turns old messages into v2 batches without an epoch.
+    const BatchHeader& newer = a.magic > b.magic ? a : b;
+    return !newer.legacy() && !newer.leader_epoch.known() ? kUnknown : kDifferent;
+  }
+  if (a.last_offset == b.last_offset && a.crc == b.crc) return kSame;
+  const bool wrapped = a.compression() != wire::Compression::kNone;
+  return compacted && wrapped ? kUnknown : kDifferent;
+}
+
+}  // namespace
+
+Likeness Compare(const BatchHeader& ours, absl::Span<const BatchHeader> theirs, bool compacted) {
+  const auto* copy =
+      std::ranges::lower_bound(theirs, ours.base_offset, {}, &BatchHeader::last_offset);
+  if (copy == theirs.end()) return kUnknown;
+  if (copy->base_offset > ours.last_offset) {
+    // Only compaction leaves a gap, but a compressed message hides where it begins.
+    const bool hides_base = copy->legacy() && copy->compression() != wire::Compression::kNone;
+    return hides_base && !compacted ? kDifferent : kUnknown;
+  }
+  if (ours.legacy() || copy->legacy()) return CompareLegacy(ours, *copy, compacted);
+  return CompareV2(ours, *copy);
+}
+
+}  // namespace kmirror::epoch

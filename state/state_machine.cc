@@ -1,0 +1,97 @@
+#include "kmirror/state/state_machine.h"
+
+#include <limits>
+
+#include "kmirror/epoch/fencing.h"
+
+namespace kmirror::state {
+namespace {
+
+using enum PartitionState;
+using enum Trigger;
+
+struct Move {
+  PartitionState from;
+  Trigger trigger;
+  PartitionState to;
+};
+
+// Stop, failure and retry are not tied to one state; see NextState().
+constexpr Move kMoves[] = {
+    {kUnknown, kStart, kLogAlignment},
+    {kStopped, kStart, kLogAlignment},
+    {kLogAlignment, kAligned, kEpochFencing},
+    {kEpochFencing, kEpochReached, kMirroring},
+    {kMirroring, kEpochOvertaken, kEpochFencing},
+    {kMirroring, kDiverged, kUleRecovery},
+    {kUleRecovery, kTailCut, kEpochFencing},
+    {kMirroring, kPause, kPausing},
+    {kPausing, kDrained, kPaused},
+    {kPaused, kResume, kMirroring},
+    {kStopping, kSealed, kStopped},
+};
+
+std::optional<PartitionState> NextState(const PartitionRecord& record, Trigger trigger) {
+  const PartitionState from = record.state;
+  if (trigger == kStop && from != kStopping && from != kStopped) return kStopping;
+  if (trigger == kFail && from != kFailed && from != kStopped) return kFailed;
+  if (trigger == kRetry && from == kFailed) {
+    return record.previous_state == kUnknown ? kLogAlignment : record.previous_state;
+  }
+  for (const Move& move : kMoves) {
+    if (move.from == from && move.trigger == trigger) return move.to;
+  }
+  return std::nullopt;
+}
+
+void ForgetLastRun(PartitionRecord& record) {
+  record.aligned = false;
+  record.source_epoch = record.target_epoch = kNoEpoch;
+  record.reset = {};
+  record.upstream.clear();
+  record.lost.clear();
+  record.cut = {};
+}
+
+void CountFailure(PartitionRecord& record) {
+  record.previous_state = record.state;
+  if (record.retry_attempt < std::numeric_limits<int16_t>::max()) ++record.retry_attempt;
+}
+
+}  // namespace
+
+std::optional<Trigger> RequestedTrigger(PartitionState state, DesiredState desired) {
+  if (desired == DesiredState::kStopped) {
+    if (state != kStopping && state != kStopped) return kStop;
+    return std::nullopt;
+  }
+  if (state == kUnknown || state == kStopped) return kStart;
+  if (state == kMirroring && desired == DesiredState::kPaused) return kPause;
+  if (state == kPaused && desired == DesiredState::kMirroring) return kResume;
+  return std::nullopt;
+}
+
+std::optional<PartitionRecord> Advance(PartitionRecord record, Trigger trigger) {
+  const std::optional<PartitionState> next = NextState(record, trigger);
+  if (!next) return std::nullopt;
+
+  if (trigger == kStart) ForgetLastRun(record);
+  if (trigger == kAligned) record.aligned = true;
+  if (*next == kEpochFencing && trigger != kRetry) {
+    record.target_epoch = epoch::BumpTarget(record.leader_epoch, record.source_epoch);
+  }
+  // A stop picks its target once, so one that failed keeps it.
+  if (trigger == kStop && record.previous_state != kStopping) record.target_epoch = kNoEpoch;
+
+  if (trigger == kFail) {
+    CountFailure(record);
+  } else {
+    record.previous_state = kUnknown;
+    record.error.clear();
+    if (trigger != kRetry || record.retry_attempt == kTerminal) record.retry_attempt = 0;
+  }
+  record.state = *next;
+  return record;
+}
+
+}  // namespace kmirror::state
