@@ -63,10 +63,19 @@ class Scope {
     return promise.future();
   }
 
-  void Post(Executor::Task task) const { executor_->Post(Guard(std::move(task))); }
+  // A function, for use on the executor, that does nothing once the owner is gone.
+  template <typename Function>
+  auto WhileAlive(Function function) const {
+    return [alive = std::weak_ptr(alive_),
+            function = std::move(function)](auto&&... arguments) mutable {
+      if (!alive.expired()) std::move(function)(std::forward<decltype(arguments)>(arguments)...);
+    };
+  }
+
+  void Post(Executor::Task task) const { executor_->Post(WhileAlive(std::move(task))); }
 
   void PostAfter(absl::Duration delay, Executor::Task task) const {
-    executor_->PostAfter(delay, Guard(std::move(task)));
+    executor_->PostAfter(delay, WhileAlive(std::move(task)));
   }
 
   // Always gives OK.
@@ -79,12 +88,6 @@ class Scope {
   absl::Time Now() const { return executor_->Now(); }
 
  private:
-  Executor::Task Guard(Executor::Task task) const {
-    return [alive = std::weak_ptr(alive_), task = std::move(task)]() mutable {
-      if (!alive.expired()) std::move(task)();
-    };
-  }
-
   std::shared_ptr<Executor> executor_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };

@@ -51,6 +51,11 @@ class [[nodiscard]] Task {
 
   // Runs a task that nobody awaits, up to its first wait. Its result is dropped.
   void Start() { handle_.resume(); }
+  // Cancels this task, and starts `next` in its place.
+  void Run(Task next) {
+    *this = std::move(next);
+    Start();
+  }
   bool running() const { return handle_ && !handle_.done(); }
 
   bool await_ready() const { return false; }

@@ -1,0 +1,84 @@
+#ifndef KMIRROR_INTERNAL_BATCHER_H_
+#define KMIRROR_INTERNAL_BATCHER_H_
+
+// Gathers many partitions' single requests into few calls.
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "kmirror/host.h"
+#include "kmirror/internal/scope.h"
+#include "kmirror/internal/task.h"
+
+namespace kmirror::internal {
+
+inline constexpr size_t kRequestsPerCallMax = 10'000;
+
+// One call is in flight at a time, and whatever is asked meanwhile makes up the next. So requests
+// take effect in order, and each is sent after it was made. One whose asker has been cancelled by
+// then is not sent.
+template <typename Request, typename Value>
+class Batcher {
+ public:
+  using Answers = std::vector<Result<Value>>;
+  using Send = absl::AnyInvocable<Task<Answers>(std::vector<Request>)>;
+
+  Batcher(std::shared_ptr<Executor> executor, Send send)
+      : scope_(std::move(executor)), send_(std::move(send)) {}
+
+  Future<Result<Value>> Ask(Request request) {
+    queue_.emplace_back(std::move(request), Reply());
+    if (!std::exchange(busy_, true)) scope_.Post([this] { pump_.Run(Pump()); });
+    return queue_.back().second.future();
+  }
+
+ private:
+  using Reply = Promise<Result<Value>>;
+
+  Task<> Pump() {
+    while (!queue_.empty()) {
+      std::vector<Request> requests;
+      std::vector<Reply> replies;
+      for (; !queue_.empty() && requests.size() < kRequestsPerCallMax; queue_.pop_front()) {
+        if (queue_.front().second.abandoned()) continue;
+        requests.push_back(std::move(queue_.front().first));
+        replies.push_back(std::move(queue_.front().second));
+      }
+      if (requests.empty()) break;
+      Result<Answers> answers = co_await send_(std::move(requests));
+      Deliver(std::move(answers), replies);
+    }
+    busy_ = false;
+    co_return absl::OkStatus();
+  }
+
+  static void Deliver(Result<Answers> answers, const std::vector<Reply>& replies) {
+    if (answers.ok() && answers->size() != replies.size()) {
+      answers = OutcomeUnknownError("a call was answered for the wrong number of requests");
+    }
+    for (size_t i = 0; i < replies.size(); ++i) {
+      replies[i].Set(answers.ok() ? std::move((*answers)[i]) : Result<Value>(answers.status()));
+    }
+  }
+
+  Scope scope_;
+  Send send_;
+  std::deque<std::pair<Request, Reply>> queue_;
+  bool busy_ = false;
+  Task<> pump_;
+};
+
+// The Send of a Batcher whose requests go straight to one method of a host interface.
+template <typename Value, typename Interface, typename Method, typename... Arguments>
+Task<std::vector<Result<Value>>> Forward(const Scope& scope, Interface& callee, Method method,
+                                         Arguments... arguments) {
+  co_return co_await scope.Call(callee, method, arguments...);
+}
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_BATCHER_H_

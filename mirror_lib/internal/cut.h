@@ -1,0 +1,26 @@
+#ifndef KMIRROR_INTERNAL_CUT_H_
+#define KMIRROR_INTERNAL_CUT_H_
+
+// The only two ways in which the engine drops records that it has not been told to trim.
+#include "kmirror/internal/partition.h"
+
+namespace kmirror::internal {
+
+// Both need a refreshed log and a connected source.
+
+// Cuts the log at `offset`, the end of a batch or the log's start, once the groups are clamped and
+// with the tail preserved. A log that is left empty starts where the source's does. Then waits for
+// every assigned replica, even if nothing was cut: one that slept through this could hold other
+// data under the same epochs.
+Task<> CutEverywhere(Partition& partition, Offset offset);
+
+// Makes the source's log start the start and end of the local log, which is empty or holds only
+// what the source has deleted.
+Task<> RestartAtSourceStart(Partition& partition);
+
+// Stores that the offsets from the log's end to the source's start, if any, were never copied.
+Task<> RecordLostRange(Partition& partition);
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_CUT_H_

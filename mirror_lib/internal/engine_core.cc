@@ -1,0 +1,134 @@
+#include "kmirror/internal/engine_core.h"
+
+#include <set>
+#include <utility>
+
+#include "kmirror/internal/host_calls.h"
+#include "kmirror/internal/memory_budget.h"
+#include "kmirror/internal/mirror.h"
+
+namespace kmirror::internal {
+
+EngineCore::EngineCore(Host host, EngineOptions options)
+    : context_(std::move(host), options),
+      host_calls_(std::make_unique<HostCalls>(context_)),
+      memory_(
+          std::make_unique<MemoryBudget>(context_.host().executor, options.memory_budget_bytes)) {}
+
+EngineCore::~EngineCore() = default;
+
+void EngineCore::OnCatalogChange(const state::CatalogChange& change) {
+  if (change.version <= context_.catalog().version()) return;
+  for (const std::string& name : change.removed_mirrors) RemoveMirror(name);
+  const std::vector<std::string> topics = TopicsToRestart(change);
+  context_.Apply(change);
+  std::set<std::string> touched;
+  for (const state::MirrorRecord& mirror : change.mirrors) touched.insert(mirror.name);
+  for (const state::TopicRecord& topic : change.topics) touched.insert(topic.mirror);
+  for (const std::string& name : touched) {
+    if (!mirrors_.contains(name)) AddMirror(name);
+  }
+  // Partitions first, so that none is left without its topic's record.
+  for (const std::string& topic : topics) {
+    auto entry = led_.lower_bound({topic, 0});
+    for (; entry != led_.end() && entry->first.topic == topic; ++entry) Assign(entry->second);
+  }
+  for (const std::string& name : touched) {
+    if (Mirror* mirror = FindMirror(name)) mirror->OnCatalogChange();
+  }
+}
+
+std::vector<std::string> EngineCore::TopicsToRestart(const state::CatalogChange& change) const {
+  const auto& known = context_.catalog().topics();
+  std::vector<std::string> topics;
+  for (const state::TopicRecord& topic : change.topics) {
+    if (const auto old = known.find(topic.name); old != known.end()) {
+      state::TopicRecord same = old->second;
+      same.delete_retention_ms = topic.delete_retention_ms;
+      if (same == topic && mirrors_.contains(topic.mirror)) continue;
+    }
+    topics.push_back(topic.name);
+  }
+  return topics;
+}
+
+void EngineCore::AddMirror(const std::string& name) {
+  if (context_.catalog().FindMirror(name) == nullptr) return;
+  auto mirror = std::make_unique<Mirror>(context_, *host_calls_, *memory_, name);
+  mirror->SetSyncRole(roles_[name].syncing);
+  mirror->SetRateShare(roles_[name].rate_share);
+  mirrors_[name] = std::move(mirror);
+}
+
+void EngineCore::RemoveMirror(const std::string& name) {
+  const Mirror* mirror = FindMirror(name);
+  for (auto& [partition, led] : led_) {
+    if (led.mirror == mirror) led.mirror = nullptr;
+  }
+  mirrors_.erase(name);
+  roles_.erase(name);
+}
+
+void EngineCore::Assign(Led& led) {
+  const Leadership& leadership = led.leadership;
+  const state::TopicRecord* topic =
+      context_.catalog().FindTopic(leadership.partition.topic, leadership.topic_id);
+  Mirror* mirror = topic == nullptr ? nullptr : FindMirror(topic->mirror);
+  if (led.mirror != nullptr && led.mirror != mirror) led.mirror->Drop(leadership.partition);
+  led.mirror = mirror;
+  if (mirror != nullptr) mirror->Lead(leadership);
+}
+
+void EngineCore::OnLeadership(const Leadership& leadership) {
+  if (const auto found = led_.find(leadership.partition); found != led_.end()) {
+    const Leadership& old = found->second.leadership;
+    if (old.topic_id == leadership.topic_id && old.epoch >= leadership.epoch) return;
+    if (old.topic_id != leadership.topic_id) OnLeadershipLost(leadership.partition);
+  }
+  Led& led = led_[leadership.partition];
+  led.leadership = leadership;
+  Assign(led);
+}
+
+void EngineCore::OnLeadershipLost(const TopicPartition& partition) {
+  const auto found = led_.find(partition);
+  if (found == led_.end()) return;
+  if (Mirror* mirror = found->second.mirror) mirror->Drop(partition);
+  led_.erase(found);
+}
+
+void EngineCore::OnCommitted(const TopicPartition& partition, Offset committed_end) {
+  const auto found = led_.find(partition);
+  if (found != led_.end() && found->second.mirror != nullptr) {
+    found->second.mirror->OnCommitted(partition, committed_end);
+  }
+}
+
+void EngineCore::OnSyncRole(const std::string& mirror, bool syncing) {
+  roles_[mirror].syncing = syncing;
+  if (Mirror* found = FindMirror(mirror)) found->SetSyncRole(syncing);
+}
+
+void EngineCore::OnRateShare(const std::string& mirror, double share) {
+  roles_[mirror].rate_share = share;
+  if (Mirror* found = FindMirror(mirror)) found->SetRateShare(share);
+}
+
+Mirror* EngineCore::FindMirror(const std::string& name) const {
+  const auto found = mirrors_.find(name);
+  return found == mirrors_.end() ? nullptr : found->second.get();
+}
+
+const MirrorSource* EngineCore::FindSource(const std::string& mirror) const {
+  const Mirror* found = FindMirror(mirror);
+  return found == nullptr ? nullptr : &found->source();
+}
+
+std::vector<MirrorStatus> EngineCore::Status() const {
+  std::vector<MirrorStatus> statuses;
+  statuses.reserve(mirrors_.size());
+  for (const auto& [name, mirror] : mirrors_) statuses.push_back(mirror->Status());
+  return statuses;
+}
+
+}  // namespace kmirror::internal

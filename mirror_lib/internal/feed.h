@@ -1,0 +1,82 @@
+#ifndef KMIRROR_INTERNAL_FEED_H_
+#define KMIRROR_INTERNAL_FEED_H_
+
+// One run of fetches for a partition: it checks the batches that come, and appends them uncopied.
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "kmirror/internal/fetcher.h"
+#include "kmirror/internal/partition.h"
+#include "kmirror/internal/verify.h"
+
+namespace kmirror::internal {
+
+// It decides nothing: at the first surprise it ends, and the partition is verified again.
+class Feed final : public FetchSink {
+ public:
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+
+    // The log, or what is known of the source, has moved on.
+    virtual void OnFeedProgress() = 0;
+    // Called once, from a task of its own, so it may destroy the feed.
+    virtual void OnFeedEnded(absl::Status why) = 0;
+  };
+
+  // The partition has just been verified.
+  Feed(Partition& partition, Fetcher& fetcher, Clearance clearance, Listener& listener);
+  ~Feed() override;
+
+  // Nothing is appended after this.
+  void End(absl::Status why);
+  bool ended() const { return ended_; }
+
+  // It has stored a batch, or found that there is none to store.
+  bool healthy() const { return healthy_; }
+  // Our log's last epoch and end, counting the appends in flight.
+  EpochEnd position() const { return {position_.last_fetched_epoch, position_.offset}; }
+  Offset source_start() const { return source_start_; }
+  // The epoch of the batch at which it ended, if that epoch was the reason.
+  LeaderEpoch next_epoch() const { return next_epoch_; }
+  std::optional<absl::Time> last_fetch() const;
+  // The source has nothing more to give, whatever its high watermark says.
+  bool drained() const;
+
+  void OnFetched(const FetchedPartition& fetched, bool checks_divergence,
+                 const std::shared_ptr<MemoryBudget::Pin>& pin) override;
+  void OnFetchFailed(const absl::Status& status) override;
+
+ private:
+  absl::Status Copy(const absl::Cord& batches, bool checks_divergence,
+                    const std::shared_ptr<MemoryBudget::Pin>& pin);
+  absl::Status CheckEpoch(const wire::BatchHeader& batch, bool may_have_diverged);
+  absl::Status CheckOffsets(const wire::BatchHeader& batch) const;
+  void Accept(const wire::BatchHeader& batch);
+  void Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& pin);
+  void OnAppended(size_t bytes, const Result<AppendResult>& result);
+  void NoteHealthy();
+  bool full() const;
+
+  Partition& partition_;
+  Fetcher& fetcher_;
+  Listener& listener_;
+  Scope scope_;
+  PartitionFetch position_;
+  // Where the log ends once the appends in flight are done.
+  Offset appended_end_;
+  size_t in_flight_bytes_ = 0;
+  Offset source_start_;
+  const LeaderEpoch cleared_epoch_;
+  LeaderEpoch next_epoch_;
+  // The fetcher's last reply that held batches for this partition, or its first at all.
+  int64_t last_news_ = 0;
+  bool healthy_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_FEED_H_

@@ -1,0 +1,84 @@
+#include "kmirror/internal/fetch_session.h"
+
+#include <limits>
+#include <utility>
+
+namespace kmirror::internal {
+
+void FetchSession::Update(FetchSink& sink, const PartitionFetch& position, bool full) {
+  const auto [found, is_new] = entries_.try_emplace(position.source.partition);
+  if (is_new) found->second = order_.insert(order_.end(), {.sink = &sink});
+  Entry& entry = *found->second;
+  full_count_ += static_cast<size_t>(full) - static_cast<size_t>(entry.full);
+  entry.position = position;
+  entry.full = full;
+  if (!std::exchange(entry.changed, true)) changed_.push_back(position.source.partition);
+}
+
+void FetchSession::Remove(const TopicPartition& partition) {
+  const auto found = entries_.find(partition);
+  if (found == entries_.end()) return;
+  const Entry& entry = *found->second;
+  if (entry.requested) forgotten_[partition] = entry.position.source;
+  if (entry.full) --full_count_;
+  order_.erase(found->second);
+  entries_.erase(found);
+}
+
+std::vector<FetchSink*> FetchSession::Sinks() const {
+  std::vector<FetchSink*> sinks;
+  sinks.reserve(order_.size());
+  for (const Entry& entry : order_) sinks.push_back(entry.sink);
+  return sinks;
+}
+
+FetchRequest FetchSession::NextRequest() {
+  FetchRequest request{.session_id = id_, .session_epoch = epoch_};
+  if (established()) {
+    ListChanges(request);
+  } else {
+    ListAll(request);
+  }
+  changed_.clear();
+  forgotten_.clear();
+  return request;
+}
+
+void FetchSession::ListAll(FetchRequest& request) {
+  for (Entry& entry : order_) {
+    entry.changed = false;
+    entry.requested = !entry.full;
+    if (entry.requested) request.partitions.push_back(entry.position);
+  }
+}
+
+void FetchSession::ListChanges(FetchRequest& request) {
+  for (const TopicPartition& partition : changed_) {
+    const auto found = entries_.find(partition);
+    if (found == entries_.end() || !std::exchange(found->second->changed, false)) continue;
+    Entry& entry = *found->second;
+    if (!entry.full) {
+      request.partitions.push_back(entry.position);
+      forgotten_.erase(partition);
+    } else if (entry.requested) {
+      request.forgotten.push_back(entry.position.source);
+    }
+    entry.requested = !entry.full;
+  }
+  for (auto& [partition, source] : forgotten_) request.forgotten.push_back(std::move(source));
+}
+
+void FetchSession::OnResponse(int32_t session_id) {
+  const bool goes_on = established() && epoch_ < std::numeric_limits<int32_t>::max();
+  epoch_ = session_id == 0 ? 0 : (goes_on ? epoch_ + 1 : 1);
+  id_ = session_id;
+}
+
+FetchSink* FetchSession::Served(const TopicPartition& partition, bool with_data) {
+  const auto found = entries_.find(partition);
+  if (found == entries_.end() || !found->second->requested) return nullptr;
+  if (with_data) order_.splice(order_.end(), order_, found->second);
+  return found->second->sink;
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,108 @@
+#include "kmirror/internal/group_sync.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace kmirror::internal {
+namespace {
+
+// Partitions that start together share a round, and rounds do not crowd the source.
+constexpr absl::Duration kGatherTime = absl::Milliseconds(100);
+constexpr absl::Duration kRestTime = absl::Seconds(1);
+// Each answer holds a group's offsets in all topics, so this bounds the memory.
+constexpr size_t kGroupsPerCall = 1000;
+
+}  // namespace
+
+GroupSync::GroupSync(MirrorContext& mirror, Partitions& partitions)
+    : mirror_(mirror), partitions_(partitions), scope_(mirror.host().executor) {}
+
+void GroupSync::RunSoon() {
+  if (mirror_.host().sync_target == nullptr) return;
+  wanted_ = true;
+  if (!task_.running()) task_.Run(RunWhileWanted());
+}
+
+Task<> GroupSync::RunWhileWanted() {
+  CO_TRY(scope_.Sleep(kGatherTime));
+  while (std::exchange(wanted_, false)) {
+    Shares shares = partitions_.ListFetching();
+    if (shares.empty()) break;
+    ++round_;
+    began_ = scope_.Now();
+    error_ = absl::OkStatus();
+
+    const absl::Status read = co_await Read(shares);
+    if (read.ok()) {
+      unfinished_ = partitions_.Distribute(std::move(shares), round_);
+    } else if (!IsUnsupported(read)) {
+      error_ = read;
+      Publish();
+    }
+    CO_TRY(scope_.Sleep(std::min(kRestTime, mirror_.engine.options().metadata_refresh_interval)));
+  }
+  co_return absl::OkStatus();
+}
+
+Task<> GroupSync::Read(Shares& shares) {
+  const std::shared_ptr<SourceClient> client = mirror_.source.client;
+  CO_ASSIGN(std::vector<Group> groups, scope_.Call(*client, &SourceClient::ListGroups));
+  std::erase_if(groups, [&](const Group& group) { return !mirror_.config().SyncsGroup(group.id); });
+  for (auto next = groups.begin(); next != groups.end();) {
+    const auto end = next + std::min<std::ptrdiff_t>(kGroupsPerCall, groups.end() - next);
+    std::vector<Group> some(std::exchange(next, end), end);
+    CO_TRY(ReadGroups(std::move(some), shares));
+  }
+
+  DescribeClusterRequest request;
+  request.topics.emplace();
+  CO_ASSIGN(const SourceCluster cluster,
+            scope_.Call(*client, &SourceClient::DescribeCluster, request));
+  if (cluster.id == mirror_.record().source_cluster_id) co_return absl::OkStatus();
+  co_return ConflictError(absl::StrCat("the source's cluster id has changed to ", cluster.id));
+}
+
+// A group that cannot be read does not hold up the others.
+Task<> GroupSync::ReadGroups(std::vector<Group> groups, Shares& shares) {
+  const std::shared_ptr<SourceClient> client = mirror_.source.client;
+  std::vector<Group> request = groups;
+  CO_ASSIGN(auto answers, scope_.Call(*client, &SourceClient::FetchGroupOffsets, request));
+  for (size_t i = 0; i < std::min(groups.size(), answers.size()); ++i) {
+    if (const absl::Status& status = answers[i].status(); !status.ok()) {
+      if (IsUnsupported(status) || absl::IsNotFound(status)) continue;
+      error_.Update(RetriableError(absl::StrCat("group ", groups[i].id, ": ", status.message())));
+      continue;
+    }
+    for (PartitionGroupOffset& offset : *answers[i]) {
+      const auto share = shares.find(offset.partition);
+      if (share == shares.end() || !offset.position.offset.known()) continue;
+      share->second.emplace_back(groups[i], std::move(offset.position));
+    }
+  }
+  co_return absl::OkStatus();
+}
+
+void GroupSync::Finish(int64_t round, const absl::Status& status) {
+  if (round != round_) return;
+  error_.Update(status);
+  if (--unfinished_ == 0) Publish();
+}
+
+void GroupSync::Publish() {
+  if (!status_) status_ = SyncStatus{.step = "groups"};
+  if (error_.ok()) {
+    status_->last_success = began_;
+  } else {
+    mirror_.Count(Event::kGroupSyncFailed);
+    if (status_->error != error_.message()) {
+      mirror_.engine.observer().Log(
+          Severity::kWarning,
+          absl::StrCat("mirror ", mirror_.name, ": group sync failed: ", error_.message()));
+    }
+  }
+  status_->error = std::string(error_.message());
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,65 @@
+#ifndef KMIRROR_INTERNAL_GROUP_SYNC_H_
+#define KMIRROR_INTERNAL_GROUP_SYNC_H_
+
+// Reads the source's group offsets for the partitions that this engine leads.
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kmirror/internal/group_positions.h"
+#include "kmirror/internal/mirror_context.h"
+#include "kmirror/status.h"
+
+namespace kmirror::internal {
+
+// It works in rounds. Each partition then validates and commits its own share (see Upkeep).
+class GroupSync {
+ public:
+  using Shares = std::map<TopicPartition, GroupOffsets>;
+
+  class Partitions {
+   public:
+    virtual ~Partitions() = default;
+
+    // An empty share for each partition that is being fetched.
+    virtual Shares ListFetching() const = 0;
+    // Gives the number of partitions that took their share, and so will call Finish().
+    virtual int64_t Distribute(Shares shares, int64_t round) = 0;
+  };
+
+  GroupSync(MirrorContext& mirror, Partitions& partitions);
+
+  // Runs a round shortly. Calls before it begins count as one.
+  void RunSoon();
+  // The number of the last round that began.
+  int64_t round() const { return round_; }
+  void Finish(int64_t round, const absl::Status& status);
+
+  // Unset before the first round ends.
+  const std::optional<SyncStatus>& status() const { return status_; }
+
+ private:
+  Task<> RunWhileWanted();
+  Task<> Read(Shares& shares);
+  Task<> ReadGroups(std::vector<Group> groups, Shares& shares);
+  void Publish();
+
+  MirrorContext& mirror_;
+  Partitions& partitions_;
+  Scope scope_;
+  bool wanted_ = false;
+  int64_t round_ = 0;
+  // Of the last round: when it began, its first error, and the partitions yet to finish.
+  absl::Time began_;
+  absl::Status error_;
+  int64_t unfinished_ = 0;
+  std::optional<SyncStatus> status_;
+  Task<> task_;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_GROUP_SYNC_H_

@@ -1,0 +1,119 @@
+#include "kmirror/internal/mirror.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "kmirror/internal/unusable_source.h"
+
+namespace kmirror::internal {
+namespace {
+
+MirrorSource OpenSource(const Host& host, const state::MirrorRecord& mirror) {
+  absl::StatusOr<MirrorConfig> config = MirrorConfig::Parse(mirror.config);
+  if (!config.ok()) return {.client = std::make_shared<UnusableSource>(config.status())};
+  auto client = host.sources->Create(mirror.name, mirror.config);
+  if (!client.ok()) return {*std::move(config), std::make_shared<UnusableSource>(client.status())};
+  return {*std::move(config), *std::move(client)};
+}
+
+// The same in every run, and even for the partitions of one topic.
+uint32_t Spread(const TopicPartition& id) {
+  return std::accumulate(id.topic.begin(), id.topic.end(), static_cast<uint32_t>(id.partition),
+                         [](uint32_t sum, char c) { return sum + static_cast<uint8_t>(c); });
+}
+
+}  // namespace
+
+Mirror::Mirror(Context& engine, HostCalls& host_calls, MemoryBudget& memory, std::string name)
+    : context_{engine, host_calls, memory, std::move(name)},
+      scope_(engine.host().executor),
+      group_sync_(context_, *this) {
+  Configure();
+  ScheduleRefresh();
+}
+
+Mirror::~Mirror() = default;
+
+void Mirror::OnCatalogChange() {
+  if (context_.record().config != settings_) Configure();
+  if (sync_) sync_->RunSoon();
+}
+
+void Mirror::Configure() {
+  for (auto& [id, partition] : partitions_) partition.Cancel();
+  fetchers_.clear();
+
+  settings_ = context_.record().config;
+  context_.source = OpenSource(context_.host(), context_.record());
+  context_.source_calls =
+      std::make_unique<SourceCalls>(context_.engine, context_.name, context_.source.client);
+  context_.rate.SetLimit(context_.config().rate_limit);
+
+  for (auto& [id, partition] : partitions_) {
+    partition.ExpireGroupOffsets();
+    partition.Restart(partition.leadership().epoch);
+  }
+}
+
+void Mirror::SetSyncRole(bool syncing) {
+  if (!syncing) sync_.reset();
+  if (syncing && !sync_) sync_ = std::make_unique<MirrorSync>(context_.engine, name(), source());
+}
+
+void Mirror::Lead(const Leadership& leadership) {
+  PartitionLeader::Helpers& helpers = *this;
+  partitions_.try_emplace(leadership.partition, context_, helpers, leadership)
+      .first->second.Restart(leadership.epoch);
+}
+
+void Mirror::OnCommitted(const TopicPartition& partition, Offset committed_end) {
+  partitions_.at(partition).OnCommitted(committed_end);
+}
+
+void Mirror::ScheduleRefresh() {
+  scope_.PostAfter(context_.engine.options().metadata_refresh_interval, [this] {
+    // A file that the settings name may have appeared since.
+    if (dynamic_cast<UnusableSource*>(source().client.get()) != nullptr) Configure();
+    for (auto& [id, partition] : partitions_) {
+      if (Upkeep* upkeep = partition.upkeep()) upkeep->OnRefreshInterval();
+    }
+    group_sync_.RunSoon();
+    ScheduleRefresh();
+  });
+}
+
+Fetcher& Mirror::FetcherFor(BrokerId leader, const TopicPartition& partition) {
+  const auto count =
+      static_cast<uint32_t>(std::max(context_.engine.options().fetchers_per_broker, 1));
+  const FetchChannel channel{leader, static_cast<int32_t>(Spread(partition) % count)};
+  return fetchers_.try_emplace(channel, context_, channel).first->second;
+}
+
+GroupSync::Shares Mirror::ListFetching() const {
+  GroupSync::Shares shares;
+  for (const auto& [id, partition] : partitions_) {
+    if (partition.upkeep() != nullptr) shares.try_emplace(shares.end(), id);
+  }
+  return shares;
+}
+
+int64_t Mirror::Distribute(GroupSync::Shares shares, int64_t round) {
+  int64_t takers = 0;
+  for (auto& [id, offsets] : shares) {
+    const auto found = partitions_.find(id);
+    Upkeep* upkeep = found == partitions_.end() ? nullptr : found->second.upkeep();
+    if (upkeep != nullptr && upkeep->TakeGroupOffsets(std::move(offsets), round)) ++takers;
+  }
+  return takers;
+}
+
+MirrorStatus Mirror::Status() const {
+  MirrorStatus status{.name = name()};
+  for (const auto& [id, partition] : partitions_) status.partitions.push_back(partition.Status());
+  if (sync_) status.sync_steps = sync_->Status();
+  if (group_sync_.status()) status.sync_steps.push_back(*group_sync_.status());
+  return status;
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,57 @@
+#ifndef KMIRROR_INTERNAL_MIRROR_H_
+#define KMIRROR_INTERNAL_MIRROR_H_
+
+// One mirror, as far as this engine runs it: its client, fetchers, partitions and syncs.
+#include <map>
+#include <memory>
+#include <string>
+
+#include "kmirror/internal/fetcher.h"
+#include "kmirror/internal/group_sync.h"
+#include "kmirror/internal/mirror_context.h"
+#include "kmirror/internal/mirror_sync.h"
+#include "kmirror/internal/partition_leader.h"
+
+namespace kmirror::internal {
+
+class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partitions {
+ public:
+  // The mirror is in the engine's catalog for as long as this lives.
+  Mirror(Context& engine, HostCalls& host_calls, MemoryBudget& memory, std::string name);
+  ~Mirror() override;
+
+  // Its record, or one of its topics' records, has changed.
+  void OnCatalogChange();
+  void SetSyncRole(bool syncing);
+  void SetRateShare(double share) { context_.rate.SetShare(share); }
+
+  // Starts the partition, or starts it again.
+  void Lead(const Leadership& leadership);
+  void Drop(const TopicPartition& partition) { partitions_.erase(partition); }
+  void OnCommitted(const TopicPartition& partition, Offset committed_end);
+
+  const std::string& name() const { return context_.name; }
+  const MirrorSource& source() const { return context_.source; }
+  MirrorStatus Status() const;
+
+ private:
+  void Configure();
+  void ScheduleRefresh();
+
+  Fetcher& FetcherFor(BrokerId leader, const TopicPartition& partition) override;
+  GroupSync& group_sync() override { return group_sync_; }
+  GroupSync::Shares ListFetching() const override;
+  int64_t Distribute(GroupSync::Shares shares, int64_t round) override;
+
+  MirrorContext context_;
+  Scope scope_;
+  Properties settings_;
+  std::map<FetchChannel, Fetcher> fetchers_;
+  GroupSync group_sync_;
+  std::map<TopicPartition, PartitionLeader> partitions_;
+  std::unique_ptr<MirrorSync> sync_;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_MIRROR_H_

@@ -1,0 +1,160 @@
+#include "kmirror/internal/partition.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::PartitionRecord;
+using state::PartitionState;
+using state::Trigger;
+
+// How soon the status names a replica that is awaited.
+constexpr absl::Duration kReplicaWait = absl::Seconds(1);
+// How long a bump that the host has accepted may take to arrive before it is asked for again.
+constexpr absl::Duration kBumpWait = absl::Seconds(5);
+
+}  // namespace
+
+Partition::Partition(MirrorContext& mirror, Leadership leadership)
+    : mirror_(mirror),
+      scope_(mirror.host().executor),
+      leadership_(std::move(leadership)),
+      log_(mirror.host(), scope_, leadership_, record_.source_epochs),
+      source_(mirror, leadership_) {}
+
+state::PartitionKey Partition::key() const {
+  return {mirror_.name, leadership_.topic_id, leadership_.partition.partition};
+}
+
+Task<> Partition::Load() {
+  const state::PartitionKey own_key = key();
+  CO_ASSIGN(PartitionRecord stored, mirror_.host_calls.Load(own_key));
+  const state::Catalog& catalog = mirror_.engine.catalog();
+  if (stored.catalog_version > catalog.version()) {
+    co_return RetriableError("this broker has yet to learn of the latest change to the mirrors");
+  }
+  if (catalog.IsObsolete(own_key, stored)) {
+    stored = {.leader_epoch = stored.leader_epoch, .state_epoch = stored.state_epoch};
+  }
+  if (stored.leader_epoch > written_epoch_) {
+    // Another leader has been at work, and may have cut the log.
+    groups_.Discard();
+    source_.ForgetEpoch();
+  }
+  source_.NoteEpoch(stored.source_epoch);
+  record_ = std::move(stored);
+  co_return absl::OkStatus();
+}
+
+Task<> Partition::Claim() {
+  CO_TRY(Load());
+  if (record_.leader_epoch > leadership_.epoch && capabilities().keeps_epochs) {
+    // Either we are deposed, and this is refused, or the local topic was made anew with its old id.
+    CO_TRY(mirror_.host_calls.RaiseEpoch(leadership_, record_.leader_epoch));
+  }
+  // With nothing stored, the first move is the claim.
+  if (record_.state == PartitionState::kUnknown) co_return absl::OkStatus();
+
+  PartitionRecord next = record_;
+  if (record_.state == PartitionState::kFailed &&
+      topic().recover_version > record_.catalog_version) {
+    next.retry_attempt = 0;
+    co_return co_await Advance(Trigger::kRetry, std::move(next));
+  }
+  co_return co_await Store(std::move(next));
+}
+
+Task<> Partition::Store(PartitionRecord next) {
+  next.leader_epoch = written_epoch_ = leadership_.epoch;
+  next.state_epoch = record_.state_epoch + 1;
+  next.catalog_version = mirror_.engine.catalog().version();
+  next.source_epoch = source_.highest_epoch();
+  if (progress_.last_fetch) {
+    next.in_touch_ms = std::max(next.in_touch_ms, absl::ToUnixMillis(*progress_.last_fetch));
+  }
+  const state::PartitionKey own_key = key();
+  CO_TRY(mirror_.host_calls.Store(own_key, next));
+
+  const PartitionState from = std::exchange(record_, std::move(next)).state;
+  if (from != record_.state) {
+    progress_.waiting_for.clear();
+    mirror_.engine.observer().OnTransition(mirror_.name, leadership_.partition, from,
+                                           record_.state);
+  }
+  co_return absl::OkStatus();
+}
+
+Task<> Partition::Advance(Trigger trigger, PartitionRecord next) {
+  if (trigger == Trigger::kStart) source_.ForgetEpoch();
+  next.leader_epoch = leadership_.epoch;
+  next.source_epoch = source_.highest_epoch();
+  std::optional<PartitionRecord> advanced = state::Advance(std::move(next), trigger);
+  if (!advanced) {
+    co_return absl::InternalError(absl::StrCat("an illegal move from ", Name(record_.state)));
+  }
+  co_return co_await Store(*std::move(advanced));
+}
+
+// The new epoch comes as a new leadership, which cancels this and repeats the state's action.
+Task<> Partition::RaiseEpochToTarget() {
+  if (!capabilities().keeps_epochs || leadership_.epoch >= record_.target_epoch) {
+    co_return absl::OkStatus();
+  }
+  CO_TRY(mirror_.host_calls.RaiseEpoch(leadership_, record_.target_epoch));
+  CO_TRY(scope_.Sleep(kBumpWait));
+  co_return RetriableError(
+      absl::StrCat("the leader epoch has yet to reach ", record_.target_epoch.value()));
+}
+
+Task<> Partition::AwaitReplicas(ReplicaSet replicas) {
+  for (;;) {
+    CO_ASSIGN(const std::vector<BrokerId> awaited, log_.AwaitReplicas(replicas, kReplicaWait));
+    if (awaited.empty()) break;
+    mirror_.Count(Event::kReplicaAwaited);
+    const auto print = [](std::string* out, BrokerId id) { absl::StrAppend(out, id.value()); };
+    progress_.waiting_for = absl::StrCat(awaited.size() == 1 ? "replica " : "replicas ",
+                                         absl::StrJoin(awaited, ", ", print), " must catch up");
+  }
+  progress_.waiting_for.clear();
+  co_return absl::OkStatus();
+}
+
+Task<> Partition::CommitGroupOffsets() {
+  const GroupCommit commit{leadership_, groups_.Due(log_)};
+  if (commit.offsets.empty()) co_return absl::OkStatus();
+  const HostCalls::Groups active = co_await mirror_.host_calls.CommitGroups(commit);
+  if (!active.ok()) {
+    groups_.NoteFailed();
+    co_return active.status();
+  }
+  groups_.NoteCommitted(commit.offsets, *active);
+  mirror_.Count(Event::kGroupOffsetsSynced, std::ssize(commit.offsets) - std::ssize(*active));
+  co_return absl::OkStatus();
+}
+
+Task<> Partition::ClampGroupOffsets(Offset limit) {
+  const EpochEnd end{log_.EpochBefore(limit), limit};
+  CO_ASSIGN(const std::vector<Group> clamped, mirror_.host_calls.ClampGroups(leadership_, end));
+  mirror_.Count(Event::kGroupOffsetsClamped, std::ssize(clamped));
+  co_return absl::OkStatus();
+}
+
+Task<> Partition::SetWritable(bool writable) {
+  progress_.writable = progress_.writable && writable;
+  CO_TRY(log_.SetWritable(writable));
+  progress_.writable = writable;
+  co_return absl::OkStatus();
+}
+
+void Partition::Log(Severity severity, absl::string_view message) const {
+  mirror_.engine.observer().Log(
+      severity,
+      absl::StrCat("mirror ", mirror_.name, ", ", leadership_.partition.ToString(), ": ", message));
+}
+
+}  // namespace kmirror::internal

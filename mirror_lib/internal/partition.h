@@ -1,0 +1,81 @@
+#ifndef KMIRROR_INTERNAL_PARTITION_H_
+#define KMIRROR_INTERNAL_PARTITION_H_
+
+// A mirror partition that this engine leads: what its actions work on.
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "kmirror/internal/group_positions.h"
+#include "kmirror/internal/local_log.h"
+#include "kmirror/internal/mirror_context.h"
+#include "kmirror/internal/source_log.h"
+#include "kmirror/state/state_machine.h"
+
+namespace kmirror::internal {
+
+class Partition {
+ public:
+  Partition(MirrorContext& mirror, Leadership leadership);
+
+  MirrorContext& mirror() const { return mirror_; }
+  const Capabilities& capabilities() const { return mirror_.capabilities(); }
+  const state::TopicRecord& topic() const { return mirror_.topic(leadership_); }
+  const Scope& scope() const { return scope_; }
+  const Leadership& leadership() const { return leadership_; }
+  void SetLeaderEpoch(LeaderEpoch epoch) { leadership_.epoch = epoch; }
+
+  LocalLog& log() { return log_; }
+  const LocalLog& log() const { return log_; }
+  SourceLog& source() { return source_; }
+  GroupPositions& groups() { return groups_; }
+
+  // The record as it is stored.
+  const state::PartitionRecord& record() const { return record_; }
+  // Reads the record, and writes it back under this leadership. After that no earlier write can
+  // land, so it is safe to act on.
+  Task<> Claim();
+  // Stores an amended record().
+  Task<> Store(state::PartitionRecord next);
+  // The same, moved on to the state that `trigger` leads to.
+  Task<> Advance(state::Trigger trigger, state::PartitionRecord next);
+  Task<> Advance(state::Trigger trigger) { return Advance(trigger, record_); }
+
+  // Steps that several actions take.
+  Task<> RaiseEpochToTarget();
+  Task<> AwaitReplicas(ReplicaSet replicas);
+  Task<> CommitGroupOffsets();
+  Task<> ClampGroupOffsets(Offset limit);
+  Task<> SetWritable(bool writable);
+
+  void Log(Severity severity, absl::string_view message) const;
+
+  // For the status; see PartitionStatus.
+  struct Progress {
+    bool writable = false;
+    Offset source_end;
+    std::optional<absl::Time> last_fetch;
+    std::string waiting_for;
+  };
+  Progress& progress() { return progress_; }
+  const Progress& progress() const { return progress_; }
+
+ private:
+  state::PartitionKey key() const;
+  Task<> Load();
+
+  MirrorContext& mirror_;
+  Scope scope_;
+  Leadership leadership_;
+  state::PartitionRecord record_;
+  // The last leader epoch under which this object tried to store the record.
+  LeaderEpoch written_epoch_;
+  LocalLog log_;
+  SourceLog source_;
+  GroupPositions groups_;
+  Progress progress_;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_PARTITION_H_

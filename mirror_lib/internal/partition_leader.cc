@@ -1,0 +1,225 @@
+#include "kmirror/internal/partition_leader.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/internal/align.h"
+#include "kmirror/internal/stop.h"
+#include "kmirror/internal/terminal_error.h"
+#include "kmirror/internal/verify.h"
+#include "kmirror/state/retry.h"
+
+namespace kmirror::internal {
+namespace {
+
+using enum state::PartitionState;
+using state::Trigger;
+
+constexpr absl::Duration kFirstBackoff = absl::Milliseconds(50);
+constexpr int32_t kDoublingsMax = 20;
+constexpr int32_t kSetbacksBeforeWarning = 6;
+constexpr size_t kErrorBytesMax = 1024;
+
+// The first retry is at once: most setbacks are a leader that has moved.
+absl::Duration Backoff(int32_t setbacks, absl::Duration longest) {
+  if (setbacks == 0) return absl::ZeroDuration();
+  return std::min(kFirstBackoff * (int64_t{1} << (setbacks - 1)), std::max(longest, kFirstBackoff));
+}
+
+bool NeedsClaim(const absl::Status& status) {
+  return IsFenced(status) || IsConflict(status) || IsOutcomeUnknown(status);
+}
+
+}  // namespace
+
+PartitionLeader::PartitionLeader(MirrorContext& mirror, Helpers& helpers, Leadership leadership)
+    : helpers_(helpers), partition_(mirror, std::move(leadership)) {}
+
+void PartitionLeader::Cancel() {
+  action_ = {};
+  steady_.reset();
+}
+
+void PartitionLeader::Restart(LeaderEpoch epoch) {
+  Cancel();
+  if (epoch != leadership().epoch) partition_.progress().writable = false;
+  partition_.SetLeaderEpoch(epoch);
+  claimed_ = groups_clamped_ = false;
+  setbacks_ = 0;
+  action_.Run(Run(absl::OkStatus()));
+}
+
+void PartitionLeader::OnCommitted(Offset committed_end) {
+  partition_.log().NoteCommitted(committed_end);
+  if (steady_) steady_->upkeep.Run();
+}
+
+void PartitionLeader::OnFeedProgress() { steady_->upkeep.Run(); }
+
+void PartitionLeader::OnFeedEnded(absl::Status why) {
+  if (steady_->feed.healthy()) setbacks_ = 0;
+  if (steady_->feed.healthy() || steady_->feed.next_epoch().known()) {
+    next_epoch_ = steady_->feed.next_epoch();
+  }
+  steady_.reset();
+  action_.Run(Run(std::move(why)));
+}
+
+Task<> PartitionLeader::Run(absl::Status setback) {
+  for (;;) {
+    if (!setback.ok()) {
+      CO_TRY(Handle(setback));
+    }
+    const Result<Then> then = co_await Step();
+    if (then.ok() && *then == Then::kRest) co_return absl::OkStatus();
+    setback = then.status();
+  }
+}
+
+// A setback is a failure only if waiting cannot mend it, and a stop never fails.
+Task<> PartitionLeader::Handle(absl::Status setback) {
+  const state::PartitionState state = partition_.record().state;
+  const bool can_fail = claimed_ && partition_.topic().desired != state::DesiredState::kStopped &&
+                        state != kUnknown && state != kStopping && state != kStopped &&
+                        state != kFailed;
+  if (can_fail && !IsRetriable(setback) && !NeedsClaim(setback)) {
+    setback = co_await Fail(setback);
+    if (setback.ok()) co_return setback;
+  }
+  if (!IsRetriable(setback)) claimed_ = false;
+
+  std::string& waiting_for = partition_.progress().waiting_for;
+  waiting_for = std::string(setback.message());
+  const absl::Duration backoff = Backoff(setbacks_, partition_.mirror().config().fetch_backoff);
+  setbacks_ = std::min(setbacks_ + 1, kDoublingsMax);
+  if (setbacks_ == kSetbacksBeforeWarning) {
+    partition_.Log(Severity::kWarning, absl::StrCat("waiting: ", waiting_for));
+  }
+  co_return co_await partition_.scope().Sleep(backoff);
+}
+
+Task<> PartitionLeader::Fail(absl::Status why) {
+  std::optional<state::PartitionRecord> failed =
+      state::Advance(partition_.record(), Trigger::kFail);
+  failed->error = std::string(why.message().substr(0, kErrorBytesMax));
+  if (IsTerminal(why)) failed->retry_attempt = state::kTerminal;
+  CO_TRY(partition_.Store(*std::move(failed)));
+  partition_.Log(Severity::kError, absl::StrCat("FAILED: ", why.message()));
+  co_return absl::OkStatus();
+}
+
+Task<PartitionLeader::Then> PartitionLeader::Step() {
+  const state::PartitionState state = partition_.record().state;
+  if (!claimed_) {
+    CO_TRY(Claim());
+  } else if (const auto request = state::RequestedTrigger(state, partition_.topic().desired)) {
+    CO_TRY(Obey(*request));
+  } else if (state == kMirroring) {
+    co_return co_await StartFeed();
+  } else if (state == kFailed) {
+    co_return co_await AwaitRetry();
+  } else {
+    CO_TRY(Act());
+    setbacks_ = 0;
+    partition_.progress().waiting_for.clear();
+    if (state == kPaused || state == kStopped) co_return Then::kRest;
+  }
+  co_return Then::kGoOn;
+}
+
+Task<> PartitionLeader::Claim() {
+  CO_TRY(partition_.Claim());
+  // Another mirror of this topic may have opened it, under the same leadership.
+  if (partition_.record().state != kStopped) {
+    CO_TRY(partition_.SetWritable(false));
+  }
+  claimed_ = true;
+  co_return absl::OkStatus();
+}
+
+// No write, a client's or a feed's, may land after the new state is stored. The host takes calls in
+// order, so closing the gate also drains our appends.
+Task<> PartitionLeader::Obey(Trigger request) {
+  CO_TRY(partition_.SetWritable(false));
+  co_return co_await partition_.Advance(request);
+}
+
+Task<> PartitionLeader::Fence() {
+  CO_TRY(partition_.RaiseEpochToTarget());
+  co_return co_await partition_.Advance(Trigger::kEpochReached);
+}
+
+Task<> PartitionLeader::Act() {
+  switch (partition_.record().state) {
+    case kLogAlignment:
+      return Align(partition_);
+    case kEpochFencing:
+      return Fence();
+    case kUleRecovery:
+      return RecoverFromUncleanElection(partition_);
+    case kPausing:
+      return partition_.Advance(Trigger::kDrained);
+    case kStopping:
+      return Stop(partition_);
+    case kStopped:
+      return OpenForWrites(partition_);
+    default:
+      // PAUSED has only its status to keep.
+      return partition_.log().Refresh();
+  }
+}
+
+Task<PartitionLeader::Then> PartitionLeader::StartFeed() {
+  CO_ASSIGN(const std::optional<Clearance> clearance, Verify(partition_, next_epoch_));
+  if (!clearance) co_return Then::kGoOn;
+
+  const Offset end = partition_.log().end();
+  if (!groups_clamped_) {
+    // An unclean election here may have left a group beyond the end. Trouble with the groups must
+    // not hold up the copy: a stop clamps them in any case.
+    groups_clamped_ = (co_await partition_.ClampGroupOffsets(end)).ok();
+  }
+  const SourceLog& source = partition_.source();
+  const LeaderEpoch source_epoch = source.id().current_epoch;
+  if (std::exchange(fed_under_, source_epoch) != source_epoch || !source_epoch.known()) {
+    partition_.groups().LimitTo(end);
+  }
+  steady_ = std::make_unique<Steady>(
+      partition_, helpers_.FetcherFor(source.leader(), leadership().partition), *clearance,
+      static_cast<Feed::Listener&>(*this), helpers_.group_sync());
+  steady_->upkeep.Run();
+  co_return Then::kRest;
+}
+
+Task<PartitionLeader::Then> PartitionLeader::AwaitRetry() {
+  Context& engine = partition_.mirror().engine;
+  partition_.progress().waiting_for.clear();
+  const std::optional<absl::Duration> delay = state::RetryDelay(
+      engine.options().retry, partition_.record().retry_attempt, engine.RandomFraction());
+  if (!delay) co_return Then::kRest;
+  CO_TRY(partition_.scope().Sleep(*delay));
+  CO_TRY(partition_.Advance(Trigger::kRetry));
+  co_return Then::kGoOn;
+}
+
+PartitionStatus PartitionLeader::Status() const {
+  const Partition::Progress& progress = partition_.progress();
+  const LocalLog& log = partition_.log();
+  PartitionStatus status{.partition = leadership().partition,
+                         .leader_epoch = leadership().epoch,
+                         .state = partition_.record().state,
+                         .writable = progress.writable,
+                         .source_end = progress.source_end,
+                         .last_fetch = steady_ ? steady_->feed.last_fetch() : progress.last_fetch,
+                         .committed_end = log.committed_end(),
+                         .waiting_for = progress.waiting_for};
+  if (status.source_end.known() && status.committed_end.known()) {
+    const Offset goal = steady_ && steady_->feed.drained() ? log.end() : status.source_end;
+    status.lag = std::max<int64_t>(goal - status.committed_end, 0);
+  }
+  return status;
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,176 @@
+#include "kmirror/internal/source_calls.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+namespace kmirror::internal {
+namespace {
+
+// Fetchers count from 0. Probes must not queue behind their long polls.
+constexpr int32_t kProbeChannel = -1;
+constexpr int32_t kProbeResponseBytesMax = 4 << 20;
+
+// Unset if the response may have run out of room before this partition, which it does not say.
+std::optional<Result<Probe>> ReadProbe(const FetchedPartition& fetched, Offset offset,
+                                       bool follows_data) {
+  if (fetched.error == ErrorCode::kOffsetOutOfRange) return Probe{.out_of_range = true};
+  if (fetched.error != ErrorCode::kNone) return KafkaError(fetched.error);
+
+  Probe probe{.high_watermark = fetched.high_watermark};
+  wire::BatchScanner scanner(fetched.batches, wire::CrcCheck::kVerify);
+  while (const wire::BatchHeader* batch = scanner.Next()) {
+    if (batch->last_offset >= offset) probe.batches.push_back(*batch);
+  }
+  if (!probe.batches.empty()) return probe;
+  if (!scanner.status().ok()) return scanner.status();
+  if (follows_data && fetched.high_watermark > offset) return std::nullopt;
+  if (!fetched.batches.empty()) return RetriableError("a fetch held no whole batch");
+  return probe;
+}
+
+// Answers the `open` probes that `response` settles, which include the first, and returns the rest.
+std::vector<size_t> ReadProbes(const FetchResponse& response,
+                               const std::vector<PartitionFetch>& probes,
+                               const std::vector<size_t>& open,
+                               std::vector<Result<Probe>>& answers) {
+  std::map<TopicPartition, const FetchedPartition*> by_partition;
+  for (const FetchedPartition& fetched : response.partitions) {
+    by_partition[fetched.partition] = &fetched;
+  }
+  std::vector<size_t> still_open;
+  bool follows_data = false;
+  for (const size_t i : open) {
+    const FetchedPartition* fetched = by_partition[probes[i].source.partition];
+    if (fetched == nullptr) {
+      answers[i] = RetriableError("a fetch was throttled, or left the partition out");
+    } else if (auto answer = ReadProbe(*fetched, probes[i].offset, follows_data)) {
+      answers[i] = *std::move(answer);
+    } else {
+      still_open.push_back(i);
+    }
+    follows_data = follows_data || (fetched != nullptr && !fetched->batches.empty());
+  }
+  return still_open;
+}
+
+}  // namespace
+
+struct SourceCalls::BrokerQueues {
+  BrokerQueues(SourceCalls& calls, const std::shared_ptr<Executor>& executor, BrokerId broker)
+      : starts(executor,
+               [&calls, broker](std::vector<SourcePartition> partitions) {
+                 return Forward<Offset>(calls.scope_, *calls.client_,
+                                        &SourceClient::LogStartOffsets, broker,
+                                        std::move(partitions));
+               }),
+        epochs(executor,
+               [&calls, broker](std::vector<EpochQuery> queries) {
+                 return Forward<EpochEnd>(calls.scope_, *calls.client_,
+                                          &SourceClient::EndOffsetsForEpochs, broker,
+                                          std::move(queries));
+               }),
+        probes(executor, [&calls, broker](std::vector<PartitionFetch> fetches) {
+          return calls.SendProbes(broker, std::move(fetches));
+        }) {}
+
+  Batcher<SourcePartition, Offset> starts;
+  Batcher<EpochQuery, EpochEnd> epochs;
+  Batcher<PartitionFetch, Probe> probes;
+};
+
+SourceCalls::SourceCalls(Context& context, std::string mirror, std::shared_ptr<SourceClient> client)
+    : context_(context),
+      mirror_(std::move(mirror)),
+      client_(std::move(client)),
+      scope_(context.host().executor),
+      topics_(
+          context.host().executor,
+          [this](std::vector<std::string> topics) { return DescribeTopics(std::move(topics)); }),
+      lookups_(context.host().executor, [this](std::vector<TopicPartition> partitions) {
+        MirrorLookupRequest request{context_.host().cluster_id, std::move(partitions)};
+        return Forward<MirrorLookup>(scope_, *client_, &SourceClient::LookUpMirrors,
+                                     std::move(request));
+      }) {}
+
+SourceCalls::~SourceCalls() = default;
+
+Future<Result<std::shared_ptr<const DescribedTopic>>> SourceCalls::DescribeTopic(
+    const std::string& topic) {
+  return topics_.Ask(topic);
+}
+
+Future<Result<MirrorLookup>> SourceCalls::LookUp(const TopicPartition& partition) {
+  return lookups_.Ask(partition);
+}
+
+Future<Result<Offset>> SourceCalls::LogStart(BrokerId leader, const SourcePartition& partition) {
+  return QueuesOf(leader).starts.Ask(partition);
+}
+
+Future<Result<EpochEnd>> SourceCalls::EndOf(BrokerId leader, const SourcePartition& partition,
+                                            LeaderEpoch epoch) {
+  return QueuesOf(leader).epochs.Ask({partition, epoch});
+}
+
+Future<Result<Probe>> SourceCalls::ProbeAt(BrokerId leader, const SourcePartition& partition,
+                                           Offset offset, int32_t max_bytes) {
+  return QueuesOf(leader).probes.Ask({partition, offset, kNoEpoch, max_bytes});
+}
+
+SourceCalls::BrokerQueues& SourceCalls::QueuesOf(BrokerId broker) {
+  std::unique_ptr<BrokerQueues>& queues = brokers_[broker];
+  if (!queues) queues = std::make_unique<BrokerQueues>(*this, context_.host().executor, broker);
+  return *queues;
+}
+
+Task<std::vector<Result<std::shared_ptr<const DescribedTopic>>>> SourceCalls::DescribeTopics(
+    std::vector<std::string> topics) {
+  std::map<std::string, std::shared_ptr<const DescribedTopic>> described;
+  DescribeClusterRequest request;
+  request.topics.emplace();
+  for (const std::string& name : topics) {
+    if (described.try_emplace(name).second) request.topics->push_back(name);
+  }
+  CO_ASSIGN(SourceCluster cluster, scope_.Call(*client_, &SourceClient::DescribeCluster, request));
+  for (SourceTopic& topic : cluster.topics) {
+    auto& entry = described[topic.name];
+    entry = std::make_shared<DescribedTopic>(DescribedTopic{cluster.id, std::move(topic)});
+  }
+
+  const auto missing = std::make_shared<const DescribedTopic>(
+      DescribedTopic{cluster.id, {.error = ErrorCode::kUnknownTopicOrPartition}});
+  std::vector<Result<std::shared_ptr<const DescribedTopic>>> answers;
+  answers.reserve(topics.size());
+  for (const std::string& name : topics) {
+    answers.emplace_back(described[name] ? described[name] : missing);
+  }
+  co_return answers;
+}
+
+Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
+                                                         std::vector<PartitionFetch> probes) {
+  std::vector<Result<Probe>> answers(probes.size());
+  std::vector<size_t> open(probes.size());
+  std::iota(open.begin(), open.end(), 0);
+  while (!open.empty()) {
+    FetchRequest request{.channel = {broker, kProbeChannel}, .max_bytes = kProbeResponseBytesMax};
+    for (const size_t i : open) request.partitions.push_back(probes[i]);
+    CO_ASSIGN(const FetchResponse response, scope_.Call(*client_, &SourceClient::Fetch, request));
+    if (response.error != ErrorCode::kNone) co_return KafkaError(response.error);
+
+    int64_t bytes = 0;
+    for (const FetchedPartition& fetched : response.partitions) {
+      bytes += static_cast<int64_t>(fetched.batches.size());
+    }
+    if (bytes > 0) context_.observer().Count(mirror_, Event::kBytesFetched, bytes);
+    open = ReadProbes(response, probes, open, answers);
+    if (response.throttle > absl::ZeroDuration()) {
+      CO_TRY(scope_.Sleep(response.throttle));
+    }
+  }
+  co_return answers;
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,65 @@
+#ifndef KMIRROR_INTERNAL_SOURCE_CALLS_H_
+#define KMIRROR_INTERNAL_SOURCE_CALLS_H_
+
+// One partition's questions to the source, batched with those of the mirror's other partitions.
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kmirror/internal/batcher.h"
+#include "kmirror/internal/context.h"
+#include "kmirror/source_client.h"
+#include "kmirror/wire/record_batch.h"
+
+namespace kmirror::internal {
+
+struct DescribedTopic {
+  std::string cluster_id;
+  SourceTopic topic;
+};
+
+// What a single fetch shows of a source partition.
+struct Probe {
+  bool out_of_range = false;
+  Offset high_watermark;
+  // From the first that reaches the offset. Empty only if the source has none to give.
+  std::vector<wire::BatchHeader> batches;
+};
+
+// Each source broker has queues of its own, so a dead one delays only its own partitions.
+class SourceCalls {
+ public:
+  SourceCalls(Context& context, std::string mirror, std::shared_ptr<SourceClient> client);
+  ~SourceCalls();
+
+  Future<Result<std::shared_ptr<const DescribedTopic>>> DescribeTopic(const std::string& topic);
+  Future<Result<MirrorLookup>> LookUp(const TopicPartition& partition);
+
+  Future<Result<Offset>> LogStart(BrokerId leader, const SourcePartition& partition);
+  Future<Result<EpochEnd>> EndOf(BrokerId leader, const SourcePartition& partition,
+                                 LeaderEpoch epoch);
+  Future<Result<Probe>> ProbeAt(BrokerId leader, const SourcePartition& partition, Offset offset,
+                                int32_t max_bytes);
+
+ private:
+  struct BrokerQueues;
+
+  BrokerQueues& QueuesOf(BrokerId broker);
+  Task<std::vector<Result<std::shared_ptr<const DescribedTopic>>>> DescribeTopics(
+      std::vector<std::string> topics);
+  Task<std::vector<Result<Probe>>> SendProbes(BrokerId broker, std::vector<PartitionFetch> probes);
+
+  Context& context_;
+  std::string mirror_;
+  std::shared_ptr<SourceClient> client_;
+  Scope scope_;
+  Batcher<std::string, std::shared_ptr<const DescribedTopic>> topics_;
+  Batcher<TopicPartition, MirrorLookup> lookups_;
+  std::map<BrokerId, std::unique_ptr<BrokerQueues>> brokers_;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_SOURCE_CALLS_H_

@@ -1,0 +1,175 @@
+#include "kmirror/internal/source_log.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/epoch/fencing.h"
+#include "kmirror/internal/terminal_error.h"
+
+namespace kmirror::internal {
+namespace {
+
+using wire::BatchHeader;
+
+// A broker that has just started, or is cut off, gives stale metadata for a while.
+constexpr absl::Duration kDoubtMin = absl::Seconds(5);
+constexpr int64_t kProbeBytesMax = 1 << 20;
+
+absl::Status SourceError(const absl::Status& status) {
+  return RetriableError(absl::StrCat("the source: ", status.message()));
+}
+
+int64_t BytesOf(absl::Span<const BatchHeader> batches) {
+  int64_t bytes = 0;
+  for (const BatchHeader& batch : batches) bytes += batch.size;
+  return bytes;
+}
+
+}  // namespace
+
+absl::Status SourceLog::CheckIdentity(const DescribedTopic& described) const {
+  const std::string& cluster_id = mirror_.record().source_cluster_id;
+  if (described.cluster_id != cluster_id) {
+    if (described.cluster_id.empty()) return RetriableError("the source gives no cluster id");
+    return TerminalError(absl::StrCat("the source's cluster id has changed from ", cluster_id,
+                                      " to ", described.cluster_id));
+  }
+  const TopicId& expected = mirror_.topic(leadership_).source_id;
+  const TopicId& found = described.topic.id;
+  if (expected.known() && found.known() && found != expected) {
+    return TerminalError(absl::StrCat("the source topic was recreated: its topic id changed from ",
+                                      expected.ToString(), " to ", found.ToString()));
+  }
+  return absl::OkStatus();
+}
+
+Task<SourceLog::Location> SourceLog::Find() {
+  const auto described = co_await mirror_.source_calls->DescribeTopic(leadership_.partition.topic);
+  if (!described.ok()) co_return SourceError(described.status());
+  if (absl::Status same = CheckIdentity(**described); !same.ok()) co_return same;
+
+  const SourceTopic& topic = (*described)->topic;
+  const auto index = static_cast<size_t>(leadership_.partition.partition);
+  if (topic.error != ErrorCode::kNone && topic.error != ErrorCode::kUnknownTopicOrPartition) {
+    co_return SourceError(KafkaError(topic.error));
+  }
+  if (index >= topic.leaders.size()) {
+    co_return KafkaError(ErrorCode::kUnknownTopicOrPartition,
+                         topic.leaders.empty() ? "the source topic was deleted"
+                                               : "the source topic has no such partition");
+  }
+  if (!topic.leaders[index].broker.known()) {
+    co_return RetriableError("the source partition has no leader");
+  }
+  co_return Location{topic.leaders[index], topic.id};
+}
+
+Task<> SourceLog::Connect() {
+  const Result<Location> found = co_await Find();
+  if (ErrorCodeOf(found.status()) == ErrorCode::kUnknownTopicOrPartition) {
+    co_return Doubt(found.status().message());
+  }
+  if (!found.ok()) co_return found.status();
+
+  const LeaderEpoch advertised = found->leader.epoch;
+  NoteEpoch(advertised);
+  leader_ = found->leader.broker;
+  id_ = {leadership_.partition, found->topic_id, advertised.known() ? highest_epoch_ : kNoEpoch};
+
+  const Result<Offset> start = co_await mirror_.source_calls->LogStart(leader_, id_);
+  if (ErrorCodeOf(start.status()) == ErrorCode::kUnknownLeaderEpoch && !id_.topic_id.known() &&
+      advertised < id_.current_epoch) {
+    co_return Doubt(absl::StrCat("the source topic was recreated: its leader epoch fell from ",
+                                 id_.current_epoch.value(), " to ", advertised.value()));
+  }
+  doubted_since_.reset();
+  if (!start.ok()) co_return Refused(start.status());
+  if (!start->known()) co_return RetriableError("the source gives no log start offset");
+  start_ = *start;
+  co_return absl::OkStatus();
+}
+
+// Terminal only once it has held for a whole interval.
+absl::Status SourceLog::Doubt(absl::string_view why) {
+  if (!doubted_since_) doubted_since_ = mirror_.Now();
+  const absl::Duration patience =
+      std::max(mirror_.engine.options().metadata_refresh_interval, kDoubtMin);
+  if (mirror_.Now() - *doubted_since_ < patience) {
+    return RetriableError(absl::StrCat("it seems that ", why));
+  }
+  doubted_since_.reset();
+  return TerminalError(why);
+}
+
+absl::Status SourceLog::Refused(const absl::Status& status) {
+  // Metadata can lag behind the leader for long, above all before Kafka 2.4.
+  if (ErrorCodeOf(status) == ErrorCode::kFencedLeaderEpoch && id_.current_epoch.known()) {
+    NoteEpoch(epoch::AboveBoth(id_.current_epoch, kNoEpoch, 1));
+  }
+  return SourceError(status);
+}
+
+Task<EpochEnd> SourceLog::EndOf(LeaderEpoch epoch) {
+  const Result<EpochEnd> answer = co_await mirror_.source_calls->EndOf(leader_, id_, epoch);
+  if (!answer.ok()) co_return Refused(answer.status());
+  co_return answer;
+}
+
+Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes) {
+  const auto bytes = static_cast<int32_t>(std::min(max_bytes, kProbeBytesMax));
+  Result<Probe> probe =
+      co_await mirror_.source_calls->ProbeAt(leader_, id_, std::max(offset, start_), bytes);
+  if (!probe.ok()) co_return Refused(probe.status());
+  if (probe->out_of_range) {
+    // The error does not say at which end.
+    const Result<Offset> start = co_await mirror_.source_calls->LogStart(leader_, id_);
+    if (!start.ok()) co_return Refused(start.status());
+    if (*start != start_) co_return RetriableError("the source's log start has moved");
+  }
+  co_return probe;
+}
+
+// For a probe at `ours` that brought no batch.
+Task<bool> SourceLog::EndsBefore(const BatchHeader& ours, const Probe& probe) {
+  if (probe.out_of_range) co_return true;
+  if (probe.high_watermark > ours.last_offset) co_return false;
+  CO_ASSIGN(const Probe beyond, ProbeAt(ours.next_offset(), 1));
+  if (beyond.out_of_range) co_return true;
+  co_return RetriableError(absl::StrCat("the source's high watermark, ",
+                                        probe.high_watermark.value(), ", has yet to pass offset ",
+                                        ours.last_offset.value()));
+}
+
+Task<std::vector<epoch::Likeness>> SourceLog::Compare(absl::Span<const BatchHeader> ours) {
+  std::vector<epoch::Likeness> verdicts;
+  const auto settle_below = [&](Offset end, absl::Span<const BatchHeader> theirs) {
+    const bool compacted = mirror_.topic(leadership_).delete_retention_ms.has_value();
+    for (; !ours.empty() && ours.front().base_offset < end; ours.remove_prefix(1)) {
+      verdicts.push_back(epoch::Compare(ours.front(), theirs, compacted));
+    }
+  };
+  for (; !ours.empty() && ours.front().last_offset < start_; ours.remove_prefix(1)) {
+    verdicts.push_back(epoch::Likeness::kUnknown);
+  }
+  while (!ours.empty()) {
+    CO_ASSIGN(const Probe probe, ProbeAt(ours.front().base_offset, BytesOf(ours)));
+    if (!probe.batches.empty()) {
+      settle_below(probe.batches.back().next_offset(), probe.batches);
+      continue;
+    }
+    CO_ASSIGN(const bool ends, EndsBefore(ours.front(), probe));
+    if (ends) break;
+    settle_below(probe.high_watermark, {});
+  }
+  co_return verdicts;
+}
+
+Task<MirrorLookup> SourceLog::LookUp() {
+  Result<MirrorLookup> lookup = co_await mirror_.source_calls->LookUp(leadership_.partition);
+  if (IsUnsupported(lookup.status())) co_return MirrorLookup();
+  if (!lookup.ok()) co_return SourceError(lookup.status());
+  co_return lookup;
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,72 @@
+#ifndef KMIRROR_INTERNAL_SOURCE_LOG_H_
+#define KMIRROR_INTERNAL_SOURCE_LOG_H_
+
+// The source's copy of a mirror partition: who leads it, and what it holds.
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "kmirror/epoch/boundary.h"
+#include "kmirror/internal/mirror_context.h"
+
+namespace kmirror::internal {
+
+// Any trouble with the source is retriable, but for proof that it is no longer the same source,
+// which is terminal.
+class SourceLog {
+ public:
+  struct Location {
+    SourceLeader leader;
+    TopicId topic_id;
+  };
+
+  SourceLog(MirrorContext& mirror, const Leadership& leadership)
+      : mirror_(mirror), leadership_(leadership) {}
+
+  // Reads fresh metadata, and checks the cluster's id and the topic's.
+  Task<Location> Find();
+
+  // Find(), and then has that leader confirm itself and give its log start. The calls below go to
+  // it, and fail once it leads in another epoch.
+  Task<> Connect();
+  BrokerId leader() const { return leader_; }
+  const SourcePartition& id() const { return id_; }
+  Offset start() const { return start_; }
+
+  Task<EpochEnd> EndOf(LeaderEpoch epoch);
+  Task<Probe> ProbeAt(Offset offset, int64_t max_bytes);
+
+  // The boundary check for each of `ours`, which are in order. The answer is shorter if the
+  // source's log ends before some of them. Retriable while it has them but not yet committed.
+  Task<std::vector<epoch::Likeness>> Compare(absl::Span<const wire::BatchHeader> ours);
+
+  // An empty answer from a source that has no cluster mirroring.
+  Task<MirrorLookup> LookUp();
+
+  // The highest epoch that the source is known to have reached (SLE). No leader below it is
+  // believed: a deposed one may go on answering, from a shorter log.
+  LeaderEpoch highest_epoch() const { return highest_epoch_; }
+  void NoteEpoch(LeaderEpoch epoch) { highest_epoch_ = std::max(highest_epoch_, epoch); }
+  void ForgetEpoch() { highest_epoch_ = kNoEpoch; }
+
+  // Learns what it can from the leader's refusal, and makes it retriable.
+  absl::Status Refused(const absl::Status& status);
+
+ private:
+  absl::Status CheckIdentity(const DescribedTopic& described) const;
+  absl::Status Doubt(absl::string_view why);
+  Task<bool> EndsBefore(const wire::BatchHeader& ours, const Probe& probe);
+
+  MirrorContext& mirror_;
+  const Leadership& leadership_;
+  BrokerId leader_;
+  SourcePartition id_;
+  Offset start_;
+  LeaderEpoch highest_epoch_;
+  std::optional<absl::Time> doubted_since_;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_SOURCE_LOG_H_

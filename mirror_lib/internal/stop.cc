@@ -1,0 +1,127 @@
+#include "kmirror/internal/stop.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/epoch/fencing.h"
+#include "kmirror/txn/stop_batches.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::PartitionRecord;
+using wire::BatchHeader;
+
+// Stored before anything is appended, so that a repeated stop does not take its own markers for
+// the source's.
+Task<> RecordLmeAndTarget(Partition& partition) {
+  LocalLog& log = partition.log();
+  CO_TRY(partition.AwaitReplicas(ReplicaSet::kInSync));
+  CO_ASSIGN(const auto last, log.LastBatchBelow(log.end()));
+
+  PartitionRecord next = partition.record();
+  if (next.aligned) {
+    const bool has_epoch = last && last->leader_epoch.known();
+    next.last_mirrored = has_epoch ? EpochEnd{last->leader_epoch, log.end()} : EpochEnd{};
+  }
+  next.target_epoch =
+      epoch::StopTarget(partition.leadership().epoch, partition.source().highest_epoch());
+  co_return co_await partition.Store(std::move(next));
+}
+
+Task<> AppendInPieces(LocalLog& log, const absl::Cord& batches, size_t bytes_max) {
+  size_t begin = 0;
+  size_t size = 0;
+  for (const BatchHeader& batch : wire::ScanHeaders(batches, wire::CrcCheck::kSkip)) {
+    if (size > 0 && size + batch.size > bytes_max) {
+      CO_TRY(log.Append(batches.Subcord(begin, size)));
+      begin += std::exchange(size, 0);
+    }
+    size += batch.size;
+  }
+  co_return co_await log.Append(batches.Subcord(begin, size));
+}
+
+// Gives the epoch of the reset with which the log then ends.
+Task<LeaderEpoch> AppendAbortsAndReset(Partition& partition) {
+  LocalLog& log = partition.log();
+  CO_ASSIGN(const auto open, log.OpenTransactions());
+  CO_ASSIGN(const auto last, log.LastBatchBelow(log.end()));
+  const bool done_before =
+      open.empty() && last && last->resets_producers() && partition.capabilities().keeps_epochs &&
+      last->leader_epoch >= partition.record().target_epoch && last->next_offset() == log.end();
+  if (done_before) co_return last->leader_epoch;
+
+  const LeaderEpoch epoch = partition.leadership().epoch;
+  const absl::Cord batches(
+      txn::EncodeStopBatches(open, log.end(), epoch, absl::ToUnixMillis(partition.mirror().Now())));
+  CO_TRY(AppendInPieces(log, batches, partition.capabilities().append_bytes_max));
+  partition.mirror().Count(Event::kTransactionsAborted, std::ssize(open));
+  if (!open.empty()) {
+    partition.Log(Severity::kInfo, absl::StrCat("open transactions aborted: ", open.size()));
+  }
+  co_return epoch;
+}
+
+// Leaves no open transaction, no mirrored producer and no group beyond the end. Gives the record's
+// `reset`.
+Task<EpochEnd> Seal(Partition& partition) {
+  const Capabilities& host = partition.capabilities();
+  CO_TRY(partition.ClampGroupOffsets(partition.log().end()));
+  LeaderEpoch epoch = partition.leadership().epoch;
+  if (host.transactional_batches) {
+    CO_ASSIGN(epoch, AppendAbortsAndReset(partition));
+  }
+  if (!host.transactional_batches || !host.pid_reset) {
+    CO_TRY(partition.log().ResetProducers());
+  }
+  CO_TRY(partition.AwaitReplicas(ReplicaSet::kInSync));
+  co_return EpochEnd{epoch, partition.log().end()};
+}
+
+// A replica that slept through the stop, and was then elected uncleanly, does not.
+Task<bool> HoldsReset(Partition& partition) {
+  LocalLog& log = partition.log();
+  const EpochEnd reset = partition.record().reset;
+  if (log.end() < reset.end) co_return false;
+  if (log.start() >= reset.end || !partition.capabilities().transactional_batches) co_return true;
+  CO_ASSIGN(const auto batches, log.BatchesFrom(reset.end - 1, 1));
+  co_return !batches.empty() && batches[0].resets_producers() &&
+      batches[0].next_offset() == reset.end &&
+      (!partition.capabilities().keeps_epochs || batches[0].leader_epoch == reset.epoch);
+}
+
+}  // namespace
+
+Task<> Stop(Partition& partition) {
+  CO_TRY(partition.log().Refresh());
+  if (!partition.record().target_epoch.known()) {
+    CO_TRY(RecordLmeAndTarget(partition));
+  }
+  CO_TRY(partition.RaiseEpochToTarget());
+
+  partition.groups().LimitTo(partition.log().end());
+  CO_TRY(partition.CommitGroupOffsets());
+  partition.groups().Discard();
+
+  PartitionRecord next = partition.record();
+  CO_ASSIGN(next.reset, Seal(partition));
+  co_return co_await partition.Advance(state::Trigger::kSealed, std::move(next));
+}
+
+Task<> OpenForWrites(Partition& partition) {
+  CO_TRY(partition.log().Refresh());
+  CO_ASSIGN(const bool sealed, HoldsReset(partition));
+  if (!sealed) {
+    partition.mirror().Count(Event::kResetRepeated);
+    CO_TRY(partition.SetWritable(false));
+    CO_TRY(partition.log().Refresh());
+    PartitionRecord next = partition.record();
+    CO_ASSIGN(next.reset, Seal(partition));
+    CO_TRY(partition.Store(std::move(next)));
+  }
+  co_return co_await partition.SetWritable(true);
+}
+
+}  // namespace kmirror::internal

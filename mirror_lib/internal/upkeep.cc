@@ -1,0 +1,160 @@
+#include "kmirror/internal/upkeep.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "kmirror/epoch/fencing.h"
+#include "kmirror/internal/align.h"
+#include "kmirror/internal/terminal_error.h"
+
+namespace kmirror::internal {
+namespace {
+
+constexpr absl::Duration kRetryPause = absl::Seconds(1);
+// While a copy catches up, its groups' offsets are raised no more often than this.
+constexpr absl::Duration kCommitPause = absl::Milliseconds(250);
+// A new leader knows only the stored time of the last fetch, which may be this much of
+// delete.retention.ms too early.
+constexpr int64_t kInTouchFraction = 8;
+
+}  // namespace
+
+Upkeep::Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync)
+    : partition_(partition),
+      feed_(feed),
+      group_sync_(group_sync),
+      first_round_(group_sync.round() + 1),
+      scope_(partition.mirror().host().executor) {}
+
+void Upkeep::Run() {
+  if (feed_.ended()) return;
+  if (!bump_.running() && BumpIsDue()) bump_.Run(Bump());
+  if (!trim_.running() && TrimTarget() > partition_.log().start()) trim_.Run(Trim());
+  if (!groups_.running() && (offer_ || partition_.groups().MayBeDue(partition_.log()))) {
+    groups_.Run(SyncGroups());
+  }
+  if (feed_.healthy() && !std::exchange(was_healthy_, true)) {
+    const int64_t round = partition_.groups().round();
+    if (round == 0 || round != group_sync_.round()) group_sync_.RunSoon();
+    refresh_.Run(Refresh(/*check_source=*/false));
+  }
+}
+
+void Upkeep::OnRefreshInterval() {
+  if (!feed_.ended() && !refresh_.running()) refresh_.Run(Refresh(/*check_source=*/true));
+}
+
+bool Upkeep::TakeGroupOffsets(GroupOffsets offsets, int64_t round) {
+  if (feed_.ended() || round < first_round_) return false;
+  offer_ = {std::move(offsets), round};
+  // Later, so that the round has counted its takers by the time that the first finishes.
+  scope_.Post([this] { Run(); });
+  return true;
+}
+
+bool Upkeep::BumpIsDue() const {
+  return partition_.capabilities().keeps_epochs &&
+         epoch::NeedsBump(partition_.leadership().epoch, partition_.source().highest_epoch());
+}
+
+// The new epoch comes as a new leadership, which cancels this.
+Task<> Upkeep::Bump() {
+  const Leadership& leadership = partition_.leadership();
+  partition_.mirror().Count(Event::kProactiveBump);
+  for (;;) {
+    const LeaderEpoch target =
+        epoch::BumpTarget(leadership.epoch, partition_.source().highest_epoch());
+    const absl::Status raised =
+        co_await partition_.mirror().host_calls.RaiseEpoch(leadership, target);
+    CO_TRY(scope_.Sleep(raised.ok() ? 5 * kRetryPause : kRetryPause));
+  }
+}
+
+Offset Upkeep::TrimTarget() const {
+  return can_trim_ ? std::min(feed_.source_start(), partition_.log().committed_end()) : kNoOffset;
+}
+
+Task<> Upkeep::Trim() {
+  LocalLog& log = partition_.log();
+  while (TrimTarget() > log.start()) {
+    const Offset target = TrimTarget();
+    const absl::Status trimmed = co_await log.Trim(target);
+    can_trim_ = !IsUnsupported(trimmed);
+    if (log.start() < target) {
+      CO_TRY(scope_.Sleep(kRetryPause));
+    }
+  }
+  co_return absl::OkStatus();
+}
+
+Task<> Upkeep::SyncGroups() {
+  while (!feed_.ended() && (offer_ || partition_.groups().MayBeDue(partition_.log()))) {
+    const int64_t round = offer_ ? offer_->round : 0;
+    absl::Status status;
+    if (offer_) {
+      Offer offer = *std::exchange(offer_, std::nullopt);
+      status = co_await Validate(std::move(offer));
+    }
+    if (status.ok()) status = co_await partition_.CommitGroupOffsets();
+    if (round != 0) group_sync_.Finish(round, status);
+    CO_TRY(scope_.Sleep(status.ok() ? kCommitPause : kRetryPause));
+  }
+  co_return absl::OkStatus();
+}
+
+// The offsets refer to our log's records only if, after they were read, the same leader still
+// agrees with it. Before Fetch v12 a fetch does not show that, so this asks.
+Task<> Upkeep::Validate(Offer offer) {
+  const EpochEnd ours = feed_.position();
+  if (!offer.offsets.empty()) {
+    CO_ASSIGN(const EpochEnd theirs, partition_.source().EndOf(ours.epoch));
+    if (ours.epoch.known() && (theirs.epoch != ours.epoch || theirs.end < ours.end)) {
+      const absl::Status diverged = RetriableError("the source reports a diverging epoch");
+      feed_.End(diverged);
+      co_return diverged;
+    }
+  }
+  if (feed_.ended()) co_return RetriableError("the fetch was interrupted");
+  partition_.groups().Replace(offer.offsets, offer.round);
+  co_return absl::OkStatus();
+}
+
+// Ends the feed if fresh metadata contradicts it. A fetch does not always fail by itself.
+Task<> Upkeep::CheckSource() {
+  SourceLog& source = partition_.source();
+  const Result<SourceLog::Location> found = co_await source.Find();
+  if (IsTerminal(found.status())) feed_.End(found.status());
+  if (!found.ok()) co_return found.status();
+
+  const SourceLeader& leader = found->leader;
+  const LeaderEpoch verified = source.id().current_epoch;
+  const bool stale = leader.epoch.known() && leader.epoch < verified;
+  if (!stale && (leader.broker != source.leader() || leader.epoch > verified)) {
+    feed_.End(RetriableError("the source partition has a new leader"));
+  }
+  co_return absl::OkStatus();
+}
+
+// Brings the record up to date with what the feed has learnt.
+Task<> Upkeep::Refresh(bool check_source) {
+  if (check_source) (co_await CheckSource()).IgnoreError();
+  const Result<MirrorLookup> lookup = co_await partition_.source().LookUp();
+  if (feed_.ended()) co_return absl::OkStatus();
+
+  const auto last_fetch = partition_.progress().last_fetch = feed_.last_fetch();
+  const std::optional<int64_t> retention_ms = partition_.topic().delete_retention_ms;
+  state::PartitionRecord next = partition_.record();
+  next.source_epoch = partition_.source().highest_epoch();
+  if (lookup.ok()) next.upstream = Upstream(partition_, *lookup);
+  if (feed_.healthy()) next.retry_attempt = 0;
+  const bool in_touch_is_stale =
+      retention_ms && last_fetch &&
+      absl::ToUnixMillis(*last_fetch) - next.in_touch_ms > *retention_ms / kInTouchFraction;
+  if (next == partition_.record() && !in_touch_is_stale) co_return absl::OkStatus();
+
+  const absl::Status stored = co_await partition_.Store(std::move(next));
+  if (IsFenced(stored) || IsConflict(stored) || IsOutcomeUnknown(stored)) feed_.End(stored);
+  co_return stored;
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,56 @@
+#ifndef KMIRROR_INTERNAL_UPKEEP_H_
+#define KMIRROR_INTERNAL_UPKEEP_H_
+
+// What a partition does beside its feed: bumps, trimming, group offsets and the periodic checks.
+#include <cstdint>
+#include <optional>
+
+#include "kmirror/internal/feed.h"
+#include "kmirror/internal/group_sync.h"
+
+namespace kmirror::internal {
+
+// Lives as long as the feed. Its chores run side by side, so one that is stuck holds up no other,
+// and a chore that fails is tried again later.
+class Upkeep {
+ public:
+  Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync);
+
+  // Starts whatever has become due. Cheap when nothing has.
+  void Run();
+  void OnRefreshInterval();
+  // Whether it takes them: only offsets that were read during this feed can be validated.
+  bool TakeGroupOffsets(GroupOffsets offsets, int64_t round);
+
+ private:
+  struct Offer {
+    GroupOffsets offsets;
+    int64_t round = 0;
+  };
+
+  bool BumpIsDue() const;
+  Offset TrimTarget() const;
+  Task<> Bump();
+  Task<> Trim();
+  Task<> SyncGroups();
+  Task<> Validate(Offer offer);
+  Task<> Refresh(bool check_source);
+  Task<> CheckSource();
+
+  Partition& partition_;
+  Feed& feed_;
+  GroupSync& group_sync_;
+  const int64_t first_round_;
+  std::optional<Offer> offer_;
+  bool was_healthy_ = false;
+  bool can_trim_ = true;
+  Scope scope_;
+  Task<> bump_;
+  Task<> trim_;
+  Task<> groups_;
+  Task<> refresh_;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_UPKEEP_H_

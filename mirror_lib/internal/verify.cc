@@ -1,0 +1,148 @@
+#include "kmirror/internal/verify.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/epoch/alignment.h"
+#include "kmirror/internal/align.h"
+#include "kmirror/internal/cut.h"
+#include "kmirror/internal/terminal_error.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::Trigger;
+using wire::BatchHeader;
+
+enum class Agreement : uint8_t {
+  kAgrees,
+  // The source has forgotten our last epoch, because compaction has left nothing of it.
+  kAgreesWithoutEpoch,
+  kDiverges,
+};
+
+// For a log with no batch that the source could still hold.
+Task<> FollowSourceStart(Partition& partition) {
+  const LocalLog& log = partition.log();
+  if (partition.source().start() < log.end() && log.trimmed_epoch().known()) {
+    // Local retention has emptied the log. It goes on from its end if the source does.
+    CO_ASSIGN(const EpochEnd answer, partition.source().EndOf(log.trimmed_epoch()));
+    if (answer.epoch == log.trimmed_epoch() && answer.end >= log.end()) co_return absl::OkStatus();
+  }
+  CO_TRY(RecordLostRange(partition));
+  co_return co_await RestartAtSourceStart(partition);
+}
+
+Task<Agreement> CheckEpochs(Partition& partition) {
+  const LocalLog& log = partition.log();
+  CO_ASSIGN(const EpochEnd answer, partition.source().EndOf(log.epochs().last_epoch()));
+  const Offset cut = epoch::LowerCut(log.epochs(), log.end(), answer);
+  if (cut == log.end()) co_return Agreement::kAgrees;
+
+  if (answer.known() && answer.end >= log.end()) {
+    CO_ASSIGN(const Probe probe, partition.source().ProbeAt(cut, 1));
+    const Offset first_held =
+        probe.batches.empty() ? probe.high_watermark : probe.batches[0].base_offset;
+    if (first_held >= log.end()) co_return Agreement::kAgreesWithoutEpoch;
+    if (probe.batches.empty()) co_return RetriableError("the source's high watermark is behind");
+  }
+  partition.mirror().Count(Event::kDivergenceByEpoch);
+  co_return Agreement::kDiverges;
+}
+
+Task<Agreement> CheckAgreement(Partition& partition, const BatchHeader& last) {
+  if (last.leader_epoch.known()) {
+    CO_ASSIGN(const Agreement by_epoch, CheckEpochs(partition));
+    if (by_epoch != Agreement::kAgrees) co_return by_epoch;
+  }
+  CO_ASSIGN(const auto verdicts, partition.source().Compare(absl::MakeConstSpan(&last, 1)));
+  if (verdicts.empty()) {
+    // The epochs show no divergence, and this error alone never justifies a cut.
+    co_return RetriableError(absl::StrCat("the source answers OFFSET_OUT_OF_RANGE for offset ",
+                                          last.last_offset.value()));
+  }
+  if (verdicts[0] == epoch::Likeness::kUnknown) partition.mirror().Count(Event::kBoundaryUnknown);
+  if (verdicts[0] != epoch::Likeness::kDifferent) co_return Agreement::kAgrees;
+  partition.mirror().Count(Event::kDivergenceByContent);
+  co_return Agreement::kDiverges;
+}
+
+Task<> OnDivergence(Partition& partition, const BatchHeader& last) {
+  const std::string where = absl::StrCat(
+      "the source's log has diverged from ours, at or below offset ", last.last_offset.value());
+  const SourcePartition& source = partition.source().id();
+  if (!source.topic_id.known() && source.current_epoch.known() &&
+      source.current_epoch <= last.leader_epoch) {
+    co_return TerminalError(absl::StrCat(where, ", with no election: the topic was recreated"));
+  }
+  if (!partition.mirror().config().follow_unclean_elections) {
+    co_return TerminalError(absl::StrCat(where,
+                                         ", as after an unclean leader election; to follow it, set "
+                                         "mirror.unclean.leader.election.enable=true and recover"));
+  }
+  partition.Log(Severity::kWarning, where);
+  co_return co_await partition.Advance(Trigger::kDiverged);
+}
+
+// The source drops a tombstone or a marker once delete.retention.ms has passed.
+bool MayHaveMissedDeletions(const Partition& partition) {
+  const std::optional<int64_t> retention_ms = partition.topic().delete_retention_ms;
+  int64_t in_touch_ms = partition.record().in_touch_ms;
+  if (const auto last_fetch = partition.progress().last_fetch) {
+    in_touch_ms = std::max(in_touch_ms, absl::ToUnixMillis(*last_fetch));
+  }
+  return retention_ms && in_touch_ms > 0 && !partition.log().empty() &&
+         absl::ToUnixMillis(partition.mirror().Now()) - in_touch_ms > *retention_ms;
+}
+
+// What must be stored before the next append.
+Task<> UpdateRecord(Partition& partition, LeaderEpoch next_epoch) {
+  state::PartitionRecord next = partition.record();
+  if (!partition.capabilities().keeps_epochs && next_epoch.known()) {
+    next.source_epochs.CutTail(partition.log().end());
+    next.source_epochs.TrimHead(partition.log().start());
+    next.source_epochs.Observe(next_epoch, partition.log().end());
+  }
+  if (next.in_touch_ms == 0) next.in_touch_ms = absl::ToUnixMillis(partition.mirror().Now());
+  const bool newly_suspect = !next.suspect && MayHaveMissedDeletions(partition);
+  next.suspect = next.suspect || newly_suspect;
+  if (next == partition.record()) co_return absl::OkStatus();
+
+  CO_TRY(partition.Store(std::move(next)));
+  if (newly_suspect) {
+    partition.mirror().Count(Event::kMarkedSuspect);
+    partition.Log(Severity::kWarning, "out of touch for longer than delete.retention.ms");
+  }
+  co_return absl::OkStatus();
+}
+
+}  // namespace
+
+Task<std::optional<Clearance>> Verify(Partition& partition, LeaderEpoch next_epoch) {
+  LocalLog& log = partition.log();
+  CO_TRY(SurveyBothLogs(partition));
+  if (partition.capabilities().keeps_epochs &&
+      partition.source().highest_epoch() > partition.leadership().epoch) {
+    CO_TRY(partition.Advance(Trigger::kEpochOvertaken));
+    partition.mirror().Count(Event::kReactiveBump);
+    co_return std::optional<Clearance>();
+  }
+
+  Clearance clearance{.next_epoch = next_epoch};
+  CO_ASSIGN(const auto last, log.LastBatchBelow(log.end()));
+  if (log.empty() || partition.source().start() >= log.end()) {
+    CO_TRY(FollowSourceStart(partition));
+  } else if (last) {
+    CO_ASSIGN(const Agreement agreement, CheckAgreement(partition, *last));
+    if (agreement == Agreement::kDiverges) {
+      CO_TRY(OnDivergence(partition, *last));
+      co_return std::optional<Clearance>();
+    }
+    if (agreement == Agreement::kAgrees) clearance.last_fetched_epoch = last->leader_epoch;
+  }
+  CO_TRY(UpdateRecord(partition, next_epoch));
+  co_return clearance;
+}
+
+}  // namespace kmirror::internal
