@@ -15,7 +15,6 @@ namespace {
 using internal::Answer;
 using internal::Fails;
 using internal::Must;
-using internal::Succeeds;
 
 using Values = std::vector<std::string>;
 

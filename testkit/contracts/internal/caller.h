@@ -19,16 +19,16 @@
 
 namespace kmirror::testkit::internal {
 
-inline const absl::Status& StatusOf(const absl::Status& status) { return status; }
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
 template <typename T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
 // Whether `result` is an error of the kind that `is_kind` accepts, with a message for the operator.
 template <typename R>
 testing::AssertionResult Fails(const R& result, bool (*is_kind)(const absl::Status&)) {
-  const absl::Status& status = StatusOf(result);
+  const absl::Status status = StatusOf(result);
   if (is_kind(status) && !status.message().empty()) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "the answer was " << status;
 }
