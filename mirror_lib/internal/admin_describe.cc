@@ -1,0 +1,294 @@
+// List and describe. A describe merges the stored records with every engine's live status.
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/internal/admin_requests.h"
+#include "kmirror/internal/catalog_update.h"
+#include "kmirror/internal/setting_keys.h"
+#include "kmirror/internal/stored_topics.h"
+#include "kmirror/settings.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::PartitionRecord;
+using state::PartitionState;
+using wire::DescribeClusterMirrorsRequest;
+using wire::DescribedMirror;
+using wire::DescribedPartition;
+using EngineStatus = wire::ReadEngineStatusResponse;
+
+std::string Shortened(absl::string_view message) {
+  return std::string(message.substr(0, wire::AdminError::kMessageBytesMax));
+}
+
+bool Passes(const std::optional<std::vector<std::string>>& filter, absl::string_view value) {
+  return !filter || std::ranges::find(*filter, value) != filter->end();
+}
+
+std::string BootstrapOf(const state::MirrorRecord& mirror) {
+  return std::string(SettingReader(mirror.config).Text(kBootstrapServersKey));
+}
+
+// Ages travel in place of times, since the brokers' clocks differ.
+int64_t AgeMs(const std::optional<absl::Time>& then, absl::Time now) {
+  return then ? std::max<int64_t>(absl::ToInt64Milliseconds(now - *then), 0) : -1;
+}
+
+EngineStatus::Partition ToWire(const PartitionStatus& status, absl::Time now) {
+  // The lag of the last good fetch says nothing once fetching has ceased. A stale zero would make
+  // an operator cut over too early.
+  const bool fetching = status.state == PartitionState::kMirroring && status.waiting_for.empty();
+  return {.topic_name = status.partition.topic,
+          .leader_epoch = status.leader_epoch,
+          .live = {.partition_index = status.partition.partition,
+                   .state = std::string(Name(status.state)),
+                   .source_offset = status.source_end,
+                   .destination_offset = status.committed_end,
+                   .lag = fetching ? status.lag.value_or(-1) : -1,
+                   .last_fetch_age_ms = AgeMs(status.last_fetch, now),
+                   .writable = status.writable,
+                   .waiting_for = Shortened(status.waiting_for)}};
+}
+
+EngineStatus OwnStatus(AdminCall& call, const std::vector<std::string>& mirrors) {
+  const absl::Time now = call.scope.Now();
+  EngineStatus own;
+  own.catalog_version = call.catalog().version().value();
+  for (const MirrorStatus& status : call.engine.Status()) {
+    if (std::ranges::count(mirrors, status.name) == 0) continue;
+    EngineStatus::Mirror& mirror = own.mirrors.emplace_back();
+    mirror.mirror_name = status.name;
+    for (const PartitionStatus& partition : status.partitions) {
+      mirror.partitions.push_back(ToWire(partition, now));
+    }
+    for (const SyncStatus& step : status.sync_steps) {
+      mirror.sync_steps.push_back(
+          {step.step, AgeMs(step.last_success, now), Shortened(step.error)});
+    }
+  }
+  return own;
+}
+
+// What all the engines say of one mirror.
+struct LiveMirror {
+  std::map<TopicPartition, EngineStatus::Partition> partitions;
+  std::map<std::string, wire::DescribedSyncStep> steps;
+
+  // A deposed leader may not know it yet, so the highest epoch counts.
+  void Add(EngineStatus::Partition partition) {
+    const TopicPartition id{partition.topic_name, partition.live.partition_index};
+    const auto [known, added] = partitions.try_emplace(id, partition);
+    if (partition.leader_epoch > known->second.leader_epoch) known->second = std::move(partition);
+  }
+
+  // A step that several engines run is as good as the worst of them.
+  void Add(const wire::DescribedSyncStep& step) {
+    wire::DescribedSyncStep& known = steps.try_emplace(step.step, step).first->second;
+    if (known.error.empty()) known.error = step.error;
+    const auto [newer, older] = std::minmax({known.last_success_age_ms, step.last_success_age_ms});
+    known.last_success_age_ms = newer < 0 ? -1 : older;
+  }
+};
+
+using LiveMirrors = std::map<std::string, LiveMirror>;
+
+void Merge(EngineStatus status, state::CatalogVersion version, LiveMirrors& live) {
+  for (EngineStatus::Mirror& mirror : status.mirrors) {
+    LiveMirror& merged = live[mirror.mirror_name];
+    for (EngineStatus::Partition& partition : mirror.partitions) {
+      // That engine may yet see a start, and close the partition.
+      if (status.catalog_version < version.value()) partition.live.writable = false;
+      merged.Add(std::move(partition));
+    }
+    for (const wire::DescribedSyncStep& step : mirror.sync_steps) merged.Add(step);
+  }
+}
+
+// An engine that does not answer is left out, and its partitions say so.
+Task<LiveMirrors> ReadLiveMirrors(AdminCall& call, std::vector<std::string> names) {
+  const state::CatalogVersion version = call.catalog().version();
+  LiveMirrors live;
+  if (call.others && !names.empty()) {
+    auto request = wire::Pack(wire::ReadEngineStatusRequest{names});
+    if (!request.ok()) co_return request.status();
+    auto answers = co_await call.scope.Call(call, &AdminCall::CallOthers, *request);
+    for (size_t i = 0; answers.ok() && i < answers->size(); ++i) {
+      if (!(*answers)[i].ok()) continue;
+      auto status = wire::UnpackResponse<EngineStatus>(*std::move((*answers)[i]));
+      if (status.ok()) Merge(*std::move(status), version, live);
+    }
+  }
+  Merge(OwnStatus(call, names), version, live);
+  co_return live;
+}
+
+void AddStored(const PartitionRecord& record, DescribedPartition& out) {
+  if (out.state == Name(PartitionState::kUnknown)) out.state = std::string(Name(record.state));
+  if (out.state == Name(PartitionState::kFailed) && record.state == PartitionState::kFailed) {
+    out.error_message = Shortened(record.error);
+    out.retry_attempt = record.retry_attempt;
+  } else {
+    out.retry_attempt = std::max<int16_t>(record.retry_attempt, 0);
+  }
+  for (const OffsetRange& range : record.lost) out.lost.push_back({range.begin, range.end});
+  if (!record.cut.empty()) out.cut = {record.cut.begin, record.cut.end};
+  out.suspect = record.suspect;
+}
+
+DescribedPartition DescribePartition(const TopicPartition& id,
+                                     const absl::StatusOr<PartitionRecord>& record,
+                                     const LiveMirror& live) {
+  DescribedPartition out{.partition_index = id.partition,
+                         .state = std::string(Name(PartitionState::kUnknown)),
+                         .waiting_for = "its leader, which has not answered"};
+  const auto leader = live.partitions.find(id);
+  if (leader != live.partitions.end() &&
+      (!record.ok() || leader->second.leader_epoch >= record->leader_epoch)) {
+    out = leader->second.live;
+  }
+  if (record.ok()) {
+    AddStored(*record, out);
+  } else {
+    out.error_message =
+        Shortened(absl::StrCat("cannot read its stored state: ", record.status().message()));
+  }
+  return out;
+}
+
+// The partitions that the request wants of each topic; null for all of them.
+using TopicFilter = std::map<std::string, std::optional<std::set<int32_t>>>;
+
+TopicFilter FilterOf(const DescribeClusterMirrorsRequest& request) {
+  TopicFilter filter;
+  if (!request.topics) return filter;
+  for (const auto& [name, partitions] : *request.topics) {
+    auto& wanted = filter[name];
+    if (partitions) wanted.emplace(partitions->begin(), partitions->end());
+  }
+  return filter;
+}
+
+Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& request,
+                      const LiveMirror& live, DescribedMirror& mirror) {
+  TopicFilter filter = FilterOf(request);
+  std::vector<state::TopicRecord> topics = TopicsOf(call.catalog(), mirror.mirror_name);
+  std::erase_if(topics,
+                [&](const auto& topic) { return request.topics && !filter.contains(topic.name); });
+  for (const state::TopicRecord& topic : topics) {
+    mirror.topics.push_back(
+        {.topic_name = topic.name, .desired_state = std::string(Name(topic.desired))});
+  }
+  if (!request.include_mirror_state && !request.include_mirror_offset) co_return absl::OkStatus();
+
+  CO_ASSIGN(const auto stored, LoadStoredTopics(call.context, call.scope, std::move(topics)));
+  for (size_t i = 0; i < stored.size(); ++i) {
+    const auto& wanted = filter[stored[i].record.name];
+    for (TopicPartition id{stored[i].record.name};
+         std::cmp_less(id.partition, stored[i].partitions.size()); ++id.partition) {
+      if (wanted && !wanted->contains(id.partition)) continue;
+      const absl::StatusOr<PartitionRecord>& record = stored[i].partitions[id.partition];
+      DescribedPartition partition = DescribePartition(id, record, live);
+      if (record.ok() && request.cluster_id == mirror.source_cluster_id) {
+        partition.last_mirror_epoch = record->last_mirrored.epoch;
+        partition.last_mirror_offset = record->last_mirrored.end;
+      }
+      mirror.topics[i].partitions.push_back(std::move(partition));
+    }
+  }
+  co_return absl::OkStatus();
+}
+
+int32_t AuthorizedOperations(AdminCall& call, const std::string& mirror) {
+  using enum Acl::Operation;
+  int32_t bits = 0;
+  for (const Acl::Operation operation : {kCreate, kDelete, kAlter, kDescribe, kAlterConfigs}) {
+    if (call.MayOnMirror(operation, mirror)) bits |= 1 << static_cast<int>(operation);
+  }
+  return bits;
+}
+
+// All but its topics and its live status.
+DescribedMirror DescribeMirror(AdminCall& call, const std::string& name, bool with_operations) {
+  DescribedMirror out{.mirror_name = name};
+  const auto mirror = MirrorNamed(call.catalog(), name);
+  absl::Status status = call.Authorize(Acl::Operation::kDescribe, name);
+  status.Update(mirror.status());
+  out.error = wire::AdminError::From(status);
+  if (!status.ok()) return out;
+
+  out.source_bootstrap = BootstrapOf(*mirror);
+  out.source_cluster_id = mirror->source_cluster_id;
+  if (with_operations) out.authorized_operations = AuthorizedOperations(call, name);
+  out.weaker_promises = WeakerPromises(call.context.host().capabilities);
+  for (const auto& [key, value] : mirror->config) {
+    out.config.push_back({key, IsSecretSetting(key) ? std::nullopt : std::optional(value)});
+  }
+  out.discovery_patterns = mirror->discovery_patterns;
+  out.retry_attempts_max = call.context.options().retry.max_attempts;
+  return out;
+}
+
+}  // namespace
+
+Task<wire::ListClusterMirrorsResponse> Answer(AdminCall& call,
+                                              wire::ListClusterMirrorsRequest request) {
+  wire::ListClusterMirrorsResponse response;
+  for (const auto& [name, mirror] : call.catalog().mirrors()) {
+    if (!Passes(request.mirror_name_filter, name) ||
+        !Passes(request.source_cluster_id_filter, mirror.source_cluster_id) ||
+        !call.MayOnMirror(Acl::Operation::kDescribe, name)) {
+      continue;
+    }
+    response.mirrors.push_back({name, BootstrapOf(mirror), mirror.source_cluster_id});
+    for (const state::TopicRecord& topic : TopicsOf(call.catalog(), name)) {
+      const bool listed = request.desired_state_filter
+                              ? Passes(request.desired_state_filter, Name(topic.desired))
+                              : topic.desired != state::DesiredState::kStopped;
+      if (listed) response.mirrors.back().topic_names.push_back(topic.name);
+    }
+  }
+  co_return response;
+}
+
+Task<wire::DescribeClusterMirrorsResponse> Answer(AdminCall& call,
+                                                  DescribeClusterMirrorsRequest request) {
+  std::set<std::string> asked;
+  if (request.mirror_names) {
+    asked.insert(request.mirror_names->begin(), request.mirror_names->end());
+  } else {
+    for (const auto& [name, mirror] : call.catalog().mirrors()) {
+      if (call.MayOnMirror(Acl::Operation::kDescribe, name)) asked.insert(name);
+    }
+  }
+  wire::DescribeClusterMirrorsResponse response;
+  std::vector<std::string> found;
+  for (const std::string& name : asked) {
+    response.mirrors.push_back(DescribeMirror(call, name, request.include_authorized_operations));
+    if (response.mirrors.back().error.code == ErrorCode::kNone) found.push_back(name);
+  }
+  CO_ASSIGN(LiveMirrors live, ReadLiveMirrors(call, std::move(found)));
+  for (DescribedMirror& mirror : response.mirrors) {
+    if (mirror.error.code != ErrorCode::kNone) continue;
+    const LiveMirror& its_live = live[mirror.mirror_name];
+    for (const auto& [name, step] : its_live.steps) mirror.sync_steps.push_back(step);
+    CO_TRY(DescribeTopics(call, request, its_live, mirror));
+  }
+  co_return response;
+}
+
+Task<EngineStatus> Answer(AdminCall& call, wire::ReadEngineStatusRequest request) {
+  if (!call.may(Acl::Operation::kClusterAction, Acl::Resource::kCluster, "kafka-cluster")) {
+    co_return KafkaError(ErrorCode::kClusterAuthorizationFailed);
+  }
+  co_return OwnStatus(call, request.mirror_names);
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,194 @@
+// Create, alter and delete.
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/internal/admin_requests.h"
+#include "kmirror/internal/catalog_update.h"
+#include "kmirror/internal/mirror_config.h"
+#include "kmirror/internal/setting_keys.h"
+#include "kmirror/internal/stored_topics.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::CatalogChange;
+using Warnings = std::vector<std::string>;
+
+struct CheckedSettings {
+  Properties settings;
+  std::unique_ptr<SourceClient> client;
+  Warnings warnings;
+};
+
+// `base` with the operator's changes, if the engine and the source client can use the result.
+absl::StatusOr<CheckedSettings> CheckSettings(AdminCall& call, const std::string& mirror,
+                                              Properties base,
+                                              const std::vector<wire::MirrorSetting>& changes) {
+  Properties given;
+  for (const auto& [key, value] : changes) {
+    base.erase(key);
+    if (value) given[key] = *value;
+  }
+  absl::StatusOr<Warnings> warnings = CheckSettingKeys(given);
+  if (!warnings.ok()) return warnings.status();
+  base.merge(given);
+  if (SettingReader(base).Text(kBootstrapServersKey).empty()) {
+    return SettingError(kBootstrapServersKey, "the source's HOST:PORT is required");
+  }
+  if (const auto config = MirrorConfig::Parse(base); !config.ok()) return config.status();
+  auto client = call.context.host().sources->Create(mirror, base);
+  if (!client.ok()) {
+    return KafkaError(ErrorCode::kInvalidConfig, std::string(client.status().message()));
+  }
+  return CheckedSettings{std::move(base), *std::move(client), *std::move(warnings)};
+}
+
+// The source's cluster id. A source that does not answer is no error if the id is known already: a
+// standby must be able to take new credentials in an outage.
+Task<std::string> IdentifySource(AdminCall& call, CheckedSettings& checked, std::string expected) {
+  DescribeClusterRequest no_topics{.topics = std::vector<std::string>()};
+  const absl::StatusOr<SourceCluster> cluster =
+      co_await call.scope.Call(*checked.client, &SourceClient::DescribeCluster, no_topics);
+  if (!cluster.ok()) {
+    std::string problem = absl::StrCat("cannot use the source: ", cluster.status().message());
+    if (expected.empty()) co_return absl::Status(cluster.status().code(), problem);
+    checked.warnings.push_back(std::move(problem));
+    co_return expected;
+  }
+  if (cluster->id.empty()) co_return SettingError(kBootstrapServersKey, "it has no cluster id");
+  if (!expected.empty() && cluster->id != expected) {
+    co_return SettingError(kBootstrapServersKey,
+                           absl::StrCat("the cluster there has the id ", Quote(cluster->id),
+                                        ", but this mirror's source is ", Quote(expected)));
+  }
+  co_return cluster->id;
+}
+
+absl::Status CheckNameIsFree(const state::Catalog& catalog, const std::string& name) {
+  if (!IsLegalName(name)) {
+    return KafkaError(ErrorCode::kInvalidRequest,
+                      absl::StrCat("bad mirror name ", Quote(name),
+                                   ": use 1 to 249 letters, digits, '.', '_' and '-'"));
+  }
+  if (catalog.FindMirror(name) == nullptr) return absl::OkStatus();
+  return KafkaError(ErrorCode::kClusterMirrorAlreadyExists,
+                    absl::StrCat("mirror ", Quote(name), " already exists"));
+}
+
+Task<CatalogChange> PlanCreate(const state::Catalog& catalog, state::MirrorRecord mirror) {
+  if (absl::Status free = CheckNameIsFree(catalog, mirror.name); !free.ok()) co_return free;
+  mirror.created_version = catalog.version() + 1;
+  CatalogChange change;
+  change.mirrors.push_back(std::move(mirror));
+  co_return change;
+}
+
+Properties ConnectionSettings(Properties settings) {
+  std::erase_if(settings, [](const auto& entry) { return !IsConnectionSetting(entry.first); });
+  return settings;
+}
+
+Task<CatalogChange> PlanAlter(AdminCall& call, const wire::AlterClusterMirrorRequest& request,
+                              Warnings& warnings) {
+  auto mirror = MirrorNamed(call.catalog(), request.mirror_name);
+  if (!mirror.ok()) co_return mirror.status();
+  auto checked = CheckSettings(call, mirror->name, request.replace ? Properties() : mirror->config,
+                               request.config);
+  if (!checked.ok()) co_return checked.status();
+  const std::string& id = mirror->source_cluster_id;
+  if (SettingReader(checked->settings).Text(kSourceClusterIdKey, id) != id) {
+    co_return SettingError(kSourceClusterIdKey, "it cannot change; create another mirror");
+  }
+  if (ConnectionSettings(checked->settings) != ConnectionSettings(mirror->config)) {
+    CO_TRY(IdentifySource(call, *checked, id));
+  }
+  warnings = std::move(checked->warnings);
+  mirror->config = std::move(checked->settings);
+  CatalogChange change;
+  change.mirrors.push_back(*std::move(mirror));
+  co_return change;
+}
+
+absl::Status NotStopped(const std::string& mirror, const std::string& what,
+                        absl::string_view state) {
+  return KafkaError(ErrorCode::kInvalidClusterMirrorState,
+                    absl::StrCat("cannot delete mirror ", Quote(mirror), ": ", what, " is ", state,
+                                 ", and all must be STOPPED"));
+}
+
+// Without its record a topic is an ordinary one, so it must be fit for writes by then.
+Task<CatalogChange> PlanDelete(AdminCall& call, const std::string& name) {
+  if (const auto mirror = MirrorNamed(call.catalog(), name); !mirror.ok()) {
+    co_return mirror.status();
+  }
+  std::vector<state::TopicRecord> topics = TopicsOf(call.catalog(), name);
+  for (const state::TopicRecord& topic : topics) {
+    if (topic.desired != state::DesiredState::kStopped) {
+      co_return NotStopped(name, absl::StrCat("topic ", topic.name), Name(topic.desired));
+    }
+  }
+  CO_ASSIGN(const auto stored, LoadStoredTopics(call.context, call.scope, std::move(topics)));
+  for (const StoredTopic& topic : stored) {
+    for (size_t index = 0; index < topic.partitions.size(); ++index) {
+      const auto& partition = topic.partitions[index];
+      if (!partition.ok()) co_return partition.status();
+      if (partition->state == state::PartitionState::kStopped) continue;
+      co_return NotStopped(name, absl::StrCat(topic.record.name, "-", index),
+                           Name(partition->state));
+    }
+  }
+  CatalogChange change;
+  change.removed_mirrors.push_back(name);
+  co_return change;
+}
+
+}  // namespace
+
+Task<wire::CreateClusterMirrorResponse> Answer(AdminCall& call,
+                                               wire::CreateClusterMirrorRequest request) {
+  const std::string& name = request.mirror_name;
+  absl::Status allowed = call.Authorize(Acl::Operation::kCreate, name);
+  allowed.Update(CheckNameIsFree(call.catalog(), name));
+  if (!allowed.ok()) co_return allowed;
+  auto checked = CheckSettings(call, name, {}, request.config);
+  if (!checked.ok()) co_return checked.status();
+
+  state::MirrorRecord mirror{.name = name, .config = checked->settings};
+  const std::string expected(SettingReader(mirror.config).Text(kSourceClusterIdKey));
+  CO_ASSIGN(mirror.source_cluster_id, IdentifySource(call, *checked, expected));
+  const CatalogPlan plan = [&] { return PlanCreate(call.catalog(), mirror); };
+  CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));
+
+  wire::CreateClusterMirrorResponse response;
+  response.warnings = std::move(checked->warnings);
+  if (mirror.source_cluster_id == call.context.host().cluster_id) {
+    response.warnings.emplace_back("the source has this cluster's own id, so no topic can start");
+  }
+  co_return response;
+}
+
+Task<wire::AlterClusterMirrorResponse> Answer(AdminCall& call,
+                                              wire::AlterClusterMirrorRequest request) {
+  const absl::Status allowed = call.Authorize(Acl::Operation::kAlterConfigs, request.mirror_name);
+  if (!allowed.ok()) co_return allowed;
+  wire::AlterClusterMirrorResponse response;
+  const CatalogPlan plan = [&] { return PlanAlter(call, request, response.warnings); };
+  CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));
+  co_return response;
+}
+
+Task<wire::DeleteClusterMirrorResponse> Answer(AdminCall& call,
+                                               wire::DeleteClusterMirrorRequest request) {
+  const absl::Status allowed = call.Authorize(Acl::Operation::kDelete, request.mirror_name);
+  if (!allowed.ok()) co_return allowed;
+  const CatalogPlan plan = [&] { return PlanDelete(call, request.mirror_name); };
+  CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));
+  co_return wire::DeleteClusterMirrorResponse();
+}
+
+}  // namespace kmirror::internal

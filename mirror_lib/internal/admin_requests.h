@@ -1,0 +1,42 @@
+// The answer to each admin request. `call` must outlive the task.
+#ifndef KMIRROR_INTERNAL_ADMIN_REQUESTS_H_
+#define KMIRROR_INTERNAL_ADMIN_REQUESTS_H_
+
+#include "kmirror/internal/admin_call.h"
+#include "kmirror/internal/task.h"
+#include "kmirror/wire/protocol/mirror_admin.h"
+
+namespace kmirror::internal {
+
+// admin_mirrors.cc
+Task<wire::CreateClusterMirrorResponse> Answer(AdminCall& call,
+                                               wire::CreateClusterMirrorRequest request);
+Task<wire::AlterClusterMirrorResponse> Answer(AdminCall& call,
+                                              wire::AlterClusterMirrorRequest request);
+Task<wire::DeleteClusterMirrorResponse> Answer(AdminCall& call,
+                                               wire::DeleteClusterMirrorRequest request);
+
+// admin_topics.cc
+Task<wire::StartMirrorTopicsResponse> Answer(AdminCall& call,
+                                             wire::StartMirrorTopicsRequest request);
+Task<wire::StopMirrorTopicsResponse> Answer(AdminCall& call, wire::StopMirrorTopicsRequest request);
+Task<wire::PauseMirrorTopicsResponse> Answer(AdminCall& call,
+                                             wire::PauseMirrorTopicsRequest request);
+Task<wire::ResumeMirrorTopicsResponse> Answer(AdminCall& call,
+                                              wire::ResumeMirrorTopicsRequest request);
+Task<wire::RecoverMirrorTopicsResponse> Answer(AdminCall& call,
+                                               wire::RecoverMirrorTopicsRequest request);
+
+// admin_describe.cc
+Task<wire::ListClusterMirrorsResponse> Answer(AdminCall& call,
+                                              wire::ListClusterMirrorsRequest request);
+Task<wire::DescribeClusterMirrorsResponse> Answer(AdminCall& call,
+                                                  wire::DescribeClusterMirrorsRequest request);
+Task<wire::ReadEngineStatusResponse> Answer(AdminCall& call, wire::ReadEngineStatusRequest request);
+
+// admin_lookup.cc
+Task<wire::LookUpMirrorsResponse> Answer(AdminCall& call, wire::LookUpMirrorsRequest request);
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_ADMIN_REQUESTS_H_
