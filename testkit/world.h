@@ -116,7 +116,7 @@ class Broker {
   LogStore& log_store() const;
   MetadataLog& metadata_log() const;
   SyncTarget& sync_target() const;
-  // A client reaches the cluster whose name is its `bootstrap.servers`.
+  // A client reaches the cluster whose name is the host in its `bootstrap.servers`.
   SourceClientFactory& sources() const;
   std::shared_ptr<Executor> executor() const;
   // As far as this broker has heard.
@@ -138,8 +138,9 @@ class Mirror {
  public:
   const std::string& name() const { return name_; }
 
-  // These two add `bootstrap.servers`, and a `fetch.backoff.ms` of 100 unless it is given.
+  // Adds `bootstrap.servers`, and a `fetch.backoff.ms` of 100, unless they are given.
   absl::Status Create(Properties config = {}) const;
+  // Keeps the settings that `config` does not name.
   absl::Status Alter(Properties config) const;
   absl::Status Start(const std::string& topics = ".*") const;
   // Without a pattern, these act on the whole mirror.

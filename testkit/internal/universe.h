@@ -1,0 +1,66 @@
+// Everything in one world: its clusters, the links between them, and the checker.
+#ifndef KMIRROR_TESTKIT_INTERNAL_UNIVERSE_H_
+#define KMIRROR_TESTKIT_INTERNAL_UNIVERSE_H_
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "kmirror/testkit/internal/checker.h"
+#include "kmirror/testkit/internal/cluster.h"
+#include "kmirror/testkit/internal/environment.h"
+
+namespace kmirror::testkit::model {
+
+// The way from a cluster to an address.
+struct Link {
+  bool up = true;
+  // Rises whenever its connections are lost.
+  int64_t generation = 0;
+  // Who answers, if not the cluster of that name.
+  Cluster* redirect = nullptr;
+};
+
+class Universe {
+ public:
+  explicit Universe(uint64_t seed) : env_(seed), checker_(env_) {}
+  ~Universe();
+
+  Environment& env() { return env_; }
+  Checker& checker() { return checker_; }
+
+  Cluster& AddCluster(std::string name, ClusterOptions options);
+  std::deque<Cluster>& clusters() { return clusters_; }
+  Cluster* FindCluster(const std::string& name);
+
+  Link& link(const std::string& from, const std::string& address) { return links_[{from, address}]; }
+  void SetConnected(const Cluster& a, const Cluster& b, bool connected);
+  void Redirect(const Cluster& from, Cluster& to);
+
+  Lineage& LineageOf(const TopicPartition& id) { return lineages_[id]; }
+  Lane* NewLane() { return &lanes_.emplace_back(); }
+  int64_t NextNumber() { return ++numbers_given_; }
+  // For executors, which may outlive the world.
+  std::shared_ptr<const bool> ended() const { return ended_; }
+
+  // Asks before every step. False if `limit` passed first, or if time has stopped moving.
+  bool RunUntil(absl::FunctionRef<bool()> condition, Micros limit);
+
+ private:
+  Environment env_;
+  Checker checker_;
+  std::shared_ptr<bool> ended_ = std::make_shared<bool>(false);
+  std::deque<Lane> lanes_;
+  std::map<TopicPartition, Lineage> lineages_;
+  std::map<std::pair<std::string, std::string>, Link> links_;
+  int64_t numbers_given_ = 0;
+  std::deque<Cluster> clusters_;
+};
+
+}  // namespace kmirror::testkit::model
+
+#endif  // KMIRROR_TESTKIT_INTERNAL_UNIVERSE_H_
