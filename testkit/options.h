@@ -30,9 +30,11 @@ Capabilities CapabilitiesOf(HostKind kind);
 
 // How a cluster answers when it is a source.
 enum class SourceVersion : uint8_t {
-  // Fetch v10 and Metadata v7: no topic ids, no diverging epochs, no leader hints, and no leader
-  // epoch for a partition without a leader.
+  // Kafka 2.1: no topic ids, no diverging epochs, no leader hints, and no leader epochs that a
+  // client could trust.
   kKafka2,
+  // Kafka 2.4: the same, but with the epoch of each partition that has a leader.
+  kKafka24,
   kKafka4,
 };
 

@@ -25,15 +25,26 @@ Capabilities CapabilitiesOf(HostKind kind) {
 }
 
 EngineOptions QuickEngineOptions() {
-  return {.metadata_refresh_interval = absl::Seconds(5), .retry = {.max_backoff = absl::Seconds(2)}};
+  return {.metadata_refresh_interval = absl::Seconds(5),
+          .retry = {.max_backoff = absl::Seconds(2)}};
 }
 
 absl::string_view Name(Mutation mutation) {
   static constexpr std::array kNames = {
-      "Append",        "Cut",          "Restart",           "Trim",
-      "SetWritable",   "ResetProducers", "ChangeCatalog",   "StoreRecords",
-      "RaiseLeaderEpochs", "EnsureTopics", "CommitGroupOffsets", "ClampGroupOffsets",
-      "AlterTopicConfigs", "AlterAcls",
+      "Append",
+      "Cut",
+      "Restart",
+      "Trim",
+      "SetWritable",
+      "ResetProducers",
+      "ChangeCatalog",
+      "StoreRecords",
+      "RaiseLeaderEpochs",
+      "EnsureTopics",
+      "CommitGroupOffsets",
+      "ClampGroupOffsets",
+      "AlterTopicConfigs",
+      "AlterAcls",
   };
   static_assert(kNames.size() == static_cast<size_t>(Mutation::kAlterAcls) + 1);
   return kNames[static_cast<size_t>(mutation)];

@@ -62,7 +62,8 @@ bool AllPartitions(model::Cluster& cluster, const std::string& mirror,
     const model::Topic* topic = cluster.FindTopic(name);
     if (topic == nullptr) return false;
     for (model::Partition* partition : topic->partitions) {
-      if (partition->history.mirror != mirror || !condition(*partition, record.desired)) return false;
+      if (partition->history.mirror != mirror || !condition(*partition, record.desired))
+        return false;
       any = true;
     }
   }
@@ -121,7 +122,9 @@ std::optional<GroupOffset> Partition::group_offset(const std::string& group) con
   return found == offsets.end() ? std::nullopt : std::optional(found->second.position);
 }
 
-void Partition::DeleteBefore(Offset offset) const { model::DeleteBefore(Find(cluster_, id_), offset); }
+void Partition::DeleteBefore(Offset offset) const {
+  model::DeleteBefore(Find(cluster_, id_), offset);
+}
 
 void Partition::Compact(CompactOptions options) const {
   model::Partition& partition = Find(cluster_, id_);
@@ -301,17 +304,19 @@ absl::Status Mirror::Recover(const std::optional<std::string>& topics) const {
 absl::Status Mirror::Delete() const { return Run(*cluster_, {Action::kDelete, name_}); }
 
 bool Mirror::CaughtUp() const {
-  return AllPartitions(*cluster_, name_, [](model::Partition& partition, state::DesiredState desired) {
-    return desired == state::DesiredState::kMirroring && HasCaughtUp(partition);
-  });
+  return AllPartitions(
+      *cluster_, name_, [](model::Partition& partition, state::DesiredState desired) {
+        return desired == state::DesiredState::kMirroring && HasCaughtUp(partition);
+      });
 }
 
 bool Mirror::Stopped() const {
-  return AllPartitions(*cluster_, name_, [](model::Partition& partition, state::DesiredState desired) {
-    const model::Replica* leader = partition.acting_leader();
-    return desired == state::DesiredState::kStopped && leader != nullptr && leader->gate_open &&
-           partition.history.record.state == state::PartitionState::kStopped;
-  });
+  return AllPartitions(
+      *cluster_, name_, [](model::Partition& partition, state::DesiredState desired) {
+        const model::Replica* leader = partition.acting_leader();
+        return desired == state::DesiredState::kStopped && leader != nullptr && leader->gate_open &&
+               partition.history.record.state == state::PartitionState::kStopped;
+      });
 }
 
 MirrorStatus Mirror::status() const {
@@ -333,7 +338,9 @@ int64_t Mirror::count(Event event) const {
 
 int64_t Mirror::bytes_served() const { return cluster_->mirror(name_).bytes_served; }
 int64_t Mirror::fetches_served() const { return cluster_->mirror(name_).fetches_served; }
-void Mirror::Intercept(SourceHooks hooks) const { cluster_->mirror(name_).hooks = std::move(hooks); }
+void Mirror::Intercept(SourceHooks hooks) const {
+  cluster_->mirror(name_).hooks = std::move(hooks);
+}
 int64_t Mirror::held_replies() const { return std::ssize(cluster_->mirror(name_).held_replies); }
 
 void Mirror::ReleaseReplies() const {
@@ -467,7 +474,9 @@ bool World::RunUntil(absl::FunctionRef<bool()> condition, absl::Duration limit) 
 }
 
 absl::Duration World::elapsed() const { return absl::Microseconds(universe_->env().now()); }
-const std::vector<Violation>& World::violations() const { return universe_->checker().violations(); }
+const std::vector<Violation>& World::violations() const {
+  return universe_->checker().violations();
+}
 void World::TraceTo(std::ostream* out) { universe_->env().TraceTo(out); }
 
 }  // namespace kmirror::testkit

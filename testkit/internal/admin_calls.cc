@@ -18,9 +18,9 @@ constexpr std::array kActionNames = {"create", "alter",   "start",  "stop",    "
 void CallOthers(Process& caller, const wire::AdminCarrier& request,
                 BatchCallback<wire::AdminCarrier> done) {
   Environment& env = caller.env();
-  const auto gather = Gather<wire::AdminCarrier>::Begin(
-      env, caller.lane(), caller.cluster().brokers().size() - 1,
-      RetriableError("a broker did not answer"), std::move(done));
+  const auto gather =
+      Gather<wire::AdminCarrier>::Begin(env, caller.lane(), caller.cluster().brokers().size() - 1,
+                                        RetriableError("a broker did not answer"), std::move(done));
   size_t next = 0;
   for (const Broker& broker : caller.cluster().brokers()) {
     if (&broker == &caller.broker()) continue;
@@ -41,16 +41,16 @@ void CallOthers(Process& caller, const wire::AdminCarrier& request,
 template <typename Request>
 void Call(Process& process, const Request& request, Callback<void> done) {
   using Response = typename Request::Response;
-  process.admin()->Call(
-      request, AllowAll, [done = std::move(done)](absl::StatusOr<Response> response) mutable {
-        absl::Status status = response.status();
-        if constexpr (requires { response->topics; }) {
-          for (size_t i = 0; status.ok() && i < response->topics.size(); ++i) {
-            status = response->topics[i].error.status();
-          }
-        }
-        std::move(done)(std::move(status));
-      });
+  process.admin()->Call(request, AllowAll,
+                        [done = std::move(done)](absl::StatusOr<Response> response) mutable {
+                          absl::Status status = response.status();
+                          if constexpr (requires { response->topics; }) {
+                            for (size_t i = 0; status.ok() && i < response->topics.size(); ++i) {
+                              status = response->topics[i].error.status();
+                            }
+                          }
+                          std::move(done)(std::move(status));
+                        });
 }
 
 template <typename Request>
@@ -110,11 +110,12 @@ void SendCommand(Process& process, const Command& command, Callback<void> done) 
   if (env.tracing()) {
     for (const auto& [key, value] : command.config) env.Trace("    ", key, '=', value);
   }
-  Dispatch(process, command,
-           [&broker = process.broker(), action, done = std::move(done)](absl::Status status) mutable {
-             broker.cluster().env().Trace(broker, " answers ", action, ": ", status.ToString());
-             std::move(done)(std::move(status));
-           });
+  Dispatch(
+      process, command,
+      [&broker = process.broker(), action, done = std::move(done)](absl::Status status) mutable {
+        broker.cluster().env().Trace(broker, " answers ", action, ": ", status.ToString());
+        std::move(done)(std::move(status));
+      });
 }
 
 void LookUpMirrors(Process& process, const MirrorLookupRequest& request,

@@ -15,6 +15,10 @@
 #include "kmirror/testkit/internal/environment.h"
 #include "kmirror/testkit/internal/source_server.h"
 
+namespace kmirror {
+class AdminService;
+}  // namespace kmirror
+
 namespace kmirror::testkit::model {
 
 class Broker;

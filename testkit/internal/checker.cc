@@ -88,6 +88,12 @@ Partition* SourceOf(const Partition& partition) {
   return source != nullptr ? source->FindPartition(partition.id()) : nullptr;
 }
 
+bool MayHaveDiverged(const Partition& partition) {
+  const Partition* source = SourceOf(partition);
+  return source == nullptr || source->history.rewinds > 0 || source->history.recreated ||
+         partition.lineage().joined_below > Offset(0);
+}
+
 bool HasCaughtUp(Partition& partition) {
   const Partition* source = SourceOf(partition);
   if (StateOf(partition) != kMirroring || source == nullptr || source->acting_leader() == nullptr ||
@@ -122,8 +128,10 @@ std::string Checker::Difference(Partition& partition) {
       text << ": it has " << log << ", and " << *source << " has " << original;
       return text.str();
     };
-    if (const Batch* batch = FirstMissing(partition, original, log)) return differs(" lacks ", batch);
-    if (const Batch* batch = FirstMissing(partition, log, original)) return differs(" keeps ", batch);
+    if (const Batch* batch = FirstMissing(partition, original, log))
+      return differs(" lacks ", batch);
+    if (const Batch* batch = FirstMissing(partition, log, original))
+      return differs(" keeps ", batch);
     if (log.committed_end() != log.end()) return differs(" has not committed its log", nullptr);
     if (log.start() < std::min(original.start(), log.end())) {
       return differs(" has not followed the source's start", nullptr);
@@ -207,6 +215,11 @@ void Checker::OnRecord(Partition& partition, const std::string& mirror,
       (before.state == kLogAlignment || before.state == kUleRecovery)) {
     CheckAligned(partition);
   }
+  const Partition* source = SourceOf(partition);
+  if (history.record.state == kUleRecovery && source != nullptr && source->ever_held_batch &&
+      !MayHaveDiverged(partition)) {
+    Report("P6", partition, " recovers from a divergence, though ", *source, " has lost nothing");
+  }
   if (history.record.state == kStopped &&
       partition.in_sync_count() < partition.cluster().options().min_in_sync) {
     env_.Count(Probe::kStoppedBelowMinInSync);
@@ -248,9 +261,9 @@ void Checker::OnLeading(Partition& partition, const Replica& leader) {
     partition.history.committed_tip = nullptr;
     for (auto& [group, stored] : partition.group_offsets) stored.excused = true;
   }
-  OnCommitted(partition, leader, partition.history.committed_tip != nullptr
-                                     ? partition.history.committed_tip->next
-                                     : log.start());
+  OnCommitted(partition, leader,
+              partition.history.committed_tip != nullptr ? partition.history.committed_tip->next
+                                                         : log.start());
 }
 
 void Checker::OnCrash(Partition& partition, const Replica& replica) {
@@ -280,8 +293,9 @@ void Checker::OnFollowerAgrees(Partition& partition, const Replica& follower,
     return;
   }
   if (!Judged(partition)) return;
-  Report("P1", "two replicas of ", partition, " agree by epoch, but not by content: ",
-         *follower.broker, " has ", follower.log, " and ", *leader.broker, " has ", leader.log);
+  Report("P1", "two replicas of ", partition,
+         " agree by epoch, but not by content: ", *follower.broker, " has ", follower.log, " and ",
+         *leader.broker, " has ", leader.log);
 }
 
 void Checker::OnEngineAppend(Partition& partition, const Replica& replica, Batch& batch) {
@@ -297,7 +311,8 @@ void Checker::OnEngineAppend(Partition& partition, const Replica& replica, Batch
     batch.origin = partition.lineage().Add(header, replica.log.tip(), &partition);
   }
   if (!Judged(partition)) return;
-  if (partition.cluster().capabilities().keeps_epochs && header.leader_epoch > replica.known_epoch) {
+  if (partition.cluster().capabilities().keeps_epochs &&
+      header.leader_epoch > replica.known_epoch) {
     Report("P2", partition, " stores ", batch, " in epoch ", replica.known_epoch);
   }
   if (!partition.IsActing(replica)) return;
@@ -344,7 +359,8 @@ void Checker::CheckSourceBatch(Partition& partition, const Replica& leader, cons
       return &commit.first->cluster() == &source->cluster() &&
              commit.second == batch.header.leader_epoch;
     });
-    if (!committed) Report("P1", partition, " copies ", batch, ", which its source never committed");
+    if (!committed)
+      Report("P1", partition, " copies ", batch, ", which its source never committed");
     CheckSuccession(partition, leader, batch);
   }
   CheckNoGroupPasses(partition, batch);
@@ -355,8 +371,8 @@ void Checker::CheckSuccession(Partition& partition, const Replica& leader, const
   const Log& log = leader.log;
   const Partition& source = *SourceOf(partition);
   Lineage& lineage = partition.lineage();
-  for (const Origin* skipped = batch.origin->parent; skipped != nullptr && skipped->base >= log.end();
-       skipped = skipped->parent) {
+  for (const Origin* skipped = batch.origin->parent;
+       skipped != nullptr && skipped->base >= log.end(); skipped = skipped->parent) {
     if (skipped->compacted || skipped->base < lineage.joined_below) continue;
     return Report("P6", partition, " skips offset ", skipped->base, " to copy ", batch);
   }
@@ -368,8 +384,8 @@ void Checker::CheckSuccession(Partition& partition, const Replica& leader, const
     lineage.joined_below = std::max(lineage.joined_below, batch.header.base_offset);
     return;
   }
-  Report("P1", partition, " copies ", batch, " after ", last, ", which is of another history: ", log,
-         "; ", source, " has ", source.last_leader().log);
+  Report("P1", partition, " copies ", batch, " after ", last,
+         ", which is of another history: ", log, "; ", source, " has ", source.last_leader().log);
 }
 
 void Checker::OnClientWrite(Partition& partition, const Replica& replica, const Batch& batch) {
@@ -405,8 +421,8 @@ void Checker::OnCut(Partition& partition, const Replica& leader, const CutReques
   if (needed < request.offset) env_.Count(Probe::kOpenTransactionPreserved);
   if (request.preserve_from ? *request.preserve_from > needed
                             : !EverSet(partition, "mirror.preserve.tail=false")) {
-    Report("P6", partition, " is cut at ", request.offset, " without preserving from ", needed, ": ",
-           leader.log);
+    Report("P6", partition, " is cut at ", request.offset, " without preserving from ", needed,
+           ": ", leader.log);
   }
 }
 
@@ -418,7 +434,8 @@ void Checker::OnRestart(Partition& partition, const Replica& leader, Offset offs
   if (record.state == kLogAlignment || record.state == kUleRecovery || offset <= log.end()) return;
   env_.Count(Probe::kRestartedPastLostRange);
   if (!Recorded(record.lost, {log.end(), offset})) {
-    Report("P6", partition, " restarts at ", offset, " without reporting the loss from ", log.end());
+    Report("P6", partition, " restarts at ", offset, " without reporting the loss from ",
+           log.end());
   }
 }
 
@@ -434,7 +451,8 @@ void Checker::OnTrim(Partition& partition, const Replica& leader, Offset offset)
 void Checker::OnLogRewritten(Partition& partition, const Replica& leader) {
   PartitionHistory& history = partition.history;
   const Log& log = leader.log;
-  if (history.committed_tip != nullptr && history.committed_tip->next > log.end()) ++history.rewinds;
+  if (history.committed_tip != nullptr && history.committed_tip->next > log.end())
+    ++history.rewinds;
   if (history.committed_tip != nullptr && !LeadsTo(history.committed_tip, log.tip())) {
     history.committed_tip = log.committed_end() == log.end() ? log.tip() : nullptr;
   }

@@ -19,6 +19,9 @@ namespace kmirror::testkit::model {
 // The partition that `partition` mirrors, or last mirrored; null if there is none.
 Partition* SourceOf(const Partition& partition);
 
+// Whether its source has ever taken back what it had committed.
+bool MayHaveDiverged(const Partition& partition);
+
 // Whether every live replica is at the end of the same history as the source's leader.
 bool HasCaughtUp(Partition& partition);
 

@@ -70,14 +70,14 @@ std::vector<wire::Record> MakeRecords(Cluster& cluster, const Write& write) {
 
 absl::StatusOr<Offset> Produce(Partition& partition, Replica* replica, const Write& write) {
   if (absl::Status status = CheckWritable(partition, replica); !status.ok()) return status;
-  absl::StatusOr<std::string> bytes =
-      wire::EncodeBatch({.base_offset = replica->log.end(),
-                         .leader_epoch = write.epochless ? kNoEpoch : replica->known_epoch,
-                         .transactional = write.transactional,
-                         .producer_id = write.producer,
-                         .producer_epoch = write.producer.known() ? write.producer_epoch : int16_t{-1},
-                         .base_sequence = NextSequence(replica->log, write),
-                         .records = MakeRecords(partition.cluster(), write)});
+  absl::StatusOr<std::string> bytes = wire::EncodeBatch(
+      {.base_offset = replica->log.end(),
+       .leader_epoch = write.epochless ? kNoEpoch : replica->known_epoch,
+       .transactional = write.transactional,
+       .producer_id = write.producer,
+       .producer_epoch = write.producer.known() ? write.producer_epoch : int16_t{-1},
+       .base_sequence = NextSequence(replica->log, write),
+       .records = MakeRecords(partition.cluster(), write)});
   if (!bytes.ok()) return bytes.status();
   Batch batch = ParseBatch(*std::move(bytes));
   const txn::Admission admission =

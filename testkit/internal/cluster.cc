@@ -79,6 +79,7 @@ absl::Status Cluster::EnsureTopic(const LocalTopic& wanted) {
        ++index) {
     Partition& partition =
         partitions_.emplace_back(*this, TopicPartition{wanted.name, index}, topic->id);
+    partition.history.recreated = deleted_topics_.contains(wanted.name);
     topic->partitions.push_back(&partition);
     live_partitions_.push_back(&partition);
     env_.Trace(partition, " is created, with id ", topic->id);
@@ -89,6 +90,7 @@ absl::Status Cluster::EnsureTopic(const LocalTopic& wanted) {
 void Cluster::DeleteTopic(const std::string& name) {
   const Topic topic = std::move(topics_.extract(name).mapped());
   env_.Trace(name_, " DELETES topic ", name);
+  deleted_topics_.insert(name);
   topic_names_.erase(topic.id);
   std::erase_if(live_partitions_,
                 [&](const Partition* partition) { return partition->id().topic == name; });

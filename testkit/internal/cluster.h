@@ -109,6 +109,7 @@ class Cluster {
   std::map<std::string, MirrorTap> mirrors_;
   std::map<std::string, Topic> topics_;
   std::map<TopicId, std::string> topic_names_;
+  std::set<std::string> deleted_topics_;
   std::deque<Partition> partitions_;
   std::vector<Partition*> live_partitions_;
   std::deque<Broker> brokers_;

@@ -25,7 +25,11 @@ class Gather {
 
   Gather(Environment& env, Lane* lane, size_t slots, const absl::Status& no_answer,
          BatchCallback<T> done)
-      : env_(env), lane_(lane), missing_(slots), results_(slots, no_answer), done_(std::move(done)) {}
+      : env_(env),
+        lane_(lane),
+        missing_(slots),
+        results_(slots, no_answer),
+        done_(std::move(done)) {}
 
   bool finished() const { return done_ == nullptr; }
 
@@ -40,7 +44,7 @@ class Gather {
   void Finish() {
     if (finished()) return;
     Reply<Result<std::vector<Result<T>>>>(env_, lane_, std::exchange(done_, nullptr),
-                                                   std::move(results_));
+                                          std::move(results_));
   }
 
   Environment& env_;

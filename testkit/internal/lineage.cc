@@ -18,7 +18,8 @@ absl::string_view Suffix(const wire::BatchHeader& header) {
 }  // namespace
 
 bool Origin::CommittedIn(const Partition* partition) const {
-  return std::ranges::any_of(commits, [&](const auto& commit) { return commit.first == partition; });
+  return std::ranges::any_of(commits,
+                             [&](const auto& commit) { return commit.first == partition; });
 }
 
 bool LeadsTo(const Origin* ancestor, const Origin* batch) {

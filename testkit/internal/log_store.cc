@@ -133,10 +133,11 @@ class MemoryLogStore final : public LogStore {
     if (env_.faults().inline_calls && queue.length == 0 && duration == 0) return std::move(call)();
     ++queue.length;
     queue.last_due = std::max(queue.last_due, env_.now() + duration + env_.Latency() / 2);
-    env_.scheduler().At(queue.last_due, process_.lane(), [&queue, call = std::move(call)]() mutable {
-      --queue.length;
-      std::move(call)();
-    });
+    env_.scheduler().At(queue.last_due, process_.lane(),
+                        [&queue, call = std::move(call)]() mutable {
+                          --queue.length;
+                          std::move(call)();
+                        });
   }
 
   template <typename T>
@@ -166,15 +167,16 @@ class MemoryLogStore final : public LogStore {
     const bool slow =
         mutation == Mutation::kAppend && cluster_.options().kind == HostKind::kAppendOnly;
     const TopicPartition id = request.leadership.partition;
-    Enqueue(id, slow ? kSlowAppend : 0,
-            [this, mutation, request = std::move(request), done = std::move(done), effect]() mutable {
-              Finish<T>(std::move(done),
-                        Mutate<T>(broker_, process_.lane(), mutation, [&]() -> Result<T> {
-                          const absl::StatusOr<Target> target = Find(request.leadership);
-                          if (!target.ok()) return target.status();
-                          return (this->*effect)(*target, request);
-                        }));
-            });
+    Enqueue(
+        id, slow ? kSlowAppend : 0,
+        [this, mutation, request = std::move(request), done = std::move(done), effect]() mutable {
+          Finish<T>(std::move(done),
+                    Mutate<T>(broker_, process_.lane(), mutation, [&]() -> Result<T> {
+                      const absl::StatusOr<Target> target = Find(request.leadership);
+                      if (!target.ok()) return target.status();
+                      return (this->*effect)(*target, request);
+                    }));
+        });
   }
 
   absl::StatusOr<Target> Find(const Leadership& leadership) {
@@ -294,7 +296,8 @@ class MemoryLogStore final : public LogStore {
         (request.offset < target.log.end() && target.log.start() < target.log.end())) {
       return Refuse(target, absl::InvalidArgumentError("a restart is below the log's end"));
     }
-    env_.Trace(broker_, ' ', target.partition.id(), " RESTARTS at ", request.offset, ' ', target.log);
+    env_.Trace(broker_, ' ', target.partition.id(), " RESTARTS at ", request.offset, ' ',
+               target.log);
     cluster_.checker().OnRestart(target.partition, target.replica, request.offset);
     target.log.Restart(request.offset);
     target.partition.Trim(target.replica, request.offset);

@@ -107,38 +107,39 @@ void CallCoordinators(Cluster& cluster, Lane* caller, std::vector<Request> reque
   for (int32_t index = 0; index < kShardCount; ++index) {
     Route<Request>& route = routes[index];
     if (route.slots.empty()) continue;
-    BatchCallback<T> answer = [&env, gather, slots = std::move(route.slots)](
-                                  Result<std::vector<Result<T>>> results) {
-      if (std::is_void_v<T> && gather->finished()) env.Count(Probe::kWriteLandedLate);
-      for (size_t i = 0; i < slots.size(); ++i) {
-        gather->Set(slots[i], results.ok() ? std::move((*results)[i]) : results.status());
-      }
-    };
+    BatchCallback<T> answer =
+        [&env, gather, slots = std::move(route.slots)](Result<std::vector<Result<T>>> results) {
+          if (std::is_void_v<T> && gather->finished()) env.Count(Probe::kWriteLandedLate);
+          for (size_t i = 0; i < slots.size(); ++i) {
+            gather->Set(slots[i], results.ok() ? std::move((*results)[i]) : results.status());
+          }
+        };
     const Broker* leader = cluster.shard(index).leader;
     if (leader == nullptr) {
       std::move(answer)(KafkaError(ErrorCode::kCoordinatorNotAvailable));
       continue;
     }
-    env.scheduler().After(env.Latency(), leader->process()->lane(),
-                          [&coordinator = leader->process()->coordinator(), method,
-                           requests = std::move(route.requests), answer = std::move(answer)]() mutable {
-                            (coordinator.*method)(std::move(requests), std::move(answer));
-                          });
+    env.scheduler().After(
+        env.Latency(), leader->process()->lane(),
+        [&coordinator = leader->process()->coordinator(), method,
+         requests = std::move(route.requests), answer = std::move(answer)]() mutable {
+          (coordinator.*method)(std::move(requests), std::move(answer));
+        });
   }
 }
 
 void SendWrites(Cluster& cluster, Lane* caller, std::vector<PartitionWrite> writes,
                 BatchCallback<void> done) {
-  CallCoordinators<void>(
-      cluster, caller, std::move(writes), &Coordinator::StoreRecords,
-      OutcomeUnknownError("the coordinator did not answer"),
-      [&env = cluster.env(), done = std::move(done)](Result<std::vector<absl::Status>> results) mutable {
-        for (const absl::Status& status : *results) {
-          if (IsFenced(status)) env.Count(Probe::kRecordFencedByLeaderEpoch);
-          if (IsConflict(status)) env.Count(Probe::kRecordFencedByStateEpoch);
-        }
-        std::move(done)(std::move(results));
-      });
+  CallCoordinators<void>(cluster, caller, std::move(writes), &Coordinator::StoreRecords,
+                         OutcomeUnknownError("the coordinator did not answer"),
+                         [&env = cluster.env(), done = std::move(done)](
+                             Result<std::vector<absl::Status>> results) mutable {
+                           for (const absl::Status& status : *results) {
+                             if (IsFenced(status)) env.Count(Probe::kRecordFencedByLeaderEpoch);
+                             if (IsConflict(status)) env.Count(Probe::kRecordFencedByStateEpoch);
+                           }
+                           std::move(done)(std::move(results));
+                         });
 }
 
 absl::Status RaiseLeaderEpoch(Broker& broker, const EpochBump& bump) {
@@ -168,21 +169,22 @@ class MemoryMetadataLog final : public MetadataLog {
 
   void ChangeCatalog(state::CatalogChange change, Callback<void> done) override {
     // The answer follows the change through the news, so the caller's engine has the change first.
-    Callback<void> after_news = [&process = process_, done = std::move(done)](absl::Status status) mutable {
+    Callback<void> after_news = [&process = process_,
+                                 done = std::move(done)](absl::Status status) mutable {
       process.Tell([done = std::move(done), status]() mutable { std::move(done)(status); });
     };
-    CallController<void>(
-        Mutation::kChangeCatalog, std::move(after_news),
-        [&cluster = cluster_, change = std::move(change)] { return cluster.ChangeCatalog(change); });
+    CallController<void>(Mutation::kChangeCatalog, std::move(after_news),
+                         [&cluster = cluster_, change = std::move(change)] {
+                           return cluster.ChangeCatalog(change);
+                         });
   }
 
   void LoadRecords(std::vector<state::PartitionKey> keys,
                    BatchCallback<state::PartitionRecord> done) override {
     if (lane_->ended) return;
-    CallCoordinators<state::PartitionRecord>(cluster_, lane_, std::move(keys),
-                                             &Coordinator::LoadRecords,
-                                             RetriableError("the coordinator did not answer"),
-                                             std::move(done));
+    CallCoordinators<state::PartitionRecord>(
+        cluster_, lane_, std::move(keys), &Coordinator::LoadRecords,
+        RetriableError("the coordinator did not answer"), std::move(done));
   }
 
   void StoreRecords(std::vector<PartitionWrite> writes, BatchCallback<void> done) override {
@@ -206,12 +208,13 @@ class MemoryMetadataLog final : public MetadataLog {
   }
 
   void RaiseLeaderEpochs(std::vector<EpochBump> bumps, BatchCallback<void> done) override {
-    CallController<std::vector<absl::Status>>(
-        Mutation::kRaiseLeaderEpochs, std::move(done), [&broker = broker_, bumps = std::move(bumps)] {
-          std::vector<absl::Status> results;
-          for (const EpochBump& bump : bumps) results.push_back(RaiseLeaderEpoch(broker, bump));
-          return results;
-        });
+    CallController<std::vector<absl::Status>>(Mutation::kRaiseLeaderEpochs, std::move(done),
+                                              [&broker = broker_, bumps = std::move(bumps)] {
+                                                std::vector<absl::Status> results;
+                                                for (const EpochBump& bump : bumps)
+                                                  results.push_back(RaiseLeaderEpoch(broker, bump));
+                                                return results;
+                                              });
   }
 
   void DescribeTopics(std::vector<std::string> names,
@@ -234,7 +237,8 @@ class MemoryMetadataLog final : public MetadataLog {
 
   void EnsureTopics(std::vector<LocalTopic> topics, BatchCallback<void> done) override {
     CallController<std::vector<absl::Status>>(
-        Mutation::kEnsureTopics, std::move(done), [&cluster = cluster_, topics = std::move(topics)] {
+        Mutation::kEnsureTopics, std::move(done),
+        [&cluster = cluster_, topics = std::move(topics)] {
           std::vector<absl::Status> results;
           for (const LocalTopic& topic : topics) {
             const bool refused = topic.id.known() && !cluster.capabilities().adopts_topic_ids;

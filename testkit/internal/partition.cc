@@ -25,9 +25,8 @@ Partition::Partition(Cluster& cluster, TopicPartition id, TopicId topic_id)
     replicas_.push_back({.broker = &cluster.broker((id_.partition + i) % brokers),
                          .log = Log(cluster.capabilities().pid_reset)});
   }
-  const auto live = std::ranges::find(replicas_, false, [](const Replica& replica) {
-    return replica.broker->fenced();
-  });
+  const auto live = std::ranges::find(
+      replicas_, false, [](const Replica& replica) { return replica.broker->fenced(); });
   leader_ = live == replicas_.end() ? nullptr : &*live;
   last_leader_ = leader_ != nullptr ? leader_ : &replicas_.front();
   for (Replica& replica : replicas_) {
@@ -66,7 +65,8 @@ bool Partition::IsWritable(const Replica& replica) const {
 
 EpochEnd Partition::EndOfEpoch(const Replica& replica, LeaderEpoch epoch) const {
   const Log& log = replica.log;
-  const bool epochless = !log.batches().empty() && !log.batches().back()->header.leader_epoch.known();
+  const bool epochless =
+      !log.batches().empty() && !log.batches().back()->header.leader_epoch.known();
   if (!replica.leading() || IsMirrored(replica) || epochless) {
     return log.epochs().EndOf(epoch, log.end());
   }
@@ -119,7 +119,7 @@ void Partition::OnFenced(Replica& replica) {
     return;
   }
   // ZooKeeper's controller raises the epoch when a follower stops.
-  if (cluster_.options().version == SourceVersion::kKafka2) RaiseEpoch(epoch_ + 1);
+  if (cluster_.options().version != SourceVersion::kKafka4) RaiseEpoch(epoch_ + 1);
   if (Replica* leader = acting_leader()) Replicate(*leader);
 }
 

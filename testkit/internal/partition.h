@@ -11,6 +11,7 @@
 
 #include "kmirror/group_offset.h"
 #include "kmirror/log_store.h"
+#include "kmirror/state/partition_record.h"
 #include "kmirror/testkit/internal/environment.h"
 #include "kmirror/testkit/internal/log.h"
 
@@ -69,6 +70,8 @@ struct PartitionHistory {
   const Origin* committed_tip = nullptr;
   // How often committed batches have been cut or lost.
   int64_t rewinds = 0;
+  // An earlier topic of this cluster had the same name.
+  bool recreated = false;
   // The highest log start that any replica has had, and the furthest that any was compacted.
   Offset deleted_below{0};
   Offset compacted_below{0};

@@ -67,7 +67,9 @@ class Exchange : public std::enable_shared_from_this<Exchange<T>> {
   int64_t Begin(Process* server, Micros timeout, Serve serve) {
     const auto self = this->shared_from_this();
     Environment& env = net_->env;
-    net_->calls[number_] = [self](absl::Status status) { std::move(self->done_)(std::move(status)); };
+    net_->calls[number_] = [self](absl::Status status) {
+      std::move(self->done_)(std::move(status));
+    };
     env.scheduler().After(server != nullptr ? timeout : env.Latency(), net_->lane,
                           [self, unreachable = server == nullptr] {
                             if (self->held_) return;
@@ -76,12 +78,10 @@ class Exchange : public std::enable_shared_from_this<Exchange<T>> {
                                                                 : "the source did not answer");
                           });
     if (server == nullptr || Lost()) return number_;
-    env.scheduler().After(env.Latency(), server->lane(),
-                          [self, server, serve = std::move(serve)]() mutable {
-                            std::move(serve)(*server, [self](Result<T> reply) {
-                              self->OnReply(std::move(reply));
-                            });
-                          });
+    env.scheduler().After(
+        env.Latency(), server->lane(), [self, server, serve = std::move(serve)]() mutable {
+          std::move(serve)(*server, [self](Result<T> reply) { self->OnReply(std::move(reply)); });
+        });
     return number_;
   }
 
@@ -118,7 +118,8 @@ class Exchange : public std::enable_shared_from_this<Exchange<T>> {
 void TraceFetch(Connections& net, const Broker& server, const FetchResponse& response) {
   for (const FetchedPartition& answer : response.partitions) {
     std::string batches;
-    for (const wire::BatchHeader& header : wire::ScanHeaders(answer.batches, wire::CrcCheck::kSkip)) {
+    for (const wire::BatchHeader& header :
+         wire::ScanHeaders(answer.batches, wire::CrcCheck::kSkip)) {
       absl::StrAppend(&batches, " ", Summarize(header));
     }
     if (answer.diverging_epoch) {
@@ -127,8 +128,8 @@ void TraceFetch(Connections& net, const Broker& server, const FetchResponse& res
     } else if (answer.error != ErrorCode::kNone) {
       net.env.Trace(server, " tells ", net.broker, ' ', answer.partition, ' ', answer.error);
     } else {
-      net.env.Trace(server, " tells ", net.broker, ' ', answer.partition, " start ", answer.log_start,
-                    " hw ", answer.high_watermark, batches);
+      net.env.Trace(server, " tells ", net.broker, ' ', answer.partition, " start ",
+                    answer.log_start, " hw ", answer.high_watermark, batches);
     }
   }
 }
@@ -176,26 +177,29 @@ class MemorySourceClient final : public SourceClient {
     if (net_->calls.contains(channel.call)) {
       net_->broker.cluster().checker().Report("contract", "two fetches are on one channel");
     }
-    Process* server = request.channel.broker.known() ? net_->Reach(request.channel.broker) : nullptr;
+    Process* server =
+        request.channel.broker.known() ? net_->Reach(request.channel.broker) : nullptr;
     if (channel.server != nullptr &&
         (channel.server->ended || channel.generation != net_->link.generation)) {
       server = nullptr;
     }
     channel.server = server != nullptr ? server->lane() : nullptr;
     channel.generation = net_->link.generation;
-    Hook<FetchResponse> hook = [net = net_, request = Remember(request)](Result<FetchResponse>& reply) {
+    Hook<FetchResponse> hook = [net = net_,
+                                request = Remember(request)](Result<FetchResponse>& reply) {
       if (reply.ok()) Receive(*net, *reply);
       const auto scripted = net->tap.hooks.fetch;
       return scripted != nullptr ? scripted(request, reply) : Delivery::kDeliver;
     };
     const Micros timeout = absl::ToInt64Microseconds(request.max_wait) + kCallTimeout;
-    channel.call = Send<FetchResponse>(
-        server, timeout, std::move(hook), std::move(done),
-        [net = net_, request = std::move(request)](Process& process,
-                                                   Callback<FetchResponse> reply) mutable {
-          if (net->env.tracing()) reply = Traced(net, process.broker(), request, std::move(reply));
-          process.server().Fetch(std::move(request), std::move(reply));
-        });
+    channel.call =
+        Send<FetchResponse>(server, timeout, std::move(hook), std::move(done),
+                            [net = net_, request = std::move(request)](
+                                Process& process, Callback<FetchResponse> reply) mutable {
+                              if (net->env.tracing())
+                                reply = Traced(net, process.broker(), request, std::move(reply));
+                              process.server().Fetch(std::move(request), std::move(reply));
+                            });
   }
 
   void CloseChannel(FetchChannel channel) override {
@@ -257,7 +261,8 @@ class MemorySourceClient final : public SourceClient {
   }
 
   static Callback<FetchResponse> Traced(const std::shared_ptr<Connections>& net, Broker& server,
-                                        const FetchRequest& request, Callback<FetchResponse> reply) {
+                                        const FetchRequest& request,
+                                        Callback<FetchResponse> reply) {
     for (const PartitionFetch& fetch : request.partitions) {
       net->env.Trace(net->broker, " asks ", server, ' ', fetch.source.partition, " for ",
                      fetch.offset, " after epoch ", fetch.last_fetched_epoch, ", in epoch ",

@@ -54,6 +54,7 @@ SourceLeader SourceServer::LeaderOf(Partition& partition) const {
     leader = own->known_leader;
     epoch = own->known_epoch;
   }
+  if (process_.cluster().options().version == SourceVersion::kKafka2) epoch = kNoEpoch;
   if (leader == nullptr) return {kNoBroker, modern() ? epoch : kNoEpoch};
   return {BrokerId(leader->broker->id()), epoch};
 }
@@ -70,7 +71,8 @@ SourceCluster SourceServer::Describe(const DescribeClusterRequest& request) cons
     }
     if (modern()) described.id = topic->id;
     described.internal = name == "__consumer_offsets" || name == "__transaction_state";
-    for (Partition* partition : topic->partitions) described.leaders.push_back(LeaderOf(*partition));
+    for (Partition* partition : topic->partitions)
+      described.leaders.push_back(LeaderOf(*partition));
   };
   if (request.topics) {
     for (const std::string& name : *request.topics) describe(name);
@@ -80,10 +82,10 @@ SourceCluster SourceServer::Describe(const DescribeClusterRequest& request) cons
   return answer;
 }
 
-SourceServer::Located SourceServer::Locate(const SourcePartition& source, bool by_id,
+SourceServer::Located SourceServer::Locate(const SourcePartition& source,
                                            bool followers_answer) const {
   Partition* partition = process_.cluster().FindPartition(source.partition);
-  if (by_id && source.topic_id.known()) {
+  if (modern() && source.topic_id.known()) {
     const Topic* topic = process_.cluster().FindTopic(source.partition.topic);
     if (topic == nullptr || topic->id != source.topic_id) return {ErrorCode::kUnknownTopicId};
   }
@@ -102,7 +104,7 @@ SourceServer::Located SourceServer::Locate(const SourcePartition& source, bool b
 
 FetchedPartition SourceServer::Check(const PartitionFetch& fetch, const Replica*& replica) const {
   FetchedPartition answer{.partition = fetch.source.partition};
-  const Located found = Locate(fetch.source, modern(), modern());
+  const Located found = Locate(fetch.source, /*followers_answer=*/modern());
   answer.error = found.error;
   if (found.error != ErrorCode::kNone) {
     const bool hints = found.error == ErrorCode::kNotLeaderOrFollower ||
@@ -134,7 +136,8 @@ absl::StatusOr<std::shared_ptr<SourceServer::Session>> SourceServer::OpenSession
   if (request.session_epoch <= 0) {
     sessions_.erase(request.session_id);
     auto session = std::make_shared<Session>();
-    for (PartitionFetch& fetch : request.partitions) session->partitions.push_back({std::move(fetch)});
+    for (PartitionFetch& fetch : request.partitions)
+      session->partitions.push_back({std::move(fetch)});
     if (request.session_epoch == 0) {
       session->id = static_cast<int32_t>(process_.cluster().universe().NextNumber());
       sessions_[session->id] = session;
@@ -208,7 +211,8 @@ void SourceServer::Answer(WaitingFetch fetch) {
     CountOutcome(env, answer);
     if (replica != nullptr) {
       const std::span<const BatchPtr> batches = Servable(replica->log, wanted.fetch.offset);
-      const int64_t limit = std::min<int64_t>(wanted.fetch.max_bytes, fetch.max_bytes - served_bytes);
+      const int64_t limit =
+          std::min<int64_t>(wanted.fetch.max_bytes, fetch.max_bytes - served_bytes);
       answer.batches = ReadBytes(batches, limit, served_bytes == 0);
       served_bytes += static_cast<int64_t>(answer.batches.size());
       if (EndsInsideBatch(batches, answer.batches.size())) env.Count(Probe::kPartialTailServed);
@@ -250,7 +254,7 @@ void SourceServer::Close() {
 }
 
 Result<EpochEnd> SourceServer::EndOffsetForEpoch(const EpochQuery& query) const {
-  const Located found = Locate(query.source, /*by_id=*/false, /*followers_answer=*/false);
+  const Located found = Locate(query.source, /*followers_answer=*/false);
   if (found.error != ErrorCode::kNone) return KafkaError(found.error);
   const EpochEnd end = found.partition->EndOfEpoch(*found.replica, query.epoch);
   process_.env().Trace(process_.broker(), ' ', query.source.partition, " says that epoch ",
@@ -259,7 +263,7 @@ Result<EpochEnd> SourceServer::EndOffsetForEpoch(const EpochQuery& query) const 
 }
 
 Result<Offset> SourceServer::LogStartOffset(const SourcePartition& source) const {
-  const Located found = Locate(source, /*by_id=*/false, /*followers_answer=*/false);
+  const Located found = Locate(source, /*followers_answer=*/false);
   if (found.error != ErrorCode::kNone) return KafkaError(found.error);
   return found.replica->log.start();
 }

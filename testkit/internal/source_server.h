@@ -63,7 +63,7 @@ class SourceServer {
 
   bool modern() const;
   SourceLeader LeaderOf(Partition& partition) const;
-  Located Locate(const SourcePartition& source, bool by_id, bool followers_answer) const;
+  Located Locate(const SourcePartition& source, bool followers_answer) const;
   // All of the answer but its batches. Sets `replica` if there may be some.
   FetchedPartition Check(const PartitionFetch& fetch, const Replica*& replica) const;
   absl::StatusOr<std::shared_ptr<Session>> OpenSession(FetchRequest& request);

@@ -42,7 +42,8 @@ class MemorySyncTarget final : public SyncTarget {
     });
   }
 
-  void AlterTopicConfigs(std::vector<TopicConfigChange> changes, BatchCallback<void> done) override {
+  void AlterTopicConfigs(std::vector<TopicConfigChange> changes,
+                         BatchCallback<void> done) override {
     ChangeEach<void>(Mutation::kAlterTopicConfigs, std::move(changes), std::move(done),
                      &MemorySyncTarget::AlterConfig);
   }

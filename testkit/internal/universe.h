@@ -37,7 +37,9 @@ class Universe {
   std::deque<Cluster>& clusters() { return clusters_; }
   Cluster* FindCluster(const std::string& name);
 
-  Link& link(const std::string& from, const std::string& address) { return links_[{from, address}]; }
+  Link& link(const std::string& from, const std::string& address) {
+    return links_[{from, address}];
+  }
   void SetConnected(const Cluster& a, const Cluster& b, bool connected);
   void Redirect(const Cluster& from, Cluster& to);
 
