@@ -83,6 +83,11 @@ Task<> Partition::Store(PartitionRecord next) {
   const PartitionState from = std::exchange(record_, std::move(next)).state;
   if (from != record_.state) {
     progress_.waiting_for.clear();
+    if (record_.state == PartitionState::kFailed) {
+      Log(Severity::kError, absl::StrCat(Name(from), " -> FAILED: ", record_.error));
+    } else {
+      Log(Severity::kInfo, absl::StrCat(Name(from), " -> ", Name(record_.state)));
+    }
     mirror_.engine.observer().OnTransition(mirror_.name, leadership_.partition, from,
                                            record_.state);
   }

@@ -105,9 +105,7 @@ Task<> PartitionLeader::Fail(absl::Status why) {
       state::Advance(partition_.record(), Trigger::kFail);
   failed->error = std::string(why.message().substr(0, kErrorBytesMax));
   if (IsTerminal(why)) failed->retry_attempt = state::kTerminal;
-  CO_TRY(partition_.Store(*std::move(failed)));
-  partition_.Log(Severity::kError, absl::StrCat("FAILED: ", why.message()));
-  co_return absl::OkStatus();
+  co_return co_await partition_.Store(*std::move(failed));
 }
 
 Task<PartitionLeader::Then> PartitionLeader::Step() {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/epoch/alignment.h"
+#include "kmirror/epoch/fencing.h"
 #include "kmirror/internal/align.h"
 #include "kmirror/internal/cut.h"
 #include "kmirror/internal/terminal_error.h"
@@ -68,13 +69,23 @@ Task<Agreement> CheckAgreement(Partition& partition, const BatchHeader& last) {
   co_return Agreement::kDiverges;
 }
 
+// Whether the source has had an election since `last` was written.
+Task<bool> HasElectedSince(SourceLog& source, const BatchHeader& last) {
+  if (source.id().current_epoch.known()) co_return source.id().current_epoch > last.leader_epoch;
+  if (!last.leader_epoch.known()) co_return true;
+  CO_ASSIGN(const EpochEnd next, source.EndOf(epoch::AboveBoth(last.leader_epoch, kNoEpoch, 1)));
+  co_return next.known();
+}
+
 Task<> OnDivergence(Partition& partition, const BatchHeader& last) {
   const std::string where = absl::StrCat(
       "the source's log has diverged from ours, at or below offset ", last.last_offset.value());
-  const SourcePartition& source = partition.source().id();
-  if (!source.topic_id.known() && source.current_epoch.known() &&
-      source.current_epoch <= last.leader_epoch) {
-    co_return TerminalError(absl::StrCat(where, ", with no election: the topic was recreated"));
+  if (!partition.source().id().topic_id.known()) {
+    // Without topic ids, only this tells a new topic of the same name from an unclean election.
+    CO_ASSIGN(const bool elected, HasElectedSince(partition.source(), last));
+    if (!elected) {
+      co_return TerminalError(absl::StrCat(where, ", with no election: the topic was recreated"));
+    }
   }
   if (!partition.mirror().config().follow_unclean_elections) {
     co_return TerminalError(absl::StrCat(where,

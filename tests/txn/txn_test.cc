@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "kmirror/txn/open_at_cut.h"
 #include "kmirror/txn/producer_tracker.h"
 #include "kmirror/txn/stop_batches.h"
 
@@ -145,6 +146,33 @@ TEST_F(Tracker, TheStopBatchesLeaveNoTransactionAndNoProducer) {
   }
   EXPECT_EQ(tracker.producer_count(), 0);
   EXPECT_EQ(tracker.LastStableOffset(end), end);
+}
+
+// Gives each batch one offset, and cuts the log at `cut`.
+int64_t PreservedFrom(std::vector<wire::BatchHeader> log, int64_t cut) {
+  ProducerTracker tracker;
+  for (int64_t i = 0; i < std::ssize(log); ++i) {
+    log[i].base_offset = log[i].last_offset = Offset(i);
+    tracker.Apply(log[i]);
+  }
+  OpenAtCut open(Offset(cut), tracker.OpenTransactions());
+  for (int64_t i = cut; i < std::ssize(log); ++i) open.SeeCut(log[i]);
+  for (int64_t i = cut - 1; i >= 0 && !open.done(); --i) open.SeeKept(log[i]);
+  return open.first_offset().value();
+}
+
+TEST(OpenAtCut, AMarkerInTheTailIsPreservedWithAllOfItsData) {
+  const std::vector log = {Transactional(1, 0, 0), Control(kCommit, 1, 0), Transactional(1, 0, 1),
+                           Data(2, 0, 0),          Transactional(1, 0, 2), Control(kCommit, 1, 0)};
+  EXPECT_EQ(PreservedFrom(log, 5), 2);
+  EXPECT_EQ(PreservedFrom(log, 3), 2);
+  EXPECT_EQ(PreservedFrom(log, 2), 2);
+  EXPECT_EQ(PreservedFrom(log, 1), 0);
+}
+
+TEST(OpenAtCut, CountsATransactionThatNeverEnds) {
+  EXPECT_EQ(PreservedFrom({Data(2, 0, 0), Transactional(1, 0, 0), Data(2, 0, 1), Data(2, 0, 2)}, 3),
+            1);
 }
 
 }  // namespace

@@ -1,0 +1,225 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <string>
+#include <utility>
+
+#include "kmirror/state/catalog.h"
+#include "kmirror/state/record_codec.h"
+#include "kmirror/state/retry.h"
+#include "kmirror/state/shard.h"
+#include "kmirror/state/state_machine.h"
+#include "kmirror/wire/error_code.h"
+
+namespace kmirror::state {
+namespace {
+
+using enum PartitionState;
+using enum Trigger;
+
+const TopicId kId = *TopicId::Parse("AAAAAAAAAAAAAAAAAAAAAQ");
+
+PartitionRecord In(PartitionState state) {
+  return {.state = state, .previous_state = state == kFailed ? kUleRecovery : kUnknown};
+}
+
+TEST(StateMachine, EveryPairOfStateAndTriggerHasTheProtocolsOutcome) {
+  const std::map<PartitionState, std::map<Trigger, PartitionState>> legal = {
+      {kUnknown, {{kStart, kLogAlignment}, {kStop, kStopping}, {kFail, kFailed}}},
+      {kLogAlignment, {{kAligned, kEpochFencing}, {kStop, kStopping}, {kFail, kFailed}}},
+      {kEpochFencing, {{kEpochReached, kMirroring}, {kStop, kStopping}, {kFail, kFailed}}},
+      {kUleRecovery, {{kTailCut, kEpochFencing}, {kStop, kStopping}, {kFail, kFailed}}},
+      {kMirroring,
+       {{kEpochOvertaken, kEpochFencing},
+        {kDiverged, kUleRecovery},
+        {kPause, kPausing},
+        {kStop, kStopping},
+        {kFail, kFailed}}},
+      {kPausing, {{kDrained, kPaused}, {kStop, kStopping}, {kFail, kFailed}}},
+      {kPaused, {{kResume, kMirroring}, {kStop, kStopping}, {kFail, kFailed}}},
+      {kStopping, {{kSealed, kStopped}, {kFail, kFailed}}},
+      {kStopped, {{kStart, kLogAlignment}}},
+      {kFailed, {{kRetry, kUleRecovery}, {kStop, kStopping}}},
+  };
+  for (const PartitionState state : kPartitionStates) {
+    for (const Trigger trigger : kTriggers) {
+      SCOPED_TRACE(testing::Message() << state << ", trigger " << static_cast<int>(trigger));
+      const std::optional<PartitionRecord> next = Advance(In(state), trigger);
+      ASSERT_EQ(next.has_value(), legal.at(state).contains(trigger));
+      if (!next) continue;
+      EXPECT_EQ(next->state, legal.at(state).at(trigger));
+      EXPECT_TRUE(IsLegalTransition(state, next->state));
+    }
+  }
+}
+
+TEST(StateMachine, EveryPairOfStateAndWishAsksForALegalMoveOrNone) {
+  std::map<DesiredState, std::map<PartitionState, Trigger>> asked = {
+      {DesiredState::kMirroring, {{kUnknown, kStart}, {kStopped, kStart}, {kPaused, kResume}}},
+      {DesiredState::kPaused, {{kUnknown, kStart}, {kStopped, kStart}, {kMirroring, kPause}}},
+  };
+  for (const PartitionState state : kPartitionStates) {
+    if (state != kStopping && state != kStopped) asked[DesiredState::kStopped][state] = kStop;
+  }
+  for (const auto& [desired, triggers] : asked) {
+    for (const PartitionState state : kPartitionStates) {
+      SCOPED_TRACE(testing::Message() << state << ", desired " << desired);
+      const std::optional<Trigger> trigger = RequestedTrigger(state, desired);
+      ASSERT_EQ(trigger.has_value(), triggers.contains(state));
+      if (!trigger) continue;
+      EXPECT_EQ(*trigger, triggers.at(state));
+      EXPECT_TRUE(Advance(In(state), *trigger).has_value());
+    }
+  }
+}
+
+TEST(StateMachine, AStartForgetsTheLastRunButForItsLme) {
+  PartitionRecord record = In(kStopped);
+  record.aligned = true;
+  record.last_mirrored = {LeaderEpoch(2), Offset(9)};
+  record.lost = {{Offset(1), Offset(4)}};
+  record = *Advance(record, kStart);
+  EXPECT_FALSE(record.aligned);
+  EXPECT_TRUE(record.lost.empty());
+  EXPECT_EQ(record.last_mirrored.end, Offset(9));
+  EXPECT_TRUE(Advance(record, kAligned)->aligned);
+}
+
+TEST(StateMachine, FencingPicksItsTargetOnceEvenAcrossAFailure) {
+  PartitionRecord record = In(kLogAlignment);
+  record.leader_epoch = LeaderEpoch(1);
+  record.source_epoch = LeaderEpoch(7);
+  record = *Advance(record, kAligned);
+  EXPECT_EQ(record.target_epoch, LeaderEpoch(17));
+
+  record.leader_epoch = LeaderEpoch(17);
+  record = *Advance(*Advance(record, kFail), kRetry);
+  EXPECT_EQ(record.target_epoch, LeaderEpoch(17));
+  EXPECT_EQ(Advance(record, kStop)->target_epoch, kNoEpoch);
+}
+
+TEST(StateMachine, CountsFailuresUntilProgress) {
+  PartitionRecord record = *Advance(In(kLogAlignment), kFail);
+  record = *Advance(*Advance(record, kRetry), kFail);
+  EXPECT_EQ(record.retry_attempt, 2);
+  EXPECT_EQ(Advance(*Advance(record, kRetry), kAligned)->retry_attempt, 0);
+}
+
+TEST(Retry, DoublesWithJitterUpToItsLimits) {
+  const RetryPolicy policy;
+  EXPECT_EQ(RetryDelay(policy, 1, 0.5), absl::Milliseconds(100));
+  EXPECT_EQ(RetryDelay(policy, 4, 0.5), absl::Milliseconds(800));
+  EXPECT_EQ(RetryDelay(policy, 1, 0), absl::Milliseconds(80));
+  EXPECT_EQ(RetryDelay(policy, 19, 0.99), absl::Minutes(5));
+  EXPECT_EQ(RetryDelay(policy, 20, 0.5), std::nullopt);
+  EXPECT_EQ(RetryDelay(policy, kTerminal, 0.5), std::nullopt);
+}
+
+TEST(Record, AWriteIsFencedByBothEpochs) {
+  const auto write = [](int32_t leader_epoch, int32_t state_epoch) {
+    return ErrorCodeOf(CheckWrite(
+        {.leader_epoch = LeaderEpoch(5), .state_epoch = StateEpoch(3)},
+        {.leader_epoch = LeaderEpoch(leader_epoch), .state_epoch = StateEpoch(state_epoch)}));
+  };
+  EXPECT_EQ(write(5, 4), ErrorCode::kNone);
+  EXPECT_EQ(write(6, 4), ErrorCode::kNone);
+  EXPECT_EQ(write(4, 4), ErrorCode::kFencedLeaderEpoch);
+  EXPECT_EQ(write(6, 3), ErrorCode::kFencedStateEpoch);
+  EXPECT_EQ(write(6, 5), ErrorCode::kFencedStateEpoch);
+}
+
+TEST(Record, LostRangesMergeAndStayBounded) {
+  PartitionRecord record;
+  AddLostRange(record, {Offset(0), Offset(5)});
+  AddLostRange(record, {Offset(0), Offset(8)});
+  EXPECT_EQ(record.lost, (std::vector<OffsetRange>{{Offset(0), Offset(8)}}));
+  for (int64_t i = 1; i <= 40; ++i) AddLostRange(record, {Offset(i * 10), Offset(i * 10 + 1)});
+  ASSERT_EQ(record.lost.size(), kLostRangesMax);
+  EXPECT_EQ(record.lost.front().begin, Offset(0));
+  EXPECT_EQ(record.lost.back().end, Offset(401));
+}
+
+TEST(Shard, HashesAsTheKipDoes) { EXPECT_EQ(ShardOf(PartitionKey{"a-to-b", kId, 0}, 50), 38); }
+
+CatalogChange Created(int64_t version) {
+  return {.version = CatalogVersion(version),
+          .mirrors = {{.name = "m",
+                       .created_version = CatalogVersion(version),
+                       .source_cluster_id = "a",
+                       .config = {{"bootstrap.servers", "a:1"}},
+                       .discovery_patterns = {".*"}}},
+          .topics = {{.name = "t", .mirror = "m", .id = kId, .delete_retention_ms = 0}}};
+}
+
+TEST(Catalog, TakesChangesOnlyInOrder) {
+  Catalog catalog;
+  EXPECT_FALSE(catalog.Check(Created(2)).ok());
+  ASSERT_TRUE(catalog.Check(Created(1)).ok());
+  catalog.Apply(Created(1));
+  EXPECT_FALSE(catalog.Check(Created(1)).ok());
+  EXPECT_EQ(catalog.Snapshot(), Created(1));
+}
+
+TEST(Catalog, ANewTopicOrMirrorOfAnOldNameInheritsNothing) {
+  Catalog catalog;
+  catalog.Apply(Created(1));
+  EXPECT_NE(catalog.FindTopic("t", kId), nullptr);
+  EXPECT_EQ(catalog.FindTopic("t", TopicId::FromRandomBits(1, 2)), nullptr);
+
+  const PartitionKey key{"m", kId, 0};
+  const PartitionRecord old{.catalog_version = CatalogVersion(1)};
+  EXPECT_FALSE(catalog.IsObsolete(key, old));
+  catalog.Apply({.version = CatalogVersion(2), .removed_mirrors = {"m"}});
+  EXPECT_EQ(catalog.FindTopic("t", kId), nullptr);
+  EXPECT_FALSE(catalog.IsObsolete(key, {.catalog_version = CatalogVersion(3)}));
+  catalog.Apply(Created(3));
+  EXPECT_TRUE(catalog.IsObsolete(key, old));
+}
+
+TEST(Codec, KeepsEveryField) {
+  PartitionRecord record{.state = kFailed,
+                         .leader_epoch = LeaderEpoch(12),
+                         .state_epoch = StateEpoch(7),
+                         .catalog_version = CatalogVersion(3),
+                         .previous_state = kMirroring,
+                         .error = "not UTF-8: \xff",
+                         .retry_attempt = kTerminal,
+                         .source_epoch = LeaderEpoch(2),
+                         .target_epoch = LeaderEpoch(13),
+                         .aligned = true,
+                         .last_mirrored = {LeaderEpoch(0), Offset(0)},
+                         .reset = {LeaderEpoch(11), Offset(1)},
+                         .upstream = {"a", "b"},
+                         .lost = {{Offset(4), Offset(6)}},
+                         .cut = {Offset(8), Offset(9)},
+                         .suspect = true,
+                         .in_touch_ms = 1700000000000};
+  record.source_epochs.Observe(LeaderEpoch(2), Offset(5));
+  const PartitionKey key{"m", kId, 3};
+  EXPECT_EQ(*DecodePartitionRecord(Encode(record)), record);
+  EXPECT_EQ(*DecodePartitionRecord(Encode(PartitionRecord())), PartitionRecord());
+  EXPECT_EQ(*DecodePartitionKey(Encode(key)), key);
+  EXPECT_EQ(*DecodeCatalogChange(Encode(Created(4))), Created(4));
+}
+
+TEST(Codec, RefusesANewerVersionByNameAndBadBytesAsCorrupt) {
+  std::string newer = Encode(In(kPaused));
+  newer[1] = 9;
+  const absl::Status refused = DecodePartitionRecord(newer).status();
+  EXPECT_TRUE(absl::IsUnimplemented(refused));
+  EXPECT_NE(refused.message().find('9'), std::string::npos);
+  EXPECT_TRUE(absl::IsDataLoss(DecodePartitionRecord("").status()));
+  EXPECT_TRUE(absl::IsDataLoss(DecodePartitionRecord(Encode(In(kPaused)) + "\xff").status()));
+}
+
+TEST(Names, OnlyThoseThatAreSafeInAPathAreLegal) {
+  for (const char* name : {"orders", "a.b_c-1", "..."}) EXPECT_TRUE(IsLegalName(name)) << name;
+  for (const char* name : {"", ".", "..", "../x", "a/b", "a b", "caf\xc3\xa9"}) {
+    EXPECT_FALSE(IsLegalName(name)) << name;
+  }
+  EXPECT_TRUE(IsLegalName(std::string(249, 'x')));
+  EXPECT_FALSE(IsLegalName(std::string(250, 'x')));
+}
+
+}  // namespace
+}  // namespace kmirror::state
