@@ -1,0 +1,233 @@
+#include "kmirror/testkit/simulator/internal/ending.h"
+
+#include <algorithm>
+#include <sstream>
+#include <string>
+
+#include "absl/strings/match.h"
+#include "kmirror/testkit/internal/clients.h"
+
+namespace kmirror::testkit::simulator {
+namespace {
+
+using model::Broker;
+using model::Cluster;
+using model::kMillisecond;
+using model::kSecond;
+using model::Micros;
+using model::Partition;
+using model::Probe;
+using model::Replica;
+using state::DesiredState;
+using Action = model::Command::Action;
+using enum state::PartitionState;
+
+constexpr Micros kPollPeriod = 100 * kMillisecond;
+// An operator repeats a command this often.
+constexpr Micros kPatience = 2 * kSecond;
+constexpr int kAttemptsMax = 20;
+
+const state::PartitionRecord& RecordOf(const Partition& partition) {
+  return partition.history.record;
+}
+
+bool FailedForGood(const Partition& partition) {
+  return RecordOf(partition).state == kFailed &&
+         RecordOf(partition).retry_attempt == state::kTerminal;
+}
+
+bool IsOpen(const Partition& partition) {
+  const Replica* leader = partition.acting_leader();
+  return leader != nullptr && partition.IsWritable(*leader);
+}
+
+std::string WaitingFor(const Partition& partition) {
+  const Replica* leader = partition.acting_leader();
+  if (leader == nullptr) return "";
+  for (const MirrorStatus& mirror : leader->broker->process()->engine()->Status()) {
+    for (const PartitionStatus& status : mirror.partitions) {
+      if (status.partition == partition.id()) return status.waiting_for;
+    }
+  }
+  return "";
+}
+
+std::string Describe(const Partition& partition) {
+  std::ostringstream text;
+  text << partition << " is " << RecordOf(partition).state << ", with error \""
+       << RecordOf(partition).error << "\", waiting for \"" << WaitingFor(partition) << '"';
+  return text.str();
+}
+
+void Revive(Broker& broker) {
+  broker.Start();
+  broker.Wake();
+  broker.Unfence();
+}
+
+class Ending {
+ public:
+  explicit Ending(Stage& stage)
+      : stage_(stage), universe_(stage.universe()), env_(stage.env()), random_(stage.random()) {}
+
+  void Run() {
+    if (stage_.failed()) return;
+    env_.Trace("FAULTS END");
+    const model::Faults& faults = env_.faults();
+    env_.faults() = {.jitter = faults.jitter, .inline_calls = faults.inline_calls};
+    if (random_.Chance(0.25)) FailOverAlone(random_.Among(universe_.clusters()));
+    Heal();
+    Converge();
+    if (stage_.failed() || random_.Chance(0.5)) return;
+    for (Cluster& cluster : universe_.clusters()) {
+      for (Partition* partition : cluster.partitions()) {
+        if (IsOpen(*partition)) Produce(*partition, partition->leader(), {}).IgnoreError();
+      }
+    }
+    Converge();
+  }
+
+ private:
+  // P5: one broker, with no source and whatever it has of the log, is enough to fail over.
+  void FailOverAlone(Cluster& cluster) {
+    const Edge* edge = stage_.EdgeInto(cluster);
+    if (edge == nullptr || cluster.partitions().empty()) return;
+    Broker& survivor = random_.Among(cluster.brokers());
+    for (Partition* partition : cluster.partitions()) {
+      const Replica& replica = *partition->ReplicaOn(survivor.id());
+      if (!replica.assigned || (!replica.in_sync && cluster.options().kind == HostKind::kRaft))
+        return;
+    }
+    env_.Trace("DISASTER: ", survivor, " is on its own");
+    for (const Cluster& other : universe_.clusters()) universe_.SetConnected(cluster, other, false);
+    Revive(survivor);
+    for (Broker& broker : cluster.brokers()) {
+      if (&broker != &survivor) broker.Crash(&random_);
+    }
+    for (Partition* partition : cluster.partitions()) {
+      if (partition->leader() == nullptr) partition->Elect(partition->ReplicaOn(survivor.id()));
+    }
+    const auto stopped = [&] {
+      return Stage::Desired(cluster) == DesiredState::kStopped &&
+             std::ranges::all_of(cluster.partitions(), [](auto* each) { return IsOpen(*each); });
+    };
+    for (int attempt = 0; attempt < kAttemptsMax && !stage_.failed(); ++attempt) {
+      edge = stage_.EdgeInto(cluster);
+      if (Stage::Desired(cluster) != DesiredState::kStopped) stage_.Send(*edge, Action::kStop);
+      if (stage_.RunUntil(stopped, kPollPeriod, kPatience)) {
+        return env_.Count(Probe::kStoppedWithoutSource);
+      }
+    }
+    for (const Partition* partition : cluster.partitions()) {
+      if (stage_.failed() || IsOpen(*partition)) continue;
+      universe_.checker().Report("P5", "a stop does not complete: ", Describe(*partition));
+    }
+  }
+
+  void Heal() {
+    for (Cluster& cluster : universe_.clusters()) {
+      for (Broker& broker : cluster.brokers()) Revive(broker);
+      for (const Cluster& other : universe_.clusters())
+        universe_.SetConnected(cluster, other, true);
+    }
+  }
+
+  void Converge() {
+    const auto settled = [this] { return FirstUnsettled() == nullptr; };
+    stage_.RunFor(kPollPeriod);
+    for (int attempt = 0; attempt < kAttemptsMax && !stage_.failed(); ++attempt) {
+      if (stage_.RunUntil(settled, kPollPeriod, kPatience)) return CountOutcomes();
+      RecoverFromFaults();
+    }
+    if (stage_.failed()) return;
+    Partition& stuck = *FirstUnsettled();
+    const bool stopping = Stage::Desired(stuck.cluster()) == DesiredState::kStopped;
+    universe_.checker().Report(stopping ? "P5" : "P1", "no convergence: ", Describe(stuck), "; ",
+                               model::Checker::Difference(stuck));
+  }
+
+  // Only a failure with a cause that may have passed is recovered: any other is a false alarm.
+  void RecoverFromFaults() {
+    for (Cluster& cluster : universe_.clusters()) {
+      for (const Partition* partition : cluster.partitions()) {
+        if (!FailedForGood(*partition) || stage_.EdgeInto(cluster) == nullptr) continue;
+        const std::string& error = RecordOf(*partition).error;
+        if (absl::StrContains(error, "injected") || absl::StrContains(error, "loop") ||
+            MayHaveDiverged(*partition)) {
+          stage_.Send(*stage_.EdgeInto(cluster), Action::kRecover);
+          break;
+        }
+      }
+    }
+  }
+
+  Partition* FirstUnsettled() {
+    for (Cluster& cluster : universe_.clusters()) {
+      for (Partition* partition : cluster.partitions()) {
+        if (!Arrived(*partition) && !Explained(*partition)) return partition;
+      }
+    }
+    return nullptr;
+  }
+
+  void CountOutcomes() {
+    for (Cluster& cluster : universe_.clusters()) {
+      if (Stage::Desired(cluster) != DesiredState::kMirroring) continue;
+      for (Partition* partition : cluster.partitions()) {
+        env_.Count(Arrived(*partition) ? Probe::kConverged : Probe::kExplainedFailure);
+      }
+    }
+  }
+
+  bool Arrived(Partition& partition) const {
+    const DesiredState desired = Stage::Desired(partition.cluster());
+    if (desired == DesiredState::kStopped) {
+      const Replica* leader = partition.acting_leader();
+      return IsOpen(partition) && leader->log.committed_end() == leader->log.end();
+    }
+    if (partition.history.mirror != stage_.EdgeInto(partition.cluster())->mirror) return false;
+    if (desired == DesiredState::kPaused) return RecordOf(partition).state == kPaused;
+    return HasCaughtUp(partition) && model::Checker::Difference(partition).empty();
+  }
+
+  bool LeadsIntoLoop(const Cluster* cluster) const {
+    for (size_t hops = 0; hops <= universe_.clusters().size(); ++hops) {
+      if (Stage::Desired(*cluster) == DesiredState::kStopped) return false;
+      cluster = stage_.EdgeInto(*cluster)->source;
+    }
+    return true;
+  }
+
+  // The partition says why it cannot follow its source, and the cause is real.
+  bool Explained(Partition& partition) const {
+    Cluster& cluster = partition.cluster();
+    if (Stage::Desired(cluster) == DesiredState::kStopped) return false;
+    const Edge& edge = *stage_.EdgeInto(cluster);
+    const state::PartitionRecord& record = RecordOf(partition);
+    if (record.state != kFailed && WaitingFor(partition).empty()) return false;
+    const Partition* source = edge.source->FindPartition(partition.id());
+    if (source == nullptr || source->history.recreated || LeadsIntoLoop(&cluster)) return true;
+    if (record.state != kFailed) {
+      // It waits for a source that is itself stuck, and may yet cut its log or grow.
+      return Stage::Desired(*edge.source) != DesiredState::kStopped &&
+             RecordOf(*source).state != kMirroring;
+    }
+    const Properties& config = cluster.catalog().FindMirror(edge.mirror)->config;
+    const bool cuts = cluster.capabilities().cuts_tails;
+    if (record.previous_state == kLogAlignment)
+      return !cuts && absl::StrContains(record.error, "cut");
+    return FailedForGood(partition) && MayHaveDiverged(partition) &&
+           (!cuts || config.at(kFollowsUncleanElections) == "false");
+  }
+
+  Stage& stage_;
+  model::Universe& universe_;
+  model::Environment& env_;
+  model::Random& random_;
+};
+
+}  // namespace
+
+void RunEnding(Stage& stage) { Ending(stage).Run(); }
+
+}  // namespace kmirror::testkit::simulator

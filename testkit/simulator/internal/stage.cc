@@ -1,0 +1,133 @@
+#include "kmirror/testkit/simulator/internal/stage.h"
+
+#include <array>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace kmirror::testkit::simulator {
+namespace {
+
+using Action = model::Command::Action;
+
+enum class Shape : uint8_t { kFailback, kChain, kFanOut };
+
+constexpr std::array kShapeNames = {"failback", "chain", "fan-out"};
+constexpr std::array kKindNames = {"Kafka-like", "Raft-like", "append-only"};
+constexpr std::array kVersionNames = {"2.1", "2.4", "4"};
+
+// No run that makes progress comes near this.
+constexpr int64_t kStepsMax = 1'000'000;
+
+}  // namespace
+
+Stage::Stage(model::Universe& universe) : universe_(universe) {
+  const auto shape = static_cast<Shape>(random().Chance(0.5) ? 0 : random().Between(1, 2));
+  const int count = shape == Shape::kFailback ? 2 : 3 + static_cast<int>(random().Chance(0.1));
+  env().Trace("shape: ", kShapeNames[static_cast<size_t>(shape)]);
+  for (int i = 0; i < count; ++i) {
+    const ClusterOptions options = RandomOptions(i == 0 && random().Chance(0.1));
+    const std::string name(1, static_cast<char>('a' + i));
+    env().Trace("cluster ", name, ": ", options.brokers, " brokers, min ISR ", options.min_in_sync,
+                ", ", kKindNames[static_cast<size_t>(options.kind)], ", answers like Kafka ",
+                kVersionNames[static_cast<size_t>(options.version)],
+                options.mirroring ? "" : ", without mirroring");
+    universe_.AddCluster(name, options).DeliverAllNews();
+  }
+  for (int cluster = 0; cluster < count; ++cluster) {
+    const int first_source = shape == Shape::kChain ? cluster - 1 : 0;
+    for (int source = 0; source < count; ++source) {
+      if (source != cluster) AddEdge(source, cluster, cluster > 0 && source == first_source);
+    }
+  }
+  model::Cluster& origin = universe_.clusters().front();
+  origin.EnsureTopic({.name = kTopic, .partition_count = random().Chance(0.15) ? 2 : 1})
+      .IgnoreError();
+  origin.DeliverAllNews();
+}
+
+ClusterOptions Stage::RandomOptions(bool only_a_source) const {
+  static constexpr std::array kBrokers = {1, 1, 2, 2, 2, 3};
+  ClusterOptions options{.brokers = random().Among(kBrokers), .mirroring = !only_a_source};
+  if (options.brokers > 1 && random().Chance(0.25)) options.min_in_sync = 2;
+  if (!only_a_source && random().Chance(0.15)) {
+    options.kind = random().Chance(0.6) ? HostKind::kRaft : HostKind::kAppendOnly;
+  }
+  if (random().Chance(only_a_source ? 0.7 : 0.15)) {
+    options.version = random().Chance(0.5) ? SourceVersion::kKafka2 : SourceVersion::kKafka24;
+  }
+  options.engine.metadata_refresh_interval = absl::Milliseconds(random().Between(700, 4000));
+  options.engine.fetchers_per_broker = random().Between(1, 2);
+  if (random().Chance(0.1)) {
+    options.engine.memory_budget_bytes = random().Between<size_t>(100, 1000);
+    options.engine.partition_in_flight_bytes_max = options.engine.memory_budget_bytes / 2;
+  }
+  return options;
+}
+
+void Stage::AddEdge(int source, int cluster, bool first) {
+  Edge edge{&universe_.clusters()[source], &universe_.clusters()[cluster]};
+  if (!edge.cluster->options().mirroring) return;
+  edge.mirror = absl::StrCat(edge.source->name(), "-to-", edge.cluster->name());
+  if (first) first_edges_.push_back(edge);
+  edges_.push_back(std::move(edge));
+}
+
+const Edge* Stage::EdgeInto(const model::Cluster& cluster) const {
+  const auto topic = cluster.catalog().topics().find(kTopic);
+  if (topic == cluster.catalog().topics().end()) return nullptr;
+  return &*std::ranges::find(edges_, topic->second.mirror, &Edge::mirror);
+}
+
+state::DesiredState Stage::Desired(const model::Cluster& cluster) {
+  const auto topic = cluster.catalog().topics().find(kTopic);
+  return topic == cluster.catalog().topics().end() ? state::DesiredState::kStopped
+                                                   : topic->second.desired;
+}
+
+Properties Stage::RandomConfig() const {
+  Properties config;
+  config[kFollowsUncleanElections] = random().Chance(0.7) ? "true" : "false";
+  config["fetch.backoff.ms"] = absl::StrCat(random().Between(50, 300));
+  if (random().Chance(0.3)) config["mirror.alignment"] = "search";
+  if (random().Chance(0.05)) config["mirror.preserve.tail"] = "false";
+  if (random().Chance(0.3)) config["fetch.max.bytes"] = absl::StrCat(random().Between(40, 300));
+  if (random().Chance(0.05)) config["mirror.replication.throttled.rate"] = "2000";
+  return config;
+}
+
+void Stage::Send(const Edge& edge, Action action, Properties config) {
+  const model::Broker* broker = edge.cluster->AnyLiveBroker();
+  if (broker == nullptr) return;
+  model::Command command{action, edge.mirror, {}, std::move(config)};
+  if (action == Action::kStart) command.topics = kTopic;
+  SendCommand(*broker->process(), command, [this, &edge, action](const absl::Status& status) {
+    if (action == Action::kCreate && status.ok()) Send(edge, Action::kStart);
+  });
+}
+
+void Stage::Start(const Edge& edge) {
+  if (edge.cluster->catalog().FindMirror(edge.mirror) != nullptr) return Send(edge, Action::kStart);
+  Properties config = RandomConfig();
+  config["bootstrap.servers"] = edge.source->name() + ":9092";
+  Send(edge, Action::kCreate, std::move(config));
+}
+
+void Stage::RunFor(model::Micros duration) {
+  const model::Scheduler& scheduler = env().scheduler();
+  universe_.RunUntil([&] { return failed() || scheduler.steps() > kStepsMax; }, duration);
+  if (!failed() && scheduler.steps() > kStepsMax) {
+    universe_.checker().Report("progress", "the engines are busy without end");
+  }
+}
+
+bool Stage::RunUntil(absl::FunctionRef<bool()> condition, model::Micros period,
+                     model::Micros limit) {
+  for (const model::Micros deadline = env().now() + limit; !failed(); RunFor(period)) {
+    if (condition()) return true;
+    if (env().now() >= deadline) break;
+  }
+  return false;
+}
+
+}  // namespace kmirror::testkit::simulator

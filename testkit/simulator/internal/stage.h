@@ -1,0 +1,63 @@
+// The clusters of one simulation, and the mirrors that its operator may set up between them.
+#ifndef KMIRROR_TESTKIT_SIMULATOR_INTERNAL_STAGE_H_
+#define KMIRROR_TESTKIT_SIMULATOR_INTERNAL_STAGE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "kmirror/testkit/internal/admin_calls.h"
+#include "kmirror/testkit/internal/universe.h"
+
+namespace kmirror::testkit::simulator {
+
+inline constexpr const char* kTopic = "t";
+inline constexpr const char* kFollowsUncleanElections = "mirror.unclean.leader.election.enable";
+
+// A mirror that may exist.
+struct Edge {
+  model::Cluster* source = nullptr;
+  model::Cluster* cluster = nullptr;
+  std::string mirror;
+};
+
+class Stage {
+ public:
+  // Chooses the shape and the clusters, and creates the topic on the first.
+  explicit Stage(model::Universe& universe);
+
+  model::Universe& universe() const { return universe_; }
+  model::Environment& env() const { return universe_.env(); }
+  model::Random& random() const { return env().random(); }
+  const std::vector<Edge>& edges() const { return edges_; }
+  // Those that are started first. They form a tree from the first cluster.
+  const std::vector<Edge>& first_edges() const { return first_edges_; }
+  // The mirror that has the cluster's topic; null if none has.
+  const Edge* EdgeInto(const model::Cluster& cluster) const;
+  // STOPPED if no mirror has the cluster's topic.
+  static state::DesiredState Desired(const model::Cluster& cluster);
+
+  // Each sends a command to a live broker, if there is one, and does not wait.
+  void Send(const Edge& edge, model::Command::Action action, Properties config = {});
+  // Creates the mirror first, if need be.
+  void Start(const Edge& edge);
+  Properties RandomConfig() const;
+
+  bool failed() const { return !universe_.checker().violations().empty(); }
+  // Ends early at a violation.
+  void RunFor(model::Micros duration);
+  // Asks every `period`.
+  bool RunUntil(absl::FunctionRef<bool()> condition, model::Micros period, model::Micros limit);
+
+ private:
+  ClusterOptions RandomOptions(bool only_a_source) const;
+  void AddEdge(int source, int cluster, bool first);
+
+  model::Universe& universe_;
+  std::vector<Edge> edges_;
+  std::vector<Edge> first_edges_;
+};
+
+}  // namespace kmirror::testkit::simulator
+
+#endif  // KMIRROR_TESTKIT_SIMULATOR_INTERNAL_STAGE_H_

@@ -1,0 +1,26 @@
+#include "kmirror/testkit/simulator/simulator.h"
+
+#include <utility>
+
+#include "kmirror/testkit/simulator/internal/chaos.h"
+#include "kmirror/testkit/simulator/internal/ending.h"
+#include "kmirror/testkit/simulator/internal/stage.h"
+
+namespace kmirror::testkit {
+
+SimulationResult Simulate(uint64_t seed, std::ostream* trace) {
+  model::Universe universe(seed);
+  universe.env().TraceTo(trace);
+  simulator::Stage stage(universe);
+  simulator::Chaos chaos(stage);
+  chaos.Run();
+  simulator::RunEnding(stage);
+
+  SimulationResult result{universe.checker().violations(), universe.env().scheduler().steps()};
+  for (model::Coverage::Row& row : universe.env().coverage().Rows()) {
+    result.coverage.push_back({std::move(row.kind), std::move(row.name), row.count});
+  }
+  return result;
+}
+
+}  // namespace kmirror::testkit

@@ -1,0 +1,36 @@
+// Random stories: clusters, faults and operator commands that all follow from one seed.
+#ifndef KMIRROR_TESTKIT_SIMULATOR_SIMULATOR_H_
+#define KMIRROR_TESTKIT_SIMULATOR_SIMULATOR_H_
+
+#include <cstdint>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "kmirror/testkit/inspection.h"
+
+namespace kmirror::testkit {
+
+struct Reached {
+  // "state", "transition", "event" or "path".
+  std::string kind;
+  std::string name;
+  int64_t count = 0;
+
+  friend bool operator==(const Reached&, const Reached&) = default;
+};
+
+struct SimulationResult {
+  // The run ends at the first step that breaks a promise.
+  std::vector<Violation> violations;
+  int64_t steps = 0;
+  // The same rows, in the same order, for every seed.
+  std::vector<Reached> coverage;
+};
+
+// A seed runs the same way every time, with or without a trace, until the code changes.
+SimulationResult Simulate(uint64_t seed, std::ostream* trace = nullptr);
+
+}  // namespace kmirror::testkit
+
+#endif  // KMIRROR_TESTKIT_SIMULATOR_SIMULATOR_H_
