@@ -132,6 +132,10 @@ class Store final : public DiskStore {
   absl::Status Format() {
     const std::string& wanted = environment_.options().cluster_id;
     cluster_id_ = wanted.empty() ? RandomId().ToString() : wanted;
+    // Whoever made the directory may not have synced it. Its parents need not be ours to open.
+    for (std::string path = environment_.root(); path != ParentOf(path); path = ParentOf(path)) {
+      files().Sync(ParentOf(path)).IgnoreError();
+    }
     TRY(DiskMetadata::Format(environment_));
     return ReplaceFileDurably(
         files(), PathOf(kIdentityFile),

@@ -105,6 +105,7 @@ absl::StatusOr<ConsumeResult> ConsumeFrom(const Log& log, LeaderEpoch leader_epo
 
   const Offset limit = request.read_committed ? result.last_stable_offset : log.end();
   if (request.offset >= limit) return result;
+  if (request.max_bytes == 0 && !request.at_least_one_batch) return result;
   absl::StatusOr<Batches> batches =
       log.Read(request.offset, {request.max_bytes, request.at_least_one_batch, limit});
   TRY(ForClient(batches.status()));

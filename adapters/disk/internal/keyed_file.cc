@@ -52,9 +52,9 @@ size_t WeightOf(const std::vector<StateEntry>& entries) {
 absl::Status KeyedFile::Create(Environment& environment, const std::string& directory) {
   FileSystem& files = environment.files();
   const std::string path = SegmentPath(directory);
-  if (absl::Status found = files.Stat(path).status(); !absl::IsNotFound(found)) return found;
   TRY(MakeDirectoryDurably(files, directory));
-  TRY(files.Create(path));
+  const absl::Status found = files.Stat(path).status();
+  TRY(absl::IsNotFound(found) ? files.Create(path) : found);
   return SyncAll(files, {path, directory});
 }
 

@@ -21,7 +21,7 @@ size_t WeightOf(const std::vector<StateEntry>& entries);
 // anywhere else is corruption.
 class KeyedFile {
  public:
-  // Makes an empty one, durably, unless there is one.
+  // Makes an empty one unless there is one, and syncs it.
   static absl::Status Create(Environment& environment, const std::string& directory);
   // Changes no file.
   static absl::StatusOr<KeyedFile> Open(Environment& environment, const std::string& directory);
