@@ -42,17 +42,24 @@ int64_t AgeMs(const std::optional<absl::Time>& then, absl::Time now) {
   return then ? std::max<int64_t>(absl::ToInt64Milliseconds(now - *then), 0) : -1;
 }
 
-EngineStatus::Partition ToWire(const PartitionStatus& status, absl::Time now) {
-  // The lag of the last good fetch says nothing once fetching has ceased. A stale zero would make
-  // an operator cut over too early.
-  const bool fetching = status.state == PartitionState::kMirroring && status.waiting_for.empty();
+// The lag of the last good fetch says nothing once fetching has ceased, and a stale zero would make
+// an operator cut over too early. A source that goes silent takes a whole time-out to fail a fetch.
+int64_t TrustedLag(const PartitionStatus& status, absl::Duration fetch_wait, absl::Time now) {
+  constexpr absl::Duration kGrace = absl::Seconds(5);
+  if (status.state != PartitionState::kMirroring || !status.waiting_for.empty()) return -1;
+  const bool overdue = !status.last_fetch || now - *status.last_fetch > fetch_wait + kGrace;
+  return status.lag == 0 && overdue ? -1 : status.lag.value_or(-1);
+}
+
+EngineStatus::Partition ToWire(const PartitionStatus& status, absl::Duration fetch_wait,
+                               absl::Time now) {
   return {.topic_name = status.partition.topic,
           .leader_epoch = status.leader_epoch,
           .live = {.partition_index = status.partition.partition,
                    .state = std::string(Name(status.state)),
                    .source_offset = status.source_end,
                    .destination_offset = status.committed_end,
-                   .lag = fetching ? status.lag.value_or(-1) : -1,
+                   .lag = TrustedLag(status, fetch_wait, now),
                    .last_fetch_age_ms = AgeMs(status.last_fetch, now),
                    .writable = status.writable,
                    .waiting_for = Shortened(status.waiting_for)}};
@@ -63,11 +70,12 @@ EngineStatus OwnStatus(AdminCall& call, const std::vector<std::string>& mirrors)
   EngineStatus own;
   own.catalog_version = call.catalog().version().value();
   for (const MirrorStatus& status : call.engine.Status()) {
-    if (std::ranges::count(mirrors, status.name) == 0) continue;
+    const MirrorSource* source = call.find_source(status.name);
+    if (source == nullptr || std::ranges::count(mirrors, status.name) == 0) continue;
     EngineStatus::Mirror& mirror = own.mirrors.emplace_back();
     mirror.mirror_name = status.name;
     for (const PartitionStatus& partition : status.partitions) {
-      mirror.partitions.push_back(ToWire(partition, now));
+      mirror.partitions.push_back(ToWire(partition, source->config.fetch_wait_max, now));
     }
     for (const SyncStatus& step : status.sync_steps) {
       mirror.sync_steps.push_back(

@@ -3,6 +3,7 @@
 #include <limits>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "kmirror/internal/filters.h"
 #include "kmirror/internal/setting_reader.h"
 #include "kmirror/settings.h"
@@ -34,12 +35,24 @@ Filter Checked(SettingReader& reader, const char* key, absl::StatusOr<Filter> fi
   return {};
 }
 
+// Either mistake makes a legal pattern that matches nothing, and so an exclusion that fails unseen.
+absl::string_view FilterText(SettingReader& reader, const char* key, const char* fallback) {
+  const absl::string_view text = reader.Text(key, fallback);
+  if (absl::StartsWith(text, "\"") || absl::StartsWith(text, "'")) {
+    reader.Fail(key, "write it without quotes");
+  } else if (absl::StrContains(text, " #")) {
+    reader.Fail(key, "a comment needs a line of its own");
+  }
+  return text;
+}
+
 MirrorFilters ReadFilters(SettingReader& reader) {
   const auto patterns = [&reader](const char* key, const char* fallback) {
-    return Checked(reader, key, Patterns::Compile(SplitPatternList(reader.Text(key, fallback))));
+    return Checked(reader, key,
+                   Patterns::Compile(SplitPatternList(FilterText(reader, key, fallback))));
   };
   const auto rules = [&reader](const char* key, const char* fallback) {
-    return Checked(reader, key, AclRules::Parse(reader.Text(key, fallback)));
+    return Checked(reader, key, AclRules::Parse(FilterText(reader, key, fallback)));
   };
   return {
       .topics_include = patterns("topics.include", ".*"),

@@ -98,6 +98,12 @@ TEST(MirrorConfig, ABadValueNamesItsKey) {
   }
 }
 
+TEST(MirrorConfig, AFilterInQuotesOrBeforeACommentIsRefused) {
+  EXPECT_EQ(ValueError("topics.exclude", "\"payroll\""), "topics.exclude: write it without quotes");
+  EXPECT_EQ(ValueError("acls.exclude", "TOPIC;payroll # secret"),
+            "acls.exclude: a comment needs a line of its own");
+}
+
 TEST(Patterns, HaveLimits) {
   EXPECT_FALSE(Patterns::Compile({std::string(Patterns::kPatternBytesMax + 1, 'a')}).ok());
   EXPECT_FALSE(Patterns::Compile(Strings(Patterns::kExpressionsMax + 1, "a.")).ok());

@@ -1,0 +1,504 @@
+#include "kmirror/admin_service.h"
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "gtest/gtest.h"
+#include "kmirror/mirror_lookup.h"
+#include "tests/mirror_lib/admin_fixture.h"
+
+namespace kmirror {
+namespace {
+
+using enum ErrorCode;
+using state::DesiredState;
+using state::PartitionState;
+using testkit::Cluster;
+using testkit::Mirror;
+using testkit::Mutation;
+using Strings = std::vector<std::string>;
+
+const absl::Status kOk;
+
+Authorizer Deny(Acl::Operation operation, const std::string& name) {
+  return [=](Acl::Operation asked, Acl::Resource /*resource*/, absl::string_view on) {
+    return asked != operation || on != name;
+  };
+}
+
+// A broker's metadata, but for its partition records, which cannot be read.
+class UnreadableRecords final : public MetadataLog {
+ public:
+  explicit UnreadableRecords(MetadataLog& real) : real_(real) {}
+
+  void LoadRecords(std::vector<state::PartitionKey> keys,
+                   BatchCallback<state::PartitionRecord> done) override {
+    std::move(done)(
+        std::vector<Result<state::PartitionRecord>>(keys.size(), RetriableError("shard loading")));
+  }
+  void ChangeCatalog(state::CatalogChange change, Callback<void> done) override {
+    real_.ChangeCatalog(std::move(change), std::move(done));
+  }
+  void StoreRecords(std::vector<PartitionWrite> writes, BatchCallback<void> done) override {
+    real_.StoreRecords(std::move(writes), std::move(done));
+  }
+  void RaiseLeaderEpochs(std::vector<EpochBump> bumps, BatchCallback<void> done) override {
+    real_.RaiseLeaderEpochs(std::move(bumps), std::move(done));
+  }
+  void DescribeTopics(Strings names, BatchCallback<std::optional<LocalTopic>> done) override {
+    real_.DescribeTopics(std::move(names), std::move(done));
+  }
+  void EnsureTopics(std::vector<LocalTopic> topics, BatchCallback<void> done) override {
+    real_.EnsureTopics(std::move(topics), std::move(done));
+  }
+
+ private:
+  MetadataLog& real_;
+};
+
+class Admin : public AdminFixture {
+ protected:
+  wire::CreateClusterMirrorRequest CreateRequest(std::string name = "a-to-b") {
+    return {.mirror_name = std::move(name), .config = {{"bootstrap.servers", "a"}}};
+  }
+
+  DesiredState Desired(const std::string& topic) { return b.catalog().topics().at(topic).desired; }
+
+  absl::StatusOr<MirrorLookup> LookUp(const std::string& asker, Authorizer may = AllowAll) {
+    const MirrorLookupRequest request{asker, {{"orders", 0}}};
+    return FromWire(Call(b.broker(1).admin(), ToWire(request), std::move(may)), 1).value().front();
+  }
+
+  std::string Exchange(int16_t number, int16_t version, const std::string& hex) {
+    std::optional<wire::AdminCarrier> answer;
+    b.broker(0).admin().Handle({number, version, absl::Cord(absl::HexStringToBytes(hex))}, AllowAll,
+                               [&](wire::AdminCarrier carrier) { answer = std::move(carrier); });
+    EXPECT_TRUE(world.RunUntil([&] { return answer.has_value(); }));
+    EXPECT_EQ(answer.value().request_number, number);
+    return absl::BytesToHexString(std::string(answer.value().body));
+  }
+};
+
+TEST_F(Admin, CreateStoresTheSourcesIdAndCopiesNothing) {
+  a.acls().push_back({.resource = Acl::Resource::kTopic, .resource_name = "orders"});
+  ASSERT_EQ(mirror.Create(), kOk);
+  RunOneSync();
+  EXPECT_EQ(b.catalog().FindMirror("a-to-b")->source_cluster_id, "a");
+  EXPECT_FALSE(b.topic("orders"));
+  EXPECT_TRUE(b.acls().empty());
+  EXPECT_TRUE(Refused(mirror.Create(), kClusterMirrorAlreadyExists, "a-to-b"));
+}
+
+TEST_F(Admin, CreateRefusesABadPatternFilterKeyOrName) {
+  EXPECT_TRUE(Refused(mirror.Create({{"topics.include", "("}}), kInvalidConfig, "topics.include"));
+  EXPECT_TRUE(Refused(mirror.Create({{"acls.include", "TOPICS"}}), kInvalidConfig, "acls.include"));
+  EXPECT_TRUE(Refused(mirror.Create({{"topic.exclude", "x"}}), kInvalidConfig, "topic.exclude"));
+  EXPECT_TRUE(Refused(mirror.Create({{"source.cluster.id", "z"}}), kInvalidConfig, "'z'"));
+  EXPECT_TRUE(
+      Refused(Call(b.broker(0).admin(), CreateRequest("../x")).status(), kInvalidRequest, "../x"));
+  EXPECT_TRUE(Refused(Call(b.broker(0).admin(), wire::CreateClusterMirrorRequest{"m"}).status(),
+                      kInvalidConfig, "bootstrap.servers"));
+  EXPECT_TRUE(b.catalog().mirrors().empty());
+}
+
+TEST_F(Admin, CreateNeedsTheSourceUnlessItsIdIsGiven) {
+  world.Disconnect(a, b);
+  EXPECT_TRUE(Has(mirror.Create().message(), "cannot use the source"));
+  auto request = CreateRequest();
+  request.config.push_back({"source.cluster.id", "a"});
+  EXPECT_TRUE(
+      Has(Call(b.broker(0).admin(), request).value().warnings.at(0), "cannot use the source"));
+  RunOneSync();
+  EXPECT_NE(Describe().sync_steps.at(0).error, "");
+}
+
+TEST_F(Admin, AWriteWhoseAnswerWasLostCountsAsDone) {
+  Refuse(Mutation::kChangeCatalog, OutcomeUnknownError("lost"), 1);
+  EXPECT_EQ(mirror.Create(), kOk);
+  Refuse(Mutation::kChangeCatalog, OutcomeUnknownError("lost"), 1);
+  EXPECT_EQ(mirror.Delete(), kOk);
+  EXPECT_EQ(b.catalog().version().value(), 2);
+}
+
+TEST_F(Admin, RetriesTheHostButNotForEver) {
+  Refuse(Mutation::kChangeCatalog, RetriableError("no controller"), 5);
+  EXPECT_EQ(mirror.Create(), kOk);
+  Refuse(Mutation::kChangeCatalog, RetriableError("no controller"));
+  EXPECT_TRUE(Has(mirror.Delete().message(), "no controller"));
+  const wire::DeleteClusterMirrorRequest request{.mirror_name = "a-to-b", .timeout_ms = 500};
+  EXPECT_TRUE(Refused(Call(b.broker(0).admin(), request).status(), kRequestTimedOut, "500ms"));
+  RefuseNothing();
+  world.RunFor(absl::Minutes(1));
+  EXPECT_NE(b.catalog().FindMirror("a-to-b"), nullptr);
+}
+
+TEST_F(Admin, RacingRequestsAreAllAppliedInSomeOrder) {
+  const auto first = Send(b.broker(0).admin(), CreateRequest("x"));
+  const auto second = Send(b.broker(1).admin(), CreateRequest("y"));
+  const auto third = Send(b.broker(2).admin(), CreateRequest("y"));
+  ASSERT_TRUE(world.RunUntil([&] { return *first && *second && *third; }));
+  EXPECT_TRUE((*first)->ok());
+  EXPECT_NE((*second)->ok(), (*third)->ok());
+  EXPECT_EQ(b.catalog().mirrors().size(), 2);
+}
+
+TEST_F(Admin, AlterMergesOrReplacesButKeepsTheSource) {
+  world.AddCluster("c");
+  ASSERT_EQ(mirror.Create({{"groups.exclude", "x"}}), kOk);
+  wire::AlterClusterMirrorRequest request{
+      "a-to-b", {{"mirror.alignment", "search"}, {"fetch.backoff.ms", std::nullopt}}};
+  ASSERT_EQ(Call(b.broker(0).admin(), request).status(), kOk);
+  EXPECT_EQ(b.catalog().FindMirror("a-to-b")->config, (Properties{{"bootstrap.servers", "a:9092"},
+                                                                  {"groups.exclude", "x"},
+                                                                  {"mirror.alignment", "search"}}));
+
+  request = {"a-to-b", {{"bootstrap.servers", "c"}}, /*replace=*/true};
+  EXPECT_TRUE(
+      Refused(Call(b.broker(0).admin(), request).status(), kInvalidConfig, "has the id 'c'"));
+  EXPECT_TRUE(Refused(mirror.Alter({{"source.cluster.id", "c"}}), kInvalidConfig, "cannot change"));
+  request.config = {{"bootstrap.servers", "a"}};
+  ASSERT_EQ(Call(b.broker(0).admin(), request).status(), kOk);
+  EXPECT_EQ(b.catalog().FindMirror("a-to-b")->config, (Properties{{"bootstrap.servers", "a"}}));
+}
+
+TEST_F(Admin, StartRecordsATopicBeforeItExists) {
+  a.CreateTopic("other");
+  a.CreateTopic("__hidden");
+  ASSERT_EQ(mirror.Create({{"topics.exclude", "other,__.*"}}), kOk);
+  bool recorded_first = true;
+  b.BeforeMutation([&](int32_t /*broker*/, Mutation mutation) {
+    if (mutation == Mutation::kEnsureTopics)
+      recorded_first &= b.catalog().topics().contains("orders");
+    return kOk;
+  });
+  EXPECT_EQ(Start(b, mirror), (Outcomes{{"orders", kOk}}));
+  EXPECT_TRUE(recorded_first);
+  EXPECT_EQ(b.topic("orders"), a.topic("orders"));
+  EXPECT_FALSE(b.partition("orders").Produce().ok());
+  EXPECT_EQ(Start(b, mirror), (Outcomes{{"orders", kOk}}));
+  EXPECT_TRUE(Refused(mirror.Start("other"), kInvalidRequest, "no source topic"));
+  RefuseNothing();
+}
+
+TEST_F(Admin, StartLeavesAnUnrelatedLocalTopicAloneAndStartsTheRest) {
+  a.CreateTopic("other");
+  const testkit::Partition local = b.CreateTopic("orders");
+  ASSERT_EQ(mirror.Create(), kOk);
+  Outcomes outcomes = Start(b, mirror);
+  EXPECT_TRUE(Refused(outcomes["orders"], kTopicAlreadyExists, a.topic("orders")->id.ToString()));
+  EXPECT_EQ(outcomes.at("other"), kOk);
+  RunOneSync();
+  EXPECT_TRUE(local.Produce().ok());
+}
+
+TEST_F(Admin, StartRefusesAHostileTopicName) {
+  ASSERT_EQ(mirror.Create(), kOk);
+  mirror.Intercept({.describe_cluster = [](absl::StatusOr<SourceCluster>& cluster) {
+    for (SourceTopic& topic : cluster->topics) topic.name = "../escape";
+    return testkit::Delivery::kDeliver;
+  }});
+  EXPECT_TRUE(Refused(Start(b, mirror)["../escape"], kInvalidTopic, "not a legal"));
+  EXPECT_TRUE(b.catalog().topics().empty());
+}
+
+TEST_F(Admin, StartGivesATopicOfAnOldSourceAnIdOfItsOwn) {
+  const Cluster old =
+      world.AddCluster("old", {.version = testkit::SourceVersion::kKafka2, .mirroring = false});
+  old.CreateTopic("legacy");
+  CatchUp(b.MirrorOf(old));
+  const state::TopicRecord& record = b.catalog().topics().at("legacy");
+  EXPECT_FALSE(record.source_id.known());
+  EXPECT_EQ(record.id, b.topic("legacy")->id);
+}
+
+TEST_F(Admin, StartRefusesLoopsOfAnyLength) {
+  const Cluster c = world.AddCluster("c");
+  CatchUp(mirror);
+  CatchUp(c.MirrorOf(b));
+  for (const Cluster& source : {a, b, c}) {
+    const Mirror back = a.MirrorOf(source);
+    ASSERT_EQ(back.Create(), kOk);
+    EXPECT_TRUE(Refused(Start(a, back).begin()->second, kInvalidClusterMirrorState, "loop"));
+    EXPECT_TRUE(a.catalog().FindMirror(back.name())->discovery_patterns.empty());
+  }
+  EXPECT_TRUE(a.catalog().topics().empty());
+}
+
+TEST_F(Admin, StartDoesNotReadAFailedLookupAsNoLoop) {
+  ASSERT_EQ(mirror.Create(), kOk);
+  mirror.Intercept({.look_up = [](auto& answer) {
+    answer = RetriableError("coordinator loading");
+    return testkit::Delivery::kDeliver;
+  }});
+  EXPECT_TRUE(Has(mirror.Start().message(), "coordinator loading"));
+  EXPECT_TRUE(b.catalog().topics().empty());
+}
+
+TEST_F(Admin, StartRefusesAHostThatCannotKeepOffsets) {
+  const Cluster c = world.AddCluster("c", {.capabilities = Capabilities{.keeps_offsets = false}});
+  ASSERT_EQ(c.MirrorOf(a).Create(), kOk);
+  EXPECT_TRUE(Has(c.MirrorOf(a).Start().message(), "offsets"));
+}
+
+TEST_F(Admin, ATopicMovesToAnotherMirrorOnlyOnceItHasStopped) {
+  const Cluster c = world.AddCluster("c");
+  CatchUp(mirror);
+  CatchUp(c.MirrorOf(a));
+  const Mirror other = b.MirrorOf(c);
+  ASSERT_EQ(other.Create(), kOk);
+  EXPECT_TRUE(Refused(Start(b, other)["orders"], kTopicAlreadyInClusterMirror, "a-to-b"));
+
+  Refuse(Mutation::kRaiseLeaderEpochs, RetriableError("wait"));
+  ASSERT_EQ(mirror.Stop(), kOk);
+  world.RunFor(absl::Seconds(1));
+  EXPECT_TRUE(Refused(Start(b, other)["orders"], kInvalidClusterMirrorState, "STOPPING"));
+  EXPECT_TRUE(Refused(mirror.Delete(), kInvalidClusterMirrorState, "orders-0 is STOPPING"));
+
+  RefuseNothing();
+  FailOver(mirror);
+  EXPECT_EQ(Start(b, other), (Outcomes{{"orders", kOk}}));
+  EXPECT_TRUE(world.RunUntil([&] { return other.CaughtUp(); }));
+  EXPECT_TRUE(LookUp("a").value().last_mirrored.known());
+}
+
+TEST_F(Admin, StartRefusesATopicWithMorePartitionsThanTheSources) {
+  CatchUp(mirror);
+  FailOver(mirror);
+  b.GrowTopic("orders", 2);
+  EXPECT_TRUE(Refused(Start(b, mirror)["orders"], kInvalidPartitions, "2 partitions here and 1"));
+}
+
+TEST_F(Admin, PauseAndResumePassOverStoppedTopics) {
+  a.CreateTopic("other");
+  CatchUp(mirror);
+  ASSERT_EQ(mirror.Stop("other"), kOk);
+  ASSERT_EQ(mirror.Pause(), kOk);
+  EXPECT_EQ(Desired("orders"), DesiredState::kPaused);
+  EXPECT_TRUE(Refused(Start(b, mirror, "orders")["orders"], kInvalidClusterMirrorState, "resume"));
+  ASSERT_EQ(mirror.Resume(), kOk);
+  EXPECT_EQ(Desired("orders"), DesiredState::kMirroring);
+  EXPECT_EQ(Desired("other"), DesiredState::kStopped);
+  EXPECT_TRUE(Refused(mirror.Resume("other"), kInvalidRequest, "no mirroring or paused topic"));
+}
+
+TEST_F(Admin, StopNeedsNoSourceAndCanBeRepeated) {
+  CatchUp(mirror);
+  const wire::StopMirrorTopicsRequest nothing{.mirror_name = "a-to-b", .topic_patterns = Strings()};
+  EXPECT_EQ(ErrorCodeOf(Call(b.broker(0).admin(), nothing).status()), kInvalidRequest);
+  EXPECT_EQ(Desired("orders"), DesiredState::kMirroring);
+  a.Crash();
+  FailOver(mirror);
+  FailOver(mirror);
+  EXPECT_TRUE(b.catalog().FindMirror("a-to-b")->discovery_patterns.empty());
+}
+
+TEST_F(Admin, RecoverRestartsATerminalFailure) {
+  CatchUp(mirror);
+  const Cluster c = world.AddCluster("c");
+  world.Redirect(a, c);
+  ASSERT_TRUE(
+      world.RunUntil([&] { return b.partition("orders").state() == PartitionState::kFailed; }));
+  world.RunFor(absl::Seconds(1));
+  const wire::DescribedPartition failed = Describe().topics.at(0).partitions.at(0);
+  EXPECT_EQ(failed.state, "FAILED");
+  EXPECT_EQ(failed.retry_attempt, -1);
+  EXPECT_TRUE(Has(failed.error_message.value_or(""), "cluster"));
+
+  world.Redirect(a, a);
+  ASSERT_EQ(mirror.Recover(), kOk);
+  EXPECT_EQ(b.catalog().topics().at("orders").recover_version, b.catalog().version());
+  EXPECT_TRUE(world.RunUntil([&] { return mirror.CaughtUp(); }));
+}
+
+TEST_F(Admin, DeleteNeedsAStopAndForgetsThePartitionsRecords) {
+  CatchUp(mirror);
+  EXPECT_TRUE(Refused(mirror.Delete(), kInvalidClusterMirrorState, "orders is MIRRORING"));
+  FailOver(mirror);
+  ASSERT_EQ(mirror.Delete(), kOk);
+  EXPECT_TRUE(Refused(mirror.Stop(), kUnknownClusterMirror, "a-to-b"));
+  ASSERT_EQ(mirror.Create(), kOk);
+  world.RunFor(absl::Seconds(1));
+  EXPECT_EQ(LookUp("a").value(), MirrorLookup());
+  EXPECT_EQ(b.partition("orders").ReadCommitted().size(), 3);
+  EXPECT_TRUE(b.partition("orders").Produce().ok());
+}
+
+TEST_F(Admin, ALookupFollowsAPartitionThroughItsLife) {
+  EXPECT_EQ(LookUp("a").value(), MirrorLookup());
+  ASSERT_EQ(mirror.Create(), kOk);
+  Refuse(Mutation::kStoreRecords, RetriableError("wait"));
+  ASSERT_EQ(mirror.Start(), kOk);
+  world.RunFor(absl::Seconds(1));
+  EXPECT_EQ(LookUp("a").value(), (MirrorLookup{.unsettled = true, .upstream = {"a"}}));
+
+  RefuseNothing();
+  ASSERT_TRUE(world.RunUntil([&] { return mirror.CaughtUp(); }));
+  world.RunFor(absl::Seconds(1));
+  EXPECT_EQ(LookUp("a").value(), (MirrorLookup{.upstream = {"a"}}));
+
+  Refuse(Mutation::kStoreRecords, RetriableError("wait"));
+  ASSERT_EQ(mirror.Stop(), kOk);
+  world.RunFor(absl::Seconds(1));
+  EXPECT_EQ(LookUp("a").value(), (MirrorLookup{.unsettled = true}));
+
+  RefuseNothing();
+  FailOver(mirror);
+  world.RunFor(absl::Seconds(1));
+  EXPECT_EQ(LookUp("a").value(), (MirrorLookup{.last_mirrored = {LeaderEpoch(0), Offset(3)}}));
+  EXPECT_EQ(LookUp("c").value(), MirrorLookup());
+  EXPECT_TRUE(Refused(LookUp("a", Deny(Acl::Operation::kDescribe, "a-to-b")).status(),
+                      kClusterMirrorAuthorizationFailed, "a-to-b"));
+}
+
+TEST_F(Admin, RecordsThatCannotBeReadAreNeverTakenForNone) {
+  CatchUp(mirror);
+  FailOver(mirror);
+  const testkit::Broker broker = b.broker(0);
+  UnreadableRecords metadata(broker.metadata_log());
+  Engine engine({"b", broker.executor(), &broker.log_store(), &metadata, &broker.sources()});
+  engine.OnCatalogChange(b.catalog().Snapshot());
+  AdminService service(engine);
+
+  const auto lookups = FromWire(Call(service, ToWire({"a", {{"orders", 0}}})), 1);
+  EXPECT_TRUE(IsRetriable(lookups.value().front().status()));
+  EXPECT_TRUE(Has(Call(service, wire::DeleteClusterMirrorRequest{"a-to-b"}).status().message(),
+                  "shard loading"));
+  const wire::StartMirrorTopicsRequest start{.mirror_name = "a-to-b",
+                                             .topic_patterns = Strings{".*"}};
+  EXPECT_TRUE(Has(Call(service, start).status().message(), "shard loading"));
+
+  const auto described = Call(service, wire::DescribeClusterMirrorsRequest()).value();
+  const wire::DescribedPartition& partition = described.mirrors.at(0).topics.at(0).partitions.at(0);
+  EXPECT_EQ(partition.state, "UNKNOWN");
+  EXPECT_FALSE(partition.writable);
+  EXPECT_TRUE(Has(partition.error_message.value_or(""), "shard loading"));
+  EXPECT_TRUE(Has(partition.waiting_for, "its leader"));
+}
+
+TEST_F(Admin, ARequestInFlightEndsWithItsService) {
+  ASSERT_EQ(mirror.Create(), kOk);
+  mirror.Intercept({.look_up = [](auto&) { return testkit::Delivery::kHold; }});
+  auto service = std::make_unique<AdminService>(b.broker(0).engine());
+  const auto answer = Send(*service, wire::StartMirrorTopicsRequest{
+                                         .mirror_name = "a-to-b", .topic_patterns = Strings{".*"}});
+  ASSERT_TRUE(world.RunUntil([&] { return mirror.held_replies() > 0; }));
+  service.reset();
+  mirror.ReleaseReplies();
+  world.RunFor(absl::Minutes(2));
+  EXPECT_FALSE(answer->has_value());
+  EXPECT_TRUE(b.catalog().topics().empty());
+}
+
+TEST_F(Admin, AnyBrokerDescribesThePartitionsOfAll) {
+  a.GrowTopic("orders", 3);
+  ASSERT_TRUE(a.partition("orders", 2).Produce({.records = 5}).ok());
+  CatchUp(mirror);
+  for (int32_t broker = 0; broker < 3; ++broker) {
+    const wire::DescribedMirror described = Describe(broker);
+    std::string summary;
+    for (const wire::DescribedPartition& p : described.topics.at(0).partitions) {
+      absl::StrAppend(&summary, p.state, " ", p.source_offset.value(), " ",
+                      p.destination_offset.value(), " ", p.lag, p.waiting_for, ";");
+    }
+    EXPECT_EQ(summary, "MIRRORING 3 3 0;MIRRORING 0 0 0;MIRRORING 5 5 0;");
+    EXPECT_EQ(described.sync_steps.size(), 4);
+  }
+  wire::DescribeClusterMirrorsRequest request{.mirror_names = Strings{"a-to-b", "nope"}};
+  request.topics.emplace().push_back({"orders", std::vector{2}});
+  const auto mirrors = Call(b.broker(0).admin(), request).value().mirrors;
+  EXPECT_EQ(mirrors.at(0).topics.at(0).partitions.at(0).partition_index, 2);
+  EXPECT_EQ(mirrors.at(1).error.code, kUnknownClusterMirror);
+}
+
+TEST_F(Admin, TheLagIsUnknownWhileTheSourceIsAway) {
+  CatchUp(mirror);
+  world.Disconnect(a, b);
+  world.RunFor(absl::Minutes(1));
+  const wire::DescribedPartition partition = Describe(2).topics.at(0).partitions.at(0);
+  EXPECT_EQ(partition.state, "MIRRORING");
+  EXPECT_EQ(partition.lag, -1);
+  EXPECT_GE(partition.last_fetch_age_ms, 55'000);
+  EXPECT_NE(partition.waiting_for, "");
+}
+
+TEST_F(Admin, ASilentSourceDoesNotShowAsNoLag) {
+  CatchUp(mirror);
+  mirror.Intercept({.fetch = [](const auto&, auto&) { return testkit::Delivery::kHold; }});
+  world.RunFor(absl::Seconds(10));
+  EXPECT_EQ(Describe().topics.at(0).partitions.at(0).lag, -1);
+}
+
+TEST_F(Admin, DescribeShowsWeakerPromisesAndNoSecret) {
+  const Cluster raft = world.AddCluster("raft", {.kind = testkit::HostKind::kRaft});
+  CatchUp(raft.MirrorOf(a), {{"sasl.jaas.config", "hunter2"}, {"groups.exclude", "shown"}});
+  const auto response = Call(raft.broker(0).admin(), wire::DescribeClusterMirrorsRequest()).value();
+  EXPECT_FALSE(response.mirrors.at(0).weaker_promises.empty());
+  const std::string bytes(wire::Pack(response).value().body);
+  EXPECT_TRUE(Has(bytes, "shown") && Has(bytes, "sasl.jaas.config"));
+  EXPECT_FALSE(Has(bytes, "hunter2"));
+}
+
+TEST_F(Admin, EachRequestNeedsItsRight) {
+  using enum Acl::Operation;
+  const auto refused = [&](const auto& request, Acl::Operation operation) {
+    return Refused(Call(b.broker(0).admin(), request, Deny(operation, "a-to-b")).status(),
+                   kClusterMirrorAuthorizationFailed, "a-to-b");
+  };
+  EXPECT_TRUE(refused(CreateRequest(), kCreate));
+  ASSERT_EQ(mirror.Create(), kOk);
+  EXPECT_TRUE(refused(wire::AlterClusterMirrorRequest{"a-to-b"}, kAlterConfigs));
+  EXPECT_TRUE(refused(wire::StartMirrorTopicsRequest{"a-to-b"}, kAlter));
+  EXPECT_TRUE(refused(wire::StopMirrorTopicsRequest{"a-to-b"}, kAlter));
+  EXPECT_TRUE(refused(wire::DeleteClusterMirrorRequest{"a-to-b"}, kDelete));
+  const Authorizer blind = Deny(kDescribe, "a-to-b");
+  EXPECT_TRUE(
+      Call(b.broker(0).admin(), wire::ListClusterMirrorsRequest(), blind).value().mirrors.empty());
+  EXPECT_TRUE(Call(b.broker(0).admin(), wire::DescribeClusterMirrorsRequest(), blind)
+                  .value()
+                  .mirrors.empty());
+  EXPECT_FALSE(Call(b.broker(0).admin(), wire::ReadEngineStatusRequest(),
+                    Deny(kClusterAction, "kafka-cluster"))
+                   .ok());
+  EXPECT_FALSE(Call(b.broker(0).admin(), CreateRequest("other"), nullptr).ok());
+}
+
+TEST_F(Admin, DiscoveryDoesNotStartWhatTheCallerMayNot) {
+  a.CreateTopic("payroll");
+  ASSERT_EQ(mirror.Create(), kOk);
+  Outcomes outcomes = Start(b, mirror, ".*", Deny(Acl::Operation::kAlterConfigs, "payroll"));
+  EXPECT_EQ(outcomes.at("orders"), kOk);
+  EXPECT_EQ(ErrorCodeOf(outcomes["payroll"]), kTopicAuthorizationFailed);
+  RunOneSync();
+  EXPECT_FALSE(b.topic("payroll"));
+}
+
+TEST_F(Admin, SpeaksTheKipsLayout) {
+  CatchUp(mirror);
+  // "a-to-b", no topics, the pattern ".*", no state offset, a time-out of 1000 ms, no tags.
+  EXPECT_EQ(Exchange(100, 0,
+                     "07612d746f2d62"
+                     "00"
+                     "02032e2a"
+                     "ffffffffffffffff"
+                     "000003e8"
+                     "00"),
+            // No throttle and no error; "orders" has no error.
+            "00000000"
+            "000000"
+            "02"
+            "076f7264657273"
+            "000000"
+            "00"
+            "00");
+}
+
+TEST_F(Admin, AnswersWhatItCannotRead) {
+  EXPECT_TRUE(Exchange(100, 0, "07612d").starts_with("00000000002a"));
+  EXPECT_TRUE(Exchange(100, 1, "").starts_with("000000000023"));
+  EXPECT_TRUE(Exchange(4711, 0, "").starts_with("000000000023"));
+  EXPECT_TRUE(IsUnsupported(wire::UnpackResponse<wire::LookUpMirrorsResponse>({}).status()));
+}
+
+}  // namespace
+}  // namespace kmirror
