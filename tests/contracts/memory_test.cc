@@ -1,0 +1,330 @@
+// The contract suites on the test kit's hosts, and on log stores that are broken on purpose.
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+#include <memory>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "kmirror/testkit/contracts/log_store_contract.h"
+#include "kmirror/testkit/contracts/metadata_log_contract.h"
+#include "kmirror/testkit/contracts/source_client_contract.h"
+#include "kmirror/testkit/world.h"
+#include "kmirror/txn/producer_tracker.h"
+
+namespace kmirror::testkit {
+namespace {
+
+constexpr int32_t kBrokers = 3;
+
+template <typename Kind>
+class InWorld : public Kind {
+ public:
+  void Run(absl::Duration time) override { world_.RunFor(time); }
+
+ protected:
+  void RunUntil(absl::FunctionRef<bool()> condition) { ASSERT_TRUE(world_.RunUntil(condition)); }
+
+  World world_;
+};
+
+class MemoryLogs : public InWorld<LogStoreHarness> {
+ public:
+  explicit MemoryLogs(HostKind kind, std::optional<Capabilities> capabilities = {})
+      : cluster_(world_.AddCluster("host", {.brokers = kBrokers,
+                                            .kind = kind,
+                                            .capabilities = capabilities,
+                                            .mirroring = false,
+                                            .min_in_sync = 2})) {
+    const state::CatalogVersion first(1);
+    cluster_.broker(0).metadata_log().ChangeCatalog(
+        {.version = first,
+         .mirrors = {{.name = "m", .created_version = first}},
+         .topics = {{.name = "orders", .mirror = "m", .id = cluster_.topic("orders")->id}}},
+        [](const absl::Status& status) { EXPECT_EQ(status, absl::OkStatus()); });
+    LetNewsSpread();
+  }
+
+  Capabilities capabilities() const override { return cluster_.capabilities(); }
+  LogStore& store() override { return cluster_.broker(orders_.leader()).log_store(); }
+  Leadership leadership() override { return orders_.leadership(); }
+  ProducerId NewProducerId() override { return cluster_.NewProducerId(); }
+  void Reelect() override { orders_.Elect(orders_.leader()); }
+  void FailOver() override { orders_.Elect(followers().front().value()); }
+
+  // Like Kafka, the first kind of host acknowledges what replicas hold only in memory, so it
+  // promises nothing if they all lose it at once. Here the followers keep theirs.
+  void Crash() override {
+    const int32_t leader = orders_.leader();
+    const std::vector<BrokerId> others = followers();
+    cluster_.broker(leader).Crash();
+    cluster_.broker(leader).Restart();
+    AwaitFullIsr();
+    orders_.Elect(leader);
+    for (const BrokerId other : others) {
+      cluster_.broker(other.value()).Crash();
+      cluster_.broker(other.value()).Restart();
+    }
+    AwaitFullIsr();
+  }
+
+  absl::Status Produce(const absl::Cord& batch) override {
+    const wire::BatchHeader header = wire::ScanHeaders(batch, wire::CrcCheck::kVerify).at(0);
+    Write write{.records = header.record_count, .producer = header.producer_id};
+    if (header.producer_id.known()) {
+      write.producer_epoch = header.producer_epoch;
+      write.sequence = header.base_sequence;
+    }
+    return orders_.Produce(write).status();
+  }
+
+  std::vector<absl::Cord> PreservedTails() override {
+    std::vector<absl::Cord> tails;
+    for (const LogCopy& tail : orders_.preserved()) tails.push_back(tail.bytes);
+    return tails;
+  }
+
+  std::vector<BrokerId> followers() override {
+    std::vector<BrokerId> ids;
+    for (int32_t id = 0; id < kBrokers; ++id) {
+      if (id != orders_.leader()) ids.emplace_back(id);
+    }
+    return ids;
+  }
+
+  void SetAsleep(BrokerId follower, bool asleep) override {
+    const Broker broker = cluster_.broker(follower.value());
+    asleep ? broker.Sleep() : broker.Wake();
+  }
+
+ private:
+  void LetNewsSpread() { world_.RunFor(absl::Seconds(1)); }
+  void AwaitFullIsr() {
+    RunUntil([&] { return orders_.in_sync().size() == kBrokers; });
+    LetNewsSpread();
+  }
+
+  const Cluster cluster_;
+  const Partition orders_ = cluster_.CreateTopic("orders");
+};
+
+Capabilities StoresOnlyPlainBatches() {
+  return {.pid_reset = false,
+          .preserves_tails = false,
+          .transactional_batches = false,
+          .legacy_batches = false,
+          .epochless_batches = false,
+          .offset_gaps = false};
+}
+
+KMIRROR_LOG_STORE_CONTRACT(Kafka, MemoryLogs, HostKind::kKafka);
+KMIRROR_LOG_STORE_CONTRACT(Raft, MemoryLogs, HostKind::kRaft);
+KMIRROR_LOG_STORE_CONTRACT(AppendOnly, MemoryLogs, HostKind::kAppendOnly);
+KMIRROR_LOG_STORE_CONTRACT(PlainBatches, MemoryLogs, HostKind::kKafka, StoresOnlyPlainBatches());
+
+class MemoryMetadata : public InWorld<MetadataLogHarness> {
+ public:
+  explicit MemoryMetadata(HostKind kind)
+      : cluster_(
+            world_.AddCluster("host", {.brokers = kBrokers, .kind = kind, .mirroring = false})) {}
+
+  Capabilities capabilities() const override { return cluster_.capabilities(); }
+  int broker_count() const override { return kBrokers; }
+  MetadataLog& log(int broker) override { return cluster_.broker(broker).metadata_log(); }
+  state::Catalog catalog(int broker) override { return cluster_.broker(broker).catalog(); }
+
+  std::optional<Leadership> leadership(int broker, const TopicPartition& id) override {
+    const Partition partition = cluster_.partition(id.topic, id.partition);
+    if (!partition.exists() || partition.leader() != broker) return std::nullopt;
+    return partition.leadership();
+  }
+
+  void Crash() override {
+    cluster_.Crash();
+    cluster_.Restart();
+  }
+
+ private:
+  const Cluster cluster_;
+};
+
+KMIRROR_METADATA_LOG_CONTRACT(Kafka, MemoryMetadata, HostKind::kKafka);
+KMIRROR_METADATA_LOG_CONTRACT(Raft, MemoryMetadata, HostKind::kRaft);
+KMIRROR_METADATA_LOG_CONTRACT(AppendOnly, MemoryMetadata, HostKind::kAppendOnly);
+
+// Real Kafka passes the same suite, which keeps this model of it honest.
+class MemorySource : public InWorld<SourceClientHarness> {
+ public:
+  MemorySource(SourceVersion version, bool mirroring)
+      : modern_(version == SourceVersion::kKafka4),
+        mirroring_(mirroring),
+        source_(world_.AddCluster("source", {.version = version, .mirroring = mirroring})) {
+    world_.AddCluster("dead", {.mirroring = false}).Crash();
+  }
+
+  SourceFeatures features() const override {
+    return {.topic_ids = modern_,
+            .checks_divergence = modern_,
+            .leader_epochs = modern_,
+            .mirroring = mirroring_,
+            .authorizer = true};
+  }
+  std::string cluster_id() override { return source_.name(); }
+  SourceClientFactory& factory() override { return home_.broker(0).sources(); }
+  Properties config() override { return {{"bootstrap.servers", "source"}}; }
+  Properties unreachable_config() override { return {{"bootstrap.servers", "dead"}}; }
+
+  void CreateTopic(const std::string& name, int32_t partitions,
+                   const Properties& overrides) override {
+    source_.CreateTopic(name, {partitions, overrides});
+  }
+  void Produce(const TopicPartition& id, const std::string& value) override {
+    EXPECT_EQ(Find(id).Produce({.value = value}).status(), absl::OkStatus());
+  }
+  void DeleteRecords(const TopicPartition& id, Offset before) override {
+    Find(id).DeleteBefore(before);
+  }
+  void CommitOffset(const std::string& group, const TopicPartition& id,
+                    const GroupOffset& position) override {
+    source_.broker(0).sync_target().CommitGroupOffsets(
+        {{Find(id).leadership(), {{Group{group}, position}}}},
+        [](const auto& results) { EXPECT_TRUE(results.ok()); });
+    RunUntil([&] { return Find(id).group_offset(group) == position; });
+  }
+  void CreateAcl(const Acl& acl) override { source_.acls().push_back(acl); }
+  void RestartLeader(const TopicPartition& id) override {
+    source_.broker(0).Shutdown();
+    source_.broker(0).Restart();
+    RunUntil([&] { return Find(id).writable(); });
+  }
+
+ private:
+  Partition Find(const TopicPartition& id) const {
+    return source_.partition(id.topic, id.partition);
+  }
+
+  const bool modern_;
+  const bool mirroring_;
+  const Cluster source_;
+  const Cluster home_ = world_.AddCluster("home", {.mirroring = false});
+};
+
+KMIRROR_SOURCE_CLIENT_CONTRACT(Kafka2, MemorySource, SourceVersion::kKafka2, false);
+KMIRROR_SOURCE_CLIENT_CONTRACT(Kafka4, MemorySource, SourceVersion::kKafka4, false);
+KMIRROR_SOURCE_CLIENT_CONTRACT(Mirroring, MemorySource, SourceVersion::kKafka4, true);
+
+// A sound host behind a layer that completes calls inline, and has the defect of that name, if any.
+class Layered : public MemoryLogs, private LogStore {
+ public:
+  explicit Layered(std::string defect) : MemoryLogs(HostKind::kKafka), defect_(std::move(defect)) {}
+
+  LogStore& store() override { return *this; }
+
+  absl::Status Produce(const absl::Cord& batch) override {
+    const wire::BatchHeader header = wire::ScanHeaders(batch, wire::CrcCheck::kVerify).at(0);
+    const bool duplicate = producers_.Check(header).verdict == txn::Admission::Verdict::kDuplicate;
+    if (duplicate && defect_ == "KeepsProducersAfterACut") return absl::OkStatus();
+    return MemoryLogs::Produce(batch);
+  }
+
+ private:
+  template <typename Request, typename Answer>
+  void Inline(void (LogStore::*method)(Request, absl::AnyInvocable<void(Answer) &&>),
+              Request request, absl::AnyInvocable<void(Answer) &&> done) {
+    std::optional<Answer> answer;
+    (MemoryLogs::store().*method)(std::move(request),
+                                  [&](Answer given) { answer = std::move(given); });
+    RunUntil([&] { return answer.has_value(); });
+    std::move(done)(std::move(answer).value());
+  }
+
+  void Describe(Leadership leadership, Callback<LogDescription> done) override {
+    Inline(&LogStore::Describe, std::move(leadership), std::move(done));
+  }
+  void Read(ReadRequest request, Callback<absl::Cord> done) override {
+    Inline(&LogStore::Read, std::move(request), std::move(done));
+  }
+  void Append(AppendRequest request, Callback<AppendResult> done) override {
+    if (defect_ == "IgnoresItsFence") request.leadership = leadership();
+    for (const auto& batch : wire::ScanHeaders(request.batches, wire::CrcCheck::kSkip))
+      producers_.Apply(batch);
+    Inline(&LogStore::Append, std::move(request), std::move(done));
+  }
+  void Cut(CutRequest request, Callback<void> done) override {
+    if (defect_ == "PreservesOnlyWhatItCuts" && request.preserve_from)
+      request.preserve_from = request.offset;
+    Inline(&LogStore::Cut, std::move(request), std::move(done));
+  }
+  void Restart(RestartRequest request, Callback<void> done) override {
+    producers_ = {};
+    Inline(&LogStore::Restart, std::move(request), std::move(done));
+  }
+  void Trim(TrimRequest request, Callback<Offset> done) override {
+    Inline(&LogStore::Trim, std::move(request), std::move(done));
+  }
+  void AwaitReplicas(AwaitReplicasRequest request, Callback<std::vector<BrokerId>> done) override {
+    if (defect_ == "AwaitsOnlyTheIsr") request.replicas = ReplicaSet::kInSync;
+    MemoryLogs::store().AwaitReplicas(std::move(request), std::move(done));
+  }
+  void ListOpenTransactions(Leadership leadership,
+                            Callback<std::vector<txn::OpenTransaction>> done) override {
+    Inline(&LogStore::ListOpenTransactions, std::move(leadership), std::move(done));
+  }
+  void SetWritable(SetWritableRequest request, Callback<void> done) override {
+    if (defect_ == "NeverClosesTheGate") request.writable = true;
+    Inline(&LogStore::SetWritable, std::move(request), std::move(done));
+  }
+
+  const std::string defect_;
+  // Of every batch that was appended, cut or not.
+  txn::ProducerTracker producers_;
+};
+
+// The layer is sound, except in the runs of this program that the tests below start.
+std::string Defect() {
+  const char* const defect = std::getenv("DEFECT");
+  return defect == nullptr ? "" : defect;
+}
+
+KMIRROR_LOG_STORE_CONTRACT(Inline, Layered, Defect());
+
+// Whether the suite, run on a store with the defect, fails, and in that check.
+testing::AssertionResult SuiteFails(const std::string& defect, const std::string& check) {
+  // An empty environment keeps the run from reporting to Bazel.
+  const std::string command = absl::StrCat("env -i DEFECT=", defect, " '",
+                                           std::filesystem::read_symlink("/proc/self/exe").string(),
+                                           "' '--gtest_filter=Inline/*'");
+  FILE* const run = popen(command.c_str(), "r");
+  if (run == nullptr) return testing::AssertionFailure() << "cannot run " << command;
+  std::string output;
+  for (int byte = 0; (byte = std::fgetc(run)) != EOF;) output.push_back(static_cast<char>(byte));
+  const bool failed = pclose(run) != 0;
+  if (failed && absl::StrContains(output, "[  FAILED  ] Inline/LogStoreContract." + check + "/")) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << output;
+}
+
+TEST(ABrokenLogStore, ThatIgnoresItsFenceFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("IgnoresItsFence", "FencesAnEarlierLeadership"));
+}
+
+TEST(ABrokenLogStore, ThatKeepsProducerStateAfterACutFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("KeepsProducersAfterACut", "ACutForgetsTheProducersOfTheTail"));
+}
+
+TEST(ABrokenLogStore, ThatPreservesTooLittleFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("PreservesOnlyWhatItCuts", "ACutAndItsPreservedCopySurviveACrash"));
+}
+
+TEST(ABrokenLogStore, ThatAwaitsOnlyTheInSyncReplicasFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("AwaitsOnlyTheIsr", "AFollowerThatSleptThroughACutDoesNotCount"));
+}
+
+TEST(ABrokenLogStore, ThatNeverClosesTheGateFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("NeverClosesTheGate", "ClientsWriteOnlyWhileTheGateIsOpen"));
+}
+
+}  // namespace
+}  // namespace kmirror::testkit
