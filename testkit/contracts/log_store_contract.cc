@@ -240,7 +240,7 @@ class LogStoreContract::Partition : public internal::Caller {
                      {leadership, end, Encode({.at = end.value(), .epoch = 2})});
     ExpectCallFenced("Restart", log, &LogStore::Restart, {leadership, end, end + 10});
     if (can.cuts_tails) ExpectCallFenced("Cut", log, &LogStore::Cut, {leadership, end, Offset(2)});
-    if (!can.pid_reset)
+    if (!resets_by_batch())
       ExpectCallFenced("ResetProducers", log, &LogStore::ResetProducers, leadership);
     EXPECT_EQ(Contents(), before);
     EXPECT_EQ(Describe().start, described.start);
@@ -294,6 +294,8 @@ class LogStoreContract::Partition : public internal::Caller {
     return {described.start, described.end};
   }
   Offset end() { return Describe().end; }
+  // MIRROR_PID_RESET is a control batch.
+  bool resets_by_batch() const { return can.pid_reset && can.transactional_batches; }
   LogStore& store() const { return host->store(); }
 
   const std::unique_ptr<LogStoreHarness> host;
@@ -659,7 +661,6 @@ TEST_P(LogStoreContract, OnlyTheWaitForAllReplicasNamesThoseAsleep) {
   EXPECT_TRUE(log_->Replicated());
 }
 
-// Its end equals the leader's, but its batches are the old ones.
 TEST_P(LogStoreContract, AFollowerThatSleptThroughACutDoesNotCount) {
   log_->Append({{.value = "old"}});
   log_->Settle();
@@ -667,12 +668,14 @@ TEST_P(LogStoreContract, AFollowerThatSleptThroughACutDoesNotCount) {
   asleep.resize(std::min<size_t>(asleep.size(), 1));
   for (const BrokerId follower : asleep) log_->host->SetAsleep(follower, true);
   if (!log_->CutIfAble(0)) return;
-  log_->Append({{.epoch = 1, .value = "new"}});
   EXPECT_TRUE(log_->Eventually([&] { return log_->Awaited(ReplicaSet::kAllAssigned) == asleep; }));
   for (const BrokerId follower : asleep) log_->host->SetAsleep(follower, false);
   log_->Settle();
+  // The same offset and epoch as before, so a follower that had not cut would see no difference.
+  log_->Append({{.value = "new"}});
+  log_->Settle();
   log_->host->FailOver();
-  EXPECT_EQ(log_->Contents(), log_->List({{.epoch = 1, .value = "new"}}));
+  EXPECT_EQ(log_->Contents(), log_->List({{.value = "new"}}));
 }
 
 TEST_P(LogStoreContract, AFollowerCountsOnlyOnceItHasFetchedFromThisLeadership) {
@@ -748,7 +751,7 @@ TEST_P(LogStoreContract, AnAppendPassesTheGateOpenOrClosed) {
 // The leader, another replica and recovery each meet a new producer whose first batch equals a
 // mirrored one.
 TEST_P(LogStoreContract, AfterAResetNoNewProducerIsTakenForAMirroredOne) {
-  const bool by_batch = log_->can.pid_reset;
+  const bool by_batch = log_->resets_by_batch();
   const int64_t first = by_batch ? kProducer : log_->host->NewProducerId().value() + 1;
   for (int64_t i = 0; i < 3; ++i) log_->Append({{.at = i, .producer = first + i}});
   if (by_batch) {

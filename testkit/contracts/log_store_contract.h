@@ -38,7 +38,7 @@ class LogStoreHarness : public Harness {
   // The copies that Cut() has preserved on the leader, in any order.
   virtual std::vector<absl::Cord> PreservedTails() = 0;
 
-  // Only for a host without Capabilities::pid_reset: the id that it gives to a new producer.
+  // Only for a host that needs LogStore::ResetProducers(): the id that it gives to a new producer.
   virtual ProducerId NewProducerId() { return kNoProducer; }
 
   // The rest is for a host that has followers. These are the partition's other assigned replicas.

@@ -105,6 +105,9 @@ void Process::HearCatalogChange(const state::CatalogChange& change) {
   if (engine_ == nullptr) return;
   engine_->OnCatalogChange(change);
   for (const std::string& mirror : change.removed_mirrors) syncs_mirror_.erase(mirror);
+  for (const state::MirrorRecord& mirror : change.mirrors) {
+    engine_->OnRateShare(mirror.name, 1.0 / cluster_.options().brokers);
+  }
   AssignSyncRoles();
 }
 

@@ -332,7 +332,7 @@ class MemoryLogStore final : public LogStore {
   }
 
   absl::Status DoResetProducers(Target target, const ResetRequest& /*request*/) {
-    if (cluster_.capabilities().pid_reset) {
+    if (cluster_.capabilities().pid_reset && cluster_.capabilities().transactional_batches) {
       return Refuse(target, UnsupportedError("this host applies MIRROR_PID_RESET instead"));
     }
     env_.Count(Probe::kProducersResetByHost);

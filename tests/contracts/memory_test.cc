@@ -43,7 +43,8 @@ class MemoryLogs : public InWorld<LogStoreHarness> {
          .mirrors = {{.name = "m", .created_version = first}},
          .topics = {{.name = "orders", .mirror = "m", .id = cluster_.topic("orders")->id}}},
         [](const absl::Status& status) { EXPECT_EQ(status, absl::OkStatus()); });
-    LetNewsSpread();
+    RunUntil([&] { return cluster_.catalog().version() == first; });
+    world_.RunFor(absl::Seconds(1));
   }
 
   Capabilities capabilities() const override { return cluster_.capabilities(); }
@@ -53,20 +54,14 @@ class MemoryLogs : public InWorld<LogStoreHarness> {
   void Reelect() override { orders_.Elect(orders_.leader()); }
   void FailOver() override { orders_.Elect(followers().front().value()); }
 
-  // Like Kafka, the first kind of host acknowledges what replicas hold only in memory, so it
-  // promises nothing if they all lose it at once. Here the followers keep theirs.
   void Crash() override {
-    const int32_t leader = orders_.leader();
-    const std::vector<BrokerId> others = followers();
-    cluster_.broker(leader).Crash();
-    cluster_.broker(leader).Restart();
-    AwaitFullIsr();
-    orders_.Elect(leader);
-    for (const BrokerId other : others) {
-      cluster_.broker(other.value()).Crash();
-      cluster_.broker(other.value()).Restart();
-    }
-    AwaitFullIsr();
+    const Broker leader = cluster_.broker(orders_.leader());
+    // The leader goes last and comes back first, so that it keeps the partition.
+    for (const BrokerId id : followers()) cluster_.broker(id.value()).Crash();
+    leader.Crash();
+    leader.Restart();
+    cluster_.Restart();
+    RunUntil([&] { return orders_.in_sync().size() == kBrokers; });
   }
 
   absl::Status Produce(const absl::Cord& batch) override {
@@ -99,19 +94,12 @@ class MemoryLogs : public InWorld<LogStoreHarness> {
   }
 
  private:
-  void LetNewsSpread() { world_.RunFor(absl::Seconds(1)); }
-  void AwaitFullIsr() {
-    RunUntil([&] { return orders_.in_sync().size() == kBrokers; });
-    LetNewsSpread();
-  }
-
   const Cluster cluster_;
   const Partition orders_ = cluster_.CreateTopic("orders");
 };
 
 Capabilities StoresOnlyPlainBatches() {
-  return {.pid_reset = false,
-          .preserves_tails = false,
+  return {.preserves_tails = false,
           .transactional_batches = false,
           .legacy_batches = false,
           .epochless_batches = false,

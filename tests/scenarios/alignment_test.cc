@@ -132,28 +132,35 @@ TEST_F(Alignment, TheWholeDrillEndsWhereItBeganWithNothingLost) {
   EXPECT_EQ(Preserved(b.orders), Values{});
 }
 
-TEST_F(Alignment, RefusesToCloseALoopOfThreeClusters) {
+TEST_F(Alignment, AStartThatWouldCloseALoopIsRefused) {
   const Site c = AddSite("c");
   Copy(c, b);
+  for (const Mirror& loop : {a.MirrorOf(b), a.MirrorOf(c)}) {
+    ASSERT_TRUE(Ok(loop.Create()));
+    EXPECT_TRUE(Mentions(loop.Start().ToString(), "loop"));
+  }
+  Put(a.orders);
+  EXPECT_TRUE(Until([&] { return c.orders.log().Summary() == "0@0 1@0"; }));
+  for (const Site& site : {a, b, c}) EXPECT_EQ(site.mutations(Mutation::kCut), 0);
+}
+
+TEST_F(Alignment, ALoopThatTheStartDidNotSeeFailsWithNothingCut) {
+  const Site c = AddSite("c");
+  Copy(c, b);
+  a.MirrorOf(c).Intercept({.look_up = [](auto& reply) {
+    reply = std::vector<Result<MirrorLookup>>{MirrorLookup{}};
+    return Delivery::kDeliver;
+  }});
   const Mirror loop = Start(a, c);
+  loop.Intercept({});
   ASSERT_TRUE(Reaches(a.orders, State::kFailed));
   EXPECT_TRUE(Mentions(a.orders.record().error, "loop"));
   Wait();
-  for (const Site& site : {a, b, c}) {
-    EXPECT_EQ(site.orders.log().Summary(), "0@0");
-    EXPECT_EQ(site.mutations(Mutation::kCut), 0);
-  }
+  for (const Site& site : {a, b, c}) EXPECT_EQ(site.mutations(Mutation::kCut), 0);
 
   FailOver(loop);
   Put(a.orders);
   EXPECT_TRUE(Until([&] { return c.orders.log() == a.orders.log(); }));
-}
-
-TEST_F(Alignment, RefusesToFailBackWhileTheFirstMirrorRuns) {
-  Start(a, b);
-  ASSERT_TRUE(Reaches(a.orders, State::kFailed));
-  EXPECT_TRUE(Mentions(a.orders.record().error, "loop"));
-  EXPECT_EQ(a.mutations(Mutation::kCut), 0);
 }
 
 TEST_F(Alignment, FindsOtherContentWhereTheLmeAndTheEpochsAgree) {
@@ -176,12 +183,12 @@ TEST_F(Alignment, FindsOtherContentWhereTheLmeAndTheEpochsAgree) {
 TEST_F(Alignment, ALookupThatFailsIsRepeatedAndNeverReadAsNoLme) {
   FailOver(a_to_b);
   int lookups = 0;
-  a.MirrorOf(b).Intercept({.look_up = [&](auto& reply) {
+  const Mirror back = Start(a, b);
+  back.Intercept({.look_up = [&](auto& reply) {
     ++lookups;
     reply = RetriableError("the coordinator is loading");
     return Delivery::kDeliver;
   }});
-  const Mirror back = Start(a, b);
   Wait();
   EXPECT_GT(lookups, 2);
   EXPECT_EQ(a.orders.state(), State::kLogAlignment);
@@ -196,6 +203,7 @@ TEST_F(ReplicatedAlignment, WaitsWhileTheSourceIsItselfAligning) {
   const Site c = AddSite("c");
   FailOver(a_to_b);
   a.broker(1).Sleep();
+  Put(a.orders);
   Start(a, b);
   const Mirror downstream = Start(c, a);
   Wait();

@@ -151,8 +151,8 @@ TEST_F(Failover, AStopDoesNotWaitForALookupThatNeverAnswers) {
   const Mirror mirror = Copy(b, a);
   FailOver(mirror);
   Put(b.orders);
-  mirror.Intercept({.look_up = [](auto&) { return Delivery::kHold; }});
   Start(b, a);
+  mirror.Intercept({.look_up = [](auto&) { return Delivery::kHold; }});
   ASSERT_TRUE(Until([&] { return mirror.held_replies() > 0; }));
 
   ASSERT_TRUE(Ok(mirror.Stop()));

@@ -53,7 +53,7 @@ TEST_P(EachHost, SaysWhichPromisesAreWeakerOnIt) {
   if (GetParam() == HostKind::kKafka) {
     EXPECT_EQ(weaker, "");
   } else {
-    EXPECT_TRUE(Mentions(weaker, GetParam() == HostKind::kRaft ? "epoch" : "cut"));
+    EXPECT_TRUE(Mentions(weaker, GetParam() == HostKind::kRaft ? "epoch" : "diverged"));
   }
 }
 
@@ -238,7 +238,7 @@ class Interrupted : public Story {
   bool Perform(absl::FunctionRef<absl::Status()> command, absl::FunctionRef<bool()> done) {
     const int64_t target = b.mutations() + step_;
     const auto struck = [&] { return b.mutations() >= target; };
-    Arm();
+    Arm(target);
     const bool answered = command().ok();
     EXPECT_TRUE(Until([&] { return done() || (struck() && (!Crashes() || AnyBrokerDown())); }));
     if (!struck()) return false;
@@ -280,12 +280,12 @@ class Interrupted : public Story {
     return false;
   }
 
-  void Arm() {
+  void Arm(int64_t target) {
     if (Crashes()) return b.CrashAfterMutations(step_);
     const absl::Status error =
         mishap_ == Mishap::kHostIsBusy ? RetriableError("busy") : OutcomeUnknownError("timed out");
-    b.BeforeMutation([error, left = step_](int32_t, Mutation) mutable {
-      return --left == 0 ? error : absl::OkStatus();
+    b.BeforeMutation([this, error, target](int32_t, Mutation) {
+      return b.mutations() == target ? error : absl::OkStatus();
     });
   }
 

@@ -58,6 +58,13 @@ INSTANTIATE_TEST_SUITE_P(, Source,
                                          SourceVersion::kKafka4),
                          testing::PrintToStringParamName());
 
+// A fetch names the leader's epoch only from Kafka 2.4 on.
+class SourceWithEpochs : public Source {};
+
+INSTANTIATE_TEST_SUITE_P(, SourceWithEpochs,
+                         testing::Values(SourceVersion::kKafka24, SourceVersion::kKafka4),
+                         testing::PrintToStringParamName());
+
 // Positions in a batch.
 constexpr size_t kEpochLowByte = 15;
 constexpr size_t kFirstRecordByte = wire::kBatchHeaderBytes;
@@ -76,6 +83,7 @@ TEST_P(Source, AnUncleanElectionLeavesTheLogUntouchedByDefaultAndAStopStillWorks
 
 TEST_P(Source, AnUncleanElectionIsFollowedOnRequestOnceEveryReplicaHasCut) {
   CopyWhatOnlyTheLeaderHolds(FollowUncleanElections());
+  const std::vector<wire::Record> copied = b.orders.log().Records();
   b.broker(2).Sleep();
   ElectTheOtherBrokerAndWriteTo105();
   Wait();
@@ -86,7 +94,8 @@ TEST_P(Source, AnUncleanElectionIsFollowedOnRequestOnceEveryReplicaHasCut) {
   b.broker(2).Wake();
   ASSERT_TRUE(CatchesUp(mirror));
   for (const int32_t broker : {0, 1, 2}) EXPECT_EQ(b.orders.log(broker), a.orders.log());
-  EXPECT_EQ(Preserved(b.orders), Values{"90-94@0 95-99@0"});
+  ASSERT_EQ(b.orders.preserved().size(), 1);
+  EXPECT_EQ(b.orders.preserved()[0].Records(), std::vector(copied.begin() + 90, copied.end()));
 }
 
 TEST_P(Source, AnOperatorMayChooseToFollowAnUncleanElectionAfterTheFailure) {
@@ -368,7 +377,7 @@ TEST_P(Source, ABatchThatIsCutShortIsFetchedAgain) {
   EXPECT_EQ(mirror.count(Event::kCorruptBatchDropped), 0);
 }
 
-TEST_P(Source, OnlyTheBatchesBeforeOneFromALaterEpochThanWasAskedForAreStored) {
+TEST_P(SourceWithEpochs, OnlyTheBatchesBeforeOneFromALaterEpochThanWasAskedForAreStored) {
   PutBatches(a.orders, 3);
   TamperWithBatch(Offset(2), kEpochLowByte, 5);
   Start(b, a);
