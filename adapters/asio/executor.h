@@ -7,7 +7,7 @@
 #include "kmirror/host.h"
 
 namespace asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming)
 }  // namespace asio
 
 namespace kmirror {

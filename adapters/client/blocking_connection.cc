@@ -19,8 +19,9 @@ class BlockingConnection::State {
   absl::Status Configure(const ClientProperties& properties, const ClientOptions& options) {
     absl::StatusOr<internal::Environment> environment = internal::Environment::Create(
         loop_.get(), internal::BufferPool(/*max_idle_bytes=*/0), "", properties, options);
-    if (environment.ok()) environment_.emplace(*std::move(environment));
-    return environment.status();
+    if (!environment.ok()) return environment.status();
+    environment_.emplace(*std::move(environment));
+    return absl::OkStatus();
   }
 
   absl::Status Exchange(wire::MessageRef request, wire::MessageRef response,
@@ -30,9 +31,9 @@ class BlockingConnection::State {
         .wait = absl::ToChronoMilliseconds(std::clamp(extra_wait, {}, absl::Hours(24 * 365)))};
     const absl::StatusOr<internal::Reply> reply =
         Await(connection_->Send(request, connection_->VersionOf(request.api()), expect));
-    const absl::Status status =
-        reply.ok() ? internal::DecodeReply(connection_->address(), *reply, response)
-                   : reply.status();
+    absl::Status status = reply.ok()
+                              ? internal::DecodeReply(connection_->address(), *reply, response)
+                              : reply.status();
     if (!IsRetriable(status)) {
       answered_ |= status.ok();
       return status;

@@ -30,7 +30,7 @@ void SetLater(Executor& executor, Promise<R> promise, R result) {
 }  // namespace
 
 absl::Status DecodeReply(const Address& from, const Reply& reply, wire::MessageRef response) {
-  const absl::Status status = response.Decode(reply.body, reply.version, {});
+  absl::Status status = response.Decode(reply.body, reply.version, {});
   if (status.ok()) return status;
   return InContext(from.ToString(), RetriableError(status.message()));
 }
@@ -155,8 +155,8 @@ Task<> Connection::Open() {
 Task<> Connection::Dial() {
   pipeline_.reset();
   step_ = Step::kConnect;
-  CO_ASSIGN(std::unique_ptr<Stream> stream,
-            ConnectTcp(environment_.loop, address_, environment_.config.receive_buffer_bytes));
+  CO_ASSIGN(std::unique_ptr<Stream> stream, ConnectTcp(environment_.loop, address_, failures_,
+                                                       environment_.config.receive_buffer_bytes));
   if (environment_.tls) {
     step_ = Step::kTls;
     CO_ASSIGN(stream, StartTls(std::move(stream), *environment_.tls, address_.host));

@@ -1,7 +1,6 @@
 #include "kmirror/adapters/client/internal/errors.h"
 
 #include <algorithm>
-#include <functional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
@@ -48,7 +47,8 @@ bool IsHangUp(const absl::Status& status) {
 absl::Status NoneAnswered(std::vector<absl::Status> failures) {
   constexpr size_t kMaxShown = 3;
   if (failures.size() == 1) return failures[0];
-  std::ranges::stable_partition(failures, std::not_fn(absl::IsUnavailable));
+  const auto refusal = std::ranges::find_if_not(failures, absl::IsUnavailable);
+  if (refusal != failures.end()) std::iter_swap(failures.begin(), refusal);
   std::string text(failures[0].message());
   for (size_t i = 1; i < std::min(failures.size(), kMaxShown); ++i) {
     absl::StrAppend(&text, "; ", failures[i].message());

@@ -100,6 +100,7 @@ class OffsetsQuery {
   Task<> Run() {
     CO_TRY(FindCoordinators());
     std::vector<ConnectionPtr> connections;
+    connections.reserve(coordinated_.size());
     for (const auto& [address, ids] : coordinated_) {
       connections.push_back(cluster_.Open(address, kLane));
     }

@@ -42,12 +42,12 @@ class TcpStream final : public Stream {
   Future<absl::Status> Connect(const tcp::endpoint& endpoint,
                                std::optional<int> receive_buffer_bytes) {
     std::error_code error;
-    socket_.open(endpoint.protocol(), error);
-    if (!error) socket_.non_blocking(true, error);
-    if (!error) socket_.set_option(tcp::no_delay(true), error);
-    if (!error) socket_.set_option(tcp::socket::keep_alive(true), error);
+    error = socket_.open(endpoint.protocol(), error);
+    if (!error) error = socket_.non_blocking(true, error);
+    if (!error) error = socket_.set_option(tcp::no_delay(true), error);
+    if (!error) error = socket_.set_option(tcp::socket::keep_alive(true), error);
     if (!error && receive_buffer_bytes) {
-      socket_.set_option(tcp::socket::receive_buffer_size(*receive_buffer_bytes), error);
+      error = socket_.set_option(tcp::socket::receive_buffer_size(*receive_buffer_bytes), error);
     }
     const Fulfil done;
     if (error) {
@@ -103,12 +103,14 @@ Future<absl::StatusOr<Endpoints>> Resolve(tcp::resolver& resolver, const Address
 
 }  // namespace
 
-Task<std::unique_ptr<Stream>> ConnectTcp(asio::io_context& loop, Address address,
+Task<std::unique_ptr<Stream>> ConnectTcp(asio::io_context& loop, Address address, int attempt,
                                          std::optional<int> receive_buffer_bytes) {
   tcp::resolver resolver(loop);
   CO_ASSIGN(const Endpoints endpoints, Resolve(resolver, address));
   absl::Status status = RetriableError("the name has no address");
-  for (const tcp::endpoint& endpoint : endpoints) {
+  for (size_t i = 0; i < endpoints.size(); ++i) {
+    const tcp::endpoint& endpoint =
+        endpoints[(i + static_cast<size_t>(attempt)) % endpoints.size()];
     auto stream = std::make_unique<TcpStream>(loop);
     status = co_await stream->Connect(endpoint, receive_buffer_bytes);
     if (status.ok()) co_return std::move(stream);

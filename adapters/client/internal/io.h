@@ -38,8 +38,9 @@ class Stream {
   virtual Future<absl::Status> Writable() = 0;
 };
 
-// Tries each of the host's addresses in turn, for as long as the caller waits.
-Task<std::unique_ptr<Stream>> ConnectTcp(asio::io_context& loop, Address address,
+// Tries each of the host's addresses in turn, for as long as the caller waits. Each `attempt`
+// begins with another, so that a silent one cannot hide the rest.
+Task<std::unique_ptr<Stream>> ConnectTcp(asio::io_context& loop, Address address, int attempt,
                                          std::optional<int> receive_buffer_bytes);
 
 // Calls a function when a deadline passes. Putting the deadline off costs no system call.

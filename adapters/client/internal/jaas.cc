@@ -99,7 +99,7 @@ absl::StatusOr<LoginModule> ParseJaasConfig(absl::string_view text) {
   Scanner scanner(text);
   const std::optional<std::string> name = scanner.Word();
   if (!name) return scanner.Expected("the name of a login module");
-  const absl::Status no_flag = scanner.Expected("the word 'required'");
+  absl::Status no_flag = scanner.Expected("the word 'required'");
   if (!IsControlFlag(scanner.Word().value_or(""))) return no_flag;
 
   LoginModule module{.name = *name};

@@ -123,9 +123,11 @@ absl::StatusOr<KeyStore> ParseKeyStore(const std::string& content, const std::st
   ERR_clear_error();
   absl::StatusOr<KeyStore> store = ParseAnyFormat(content, password);
   if (store.ok() && store->key != nullptr) {
-    std::ranges::stable_partition(store->certificates, [&](const Owned<X509>& certificate) {
+    auto& all = store->certificates;
+    const auto own = std::ranges::find_if(all, [&](const Owned<X509>& certificate) {
       return X509_check_private_key(certificate.get(), store->key.get()) == 1;
     });
+    if (own != all.end()) std::rotate(all.begin(), own, own + 1);
   }
   ERR_clear_error();
   if (store.ok() && store->certificates.empty()) {

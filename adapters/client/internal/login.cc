@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "kmirror/adapters/client/internal/credential_file.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/adapters/client/internal/sasl.h"
@@ -21,6 +22,7 @@ using kmirror::internal::Scope;
 
 // Kafka refuses logins that are closer together.
 constexpr Millis kMinLoginInterval{1000};
+constexpr char kByteOrderMark[] = "\xef\xbb\xbf";
 constexpr Millis kMaxLifetime = std::chrono::hours(24 * 365);
 
 class Login {
@@ -90,7 +92,7 @@ class Login {
       if (!token.ok()) {
         co_return RetriableError("no OAUTHBEARER token: " + OneLine(token.status().message()));
       }
-      secret_ = std::string(absl::StripAsciiWhitespace(*token));
+      secret_ = std::string(absl::StripAsciiWhitespace(absl::StripPrefix(*token, kByteOrderMark)));
       co_return OAuthBearerExchange(config_, secret_);
     }
     absl::StatusOr<std::string> nonce = RandomNonce();

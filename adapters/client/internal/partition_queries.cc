@@ -21,7 +21,7 @@ struct EpochEnds {
   using Answer = EpochEnd;
   using Request = wire::OffsetForLeaderEpochRequest;
 
-  static const SourcePartition& Source(const Query& query) { return query.source; }
+  static SourcePartition Source(const Query& query) { return query.source; }
   static Request::Partition ToWire(const Query& query) {
     return {query.source.partition.partition, query.source.current_epoch, query.epoch};
   }
@@ -38,7 +38,7 @@ struct LogStarts {
   using Answer = Offset;
   using Request = wire::ListOffsetsRequest;
 
-  static const SourcePartition& Source(const Query& query) { return query; }
+  static SourcePartition Source(const Query& query) { return query; }
   static Request::Partition ToWire(const Query& query) {
     return {query.partition.partition, query.current_epoch, wire::kEarliestTimestamp};
   }
@@ -103,7 +103,7 @@ class LeaderQuery {
     std::vector<Round> rounds;
     std::map<TopicPartition, size_t> seen;
     for (size_t i = 0; i < queries_.size(); ++i) {
-      const TopicPartition& partition = Kind::Source(queries_[i]).partition;
+      const TopicPartition partition = Kind::Source(queries_[i]).partition;
       const size_t round = seen[partition]++;
       if (round == rounds.size()) rounds.emplace_back();
       rounds[round][partition] = i;
@@ -141,7 +141,7 @@ class LeaderQuery {
     std::vector<std::string> topics;
     if (connection_.VersionOf(wire::kMetadataApi) < kMetadataWithTopicIds) return topics;
     for (const auto& query : queries_) {
-      const SourcePartition& source = Kind::Source(query);
+      const SourcePartition source = Kind::Source(query);
       if (source.topic_id.known()) topics.push_back(source.partition.topic);
     }
     return topics;
@@ -151,7 +151,7 @@ class LeaderQuery {
     std::map<std::string, const wire::MetadataResponse::Topic*> topics;
     for (const auto& topic : response.topics) topics[topic.name] = &topic;
     for (size_t i = 0; i < queries_.size(); ++i) {
-      const SourcePartition& source = Kind::Source(queries_[i]);
+      const SourcePartition source = Kind::Source(queries_[i]);
       if (!source.topic_id.known() || !answers_[i].ok()) continue;
       const wire::MetadataResponse::Topic* topic = topics[source.partition.topic];
       if (topic == nullptr || topic->error_code != ErrorCode::kNone) {

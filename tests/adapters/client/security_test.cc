@@ -172,7 +172,7 @@ TEST_F(Sasl, LogsInAgainOnTheSameConnectionWithTheFilesNewToken) {
       {{"security.protocol", "SASL_PLAINTEXT"},
        {"sasl.mechanism", "OAUTHBEARER"},
        {"sasl.jaas.config", "M required extension_pool=\"p1\";"},
-       {"sasl.oauthbearer.token.endpoint.url", "file://" + FileWith("jwt", "a.b\n")}});
+       {"sasl.oauthbearer.token.endpoint.url", "file://" + FileWith("jwt", "\ufeffa.b\r\n")}});
   ASSERT_TRUE(source.Describe().ok());
   EXPECT_EQ(LastLogin(), "n,,\1auth=Bearer a.b\1pool=p1\1\1");
   FileWith("jwt", "c.d");
