@@ -1,6 +1,5 @@
 // The disaster-recovery drill. A serves production, and B stands by.
 #include <algorithm>
-#include <future>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -31,17 +30,6 @@ bool OnEveryPartition(Predicate holds) {
     if (!holds(TopicPartition{kTopic, index})) return false;
   }
   return true;
-}
-
-// Waits for one call of the store.
-template <typename T, typename Call>
-T Await(Call call) {
-  std::promise<Result<T>> promise;
-  std::future<Result<T>> result = promise.get_future();
-  call([promise = std::move(promise)](Result<T> answer) mutable {
-    promise.set_value(std::move(answer));
-  });
-  return Must(result.get());
 }
 
 absl::Cord PreservedBatches(Site& site, const TopicPartition& partition) {

@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
@@ -54,6 +56,17 @@ class Site final : private Observer {
   std::unique_ptr<broker::Broker> broker_;
   std::optional<Cluster> client_;
 };
+
+// Waits for one call of the store.
+template <typename T, typename Call>
+T Await(Call call) {
+  std::promise<Result<T>> promise;
+  std::future<Result<T>> result = promise.get_future();
+  call([promise = std::move(promise)](Result<T> answer) mutable {
+    promise.set_value(std::move(answer));
+  });
+  return Must(result.get());
+}
 
 void Step(absl::string_view title);
 void Tell(absl::string_view line);
