@@ -12,6 +12,7 @@
 
 #include "kmirror/adapters/disk/disk_store.h"
 #include "kmirror/examples/broker/options.h"
+#include "kmirror/examples/broker/request_size.h"
 #include "kmirror/examples/broker/server.h"
 #include "kmirror/wire/protocol/frame.h"
 
@@ -81,6 +82,10 @@ void DecodeAndServe(Node& node, const Caller& caller, const absl::Cord& frame,
   absl::StatusOr<Request> request =
       wire::DecodeRequest<Request>(caller.header, frame, node.options.limits);
   if (!request.ok()) return std::move(done)(request.status());
+  if (!RequestSize::IsAllowed(*request)) {
+    return std::move(done)(absl::InvalidArgumentError(
+        "a request names over 100,000 partitions, or a topic of over 249 bytes"));
+  }
 
   auto send = [executor = node.executor, header = caller.header, wanted = WantsResponse(*request),
                done = std::move(done)](Response* response) mutable {

@@ -89,8 +89,11 @@ template <typename Answer>
 void NameCoordinator(const Node& node, const Caller& caller, wire::CoordinatorType type,
                      Answer& answer) {
   if (type != wire::CoordinatorType::kGroup) {
-    return SetError(
-        answer, KafkaError(kInvalidRequest, "this broker has no transactions and no share groups"));
+    // librdkafka retries every error but TRANSACTIONAL_ID_AUTHORIZATION_FAILED.
+    const ErrorCode code =
+        type == wire::CoordinatorType::kTransaction ? ErrorCode{53} : kInvalidRequest;
+    return SetError(answer,
+                    KafkaError(code, "this broker has no transactions and no share groups"));
   }
   answer.node_id = node.options.node_id;
   answer.host = caller.broker_address(node).host;

@@ -43,6 +43,7 @@ void LeaveGroup(Node& node, const Caller& /*caller*/, const wire::LeaveGroupRequ
 
 ErrorCode Commit(Node& node, const OffsetCommitRequest& request, const std::string& name,
                  const OffsetCommitRequest::Partition& asked) {
+  if (request.group_id.size() > kGroupIdBytesMax) return kInvalidGroupId;
   const ErrorCode error =
       node.groups.Find(request.group_id).CheckCommit(request.member_id, request.generation_id);
   if (error != kNone) return error;

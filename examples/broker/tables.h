@@ -18,7 +18,10 @@
 
 namespace kmirror::broker {
 
+// These two are for clients. What a mirror brings may be as long as the protocol allows.
+inline constexpr size_t kGroupIdBytesMax = 1024;
 inline constexpr size_t kOffsetMetadataBytesMax = 4096;
+
 inline constexpr size_t kOffsetsMax = 1'000'000;
 inline constexpr size_t kTopicConfigsMax = 256;
 inline constexpr size_t kAclsMax = 100'000;

@@ -180,6 +180,21 @@ TEST_F(RequestsTest, UnreadableInputClosesOnlyItsOwnConnection) {
   EXPECT_EQ(Write("still here"), Offset(0));
 }
 
+TEST_F(RequestsTest, ASmallRequestCannotAskForUnboundedWork) {
+  const auto answered = [&](const auto& request, int16_t version) {
+    const RawConnection connection(site_);
+    connection.Write(RawConnection::Frame(request, version));
+    return connection.ReadFrame().has_value();
+  };
+  using Topics = std::vector<wire::OffsetFetchRequest::Topic>;
+  const Topics many = {{"t", std::vector<int32_t>(60'000)}};
+  EXPECT_TRUE(answered(wire::OffsetFetchRequest{.groups = {{"a", many}}}, 8));
+  EXPECT_FALSE(answered(wire::OffsetFetchRequest{.groups = {{"a", many}, {"b", many}}}, 8));
+  const std::string long_name(250, 'x');
+  EXPECT_FALSE(answered(FetchRequest{.topics = {{.topic = long_name, .partitions = {{}}}}}, 11));
+  EXPECT_FALSE(answered(wire::ProduceRequest{.topics = {{long_name, {{}}}}}, 7));
+}
+
 TEST_F(RequestsTest, DamagedRequestsNeverStopTheBroker) {
   constexpr uint32_t kSeed = 1279;
   SCOPED_TRACE(testing::Message() << "seed " << kSeed);
@@ -201,8 +216,9 @@ TEST_F(RequestsTest, DamagedRequestsNeverStopTheBroker) {
     std::string frame = frames[i % std::size(frames)];
     frame[kSizeAndKey + random() % (frame.size() - kSizeAndKey)] = static_cast<char>(random());
     const RawConnection connection(site_);
-    connection.Write(frame);
-    connection.ReadFrame();
+    // The damage may set acks=0, which has no answer. The second request has.
+    connection.Write(frame + RawConnection::Frame(wire::ApiVersionsRequest{}, 0));
+    ASSERT_NO_THROW(connection.ReadFrame()) << testing::PrintToString(frame);
   }
   EXPECT_EQ(Must(wire::DecodeRecords(client().FetchAll(t0_))).at(0).value, "one");
 }
@@ -263,6 +279,12 @@ TEST_F(RequestsTest, ARetryIsStoredOnceAndProducerIdsDifferFromAnotherClusters) 
 
   Site other(directory_.path() / "b");
   EXPECT_NE(other.client().Send(wire::InitProducerIdRequest{}).producer_id, batch.producer_id);
+}
+
+TEST_F(RequestsTest, ATransactionalProducerGetsAnErrorThatNoClientRetries) {
+  const auto found = RawConnection(site_).Ask(
+      wire::FindCoordinatorRequest{"x", wire::CoordinatorType::kTransaction}, 2);
+  EXPECT_EQ(static_cast<int>(found.error_code), 53);
   EXPECT_EQ(client().Send(wire::InitProducerIdRequest{.transactional_id = "x"}).error_code,
             kInvalidRequest);
 }
@@ -429,17 +451,24 @@ TEST_F(RequestsTest, AMirrorTopicRefusesEveryChangeUntilItIsStoppedEvenAcrossARe
     return std::vector{
         ErrorCodeOf(b.client().Produce(t0_, BatchOf("local")).status()),
         b.client().Send(trim).topics.at(0).partitions.at(0).error_code,
-        b.client().Send(wire::CreatePartitionsRequest{{{"t", 3}}}).results.at(0).error_code,
-        b.client().Send(wire::DeleteTopicsRequest{{"t"}}).results.at(0).error_code};
+        b.client().Send(wire::CreatePartitionsRequest{{{"t", 3}}}).results.at(0).error_code};
+  };
+  const auto deletion = [&] {
+    return b.client().Send(wire::DeleteTopicsRequest{{"t"}}).results.at(0).error_code;
   };
   const std::vector refused = {kReadOnlyTopic, kInvalidClusterMirrorState,
-                               kInvalidClusterMirrorState, kInvalidClusterMirrorState};
+                               kInvalidClusterMirrorState};
   EXPECT_EQ(errors(), refused);
   b.Stop();
   b.Start();
+  EXPECT_EQ(deletion(), kInvalidClusterMirrorState);
   EXPECT_EQ(errors(), refused);
   demo::StopMirror(b, "m");
-  EXPECT_EQ(errors(), std::vector(4, kNone));
+  EXPECT_EQ(errors(), std::vector(3, kNone));
+  // The partition that was just added opens too.
+  demo::AwaitPartitions(b, "m", [](const auto& /*id*/, const auto& p) { return p.writable; });
+  EXPECT_TRUE(b.client().Produce({"t", 2}, BatchOf("local")).ok());
+  EXPECT_EQ(deletion(), kNone);
 }
 
 TEST_F(RequestsTest, AMirrorReadsNoFileOutsideTheSecretsDirectory) {
