@@ -143,7 +143,7 @@ def test_the_demo_only_reads_from_a_given_source(lab: Lab, topic: str) -> None:
 
     assert topic in output
     assert link.bytes_received > 1_000_000
-    assert link.requests.keys() <= set(Api) - {Api.PRODUCE, Api.ALTER_CONFIGS}
+    assert link.requests.keys() <= set(Api) - {Api.PRODUCE, Api.OFFSET_COMMIT, Api.ALTER_CONFIGS}
 
 
 def test_the_demo_names_a_source_that_it_cannot_reach(dead_address: str) -> None:

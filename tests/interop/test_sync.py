@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness import wire
 from harness.clients import numbered
 from harness.cluster import Cluster
 from harness.kafka import Kafka
@@ -84,7 +86,9 @@ def test_5000_groups_sync_in_one_cycle_that_does_not_stall_the_copy(lab: Lab, to
     source.create_topic(topic)
     source.write(topic, numbered("record", 5000))
     offsets = {group: offset for offset, group in enumerate(numbered("group", 5000))}
-    source.commit_offsets(topic, offsets)
+    source.commit_offsets(topic, {"group-0": 0})  # Waits for Kafka to start its coordinator.
+    with ThreadPoolExecutor(32) as pool:
+        list(pool.map(lambda g: wire.commit_offset(source.address, g, topic, offsets[g]), offsets))
     link = lab.link(source)
     link.hold_requests(Api.OFFSET_FETCH)
     mirror = lab.mirror(source, broker, topic, {"request.timeout.ms": "300000"}, through=link)
@@ -99,7 +103,7 @@ def test_5000_groups_sync_in_one_cycle_that_does_not_stall_the_copy(lab: Lab, to
 
     seconds = seconds_until(all_listed, "the groups")
     print(f"5000 groups took {seconds:.1f} s and {link.requests[Api.OFFSET_FETCH]} OffsetFetches")
-    assert broker.committed_offsets(topic, list(offsets)) == offsets
+    assert {g: wire.committed_offset(broker.address, g, topic) for g in offsets} == offsets
 
 
 def test_an_active_local_group_keeps_its_offset(lab: Lab, kafka: Kafka, topic: str) -> None:

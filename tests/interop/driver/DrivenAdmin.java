@@ -1,6 +1,5 @@
 import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -13,7 +12,6 @@ import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.ElectionType;
-import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
@@ -108,17 +106,9 @@ final class DrivenAdmin implements Driver.Client {
   }
 
   private Void commitOffsets(TopicPartition partition, JsonNode offsetByGroup) throws Exception {
-    List<KafkaFuture<Void>> pending = new ArrayList<>();
     for (Map.Entry<String, JsonNode> group : offsetByGroup.properties()) {
       var offset = Map.of(partition, new OffsetAndMetadata(group.getValue().asLong()));
-      pending.add(admin.alterConsumerGroupOffsets(group.getKey(), offset).all());
-      // The client walks all of its pending calls at each step, so a long queue is slow.
-      if (pending.size() > 100) {
-        pending.remove(0).get();
-      }
-    }
-    for (KafkaFuture<Void> commit : pending) {
-      commit.get();
+      admin.alterConsumerGroupOffsets(group.getKey(), offset).all().get();
     }
     return null;
   }

@@ -14,6 +14,7 @@ class Api(IntEnum):
     FETCH = 1
     LIST_OFFSETS = 2
     METADATA = 3
+    OFFSET_COMMIT = 8
     OFFSET_FETCH = 9
     FIND_COORDINATOR = 10
     LIST_GROUPS = 16
@@ -61,6 +62,10 @@ class _Reader:
 
     def integers(self) -> list[int]:
         return [self.integer(4) for _ in self.items()]
+
+    def skip_to_first_partition(self) -> None:
+        _topics, _name = self.items(), self.string()
+        _partitions, _index = self.items(), self.integer(4)
 
 
 def _string(text: str) -> bytes:
@@ -115,8 +120,7 @@ def produce(address: str, topic: str, partition: int, batch: Batch) -> int:
     body = struct.pack(">hhii", -1, -1, TIMEOUT_SECONDS * 1000, 1) + _string(topic)
     body += struct.pack(">iii", 1, partition, len(data)) + data
     reply = _call(address, Api.PRODUCE, version=7, body=body)
-    _topics, _name = reply.items(), reply.string()
-    _partitions, _index = reply.items(), reply.integer(4)
+    reply.skip_to_first_partition()
     error = reply.integer(2)
     assert error == 0, f"Produce failed with error {error}"
     return reply.integer(8)
@@ -130,3 +134,21 @@ def replace_topic_configs(address: str, topic: str, configs: dict[str, str]) -> 
     _throttle, _resources = reply.integer(4), reply.items()
     error = reply.integer(2)
     assert error == 0, f"AlterConfigs failed with error {error}: {reply.string()}"
+
+
+def commit_offset(coordinator: str, group: str, topic: str, offset: int) -> None:
+    """For partition 0. With thousands of groups, this is far quicker than Java's admin client."""
+    body = _string(group) + struct.pack(">i", -1) + _string("") + struct.pack(">qi", -1, 1)
+    body += _string(topic) + struct.pack(">iiq", 1, 0, offset) + _string("")
+    reply = _call(coordinator, Api.OFFSET_COMMIT, version=2, body=body)
+    reply.skip_to_first_partition()
+    error = reply.integer(2)
+    assert error == 0, f"OffsetCommit failed with error {error}"
+
+
+def committed_offset(coordinator: str, group: str, topic: str) -> int:
+    """For partition 0; -1 if there is none."""
+    body = _string(group) + struct.pack(">i", 1) + _string(topic) + struct.pack(">ii", 1, 0)
+    reply = _call(coordinator, Api.OFFSET_FETCH, version=2, body=body)
+    reply.skip_to_first_partition()
+    return reply.integer(8)

@@ -41,14 +41,17 @@ class Workload:
         assert {batch.codec for batch in self._source.batches(self.codecs)} == set(CODECS)
 
     def check_copy(self, mirror: Mirror) -> None:
-        """The same bytes and topic ids, in files that Kafka's own tool accepts."""
+        """The same bytes and topic ids, in files that kafka-dump-log accepts. Stops our broker."""
         assert isinstance(mirror.destination, Broker)
         mirror.wait_until_identical(*self.topics)
         for topic in self.topics:
             if self._source.version != "2.1.1":  # It has no topic ids.
                 assert mirror.destination.topic_id(topic) == self._source.topic_id(topic)
+        mirror.destination.stop()  # That completes the indexes.
+        for topic in self.topics:
             for partition in self._source.metadata().topics[topic]:
                 check_with_dump_log(mirror.destination, topic, partition)
+        assert any(file.stat().st_size for file in mirror.destination.data.glob("*/*.index"))
 
     def _write_compacted(self) -> None:
         # One replica, since each would be compacted in its own way. Every write rolls a segment.
