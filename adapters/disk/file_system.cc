@@ -82,6 +82,15 @@ class OpenFiles {
     return file;
   }
 
+  // Null unless it is open.
+  std::shared_ptr<Descriptor> Find(const std::string& path) {
+    const std::lock_guard lock(mutex_);
+    const auto found = by_path_.find(path);
+    if (found == by_path_.end()) return nullptr;
+    order_.splice(order_.begin(), order_, found->second);
+    return found->second->second;
+  }
+
   void Forget(const std::string& path) {
     Order closing;
     const std::lock_guard lock(mutex_);
@@ -91,14 +100,6 @@ class OpenFiles {
 
  private:
   using Order = std::list<std::pair<std::string, std::shared_ptr<Descriptor>>>;
-
-  std::shared_ptr<Descriptor> Find(const std::string& path) {
-    const std::lock_guard lock(mutex_);
-    const auto found = by_path_.find(path);
-    if (found == by_path_.end()) return nullptr;
-    order_.splice(order_.begin(), order_, found->second);
-    return found->second->second;
-  }
 
   void Unlist(Order::iterator file, Order& closing) {
     by_path_.erase(file->first);
@@ -210,6 +211,8 @@ class PosixFileSystem final : public FileSystem {
   }
 
   absl::Status Sync(const std::string& path) override {
+    // So that what was just written can be synced even when the process is out of descriptors.
+    if (const auto file = open_.Find(path)) return CheckSync(fsync(file->number()), path);
     TRY_ASSIGN(const auto file, OpenDescriptor(path, O_RDONLY));
     return CheckSync(fsync(file->number()), path);
   }

@@ -266,7 +266,11 @@ absl::Status Log::DropTail(Offset offset, const Place& place) {
   }
   if (place.position > 0) TRY(segments_.back().Truncate(place.position));
   if (offset == start_) return DropAll();
+  const uint64_t last_size = segments_.empty() ? 0 : segments_.back().size();
   TRY(Recover(LastClose::kUnclean));
+  if (!segments_.empty() && segments_.back().size() != last_size) {
+    return OutcomeUnknownError(absl::StrCat(directory_, " was damaged below the cut"));
+  }
   // Only the base of an empty segment can record an end that lies in a gap.
   return end_ < offset ? Roll(offset) : absl::OkStatus();
 }

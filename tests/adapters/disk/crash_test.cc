@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 #include "tests/adapters/disk/store_under_test.h"
 
@@ -95,8 +96,26 @@ void CheckLog(const StoreUnderTest& store, const Model& before, const Model& aft
   for (const auto& [id, tail] : tails) ASSERT_EQ(store.ReadTail(id), tail);
 }
 
-void CheckCopy(std::shared_ptr<MemoryFileSystem> files, const Model& before, const Model& after) {
-  StoreUnderTest store(std::move(files));
+// What a store has found after a crash is as durable as what it has written since.
+void CheckSecondCrash(const StoreUnderTest& store, const MemoryFileSystem& files) {
+  Must(store.Sync());
+  StoreUnderTest again(files.AfterCrash(Loss::kEverything));
+  again.options.log_threads = 1;
+  ASSERT_EQ(again.Open(), absl::OkStatus());
+  ASSERT_EQ(again.ReadAll(), store.ReadAll());
+  ASSERT_EQ(again.Tails(), store.Tails());
+  ASSERT_EQ(Must(again.Load(kKey)), Must(store.Load(kKey)));
+}
+
+struct Copy {
+  std::string moment;
+  Loss loss = Loss::kNothing;
+  std::shared_ptr<MemoryFileSystem> files;
+};
+
+void CheckCopy(const Copy& copy, const Model& before, const Model& after) {
+  SCOPED_TRACE(copy.moment);
+  StoreUnderTest store(copy.files);
   store.options.log_threads = 1;
   ASSERT_EQ(store.Open(), absl::OkStatus());
   const auto either = [&](const auto& found, auto Model::* field) {
@@ -106,10 +125,12 @@ void CheckCopy(std::shared_ptr<MemoryFileSystem> files, const Model& before, con
   ASSERT_TRUE(either(store.catalog().Snapshot(), &Model::catalog));
   ASSERT_TRUE(either(store.keyed().Load(), &Model::keyed));
   ASSERT_TRUE(either(store.metadata().FindTopic("other") != nullptr, &Model::has_other_topic));
+  ASSERT_NE(store.metadata().FindTopic("orders"), nullptr);
   ASSERT_TRUE(either(store.leadership().epoch - 1, &Model::leader_epoch));
   ASSERT_FALSE(absl::StrContains(store.TakeNews(), "offline"));
   ASSERT_EQ(store.Ensure({"other", {}, 3}), absl::OkStatus());
-  CheckLog(store, before, after);
+  ASSERT_NO_FATAL_FAILURE(CheckLog(store, before, after));
+  if (copy.loss == Loss::kNothing) CheckSecondCrash(store, *copy.files);
 }
 
 class Workload {
@@ -129,13 +150,13 @@ class Workload {
     SCOPED_TRACE(name);
     (this->*action)();
     Must(store_.Load(kKey));  // Lets what runs in the background finish.
-    for (const auto& [moment, copy] : TakeCopies()) {
-      SCOPED_TRACE(moment);
+    for (const Copy& copy : TakeCopies()) {
       ASSERT_NO_FATAL_FAILURE(CheckCopy(copy, before, model_));
       ++crashes_;
     }
     for (const Loss loss : {Loss::kEverything, Loss::kAnything}) {
-      ASSERT_NO_FATAL_FAILURE(CheckCopy(files_->AfterCrash(loss, random_()), model_, model_));
+      const Copy copy = {"afterwards", loss, files_->AfterCrash(loss, random_())};
+      ASSERT_NO_FATAL_FAILURE(CheckCopy(copy, model_, model_));
     }
     ASSERT_EQ(store_.ReadAll(), model_.Bytes(model_.start, model_.end));
     CheckDerivedState(store_, model_, Must(store_.Describe()));
@@ -144,7 +165,7 @@ class Workload {
   int crashes() const { return crashes_; }
 
  private:
-  using Copies = std::vector<std::pair<std::string, std::shared_ptr<MemoryFileSystem>>>;
+  using Copies = std::vector<Copy>;
 
   int64_t Below(size_t limit) { return static_cast<int64_t>(random_() % limit); }
 
@@ -154,8 +175,8 @@ class Workload {
       // The gentlest and the harshest crash take turns.
       const Loss extreme = ++copy_count_ % 3 == 0 ? Loss::kNothing : Loss::kEverything;
       for (const Loss loss : {extreme, Loss::kAnything}) {
-        copies_.emplace_back(std::string("before ").append(call).append(" ").append(path),
-                             files->AfterCrash(loss, copy_count_));
+        copies_.push_back(
+            {absl::StrCat("before ", call, " ", path), loss, files->AfterCrash(loss, copy_count_)});
       }
       return absl::OkStatus();
     });
@@ -326,7 +347,8 @@ TEST(CrashTest, NothingReportedDurableIsLostAtAnyWrite) {
     Workload workload(seed);
     for (int step = 0; step < 50; ++step) {
       SCOPED_TRACE(testing::Message() << "seed " << seed << ", step " << step);
-      ASSERT_NO_FATAL_FAILURE(workload.Step());
+      ASSERT_NO_THROW(workload.Step());
+      if (HasFailure()) return;
     }
     crashes += workload.crashes();
   }

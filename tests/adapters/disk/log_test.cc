@@ -173,6 +173,14 @@ TEST_F(LogTest, NeverCutsAtDamageInASealedSegment) {
   EXPECT_EQ(SegmentBases().size(), 3);
 }
 
+TEST_F(LogTest, ACutThatFindsDamageBelowItLeavesNoHole) {
+  const std::vector<std::string> batches = Fill(12);
+  Damage(kFirstSegment, batches[0].size() + 70, "x");
+  EXPECT_TRUE(Fails(Cut(Offset(8), Offset(8)), kDeadlineExceeded, "damaged below the cut"));
+  EXPECT_EQ(end(), Offset(2));
+  EXPECT_EQ(File("00000000000000000002.0.torn").size(), Join(batches, 1, 4).size());
+}
+
 TEST_F(LogTest, RefusesEachFileOfANewerFormatAndLeavesIt) {
   Must(Restart(Offset(1)));
   Fill(1);
