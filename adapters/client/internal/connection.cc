@@ -237,7 +237,8 @@ void Connection::OnSetupTimeout() {
 void Connection::OnStreamFailure(const absl::Status& why) {
   // Negotiate() may want to dial again.
   if (step_ == Step::kVersions && !was_ready_) return pipeline_->Abandon(why);
-  Close(WithHint(why));
+  // A broker hangs up right after it refuses a login. That response, already posted, goes first.
+  scope_.Post([this, why] { Close(WithHint(why)); });
 }
 
 // A listener with another security.protocol just hangs up, so the step is the only clue.

@@ -69,8 +69,10 @@ Task<std::vector<Acl>> DescribeAcls(Cluster& cluster) {
   const wire::DescribeAclsRequest every_rule;
   CO_ASSIGN(const wire::DescribeAclsResponse response, connection->Send(every_rule));
   if (response.error_code != ErrorCode::kNone) {
+    // Kafka's own words for this one are a dump of the request, and differ each time.
+    const bool denied = response.error_code == ErrorCode::kClusterAuthorizationFailed;
     co_return BrokerError(connection->address().ToString() + ": DescribeAcls", response.error_code,
-                          response.error_message);
+                          denied ? "it needs Describe on the cluster" : response.error_message);
   }
   std::vector<Acl> acls;
   size_t name_bytes = 0;

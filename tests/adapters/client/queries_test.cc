@@ -134,6 +134,9 @@ TEST_F(Queries, ConfigsAreOnlyATopicsOwn) {
 TEST_F(Queries, NoAuthorizerIsNotAnEmptyListOfAcls) {
   broker.Always<wire::DescribeAclsRequest>({.error_code = ErrorCode::kSecurityDisabled});
   EXPECT_TRUE(Fails(source.Call(&SourceClient::DescribeAcls), kUnimplemented, "SECURITY_DISABLED"));
+  broker.Always<wire::DescribeAclsRequest>({0, ErrorCode::kClusterAuthorizationFailed, "Request("});
+  EXPECT_TRUE(Fails(source.Call(&SourceClient::DescribeAcls), kPermissionDenied,
+                    "(it needs Describe on the cluster)"));
   broker.Always<wire::DescribeAclsRequest>({.resources = {{2, "ord", 4, {{"User:a", "*", 3, 3}}}}});
   EXPECT_EQ(source.Call(&SourceClient::DescribeAcls).value(),
             (std::vector<Acl>{{Acl::Resource::kTopic, "ord", Acl::Pattern::kPrefixed, "User:a", "*",

@@ -165,6 +165,18 @@ TEST_F(Sasl, ARefusalGivesItsCauseWithoutThePassword) {
   EXPECT_TRUE(broker.Requests(wire::kMetadataApi).empty());
 }
 
+TEST_F(Sasl, ARefusalIsNotLostToTheHangUpThatFollowsIt) {
+  broker.OnRaw(wire::kSaslAuthenticateApi, [](const ScriptedBroker::Received& request) {
+    const wire::SaslAuthenticateResponse refusal{ErrorCode::kSaslAuthenticationFailed, "no"};
+    return ScriptedBroker::Action{ScriptedBroker::Answer(request, refusal).bytes, true};
+  });
+  SourceUnderTest source(broker.address(), With(Plain(), {{"reconnect.backoff.ms", "0"}}));
+  // Whether the two are read together is a race.
+  for (int i = 0; i < 200; ++i) {
+    ASSERT_TRUE(Fails(source.Describe(), kUnauthenticated, "authentication failed: no"));
+  }
+}
+
 TEST_F(Sasl, LogsInAgainOnTheSameConnectionWithTheFilesNewToken) {
   broker.Always<wire::SaslAuthenticateRequest>({.session_lifetime_ms = 1});
   SourceUnderTest source(
