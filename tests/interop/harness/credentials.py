@@ -1,0 +1,60 @@
+"""Certificates, key stores and tokens, made with the tools that users make them with."""
+
+import base64
+import json
+import time
+from pathlib import Path
+
+from harness.process import LOOPBACK, output_of
+
+STORE_PASSWORD = "store-secret"
+
+
+class Authority:
+    """A certificate authority that keeps its files in `folder`."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder = folder
+        self._key, self.certificate = self._request(name)
+
+    def issue(self, name: str) -> Path:
+        """A PEM file with a key and its certificate, which is good only for the loopback IP."""
+        key, certificate = self._request(
+            name,
+            *("-CA", self.certificate, "-CAkey", self._key),
+            *("-addext", f"subjectAltName=IP:{LOOPBACK}", "-addext", "basicConstraints=CA:FALSE"),
+        )
+        both = self._folder / f"{name}.pem"
+        both.write_text(key.read_text() + certificate.read_text())
+        return both
+
+    def java_truststore(self, kind: str) -> Path:
+        store = self.certificate.with_suffix(f".{kind.lower()}")
+        options = ["-noprompt", "-storetype", kind, "-storepass", STORE_PASSWORD]
+        output_of(
+            ["keytool", "-importcert", "-file", self.certificate, "-keystore", store, *options]
+        )
+        return store
+
+    def _request(self, name: str, *options: str | Path) -> tuple[Path, Path]:
+        key, certificate = self._folder / f"{name}.key", self._folder / f"{name}.crt"
+        request = ["openssl", "req", "-x509", "-noenc", "-subj", f"/CN={name}"]
+        request += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+        output_of([*request, "-keyout", key, "-out", certificate, *options])
+        return key, certificate
+
+
+def as_pkcs12(pem: Path) -> Path:
+    store = pem.with_suffix(".p12")
+    password = f"pass:{STORE_PASSWORD}"
+    output_of(["openssl", "pkcs12", "-export", "-in", pem, "-out", store, "-passout", password])
+    return store
+
+
+def write_token(file: Path, user: str, seconds_left: int) -> Path:
+    """An unsigned JWT, which is what Kafka accepts when it is given no validator."""
+    now = int(time.time())
+    parts = [{"alg": "none"}, {"sub": user, "iat": now - 7200, "exp": now + seconds_left}]
+    encoded = [base64.urlsafe_b64encode(json.dumps(part).encode()).decode() for part in parts]
+    file.write_text("".join(part.rstrip("=") + "." for part in encoded) + "\n")
+    return file
