@@ -24,7 +24,7 @@ struct UnknownResponse : wire::AdminResponse {
 
   void Fields(wire::Codec& c) {
     std::optional<std::vector<int8_t>> nothing;
-    AdminResponse::Fields(c);
+    HeadFields(c);
     c.Field(nothing);
   }
 };

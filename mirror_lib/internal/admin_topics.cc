@@ -41,7 +41,7 @@ struct Selection {
 
 template <typename Request>
 absl::StatusOr<Selection> Select(AdminCall& call, const Request& request) {
-  const absl::Status allowed = call.Authorize(Acl::Operation::kAlter, request.mirror_name);
+  absl::Status allowed = call.Authorize(Acl::Operation::kAlter, request.mirror_name);
   if (!allowed.ok()) return allowed;
   Selection selection{.mirror = request.mirror_name,
                       .whole_mirror = !request.topics && !request.topic_patterns};

@@ -63,8 +63,9 @@ absl::Status ReadName(absl::string_view text, absl::Span<const char* const> name
 absl::Status ReadPattern(const std::string& text, Patterns& value) {
   if (text.empty()) return absl::OkStatus();
   absl::StatusOr<Patterns> compiled = Patterns::Compile({text});
-  if (compiled.ok()) value = *std::move(compiled);
-  return compiled.status();
+  if (!compiled.ok()) return compiled.status();
+  value = *std::move(compiled);
+  return absl::OkStatus();
 }
 
 template <typename Enum>

@@ -69,7 +69,7 @@ struct AdminResponse {
   int32_t throttle_time_ms = 0;
   AdminError error;
 
-  void Fields(Codec& c) {
+  void HeadFields(Codec& c) {
     c.Field(throttle_time_ms);
     error.InlineFields(c);
   }
@@ -96,7 +96,7 @@ struct MirrorResponse : AdminResponse {
   std::vector<std::string> warnings;
 
   void Fields(Codec& c) {
-    AdminResponse::Fields(c);
+    HeadFields(c);
     c.Tagged(0, warnings);
   }
 };
@@ -175,7 +175,7 @@ struct MirrorTopicsResponse : AdminResponse {
   std::vector<MirrorTopicResult> topics;
 
   void Fields(Codec& c) {
-    AdminResponse::Fields(c);
+    HeadFields(c);
     c.Field(topics);
   }
 };
@@ -271,7 +271,7 @@ struct ListClusterMirrorsResponse : AdminResponse {
   std::vector<Mirror> mirrors;
 
   void Fields(Codec& c) {
-    AdminResponse::Fields(c);
+    HeadFields(c);
     c.Field(mirrors);
   }
 };
@@ -413,7 +413,7 @@ struct DescribeClusterMirrorsResponse : AdminResponse {
   std::vector<DescribedMirror> mirrors;
 
   void Fields(Codec& c) {
-    AdminResponse::Fields(c);
+    HeadFields(c);
     c.Field(mirrors);
   }
 };
@@ -476,7 +476,7 @@ struct LookUpMirrorsResponse : AdminResponse {
   std::vector<Partition> partitions;
 
   void Fields(Codec& c) {
-    AdminResponse::Fields(c);
+    HeadFields(c);
     c.Field(partitions);
   }
 };
@@ -538,7 +538,7 @@ struct ReadEngineStatusResponse : AdminResponse {
   std::vector<Mirror> mirrors;
 
   void Fields(Codec& c) {
-    AdminResponse::Fields(c);
+    HeadFields(c);
     c.Field(catalog_version);
     c.Field(mirrors);
   }
