@@ -58,11 +58,6 @@ bool Incomparable(const Partition& copy, const Partition& source, Offset offset)
                             copy.history.compacted_below, copy.lineage().joined_below});
 }
 
-// A source that cannot raise its epoch gives no sign of having cut its log.
-bool CutsSilently(const Partition& source) {
-  return !source.cluster().capabilities().keeps_epochs && source.history.rewinds > 0;
-}
-
 bool Recorded(const std::vector<OffsetRange>& lost, OffsetRange range) {
   return std::ranges::any_of(lost, [&](const OffsetRange& recorded) {
     return recorded.begin <= range.begin && range.end <= recorded.end;
@@ -378,7 +373,7 @@ void Checker::CheckSuccession(Partition& partition, const Replica& leader, const
   }
   if (log.batches().empty() || LeadsTo(log.batches().back()->origin, batch.origin)) return;
   const Batch& last = *log.batches().back();
-  if (Incomparable(partition, source, last.header.base_offset) || CutsSilently(source)) {
+  if (Incomparable(partition, source, last.header.base_offset)) {
     env_.Trace(partition, " joins two histories at ", batch, ", which it could not know");
     env_.Count(Probe::kUndetectableDivergence);
     lineage.joined_below = std::max(lineage.joined_below, batch.header.base_offset);

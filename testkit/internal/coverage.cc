@@ -42,6 +42,13 @@ constexpr std::array kProbeNames = {
 };
 static_assert(kProbeNames.size() == kProbeCount);
 
+// The protocol allows these two, but the engine retries a stop for ever, and has nothing to fail
+// at before it has stored a state.
+bool IsNeverTaken(PartitionState from, PartitionState to) {
+  return to == PartitionState::kFailed &&
+         (from == PartitionState::kUnknown || from == PartitionState::kStopping);
+}
+
 template <size_t kSize>
 void AddEach(std::array<int64_t, kSize>& sums, const std::array<int64_t, kSize>& counts) {
   for (size_t i = 0; i < kSize; ++i) sums[i] += counts[i];
@@ -67,7 +74,7 @@ std::vector<Coverage::Row> Coverage::Rows() const {
   }
   for (const PartitionState from : state::kPartitionStates) {
     for (const PartitionState to : state::kPartitionStates) {
-      if (from == to || !IsLegalTransition(from, to)) continue;
+      if (from == to || !IsLegalTransition(from, to) || IsNeverTaken(from, to)) continue;
       rows.push_back({"transition", absl::StrCat(Name(from), " -> ", Name(to)),
                       transitions_[IndexOf(from)][IndexOf(to)]});
     }

@@ -285,7 +285,7 @@ class MemoryLogStore final : public LogStore {
     } else {
       target.log.Truncate(request.offset);
     }
-    AfterRewrite(target);
+    AfterRewrite(target, request.expected_end);
     return absl::OkStatus();
   }
 
@@ -301,14 +301,18 @@ class MemoryLogStore final : public LogStore {
     cluster_.checker().OnRestart(target.partition, target.replica, request.offset);
     target.log.Restart(request.offset);
     target.partition.Trim(target.replica, request.offset);
-    AfterRewrite(target);
+    AfterRewrite(target, request.expected_end);
     return absl::OkStatus();
   }
 
-  void AfterRewrite(Target target) {
+  void AfterRewrite(Target target, Offset old_end) {
     cluster_.checker().OnLogRewritten(target.partition, target.replica);
     target.partition.OnLogRewritten(target.replica);
     process_.server().Poke();
+    if (!cluster_.capabilities().keeps_epochs && target.log.end() < old_end) {
+      target.partition.Elect(&target.replica);
+      process_.DeliverAllNews();
+    }
   }
 
   Result<Offset> DoTrim(Target target, const TrimRequest& request) {

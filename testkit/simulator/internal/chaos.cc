@@ -25,17 +25,19 @@ bool Electable(const Replica& replica) { return replica.assigned && !replica.bro
 
 Chaos::Chaos(Stage& stage) : stage_(stage), env_(stage.env()), random_(stage.random()) {
   transactions_ = random_.Chance(0.6);
-  keyed_ = random_.Chance(0.2);
+  keyed_ = random_.Chance(0.25);
   Allow(&Chaos::ProduceWhereWritable, 8, 1);
   Allow(&Chaos::Produce, 2, 1);
-  Allow(&Chaos::Consume, 4, 0.5);
+  Allow(&Chaos::Consume, 5, 0.6);
   Allow(&Chaos::ToggleGroup, 1, 0.2);
-  Allow(&Chaos::DeleteRecords, 2, 0.25);
+  Allow(&Chaos::DeleteRecords, 2, 0.3);
   Allow(&Chaos::Compact, 3, keyed_ ? 1 : 0);
   Allow(&Chaos::ChangeMetadata, 1, 0.15);
   Allow(&Chaos::RecreateTopic, 1, 0.02);
-  Allow(&Chaos::SwitchOver, 3, 0.7);
-  Allow(&Chaos::StartOrStop, 5, 0.7);
+  // Few commands leave mirrors running for long enough to meet the source's faults.
+  const int commands = random_.Chance(0.6) ? 4 : 1;
+  Allow(&Chaos::SwitchOver, commands, 0.7);
+  Allow(&Chaos::StartOrStop, commands + 1, 0.7);
   Allow(&Chaos::PauseOrResume, 2, 0.3);
   Allow(&Chaos::AnyCommand, 2, 0.4);
   Allow(&Chaos::Crash, 2, 0.5);
@@ -43,6 +45,7 @@ Chaos::Chaos(Stage& stage) : stage_(stage), env_(stage.env()), random_(stage.ran
   Allow(&Chaos::Isolate, 2, 0.3);
   Allow(&Chaos::Elect, 2, 0.5);
   Allow(&Chaos::ElectUncleanly, 3, 0.4);
+  Allow(&Chaos::LoseCommittedWrites, 3, 0.4);
   Allow(&Chaos::StrandWrite, 2, 0.3);
   Allow(&Chaos::RaiseEpoch, 2, 0.5);
   Allow(&Chaos::RemoveReplica, 1, 0.05);
@@ -78,15 +81,19 @@ void Chaos::Run() {
   running_ = true;
   WriteFirstBatches();
   ChooseFaults();
-  const bool strikes = random_.Chance(0.5);
   for (const Edge& edge : stage_.first_edges()) {
-    stage_.Start(edge);
-    stage_.RunFor(random_.Between<Micros>(0, 150 * kMillisecond));
+    const auto started = [&] { return edge.cluster->FindTopic(kTopic) != nullptr; };
+    for (int attempts = 0; attempts < 4 && !started(); ++attempts) {
+      stage_.Start(edge);
+      stage_.RunUntil(started, 20 * kMillisecond, 200 * kMillisecond);
+    }
+    stage_.RunFor(RandomPause());
   }
+  const bool strikes = random_.Chance(0.6);
   for (Cluster& cluster : stage_.universe().clusters()) {
     if (strikes) StrikeAfterMutations(cluster);
   }
-  for (int left = random_.Between(10, 50); left > 0 && !stage_.failed(); --left) {
+  for (int left = random_.Between(15, 70); left > 0 && !stage_.failed(); --left) {
     const Act act = random_.Among(acts_);
     (this->*act)(AnyCluster());
     stage_.RunFor(RandomPause());
@@ -262,6 +269,17 @@ void Chaos::SwitchOver(Cluster& cluster) {
   }
 }
 
+// Directly or through others.
+bool Chaos::Follows(const Cluster& follower, const Cluster& leader) const {
+  const Cluster* next = &follower;
+  for (size_t hops = 0; hops < stage_.universe().clusters().size(); ++hops) {
+    if (Stage::Desired(*next) == DesiredState::kStopped) break;
+    next = stage_.EdgeInto(*next)->source;
+    if (next == &leader) return true;
+  }
+  return false;
+}
+
 void Chaos::StartOrStop(Cluster& cluster) {
   if (Stage::Desired(cluster) != DesiredState::kStopped) {
     return stage_.Send(*stage_.EdgeInto(cluster), Action::kStop);
@@ -270,7 +288,9 @@ void Chaos::StartOrStop(Cluster& cluster) {
   for (const Edge& edge : stage_.edges()) {
     if (edge.cluster == &cluster) edges.push_back(&edge);
   }
-  if (!edges.empty()) stage_.Start(*random_.Among(edges));
+  if (edges.empty()) return;
+  const Edge& edge = *random_.Among(edges);
+  if (!Follows(*edge.source, cluster) || random_.Chance(0.2)) stage_.Start(edge);
 }
 
 void Chaos::PauseOrResume(Cluster& cluster) {
@@ -350,6 +370,32 @@ void Chaos::ElectUncleanly(Cluster& cluster) {
   if (partition->replicas().size() == 1 || !behind.broker->running()) return;
   behind.broker->Sleep();
   behind.broker->Fence();
+}
+
+// A source commits writes that one replica, or its own disk, never gets. A little later that is all
+// there is, and it takes other writes in their place.
+void Chaos::LoseCommittedWrites(Cluster& cluster) {
+  const Edge* edge = stage_.EdgeInto(cluster);
+  Cluster& source = Stage::Desired(cluster) == DesiredState::kStopped ? cluster : *edge->source;
+  Partition* partition = AnyPartition(source);
+  if (partition == nullptr || source.options().kind == HostKind::kRaft) return;
+  Replica& heir = random_.Among(partition->replicas());
+  if (&heir != partition->leader() && heir.broker->running()) {
+    heir.broker->Sleep();
+    heir.broker->Fence();
+  }
+  for (int left = random_.Between(1, 3); left > 0; --left) Produce(source);
+  env_.scheduler().After(RandomPause(), nullptr, [this, partition, &heir, &source] {
+    if (!running_ || !heir.assigned) return;
+    if (random_.Chance(0.5)) Consume(source);
+    if (heir.in_sync) heir.broker->Crash(&random_);
+    heir.broker->Start();
+    heir.broker->Wake();
+    heir.broker->Unfence();
+    if (partition->leader() != &heir) partition->Elect(&heir);
+    heir.broker->process()->DeliverAllNews();
+    for (int left = random_.Between(0, 4); left > 0; --left) Produce(source);
+  });
 }
 
 // A leader takes a write that nobody copies, and sleeps until the end or an unclean election.

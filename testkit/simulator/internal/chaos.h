@@ -29,6 +29,7 @@ class Chaos {
   void Later(model::Task task);
   Cluster& AnyCluster();
   model::Broker& AnyBroker(Cluster& cluster);
+  bool Follows(const Cluster& follower, const Cluster& leader) const;
   // Null if the cluster lacks the topic.
   Partition* AnyPartition(Cluster& cluster);
 
@@ -55,6 +56,7 @@ class Chaos {
   void Isolate(Cluster& cluster);
   void Elect(Cluster& cluster);
   void ElectUncleanly(Cluster& cluster);
+  void LoseCommittedWrites(Cluster& cluster);
   void StrandWrite(Cluster& cluster);
   void RaiseEpoch(Cluster& cluster);
   void RemoveReplica(Cluster& cluster);
