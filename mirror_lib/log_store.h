@@ -93,6 +93,8 @@ struct SetWritableRequest {
 // Fences. Every call is refused as fenced unless its leadership is the present one, and as a
 // conflict unless the log ends at its `expected_end`.
 //
+// Limits. What Capabilities rules out is refused as unsupported.
+//
 // The write gate. Clients may not write to a partition whose topic is in the catalog (see
 // Catalog::FindTopic) unless SetWritable(true) has been called under the present leadership.
 //
@@ -122,6 +124,10 @@ class LogStore {
   // Drops the batches from `offset` on, with their epochs and producer state. The preserved copy
   // is durable before the end drops, and replaces no earlier copy. The cut is durable on this
   // replica at completion.
+  //
+  // A host without Capabilities::keeps_epochs begins a new leadership whenever this or Restart()
+  // lowers the end, before it takes another append. The engine cannot ask it for a bump, and a
+  // replica or a mirror that missed the cut would take the new batches for the old.
   virtual void Cut(CutRequest request, Callback<void> done) = 0;
 
   // Drops every batch, epoch and producer, and makes `offset` both start and end, durably. It is
@@ -129,7 +135,8 @@ class LogStore {
   virtual void Restart(RestartRequest request, Callback<void> done) = 0;
 
   // Raises the log's start to `offset`, which may be inside a batch, or to the committed end if
-  // that is lower. Never lowers it. Completes with the new start.
+  // that is lower. Never lowers it. Completes with the new start. If that empties the log, the
+  // last epoch stays in its history.
   virtual void Trim(TrimRequest request, Callback<Offset> done) = 0;
 
   // Waits until each replica of the set, this one included, holds the log exactly as it was at
@@ -148,9 +155,9 @@ class LogStore {
   // is still on its way into the log.
   virtual void SetWritable(SetWritableRequest request, Callback<void> done) = 0;
 
-  // Only for a host without Capabilities::pid_reset. Makes sure, durably and for every replica,
-  // that no new producer is mistaken for one in the log: for example by moving the id allocator
-  // past them all.
+  // Only for a host without Capabilities::pid_reset, or without transactional_batches. Makes sure,
+  // durably and for every replica, that no new producer is mistaken for one in the log: for example
+  // by moving the id allocator past them all.
   virtual void ResetProducers(Leadership /*leadership*/, Callback<void> done) {
     std::move(done)(UnsupportedError("this host cannot reset producers"));
   }

@@ -21,7 +21,8 @@ struct GroupCommit {
 
 struct GroupClamp {
   Leadership leadership;
-  // The highest offset that a group may keep, and the epoch to store with it.
+  // The highest offset that a group may keep, and the epoch to store with it. A group whose own
+  // epoch is known and lower keeps that: it shows that the group never read the later epoch.
   EpochEnd limit;
 };
 

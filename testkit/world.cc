@@ -439,7 +439,9 @@ int64_t Cluster::mutations(std::optional<Mutation> kind) const {
 }
 
 void Cluster::CrashAfterMutations(int64_t count) const { cluster_->mutations_until_crash = count; }
-void Cluster::BeforeMutation(MutationHook hook) const { cluster_->mutation_hook = std::move(hook); }
+void Cluster::BeforeMutation(MutationHook hook) const {
+  cluster_->mutation_hook = std::make_shared<MutationHook>(std::move(hook));
+}
 
 World::World(uint64_t seed) : universe_(std::make_unique<model::Universe>(seed)) {
   if (std::getenv("KMIRROR_TRACE") != nullptr) TraceTo(&std::cerr);

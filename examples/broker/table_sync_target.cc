@@ -1,5 +1,6 @@
 #include "kmirror/examples/broker/table_sync_target.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -50,7 +51,9 @@ void TableSyncTarget::ClampGroupOffsets(std::vector<GroupClamp> clamps,
     for (auto [clamp, end] = allowed.equal_range(key.partition); clamp != end; ++clamp) {
       const EpochEnd& limit = clamps[clamp->second].limit;
       if (stored.offset <= limit.end) continue;
-      tables_.offsets.Put(key, {{.offset = limit.end, .leader_epoch = limit.epoch}});
+      const LeaderEpoch epoch =
+          stored.leader_epoch.known() ? std::min(stored.leader_epoch, limit.epoch) : limit.epoch;
+      tables_.offsets.Put(key, {{.offset = limit.end, .leader_epoch = epoch}});
       results[clamp->second]->push_back({.id = key.group});
     }
   }

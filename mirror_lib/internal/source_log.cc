@@ -77,6 +77,13 @@ Task<> SourceLog::Connect() {
   leader_ = found->leader.broker;
   id_ = {leadership_.partition, found->topic_id, advertised.known() ? highest_epoch_ : kNoEpoch};
 
+  if (!advertised.known() && highest_epoch_.known()) {
+    CO_ASSIGN(const std::strong_ordering order, CompareLeaderEpoch(highest_epoch_));
+    if (order < 0) {
+      co_return Doubt(absl::StrCat("the source topic was recreated: its leader epoch fell below ",
+                                   highest_epoch_.value()));
+    }
+  }
   const Result<Offset> start = co_await mirror_.source_calls->LogStart(leader_, id_);
   if (ErrorCodeOf(start.status()) == ErrorCode::kUnknownLeaderEpoch && !id_.topic_id.known() &&
       advertised < id_.current_epoch) {
@@ -108,6 +115,17 @@ absl::Status SourceLog::Refused(const absl::Status& status) {
     NoteEpoch(epoch::AboveBoth(id_.current_epoch, kNoEpoch, 1));
   }
   return SourceError(status);
+}
+
+Task<std::strong_ordering> SourceLog::CompareLeaderEpoch(LeaderEpoch epoch) {
+  if (id_.current_epoch.known()) co_return id_.current_epoch <=> epoch;
+  const SourcePartition fenced{id_.partition, id_.topic_id, epoch};
+  const Result<Offset> answer = co_await mirror_.source_calls->LogStart(leader_, fenced);
+  if (answer.ok()) co_return std::strong_ordering::equal;
+  const ErrorCode code = ErrorCodeOf(answer.status());
+  if (code == ErrorCode::kFencedLeaderEpoch) co_return std::strong_ordering::greater;
+  if (code == ErrorCode::kUnknownLeaderEpoch) co_return std::strong_ordering::less;
+  co_return SourceError(answer.status());
 }
 
 Task<EpochEnd> SourceLog::EndOf(LeaderEpoch epoch) {

@@ -2,6 +2,7 @@
 #define KMIRROR_INTERNAL_SOURCE_LOG_H_
 
 // The source's copy of a mirror partition: who leads it, and what it holds.
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -33,6 +34,10 @@ class SourceLog {
   BrokerId leader() const { return leader_; }
   const SourcePartition& id() const { return id_; }
   Offset start() const { return start_; }
+
+  // How the leader's own epoch compares with `epoch`. Before Kafka 2.4 metadata does not give it,
+  // but the leader's fencing does.
+  Task<std::strong_ordering> CompareLeaderEpoch(LeaderEpoch epoch);
 
   Task<EpochEnd> EndOf(LeaderEpoch epoch);
   Task<Probe> ProbeAt(Offset offset, int64_t max_bytes);

@@ -69,21 +69,13 @@ Task<Agreement> CheckAgreement(Partition& partition, const BatchHeader& last) {
   co_return Agreement::kDiverges;
 }
 
-// Whether the source has had an election since `last` was written.
-Task<bool> HasElectedSince(SourceLog& source, const BatchHeader& last) {
-  if (source.id().current_epoch.known()) co_return source.id().current_epoch > last.leader_epoch;
-  if (!last.leader_epoch.known()) co_return true;
-  CO_ASSIGN(const EpochEnd next, source.EndOf(epoch::AboveBoth(last.leader_epoch, kNoEpoch, 1)));
-  co_return next.known();
-}
-
 Task<> OnDivergence(Partition& partition, const BatchHeader& last) {
   const std::string where = absl::StrCat(
       "the source's log has diverged from ours, at or below offset ", last.last_offset.value());
-  if (!partition.source().id().topic_id.known()) {
+  if (!partition.source().id().topic_id.known() && last.leader_epoch.known()) {
     // Without topic ids, only this tells a new topic of the same name from an unclean election.
-    CO_ASSIGN(const bool elected, HasElectedSince(partition.source(), last));
-    if (!elected) {
+    CO_ASSIGN(const auto order, partition.source().CompareLeaderEpoch(last.leader_epoch));
+    if (order <= 0) {
       co_return TerminalError(absl::StrCat(where, ", with no election: the topic was recreated"));
     }
   }

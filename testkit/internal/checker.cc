@@ -58,6 +58,16 @@ bool Incomparable(const Partition& copy, const Partition& source, Offset offset)
                             copy.history.compacted_below, copy.lineage().joined_below});
 }
 
+// A group whose partition has lost what it read knows only an offset and an epoch. It finds the
+// batches of later epochs, but passes the others, on this cluster and so on any copy of it.
+void WriteOff(Partition& partition, const std::string& group, const Batch& batch) {
+  const GroupOffset& position = partition.group_offsets[group].position;
+  if (batch.header.base_offset < position.offset &&
+      (!position.leader_epoch.known() || batch.header.leader_epoch <= position.leader_epoch)) {
+    partition.lineage().MarkSeen(group, batch.origin);
+  }
+}
+
 bool Recorded(const std::vector<OffsetRange>& lost, OffsetRange range) {
   return std::ranges::any_of(lost, [&](const OffsetRange& recorded) {
     return recorded.begin <= range.begin && range.end <= recorded.end;
@@ -254,7 +264,10 @@ void Checker::OnLeading(Partition& partition, const Replica& leader) {
     env_.Count(Probe::kCommittedDataLost);
     ++partition.history.rewinds;
     partition.history.committed_tip = nullptr;
-    for (auto& [group, stored] : partition.group_offsets) stored.excused = true;
+    for (auto& [group, stored] : partition.group_offsets) {
+      stored.excused = true;
+      for (const BatchPtr& batch : log.batches()) WriteOff(partition, group, *batch);
+    }
   }
   OnCommitted(partition, leader,
               partition.history.committed_tip != nullptr ? partition.history.committed_tip->next
@@ -384,8 +397,8 @@ void Checker::CheckSuccession(Partition& partition, const Replica& leader, const
 }
 
 void Checker::OnClientWrite(Partition& partition, const Replica& replica, const Batch& batch) {
-  if (!Judged(partition) || !partition.IsActing(replica)) return;
-  if (StateOf(partition) != kUnknown && StateOf(partition) != kStopped) {
+  if (!partition.IsActing(replica)) return;
+  if (Judged(partition) && StateOf(partition) != kUnknown && StateOf(partition) != kStopped) {
     Report("P3", partition, " takes ", batch, " from a client in ", StateOf(partition));
   }
   CheckNoGroupPasses(partition, batch);
@@ -395,7 +408,11 @@ void Checker::OnOpened(Partition& partition, const Replica& replica) {
   if (!Judged(partition) || !partition.IsActing(replica)) return;
   if (StateOf(partition) != kStopped) Report("P3", partition, " opens in ", StateOf(partition));
   for (const auto& [producer, batch] : OpenTransactions(replica.log.batches())) {
-    if (batch->mirrored) Report("P4", partition, " opens with ", *batch, " open: ", replica.log);
+    // The replica that stopped had compacted it away, and then lost the marker that allowed that.
+    const bool hidden = batch->origin->compacted && partition.history.rewinds > 0;
+    if (batch->mirrored && !hidden) {
+      Report("P4", partition, " opens with ", *batch, " open: ", replica.log);
+    }
   }
   if (const Batch* batch = LingeringProducer(partition.cluster(), replica.log)) {
     Report("P4", partition, " opens with the producer of ", *batch, " known: ", replica.log);
@@ -436,7 +453,10 @@ void Checker::OnRestart(Partition& partition, const Replica& leader, Offset offs
 
 void Checker::OnTrim(Partition& partition, const Replica& leader, Offset offset) {
   const Partition* source = SourceOf(partition);
-  if (!Judged(partition) || source == nullptr || offset <= leader.log.start()) return;
+  if (!Judged(partition) || source == nullptr || source->history.recreated ||
+      offset <= leader.log.start()) {
+    return;
+  }
   if (leader.gate_open || offset > source->history.deleted_below) {
     Report("P6", partition, " drops its records below ", offset, " in ", StateOf(partition),
            ", though ", *source, " has only deleted those below ", source->history.deleted_below);
@@ -501,8 +521,11 @@ void Checker::OnClamp(Partition& partition, EpochEnd limit) {
 void Checker::CheckNoGroupPasses(Partition& partition, const Batch& batch) {
   partition.history.clamped_to = kNoOffset;
   for (const auto& [group, stored] : partition.group_offsets) {
-    if (stored.excused || stored.position.offset <= batch.header.base_offset) continue;
-    CheckSeen(partition, group, batch);
+    if (stored.excused) {
+      WriteOff(partition, group, batch);
+    } else if (stored.position.offset > batch.header.base_offset) {
+      CheckSeen(partition, group, batch);
+    }
   }
 }
 

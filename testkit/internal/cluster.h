@@ -95,7 +95,7 @@ class Cluster {
   int64_t next_producer_id = 1;
   std::map<Mutation, int64_t> mutations;
   int64_t mutations_until_crash = 0;
-  MutationHook mutation_hook;
+  std::shared_ptr<MutationHook> mutation_hook;
 
  private:
   Universe& universe_;

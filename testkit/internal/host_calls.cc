@@ -25,8 +25,9 @@ Fate BeforeMutation(Broker& broker, const Lane* lane, Mutation mutation) {
   Cluster& cluster = broker.cluster();
   Environment& env = cluster.env();
   ++cluster.mutations[mutation];
-  if (const MutationHook hook = cluster.mutation_hook) {
-    absl::Status error = hook(broker.id(), mutation);
+  // The hook may replace itself.
+  if (const std::shared_ptr<MutationHook> hook = cluster.mutation_hook; hook && *hook) {
+    absl::Status error = (*hook)(broker.id(), mutation);
     if (!error.ok()) return {IsOutcomeUnknown(error), std::move(error)};
   }
   Fate fate{.error = ReadFault(env)};

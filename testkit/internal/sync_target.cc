@@ -133,7 +133,8 @@ class MemorySyncTarget final : public SyncTarget {
     for (auto& [group, stored] : partition.group_offsets) {
       if (stored.position.offset <= clamp.limit.end) continue;
       stored.position.offset = clamp.limit.end;
-      stored.position.leader_epoch = std::min(stored.position.leader_epoch, clamp.limit.epoch);
+      LeaderEpoch& epoch = stored.position.leader_epoch;
+      epoch = epoch.known() ? std::min(epoch, clamp.limit.epoch) : clamp.limit.epoch;
       lowered.push_back({group});
     }
     cluster_.checker().OnClamp(partition, clamp.limit);

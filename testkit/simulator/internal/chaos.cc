@@ -103,7 +103,7 @@ void Chaos::Run() {
 
 // The moments that matter are those between two steps of an engine, and few random times hit them.
 void Chaos::StrikeAfterMutations(Cluster& cluster) {
-  cluster.mutation_hook = [this, &cluster](int32_t /*broker*/, Mutation mutation) {
+  const auto strike = [this, &cluster](int32_t /*broker*/, Mutation mutation) {
     const bool rare = mutation == Mutation::kCut || mutation == Mutation::kRestart;
     if (running_ && random_.Chance(rare ? 0.5 : 0.08)) {
       env_.scheduler().After(random_.Between<Micros>(0, 8 * kMillisecond), nullptr,
@@ -115,6 +115,7 @@ void Chaos::StrikeAfterMutations(Cluster& cluster) {
     }
     return absl::OkStatus();
   };
+  cluster.mutation_hook = std::make_shared<MutationHook>(strike);
 }
 
 void Chaos::WriteFirstBatches() {

@@ -59,6 +59,16 @@ std::string Describe(const Partition& partition) {
   return text.str();
 }
 
+// Only content can show that such a log has diverged, so it waits until the source has grown.
+bool IsAheadWithoutEpoch(const Partition& partition, const Partition& source) {
+  const model::Log& log = partition.last_leader().log;
+  const epoch::EpochHistory& epochs = partition.cluster().capabilities().keeps_epochs
+                                          ? log.epochs()
+                                          : RecordOf(partition).source_epochs;
+  return MayHaveDiverged(partition) && log.end() > source.last_leader().log.end() &&
+         !epochs.EpochAt(log.end() - 1).known();
+}
+
 void Revive(Broker& broker) {
   broker.Start();
   broker.Wake();
@@ -208,6 +218,7 @@ class Ending {
     const Partition* source = edge.source->FindPartition(partition.id());
     if (source == nullptr || source->history.recreated || LeadsIntoLoop(&cluster)) return true;
     if (record.state != kFailed) {
+      if (IsAheadWithoutEpoch(partition, *source)) return true;
       // It waits for a source that is itself stuck, and may yet cut its log or grow.
       return Stage::Desired(*edge.source) != DesiredState::kStopped &&
              RecordOf(*source).state != kMirroring;
