@@ -46,6 +46,15 @@ Task<EpochEnd> OwnLme(Partition& partition) {
   co_return lme;
 }
 
+Task<Offset> Converge(Partition& partition, Offset cut, OnMismatch on_mismatch) {
+  CO_ASSIGN(cut, AgreeOnEpochs(partition, cut));
+  // Logs that share nothing begin afresh, and so have missed nothing.
+  if (cut > partition.log().start() || partition.record().aligned) {
+    CO_TRY(RecordLostRange(partition, cut));
+  }
+  co_return co_await AgreeOnContent(partition, cut, on_mismatch);
+}
+
 Task<Offset> FindCut(Partition& partition, EpochEnd source_lme) {
   const LocalLog& log = partition.log();
   if (log.empty()) co_return log.start();

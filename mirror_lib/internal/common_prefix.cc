@@ -40,6 +40,8 @@ Task<std::optional<Comparison>> NewestComparable(Partition& partition, OffsetRan
   co_return std::optional<Comparison>();
 }
 
+}  // namespace
+
 Task<Offset> AgreeOnEpochs(Partition& partition, Offset cut) {
   LocalLog& log = partition.log();
   CO_ASSIGN(const auto last, log.LastBatchBelow(cut));
@@ -54,12 +56,8 @@ Task<Offset> AgreeOnEpochs(Partition& partition, Offset cut) {
   co_return cut;
 }
 
-}  // namespace
-
-Task<Offset> Converge(Partition& partition, Offset cut, OnMismatch on_mismatch) {
+Task<Offset> AgreeOnContent(Partition& partition, Offset cut, OnMismatch on_mismatch) {
   const Offset start = partition.log().start();
-  CO_ASSIGN(cut, AgreeOnEpochs(partition, cut));
-
   const OffsetRange kept{start, cut};
   CO_ASSIGN(const auto boundary, NewestComparable(partition, kept));
   if (!boundary) co_return start;

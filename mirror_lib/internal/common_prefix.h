@@ -9,11 +9,15 @@ namespace kmirror::internal {
 // What to do when the epochs agree and the content does not.
 enum class OnMismatch : bool { kKeepNothing, kSearch };
 
-// Both need a refreshed log and a connected source, and give the end of a batch that both logs
-// hold unchanged, or else the log's start.
+// These need a refreshed log and a connected source.
 
-// Lowers `cut` by the source's epochs, as a follower would, and then by the boundary check.
-Task<Offset> Converge(Partition& partition, Offset cut, OnMismatch on_mismatch);
+// Lowers `cut` by the source's epochs, as a follower would.
+Task<Offset> AgreeOnEpochs(Partition& partition, Offset cut);
+
+// The next two give the end of a batch that both logs hold unchanged, or else the log's start.
+
+// Lowers `cut` by the boundary check.
+Task<Offset> AgreeOnContent(Partition& partition, Offset cut, OnMismatch on_mismatch);
 
 // A binary search, by content alone, among the batches below `end`.
 Task<Offset> SearchCommonPrefix(Partition& partition, Offset end);

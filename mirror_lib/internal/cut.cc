@@ -77,9 +77,6 @@ Task<> CutEverywhere(Partition& partition, Offset offset) {
   LocalLog& log = partition.log();
   const bool replicas_are_blank = log.never_held_batch();
   partition.groups().Discard();
-  if (!log.empty() || partition.record().aligned) {
-    CO_TRY(RecordLostRange(partition));
-  }
   if (offset < log.end()) {
     CO_TRY(CutTail(partition, offset));
   } else {
@@ -111,8 +108,8 @@ Task<> RestartAtSourceStart(Partition& partition) {
   co_return co_await log.Restart(start);
 }
 
-Task<> RecordLostRange(Partition& partition) {
-  const OffsetRange lost{partition.log().end(), partition.source().start()};
+Task<> RecordLostRange(Partition& partition, Offset copied_end) {
+  const OffsetRange lost{copied_end, partition.source().start()};
   if (lost.empty()) co_return absl::OkStatus();
   state::PartitionRecord next = partition.record();
   state::AddLostRange(next, lost);

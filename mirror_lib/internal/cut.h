@@ -18,8 +18,8 @@ Task<> CutEverywhere(Partition& partition, Offset offset);
 // what the source has deleted.
 Task<> RestartAtSourceStart(Partition& partition);
 
-// Stores that the offsets from the log's end to the source's start, if any, were never copied.
-Task<> RecordLostRange(Partition& partition);
+// Stores that the offsets from `copied_end` to the source's start, if any, were never copied.
+Task<> RecordLostRange(Partition& partition, Offset copied_end);
 
 }  // namespace kmirror::internal
 

@@ -83,12 +83,14 @@ void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
   if (fetched.diverging_epoch) return End(RetriableError("the source reports a diverging epoch"));
 
   const Offset asked = position_.offset;
-  absl::Status status = Copy(fetched.batches, checks_divergence, pin);
-  partition_.progress().source_end = std::max(fetched.high_watermark, position_.offset);
+  absl::Status status = Copy(fetched, checks_divergence, pin);
+  const Offset source_end = std::max(fetched.high_watermark, position_.offset);
+  const bool grew = std::exchange(partition_.progress().source_end, source_end) < source_end;
   if (!status.ok()) return End(std::move(status));
 
   source_start_ = std::max(source_start_, fetched.log_start);
-  if (!fetched.batches.empty() || last_news_ == 0) last_news_ = fetcher_.replies();
+  if (grew || !fetched.batches.empty() || last_news_ == 0)
+    last_news_ = std::max(last_news_, fetcher_.replies());
   if (position_.offset != asked) {
     fetcher_.Update(*this, position_, full());
   } else if (in_flight_bytes_ == 0) {
@@ -98,8 +100,9 @@ void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
 }
 
 // Appends the batches up to the first that must not be, and says why that one must not.
-absl::Status Feed::Copy(const absl::Cord& batches, bool checks_divergence,
+absl::Status Feed::Copy(const FetchedPartition& fetched, bool checks_divergence,
                         const std::shared_ptr<MemoryBudget::Pin>& pin) {
+  const absl::Cord& batches = fetched.batches;
   const Offset asked = position_.offset;
   size_t begin = 0;
   size_t size = 0;
@@ -118,7 +121,7 @@ absl::Status Feed::Copy(const absl::Cord& batches, bool checks_divergence,
     }
     // A reply that begins in our last epoch continues our log, and so does the rest of it.
     status = CheckEpoch(*batch, is_first && !checks_divergence);
-    if (status.ok()) status = CheckOffsets(*batch);
+    if (status.ok()) status = CheckOffsets(*batch, fetched.high_watermark);
     if (!status.ok()) break;
 
     if (size + batch->size > partition_.capabilities().append_bytes_max) flush();
@@ -155,7 +158,13 @@ absl::Status Feed::CheckEpoch(const BatchHeader& batch, bool may_have_diverged) 
   return RetriableError(absl::StrCat(Text(batch), " begins another epoch"));
 }
 
-absl::Status Feed::CheckOffsets(const BatchHeader& batch) const {
+absl::Status Feed::CheckOffsets(const BatchHeader& batch, Offset high_watermark) const {
+  // The CRC does not cover the base offset. A broker may serve a little beyond the high watermark
+  // that it reports, but that is no reason to believe in a gap.
+  if (batch.last_offset > kOffsetMax ||
+      (batch.base_offset > position_.offset && batch.base_offset >= high_watermark)) {
+    return RetriableError(absl::StrCat(Text(batch), " lies beyond the source's high watermark"));
+  }
   // Only an empty log can take the whole of a batch that its start lies inside.
   const bool blank = position_.offset == partition_.log().start();
   if (batch.base_offset < position_.offset && !blank) {
@@ -196,7 +205,11 @@ void Feed::OnAppended(size_t bytes, const Result<AppendResult>& result) {
   partition_.log().NoteAppended(*result);
   NoteHealthy();
   if (ended_) return;
-  if (was_full && !full()) fetcher_.Update(*this, position_, false);
+  if (was_full && !full()) {
+    // The fetch that is in flight was made without us.
+    last_news_ = fetcher_.replies() + 2;
+    fetcher_.Update(*this, position_, false);
+  }
   listener_.OnFeedProgress();
 }
 

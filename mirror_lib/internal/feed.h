@@ -50,10 +50,10 @@ class Feed final : public FetchSink {
   void OnFetchFailed(const absl::Status& status) override;
 
  private:
-  absl::Status Copy(const absl::Cord& batches, bool checks_divergence,
+  absl::Status Copy(const FetchedPartition& fetched, bool checks_divergence,
                     const std::shared_ptr<MemoryBudget::Pin>& pin);
   absl::Status CheckEpoch(const wire::BatchHeader& batch, bool may_have_diverged);
-  absl::Status CheckOffsets(const wire::BatchHeader& batch) const;
+  absl::Status CheckOffsets(const wire::BatchHeader& batch, Offset high_watermark) const;
   void Accept(const wire::BatchHeader& batch);
   void Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& pin);
   void OnAppended(size_t bytes, const Result<AppendResult>& result);
@@ -71,7 +71,7 @@ class Feed final : public FetchSink {
   Offset source_start_;
   const LeaderEpoch cleared_epoch_;
   LeaderEpoch next_epoch_;
-  // The fetcher's last reply that held batches for this partition, or its first at all.
+  // An empty reply before this one says nothing of what the source has for this partition now.
   int64_t last_news_ = 0;
   bool healthy_ = false;
   bool ended_ = false;

@@ -39,12 +39,12 @@ FetchRequest FetchSession::NextRequest() {
   } else {
     ListAll(request);
   }
-  changed_.clear();
   forgotten_.clear();
   return request;
 }
 
 void FetchSession::ListAll(FetchRequest& request) {
+  changed_.clear();
   for (Entry& entry : order_) {
     entry.changed = false;
     entry.requested = !entry.full;
@@ -53,17 +53,22 @@ void FetchSession::ListAll(FetchRequest& request) {
 }
 
 void FetchSession::ListChanges(FetchRequest& request) {
-  for (const TopicPartition& partition : changed_) {
+  for (TopicPartition& partition : std::exchange(changed_, {})) {
     const auto found = entries_.find(partition);
-    if (found == entries_.end() || !std::exchange(found->second->changed, false)) continue;
+    if (found == entries_.end() || !found->second->changed) continue;
+    if (forgotten_.contains(partition)) {
+      // Until the source has forgotten it, it would not tell the new sink what it told the old.
+      changed_.push_back(std::move(partition));
+      continue;
+    }
     Entry& entry = *found->second;
     if (!entry.full) {
       request.partitions.push_back(entry.position);
-      forgotten_.erase(partition);
     } else if (entry.requested) {
       request.forgotten.push_back(entry.position.source);
     }
     entry.requested = !entry.full;
+    entry.changed = false;
   }
   for (auto& [partition, source] : forgotten_) request.forgotten.push_back(std::move(source));
 }

@@ -23,12 +23,13 @@ class FetchSession {
   void Remove(const TopicPartition& partition);
 
   bool empty() const { return order_.empty(); }
-  bool has_full() const { return full_count_ > 0; }
   bool has_work() const { return order_.size() > full_count_; }
   std::vector<FetchSink*> Sinks() const;
 
   // Fills in the session's fields and the partitions.
   FetchRequest NextRequest();
+  // That request leaves out a partition that is to come back soon.
+  bool left_some_out() const { return full_count_ > 0 || !changed_.empty(); }
   void OnResponse(int32_t session_id);
   // The sink for a partition of the response. Null if the request was not made for that sink.
   FetchSink* Served(const TopicPartition& partition, bool with_data);

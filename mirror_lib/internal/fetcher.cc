@@ -8,7 +8,7 @@ namespace {
 
 constexpr size_t kFetchBytesMin = 128 << 10;
 constexpr size_t kFetchGrowth = 4;
-// A partition that is left out because it is full must not then wait for a long poll to end.
+// A partition that is left out of a request must not then wait for a long poll to end.
 constexpr absl::Duration kShortWait = absl::Milliseconds(20);
 
 size_t BytesOf(const FetchResponse& response) {
@@ -75,8 +75,8 @@ void Fetcher::Send(size_t max_bytes) {
   request.channel = channel_;
   request.max_bytes = static_cast<int32_t>(max_bytes);
   request.min_bytes = std::min(config.fetch_min_bytes, request.max_bytes);
-  request.max_wait =
-      session_.has_full() ? std::min(config.fetch_wait_max, kShortWait) : config.fetch_wait_max;
+  request.max_wait = session_.left_some_out() ? std::min(config.fetch_wait_max, kShortWait)
+                                              : config.fetch_wait_max;
   reserved_ = mirror_.memory.Take(max_bytes);
   mirror_.source.client->Fetch(std::move(request), scope_.Bind<Result<FetchResponse>>(
                                                        [this](Result<FetchResponse> response) {

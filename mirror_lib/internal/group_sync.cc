@@ -10,7 +10,7 @@ namespace {
 
 // Partitions that start together share a round, and rounds do not crowd the source.
 constexpr absl::Duration kGatherTime = absl::Milliseconds(100);
-constexpr absl::Duration kRestTime = absl::Seconds(1);
+constexpr absl::Duration kFirstRest = absl::Seconds(1);
 // Each answer holds a group's offsets in all topics, so this bounds the memory.
 constexpr size_t kGroupsPerCall = 1000;
 
@@ -27,7 +27,8 @@ void GroupSync::RunSoon() {
 
 Task<> GroupSync::RunWhileWanted() {
   CO_TRY(scope_.Sleep(kGatherTime));
-  while (std::exchange(wanted_, false)) {
+  // The rest grows, so that one partition that keeps asking cannot keep the source busy.
+  for (absl::Duration rest = kFirstRest; std::exchange(wanted_, false); rest *= 2) {
     Shares shares = partitions_.ListFetching();
     if (shares.empty()) break;
     ++round_;
@@ -35,13 +36,13 @@ Task<> GroupSync::RunWhileWanted() {
     error_ = absl::OkStatus();
 
     const absl::Status read = co_await Read(shares);
-    if (read.ok()) {
-      unfinished_ = partitions_.Distribute(std::move(shares), round_);
-    } else if (!IsUnsupported(read)) {
-      error_ = read;
-      Publish();
-    }
-    CO_TRY(scope_.Sleep(std::min(kRestTime, mirror_.engine.options().metadata_refresh_interval)));
+    if (!IsUnsupported(read)) error_.Update(read);
+    unfinished_ = read.ok() ? partitions_.Distribute(std::move(shares), round_) : 0;
+    abandoned_ = unfinished_ == 0;
+    if (abandoned_) Publish();
+
+    const absl::Time next_due = began_ + mirror_.engine.options().metadata_refresh_interval;
+    CO_TRY(scope_.Sleep(std::clamp(next_due - scope_.Now(), absl::ZeroDuration(), rest)));
   }
   co_return absl::OkStatus();
 }
@@ -90,7 +91,13 @@ void GroupSync::Finish(int64_t round, const absl::Status& status) {
   if (--unfinished_ == 0) Publish();
 }
 
+void GroupSync::Abandon(int64_t round) {
+  abandoned_ = abandoned_ || round == round_;
+  Finish(round, absl::OkStatus());
+}
+
 void GroupSync::Publish() {
+  if (abandoned_ && error_.ok()) return;
   if (!status_) status_ = SyncStatus{.step = "groups"};
   if (error_.ok()) {
     status_->last_success = began_;

@@ -26,7 +26,8 @@ class GroupSync {
 
     // An empty share for each partition that is being fetched.
     virtual Shares ListFetching() const = 0;
-    // Gives the number of partitions that took their share, and so will call Finish().
+    // Gives the number of partitions that took their share, and so will call Finish() or
+    // Abandon().
     virtual int64_t Distribute(Shares shares, int64_t round) = 0;
   };
 
@@ -37,6 +38,8 @@ class GroupSync {
   // The number of the last round that began.
   int64_t round() const { return round_; }
   void Finish(int64_t round, const absl::Status& status);
+  // In place of Finish(): the round is then no success, and no failure either.
+  void Abandon(int64_t round);
 
   // Unset before the first round ends.
   const std::optional<SyncStatus>& status() const { return status_; }
@@ -56,6 +59,7 @@ class GroupSync {
   absl::Time began_;
   absl::Status error_;
   int64_t unfinished_ = 0;
+  bool abandoned_ = false;
   std::optional<SyncStatus> status_;
   Task<> task_;
 };

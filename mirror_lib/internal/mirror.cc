@@ -75,9 +75,7 @@ void Mirror::ScheduleRefresh() {
   scope_.PostAfter(context_.engine.options().metadata_refresh_interval, [this] {
     // A file that the settings name may have appeared since.
     if (dynamic_cast<UnusableSource*>(source().client.get()) != nullptr) Configure();
-    for (auto& [id, partition] : partitions_) {
-      if (Upkeep* upkeep = partition.upkeep()) upkeep->OnRefreshInterval();
-    }
+    for (auto& [id, partition] : partitions_) partition.OnRefreshInterval();
     group_sync_.RunSoon();
     ScheduleRefresh();
   });

@@ -46,6 +46,7 @@ void PartitionLeader::Restart(LeaderEpoch epoch) {
   Cancel();
   if (epoch != leadership().epoch) partition_.progress().writable = false;
   partition_.SetLeaderEpoch(epoch);
+  partition_.source().ForgetDoubt();
   claimed_ = groups_clamped_ = false;
   setbacks_ = 0;
   action_.Run(Run(absl::OkStatus()));
@@ -54,6 +55,18 @@ void PartitionLeader::Restart(LeaderEpoch epoch) {
 void PartitionLeader::OnCommitted(Offset committed_end) {
   partition_.log().NoteCommitted(committed_end);
   if (steady_) steady_->upkeep.Run();
+}
+
+void PartitionLeader::OnRefreshInterval() {
+  if (steady_) return steady_->upkeep.OnRefreshInterval();
+  const state::PartitionState state = partition_.record().state;
+  if (!action_.running() && (state == kPaused || state == kFailed)) action_.Run(Watch());
+}
+
+Task<> PartitionLeader::Watch() {
+  const absl::Status status = co_await WatchSource(partition_);
+  if (!NeedsClaim(status)) co_return status;
+  co_return co_await Run(status);
 }
 
 void PartitionLeader::OnFeedProgress() { steady_->upkeep.Run(); }

@@ -35,6 +35,7 @@ class PartitionLeader final : private Feed::Listener {
   void Cancel();
   void Restart(LeaderEpoch epoch);
   void OnCommitted(Offset committed_end);
+  void OnRefreshInterval();
   // So that the next round of group sync is not put off.
   void ExpireGroupOffsets() { partition_.groups().Expire(); }
 
@@ -55,6 +56,7 @@ class PartitionLeader final : private Feed::Listener {
   };
 
   Task<> Run(absl::Status setback);
+  Task<> Watch();
   Task<> Handle(absl::Status setback);
   Task<> Fail(absl::Status why);
   Task<Then> Step();

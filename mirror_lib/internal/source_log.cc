@@ -70,7 +70,10 @@ Task<> SourceLog::Connect() {
   if (ErrorCodeOf(found.status()) == ErrorCode::kUnknownTopicOrPartition) {
     co_return Doubt(found.status().message());
   }
-  if (!found.ok()) co_return found.status();
+  if (!found.ok()) {
+    ForgetDoubt();
+    co_return found.status();
+  }
 
   const LeaderEpoch advertised = found->leader.epoch;
   NoteEpoch(advertised);
@@ -90,9 +93,11 @@ Task<> SourceLog::Connect() {
     co_return Doubt(absl::StrCat("the source topic was recreated: its leader epoch fell from ",
                                  id_.current_epoch.value(), " to ", advertised.value()));
   }
-  doubted_since_.reset();
+  ForgetDoubt();
   if (!start.ok()) co_return Refused(start.status());
-  if (!start->known()) co_return RetriableError("the source gives no log start offset");
+  if (!start->known() || *start > kOffsetMax) {
+    co_return RetriableError(absl::StrCat("the source gives a log start of ", start->value()));
+  }
   start_ = *start;
   co_return absl::OkStatus();
 }
@@ -105,7 +110,7 @@ absl::Status SourceLog::Doubt(absl::string_view why) {
   if (mirror_.Now() - *doubted_since_ < patience) {
     return RetriableError(absl::StrCat("it seems that ", why));
   }
-  doubted_since_.reset();
+  ForgetDoubt();
   return TerminalError(why);
 }
 
@@ -150,13 +155,21 @@ Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes) {
 
 // For a probe at `ours` that brought no batch.
 Task<bool> SourceLog::EndsBefore(const BatchHeader& ours, const Probe& probe) {
-  if (probe.out_of_range) co_return true;
-  if (probe.high_watermark > ours.last_offset) co_return false;
-  CO_ASSIGN(const Probe beyond, ProbeAt(ours.next_offset(), 1));
-  if (beyond.out_of_range) co_return true;
-  co_return RetriableError(absl::StrCat("the source's high watermark, ",
-                                        probe.high_watermark.value(), ", has yet to pass offset ",
-                                        ours.last_offset.value()));
+  const int64_t offset = ours.last_offset.value();
+  if (!probe.out_of_range) {
+    if (probe.high_watermark > ours.last_offset) co_return false;
+    CO_ASSIGN(const Probe beyond, ProbeAt(ours.next_offset(), 1));
+    if (!beyond.out_of_range) {
+      co_return RetriableError(absl::StrCat("the source's high watermark, ",
+                                            probe.high_watermark.value(),
+                                            ", has yet to pass offset ", offset));
+    }
+  }
+  // The error alone never justifies a cut.
+  CO_ASSIGN(const EpochEnd end, EndOf(ours.leader_epoch));
+  if (!end.known() || end.end <= ours.last_offset) co_return true;
+  co_return RetriableError(absl::StrCat("the source answers OFFSET_OUT_OF_RANGE for offset ",
+                                        offset, ", which its epochs say that it holds"));
 }
 
 Task<std::vector<epoch::Likeness>> SourceLog::Compare(absl::Span<const BatchHeader> ours) {

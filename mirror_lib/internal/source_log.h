@@ -13,6 +13,9 @@
 
 namespace kmirror::internal {
 
+// No log reaches this, and it leaves room for whatever is appended after a stop.
+inline constexpr Offset kOffsetMax(int64_t{1} << 62);
+
 // Any trouble with the source is retriable, but for proof that it is no longer the same source,
 // which is terminal.
 class SourceLog {
@@ -54,6 +57,9 @@ class SourceLog {
   LeaderEpoch highest_epoch() const { return highest_epoch_; }
   void NoteEpoch(LeaderEpoch epoch) { highest_epoch_ = std::max(highest_epoch_, epoch); }
   void ForgetEpoch() { highest_epoch_ = kNoEpoch; }
+
+  // A topic counts as deleted only if it is missing each time that it is looked for.
+  void ForgetDoubt() { doubted_since_.reset(); }
 
   // Learns what it can from the leader's refusal, and makes it retriable.
   absl::Status Refused(const absl::Status& status);

@@ -13,6 +13,9 @@ namespace {
 using state::PartitionRecord;
 using wire::BatchHeader;
 
+constexpr int kCommitAttemptsMax = 4;
+constexpr absl::Duration kCommitPause = absl::Milliseconds(500);
+
 // Stored before anything is appended, so that a repeated stop does not take its own markers for
 // the source's.
 Task<> RecordLmeAndTarget(Partition& partition) {
@@ -28,6 +31,26 @@ Task<> RecordLmeAndTarget(Partition& partition) {
   next.target_epoch =
       epoch::StopTarget(partition.leadership().epoch, partition.source().highest_epoch());
   co_return co_await partition.Store(std::move(next));
+}
+
+// A group that keeps an older offset only reads some records again, which is no reason to stay
+// closed. So this gives up if the host will not take them.
+Task<> CommitLastGroupOffsets(Partition& partition) {
+  partition.groups().LimitTo(partition.log().end());
+  for (int attempt = 1;; ++attempt) {
+    const absl::Status status = co_await partition.CommitGroupOffsets();
+    if (IsFenced(status)) co_return status;
+    if (status.ok()) break;
+    if (attempt == kCommitAttemptsMax) {
+      partition.mirror().Count(Event::kGroupSyncFailed);
+      partition.Log(Severity::kWarning,
+                    absl::StrCat("stopping without the last group offsets: ", status.message()));
+      break;
+    }
+    CO_TRY(partition.scope().Sleep(kCommitPause));
+  }
+  partition.groups().Discard();
+  co_return absl::OkStatus();
 }
 
 Task<> AppendInPieces(LocalLog& log, const absl::Cord& batches, size_t bytes_max) {
@@ -100,10 +123,7 @@ Task<> Stop(Partition& partition) {
     CO_TRY(RecordLmeAndTarget(partition));
   }
   CO_TRY(partition.RaiseEpochToTarget());
-
-  partition.groups().LimitTo(partition.log().end());
-  CO_TRY(partition.CommitGroupOffsets());
-  partition.groups().Discard();
+  CO_TRY(CommitLastGroupOffsets(partition));
 
   PartitionRecord next = partition.record();
   CO_ASSIGN(next.reset, Seal(partition));

@@ -17,7 +17,39 @@ constexpr absl::Duration kCommitPause = absl::Milliseconds(250);
 // delete.retention.ms too early.
 constexpr int64_t kInTouchFraction = 8;
 
+bool BumpIsDue(Partition& partition) {
+  return partition.capabilities().keeps_epochs &&
+         epoch::NeedsBump(partition.leadership().epoch, partition.source().highest_epoch());
+}
+
+Future<absl::Status> AskForBump(Partition& partition) {
+  const Leadership& leadership = partition.leadership();
+  return partition.mirror().host_calls.RaiseEpoch(
+      leadership, epoch::BumpTarget(leadership.epoch, partition.source().highest_epoch()));
+}
+
+// The record, with what is known of the source now.
+Task<state::PartitionRecord> WithSourceFacts(Partition& partition) {
+  const Result<MirrorLookup> lookup = co_await partition.source().LookUp();
+  state::PartitionRecord next = partition.record();
+  next.source_epoch = partition.source().highest_epoch();
+  if (lookup.ok()) next.upstream = Upstream(partition, *lookup);
+  co_return next;
+}
+
 }  // namespace
+
+Task<> WatchSource(Partition& partition) {
+  CO_ASSIGN(const SourceLog::Location found, partition.source().Find());
+  partition.source().NoteEpoch(found.leader.epoch);
+  CO_ASSIGN(state::PartitionRecord next, WithSourceFacts(partition));
+  if (next != partition.record()) {
+    CO_TRY(partition.Store(std::move(next)));
+  }
+  if (!BumpIsDue(partition)) co_return absl::OkStatus();
+  partition.mirror().Count(Event::kProactiveBump);
+  co_return co_await AskForBump(partition);
+}
 
 Upkeep::Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync)
     : partition_(partition),
@@ -26,9 +58,13 @@ Upkeep::Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync)
       first_round_(group_sync.round() + 1),
       scope_(partition.mirror().host().executor) {}
 
+Upkeep::~Upkeep() {
+  if (open_round_ != 0) group_sync_.Abandon(open_round_);
+}
+
 void Upkeep::Run() {
   if (feed_.ended()) return;
-  if (!bump_.running() && BumpIsDue()) bump_.Run(Bump());
+  if (!bump_.running() && BumpIsDue(partition_)) bump_.Run(Bump());
   if (!trim_.running() && TrimTarget() > partition_.log().start()) trim_.Run(Trim());
   if (!groups_.running() && (offer_ || partition_.groups().MayBeDue(partition_.log()))) {
     groups_.Run(SyncGroups());
@@ -47,25 +83,17 @@ void Upkeep::OnRefreshInterval() {
 bool Upkeep::TakeGroupOffsets(GroupOffsets offsets, int64_t round) {
   if (feed_.ended() || round < first_round_) return false;
   offer_ = {std::move(offsets), round};
+  open_round_ = round;
   // Later, so that the round has counted its takers by the time that the first finishes.
   scope_.Post([this] { Run(); });
   return true;
 }
 
-bool Upkeep::BumpIsDue() const {
-  return partition_.capabilities().keeps_epochs &&
-         epoch::NeedsBump(partition_.leadership().epoch, partition_.source().highest_epoch());
-}
-
 // The new epoch comes as a new leadership, which cancels this.
 Task<> Upkeep::Bump() {
-  const Leadership& leadership = partition_.leadership();
   partition_.mirror().Count(Event::kProactiveBump);
   for (;;) {
-    const LeaderEpoch target =
-        epoch::BumpTarget(leadership.epoch, partition_.source().highest_epoch());
-    const absl::Status raised =
-        co_await partition_.mirror().host_calls.RaiseEpoch(leadership, target);
+    const absl::Status raised = co_await AskForBump(partition_);
     CO_TRY(scope_.Sleep(raised.ok() ? 5 * kRetryPause : kRetryPause));
   }
 }
@@ -96,7 +124,8 @@ Task<> Upkeep::SyncGroups() {
       status = co_await Validate(std::move(offer));
     }
     if (status.ok()) status = co_await partition_.CommitGroupOffsets();
-    if (round != 0) group_sync_.Finish(round, status);
+    if (round != 0 && round == open_round_)
+      group_sync_.Finish(std::exchange(open_round_, 0), status);
     CO_TRY(scope_.Sleep(status.ok() ? kCommitPause : kRetryPause));
   }
   co_return absl::OkStatus();
@@ -138,14 +167,11 @@ Task<> Upkeep::CheckSource() {
 // Brings the record up to date with what the feed has learnt.
 Task<> Upkeep::Refresh(bool check_source) {
   if (check_source) (co_await CheckSource()).IgnoreError();
-  const Result<MirrorLookup> lookup = co_await partition_.source().LookUp();
+  CO_ASSIGN(state::PartitionRecord next, WithSourceFacts(partition_));
   if (feed_.ended()) co_return absl::OkStatus();
 
   const auto last_fetch = partition_.progress().last_fetch = feed_.last_fetch();
   const std::optional<int64_t> retention_ms = partition_.topic().delete_retention_ms;
-  state::PartitionRecord next = partition_.record();
-  next.source_epoch = partition_.source().highest_epoch();
-  if (lookup.ok()) next.upstream = Upstream(partition_, *lookup);
   if (feed_.healthy()) next.retry_attempt = 0;
   const bool in_touch_is_stale =
       retention_ms && last_fetch &&

@@ -15,6 +15,7 @@ namespace kmirror::internal {
 class Upkeep {
  public:
   Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync);
+  ~Upkeep();
 
   // Starts whatever has become due. Cheap when nothing has.
   void Run();
@@ -28,7 +29,6 @@ class Upkeep {
     int64_t round = 0;
   };
 
-  bool BumpIsDue() const;
   Offset TrimTarget() const;
   Task<> Bump();
   Task<> Trim();
@@ -42,6 +42,8 @@ class Upkeep {
   GroupSync& group_sync_;
   const int64_t first_round_;
   std::optional<Offer> offer_;
+  // The last round that was taken, until it is finished; else 0.
+  int64_t open_round_ = 0;
   bool was_healthy_ = false;
   bool can_trim_ = true;
   Scope scope_;
@@ -50,6 +52,10 @@ class Upkeep {
   Task<> groups_;
   Task<> refresh_;
 };
+
+// The periodic check of a partition that is PAUSED or FAILED. It keeps its epoch ahead for the
+// consumers that a stop would bring, and its upstream true for those who look for loops.
+Task<> WatchSource(Partition& partition);
 
 }  // namespace kmirror::internal
 

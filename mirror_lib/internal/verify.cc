@@ -23,15 +23,26 @@ enum class Agreement : uint8_t {
   kDiverges,
 };
 
+// For a log that local retention has emptied, while the source still holds older records.
+Task<bool> SourceContinuesEmptyLog(Partition& partition) {
+  const LocalLog& log = partition.log();
+  if (log.trimmed_epoch().known()) {
+    CO_ASSIGN(const EpochEnd answer, partition.source().EndOf(log.trimmed_epoch()));
+    co_return answer.epoch == log.trimmed_epoch() && answer.end >= log.end();
+  }
+  CO_ASSIGN(const Probe probe, partition.source().ProbeAt(log.end(), 1));
+  co_return !probe.out_of_range;
+}
+
 // For a log with no batch that the source could still hold.
 Task<> FollowSourceStart(Partition& partition) {
-  const LocalLog& log = partition.log();
-  if (partition.source().start() < log.end() && log.trimmed_epoch().known()) {
-    // Local retention has emptied the log. It goes on from its end if the source does.
-    CO_ASSIGN(const EpochEnd answer, partition.source().EndOf(log.trimmed_epoch()));
-    if (answer.epoch == log.trimmed_epoch() && answer.end >= log.end()) co_return absl::OkStatus();
+  const Offset end = partition.log().end();
+  if (partition.source().start() < end) {
+    CO_ASSIGN(const bool continues, SourceContinuesEmptyLog(partition));
+    if (continues) co_return absl::OkStatus();
+    partition.Log(Severity::kWarning, "the source does not continue the empty log; starting anew");
   }
-  CO_TRY(RecordLostRange(partition));
+  CO_TRY(RecordLostRange(partition, end));
   co_return co_await RestartAtSourceStart(partition);
 }
 
@@ -59,7 +70,7 @@ Task<Agreement> CheckAgreement(Partition& partition, const BatchHeader& last) {
   }
   CO_ASSIGN(const auto verdicts, partition.source().Compare(absl::MakeConstSpan(&last, 1)));
   if (verdicts.empty()) {
-    // The epochs show no divergence, and this error alone never justifies a cut.
+    // Without an epoch nothing bears this error out, and alone it never justifies a cut.
     co_return RetriableError(absl::StrCat("the source answers OFFSET_OUT_OF_RANGE for offset ",
                                           last.last_offset.value()));
   }

@@ -256,5 +256,56 @@ TEST_F(AlignmentWithoutLme, ASearchSkipsWhatTheSourceHasCompacted) {
   EXPECT_EQ(Preserved(c.orders), Values{"200@11:reset 201@11 202@11"});
 }
 
+// B has failed over at offset 3, and A has written on to 10.
+class Stranded : public Scenario {
+ protected:
+  Stranded() {
+    PutBatches(a.orders, 3);
+    FailOver(Copy(b, a));
+    PutBatches(a.orders, 7);
+  }
+
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+};
+
+TEST_F(Stranded, AFalseOutOfRangeCutsNothing) {
+  const Mirror back = a.MirrorOf(b);
+  back.Intercept({.fetch = [](const FetchRequest&, FetchReply& reply) {
+    if (reply.ok()) reply->partitions.at(0).error = ErrorCode::kOffsetOutOfRange;
+    return Delivery::kDeliver;
+  }});
+  Start(a, b);
+  Wait();
+  EXPECT_EQ(a.orders.log().end, Offset(10));
+  EXPECT_TRUE(Mentions(WaitingFor(a.orders), "OFFSET_OUT_OF_RANGE"));
+
+  back.Intercept({});
+  ASSERT_TRUE(CatchesUp(back));
+  EXPECT_EQ(a.orders.record().cut.begin, Offset(3));
+}
+
+TEST_F(Stranded, WhatTheSourceDeletedSinceTheLmeIsReportedAsLost) {
+  PutBatches(b.orders, 4);
+  Wait();
+  b.orders.DeleteBefore(Offset(6));
+  Copy(a, b);
+  EXPECT_EQ(a.orders.record().lost, (std::vector<OffsetRange>{{Offset(3), Offset(6)}}));
+}
+
+TEST_F(Scenario, ALoopThroughAPausedMirrorIsRefused) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  const Site c = AddSite("c");
+  Put(a.orders);
+  FailOver(Copy(b, a));
+  ASSERT_TRUE(Ok(Copy(c, b).Pause()));
+  ASSERT_TRUE(Reaches(c.orders, State::kPaused));
+  Copy(b, a);
+  Wait();
+  ASSERT_TRUE(Ok(a.MirrorOf(c).Create()));
+  EXPECT_TRUE(Mentions(std::string(a.MirrorOf(c).Start().message()), "loop"));
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios

@@ -326,5 +326,21 @@ TEST_F(Groups, NoOffsetIsSyncedAfterTheStop) {
   EXPECT_EQ(GroupAt(b.orders, "billing"), 3);
 }
 
+TEST_F(Scenario, AStopCompletesThoughTheHostRefusesEveryGroupOffset) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  Put(a.orders);
+  a.orders.CommitOffset("readers", Offset(1));
+  b.BeforeMutation([](int32_t /*broker*/, Mutation mutation) {
+    return mutation == Mutation::kCommitGroupOffsets ? absl::InvalidArgumentError("too large")
+                                                     : absl::OkStatus();
+  });
+  const Mirror mirror = Copy(b, a);
+  Wait();
+  EXPECT_TRUE(Mentions(mirror.status().sync_steps.back().error, "too large"));
+  FailOver(mirror);
+  EXPECT_EQ(GroupAt(b.orders, "readers"), -1);
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios

@@ -282,5 +282,27 @@ TEST(Pace, TheRateLimitIsForTheWholeMirrorHoweverManyBrokersCopy) {
   EXPECT_NEAR(absl::ToDoubleSeconds(race.TimeToCopy(3)), 20, 2);
 }
 
+TEST_F(Scenario, AnIdlePartitionThatRejoinsAFetchSessionIsHeardFromAgain) {
+  const Site a = AddSource("a", {}, {.partitions = 2});
+  const Site b = AddSite("b");
+  Put(a.orders);
+  Copy(b, a);
+  Wait();
+  b.orders.Elect(0);
+  Wait();
+  EXPECT_LT(b.now() - *b.orders.status()->last_fetch, absl::Seconds(5));
+}
+
+TEST_F(Scenario, APausedPartitionKeepsItsEpochAheadOfTheSources) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  ASSERT_TRUE(Ok(Copy(b, a).Pause()));
+  ASSERT_TRUE(Reaches(b.orders, State::kPaused));
+  a.orders.RaiseEpoch(LeaderEpoch(40));
+  Wait();
+  EXPECT_EQ(b.orders.leader_epoch(), LeaderEpoch(50));
+  EXPECT_EQ(b.orders.state(), State::kPaused);
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios

@@ -366,6 +366,69 @@ TEST_P(Source, OnlyTheBatchesBeforeACorruptOneAreStored) {
   EXPECT_EQ(b.orders.log(), a.orders.log());
 }
 
+TEST_P(Source, ABatchWhoseOffsetHasJumpedIsFetchedAgain) {
+  PutBatches(a.orders, 3);
+  TamperWithBatch(Offset(2), /*position=*/2, 1);
+  Start(b, a);
+  Wait();
+  EXPECT_EQ(b.orders.log().end, Offset(2));
+  mirror.Intercept({});
+  EXPECT_TRUE(CatchesUp(mirror));
+}
+
+TEST_P(Source, ATopicThatIsMissingOnceBeforeAndOnceAfterAnOutageIsNotDeleted) {
+  Put(a.orders);
+  Copy(b, a);
+  const auto hide_topic = [&] {
+    mirror.Intercept({.describe_cluster = [](absl::StatusOr<SourceCluster>& cluster) {
+      if (cluster.ok()) cluster->topics.clear();
+      return Delivery::kDeliver;
+    }});
+  };
+  world.Disconnect(a, b);
+  hide_topic();
+  for (int outage = 0; outage < 2; ++outage) {
+    Wait();
+    world.Connect(a, b);
+    ASSERT_TRUE(Until([&] { return Mentions(WaitingFor(b.orders), "deleted").operator bool(); }));
+    world.Disconnect(a, b);
+  }
+  EXPECT_EQ(TimesIn(b.orders, State::kFailed), 0);
+}
+
+TEST_P(Source, ALogThatLocalRetentionEmptiedIsNotCopiedAgain) {
+  PutBatches(a.orders, 3, {.epochless = true});
+  Copy(b, a);
+  b.orders.DeleteBefore(Offset(3));
+  b.orders.Elect(1);
+  Put(a.orders);
+  ASSERT_TRUE(Until([&] { return b.orders.log().end == Offset(4); }));
+  EXPECT_EQ(b.orders.log().start, Offset(3));
+}
+
+TEST_P(Source, APartitionWhoseBatchesDoNotFitTheReplyShowsItsLag) {
+  Put(a.orders);
+  Copy(b, a);
+  Wait();
+  const Partition busy = a.CreateTopic("busy");
+  ASSERT_TRUE(Until([&] { return b.partition("busy").state() == State::kMirroring; }));
+  Wait();
+  mirror.Intercept({.fetch = [](const FetchRequest& request, FetchReply& reply) {
+    if (!reply.ok()) return Delivery::kDeliver;
+    bool crowded = false;
+    for (FetchedPartition& fetched : reply->partitions) {
+      if (fetched.partition.topic == "orders") fetched.batches.Clear();
+      crowded = crowded || !fetched.batches.empty();
+    }
+    return crowded || request.partitions.empty() ? Delivery::kDeliver : Delivery::kHold;
+  }});
+  Put(busy);
+  PutBatches(a.orders, 5);
+  world.RunFor(absl::Milliseconds(200));
+  ASSERT_EQ(b.partition("busy").log().end, Offset(1));
+  EXPECT_EQ(b.orders.status()->lag, 5);
+}
+
 TEST_P(Source, ABatchThatIsCutShortIsFetchedAgain) {
   PutBatches(a.orders, 3);
   Tamper([](FetchedPartition& fetched) {
