@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/epoch/fencing.h"
 #include "kmirror/internal/align.h"
 #include "kmirror/internal/stop.h"
 #include "kmirror/internal/terminal_error.h"
@@ -18,6 +19,7 @@ using enum state::PartitionState;
 using state::Trigger;
 
 constexpr absl::Duration kFirstBackoff = absl::Milliseconds(50);
+constexpr absl::Duration kBumpPause = absl::Seconds(2);
 constexpr int32_t kDoublingsMax = 20;
 constexpr int32_t kSetbacksBeforeWarning = 6;
 constexpr size_t kErrorBytesMax = 1024;
@@ -39,6 +41,7 @@ PartitionLeader::PartitionLeader(MirrorContext& mirror, Helpers& helpers, Leader
 
 void PartitionLeader::Cancel() {
   action_ = {};
+  bump_ = {};
   steady_.reset();
 }
 
@@ -58,6 +61,7 @@ void PartitionLeader::OnCommitted(Offset committed_end) {
 }
 
 void PartitionLeader::OnRefreshInterval() {
+  BumpIfDue();
   if (steady_) return steady_->upkeep.OnRefreshInterval();
   const state::PartitionState state = partition_.record().state;
   if (!action_.running() && (state == kPaused || state == kFailed)) action_.Run(Watch());
@@ -65,11 +69,39 @@ void PartitionLeader::OnRefreshInterval() {
 
 Task<> PartitionLeader::Watch() {
   const absl::Status status = co_await WatchSource(partition_);
+  BumpIfDue();
   if (!NeedsClaim(status)) co_return status;
   co_return co_await Run(status);
 }
 
-void PartitionLeader::OnFeedProgress() { steady_->upkeep.Run(); }
+// In the background. A source that has overtaken a running mirror is left to EPOCH_FENCING.
+void PartitionLeader::BumpIfDue() {
+  const state::PartitionRecord& record = partition_.record();
+  const LeaderEpoch ours = leadership().epoch;
+  const LeaderEpoch theirs = partition_.source().highest_epoch();
+  const bool resting = record.aligned && (record.state == kPaused || record.state == kFailed);
+  if (partition_.capabilities().keeps_epochs && epoch::NeedsBump(ours, theirs) && claimed_ &&
+      (resting || (record.state == kMirroring && theirs <= ours)) && !bump_.running()) {
+    bump_.Run(Bump());
+  }
+}
+
+// The new epoch comes as a new leadership, which cancels this.
+Task<> PartitionLeader::Bump() {
+  MirrorContext& mirror = partition_.mirror();
+  mirror.Count(Event::kProactiveBump);
+  for (;;) {
+    const LeaderEpoch target =
+        epoch::BumpTarget(leadership().epoch, partition_.source().highest_epoch());
+    (co_await mirror.host_calls.RaiseEpoch(leadership(), target)).IgnoreError();
+    CO_TRY(partition_.scope().Sleep(kBumpPause));
+  }
+}
+
+void PartitionLeader::OnFeedProgress() {
+  BumpIfDue();
+  steady_->upkeep.Run();
+}
 
 void PartitionLeader::OnFeedEnded(absl::Status why) {
   if (steady_->feed.healthy()) setbacks_ = 0;
@@ -77,6 +109,7 @@ void PartitionLeader::OnFeedEnded(absl::Status why) {
     next_epoch_ = steady_->feed.next_epoch();
   }
   steady_.reset();
+  BumpIfDue();
   action_.Run(Run(std::move(why)));
 }
 
@@ -200,7 +233,7 @@ Task<PartitionLeader::Then> PartitionLeader::StartFeed() {
   steady_ = std::make_unique<Steady>(
       partition_, helpers_.FetcherFor(source.leader(), leadership().partition), *clearance,
       static_cast<Feed::Listener&>(*this), helpers_.group_sync());
-  steady_->upkeep.Run();
+  OnFeedProgress();
   co_return Then::kRest;
 }
 

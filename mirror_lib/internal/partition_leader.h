@@ -57,6 +57,8 @@ class PartitionLeader final : private Feed::Listener {
 
   Task<> Run(absl::Status setback);
   Task<> Watch();
+  void BumpIfDue();
+  Task<> Bump();
   Task<> Handle(absl::Status setback);
   Task<> Fail(absl::Status why);
   Task<Then> Step();
@@ -81,6 +83,7 @@ class PartitionLeader final : private Feed::Listener {
   // The source's leader epoch during the last feed.
   LeaderEpoch fed_under_;
   std::unique_ptr<Steady> steady_;
+  Task<> bump_;
   Task<> action_;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "kmirror/epoch/fencing.h"
 #include "kmirror/internal/align.h"
 #include "kmirror/internal/terminal_error.h"
 
@@ -16,17 +15,6 @@ constexpr absl::Duration kCommitPause = absl::Milliseconds(250);
 // A new leader knows only the stored time of the last fetch, which may be this much of
 // delete.retention.ms too early.
 constexpr int64_t kInTouchFraction = 8;
-
-bool BumpIsDue(Partition& partition) {
-  return partition.capabilities().keeps_epochs &&
-         epoch::NeedsBump(partition.leadership().epoch, partition.source().highest_epoch());
-}
-
-Future<absl::Status> AskForBump(Partition& partition) {
-  const Leadership& leadership = partition.leadership();
-  return partition.mirror().host_calls.RaiseEpoch(
-      leadership, epoch::BumpTarget(leadership.epoch, partition.source().highest_epoch()));
-}
 
 // The record, with what is known of the source now.
 Task<state::PartitionRecord> WithSourceFacts(Partition& partition) {
@@ -43,12 +31,8 @@ Task<> WatchSource(Partition& partition) {
   CO_ASSIGN(const SourceLog::Location found, partition.source().Find());
   partition.source().NoteEpoch(found.leader.epoch);
   CO_ASSIGN(state::PartitionRecord next, WithSourceFacts(partition));
-  if (next != partition.record()) {
-    CO_TRY(partition.Store(std::move(next)));
-  }
-  if (!BumpIsDue(partition)) co_return absl::OkStatus();
-  partition.mirror().Count(Event::kProactiveBump);
-  co_return co_await AskForBump(partition);
+  if (next == partition.record()) co_return absl::OkStatus();
+  co_return co_await partition.Store(std::move(next));
 }
 
 Upkeep::Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync)
@@ -64,7 +48,6 @@ Upkeep::~Upkeep() {
 
 void Upkeep::Run() {
   if (feed_.ended()) return;
-  if (!bump_.running() && BumpIsDue(partition_)) bump_.Run(Bump());
   if (!trim_.running() && TrimTarget() > partition_.log().start()) trim_.Run(Trim());
   if (!groups_.running() && (offer_ || partition_.groups().MayBeDue(partition_.log()))) {
     groups_.Run(SyncGroups());
@@ -87,15 +70,6 @@ bool Upkeep::TakeGroupOffsets(GroupOffsets offsets, int64_t round) {
   // Later, so that the round has counted its takers by the time that the first finishes.
   scope_.Post([this] { Run(); });
   return true;
-}
-
-// The new epoch comes as a new leadership, which cancels this.
-Task<> Upkeep::Bump() {
-  partition_.mirror().Count(Event::kProactiveBump);
-  for (;;) {
-    const absl::Status raised = co_await AskForBump(partition_);
-    CO_TRY(scope_.Sleep(raised.ok() ? 5 * kRetryPause : kRetryPause));
-  }
 }
 
 Offset Upkeep::TrimTarget() const {
@@ -156,6 +130,7 @@ Task<> Upkeep::CheckSource() {
   if (!found.ok()) co_return found.status();
 
   const SourceLeader& leader = found->leader;
+  source.NoteEpoch(leader.epoch);
   const LeaderEpoch verified = source.id().current_epoch;
   const bool stale = leader.epoch.known() && leader.epoch < verified;
   if (!stale && (leader.broker != source.leader() || leader.epoch > verified)) {

@@ -1,7 +1,7 @@
 #ifndef KMIRROR_INTERNAL_UPKEEP_H_
 #define KMIRROR_INTERNAL_UPKEEP_H_
 
-// What a partition does beside its feed: bumps, trimming, group offsets and the periodic checks.
+// What a partition does beside its feed: trimming, group offsets and the periodic checks.
 #include <cstdint>
 #include <optional>
 
@@ -30,7 +30,6 @@ class Upkeep {
   };
 
   Offset TrimTarget() const;
-  Task<> Bump();
   Task<> Trim();
   Task<> SyncGroups();
   Task<> Validate(Offer offer);
@@ -47,14 +46,13 @@ class Upkeep {
   bool was_healthy_ = false;
   bool can_trim_ = true;
   Scope scope_;
-  Task<> bump_;
   Task<> trim_;
   Task<> groups_;
   Task<> refresh_;
 };
 
-// The periodic check of a partition that is PAUSED or FAILED. It keeps its epoch ahead for the
-// consumers that a stop would bring, and its upstream true for those who look for loops.
+// The periodic check of a partition that is PAUSED or FAILED. It learns the source's epoch, which a
+// stop must pass, and keeps its upstream true for those who look for loops.
 Task<> WatchSource(Partition& partition);
 
 }  // namespace kmirror::internal

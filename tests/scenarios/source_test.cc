@@ -400,6 +400,7 @@ TEST_P(Source, ALogThatLocalRetentionEmptiedIsNotCopiedAgain) {
   PutBatches(a.orders, 3, {.epochless = true});
   Copy(b, a);
   b.orders.DeleteBefore(Offset(3));
+  Wait();
   b.orders.Elect(1);
   Put(a.orders);
   ASSERT_TRUE(Until([&] { return b.orders.log().end == Offset(4); }));
@@ -413,17 +414,14 @@ TEST_P(Source, APartitionWhoseBatchesDoNotFitTheReplyShowsItsLag) {
   const Partition busy = a.CreateTopic("busy");
   ASSERT_TRUE(Until([&] { return b.partition("busy").state() == State::kMirroring; }));
   Wait();
-  mirror.Intercept({.fetch = [](const FetchRequest& request, FetchReply& reply) {
-    if (!reply.ok()) return Delivery::kDeliver;
-    bool crowded = false;
-    for (FetchedPartition& fetched : reply->partitions) {
-      if (fetched.partition.topic == "orders") fetched.batches.Clear();
-      crowded = crowded || !fetched.batches.empty();
-    }
-    return crowded || request.partitions.empty() ? Delivery::kDeliver : Delivery::kHold;
+  bool crowded = false;
+  mirror.Intercept({.fetch = [&crowded](const FetchRequest&, FetchReply& reply) {
+    if (crowded) return Delivery::kHold;
+    crowded = !reply->partitions.empty();
+    if (crowded) reply->partitions.push_back({{"orders", 0}, ErrorCode::kNone, Offset(6)});
+    return Delivery::kDeliver;
   }});
   Put(busy);
-  PutBatches(a.orders, 5);
   world.RunFor(absl::Milliseconds(200));
   ASSERT_EQ(b.partition("busy").log().end, Offset(1));
   EXPECT_EQ(b.orders.status()->lag, 5);
