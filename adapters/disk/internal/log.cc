@@ -140,7 +140,7 @@ absl::Status Log::AppendRun(Offset new_base, const absl::Cord& batches) {
   if (new_base.known()) TRY(Remember(Roll(new_base)));
   Segment& segment = segments_.back();
   batches_synced_ = checkpointed_ = false;
-  if (const absl::Status written = segment.Write(batches); !written.ok()) {
+  if (absl::Status written = segment.Write(batches); !written.ok()) {
     // The whole batches among what was written would come back at recovery.
     TRY(InDoubt(segment.Truncate(segment.size())));
     return written;

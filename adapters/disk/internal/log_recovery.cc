@@ -110,7 +110,10 @@ absl::Status Log::LoadStateAtFirstSegment() {
   producers_ = {};
   absl::StatusOr<txn::ProducerTracker> producers =
       ReadProducers(files_, SnapshotPath(segments_.front().base()));
-  if (producers.ok()) producers_ = *std::move(producers);
+  if (producers.ok()) {
+    producers_ = *std::move(producers);
+    return absl::OkStatus();
+  }
   if (IsCorrupt(producers.status())) environment_.Warn(std::string(producers.status().message()));
   return CanRebuild(producers.status()) ? absl::OkStatus() : producers.status();
 }
