@@ -291,12 +291,17 @@ absl::Status Log::DropAll() {
   end_ = start_;
   epochs_ = {};
   producers_ = {};
-  if (segments_.empty()) return absl::OkStatus();
-  if (!start_saved_) TRY(SaveStart(start_));
-  for (Segment& segment : segments_) TRY(segment.Remove());
-  segments_.clear();
+  if (!segments_.empty()) {
+    if (!start_saved_) TRY(SaveStart(start_));
+    directory_synced_ = false;
+    for (Segment& segment : segments_) TRY(segment.Remove());
+    segments_.clear();
+  }
+  // The next first segment must not find a snapshot at its base.
   TRY(RemoveStrayFiles());
-  return files_.Sync(directory_);
+  if (!directory_synced_) TRY(files_.Sync(directory_));
+  directory_synced_ = true;
+  return absl::OkStatus();
 }
 
 absl::Status Log::Trim(Offset offset) {

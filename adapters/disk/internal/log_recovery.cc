@@ -40,10 +40,7 @@ absl::Status Log::Recover(LastClose last_close) {
   producers_ = {};
   TRY(FindSegments());
   TRY(DropSegmentsBelowStart());
-  if (segments_.empty()) {
-    TRY(RemoveStrayFiles());
-    return directory_synced_ ? absl::OkStatus() : files_.Sync(directory_);
-  }
+  if (segments_.empty()) return DropAll();
 
   absl::Status status = OpenSealedSegments();
   if (status.ok() && last_close == LastClose::kClean) {

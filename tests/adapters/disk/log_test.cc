@@ -118,6 +118,18 @@ TEST_F(LogTest, TrimmingDeletesSegmentsButKeepsTheLastEpoch) {
   EXPECT_EQ(Must(Describe()).epochs.last_epoch(), LeaderEpoch(4));
 }
 
+TEST_F(LogTest, ACutToTheStartLeavesNoProducerToComeBack) {
+  Must(Append(Transactional(0, 7)));
+  Fill(6);
+  const Offset second_base(SegmentBases().at(1));
+  Must(Trim(second_base));
+  Must(Cut(second_base, std::nullopt));
+  Fill(1);
+  Crash(Loss::kNothing);
+  Must(Open());
+  EXPECT_TRUE(OpenTransactions().empty());
+}
+
 TEST_F(LogTest, SetsATornTailAsideAndSaysSo) {
   const std::vector<std::string> batches = Fill(3);
   Crash(Loss::kNothing);
