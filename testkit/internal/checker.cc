@@ -408,8 +408,9 @@ void Checker::OnOpened(Partition& partition, const Replica& replica) {
   if (!Judged(partition) || !partition.IsActing(replica)) return;
   if (StateOf(partition) != kStopped) Report("P3", partition, " opens in ", StateOf(partition));
   for (const auto& [producer, batch] : OpenTransactions(replica.log.batches())) {
-    // The replica that stopped had compacted it away, and then lost the marker that allowed that.
-    const bool hidden = batch->origin->compacted && partition.history.rewinds > 0;
+    // Another replica has compacted it away, and this one never got a marker for it.
+    const bool hidden =
+        batch->origin->compacted && batch->header.base_offset < partition.history.compacted_below;
     if (batch->mirrored && !hidden) {
       Report("P4", partition, " opens with ", *batch, " open: ", replica.log);
     }

@@ -12,7 +12,8 @@ namespace {
 std::optional<Offset> Divergence(const Log& follower, const Log& leader, EpochEnd leader_end) {
   const epoch::EpochHistory& epochs = follower.epochs();
   const Batch* last = follower.batches().empty() ? nullptr : follower.batches().back().get();
-  if (last != nullptr && !last->header.leader_epoch.known()) {
+  if (last != nullptr && (!last->header.leader_epoch.known() ||
+                          !leader.epochs().EpochAt(last->header.last_offset).known())) {
     // Kafka can get this wrong, which is why it has epochs. The model goes by content.
     const bool shared = last->header.last_offset < leader.start() || leader.Holds(last->origin) ||
                         LeadsTo(last->origin, leader.tip());

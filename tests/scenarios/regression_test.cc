@@ -1,0 +1,99 @@
+// Stories that the simulator found first.
+#include "tests/scenarios/story.h"
+
+namespace kmirror::scenarios {
+namespace {
+
+using Regression = Scenario;
+
+TEST_F(Regression, AClampDoesNotHideThatAGroupsRecordsWereReplaced) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b", {.brokers = 2});
+  const Mirror mirror = Copy(b, a);
+  b.broker(1).Shutdown();
+  PutBatches(a.orders, 3);
+  ASSERT_TRUE(CatchesUp(mirror));
+  ASSERT_EQ(b.orders.Consume("readers").size(), 3);
+
+  // Both clusters lose what the group has read, and A writes one record in its place.
+  b.Crash();
+  a.Crash();
+  a.Restart();
+  Put(a.orders, {.value = "new"});
+  world.Disconnect(a, b);
+  b.broker(1).Restart();
+  b.orders.ElectUncleanly(1);
+  b.BeforeMutation([&](int32_t, Mutation mutation) {
+    const bool too_soon =
+        mutation == Mutation::kClampGroupOffsets && b.orders.log().end == Offset(0);
+    return too_soon ? RetriableError("the group coordinator is loading") : absl::OkStatus();
+  });
+  world.Connect(a, b);
+  ASSERT_TRUE(CatchesUp(mirror));
+  FailOver(mirror);
+
+  EXPECT_EQ(ValuesOf(b.orders.Consume("readers")), Values{"new"});
+}
+
+TEST_F(Regression, ADeposedLeaderOfKafka21IsNotBelieved) {
+  const Site a =
+      AddSource("a", {.brokers = 2, .version = SourceVersion::kKafka2, .mirroring = false});
+  const Site b = AddSite("b");
+  Put(a.orders);
+  const Mirror mirror = Copy(b, a);
+  a.broker(0).Sleep();
+  Put(a.orders);
+  ASSERT_TRUE(CatchesUp(mirror));
+  ASSERT_TRUE(Ok(mirror.Pause()));
+  ASSERT_TRUE(Reaches(b.orders, State::kPaused));
+
+  a.broker(1).Shutdown();
+  ASSERT_TRUE(Ok(mirror.Resume()));
+  // Each Wake() puts off the controller's news, so broker 0 goes on saying that it leads.
+  for (int i = 0; i < 500; ++i) {
+    a.broker(0).Wake();
+    world.RunFor(absl::Milliseconds(4));
+  }
+  a.broker(1).Restart();
+
+  ASSERT_TRUE(CatchesUp(mirror));
+  EXPECT_EQ(TimesIn(b.orders, State::kFailed), 0);
+}
+
+TEST_F(Regression, AnElectionThatLeftNoEpochInTheLogIsNotTakenForANewTopic) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b", {.version = SourceVersion::kKafka2});
+  const Site c = AddSite("c");
+  Put(a.orders);
+  const Mirror to_b = Copy(b, a);
+  const Mirror to_c = Copy(c, b, FollowUncleanElections());
+  FailOver(to_b);
+  ASSERT_TRUE(CatchesUp(to_c));
+
+  // B drops its reset. As a mirror, it then leads in an epoch that no batch carries.
+  world.Disconnect(b, c);
+  Copy(b, a);
+  world.Connect(b, c);
+
+  ASSERT_TRUE(CatchesUp(to_c));
+  EXPECT_EQ(c.orders.log().Summary(), "0@0");
+}
+
+TEST_F(Regression, AHostWithItsOwnEpochsWritesInANewTermAfterACut) {
+  const Site a = AddSource("a");
+  const Site b = AddSource("b", {.brokers = 2, .kind = HostKind::kRaft});
+  Put(b.orders);
+  Wait();
+  b.broker(1).Sleep();
+  const Mirror mirror = Start(b, a);
+  ASSERT_TRUE(Until([&] { return !b.orders.preserved().empty(); }));
+  FailOver(mirror);
+
+  b.broker(1).Wake();
+  Wait();
+
+  EXPECT_EQ(b.orders.log(1).Summary(), "0@1:reset");
+}
+
+}  // namespace
+}  // namespace kmirror::scenarios
