@@ -153,7 +153,10 @@ Task<std::optional<Clearance>> Verify(Partition& partition, LeaderEpoch next_epo
       CO_TRY(OnDivergence(partition, *last));
       co_return std::optional<Clearance>();
     }
-    if (agreement == Agreement::kAgrees) clearance.last_fetched_epoch = last->leader_epoch;
+    if (agreement == Agreement::kAgrees && last->leader_epoch.known()) {
+      // Not the last batch's: our own compaction may have removed later ones.
+      clearance.last_fetched_epoch = log.epochs().last_epoch();
+    }
   }
   CO_TRY(UpdateRecord(partition, next_epoch));
   co_return clearance;

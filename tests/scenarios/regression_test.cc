@@ -95,5 +95,22 @@ TEST_F(Regression, AHostWithItsOwnEpochsWritesInANewTermAfterACut) {
   EXPECT_EQ(b.orders.log(1).Summary(), "0@1:reset");
 }
 
+TEST_F(Regression, ACopyGoesOnAfterItsOwnCompactionHasRemovedItsLastEpoch) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  Put(a.orders);
+  a.orders.Elect(0);
+  Put(a.orders, {.key = "gone", .tombstone = true});
+  const Mirror mirror = Copy(b, a);
+  b.orders.Compact({.expire = true});
+  ASSERT_EQ(b.orders.log().Summary(), "0@0");
+
+  b.orders.Elect(0);
+  Put(a.orders);
+
+  ASSERT_TRUE(CatchesUp(mirror));
+  EXPECT_EQ(b.orders.log().Summary(), "0@0 2@1");
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios
