@@ -76,6 +76,8 @@ def test_a_consumer_with_a_source_epoch_reads_on_after_25_elections(
 
     with broker.consumer() as consumer:
         consumer.assign(topic)
+        # Java ignores the epoch of a seek until it has metadata, as a member of a group always has.
+        consumer.read(1)
         consumer.seek(topic, 0, offset=20, epoch=epochs[19])
         assert values(consumer.read(5)) == numbered("election", 25)[20:]
     print(f"DLE - SLE after each election: {margins}")

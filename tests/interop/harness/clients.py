@@ -48,7 +48,7 @@ class JavaClient:
 class Producer(JavaClient):
     def __init__(self, driver: Driver, settings: Settings) -> None:
         # Each send ends with a flush, so lingering only makes it fill its batches.
-        super().__init__(driver, "producer", {"linger.ms": "1000", **settings})
+        super().__init__(driver, "producer", {"linger.ms": "60000", **settings})
 
     def send(self, topic: str, values: Sequence[str], partition: int = 0) -> list[int]:
         """Returns the offsets, once all are acknowledged."""
