@@ -108,7 +108,12 @@ Task<bool> HoldsReset(Partition& partition) {
   LocalLog& log = partition.log();
   const EpochEnd reset = partition.record().reset;
   if (log.end() < reset.end) co_return false;
-  if (log.start() >= reset.end || !partition.capabilities().transactional_batches) co_return true;
+  if (!partition.capabilities().transactional_batches) co_return true;
+  if (log.start() >= reset.end) {
+    // Either retention has passed the reset, or this replica missed a restart at a lower offset.
+    co_return log.empty() || !partition.capabilities().keeps_epochs ||
+        log.epochs().last_epoch() >= reset.epoch;
+  }
   CO_ASSIGN(const auto batches, log.BatchesFrom(reset.end - 1, 1));
   co_return !batches.empty() && batches[0].resets_producers() &&
       batches[0].next_offset() == reset.end &&

@@ -45,6 +45,8 @@ int32_t NextSequence(const Log& log, const Write& write) {
   if (!write.producer.known()) return -1;
   if (write.sequence) return *write.sequence;
   const std::optional<txn::ProducerState> producer = FindProducer(log, write.producer);
+  // A producer goes on counting when retention has deleted its earlier batches.
+  if (!producer && log.start() > Offset(0)) return static_cast<int32_t>(log.start().value());
   if (!producer || producer->epoch != write.producer_epoch || producer->recent.empty()) return 0;
   return producer->recent.back().last_sequence + 1;
 }

@@ -179,7 +179,10 @@ void Partition::OnCrash(Replica& replica, Random* random) {
   Offset kept = log.flushed_end();
   if (random != nullptr) kept = Offset(random->Between(kept.value(), log.end().value()));
   if (kept < log.end()) {
-    log.Truncate(kept);
+    // Recovery ends the log after a batch, never in a gap.
+    const std::span<const BatchPtr> below = log.Below(kept);
+    const Offset last_end = below.empty() ? log.start() : below.back()->header.next_offset();
+    log.Truncate(std::max(log.flushed_end(), std::min(kept, last_end)));
     env_.Count(Probe::kUnflushedWritesLost);
     env_.Trace(*replica.broker, ' ', id_, " loses unflushed writes, leaving ", log);
   }

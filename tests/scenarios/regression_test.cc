@@ -112,5 +112,26 @@ TEST_F(Regression, ACopyGoesOnAfterItsOwnCompactionHasRemovedItsLastEpoch) {
   EXPECT_EQ(b.orders.log().Summary(), "0@0 2@1");
 }
 
+TEST_F(Regression, AReplicaThatBeginsAboveTheResetIsNotTakenToHaveHadIt) {
+  const Site a = AddSource("a", {.brokers = 2});
+  const Site b = AddSite("b", {.brokers = 2});
+  a.broker(1).Shutdown();
+  PutBatches(a.orders, 3);
+  Put(a.orders, {.producer = ProducerId(1), .transactional = true});
+  a.orders.DeleteBefore(Offset(3));
+  const Mirror mirror = Copy(b, a, FollowUncleanElections());
+  b.broker(1).Shutdown();
+
+  // The source falls back to an empty log. B follows it without broker 1, and is stopped there.
+  SwitchLeaderUncleanly(a, 1);
+  ASSERT_TRUE(Until([&] { return b.orders.log().end == Offset(0); }));
+  FailOver(mirror);
+  ASSERT_EQ(b.orders.log().end, Offset(1));
+
+  SwitchLeaderUncleanly(b, 1);
+  ASSERT_TRUE(Until([&] { return b.orders.writable(); }));
+  EXPECT_TRUE(Mentions(b.orders.log().Summary(), ":abort"));
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios
