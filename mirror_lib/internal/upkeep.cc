@@ -25,6 +25,20 @@ Task<state::PartitionRecord> WithSourceFacts(Partition& partition) {
   co_return next;
 }
 
+// A deposed leader may go on agreeing with us, but cannot vouch for what a group has read from its
+// successor.
+Task<> DropOffsetsOfLaterLeaders(SourceLog& source, GroupOffsets& offsets) {
+  const LeaderEpoch reached = source.highest_epoch();
+  LeaderEpoch newest = reached;
+  for (const auto& [group, offset] : offsets) newest = std::max(newest, offset.leader_epoch);
+  if (newest == reached) co_return absl::OkStatus();
+  CO_ASSIGN(const auto order, source.CompareLeaderEpoch(newest));
+  if (order < 0) {
+    std::erase_if(offsets, [&](const auto& entry) { return entry.second.leader_epoch > reached; });
+  }
+  co_return absl::OkStatus();
+}
+
 }  // namespace
 
 Task<> WatchSource(Partition& partition) {
@@ -117,6 +131,7 @@ Task<> Upkeep::Validate(Offer offer) {
       co_return diverged;
     }
   }
+  CO_TRY(DropOffsetsOfLaterLeaders(partition_.source(), offer.offsets));
   if (feed_.ended()) co_return RetriableError("the fetch was interrupted");
   partition_.groups().Replace(offer.offsets, offer.round);
   co_return absl::OkStatus();

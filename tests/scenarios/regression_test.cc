@@ -133,5 +133,30 @@ TEST_F(Regression, AReplicaThatBeginsAboveTheResetIsNotTakenToHaveHadIt) {
   EXPECT_TRUE(Mentions(b.orders.log().Summary(), ":abort"));
 }
 
+TEST_F(Regression, ADeposedLeaderValidatesNoOffsetThatWasReadFromItsSuccessor) {
+  const Site a = AddSource("a", {.brokers = 2});
+  const Site b = AddSite("b");
+  a.broker(1).Shutdown();
+  Put(a.orders, {.value = "only broker 0 had this"});
+  const Mirror mirror = Copy(b, a);
+
+  a.broker(0).Sleep();
+  a.broker(1).Restart();
+  a.orders.ElectUncleanly(1);
+  Put(a.orders);
+  ASSERT_EQ(a.orders.Consume("readers").size(), 1);
+  a.broker(1).Shutdown();
+  // Each Wake() puts off the controller's news, so broker 0 goes on saying that it leads.
+  const int64_t fetches = mirror.fetches_served();
+  for (int i = 0; i < 3000; ++i) {
+    a.broker(0).Wake();
+    world.RunFor(absl::Milliseconds(4));
+  }
+  ASSERT_GT(mirror.fetches_served(), fetches + 5);
+  FailOver(mirror);
+
+  EXPECT_EQ(ValuesOf(b.orders.Consume("readers")), Values{"only broker 0 had this"});
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios
