@@ -68,6 +68,14 @@ void WriteOff(Partition& partition, const std::string& group, const Batch& batch
   }
 }
 
+// Without topic ids, a new topic that is refilled between two fetches, in the same epoch, gives no
+// error. Only a later comparison can show it.
+bool RecreatedSilently(const Partition& source, const Batch& last, const Batch& next) {
+  return source.history.recreated && last.origin->writer != &source && !last.origin->commits.empty() &&
+         source.cluster().options().version != SourceVersion::kKafka4 &&
+         last.origin->commits.front().second == next.header.leader_epoch;
+}
+
 bool Recorded(const std::vector<OffsetRange>& lost, OffsetRange range) {
   return std::ranges::any_of(lost, [&](const OffsetRange& recorded) {
     return recorded.begin <= range.begin && range.end <= recorded.end;
@@ -386,8 +394,9 @@ void Checker::CheckSuccession(Partition& partition, const Replica& leader, const
   }
   if (log.batches().empty() || LeadsTo(log.batches().back()->origin, batch.origin)) return;
   const Batch& last = *log.batches().back();
-  if (Incomparable(partition, source, last.header.base_offset)) {
-    env_.Trace(partition, " joins two histories at ", batch, ", which it could not know");
+  if (Incomparable(partition, source, last.header.base_offset) ||
+ RecreatedSilently(source, last, batch)) {
+ env_.Trace(partition, " joins two histories at ", batch, ", which it could not know");
     env_.Count(Probe::kUndetectableDivergence);
     lineage.joined_below = std::max(lineage.joined_below, batch.header.base_offset);
     return;
