@@ -74,7 +74,7 @@ class SingleNode final : public Broker, private disk::Listener {
  private:
   void StartEngine() {
     // A crash may have come between a topic's deletion and that of its rows.
-    tables_->ForgetDeletedTopics(store_->metadata(), [](const absl::Status& /*saved*/) {});
+    tables_->ForgetDeletedTopics([](const absl::Status& /*saved*/) {});
     sync_target_.emplace(store_->metadata(), groups_, *tables_);
     sources_ = client::MakeTcpSourceFactory(
         loop_.loop(), {.may_read_file = [this](const std::string& path) { return MayRead(path); }});
@@ -94,8 +94,8 @@ class SingleNode final : public Broker, private disk::Listener {
     if (!server_->on_loopback()) {
       OnWarning("this broker authenticates nobody: whoever can reach it can read and change all");
     }
-    node_.emplace(
-        Node{options_, executor_, *store_, *tables_, groups_, fetch_waiters_, *engine_, *admin_});
+    node_.emplace(Node{options_, executor_, *store_, catalog_, *tables_, groups_, fetch_waiters_,
+                       *engine_, *admin_});
     server_->Serve([this](const Peer& peer, const absl::Cord& frame, Callback<absl::Cord> done) {
       ServeFrame(*node_, peer, frame, std::move(done));
     });
@@ -110,6 +110,7 @@ class SingleNode final : public Broker, private disk::Listener {
   // What the store reports, on its own threads, goes on to the engine and to waiting fetches.
 
   void OnCatalogChange(const state::CatalogChange& change) override {
+    executor_->Post([this, change] { catalog_.Apply(change); });
     engine_->OnCatalogChange(change);
     // The only engine in the cluster syncs every mirror's metadata.
     for (const state::MirrorRecord& mirror : change.mirrors) engine_->OnSyncRole(mirror.name, true);
@@ -140,6 +141,7 @@ class SingleNode final : public Broker, private disk::Listener {
   std::shared_ptr<Executor> executor_ = loop_.executor();
   std::unique_ptr<Server> server_;
   std::unique_ptr<disk::DiskStore> store_;
+  state::Catalog catalog_;
   std::unique_ptr<Tables> tables_;
   GroupCoordinator groups_{executor_, RandomBits()};
   FetchWaiters fetch_waiters_;

@@ -13,6 +13,19 @@ void Answer(absl::AnyInvocable<void(Response) &&>& waiting, Response response) {
   if (waiting) std::exchange(waiting, nullptr)(std::move(response));
 }
 
+constexpr size_t kMemberOverheadBytes = 512;
+
+size_t MemberBytes(const std::vector<wire::JoinGroupRequest::Protocol>& protocols,
+                   const Client& client) {
+  size_t bytes = kMemberOverheadBytes + client.id.size();
+  for (const auto& protocol : protocols)
+    bytes += sizeof(protocol) + protocol.name.size() + protocol.metadata.size();
+  return bytes;
+}
+
+// Bytes that are kept must not keep the rest of their request in memory.
+absl::Cord Detached(const absl::Cord& bytes) { return absl::Cord(std::string(bytes)); }
+
 }  // namespace
 
 void ClassicGroup::Join(wire::JoinGroupRequest request, const Client& client,
@@ -29,6 +42,7 @@ void ClassicGroup::Join(wire::JoinGroupRequest request, const Client& client,
                                  ? member.session_timeout
                                  : absl::Milliseconds(request.rebalance_timeout_ms);
   member.protocols = std::move(request.protocols);
+  for (auto& protocol : member.protocols) protocol.metadata = Detached(protocol.metadata);
   member.joining = std::move(reply);
   protocol_type_ = request.protocol_type;
   Rebalance(now);
@@ -51,7 +65,7 @@ void ClassicGroup::Sync(const wire::SyncGroupRequest& request, absl::Time now, S
 
   for (const auto& [member_id, assignment] : request.assignments) {
     if (const auto found = members_.find(member_id); found != members_.end()) {
-      found->second.assignment = assignment;
+      found->second.assignment = Detached(assignment);
     }
   }
   state_ = State::kStable;
@@ -93,6 +107,23 @@ void ClassicGroup::Expire(absl::Time now) {
     return round_over || now - member.last_heard >= member.session_timeout;
   });
   if (dropped > 0) Rebalance(now);
+}
+
+size_t ClassicGroup::Bytes() const {
+  size_t bytes = protocol_type_.size();
+  for (const auto& [id, member] : members_)
+    bytes += MemberBytes(member.protocols, member.client) + member.assignment.size();
+  return bytes;
+}
+
+size_t ClassicGroup::BytesOf(const wire::JoinGroupRequest& request, const Client& client) {
+  return request.protocol_type.size() + MemberBytes(request.protocols, client);
+}
+
+size_t ClassicGroup::BytesOf(const wire::SyncGroupRequest& request) {
+  size_t bytes = 0;
+  for (const auto& [member_id, assignment] : request.assignments) bytes += assignment.size();
+  return bytes;
 }
 
 absl::string_view ClassicGroup::state_name() const {

@@ -50,6 +50,11 @@ class ClassicGroup {
   // Drops the members that have been silent, or have held up a rebalance, for too long.
   void Expire(absl::Time now);
 
+  // About how much memory the members take, or a request can add.
+  size_t Bytes() const;
+  static size_t BytesOf(const wire::JoinGroupRequest& request, const Client& client);
+  static size_t BytesOf(const wire::SyncGroupRequest& request);
+
   bool empty() const { return members_.empty(); }
   const std::string& protocol_type() const { return protocol_type_; }
   // As Kafka spells it.

@@ -19,7 +19,8 @@ GroupCoordinator::GroupCoordinator(std::shared_ptr<Executor> executor, uint64_t 
 void GroupCoordinator::Join(wire::JoinGroupRequest request, const Client& client,
                             ClassicGroup::JoinReply reply) {
   if (request.group_id.empty()) return std::move(reply)({.error_code = kInvalidGroupId});
-  if (groups_.size() >= kActiveGroupsMax && !groups_.contains(request.group_id)) {
+  if ((groups_.size() >= kActiveGroupsMax && !groups_.contains(request.group_id)) ||
+      !Reserve(request.group_id.size() + ClassicGroup::BytesOf(request, client))) {
     return std::move(reply)({.error_code = kPolicyViolation});
   }
   const auto group = groups_.try_emplace(request.group_id).first;
@@ -32,6 +33,8 @@ void GroupCoordinator::Join(wire::JoinGroupRequest request, const Client& client
 void GroupCoordinator::Sync(const wire::SyncGroupRequest& request, ClassicGroup::SyncReply reply) {
   const auto group = groups_.find(request.group_id);
   if (group == groups_.end()) return std::move(reply)({.error_code = kUnknownMemberId});
+  if (!Reserve(ClassicGroup::BytesOf(request)))
+    return std::move(reply)({.error_code = kPolicyViolation});
   group->second.Sync(request, executor_->Now(), std::move(reply));
 }
 
@@ -52,6 +55,17 @@ ErrorCode GroupCoordinator::Leave(const wire::LeaveGroupRequest& request) {
 const ClassicGroup& GroupCoordinator::Find(const std::string& group_id) const {
   const auto group = groups_.find(group_id);
   return group == groups_.end() ? no_group_ : group->second;
+}
+
+// What has been given back is counted only when it matters.
+bool GroupCoordinator::Reserve(size_t bytes) {
+  if (bytes_ + bytes > kGroupBytesMax) {
+    bytes_ = 0;
+    for (const auto& [id, group] : groups_) bytes_ += id.size() + group.Bytes();
+    if (bytes_ + bytes > kGroupBytesMax) return false;
+  }
+  bytes_ += bytes;
+  return true;
 }
 
 void GroupCoordinator::WatchTimeouts() {

@@ -14,6 +14,8 @@
 namespace kmirror::broker {
 
 inline constexpr size_t kActiveGroupsMax = 10'000;
+// For the metadata and assignments of all members together.
+inline constexpr size_t kGroupBytesMax = size_t{32} << 20;
 
 // Use it on its executor, and destroy it once that has stopped.
 class GroupCoordinator {
@@ -32,11 +34,14 @@ class GroupCoordinator {
   const std::map<std::string, ClassicGroup>& active() const { return groups_; }
 
  private:
+  bool Reserve(size_t bytes);
   void WatchTimeouts();
 
   std::shared_ptr<Executor> executor_;
   uint64_t run_id_;
   uint64_t joins_ = 0;
+  // Never less than what the groups hold.
+  size_t bytes_ = 0;
   bool watching_ = false;
   std::map<std::string, ClassicGroup> groups_;
   const ClassicGroup no_group_{};

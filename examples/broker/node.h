@@ -30,6 +30,7 @@ struct Node {
   const BrokerOptions& options;
   std::shared_ptr<Executor> executor;
   disk::DiskStore& store;
+  const state::Catalog& catalog;
   Tables& tables;
   GroupCoordinator& groups;
   FetchWaiters& fetch_waiters;

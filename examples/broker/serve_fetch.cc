@@ -201,12 +201,21 @@ void FetchWaiters::Wake(const TopicPartition& partition) {
 
 namespace {
 
-void Fetch(Node& node, const Caller& /*caller*/, const FetchRequest& request,
-           Reply<FetchResponse> reply) {
+void DropRepeatedPartitions(FetchRequest& request) {
+  std::map<std::pair<std::string, TopicId>, std::set<int32_t>> seen;
+  for (FetchRequest::Topic& topic : request.topics) {
+    std::set<int32_t>& indexes = seen[{topic.topic, topic.topic_id}];
+    std::erase_if(topic.partitions,
+                  [&](const auto& asked) { return !indexes.insert(asked.partition).second; });
+  }
+}
+
+void Fetch(Node& node, const Caller& /*caller*/, FetchRequest request, Reply<FetchResponse> reply) {
   if (request.session_epoch > wire::kInitialSessionEpoch) {
     reply->error_code = ErrorCode::kFetchSessionIdNotFound;
     return;
   }
+  DropRepeatedPartitions(request);
   std::make_shared<PendingFetch>(node, request, std::move(reply))->Start();
 }
 

@@ -21,19 +21,33 @@ absl::Status CheckProduce(const wire::ProduceRequest& request) {
                                                  : KafkaError(kInvalidRequiredAcks);
 }
 
+bool IsToldToStop(const Node& node, const std::string& name) {
+  const std::shared_ptr<const disk::Topic> topic = node.store.metadata().FindTopic(name);
+  const state::TopicRecord* record = topic ? node.catalog.FindTopic(name, topic->id) : nullptr;
+  return record != nullptr && record->desired == state::DesiredState::kStopped;
+}
+
+// A stopped partition is closed for a moment under each new leader, as after a restart. Producers
+// give up on READ_ONLY_TOPIC, so they must be told to try again.
+absl::Status ProduceError(const absl::Status& status, bool told_to_stop) {
+  if (!told_to_stop || ErrorCodeOf(status) != kReadOnlyTopic) return status;
+  return KafkaError(kNotLeaderOrFollower, "the mirror has not opened the partition for writes yet");
+}
+
 // The store keeps the write gate, and so refuses a mirror partition until it is STOPPED.
 void Produce(Node& node, const Caller& /*caller*/, wire::ProduceRequest request,
              Reply<wire::ProduceResponse> reply) {
   const absl::Status allowed = CheckProduce(request);
   AnswerEach(request.topics, reply->topics, [&](auto& topic, auto& topic_answer) {
     topic_answer.name = topic.name;
+    const bool told_to_stop = IsToldToStop(node, topic.name);
     AnswerEach(topic.partitions, topic_answer.partitions, [&](auto& partition, auto& answer) {
       answer.index = partition.index;
       if (!allowed.ok()) return SetError(answer, allowed);
       node.store.logs().Produce(
           {.target = {{topic.name, partition.index}}, .batch = std::move(partition.records)},
-          [reply, &answer](const absl::StatusOr<disk::ProduceResult>& result) {
-            if (!result.ok()) return SetError(answer, result.status());
+          [reply, &answer, told_to_stop](const absl::StatusOr<disk::ProduceResult>& result) {
+            if (!result.ok()) return SetError(answer, ProduceError(result.status(), told_to_stop));
             answer.base_offset = result->base_offset;
             answer.log_start_offset = result->log_start;
           });

@@ -129,7 +129,7 @@ void DeleteTopics(Node& node, const Caller& /*caller*/, wire::DeleteTopicsReques
     auto on_deleted = [&node, reply, &answer](const absl::Status& status) {
       if (!status.ok()) return SetError(answer, status);
       node.tables.ForgetDeletedTopics(
-          node.store.metadata(), [reply, &answer](const auto& saved) { SetError(answer, saved); });
+          [reply, &answer](const auto& saved) { SetError(answer, saved); });
     };
     node.store.metadata().DeleteTopic(name, OnLoop<void>(node.executor, std::move(on_deleted)));
   });

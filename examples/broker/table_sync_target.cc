@@ -53,7 +53,7 @@ void TableSyncTarget::ClampGroupOffsets(std::vector<GroupClamp> clamps,
       if (stored.offset <= limit.end) continue;
       const LeaderEpoch epoch =
           stored.leader_epoch.known() ? std::min(stored.leader_epoch, limit.epoch) : limit.epoch;
-      tables_.offsets.Put(key, {{.offset = limit.end, .leader_epoch = epoch}});
+      tables_.offsets.Put(key, {{.offset = limit.end, .leader_epoch = epoch}, stored.topic_id});
       results[clamp->second]->push_back({.id = key.group});
     }
   }

@@ -17,7 +17,7 @@ template <typename Key, typename Value, typename Predicate>
 void EraseIf(Table<Key, Value>& table, Predicate doomed) {
   std::vector<Key> keys;
   for (const auto& [key, value] : table.rows()) {
-    if (doomed(key)) keys.push_back(key);
+    if (doomed(key, value)) keys.push_back(key);
   }
   for (const Key& key : keys) table.Erase(key);
 }
@@ -33,7 +33,7 @@ absl::StatusOr<std::unique_ptr<Tables>> Tables::Open(const std::shared_ptr<Execu
     logs.push_back(*log);
   }
   auto tables = std::make_unique<Tables>(
-      Tables{{executor, *logs[0]}, {executor, *logs[1]}, {executor, *logs[2]}});
+      Tables{store.metadata(), {executor, *logs[0]}, {executor, *logs[1]}, {executor, *logs[2]}});
   absl::Status status = tables->offsets.Load();
   status.Update(tables->configs.Load());
   status.Update(tables->acls.Load());
@@ -45,13 +45,15 @@ absl::StatusOr<std::unique_ptr<Tables>> Tables::Open(const std::shared_ptr<Execu
 }
 
 absl::Status Tables::PutOffset(const OffsetKey& key, GroupOffset offset) {
+  const std::shared_ptr<const disk::Topic> topic = metadata.FindTopic(key.partition.topic);
+  if (!topic) return KafkaError(kUnknownTopicOrPartition);
   if (!Fits(key.group)) return KafkaError(kInvalidGroupId);
   if (!Fits(offset.metadata)) return KafkaError(kOffsetMetadataTooLarge);
   if (offsets.rows().size() >= kOffsetsMax && !offsets.rows().contains(key)) {
     return KafkaError(kPolicyViolation,
                       absl::StrCat("this broker stores at most ", kOffsetsMax, " group offsets"));
   }
-  offsets.Put(key, {std::move(offset)});
+  offsets.Put(key, {std::move(offset), topic->id});
   return absl::OkStatus();
 }
 
@@ -88,11 +90,14 @@ absl::Status Tables::CheckConfigs(const TopicConfigChange& change) const {
 }
 
 absl::Status Tables::AlterConfigs(const TopicConfigChange& change) {
+  const std::shared_ptr<const disk::Topic> topic = metadata.FindTopic(change.topic);
+  if (!topic) return KafkaError(kUnknownTopicOrPartition);
   if (absl::Status status = CheckConfigs(change); !status.ok()) return status;
   for (const std::string& name : change.removed) {
     if (configs.rows().contains({change.topic, name})) configs.Erase({change.topic, name});
   }
-  for (const auto& [name, value] : change.set) configs.Put({change.topic, name}, {value});
+  for (const auto& [name, value] : change.set)
+    configs.Put({change.topic, name}, {value, topic->id});
   return absl::OkStatus();
 }
 
@@ -123,9 +128,15 @@ absl::Status Tables::PutAcl(const Acl& acl) {
   return absl::OkStatus();
 }
 
-void Tables::ForgetDeletedTopics(const disk::NodeMetadata& metadata, Callback<void> done) {
-  EraseIf(offsets, [&](const OffsetKey& key) { return !metadata.FindTopic(key.partition.topic); });
-  EraseIf(configs, [&](const ConfigKey& key) { return !metadata.FindTopic(key.topic); });
+void Tables::ForgetDeletedTopics(Callback<void> done) {
+  const auto gone = [&](const std::string& name, const TopicId& id) {
+    const std::shared_ptr<const disk::Topic> topic = metadata.FindTopic(name);
+    return !topic || topic->id != id;
+  };
+  EraseIf(offsets, [&](const auto& key, const auto& row) {
+    return gone(key.partition.topic, row.topic_id);
+  });
+  EraseIf(configs, [&](const auto& key, const auto& row) { return gone(key.topic, row.topic_id); });
   offsets.Save([this, done = std::move(done)](const absl::Status& status) mutable {
     if (!status.ok()) return std::move(done)(status);
     configs.Save(std::move(done));

@@ -43,10 +43,13 @@ struct OffsetKey {
 struct OffsetValue : GroupOffset {
   static constexpr const wire::Api& kApi = kRowFormat;
 
+  TopicId topic_id;
+
   void Fields(wire::Codec& c) {
     c.Field(offset);
     c.Field(leader_epoch);
     c.Field(metadata);
+    c.Field(topic_id);
   }
 };
 
@@ -67,8 +70,12 @@ struct ConfigValue {
   static constexpr const wire::Api& kApi = kRowFormat;
 
   std::string text;
+  TopicId topic_id;
 
-  void Fields(wire::Codec& c) { c.Field(text); }
+  void Fields(wire::Codec& c) {
+    c.Field(text);
+    c.Field(topic_id);
+  }
 };
 
 struct AclKey : Acl {
@@ -100,10 +107,11 @@ struct Tables {
 
   absl::Status PutAcl(const Acl& acl);
 
-  // Drops and saves the rows of topics that are gone, which a new one of the same name must not
-  // inherit.
-  void ForgetDeletedTopics(const disk::NodeMetadata& metadata, Callback<void> done);
+  // Drops the rows of topics that are gone, and saves. A new topic may have taken the name
+  // meanwhile, so a row holds its topic's id.
+  void ForgetDeletedTopics(Callback<void> done);
 
+  const disk::NodeMetadata& metadata;
   Table<OffsetKey, OffsetValue> offsets;
   Table<ConfigKey, ConfigValue> configs;
   Table<AclKey, NoValue> acls;

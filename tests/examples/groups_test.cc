@@ -236,6 +236,24 @@ TEST_F(GroupTest, AFullGroupRefusesAnotherMember) {
   EXPECT_EQ(a_.joined.value().error_code, kGroupMaxSizeReached);
 }
 
+TEST_F(GroupTest, AllGroupsTogetherHoldABoundedNumberOfBytes) {
+  const absl::Cord large(std::string(kGroupBytesMax / 2, 'x'));
+  wire::JoinGroupRequest request = JoinRequest(a_);
+  request.protocols[0].metadata = large;
+  Join(a_, request);
+  ErrorCode synced = kNone;
+  groups_.Sync({"g", a_.generation, a_.known_id, {{a_.known_id, large}}},
+               [&](const wire::SyncGroupResponse& response) { synced = response.error_code; });
+  EXPECT_EQ(synced, kPolicyViolation);
+
+  request.group_id = "other";
+  Join(b_, request);
+  EXPECT_EQ(b_.joined.value().error_code, kPolicyViolation);
+  groups_.Leave({"g", a_.known_id});
+  Join(b_, request);
+  EXPECT_EQ(b_.joined.value().error_code, kNone);
+}
+
 // Its writes wait until the test lets them land or fail.
 class SlowLog final : public disk::KeyedLog {
  public:
@@ -288,7 +306,7 @@ class SyncTargetTest : public GroupTest {
 
   // As a restart would find them.
   std::map<TopicPartition, GroupOffset> Durable(const std::string& group) {
-    Tables loaded = {{executor_, log_}, {executor_, log_}, {executor_, log_}};
+    Tables loaded = {store_->metadata(), {executor_, log_}, {executor_, log_}, {executor_, log_}};
     Must(loaded.offsets.Load());
     return loaded.OffsetsOf(group);
   }
@@ -298,7 +316,7 @@ class SyncTargetTest : public GroupTest {
       Must(disk::DiskStore::Open({.directory = directory_.path()}));
   Leadership leadership_;
   SlowLog log_;
-  Tables tables_ = {{executor_, log_}, {executor_, log_}, {executor_, log_}};
+  Tables tables_ = {store_->metadata(), {executor_, log_}, {executor_, log_}, {executor_, log_}};
   TableSyncTarget target_{store_->metadata(), groups_, tables_};
 };
 
@@ -378,11 +396,27 @@ TEST_F(SyncTargetTest, ARefusedSettingDoesNotHoldUpTheOthers) {
   EXPECT_EQ(tables_.ConfigsOf("t"), (Properties{{"retention.ms", "2"}}));
 }
 
+TEST_F(SyncTargetTest, ATopicThatIsRecreatedBeforeItsRowsGoInheritsNone) {
+  Must(Commit({leadership_, {{{"g"}, {Offset(5)}}}}));
+  Must(tables_.AlterConfigs({.topic = "t", .set = {{"retention.ms", "2"}}}));
+  demo::Await<void>([&](auto done) { store_->metadata().DeleteTopic("t", std::move(done)); });
+  demo::Await<TopicId>([&](auto done) {
+    store_->metadata().CreateTopic({.name = "t", .partition_count = 1}, std::move(done));
+  });
+  tables_.ForgetDeletedTopics([](const absl::Status& /*saved*/) {});
+  Land();
+  EXPECT_TRUE(Durable("g").empty());
+  EXPECT_TRUE(tables_.ConfigsOf("t").empty());
+}
+
 TEST_F(SyncTargetTest, RowsKeepTheirStoredFormatAndANewerOneIsRefused) {
   using std::string_literals::operator""s;
   Must(Commit({leadership_, {{{"g"}, {Offset(5), LeaderEpoch(3), "m"}}}}));
   const std::string key = "\0\2g\2t\0\0\0\0\0"s;
-  EXPECT_EQ(log_.stored.at(key), "\0\0\0\0\0\0\0\0\5\0\0\0\3\2m\0"s);
+  EXPECT_EQ(log_.stored.at(key),
+            "\0\0\0\0\0\0\0\0\5\0\0\0\3\2m"s +
+                std::string(leadership_.topic_id.bytes.begin(), leadership_.topic_id.bytes.end()) +
+                '\0');
   log_.stored.at(key)[0] = 1;
   EXPECT_TRUE(IsCorrupt(tables_.offsets.Load()));
 }

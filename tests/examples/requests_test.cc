@@ -198,7 +198,7 @@ TEST_F(RequestsTest, ASmallRequestCannotAskForUnboundedWork) {
 TEST_F(RequestsTest, DamagedRequestsNeverStopTheBroker) {
   constexpr uint32_t kSeed = 1279;
   SCOPED_TRACE(testing::Message() << "seed " << kSeed);
-  std::mt19937 random(kSeed);
+  std::mt19937 random(kSeed);  // NOLINT(bugprone-random-generator-seed): it must repeat.
   Write("one");
   const absl::Cord batch(Must(wire::EncodeBatch(BatchOf("two"))));
   FetchRequest fetch = FetchFrom(Offset(0));
@@ -248,6 +248,7 @@ TEST_F(RequestsTest, BadTopicsAreRefusedEachWithItsCause) {
                                            {.name = "setting", .configs = {{"a b", "1"}}},
                                            {.name = "good"}}});
   std::vector<ErrorCode> errors;
+  errors.reserve(response.topics.size());
   for (const auto& topic : response.topics) errors.push_back(topic.error_code);
   EXPECT_EQ(errors, (std::vector{kInvalidTopic, kTopicAlreadyExists, kInvalidPartitions,
                                  kPolicyViolation, kInvalidReplicationFactor,
@@ -343,6 +344,16 @@ TEST_F(RequestsTest, OnlyTheFirstBatchOfAFetchMayExceedItsLimit) {
   };
   EXPECT_EQ(batches_within(1), (std::vector<size_t>{1, 0}));
   EXPECT_EQ(batches_within(3500), (std::vector<size_t>{2, 1}));
+}
+
+TEST_F(RequestsTest, APartitionThatAFetchRepeatsIsReadOnce) {
+  Write("once");
+  FetchRequest request = FetchFrom(Offset(0));
+  request.topics[0].partitions.push_back(request.topics[0].partitions[0]);
+  request.topics.push_back(request.topics[0]);
+  const wire::FetchResponse response = client().Send(request);
+  EXPECT_EQ(response.responses.at(0).partitions.size(), 1);
+  EXPECT_TRUE(response.responses.at(1).partitions.empty());
 }
 
 TEST_F(RequestsTest, EpochsRiseWithARestartAndShowWhereAReaderDiverges) {
@@ -469,6 +480,25 @@ TEST_F(RequestsTest, AMirrorTopicRefusesEveryChangeUntilItIsStoppedEvenAcrossARe
   demo::AwaitPartitions(b, "m", [](const auto& /*id*/, const auto& p) { return p.writable; });
   EXPECT_TRUE(b.client().Produce({"t", 2}, BatchOf("local")).ok());
   EXPECT_EQ(deletion(), kNone);
+}
+
+TEST_F(RequestsTest, AWriteThatComesBeforeAStoppedPartitionOpensCanBeRetried) {
+  Site b(directory_.path() / "b");
+  b.client().CreateMirror("m", {{"bootstrap.servers", site_.address()}});
+  b.client().StartMirror("m");
+  demo::AwaitPartitions(b, "m", [](const auto& /*id*/, const auto& p) { return p.lag == 0; });
+  const absl::Cord batch(Must(wire::EncodeBatch(BatchOf("early"))));
+  const auto written = [&] {
+    const wire::ProduceRequest request = {.topics = {{"t", {{0, batch}}}}};
+    const ErrorCode error = b.client().Send(request).topics.at(0).partitions.at(0).error_code;
+    EXPECT_TRUE(error == kNone || error == kNotLeaderOrFollower) << error;
+    return error == kNone;
+  };
+  b.client().Admin(wire::StopMirrorTopicsRequest{.mirror_name = "m"});
+  EXPECT_TRUE(demo::Poll(absl::Seconds(60), written));
+  b.Stop();
+  b.Start();
+  EXPECT_TRUE(demo::Poll(absl::Seconds(60), written));
 }
 
 TEST_F(RequestsTest, AMirrorReadsNoFileOutsideTheSecretsDirectory) {
