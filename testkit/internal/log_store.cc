@@ -46,12 +46,14 @@ class MemoryLogStore final : public LogStore {
         env_(process.env()) {}
 
   void Describe(Leadership leadership, Callback<LogDescription> done) override {
-    Query<LogDescription>(std::move(leadership), std::move(done), [](Target target) {
+    Query<LogDescription>(std::move(leadership), std::move(done), [this](Target target) {
+      const Properties& config = cluster_.FindTopic(target.partition.id().topic)->config;
+      const auto tiered = config.find("remote.storage.enable");
       return LogDescription{.start = target.log.start(),
                             .end = target.log.end(),
                             .committed_end = target.log.committed_end(),
                             .epochs = target.log.epochs(),
-                            .never_held_batch = !target.partition.ever_held_batch};
+                            .never_held_batch = !target.partition.ever_held_batch, .tiered_storage = tiered != config.end() && tiered->second == "true"};
     });
   }
 

@@ -3,11 +3,11 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <random>
 
 #include "kmirror/adapters/disk/disk_store.h"
 #include "kmirror/testkit/contracts/log_store_contract.h"
 #include "kmirror/testkit/contracts/metadata_log_contract.h"
+#include "tests/adapters/disk/memory_file_system.h"
 
 namespace kmirror::disk {
 namespace {
@@ -28,8 +28,11 @@ class Node : private Listener {
   Node() { Open(); }
   ~Node() override { store_.reset(); }
 
+  // A loss of power.
   void Crash() {
+    auto left = files_->AfterCrash(MemoryFileSystem::Loss::kEverything);
     store_.reset();
+    files_ = std::move(left);
     Open();
   }
 
@@ -51,7 +54,8 @@ class Node : private Listener {
     catalog_ = {};
     leaderships_.clear();
     // Small segments, so that cuts and reads cross them.
-    store_ = DiskStore::Open({.directory = directory_, .segment_bytes = 200}).value();
+    store_ = DiskStore::Open({.directory = "/data", .segment_bytes = 200, .file_system = files_})
+                 .value();
     store_->Start(this);
   }
 
@@ -65,7 +69,7 @@ class Node : private Listener {
     leaderships_[leadership.partition] = leadership;
   }
 
-  const std::string directory_ = testing::TempDir() + std::to_string(std::random_device()());
+  std::shared_ptr<MemoryFileSystem> files_ = std::make_shared<MemoryFileSystem>();
   std::mutex mutex_;
   state::Catalog catalog_;
   std::map<TopicPartition, Leadership> leaderships_;

@@ -163,6 +163,83 @@ TEST_F(Failover, AStopDoesNotWaitForALookupThatNeverAnswers) {
   EXPECT_TRUE(b.orders.writable());
 }
 
+TEST_F(Failover, AStopCompletesThoughGroupOffsetsCannotBeStored) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  Put(a.orders, {.records = 10});
+  a.orders.CommitOffset("billing", Offset(3));
+  const Mirror mirror = Copy(b, a);
+  Wait();
+  b.BeforeMutation(Refuse(Mutation::kCommitGroupOffsets, RetriableError("no group coordinator")));
+  a.orders.CommitOffset("billing", Offset(8));
+  Wait();
+  const std::vector<SyncStatus> steps = mirror.status().sync_steps;
+  EXPECT_EQ(std::ranges::count(steps, "no group coordinator", &SyncStatus::error), 1);
+
+  FailOver(mirror);
+  EXPECT_EQ(GroupAt(b.orders, "billing"), 3) << "it repeats records, and skips none";
+}
+
+class FailoverFrom : public ScenarioFor<State> {
+ protected:
+  // Leaves B in the state, with 0-2@0 in its log.
+  void Enter(State state) {
+    switch (state) {
+      case State::kLogAlignment:
+        FailOver(mirror);
+        b.broker(1).Sleep();
+        Start(b, a);
+        break;
+      case State::kEpochFencing:
+        b.BeforeMutation(Refuse(Mutation::kRaiseLeaderEpochs, RetriableError("no controller")));
+        a.orders.RaiseEpoch(LeaderEpoch(30));
+        break;
+      case State::kUleRecovery:
+        a.broker(1).Shutdown();
+        Put(a.orders);
+        ASSERT_TRUE(CatchesUp(mirror));
+        b.broker(1).Sleep();
+        SwitchLeaderUncleanly(a, 1);
+        break;
+      case State::kPaused:
+        ASSERT_TRUE(Ok(mirror.Pause()));
+        break;
+      case State::kFailed:
+        a.DeleteTopic("orders");
+        break;
+      default:
+        break;
+    }
+    Wait();
+    b.BeforeMutation(nullptr);
+  }
+
+  const Site a = AddSource("a", {.brokers = 2});
+  const Site b = AddSite("b", {.brokers = 2});
+  const Mirror mirror = b.MirrorOf(a);
+};
+
+INSTANTIATE_TEST_SUITE_P(, FailoverFrom,
+                         testing::Values(State::kLogAlignment, State::kEpochFencing,
+                                         State::kUleRecovery, State::kMirroring, State::kPaused,
+                                         State::kFailed),
+                         testing::PrintToStringParamName());
+
+TEST_P(FailoverFrom, ThatStateNeedsNoSource) {
+  Put(a.orders, {.records = 3});
+  Copy(b, a, FollowUncleanElections());
+  Wait();
+  Enter(GetParam());
+  ASSERT_EQ(b.orders.state(), GetParam());
+  a.Crash();
+
+  FailOver(mirror);
+  EXPECT_EQ(Put(b.orders), Offset(4));
+  EXPECT_EQ(b.orders.record().last_mirrored, (EpochEnd{LeaderEpoch(0), Offset(3)}));
+  b.broker(1).Wake();
+  EXPECT_TRUE(Until([&] { return b.orders.log(1) == b.orders.log(0); }));
+}
+
 // Consumer groups.
 
 using Groups = Scenario;
@@ -255,10 +332,7 @@ TEST_F(Groups, NoOffsetIsStoredWithAnEpochAboveTheLeaders) {
   const Site b = AddSite("b");
   Put(a.orders);
   Copy(b, a);
-  b.BeforeMutation([](int32_t, Mutation mutation) {
-    return mutation == Mutation::kRaiseLeaderEpochs ? RetriableError("no controller")
-                                                    : absl::OkStatus();
-  });
+  b.BeforeMutation(Refuse(Mutation::kRaiseLeaderEpochs, RetriableError("no controller")));
   a.orders.RaiseEpoch(LeaderEpoch(12));
   Put(a.orders);
   a.orders.Consume("billing");

@@ -47,6 +47,19 @@ TEST_P(EachHost, MirrorsAndFailsOver) {
   EXPECT_EQ(ValuesOf(b.orders.Consume("billing")), (Values{"unread", "new"}));
 }
 
+TEST_P(EachHost, IsFailedBackFrom) {
+  Put(a.orders, {.records = 3});
+  FailOver(Copy(b, a));
+  Put(a.orders, {.value = "stranded"});
+  Put(b.orders, {.value = "new"});
+  Wait();
+
+  Copy(a, b);
+  EXPECT_EQ(a.orders.log(), b.orders.log());
+  ASSERT_EQ(a.orders.preserved().size(), 1);
+  EXPECT_EQ(ValuesOf(a.orders.preserved()[0].Records()).back(), "stranded");
+}
+
 TEST_P(EachHost, SaysWhichPromisesAreWeakerOnIt) {
   Copy(b, a);
   const std::string weaker = absl::StrJoin(DescribedWeakerPromises(), "\n");
@@ -216,11 +229,15 @@ enum class Mishap {
   kRaftLeaderCrashes,
   kOutcomeIsUnknown,
   kHostIsBusy,
+  kLeaderMoves,
+  kLeaderFreezes,
+  kShardsMove,
 };
 
 void PrintTo(Mishap mishap, std::ostream* out) {
-  constexpr std::array kNames = {"OnlyBrokerCrashes", "LeaderOfThreeCrashes", "RaftLeaderCrashes",
-                                 "OutcomeIsUnknown", "HostIsBusy"};
+  constexpr std::array kNames = {
+      "OnlyBrokerCrashes", "LeaderOfThreeCrashes", "RaftLeaderCrashes", "OutcomeIsUnknown",
+      "HostIsBusy",        "LeaderMoves",          "LeaderFreezes",     "ShardsMove"};
   *out << kNames.at(static_cast<size_t>(mishap));
 }
 
@@ -246,7 +263,7 @@ class Interrupted : public Story {
     // Where there is another broker, it has time to go on alone.
     world.RunFor(absl::Seconds(3));
     for (int32_t i = 0; i < brokers(); ++i) {
-      if (!b.broker(i).up()) b.broker(i).Restart();
+      mishap_ == Mishap::kLeaderFreezes ? b.broker(i).Wake() : b.broker(i).Restart();
     }
     if (!answered) {
       EXPECT_TRUE(Ok(command()));
@@ -282,11 +299,19 @@ class Interrupted : public Story {
 
   void Arm(int64_t target) {
     if (Crashes()) return b.CrashAfterMutations(step_);
-    const absl::Status error =
-        mishap_ == Mishap::kHostIsBusy ? RetriableError("busy") : OutcomeUnknownError("timed out");
-    b.BeforeMutation([this, error, target](int32_t, Mutation) {
-      return b.mutations() == target ? error : absl::OkStatus();
+    b.BeforeMutation([this, target](int32_t broker, Mutation) {
+      return b.mutations() == target ? Strike(broker) : absl::OkStatus();
     });
+  }
+
+  absl::Status Strike(int32_t broker) const {
+    if (mishap_ == Mishap::kHostIsBusy) return RetriableError("busy");
+    if (mishap_ == Mishap::kOutcomeIsUnknown) return OutcomeUnknownError("timed out");
+    const int32_t other = (broker + 1) % brokers();
+    if (mishap_ == Mishap::kLeaderMoves) b.orders.Elect(other);
+    if (mishap_ == Mishap::kLeaderFreezes) b.broker(broker).Sleep();
+    if (mishap_ == Mishap::kShardsMove) b.MoveShards(other);
+    return absl::OkStatus();
   }
 
   Mishap mishap_;
@@ -310,7 +335,8 @@ class AtEachStep : public testing::TestWithParam<Mishap> {
 INSTANTIATE_TEST_SUITE_P(, AtEachStep,
                          testing::Values(Mishap::kOnlyBrokerCrashes, Mishap::kLeaderOfThreeCrashes,
                                          Mishap::kRaftLeaderCrashes, Mishap::kOutcomeIsUnknown,
-                                         Mishap::kHostIsBusy),
+                                         Mishap::kHostIsBusy, Mishap::kLeaderMoves,
+                                         Mishap::kLeaderFreezes, Mishap::kShardsMove),
                          testing::PrintToStringParamName());
 
 TEST_P(AtEachStep, AStopCompletes) {

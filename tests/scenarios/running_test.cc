@@ -5,10 +5,6 @@
 namespace kmirror::scenarios {
 namespace {
 
-testkit::MutationHook Refuse(Mutation kind, absl::Status error) {
-  return [=](int32_t, Mutation mutation) { return mutation == kind ? error : absl::OkStatus(); };
-}
-
 // A holds 0@0, and B has copied it.
 class Running : public Scenario {
  protected:
@@ -44,13 +40,6 @@ TEST_F(Running, APausedPartitionFetchesNothingAndStaysReadOnlyUnderANewLeader) {
   EXPECT_EQ(b.orders.states(),
             (std::vector{State::kLogAlignment, State::kEpochFencing, State::kMirroring,
                          State::kPausing, State::kPaused, State::kMirroring}));
-}
-
-TEST_F(Running, APausedPartitionCanBeStopped) {
-  ASSERT_TRUE(Ok(mirror.Pause()));
-  ASSERT_TRUE(Reaches(b.orders, State::kPaused));
-  FailOver(mirror);
-  EXPECT_EQ(b.orders.record().last_mirrored, (EpochEnd{LeaderEpoch(0), Offset(1)}));
 }
 
 TEST_F(Running, APauseDuringAlignmentTakesEffectOnceThatIsDone) {
@@ -148,6 +137,34 @@ TEST_F(Running, ATerminalFailureOutlastsALeaderChange) {
   EXPECT_TRUE(FailsForGood(b.orders, "deleted"));
 }
 
+TEST_F(Running, AFailedPartitionHoldsUpNoOtherOnItsConnection) {
+  const Partition payments = a.CreateTopic("payments");
+  Wait();
+  a.DeleteTopic("orders");
+  ASSERT_TRUE(Reaches(b.orders, State::kFailed));
+  Put(payments);
+  EXPECT_TRUE(
+      Until([&] { return b.partition("payments").log() == payments.log(); }, absl::Seconds(2)));
+}
+
+TEST_F(Running, ALocalLeaderThatLostRecordsCopiesThemAgain) {
+  b.broker(1).Shutdown();
+  PutBatches(a.orders, 3);
+  ASSERT_TRUE(CatchesUp(mirror));
+  SwitchLeaderUncleanly(b, 1);
+  b.broker(0).Restart();
+  Wait();
+  EXPECT_EQ(b.orders.log(0), a.orders.log());
+  EXPECT_EQ(b.orders.log(1), a.orders.log());
+  EXPECT_EQ(TimesIn(b.orders, State::kFailed), 0);
+}
+
+TEST_F(Running, TieredStorageOnTheLocalTopicIsRefused) {
+  b.topic_config("orders")["remote.storage.enable"] = "true";
+  b.orders.Elect(1);
+  EXPECT_TRUE(FailsForGood(b.orders, "tiered storage"));
+}
+
 // Epoch bumps.
 
 TEST_F(Running, ABatchAboveTheLocalEpochWaitsForABump) {
@@ -243,6 +260,34 @@ TEST(Pace, OneBusyPartitionAmongAThousandIdleOnesRunsAsItDoesAlone) {
   }});
   EXPECT_LE(crowded.TimeToCopy(), Race().TimeToCopy() * 1.25);
   EXPECT_EQ(*listed, 1) << "a fetch names only the partition that moved";
+}
+
+TEST(Pace, ABatchAboveEveryLimitIsCopiedAndStarvesNoOtherPartition) {
+  Race race({.engine = {.memory_budget_bytes = 1000, .partition_in_flight_bytes_max = 1000}},
+            {{"fetch.response.max.bytes", "1000"}}, 2);
+  PutBatches(race.a.orders, kBatches, {.value_bytes = 2 * kBatchBytes});
+  Put(race.a.partition("orders", 1), {.value_bytes = 2 * kBatchBytes});
+  ASSERT_TRUE(race.Until([&] { return race.b.partition("orders", 1).log().end == Offset(1); }));
+  EXPECT_LT(race.b.orders.log().end, Offset(4));
+  EXPECT_TRUE(race.Polled([&] { return race.mirror.CaughtUp(); }));
+}
+
+TEST(Pace, ASourceThatThrottlesIsLeftAloneAndNotTakenForDrained) {
+  Race race;
+  race.mirror.Intercept(WithholdFrom(Offset(1)));
+  PutBatches(race.a.orders, 5);
+  ASSERT_TRUE(race.Until([&] { return race.b.orders.log().end == Offset(1); }));
+  race.mirror.Intercept({.fetch = [](const FetchRequest&, FetchReply& reply) {
+    reply.value().partitions.clear();
+    reply->throttle = absl::Seconds(10);
+    return Delivery::kDeliver;
+  }});
+  const int64_t fetches = race.mirror.fetches_served();
+  race.Wait();
+  EXPECT_LE(race.mirror.fetches_served() - fetches, 4);
+  EXPECT_EQ(race.b.orders.status()->lag, 4);
+  race.mirror.Intercept({});
+  EXPECT_TRUE(race.CatchesUp(race.mirror));
 }
 
 TEST(Pace, AppendsOverlapOnASlowHost) {

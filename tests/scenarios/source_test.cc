@@ -130,6 +130,36 @@ TEST_P(Source, EpochsAreAskedForAgainWhileEachLogHoldsOneThatTheOtherNeverSaw) {
   EXPECT_EQ(b.orders.record().cut, (OffsetRange{Offset(1), Offset(3)}));
 }
 
+TEST_P(Source, AnUncleanElectionAmongBatchesWithoutEpochsIsFoundByContent) {
+  PutBatches(a.orders, 3, {.epochless = true});
+  Wait();
+  a.broker(1).Shutdown();
+  PutBatches(a.orders, 2, {.epochless = true});
+  Copy(b, a, FollowUncleanElections());
+  world.Disconnect(a, b);
+  SwitchLeaderUncleanly(a, 1);
+  PutBatches(a.orders, 4, {.epochless = true});
+  world.Connect(a, b);
+  ASSERT_TRUE(CatchesUp(mirror));
+  EXPECT_EQ(b.orders.log(), a.orders.log());
+  EXPECT_EQ(b.orders.record().cut, (OffsetRange{Offset(3), Offset(5)}));
+  FailOver(mirror);
+  EXPECT_FALSE(b.orders.record().last_mirrored.known());
+}
+
+TEST_P(Source, ASearchFindsWhatADeletedMirrorHadCopied) {
+  PutBatches(a.orders, 100, {.value_bytes = 1000});
+  FailOver(Copy(b, a));
+  ASSERT_TRUE(Ok(mirror.Delete()));
+  Put(b.orders);
+  PutBatches(a.orders, 3);
+  const int64_t served = mirror.bytes_served();
+
+  Copy(b, a, {{"mirror.alignment", "search"}});
+  EXPECT_EQ(Preserved(b.orders), Values{"100@11:reset 101@11"});
+  EXPECT_LT(mirror.bytes_served() - served, served / 5);
+}
+
 TEST_P(Source, ANewLeadersLowHighWatermarkCutsNothing) {
   PutBatches(a.orders, 5);
   Copy(b, a, FollowUncleanElections());
@@ -147,12 +177,39 @@ TEST_P(Source, ANewLeadersLowHighWatermarkCutsNothing) {
 
 TEST_P(Source, ARecreatedTopicThatHasPassedOurPositionFailsWithTheDataKept) {
   PutBatches(a.orders, 3);
-  Copy(b, a);
+  Copy(b, a, FollowUncleanElections());
   const LogCopy before = b.orders.log();
   world.Disconnect(a, b);
   a.DeleteTopic("orders");
   PutBatches(a.CreateTopic("orders"), 5);
   world.Connect(a, b);
+  EXPECT_TRUE(FailsForGood(b.orders, "recreated"));
+  EXPECT_EQ(b.orders.log(), before);
+}
+
+TEST_P(Source, ARecreatedTopicThatIsStillShortFailsWithTheDataKept) {
+  a.orders.RaiseEpoch(LeaderEpoch(3));
+  PutBatches(a.orders, 3);
+  Copy(b, a, FollowUncleanElections());
+  const LogCopy before = b.orders.log();
+  a.DeleteTopic("orders");
+  Put(a.CreateTopic("orders"));
+  EXPECT_TRUE(FailsForGood(b.orders, "recreated"));
+  EXPECT_EQ(b.orders.log(), before);
+}
+
+TEST_P(Source, ATopicThatIsRecreatedUnderAWaitingFetchAddsNothingToTheLog) {
+  PutBatches(a.orders, 3);
+  Copy(b, a, FollowUncleanElections());
+  Wait();
+  const LogCopy before = b.orders.log();
+  mirror.Intercept(HoldFetches());
+  ASSERT_TRUE(Until([&] { return mirror.held_replies() > 0; }));
+  a.DeleteTopic("orders");
+  PutBatches(a.CreateTopic("orders"), 5);
+  world.RunFor(absl::Milliseconds(100));
+  mirror.Intercept({});
+  mirror.ReleaseReplies();
   EXPECT_TRUE(FailsForGood(b.orders, "recreated"));
   EXPECT_EQ(b.orders.log(), before);
 }

@@ -86,6 +86,10 @@ void SwitchLeaderUncleanly(const Site& site, int32_t broker) {
   site.orders.ElectUncleanly(broker);
 }
 
+testkit::MutationHook Refuse(Mutation kind, absl::Status error) {
+  return [=](int32_t, Mutation mutation) { return mutation == kind ? error : absl::OkStatus(); };
+}
+
 testkit::SourceHooks HoldFetches() {
   return {.fetch = [](const FetchRequest&, FetchReply&) { return Delivery::kHold; }};
 }

@@ -67,6 +67,8 @@ testing::AssertionResult Mentions(const std::string& text, absl::string_view par
 // Ends the leader, and elects a broker that was down and so lacks whatever it missed.
 void SwitchLeaderUncleanly(const Site& site, int32_t broker);
 
+testkit::MutationHook Refuse(Mutation kind, absl::Status error);
+
 // Ways to tamper with a mirror's source.
 testkit::SourceHooks HoldFetches();
 testkit::SourceHooks HideLeaderEpochs();
