@@ -11,7 +11,9 @@ std::vector<std::string> WeakerPromises(const Capabilities& host) {
   unless(host.keeps_epochs,
          "P1, P2: batches carry this host's epochs, group offsets carry none, and a failback "
          "from it copies everything again");
-  unless(host.adopts_topic_ids, "P1: topic ids differ from the source's");
+  unless(host.adopts_topic_ids,
+         "P1: topic ids differ from the source's, so a failback from this host is refused until "
+         "the original topic is deleted");
   unless(host.cuts_tails, "P1: a log that has diverged fails instead of converging");
   unless(!host.cuts_tails || host.preserves_tails,
          "P6: a cut tail cannot be kept, so a diverged log fails unless "

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "kmirror/internal/align.h"
 #include "kmirror/internal/terminal_error.h"
 
@@ -150,7 +152,36 @@ Task<> Upkeep::CheckSource() {
   const bool stale = leader.epoch.known() && leader.epoch < verified;
   if (!stale && (leader.broker != source.leader() || leader.epoch > verified)) {
     feed_.End(RetriableError("the source partition has a new leader"));
+  } else if (!source.id().topic_id.known()) {
+    CO_TRY(CheckSameTopic());
   }
+  co_return absl::OkStatus();
+}
+
+// Without topic ids, a topic that is recreated and filled between two fetches gives no error, and
+// our newest batches then match it. Only one from before the last check shows the difference.
+Task<> Upkeep::CheckSameTopic() {
+  LocalLog& log = partition_.log();
+  const Offset end = log.end();
+  if (end == compared_end_) co_return absl::OkStatus();
+  CO_ASSIGN(std::vector<wire::BatchHeader> ours,
+            log.BatchesFrom(std::max(compared_end_ - 1, log.start()), 1));
+  ours.resize(std::min<size_t>(ours.size(), 1));
+  CO_ASSIGN(const auto verdicts, partition_.source().Compare(ours));
+
+  if (std::ranges::count(verdicts, epoch::Likeness::kDifferent) > 0 &&
+      ours[0].leader_epoch.known()) {
+    const EpochEnd position = feed_.position();
+    CO_ASSIGN(const EpochEnd theirs, partition_.source().EndOf(position.epoch));
+    if (theirs.epoch != position.epoch || theirs.end < position.end) {
+      feed_.End(RetriableError("the source reports a diverging epoch"));
+    } else {
+      feed_.End(TerminalError(absl::StrCat(
+          "the source topic was recreated: its batch at offset ", ours[0].base_offset.value(),
+          " has changed, and our later ones may be the new topic's")));
+    }
+  }
+  compared_end_ = end;
   co_return absl::OkStatus();
 }
 

@@ -35,6 +35,7 @@ class Upkeep {
   Task<> Validate(Offer offer);
   Task<> Refresh(bool check_source);
   Task<> CheckSource();
+  Task<> CheckSameTopic();
 
   Partition& partition_;
   Feed& feed_;
@@ -45,6 +46,8 @@ class Upkeep {
   int64_t open_round_ = 0;
   bool was_healthy_ = false;
   bool can_trim_ = true;
+  // The batches below it are known to be of one topic.
+  Offset compared_end_ = partition_.log().end();
   Scope scope_;
   Task<> trim_;
   Task<> groups_;

@@ -53,7 +53,8 @@ class MemoryLogStore final : public LogStore {
                             .end = target.log.end(),
                             .committed_end = target.log.committed_end(),
                             .epochs = target.log.epochs(),
-                            .never_held_batch = !target.partition.ever_held_batch, .tiered_storage = tiered != config.end() && tiered->second == "true"};
+                            .never_held_batch = !target.partition.ever_held_batch,
+                            .tiered_storage = tiered != config.end() && tiered->second == "true"};
     });
   }
 

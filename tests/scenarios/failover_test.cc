@@ -163,7 +163,7 @@ TEST_F(Failover, AStopDoesNotWaitForALookupThatNeverAnswers) {
   EXPECT_TRUE(b.orders.writable());
 }
 
-TEST_F(Failover, AStopCompletesThoughGroupOffsetsCannotBeStored) {
+TEST_F(Failover, AStopCompletesWithoutAGroupCoordinator) {
   const Site a = AddSource("a");
   const Site b = AddSite("b");
   Put(a.orders, {.records = 10});

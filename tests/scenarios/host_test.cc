@@ -47,19 +47,6 @@ TEST_P(EachHost, MirrorsAndFailsOver) {
   EXPECT_EQ(ValuesOf(b.orders.Consume("billing")), (Values{"unread", "new"}));
 }
 
-TEST_P(EachHost, IsFailedBackFrom) {
-  Put(a.orders, {.records = 3});
-  FailOver(Copy(b, a));
-  Put(a.orders, {.value = "stranded"});
-  Put(b.orders, {.value = "new"});
-  Wait();
-
-  Copy(a, b);
-  EXPECT_EQ(a.orders.log(), b.orders.log());
-  ASSERT_EQ(a.orders.preserved().size(), 1);
-  EXPECT_EQ(ValuesOf(a.orders.preserved()[0].Records()).back(), "stranded");
-}
-
 TEST_P(EachHost, SaysWhichPromisesAreWeakerOnIt) {
   Copy(b, a);
   const std::string weaker = absl::StrJoin(DescribedWeakerPromises(), "\n");
@@ -129,6 +116,38 @@ TEST_F(WeakHost, WithItsOwnEpochsStillSeesAnUncleanElectionAfterACrash) {
   ASSERT_TRUE(CatchesUp(mirror));
   EXPECT_EQ(b.orders.log().Records(), a.orders.log().Records());
   EXPECT_EQ(b.orders.record().cut, (OffsetRange{Offset(1), Offset(2)}));
+}
+
+TEST_F(WeakHost, WithItsOwnEpochsCanBeFailedBackFrom) {
+  const Site b = Without(&Capabilities::keeps_epochs);
+
+  Put(a.orders, {.records = 3});
+  const Mirror mirror = Copy(b, a);
+  b.orders.RaiseEpoch(LeaderEpoch(5));
+  Put(a.orders);
+  ASSERT_TRUE(CatchesUp(mirror));
+  FailOver(mirror);
+  Put(a.orders, {.value = "stranded"});
+  Put(b.orders, {.value = "new"});
+
+  Copy(a, b);
+  EXPECT_EQ(a.orders.log(), b.orders.log());
+  ASSERT_EQ(a.orders.preserved().size(), 1);
+  EXPECT_EQ(ValuesOf(a.orders.preserved()[0].Records()).back(), "stranded");
+}
+
+TEST_F(WeakHost, ThatPicksItsOwnTopicIdsIsFailedBackFromOnlyIntoANewTopic) {
+  const Site b = Without(&Capabilities::adopts_topic_ids);
+  Put(a.orders);
+  FailOver(Copy(b, a));
+  const Mirror back = a.MirrorOf(b);
+  ASSERT_TRUE(Ok(back.Create()));
+  EXPECT_TRUE(Mentions(back.Start().ToString(), "delete the local topic"));
+  EXPECT_EQ(Put(a.orders), Offset(1));
+
+  a.DeleteTopic("orders");
+  Copy(a, b);
+  EXPECT_EQ(a.orders.log(), b.orders.log());
 }
 
 TEST_F(WeakHost, ThatCannotCutFailsWhereAlignmentWouldHave) {

@@ -198,7 +198,7 @@ TEST_P(Source, ARecreatedTopicThatIsStillShortFailsWithTheDataKept) {
   EXPECT_EQ(b.orders.log(), before);
 }
 
-TEST_P(Source, ATopicThatIsRecreatedUnderAWaitingFetchAddsNothingToTheLog) {
+TEST_P(Source, ATopicThatIsRecreatedAndFilledBetweenTwoFetchesFailsWithTheDataKept) {
   PutBatches(a.orders, 3);
   Copy(b, a, FollowUncleanElections());
   Wait();
@@ -211,7 +211,14 @@ TEST_P(Source, ATopicThatIsRecreatedUnderAWaitingFetchAddsNothingToTheLog) {
   mirror.Intercept({});
   mirror.ReleaseReplies();
   EXPECT_TRUE(FailsForGood(b.orders, "recreated"));
-  EXPECT_EQ(b.orders.log(), before);
+  if (GetParam() == SourceVersion::kKafka4) {
+    EXPECT_EQ(b.orders.log(), before);
+    return;
+  }
+  // Without topic ids the next fetch works, and only the periodic check can tell.
+  promise_that_may_break = "P1";
+  EXPECT_TRUE(b.orders.log().bytes.StartsWith(before.bytes));
+  EXPECT_TRUE(Mentions(b.orders.record().error, "offset 2"));
 }
 
 TEST_P(Source, ADeletedTopicFailsWithTheDataKept) {

@@ -146,7 +146,12 @@ absl::Cord EmptyControlBatch(Offset offset, ProducerId producer) {
   return absl::Cord(batch);
 }
 
-Story::~Story() { EXPECT_EQ(world.violations(), std::vector<testkit::Violation>{}); }
+Story::~Story() {
+  std::vector<testkit::Violation> violations = world.violations();
+  std::erase_if(violations,
+                [&](const auto& seen) { return seen.promise == promise_that_may_break; });
+  EXPECT_EQ(violations, std::vector<testkit::Violation>{});
+}
 
 Site Story::AddSite(const std::string& name, ClusterOptions options) {
   const testkit::Cluster cluster = world.AddCluster(name, options);

@@ -110,6 +110,8 @@ class Story {
   void Wait() { world.RunFor(absl::Seconds(30)); }
 
   testkit::World world;
+  // For a story about a documented limit of one promise, such as "P1".
+  std::string promise_that_may_break;
 
  private:
   testing::AssertionResult Stuck() const;
