@@ -134,9 +134,20 @@ class LogStoreContract::Partition : public internal::Caller {
     return able;
   }
 
+  template <typename Request>
+  absl::Status Rewrite(const Request& request, void (LogStore::*method)(Request, Callback<void>)) {
+    absl::Status status =
+        Call<void>([&](auto done) { (store().*method)(request, std::move(done)); });
+    if (status.ok() && !can.keeps_epochs && request.offset < request.expected_end) {
+      EXPECT_TRUE(Eventually([&] { return host->leadership().epoch > request.leadership.epoch; }))
+          << "a host with its own epochs begins a new leadership once its log's end has dropped";
+    }
+    return status;
+  }
+
   absl::Status TryCut(Offset expected_end, Offset offset, std::optional<Offset> preserve_from) {
     const CutRequest request{host->leadership(), expected_end, offset, preserve_from};
-    return Call<void>([&](auto done) { store().Cut(request, std::move(done)); });
+    return Rewrite(request, &LogStore::Cut);
   }
 
   // As AppendIfAble().
@@ -155,7 +166,7 @@ class LogStoreContract::Partition : public internal::Caller {
 
   absl::Status Restart(Offset expected_end, int64_t offset) {
     const RestartRequest request{host->leadership(), expected_end, Offset(offset)};
-    return Call<void>([&](auto done) { store().Restart(request, std::move(done)); });
+    return Rewrite(request, &LogStore::Restart);
   }
 
   Offset Trim(int64_t offset) {

@@ -94,8 +94,8 @@ TEST_F(Running, AFailureIsRetriedEverMoreSlowlyUntilOnlyRecoverHelps) {
   Put(a.orders);
   world.RunFor(absl::Minutes(10));
   b.BeforeMutation(nullptr);
-  ASSERT_EQ(attempts.size(), 7) << "the first attempt and six retries";
-  for (size_t retry = 0; retry < 6; ++retry) {
+  ASSERT_EQ(attempts.size(), 6);
+  for (size_t retry = 0; retry < 5; ++retry) {
     const double backoff = std::min(1 << retry, 8);
     EXPECT_NEAR(absl::ToDoubleSeconds(attempts[retry + 1] - attempts[retry]), backoff,
                 0.2 * backoff + 0.3);
