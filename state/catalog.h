@@ -50,6 +50,8 @@ struct TopicRecord {
   TopicId source_id;
   // The change that last asked its failed partitions to try again.
   CatalogVersion recover_version;
+  // The change that last asked it to stop. A STOPPED record from before that is of an earlier run.
+  CatalogVersion stop_version;
   // The source's `delete.retention.ms`, if the topic is compacted there.
   std::optional<int64_t> delete_retention_ms;
 

@@ -81,6 +81,7 @@ void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
   out.set_id(Pack(topic.id));
   out.set_source_id(Pack(topic.source_id));
   out.set_recover_version(topic.recover_version.value());
+  out.set_stop_version(topic.stop_version.value());
   if (topic.delete_retention_ms) out.set_delete_retention_ms(*topic.delete_retention_ms);
 }
 
@@ -127,6 +128,7 @@ bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
   topic.mirror = in.mirror();
   topic.desired = static_cast<DesiredState>(in.desired());
   topic.recover_version = CatalogVersion(in.recover_version());
+  topic.stop_version = CatalogVersion(in.stop_version());
   if (in.has_delete_retention_ms()) topic.delete_retention_ms = in.delete_retention_ms();
   const auto is = [&in](DesiredState state) { return in.desired() == static_cast<int>(state); };
   return (is(DesiredState::kMirroring) || is(DesiredState::kPaused) ||

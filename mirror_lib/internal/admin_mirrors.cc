@@ -137,9 +137,10 @@ Task<CatalogChange> PlanDelete(AdminCall& call, const std::string& name) {
     for (size_t index = 0; index < topic.partitions.size(); ++index) {
       const auto& partition = topic.partitions[index];
       if (!partition.ok()) co_return partition.status();
-      if (partition->state == state::PartitionState::kStopped) continue;
+      const bool stopped = partition->state == state::PartitionState::kStopped;
+      if (stopped && partition->catalog_version >= topic.record.stop_version) continue;
       co_return NotStopped(name, absl::StrCat(topic.record.name, "-", index),
-                           Name(partition->state));
+                           stopped ? "yet to hear of the stop" : Name(partition->state));
     }
   }
   CatalogChange change;

@@ -152,6 +152,7 @@ absl::Status Apply(Action action, state::CatalogVersion version, state::TopicRec
   if (action == Action::kRecover) {
     topic.recover_version = version;
   } else if (action == Action::kStop) {
+    if (topic.desired != DesiredState::kStopped) topic.stop_version = version;
     topic.desired = DesiredState::kStopped;
   } else if (topic.desired == DesiredState::kStopped) {
     return KafkaError(ErrorCode::kInvalidClusterMirrorState, "it is stopped; start it first");

@@ -116,10 +116,10 @@ class Promise {
   std::shared_ptr<FutureSlot<R>> slot_ = std::make_shared<FutureSlot<R>>();
 };
 
-inline const absl::Status& StatusOf(const absl::Status& status) { return status; }
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
 
 template <typename T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
@@ -128,17 +128,19 @@ const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
 // Awaits a Task or a Future, and ends the coroutine with its error if it has one.
 //
 // Never build an aggregate inside the awaited expression: g++ 12 destroys it twice. Name it first.
+// NOLINTBEGIN(bugprone-macro-parentheses): they declare variables.
 #define CO_TRY(awaitable) CO_ASSIGN_AS(KMIRROR_UNIQUE_NAME(__LINE__), awaitable)
 
 // The same, and moves the value into `target`, which may be a declaration.
 #define CO_ASSIGN(target, awaitable)                      \
   CO_ASSIGN_AS(KMIRROR_UNIQUE_NAME(__LINE__), awaitable); \
-  target = *std::move(KMIRROR_UNIQUE_NAME(__LINE__))  // NOLINT(bugprone-macro-parentheses)
+  target = *std::move(KMIRROR_UNIQUE_NAME(__LINE__))
 
 #define CO_ASSIGN_AS(name, awaitable) \
   auto name = co_await (awaitable);   \
   if (!(name).ok()) co_return ::kmirror::internal::StatusOf(name)
 #define KMIRROR_UNIQUE_NAME(line) KMIRROR_UNIQUE_NAME_AT(line)
 #define KMIRROR_UNIQUE_NAME_AT(line) awaited_at_line_##line
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif  // KMIRROR_INTERNAL_TASK_H_

@@ -324,6 +324,18 @@ TEST_F(Admin, DeleteNeedsAStopAndForgetsThePartitionsRecords) {
   EXPECT_TRUE(b.partition("orders").Produce().ok());
 }
 
+TEST_F(Admin, DeleteDoesNotTakeAnEarlierRunsStopForThisOnes) {
+  CatchUp(mirror);
+  FailOver(mirror);
+  Refuse(Mutation::kStoreRecords, RetriableError("wait"));
+  ASSERT_EQ(mirror.Start(), kOk);
+  ASSERT_EQ(mirror.Stop(), kOk);
+  EXPECT_TRUE(Refused(mirror.Delete(), kInvalidClusterMirrorState, "yet to hear of the stop"));
+  RefuseNothing();
+  world.RunFor(absl::Seconds(5));
+  EXPECT_EQ(mirror.Delete(), kOk);
+}
+
 TEST_F(Admin, ALookupFollowsAPartitionThroughItsLife) {
   EXPECT_EQ(LookUp("a").value(), MirrorLookup());
   ASSERT_EQ(mirror.Create(), kOk);

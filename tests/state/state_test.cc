@@ -148,7 +148,11 @@ CatalogChange Created(int64_t version) {
                        .source_cluster_id = "a",
                        .config = {{"bootstrap.servers", "a:1"}},
                        .discovery_patterns = {".*"}}},
-          .topics = {{.name = "t", .mirror = "m", .id = kId, .delete_retention_ms = 0}}};
+          .topics = {{.name = "t",
+                      .mirror = "m",
+                      .id = kId,
+                      .stop_version = CatalogVersion(2),
+                      .delete_retention_ms = 0}}};
 }
 
 TEST(Catalog, TakesChangesOnlyInOrder) {
