@@ -186,7 +186,10 @@ class Command {
   absl::Status Delete() {
     const auto response = client_.Call(NewRequest<wire::DeleteClusterMirrorRequest>());
     if (!response.ok()) return response.status();
-    return Report(Outcome{.verb = "Deleted", .mirror = *options_.mirror});
+    return Report(Outcome{.verb = "Deleted",
+                          .mirror = *options_.mirror,
+                          .warnings = {"where this mirror stopped is now forgotten, so a failback "
+                                       "copies everything again unless mirror.alignment=search"}});
   }
 
   template <typename Request>

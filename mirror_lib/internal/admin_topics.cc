@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "kmirror/internal/admin_requests.h"
 #include "kmirror/internal/catalog_update.h"
 #include "kmirror/internal/filters.h"
@@ -45,7 +46,12 @@ absl::StatusOr<Selection> Select(AdminCall& call, const Request& request) {
   if (!allowed.ok()) return allowed;
   Selection selection{.mirror = request.mirror_name,
                       .whole_mirror = !request.topics && !request.topic_patterns};
-  if (request.topic_patterns) selection.pattern_texts = *request.topic_patterns;
+  for (const std::string& item : request.topic_patterns.value_or(std::vector<std::string>())) {
+    // A name means that topic alone, though it has dots, and it is an error if there is none.
+    const bool is_name = IsLegalName(item);
+    if (is_name) selection.names.insert(item);
+    selection.pattern_texts.push_back(is_name ? absl::StrReplaceAll(item, {{".", "\\."}}) : item);
+  }
   if (request.topics) {
     for (const auto& topic : *request.topics) selection.names.insert(topic.topic_name);
   }
@@ -162,12 +168,14 @@ absl::Status Apply(Action action, state::CatalogVersion version, state::TopicRec
   return absl::OkStatus();
 }
 
-// A stop ends discovery under the patterns that it names, or under all if it names everything.
-void EndDiscovery(const Selection& selection, state::MirrorRecord mirror, CatalogChange& change) {
+// A stop ends discovery under the patterns that it names, or under all if it leaves nothing
+// running: the old source must have no more say in a cluster that has taken over.
+void EndDiscovery(const Selection& selection, bool stops_all, state::MirrorRecord mirror,
+                  CatalogChange& change) {
   const auto named = [&](const std::string& pattern) {
     return std::ranges::count(selection.pattern_texts, pattern) > 0;
   };
-  const bool everything = selection.whole_mirror || named(".*");
+  const bool everything = stops_all || selection.whole_mirror || named(".*");
   const auto ends = [&](const std::string& pattern) { return everything || named(pattern); };
   if (std::erase_if(mirror.discovery_patterns, ends) > 0) {
     change.mirrors.push_back(std::move(mirror));
@@ -185,7 +193,8 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
   }
   const bool needs_running = action == Action::kPause || action == Action::kResume;
   CatalogChange change;
-  for (const state::TopicRecord& before : TopicsOf(catalog, selection.mirror)) {
+  const std::vector<state::TopicRecord> topics = TopicsOf(catalog, selection.mirror);
+  for (const state::TopicRecord& before : topics) {
     const bool passed_over = needs_running && before.desired == DesiredState::kStopped &&
                              !selection.names.contains(before.name);
     if (passed_over || !selection.Has(before.name)) continue;
@@ -202,7 +211,13 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
         ErrorCode::kInvalidClusterMirrorState,
         absl::StrCat("mirror ", Quote(selection.mirror), " has no mirroring or paused topic"));
   }
-  if (action == Action::kStop) EndDiscovery(selection, *std::move(mirror), change);
+  if (action == Action::kStop) {
+    const auto running = std::ranges::count_if(topics, [](const state::TopicRecord& topic) {
+      return topic.desired != DesiredState::kStopped;
+    });
+    const bool stops_all = running > 0 && running == std::ssize(change.topics);
+    EndDiscovery(selection, stops_all, *std::move(mirror), change);
+  }
   co_return change;
 }
 

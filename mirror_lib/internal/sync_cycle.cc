@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "kmirror/internal/catalog_update.h"
 #include "kmirror/internal/filters.h"
 #include "kmirror/internal/setting_reader.h"
@@ -109,7 +110,9 @@ Task<CatalogChange> SyncCycle::PlanDiscovery(TopicOutcomes& outcomes) {
   std::vector<SourceTopic> found;
   for (const auto& [name, topic] : source_topics_) {
     const TopicRecord* record = TopicNamed(context_.catalog(), name);
-    if (record != nullptr && record->mirror == mirror_) continue;
+    const bool is_new = record == nullptr || record->mirror != mirror_ ||
+                        (record->desired == DesiredState::kStopped && IsRecreated(*record, topic));
+    if (!is_new) continue;
     if (patterns->Matches(name) && source_.config.DiscoversTopic(name)) found.push_back(topic);
   }
   TopicAdmission admission(context_, scope_, *source_.client, mirror_,
@@ -193,6 +196,12 @@ Task<> SyncCycle::ApplyConfigs(const Configs& source_configs, TopicOutcomes& out
     TopicConfigChange change = Difference(source_configs.at(names[i]), *configs[i]);
     if (change.set.empty() && change.removed.empty()) continue;
     change.topic = changed.emplace_back(names[i]);
+    if (!change.removed.empty()) {
+      context_.observer().Log(
+          Severity::kInfo,
+          absl::StrCat("mirror ", mirror_, ", topic ", change.topic, ": removing ",
+                       absl::StrJoin(change.removed, ", "), ", which the source does not set"));
+    }
     changes.push_back(std::move(change));
   }
   if (changes.empty()) co_return absl::OkStatus();

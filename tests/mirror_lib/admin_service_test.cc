@@ -336,6 +336,20 @@ TEST_F(Admin, DeleteDoesNotTakeAnEarlierRunsStopForThisOnes) {
   EXPECT_EQ(mirror.Delete(), kOk);
 }
 
+TEST_F(Admin, ANameSelectsThatTopicAloneAndAMistypedOneIsAnError) {
+  a.CreateTopic("v.1");
+  a.CreateTopic("v-1");
+  CatchUp(mirror);
+  const wire::StopMirrorTopicsRequest stop{.mirror_name = "a-to-b",
+                                           .topic_patterns = Strings{"v.1", "ordrs"}};
+  const auto response = Call(b.broker(0).admin(), stop);
+  ASSERT_EQ(response.status(), kOk);
+  ASSERT_EQ(response->topics.size(), 2);
+  EXPECT_EQ(response->topics[0].topic_name, "ordrs");
+  EXPECT_EQ(response->topics[0].error.code, kTopicNotInClusterMirror);
+  EXPECT_EQ(response->topics[1].topic_name, "v.1");
+}
+
 TEST_F(Admin, ALookupFollowsAPartitionThroughItsLife) {
   EXPECT_EQ(LookUp("a").value(), MirrorLookup());
   ASSERT_EQ(mirror.Create(), kOk);

@@ -82,6 +82,26 @@ TEST_F(Sync, DiscoveryNeverTakesALocalTopicOrAStoppedOne) {
   EXPECT_TRUE(Has(ErrorOf("topics"), "topic 'shared': a local topic has this name"));
 }
 
+TEST_F(Sync, DiscoversANewTopicThatHasAStoppedOnesName) {
+  a.CreateTopic("scratch");
+  CatchUp(mirror);
+  ASSERT_EQ(mirror.Stop("scratch"), kOk);
+  RunOneSync();
+  a.DeleteTopic("scratch");
+  b.DeleteTopic("scratch");
+  a.CreateTopic("scratch");
+  RunOneSync();
+  EXPECT_EQ(b.topic("scratch"), a.topic("scratch"));
+}
+
+TEST_F(Sync, EndsWhenItsLastTopicIsStoppedByName) {
+  CatchUp(mirror);
+  ASSERT_EQ(mirror.Stop("orders"), kOk);
+  a.CreateTopic("late");
+  RunOneSync();
+  EXPECT_FALSE(b.topic("late"));
+}
+
 TEST_F(Sync, ExcludingATopicDoesNotOpenIt) {
   CatchUp(mirror);
   ASSERT_EQ(mirror.Alter({{"topics.exclude", "orders"}}), kOk);
