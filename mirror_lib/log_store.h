@@ -96,7 +96,9 @@ struct SetWritableRequest {
 // Limits. What Capabilities rules out is refused as unsupported.
 //
 // The write gate. Clients may not write to a partition whose topic is in the catalog (see
-// Catalog::FindTopic) unless SetWritable(true) has been called under the present leadership.
+// Catalog::FindTopic) unless SetWritable(true) has been called under the present leadership. While
+// the topic's desired state is STOPPED the gate is about to open, as after each restart, so refuse
+// them with an error that they retry.
 //
 // The host also replicates, applies retention and compaction, and owns producer state. On every
 // replica, and in recovery, a MIRROR_PID_RESET batch clears the producers of the batches before it.

@@ -45,8 +45,9 @@ class SyncTarget {
 
   // Stores the offsets, higher or lower than before, if the leadership is the present one. A group
   // that has members is left alone, checked atomically with the write; those groups are the
-  // answer. A kind of group that the host lacks is ignored. A commit whose outcome is unknown never
-  // lands after a later call for the same partition has completed.
+  // answer. A kind of group that the host lacks is ignored. One offset that it refuses should not
+  // keep it from storing the others. A commit whose outcome is unknown never lands after a later
+  // call for the same partition has completed.
   virtual void CommitGroupOffsets(std::vector<GroupCommit> /*commits*/,
                                   BatchCallback<std::vector<Group>> done) {
     std::move(done)(UnsupportedError("this host stores no group offsets"));
