@@ -43,7 +43,10 @@ std::vector<std::string> Cluster::CreateMirror(const std::string& mirror,
 void Cluster::StartMirror(const std::string& mirror, std::vector<std::string> patterns) {
   const wire::StartMirrorTopicsRequest request = {.mirror_name = mirror,
                                                   .topic_patterns = std::move(patterns)};
-  for (const wire::MirrorTopicResult& topic : Admin(request).topics) Must(topic.error.status());
+  for (const auto& [topic, error] : Admin(request).topics) {
+    if (error.code == ErrorCode::kNone) continue;
+    Must(KafkaError(error.code, "topic '" + topic + "': " + std::string(error.status().message())));
+  }
 }
 
 DescribedPartitions Cluster::DescribeMirror(const std::string& mirror) {

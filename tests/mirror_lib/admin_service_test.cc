@@ -177,7 +177,7 @@ TEST_F(Admin, StartRecordsATopicBeforeItExists) {
   EXPECT_EQ(b.topic("orders"), a.topic("orders"));
   EXPECT_FALSE(b.partition("orders").Produce().ok());
   EXPECT_EQ(Start(b, mirror), (Outcomes{{"orders", kOk}}));
-  EXPECT_TRUE(Refused(mirror.Start("other"), kInvalidRequest, "no source topic"));
+  EXPECT_TRUE(Refused(mirror.Start("other.*"), kInvalidRequest, "no source topic"));
   RefuseNothing();
 }
 
@@ -279,7 +279,7 @@ TEST_F(Admin, PauseAndResumePassOverStoppedTopics) {
   ASSERT_EQ(mirror.Resume(), kOk);
   EXPECT_EQ(Desired("orders"), DesiredState::kMirroring);
   EXPECT_EQ(Desired("other"), DesiredState::kStopped);
-  EXPECT_TRUE(Refused(mirror.Resume("other"), kInvalidRequest, "no mirroring or paused topic"));
+  EXPECT_TRUE(Refused(mirror.Resume("other.*"), kInvalidRequest, "no mirroring or paused topic"));
 }
 
 TEST_F(Admin, StopNeedsNoSourceAndCanBeRepeated) {

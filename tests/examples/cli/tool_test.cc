@@ -110,7 +110,9 @@ TEST_F(Tool, RunsTheDisasterRecoveryRunbook) {
   ASSERT_TRUE(world.RunUntil([&] { return a.MirrorOf(b).CaughtUp(); }));
   Output("--stop --mirror b-to-a", "A");
   EXPECT_TRUE(a.partition("orders").writable());
-  EXPECT_EQ(Output("--delete --mirror b-to-a", "A"), "Deleted mirror b-to-a.\n");
+  const Result deleted = Type("--bootstrap-server A --delete --mirror b-to-a");
+  EXPECT_EQ(deleted.out, "Deleted mirror b-to-a.\n");
+  EXPECT_NE(deleted.err.find("mirror.alignment=search"), std::string::npos);
 }
 
 TEST_F(Tool, AStopThatTimesOutNamesWhatIsClosed) {
