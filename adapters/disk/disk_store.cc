@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "kmirror/adapters/disk/internal/disk_logs.h"
 #include "kmirror/adapters/disk/internal/disk_metadata.h"
 #include "kmirror/adapters/disk/internal/environment.h"
@@ -27,6 +29,7 @@ constexpr absl::string_view kKeyedLogsDirectory = "keyed";
 constexpr absl::string_view kKafkaIdentityFile = "meta.properties";
 
 constexpr int kDirectoryVersion = 1;
+constexpr int kCleanCloseVersion = 1;
 constexpr int kLogThreadsMax = 64;
 
 absl::Status CheckOptions(const DiskOptions& options) {
@@ -56,7 +59,7 @@ class Store final : public DiskStore {
     const bool is_new = absl::IsNotFound(identified);
     TRY(is_new ? Format() : identified);
     TRY_ASSIGN(metadata_, DiskMetadata::Open(environment_, worker_, *logs_));
-    TRY_ASSIGN(const LastClose last_close, is_new ? LastClose::kClean : TakeCleanMark());
+    TRY_ASSIGN(const LastClose last_close, is_new ? LastClose{} : TakeCleanMark());
     TRY(worker_->Await([&] { return metadata_->TakeOffice(last_close); }));
     logs_->Drain();
     open_ = true;
@@ -97,8 +100,8 @@ class Store final : public DiskStore {
     if (closed_) return *closed_;
     // The metadata's thread gives work to the logs', so it stops first.
     worker_->Stop();
-    closed_ = logs_->Close();
-    if (open_ && closed_->ok()) closed_ = MarkClean();
+    const absl::StatusOr<std::vector<std::string>> offline = logs_->Close();
+    closed_ = open_ && offline.ok() ? MarkClean(*offline) : offline.status();
     lock_.reset();
     return *closed_;
   }
@@ -143,19 +146,24 @@ class Store final : public DiskStore {
   }
 
   absl::StatusOr<LastClose> TakeCleanMark() {
-    if (!files().Stat(PathOf(kCleanCloseFile)).ok()) {
+    const absl::StatusOr<Fields> mark =
+        Fields::Read(files(), PathOf(kCleanCloseFile), kCleanCloseVersion);
+    if (IsUnsupported(mark.status())) return mark.status();
+    const absl::StatusOr<std::string> offline = mark.ok() ? mark->Text("offline") : mark.status();
+    TRY(files().Remove(PathOf(kCleanCloseFile)));
+    if (!offline.ok()) {
       // What a killed process left unsynced is about to be relied on.
       TRY(files().SyncVolume(environment_.root()));
-      return LastClose::kUnclean;
+      return LastClose{};
     }
-    TRY(files().Remove(PathOf(kCleanCloseFile)));
     TRY(files().Sync(environment_.root()));
-    return LastClose::kClean;
+    return LastClose{.clean = true, .offline = absl::StrSplit(*offline, ' ', absl::SkipEmpty())};
   }
 
-  absl::Status MarkClean() {
-    TRY(files().Create(PathOf(kCleanCloseFile)));
-    return files().Sync(environment_.root());
+  absl::Status MarkClean(const std::vector<std::string>& offline) {
+    return ReplaceFileDurably(
+        files(), PathOf(kCleanCloseFile),
+        absl::Cord(Fields::Format(kCleanCloseVersion, {{"offline", absl::StrJoin(offline, " ")}})));
   }
 
   Environment environment_;

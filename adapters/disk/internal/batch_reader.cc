@@ -104,6 +104,8 @@ absl::StatusOr<Batches> ReadBatches(FileSystem& files, const FileRange& range, R
     batches.end = batch->next_offset();
   }
   batches.bytes.RemoveSuffix(size - whole);
+  // The bytes keep all of their buffer alive.
+  if (whole < size / 2) batches.bytes = absl::Cord(batches.bytes.Flatten());
   return batches;
 }
 

@@ -103,11 +103,15 @@ class Lane {
   }
 
   // Once the worker has stopped.
-  absl::Status Checkpoint(std::vector<std::string>& paths) {
+  absl::Status Checkpoint(std::vector<std::string>& paths, std::vector<std::string>& offline) {
     absl::Status status;
     for (const auto& [name, state] : topics_) {
       for (const auto& [i, partition] : state.partitions) {
-        status.Update(partition->log.Checkpoint(paths));
+        if (partition->log.ever_loaded()) {
+          status.Update(partition->log.Checkpoint(paths));
+        } else {
+          offline.push_back(TopicPartition{name, i}.ToString());
+        }
       }
     }
     return status;
@@ -306,13 +310,16 @@ class LanedLogs final : public DiskLogs {
     Drain();
   }
 
-  absl::Status Close() override {
+  absl::StatusOr<std::vector<std::string>> Close() override {
     absl::Status status;
+    std::vector<std::string> offline;
     std::vector<std::string> paths;
     for (const std::unique_ptr<Lane>& lane : lanes_) lane->worker().Stop();
-    for (const std::unique_ptr<Lane>& lane : lanes_) status.Update(lane->Checkpoint(paths));
+    for (const std::unique_ptr<Lane>& lane : lanes_)
+      status.Update(lane->Checkpoint(paths, offline));
     status.Update(SyncAll(environment_.files(), paths));
-    return status;
+    TRY(status);
+    return offline;
   }
 
  private:

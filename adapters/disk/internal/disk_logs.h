@@ -21,14 +21,15 @@ class DiskLogs : public PartitionLogs {
 
   // Adds a topic, or takes its new partitions, epochs and gate. Every later call sees that.
   virtual void Update(std::shared_ptr<const Topic> topic, bool in_catalog,
-                      LastClose last_close = LastClose::kUnclean) = 0;
+                      LastClose last_close = {}) = 0;
 
   // These block until every earlier call has taken effect.
   virtual void Drain() = 0;
   virtual void Forget(const std::string& topic) = 0;
 
-  // Ends all calls, and checkpoints and syncs every log. Fails if one could not be.
-  virtual absl::Status Close() = 0;
+  // Ends all calls, and checkpoints and syncs every log. Returns the partitions that were offline
+  // all along, and fails if another could not be synced.
+  virtual absl::StatusOr<std::vector<std::string>> Close() = 0;
 };
 
 }  // namespace kmirror::disk

@@ -1,5 +1,6 @@
 #include "kmirror/adapters/disk/internal/keyed_file.h"
 
+#include <random>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -28,13 +29,23 @@ size_t EntryWeight(const std::string& key, const std::string& value) {
   return kEntryOverheadBytes + key.size() + value.size();
 }
 
-wire::Batch NewBatch(Offset base) { return {.base_offset = base, .leader_epoch = LeaderEpoch(0)}; }
+wire::Batch NewBatch(Offset base, ProducerId mark) {
+  return {.base_offset = base,
+          .leader_epoch = LeaderEpoch(0),
+          .producer_id = mark,
+          .producer_epoch = 0};
+}
 
-// Whether `bytes` begin with a sound batch that was written after offset `end`.
-bool IsLaterBatch(absl::string_view bytes, Offset end) {
+ProducerId RandomMark() {
+  std::random_device source;
+  return ProducerId(std::uniform_int_distribution<int64_t>()(source));
+}
+
+// Whether `bytes` begin with a sound batch of the file with this mark.
+bool IsMarkedBatch(absl::string_view bytes, ProducerId mark) {
   if (bytes.size() < wire::kBatchHeaderBytes || bytes[wire::layout::kMagicAt] != 2) return false;
   const absl::StatusOr<wire::BatchHeader> header = wire::ParseBatchHeader(bytes);
-  if (!header.ok() || header->size > bytes.size() || header->base_offset <= end) return false;
+  if (!header.ok() || header->size > bytes.size() || header->producer_id != mark) return false;
   return header->crc ==
          wire::Crc32c(bytes.substr(0, header->size).substr(wire::layout::kAttributesAt));
 }
@@ -54,8 +65,9 @@ absl::Status KeyedFile::Create(Environment& environment, const std::string& dire
   const std::string path = SegmentPath(directory);
   TRY(MakeDirectoryDurably(files, directory));
   const absl::Status found = files.Stat(path).status();
-  TRY(absl::IsNotFound(found) ? files.Create(path) : found);
-  return SyncAll(files, {path, directory});
+  if (!absl::IsNotFound(found)) return found.ok() ? files.Sync(directory) : found;
+  TRY_ASSIGN(std::string first, wire::EncodeBatch(NewBatch(Offset(0), RandomMark())));
+  return ReplaceFileDurably(files, path, absl::Cord(std::move(first)));
 }
 
 absl::StatusOr<KeyedFile> KeyedFile::Open(Environment& environment, const std::string& directory) {
@@ -74,10 +86,13 @@ absl::Status KeyedFile::Replay() {
       if (!record.key) return CorruptFile(path_, "a record has no key");
       Apply(*std::move(record.key), std::move(record.value));
     }
+    if (size_ == 0) mark_ = batch->producer_id;
     size_ += batch->size;
     end_ = batch->next_offset();
   }
-  if (!IsCorrupt(reader.status())) return reader.status();
+  if (file.size == 0) return CorruptFile(path_, "it is empty");
+  // The first batch was synced before the file had its name.
+  if (!IsCorrupt(reader.status()) || size_ == 0) return reader.status();
   TRY(CheckTorn(file.size, reader.status()));
   torn_ = true;
   environment_->Warn(absl::StrCat(reader.status().message(), "; dropping that unfinished write"));
@@ -88,7 +103,7 @@ absl::Status KeyedFile::CheckTorn(uint64_t file_size, const absl::Status& defect
   if (file_size - size_ > wire::kBatchBytesMax) return defect;
   TRY_ASSIGN(absl::Cord bytes, ReadBytes(files(), path_, size_, file_size - size_));
   for (absl::string_view rest = bytes.Flatten(); !rest.empty(); rest.remove_prefix(1)) {
-    if (IsLaterBatch(rest, end_)) return defect;
+    if (IsMarkedBatch(rest, mark_)) return defect;
   }
   return absl::OkStatus();
 }
@@ -109,7 +124,7 @@ absl::Status KeyedFile::Write(std::vector<StateEntry> entries) {
     return absl::InvalidArgumentError("a write has too many entries");
   }
   const int64_t now_ms = absl::ToUnixMillis(absl::Now());
-  wire::Batch batch = NewBatch(end_);
+  wire::Batch batch = NewBatch(end_, mark_);
   for (auto& [key, value] : entries) {
     batch.records.push_back(
         {.timestamp_ms = now_ms, .key = std::move(key), .value = std::move(value)});
@@ -152,7 +167,7 @@ absl::Status KeyedFile::Compact() {
   auto entry = entries_.begin();
   for (bool last = false; !last;) {
     last = entry == entries_.end();
-    wire::Batch batch = NewBatch(end);
+    wire::Batch batch = NewBatch(end, mark_);
     for (size_t weight = 0; entry != entries_.end(); ++entry) {
       weight += EntryWeight(entry->first, entry->second);
       if (weight > kCompactedBatchBytes && !batch.records.empty()) break;

@@ -49,6 +49,9 @@ class KeyedFile {
 
   Environment* environment_;
   std::string path_;
+  // A random number in each batch's header, which tells the file's own batches from values that
+  // look like one.
+  ProducerId mark_;
   KeyedLog::Entries entries_;
   uint64_t live_bytes_ = 0;
   uint64_t size_ = 0;

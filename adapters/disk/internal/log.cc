@@ -62,10 +62,11 @@ std::string Log::SnapshotPath(Offset offset) const {
   return PathOf(NumberedName(offset.value(), kSnapshotSuffix));
 }
 
-absl::Status Log::Load(LastClose last_close) {
+absl::Status Log::Load(const LastClose& last_close) {
   if (loaded_ || !failure_.ok()) return failure_;
   absl::Status status = Recover(last_close);
   loaded_ = status.ok();
+  ever_loaded_ |= loaded_;
   return Remember(std::move(status));
 }
 
@@ -233,11 +234,15 @@ absl::Status Log::Cut(Offset offset, std::optional<Offset> preserve_from) {
   if (preserve_from) TRY(Preserve(std::max(*preserve_from, start_), offset, place));
   if (offset < end_) TRY(InDoubt(DropTail(offset, place)));
 
+  return InDoubt(Sync());
+}
+
+absl::Status Log::Sync() {
   std::vector<std::string> paths;
   AddUnsyncedPaths(paths);
-  const absl::Status synced = SyncAll(files_, paths);
+  absl::Status synced = SyncAll(files_, paths);
   OnSynced(synced);
-  return InDoubt(synced);
+  return synced;
 }
 
 absl::Status Log::Preserve(Offset from, Offset cut, const Place& cut_place) {
@@ -267,7 +272,7 @@ absl::Status Log::DropTail(Offset offset, const Place& place) {
   if (place.position > 0) TRY(segments_.back().Truncate(place.position));
   if (offset == start_) return DropAll();
   const uint64_t last_size = segments_.empty() ? 0 : segments_.back().size();
-  TRY(Recover(LastClose::kUnclean));
+  TRY(Recover());
   if (!segments_.empty() && segments_.back().size() != last_size) {
     return OutcomeUnknownError(absl::StrCat(directory_, " was damaged below the cut"));
   }
@@ -307,6 +312,8 @@ absl::Status Log::DropAll() {
 absl::Status Log::Trim(Offset offset) {
   offset = std::min(offset, end_);
   if (offset <= start_) return absl::OkStatus();
+  // A start that outlived the batches below it would lose their last epoch and open transactions.
+  if (offset >= segments_.back().base()) TRY(Sync());
   TRY(InDoubt(SaveStart(offset)));
   epochs_.TrimHead(start_);
   checkpointed_ = false;
@@ -372,8 +379,13 @@ absl::StatusOr<FoundOffset> Log::FindTimestampIn(const Segment& segment,
   BatchReader reader(files_, segment.RangeFrom(position), CrcCheck::kVerify);
   while (const BatchHeader* batch = reader.Next()) {
     if (batch->max_timestamp < timestamp_ms || batch->last_offset < start_) continue;
-    TRY_ASSIGN(const std::vector<wire::Record> records, wire::DecodeBatch(reader.bytes()));
-    for (const wire::Record& record : records) {
+    const absl::StatusOr<std::vector<wire::Record>> records = wire::DecodeBatch(reader.bytes());
+    // A producer wrote it so. Its beginning is an answer that skips nothing.
+    if (!records.ok()) {
+      return FoundOffset{std::max(batch->base_offset, start_), batch->max_timestamp,
+                         batch->leader_epoch};
+    }
+    for (const wire::Record& record : *records) {
       if (record.timestamp_ms < timestamp_ms || record.offset < start_) continue;
       return FoundOffset{record.offset, record.timestamp_ms, batch->leader_epoch};
     }

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,14 +31,21 @@ std::string PartitionDirectory(const Environment& environment, const TopicPartit
 absl::Status PreparePartition(const Environment& environment, const TopicPartition& partition,
                               const TopicId& id, std::vector<std::string>& paths);
 
-enum class LastClose : bool { kUnclean, kClean };
+// How the store was last closed.
+struct LastClose {
+  bool clean = false;
+  // The partitions that a clean close had to leave as they were, such as "orders-3".
+  std::set<std::string> offline;
+};
 
 class Log {
  public:
   Log(Environment& environment, TopicPartition partition, TopicId topic_id);
 
   // Call it before each use. It reads the files, unless what is in memory is known to match them.
-  absl::Status Load(LastClose last_close = LastClose::kUnclean);
+  absl::Status Load(const LastClose& last_close = {});
+  // False while the log has been offline from the start, and so has taken no write.
+  bool ever_loaded() const { return ever_loaded_; }
 
   Offset start() const { return start_; }
   Offset end() const { return end_; }
@@ -92,6 +100,7 @@ class Log {
   void Note(Segment& segment, const wire::BatchHeader& batch);
   absl::Status Roll(Offset base);
   absl::Status WriteCheckpoint(Offset snapshot_offset, std::vector<std::string>& paths);
+  absl::Status Sync();
   absl::Status SaveEpochs();
   absl::Status SaveStart(Offset start);
 
@@ -106,7 +115,7 @@ class Log {
   absl::Status Remember(absl::Status status);
 
   // In log_recovery.cc.
-  absl::Status Recover(LastClose last_close);
+  absl::Status Recover(const LastClose& last_close = {});
   absl::Status FindSegments();
   absl::Status OpenSealedSegments();
   absl::Status TrustLastSegment();
@@ -115,6 +124,7 @@ class Log {
   absl::Status RebuildSealedSegments(const absl::Status& cause);
   absl::Status Replay(Segment& segment);
   absl::Status DropTornTail(Segment& segment, uint64_t file_size, const absl::Status& defect);
+  void RecallLastEpoch();
   absl::Status RemoveStrayFiles();
 
   Environment& environment_;
@@ -124,6 +134,7 @@ class Log {
   const std::string directory_;
 
   bool loaded_ = false;
+  bool ever_loaded_ = false;
   absl::Status failure_;
 
   // None until the first append.

@@ -26,7 +26,7 @@ bool HasSuffix(absl::string_view name, std::initializer_list<absl::string_view> 
 
 }  // namespace
 
-absl::Status Log::Recover(LastClose last_close) {
+absl::Status Log::Recover(const LastClose& last_close) {
   const absl::StatusOr<TopicId> id = ReadTopicId(files_, PathOf(kTopicIdFile));
   if (absl::IsNotFound(id.status())) return CorruptError(id.status().message());
   TRY(id.status());
@@ -43,15 +43,16 @@ absl::Status Log::Recover(LastClose last_close) {
   if (segments_.empty()) return DropAll();
 
   absl::Status status = OpenSealedSegments();
-  if (status.ok() && last_close == LastClose::kClean) {
+  if (status.ok() && last_close.clean && !last_close.offline.contains(partition_.ToString())) {
     if (absl::Status trusted = TrustLastSegment(); !CanRebuild(trusted)) return trusted;
   }
   batches_synced_ = directory_synced_ = checkpointed_ = false;
   if (status.ok()) status = LoadStateAtLastSegment();
   TRY(CanRebuild(status) ? RebuildSealedSegments(status) : status);
   TRY(Replay(segments_.back()));
-  // The start is synced at once, and so may have outlived the batches below it.
+  // A restart was interrupted, or the first batch after one was lost.
   if (end_ < start_) return DropAll();
+  if (epochs_.entries().empty()) RecallLastEpoch();
   epochs_.TrimHead(start_);
   TRY(RemoveStrayFiles());
   return SaveEpochs();
@@ -169,6 +170,15 @@ absl::Status Log::DropTornTail(Segment& segment, uint64_t file_size, const absl:
                                  ", and the ", file_size - segment.size(),
                                  " bytes after that are in ", aside));
   return segment.Truncate(segment.size());
+}
+
+// If a trim has deleted every batch, only the file remembers their last epoch.
+void Log::RecallLastEpoch() {
+  if (start_ != end_ || !files_.Stat(SnapshotPath(start_)).ok()) return;
+  const absl::StatusOr<epoch::EpochHistory> saved = ReadEpochs(files_, PathOf(kEpochsFile));
+  if (!saved.ok()) return;
+  const LeaderEpoch below = saved->EpochAt(start_ - 1);
+  epochs_.Observe(below.known() ? below : saved->EpochAt(start_), start_);
 }
 
 absl::Status Log::RemoveStrayFiles() {

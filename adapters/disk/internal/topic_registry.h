@@ -55,7 +55,7 @@ class TopicRegistry {
 
   absl::Status Stage(const LocalTopic& wanted, Draft& draft);
   absl::Status Stage(const EpochBump& bump, Draft& draft) const;
-  absl::Status Commit(Draft draft, LastClose last_close = LastClose::kUnclean);
+  absl::Status Commit(Draft draft, LastClose last_close = {});
   void Publish(Topic topic, LastClose last_close);
   absl::Status FinishDeletion(const std::string& name);
 

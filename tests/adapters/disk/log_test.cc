@@ -11,6 +11,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "gtest/gtest.h"
+#include "kmirror/wire/internal/batch_layout.h"
 #include "tests/adapters/disk/store_under_test.h"
 
 namespace kmirror::disk {
@@ -116,6 +117,57 @@ TEST_F(LogTest, TrimmingDeletesSegmentsButKeepsTheLastEpoch) {
   Must(Open());
   EXPECT_EQ(Must(Describe()).start, Offset(22));
   EXPECT_EQ(Must(Describe()).epochs.last_epoch(), LeaderEpoch(4));
+}
+
+TEST_F(LogTest, TheLastEpochOfATrimmedLogSurvivesALossOfPower) {
+  const auto check = [this](Offset start) {
+    for (int round = 0; round < 2; ++round) {
+      Crash(Loss::kEverything);
+      Must(Open());
+      EXPECT_EQ(Must(Describe()).epochs.entries(),
+                (std::vector<epoch::EpochStart>{{LeaderEpoch(4), start}}));
+    }
+  };
+  Fill(2, 4);
+  Must(Trim(end()));
+  check(Offset(4));
+  // Leaves only a segment without batches.
+  Must(Append(DataBatch({.base = 9, .epoch = 5})));
+  Must(Cut(Offset(7), std::nullopt));
+  Must(Trim(Offset(7)));
+  ASSERT_EQ(SegmentBases(), std::vector<int64_t>{7});
+  check(Offset(7));
+}
+
+TEST_F(LogTest, AnOfflinePartitionNeitherSpoilsACleanCloseNorIsTrustedAfterIt) {
+  Must(Append(Transactional(0, 7) + Marker(ControlType::kAbort, 1, 7)));
+  Must(Open());
+  Crash(Loss::kNothing);
+  // Recovery has emptied the indexes when this stops it.
+  FailCalls("Remove", "orders-0", absl::UnavailableError("busy"));
+  Must(Open());
+  ASSERT_TRUE(StrContains(TakeNews(), "orders-0 is offline"));
+  EXPECT_EQ(store->Close(), absl::OkStatus());
+  FailCalls("SyncVolume", "", absl::UnavailableError("only after a crash"));
+  Must(Open());
+  EXPECT_EQ(Must(Consume({.offset = Offset(0), .read_committed = true})).aborted.size(), 1);
+}
+
+TEST_F(LogTest, ASearchByTimeStopsAtABatchThatCannotBeDecoded) {
+  Fill(1);
+  const wire::BatchHeader header = Must(wire::ParseBatchHeader(DataBatch({.base = 2, .count = 3})));
+  Must(Append(wire::layout::AssembleBatch(header, "these are no records")));
+  EXPECT_EQ(FindOffset(1035).offset, Offset(2));
+}
+
+TEST_F(LogTest, AShortReadDoesNotKeepALargeBuffer) {
+  options.segment_bytes = 1 << 20;
+  Must(Open());
+  const std::string first = DataBatch({.value = std::string(1000, 'v')});
+  Must(Append(first + DataBatch({.base = 1, .value = std::string(500'000, 'v')})));
+  const absl::Cord read = Must(Consume({.offset = Offset(0), .max_bytes = 400'000})).batches;
+  EXPECT_EQ(read.size(), first.size());
+  EXPECT_LT(read.EstimatedMemoryUsage(), 10'000);
 }
 
 TEST_F(LogTest, ACutToTheStartLeavesNoProducerToComeBack) {

@@ -243,6 +243,16 @@ TEST_F(MetadataTest, AKeyedLogOutlivesAFullDiskButNotAFailedSync) {
   EXPECT_FALSE(StrContains(TakeNews(), "unfinished"));
 }
 
+TEST_F(MetadataTest, ATornWriteIsDroppedEvenIfItsValueLooksLikeABatch) {
+  Must(Put({{"a", "1"}}));
+  Must(Put({{"b", DataBatch({.base = 1000}) + "and more"}}));
+  store.reset();
+  Must(files->Truncate(kKeyedFile, files->Contents().at(kKeyedFile).size() - 3));
+  Must(Open());
+  EXPECT_EQ(keyed().Load(), (KeyedLog::Entries{{"a", "1"}}));
+  EXPECT_TRUE(StrContains(TakeNews(), "dropping that unfinished write"));
+}
+
 TEST_F(MetadataTest, KeyedWritesThatWaitTogetherShareASync) {
   KeyedLog& log = keyed();
   std::promise<void> queued;
