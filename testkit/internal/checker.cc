@@ -71,7 +71,8 @@ void WriteOff(Partition& partition, const std::string& group, const Batch& batch
 // Without topic ids, a new topic that is refilled between two fetches, in the same epoch, gives no
 // error. Only a later comparison can show it.
 bool RecreatedSilently(const Partition& source, const Batch& last, const Batch& next) {
-  return source.history.recreated && last.origin->writer != &source && !last.origin->commits.empty() &&
+  return source.history.recreated && last.origin->writer != &source &&
+         !last.origin->commits.empty() &&
          source.cluster().options().version != SourceVersion::kKafka4 &&
          last.origin->commits.front().second == next.header.leader_epoch;
 }
@@ -395,8 +396,8 @@ void Checker::CheckSuccession(Partition& partition, const Replica& leader, const
   if (log.batches().empty() || LeadsTo(log.batches().back()->origin, batch.origin)) return;
   const Batch& last = *log.batches().back();
   if (Incomparable(partition, source, last.header.base_offset) ||
- RecreatedSilently(source, last, batch)) {
- env_.Trace(partition, " joins two histories at ", batch, ", which it could not know");
+      RecreatedSilently(source, last, batch)) {
+    env_.Trace(partition, " joins two histories at ", batch, ", which it could not know");
     env_.Count(Probe::kUndetectableDivergence);
     lineage.joined_below = std::max(lineage.joined_below, batch.header.base_offset);
     return;
@@ -463,13 +464,15 @@ void Checker::OnRestart(Partition& partition, const Replica& leader, Offset offs
 
 void Checker::OnTrim(Partition& partition, const Replica& leader, Offset offset) {
   const Partition* source = SourceOf(partition);
-  if (!Judged(partition) || source == nullptr || source->history.recreated ||
-      offset <= leader.log.start()) {
-    return;
-  }
-  if (leader.gate_open || offset > source->history.deleted_below) {
+  if (!Judged(partition) || source == nullptr || offset <= leader.log.start()) return;
+  // The engine may be following the start of a topic that has been deleted since.
+  const Offset deleted_below =
+      source->history.recreated
+          ? std::max(partition.lineage().deleted_below, source->history.deleted_below)
+          : source->history.deleted_below;
+  if (leader.gate_open || offset > deleted_below) {
     Report("P6", partition, " drops its records below ", offset, " in ", StateOf(partition),
-           ", though ", *source, " has only deleted those below ", source->history.deleted_below);
+           ", though ", *source, " has only deleted those below ", deleted_below);
   }
 }
 

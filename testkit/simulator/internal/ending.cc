@@ -75,6 +75,11 @@ void Revive(Broker& broker) {
   broker.Unfence();
 }
 
+bool NamesDivergence(const std::string& error) {
+  return absl::StrContains(error, "diverged") || absl::StrContains(error, "must be cut") ||
+         absl::StrContains(error, "recreated") || absl::StrContains(error, "deleted");
+}
+
 class Ending {
  public:
   explicit Ending(Stage& stage)
@@ -163,7 +168,7 @@ class Ending {
         if (!FailedForGood(*partition) || stage_.EdgeInto(cluster) == nullptr) continue;
         const std::string& error = RecordOf(*partition).error;
         if (absl::StrContains(error, "injected") || absl::StrContains(error, "loop") ||
-            MayHaveDiverged(*partition)) {
+            (NamesDivergence(error) && MayHaveDiverged(*partition))) {
           stage_.Send(*stage_.EdgeInto(cluster), Action::kRecover);
           break;
         }
@@ -216,7 +221,11 @@ class Ending {
     const state::PartitionRecord& record = RecordOf(partition);
     if (record.state != kFailed && WaitingFor(partition).empty()) return false;
     const Partition* source = edge.source->FindPartition(partition.id());
-    if (source == nullptr || source->history.recreated || LeadsIntoLoop(&cluster)) return true;
+    if (source == nullptr || LeadsIntoLoop(&cluster)) return true;
+    if (source->history.recreated &&
+        absl::StrContains(record.error + WaitingFor(partition), "recreated")) {
+      return true;
+    }
     if (record.state != kFailed) {
       if (IsAheadWithoutEpoch(partition, *source)) return true;
       // It waits for a source that is itself stuck, and may yet cut its log or grow.
@@ -227,8 +236,8 @@ class Ending {
     const bool cuts = cluster.capabilities().cuts_tails;
     if (record.previous_state == kLogAlignment)
       return !cuts && absl::StrContains(record.error, "cut");
-    return FailedForGood(partition) && MayHaveDiverged(partition) &&
-           (!cuts || config.at(kFollowsUncleanElections) == "false");
+    return FailedForGood(partition) && NamesDivergence(record.error) &&
+           MayHaveDiverged(partition) && (!cuts || config.at(kFollowsUncleanElections) == "false");
   }
 
   Stage& stage_;
