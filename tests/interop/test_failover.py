@@ -130,3 +130,21 @@ def test_a_second_start_cuts_what_was_written_since_the_stop(
 
     mirror.wait_until_identical(topic)
     assert broker.has_preserved(topic, drill)
+
+
+def test_a_search_keeps_what_stock_kafka_holds_too(lab: Lab, kafka: Kafka, topic: str) -> None:
+    kafka.create_topic(topic)
+    kafka.write(topic, [secrets.token_hex(500) for _ in range(4000)])
+    broker = lab.broker()
+    mirror = lab.mirror(kafka, broker, topic)
+    mirror.wait_until_identical(topic)
+    shared = broker.batches(topic)
+    mirror.stop()
+    mirror.run("--delete")
+    broker.write(topic, numbered("drill", 10))
+    kafka.write(topic, numbered("production", 30))
+
+    mirror.create({"mirror.alignment": "search"})
+    mirror.start(topic)
+    mirror.wait_until_identical(topic)
+    assert mirror.status(topic)["cutRange"]["from"] == shared[-1].last_offset + 1
