@@ -283,6 +283,7 @@ testing::AssertionResult SuiteFails(const std::string& defect, const std::string
   const std::string command = absl::StrCat("env -i DEFECT=", defect, " '",
                                            std::filesystem::read_symlink("/proc/self/exe").string(),
                                            "' '--gtest_filter=Inline/*'");
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is this test's own.
   FILE* const run = popen(command.c_str(), "r");
   if (run == nullptr) return testing::AssertionFailure() << "cannot run " << command;
   std::string output;
