@@ -50,7 +50,9 @@ void AfterMutation(Broker& broker, const Lane* lane) {
   if (lane->ended) return;
   Cluster& cluster = broker.cluster();
   Environment& env = cluster.env();
-  if (cluster.mutations_until_crash > 0 && --cluster.mutations_until_crash == 0) {
+  const bool crash_is_due = cluster.mutations_until_crash == 1;
+  if (cluster.mutations_until_crash > 0) --cluster.mutations_until_crash;
+  if (crash_is_due) {
     broker.Crash();
   } else if (env.random().Chance(env.faults().crash)) {
     CrashForAWhile(broker);

@@ -87,8 +87,8 @@ struct Route {
   std::vector<size_t> slots;
 };
 
-const state::PartitionKey& KeyOf(const state::PartitionKey& key) { return key; }
-const state::PartitionKey& KeyOf(const PartitionWrite& write) { return write.key; }
+state::PartitionKey KeyOf(const state::PartitionKey& key) { return key; }
+state::PartitionKey KeyOf(const PartitionWrite& write) { return write.key; }
 
 // Sends each request to its shard's coordinator, by `method`. Requests land whatever becomes of
 // their sender, even after it has given up on them.

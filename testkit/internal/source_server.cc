@@ -96,7 +96,8 @@ SourceServer::Located SourceServer::Locate(const SourcePartition& source,
     const bool old = source.current_epoch < replica->known_epoch;
     return {old ? ErrorCode::kFencedLeaderEpoch : ErrorCode::kUnknownLeaderEpoch, partition};
   }
-  if (!replica->leading() && !(followers_answer && replica->known_leader != nullptr)) {
+  const bool answers_as_follower = followers_answer && replica->known_leader != nullptr;
+  if (!replica->leading() && !answers_as_follower) {
     return {ErrorCode::kNotLeaderOrFollower, partition};
   }
   return {ErrorCode::kNone, partition, replica};
