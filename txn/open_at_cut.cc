@@ -20,14 +20,12 @@ OpenAtCut::OpenAtCut(Offset cut, const std::vector<OpenTransaction>& open_at_end
 }
 
 void OpenAtCut::SeeCut(const wire::BatchHeader& batch) {
-  if (batch.resets_producers()) reset_in_tail_ = true;
-  if (reset_in_tail_ || !batch.transactional()) return;
+  if (!batch.transactional()) return;
   const bool is_first = seen_.insert(batch.producer_id).second;
   if (is_first && !BeginsEpoch(batch)) searching_.insert(batch.producer_id);
 }
 
 void OpenAtCut::SeeKept(const wire::BatchHeader& batch) {
-  if (batch.resets_producers()) searching_.clear();
   if (!searching_.contains(batch.producer_id)) return;
   const bool is_data = batch.transactional() && !batch.control();
   if (is_data) first_offset_ = std::min(first_offset_, batch.base_offset);

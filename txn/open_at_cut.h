@@ -29,7 +29,6 @@ class OpenAtCut {
 
  private:
   Offset first_offset_;
-  bool reset_in_tail_ = false;
   absl::flat_hash_set<ProducerId> seen_;
   // Those whose first batch in the tail may continue a transaction.
   absl::flat_hash_set<ProducerId> searching_;

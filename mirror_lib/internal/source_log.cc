@@ -133,6 +133,13 @@ Task<std::strong_ordering> SourceLog::CompareLeaderEpoch(LeaderEpoch epoch) {
   co_return SourceError(answer.status());
 }
 
+Task<> SourceLog::ConfirmStart() {
+  const Result<Offset> start = co_await mirror_.source_calls->LogStart(leader_, id_);
+  if (!start.ok()) co_return Refused(start.status());
+  co_return *start == start_ ? absl::OkStatus()
+                             : RetriableError("the source's log start has moved");
+}
+
 Task<EpochEnd> SourceLog::EndOf(LeaderEpoch epoch) {
   const Result<EpochEnd> answer = co_await mirror_.source_calls->EndOf(leader_, id_, epoch);
   if (!answer.ok()) co_return Refused(answer.status());
@@ -146,9 +153,7 @@ Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes) {
   if (!probe.ok()) co_return Refused(probe.status());
   if (probe->out_of_range) {
     // The error does not say at which end.
-    const Result<Offset> start = co_await mirror_.source_calls->LogStart(leader_, id_);
-    if (!start.ok()) co_return Refused(start.status());
-    if (*start != start_) co_return RetriableError("the source's log start has moved");
+    CO_TRY(ConfirmStart());
   }
   co_return probe;
 }

@@ -37,6 +37,8 @@ class SourceLog {
   BrokerId leader() const { return leader_; }
   const SourcePartition& id() const { return id_; }
   Offset start() const { return start_; }
+  // Retriable if start() is out of date.
+  Task<> ConfirmStart();
 
   // How the leader's own epoch compares with `epoch`. Before Kafka 2.4 metadata does not give it,
   // but the leader's fencing does.

@@ -184,11 +184,14 @@ Task<> TopicAdmission::CheckFullyStopped() {
       const auto& partition = stored[i].partitions[index];
       if (!partition.ok()) co_return partition.status();
       const PartitionState state = partition->state;
-      if (state == PartitionState::kStopped || state == PartitionState::kUnknown) continue;
-      restarted[i]->outcome.Update(
-          KafkaError(ErrorCode::kInvalidClusterMirrorState,
-                     absl::StrCat("partition ", index, " is ", Name(state), " in mirror ",
-                                  stored[i].record.mirror, "; wait until it is STOPPED")));
+      const bool at_rest = state == PartitionState::kStopped || state == PartitionState::kUnknown;
+      // A leader that has yet to hear of the stop would run it under the new mirror's feet.
+      const bool heard = partition->catalog_version >= stored[i].record.stop_version;
+      if (at_rest && (heard || stored[i].record.mirror == mirror_)) continue;
+      restarted[i]->outcome.Update(KafkaError(
+          ErrorCode::kInvalidClusterMirrorState,
+          absl::StrCat("partition ", index, " is ", at_rest ? "about to stop" : Name(state),
+                       " in mirror ", stored[i].record.mirror, "; wait until it is STOPPED")));
     }
   }
   co_return absl::OkStatus();

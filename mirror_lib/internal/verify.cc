@@ -56,9 +56,13 @@ Task<Agreement> CheckEpochs(Partition& partition) {
     CO_ASSIGN(const Probe probe, partition.source().ProbeAt(cut, 1));
     const Offset first_held =
         probe.batches.empty() ? probe.high_watermark : probe.batches[0].base_offset;
-    if (first_held >= log.end()) co_return Agreement::kAgreesWithoutEpoch;
+    const bool goes_back = !probe.batches.empty() && probe.batches[0].leader_epoch.known() &&
+                           probe.batches[0].leader_epoch < log.epochs().last_epoch();
+    if (first_held >= log.end() && !goes_back) co_return Agreement::kAgreesWithoutEpoch;
     if (probe.batches.empty()) co_return RetriableError("the source's high watermark is behind");
   }
+  // A source that is a mirror forgets its epochs when it restarts its log.
+  CO_TRY(partition.source().ConfirmStart());
   partition.mirror().Count(Event::kDivergenceByEpoch);
   co_return Agreement::kDiverges;
 }

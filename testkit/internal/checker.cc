@@ -77,6 +77,26 @@ bool RecreatedSilently(const Partition& source, const Batch& last, const Batch& 
          last.origin->commits.front().second == next.header.leader_epoch;
 }
 
+// The source's topic may be recreated between an engine's last question and its write.
+bool CommittedBeforeRecreation(const Partition& source, const Batch& batch) {
+  return source.history.recreated &&
+         std::ranges::any_of(batch.origin->commits, [&](const auto& commit) {
+           return &commit.first->cluster() == &source.cluster();
+         });
+}
+
+// A producer that starts its sequence again, as one with a reused id does after a reset, begins a
+// new transaction as far as a cut is concerned.
+Offset BeginningOf(const Batch& first, const Log& log) {
+  Offset beginning = first.header.base_offset;
+  for (const BatchPtr& batch : log.From(beginning)) {
+    if (batch->header.producer_id != first.header.producer_id) continue;
+    if (batch->header.control()) break;
+    if (batch->header.base_sequence == 0) beginning = batch->header.base_offset;
+  }
+  return std::max(beginning, log.start());
+}
+
 bool Recorded(const std::vector<OffsetRange>& lost, OffsetRange range) {
   return std::ranges::any_of(lost, [&](const OffsetRange& recorded) {
     return recorded.begin <= range.begin && range.end <= recorded.end;
@@ -252,7 +272,7 @@ void Checker::CheckAligned(Partition& partition) {
     if (last.header.next_offset() > leader.end()) {
       Report("P1", partition, " is aligned at ", leader.end(), " while ", *replica.broker,
              " still has ", replica.log);
-    } else if (!last.origin->CommittedIn(source) &&
+    } else if (!last.origin->CommittedIn(source) && !CommittedBeforeRecreation(*source, last) &&
                !Incomparable(partition, *source, last.header.base_offset)) {
       Report("P1", partition, " is aligned, but ", *source, " never committed ", last, " of ",
              *replica.broker, ' ', replica.log);
@@ -439,7 +459,7 @@ void Checker::OnCut(Partition& partition, const Replica& leader, const CutReques
   }
   Offset needed = request.offset;
   for (const auto& [producer, batch] : OpenTransactions(leader.log.Below(request.offset))) {
-    needed = std::min(needed, std::max(batch->header.base_offset, leader.log.start()));
+    needed = std::min(needed, BeginningOf(*batch, leader.log));
   }
   if (needed < request.offset) env_.Count(Probe::kOpenTransactionPreserved);
   if (request.preserve_from ? *request.preserve_from > needed

@@ -350,6 +350,18 @@ TEST_F(Admin, ANameSelectsThatTopicAloneAndAMistypedOneIsAnError) {
   EXPECT_EQ(response->topics[1].topic_name, "v.1");
 }
 
+TEST_F(Admin, AnotherMirrorWaitsForAStopThatNoLeaderHasBegun) {
+  const Cluster c = world.AddCluster("c");
+  CatchUp(c.MirrorOf(a));
+  ASSERT_EQ(mirror.Create(), kOk);
+  ASSERT_EQ(b.MirrorOf(c).Create(), kOk);
+  Refuse(Mutation::kStoreRecords, RetriableError("wait"));
+  ASSERT_EQ(mirror.Start(), kOk);
+  ASSERT_EQ(mirror.Stop(), kOk);
+  EXPECT_TRUE(Refused(b.MirrorOf(c).Start(), kInvalidClusterMirrorState, "about to stop"));
+  RefuseNothing();
+}
+
 TEST_F(Admin, ALookupFollowsAPartitionThroughItsLife) {
   EXPECT_EQ(LookUp("a").value(), MirrorLookup());
   ASSERT_EQ(mirror.Create(), kOk);

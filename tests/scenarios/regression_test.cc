@@ -35,6 +35,43 @@ TEST_F(Regression, AClampDoesNotHideThatAGroupsRecordsWereReplaced) {
   EXPECT_EQ(ValuesOf(b.orders.Consume("readers")), Values{"new"});
 }
 
+TEST_F(Regression, ASourceThatRestartsItsLogDuringACheckHasNotDiverged) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  Put(a.orders);
+  const Mirror mirror = Copy(b, a);
+  PutBatches(a.orders, 2);
+  bool restarted = false;
+  mirror.Intercept({.fetch = HoldFetches().fetch, .end_offsets = [&](auto& answers) {
+                      if (std::exchange(restarted, true)) return Delivery::kDeliver;
+                      a.orders.DeleteBefore(Offset(3));
+                      answers->at(0) = EpochEnd{};
+                      return Delivery::kDeliver;
+                    }});
+  b.orders.Elect(0);
+  Wait();
+  EXPECT_TRUE(restarted);
+  EXPECT_EQ(b.orders.state(), State::kMirroring);
+  EXPECT_EQ(b.orders.log().start, Offset(3));
+}
+
+TEST_F(Regression, CompactionDoesNotExcuseAnEpochThatWentBack) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  const Site c = AddSite("c");
+  Put(a.orders);
+  FailOver(Copy(b, a));
+  const Mirror downstream = Copy(c, b, FollowUncleanElections());
+  world.Disconnect(b, c);
+  // B replaces its reset, 1@11, with 1@0, which compaction then removes.
+  PutBatches(a.orders, 3, {.key = "k"});
+  Copy(b, a);
+  b.orders.Compact();
+  world.Connect(b, c);
+  ASSERT_TRUE(CatchesUp(downstream));
+  EXPECT_EQ(c.orders.log().Summary(), "0@0 3@0");
+}
+
 TEST_F(Regression, ADeposedLeaderOfKafka21IsNotBelieved) {
   const Site a =
       AddSource("a", {.brokers = 2, .version = SourceVersion::kKafka2, .mirroring = false});

@@ -170,6 +170,12 @@ TEST(OpenAtCut, AMarkerInTheTailIsPreservedWithAllOfItsData) {
   EXPECT_EQ(PreservedFrom(log, 1), 0);
 }
 
+TEST(OpenAtCut, AResetEndsNoTransaction) {
+  const std::vector log = {Transactional(1, 0, 0), Control(kMirrorPidReset), Control(kAbort, 1, 0)};
+  EXPECT_EQ(PreservedFrom(log, 1), 0);
+  EXPECT_EQ(PreservedFrom(log, 2), 0);
+}
+
 TEST(OpenAtCut, CountsATransactionThatNeverEnds) {
   EXPECT_EQ(PreservedFrom({Data(2, 0, 0), Transactional(1, 0, 0), Data(2, 0, 1), Data(2, 0, 2)}, 3),
             1);
