@@ -65,11 +65,11 @@ TEST_F(Regression, CompactionDoesNotExcuseAnEpochThatWentBack) {
   world.Disconnect(b, c);
   // B replaces its reset, 1@11, with 1@0, which compaction then removes.
   PutBatches(a.orders, 3, {.key = "k"});
-  Copy(b, a);
+  FailOver(Copy(b, a));
   b.orders.Compact();
   world.Connect(b, c);
   ASSERT_TRUE(CatchesUp(downstream));
-  EXPECT_EQ(c.orders.log().Summary(), "0@0 3@0");
+  EXPECT_EQ(c.orders.log().Summary(), "0@0 3@0 4@22:reset");
 }
 
 TEST_F(Regression, ADeposedLeaderOfKafka21IsNotBelieved) {
