@@ -59,9 +59,13 @@ class [[nodiscard]] Task {
   bool running() const { return handle_ && !handle_.done(); }
 
   bool await_ready() const { return false; }
-  std::coroutine_handle<> await_suspend(std::coroutine_handle<> caller) {
+  // A task that ends without waiting returns here, and does not resume its caller. Unless g++
+  // optimises, that would deepen the stack with each turn of the caller's loop.
+  bool await_suspend(std::coroutine_handle<> caller) {
+    handle_.resume();
+    if (handle_.done()) return false;
     handle_.promise().caller = caller;
-    return handle_;
+    return true;
   }
   Result<T> await_resume() { return *std::move(handle_.promise().result); }
 

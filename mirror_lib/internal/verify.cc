@@ -67,11 +67,7 @@ Task<Agreement> CheckEpochs(Partition& partition) {
   co_return Agreement::kDiverges;
 }
 
-Task<Agreement> CheckAgreement(Partition& partition, const BatchHeader& last) {
-  if (last.leader_epoch.known()) {
-    CO_ASSIGN(const Agreement by_epoch, CheckEpochs(partition));
-    if (by_epoch != Agreement::kAgrees) co_return by_epoch;
-  }
+Task<Agreement> CheckContent(Partition& partition, const BatchHeader& last) {
   CO_ASSIGN(const auto verdicts, partition.source().Compare(absl::MakeConstSpan(&last, 1)));
   if (verdicts.empty()) {
     // Without an epoch nothing bears this error out, and alone it never justifies a cut.
@@ -84,12 +80,13 @@ Task<Agreement> CheckAgreement(Partition& partition, const BatchHeader& last) {
   co_return Agreement::kDiverges;
 }
 
-Task<> OnDivergence(Partition& partition, const BatchHeader& last) {
-  const std::string where = absl::StrCat(
-      "the source's log has diverged from ours, at or below offset ", last.last_offset.value());
-  if (!partition.source().id().topic_id.known() && last.leader_epoch.known()) {
+Task<> OnDivergence(Partition& partition, LeaderEpoch last_epoch) {
+  const std::string where =
+      absl::StrCat("the source's log has diverged from ours, at or below offset ",
+                   (partition.log().end() - 1).value());
+  if (!partition.source().id().topic_id.known() && last_epoch.known()) {
     // Without topic ids, only this tells a new topic of the same name from an unclean election.
-    CO_ASSIGN(const auto order, partition.source().CompareLeaderEpoch(last.leader_epoch));
+    CO_ASSIGN(const auto order, partition.source().CompareLeaderEpoch(last_epoch));
     if (order <= 0) {
       co_return TerminalError(absl::StrCat(where, ", with no election: the topic was recreated"));
     }
@@ -151,16 +148,22 @@ Task<std::optional<Clearance>> Verify(Partition& partition, LeaderEpoch next_epo
   CO_ASSIGN(const auto last, log.LastBatchBelow(log.end()));
   if (log.empty() || partition.source().start() >= log.end()) {
     CO_TRY(FollowSourceStart(partition));
-  } else if (last) {
-    CO_ASSIGN(const Agreement agreement, CheckAgreement(partition, *last));
+  } else {
+    // Our own compaction may have removed the last batches, or all of them, but not their epochs.
+    const LeaderEpoch last_epoch =
+        last && !last->leader_epoch.known() ? kNoEpoch : log.epochs().last_epoch();
+    Agreement agreement = Agreement::kAgrees;
+    if (last_epoch.known()) {
+      CO_ASSIGN(agreement, CheckEpochs(partition));
+    }
+    if (agreement == Agreement::kAgrees && last) {
+      CO_ASSIGN(agreement, CheckContent(partition, *last));
+    }
     if (agreement == Agreement::kDiverges) {
-      CO_TRY(OnDivergence(partition, *last));
+      CO_TRY(OnDivergence(partition, last_epoch));
       co_return std::optional<Clearance>();
     }
-    if (agreement == Agreement::kAgrees && last->leader_epoch.known()) {
-      // Not the last batch's: our own compaction may have removed later ones.
-      clearance.last_fetched_epoch = log.epochs().last_epoch();
-    }
+    if (agreement == Agreement::kAgrees) clearance.last_fetched_epoch = last_epoch;
   }
   CO_TRY(UpdateRecord(partition, next_epoch));
   co_return clearance;

@@ -97,6 +97,14 @@ Offset BeginningOf(const Batch& first, const Log& log) {
   return std::max(beginning, log.start());
 }
 
+// The batch that stood in place of `last`, in the history of `next`, was compacted away before the
+// source could copy it.
+bool CompactedUpstream(const Batch& last, const Batch& next) {
+  const Origin* rival = next.origin;
+  while (rival != nullptr && rival->base > last.header.base_offset) rival = rival->parent;
+  return rival != nullptr && rival->compacted;
+}
+
 bool Recorded(const std::vector<OffsetRange>& lost, OffsetRange range) {
   return std::ranges::any_of(lost, [&](const OffsetRange& recorded) {
     return recorded.begin <= range.begin && range.end <= recorded.end;
@@ -415,7 +423,7 @@ void Checker::CheckSuccession(Partition& partition, const Replica& leader, const
   }
   if (log.batches().empty() || LeadsTo(log.batches().back()->origin, batch.origin)) return;
   const Batch& last = *log.batches().back();
-  if (Incomparable(partition, source, last.header.base_offset) ||
+  if (Incomparable(partition, source, last.header.base_offset) || CompactedUpstream(last, batch) ||
       RecreatedSilently(source, last, batch)) {
     env_.Trace(partition, " joins two histories at ", batch, ", which it could not know");
     env_.Count(Probe::kUndetectableDivergence);

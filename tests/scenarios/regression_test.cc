@@ -72,6 +72,20 @@ TEST_F(Regression, CompactionDoesNotExcuseAnEpochThatWentBack) {
   EXPECT_EQ(c.orders.log().Summary(), "0@0 3@0 4@22:reset");
 }
 
+TEST_F(Regression, ALogThatCompactionHasEmptiedStillHasItsEpochsChecked) {
+  const Site a = AddSource("a", {.version = SourceVersion::kKafka2, .mirroring = false});
+  const Site b = AddSite("b");
+  Put(a.orders, {.key = "k", .tombstone = true});
+  Copy(b, a);
+  b.orders.Compact({.expire = true});
+  ASSERT_EQ(b.orders.log().Summary(), "");
+
+  a.Crash();
+  a.Restart();
+  Put(a.orders, {.records = 3});
+  EXPECT_TRUE(FailsForGood(b.orders, "diverged"));
+}
+
 TEST_F(Regression, ADeposedLeaderOfKafka21IsNotBelieved) {
   const Site a =
       AddSource("a", {.brokers = 2, .version = SourceVersion::kKafka2, .mirroring = false});
