@@ -1,0 +1,115 @@
+package org.kmirror.engine;
+
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * The host's partition logs. {@code mirror_lib/log_store.h} has the contract.
+ *
+ * <p>The calls on one partition take effect in the order in which they were made; only {@link
+ * #awaitReplicas} lets later ones pass it. A call is refused as fenced unless its leadership is the
+ * present one, and as a conflict unless the log ends at {@code expectedEnd}.
+ */
+public interface LogStore {
+  /** An epoch, and the offset of its first record. */
+  record EpochStart(int epoch, long start) {}
+
+  /**
+   * A log's bounds and epochs.
+   *
+   * @param committedEnd the high watermark
+   * @param epochs those of the batches, oldest first; not the leader's own until a batch has it
+   * @param neverHeldBatch no replica has ever held a batch of this partition; false is safe
+   */
+  record Description(
+      long start,
+      long end,
+      long committedEnd,
+      List<EpochStart> epochs,
+      boolean neverHeldBatch,
+      boolean tieredStorage) {}
+
+  /** The log's end and high watermark after an append. */
+  record Appended(long end, long committedEnd) {}
+
+  /** Which replicas to wait for. */
+  enum ReplicaSet {
+    IN_SYNC,
+    ALL_ASSIGNED
+  }
+
+  /** A transaction with records in the log, and no marker yet. */
+  record OpenTransaction(
+      long producerId, short producerEpoch, int coordinatorEpoch, long firstOffset) {}
+
+  /**
+   * The batches that one cut kept, from {@code begin} up to {@code end}.
+   *
+   * @param id rises with each tail of the partition
+   * @param cut where the log was cut; batches below it stayed in the log too
+   */
+  record PreservedTail(
+      PartitionId partition,
+      long id,
+      UUID topicId,
+      long begin,
+      long end,
+      long cut,
+      long bytes,
+      long timeMs) {}
+
+  /** The log as it is now. */
+  CompletableFuture<Description> describe(Leadership leadership);
+
+  /**
+   * Whole batches, committed or not, from the first whose last offset is at or above {@code
+   * offset}: at least one, if there is one. They are the buffer's remaining bytes.
+   */
+  CompletableFuture<ByteBuffer> read(Leadership leadership, long offset, int maxBytes);
+
+  /**
+   * Stores whole batches unchanged, at the offsets that they carry.
+   *
+   * @param batches a read-only view of native memory that is FREED when the future completes:
+   *     neither it nor a slice of it may be used after that
+   */
+  CompletableFuture<Appended> append(Leadership leadership, long expectedEnd, ByteBuffer batches);
+
+  /** Drops the batches from {@code offset} on, once those from {@code preserveFrom} are kept. */
+  CompletableFuture<Void> cut(
+      Leadership leadership, long expectedEnd, long offset, OptionalLong preserveFrom);
+
+  /** Drops every batch, epoch and producer, and makes {@code offset} both start and end. */
+  CompletableFuture<Void> restart(Leadership leadership, long expectedEnd, long offset);
+
+  /** Raises the log's start, at most to the high watermark. Gives the new start. */
+  CompletableFuture<Long> trim(Leadership leadership, long offset);
+
+  /** Gives the brokers that do not hold the log at the time-out: none means success. */
+  CompletableFuture<List<Integer>> awaitReplicas(
+      Leadership leadership, ReplicaSet replicas, Duration timeout);
+
+  /** The transactions that are open at the log's end. */
+  CompletableFuture<List<OpenTransaction>> listOpenTransactions(Leadership leadership);
+
+  /** Opens or closes the write gate for this leadership. See {@link Catalog#gate}. */
+  CompletableFuture<Void> setWritable(Leadership leadership, boolean writable);
+
+  /** Every tail that this broker holds, of any partition, led or not. Oldest first. */
+  CompletableFuture<List<PreservedTail>> listPreservedTails();
+
+  /**
+   * Whole batches: at least one, or none at the tail's end. NOT_FOUND for an unknown tail.
+   *
+   * @param position the number of bytes that earlier reads returned
+   */
+  CompletableFuture<ByteBuffer> readPreservedTail(
+      PartitionId partition, long id, long position, int maxBytes);
+
+  /** Deletes a tail. NOT_FOUND for an unknown one. */
+  CompletableFuture<Void> purgePreservedTail(PartitionId partition, long id);
+}

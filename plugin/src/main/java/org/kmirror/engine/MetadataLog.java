@@ -1,0 +1,83 @@
+package org.kmirror.engine;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * The host's cluster metadata. {@code mirror_lib/metadata_log.h} has the contract. Every write is
+ * durable, across the cluster, when it completes.
+ */
+public interface MetadataLog {
+  /**
+   * One entry of the catalog.
+   *
+   * @param key at most 300 characters of {@code [A-Za-z0-9._/-]}
+   * @param value opaque, and of no fixed size: a mirror's holds its settings and its ACLs
+   * @param secret the value holds credentials: store it where only the host can read it
+   */
+  record CatalogEntry(String key, byte[] value, boolean secret) {}
+
+  /** One atomic step from the catalog of {@code version - 1}. No key is in it twice. */
+  record CatalogChange(long version, List<CatalogEntry> put, List<String> removed) {}
+
+  /** Names a partition's record. */
+  record RecordKey(String mirror, UUID topicId, int partition) {}
+
+  /** What guards the writes of a record. Store it beside the value. */
+  record RecordVersion(int leaderEpoch, int stateEpoch) {
+    /** That of a record which is not stored. */
+    public static final RecordVersion NONE = new RecordVersion(-1, 0);
+
+    /** Why this write may not replace {@code stored}, if it may not. */
+    public Optional<HostException> refusalAfter(RecordVersion stored) {
+      if (leaderEpoch < stored.leaderEpoch) {
+        return Optional.of(
+            new HostException(
+                HostException.Kind.FENCED, "leader epoch " + stored.leaderEpoch + " has written"));
+      }
+      if (stateEpoch != stored.stateEpoch + 1) {
+        return Optional.of(
+            new HostException(
+                HostException.Kind.CONFLICT,
+                "state epoch " + stateEpoch + " does not follow " + stored.stateEpoch));
+      }
+      return Optional.empty();
+    }
+  }
+
+  /** A record's next value, which is opaque. */
+  record RecordWrite(RecordKey key, RecordVersion version, byte[] value) {}
+
+  /** Asks for a leader epoch of {@code atLeast}, or more. */
+  record EpochBump(Leadership leadership, int atLeast) {}
+
+  /** A topic of this cluster. */
+  record LocalTopic(String name, UUID id, int partitionCount) {}
+
+  /**
+   * Stores the change if the stored version is the one before it (0 at first), and is a conflict if
+   * not. Every engine is then given the new catalog, through {@link Engine#onCatalog}: the caller's
+   * own before this completes.
+   */
+  CompletableFuture<Void> changeCatalog(CatalogChange change);
+
+  /** Each record's value, if one is stored. It reflects every write that this engine completed. */
+  CompletableFuture<List<Result<Optional<byte[]>>>> loadRecords(List<RecordKey> keys);
+
+  /** Stores each write for which {@link RecordVersion#refusalAfter} is empty, atomically. */
+  CompletableFuture<List<Result<Void>>> storeRecords(List<RecordWrite> writes);
+
+  /** Raises each epoch and keeps the leader. {@link Engine#onLeadership} brings the new epoch. */
+  CompletableFuture<List<Result<Void>>> raiseLeaderEpochs(List<EpochBump> bumps);
+
+  /** The local topic of each name, if there is one. */
+  CompletableFuture<List<Result<Optional<LocalTopic>>>> describeTopics(List<String> names);
+
+  /**
+   * Creates each topic with its id, or grows it. It never shrinks one, and is safe to repeat. A
+   * conflict if the name has another id, or the id another name.
+   */
+  CompletableFuture<List<Result<Void>>> ensureTopics(List<LocalTopic> topics);
+}

@@ -1,0 +1,21 @@
+package org.kmirror.engine;
+
+import java.util.Map;
+
+/**
+ * One sample of {@code docs/metrics.md}.
+ *
+ * @param name as Prometheus spells it
+ * @param counter it only rises; otherwise it is a gauge
+ * @param labels in a fixed order
+ * @param jmxType the {@code type} of its bean
+ * @param jmxName the {@code name} of its bean
+ */
+public record Metric(
+    String name,
+    String help,
+    boolean counter,
+    Map<String, String> labels,
+    double value,
+    String jmxType,
+    String jmxName) {}
