@@ -14,32 +14,47 @@ _COPTS = [
     "-Wno-unknown-warning-option",
 ]
 
+def _if_precompiled(values):
+    return select({"//bazel/precompiled:enabled": values, "//conditions:default": []})
+
+def _precompiled_header(srcs, copts, deps):
+    """The one that was compiled with the same language and options, if any."""
+    if any([src.endswith(".c") for src in srcs]):
+        return None
+    if "-O0" not in copts:
+        return "library"
+    return "test" if any([dep.startswith("@googletest") for dep in deps]) else None
+
+def _attributes(srcs = [], copts = [], deps = [], **others):
+    header = _precompiled_header(srcs, copts, deps)
+    if header:
+        copts = copts + _if_precompiled(["-include$(BINDIR)/bazel/precompiled/" + header])
+        deps = deps + _if_precompiled(["//bazel/precompiled:" + header])
+    return dict(others, srcs = srcs, copts = _COPTS + copts, deps = deps)
+
 def _include_prefix():
     package = native.package_name()
     return "kmirror" + ("/" + package).replace("/mirror_lib", "", 1)
 
-def kmirror_library(name, copts = [], **kwargs):
+def kmirror_library(name, **kwargs):
     """A library. wire/x.h is included as kmirror/wire/x.h, and mirror_lib/x.h as kmirror/x.h."""
     cc_library(
         name = name,
-        copts = _COPTS + copts,
         include_prefix = _include_prefix(),
         strip_include_prefix = "/" + native.package_name(),
-        **kwargs
+        **_attributes(**kwargs)
     )
 
-def kmirror_binary(name, copts = [], **kwargs):
+def kmirror_binary(name, **kwargs):
     """A program."""
-    cc_binary(name = name, copts = _COPTS + copts, **kwargs)
+    cc_binary(name = name, **_attributes(**kwargs))
 
 def kmirror_test(name, deps = [], copts = [], size = "small", **kwargs):
     """A GoogleTest program. Its own sources are not optimised, which halves their build time."""
     cc_test(
         name = name,
         size = size,
-        copts = _COPTS + ["-O0"] + copts,
-        deps = deps + ["@googletest//:gtest_main"],
-        **kwargs
+        **_attributes(copts = ["-O0"] + copts, deps = deps + ["@googletest//:gtest_main"], **kwargs)
     )
 
 def kmirror_proto_library(name, src, **kwargs):

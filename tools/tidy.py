@@ -14,8 +14,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-# g++'s flags that clang lacks. The compiler's warnings are g++'s business.
-_UNWANTED_FLAG = re.compile(r"-fno-canonical-system-headers|-frandom-seed=.*|-W(?!no-builtin).*")
+# What only g++ understands, and its warnings.
+_UNWANTED_FLAG = re.compile(
+    r"-fno-canonical-system-headers|-frandom-seed=.*|-include.*/precompiled/.*|-W(?!no-builtin).*"
+)
 # conda-forge's clang would otherwise look for a system root and a libstdc++ of its own.
 _SYSTEM_FLAGS = ["--no-default-config", f"--target={platform.machine()}-linux-gnu", "--sysroot=/"]
 
