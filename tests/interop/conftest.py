@@ -10,6 +10,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.class_archive import prepare_class_archive  # noqa: E402
 from harness.java import Driver  # noqa: E402
 from harness.kafka import AUTHORIZER, Kafka  # noqa: E402
 from harness.lab import Lab  # noqa: E402
@@ -31,6 +32,8 @@ def lab_for(request: pytest.FixtureRequest, driver: Driver, folder: Path) -> Ite
 @pytest.fixture(scope="session")
 def driver(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Driver]:
     with closing(Driver(tmp_path_factory.mktemp("driver"))) as driver:
+        with Lab(driver, tmp_path_factory.mktemp("class-archive")) as lab:
+            prepare_class_archive(lab)
         yield driver
 
 

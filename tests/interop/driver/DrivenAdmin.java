@@ -62,6 +62,8 @@ final class DrivenAdmin implements Driver.Client {
         return admin.alterConsumerGroupOffsets(command.get("group").asText(), position).all().get();
       case "create_acl":
         return admin.createAcls(List.of(acl(command.get("acl")))).all().get();
+      case "active_controller":
+        return admin.describeMetadataQuorum().quorumInfo().get().leaderId();
       case "cluster_id":
         return admin.describeCluster().clusterId().get();
       default:

@@ -11,6 +11,8 @@ from harness.java import Driver
 from harness.log_files import Batch, read_log
 from harness.waiting import wait_for
 
+SYNC_INTERVAL = {"mirror.metadata.refresh.interval.ms": "1000"}
+
 _TOOLS = {
     "kafka-acls": "org.apache.kafka.tools.AclCommand",
     "kafka-configs": "org.apache.kafka.tools.ConfigCommand",
@@ -51,6 +53,13 @@ class Cluster(ABC):
 
     def batches(self, topic: str, partition: int = 0) -> list[Batch]:
         return read_log(self.partition_folder(topic, partition))
+
+    def has_preserved(self, topic: str, batches: list[Batch], partition: int = 0) -> bool:
+        """Whether these batches, which the log no longer has, are still on a disk."""
+        assert batches
+        assert not set(batches) & set(self.batches(topic, partition))
+        files = [file.read_bytes() for file in self.folder.rglob("*.log")]
+        return all(any(batch.data in file for file in files) for batch in batches)
 
     def producer(self, settings: Settings = {}) -> Producer:
         return Producer(self.driver, {"bootstrap.servers": self.address, **settings})

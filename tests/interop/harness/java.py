@@ -4,22 +4,24 @@ import functools
 import itertools
 import json
 import select
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.process import ROOT, Command, output_of, tied_to_us
+from harness.process import LOOPBACK, PROGRAMS, ROOT, Command, output_of, tied_to_us
 from harness.waiting import TIMEOUT_SECONDS
 
 NEWEST = "4.4.0"
 
 # These JVMs live for seconds, so starting fast matters and peak speed does not.
+_HEAP = "-Xmx512m"
 _JVM_FLAGS = [
-    "-Xmx512m",
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
+    "-Xms128m",
     "-Djava.net.preferIPv4Stack=true",
     "-Dorg.slf4j.simpleLogger.showDateTime=true",
     "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
@@ -33,9 +35,34 @@ def kafka_home(version: str) -> Path:
     return Path(folder.strip())
 
 
+def class_archive(version: str) -> Path:
+    """Where class_archive.py keeps a release's classes. Only the same JVM and jars can use them."""
+    home = kafka_home(version)
+    inputs = [Path(shutil.which("java") or "java"), home / "libs"]
+    return home / f"classes-{'-'.join(str(int(file.stat().st_mtime)) for file in inputs)}.jsa"
+
+
+def _jvm_flags(version: str) -> list[str]:
+    archive = class_archive(version)
+    return [*_JVM_FLAGS, f"-XX:SharedArchiveFile={archive}"] if archive.exists() else _JVM_FLAGS
+
+
 def java_command(version: str, *arguments: str | Path, classes: Path | None = None) -> Command:
     path = f"{kafka_home(version)}/libs/*" + (f":{classes}" if classes else "")
-    return ["java", *_JVM_FLAGS, "-cp", path, *arguments]
+    return ["java", _HEAP, *_jvm_flags(version), "-cp", path, *arguments]
+
+
+def plugin_command(version: str, properties: Path) -> Command:
+    """Starts a node of this release with the plug-in, as an operator would."""
+    variables = {
+        "KAFKA_HOME": kafka_home(version),
+        "KAFKA_HEAP_OPTS": _HEAP,
+        "KAFKA_JMX_OPTS": f"-Djava.rmi.server.hostname={LOOPBACK}",
+        "KAFKA_JVM_PERFORMANCE_OPTS": " ".join(_jvm_flags(version)),
+        "LOG_DIR": properties.parent,
+    }
+    assignments = [f"{name}={value}" for name, value in variables.items()]
+    return ["env", *assignments, PROGRAMS / "kmirror-kafka-start", properties]
 
 
 class JavaError(Exception):

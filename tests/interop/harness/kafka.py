@@ -11,28 +11,42 @@ from pathlib import Path
 
 from harness import wire
 from harness.clients import Settings
-from harness.cluster import Cluster
-from harness.java import NEWEST, Driver, JavaError, java_command
-from harness.process import LOOPBACK, Server, free_port, output_of
+from harness.cluster import SYNC_INTERVAL, Cluster
+from harness.java import NEWEST, Driver, JavaError, java_command, plugin_command
+from harness.log_files import Batch, read_log
+from harness.process import LOOPBACK, Command, Server, free_port, output_of
 from harness.waiting import eventually, wait_for, wait_until_equal
 
 # Small and quick.
 _DEFAULTS = {
     "auto.create.topics.enable": "false",
     "auto.leader.rebalance.enable": "false",
+    "background.threads": "2",
     "controlled.shutdown.max.retries": "1",
     "controlled.shutdown.retry.backoff.ms": "100",
     "group.initial.rebalance.delay.ms": "0",
     "log.cleaner.backoff.ms": "200",
     "log.cleaner.dedupe.buffer.size": "4194304",
+    "log.index.size.max.bytes": "262144",
     "num.io.threads": "2",
     "num.network.threads": "1",
+    "num.recovery.threads.per.data.dir": "1",
     "offsets.topic.num.partitions": "1",
     "offsets.topic.replication.factor": "1",
     "replica.fetch.backoff.ms": "100",
     "transaction.state.log.min.isr": "1",
     "transaction.state.log.num.partitions": "1",
     "transaction.state.log.replication.factor": "1",
+}
+
+# Every topic outlives any one of three brokers, and a killed broker is soon missed.
+REPLICATED = {
+    "broker.session.timeout.ms": "4000",
+    "default.replication.factor": "3",
+    "min.insync.replicas": "2",
+    "offsets.topic.replication.factor": "3",
+    "transaction.state.log.min.isr": "2",
+    "transaction.state.log.replication.factor": "3",
 }
 
 AUTHORIZER = {
@@ -47,9 +61,23 @@ def write_properties(file: Path, settings: Settings) -> Path:
 
 
 @dataclass(frozen=True)
+class Quorum:
+    """KRaft's controllers: the first brokers, or else nodes of their own with ids from 101."""
+
+    size: int = 1
+    dedicated: bool = False
+
+    @property
+    def ids(self) -> range:
+        first = 101 if self.dedicated else 1
+        return range(first, first + self.size)
+
+
+@dataclass(frozen=True)
 class Node:
     id: int
-    addresses: dict[str, str]  # By listener name.
+    addresses: dict[str, str]  # By listener name. A dedicated controller has none.
+    properties: Path
     data: Path
     server: Server
 
@@ -59,10 +87,11 @@ class Node:
 
 
 class Kafka(Cluster):
-    """Brokers 1 to `size`. With KRaft, node 1 is also the only controller.
+    """Brokers 1 to `size`, which are the `nodes`, and their `controllers`.
 
     `listeners` maps the names of further listeners to their security protocols; each node's
-    `addresses` says where they are. `format_arguments` go to kafka-storage.
+    `addresses` says where they are. It may also give the protocol of CONTROLLER.
+    `format_arguments` go to kafka-storage.
     """
 
     def __init__(
@@ -74,13 +103,23 @@ class Kafka(Cluster):
         settings: Settings = {},
         listeners: Settings = {},
         format_arguments: tuple[str, ...] = (),
+        quorum: Quorum = Quorum(),
+        plugin: bool = False,
     ) -> None:
         super().__init__(driver, folder)
         self.version = version
-        self._protocols = {"PLAINTEXT": "PLAINTEXT", **listeners}
-        self._quorum_port = free_port()
+        self._protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **listeners}
+        self._quorum_ports = {id: free_port() for id in quorum.ids}
         self._zookeeper = self._configure_zookeeper() if version.startswith("2.") else None
-        self.nodes = {id: self._configure_node(id, settings) for id in range(1, size + 1)}
+        settings = {**SYNC_INTERVAL, **settings} if plugin else settings
+        brokers = range(1, size + 1)
+        self.all_nodes = {
+            id: self._configure_node(id, id in brokers, settings)
+            for id in sorted({*brokers, *quorum.ids})
+        }
+        self.nodes = {id: self.all_nodes[id] for id in brokers}
+        self.controllers = {id: self.all_nodes[id] for id in quorum.ids}
+        self.use_plugin(plugin)
         if not self._zookeeper:
             self._format(format_arguments)
 
@@ -90,42 +129,63 @@ class Kafka(Cluster):
 
     def partition_folder(self, topic: str, partition: int = 0) -> Path:
         leader = self.partition(topic, partition).leader if len(self.nodes) > 1 else 1
+        assert leader >= 0, f"{topic}-{partition} has no leader"
         return self.nodes[leader].data / f"{topic}-{partition}"
 
+    def replica_batches(self, topic: str, partition: int = 0) -> dict[int, list[Batch]]:
+        """What each assigned replica has on its disk, by broker, be it running or not."""
+        replicas = self.partition(topic, partition).replicas
+        return {id: read_log(self.nodes[id].data / f"{topic}-{partition}") for id in replicas}
+
+    def output(self) -> str:
+        """All that any node has ever logged."""
+        return "".join(n.server.log.read_text(errors="replace") for n in self.all_nodes.values())
+
+    def use_plugin(self, wanted: bool, *ids: int) -> None:
+        """Whether these nodes, or all, have the plug-in from their next start."""
+        for node in (self.all_nodes[id] for id in ids or self.all_nodes):
+            node.server.command = self._command(node.properties, wanted)
+
     def start(self, *ids: int) -> None:
-        """Starts these brokers, or all that are down, and waits until they know each other."""
-        starting = [self.nodes[id] for id in ids or self.nodes if not self.nodes[id].server.running]
+        """Starts these nodes, or all that are down, and waits until the brokers know each other."""
         if self._zookeeper and not self._zookeeper.running:
             self._zookeeper.start()
-            self._zookeeper.wait_until(lambda: _accepts(self._quorum_port))
-        for node in starting:
-            node.server.start()
-            # The first to reach ZooKeeper becomes the controller.
-            if self._zookeeper and node.id == 1:
-                node.server.wait_until(self._sees_running_brokers(node))
-        for node in self.nodes.values():
+            self._zookeeper.wait_until(lambda: _accepts(self._quorum_ports[1]))
+        for node in (self.all_nodes[id] for id in ids or self.all_nodes):
+            if not node.server.running:
+                node.server.start()
+                # The first to reach ZooKeeper becomes the controller.
+                if self._zookeeper and node.id == 1:
+                    node.server.wait_until(self._is_ready(node))
+        for node in self.all_nodes.values():
             if node.server.running:
-                node.server.wait_until(self._sees_running_brokers(node))
+                node.server.wait_until(self._is_ready(node))
 
     def stop(self, id: int) -> None:
-        """Shuts one broker down cleanly."""
-        self.nodes[id].server.stop()
+        """Shuts one node down cleanly."""
+        self.all_nodes[id].server.stop()
         if self.addresses:
             wait_for(lambda: id not in self.metadata().brokers, f"broker {id} to leave")
 
-    def kill(self) -> None:
+    def kill(self, *ids: int) -> None:
+        """SIGKILL for these nodes, or for every process."""
+        servers = [self.all_nodes[id].server for id in ids or self.all_nodes]
+        if self._zookeeper and not ids:
+            servers.insert(0, self._zookeeper)
         with ExitStack() as kills:
-            for server in [self._zookeeper, *(node.server for node in self.nodes.values())]:
-                if server:
-                    kills.callback(server.kill)
+            for server in servers:
+                kills.callback(server.kill)
 
     def replace(self) -> None:
         """Puts a new, empty KRaft cluster at the same addresses."""
         self.kill()
-        for node in self.nodes.values():
+        for node in self.all_nodes.values():
             shutil.rmtree(node.data)
         self._format(())
         self.start()
+
+    def active_controller(self) -> int:
+        return int(self.admin("active_controller"))
 
     def wait_until_in_sync(self, topic: str) -> None:
         def in_sync() -> bool:
@@ -150,20 +210,29 @@ class Kafka(Cluster):
         eventually(elect)
         wait_until_equal(lambda: self.partition(topic, partition).leader, replicas[0])
 
-    def _sees_running_brokers(self, node: Node) -> Callable[[], bool]:
-        def sees() -> bool:
+    def _is_ready(self, node: Node) -> Callable[[], bool]:
+        def is_ready() -> bool:
+            for other in self.all_nodes.values():
+                other.server.check_alive()  # This one may be waiting for it.
+            if node.id not in self.nodes:
+                return _accepts(self._quorum_ports[node.id])
             running = {id for id, other in self.nodes.items() if other.server.running}
             try:
                 return running <= wire.metadata(node.address).brokers
             except ConnectionError:
                 return False
 
-        return sees
+        return is_ready
+
+    def _command(self, properties: Path, plugin: bool) -> Command:
+        if plugin:
+            return plugin_command(self.version, properties)
+        return java_command(self.version, "kafka.Kafka", properties)
 
     def _configure_zookeeper(self) -> Server:
         settings = {
             "admin.enableServer": "false",
-            "clientPort": str(self._quorum_port),
+            "clientPort": str(self._quorum_ports[1]),
             "clientPortAddress": LOOPBACK,
             "dataDir": str(self.folder / "zookeeper"),
             "forceSync": "no",
@@ -174,37 +243,38 @@ class Kafka(Cluster):
         main = "org.apache.zookeeper.server.ZooKeeperServerMain"
         return Server(java_command(self.version, main, file), self.folder / "zookeeper.out")
 
-    def _configure_node(self, id: int, overrides: Settings) -> Node:
-        addresses = {name: f"{LOOPBACK}:{free_port()}" for name in self._protocols}
-        listeners = ",".join(f"{name}://{address}" for name, address in addresses.items())
-        protocols = {**self._protocols, "CONTROLLER": "PLAINTEXT"}
+    def _configure_node(self, id: int, is_broker: bool, overrides: Settings) -> Node:
+        names = [name for name in self._protocols if name != "CONTROLLER"] if is_broker else []
+        addresses = {name: f"{LOOPBACK}:{free_port()}" for name in names}
+        listeners = [f"{name}://{address}" for name, address in addresses.items()]
+        protocols = ",".join(f"{name}:{protocol}" for name, protocol in self._protocols.items())
         data = self.folder / f"data-{id}"
-        quorum = f"{LOOPBACK}:{self._quorum_port}"
-        settings = _DEFAULTS | {
-            "advertised.listeners": listeners,
-            "listener.security.protocol.map": ",".join(f"{k}:{v}" for k, v in protocols.items()),
-            "listeners": listeners,
-            "log.dirs": str(data),
-        }
+        settings = _DEFAULTS | {"listener.security.protocol.map": protocols, "log.dirs": str(data)}
+        if is_broker:
+            settings["advertised.listeners"] = ",".join(listeners)
+        quorum = {id: f"{LOOPBACK}:{port}" for id, port in self._quorum_ports.items()}
         if self._zookeeper:
             settings["broker.id"] = str(id)
-            settings["zookeeper.connect"] = quorum
+            settings["zookeeper.connect"] = quorum[1]
             settings["zookeeper.session.timeout.ms"] = "30000"
         else:
+            roles = ["broker"] if is_broker else []
+            if id in quorum:
+                roles.append("controller")
+                listeners.append(f"CONTROLLER://{quorum[id]}")
             settings["node.id"] = str(id)
-            settings["process.roles"] = "broker,controller" if id == 1 else "broker"
-            settings["controller.quorum.voters"] = f"1@{quorum}"
+            settings["process.roles"] = ",".join(roles)
+            settings["controller.quorum.voters"] = ",".join(f"{k}@{v}" for k, v in quorum.items())
             settings["broker.heartbeat.interval.ms"] = "500"
             settings["controller.listener.names"] = "CONTROLLER"
-            settings["listeners"] += f",CONTROLLER://{quorum}" if id == 1 else ""
+        settings["listeners"] = ",".join(listeners)
         file = write_properties(self.folder / f"node-{id}.properties", {**settings, **overrides})
-        command = java_command(self.version, "kafka.Kafka", file)
-        return Node(id, addresses, data, Server(command, self.folder / f"node-{id}.out"))
+        return Node(id, addresses, file, data, Server([], self.folder / f"node-{id}.out"))
 
     def _format(self, extra: tuple[str, ...]) -> None:
         cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        for id in self.nodes:
-            file = f"{self.folder}/node-{id}.properties"
+        for node in self.all_nodes.values():
+            file = str(node.properties)
             tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c", file]
             if self.version == NEWEST:
                 self.driver.tool(*tool, *extra)

@@ -7,7 +7,7 @@ from harness.broker import Broker
 from harness.clients import Settings
 from harness.cluster import Cluster
 from harness.java import NEWEST, Driver
-from harness.kafka import Kafka
+from harness.kafka import Kafka, Quorum
 from harness.link import Link
 from harness.mirror import Mirror
 
@@ -29,11 +29,15 @@ class Lab(ExitStack):
         settings: Settings = {},
         listeners: Settings = {},
         format_arguments: tuple[str, ...] = (),
+        quorum: Quorum = Quorum(),
+        plugin: bool = False,
+        start: bool = True,
     ) -> Kafka:
-        folder = self.folder / name
-        kafka = Kafka(self.driver, folder, version, size, settings, listeners, format_arguments)
+        layout = (version, size, settings, listeners, format_arguments, quorum, plugin)
+        kafka = Kafka(self.driver, self.folder / name, *layout)
         self.callback(kafka.kill)
-        kafka.start()
+        if start:
+            kafka.start()
         return kafka
 
     def broker(self, name: str = "b", settings: Settings = {}) -> Broker:

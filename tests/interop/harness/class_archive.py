@@ -1,0 +1,36 @@
+"""A class-data sharing archive of the newest Kafka, which makes each start of it cheaper."""
+
+import os
+
+from harness.java import NEWEST, class_archive, java_command
+from harness.kafka import AUTHORIZER
+from harness.lab import Lab
+from harness.process import output_of
+
+
+def prepare_class_archive(lab: Lab) -> None:
+    """Archives the classes that one node loads for a little work, unless that has been done."""
+    archive = class_archive(NEWEST)
+    if archive.exists():
+        return
+    classes = lab.folder / "classes.list"
+    kafka = lab.kafka(settings=AUTHORIZER, start=False)
+    java, *arguments = kafka.nodes[1].server.command
+    kafka.nodes[1].server.command = [java, f"-XX:DumpLoadedClassList={classes}", *arguments]
+    kafka.start()
+    kafka.create_topic("topic")
+    with kafka.producer({"transactional.id": "producer"}) as producer:
+        producer.begin()
+        producer.send("topic", ["record"])
+        producer.commit()
+    with kafka.consumer({"group.id": "group"}) as consumer:
+        consumer.subscribe("topic")
+        consumer.read(1)
+        consumer.commit()
+    kafka.nodes[1].server.stop()
+
+    # Another run of the tests may be about to use the archive, so it appears whole.
+    partial = archive.with_suffix(f".{os.getpid()}")
+    files = [f"-XX:SharedClassListFile={classes}", f"-XX:SharedArchiveFile={partial}"]
+    output_of(java_command(NEWEST, "-Xshare:dump", *files))
+    partial.rename(archive)
