@@ -41,9 +41,12 @@ enum class Event : uint8_t {
   kConfigSyncFailed,
   kGroupSyncFailed,
   kAclSyncFailed,
+  kShareGroupSyncFailed,
+  kFetchAnswered,
+  kTailCut,
 };
 
-inline constexpr int kEventCount = static_cast<int>(Event::kAclSyncFailed) + 1;
+inline constexpr int kEventCount = static_cast<int>(Event::kTailCut) + 1;
 
 // In snake case, such as "bytes_fetched".
 absl::string_view Name(Event event);

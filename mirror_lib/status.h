@@ -24,9 +24,18 @@ struct PartitionStatus {
   std::optional<absl::Time> last_fetch;
   // The local high watermark.
   Offset committed_end;
-  // How many offsets behind the copy was at the last good fetch. It leaves out a tail in which
-  // compaction has left nothing to copy.
+  // How many offsets behind the copy is, without a tail in which compaction has left nothing to
+  // copy. Unset unless fetches succeed: a stale zero would make an operator cut over too early.
   std::optional<int64_t> lag;
+  // At most how long the oldest record that is missing has waited. Unset with `lag`, and when
+  // neither the copy's timestamps nor an earlier lag of zero tell.
+  std::optional<absl::Duration> time_lag;
+  // Since this engine began to lead the partition.
+  int64_t copied_bytes = 0;
+  // See state::PartitionRecord.
+  bool suspect = false;
+  // It is FAILED, and does not try again before an operator recovers it.
+  bool needs_recovery = false;
   // What holds the partition up, such as an unreachable source or an awaited replica. Empty if
   // nothing does.
   std::string waiting_for;

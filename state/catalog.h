@@ -52,6 +52,8 @@ struct TopicRecord {
   CatalogVersion recover_version;
   // The change that last asked it to stop. A STOPPED record from before that is of an earlier run.
   CatalogVersion stop_version;
+  // That stop ended a drain.
+  bool drained = false;
   // The source's `delete.retention.ms`, if the topic is compacted there.
   std::optional<int64_t> delete_retention_ms;
 

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "kmirror/epoch/epoch_history.h"
 #include "kmirror/state/partition_state.h"
+#include "kmirror/state/stop_report.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror::state {
@@ -76,10 +77,17 @@ struct PartitionRecord {
   // that were last cut from this log.
   std::vector<OffsetRange> lost;
   OffsetRange cut;
+  // The tail in which the host keeps those, and where. Empty if it was not asked to.
+  std::string tail_id;
+  std::string tail_location;
   // A compacted topic may have missed tombstones and transaction markers.
   bool suspect = false;
   // When the source was last heard from, in Unix milliseconds; 0 for never.
   int64_t in_touch_ms = 0;
+  // The source's high watermark at that time. It is stored only along with other changes.
+  Offset source_end;
+  // From the middle of STOPPING until the next start.
+  StopReport stop_report;
 
   friend bool operator==(const PartitionRecord&, const PartitionRecord&) = default;
 };

@@ -51,6 +51,33 @@ void Pack(OffsetRange range, stored::OffsetRange& out) {
   out.set_end(range.end.value());
 }
 
+void Pack(const StopReport& report, stored::StopReport& out) {
+  out.set_end(report.end.value());
+  out.set_lag(report.lag);
+  for (const StoppedTransaction& transaction : report.aborted) {
+    stored::StopReport::Transaction& entry = *out.add_aborted();
+    entry.set_producer_id(transaction.producer_id.value());
+    entry.set_producer_epoch(transaction.producer_epoch);
+    entry.set_first_offset(transaction.first_offset.value());
+    entry.set_began_ms(transaction.began_ms);
+  }
+  for (const ClampedGroup& group : report.clamped) {
+    stored::StopReport::Group& entry = *out.add_clamped();
+    entry.set_id(group.id);
+    entry.set_from(group.from.value());
+    entry.set_to(group.to.value());
+  }
+  out.set_aborted_count(report.aborted_count);
+  out.set_clamped_count(report.clamped_count);
+  for (const LastCommit& commit : report.commits) {
+    stored::StopReport::Commit& entry = *out.add_commits();
+    entry.set_producer_id(commit.producer_id.value());
+    entry.set_producer_epoch(commit.producer_epoch);
+    entry.set_raised_epoch(commit.raised_epoch);
+    entry.set_timestamp_ms(commit.timestamp_ms);
+  }
+}
+
 void Pack(const Acl& acl, stored::Acl& out) {
   out.set_resource(static_cast<int>(acl.resource));
   out.set_resource_name(acl.resource_name);
@@ -82,6 +109,7 @@ void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
   out.set_source_id(Pack(topic.source_id));
   out.set_recover_version(topic.recover_version.value());
   out.set_stop_version(topic.stop_version.value());
+  out.set_drained(topic.drained);
   if (topic.delete_retention_ms) out.set_delete_retention_ms(*topic.delete_retention_ms);
 }
 
@@ -102,6 +130,27 @@ EpochEnd Unpack(const stored::EpochOffset& in) {
 }
 
 OffsetRange Unpack(const stored::OffsetRange& in) { return {Offset(in.begin()), Offset(in.end())}; }
+
+StopReport Unpack(const stored::StopReport& in) {
+  StopReport report{.end = Offset(in.end()),
+                    .lag = in.lag(),
+                    .aborted_count = in.aborted_count(),
+                    .clamped_count = in.clamped_count()};
+  for (const stored::StopReport::Transaction& entry : in.aborted()) {
+    report.aborted.push_back({ProducerId(entry.producer_id()),
+                              static_cast<int16_t>(entry.producer_epoch()),
+                              Offset(entry.first_offset()), entry.began_ms()});
+  }
+  for (const stored::StopReport::Group& entry : in.clamped()) {
+    report.clamped.push_back({entry.id(), Offset(entry.from()), Offset(entry.to())});
+  }
+  for (const stored::StopReport::Commit& entry : in.commits()) {
+    report.commits.push_back({ProducerId(entry.producer_id()),
+                              static_cast<int16_t>(entry.producer_epoch()), entry.raised_epoch(),
+                              entry.timestamp_ms()});
+  }
+  return report;
+}
 
 Acl Unpack(const stored::Acl& in) {
   return {.resource = static_cast<Acl::Resource>(in.resource()),
@@ -129,6 +178,7 @@ bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
   topic.desired = static_cast<DesiredState>(in.desired());
   topic.recover_version = CatalogVersion(in.recover_version());
   topic.stop_version = CatalogVersion(in.stop_version());
+  topic.drained = in.drained();
   if (in.has_delete_retention_ms()) topic.delete_retention_ms = in.delete_retention_ms();
   const auto is = [&in](DesiredState state) { return in.desired() == static_cast<int>(state); };
   return (is(DesiredState::kMirroring) || is(DesiredState::kPaused) ||
@@ -168,6 +218,10 @@ std::string Encode(const PartitionRecord& record) {
   Pack(record.cut, *out.mutable_cut());
   out.set_suspect(record.suspect);
   out.set_in_touch_ms(record.in_touch_ms);
+  out.set_tail_id(record.tail_id);
+  out.set_tail_location(record.tail_location);
+  if (record.source_end.known()) out.set_source_end(record.source_end.value());
+  if (record.stop_report != StopReport()) Pack(record.stop_report, *out.mutable_stop_report());
   return Seal(out);
 }
 
@@ -205,6 +259,8 @@ absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
                          .reset = Unpack(in.reset()),
                          .upstream = {in.upstream().begin(), in.upstream().end()},
                          .cut = Unpack(in.cut()),
+                         .tail_id = in.tail_id(),
+                         .tail_location = in.tail_location(),
                          .suspect = in.suspect(),
                          .in_touch_ms = in.in_touch_ms()};
   if (!Unpack(in.state(), record.state) || !Unpack(in.previous_state(), record.previous_state)) {
@@ -214,6 +270,8 @@ absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
     record.source_epochs.Observe(LeaderEpoch(entry.epoch()), Offset(entry.offset()));
   }
   for (const stored::OffsetRange& range : in.lost()) record.lost.push_back(Unpack(range));
+  if (in.has_source_end()) record.source_end = Offset(in.source_end());
+  if (in.has_stop_report()) record.stop_report = Unpack(in.stop_report());
   return record;
 }
 

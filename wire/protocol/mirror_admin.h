@@ -39,6 +39,9 @@ inline constexpr Api kDescribeClusterMirrorsApi = AdminApi(106, "DescribeCluster
 inline constexpr Api kAlterClusterMirrorApi = AdminApi(1000, "AlterClusterMirror");
 inline constexpr Api kLookUpMirrorsApi = AdminApi(1001, "LookUpMirrors");
 inline constexpr Api kReadEngineStatusApi = AdminApi(1002, "ReadEngineStatus");
+// These are in mirror_drain.h.
+inline constexpr Api kDrainMirrorTopicsApi = AdminApi(1003, "DrainMirrorTopics");
+inline constexpr Api kCheckDrainedApi = AdminApi(1004, "CheckDrained");
 
 inline constexpr int32_t kDefaultAdminTimeoutMs = 60'000;
 
@@ -305,6 +308,60 @@ struct DescribedRange {
   }
 };
 
+// See state::StopReport.
+struct DescribedStop {
+  struct Transaction {
+    ProducerId producer_id;
+    int16_t producer_epoch = -1;
+    Offset first_offset;
+    // A stopped partition of this mirror, such as "orders-0", in which the producer has committed
+    // since: this transaction may be committed there and aborted here. Empty if there is none.
+    // It is final once every partition is writable.
+    std::string committed_on;
+
+    void Fields(Codec& c) {
+      c.Field(producer_id);
+      c.Field(producer_epoch);
+      c.Field(first_offset);
+      c.Field(committed_on);
+    }
+  };
+
+  struct Group {
+    std::string group_id;
+    // -1 for an offset that was committed on this cluster.
+    Offset source_offset;
+    Offset stored_offset;
+
+    void Fields(Codec& c) {
+      c.Field(group_id);
+      c.Field(source_offset);
+      c.Field(stored_offset);
+    }
+  };
+
+  // The offset after the last that was mirrored. -1 if the stop came before the log was aligned.
+  Offset end_offset;
+  // At the last good fetch, and how long ago that is now.
+  int64_t lag = -1;
+  int64_t lag_age_ms = -1;
+  // The lists are bounded; the counts are not.
+  std::vector<Transaction> aborted;
+  int32_t aborted_count = 0;
+  std::vector<Group> clamped;
+  int32_t clamped_count = 0;
+
+  void Fields(Codec& c) {
+    c.Field(end_offset);
+    c.Field(lag);
+    c.Field(lag_age_ms);
+    c.Field(aborted);
+    c.Field(aborted_count);
+    c.Field(clamped);
+    c.Field(clamped_count);
+  }
+};
+
 struct DescribedPartition {
   int32_t partition_index = 0;
   // Such as "MIRRORING".
@@ -325,10 +382,20 @@ struct DescribedPartition {
   // Its leader takes writes from clients.
   bool writable = false;
   std::string waiting_for;
-  // See state::PartitionRecord.
+  // See state::PartitionRecord. Once a start is stored, the run before it does not show here.
   std::vector<DescribedRange> lost;
   std::optional<DescribedRange> cut;
   bool suspect = false;
+  // See PartitionStatus. The bytes count from 0 again under a new leader.
+  int64_t lag_ms = -1;
+  int64_t copied_bytes = -1;
+  // The last start has aligned the log, so `cut` is all that it cuts.
+  bool aligned = false;
+  // The tail that keeps `cut`, and where it is. Empty if there is none.
+  std::string tail_id;
+  std::string tail_location;
+  // While the topic's desired state is STOPPED, and at the latest once the partition is.
+  std::optional<DescribedStop> stop;
 
   void Fields(Codec& c) {
     c.Field(partition_index);
@@ -346,6 +413,12 @@ struct DescribedPartition {
     c.Tagged(4, lost);
     c.Tagged(5, cut);
     c.Tagged(6, suspect);
+    c.Tagged(7, lag_ms);
+    c.Tagged(8, copied_bytes);
+    c.Tagged(9, aligned);
+    c.Tagged(10, tail_id);
+    c.Tagged(11, tail_location);
+    c.Tagged(12, stop);
   }
 };
 
@@ -354,11 +427,14 @@ struct DescribedTopic {
   // Empty while the local topic does not exist.
   std::vector<DescribedPartition> partitions;
   std::string desired_state;
+  // It was stopped by a drain.
+  bool drained = false;
 
   void Fields(Codec& c) {
     c.Field(topic_name);
     c.Field(partitions);
     c.Tagged(0, desired_state);
+    c.Tagged(1, drained);
   }
 };
 
@@ -411,10 +487,13 @@ struct DescribeClusterMirrorsResponse : AdminResponse {
 
   // Mirrors, topics and partitions are in order.
   std::vector<DescribedMirror> mirrors;
+  // From the host, about the cluster as a whole.
+  std::vector<std::string> warnings;
 
   void Fields(Codec& c) {
     HeadFields(c);
     c.Field(mirrors);
+    c.Tagged(0, warnings);
   }
 };
 

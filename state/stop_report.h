@@ -1,0 +1,77 @@
+// What a stop did to one partition, kept for the operator until the next start.
+#ifndef KMIRROR_STATE_STOP_REPORT_H_
+#define KMIRROR_STATE_STOP_REPORT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kmirror/wire/types.h"
+
+namespace kmirror::state {
+
+// Each list of a report holds at most this many entries.
+inline constexpr size_t kReportEntriesMax = 32;
+// A longer group id is cut to this length.
+inline constexpr size_t kReportedGroupBytesMax = 255;
+
+// A transaction that was open where the copy ended.
+struct StoppedTransaction {
+  ProducerId producer_id;
+  int16_t producer_epoch = -1;
+  Offset first_offset;
+  // The highest timestamp in its first batch; -1 if that is not known.
+  int64_t began_ms = -1;
+
+  friend bool operator==(const StoppedTransaction&, const StoppedTransaction&) = default;
+};
+
+// A producer's last COMMIT marker in the copy.
+struct LastCommit {
+  ProducerId producer_id;
+  int16_t producer_epoch = -1;
+  // The marker has a higher epoch than the records that it commits (Kafka's transaction version 2).
+  bool raised_epoch = false;
+  int64_t timestamp_ms = -1;
+
+  friend bool operator==(const LastCommit&, const LastCommit&) = default;
+};
+
+// A group that stands lower here than it stood.
+struct ClampedGroup {
+  std::string id;
+  // Its offset on the source. Unknown for an offset that was committed here.
+  Offset from;
+  Offset to;
+
+  friend bool operator==(const ClampedGroup&, const ClampedGroup&) = default;
+};
+
+struct StopReport {
+  // Where the copy ended, before the stop's own markers. Unknown in an empty report.
+  Offset end;
+  // How many offsets the source was ahead at the last good fetch; -1 if that is not known.
+  int64_t lag = -1;
+  std::vector<StoppedTransaction> aborted;
+  std::vector<ClampedGroup> clamped;
+  // These count the entries that did not fit, too.
+  int32_t aborted_count = 0;
+  int32_t clamped_count = 0;
+  // Of the producers that committed last. Other partitions' aborts are held against them.
+  std::vector<LastCommit> commits;
+
+  friend bool operator==(const StopReport&, const StopReport&) = default;
+};
+
+// A stop may be repeated, so adding the same entries again changes nothing.
+void AddAborted(StopReport& report, const std::vector<StoppedTransaction>& transactions);
+void AddClamped(StopReport& report, const std::vector<ClampedGroup>& groups);
+
+// Whether `commit`, in another partition, may be that of `aborted` or of a later transaction.
+// Within one producer epoch only the timestamps tell, so it can be true of the transaction before.
+bool MayHaveCommitted(const StoppedTransaction& aborted, const LastCommit& commit);
+
+}  // namespace kmirror::state
+
+#endif  // KMIRROR_STATE_STOP_REPORT_H_
