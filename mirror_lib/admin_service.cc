@@ -50,10 +50,11 @@ absl::Duration TimeoutOf(const Request& request) {
 // Runs each request as a task, and ends it at its time-out.
 class AdminCore {
  public:
-  AdminCore(const Engine& engine, EngineCore& core, CallOtherEngines others)
+  AdminCore(const Engine& engine, EngineCore& core, CallOtherEngines others, FindHazards hazards)
       : engine_(engine),
         core_(core),
         others_(std::move(others)),
+        hazards_(std::move(hazards)),
         scope_(core.context().host().executor) {}
 
   void Handle(const AdminCarrier& request, Authorizer may, Reply reply) {
@@ -107,7 +108,8 @@ class AdminCore {
   template <typename Request>
   Task<> Run(uint64_t id, Request request, Authorizer may) {
     const auto find_source = [this](const std::string& mirror) { return core_.FindSource(mirror); };
-    AdminCall call{engine_, core_.context(), scope_, others_, find_source, std::move(may)};
+    AdminCall call{engine_, core_,    core_.context(), scope_,
+                   others_, hazards_, find_source,     std::move(may)};
     const auto response = co_await Answer(call, std::move(request));
     auto packed = response.ok() ? wire::Pack(*response) : response.status();
     Finish(id,
@@ -140,6 +142,7 @@ class AdminCore {
   const Engine& engine_;
   EngineCore& core_;
   const CallOtherEngines others_;
+  const FindHazards hazards_;
   Scope scope_;
   uint64_t next_id_ = 0;
   std::map<uint64_t, Running> running_;
@@ -147,9 +150,10 @@ class AdminCore {
 
 }  // namespace internal
 
-AdminService::AdminService(Engine& engine, CallOtherEngines others)
+AdminService::AdminService(Engine& engine, CallOtherEngines others, FindHazards hazards)
     : executor_(engine.executor_),
-      core_(std::make_shared<internal::AdminCore>(engine, *engine.core_, std::move(others))) {}
+      core_(std::make_shared<internal::AdminCore>(engine, *engine.core_, std::move(others),
+                                                  std::move(hazards))) {}
 
 AdminService::~AdminService() = default;
 

@@ -4,7 +4,9 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "kmirror/engine.h"
@@ -29,14 +31,19 @@ inline bool AllowAll(Acl::Operation /*operation*/, Acl::Resource /*resource*/,
 }
 
 // Gives a request to AdminService::Handle() of every other engine in the cluster, with the rights
-// of a broker. Completes within a bounded time, with each one's answer or error, in any order.
-// host.h has the rules for calls.
+// of a broker. Completes with each one's answer or error, in any order, within a bounded time that
+// allows an engine 30 s. host.h has the rules for calls.
 using CallOtherEngines =
     std::function<void(wire::AdminCarrier request, BatchCallback<wire::AdminCarrier> done)>;
 
-// Any engine's service takes any request. A request changes only the catalog, and is answered once
-// that is stored; the engines then act on it. So after a stop, describe until every partition is
-// writable.
+// What makes it unsafe to mirror into this cluster now, a sentence each, such as a broker that has
+// no write gate. While there is any, a start is refused and a describe warns. host.h has the rules
+// for calls.
+using FindHazards = std::function<void(Callback<std::vector<std::string>> done)>;
+
+// Any engine's service takes any request. But for a purge, a request changes only the catalog, and
+// is answered once that is stored; the engines then act on it. So after a stop, describe until
+// every partition is writable.
 //
 // Handle() and Call() are safe from any thread, and answer on the engine's executor. Destroy the
 // service where the engine may be destroyed, and before it. Requests in flight are then dropped
@@ -44,7 +51,8 @@ using CallOtherEngines =
 class AdminService {
  public:
   // A host with a single engine needs no `others`.
-  explicit AdminService(Engine& engine, CallOtherEngines others = nullptr);
+  explicit AdminService(Engine& engine, CallOtherEngines others = nullptr,
+                        FindHazards hazards = nullptr);
   ~AdminService();
 
   AdminService(const AdminService&) = delete;
@@ -55,8 +63,8 @@ class AdminService {
   void Handle(wire::AdminCarrier request, Authorizer may,
               absl::AnyInvocable<void(wire::AdminCarrier) &&> done);
 
-  // The same for any request of wire/protocol/mirror_admin.h. An error of the request as a whole
-  // becomes the status, and carries its code (see ErrorCodeOf).
+  // The same for any request of wire/protocol/mirror_admin.h or mirror_audit.h. An error of the
+  // request as a whole becomes the status, and carries its code (see ErrorCodeOf).
   template <typename Request>
   void Call(const Request& request, Authorizer may, Callback<typename Request::Response> done) {
     absl::StatusOr<wire::AdminCarrier> packed = wire::Pack(request);

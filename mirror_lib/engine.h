@@ -39,6 +39,8 @@ struct Host {
   Capabilities capabilities;
   // For jitter, and for the ids of topics whose source has none. Differs between engines.
   uint64_t random_seed = 0;
+  // The broker that runs this engine. It tells one broker's preserved tails from another's.
+  BrokerId broker{0};
 };
 
 struct EngineOptions {

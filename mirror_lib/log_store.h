@@ -84,14 +84,42 @@ struct SetWritableRequest {
   bool writable = false;
 };
 
+// The batches that one cut kept, on the broker that led the partition then. They outlive that
+// leadership, their mirror and their topic, until they are purged.
+struct PreservedTail {
+  TopicPartition partition;
+  // Not negative, and higher than that of any earlier tail of the partition on this broker, purged
+  // or not. A time in milliseconds will do.
+  int64_t id = 0;
+  TopicId topic_id;
+  // From `preserve_from` to the old end. Those below `cut` stayed in the log too.
+  OffsetRange offsets;
+  Offset cut;
+  uint64_t bytes = 0;
+  absl::Time time;
+  // Where an operator finds it on this broker, such as a directory.
+  std::string location;
+
+  friend bool operator==(const PreservedTail&, const PreservedTail&) = default;
+};
+
+struct ReadTailRequest {
+  TopicPartition partition;
+  int64_t id = 0;
+  // In bytes, from the tail's beginning.
+  uint64_t position = 0;
+  size_t max_bytes = 0;
+};
+
 // host.h has the rules for calls and errors. Beyond those:
 //
 // Order. The calls on one partition take effect in the order in which they were made, though
 // several may be in flight. One whose outcome is unknown has either happened before the next
 // call, or never happens. Only AwaitReplicas() lets later calls pass it.
 //
-// Fences. Every call is refused as fenced unless its leadership is the present one, and as a
-// conflict unless the log ends at its `expected_end`.
+// Fences. A call is refused as fenced unless its leadership is the present one, and as a conflict
+// unless the log ends at its `expected_end`. The calls on preserved tails carry no leadership: they
+// work on any broker that holds the tail.
 //
 // Limits. What Capabilities rules out is refused as unsupported.
 //
@@ -162,6 +190,26 @@ class LogStore {
   // by moving the id allocator past them all.
   virtual void ResetProducers(Leadership /*leadership*/, Callback<void> done) {
     std::move(done)(UnsupportedError("this host cannot reset producers"));
+  }
+
+  // The rest is for a host with Capabilities::preserves_tails. The engine has checked the caller's
+  // rights, and that a topic's name is legal. A tail that is not on this broker is kNotFound.
+
+  // Every tail on this broker, in any order.
+  virtual void ListPreservedTails(Callback<std::vector<PreservedTail>> done) {
+    std::move(done)(UnsupportedError("this host cannot list preserved tails"));
+  }
+
+  // The bytes of the tail's batches, taken as one run, from `position` on: at most `max_bytes`, and
+  // none only from the end on. They may begin and end inside a batch.
+  virtual void ReadPreservedTail(ReadTailRequest /*request*/, Callback<absl::Cord> done) {
+    std::move(done)(UnsupportedError("this host cannot read preserved tails"));
+  }
+
+  // Deletes the tail, durably.
+  virtual void PurgePreservedTail(TopicPartition /*partition*/, int64_t /*id*/,
+                                  Callback<void> done) {
+    std::move(done)(UnsupportedError("this host cannot purge preserved tails"));
   }
 };
 

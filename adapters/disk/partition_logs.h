@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "absl/strings/cord.h"
-#include "absl/time/time.h"
 #include "kmirror/host.h"
 #include "kmirror/log_store.h"
 #include "kmirror/txn/producer_tracker.h"
@@ -76,29 +75,6 @@ struct FoundOffset {
   LeaderEpoch epoch;
 };
 
-// The batches that one cut kept. They outlive their topic, until they are purged.
-struct PreservedTail {
-  TopicPartition partition;
-  // Rises with each tail of the partition.
-  int64_t id = 0;
-  TopicId topic_id;
-  // Those below `cut` stayed in the log too: they belong to transactions that were open there.
-  OffsetRange offsets;
-  Offset cut;
-  uint64_t bytes = 0;
-  absl::Time time;
-
-  friend bool operator==(const PreservedTail&, const PreservedTail&) = default;
-};
-
-struct ReadTailRequest {
-  TopicPartition partition;
-  int64_t id = 0;
-  // The number of bytes that earlier reads returned.
-  uint64_t position = 0;
-  size_t max_bytes = 0;
-};
-
 // Every method is safe from any thread, and completes on one of the store's. All calls on one
 // partition, a client's or the engine's, take effect in order.
 //
@@ -120,13 +96,6 @@ class PartitionLogs : public LogStore {
 
   // Answers OffsetForLeaderEpoch. The leader's own epoch counts as the last.
   virtual void FindEpochEnd(ClientTarget target, LeaderEpoch epoch, Callback<EpochEnd> done) = 0;
-
-  // Oldest first. The partition need not exist any more.
-  virtual void ListPreservedTails(TopicPartition partition,
-                                  Callback<std::vector<PreservedTail>> done) = 0;
-  // Whole batches: at least one, or none at the tail's end. kNotFound for an unknown tail.
-  virtual void ReadPreservedTail(ReadTailRequest request, Callback<absl::Cord> done) = 0;
-  virtual void PurgePreservedTail(TopicPartition partition, int64_t id, Callback<void> done) = 0;
 };
 
 }  // namespace kmirror::disk

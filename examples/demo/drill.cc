@@ -35,8 +35,9 @@ bool OnEveryPartition(Predicate holds) {
 absl::Cord PreservedBatches(Site& site, const TopicPartition& partition) {
   disk::PartitionLogs& logs = site.store().logs();
   absl::Cord batches;
-  for (const disk::PreservedTail& tail : Await<std::vector<disk::PreservedTail>>(
-           [&](auto done) { logs.ListPreservedTails(partition, std::move(done)); })) {
+  for (const PreservedTail& tail : Await<std::vector<PreservedTail>>(
+           [&](auto done) { logs.ListPreservedTails(std::move(done)); })) {
+    if (tail.partition != partition) continue;
     batches.Append(Await<absl::Cord>([&](auto done) {
       logs.ReadPreservedTail({partition, tail.id, 0, tail.bytes}, std::move(done));
     }));

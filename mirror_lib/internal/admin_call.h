@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
@@ -18,9 +19,11 @@ namespace kmirror::internal {
 
 struct AdminCall {
   const Engine& engine;
+  EngineCore& core;
   Context& context;
   const Scope& scope;
   const CallOtherEngines& others;
+  const FindHazards& find_hazards;
   // Null for a mirror that the engine does not know.
   std::function<const MirrorSource*(const std::string& mirror)> find_source;
   Authorizer may;
@@ -30,6 +33,13 @@ struct AdminCall {
   void CallOthers(wire::AdminCarrier request, BatchCallback<wire::AdminCarrier> done) {
     others(std::move(request), std::move(done));
   }
+
+  // None on a host that looks for none.
+  Task<std::vector<std::string>> Hazards() {
+    if (!find_hazards) co_return std::vector<std::string>();
+    co_return co_await scope.Call(*this, &AdminCall::CallFindHazards);
+  }
+  void CallFindHazards(Callback<std::vector<std::string>> done) { find_hazards(std::move(done)); }
 
   bool MayOnMirror(Acl::Operation operation, const std::string& mirror) const {
     return may(operation, Acl::Resource::kClusterMirror, mirror);

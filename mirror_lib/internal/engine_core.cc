@@ -124,6 +124,11 @@ const MirrorSource* EngineCore::FindSource(const std::string& mirror) const {
   return found == nullptr ? nullptr : &found->source();
 }
 
+const Leadership* EngineCore::FindLeadership(const TopicPartition& partition) const {
+  const auto found = led_.find(partition);
+  return found == led_.end() ? nullptr : &found->second.leadership;
+}
+
 std::vector<MirrorStatus> EngineCore::Status() const {
   std::vector<MirrorStatus> statuses;
   statuses.reserve(mirrors_.size());

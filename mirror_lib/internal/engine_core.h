@@ -30,8 +30,11 @@ class EngineCore {
   void OnRateShare(const std::string& mirror, double share);
 
   Context& context() { return context_; }
-  // Null if there is no such mirror.
+  // Null if there is no such mirror. Keep none of these pointers across a wait.
+  Mirror* FindMirror(const std::string& name) const;
   const MirrorSource* FindSource(const std::string& mirror) const;
+  // Null unless this engine leads the partition, mirrored or not.
+  const Leadership* FindLeadership(const TopicPartition& partition) const;
   std::vector<MirrorStatus> Status() const;
 
  private:
@@ -47,7 +50,6 @@ class EngineCore {
     double rate_share = 1;
   };
 
-  Mirror* FindMirror(const std::string& name) const;
   std::vector<std::string> TopicsToRestart(const state::CatalogChange& change) const;
   void AddMirror(const std::string& name);
   void RemoveMirror(const std::string& name);

@@ -32,6 +32,9 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
 
   const std::string& name() const { return context_.name; }
   const MirrorSource& source() const { return context_.source; }
+  std::map<TopicPartition, PartitionLeader>& partitions() { return partitions_; }
+  GroupSync& group_sync() override { return group_sync_; }
+  RateLimit& rate() { return context_.rate; }
   MirrorStatus Status() const;
 
  private:
@@ -39,7 +42,6 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   void ScheduleRefresh();
 
   Fetcher& FetcherFor(BrokerId leader, const TopicPartition& partition) override;
-  GroupSync& group_sync() override { return group_sync_; }
   GroupSync::Shares ListFetching() const override;
   int64_t Distribute(GroupSync::Shares shares, int64_t round) override;
 

@@ -112,7 +112,7 @@ class DiskLogs : public testkit::LogStoreHarness {
 
   std::vector<absl::Cord> PreservedTails() override {
     const auto tails = Await<std::vector<PreservedTail>>(
-        [&](auto done) { store().ListPreservedTails(partition_, std::move(done)); });
+        [&](auto done) { store().ListPreservedTails(std::move(done)); });
     std::vector<absl::Cord> copies;
     for (const PreservedTail& tail : tails.value()) {
       absl::Cord& copy = copies.emplace_back();

@@ -42,6 +42,13 @@ inline constexpr Api kReadEngineStatusApi = AdminApi(1002, "ReadEngineStatus");
 // These are in mirror_drain.h.
 inline constexpr Api kDrainMirrorTopicsApi = AdminApi(1003, "DrainMirrorTopics");
 inline constexpr Api kCheckDrainedApi = AdminApi(1004, "CheckDrained");
+// These are in mirror_audit.h.
+inline constexpr Api kPlanStartApi = AdminApi(1010, "PlanStart");
+inline constexpr Api kPlanAlignmentApi = AdminApi(1011, "PlanAlignment");
+inline constexpr Api kCompareLogsApi = AdminApi(1012, "CompareLogs");
+inline constexpr Api kListTailsApi = AdminApi(1013, "ListTails");
+inline constexpr Api kReadTailApi = AdminApi(1014, "ReadTail");
+inline constexpr Api kPurgeTailApi = AdminApi(1015, "PurgeTail");
 
 inline constexpr int32_t kDefaultAdminTimeoutMs = 60'000;
 

@@ -272,10 +272,9 @@ class LanedLogs final : public DiskLogs {
                    [epoch](const Led& led) { return FindEpochEndIn(led.log(), led.epoch, epoch); });
   }
 
-  void ListPreservedTails(TopicPartition partition,
-                          Callback<std::vector<PreservedTail>> done) override {
-    CallTails<std::vector<PreservedTail>>(partition, std::move(done),
-                                          [](PreservedTails tails) { return tails.List(); });
+  void ListPreservedTails(Callback<std::vector<PreservedTail>> done) override {
+    lanes_.front()->worker().Call<std::vector<PreservedTail>>(
+        std::move(done), [this] { return PreservedTails::ListAll(environment_); });
   }
 
   void ReadPreservedTail(ReadTailRequest request, Callback<absl::Cord> done) override {

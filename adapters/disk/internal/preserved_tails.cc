@@ -48,12 +48,26 @@ absl::StatusOr<std::vector<FileRange>> ParseSegments(absl::string_view text,
   return pieces;
 }
 
+std::string RootOf(const Environment& environment) {
+  return JoinPath(environment.root(), "preserved");
+}
+
+std::optional<TopicPartition> PartitionNamed(const std::string& name) {
+  const size_t dash = name.rfind('-');
+  TopicPartition partition{name.substr(0, dash)};
+  if (dash == std::string::npos || !absl::SimpleAtoi(name.substr(dash + 1), &partition.partition) ||
+      !IsLegalName(partition.topic) || partition.ToString() != name) {
+    return std::nullopt;
+  }
+  return partition;
+}
+
 }  // namespace
 
 PreservedTails::PreservedTails(const Environment& environment, TopicPartition partition)
     : files_(environment.files()),
       partition_(std::move(partition)),
-      directory_(absl::StrCat(environment.root(), "/preserved/", partition_.ToString())) {}
+      directory_(JoinPath(RootOf(environment), partition_.ToString())) {}
 
 std::string PreservedTails::DirectoryOf(int64_t id) const {
   return JoinPath(directory_, NumberedName(id, ""));
@@ -129,20 +143,33 @@ absl::StatusOr<PreservedTails::Manifest> PreservedTails::ReadManifest(int64_t id
                                 .topic_id = TopicId::Parse(topic_id).value_or(TopicId{}),
                                 .offsets = {Offset(begin), Offset(end)},
                                 .cut = Offset(cut),
-                                .time = absl::FromUnixMillis(time_ms)}};
+                                .time = absl::FromUnixMillis(time_ms),
+                                .location = directory}};
   TRY_ASSIGN(manifest.pieces, ParseSegments(segments, directory));
   for (const FileRange& piece : manifest.pieces) manifest.tail.bytes += piece.end;
   return manifest;
 }
 
-absl::StatusOr<std::vector<PreservedTail>> PreservedTails::List() const {
+absl::Status PreservedTails::List(std::vector<PreservedTail>& tails) const {
   TRY_ASSIGN(const std::vector<int64_t> ids, ListIds());
-  std::vector<PreservedTail> tails;
   for (const int64_t id : ids) {
     const absl::StatusOr<Manifest> manifest = ReadManifest(id);
     if (absl::IsNotFound(manifest.status())) continue;
     TRY(manifest.status());
     tails.push_back(manifest->tail);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<PreservedTail>> PreservedTails::ListAll(const Environment& environment) {
+  std::vector<PreservedTail> tails;
+  const auto names = environment.files().List(RootOf(environment));
+  if (absl::IsNotFound(names.status())) return tails;
+  TRY(names.status());
+  for (const std::string& name : *names) {
+    if (const auto partition = PartitionNamed(name)) {
+      TRY(PreservedTails(environment, *partition).List(tails));
+    }
   }
   return tails;
 }
@@ -152,9 +179,11 @@ absl::StatusOr<absl::Cord> PreservedTails::Read(int64_t id, uint64_t position,
   TRY_ASSIGN(const Manifest manifest, ReadManifest(id));
   for (const FileRange& piece : manifest.pieces) {
     if (position < piece.end) {
-      TRY_ASSIGN(Batches batches,
-                 ReadBatches(files_, {piece.path, position, piece.end}, {.max_bytes = max_bytes}));
-      return std::move(batches.bytes);
+      std::string bytes(std::min<uint64_t>(max_bytes, piece.end - position), '\0');
+      const absl::Status read = files_.Read(piece.path, position, absl::MakeSpan(bytes));
+      if (absl::IsNotFound(read) || absl::IsOutOfRange(read)) return CorruptError(read.message());
+      TRY(read);
+      return absl::Cord(std::move(bytes));
     }
     position -= piece.end;
   }

@@ -193,8 +193,7 @@ class StoreUnderTest : public Listener {
   }
 
   std::vector<PreservedTail> Tails() const {
-    return Must(
-        Await<std::vector<PreservedTail>>(logs(), &PartitionLogs::ListPreservedTails, kOrders));
+    return Must(Await<std::vector<PreservedTail>>(logs(), &PartitionLogs::ListPreservedTails));
   }
   std::string ReadTail(int64_t id) const {
     for (std::string all;;) {

@@ -1,0 +1,328 @@
+// The admin requests behind a dry run, verify and salvage. They travel as those of mirror_admin.h
+// do, and each does a bounded piece of work: mirror_lib/audit/ strings them together.
+//
+// Any broker takes any of them. It sends one that it cannot answer itself to the other engines with
+// `relayed` set, which needs the rights of a broker and is never passed on again.
+#ifndef KMIRROR_WIRE_PROTOCOL_MIRROR_AUDIT_H_
+#define KMIRROR_WIRE_PROTOCOL_MIRROR_AUDIT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/cord.h"
+#include "kmirror/wire/protocol/codec.h"
+#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/types.h"
+
+namespace kmirror::wire {
+
+// The most that one response holds.
+inline constexpr size_t kPlannedPartitionsMax = 256;
+inline constexpr size_t kListedTailsMax = 2000;
+inline constexpr size_t kTailBytesMax = size_t{1} << 20;
+
+// The dry run of a start.
+
+// A range that does not apply is empty.
+struct PlannedPartition {
+  int32_t partition_index = 0;
+  // Why there is no plan: it could not be made now, or the partition would fail or wait.
+  AdminError error;
+  // These three divide the local log, in this order. What the source has deleted is `trimmed`.
+  DescribedRange trimmed;
+  DescribedRange kept;
+  DescribedRange cut;
+  // Whether what is cut would be preserved.
+  bool preserved = false;
+  // Up to the source's high watermark.
+  DescribedRange copied;
+  // Deleted by the source before it was copied.
+  DescribedRange lost;
+
+  void Fields(Codec& c) {
+    c.Field(partition_index);
+    error.InlineFields(c);
+    c.Field(trimmed);
+    c.Field(kept);
+    c.Field(cut);
+    c.Field(preserved);
+    c.Field(copied);
+    c.Field(lost);
+  }
+};
+
+struct PlannedTopic {
+  std::string topic_name;
+  // What a start would answer for this topic.
+  AdminError error;
+  // It is mirroring already, so a start would leave it alone.
+  bool running = false;
+  // There is no local topic yet.
+  bool created = false;
+  // The partitions that a start would align; none after an error, or if it is running.
+  int32_t partition_count = 0;
+  std::vector<PlannedPartition> partitions;
+
+  void Fields(Codec& c) {
+    c.Field(topic_name);
+    error.InlineFields(c);
+    c.Field(running);
+    c.Field(created);
+    c.Field(partition_count);
+    c.Field(partitions);
+  }
+};
+
+template <const Api& kItsApi>
+struct PlanResponse : AdminResponse {
+  static constexpr const Api& kApi = kItsApi;
+
+  // Topics and partitions are in order.
+  std::vector<PlannedTopic> topics;
+
+  void Fields(Codec& c) {
+    HeadFields(c);
+    c.Field(topics);
+  }
+};
+
+using PlanStartResponse = PlanResponse<kPlanStartApi>;
+using PlanAlignmentResponse = PlanResponse<kPlanAlignmentApi>;
+
+// Answers for every topic, and for the first kPlannedPartitionsMax of their partitions.
+struct PlanStartRequest {
+  static constexpr const Api& kApi = kPlanStartApi;
+  using Response = PlanStartResponse;
+
+  StartMirrorTopicsRequest start;
+  // Where to begin in the first topic.
+  int32_t first_partition = 0;
+
+  void Fields(Codec& c) {
+    c.Field(start);
+    c.Field(first_partition);
+  }
+};
+
+// What one engine asks of the others, for a PlanStart. Each answers for the partitions it leads.
+struct PlanAlignmentRequest {
+  static constexpr const Api& kApi = kPlanAlignmentApi;
+  using Response = PlanAlignmentResponse;
+
+  // The record that the start would store; see state::TopicRecord.
+  struct Topic {
+    std::string topic_name;
+    TopicId topic_id;
+    TopicId source_topic_id;
+    int64_t delete_retention_ms = -1;
+    std::vector<int32_t> partitions;
+
+    void Fields(Codec& c) {
+      c.Field(topic_name);
+      c.Field(topic_id);
+      c.Field(source_topic_id);
+      c.Field(delete_retention_ms);
+      c.Field(partitions);
+    }
+  };
+
+  std::string mirror_name;
+  std::vector<Topic> topics;
+
+  void Fields(Codec& c) {
+    c.Field(mirror_name);
+    c.Field(topics);
+  }
+};
+
+// Verify. The partition's leader compares bytes, and hands over the batches that need decoding.
+
+struct CompareLogsResponse : AdminResponse {
+  static constexpr const Api& kApi = kCompareLogsApi;
+
+  // Why the comparison cannot pass `compared.end`.
+  enum class Obstacle : int8_t { kNone = 0, kSourceEnds = 1, kCopyUnreadable = 2 };
+
+  // Up to the high watermarks. A stopped partition's copy ends where mirroring did.
+  DescribedRange copy;
+  DescribedRange source;
+  // The topic is compacted on either side.
+  bool compacted = false;
+  // The host keeps the batches' leader epochs, so they count as content.
+  bool keeps_epochs = true;
+
+  // The offsets that this response covers, which both logs still retain. It may be empty though
+  // more is to come, while the rate limit holds it back.
+  DescribedRange compared;
+  // The batches in it that are the same, byte for byte.
+  int64_t same_records = 0;
+  int64_t same_bytes = 0;
+  // Those batches, if they were asked for, and each side's others. Any of them may reach beyond
+  // `compared`. Together they are at most about 3 MiB, plus one batch of each side.
+  absl::Cord same_batches;
+  absl::Cord copy_batches;
+  absl::Cord source_batches;
+
+  Obstacle obstacle = Obstacle::kNone;
+  std::string obstacle_detail;
+
+  void Fields(Codec& c) {
+    HeadFields(c);
+    c.Field(copy);
+    c.Field(source);
+    c.Field(compacted);
+    c.Field(keeps_epochs);
+    c.Field(compared);
+    c.Field(same_records);
+    c.Field(same_bytes);
+    c.Field(same_batches);
+    c.Field(copy_batches);
+    c.Field(source_batches);
+    c.Field(obstacle);
+    c.Field(obstacle_detail);
+  }
+};
+
+struct CompareLogsRequest {
+  static constexpr const Api& kApi = kCompareLogsApi;
+  using Response = CompareLogsResponse;
+
+  std::string mirror_name;
+  std::string topic_name;
+  int32_t partition_index = 0;
+  Offset offset{0};
+  // None for the copy's end.
+  Offset end;
+  bool include_same_batches = false;
+  bool relayed = false;
+
+  void Fields(Codec& c) {
+    c.Field(mirror_name);
+    c.Field(topic_name);
+    c.Field(partition_index);
+    c.Field(offset);
+    c.Field(end);
+    c.Field(include_same_batches);
+    c.Field(relayed);
+  }
+};
+
+// Salvage. A tail belongs to no mirror.
+
+struct TailName {
+  std::string topic_name;
+  int32_t partition_index = 0;
+  int64_t id = 0;
+  BrokerId broker;
+
+  friend bool operator==(const TailName&, const TailName&) = default;
+  friend auto operator<=>(const TailName&, const TailName&) = default;
+
+  void Fields(Codec& c) {
+    c.Field(topic_name);
+    c.Field(partition_index);
+    c.Field(id);
+    c.Field(broker);
+  }
+};
+
+// See PreservedTail.
+struct DescribedTail {
+  TailName name;
+  TopicId topic_id;
+  DescribedRange offsets;
+  Offset cut;
+  int64_t bytes = 0;
+  int64_t time_ms = 0;
+  std::string location;
+
+  void Fields(Codec& c) {
+    c.Field(name);
+    c.Field(topic_id);
+    c.Field(offsets);
+    c.Field(cut);
+    c.Field(bytes);
+    c.Field(time_ms);
+    c.Field(location);
+  }
+};
+
+struct ListTailsResponse : AdminResponse {
+  static constexpr const Api& kApi = kListTailsApi;
+
+  // In the order of their names. Only those of topics that the caller may describe.
+  std::vector<DescribedTail> tails;
+  // Where the next request goes on; null at the end.
+  std::optional<TailName> next_after;
+  // The error of each engine that did not answer, and whose tails are therefore missing.
+  std::vector<std::string> unanswered;
+
+  void Fields(Codec& c) {
+    HeadFields(c);
+    c.Field(tails);
+    c.Field(next_after);
+    c.Field(unanswered);
+  }
+};
+
+struct ListTailsRequest {
+  static constexpr const Api& kApi = kListTailsApi;
+  using Response = ListTailsResponse;
+
+  std::optional<TailName> after;
+  bool relayed = false;
+
+  void Fields(Codec& c) {
+    c.Field(after);
+    c.Field(relayed);
+  }
+};
+
+struct ReadTailResponse : AdminResponse {
+  static constexpr const Api& kApi = kReadTailApi;
+
+  // See LogStore::ReadPreservedTail().
+  absl::Cord bytes;
+
+  void Fields(Codec& c) {
+    HeadFields(c);
+    c.Field(bytes);
+  }
+};
+
+struct ReadTailRequest {
+  static constexpr const Api& kApi = kReadTailApi;
+  using Response = ReadTailResponse;
+
+  TailName tail;
+  int64_t position = 0;
+  bool relayed = false;
+
+  void Fields(Codec& c) {
+    c.Field(tail);
+    c.Field(position);
+    c.Field(relayed);
+  }
+};
+
+using PurgeTailResponse = MirrorResponse<kPurgeTailApi>;
+
+struct PurgeTailRequest {
+  static constexpr const Api& kApi = kPurgeTailApi;
+  using Response = PurgeTailResponse;
+
+  TailName tail;
+  bool relayed = false;
+
+  void Fields(Codec& c) {
+    c.Field(tail);
+    c.Field(relayed);
+  }
+};
+
+}  // namespace kmirror::wire
+
+#endif  // KMIRROR_WIRE_PROTOCOL_MIRROR_AUDIT_H_
