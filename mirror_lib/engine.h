@@ -73,7 +73,8 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
 
   // First Catalog::Snapshot(), then every change in order. A change that was stored before a
-  // leadership began must come before that leadership.
+  // leadership began must come before that leadership. A host that could not read a mirror's
+  // secrets may give that record again, under the present version, once it can.
   void OnCatalogChange(state::CatalogChange change);
 
   // This engine now leads a partition, or leads it in a higher epoch. Report every partition,

@@ -18,7 +18,10 @@ EngineCore::EngineCore(Host host, EngineOptions options)
 EngineCore::~EngineCore() = default;
 
 void EngineCore::OnCatalogChange(const state::CatalogChange& change) {
-  if (change.version <= context_.catalog().version()) return;
+  const state::CatalogVersion known = context_.catalog().version();
+  if (change.version < known || (change.version == known && !change.removed_mirrors.empty())) {
+    return;
+  }
   for (const std::string& name : change.removed_mirrors) RemoveMirror(name);
   const std::vector<std::string> topics = TopicsToRestart(change);
   context_.Apply(change);
