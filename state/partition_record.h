@@ -77,14 +77,11 @@ struct PartitionRecord {
   // that were last cut from this log.
   std::vector<OffsetRange> lost;
   OffsetRange cut;
-  // The tail in which the host keeps those, and where. Empty if it was not asked to.
-  std::string tail_id;
-  std::string tail_location;
   // A compacted topic may have missed tombstones and transaction markers.
   bool suspect = false;
   // When the source was last heard from, in Unix milliseconds; 0 for never.
   int64_t in_touch_ms = 0;
-  // The source's high watermark at that time. It is stored only along with other changes.
+  // Where there was nothing more to copy at that time. It is stored only along with other changes.
   Offset source_end;
   // From the middle of STOPPING until the next start.
   StopReport stop_report;

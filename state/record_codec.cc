@@ -218,8 +218,6 @@ std::string Encode(const PartitionRecord& record) {
   Pack(record.cut, *out.mutable_cut());
   out.set_suspect(record.suspect);
   out.set_in_touch_ms(record.in_touch_ms);
-  out.set_tail_id(record.tail_id);
-  out.set_tail_location(record.tail_location);
   if (record.source_end.known()) out.set_source_end(record.source_end.value());
   if (record.stop_report != StopReport()) Pack(record.stop_report, *out.mutable_stop_report());
   return Seal(out);
@@ -259,8 +257,6 @@ absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
                          .reset = Unpack(in.reset()),
                          .upstream = {in.upstream().begin(), in.upstream().end()},
                          .cut = Unpack(in.cut()),
-                         .tail_id = in.tail_id(),
-                         .tail_location = in.tail_location(),
                          .suspect = in.suspect(),
                          .in_touch_ms = in.in_touch_ms()};
   if (!Unpack(in.state(), record.state) || !Unpack(in.previous_state(), record.previous_state)) {

@@ -51,8 +51,6 @@ void ForgetLastRun(PartitionRecord& record) {
   record.upstream.clear();
   record.lost.clear();
   record.cut = {};
-  record.tail_id.clear();
-  record.tail_location.clear();
   record.source_end = kNoOffset;
   record.stop_report = {};
 }

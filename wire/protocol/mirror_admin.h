@@ -398,9 +398,6 @@ struct DescribedPartition {
   int64_t copied_bytes = -1;
   // The last start has aligned the log, so `cut` is all that it cuts.
   bool aligned = false;
-  // The tail that keeps `cut`, and where it is. Empty if there is none.
-  std::string tail_id;
-  std::string tail_location;
   // While the topic's desired state is STOPPED, and at the latest once the partition is.
   std::optional<DescribedStop> stop;
 
@@ -423,9 +420,7 @@ struct DescribedPartition {
     c.Tagged(7, lag_ms);
     c.Tagged(8, copied_bytes);
     c.Tagged(9, aligned);
-    c.Tagged(10, tail_id);
-    c.Tagged(11, tail_location);
-    c.Tagged(12, stop);
+    c.Tagged(10, stop);
   }
 };
 
