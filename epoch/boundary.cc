@@ -47,8 +47,7 @@ Likeness Compare(const BatchHeader& ours, absl::Span<const BatchHeader> theirs, 
   if (copy == theirs.end()) return kUnknown;
   if (copy->base_offset > ours.last_offset) {
     // Only compaction leaves a gap, but a compressed message hides where it begins.
-    const bool hides_base = copy->legacy() && copy->compression() != wire::Compression::kNone;
-    return hides_base && !compacted ? kDifferent : kUnknown;
+    return copy->hides_base() && !compacted ? kDifferent : kUnknown;
   }
   if (ours.legacy() || copy->legacy()) return CompareLegacy(ours, *copy, compacted);
   return CompareV2(ours, *copy);

@@ -8,6 +8,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/match.h"
@@ -23,6 +24,8 @@ using Result = absl::StatusOr<std::string>;
 constexpr int kGzipWindowBits = 15 + 16;  // zlib's way to ask for a gzip wrapper.
 constexpr absl::string_view kXerialMagic("\x82SNAPPY\0", 8);
 constexpr size_t kXerialBlockBytes = size_t{32} << 10;
+// Larger output is first only measured, so that a bomb is refused without taking memory.
+constexpr size_t kUnmeasuredBytesMax = size_t{4} << 20;
 
 absl::Status Damaged(absl::string_view codec) {
   return absl::DataLossError(absl::StrCat("the ", codec, " data is damaged"));
@@ -42,6 +45,29 @@ absl::Status UnknownCodec(Compression codec) {
       absl::StrCat("compression type ", static_cast<int>(codec), " is unknown"));
 }
 
+// Keeps what a decoder writes up to one size, and counts it up to another.
+class Sink {
+ public:
+  Sink(size_t kept_max, size_t bytes_max) : kept_max_(kept_max), bytes_max_(bytes_max) {}
+
+  size_t size() const { return size_; }
+  bool kept_all() const { return size_ <= kept_max_; }
+  std::string& kept() { return kept_; }
+
+  // Counts `size` more bytes. The caller then appends them to kept(), if kept_all() still holds.
+  absl::Status Count(size_t size) {
+    if (size > bytes_max_ - size_) return TooLarge(bytes_max_);
+    size_ += size;
+    return absl::OkStatus();
+  }
+
+ private:
+  size_t kept_max_;
+  size_t bytes_max_;
+  size_t size_ = 0;
+  std::string kept_;
+};
+
 struct Progress {
   size_t consumed = 0;
   size_t produced = 0;
@@ -53,16 +79,15 @@ using Step = absl::FunctionRef<std::optional<Progress>(absl::string_view, absl::
 
 // Runs a streaming decoder over any number of frames. The size that a frame claims is never
 // trusted, so memory follows what was really decoded.
-Result Expand(absl::string_view codec, absl::string_view input, size_t bytes_max, Step step) {
-  std::string output;
+absl::Status Expand(absl::string_view codec, absl::string_view input, Sink& sink, Step step) {
   char buffer[16 << 10];
   while (true) {
     const std::optional<Progress> progress = step(input, absl::MakeSpan(buffer));
     if (!progress) return Damaged(codec);
-    if (progress->produced > bytes_max - output.size()) return TooLarge(bytes_max);
-    output.append(buffer, progress->produced);
+    if (absl::Status status = sink.Count(progress->produced); !status.ok()) return status;
+    if (sink.kept_all()) sink.kept().append(buffer, progress->produced);
     input.remove_prefix(progress->consumed);
-    if (input.empty() && progress->at_frame_end) return output;
+    if (input.empty() && progress->at_frame_end) return absl::OkStatus();
     if (progress->consumed == 0 && progress->produced == 0) return Damaged(codec);
   }
 }
@@ -84,7 +109,7 @@ Result CompressGzip(absl::string_view input) {
   return output;
 }
 
-Result DecompressGzip(absl::string_view input, size_t bytes_max) {
+absl::Status DecompressGzip(absl::string_view input, Sink& sink) {
   z_stream stream = {};
   if (inflateInit2(&stream, kGzipWindowBits) != Z_OK) return CodecFailed("gzip");
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> cleanup(&stream, inflateEnd);
@@ -100,7 +125,7 @@ Result DecompressGzip(absl::string_view input, size_t bytes_max) {
     if (progress.at_frame_end) inflateReset(&stream);
     return progress;
   };
-  return Expand("gzip", input, bytes_max, step);
+  return Expand("gzip", input, sink, step);
 }
 
 std::string CompressSnappy(absl::string_view input) {
@@ -117,12 +142,14 @@ std::string CompressSnappy(absl::string_view input) {
   return output;
 }
 
-absl::Status AppendSnappyBlock(absl::string_view block, size_t bytes_max, std::string& output) {
+absl::Status AppendSnappyBlock(absl::string_view block, Sink& sink) {
   size_t size = 0;
   if (!snappy::GetUncompressedLength(block.data(), block.size(), &size)) return Damaged("snappy");
-  if (size > bytes_max - output.size()) return TooLarge(bytes_max);
+  if (absl::Status status = sink.Count(size); !status.ok()) return status;
   // Checked first, so that a few bytes cannot claim a large allocation.
   if (!snappy::IsValidCompressedBuffer(block.data(), block.size())) return Damaged("snappy");
+  if (!sink.kept_all()) return absl::OkStatus();
+  std::string& output = sink.kept();
   output.resize(output.size() + size);
   return snappy::RawUncompress(block.data(), block.size(), output.data() + output.size() - size)
              ? absl::OkStatus()
@@ -131,12 +158,8 @@ absl::Status AppendSnappyBlock(absl::string_view block, size_t bytes_max, std::s
 
 // Java writes a header, which may come again, and blocks with lengths. librdkafka writes one bare
 // block.
-Result DecompressSnappy(absl::string_view input, size_t bytes_max) {
-  std::string output;
-  if (!absl::StartsWith(input, kXerialMagic)) {
-    if (auto status = AppendSnappyBlock(input, bytes_max, output); !status.ok()) return status;
-    return output;
-  }
+absl::Status DecompressSnappy(absl::string_view input, Sink& sink) {
+  if (!absl::StartsWith(input, kXerialMagic)) return AppendSnappyBlock(input, sink);
   ByteCursor cursor(input);
   while (!cursor.rest().empty()) {
     if (absl::StartsWith(cursor.rest(), kXerialMagic)) {
@@ -144,10 +167,9 @@ Result DecompressSnappy(absl::string_view input, size_t bytes_max) {
       continue;
     }
     const absl::string_view block = cursor.Take(cursor.Read<int32_t>());
-    if (auto status = AppendSnappyBlock(block, bytes_max, output); !status.ok()) return status;
+    if (auto status = AppendSnappyBlock(block, sink); !status.ok()) return status;
   }
-  if (!cursor.ok()) return Damaged("snappy");
-  return output;
+  return cursor.ok() ? absl::OkStatus() : Damaged("snappy");
 }
 
 Result CompressLz4(absl::string_view input) {
@@ -181,7 +203,7 @@ std::optional<absl::string_view> ConsumeLz4Header(LZ4F_dctx* context, absl::stri
   return std::nullopt;
 }
 
-Result DecompressLz4(absl::string_view input, size_t bytes_max) {
+absl::Status DecompressLz4(absl::string_view input, Sink& sink) {
   LZ4F_dctx* context = nullptr;
   if (LZ4F_isError(LZ4F_createDecompressionContext(&context, LZ4F_VERSION)) != 0) {
     return CodecFailed("lz4");
@@ -198,7 +220,7 @@ Result DecompressLz4(absl::string_view input, size_t bytes_max) {
     progress.at_frame_end = wanted == 0;
     return progress;
   };
-  return Expand("lz4", *blocks, bytes_max, step);
+  return Expand("lz4", *blocks, sink, step);
 }
 
 Result CompressZstd(absl::string_view input) {
@@ -210,7 +232,7 @@ Result CompressZstd(absl::string_view input) {
   return output;
 }
 
-Result DecompressZstd(absl::string_view input, size_t bytes_max) {
+absl::Status DecompressZstd(absl::string_view input, Sink& sink) {
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                      ZSTD_freeDCtx);
   if (context == nullptr) return CodecFailed("zstd");
@@ -221,13 +243,33 @@ Result DecompressZstd(absl::string_view input, size_t bytes_max) {
     if (ZSTD_isError(wanted) != 0) return std::nullopt;
     return Progress{from.pos, to.pos, wanted == 0};
   };
-  return Expand("zstd", input, bytes_max, step);
+  return Expand("zstd", input, sink, step);
+}
+
+absl::Status DecompressInto(Compression codec, absl::string_view input, Sink& sink) {
+  switch (codec) {
+    case Compression::kNone:
+      if (absl::Status status = sink.Count(input.size()); !status.ok()) return status;
+      if (sink.kept_all()) sink.kept().assign(input.data(), input.size());
+      return absl::OkStatus();
+    case Compression::kGzip:
+      return DecompressGzip(input, sink);
+    case Compression::kSnappy:
+      return DecompressSnappy(input, sink);
+    case Compression::kLz4:
+      return DecompressLz4(input, sink);
+    case Compression::kZstd:
+      return DecompressZstd(input, sink);
+  }
+  return UnknownCodec(codec);
 }
 
 }  // namespace
 
 Result Compress(Compression codec, absl::string_view bytes) {
-  if (bytes.size() > kDecompressedBytesMax) return TooLarge(kDecompressedBytesMax);
+  if (codec != Compression::kNone && bytes.size() > kDecompressedBytesMax) {
+    return TooLarge(kDecompressedBytesMax);
+  }
   switch (codec) {
     case Compression::kNone:
       return std::string(bytes);
@@ -244,20 +286,16 @@ Result Compress(Compression codec, absl::string_view bytes) {
 }
 
 Result Decompress(Compression codec, absl::string_view bytes, size_t bytes_max) {
-  switch (codec) {
-    case Compression::kNone:
-      if (bytes.size() > bytes_max) return TooLarge(bytes_max);
-      return std::string(bytes);
-    case Compression::kGzip:
-      return DecompressGzip(bytes, bytes_max);
-    case Compression::kSnappy:
-      return DecompressSnappy(bytes, bytes_max);
-    case Compression::kLz4:
-      return DecompressLz4(bytes, bytes_max);
-    case Compression::kZstd:
-      return DecompressZstd(bytes, bytes_max);
+  Sink sink(kUnmeasuredBytesMax, bytes_max);
+  absl::Status status = DecompressInto(codec, bytes, sink);
+  if (status.ok() && !sink.kept_all()) {
+    const size_t size = sink.size();
+    sink = Sink(size, size);
+    sink.kept().reserve(size);
+    status = DecompressInto(codec, bytes, sink);
   }
-  return UnknownCodec(codec);
+  if (!status.ok()) return status;
+  return std::move(sink.kept());
 }
 
 }  // namespace kmirror::wire

@@ -62,6 +62,8 @@ constexpr Description kDescriptions[] = {
     {kOutOfOrderSequenceNumber, "OUT_OF_ORDER_SEQUENCE_NUMBER", kFailedPrecondition},
     {kDuplicateSequenceNumber, "DUPLICATE_SEQUENCE_NUMBER", kAlreadyExists},
     {kInvalidProducerEpoch, "INVALID_PRODUCER_EPOCH", kFailedPrecondition},
+    {kTransactionalIdAuthorizationFailed, "TRANSACTIONAL_ID_AUTHORIZATION_FAILED",
+     kPermissionDenied},
     {kSecurityDisabled, "SECURITY_DISABLED", kUnimplemented},
     {kKafkaStorageError, "KAFKA_STORAGE_ERROR", kUnavailable},
     {kSaslAuthenticationFailed, "SASL_AUTHENTICATION_FAILED", kUnauthenticated},

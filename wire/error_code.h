@@ -52,6 +52,7 @@ enum class ErrorCode : int16_t {
   kOutOfOrderSequenceNumber = 45,
   kDuplicateSequenceNumber = 46,
   kInvalidProducerEpoch = 47,
+  kTransactionalIdAuthorizationFailed = 53,
   kSecurityDisabled = 54,
   kKafkaStorageError = 56,
   kSaslAuthenticationFailed = 58,

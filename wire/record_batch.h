@@ -55,6 +55,8 @@ struct BatchHeader {
   Offset next_offset() const { return last_offset + 1; }
   bool legacy() const { return magic < 2; }
   Compression compression() const { return static_cast<Compression>(attributes & 0x07); }
+  // Its records may begin anywhere below `base_offset`.
+  bool hides_base() const { return legacy() && compression() != Compression::kNone; }
   bool log_append_time() const { return (attributes & 0x08) != 0; }
   bool transactional() const { return (attributes & 0x10) != 0; }
   bool control() const { return (attributes & 0x20) != 0; }

@@ -15,6 +15,7 @@ namespace kmirror::wire {
 namespace {
 
 using Records = absl::StatusOr<std::vector<Record>>;
+using Visitor = absl::FunctionRef<void(const RecordView&)>;
 
 // Timestamps are the producer's to choose, so their arithmetic wraps, as Java's does.
 int64_t WrappingAdd(int64_t a, int64_t b) {
@@ -57,18 +58,19 @@ BatchHeader StartHeader(const Batch& batch) {
 
 absl::Status Malformed(absl::string_view what) { return absl::DataLossError(what); }
 
-absl::Status TooManyItems() {
-  return absl::ResourceExhaustedError(
-      absl::StrCat("it holds more than ", kDecodedItemsMax, " records and headers"));
+absl::Status Unreadable(const BatchHeader& batch, const absl::Status& cause) {
+  return {cause.code(), absl::StrCat("the batch at offset ", batch.base_offset.value(),
+                                     " cannot be read: ", cause.message())};
 }
 
-std::optional<std::string> Copy(std::optional<absl::string_view> bytes) {
+std::optional<std::string> CopyOf(std::optional<absl::string_view> bytes) {
   if (!bytes) return std::nullopt;
   return std::string(*bytes);
 }
 
-absl::StatusOr<Record> ParseRecord(absl::string_view bytes, const BatchHeader& batch,
-                                   int64_t& items_left) {
+// The view's headers are kept in `headers`.
+absl::StatusOr<RecordView> ParseRecord(absl::string_view bytes, const BatchHeader& batch,
+                                       std::vector<RecordView::Header>& headers) {
   ByteCursor cursor(bytes);
   cursor.Read<int8_t>();  // Attributes.
   const int64_t timestamp = WrappingAdd(batch.base_timestamp, cursor.ReadZigzag());
@@ -76,101 +78,129 @@ absl::StatusOr<Record> ParseRecord(absl::string_view bytes, const BatchHeader& b
   if (offset_delta < 0 || offset_delta > batch.last_offset - batch.base_offset) {
     return Malformed("a record lies outside its batch's offsets");
   }
-  Record record = {.offset = batch.base_offset + offset_delta,
-                   .timestamp_ms = batch.log_append_time() ? batch.max_timestamp : timestamp};
-  record.key = Copy(cursor.TakeNullable(cursor.ReadZigzag()));
-  record.value = Copy(cursor.TakeNullable(cursor.ReadZigzag()));
+  RecordView record = {.offset = batch.base_offset + offset_delta,
+                       .timestamp_ms = batch.log_append_time() ? batch.max_timestamp : timestamp};
+  record.key = cursor.TakeNullable(cursor.ReadZigzag());
+  record.value = cursor.TakeNullable(cursor.ReadZigzag());
   const int64_t header_count = cursor.ReadZigzag();
+  headers.clear();
   for (int64_t i = 0; i < header_count && cursor.ok(); ++i) {
-    if (--items_left < 0) return TooManyItems();
-    RecordHeader& header = record.headers.emplace_back();
-    header.key = std::string(cursor.Take(cursor.ReadZigzag()));
-    header.value = Copy(cursor.TakeNullable(cursor.ReadZigzag()));
+    if (headers.size() == kRecordHeadersMax) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("a record has more than ", kRecordHeadersMax, " headers"));
+    }
+    RecordView::Header& header = headers.emplace_back();
+    header.key = cursor.Take(cursor.ReadZigzag());
+    header.value = cursor.TakeNullable(cursor.ReadZigzag());
   }
   if (!cursor.ok() || header_count < 0 || !cursor.rest().empty()) {
     return Malformed("a record's fields do not match its length");
   }
+  record.headers = headers;
   return record;
 }
 
-Records DecodeV2(absl::string_view batch, const BatchHeader& header) {
-  std::vector<Record> records;
-  if (header.record_count == 0) return records;
-  const auto plain = Decompress(header.compression(), batch.substr(kBatchHeaderBytes));
-  if (!plain.ok()) return plain.status();
-  ByteCursor cursor(*plain);
-  int64_t items_left = kDecodedItemsMax;
-  for (int32_t i = 0; i < header.record_count; ++i) {
-    if (--items_left < 0) return TooManyItems();
-    absl::StatusOr<Record> record =
-        ParseRecord(cursor.Take(cursor.ReadZigzag()), header, items_left);
+absl::Status VisitPlainRecords(absl::string_view records, const BatchHeader& batch, Visitor visit) {
+  ByteCursor cursor(records);
+  std::vector<RecordView::Header> headers;
+  for (int32_t i = 0; i < batch.record_count; ++i) {
+    const absl::StatusOr<RecordView> record =
+        ParseRecord(cursor.Take(cursor.ReadZigzag()), batch, headers);
     if (!record.ok()) return record.status();
-    records.push_back(*std::move(record));
+    visit(*record);
   }
-  if (!cursor.rest().empty()) return Malformed("bytes follow its last record");
-  return records;
+  return cursor.rest().empty() ? absl::OkStatus() : Malformed("bytes follow its last record");
 }
 
-absl::StatusOr<Record> ParseMessage(absl::string_view message, const BatchHeader& header) {
+absl::Status VisitV2(absl::string_view batch, const BatchHeader& header, Visitor visit) {
+  if (header.record_count == 0) return absl::OkStatus();
+  const absl::string_view records = batch.substr(kBatchHeaderBytes);
+  if (header.compression() == Compression::kNone) return VisitPlainRecords(records, header, visit);
+  const absl::StatusOr<std::string> plain = Decompress(header.compression(), records);
+  return plain.ok() ? VisitPlainRecords(*plain, header, visit) : plain.status();
+}
+
+absl::StatusOr<RecordView> ParseMessage(absl::string_view message, const BatchHeader& header) {
   ByteCursor cursor(message.substr(layout::kLegacyTimestampAt));
   if (header.magic == 1) cursor.Read<int64_t>();  // The header has the timestamp already.
-  Record record = {.offset = header.last_offset, .timestamp_ms = header.max_timestamp};
-  record.key = Copy(cursor.TakeNullable(cursor.Read<int32_t>()));
-  record.value = Copy(cursor.TakeNullable(cursor.Read<int32_t>()));
+  RecordView record = {.offset = header.last_offset, .timestamp_ms = header.max_timestamp};
+  record.key = cursor.TakeNullable(cursor.Read<int32_t>());
+  record.value = cursor.TakeNullable(cursor.Read<int32_t>());
   if (!cursor.ok() || !cursor.rest().empty()) {
     return Malformed("a message's fields do not match its length");
   }
   return record;
 }
 
-Records ParseInnerMessages(absl::string_view messages) {
-  std::vector<Record> records;
+absl::Status VisitInnerMessages(absl::string_view messages, Visitor visit) {
   while (!messages.empty()) {
-    if (records.size() == kDecodedItemsMax) return TooManyItems();
     const absl::StatusOr<BatchHeader> header = ParseBatchHeader(messages);
     if (!header.ok() || header->size > messages.size() || !header->legacy() ||
         header->compression() != Compression::kNone) {
       return Malformed("a compressed message holds something other than plain messages");
     }
-    absl::StatusOr<Record> record = ParseMessage(messages.substr(0, header->size), *header);
+    const absl::StatusOr<RecordView> record =
+        ParseMessage(messages.substr(0, header->size), *header);
     if (!record.ok()) return record.status();
-    records.push_back(*std::move(record));
+    visit(*record);
     messages.remove_prefix(header->size);
   }
-  return records;
+  return absl::OkStatus();
 }
 
 // A compressed message wraps others in its value, and has the offset of the last. Theirs are
 // absolute in v0 and relative in v1.
-Records DecodeLegacy(absl::string_view message, const BatchHeader& header) {
-  absl::StatusOr<Record> outer = ParseMessage(message, header);
-  if (!outer.ok()) return outer.status();
-  if (header.compression() == Compression::kNone) return std::vector<Record>{*std::move(outer)};
-
-  const auto plain = Decompress(header.compression(), outer->value.value_or(""));
-  if (!plain.ok()) return plain.status();
-  Records records = ParseInnerMessages(*plain);
-  if (!records.ok() || records->empty() || header.magic == 0) return records;
-  const Offset last = records->back().offset;
-  for (Record& record : *records) {
-    if (record.offset > last || last - record.offset > header.last_offset.value()) {
-      return Malformed("a message lies outside its wrapper's offsets");
-    }
-    record.offset = header.last_offset - (last - record.offset);
-    if (header.log_append_time()) record.timestamp_ms = header.max_timestamp;
+absl::Status VisitWrapped(absl::string_view messages, const BatchHeader& wrapper, Visitor visit) {
+  Offset lowest(std::numeric_limits<int64_t>::max());
+  Offset highest;
+  Offset last;
+  absl::Status status = VisitInnerMessages(messages, [&](const RecordView& record) {
+    last = record.offset;
+    lowest = std::min(lowest, last);
+    highest = std::max(highest, last);
+  });
+  if (!status.ok() || !last.known()) return status;
+  const int64_t shift = wrapper.magic == 0 ? 0 : wrapper.last_offset - last;
+  if (highest > last || last + shift > wrapper.last_offset || !(lowest + shift).known()) {
+    return Malformed("a message lies outside its wrapper's offsets");
   }
-  return records;
+  return VisitInnerMessages(messages, [&](RecordView record) {
+    record.offset = record.offset + shift;
+    if (wrapper.log_append_time()) record.timestamp_ms = wrapper.max_timestamp;
+    visit(record);
+  });
 }
 
-Records Decode(absl::string_view batch, const BatchHeader& header) {
+absl::Status VisitLegacy(absl::string_view message, const BatchHeader& header, Visitor visit) {
+  const absl::StatusOr<RecordView> outer = ParseMessage(message, header);
+  if (!outer.ok()) return outer.status();
+  if (header.compression() == Compression::kNone) {
+    visit(*outer);
+    return absl::OkStatus();
+  }
+  const absl::StatusOr<std::string> plain =
+      Decompress(header.compression(), outer->value.value_or(""));
+  return plain.ok() ? VisitWrapped(*plain, header, visit) : plain.status();
+}
+
+absl::Status Visit(absl::string_view batch, const BatchHeader& header, Visitor visit) {
   if (header.size != batch.size()) return Malformed("its length does not match its bytes");
   const uint32_t crc = header.legacy() ? LegacyCrc32(batch.substr(layout::kMagicAt))
                                        : Crc32c(batch.substr(layout::kAttributesAt));
   if (crc != header.crc) return Malformed("its CRC does not match its bytes");
-  return header.legacy() ? DecodeLegacy(batch, header) : DecodeV2(batch, header);
+  return header.legacy() ? VisitLegacy(batch, header, visit) : VisitV2(batch, header, visit);
 }
 
 }  // namespace
+
+Record RecordView::Copy() const {
+  Record record = {offset, timestamp_ms, CopyOf(key), CopyOf(value)};
+  record.headers.reserve(headers.size());
+  for (const Header& header : headers) {
+    record.headers.push_back({std::string(header.key), CopyOf(header.value)});
+  }
+  return record;
+}
 
 absl::StatusOr<std::string> EncodeBatch(const Batch& batch) {
   const auto in_range = [&](Offset offset) {
@@ -208,14 +238,25 @@ absl::StatusOr<std::string> EncodeBatch(const Batch& batch) {
   return layout::AssembleBatch(header, *records);
 }
 
-Records DecodeBatch(absl::string_view batch) {
+absl::Status ForEachRecord(absl::string_view batch, Visitor visit) {
   const absl::StatusOr<BatchHeader> header = ParseBatchHeader(batch);
   if (!header.ok()) return Malformed(header.status().message());
-  Records records = Decode(batch, *header);
-  if (records.ok()) return records;
-  return absl::Status(records.status().code(),
-                      absl::StrCat("the batch at offset ", header->base_offset.value(),
-                                   " cannot be read: ", records.status().message()));
+  const absl::Status status = Visit(batch, *header, visit);
+  return status.ok() ? status : Unreadable(*header, status);
+}
+
+Records DecodeBatch(absl::string_view batch) {
+  std::vector<Record> records;
+  size_t items = 0;
+  const absl::Status status = ForEachRecord(batch, [&](const RecordView& record) {
+    items += 1 + record.headers.size();
+    if (items <= kDecodedItemsMax) records.push_back(record.Copy());
+  });
+  if (!status.ok()) return status;
+  if (items <= kDecodedItemsMax) return records;
+  return Unreadable(*ParseBatchHeader(batch),
+                    absl::ResourceExhaustedError(absl::StrCat(
+                        "it holds more than ", kDecodedItemsMax, " records and headers")));
 }
 
 Records DecodeRecords(const absl::Cord& batches) {

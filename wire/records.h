@@ -8,17 +8,21 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "kmirror/wire/record_batch.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror::wire {
 
-// The most records and record headers, together, that are decoded from one batch. Their bytes are
-// limited by kDecompressedBytesMax.
-inline constexpr size_t kDecodedItemsMax = size_t{1} << 22;
+// The most headers that are read of one record.
+inline constexpr size_t kRecordHeadersMax = size_t{1} << 16;
+// The most records and record headers, together, that DecodeBatch() copies out of one batch.
+inline constexpr size_t kDecodedItemsMax = size_t{1} << 20;
 
 struct RecordHeader {
   std::string key;
@@ -37,6 +41,22 @@ struct Record {
   std::vector<RecordHeader> headers;
 
   friend bool operator==(const Record&, const Record&) = default;
+};
+
+// A record in place.
+struct RecordView {
+  struct Header {
+    absl::string_view key;
+    std::optional<absl::string_view> value;
+  };
+
+  Offset offset;
+  int64_t timestamp_ms = -1;
+  std::optional<absl::string_view> key;
+  std::optional<absl::string_view> value;
+  absl::Span<const Header> headers;
+
+  Record Copy() const;
 };
 
 // A v2 batch of data. Compaction leaves batches with gaps, or with no records at all: give
@@ -59,9 +79,17 @@ struct Batch {
 // larger than kBatchBytesMax.
 absl::StatusOr<std::string> EncodeBatch(const Batch& batch);
 
-// The records of exactly one whole batch, in any format and codec, with the offsets and timestamps
-// that a consumer sees. A control batch gives its control record. Fails with kDataLoss if the batch
-// is corrupt, its CRC included, and with kResourceExhausted above the limits.
+// Shows `visit` each record of exactly one whole batch, in any format and codec, with the offset
+// and timestamp that a consumer sees. A control batch shows its control record. A view is valid
+// only during the call.
+//
+// It takes no memory for each record, and at most kDecompressedBytesMax for the batch, so a server
+// reads other people's batches with this. Fails with kDataLoss if the batch is corrupt, its CRC
+// included, and with kResourceExhausted above the limits. Some records may have been shown by then.
+absl::Status ForEachRecord(absl::string_view batch,
+                           absl::FunctionRef<void(const RecordView&)> visit);
+
+// Copies of those records, up to kDecodedItemsMax.
 absl::StatusOr<std::vector<Record>> DecodeBatch(absl::string_view batch);
 
 // The records of every whole batch in `batches` that is not a control batch. Those of aborted

@@ -90,8 +90,9 @@ void NameCoordinator(const Node& node, const Caller& caller, wire::CoordinatorTy
                      Answer& answer) {
   if (type != wire::CoordinatorType::kGroup) {
     // librdkafka retries every error but TRANSACTIONAL_ID_AUTHORIZATION_FAILED.
-    const ErrorCode code =
-        type == wire::CoordinatorType::kTransaction ? ErrorCode{53} : kInvalidRequest;
+    const ErrorCode code = type == wire::CoordinatorType::kTransaction
+                               ? kTransactionalIdAuthorizationFailed
+                               : kInvalidRequest;
     return SetError(answer,
                     KafkaError(code, "this broker has no transactions and no share groups"));
   }

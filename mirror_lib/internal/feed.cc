@@ -26,8 +26,7 @@ const char* Unstorable(const BatchHeader& batch, Offset end, const Capabilities&
   if ((batch.transactional() || batch.control()) && !host.transactional_batches) {
     return "is transactional or a control batch";
   }
-  const bool hides_base = batch.legacy() && batch.compression() != wire::Compression::kNone;
-  if (batch.base_offset > end && !hides_base && !host.offset_gaps) return "follows a gap";
+  if (batch.base_offset > end && !batch.hides_base() && !host.offset_gaps) return "follows a gap";
   return nullptr;
 }
 

@@ -99,6 +99,13 @@ TEST(Records, AWrongCountIsCorrupt) {
   }
 }
 
+TEST(Records, TheHeadersOfARecordAreLimited) {
+  Batch batch = {.records = {{.headers = std::vector<RecordHeader>(kRecordHeadersMax)}}};
+  EXPECT_TRUE(DecodeBatch(*EncodeBatch(batch)).ok());
+  batch.records[0].headers.emplace_back();
+  EXPECT_TRUE(absl::IsResourceExhausted(DecodeBatch(*EncodeBatch(batch)).status()));
+}
+
 TEST(Records, DamageUnderAValidCrcGivesRecordsOrAKnownError) {
   constexpr int kSeed = 1279;
   SCOPED_TRACE(testing::Message() << "seed " << kSeed);
@@ -128,6 +135,15 @@ TEST(Compression, StopsAtTheLimit) {
   for (const Compression codec : kCodecs) {
     const std::string packed = *Compress(codec, plain);
     EXPECT_EQ(*Decompress(codec, packed, plain.size()), plain);
+    EXPECT_TRUE(absl::IsResourceExhausted(Decompress(codec, packed, plain.size() - 1).status()));
+  }
+}
+
+TEST(Compression, ReturnsOutputThatIsMeasuredFirst) {
+  const std::string plain = std::string(5 << 20, 'z') + "end";
+  for (const Compression codec : kCodecs) {
+    const std::string packed = *Compress(codec, plain);
+    EXPECT_TRUE(*Decompress(codec, packed) == plain);
     EXPECT_TRUE(absl::IsResourceExhausted(Decompress(codec, packed, plain.size() - 1).status()));
   }
 }

@@ -379,16 +379,18 @@ absl::StatusOr<FoundOffset> Log::FindTimestampIn(const Segment& segment,
   BatchReader reader(files_, segment.RangeFrom(position), CrcCheck::kVerify);
   while (const BatchHeader* batch = reader.Next()) {
     if (batch->max_timestamp < timestamp_ms || batch->last_offset < start_) continue;
-    const absl::StatusOr<std::vector<wire::Record>> records = wire::DecodeBatch(reader.bytes());
+    FoundOffset found;
+    const absl::Status read = wire::ForEachRecord(reader.bytes(), [&](const auto& record) {
+      if (found.offset.known() || record.offset < start_) return;
+      if (record.timestamp_ms < timestamp_ms) return;
+      found = {record.offset, record.timestamp_ms, batch->leader_epoch};
+    });
     // A producer wrote it so. Its beginning is an answer that skips nothing.
-    if (!records.ok()) {
+    if (!read.ok()) {
       return FoundOffset{std::max(batch->base_offset, start_), batch->max_timestamp,
                          batch->leader_epoch};
     }
-    for (const wire::Record& record : *records) {
-      if (record.timestamp_ms < timestamp_ms || record.offset < start_) continue;
-      return FoundOffset{record.offset, record.timestamp_ms, batch->leader_epoch};
-    }
+    if (found.offset.known()) return found;
   }
   TRY(reader.status());
   return FoundOffset{};
