@@ -45,9 +45,15 @@ class Metrics final : public Observer {
   void Count(const std::string& mirror, Event event, int64_t amount) override;
 
  private:
+  using Counts = std::array<int64_t, kEventCount>;
+
   Observer* next_;
-  std::map<std::string, std::array<int64_t, kEventCount>> counts_;
+  std::map<std::string, Counts> counts_;
+  Counts totals_ = {};
 };
+
+// Prometheus's text format, version 0.0.4.
+std::string ToPrometheusText(const std::vector<Metric>& metrics);
 
 }  // namespace kmirror
 

@@ -11,11 +11,13 @@
 #include "kmirror/admin_service.h"
 #include "kmirror/engine.h"
 #include "kmirror/examples/broker/group_coordinator.h"
+#include "kmirror/examples/broker/metrics_server.h"
 #include "kmirror/examples/broker/node.h"
 #include "kmirror/examples/broker/serve_fetch.h"
 #include "kmirror/examples/broker/server.h"
 #include "kmirror/examples/broker/table_sync_target.h"
 #include "kmirror/examples/broker/tables.h"
+#include "kmirror/metrics.h"
 
 namespace kmirror::broker {
 namespace {
@@ -48,6 +50,13 @@ class SingleNode final : public Broker, private disk::Listener {
     if (!server.ok()) return server.status();
     server_ = *std::move(server);
 
+    if (options_.metrics) {
+      absl::StatusOr<std::unique_ptr<MetricsServer>> metrics =
+          MetricsServer::Listen(loop_.loop(), *options_.metrics, *options_.observer);
+      if (!metrics.ok()) return metrics.status();
+      metrics_server_ = *std::move(metrics);
+    }
+
     absl::StatusOr<std::unique_ptr<disk::DiskStore>> store = disk::DiskStore::Open(options_.disk);
     if (!store.ok()) return store.status();
     store_ = *std::move(store);
@@ -63,6 +72,9 @@ class SingleNode final : public Broker, private disk::Listener {
   }
 
   Address address() const override { return server_->address(); }
+  std::optional<Address> metrics_address() const override {
+    return metrics_server_ ? std::optional(metrics_server_->address()) : std::nullopt;
+  }
   disk::DiskStore& store() override { return *store_; }
 
   // Once the loop has stopped no task runs, so none can find its owner gone.
@@ -84,7 +96,7 @@ class SingleNode final : public Broker, private disk::Listener {
                          .metadata_log = &store_->metadata(),
                          .sources = sources_.get(),
                          .sync_target = &*sync_target_,
-                         .observer = options_.observer,
+                         .observer = &metrics_,
                          .random_seed = RandomBits()},
                     options_.engine);
     admin_.emplace(*engine_);
@@ -99,6 +111,11 @@ class SingleNode final : public Broker, private disk::Listener {
     server_->Serve([this](const Peer& peer, const absl::Cord& frame, Callback<absl::Cord> done) {
       ServeFrame(*node_, peer, frame, std::move(done));
     });
+    if (metrics_server_) {
+      metrics_server_->Serve([this] {
+        return ToPrometheusText(metrics_.Collect(engine_->Status(), executor_->Now()));
+      });
+    }
   }
 
   // Any client may create a mirror, and so have a file sent to a server of its choice as a token.
@@ -137,9 +154,11 @@ class SingleNode final : public Broker, private disk::Listener {
   // Each may use those above it.
   Observer nobody_;
   BrokerOptions options_;
+  Metrics metrics_{options_.observer};
   LoopThread loop_;
   std::shared_ptr<Executor> executor_ = loop_.executor();
   std::unique_ptr<Server> server_;
+  std::unique_ptr<MetricsServer> metrics_server_;
   std::unique_ptr<disk::DiskStore> store_;
   state::Catalog catalog_;
   std::unique_ptr<Tables> tables_;

@@ -6,6 +6,7 @@
 //
 // broker.cc shows how a host sets up the engine. The other files speak Kafka's protocol to clients.
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -26,6 +27,7 @@ class Broker {
 
   // With the port that was taken.
   virtual Address address() const = 0;
+  virtual std::optional<Address> metrics_address() const = 0;
   virtual disk::DiskStore& store() = 0;
 
   // Stops serving and mirroring, and syncs the logs. Safe to repeat.

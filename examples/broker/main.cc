@@ -129,6 +129,9 @@ absl::Status ServeUntilSignal(BrokerOptions options) {
 
   const absl::StatusOr<std::unique_ptr<Broker>> broker = Broker::Start(std::move(options));
   if (!broker.ok()) return broker.status();
+  if (const std::optional<Address> metrics = (*broker)->metrics_address()) {
+    std::cerr << absl::StrCat("Metrics are at http://", metrics->ToString(), "/metrics\n");
+  }
   std::cout << absl::StrCat("kmirror-broker of cluster ", (*broker)->store().cluster_id(),
                             " is ready on ", (*broker)->address().ToString(), "\n")
             << std::flush;

@@ -44,6 +44,12 @@ absl::Status ParseListener(absl::string_view text, std::optional<Address>& out) 
   return absl::OkStatus();
 }
 
+absl::Status ParseAddress(absl::string_view text, std::optional<Address>& out) {
+  const absl::StatusOr<Address> address = Address::Parse(text);
+  if (address.ok()) out = *address;
+  return address.status();
+}
+
 absl::Status ParseText(absl::string_view text, std::string& out) {
   out = std::string(text);
   return absl::OkStatus();
@@ -57,6 +63,7 @@ std::optional<absl::Status> ApplyOwn(absl::string_view key, absl::string_view te
   if (key == "cluster.id") return ParseText(text, to.disk.cluster_id);
   if (key == "log.segment.bytes") return ParseNumber(text, 1024, kInt32Max, to.disk.segment_bytes);
   if (key == "max.connections") return ParseNumber(text, 1, kInt32Max, to.connections_max);
+  if (key == "metrics.listen") return ParseAddress(text, to.metrics);
   if (key == "mirror.secrets.dir") return ParseText(text, to.secrets_directory);
   if (key == "node.id") return ParseNumber(text, 0, kInt32Max, to.node_id);
   if (key == "num.io.threads") return ParseNumber(text, 1, 64, to.disk.log_threads);

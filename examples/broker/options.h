@@ -34,6 +34,8 @@ struct BrokerOptions {
   Address listen;
   // What clients are told to connect to. By default, the address at which they have reached us.
   std::optional<Address> advertised;
+  // Where Prometheus finds /metrics, if anywhere.
+  std::optional<Address> metrics;
   BrokerId node_id{1};
 
   disk::DiskOptions disk;

@@ -1,14 +1,13 @@
 #include "kmirror/examples/broker/server.h"
 
 #include <algorithm>
-#include <asio/io_context.hpp>
-#include <asio/ip/tcp.hpp>
 #include <asio/read.hpp>
 #include <asio/write.hpp>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/examples/broker/acceptor.h"
 #include "kmirror/wire/protocol/frame.h"
 
 namespace kmirror::broker {
@@ -18,11 +17,6 @@ using asio::ip::tcp;
 
 // A frame is read in pieces, so that a size that is only claimed costs no memory.
 constexpr size_t kPieceBytes = size_t{256} << 10;
-constexpr absl::Duration kAcceptBackoff = absl::Milliseconds(250);
-
-Address ToAddress(const tcp::endpoint& endpoint) {
-  return {endpoint.address().to_string(), endpoint.port()};
-}
 
 struct Service {
   const BrokerOptions& options;
@@ -113,61 +107,27 @@ class Connection : public std::enable_shared_from_this<Connection> {
 class TcpServer final : public Server {
  public:
   TcpServer(asio::io_context& loop, const BrokerOptions& options)
-      : executor_(MakeAsioExecutor(loop)),
-        acceptor_(loop),
+      : acceptor_(loop, *options.observer),
         service_(std::make_shared<Service>(Service{options, nullptr})) {}
 
-  std::error_code Bind(const Address& address) {
-    std::error_code error;
-    const tcp::resolver::results_type found = tcp::resolver(acceptor_.get_executor())
-                                                  .resolve(address.host, absl::StrCat(address.port),
-                                                           tcp::resolver::numeric_service, error);
-    if (error) return error;
-    // Clients try IPv4 first for a name that has both, such as localhost.
-    const auto v4 = std::find_if(found.begin(), found.end(), [](const auto& entry) {
-      return entry.endpoint().address().is_v4();
-    });
-    const tcp::endpoint wanted = *(v4 != found.end() ? v4 : found.begin());
-
-    if (acceptor_.open(wanted.protocol(), error) ||
-        acceptor_.set_option(tcp::acceptor::reuse_address(true), error) ||
-        acceptor_.bind(wanted, error) ||
-        acceptor_.listen(tcp::acceptor::max_listen_connections, error)) {
-      return error;
-    }
-    endpoint_ = acceptor_.local_endpoint(error);
-    return error;
-  }
-
-  Address address() const override { return ToAddress(endpoint_); }
-  bool on_loopback() const override { return endpoint_.address().is_loopback(); }
+  absl::Status Listen(const Address& address) { return acceptor_.Listen(address); }
+  Address address() const override { return ToAddress(acceptor_.endpoint()); }
+  bool on_loopback() const override { return acceptor_.endpoint().address().is_loopback(); }
 
   void Serve(FrameHandler handler) override {
     service_->handler = std::move(handler);
-    Accept();
-  }
-
- private:
-  void Accept() {
-    acceptor_.async_accept([this](std::error_code error, tcp::socket socket) {
-      if (error) {
-        service_->Warn(absl::StrCat("cannot accept a connection: ", error.message()));
-        return executor_->PostAfter(kAcceptBackoff, [this] { Accept(); });
-      }
+    acceptor_.Accept([this](tcp::socket socket) {
       // Each connection shares the service with the server.
       const auto open = static_cast<size_t>(service_.use_count() - 1);
-      if (open < service_->options.connections_max) {
-        std::make_shared<Connection>(std::move(socket), service_)->ReadSize();
-      } else {
-        service_->Warn("refused a connection: max.connections are open");
+      if (open >= service_->options.connections_max) {
+        return service_->Warn("refused a connection: max.connections are open");
       }
-      Accept();
+      std::make_shared<Connection>(std::move(socket), service_)->ReadSize();
     });
   }
 
-  std::shared_ptr<Executor> executor_;
-  tcp::acceptor acceptor_;
-  tcp::endpoint endpoint_;
+ private:
+  Acceptor acceptor_;
   std::shared_ptr<Service> service_;
 };
 
@@ -176,13 +136,7 @@ class TcpServer final : public Server {
 absl::StatusOr<std::unique_ptr<Server>> Server::Listen(asio::io_context& loop,
                                                        const BrokerOptions& options) {
   auto server = std::make_unique<TcpServer>(loop, options);
-  if (const std::error_code error = server->Bind(options.listen)) {
-    // The system's "already in use" would fool a script that waits for the word "ready".
-    const std::string why =
-        error == asio::error::address_in_use ? "the port is in use" : error.message();
-    return absl::UnavailableError(
-        absl::StrCat("cannot listen on ", options.listen.ToString(), ": ", why));
-  }
+  if (absl::Status status = server->Listen(options.listen); !status.ok()) return status;
   return server;
 }
 

@@ -1,0 +1,89 @@
+"""The example broker's metrics, and the alert rules of the manual, as Prometheus reads them."""
+
+import re
+import socket
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+from harness.clients import numbered
+from harness.kafka import Kafka
+from harness.lab import Lab
+from harness.process import LOOPBACK, ROOT, free_port, output_of
+from harness.waiting import eventually
+
+ALERTS = ROOT / "docs" / "alerts.yml"
+
+
+def promtool(*arguments: str | Path, stdin: str = "") -> str:
+    return output_of([output_of([ROOT / "tools" / "fetch-promtool"]).strip(), *arguments], stdin)
+
+
+def scrape(port: int) -> str:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(f"http://{LOOPBACK}:{port}/metrics") as response:
+        return str(response.read().decode())
+
+
+def values(page: str) -> dict[str, float]:
+    lines = (line.rsplit(" ", 1) for line in page.splitlines() if not line.startswith("#"))
+    return {series: float(value) for series, value in lines}
+
+
+def names_in(text: str) -> set[str]:
+    return set(re.findall(r"\bkmirror_\w+", text))
+
+
+def test_promtool_accepts_the_endpoint_which_tells_the_truth(
+    lab: Lab, kafka: Kafka, topic: str
+) -> None:
+    port = free_port()
+    broker = lab.broker(settings={"metrics.listen": f"{LOOPBACK}:{port}"})
+    kafka.create_topic(topic)
+    kafka.write(topic, numbered("record", 100))
+    link = lab.link(kafka)
+    mirror = lab.mirror(kafka, broker, topic, through=link)
+    mirror.wait_until_identical(topic)
+    of_mirror = f'mirror="{mirror.name}"'
+    lag = f'kmirror_lag_offsets{{{of_mirror},topic="{topic}"}}'
+
+    def healthy() -> str:
+        page = scrape(port)
+        assert names_in(page) == names_in((ROOT / "docs" / "metrics.md").read_text())
+        assert values(page)[lag] == 0
+        return page
+
+    page = eventually(healthy)
+    promtool("check", "metrics", stdin=page)
+    assert names_in(ALERTS.read_text()) <= names_in(page)
+    assert values(page)['kmirror_partitions{state="MIRRORING"}'] == 1
+    size = sum(len(batch.data) for batch in kafka.batches(topic))
+    assert values(page)[f"kmirror_appended_bytes_total{{{of_mirror}}}"] == size
+
+    def cut_off() -> None:
+        now = values(scrape(port))
+        assert lag not in now
+        assert now[f'kmirror_troubled_partitions{{{of_mirror},trouble="lag_unknown"}}'] == 1
+
+    link.cut()
+    eventually(cut_off)
+
+
+def test_the_endpoint_refuses_what_is_not_a_scrape(lab: Lab) -> None:
+    port = free_port()
+    lab.broker(settings={"metrics.listen": f"{LOOPBACK}:{port}"})
+
+    def answer(request: bytes) -> bytes:
+        with socket.create_connection((LOOPBACK, port)) as client, suppress(ConnectionError):
+            client.sendall(request)
+            return client.recv(12)
+        return b""
+
+    assert answer(b"GET /other HTTP/1.1\r\n\r\n") == b"HTTP/1.1 404"
+    assert answer(b"GET /metrics HTTP/1.1\r\nLong: " + b"x" * 9000 + b"\r\n\r\n") == b""
+    assert "kmirror_partitions" in scrape(port)
+
+
+def test_promtool_accepts_the_alerts_and_each_fires() -> None:
+    assert "7 rules found" in promtool("check", "rules", ALERTS)
+    promtool("test", "rules", Path(__file__).with_name("alerts_test.yml"))
