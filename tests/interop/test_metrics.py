@@ -65,7 +65,7 @@ def test_promtool_accepts_the_endpoint_which_tells_the_truth(
         assert lag not in now
         assert now[f'kmirror_troubled_partitions{{{of_mirror},trouble="lag_unknown"}}'] == 1
 
-    link.cut()
+    link.close()
     eventually(cut_off)
 
 
