@@ -82,6 +82,13 @@ def mypy(files: list[Path]) -> bool:
 
 
 def javac(files: list[Path]) -> bool:
+    others = [file for file in files if not file.is_relative_to("plugin")]
+    # The plug-in compiles only as a whole, against each Kafka that it supports.
+    plugin_passes = others == files or run("plugin/build", "--check")
+    return (not others or javac_by_folder(others)) and plugin_passes
+
+
+def javac_by_folder(files: list[Path]) -> bool:
     kafka = subprocess.check_output(["tools/fetch-kafka", KAFKA_VERSION], text=True).strip()
     # A class compiles only with its neighbours.
     sources = sorted({source for file in files for source in file.parent.glob("*.java")})

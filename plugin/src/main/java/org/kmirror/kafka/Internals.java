@@ -85,6 +85,11 @@ public final class Internals {
       this.method = method;
     }
 
+    /** Whether it is the method that a proxy was asked for. */
+    public boolean is(java.lang.reflect.Method other) {
+      return method.equals(other);
+    }
+
     /** Calls it on {@code owner}. An unchecked exception passes through as it is. */
     @SuppressWarnings("unchecked")
     public T call(Object owner, Object... arguments) {

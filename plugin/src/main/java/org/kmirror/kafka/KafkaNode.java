@@ -1,0 +1,129 @@
+package org.kmirror.kafka;
+
+import kafka.Kafka;
+import kafka.network.RequestChannel;
+import kafka.server.ApiRequestHandler;
+import kafka.server.BrokerServer;
+import kafka.server.ControllerServer;
+import kafka.server.KafkaApis;
+import kafka.server.KafkaConfig;
+import kafka.server.KafkaRaftServer;
+import kafka.server.KafkaRequestHandlerPool;
+import kafka.server.KafkaRequestHandlerPoolFactory;
+import kafka.server.SharedServer;
+import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.utils.Time;
+import org.apache.kafka.server.ProcessRole;
+import org.kmirror.kafka.broker.BrokerSide;
+import org.kmirror.kafka.controller.ControllerSide;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Option;
+
+/** Kafka's own server, as a broker, a controller or both, with the plug-in hooked into it. */
+public final class KafkaNode {
+  private static final Logger LOG = LoggerFactory.getLogger(KafkaNode.class);
+
+  private static final Internals.Field<SharedServer> SHARED =
+      Internals.field(KafkaRaftServer.class, "sharedServer", SharedServer.class);
+  private static final Internals.Field<Option<BrokerServer>> BROKER =
+      Internals.field(KafkaRaftServer.class, "broker", Option.class);
+  private static final Internals.Field<Option<ControllerServer>> CONTROLLER =
+      Internals.field(KafkaRaftServer.class, "controller", Option.class);
+  private static final Internals.Field<KafkaRequestHandlerPoolFactory> POOL_FACTORY =
+      Internals.field(
+          SharedServer.class, "requestHandlerPoolFactory", KafkaRequestHandlerPoolFactory.class);
+
+  private final KafkaRaftServer server;
+  private volatile BrokerSide brokerSide;
+
+  private KafkaNode(KafkaConfig config) {
+    refuseUnsupported(config);
+    server = new KafkaRaftServer(config, Time.SYSTEM);
+    POOL_FACTORY.set(SHARED.get(server), new HookingPoolFactory());
+  }
+
+  /** Runs the node until it is shut down, and then ends the process. */
+  public static void run(String[] arguments) {
+    int status = 0;
+    try {
+      KafkaConfig config = KafkaConfig.fromProps(Kafka.getPropsFromArgs(arguments), false);
+      KafkaNode node = new KafkaNode(config);
+      Runtime.getRuntime().addShutdownHook(new Thread(node::shutDown, "kafka-shutdown-hook"));
+      node.start();
+      node.server.awaitShutdown();
+    } catch (Throwable e) {
+      LOG.error("Kafka cannot run with cluster mirroring", e);
+      // The log may go to a file that the operator is not watching.
+      System.err.println("kmirror: " + (e.getMessage() == null ? e : e.getMessage()));
+      status = 1;
+    }
+    System.exit(status);
+  }
+
+  private static void refuseUnsupported(KafkaConfig config) {
+    if (!config.processRoles().contains(ProcessRole.BrokerRole)) {
+      return;
+    }
+    // A move between directories, and the loss of one, replace partitions behind the write gate.
+    if (config.logDirs().size() > 1) {
+      throw new ConfigException(
+          "cluster mirroring supports one log directory, and log.dirs names "
+              + config.logDirs().size());
+    }
+    if (config.remoteLogManagerConfig().isRemoteStorageSystemEnabled()) {
+      throw new ConfigException(
+          "cluster mirroring does not support tiered storage (remote.log.storage.system.enable)");
+    }
+  }
+
+  private void start() {
+    server.startup();
+    if (BROKER.get(server).isDefined()) {
+      brokerSide.start();
+    }
+    LOG.info("Cluster mirroring is ready");
+  }
+
+  private void shutDown() {
+    try {
+      // The engine goes first: it must not find Kafka's logs closed under it.
+      if (brokerSide != null) {
+        brokerSide.close();
+      }
+    } catch (RuntimeException e) {
+      LOG.error("Cluster mirroring did not shut down cleanly", e);
+    }
+    try {
+      server.shutdown();
+    } catch (Throwable e) {
+      LOG.error("Kafka did not shut down cleanly", e);
+      Runtime.getRuntime().halt(1);
+    }
+  }
+
+  /**
+   * Kafka asks this for each role's request threads. By then that role's parts exist, but it has
+   * neither served a request nor made a partition.
+   */
+  private final class HookingPoolFactory extends KafkaRequestHandlerPoolFactory {
+    @Override
+    public KafkaRequestHandlerPool createPool(
+        int nodeId,
+        RequestChannel channel,
+        ApiRequestHandler kafka,
+        Time time,
+        int threads,
+        String name) {
+      Interceptor interceptor;
+      if (kafka instanceof KafkaApis) {
+        brokerSide = new BrokerSide(BROKER.get(server).get());
+        interceptor = brokerSide;
+      } else {
+        interceptor = new ControllerSide(CONTROLLER.get(server).get());
+      }
+      RequestHook hook = new RequestHook(kafka, channel, interceptor);
+      return super.createPool(nodeId, channel, hook, time, threads, name);
+    }
+  }
+}

@@ -1,0 +1,72 @@
+package org.kmirror.kafka.broker;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.image.ConfigurationImage;
+import org.apache.kafka.image.MetadataImage;
+import org.kmirror.engine.Catalog;
+import org.kmirror.engine.MetadataLog.CatalogEntry;
+import org.kmirror.kafka.MirrorTopics;
+import org.kmirror.kafka.TopicIds;
+import org.kmirror.kafka.state.KeyRing;
+import org.kmirror.kafka.state.StoredCatalog;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The catalog of the latest metadata image, with the credentials that this broker can open. */
+final class CatalogReader implements MirrorTopics {
+  private static final Logger LOG = LoggerFactory.getLogger(CatalogReader.class);
+
+  private final KeyRing keys;
+  private volatile Catalog catalog = Catalog.of(List.of());
+  private ConfigurationImage readFrom;
+  private int keysTried;
+  private boolean lacksKey;
+
+  CatalogReader(KeyRing keys) {
+    this.keys = keys;
+  }
+
+  /** The same object until something in it changes. */
+  Catalog catalog() {
+    return catalog;
+  }
+
+  /** For the loader thread. Throws if the catalog is damaged, or of a newer format. */
+  void read(MetadataImage image) {
+    ConfigurationImage settings = image.configs().resourceData().get(StoredCatalog.SLOT.resource());
+    if (settings == readFrom && !(lacksKey && keys.size() > keysTried)) {
+      return;
+    }
+    readFrom = settings;
+    keysTried = keys.size();
+    lacksKey = false;
+    List<byte[]> values = new ArrayList<>();
+    for (CatalogEntry entry : StoredCatalog.read(settings.data()).entries()) {
+      if (entry.secret()) {
+        keys.open(entry.key(), entry.value()).ifPresentOrElse(values::add, () -> noteLack(entry));
+      } else {
+        values.add(entry.value());
+      }
+    }
+    catalog = Catalog.of(values);
+  }
+
+  @Override
+  public Role roleOf(String topic, Uuid id) {
+    return switch (catalog.gate(topic, TopicIds.toEngine(id))) {
+      case NONE -> Role.ORDINARY;
+      case MIRRORED -> Role.MIRROR;
+      case STOPPED -> Role.STOPPED;
+    };
+  }
+
+  private void noteLack(CatalogEntry entry) {
+    lacksKey = true;
+    LOG.warn(
+        "This broker has no key for {} yet. Another broker hands it over; if none has it, give "
+            + "the mirror its credentials again with --alter",
+        entry.key());
+  }
+}

@@ -1,0 +1,162 @@
+package org.kmirror.kafka.broker;
+
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import kafka.server.BrokerServer;
+import kafka.server.KafkaConfig;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.network.ListenerName;
+import org.apache.kafka.image.ClusterImage;
+import org.apache.kafka.metadata.BrokerRegistration;
+import org.apache.kafka.metadata.ControllerRegistration;
+import org.apache.kafka.raft.RaftClient;
+import org.kmirror.engine.Cluster;
+import org.kmirror.engine.HostException;
+import org.kmirror.engine.Result;
+import org.kmirror.kafka.Futures;
+import org.kmirror.kafka.rpc.Call;
+import org.kmirror.kafka.rpc.NodeClient;
+import org.kmirror.kafka.state.KeyRing;
+
+/** The cluster's other nodes: how to call them, and which have the plug-in. Thread-safe. */
+final class Nodes implements Cluster {
+  // An engine may take 30 s over a page of a verification.
+  private static final Duration BROKER_TIMEOUT = Duration.ofSeconds(35);
+  private static final Duration CONTROLLER_TIMEOUT = Duration.ofSeconds(15);
+
+  private final int self;
+  private final View view;
+  private final KeyRing keys;
+  private final RaftClient<?> raft;
+  private final NodeClient brokers;
+  private final NodeClient controllers;
+  // By incarnation, since a node may come back from a restart with or without the plug-in.
+  private final Map<Uuid, Peer> peers = new ConcurrentHashMap<>();
+
+  Nodes(BrokerServer server, View view, KeyRing keys) {
+    KafkaConfig config = server.config();
+    this.self = config.nodeId();
+    this.view = view;
+    this.keys = keys;
+    raft = server.sharedServer().raftManager().client();
+    brokers =
+        NodeClient.open(
+            server,
+            "kmirror-to-brokers",
+            config.interBrokerListenerName(),
+            config.saslMechanismInterBrokerProtocol(),
+            BROKER_TIMEOUT);
+    controllers =
+        NodeClient.open(
+            server,
+            "kmirror-to-controllers",
+            new ListenerName(config.controllerListenerNames().get(0)),
+            config.saslMechanismControllerProtocol(),
+            CONTROLLER_TIMEOUT);
+  }
+
+  CompletableFuture<byte[]> callBroker(int id, Call call, byte[] body) {
+    return Optional.ofNullable(view.image().cluster().broker(id))
+        .flatMap(this::endpoint)
+        .map(node -> brokers.call(node, call, body))
+        .orElseGet(() -> unavailable("broker " + id + " is down"));
+  }
+
+  CompletableFuture<byte[]> callController(Call call, byte[] body) {
+    OptionalInt active = raft.leaderAndEpoch().leaderId();
+    return (active.isPresent() ? voter(active.getAsInt()) : Optional.<Node>empty())
+        .map(node -> controllers.call(node, call, body))
+        .orElseGet(() -> unavailable("the cluster has no active controller"));
+  }
+
+  @Override
+  public CompletableFuture<List<Result<byte[]>>> callOtherEngines(byte[] request) {
+    return Futures.all(
+        view.image().cluster().brokers().keySet().stream()
+            .filter(id -> id != self)
+            .map(id -> Futures.settled(callBroker(id, Call.ENGINE, request)))
+            .toList());
+  }
+
+  @Override
+  public CompletableFuture<List<String>> findHazards() {
+    return greetAll()
+        .thenApply(done -> present().stream().flatMap(peer -> peer.hazard().stream()).toList());
+  }
+
+  /** Greets each node that has yet to show the plug-in, or lacks a key. It never fails. */
+  CompletableFuture<?> greetAll() {
+    return Futures.all(present().stream().map(Peer::greet).toList());
+  }
+
+  /** The same, unasked. It may be called often. */
+  void greetNewcomers() {
+    List<Peer> present = present();
+    peers.values().retainAll(present);
+    present.forEach(Peer::greetIfDue);
+  }
+
+  /** The brokers that can take on work, this one included, by id. */
+  List<Integer> engines() {
+    return view.image().cluster().brokers().values().stream()
+        .filter(broker -> !broker.fenced() && !broker.inControlledShutdown())
+        .filter(broker -> peer(broker).flatMap(Peer::hazard).isEmpty())
+        .map(BrokerRegistration::id)
+        .sorted()
+        .toList();
+  }
+
+  void close() {
+    brokers.close();
+    controllers.close();
+  }
+
+  /** The other brokers that are up, and the dedicated controllers that vote. */
+  private List<Peer> present() {
+    ClusterImage cluster = view.image().cluster();
+    return Stream.concat(
+            cluster.brokers().values().stream().map(this::peer),
+            cluster.controllers().values().stream()
+                .filter(controller -> cluster.broker(controller.id()) == null)
+                .map(this::peer))
+        .flatMap(Optional::stream)
+        .sorted(Comparator.comparing(Peer::id))
+        .toList();
+  }
+
+  private Optional<Peer> peer(BrokerRegistration broker) {
+    return endpoint(broker)
+        .filter(node -> node.id() != self)
+        .map(
+            node ->
+                peers.computeIfAbsent(broker.incarnationId(), id -> new Peer(brokers, node, keys)));
+  }
+
+  private Optional<Peer> peer(ControllerRegistration controller) {
+    return voter(controller.id())
+        .map(
+            node ->
+                peers.computeIfAbsent(
+                    controller.incarnationId(), id -> new Peer(controllers, node, null)));
+  }
+
+  private Optional<Node> endpoint(BrokerRegistration broker) {
+    return broker.fenced() ? Optional.empty() : broker.node(brokers.listener().value());
+  }
+
+  private Optional<Node> voter(int id) {
+    return raft.voterNode(id, controllers.listener());
+  }
+
+  private static CompletableFuture<byte[]> unavailable(String why) {
+    return CompletableFuture.failedFuture(new HostException(HostException.Kind.RETRIABLE, why));
+  }
+}

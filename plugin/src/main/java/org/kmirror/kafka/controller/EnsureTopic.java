@@ -1,0 +1,86 @@
+package org.kmirror.kafka.controller;
+
+import java.util.List;
+import java.util.UUID;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.internals.Topic;
+import org.apache.kafka.common.metadata.PartitionRecord;
+import org.apache.kafka.common.metadata.TopicRecord;
+import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.HostException;
+import org.kmirror.engine.HostException.Kind;
+import org.kmirror.kafka.TopicIds;
+import org.kmirror.kafka.rpc.Encoder;
+
+/** Creates a topic with the given id, or grows it, by at most {@link #STEP} partitions. */
+public record EnsureTopic(String name, UUID topicId, int partitions) implements Operation {
+  /** Each partition is a record, and the controller writes at most 10,000 at once. */
+  public static final int STEP = 5000;
+  /** The most partitions that a mirror's topic may have. */
+  public static final int COUNT_MAX = 100_000;
+
+  static final String NAME = "EnsureTopic";
+
+  @Override
+  public byte[] encode() {
+    return new Encoder().string(NAME).string(name).uuid(topicId).int32(partitions).toBytes();
+  }
+
+  @Override
+  public List<ApiMessageAndVersion> plan(Quorum quorum) {
+    Uuid id = TopicIds.toKafka(topicId);
+    // Kafka makes these checks before a request reaches the controller's thread.
+    if (!Topic.isValid(name)
+        || Topic.isInternal(name)
+        || name.equals(Topic.CLUSTER_METADATA_TOPIC_NAME)) {
+      throw new HostException(Kind.INVALID, "Kafka allows no mirror topic of that name");
+    }
+    if (Uuid.RESERVED.contains(id)) {
+      throw new HostException(Kind.INVALID, name + " cannot have the reserved id " + id);
+    }
+    if (partitions < 1 || partitions > COUNT_MAX) {
+      throw new HostException(
+          Kind.INVALID, name + " may have 1 to " + COUNT_MAX + " partitions, not " + partitions);
+    }
+    Uuid present = quorum.topicId(name);
+    if (present == null) {
+      return create(quorum, id);
+    }
+    if (!present.equals(id)) {
+      throw new HostException(Kind.CONFLICT, name + " exists here with the id " + present);
+    }
+    if (quorum.partition(id, partitions - 1) != null) {
+      return List.of();
+    }
+    if (partitions > STEP && quorum.partition(id, partitions - STEP - 1) == null) {
+      throw tooLarge();
+    }
+    return quorum.planGrowth(name, partitions);
+  }
+
+  /** Kafka places the replicas and picks an id, which is then replaced. */
+  private List<ApiMessageAndVersion> create(Quorum quorum, Uuid id) {
+    if (quorum.partition(id, 0) != null) {
+      throw new HostException(Kind.CONFLICT, "another topic here has the id of " + name);
+    }
+    if (partitions > STEP) {
+      throw tooLarge();
+    }
+    List<ApiMessageAndVersion> records = quorum.planCreation(name, partitions);
+    for (ApiMessageAndVersion record : records) {
+      if (record.message() instanceof TopicRecord topic) {
+        topic.setTopicId(id);
+      } else if (record.message() instanceof PartitionRecord partition) {
+        partition.setTopicId(id);
+      } else {
+        throw new HostException(
+            Kind.UNSUPPORTED, "Kafka creates topics with an unknown kind of record");
+      }
+    }
+    return records;
+  }
+
+  private HostException tooLarge() {
+    return new HostException(Kind.RETRIABLE, name + " can gain " + STEP + " partitions at a time");
+  }
+}

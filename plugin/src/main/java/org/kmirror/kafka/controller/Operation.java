@@ -1,0 +1,36 @@
+package org.kmirror.kafka.controller;
+
+import java.util.List;
+import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.HostException;
+import org.kmirror.kafka.rpc.Decoder;
+
+/** One atomic write that a broker asks of the active controller. */
+public sealed interface Operation permits SwapCatalog, WriteRecord, RaiseEpoch, EnsureTopic {
+  /** The most that one call may carry. */
+  int PER_CALL_MAX = 1000;
+
+  /** Its name, then its fields. */
+  byte[] encode();
+
+  /**
+   * Checks it against the controller's state, on the controller's thread, and gives its records.
+   *
+   * <p>A record that Kafka cannot replay stops every controller for good, so this trusts nothing.
+   *
+   * @throws HostException to refuse it
+   */
+  List<ApiMessageAndVersion> plan(Quorum quorum);
+
+  /** Reads what {@link #encode} wrote. */
+  static Operation decode(byte[] bytes) {
+    Decoder in = new Decoder(bytes, "an operation");
+    return switch (in.string()) {
+      case SwapCatalog.NAME -> new SwapCatalog(in.bytes());
+      case WriteRecord.NAME -> new WriteRecord(in.bytes(), in.flag());
+      case RaiseEpoch.NAME -> new RaiseEpoch(in.uuid(), in.int32(), in.int32(), in.int32());
+      case EnsureTopic.NAME -> new EnsureTopic(in.string(), in.uuid(), in.int32());
+      default -> throw new HostException(HostException.Kind.UNSUPPORTED, "an unknown operation");
+    };
+  }
+}

@@ -1,0 +1,207 @@
+package org.kmirror.kafka.controller;
+
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
+import java.util.function.Supplier;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.message.CreatePartitionsRequestData.CreatePartitionsTopic;
+import org.apache.kafka.common.message.CreatePartitionsResponseData.CreatePartitionsTopicResult;
+import org.apache.kafka.common.message.CreateTopicsRequestData;
+import org.apache.kafka.common.message.CreateTopicsRequestData.CreatableTopic;
+import org.apache.kafka.common.message.CreateTopicsResponseData;
+import org.apache.kafka.common.message.CreateTopicsResponseData.CreatableTopicResult;
+import org.apache.kafka.common.message.RequestHeaderData;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.security.auth.KafkaPrincipal;
+import org.apache.kafka.controller.ConfigurationControlManager;
+import org.apache.kafka.controller.ControllerRequestContext;
+import org.apache.kafka.controller.FeatureControlManager;
+import org.apache.kafka.controller.QuorumController;
+import org.apache.kafka.controller.ReplicationControlManager;
+import org.apache.kafka.image.writer.ImageWriterOptions;
+import org.apache.kafka.metadata.PartitionRegistration;
+import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.apache.kafka.server.common.MetadataVersion;
+import org.kmirror.engine.HostException;
+import org.kmirror.engine.HostException.Kind;
+import org.kmirror.kafka.Internals;
+
+/**
+ * The inside of Kafka's controller. No public call sets a topic's id or a leader epoch.
+ *
+ * <p>Every method but {@link #write} is for the controller's thread.
+ */
+public final class Quorum {
+  private static final Class<?> RESULT =
+      Internals.type("org.apache.kafka.controller.ControllerResult");
+  private static final Class<?> WRITE =
+      Internals.type("org.apache.kafka.controller.QuorumController$ControllerWriteOperation");
+
+  private static final Internals.Method<CompletableFuture<?>> APPEND =
+      Internals.method(
+          QuorumController.class,
+          "appendWriteEvent",
+          CompletableFuture.class,
+          String.class,
+          OptionalLong.class,
+          WRITE);
+  private static final Internals.Method<Object> GENERATE =
+      Internals.method(WRITE, "generateRecordsAndResult", Object.class);
+  private static final Internals.Method<Void> NOTE_OFFSET =
+      Internals.method(WRITE, "processBatchEndOffset", void.class, long.class);
+  private static final Internals.Method<Object> ATOMIC_RESULT =
+      Internals.method(RESULT, "atomicOf", Object.class, List.class, Object.class);
+  private static final Internals.Method<List<ApiMessageAndVersion>> RECORDS =
+      Internals.method(RESULT, "records", List.class);
+  private static final Internals.Method<Object> RESPONSE =
+      Internals.method(RESULT, "response", Object.class);
+
+  private static final Internals.Field<Integer> BATCH_RECORDS_MAX =
+      Internals.field(QuorumController.class, "maxRecordsPerBatch", int.class);
+  private static final Internals.Field<Object> CONFIGS =
+      Internals.field(QuorumController.class, "configurationControl", Object.class);
+  private static final Internals.Field<Object> FEATURES =
+      Internals.field(QuorumController.class, "featureControl", Object.class);
+  private static final Internals.Field<Object> TOPICS =
+      Internals.field(QuorumController.class, "replicationControl", Object.class);
+
+  private static final Internals.Field<Map<ConfigResource, Map<String, String>>> SETTINGS =
+      Internals.field(ConfigurationControlManager.class, "configData", Map.class);
+  private static final Internals.Method<MetadataVersion> METADATA_VERSION =
+      Internals.method(
+          FeatureControlManager.class, "metadataVersionOrThrow", MetadataVersion.class);
+  private static final Internals.Method<Boolean> HAS_ELR =
+      Internals.method(FeatureControlManager.class, "isElrFeatureEnabled", boolean.class);
+  private static final Internals.Method<Uuid> TOPIC_ID =
+      Internals.method(ReplicationControlManager.class, "getTopicId", Uuid.class, String.class);
+  private static final Internals.Method<PartitionRegistration> PARTITION =
+      Internals.method(
+          ReplicationControlManager.class,
+          "getPartition",
+          PartitionRegistration.class,
+          Uuid.class,
+          int.class);
+  private static final Internals.Method<Object> CREATE_TOPICS =
+      Internals.method(
+          ReplicationControlManager.class,
+          "createTopics",
+          Object.class,
+          ControllerRequestContext.class,
+          CreateTopicsRequestData.class,
+          Set.class,
+          boolean.class);
+  private static final Internals.Method<Object> CREATE_PARTITIONS =
+      Internals.method(
+          ReplicationControlManager.class,
+          "createPartitions",
+          Object.class,
+          ControllerRequestContext.class,
+          List.class);
+
+  private static final ControllerRequestContext NO_REQUEST =
+      new ControllerRequestContext(
+          new RequestHeaderData(), KafkaPrincipal.ANONYMOUS, OptionalLong.empty());
+  private static final short DEFAULT_REPLICATION = -1;
+
+  private final QuorumController controller;
+
+  Quorum(QuorumController controller) {
+    this.controller = controller;
+  }
+
+  /**
+   * Runs {@code plan} on the controller's thread and writes its records atomically. It must not
+   * throw, or the controller resigns. Completes once they, and all that it saw, are committed;
+   * {@code offset} has then been told where in the log that is.
+   */
+  CompletableFuture<?> write(Supplier<List<ApiMessageAndVersion>> plan, LongConsumer offset) {
+    InvocationHandler handler =
+        (proxy, method, arguments) -> {
+          if (GENERATE.is(method)) {
+            return ATOMIC_RESULT.call(null, plan.get(), null);
+          }
+          if (NOTE_OFFSET.is(method)) {
+            offset.accept((Long) arguments[0]);
+            return null;
+          }
+          return method.isDefault()
+              ? InvocationHandler.invokeDefault(proxy, method, arguments)
+              : method.invoke(plan, arguments);
+        };
+    Object write = Proxy.newProxyInstance(WRITE.getClassLoader(), new Class<?>[] {WRITE}, handler);
+    return APPEND.call(controller, "kmirror", OptionalLong.empty(), write);
+  }
+
+  /** With more records than this in one write, the controller resigns. */
+  int recordsMax() {
+    return BATCH_RECORDS_MAX.get(controller);
+  }
+
+  Map<String, String> settings(ConfigResource resource) {
+    return SETTINGS.get(CONFIGS.get(controller)).getOrDefault(resource, Map.of());
+  }
+
+  /** Null if there is no such topic. */
+  Uuid topicId(String name) {
+    return TOPIC_ID.call(TOPICS.get(controller), name);
+  }
+
+  /** Null if there is no such partition. */
+  PartitionRegistration partition(Uuid topicId, int partition) {
+    return PARTITION.call(TOPICS.get(controller), topicId, partition);
+  }
+
+  /** What decides the version and the fields of a record in this cluster. */
+  ImageWriterOptions recordOptions() {
+    Object features = FEATURES.get(controller);
+    return new ImageWriterOptions.Builder(METADATA_VERSION.call(features))
+        .setEligibleLeaderReplicasEnabled(HAS_ELR.call(features))
+        .build();
+  }
+
+  /** The records with which Kafka would create the topic. The cluster's policy applies. */
+  List<ApiMessageAndVersion> planCreation(String name, int partitions) {
+    CreateTopicsRequestData request = new CreateTopicsRequestData();
+    request
+        .topics()
+        .add(
+            new CreatableTopic()
+                .setName(name)
+                .setNumPartitions(partitions)
+                .setReplicationFactor(DEFAULT_REPLICATION));
+    Object result =
+        CREATE_TOPICS.call(TOPICS.get(controller), NO_REQUEST, request, Set.of(), false);
+    CreatableTopicResult answer =
+        ((CreateTopicsResponseData) RESPONSE.call(result)).topics().find(name);
+    check(name, answer.errorCode(), answer.errorMessage());
+    return RECORDS.call(result);
+  }
+
+  /** The records with which Kafka would grow the topic. */
+  List<ApiMessageAndVersion> planGrowth(String name, int partitions) {
+    CreatePartitionsTopic request =
+        new CreatePartitionsTopic().setName(name).setCount(partitions).setAssignments(null);
+    Object result = CREATE_PARTITIONS.call(TOPICS.get(controller), NO_REQUEST, List.of(request));
+    CreatePartitionsTopicResult answer =
+        (CreatePartitionsTopicResult) ((List<?>) RESPONSE.call(result)).get(0);
+    check(name, answer.errorCode(), answer.errorMessage());
+    return RECORDS.call(result);
+  }
+
+  private static void check(String topic, short code, String message) {
+    Errors error = Errors.forCode(code);
+    if (error != Errors.NONE) {
+      // Too few brokers are up to place the replicas.
+      Kind kind = error == Errors.INVALID_REPLICATION_FACTOR ? Kind.RETRIABLE : Kind.FAILED;
+      throw new HostException(
+          kind, "Kafka refuses " + topic + ": " + (message == null ? error.message() : message));
+    }
+  }
+}

@@ -1,0 +1,35 @@
+package org.kmirror.kafka.controller;
+
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.HostException;
+import org.kmirror.engine.HostException.Kind;
+import org.kmirror.kafka.rpc.Encoder;
+import org.kmirror.kafka.state.StoredCatalog;
+
+/** Replaces the catalog with {@code stored}, if that is its next version. */
+public record SwapCatalog(byte[] stored) implements Operation {
+  static final String NAME = "SwapCatalog";
+
+  @Override
+  public byte[] encode() {
+    return new Encoder().string(NAME).bytes(stored).toBytes();
+  }
+
+  @Override
+  public List<ApiMessageAndVersion> plan(Quorum quorum) {
+    if (stored.length > StoredCatalog.BYTES_MAX) {
+      throw new HostException(
+          Kind.INVALID, "the catalog of mirrors may have " + StoredCatalog.BYTES_MAX + " bytes");
+    }
+    Map<String, String> settings = quorum.settings(StoredCatalog.SLOT.resource());
+    long present = StoredCatalog.read(settings).version();
+    long next = StoredCatalog.decode(stored).version();
+    if (next != present + 1) {
+      throw new HostException(
+          Kind.CONFLICT, "catalog version " + next + " does not follow " + present);
+    }
+    return StoredCatalog.SLOT.write(settings, stored);
+  }
+}

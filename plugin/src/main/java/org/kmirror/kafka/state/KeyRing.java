@@ -1,0 +1,151 @@
+package org.kmirror.kafka.state;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.security.GeneralSecurityException;
+import java.security.SecureRandom;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import javax.crypto.AEADBadTagException;
+import javax.crypto.Cipher;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
+import org.apache.kafka.common.utils.Utils;
+import org.kmirror.engine.HostException;
+import org.kmirror.engine.HostException.Kind;
+import org.kmirror.kafka.rpc.Decoder;
+import org.kmirror.kafka.rpc.Encoder;
+
+/**
+ * The keys that seal mirrors' credentials, with AES-256-GCM, before they enter the metadata log.
+ * Whoever has a broker's rights can fetch that log.
+ *
+ * <p>The keys live in a file of each broker. Brokers hand them to each other's registered
+ * endpoints, and no request returns one. A broker seals only with a key that it made itself, so a
+ * key that was planted in it opens nothing.
+ */
+public final class KeyRing {
+  private static final int FORMAT = 1;
+  private static final int KEYS_MAX = 4096;
+  private static final int KEY_BYTES = 32;
+  private static final int NONCE_BYTES = 12;
+  private static final int TAG_BITS = 128;
+
+  private final Path file;
+  private final SecureRandom random = new SecureRandom();
+  private volatile List<SecretKeySpec> keys = List.of();
+  private SecretKeySpec own;
+
+  /** Reads the keys in {@code directory}, if there are any. */
+  public KeyRing(Path directory) {
+    file = directory.resolve("kmirror.keys");
+    try {
+      if (Files.exists(file)) {
+        keys = decode(Files.readAllBytes(file), file.toString());
+      }
+    } catch (IOException e) {
+      throw new HostException(Kind.FAILED, "cannot read " + file + ": " + e, e);
+    }
+  }
+
+  /** How many keys it has. It never loses one. */
+  public int size() {
+    return keys.size();
+  }
+
+  /** All its keys, for another broker's {@link #merge}. */
+  public byte[] export() {
+    return encode(keys);
+  }
+
+  /** Adds another broker's keys, durably. It may block. */
+  public void merge(byte[] exported) {
+    add(decode(exported, "a broker's keys"));
+  }
+
+  /** Encrypts the value of the entry {@code name}. It may block, to store a new key. */
+  public synchronized byte[] seal(String name, byte[] value) {
+    if (own == null) {
+      SecretKeySpec key = new SecretKeySpec(randomBytes(KEY_BYTES), "AES");
+      add(List.of(key));
+      own = key;
+    }
+    byte[] nonce = randomBytes(NONCE_BYTES);
+    byte[] sealed = crypt(Cipher.ENCRYPT_MODE, own, nonce, name, value).orElseThrow();
+    return new Encoder().bytes(nonce).bytes(sealed).toBytes();
+  }
+
+  /** What was sealed under that name, if one of the keys fits. */
+  public Optional<byte[]> open(String name, byte[] sealed) {
+    Decoder in = new Decoder(sealed, name);
+    byte[] nonce = in.bytes();
+    byte[] text = in.bytes();
+    return keys.stream()
+        .flatMap(key -> crypt(Cipher.DECRYPT_MODE, key, nonce, name, text).stream())
+        .findFirst();
+  }
+
+  private synchronized void add(List<SecretKeySpec> offered) {
+    Set<SecretKeySpec> all = new LinkedHashSet<>(keys);
+    if (!all.addAll(offered)) {
+      return;
+    }
+    if (all.size() > KEYS_MAX) {
+      throw new HostException(Kind.INVALID, file + " may hold " + KEYS_MAX + " keys");
+    }
+    List<SecretKeySpec> next = List.copyOf(all);
+    Path staged = file.resolveSibling(file.getFileName() + ".new");
+    try {
+      Files.deleteIfExists(staged);
+      Files.createFile(
+          staged,
+          PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+      Files.write(staged, encode(next));
+      Utils.flushFileIfExists(staged);
+      Utils.atomicMoveWithFallback(staged, file);
+    } catch (IOException e) {
+      throw new HostException(Kind.RETRIABLE, "cannot write " + file + ": " + e, e);
+    }
+    keys = next;
+  }
+
+  private static Optional<byte[]> crypt(
+      int mode, SecretKeySpec key, byte[] nonce, String name, byte[] input) {
+    try {
+      Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
+      cipher.init(mode, key, new GCMParameterSpec(TAG_BITS, nonce));
+      cipher.updateAAD(name.getBytes(StandardCharsets.UTF_8));
+      return Optional.of(cipher.doFinal(input));
+    } catch (AEADBadTagException e) {
+      return Optional.empty();
+    } catch (GeneralSecurityException e) {
+      throw new HostException(Kind.FAILED, "cannot use AES-GCM for " + name + ": " + e, e);
+    }
+  }
+
+  private byte[] randomBytes(int count) {
+    byte[] bytes = new byte[count];
+    random.nextBytes(bytes);
+    return bytes;
+  }
+
+  private static byte[] encode(List<SecretKeySpec> keys) {
+    return new Encoder()
+        .int32(FORMAT)
+        .list(keys, (out, key) -> out.bytes(key.getEncoded()))
+        .toBytes();
+  }
+
+  private static List<SecretKeySpec> decode(byte[] bytes, String what) {
+    List<byte[]> keys = new Decoder(bytes, what).version(FORMAT).list(KEYS_MAX, Decoder::bytes);
+    if (keys.stream().anyMatch(key -> key.length != KEY_BYTES)) {
+      throw new HostException(Kind.CORRUPT, what + " holds a key of the wrong length");
+    }
+    return keys.stream().map(key -> new SecretKeySpec(key, "AES")).toList();
+  }
+}
