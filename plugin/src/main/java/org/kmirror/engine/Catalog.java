@@ -1,12 +1,15 @@
 package org.kmirror.engine;
 
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
 import java.util.Collection;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.LongFunction;
 
 /** A cluster's mirrors and their topics, at one version. It is immutable and needs no closing. */
 public final class Catalog {
-  /** Whether clients may write to a topic. */
+  /** Whether clients may write to a topic. In the order of the C API's {@code kmirror_gate}. */
   public enum Gate {
     /** An ordinary topic. */
     NONE,
@@ -16,34 +19,64 @@ public final class Catalog {
     STOPPED
   }
 
-  private Catalog() {}
+  private static final Cleaner CLEANER = Cleaner.create();
+  private static final List<Gate> GATES = List.of(Gate.values());
+
+  private final long handle;
+
+  private Catalog(long handle) {
+    this.handle = handle;
+  }
 
   /**
-   * The catalog whose {@link MetadataLog.CatalogEntry entries} have these values, in any order.
+   * The catalog whose {@link MetadataLog.CatalogEntry entries} have these values, in any order. A
+   * node that cannot read the secret ones may leave them out, and can then still stop mirrors.
    *
    * @throws HostException if one is corrupt, or of a newer format
    */
   public static Catalog of(Collection<byte[]> values) {
-    throw Engine.notBuilt();
+    Native.load();
+    long handle = Native.catalogLoad(new Encoder().list(values, Encoder::bytes).finish());
+    Catalog catalog = new Catalog(handle);
+    CLEANER.register(catalog, () -> Native.catalogDestroy(handle));
+    return catalog;
   }
 
   /** That of the last change; 0 before the first. */
   public long version() {
-    throw Engine.notBuilt();
+    return withHandle(Native::catalogVersion);
   }
 
   /** The mirrors' names, in order. */
   public List<String> mirrors() {
-    throw Engine.notBuilt();
+    return new Decoder(withHandle(Native::catalogMirrors)).list(Decoder::text);
+  }
+
+  /** The names of one mirror's topics, in order. */
+  public List<String> topicsOf(String mirror) {
+    byte[] name = new Encoder().text(mirror).finish();
+    return new Decoder(withHandle(it -> Native.catalogTopics(it, name))).list(Decoder::text);
   }
 
   /** Takes no lock, so it suits every produce request. */
   public Gate gate(String topic, UUID topicId) {
-    throw Engine.notBuilt();
+    byte[] which = new Encoder().text(topic).topicId(topicId).finish();
+    return GATES.get(withHandle(it -> Native.catalogGate(it, which)));
   }
 
   /** Whether a deleted mirror left this record, so that its store may drop it. */
   public boolean isObsolete(MetadataLog.RecordKey key, byte[] value) {
-    throw Engine.notBuilt();
+    Encoder record = new Encoder().text(key.mirror()).topicId(key.topicId());
+    byte[] message = record.number(key.partition()).bytes(value).finish();
+    return withHandle(it -> Native.catalogIsObsolete(it, message));
+  }
+
+  /** Keeps the cleaner from the handle while it is in use. */
+  <T> T withHandle(LongFunction<T> use) {
+    try {
+      return use.apply(handle);
+    } finally {
+      Reference.reachabilityFence(this);
+    }
   }
 }

@@ -7,7 +7,7 @@ import java.util.concurrent.CompletableFuture;
 public interface Cluster {
   /**
    * Gives the request to {@link Engine#handleAdmin} of every other engine, with a broker's rights.
-   * Completes with each one's answer or error, in any order.
+   * Allows each 30 s. Completes with each one's answer or error, in any order.
    */
   CompletableFuture<List<Result<byte[]>>> callOtherEngines(byte[] request);
 

@@ -1,20 +1,27 @@
 package org.kmirror.engine;
 
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.LongConsumer;
 
 /**
  * The mirroring engine of one broker, on a thread of its own.
  *
  * <p>Every method is safe from any thread, and only {@link #close} blocks. After that, news is
  * dropped and futures fail as retriable. Futures complete on the engine's thread, so what is
- * chained to them must not block.
+ * chained to them must not block. A bad argument throws a {@link HostException}.
  */
 public final class Engine implements AutoCloseable {
-  private Engine() {}
+  // Held for reading while the handle is in use, which is never for long.
+  private final ReadWriteLock lock = new ReentrantReadWriteLock();
+  // 0 once it is closed.
+  private long handle;
 
-  static UnsupportedOperationException notBuilt() {
-    return new UnsupportedOperationException("the native library is not built yet");
+  private Engine(long handle) {
+    this.handle = handle;
   }
 
   /**
@@ -24,7 +31,14 @@ public final class Engine implements AutoCloseable {
    * @throws HostException naming a setting that is bad
    */
   public static Engine start(Host host) {
-    throw notBuilt();
+    Objects.requireNonNull(host.logStore(), "logStore");
+    Objects.requireNonNull(host.metadataLog(), "metadataLog");
+    Encoder out = new Encoder().flag(host.cluster() != null).flag(host.syncTarget() != null);
+    out.text(host.clusterId()).number(host.brokerId());
+    out.flag(host.legacyBatches()).flag(host.epochlessBatches()).number(host.appendBytesMax());
+    Native.load();
+    return new Engine(
+        Native.engineCreate(new HostCalls(host), out.settings(host.settings()).finish()));
   }
 
   /**
@@ -32,50 +46,98 @@ public final class Engine implements AutoCloseable {
    * that was stored before a leadership began must come before that leadership.
    */
   public void onCatalog(Catalog catalog) {
-    throw notBuilt();
+    catalog.withHandle(stored -> ifOpen(it -> Native.onCatalog(it, stored)));
   }
 
   /** This broker leads a partition, or leads it in a higher epoch. Report ordinary ones too. */
   public void onLeadership(Leadership leadership) {
-    throw notBuilt();
+    ifOpen(it -> Native.onLeadership(it, new Encoder().leadership(leadership).finish()));
   }
 
   /** This broker no longer leads the partition. */
   public void onLeadershipLost(PartitionId partition) {
-    throw notBuilt();
+    ifOpen(it -> Native.onLeadershipLost(it, new Encoder().partition(partition).finish()));
   }
 
   /** A led partition's high watermark has moved. */
   public void onCommitted(PartitionId partition, long committedEnd) {
-    throw notBuilt();
+    byte[] message = new Encoder().partition(partition).number(committedEnd).finish();
+    ifOpen(it -> Native.onCommitted(it, message));
   }
 
   /** Whether this engine syncs the mirror's topics, configs and ACLs. One in the cluster should. */
   public void onSyncRole(String mirror, boolean syncing) {
-    throw notBuilt();
+    ifOpen(it -> Native.onSyncRole(it, new Encoder().text(mirror).flag(syncing).finish()));
   }
 
   /** This engine's share of the mirror's rate limit: above 0 and at most 1, the default. */
   public void onRateShare(String mirror, double share) {
-    throw notBuilt();
+    ifOpen(it -> Native.onRateShare(it, new Encoder().text(mirror).real(share).finish()));
   }
 
   /**
    * Answers an admin request. Both are the content of DescribeCluster's tagged field 1279. The
-   * answer holds any error of the request; the future fails only once the engine is closed.
+   * answer holds any error of the request; the future fails only for bytes that are no request,
+   * or once the engine is closed.
    */
   public CompletableFuture<byte[]> handleAdmin(byte[] request, Authorizer sender) {
-    throw notBuilt();
+    Caller caller = new Caller(Objects.requireNonNull(sender));
+    return ask(caller, it -> Native.handleAdmin(it, Objects.requireNonNull(request), caller));
   }
 
   /** The present value of every metric. */
   public CompletableFuture<List<Metric>> metrics() {
-    throw notBuilt();
+    Caller caller = new Caller(null);
+    return ask(caller, it -> Native.collectMetrics(it, caller))
+        .thenApply(message -> new Decoder(message).list(Engine::metric));
   }
 
   /** Shuts down at once, and calls the host no more. Not for the engine's own thread. */
   @Override
   public void close() {
-    throw notBuilt();
+    if (Native.onEngineThread()) {
+      throw new IllegalStateException("an engine's thread cannot close an engine");
+    }
+    synchronized (this) {
+      long closing;
+      lock.writeLock().lock();
+      try {
+        closing = handle;
+        handle = 0;
+      } finally {
+        lock.writeLock().unlock();
+      }
+      // Outside the lock: this waits for a call to the host, which may be about to use the engine.
+      if (closing != 0) {
+        Native.engineDestroy(closing);
+      }
+    }
+  }
+
+  private boolean ifOpen(LongConsumer use) {
+    lock.readLock().lock();
+    try {
+      if (handle != 0) {
+        use.accept(handle);
+      }
+      return handle != 0;
+    } finally {
+      lock.readLock().unlock();
+    }
+  }
+
+  private CompletableFuture<byte[]> ask(Caller caller, LongConsumer send) {
+    try {
+      if (!ifOpen(send)) {
+        caller.abandon(null);
+      }
+    } catch (HostException e) {
+      caller.answer.completeExceptionally(e);
+    }
+    return caller.answer;
+  }
+
+  private static Metric metric(Decoder in) {
+    return new Metric(in.text(), in.text(), in.flag(), in.settings(), in.real(), in.text());
   }
 }

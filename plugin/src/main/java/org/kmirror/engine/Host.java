@@ -17,6 +17,7 @@ import java.util.function.Predicate;
  */
 public record Host(
     String clusterId,
+    int brokerId,
     Map<String, String> settings,
     LogStore logStore,
     MetadataLog metadataLog,

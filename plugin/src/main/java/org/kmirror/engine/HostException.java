@@ -1,5 +1,6 @@
 package org.kmirror.engine;
 
+import java.util.Objects;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 
@@ -26,7 +27,11 @@ public final class HostException extends RuntimeException {
     /** An argument or a setting is bad. */
     INVALID,
     /** Anything else. */
-    FAILED
+    FAILED;
+
+    int code() {
+      return ordinal() + 1;
+    }
   }
 
   private final Kind kind;
@@ -39,7 +44,13 @@ public final class HostException extends RuntimeException {
   /** A failure that {@code cause} led to. */
   public HostException(Kind kind, String message, Throwable cause) {
     super(message, cause);
-    this.kind = kind;
+    this.kind = Objects.requireNonNull(kind);
+  }
+
+  /** Native code throws this, with a message that holds a code and a text. */
+  static HostException fromNative(byte[] message) {
+    Decoder in = new Decoder(message);
+    return new HostException(Kind.values()[in.integer() - 1], in.text());
   }
 
   /** What the engine makes of any failure. A future's wrappers are taken off first. */

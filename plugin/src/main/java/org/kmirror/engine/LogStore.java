@@ -49,8 +49,9 @@ public interface LogStore {
   /**
    * The batches that one cut kept, from {@code begin} up to {@code end}.
    *
-   * @param id rises with each tail of the partition
+   * @param id above that of any earlier tail of the partition on this broker, purged or not
    * @param cut where the log was cut; batches below it stayed in the log too
+   * @param location where an operator finds it on this broker
    */
   record PreservedTail(
       PartitionId partition,
@@ -60,7 +61,8 @@ public interface LogStore {
       long end,
       long cut,
       long bytes,
-      long timeMs) {}
+      long timeMs,
+      String location) {}
 
   /** The log as it is now. */
   CompletableFuture<Description> describe(Leadership leadership);
@@ -99,13 +101,12 @@ public interface LogStore {
   /** Opens or closes the write gate for this leadership. See {@link Catalog#gate}. */
   CompletableFuture<Void> setWritable(Leadership leadership, boolean writable);
 
-  /** Every tail that this broker holds, of any partition, led or not. Oldest first. */
+  /** Every tail that this broker holds, of any partition, led or not. */
   CompletableFuture<List<PreservedTail>> listPreservedTails();
 
   /**
-   * Whole batches: at least one, or none at the tail's end. NOT_FOUND for an unknown tail.
-   *
-   * @param position the number of bytes that earlier reads returned
+   * At most {@code maxBytes} of the tail, from byte {@code position} on, and none only at its end.
+   * They may begin and end inside a batch. NOT_FOUND for an unknown tail.
    */
   CompletableFuture<ByteBuffer> readPreservedTail(
       PartitionId partition, long id, long position, int maxBytes);

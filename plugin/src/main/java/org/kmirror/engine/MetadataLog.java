@@ -14,7 +14,7 @@ public interface MetadataLog {
    * One entry of the catalog.
    *
    * @param key at most 300 characters of {@code [A-Za-z0-9._/-]}
-   * @param value opaque, and of no fixed size: a mirror's holds its settings and its ACLs
+   * @param value opaque, and of no fixed size: a mirror's holds its patterns and its ACLs
    * @param secret the value holds credentials: store it where only the host can read it
    */
   record CatalogEntry(String key, byte[] value, boolean secret) {}

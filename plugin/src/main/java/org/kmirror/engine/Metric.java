@@ -7,9 +7,8 @@ import java.util.Map;
  *
  * @param name as Prometheus spells it
  * @param counter it only rises; otherwise it is a gauge
- * @param labels in a fixed order
- * @param jmxType the {@code type} of its bean
- * @param jmxName the {@code name} of its bean
+ * @param labels whose values are not escaped
+ * @param jmxName the whole ObjectName of its bean
  */
 public record Metric(
     String name,
@@ -17,5 +16,4 @@ public record Metric(
     boolean counter,
     Map<String, String> labels,
     double value,
-    String jmxType,
     String jmxName) {}

@@ -1,0 +1,4 @@
+KMIRROR_1 {
+  global: kmirror_*;
+  local: *;
+};

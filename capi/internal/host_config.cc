@@ -1,0 +1,93 @@
+#include "kmirror/capi/internal/host_config.h"
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/capi/internal/boundary.h"
+#include "kmirror/capi/internal/values.h"
+#include "kmirror/settings.h"
+
+namespace kmirror::capi {
+namespace {
+
+Capabilities ReadCapabilities(Input& in, const kmirror_host& host) {
+  uint64_t unread = host.lacks;
+  const auto has = [&](uint64_t bit) {
+    unread &= ~bit;
+    return (host.lacks & bit) == 0;
+  };
+  Capabilities can{.keeps_offsets = has(KMIRROR_LACKS_OFFSETS),
+                   .keeps_epochs = has(KMIRROR_LACKS_EPOCHS),
+                   .adopts_topic_ids = has(KMIRROR_LACKS_TOPIC_IDS),
+                   .pid_reset = has(KMIRROR_LACKS_PID_RESET),
+                   .cuts_tails = has(KMIRROR_LACKS_CUTS),
+                   .preserves_tails = has(KMIRROR_LACKS_CUTS | KMIRROR_LACKS_PRESERVED_TAILS),
+                   .transactional_batches = has(KMIRROR_LACKS_TRANSACTIONS),
+                   .legacy_batches = has(KMIRROR_LACKS_LEGACY_BATCHES),
+                   .epochless_batches = has(KMIRROR_LACKS_EPOCHLESS_BATCHES),
+                   .offset_gaps = has(KMIRROR_LACKS_OFFSET_GAPS)};
+  in.Require(unread == 0,
+             "kmirror_host.lacks has a bit that this version of kmirror does not know");
+  if (host.append_bytes_max != 0) can.append_bytes_max = host.append_bytes_max;
+  return can;
+}
+
+// A function that is missing would otherwise come to light only in a failover.
+void RequireFunctions(Input& in, const HostConfig& config) {
+  const auto need = [&](auto* function, absl::string_view name, bool needed = true) {
+    in.Require(function != nullptr || !needed, absl::StrCat("the host lacks the function ", name));
+  };
+  const Capabilities& can = config.capabilities;
+  const kmirror_log_store& log = config.log_store;
+  need(log.describe, "describe");
+  need(log.read, "read");
+  need(log.append, "append");
+  need(log.restart, "restart");
+  need(log.trim, "trim");
+  need(log.await_replicas, "await_replicas");
+  need(log.list_open_transactions, "list_open_transactions");
+  need(log.set_writable, "set_writable");
+  need(log.cut, "cut", can.cuts_tails);
+  need(log.list_preserved_tails, "list_preserved_tails", can.preserves_tails);
+  need(log.read_preserved_tail, "read_preserved_tail", can.preserves_tails);
+  need(log.purge_preserved_tail, "purge_preserved_tail", can.preserves_tails);
+  need(log.reset_producers, "reset_producers", !can.pid_reset || !can.transactional_batches);
+  const kmirror_metadata_log& metadata = config.metadata_log;
+  need(metadata.change_catalog, "change_catalog");
+  need(metadata.load_records, "load_records");
+  need(metadata.store_records, "store_records");
+  need(metadata.describe_topics, "describe_topics");
+  need(metadata.ensure_topics, "ensure_topics");
+  need(metadata.raise_leader_epochs, "raise_leader_epochs", can.keeps_epochs);
+}
+
+}  // namespace
+
+absl::StatusOr<HostConfig> ReadHostConfig(const kmirror_host* host) {
+  Input in;
+  const kmirror_host given = in.Sized(host, "kmirror_host", offsetof(kmirror_host, sync_target));
+  HostConfig config{
+      .functions = given,
+      .cluster_id = in.Text(given.cluster_id),
+      .broker = FromC(in, given.broker_id),
+      .log_store = in.Sized(given.log_store, "kmirror_log_store", offsetof(kmirror_log_store, cut)),
+      .metadata_log = in.Sized(given.metadata_log, "kmirror_metadata_log",
+                               offsetof(kmirror_metadata_log, raise_leader_epochs)),
+      .capabilities = ReadCapabilities(in, given)};
+  if (given.sync_target != nullptr) {
+    config.sync_target = in.Sized(given.sync_target, "kmirror_sync_target",
+                                  offsetof(kmirror_sync_target, commit_group_offsets));
+  }
+  in.Require(!config.cluster_id.empty(), "kmirror_host.cluster_id is empty");
+  RequireFunctions(in, config);
+  const Properties settings = SettingsFromC(in, given.settings, given.setting_count);
+  if (!in.status().ok()) return in.status();
+
+  const absl::StatusOr<EngineOptions> options = ParseEngineOptions(settings);
+  if (!options.ok()) return options.status();
+  config.options = *options;
+  return config;
+}
+
+}  // namespace kmirror::capi

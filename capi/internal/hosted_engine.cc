@@ -1,0 +1,100 @@
+#include "kmirror/capi/internal/hosted_engine.h"
+
+#include <random>
+#include <string>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "kmirror/adapters/client/tcp_source.h"
+#include "kmirror/capi/internal/boundary.h"
+#include "kmirror/capi/internal/carrier.h"
+#include "kmirror/capi/internal/log_store_adapter.h"
+#include "kmirror/capi/internal/sync_target_adapter.h"
+#include "kmirror/capi/internal/tokens.h"
+#include "kmirror/capi/internal/values.h"
+
+namespace kmirror::capi {
+
+static_assert(static_cast<int>(Severity::kInfo) == KMIRROR_INFO &&
+              static_cast<int>(Severity::kWarning) == KMIRROR_WARNING &&
+              static_cast<int>(Severity::kError) == KMIRROR_ERROR);
+
+HostedEngine::HostedEngine(HostConfig config)
+    : config_(std::move(config)),
+      log_store_(AdaptLogStore(config_.log_store)),
+      metadata_log_(config_.metadata_log),
+      sync_target_(config_.sync_target ? AdaptSyncTarget(*config_.sync_target) : nullptr),
+      metrics_(this) {}
+
+// Once the loop has stopped no task runs, so none can find its owner gone.
+HostedEngine::~HostedEngine() { loop_.Stop(); }
+
+absl::Status HostedEngine::Start() {
+  absl::Status status;
+  loop_.Run([&] {
+    status = Catch([&] {
+      StartOnLoop();
+      return absl::OkStatus();
+    });
+  });
+  return status;
+}
+
+void HostedEngine::StartOnLoop() {
+  thread_ = std::this_thread::get_id();
+  const auto may_read_file = [&host = config_.functions](const std::string& path) {
+    return host.may_read_file != nullptr && host.may_read_file(host.context, ToC(path));
+  };
+  sources_ = client::MakeTcpSourceFactory(loop_.loop(), {.may_read_file = may_read_file});
+  std::random_device random;
+  engine_.emplace(Host{.cluster_id = config_.cluster_id,
+                       .executor = loop_.executor(),
+                       .log_store = log_store_.get(),
+                       .metadata_log = &metadata_log_,
+                       .sources = sources_.get(),
+                       .sync_target = sync_target_.get(),
+                       .observer = &metrics_,
+                       .capabilities = config_.capabilities,
+                       .random_seed = std::uniform_int_distribution<uint64_t>()(random),
+                       .broker = config_.broker},
+                  config_.options);
+  admin_.emplace(*engine_, OtherEngines(), Hazards());
+}
+
+CallOtherEngines HostedEngine::OtherEngines() const {
+  const kmirror_host& host = config_.functions;
+  if (host.call_other_engines == nullptr) return nullptr;
+  return [&host](wire::AdminCarrier request, BatchCallback<wire::AdminCarrier> done) {
+    const std::string bytes = EncodeCarrier(std::move(request));
+    Ask<std::vector<Result<wire::AdminCarrier>>>(std::move(done), host.call_other_engines,
+                                                 host.context, ToC(bytes));
+  };
+}
+
+FindHazards HostedEngine::Hazards() const {
+  const kmirror_host& host = config_.functions;
+  if (host.find_hazards == nullptr) return nullptr;
+  return [&host](Callback<std::vector<std::string>> done) {
+    Ask<std::vector<std::string>>(std::move(done), host.find_hazards, host.context);
+  };
+}
+
+void HostedEngine::OnCatalog(std::shared_ptr<const state::Catalog> catalog) {
+  metadata_log_.OnCatalog(std::move(catalog), [&](state::CatalogChange change) {
+    engine_->OnCatalogChange(std::move(change));
+  });
+}
+
+void HostedEngine::CollectMetrics(absl::AnyInvocable<void(const std::vector<Metric>&) &&> done) {
+  loop_.executor()->Post([this, done = std::move(done)]() mutable {
+    std::move(done)(metrics_.Collect(engine_->Status(), absl::Now()));
+  });
+}
+
+void HostedEngine::Log(Severity severity, absl::string_view message) {
+  const kmirror_host& host = config_.functions;
+  if (host.log == nullptr) return;
+  host.log(host.context, static_cast<kmirror_severity>(severity), ToC(message));
+}
+
+}  // namespace kmirror::capi

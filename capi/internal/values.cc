@@ -1,0 +1,141 @@
+#include "kmirror/capi/internal/values.h"
+
+#include <algorithm>
+
+#include "absl/time/time.h"
+
+namespace kmirror::capi {
+
+kmirror_slice ToC(absl::string_view bytes) { return {bytes.data(), bytes.size()}; }
+
+kmirror_setting ToC(const Properties::value_type& setting) {
+  return {ToC(setting.first), ToC(setting.second)};
+}
+
+kmirror_topic_id ToC(const TopicId& id) {
+  kmirror_topic_id copy = {};
+  std::ranges::copy(id.bytes, copy.bytes);
+  return copy;
+}
+
+kmirror_partition ToC(const TopicPartition& partition) {
+  return {ToC(partition.topic), partition.partition};
+}
+
+kmirror_leadership ToC(const Leadership& leadership) {
+  return {ToC(leadership.partition), ToC(leadership.topic_id), leadership.epoch.value()};
+}
+
+kmirror_record_key ToC(const state::PartitionKey& key) {
+  return {ToC(key.mirror), ToC(key.topic_id), key.partition};
+}
+
+kmirror_topic ToC(const LocalTopic& topic) {
+  return {ToC(topic.name), ToC(topic.id), topic.partition_count};
+}
+
+kmirror_acl ToC(const Acl& acl) {
+  return {.resource_type = static_cast<int8_t>(acl.resource),
+          .resource_name = ToC(acl.resource_name),
+          .pattern_type = static_cast<int8_t>(acl.pattern),
+          .principal = ToC(acl.principal),
+          .host = ToC(acl.host),
+          .operation = static_cast<int8_t>(acl.operation),
+          .permission = static_cast<int8_t>(acl.permission)};
+}
+
+TopicId FromC(const kmirror_topic_id& id) {
+  TopicId copy;
+  std::ranges::copy(id.bytes, copy.bytes.begin());
+  return copy;
+}
+
+std::string FromC(Input& in, const kmirror_slice& text) { return in.Text(text); }
+
+TopicPartition FromC(Input& in, const kmirror_partition& partition) {
+  TopicPartition value{in.Text(partition.topic), partition.index};
+  in.Require(IsLegalName(value.topic), "a topic's name is not legal");
+  in.Require(value.partition >= 0, "a partition's index is negative");
+  return value;
+}
+
+Leadership FromC(Input& in, const kmirror_leadership& leadership) {
+  Leadership value{FromC(in, leadership.partition), FromC(leadership.topic_id),
+                   LeaderEpoch(leadership.epoch)};
+  in.Require(value.topic_id.known(), "a leadership has no topic id");
+  in.Require(value.epoch.known(), "a leadership's epoch is negative");
+  return value;
+}
+
+state::PartitionKey FromC(Input& in, const kmirror_record_key& key) {
+  return {in.Text(key.mirror), FromC(key.topic_id), key.partition};
+}
+
+LocalTopic FromC(Input& in, const kmirror_topic& topic) {
+  in.Require(topic.partition_count >= 0, "a topic's partition count is negative");
+  return {in.Text(topic.name), FromC(topic.id), topic.partition_count};
+}
+
+BrokerId FromC(Input& in, int32_t broker) {
+  in.Require(broker >= 0, "a broker's id is negative");
+  return BrokerId(broker);
+}
+
+txn::OpenTransaction FromC(Input& in, const kmirror_open_transaction& open) {
+  in.Require(open.producer_id >= 0, "an open transaction has no producer");
+  return {ProducerId(open.producer_id), open.producer_epoch, open.coordinator_epoch,
+          Offset(open.first_offset)};
+}
+
+PreservedTail FromC(Input& in, const kmirror_preserved_tail& tail) {
+  return {.partition = FromC(in, tail.partition),
+          .id = tail.id,
+          .topic_id = FromC(tail.topic_id),
+          .offsets = {Offset(tail.begin), Offset(tail.end)},
+          .cut = Offset(tail.cut),
+          .bytes = tail.bytes,
+          .time = absl::FromUnixMillis(tail.time_ms),
+          .location = in.Text(tail.location)};
+}
+
+Group FromC(Input& in, const kmirror_group& group) {
+  return {in.Text(group.id), group.share ? Group::Kind::kShare : Group::Kind::kConsumer};
+}
+
+Acl FromC(Input& in, const kmirror_acl& acl) {
+  return {.resource = static_cast<Acl::Resource>(acl.resource_type),
+          .resource_name = in.Text(acl.resource_name),
+          .pattern = static_cast<Acl::Pattern>(acl.pattern_type),
+          .principal = in.Text(acl.principal),
+          .host = in.Text(acl.host),
+          .operation = static_cast<Acl::Operation>(acl.operation),
+          .permission = static_cast<Acl::Permission>(acl.permission)};
+}
+
+LogDescription FromC(Input& in, const kmirror_log_description* description) {
+  const kmirror_log_description given = in.Sized(
+      description, "kmirror_log_description", offsetof(kmirror_log_description, never_held_batch));
+  in.Require(given.start >= 0 && given.start <= given.end,
+             "a log's start is negative, or above its end");
+  LogDescription log{.start = Offset(given.start),
+                     .end = Offset(given.end),
+                     .committed_end = Offset(given.committed_end),
+                     .never_held_batch = given.never_held_batch,
+                     .tiered_storage = given.tiered_storage};
+  for (const kmirror_epoch_start& entry : in.Array(given.epochs, given.epoch_count)) {
+    const LeaderEpoch epoch(entry.epoch);
+    in.Require(epoch > log.epochs.last_epoch(), "a log's epochs do not rise from 0 or more");
+    log.epochs.Observe(epoch, Offset(entry.start));
+  }
+  return log;
+}
+
+Properties SettingsFromC(Input& in, const kmirror_setting* settings, size_t count) {
+  Properties values;
+  for (const kmirror_setting& setting : in.Array(settings, count)) {
+    values[in.Text(setting.key)] = in.Text(setting.value);
+  }
+  return values;
+}
+
+}  // namespace kmirror::capi

@@ -1,0 +1,555 @@
+// kmirror's C API: a mirroring engine on a thread of its own, with its own client for the source.
+// docs/c-api.md explains its use. The C++ headers that are named below state each contract in full.
+//
+// Errors. A function that returns a kmirror_code checks its arguments, and never throws or aborts.
+// kmirror_last_error() has the message.
+//
+// Memory. Neither side keeps a pointer that it is given: what it points to need only last until
+// that function returns. The exceptions are each `context`, and the batches of an append.
+//
+// Versions. A struct that begins with `size` may grow at its end: zero it, and set `size` to its
+// sizeof. A member that `size` does not reach counts as zero, and one that this library does not
+// know must be zero. The other structs never change.
+//
+// An offset or an epoch of -1 means "none". Text is UTF-8.
+#ifndef KMIRROR_CAPI_KMIRROR_H_
+#define KMIRROR_CAPI_KMIRROR_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// NOLINTBEGIN(modernize-use-using, readability-identifier-naming)
+
+// ---- Values
+
+// The kind of a failure tells the engine what to do. See mirror_lib/host.h.
+typedef int32_t kmirror_code;
+enum {
+  KMIRROR_OK = 0,
+  KMIRROR_RETRIABLE = 1,        // Nothing changed. It tries again, for ever.
+  KMIRROR_FENCED = 2,           // Nothing changed. That leadership is over.
+  KMIRROR_CONFLICT = 3,         // Nothing changed. It reads the present state again.
+  KMIRROR_OUTCOME_UNKNOWN = 4,  // It may have happened. It reads the present state again.
+  KMIRROR_UNSUPPORTED = 5,      // Nothing changed, and never will.
+  KMIRROR_CORRUPT = 6,          // The partition goes to FAILED, as for the kinds below.
+  KMIRROR_NOT_FOUND = 7,
+  KMIRROR_INVALID = 8,  // A bad argument or setting.
+  KMIRROR_FAILED = 9,   // Anything else.
+};
+
+// Why this thread's last failed call failed. Never null, and valid until the next one that fails.
+const char* kmirror_last_error(void);
+
+// Bytes or text, with no terminator. `data` may be null if `size` is 0.
+typedef struct kmirror_slice {
+  const char* data;
+  size_t size;
+} kmirror_slice;
+
+// A view of a C string. Empty for null.
+kmirror_slice kmirror_text(const char* text);
+
+typedef struct kmirror_setting {
+  kmirror_slice key;
+  kmirror_slice value;
+} kmirror_setting;
+
+// All zeros means "none".
+typedef struct kmirror_topic_id {
+  uint8_t bytes[16];
+} kmirror_topic_id;
+
+typedef struct kmirror_partition {
+  kmirror_slice topic;
+  int32_t index;
+} kmirror_partition;
+
+// The host refuses a call as fenced unless, atomically with it, this broker leads that partition of
+// the topic with that id, in exactly that epoch.
+typedef struct kmirror_leadership {
+  kmirror_partition partition;
+  kmirror_topic_id topic_id;
+  int32_t epoch;
+} kmirror_leadership;
+
+// ---- Tokens
+//
+// The engine calls the host's functions on its own thread, so they must not block, throw or jump
+// out. Each is given a token, or one for each item of an array. The host ends every token once:
+// with kmirror_fail(), or with the kmirror_complete...() that the function's comment names. It may
+// do so at once or later, on any thread, and also after the engine is destroyed.
+//
+// A token that has ended, or never began, gives KMIRROR_NOT_FOUND. An answer that is malformed or
+// of the wrong kind gives KMIRROR_INVALID, and ends the token with that error.
+typedef struct kmirror_token {
+  uint64_t id;
+} kmirror_token;
+
+// Operators see the message, so it names the cause and holds no secret.
+kmirror_code kmirror_fail(kmirror_token token, kmirror_code code, kmirror_slice message);
+kmirror_code kmirror_complete(kmirror_token token);
+kmirror_code kmirror_complete_bytes(kmirror_token token, kmirror_slice bytes);
+
+// ---- The host's logs: mirror_lib/log_store.h
+
+typedef struct kmirror_epoch_start {
+  int32_t epoch;
+  int64_t start;
+} kmirror_epoch_start;
+
+typedef struct kmirror_log_description {
+  size_t size;
+  int64_t start;
+  int64_t end;
+  int64_t committed_end;
+  // Those of the batches, oldest first.
+  const kmirror_epoch_start* epochs;
+  size_t epoch_count;
+  // No replica has ever held a batch of this partition. False is safe.
+  bool never_held_batch;
+  bool tiered_storage;
+} kmirror_log_description;
+
+typedef struct kmirror_open_transaction {
+  int64_t producer_id;
+  int16_t producer_epoch;
+  int32_t coordinator_epoch;
+  int64_t first_offset;
+} kmirror_open_transaction;
+
+// The batches that one cut kept. Those from `begin` up to `cut` stayed in the log too.
+typedef struct kmirror_preserved_tail {
+  kmirror_partition partition;
+  int64_t id;
+  kmirror_topic_id topic_id;
+  int64_t begin;
+  int64_t end;
+  int64_t cut;
+  uint64_t bytes;
+  int64_t time_ms;
+  kmirror_slice location;
+} kmirror_preserved_tail;
+
+kmirror_code kmirror_complete_description(kmirror_token token,
+                                          const kmirror_log_description* description);
+kmirror_code kmirror_complete_append(kmirror_token token, int64_t end, int64_t committed_end);
+kmirror_code kmirror_complete_offset(kmirror_token token, int64_t offset);
+kmirror_code kmirror_complete_brokers(kmirror_token token, const int32_t* brokers, size_t count);
+kmirror_code kmirror_complete_transactions(kmirror_token token,
+                                           const kmirror_open_transaction* open, size_t count);
+kmirror_code kmirror_complete_tails(kmirror_token token, const kmirror_preserved_tail* tails,
+                                    size_t count);
+
+// The calls on one partition take effect in order; only await_replicas lets later ones pass it. A
+// call is a conflict unless the log ends at its `expected_end`.
+typedef struct kmirror_log_store {
+  size_t size;
+  void* context;
+
+  // kmirror_complete_description.
+  void (*describe)(void* context, const kmirror_leadership* leadership, kmirror_token token);
+  // Whole batches, from the first whose last offset is at or above `offset`: at least one, if there
+  // is one. kmirror_complete_bytes.
+  void (*read)(void* context, const kmirror_leadership* leadership, int64_t offset,
+               size_t max_bytes, kmirror_token token);
+  // Stores whole batches unchanged, at the offsets that they carry. They lie in the buffer that the
+  // socket filled, and last until the token ends. kmirror_complete_append.
+  void (*append)(void* context, const kmirror_leadership* leadership, int64_t expected_end,
+                 kmirror_slice batches, kmirror_token token);
+  // Drops every batch, and makes `offset` both start and end. kmirror_complete.
+  void (*restart)(void* context, const kmirror_leadership* leadership, int64_t expected_end,
+                  int64_t offset, kmirror_token token);
+  // Raises the log's start, at most to the committed end. kmirror_complete_offset, with the start.
+  void (*trim)(void* context, const kmirror_leadership* leadership, int64_t offset,
+               kmirror_token token);
+  // Waits until the in-sync replicas, or all assigned ones, hold the log as it is now.
+  // kmirror_complete_brokers, with those that are still awaited at the time-out.
+  void (*await_replicas)(void* context, const kmirror_leadership* leadership, bool all_assigned,
+                         int64_t timeout_ms, kmirror_token token);
+  // kmirror_complete_transactions.
+  void (*list_open_transactions)(void* context, const kmirror_leadership* leadership,
+                                 kmirror_token token);
+  // Opens or closes the write gate for this leadership. kmirror_complete.
+  void (*set_writable)(void* context, const kmirror_leadership* leadership, bool writable,
+                       kmirror_token token);
+
+  // Drops the batches from `offset` on, once a copy of those from `preserve_from` is durable. No
+  // copy is wanted if that is -1. kmirror_complete. Null with KMIRROR_LACKS_CUTS.
+  void (*cut)(void* context, const kmirror_leadership* leadership, int64_t expected_end,
+              int64_t offset, int64_t preserve_from, kmirror_token token);
+
+  // These three may be null with KMIRROR_LACKS_CUTS or KMIRROR_LACKS_PRESERVED_TAILS.
+  // Every tail on this broker. kmirror_complete_tails.
+  void (*list_preserved_tails)(void* context, kmirror_token token);
+  // At most `max_bytes` of the tail, from byte `position` on. kmirror_complete_bytes.
+  void (*read_preserved_tail)(void* context, const kmirror_partition* partition, int64_t id,
+                              uint64_t position, size_t max_bytes, kmirror_token token);
+  // kmirror_complete.
+  void (*purge_preserved_tail)(void* context, const kmirror_partition* partition, int64_t id,
+                               kmirror_token token);
+
+  // Only with KMIRROR_LACKS_PID_RESET or KMIRROR_LACKS_TRANSACTIONS. Makes sure that no new
+  // producer is mistaken for one in the log. kmirror_complete.
+  void (*reset_producers)(void* context, const kmirror_leadership* leadership, kmirror_token token);
+} kmirror_log_store;
+
+// ---- The host's metadata: mirror_lib/metadata_log.h
+
+// To a host, the catalog of mirrors is a version and a map from keys to opaque values.
+typedef struct kmirror_catalog_entry {
+  // At most 300 characters of [A-Za-z0-9._/-].
+  kmirror_slice key;
+  kmirror_slice value;
+  // The value holds credentials: store it where only the host can read it.
+  bool secret;
+} kmirror_catalog_entry;
+
+// No key is in it twice. One that is removed need not exist.
+typedef struct kmirror_catalog_change {
+  int64_t version;
+  const kmirror_catalog_entry* put;
+  size_t put_count;
+  const kmirror_slice* removed;
+  size_t removed_count;
+} kmirror_catalog_change;
+
+typedef struct kmirror_record_key {
+  kmirror_slice mirror;
+  kmirror_topic_id topic_id;
+  int32_t partition;
+} kmirror_record_key;
+
+// What guards the writes of a partition's record. Store it beside the value.
+typedef struct kmirror_record_version {
+  int32_t leader_epoch;
+  int32_t state_epoch;
+} kmirror_record_version;
+
+// KMIRROR_OK if `next` may replace `stored`, which is null if there is no record yet. Otherwise
+// KMIRROR_FENCED or KMIRROR_CONFLICT: fail the write with that.
+kmirror_code kmirror_check_record_write(const kmirror_record_version* stored,
+                                        kmirror_record_version next);
+
+typedef struct kmirror_topic {
+  kmirror_slice name;
+  kmirror_topic_id id;
+  int32_t partition_count;
+} kmirror_topic;
+
+// Null for "no such topic".
+kmirror_code kmirror_complete_topic(kmirror_token token, const kmirror_topic* topic);
+
+typedef struct kmirror_record_query {
+  kmirror_record_key key;
+  kmirror_token token;
+} kmirror_record_query;
+
+typedef struct kmirror_record_write {
+  kmirror_record_key key;
+  kmirror_record_version version;
+  kmirror_slice value;
+  kmirror_token token;
+} kmirror_record_write;
+
+typedef struct kmirror_topic_query {
+  kmirror_slice name;
+  kmirror_token token;
+} kmirror_topic_query;
+
+typedef struct kmirror_topic_write {
+  kmirror_topic topic;
+  kmirror_token token;
+} kmirror_topic_write;
+
+typedef struct kmirror_epoch_bump {
+  kmirror_leadership leadership;
+  int32_t at_least;
+  kmirror_token token;
+} kmirror_epoch_bump;
+
+// Every write is durable, across the cluster, when it completes.
+typedef struct kmirror_metadata_log {
+  size_t size;
+  void* context;
+
+  // Stores the change atomically if the stored version, at first 0, is the one before it. A
+  // conflict if not. Every engine then gets kmirror_engine_on_catalog(): this one before
+  // kmirror_complete.
+  void (*change_catalog)(void* context, const kmirror_catalog_change* change, kmirror_token token);
+  // kmirror_complete_bytes, with none if no record is stored.
+  void (*load_records)(void* context, const kmirror_record_query* queries, size_t count);
+  // Stores each that kmirror_check_record_write() allows, atomically. kmirror_complete.
+  void (*store_records)(void* context, const kmirror_record_write* writes, size_t count);
+  // kmirror_complete_topic.
+  void (*describe_topics)(void* context, const kmirror_topic_query* queries, size_t count);
+  // Creates each topic, or grows it to the count. A conflict if the name has another id, or the id
+  // another name. kmirror_complete.
+  void (*ensure_topics)(void* context, const kmirror_topic_write* writes, size_t count);
+
+  // Keeps the leader, whose engine gets kmirror_engine_on_leadership(). kmirror_complete. Null with
+  // KMIRROR_LACKS_EPOCHS.
+  void (*raise_leader_epochs)(void* context, const kmirror_epoch_bump* bumps, size_t count);
+} kmirror_metadata_log;
+
+// ---- Catalogs
+
+// The catalog at one version. It never changes, so any threads may read it at once.
+typedef struct kmirror_catalog kmirror_catalog;
+
+// Takes the values of all stored entries, in any order. A node that cannot read the secret ones may
+// leave them out: it then cannot log in to those sources, but can still stop their mirrors.
+kmirror_code kmirror_catalog_load(const kmirror_slice* values, size_t count,
+                                  kmirror_catalog** catalog);
+void kmirror_catalog_destroy(kmirror_catalog* catalog);
+
+// For the next four, null is the empty catalog.
+int64_t kmirror_catalog_version(const kmirror_catalog* catalog);
+
+// Gives the number of mirrors, and the first `capacity` names, which last as long as the catalog.
+size_t kmirror_catalog_mirrors(const kmirror_catalog* catalog, kmirror_slice* names,
+                               size_t capacity);
+
+// The same for the names of one mirror's topics.
+size_t kmirror_catalog_topics(const kmirror_catalog* catalog, kmirror_slice mirror,
+                              kmirror_slice* names, size_t capacity);
+
+// Whether a deleted mirror left this record, so that its store may drop it. False if unreadable.
+bool kmirror_catalog_is_obsolete(const kmirror_catalog* catalog, const kmirror_record_key* key,
+                                 kmirror_slice value);
+
+// What to do with a client's write, unless set_writable has opened the gate in this leadership.
+typedef int32_t kmirror_gate;
+enum {
+  KMIRROR_GATE_NONE = 0,      // An ordinary topic: take it.
+  KMIRROR_GATE_MIRRORED = 1,  // Refuse it.
+  KMIRROR_GATE_STOPPED = 2,   // The gate is about to open: refuse it with an error that is retried.
+};
+
+// A null catalog or a malformed name gives KMIRROR_GATE_MIRRORED, so that a mistake loses no data.
+kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice topic,
+                                  kmirror_topic_id id);
+
+// ---- Group offsets, topic configs and ACLs: mirror_lib/sync_target.h
+
+typedef struct kmirror_group {
+  kmirror_slice id;
+  // A share group, and not one that commits offsets.
+  bool share;
+} kmirror_group;
+
+typedef struct kmirror_group_offset {
+  kmirror_group group;
+  int64_t offset;
+  int32_t leader_epoch;
+  kmirror_slice metadata;
+} kmirror_group_offset;
+
+// The numbers are Kafka's.
+typedef struct kmirror_acl {
+  int8_t resource_type;
+  kmirror_slice resource_name;
+  int8_t pattern_type;
+  kmirror_slice principal;
+  kmirror_slice host;
+  int8_t operation;
+  int8_t permission;
+} kmirror_acl;
+
+kmirror_code kmirror_complete_groups(kmirror_token token, const kmirror_group* groups,
+                                     size_t count);
+kmirror_code kmirror_complete_settings(kmirror_token token, const kmirror_setting* settings,
+                                       size_t count);
+kmirror_code kmirror_complete_acls(kmirror_token token, const kmirror_acl* acls, size_t count);
+
+typedef struct kmirror_group_commit {
+  kmirror_leadership leadership;
+  const kmirror_group_offset* offsets;
+  size_t offset_count;
+  kmirror_token token;
+} kmirror_group_commit;
+
+typedef struct kmirror_group_clamp {
+  kmirror_leadership leadership;
+  // The highest offset that a group may keep, and the epoch to store with it. A group whose own
+  // epoch is known and lower keeps that.
+  int64_t offset;
+  int32_t leader_epoch;
+  kmirror_token token;
+} kmirror_group_clamp;
+
+typedef struct kmirror_config_change {
+  kmirror_slice topic;
+  const kmirror_setting* set;
+  size_t set_count;
+  const kmirror_slice* removed;
+  size_t removed_count;
+  kmirror_token token;
+} kmirror_config_change;
+
+// Any function may be null: the engine skips what the host lacks.
+typedef struct kmirror_sync_target {
+  size_t size;
+  void* context;
+
+  // Leaves alone the groups that have members. kmirror_complete_groups, with those.
+  void (*commit_group_offsets)(void* context, const kmirror_group_commit* commits, size_t count);
+  // kmirror_complete_groups, with those that were lowered. A host that has groups needs this.
+  void (*clamp_group_offsets)(void* context, const kmirror_group_clamp* clamps, size_t count);
+  // kmirror_complete_settings, with those that the topic overrides.
+  void (*describe_topic_configs)(void* context, const kmirror_topic_query* queries, size_t count);
+  // kmirror_complete.
+  void (*alter_topic_configs)(void* context, const kmirror_config_change* changes, size_t count);
+  // kmirror_complete_acls.
+  void (*describe_acls)(void* context, kmirror_token token);
+  // kmirror_complete.
+  void (*alter_acls)(void* context, const kmirror_acl* created, size_t created_count,
+                     const kmirror_acl* deleted, size_t deleted_count, kmirror_token token);
+} kmirror_sync_target;
+
+// ---- The engine: mirror_lib/engine.h and admin_service.h
+
+// Where a host falls short of Apache Kafka. mirror_lib/capabilities.h says what each one costs.
+enum {
+  KMIRROR_LACKS_OFFSETS = 1 << 0,
+  KMIRROR_LACKS_EPOCHS = 1 << 1,
+  KMIRROR_LACKS_TOPIC_IDS = 1 << 2,
+  KMIRROR_LACKS_PID_RESET = 1 << 3,
+  KMIRROR_LACKS_CUTS = 1 << 4,
+  KMIRROR_LACKS_PRESERVED_TAILS = 1 << 5,
+  KMIRROR_LACKS_TRANSACTIONS = 1 << 6,
+  KMIRROR_LACKS_LEGACY_BATCHES = 1 << 7,
+  KMIRROR_LACKS_EPOCHLESS_BATCHES = 1 << 8,
+  KMIRROR_LACKS_OFFSET_GAPS = 1 << 9,
+};
+
+typedef int32_t kmirror_severity;
+enum { KMIRROR_INFO = 0, KMIRROR_WARNING = 1, KMIRROR_ERROR = 2 };
+
+// One engine's answer to an admin request, or else why there is none.
+typedef struct kmirror_answer {
+  kmirror_code code;
+  kmirror_slice bytes_or_message;
+} kmirror_answer;
+
+kmirror_code kmirror_complete_answers(kmirror_token token, const kmirror_answer* answers,
+                                      size_t count);
+kmirror_code kmirror_complete_texts(kmirror_token token, const kmirror_slice* texts, size_t count);
+
+typedef struct kmirror_host {
+  size_t size;
+  kmirror_slice cluster_id;
+  int32_t broker_id;
+  const kmirror_log_store* log_store;
+  const kmirror_metadata_log* metadata_log;
+
+  // The rest is optional.
+  const kmirror_sync_target* sync_target;
+  // The broker's. The engine reads those of docs/settings.md, and ignores the others.
+  const kmirror_setting* settings;
+  size_t setting_count;
+  // KMIRROR_LACKS_... bits.
+  uint64_t lacks;
+  // An append is larger than this, or than 16 MiB if this is 0, only if it is a single batch.
+  size_t append_bytes_max;
+
+  // For the functions below.
+  void* context;
+  // One line, which holds no secret.
+  void (*log)(void* context, kmirror_severity severity, kmirror_slice line);
+  // Whether a mirror's settings may name this local file, as a key store or a token. Whoever may
+  // create a mirror could have it sent to any server, so null allows none.
+  bool (*may_read_file)(void* context, kmirror_slice path);
+  // Gives the request to kmirror_engine_handle_admin() of every other engine in the cluster, with
+  // the rights of a broker, and allows each 30 s. kmirror_complete_answers, in any order.
+  void (*call_other_engines)(void* context, kmirror_slice request, kmirror_token token);
+  // What makes it unsafe to mirror into this cluster now, such as a broker with no write gate.
+  // While there is any, a start is refused and a describe warns. kmirror_complete_texts.
+  void (*find_hazards)(void* context, kmirror_token token);
+} kmirror_host;
+
+// Its functions are safe from any thread, and from inside a call to the host. Only create and
+// destroy block.
+typedef struct kmirror_engine kmirror_engine;
+
+// Starts the engine's thread. It does nothing until it is given a catalog and leaderships.
+kmirror_code kmirror_engine_create(const kmirror_host* host, kmirror_engine** engine);
+
+// Shuts down at once, and then calls the host no more. Callers that still wait for an answer get
+// KMIRROR_RETRIABLE, on this thread. Nothing else may use the engine from here on, but for a call
+// to the host that is running. On the engine's own thread it is refused. Null is ignored.
+kmirror_code kmirror_engine_destroy(kmirror_engine* engine);
+
+// The stored catalog, at the start and whenever it has changed. Versions may be skipped, and an
+// older one is ignored. A change that was stored before a leadership began must come before that.
+kmirror_code kmirror_engine_on_catalog(kmirror_engine* engine, const kmirror_catalog* catalog);
+
+// This broker now leads a partition, or leads it in a higher epoch. Report ordinary ones too.
+kmirror_code kmirror_engine_on_leadership(kmirror_engine* engine,
+                                          const kmirror_leadership* leadership);
+kmirror_code kmirror_engine_on_leadership_lost(kmirror_engine* engine, kmirror_partition partition);
+
+// A high watermark has moved. Not needed if appends are committed when they complete.
+kmirror_code kmirror_engine_on_committed(kmirror_engine* engine, kmirror_partition partition,
+                                         int64_t committed_end);
+
+// Whether this engine syncs the mirror's topics, configs and ACLs. One in the cluster should. This
+// and the share end with the mirror, so give both again after each catalog.
+kmirror_code kmirror_engine_on_sync_role(kmirror_engine* engine, kmirror_slice mirror,
+                                         bool syncing);
+
+// This engine's share of the mirror's rate limit: above 0 and at most 1, the default.
+kmirror_code kmirror_engine_on_rate_share(kmirror_engine* engine, kmirror_slice mirror,
+                                          double share);
+
+// The sender of one admin request. Both functions run on the engine's thread, and must not block.
+typedef struct kmirror_admin_caller {
+  size_t size;
+  void* context;
+  // Whether the sender may do this. The numbers are those of Kafka's ACLs; a mirror is resource
+  // type 8. kmirror_allow_all suits a host that authenticates nobody.
+  bool (*allows)(void* context, int8_t operation, int8_t resource_type, kmirror_slice name);
+  // Called once, and last. The response holds any error of the request. There is none, and the code
+  // is KMIRROR_RETRIABLE, if the engine was destroyed first.
+  void (*answer)(void* context, kmirror_code code, kmirror_slice response);
+} kmirror_admin_caller;
+
+bool kmirror_allow_all(void* context, int8_t operation, int8_t resource_type, kmirror_slice name);
+
+// The request and its response are the content of DescribeCluster's tagged field 1279. The caller
+// is answered only if this returns KMIRROR_OK.
+kmirror_code kmirror_engine_handle_admin(kmirror_engine* engine, kmirror_slice request,
+                                         const kmirror_admin_caller* caller);
+
+// One value of a series of docs/metrics.md.
+typedef struct kmirror_metric {
+  // As Prometheus spells them. The values of the labels are not escaped.
+  kmirror_slice name;
+  const kmirror_setting* labels;
+  size_t label_count;
+  // The whole ObjectName of its bean.
+  kmirror_slice jmx_name;
+  kmirror_slice help;
+  // Otherwise it is a gauge.
+  bool counter;
+  double value;
+} kmirror_metric;
+
+// If this returns KMIRROR_OK, it calls `done` once, as it would kmirror_admin_caller's `answer`.
+kmirror_code kmirror_engine_collect_metrics(kmirror_engine* engine,
+                                            void (*done)(void* context, kmirror_code code,
+                                                         const kmirror_metric* metrics,
+                                                         size_t count),
+                                            void* context);
+
+// NOLINTEND(modernize-use-using, readability-identifier-naming)
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif
+
+#endif  // KMIRROR_CAPI_KMIRROR_H_

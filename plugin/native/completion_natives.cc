@@ -1,0 +1,92 @@
+// The native methods of Completion.java.
+#include <vector>
+
+#include "kmirror/plugin/native/jvm.h"
+#include "kmirror/plugin/native/natives.h"
+
+namespace kmirror::jni {
+namespace {
+
+// Where the C API refuses an answer, it has told the engine or the token has already ended. So Java
+// only hears of a message that could not be read, and then fails the token.
+template <kmirror_code (*kEnd)(kmirror_token, Reader&)>
+void End(JNIEnv* env, jclass /*native*/, jlong token, jbyteArray message) {
+  Run(env, [&] {
+    Reader in = ReadMessage(env, message);
+    kEnd({static_cast<uint64_t>(token)}, in);
+    return KMIRROR_OK;
+  });
+}
+
+kmirror_code Fail(kmirror_token token, Reader& in) {
+  const auto [code, message] = in.Get<kmirror_answer>();
+  return kmirror_fail(token, code, message);
+}
+
+kmirror_code Nothing(kmirror_token token, Reader& /*in*/) { return kmirror_complete(token); }
+
+kmirror_code Bytes(kmirror_token token, Reader& in) {
+  return kmirror_complete_bytes(token, in.Rest());
+}
+
+kmirror_code Description(kmirror_token token, Reader& in) {
+  kmirror_log_description log = {.size = sizeof(log),
+                                 .start = in.Get<int64_t>(),
+                                 .end = in.Get<int64_t>(),
+                                 .committed_end = in.Get<int64_t>(),
+                                 .never_held_batch = in.Get<bool>(),
+                                 .tiered_storage = in.Get<bool>()};
+  const auto epochs = in.Get<std::vector<kmirror_epoch_start>>();
+  log.epochs = epochs.data();
+  log.epoch_count = epochs.size();
+  return kmirror_complete_description(token, &log);
+}
+
+kmirror_code Append(kmirror_token token, Reader& in) {
+  const auto end = in.Get<int64_t>();
+  return kmirror_complete_append(token, end, in.Get<int64_t>());
+}
+
+kmirror_code Offset(kmirror_token token, Reader& in) {
+  return kmirror_complete_offset(token, in.Get<int64_t>());
+}
+
+kmirror_code Topic(kmirror_token token, Reader& in) {
+  const auto none_or_one = in.Get<std::vector<kmirror_topic>>();
+  return kmirror_complete_topic(token, none_or_one.empty() ? nullptr : none_or_one.data());
+}
+
+template <typename Item, kmirror_code (*kComplete)(kmirror_token, const Item*, size_t)>
+kmirror_code List(kmirror_token token, Reader& in) {
+  const auto items = in.Get<std::vector<Item>>();
+  return kComplete(token, items.data(), items.size());
+}
+
+template <kmirror_code (*kEnd)(kmirror_token, Reader&)>
+JNINativeMethod Ending(const char* name) {
+  return Method(name, "(J[B)V", End<kEnd>);
+}
+
+}  // namespace
+
+std::vector<JNINativeMethod> CompletionMethods() {
+  return {
+      Ending<Fail>("fail"),
+      Ending<Nothing>("complete"),
+      Ending<Bytes>("completeBytes"),
+      Ending<Description>("completeDescription"),
+      Ending<Append>("completeAppend"),
+      Ending<Offset>("completeOffset"),
+      Ending<Topic>("completeTopic"),
+      Ending<List<int32_t, kmirror_complete_brokers>>("completeBrokers"),
+      Ending<List<kmirror_open_transaction, kmirror_complete_transactions>>("completeTransactions"),
+      Ending<List<kmirror_preserved_tail, kmirror_complete_tails>>("completeTails"),
+      Ending<List<kmirror_group, kmirror_complete_groups>>("completeGroups"),
+      Ending<List<kmirror_setting, kmirror_complete_settings>>("completeSettings"),
+      Ending<List<kmirror_acl, kmirror_complete_acls>>("completeAcls"),
+      Ending<List<kmirror_answer, kmirror_complete_answers>>("completeAnswers"),
+      Ending<List<kmirror_slice, kmirror_complete_texts>>("completeTexts"),
+  };
+}
+
+}  // namespace kmirror::jni

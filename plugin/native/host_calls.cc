@@ -1,0 +1,175 @@
+#include "kmirror/plugin/native/host_calls.h"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+namespace kmirror::jni {
+namespace {
+
+using Leadership = const kmirror_leadership*;
+using Partition = const kmirror_partition*;
+
+const JavaObject& Calls(void* context) { return *static_cast<JavaObject*>(context); }
+
+// Java ends each token that it gets, whatever the host throws. So this is for a JVM that is out of
+// memory or shutting down, where the host may or may not have been called.
+void Abandon(kmirror_token token) {
+  kmirror_fail(token, KMIRROR_OUTCOME_UNKNOWN, kmirror_text("the call into Java failed"));
+}
+
+template <typename... Arguments>
+void Send(void* context, const char* method, kmirror_token token, const Arguments&... arguments) {
+  if (!Calls(context).Call(method, Writer(token, arguments...).bytes())) Abandon(token);
+}
+
+template <const char* kMethod, typename Item>
+void SendEach(void* context, const Item* items, size_t count) {
+  std::vector<kmirror_token> tokens(count);
+  std::transform(items, items + count, tokens.begin(), [](const Item& item) { return item.token; });
+  if (!Calls(context).Call(kMethod, Writer(std::span(tokens), std::span(items, count)).bytes())) {
+    std::ranges::for_each(tokens, Abandon);
+  }
+}
+
+void Describe(void* context, Leadership leadership, kmirror_token token) {
+  Send(context, "describe", token, *leadership);
+}
+
+void Read(void* context, Leadership leadership, int64_t offset, size_t max_bytes,
+          kmirror_token token) {
+  Send(context, "read", token, *leadership, offset, max_bytes);
+}
+
+void Append(void* context, Leadership leadership, int64_t expected_end, kmirror_slice batches,
+            kmirror_token token) {
+  const Writer message(token, *leadership, expected_end);
+  if (!Calls(context).Call("append", message.bytes(), batches)) Abandon(token);
+}
+
+void Restart(void* context, Leadership leadership, int64_t expected_end, int64_t offset,
+             kmirror_token token) {
+  Send(context, "restart", token, *leadership, expected_end, offset);
+}
+
+void Trim(void* context, Leadership leadership, int64_t offset, kmirror_token token) {
+  Send(context, "trim", token, *leadership, offset);
+}
+
+void AwaitReplicas(void* context, Leadership leadership, bool all_assigned, int64_t timeout_ms,
+                   kmirror_token token) {
+  Send(context, "awaitReplicas", token, *leadership, all_assigned, timeout_ms);
+}
+
+void ListOpenTransactions(void* context, Leadership leadership, kmirror_token token) {
+  Send(context, "listOpenTransactions", token, *leadership);
+}
+
+void SetWritable(void* context, Leadership leadership, bool writable, kmirror_token token) {
+  Send(context, "setWritable", token, *leadership, writable);
+}
+
+void Cut(void* context, Leadership leadership, int64_t expected_end, int64_t offset,
+         int64_t preserve_from, kmirror_token token) {
+  Send(context, "cut", token, *leadership, expected_end, offset, preserve_from);
+}
+
+void ListPreservedTails(void* context, kmirror_token token) {
+  Send(context, "listPreservedTails", token);
+}
+
+void ReadPreservedTail(void* context, Partition partition, int64_t id, uint64_t position,
+                       size_t max_bytes, kmirror_token token) {
+  Send(context, "readPreservedTail", token, *partition, id, position, max_bytes);
+}
+
+void PurgePreservedTail(void* context, Partition partition, int64_t id, kmirror_token token) {
+  Send(context, "purgePreservedTail", token, *partition, id);
+}
+
+void ChangeCatalog(void* context, const kmirror_catalog_change* change, kmirror_token token) {
+  Send(context, "changeCatalog", token, *change);
+}
+
+void DescribeAcls(void* context, kmirror_token token) { Send(context, "describeAcls", token); }
+
+void AlterAcls(void* context, const kmirror_acl* created, size_t created_count,
+               const kmirror_acl* deleted, size_t deleted_count, kmirror_token token) {
+  Send(context, "alterAcls", token, std::span(created, created_count),
+       std::span(deleted, deleted_count));
+}
+
+void Log(void* context, kmirror_severity severity, kmirror_slice line) {
+  Calls(context).Call("log", Writer(severity, line).bytes());
+}
+
+bool MayReadFile(void* context, kmirror_slice path) {
+  return Calls(context).Ask("mayReadFile", Writer(path).bytes());
+}
+
+void CallOtherEngines(void* context, kmirror_slice request, kmirror_token token) {
+  Send(context, "callOtherEngines", token, request);
+}
+
+void FindHazards(void* context, kmirror_token token) { Send(context, "findHazards", token); }
+
+}  // namespace
+
+kmirror_log_store LogStoreOf(JavaObject& calls) {
+  return {.size = sizeof(kmirror_log_store),
+          .context = &calls,
+          .describe = Describe,
+          .read = Read,
+          .append = Append,
+          .restart = Restart,
+          .trim = Trim,
+          .await_replicas = AwaitReplicas,
+          .list_open_transactions = ListOpenTransactions,
+          .set_writable = SetWritable,
+          .cut = Cut,
+          .list_preserved_tails = ListPreservedTails,
+          .read_preserved_tail = ReadPreservedTail,
+          .purge_preserved_tail = PurgePreservedTail};
+}
+
+kmirror_metadata_log MetadataLogOf(JavaObject& calls) {
+  static constexpr char kLoad[] = "loadRecords";
+  static constexpr char kStore[] = "storeRecords";
+  static constexpr char kDescribe[] = "describeTopics";
+  static constexpr char kEnsure[] = "ensureTopics";
+  static constexpr char kRaise[] = "raiseLeaderEpochs";
+  return {.size = sizeof(kmirror_metadata_log),
+          .context = &calls,
+          .change_catalog = ChangeCatalog,
+          .load_records = SendEach<kLoad>,
+          .store_records = SendEach<kStore>,
+          .describe_topics = SendEach<kDescribe>,
+          .ensure_topics = SendEach<kEnsure>,
+          .raise_leader_epochs = SendEach<kRaise>};
+}
+
+kmirror_sync_target SyncTargetOf(JavaObject& calls) {
+  static constexpr char kCommit[] = "commitGroupOffsets";
+  static constexpr char kClamp[] = "clampGroupOffsets";
+  static constexpr char kDescribe[] = "describeTopicConfigs";
+  static constexpr char kAlter[] = "alterTopicConfigs";
+  return {.size = sizeof(kmirror_sync_target),
+          .context = &calls,
+          .commit_group_offsets = SendEach<kCommit>,
+          .clamp_group_offsets = SendEach<kClamp>,
+          .describe_topic_configs = SendEach<kDescribe>,
+          .alter_topic_configs = SendEach<kAlter>,
+          .describe_acls = DescribeAcls,
+          .alter_acls = AlterAcls};
+}
+
+kmirror_host HostOf(JavaObject& calls, bool has_cluster) {
+  return {.size = sizeof(kmirror_host),
+          .context = &calls,
+          .log = Log,
+          .may_read_file = MayReadFile,
+          .call_other_engines = has_cluster ? CallOtherEngines : nullptr,
+          .find_hazards = has_cluster ? FindHazards : nullptr};
+}
+
+}  // namespace kmirror::jni

@@ -1,0 +1,137 @@
+#include "kmirror/plugin/native/message.h"
+
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+
+namespace kmirror::jni {
+
+void Writer::PutNumber(int64_t number) {
+  bytes_.append(reinterpret_cast<const char*>(&number), sizeof(number));
+}
+
+void Writer::Put(kmirror_token token) { Put(token.id); }
+
+void Writer::Put(kmirror_slice slice) {
+  Put(slice.size);
+  if (slice.size > 0) bytes_.append(slice.data, slice.size);
+}
+
+void Writer::Put(const kmirror_setting& setting) { PutAll(setting.key, setting.value); }
+
+void Writer::Put(const kmirror_topic_id& id) {
+  Put(kmirror_slice{reinterpret_cast<const char*>(id.bytes), sizeof(id.bytes)});
+}
+
+void Writer::Put(const kmirror_partition& partition) { PutAll(partition.topic, partition.index); }
+
+void Writer::Put(const kmirror_leadership& leadership) {
+  PutAll(leadership.partition, leadership.topic_id, leadership.epoch);
+}
+
+void Writer::Put(const kmirror_catalog_entry& entry) {
+  PutAll(entry.key, entry.value, entry.secret);
+}
+
+void Writer::Put(const kmirror_catalog_change& change) {
+  PutAll(change.version, std::span(change.put, change.put_count),
+         std::span(change.removed, change.removed_count));
+}
+
+void Writer::Put(const kmirror_record_key& key) { PutAll(key.mirror, key.topic_id, key.partition); }
+
+void Writer::Put(const kmirror_group_offset& offset) {
+  PutAll(offset.group.id, offset.group.share, offset.offset, offset.leader_epoch, offset.metadata);
+}
+
+void Writer::Put(const kmirror_acl& acl) {
+  PutAll(acl.resource_type, acl.resource_name, acl.pattern_type, acl.principal, acl.host,
+         acl.operation, acl.permission);
+}
+
+void Writer::Put(const kmirror_metric& metric) {
+  PutAll(metric.name, metric.help, metric.counter, std::span(metric.labels, metric.label_count),
+         std::bit_cast<int64_t>(metric.value), metric.jmx_name);
+}
+
+void Writer::Put(const kmirror_record_query& query) { Put(query.key); }
+
+void Writer::Put(const kmirror_record_write& write) {
+  PutAll(write.key, write.version.leader_epoch, write.version.state_epoch, write.value);
+}
+
+void Writer::Put(const kmirror_topic_query& query) { Put(query.name); }
+
+void Writer::Put(const kmirror_topic_write& write) {
+  PutAll(write.topic.name, write.topic.id, write.topic.partition_count);
+}
+
+void Writer::Put(const kmirror_epoch_bump& bump) { PutAll(bump.leadership, bump.at_least); }
+
+void Writer::Put(const kmirror_group_commit& commit) {
+  PutAll(commit.leadership, std::span(commit.offsets, commit.offset_count));
+}
+
+void Writer::Put(const kmirror_group_clamp& clamp) {
+  PutAll(clamp.leadership, clamp.offset, clamp.leader_epoch);
+}
+
+void Writer::Put(const kmirror_config_change& change) {
+  PutAll(change.topic, std::span(change.set, change.set_count),
+         std::span(change.removed, change.removed_count));
+}
+
+kmirror_slice Reader::Take(size_t size) {
+  if (size > bytes_.size() - position_) throw std::out_of_range("a message from Java is too short");
+  position_ += size;
+  return {bytes_.data() + position_ - size, size};
+}
+
+int64_t Reader::ReadNumber() {
+  int64_t number = 0;
+  std::memcpy(&number, Take(sizeof(number)).data, sizeof(number));
+  return number;
+}
+
+void Reader::Read(double& real) { real = std::bit_cast<double>(ReadNumber()); }
+
+void Reader::Read(kmirror_slice& slice) { slice = Take(Get<size_t>()); }
+
+void Reader::Read(kmirror_setting& setting) { ReadAll(setting.key, setting.value); }
+
+void Reader::Read(kmirror_topic_id& id) {
+  if (Get<size_t>() != sizeof(id.bytes)) throw std::out_of_range("a topic id is not 16 bytes");
+  std::memcpy(id.bytes, Take(sizeof(id.bytes)).data, sizeof(id.bytes));
+}
+
+void Reader::Read(kmirror_partition& partition) { ReadAll(partition.topic, partition.index); }
+
+void Reader::Read(kmirror_leadership& leadership) {
+  ReadAll(leadership.partition, leadership.topic_id, leadership.epoch);
+}
+
+void Reader::Read(kmirror_epoch_start& entry) { ReadAll(entry.epoch, entry.start); }
+
+void Reader::Read(kmirror_open_transaction& open) {
+  ReadAll(open.producer_id, open.producer_epoch, open.coordinator_epoch, open.first_offset);
+}
+
+void Reader::Read(kmirror_preserved_tail& tail) {
+  ReadAll(tail.partition, tail.id, tail.topic_id, tail.begin, tail.end, tail.cut, tail.bytes,
+          tail.time_ms, tail.location);
+}
+
+void Reader::Read(kmirror_record_key& key) { ReadAll(key.mirror, key.topic_id, key.partition); }
+
+void Reader::Read(kmirror_topic& topic) { ReadAll(topic.name, topic.id, topic.partition_count); }
+
+void Reader::Read(kmirror_group& group) { ReadAll(group.id, group.share); }
+
+void Reader::Read(kmirror_acl& acl) {
+  ReadAll(acl.resource_type, acl.resource_name, acl.pattern_type, acl.principal, acl.host,
+          acl.operation, acl.permission);
+}
+
+void Reader::Read(kmirror_answer& answer) { ReadAll(answer.code, answer.bytes_or_message); }
+
+}  // namespace kmirror::jni

@@ -1,0 +1,117 @@
+package org.kmirror.engine;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import org.kmirror.engine.LogStore.Appended;
+import org.kmirror.engine.LogStore.Description;
+import org.kmirror.engine.LogStore.OpenTransaction;
+import org.kmirror.engine.LogStore.PreservedTail;
+import org.kmirror.engine.MetadataLog.LocalTopic;
+import org.kmirror.engine.SyncTarget.Acl;
+import org.kmirror.engine.SyncTarget.Group;
+
+/** Ends a token of the C API with one kind of answer. */
+final class Completion<T> {
+  static final Completion<Void> NOTHING = of(Native::complete, (out, nothing) -> {});
+  static final Completion<ByteBuffer> BATCHES =
+      new Completion<>((token, buffer) -> Native.completeBytes(token, remaining(buffer)));
+  static final Completion<Optional<byte[]>> RECORD =
+      new Completion<>((token, value) -> Native.completeBytes(token, value.orElse(new byte[0])));
+  static final Completion<Description> DESCRIPTION =
+      of(Native::completeDescription, Completion::description);
+  static final Completion<Appended> APPENDED =
+      of(Native::completeAppend, (out, log) -> out.number(log.end()).number(log.committedEnd()));
+  static final Completion<Long> OFFSET = of(Native::completeOffset, Encoder::number);
+  static final Completion<List<Integer>> BROKERS = listOf(Native::completeBrokers, Encoder::number);
+  static final Completion<List<OpenTransaction>> TRANSACTIONS =
+      listOf(Native::completeTransactions, Completion::transaction);
+  static final Completion<List<PreservedTail>> TAILS =
+      listOf(Native::completeTails, Completion::tail);
+  static final Completion<Optional<LocalTopic>> TOPIC =
+      of(Native::completeTopic, (out, it) -> out.list(it.stream().toList(), Completion::topic));
+  static final Completion<List<Group>> GROUPS =
+      listOf(Native::completeGroups, (out, group) -> out.text(group.id()).flag(group.share()));
+  static final Completion<Map<String, String>> SETTINGS =
+      of(Native::completeSettings, Encoder::settings);
+  static final Completion<List<Acl>> ACLS = listOf(Native::completeAcls, Completion::acl);
+  static final Completion<List<Result<byte[]>>> ANSWERS =
+      listOf(Native::completeAnswers, Completion::answer);
+  static final Completion<List<String>> TEXTS = listOf(Native::completeTexts, Encoder::text);
+
+  private final BiConsumer<Long, T> complete;
+
+  private Completion(BiConsumer<Long, T> complete) {
+    this.complete = complete;
+  }
+
+  /** Ends the token whatever the value is, and does not throw. */
+  void end(long token, T value) {
+    try {
+      complete.accept(token, value);
+    } catch (RuntimeException | Error e) {
+      fail(token, e);
+    }
+  }
+
+  /** Does nothing to a token that has ended. */
+  static void fail(long token, Throwable failure) {
+    Native.fail(token, new Encoder().error(HostException.from(failure)).finish());
+  }
+
+  private static <T> Completion<T> of(BiConsumer<Long, byte[]> send, BiConsumer<Encoder, T> write) {
+    return new Completion<>(
+        (token, value) -> {
+          Encoder out = new Encoder();
+          write.accept(out, value);
+          send.accept(token, out.finish());
+        });
+  }
+
+  private static <T> Completion<List<T>> listOf(
+      BiConsumer<Long, byte[]> send, BiConsumer<Encoder, T> item) {
+    return of(send, (out, items) -> out.list(items, item));
+  }
+
+  private static byte[] remaining(ByteBuffer buffer) {
+    byte[] bytes = new byte[buffer.remaining()];
+    buffer.get(buffer.position(), bytes);
+    return bytes;
+  }
+
+  private static void description(Encoder out, Description log) {
+    out.number(log.start()).number(log.end()).number(log.committedEnd());
+    out.flag(log.neverHeldBatch()).flag(log.tieredStorage());
+    out.list(log.epochs(), (to, entry) -> to.number(entry.epoch()).number(entry.start()));
+  }
+
+  private static void transaction(Encoder out, OpenTransaction open) {
+    out.number(open.producerId()).number(open.producerEpoch());
+    out.number(open.coordinatorEpoch()).number(open.firstOffset());
+  }
+
+  private static void tail(Encoder out, PreservedTail tail) {
+    out.partition(tail.partition()).number(tail.id()).topicId(tail.topicId());
+    out.number(tail.begin()).number(tail.end()).number(tail.cut());
+    out.number(tail.bytes()).number(tail.timeMs()).text(tail.location());
+  }
+
+  private static void topic(Encoder out, LocalTopic topic) {
+    out.text(topic.name()).topicId(topic.id()).number(topic.partitionCount());
+  }
+
+  private static void acl(Encoder out, Acl acl) {
+    out.number(acl.resourceType()).text(acl.resourceName()).number(acl.patternType());
+    out.text(acl.principal()).text(acl.host()).number(acl.operation()).number(acl.permission());
+  }
+
+  private static void answer(Encoder out, Result<byte[]> result) {
+    if (result.error() == null) {
+      out.number(0).bytes(result.value());
+    } else {
+      out.error(result.error());
+    }
+  }
+}

@@ -1,0 +1,124 @@
+package org.kmirror.engine;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/**
+ * The functions of {@code plugin/native/}, each named after the one of the C API that it calls.
+ * They throw a {@link HostException} where that fails. No handle may be used once it is destroyed.
+ */
+final class Native {
+  private static final String LIBRARY = "libkmirror_jni.so";
+  private static boolean loaded;
+
+  private Native() {}
+
+  /** Loads the library, unless it is loaded. */
+  static synchronized void load() {
+    if (loaded) {
+      return;
+    }
+    try {
+      String named = System.getProperty("kmirror.library");
+      if (named == null) {
+        loadResource();
+      } else {
+        System.load(Path.of(named).toAbsolutePath().toString());
+      }
+    } catch (IOException | UnsatisfiedLinkError e) {
+      throw new HostException(
+          HostException.Kind.UNSUPPORTED,
+          "cannot load kmirror's native library, which -Dkmirror.library=FILE may name: " + e,
+          e);
+    }
+    loaded = true;
+  }
+
+  private static void loadResource() throws IOException {
+    try (InputStream resource = Native.class.getResourceAsStream(LIBRARY)) {
+      if (resource == null) {
+        throw new IOException("the jar has no " + LIBRARY);
+      }
+      // Only its owner can write to this file, and a loaded library needs no name.
+      Path copy = Files.createTempFile("kmirror-", ".so");
+      try {
+        try (OutputStream out = Files.newOutputStream(copy)) {
+          resource.transferTo(out);
+        }
+        System.load(copy.toAbsolutePath().toString());
+      } finally {
+        Files.delete(copy);
+      }
+    }
+  }
+
+  static native long catalogLoad(byte[] values);
+
+  static native void catalogDestroy(long catalog);
+
+  static native long catalogVersion(long catalog);
+
+  static native byte[] catalogMirrors(long catalog);
+
+  static native byte[] catalogTopics(long catalog, byte[] mirror);
+
+  static native int catalogGate(long catalog, byte[] topic);
+
+  static native boolean catalogIsObsolete(long catalog, byte[] record);
+
+  static native long engineCreate(HostCalls calls, byte[] host);
+
+  static native void engineDestroy(long engine);
+
+  static native boolean onEngineThread();
+
+  static native void onCatalog(long engine, long catalog);
+
+  static native void onLeadership(long engine, byte[] arguments);
+
+  static native void onLeadershipLost(long engine, byte[] arguments);
+
+  static native void onCommitted(long engine, byte[] arguments);
+
+  static native void onSyncRole(long engine, byte[] arguments);
+
+  static native void onRateShare(long engine, byte[] arguments);
+
+  static native void handleAdmin(long engine, byte[] request, Caller caller);
+
+  static native void collectMetrics(long engine, Caller caller);
+
+  static native void fail(long token, byte[] error);
+
+  static native void complete(long token, byte[] nothing);
+
+  /** Takes the bytes themselves, not a message. */
+  static native void completeBytes(long token, byte[] bytes);
+
+  static native void completeDescription(long token, byte[] answer);
+
+  static native void completeAppend(long token, byte[] answer);
+
+  static native void completeOffset(long token, byte[] answer);
+
+  static native void completeBrokers(long token, byte[] answer);
+
+  static native void completeTransactions(long token, byte[] answer);
+
+  static native void completeTails(long token, byte[] answer);
+
+  static native void completeTopic(long token, byte[] answer);
+
+  static native void completeGroups(long token, byte[] answer);
+
+  static native void completeSettings(long token, byte[] answer);
+
+  static native void completeAcls(long token, byte[] answer);
+
+  static native void completeAnswers(long token, byte[] answer);
+
+  static native void completeTexts(long token, byte[] answer);
+}
