@@ -25,7 +25,8 @@ final class Completion<T> {
   static final Completion<Appended> APPENDED =
       of(Native::completeAppend, (out, log) -> out.number(log.end()).number(log.committedEnd()));
   static final Completion<Long> OFFSET = of(Native::completeOffset, Encoder::number);
-  static final Completion<List<Integer>> BROKERS = listOf(Native::completeBrokers, Encoder::number);
+  static final Completion<List<Integer>> BROKERS =
+      listOf(Native::completeBrokers, (out, broker) -> out.number(broker));
   static final Completion<List<OpenTransaction>> TRANSACTIONS =
       listOf(Native::completeTransactions, Completion::transaction);
   static final Completion<List<PreservedTail>> TAILS =
