@@ -14,6 +14,7 @@ import kafka.server.SharedServer;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.server.ProcessRole;
+import org.kmirror.engine.HostException;
 import org.kmirror.kafka.broker.BrokerSide;
 import org.kmirror.kafka.controller.ControllerSide;
 import org.slf4j.Logger;
@@ -52,10 +53,14 @@ public final class KafkaNode {
       Runtime.getRuntime().addShutdownHook(new Thread(node::shutDown, "kafka-shutdown-hook"));
       node.start();
       node.server.awaitShutdown();
-    } catch (Throwable e) {
-      LOG.error("Kafka cannot run with cluster mirroring", e);
+    } catch (ConfigException | HostException e) {
+      LOG.error("Kafka cannot start: {}", e.getMessage());
       // The log may go to a file that the operator is not watching.
-      System.err.println("kmirror: " + (e.getMessage() == null ? e : e.getMessage()));
+      System.err.println("kmirror: " + e.getMessage());
+      status = 1;
+    } catch (Throwable e) {
+      LOG.error("Kafka cannot start", e);
+      System.err.println("kmirror: " + e);
       status = 1;
     }
     System.exit(status);

@@ -50,14 +50,14 @@ final class Nodes implements Cluster {
     brokers =
         NodeClient.open(
             server,
-            "kmirror-to-brokers",
+            "broker",
             config.interBrokerListenerName(),
             config.saslMechanismInterBrokerProtocol(),
             BROKER_TIMEOUT);
     controllers =
         NodeClient.open(
             server,
-            "kmirror-to-controllers",
+            "controller",
             new ListenerName(config.controllerListenerNames().get(0)),
             config.saslMechanismControllerProtocol(),
             CONTROLLER_TIMEOUT);

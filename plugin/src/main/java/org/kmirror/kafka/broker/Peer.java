@@ -14,8 +14,8 @@ import org.slf4j.LoggerFactory;
 /** One run of another node's process: whether it has the plug-in, and which keys. Thread-safe. */
 final class Peer {
   private static final Logger LOG = LoggerFactory.getLogger(Peer.class);
-  // A silent node holds up an operator's command for no longer than this.
-  private static final long WAIT_SECONDS = 5;
+  // A node that falls silent holds up an operator's command for this long, and then no more.
+  private static final long WAIT_NANOS = TimeUnit.SECONDS.toNanos(5);
   private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private enum Standing {
@@ -32,6 +32,7 @@ final class Peer {
   private int keysGiven;
   private CompletableFuture<Void> greeting;
   private boolean inFlight;
+  private boolean silent;
   private long greetedAtNanos;
 
   /** {@code keys} is null for a controller, which is given none. */
@@ -50,10 +51,8 @@ final class Peer {
     if (standing != Standing.STOCK) {
       return Optional.empty();
     }
-    return Optional.of(
-        isBroker()
-            ? "broker " + id() + " runs without the mirroring plug-in, and would accept writes"
-            : "controller " + id() + " runs without the mirroring plug-in, and cannot store state");
+    String harm = isBroker() ? "would accept writes to mirror topics" : "cannot store mirror state";
+    return Optional.of(client.nameOf(node) + " runs without the mirroring plug-in, and " + harm);
   }
 
   /** Greets it, unless there is nothing to learn or to give. It never fails. */
@@ -66,7 +65,7 @@ final class Peer {
           client
               .ask(node, Call.HELLO, isBroker() ? keys.export() : new byte[0])
               .handle((reply, failure) -> note(failure == null, reply, keyCount))
-              .completeOnTimeout(null, WAIT_SECONDS, TimeUnit.SECONDS);
+              .completeOnTimeout(null, silent ? 0 : WAIT_NANOS, TimeUnit.NANOSECONDS);
     }
     return greeting;
   }
@@ -78,17 +77,15 @@ final class Peer {
     }
   }
 
+  /** A controller never is: it may serve before it registers, and stays registered when gone. */
   private boolean isSettled() {
-    return switch (standing) {
-      case UNKNOWN -> false;
-      case PLUG_IN -> !isBroker() || keysGiven == keys.size();
-      // Kafka fences a broker that has gone, but says nothing of a controller.
-      case STOCK -> isBroker();
-    };
+    return isBroker()
+        && (standing == Standing.STOCK || standing == Standing.PLUG_IN && keysGiven == keys.size());
   }
 
   private synchronized Void note(boolean answered, Optional<Result<byte[]>> reply, int keyCount) {
     inFlight = false;
+    silent = !answered && System.nanoTime() - greetedAtNanos > WAIT_NANOS;
     if (!answered) {
       standing = standing == Standing.STOCK ? Standing.UNKNOWN : standing;
     } else if (reply.isEmpty()) {
@@ -99,7 +96,8 @@ final class Peer {
       if (reply.get().error() == null) {
         keysGiven = keyCount;
       } else {
-        LOG.warn("Node {} refused a greeting: {}", id(), reply.get().error().getMessage());
+        String why = reply.get().error().getMessage();
+        LOG.warn("{} refused a greeting: {}", client.nameOf(node), why);
       }
     }
     return null;

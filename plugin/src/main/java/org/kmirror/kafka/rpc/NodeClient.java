@@ -36,34 +36,41 @@ import org.kmirror.engine.Result;
 public final class NodeClient extends InterBrokerSendThread {
   static final int REPLY_BYTES_MAX = 128 << 20;
 
+  private final String role;
   private final ListenerName listener;
   private final Queue<RequestAndCompletionHandler> queued = new ConcurrentLinkedQueue<>();
   // Kafka's client keeps one connection for each node id, so each connection gets an id of its own.
   private final Map<Node, Deque<Node>> idleConnections = new ConcurrentHashMap<>();
   private final AtomicInteger connectionIds = new AtomicInteger();
 
-  /** Starts its thread. */
+  /** Starts its thread. {@code role} is what it calls: "broker" or "controller". */
   public static NodeClient open(
-      BrokerServer broker, String name, ListenerName listener, String mechanism, Duration timeout) {
-    NodeClient client = new NodeClient(broker, name, listener, mechanism, timeout);
+      BrokerServer broker, String role, ListenerName listener, String mechanism, Duration timeout) {
+    NodeClient client = new NodeClient(broker, role, listener, mechanism, timeout);
     client.setDaemon(true);
     client.start();
     return client;
   }
 
   private NodeClient(
-      BrokerServer broker, String name, ListenerName listener, String mechanism, Duration timeout) {
+      BrokerServer broker, String role, ListenerName listener, String mechanism, Duration timeout) {
     super(
-        name,
-        NetworkClients.create(broker, name, listener, mechanism),
+        "kmirror-to-" + role,
+        NetworkClients.create(broker, "kmirror-to-" + role, listener, mechanism),
         (int) timeout.toMillis(),
         Time.SYSTEM);
+    this.role = role;
     this.listener = listener;
   }
 
   /** The listener whose endpoints {@link #ask} takes. */
   public ListenerName listener() {
     return listener;
+  }
+
+  /** Such as "broker 3". */
+  public String nameOf(Node node) {
+    return role + " " + node.id();
   }
 
   /**
@@ -100,22 +107,21 @@ public final class NodeClient extends InterBrokerSendThread {
             reply -> {
               if (reply.isEmpty()) {
                 throw new HostException(
-                    Kind.RETRIABLE, "node " + node.id() + " runs without the mirroring plug-in");
+                    Kind.RETRIABLE, nameOf(node) + " runs without the mirroring plug-in");
               }
               HostException error = reply.get().error();
               if (error != null) {
-                throw new HostException(
-                    error.kind(), "node " + node.id() + ": " + error.getMessage());
+                throw new HostException(error.kind(), nameOf(node) + ": " + error.getMessage());
               }
               return reply.get().value();
             });
   }
 
-  private static Optional<Result<byte[]>> read(Node node, ClientResponse response) {
+  private Optional<Result<byte[]>> read(Node node, ClientResponse response) {
     if (!response.hasResponse()) {
       String what =
           response.authenticationException() == null ? " did not answer" : " refused our login";
-      throw new HostException(Kind.OUTCOME_UNKNOWN, "node " + node.id() + what);
+      throw new HostException(Kind.OUTCOME_UNKNOWN, nameOf(node) + what);
     }
     return Optional.ofNullable(Carrier.INTERNAL.in(response.responseBody().data()))
         .map(Call::reply);
