@@ -103,6 +103,8 @@ def checkstyle(files: list[Path]) -> bool:
     result = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
     # Google's rules are all warnings, which leave the exit status at 0.
     findings = re.findall(r"^\[(?:WARN|ERROR)\].*", result.stdout, re.MULTILINE)
+    # Debian's release wrongly forbids {@code} and {@link} in a comment of one line.
+    findings = [finding for finding in findings if not finding.endswith("[SingleLineJavadoc]")]
     for finding in findings:
         print(finding)
     return result.returncode == 0 and not findings

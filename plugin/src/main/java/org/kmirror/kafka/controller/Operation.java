@@ -6,7 +6,7 @@ import org.kmirror.engine.HostException;
 import org.kmirror.kafka.rpc.Decoder;
 
 /** One atomic write that a broker asks of the active controller. */
-public sealed interface Operation permits SwapCatalog, WriteRecord, RaiseEpoch, EnsureTopic {
+public interface Operation {
   /** The most that one call may carry. */
   int PER_CALL_MAX = 1000;
 
