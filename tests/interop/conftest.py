@@ -1,9 +1,12 @@
 """Fixtures for the tests against real Kafka. A failed test keeps its logs and data."""
 
+import os
+import random
 import re
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -11,8 +14,9 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.class_archive import prepare_class_archive  # noqa: E402
+from harness.hosts import Host  # noqa: E402
 from harness.java import Driver  # noqa: E402
-from harness.kafka import AUTHORIZER, Kafka  # noqa: E402
+from harness.kafka import AUTHORIZER, Kafka, Quorum  # noqa: E402
 from harness.lab import Lab  # noqa: E402
 
 
@@ -67,6 +71,63 @@ def cluster(three_brokers: Kafka) -> Kafka:
     """Three brokers of the newest release, all running. A test may stop brokers 2 and 3."""
     three_brokers.start()
     return three_brokers
+
+
+class SharedHost(ExitStack):
+    """A Host for one test after another. A failure ends it, and so does the last of its tests."""
+
+    def __init__(self, name: str, quorum: Quorum) -> None:
+        super().__init__()
+        self._name = name
+        self._quorum = quorum
+        self._host: Host | None = None
+
+    def lend(self, request: pytest.FixtureRequest) -> Iterator[Host]:
+        failed_before = request.session.testsfailed
+        if not self._host:
+            folder = request.getfixturevalue("tmp_path_factory").mktemp(self._name)
+            lab = self.enter_context(lab_for(request, request.getfixturevalue("driver"), folder))
+            self._host = Host(lab, self._name, self._quorum)
+        try:
+            self._host.reset()
+        except Exception:
+            self._host = None
+            self.__exit__(*sys.exc_info())  # Keeps the logs.
+            raise
+        yield self._host
+        tests = request.session.items
+        later = tests[tests.index(request.node) + 1 :]
+        needed = any(self._name in getattr(test, "fixturenames", ()) for test in later)
+        if request.session.testsfailed > failed_before or not needed:
+            self._host = None
+            self.close()
+
+
+@pytest.fixture(scope="session")
+def hosts(driver: Driver) -> Iterator[dict[str, SharedHost]]:
+    quorums = {"combined": Quorum(3), "dedicated": Quorum(1, dedicated=True)}
+    with ExitStack() as stack:
+        yield {name: stack.enter_context(SharedHost(name, q)) for name, q in quorums.items()}
+
+
+@pytest.fixture
+def combined(request: pytest.FixtureRequest, hosts: dict[str, SharedHost]) -> Iterator[Host]:
+    """Three nodes with the plug-in, each a broker and a controller."""
+    yield from hosts["combined"].lend(request)
+
+
+@pytest.fixture
+def dedicated(request: pytest.FixtureRequest, hosts: dict[str, SharedHost]) -> Iterator[Host]:
+    """Three brokers and a controller with the plug-in. Any of the brokers may be down."""
+    yield from hosts["dedicated"].lend(request)
+
+
+@pytest.fixture
+def seed() -> int:
+    given = os.environ.get("KMIRROR_SEED")
+    seed = int(given) if given else random.SystemRandom().randrange(10**9)
+    print(f"KMIRROR_SEED={seed}")
+    return seed
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ import pytest
 
 from harness import wire
 from harness.clients import numbered
-from harness.cluster import Cluster
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.waiting import eventually, wait_for
@@ -18,39 +17,24 @@ from harness.wire import Api
 ONE_CYCLE = {"mirror.metadata.refresh.interval.ms": "3600000"}
 
 
-def change_acl(cluster: Cluster, change: str, topic: str, user: str) -> None:
-    rule = ["--allow-principal", f"User:{user}", "--operation", "Read", "--topic", topic]
-    cluster.tool("kafka-acls", change, "--force", *rule)
-
-
-def acls(cluster: Cluster, topic: str) -> set[str]:
-    lines = cluster.tool("kafka-acls", "--list", "--topic", topic).splitlines()
-    return {line.strip() for line in lines if "principal=" in line}
-
-
-def configs(cluster: Cluster, topic: str) -> set[str]:
-    lines = cluster.tool("kafka-configs", "--describe", "--topic", topic).splitlines()
-    return {line.split()[0] for line in lines[1:]}
-
-
 @pytest.mark.parametrize("one_cycle", [False, True], ids=["periodically", "in one cycle"])
 def test_changes_arrive(lab: Lab, kafka: Kafka, topic: str, one_cycle: bool) -> None:
     old, new = f"{topic}-old", f"{topic}-new"
     kafka.create_topic(old, configs={"retention.ms": "111111111"})
     kafka.write(old, numbered("record", 10))
-    change_acl(kafka, "--add", old, "leaver")
-    wait_for(lambda: acls(kafka, old), "the source to apply the ACL")
+    kafka.change_acl("--add", old, "leaver")
+    wait_for(lambda: kafka.acls(old), "the source to apply the ACL")
     broker = lab.broker(settings=ONE_CYCLE if one_cycle else {})
     mirror = lab.mirror(kafka, broker, f"{topic}-.*")
-    wait_for(lambda: configs(broker, old) == {"retention.ms=111111111"}, "the first config")
-    wait_for(lambda: acls(broker, old) == acls(kafka, old), "the first ACL")
-    change_acl(broker, "--add", old, "local")
-    [local] = acls(broker, old) - acls(kafka, old)
+    wait_for(lambda: broker.topic_configs(old) == {"retention.ms=111111111"}, "the first config")
+    wait_for(lambda: broker.acls(old) == kafka.acls(old), "the first ACL")
+    broker.change_acl("--add", old, "local")
+    [local] = broker.acls(old) - kafka.acls(old)
 
     edit = ["--add-config", "max.message.bytes=222222", "--delete-config", "retention.ms"]
     kafka.tool("kafka-configs", "--alter", "--topic", old, *edit)
-    change_acl(kafka, "--remove", old, "leaver")
-    change_acl(kafka, "--add", old, "joiner")
+    kafka.change_acl("--remove", old, "leaver")
+    kafka.change_acl("--add", old, "joiner")
     kafka.admin("grow_topic", topic=old, partitions=2)
     # A broker applies metadata in order, so once it shows this topic it shows all of the above.
     kafka.create_topic(new, configs={"retention.ms": "333333333"})
@@ -62,9 +46,9 @@ def test_changes_arrive(lab: Lab, kafka: Kafka, topic: str, one_cycle: bool) -> 
         broker.start()
 
     def check() -> None:
-        assert configs(broker, old) == {"max.message.bytes=222222"}
-        assert configs(broker, new) == {"retention.ms=333333333"}
-        assert acls(broker, old) == acls(kafka, old) | {local}
+        assert broker.topic_configs(old) == {"max.message.bytes=222222"}
+        assert broker.topic_configs(new) == {"retention.ms=333333333"}
+        assert broker.acls(old) == kafka.acls(old) | {local}
 
     mirror.wait_until_identical(old, new)
     eventually(check)

@@ -15,6 +15,7 @@ import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
+import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
 import org.apache.kafka.common.resource.PatternType;
@@ -64,6 +65,9 @@ final class DrivenAdmin implements Driver.Client {
         return admin.createAcls(List.of(acl(command.get("acl")))).all().get();
       case "active_controller":
         return admin.describeMetadataQuorum().quorumInfo().get().leaderId();
+      case "delete_topics_and_acls":
+        admin.deleteAcls(List.of(AclBindingFilter.ANY)).all().get();
+        return admin.deleteTopics(admin.listTopics().names().get()).all().get();
       case "cluster_id":
         return admin.describeCluster().clusterId().get();
       default:

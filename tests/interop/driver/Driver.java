@@ -65,7 +65,7 @@ final class Driver {
     }
   }
 
-  private static Client open(String kind, JsonNode settings) {
+  private static Client open(String kind, JsonNode settings) throws Exception {
     Map<String, Object> config = new HashMap<>(Json.stringMap(settings));
     switch (kind) {
       case "admin":
@@ -74,6 +74,12 @@ final class Driver {
         return new DrivenProducer(config);
       case "consumer":
         return new DrivenConsumer(config);
+      case "writer":
+        return new BackgroundWriter(config);
+      case "reader":
+        return new BackgroundReader(config);
+      case "jmx":
+        return new DrivenJmx(Json.stringMap(settings));
       default:
         throw new IllegalArgumentException(kind);
     }

@@ -9,6 +9,8 @@ from harness.process import LOOPBACK, PROGRAMS, Server, free_port
 
 
 class Broker(Cluster):
+    _TAILS = "**/*.log"
+
     def __init__(self, driver: Driver, folder: Path, settings: Settings = {}) -> None:
         super().__init__(driver, folder)
         self.data = folder / "data"

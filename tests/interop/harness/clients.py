@@ -10,6 +10,13 @@ from harness.waiting import TIMEOUT_SECONDS
 
 Settings = Mapping[str, str]
 
+CONSUMER_DEFAULTS = {
+    "auto.offset.reset": "earliest",
+    "enable.auto.commit": "false",
+    "fetch.max.wait.ms": "100",
+    "isolation.level": "read_committed",
+}
+
 
 class Record(NamedTuple):
     partition: int
@@ -34,15 +41,21 @@ class JavaClient:
         self._driver = driver
         self._id = next(driver.client_ids)
         self.call("open", kind=kind, settings=settings)
+        self._open = True
 
     def call(self, action: str, **arguments: object) -> Any:
         return self._driver.call(action, client=self._id, **arguments)
+
+    def close(self) -> None:
+        if self._open:
+            self._open = False
+            self.call("close")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self.call("close")
+        self.close()
 
 
 class Producer(JavaClient):
@@ -71,13 +84,7 @@ class Producer(JavaClient):
 
 class Consumer(JavaClient):
     def __init__(self, driver: Driver, settings: Settings) -> None:
-        defaults = {
-            "auto.offset.reset": "earliest",
-            "enable.auto.commit": "false",
-            "fetch.max.wait.ms": "100",
-            "isolation.level": "read_committed",
-        }
-        super().__init__(driver, "consumer", {**defaults, **settings})
+        super().__init__(driver, "consumer", {**CONSUMER_DEFAULTS, **settings})
 
     def subscribe(self, topic: str) -> None:
         self.call("subscribe", topic=topic)

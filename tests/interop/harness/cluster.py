@@ -23,6 +23,8 @@ _TOOLS = {
 
 
 class Cluster(ABC):
+    _TAILS: str  # The files of preserved tails, as a pattern under `folder`.
+
     def __init__(self, driver: Driver, folder: Path) -> None:
         self.driver = driver
         self.folder = folder
@@ -54,11 +56,15 @@ class Cluster(ABC):
     def batches(self, topic: str, partition: int = 0) -> list[Batch]:
         return read_log(self.partition_folder(topic, partition))
 
+    def replica_batches(self, topic: str, partition: int = 0) -> dict[int, list[Batch]]:
+        """What each assigned replica has on its disk, by broker, be it running or not."""
+        return {self.partition(topic, partition).leader: self.batches(topic, partition)}
+
     def has_preserved(self, topic: str, batches: list[Batch], partition: int = 0) -> bool:
         """Whether these batches, which the log no longer has, are still on a disk."""
         assert batches
         assert not set(batches) & set(self.batches(topic, partition))
-        files = [file.read_bytes() for file in self.folder.rglob("*.log")]
+        files = [file.read_bytes() for file in self.folder.glob(self._TAILS)]
         return all(any(batch.data in file for file in files) for batch in batches)
 
     def producer(self, settings: Settings = {}) -> Producer:
@@ -103,6 +109,20 @@ class Cluster(ABC):
         self.admin("create_topic", topic=topic, configs=configs, **layout)
         for address in self.addresses:
             _wait_for_leaders(address, topic)
+
+    def topic_configs(self, topic: str) -> set[str]:
+        """The topic's own, as KEY=VALUE."""
+        lines = self.tool("kafka-configs", "--describe", "--topic", topic).splitlines()
+        return {line.split()[0] for line in lines[1:]}
+
+    def change_acl(self, change: str, topic: str, user: str) -> None:
+        """With --add or --remove, the user's right to read the topic."""
+        rule = ["--allow-principal", f"User:{user}", "--operation", "Read", "--topic", topic]
+        self.tool("kafka-acls", change, "--force", *rule)
+
+    def acls(self, topic: str) -> set[str]:
+        lines = self.tool("kafka-acls", "--list", "--topic", topic).splitlines()
+        return {line.strip() for line in lines if "principal=" in line}
 
     def topic_id(self, topic: str) -> str:
         return str(self.admin("topic_id", topic=topic))

@@ -3,11 +3,13 @@
 import base64
 import json
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from harness.process import LOOPBACK, output_of
 
 STORE_PASSWORD = "store-secret"
+_PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
 
 
 class Authority:
@@ -49,6 +51,17 @@ def as_pkcs12(pem: Path) -> Path:
     password = f"pass:{STORE_PASSWORD}"
     output_of(["openssl", "pkcs12", "-export", "-in", pem, "-out", store, "-passout", password])
     return store
+
+
+def plain_login(user: str, password: str) -> dict[str, str]:
+    jaas = f'{_PLAIN} username="{user}" password="{password}";'
+    return {"sasl.mechanism": "PLAIN", "sasl.jaas.config": jaas}
+
+
+def plain_users(passwords: Mapping[str, str], own: str) -> str:
+    """The JAAS entry of a listener. A broker is the user `own` when it calls another."""
+    users = " ".join(f'user_{user}="{password}"' for user, password in passwords.items())
+    return f'{_PLAIN} username="{own}" password="{passwords[own]}" {users};'
 
 
 def write_token(file: Path, user: str, seconds_left: int) -> Path:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import wire
-from harness.clients import Settings
+from harness.clients import JavaClient, Settings
 from harness.cluster import SYNC_INTERVAL, Cluster
 from harness.java import NEWEST, Driver, JavaError, java_command, plugin_command
 from harness.log_files import Batch, read_log
@@ -94,6 +94,8 @@ class Kafka(Cluster):
     `format_arguments` go to kafka-storage.
     """
 
+    _TAILS = "data-*/*.kmirror-tail-*"
+
     def __init__(
         self,
         driver: Driver,
@@ -133,9 +135,29 @@ class Kafka(Cluster):
         return self.nodes[leader].data / f"{topic}-{partition}"
 
     def replica_batches(self, topic: str, partition: int = 0) -> dict[int, list[Batch]]:
-        """What each assigned replica has on its disk, by broker, be it running or not."""
         replicas = self.partition(topic, partition).replicas
         return {id: read_log(self.nodes[id].data / f"{topic}-{partition}") for id in replicas}
+
+    def leader_address(self, topic: str, partition: int = 0) -> str:
+        return self.nodes[self.partition(topic, partition).leader].address
+
+    def agreed_batches(self, topic: str, partition: int = 0) -> list[Batch]:
+        """A partition's batches, once every replica holds the same."""
+
+        def agreed() -> list[Batch]:
+            first, *others = self.replica_batches(topic, partition).values()
+            for other in others:
+                assert other == first
+            return first
+
+        return eventually(agreed)
+
+    def beans(self, id: int) -> JavaClient:
+        """A JMX client of a node with the plug-in. Each run of a node takes only one."""
+        pid, port = self.all_nodes[id].server.pid, free_port()
+        return JavaClient(
+            self.driver, "jmx", {"pid": f"{pid}", "host": LOOPBACK, "port": f"{port}"}
+        )
 
     def output(self) -> str:
         """All that any node has ever logged."""
@@ -145,6 +167,12 @@ class Kafka(Cluster):
         """Whether these nodes, or all, have the plug-in from their next start."""
         for node in (self.all_nodes[id] for id in ids or self.all_nodes):
             node.server.command = self._command(node.properties, wanted)
+
+    def kill_outdated(self) -> None:
+        """Kills the nodes that do not run as use_plugin() has said."""
+        for node in self.all_nodes.values():
+            if node.server.outdated:
+                node.server.kill()
 
     def start(self, *ids: int) -> None:
         """Starts these nodes, or all that are down, and waits until the brokers know each other."""
@@ -184,6 +212,9 @@ class Kafka(Cluster):
         self._format(())
         self.start()
 
+    def controller_address(self, id: int) -> str:
+        return f"{LOOPBACK}:{self._quorum_ports[id]}"
+
     def active_controller(self) -> int:
         return int(self.admin("active_controller"))
 
@@ -194,10 +225,11 @@ class Kafka(Cluster):
 
         wait_for(in_sync, f"the replicas of {topic}")
 
-    def move_leader(self, topic: str, partition: int = 0) -> None:
-        """A clean election of the next replica. Needs Kafka 2.4."""
+    def move_leader(self, topic: str, partition: int = 0, to: int | None = None) -> None:
+        """A clean election of that replica, or of the next. Needs Kafka 2.4."""
         state = self.partition(topic, partition)
-        first = (state.replicas.index(state.leader) + 1) % len(state.replicas)
+        after_leader = (state.replicas.index(state.leader) + 1) % len(state.replicas)
+        first = state.replicas.index(to) if to else after_leader
         replicas = state.replicas[first:] + state.replicas[:first]
         self.admin("reassign", topic=topic, partition=partition, replicas=replicas)
 

@@ -3,9 +3,10 @@
 import socket
 import struct
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from harness.process import LOOPBACK, free_port
 from harness.wire import Api, read_frame
@@ -17,6 +18,7 @@ class Link:
     def __init__(self, addresses: list[str]) -> None:
         self.bytes_received = 0
         self.requests: Counter[int] = Counter()  # By API key.
+        self.fetched_bytes = 0  # Those of `bytes_received` that answered a Fetch.
         self._limit: int | None = None
         self._held_api: Api | None = None
         self._disguises: dict[bytes, bytes] = {}
@@ -60,11 +62,13 @@ class Link:
     def _serve(self, mirror: socket.socket, source_port: int) -> None:
         with mirror, suppress(OSError), socket.create_connection((LOOPBACK, source_port)) as source:
             self._sockets += [mirror, source]
-            _in_background(_forward, mirror, source, self._pass_request)
-            _forward(source, mirror, self._pass_reply)
+            asked: deque[int] = deque()  # The API keys of the requests that await a reply.
+            _in_background(_forward, mirror, source, partial(self._pass_request, asked))
+            _forward(source, mirror, partial(self._pass_reply, asked))
 
-    def _pass_request(self, request: bytes) -> bytes:
+    def _pass_request(self, asked: deque[int], request: bytes) -> bytes:
         api = int.from_bytes(request[4:6], "big")
+        asked.append(api)
         with self._changed:
             self.requests[api] += 1
             self._changed.wait_for(lambda: api != self._held_api)
@@ -72,10 +76,11 @@ class Link:
             request = request.replace(shown, real)
         return request
 
-    def _pass_reply(self, reply: bytes) -> bytes:
+    def _pass_reply(self, asked: deque[int], reply: bytes) -> bytes:
         with self._changed:
             self._changed.wait_for(lambda: self._limit is None or self.bytes_received < self._limit)
             self.bytes_received += len(reply)
+            self.fetched_bytes += len(reply) if asked.popleft() == Api.FETCH else 0
         for real, shown in self._disguises.items():
             reply = reply.replace(real, shown)
         return reply

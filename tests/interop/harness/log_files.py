@@ -1,6 +1,8 @@
 """Reads Kafka's .log files, sharing no code with the library under test."""
 
 import struct
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,19 @@ class Batch:
     """One stored batch, of any format. Two are equal when their bytes are."""
 
     data: bytes
+
+    @staticmethod
+    def of(values: Sequence[str], producer_id: int = -1, producer_epoch: int = -1) -> "Batch":
+        """A producer's first batch, of a few short values."""
+        records = b""
+        for index, value in enumerate(text.encode() for text in values):
+            record = b"\0\0" + _varint(index) + _varint(-1) + _varint(len(value)) + value + b"\0"
+            records += _varint(len(record)) + record
+        now = int(time.time() * 1000)
+        sequence = -1 if producer_id < 0 else 0
+        body = struct.pack(">hiqq", 0, len(values) - 1, now, now)
+        body += struct.pack(">qhii", producer_id, producer_epoch, sequence, len(values)) + records
+        return Batch(struct.pack(">qiibI", 0, 9 + len(body), -1, 2, _crc32c(body)) + body)
 
     def __repr__(self) -> str:
         return f"<{self.offset}..{self.last_offset}@{self.epoch}, crc {self.data[17:21].hex()}>"
@@ -46,11 +61,29 @@ class Batch:
         return self._field(">q", 43)
 
     @property
+    def producer_epoch(self) -> int:
+        return self._field(">h", 51)
+
+    @property
     def control_type(self) -> str | None:
         """For a control batch as a broker first writes it, before any compaction."""
         if self.magic < 2 or not self.data[22] & 0x20:
             return None
         return CONTROL_TYPES[self._field(">h", 68)]
+
+
+def _varint(number: int) -> bytes:
+    assert -64 <= number < 64, "only one byte is implemented"
+    return bytes([(number << 1) ^ (number >> 7)])
+
+
+def _crc32c(data: bytes) -> int:
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = (crc >> 1) ^ (0x82F63B78 if crc & 1 else 0)
+    return crc ^ 0xFFFFFFFF
 
 
 def split_batches(data: bytes) -> list[Batch]:

@@ -8,7 +8,7 @@ from typing import Any
 from harness.clients import Settings
 from harness.cluster import Cluster
 from harness.kafka import write_properties
-from harness.process import PROGRAMS, Command, output_of
+from harness.process import PROGRAMS, Command, output_of, run
 from harness.waiting import eventually, wait_until_equal
 
 
@@ -21,12 +21,26 @@ class Mirror:
     name: str
     source: Cluster
     destination: Cluster
+    login: Settings | None = None  # The tool's own, with the bootstrap.servers that it is for.
 
     def command(self, action: str, *arguments: str | Path) -> Command:
-        return cli(self.destination.address, action, "--mirror", self.name, *arguments)
+        return self.tool(action, "--mirror", self.name, *arguments)
+
+    def tool(self, *arguments: str | Path) -> Command:
+        """Like command(), but it names no mirror."""
+        if not self.login:
+            return cli(self.destination.address, *arguments)
+        file = write_properties(self.destination.folder / "command.properties", self.login)
+        return cli(self.login["bootstrap.servers"], "--command-config", file, *arguments)
 
     def run(self, action: str, *arguments: str | Path) -> str:
         return output_of(self.command(action, *arguments))
+
+    def refusal(self, action: str, *arguments: str | Path) -> str:
+        """Why an action fails."""
+        result = run(self.command(action, *arguments))
+        assert result.returncode == 1, result.stdout
+        return result.stderr
 
     def config_file(self, settings: Settings = {}) -> Path:
         file = self.destination.folder / f"{self.name}.properties"
@@ -58,7 +72,7 @@ class Mirror:
         return eventually(check)
 
     def wait_until_identical(self, *topics: str) -> None:
-        """Until each partition has the source's batches, byte for byte, and says it has no lag."""
+        """Until each replica has the source's batches, byte for byte, and says it has no lag."""
         for topic in topics:
             for partition in self.source.metadata().topics[topic]:
                 self._wait_until_identical(topic, partition)
@@ -67,9 +81,11 @@ class Mirror:
         def check() -> None:
             status = self.status(topic, partition)
             assert (status["state"], status["lag"]) == ("MIRRORING", 0), status
-            copy = self.destination.batches(topic, partition)
-            assert copy == self.source.batches(topic, partition), status
-            assert not copy or status["destinationOffset"] == copy[-1].last_offset + 1, status
+            original = self.source.batches(topic, partition)
+            for broker, copy in self.destination.replica_batches(topic, partition).items():
+                assert copy == original, (broker, status)
+            if original:
+                assert status["destinationOffset"] == original[-1].last_offset + 1, status
 
         eventually(check)
 

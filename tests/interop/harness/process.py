@@ -71,6 +71,11 @@ class Server:
         return self._process is not None
 
     @property
+    def outdated(self) -> bool:
+        """Whether it runs another command than its next start would."""
+        return self._process is not None and self._process.args != tied_to_us(self.command)
+
+    @property
     def pid(self) -> int:
         assert self._process
         return self._process.pid

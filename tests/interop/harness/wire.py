@@ -8,6 +8,11 @@ from enum import IntEnum
 from harness.log_files import Batch
 from harness.waiting import TIMEOUT_SECONDS
 
+POLICY_VIOLATION = 44
+_BROKER = 4
+
+Login = tuple[str, str]  # A user and a password, for SASL PLAIN.
+
 
 class Api(IntEnum):
     PRODUCE = 0
@@ -18,11 +23,13 @@ class Api(IntEnum):
     OFFSET_FETCH = 9
     FIND_COORDINATOR = 10
     LIST_GROUPS = 16
+    SASL_HANDSHAKE = 17
     API_VERSIONS = 18
     OFFSET_FOR_LEADER_EPOCH = 23
     DESCRIBE_ACLS = 29
     DESCRIBE_CONFIGS = 32
     ALTER_CONFIGS = 33
+    SASL_AUTHENTICATE = 36
     DESCRIBE_CLUSTER = 60
     DESCRIBE_SHARE_GROUP_OFFSETS = 90
 
@@ -85,12 +92,21 @@ def read_frame(connection: socket.socket) -> bytes:
     return bytes(frame)
 
 
-def _call(address: str, key: Api, version: int, body: bytes) -> _Reader:
-    host, port = address.split(":")
+def _exchange(connection: socket.socket, key: Api, version: int, body: bytes) -> _Reader:
     request = struct.pack(">hhi", key, version, 1) + _string("interop") + body
+    connection.sendall(struct.pack(">i", len(request)) + request)
+    return _Reader(read_frame(connection)[8:])
+
+
+def _call(address: str, key: Api, version: int, body: bytes, login: Login | None = None) -> _Reader:
+    host, port = address.split(":")
     with socket.create_connection((host, int(port)), TIMEOUT_SECONDS) as connection:
-        connection.sendall(struct.pack(">i", len(request)) + request)
-        return _Reader(read_frame(connection)[8:])
+        if login:
+            assert _exchange(connection, Api.SASL_HANDSHAKE, 1, _string("PLAIN")).integer(2) == 0
+            token = "\0".join(["", *login]).encode()
+            token = struct.pack(">i", len(token)) + token
+            assert _exchange(connection, Api.SASL_AUTHENTICATE, 0, token).integer(2) == 0
+        return _exchange(connection, key, version, body)
 
 
 def metadata(address: str) -> Metadata:
@@ -114,16 +130,46 @@ def metadata(address: str) -> Metadata:
     return Metadata(brokers, cluster_id, topics)
 
 
-def produce(address: str, topic: str, partition: int, batch: Batch) -> int:
-    """Sends a batch as it is, with its producer id and sequence. Returns the offset given to it."""
+def try_produce(
+    address: str, topic: str, partition: int, batch: Batch, acks: int = -1
+) -> tuple[int, int]:
+    """Sends a batch as it is, with its producer id and sequence. Returns the error and offset."""
     data = struct.pack(">q", 0) + batch.data[8:]
-    body = struct.pack(">hhii", -1, -1, TIMEOUT_SECONDS * 1000, 1) + _string(topic)
+    body = struct.pack(">hhii", -1, acks, TIMEOUT_SECONDS * 1000, 1) + _string(topic)
     body += struct.pack(">iii", 1, partition, len(data)) + data
     reply = _call(address, Api.PRODUCE, version=7, body=body)
     reply.skip_to_first_partition()
-    error = reply.integer(2)
+    return reply.integer(2), reply.integer(8)
+
+
+def produce(address: str, topic: str, partition: int, batch: Batch, acks: int = -1) -> int:
+    """The same, for a write that must succeed."""
+    error, offset = try_produce(address, topic, partition, batch, acks)
     assert error == 0, f"Produce failed with error {error}"
-    return reply.integer(8)
+    return offset
+
+
+def describe_broker_configs(address: str, login: Login, name: str) -> tuple[int, dict[str, str]]:
+    """The error and the configs of a BROKER resource. Java would ask only that broker."""
+    body = struct.pack(">ib", 1, _BROKER) + _string(name) + struct.pack(">i?", -1, False)
+    reply = _call(address, Api.DESCRIBE_CONFIGS, version=1, body=body, login=login)
+    _throttle, _resources = reply.integer(4), reply.items()
+    error, _message = reply.integer(2), reply.string()
+    _type, _name = reply.integer(1), reply.string()
+    configs = {}
+    for _ in reply.items():
+        key = reply.string()
+        configs[key] = reply.string()
+        _read_only_source_and_sensitive, _synonyms = reply.integer(3), reply.items()
+    return error, configs
+
+
+def clear_broker_configs(address: str, login: Login, name: str) -> int:
+    """Replaces the configs of a BROKER resource with none. Returns the error."""
+    body = struct.pack(">ib", 1, _BROKER) + _string(name) + struct.pack(">i?", 0, False)
+    reply = _call(address, Api.ALTER_CONFIGS, version=1, body=body, login=login)
+    _throttle, _resources = reply.integer(4), reply.items()
+    return reply.integer(2)
 
 
 def replace_topic_configs(address: str, topic: str, configs: dict[str, str]) -> None:

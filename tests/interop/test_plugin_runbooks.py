@@ -1,0 +1,231 @@
+"""The runbooks of docs/cli.md, on clusters of three brokers with the plug-in."""
+
+import secrets
+
+import pytest
+
+from harness.clients import Record, numbered, values
+from harness.credentials import STORE_PASSWORD, Authority, as_pkcs12, plain_login, plain_users
+from harness.hosts import Host
+from harness.kafka import Kafka, Quorum
+from harness.lab import Lab
+from harness.log_files import Batch
+from harness.mirror import Mirror
+from harness.traffic import GROUP, Traffic
+from harness.waiting import eventually, wait_for, wait_until_equal
+
+TOPIC = "orders"
+PARTITIONS = range(3)
+HISTORY = 2000  # Records of 1,000 bytes in each partition, before the story begins.
+
+
+def write_bulk(cluster: Kafka, count: int) -> None:
+    with cluster.producer() as producer:
+        for partition in PARTITIONS:
+            producer.send(TOPIC, [secrets.token_hex(500) for _ in range(count)], partition)
+
+
+def read_all(cluster: Kafka) -> list[Record]:
+    return [record for partition in PARTITIONS for record in cluster.read(TOPIC, partition)]
+
+
+def size(batches: list[Batch]) -> int:
+    return sum(len(batch.data) for batch in batches)
+
+
+class Drill:
+    """Production moves from A to B and back. Its applications run whenever a cluster takes them."""
+
+    def __init__(self, lab: Lab, a: Kafka, b: Kafka) -> None:
+        self.lab, self.a, self.b = lab, a, b
+        self.eras: list[Traffic] = []
+        # By partition: what B had copied when A died, and what it had not.
+        self.shared: list[list[Batch]] = []
+        self.stranded: list[list[Batch]] = []
+        a.create_topic(TOPIC, len(PARTITIONS), replicas=3)
+        write_bulk(a, HISTORY)
+        self.outage = lab.link(a)
+        self.forward = lab.mirror(a, b, ".*", through=self.outage)
+
+    def run(self) -> None:
+        self.lose_a()
+        self.fail_over()
+        back = self.fail_back()
+        self.switch_back(back)
+        self.protect_a_again()
+
+    def lose_a(self) -> None:
+        a, b = self.a, self.b
+        traffic = self._start_traffic(a)
+
+        def group_is_synced() -> bool:
+            offsets = (b.committed_offsets(TOPIC, [GROUP], p).get(GROUP, 0) for p in PARTITIONS)
+            return all(offset > HISTORY + 12 for offset in offsets)
+
+        wait_for(group_is_synced, "the group's offsets")
+        assert b.topic_id(TOPIC) == a.topic_id(TOPIC)
+        assert all(len(b.partition(TOPIC, p).replicas) == 3 for p in PARTITIONS)
+        rows = [line.split() for line in self.forward.run("--describe").splitlines()[1:4]]
+        assert [row[:3] for row in rows] == [[self.forward.name, TOPIC, p] for p in "012"]
+
+        with a.producer({"transactional.id": "unfinished"}) as producer:
+            producer.begin()
+            [offset] = producer.send(TOPIC, ["aborted by the failover"])
+            wait_for(lambda: self.forward.status(TOPIC)["destinationOffset"] > offset, "the copy")
+            self.outage.hold_after(0)
+            traffic.wait_for_progress()
+            self.stranded = [a.batches(TOPIC, p) for p in PARTITIONS]
+            a.kill()
+        traffic.abandon()
+
+    def fail_over(self) -> None:
+        self.forward.stop()
+        self.outage.hold_after(None)
+
+        for partition in PARTITIONS:
+            on_a, on_b = self.stranded[partition], self.b.agreed_batches(TOPIC, partition)
+            shared = [batch for batch in on_b if batch.epoch <= on_a[-1].epoch]
+            assert shared == on_a[: len(shared)]
+            *aborts, reset = (batch.control_type for batch in on_b[len(shared) :])
+            assert reset == "MIRROR_PID_RESET"
+            assert set(aborts) <= {"ABORT"}
+            assert aborts or partition != 0
+            self.shared.append(shared)
+            self.stranded[partition] = on_a[len(shared) :]
+
+        self._start_traffic(self.b)
+        write_bulk(self.b, HISTORY // 20)
+        self.b.create_topic("born-on-b", replicas=3)
+        self.b.write("born-on-b", numbered("new", 10))
+
+    def fail_back(self) -> Mirror:
+        a, b, traffic = self.a, self.b, self.eras[-1]
+        a.start()
+        link = self.lab.link(b)
+        back = self.lab.mirror(b, a, ".*", through=link)
+        for partition in PARTITIONS:
+            back.wait_for_state("MIRRORING", TOPIC, partition)
+        traffic.wait_for_progress()
+        traffic.finish()
+        back.wait_until_identical(TOPIC, "born-on-b")
+
+        whole = sum(size(b.batches(TOPIC, partition)) for partition in PARTITIONS)
+        shared = sum(map(size, self.shared))
+        difference, fetched = whole - shared, link.fetched_bytes
+        print(f"Fetched {fetched} bytes for a difference of {difference}, in logs of {whole}")
+        # The rest is the framing of many small replies, and the batches of the boundary checks.
+        assert difference <= fetched < difference + shared / 10
+        for partition in PARTITIONS:
+            cut = back.status(TOPIC, partition)["cutRange"]
+            assert cut["from"] == self.shared[partition][-1].last_offset + 1
+            assert a.has_preserved(TOPIC, self.stranded[partition], partition)
+            back.wait_for_groups(TOPIC, [GROUP], partition)
+        self._check_records(b)
+        return back
+
+    def switch_back(self, back: Mirror) -> None:
+        back.stop()
+        for partition in PARTITIONS:
+            *copy, reset = self.a.agreed_batches(TOPIC, partition)
+            assert copy == self.b.agreed_batches(TOPIC, partition)
+            assert reset.control_type == "MIRROR_PID_RESET"
+        self._start_traffic(self.a).finish()
+        self._check_records(self.a)
+
+    def protect_a_again(self) -> None:
+        self.forward.start(".*")
+        self.forward.wait_until_identical(TOPIC, "born-on-b")
+        assert [row["cutRange"] for row in self.forward.describe()] == [None] * 4
+
+    def _start_traffic(self, cluster: Kafka) -> Traffic:
+        traffic = Traffic.start(self.lab, cluster, TOPIC, era=f"era{len(self.eras)}")
+        self.eras.append(traffic)
+        traffic.wait_for_progress()
+        return traffic
+
+    def _check_records(self, primary: Kafka) -> None:
+        """The primary lacks nothing that it should hold, and the group has skipped nothing."""
+        first, *later = self.eras
+        ends = [shared[-1].last_offset for shared in self.shared]
+        copied = [r for r in first.idempotent.records if r.offset <= ends[r.partition]]
+        acknowledged = copied + [record for era in later for record in era.acknowledged]
+        log = eventually(lambda: self._read_with(primary, acknowledged))
+        assert len(set(values(log))) == len(log)
+        assert not [record for record in log if str(record.value).startswith("aborted")]
+
+        resumed = [record for era in later for record in era.reader.records]
+        assert min(record.offset for record in resumed) >= HISTORY, "the group began again"
+        read = set(first.reader.records + resumed)
+        for partition in PARTITIONS:
+            position = max(r.offset for r in later[-1].reader.records if r.partition == partition)
+            passed = {r for r in log if r.partition == partition and r.offset <= position}
+            assert passed - read == set()
+
+    @staticmethod
+    def _read_with(cluster: Kafka, expected: list[Record]) -> list[Record]:
+        log = read_all(cluster)
+        assert set(expected) - set(log) == set()
+        return log
+
+
+def test_disaster_recovery(dedicated: Host, combined: Host, lab: Lab) -> None:
+    Drill(lab, dedicated.kafka, combined.kafka).run()
+
+
+def test_disaster_recovery_of_kafka_4_3(combined: Host, lab: Lab) -> None:
+    older = Host(lab, "older", Quorum(3), version="4.3.2")
+    Drill(lab, older.reset(), combined.kafka).run()
+
+
+@pytest.mark.parametrize("secured", [False, True], ids=["plaintext", "SASL_SSL"])
+def test_migration_from_zookeeper(combined: Host, lab: Lab, secured: bool) -> None:
+    authority = Authority(lab.folder, "authority")
+    old = lab.kafka(
+        "2.1.1",
+        name="old",
+        listeners={"SECURE": "SASL_SSL"},
+        settings={
+            "sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.secure.plain.sasl.jaas.config": plain_users({"u": "secret"}, own="u"),
+            "ssl.keystore.type": "PKCS12",
+            "ssl.keystore.location": str(as_pkcs12(authority.issue("old"))),
+            "ssl.keystore.password": STORE_PASSWORD,
+        },
+    )
+    new = combined.kafka
+    mirror = Mirror("old-to-new", old, new)
+    settings = {}
+    if secured:
+        mirror = Mirror("old-to-new", old, new, login=combined.login("admin"))
+        settings = {
+            "bootstrap.servers": old.nodes[1].addresses["SECURE"],
+            "security.protocol": "SASL_SSL",
+            "ssl.truststore.location": str(authority.certificate),
+            **plain_login("u", "secret"),
+        }
+    old.create_topic(TOPIC, 2, configs={"retention.ms": "123456789"})
+    old.create_topic("users", configs={"cleanup.policy": "compact"})
+    with old.producer({"compression.type": "lz4"}) as producer:
+        producer.send(TOPIC, numbered("early", 100))
+        producer.send_keyed("users", [("ada", "1")])
+        old.commit_offsets(TOPIC, {GROUP: 40})
+        mirror.create(settings)
+        mirror.start(".*")
+        producer.send(TOPIC, numbered("late", 100))
+
+    wait_until_equal(
+        lambda: [(row["destinationOffset"], row["lag"]) for row in mirror.describe()],
+        [(200, 0), (0, 0), (1, 0)],
+    )
+    mirror.wait_until_identical(TOPIC, "users")
+    mirror.wait_for_groups(TOPIC, [GROUP])
+    wait_until_equal(lambda: new.topic_configs(TOPIC), {"retention.ms=123456789"})
+    wait_until_equal(lambda: new.topic_configs("users"), {"cleanup.policy=compact"})
+    mirror.stop()
+
+    new.write(TOPIC, ["migrated"])
+    old.kill()
+    with new.consumer({"group.id": GROUP}) as consumer:
+        consumer.subscribe(TOPIC)
+        read = values(consumer.read_to_end())
+    assert read == [*numbered("early", 100)[40:], *numbered("late", 100), "migrated"]
