@@ -23,6 +23,7 @@ import org.kmirror.kafka.log.LogSide;
 import org.kmirror.kafka.rpc.Call;
 import org.kmirror.kafka.rpc.Carrier;
 import org.kmirror.kafka.state.KeyRing;
+import org.kmirror.kafka.sync.KafkaSyncTarget;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -39,6 +40,7 @@ public final class BrokerSide implements Interceptor {
   private final KeyRing keys;
   private final Nodes nodes;
   private final LogSide logs;
+  private final KafkaSyncTarget sync;
   private final Engine engine;
   private final EngineFeed feed;
   private final Map<Call, Call.Handler> handlers;
@@ -50,7 +52,8 @@ public final class BrokerSide implements Interceptor {
     View view = new View();
     nodes = new Nodes(server, view, keys);
     CatalogReader catalog = new CatalogReader(keys);
-    logs = new LogSide(server, new SyncCalls(nodes), catalog);
+    logs = new LogSide(server, catalog);
+    sync = new KafkaSyncTarget(server, new SyncCalls(nodes));
     KraftMetadataLog metadata = new KraftMetadataLog(view, nodes, keys, background);
     engine = Engine.start(host(metadata));
     feed = new EngineFeed(server.config().nodeId(), engine, catalog, view, nodes, metadata);
@@ -58,7 +61,7 @@ public final class BrokerSide implements Interceptor {
         Map.of(
             Call.HELLO, this::takeKeys,
             Call.ENGINE, request -> askEngine(request, (operation, type, name) -> true),
-            Call.SYNC, logs::serve);
+            Call.SYNC, sync::serve);
 
     // The write gate must know each image before Kafka's publisher makes any partition a leader.
     server
@@ -69,7 +72,7 @@ public final class BrokerSide implements Interceptor {
                 "kmirror-gate",
                 (delta, image) -> {
                   catalog.read(image);
-                  logs.beforeImage(delta, image);
+                  logs.beforeImage(delta);
                 }));
   }
 
@@ -87,6 +90,7 @@ public final class BrokerSide implements Interceptor {
     engine.close();
     background.shutdown();
     logs.close();
+    sync.close();
     nodes.close();
   }
 
@@ -131,7 +135,7 @@ public final class BrokerSide implements Interceptor {
         settings,
         logs.logStore(),
         metadata,
-        logs.syncTarget(),
+        sync,
         nodes,
         BrokerSide::log,
         new CredentialFiles(server.config()),

@@ -1,8 +1,8 @@
 package org.kmirror.kafka.broker;
 
 import java.util.concurrent.CompletableFuture;
-import org.kmirror.kafka.log.Peers;
 import org.kmirror.kafka.rpc.Call;
+import org.kmirror.kafka.sync.Peers;
 
 /** Carries the sync target's calls to other nodes. */
 record SyncCalls(Nodes nodes) implements Peers {

@@ -19,10 +19,10 @@ import org.kmirror.engine.Result;
 import org.kmirror.kafka.Futures;
 import org.kmirror.kafka.Interceptor;
 import org.kmirror.kafka.Rights;
-import org.kmirror.kafka.log.LogSide;
 import org.kmirror.kafka.rpc.Call;
 import org.kmirror.kafka.rpc.Carrier;
 import org.kmirror.kafka.rpc.Decoder;
+import org.kmirror.kafka.sync.ControllerSync;
 
 /** The plug-in on a controller: it writes what brokers ask for. It runs no native code. */
 public final class ControllerSide implements Interceptor {
@@ -38,7 +38,7 @@ public final class ControllerSide implements Interceptor {
         Map.of(
             Call.HELLO, body -> CompletableFuture.completedFuture(new byte[0]),
             Call.OPERATIONS, this::performAll,
-            Call.SYNC, body -> LogSide.serveOnController(server, body));
+            Call.SYNC, new ControllerSync(server)::serve);
   }
 
   @Override

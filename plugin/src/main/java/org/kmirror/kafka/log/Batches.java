@@ -1,0 +1,103 @@
+package org.kmirror.kafka.log;
+
+import java.nio.ByteBuffer;
+import java.util.Iterator;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.Record;
+import org.apache.kafka.common.record.internal.RecordBatch;
+
+/**
+ * A cursor over the headers of the whole batches in a buffer. Every replicated byte passes one, so
+ * unlike Kafka's iterator it allocates nothing for a batch. It leaves the buffer's position alone.
+ */
+final class Batches {
+  private static final int LENGTH_AT = 8;
+  private static final int EPOCH_AT = 12;
+  private static final int MAGIC_AT = 16;
+  private static final int ATTRIBUTES_AT = 21;
+  private static final int LAST_OFFSET_DELTA_AT = 23;
+  private static final int PRODUCER_ID_AT = 43;
+  // The offset and the length, which the length does not count.
+  private static final int PREFIX_BYTES = 12;
+  private static final int LEGACY_BYTES_MIN = 26;
+  private static final int HEADER_BYTES = 61;
+  private static final int CONTROL_FLAG = 0x20;
+  private static final short MIRROR_PID_RESET = 7;
+
+  private final ByteBuffer buffer;
+  private int at;
+  private int size;
+
+  Batches(ByteBuffer buffer) {
+    this.buffer = buffer;
+    this.at = buffer.position();
+  }
+
+  static boolean isReset(RecordBatch batch) {
+    if (!batch.isControlBatch() || batch.hasProducerId()) {
+      return false;
+    }
+    Iterator<Record> records = batch.iterator();
+    // A control record's key is an int16 version and an int16 type.
+    ByteBuffer key = records.hasNext() ? records.next().key() : null;
+    return key != null
+        && key.remaining() >= 2 * Short.BYTES
+        && key.getShort(key.position() + Short.BYTES) == MIRROR_PID_RESET;
+  }
+
+  /** Moves to the next batch. False, and stays, if no whole one is left. */
+  boolean next() {
+    int next = at + size;
+    int left = buffer.limit() - next;
+    if (left < LEGACY_BYTES_MIN) {
+      return false;
+    }
+    long nextSize = PREFIX_BYTES + (long) buffer.getInt(next + LENGTH_AT);
+    boolean legacy = buffer.get(next + MAGIC_AT) < RecordBatch.MAGIC_VALUE_V2;
+    if (nextSize < (legacy ? LEGACY_BYTES_MIN : HEADER_BYTES) || nextSize > left) {
+      return false;
+    }
+    at = next;
+    size = (int) nextSize;
+    return true;
+  }
+
+  /** Moves to the next MIRROR_PID_RESET, if there is one. */
+  boolean nextReset() {
+    while (next()) {
+      if (!legacy()
+          && (buffer.getShort(at + ATTRIBUTES_AT) & CONTROL_FLAG) != 0
+          && buffer.getLong(at + PRODUCER_ID_AT) < 0
+          && isReset(MemoryRecords.readableRecords(buffer.slice(at, size)).firstBatch())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The size of this batch and all before it. */
+  int bytesSoFar() {
+    return at + size - buffer.position();
+  }
+
+  int size() {
+    return size;
+  }
+
+  boolean legacy() {
+    return buffer.get(at + MAGIC_AT) < RecordBatch.MAGIC_VALUE_V2;
+  }
+
+  int epoch() {
+    return legacy() ? RecordBatch.NO_PARTITION_LEADER_EPOCH : buffer.getInt(at + EPOCH_AT);
+  }
+
+  /** For a compressed v0 or v1 message, its last offset. */
+  long baseOffset() {
+    return buffer.getLong(at);
+  }
+
+  long lastOffset() {
+    return baseOffset() + (legacy() ? 0 : buffer.getInt(at + LAST_OFFSET_DELTA_AT));
+  }
+}

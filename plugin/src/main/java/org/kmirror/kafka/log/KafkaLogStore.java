@@ -1,0 +1,167 @@
+package org.kmirror.kafka.log;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Function;
+import kafka.cluster.Partition;
+import kafka.server.ReplicaManager;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.CorruptRecordException;
+import org.apache.kafka.common.errors.KafkaStorageException;
+import org.kmirror.engine.HostException;
+import org.kmirror.engine.HostException.Kind;
+import org.kmirror.engine.Leadership;
+import org.kmirror.engine.LogStore;
+import org.kmirror.engine.PartitionId;
+import org.kmirror.kafka.TopicIds;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Option;
+
+/** Takes the engine's calls off its thread, and runs those of each partition in order. */
+final class KafkaLogStore implements LogStore {
+  private static final Logger LOG = LoggerFactory.getLogger(KafkaLogStore.class);
+  private static final int READ_BYTES_MAX = 16 << 20;
+
+  private final ReplicaManager replicas;
+  private final TailStore tails;
+  private final Executor quick;
+  // For what copies or syncs whole segments, so that it holds up no other partition's appends.
+  private final Executor slow;
+
+  private interface Call<T> {
+    T on(LeaderLog log) throws IOException;
+  }
+
+  private interface Command {
+    void on(LeaderLog log) throws IOException;
+  }
+
+  KafkaLogStore(ReplicaManager replicas, TailStore tails, Executor quick, Executor slow) {
+    this.replicas = replicas;
+    this.tails = tails;
+    this.quick = quick;
+    this.slow = slow;
+  }
+
+  @Override
+  public CompletableFuture<Description> describe(Leadership leadership) {
+    return call(leadership, quick, LeaderLog::describe);
+  }
+
+  @Override
+  public CompletableFuture<ByteBuffer> read(Leadership leadership, long offset, int maxBytes) {
+    return call(leadership, quick, log -> log.read(offset, Math.min(maxBytes, READ_BYTES_MAX)));
+  }
+
+  @Override
+  public CompletableFuture<Appended> append(
+      Leadership leadership, long expectedEnd, ByteBuffer batches) {
+    return call(leadership, quick, log -> log.append(expectedEnd, batches));
+  }
+
+  @Override
+  public CompletableFuture<Void> cut(
+      Leadership leadership, long expectedEnd, long offset, OptionalLong preserveFrom) {
+    return command(leadership, slow, log -> log.cut(expectedEnd, offset, preserveFrom, tails));
+  }
+
+  @Override
+  public CompletableFuture<Void> restart(Leadership leadership, long expectedEnd, long offset) {
+    return command(leadership, slow, log -> log.restart(expectedEnd, offset));
+  }
+
+  @Override
+  public CompletableFuture<Long> trim(Leadership leadership, long offset) {
+    return call(leadership, quick, log -> log.trim(offset));
+  }
+
+  @Override
+  public CompletableFuture<List<Integer>> awaitReplicas(
+      Leadership leadership, ReplicaSet set, Duration timeout) {
+    return call(leadership, quick, log -> log.awaitReplicas(set, timeout, quick))
+        .thenCompose(Function.identity());
+  }
+
+  @Override
+  public CompletableFuture<List<OpenTransaction>> listOpenTransactions(Leadership leadership) {
+    return call(leadership, quick, LeaderLog::openTransactions);
+  }
+
+  @Override
+  public CompletableFuture<Void> setWritable(Leadership leadership, boolean writable) {
+    return command(leadership, quick, log -> log.setWritable(writable));
+  }
+
+  @Override
+  public CompletableFuture<List<PreservedTail>> listPreservedTails() {
+    return onTails(tails::list);
+  }
+
+  @Override
+  public CompletableFuture<ByteBuffer> readPreservedTail(
+      PartitionId partition, long id, long position, int maxBytes) {
+    return onTails(() -> tails.read(partition, id, position, Math.min(maxBytes, READ_BYTES_MAX)));
+  }
+
+  @Override
+  public CompletableFuture<Void> purgePreservedTail(PartitionId partition, long id) {
+    return onTails(
+        () -> {
+          tails.purge(partition, id);
+          return null;
+        });
+  }
+
+  private CompletableFuture<Void> command(Leadership leadership, Executor on, Command command) {
+    return call(
+        leadership,
+        on,
+        log -> {
+          command.on(log);
+          return null;
+        });
+  }
+
+  private <T> CompletableFuture<T> call(Leadership leadership, Executor on, Call<T> call) {
+    PartitionId id = leadership.partition();
+    Option<Partition> hosted =
+        replicas.onlinePartition(new TopicPartition(id.topic(), id.partition()));
+    if (hosted.isEmpty()
+        || !(hosted.get() instanceof MirrorPartition partition)
+        || !partition.topicId.equals(TopicIds.toKafka(leadership.topicId()))) {
+      return CompletableFuture.failedFuture(LeaderLog.fenced(leadership));
+    }
+    LeaderLog log = new LeaderLog(replicas, partition, leadership);
+    CompletableFuture<T> result = new CompletableFuture<>();
+    partition.calls.add(on, () -> complete(result, () -> call.on(log)));
+    return result;
+  }
+
+  private <T> CompletableFuture<T> onTails(Callable<T> call) {
+    CompletableFuture<T> result = new CompletableFuture<>();
+    slow.execute(() -> complete(result, call));
+    return result;
+  }
+
+  private static <T> void complete(CompletableFuture<T> result, Callable<T> call) {
+    try {
+      result.complete(call.call());
+    } catch (HostException e) {
+      result.completeExceptionally(e);
+    } catch (CorruptRecordException e) {
+      result.completeExceptionally(new HostException(Kind.CORRUPT, e.getMessage(), e));
+    } catch (IOException | KafkaStorageException e) {
+      result.completeExceptionally(new HostException(Kind.OUTCOME_UNKNOWN, e.toString(), e));
+    } catch (Throwable e) {
+      LOG.error("A call on Kafka's log failed unexpectedly", e);
+      result.completeExceptionally(e);
+    }
+  }
+}

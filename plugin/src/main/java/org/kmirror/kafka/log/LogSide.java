@@ -1,0 +1,123 @@
+package org.kmirror.kafka.log;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import kafka.server.BrokerServer;
+import kafka.server.ReplicaManager;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.image.MetadataDelta;
+import org.kmirror.engine.Engine;
+import org.kmirror.engine.LogStore;
+import org.kmirror.engine.PartitionId;
+import org.kmirror.kafka.MirrorTopics;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** All that the plug-in does to one broker's partitions. */
+public final class LogSide implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(LogSide.class);
+  private static final int SLOW_THREADS = 4;
+  private static final long IDLE_SECONDS = 60;
+  private static final long CLOSE_SECONDS = 30;
+
+  private final int nodeId;
+  private final PartitionMap partitions;
+  private final ExecutorService quick;
+  private final ExecutorService slow;
+  private final LogStore logStore;
+  private volatile Engine engine;
+
+  /** Takes a broker with one log directory, which has its replica manager but no logs yet. */
+  public LogSide(BrokerServer broker, MirrorTopics topics) {
+    nodeId = broker.config().nodeId();
+    ReplicaManager replicas = broker.replicaManager();
+    File directory = new File(broker.config().logDirs().get(0)).getAbsoluteFile();
+    TailStore tails;
+    try {
+      tails = new TailStore(directory.toPath());
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot open the preserved tails in " + directory, e);
+    }
+    Checkpoints checkpoints = new Checkpoints(broker, directory);
+    Refusals refusals = new Refusals();
+    Refusals.hideFrom(replicas);
+    partitions =
+        new PartitionMap(
+            id ->
+                new MirrorPartition(
+                    id,
+                    replicas,
+                    new WriteGate(id, topics, refusals),
+                    checkpoints,
+                    this::committed));
+    partitions.installIn(replicas);
+    quick = pool("kmirror-log", broker.config().numIoThreads());
+    slow = pool("kmirror-tail", SLOW_THREADS);
+    logStore = new KafkaLogStore(replicas, tails, quick, slow);
+  }
+
+  /** Call it on the metadata loader's thread, before Kafka acts on the same delta. */
+  public void beforeImage(MetadataDelta delta) {
+    if (delta.topicsDelta() != null) {
+      partitions.expect(delta.topicsDelta().localChanges(nodeId));
+    }
+  }
+
+  /** For the engine's host. */
+  public LogStore logStore() {
+    return logStore;
+  }
+
+  /** From now on, tells {@code engine} when a high watermark moves. */
+  public void start(Engine engine) {
+    this.engine = engine;
+  }
+
+  /** Waits for the calls in flight. Call it once the engine is closed, before Kafka shuts down. */
+  @Override
+  public void close() {
+    engine = null;
+    // Never shutdownNow(): an interrupt closes the segment that the thread is using.
+    quick.shutdown();
+    slow.shutdown();
+    try {
+      if (!quick.awaitTermination(CLOSE_SECONDS, TimeUnit.SECONDS)
+          || !slow.awaitTermination(CLOSE_SECONDS, TimeUnit.SECONDS)) {
+        LOG.warn("Shutting down while a mirror still writes to the disk");
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void committed(TopicPartition partition, long end) {
+    Engine listener = engine;
+    if (listener != null) {
+      listener.onCommitted(new PartitionId(partition.topic(), partition.partition()), end);
+    }
+  }
+
+  // Once it is shut down, the thread that ends one call of a partition runs the next.
+  private static ExecutorService pool(String name, int threads) {
+    ThreadPoolExecutor pool =
+        new ThreadPoolExecutor(
+            threads,
+            threads,
+            IDLE_SECONDS,
+            TimeUnit.SECONDS,
+            new LinkedBlockingQueue<>(),
+            task -> {
+              Thread thread = new Thread(task, name);
+              thread.setDaemon(true);
+              return thread;
+            },
+            (task, closed) -> task.run());
+    pool.allowCoreThreadTimeOut(true);
+    return pool;
+  }
+}

@@ -1,0 +1,331 @@
+package org.kmirror.kafka.log;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReadWriteLock;
+import kafka.cluster.Partition;
+import kafka.server.ReplicaManager;
+import org.apache.kafka.common.TopicIdPartition;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData.EpochEndOffset;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.requests.FetchRequest;
+import org.apache.kafka.metadata.PartitionRegistration;
+import org.apache.kafka.server.LogDeleteRecordsResult;
+import org.apache.kafka.server.common.RequestLocal;
+import org.apache.kafka.server.partition.PartitionListener;
+import org.apache.kafka.server.storage.log.FetchParams;
+import org.apache.kafka.storage.internals.checkpoint.OffsetCheckpoints;
+import org.apache.kafka.storage.internals.log.AppendOrigin;
+import org.apache.kafka.storage.internals.log.EpochEntry;
+import org.apache.kafka.storage.internals.log.FetchDataInfo;
+import org.apache.kafka.storage.internals.log.LogAppendInfo;
+import org.apache.kafka.storage.internals.log.LogReadInfo;
+import org.apache.kafka.storage.internals.log.UnifiedLog;
+import org.apache.kafka.storage.internals.log.VerificationGuard;
+import org.kmirror.engine.HostException;
+import org.kmirror.kafka.Internals;
+import scala.Option;
+
+/**
+ * Every partition of the broker, since an ordinary one may join a mirror, and one that has left its
+ * mirror may still hold a reset for a new replica to apply.
+ */
+final class MirrorPartition extends PartitionCopy {
+  private static final Internals.Field<ReadWriteLock> LEADER_LOCK =
+      Internals.field(Partition.class, "leaderIsrUpdateLock", ReadWriteLock.class);
+
+  /** Hears of the high watermark of a led partition whose gate is closed. It must not block. */
+  interface CommitListener {
+    void committed(TopicPartition partition, long end);
+  }
+
+  final Uuid topicId;
+  final WriteGate gate;
+  final EpochCache epochs = new EpochCache();
+  final CallQueue calls = new CallQueue();
+  // Held for reading, it keeps the leadership as it is. Held for writing, it also keeps out every
+  // client's append and every fetch.
+  final ReadWriteLock leaderLock = LEADER_LOCK.get(this);
+
+  private final Checkpoints checkpoints;
+  private final CommitListener listener;
+  private volatile FollowerProgress followers = new FollowerProgress();
+
+  MirrorPartition(
+      TopicIdPartition id,
+      ReplicaManager replicas,
+      WriteGate gate,
+      Checkpoints checkpoints,
+      CommitListener listener) {
+    super(id, replicas);
+    this.topicId = id.topicId();
+    this.gate = gate;
+    this.checkpoints = checkpoints;
+    this.listener = listener;
+  }
+
+  FollowerProgress followers() {
+    return followers;
+  }
+
+  /** From now on a follower counts only once it has fetched again. Gives the old record. */
+  FollowerProgress forgetFollowers() {
+    FollowerProgress old = followers;
+    followers = new FollowerProgress();
+    return old;
+  }
+
+  // Loading and leadership.
+
+  @Override
+  public void createLogIfNotExists(
+      boolean isNew,
+      boolean isFuture,
+      OffsetCheckpoints highWatermarks,
+      Option<Uuid> id,
+      Option<Uuid> directory) {
+    boolean first = !isFuture && log().isEmpty();
+    super.createLogIfNotExists(isNew, isFuture, highWatermarks, id, directory);
+    if (!first) {
+      return;
+    }
+    UnifiedLog log = localLogOrException();
+    ProducerReset.lastSince(log, checkpoints.recoveredFrom(topicPartition()))
+        .ifPresent(end -> resetProducers(log, end));
+    maybeAddListener(
+        new PartitionListener() {
+          @Override
+          public void onHighWatermarkUpdated(TopicPartition partition, long end) {
+            if (isLeader() && !gate.isOpen(getLeaderEpoch())) {
+              listener.committed(partition, end);
+            }
+          }
+        });
+  }
+
+  @Override
+  public boolean makeLeader(
+      PartitionRegistration state,
+      boolean isNew,
+      OffsetCheckpoints highWatermarks,
+      Option<Uuid> id,
+      Option<Uuid> directory) {
+    int epoch = getLeaderEpoch();
+    List<EpochEntry> before = unifiedLog().map(epochs::ofBatches).orElse(List.of());
+    boolean newLeader = super.makeLeader(state, isNew, highWatermarks, id, directory);
+    if (getLeaderEpoch() == epoch) {
+      followers.recheck();
+    } else {
+      epochs.elected(localLogOrException(), getLeaderEpoch(), before);
+      endLeadership();
+    }
+    return newLeader;
+  }
+
+  @Override
+  public boolean makeFollower(
+      PartitionRegistration state,
+      boolean isNew,
+      OffsetCheckpoints highWatermarks,
+      Option<Uuid> id,
+      Option<Uuid> directory) {
+    boolean newEpoch = super.makeFollower(state, isNew, highWatermarks, id, directory);
+    if (gate.isInMirror()) {
+      // Or it would claim that epoch in its fetches, and the source may since have used it.
+      unifiedLog().ifPresent(epochs::dropOwn);
+    }
+    endLeadership();
+    return newEpoch;
+  }
+
+  private void endLeadership() {
+    forgetFollowers().failWaits(HostException.Kind.FENCED, topicPartition() + " had an election");
+  }
+
+  // The write gate.
+
+  @Override
+  public LogAppendInfo appendRecordsToLeader(
+      MemoryRecords records,
+      AppendOrigin origin,
+      int acks,
+      RequestLocal local,
+      VerificationGuard guard,
+      short transactionVersion) {
+    Lock lock = leaderLock.readLock();
+    lock.lock();
+    try {
+      if (isLeader()) {
+        gate.checkAppend(getLeaderEpoch(), origin);
+      }
+      return super.appendRecordsToLeader(records, origin, acks, local, guard, transactionVersion);
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  // Refusing only the append would let a mirrored producer with the same id fence this one.
+  @Override
+  public VerificationGuard maybeStartTransactionVerification(
+      long producerId, int sequence, short epoch, boolean bumpsEpochs) {
+    if (isLeader()) {
+      gate.check(getLeaderEpoch());
+    }
+    return super.maybeStartTransactionVerification(producerId, sequence, epoch, bumpsEpochs);
+  }
+
+  @Override
+  public LogDeleteRecordsResult deleteRecordsOnLeader(long offset) {
+    Lock lock = leaderLock.readLock();
+    lock.lock();
+    try {
+      if (isLeader()) {
+        gate.check(getLeaderEpoch());
+      }
+      return super.deleteRecordsOnLeader(offset);
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  // What a mirror's leader and every follower do alike.
+
+  /** Stores nothing beyond a reset. The caller goes on from where the result ends. */
+  @Override
+  public Option<LogAppendInfo> appendRecordsToFollowerOrFutureReplica(
+      MemoryRecords records, boolean isFuture, int leaderEpoch) {
+    ByteBuffer bytes = records.buffer();
+    Batches first = new Batches(bytes);
+    if (isFuture || !first.next()) {
+      return super.appendRecordsToFollowerOrFutureReplica(records, isFuture, leaderEpoch);
+    }
+    UnifiedLog log = localLogOrException();
+    epochs.beforeAppend(log, first.epoch(), first.baseOffset());
+    Batches reset = new Batches(bytes);
+    if (!reset.nextReset()) {
+      return super.appendRecordsToFollowerOrFutureReplica(records, false, leaderEpoch);
+    }
+    MemoryRecords head =
+        MemoryRecords.readableRecords(bytes.slice(bytes.position(), reset.bytesSoFar()));
+    Option<LogAppendInfo> appended =
+        super.appendRecordsToFollowerOrFutureReplica(head, false, leaderEpoch);
+    if (log.logEndOffset() == reset.lastOffset() + 1) {
+      resetProducers(log, log.logEndOffset());
+    }
+    return appended;
+  }
+
+  private void resetProducers(UnifiedLog log, long end) {
+    ProducerReset.apply(log, end);
+    checkpoints.saveAfterReset(log, end);
+  }
+
+  @Override
+  public void truncateTo(long offset, boolean isFuture) {
+    truncate(() -> super.truncateTo(offset, isFuture));
+  }
+
+  @Override
+  public void truncateFullyAndStartAt(long offset, boolean isFuture, Optional<Long> start) {
+    truncate(() -> super.truncateFullyAndStartAt(offset, isFuture, start));
+  }
+
+  private void truncate(Runnable truncation) {
+    Optional<UnifiedLog> log = unifiedLog();
+    long start = log.map(UnifiedLog::logStartOffset).orElse(0L);
+    truncation.run();
+    if (log.isPresent() && gate.isInMirror()) {
+      epochs.truncated();
+      if (log.get().logStartOffset() < start) {
+        checkpoints.saveLogStarts();
+      }
+    }
+  }
+
+  // What a leader tells its followers.
+
+  @Override
+  public LogReadInfo fetchRecords(
+      FetchParams params,
+      FetchRequest.PartitionData request,
+      long timeMs,
+      int maxBytes,
+      boolean minOneBatch,
+      boolean updateState) {
+    // Taken first, so that a fetch which a cut overtakes goes to the old record.
+    FollowerProgress progress = followers;
+    if (params.isFromFollower() && request.lastFetchedEpoch.isPresent() && isBlankMirror()) {
+      return divergesFromTheStart(request);
+    }
+    LogReadInfo read =
+        super.fetchRecords(params, request, timeMs, maxBytes, minOneBatch, updateState);
+    if (params.isFromFollower() && updateState && read.divergingEpoch().isEmpty()) {
+      progress.fetched(params.replicaId, request.fetchOffset);
+    }
+    return read;
+  }
+
+  private boolean isBlankMirror() {
+    UnifiedLog log = localLogOrException();
+    return log.isEmpty() && !gate.isOpen(getLeaderEpoch()) && epochs.ofBatches(log).isEmpty();
+  }
+
+  // The follower holds batches from before a restart. Told to cut at our end, it would keep those
+  // below it out of sight, and with them their producers and open transactions.
+  private LogReadInfo divergesFromTheStart(FetchRequest.PartitionData request) {
+    UnifiedLog log = localLogWithEpochOrThrow(request.currentLeaderEpoch, true);
+    FetchResponseData.EpochEndOffset diverging =
+        new FetchResponseData.EpochEndOffset()
+            .setEpoch(request.lastFetchedEpoch.get())
+            .setEndOffset(0);
+    return new LogReadInfo(
+        FetchDataInfo.empty(request.fetchOffset),
+        Optional.of(diverging),
+        log.highWatermark(),
+        log.logStartOffset(),
+        log.logEndOffset(),
+        log.lastStableOffset());
+  }
+
+  /**
+   * Kafka has no answer for an epoch above its cache's last, because that is always the leader's
+   * own. In a mirror it is not, and whoever asked would go on asking for ever.
+   */
+  @Override
+  public EpochEndOffset lastOffsetForLeaderEpoch(
+      Optional<Integer> currentEpoch, int epoch, boolean onlyLeader) {
+    EpochEndOffset answer = super.lastOffsetForLeaderEpoch(currentEpoch, epoch, onlyLeader);
+    if (!isUndefined(answer) || epoch < 0 || epoch > getLeaderEpoch()) {
+      return answer;
+    }
+    Lock lock = leaderLock.readLock();
+    lock.lock();
+    try {
+      if (!isLeader()) {
+        return answer;
+      }
+      UnifiedLog log = localLogOrException();
+      // Asked again with appends held off, so that the epoch and the end belong together.
+      synchronized (ProducerReset.LOG_LOCK.get(log)) {
+        answer = super.lastOffsetForLeaderEpoch(currentEpoch, epoch, onlyLeader);
+        return isUndefined(answer)
+            ? answer
+                .setLeaderEpoch(log.latestEpoch().orElse(epoch))
+                .setEndOffset(log.logEndOffset())
+            : answer;
+      }
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private static boolean isUndefined(EpochEndOffset answer) {
+    return answer.errorCode() == Errors.NONE.code() && answer.endOffset() < 0;
+  }
+}

@@ -1,0 +1,188 @@
+package org.kmirror.kafka.log;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.record.internal.FileRecords;
+import org.apache.kafka.common.utils.Utils;
+import org.apache.kafka.storage.internals.log.LogFileUtils;
+import org.apache.kafka.storage.internals.log.LogSegment;
+import org.apache.kafka.storage.internals.log.UnifiedLog;
+import org.kmirror.engine.HostException;
+import org.kmirror.engine.HostException.Kind;
+import org.kmirror.engine.Leadership;
+import org.kmirror.engine.LogStore.PreservedTail;
+import org.kmirror.engine.PartitionId;
+import org.kmirror.kafka.TopicIds;
+import org.kmirror.kafka.log.TailManifest.Piece;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The tails that this broker cut while it led their partitions. No other replica has a copy. */
+final class TailStore {
+  private static final Logger LOG = LoggerFactory.getLogger(TailStore.class);
+
+  private final Path directory;
+  private final AtomicLong lastId = new AtomicLong();
+
+  /** Finishes what a crash interrupted. Must be made before Kafka loads its logs. */
+  TailStore(Path logDirectory) throws IOException {
+    directory = logDirectory;
+    for (TailFiles tail : TailFiles.find(directory, TailFiles.UNFINISHED)) {
+      tail.delete();
+    }
+    for (TailFiles tail : TailFiles.find(directory, TailFiles.FINISHED)) {
+      lastId.accumulateAndGet(tail.id(), Math::max);
+      try {
+        separateFromLog(tail);
+      } catch (IOException | HostException e) {
+        LOG.warn("Cannot check the preserved tail {}: {}", tail.manifest(), e.toString());
+      }
+    }
+  }
+
+  /**
+   * Durably keeps the batches from {@code from} on, of a log that is about to be cut at {@code
+   * cut}. Gives the tail's id. If the cut is then not made, {@link #discard} the tail.
+   */
+  long preserve(Leadership leadership, UnifiedLog log, long from, long cut) {
+    long now = System.currentTimeMillis();
+    TailFiles tail = new TailFiles(directory, lastId.updateAndGet(id -> Math.max(id + 1, now)));
+    long begin = Math.min(cut, Math.max(from, log.logStartOffset()));
+    try {
+      tail.begin();
+      List<Piece> pieces = keepSegments(tail, log, begin, cut);
+      tail.finish(
+          new TailManifest(
+              leadership.partition(),
+              TopicIds.toKafka(leadership.topicId()),
+              begin,
+              cut,
+              log.logEndOffset(),
+              now,
+              pieces));
+    } catch (IOException | KafkaException e) {
+      discard(tail.id());
+      throw new HostException(Kind.RETRIABLE, "cannot preserve the tail that must be cut: " + e, e);
+    }
+    LOG.info(
+        "Preserved {} from offset {} on in {}", leadership.partition(), begin, tail.manifest());
+    return tail.id();
+  }
+
+  void discard(long id) {
+    TailFiles tail = new TailFiles(directory, id);
+    try {
+      tail.delete();
+    } catch (IOException e) {
+      LOG.warn("Cannot remove the unused tail {}: {}", tail.manifest(), e.toString());
+    }
+  }
+
+  List<PreservedTail> list() throws IOException {
+    List<PreservedTail> tails = new ArrayList<>();
+    for (TailFiles tail : TailFiles.find(directory, TailFiles.FINISHED)) {
+      TailManifest manifest;
+      try {
+        manifest = TailManifest.read(tail.manifest());
+      } catch (NoSuchFileException purgedMeanwhile) {
+        continue;
+      }
+      tails.add(
+          new PreservedTail(
+              manifest.partition(),
+              tail.id(),
+              TopicIds.toEngine(manifest.topicId()),
+              manifest.begin(),
+              manifest.end(),
+              manifest.cut(),
+              manifest.bytes(),
+              manifest.timeMs(),
+              tail.manifest().toString()));
+    }
+    tails.sort(Comparator.comparingLong(PreservedTail::id));
+    return tails;
+  }
+
+  ByteBuffer read(PartitionId partition, long id, long position, int maxBytes) throws IOException {
+    TailFiles tail = new TailFiles(directory, id);
+    long skip = position;
+    for (Piece piece : manifestOf(tail, partition).pieces()) {
+      if (skip < piece.bytes()) {
+        Path file = tail.piece(piece.baseOffset());
+        ByteBuffer bytes = ByteBuffer.allocate((int) Math.min(maxBytes, piece.bytes() - skip));
+        try (FileChannel channel = FileChannel.open(file)) {
+          Utils.readFullyOrFail(channel, bytes, skip, "a preserved tail");
+        } catch (EOFException | NoSuchFileException e) {
+          throw new HostException(Kind.CORRUPT, file + " is missing, or shorter than it was");
+        }
+        return bytes.flip();
+      }
+      skip -= piece.bytes();
+    }
+    return ByteBuffer.allocate(0);
+  }
+
+  synchronized void purge(PartitionId partition, long id) throws IOException {
+    TailFiles tail = new TailFiles(directory, id);
+    TailManifest manifest = manifestOf(tail, partition);
+    tail.delete();
+    LOG.info("Purged tail {} of {}, from offset {} on", id, partition, manifest.begin());
+  }
+
+  // Kafka deletes the segments above a cut, so those can be linked. It shortens in place the one
+  // in which the cut falls, unless the whole log goes.
+  private static List<Piece> keepSegments(TailFiles tail, UnifiedLog log, long begin, long cut)
+      throws IOException {
+    boolean wholeLogGoes = cut <= log.logStartOffset();
+    List<Piece> pieces = new ArrayList<>();
+    for (LogSegment segment : log.logSegments(begin, Long.MAX_VALUE)) {
+      FileRecords.LogOffsetPosition first = segment.translateOffset(begin);
+      if (first == null) {
+        continue;
+      }
+      Piece piece = new Piece(segment.baseOffset(), segment.size() - first.position);
+      Path file = segment.log().file().toPath();
+      if (first.position == 0 && (wholeLogGoes || segment.baseOffset() > cut)) {
+        tail.link(piece.baseOffset(), file, piece.bytes());
+      } else {
+        tail.copy(piece.baseOffset(), file, first.position, piece.bytes());
+      }
+      pieces.add(piece);
+    }
+    return pieces;
+  }
+
+  // After a crash between keeping and cutting, a linked file is still a live segment.
+  private void separateFromLog(TailFiles tail) throws IOException {
+    TailManifest manifest = TailManifest.read(tail.manifest());
+    Path log = directory.resolve(manifest.partition().toString());
+    for (Piece piece : manifest.pieces()) {
+      Path segment = LogFileUtils.logFile(log.toFile(), piece.baseOffset()).toPath();
+      if (Files.exists(segment) && Files.isSameFile(segment, tail.piece(piece.baseOffset()))) {
+        tail.copy(piece.baseOffset(), segment, 0, piece.bytes());
+        Utils.flushDir(directory);
+      }
+    }
+  }
+
+  // The caller's rights were checked for that partition's topic, so no other's tail may answer.
+  private static TailManifest manifestOf(TailFiles tail, PartitionId partition) throws IOException {
+    TailManifest manifest =
+        Files.exists(tail.manifest()) ? TailManifest.read(tail.manifest()) : null;
+    if (manifest == null || !manifest.partition().equals(partition)) {
+      throw new HostException(
+          Kind.NOT_FOUND, "this broker holds no tail " + tail.id() + " of " + partition);
+    }
+    return manifest;
+  }
+}

@@ -1,0 +1,158 @@
+package org.kmirror.kafka.sync;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.function.ToIntFunction;
+import kafka.server.BrokerServer;
+import org.apache.kafka.common.acl.AclBindingFilter;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.image.MetadataImage;
+import org.kmirror.engine.HostException;
+import org.kmirror.engine.HostException.Kind;
+import org.kmirror.engine.Result;
+import org.kmirror.engine.SyncTarget;
+
+/** One broker's {@link SyncTarget}, which also makes other brokers' writes to its groups. */
+public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
+  private final BrokerServer broker;
+  private final Peers peers;
+  private final GroupRouter router;
+  private final Fence fence;
+  // One thread, so that the writes of group offsets leave in the order of the calls.
+  private final ExecutorService groupCalls =
+      Executors.newSingleThreadExecutor(KafkaSyncTarget::thread);
+  // Each broker, and each mirror that is synced here, keeps about one of these busy.
+  private final ExecutorService workers = Executors.newCachedThreadPool(KafkaSyncTarget::thread);
+
+  /** The broker need not have started yet. */
+  public KafkaSyncTarget(BrokerServer broker, Peers peers) {
+    this.broker = broker;
+    this.peers = peers;
+    router = new GroupRouter(broker, peers);
+    fence = new Fence(broker);
+  }
+
+  /** Answers {@link Peers#callBroker}, whose sender must be a broker. It does not block. */
+  public CompletableFuture<byte[]> serve(byte[] bytes) {
+    return onWorker(
+        () -> {
+          Messages.Request request = Messages.decode(bytes);
+          if (request instanceof Messages.Commits commits) {
+            return Messages.encodeReply(new GroupCommits(broker, fence).store(commits));
+          }
+          if (request instanceof Messages.Clamps clamps) {
+            return Messages.encodeReply(new GroupClamps(broker, fence, clamps).run());
+          }
+          throw Messages.unserved();
+        });
+  }
+
+  @Override
+  public CompletableFuture<List<Result<List<Group>>>> commitGroupOffsets(
+      List<GroupCommit> commits) {
+    return run(groupCalls, () -> router.commit(commits));
+  }
+
+  @Override
+  public CompletableFuture<List<Result<List<Group>>>> clampGroupOffsets(List<GroupClamp> clamps) {
+    return run(groupCalls, () -> router.clamp(clamps));
+  }
+
+  @Override
+  public CompletableFuture<List<Result<Map<String, String>>>> describeTopicConfigs(
+      List<String> topics) {
+    MetadataImage image = broker.metadataCache().currentImage();
+    return onWorker(() -> topics.stream().map(topic -> configOf(image, topic)).toList());
+  }
+
+  @Override
+  public CompletableFuture<List<Result<Void>>> alterTopicConfigs(List<TopicConfigChange> changes) {
+    return onWorker(
+        () -> askController(changes, change -> change.toString().length(), Messages.Configs::new));
+  }
+
+  @Override
+  public CompletableFuture<List<Acl>> describeAcls() {
+    return onWorker(
+        () -> {
+          List<Acl> acls = new ArrayList<>();
+          Acls.authorizer(broker.authorizerPlugin())
+              .acls(AclBindingFilter.ANY)
+              .forEach(binding -> acls.add(Acls.toEngine(binding)));
+          return acls;
+        });
+  }
+
+  @Override
+  public CompletableFuture<Void> alterAcls(List<Acl> created, List<Acl> deleted) {
+    return onWorker(
+        () -> {
+          ToIntFunction<Acl> characters = acl -> acl.toString().length();
+          List<Result<Void>> results = new ArrayList<>();
+          results.addAll(askController(created, characters, acls -> new Messages.Acls(true, acls)));
+          results.addAll(
+              askController(deleted, characters, acls -> new Messages.Acls(false, acls)));
+          for (Result<Void> result : results) {
+            if (result.error() != null) {
+              throw result.error();
+            }
+          }
+          return null;
+        });
+  }
+
+  /** Takes no further calls. Those in flight end by their own time-outs. */
+  @Override
+  public void close() {
+    groupCalls.shutdown();
+    workers.shutdown();
+  }
+
+  private <T> List<Result<Void>> askController(
+      List<T> items, ToIntFunction<T> characters, Function<List<T>, Messages.Request> request) {
+    List<Result<Void>> results = new ArrayList<>();
+    for (List<T> chunk : Messages.chunks(items, characters)) {
+      byte[] reply =
+          Answers.await(
+              peers.callController(Messages.encode(request.apply(chunk))), "the controller");
+      for (Result<List<Group>> result : Messages.decodeReply(reply, chunk.size())) {
+        results.add(new Result<>(null, result.error()));
+      }
+    }
+    return results;
+  }
+
+  private static Result<Map<String, String>> configOf(MetadataImage image, String topic) {
+    if (image.topics().getTopic(topic) == null) {
+      return Result.failure(new HostException(Kind.RETRIABLE, "there is no local topic " + topic));
+    }
+    ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+    return Result.of(image.configs().configMapForResource(resource));
+  }
+
+  private <T> CompletableFuture<T> onWorker(Supplier<T> call) {
+    return run(workers, call);
+  }
+
+  private static <T> CompletableFuture<T> run(ExecutorService executor, Supplier<T> call) {
+    try {
+      return CompletableFuture.supplyAsync(call, executor);
+    } catch (RejectedExecutionException e) {
+      return CompletableFuture.failedFuture(
+          new HostException(Kind.RETRIABLE, "the broker is shutting down"));
+    }
+  }
+
+  private static Thread thread(Runnable task) {
+    Thread thread = new Thread(task, "kmirror-sync");
+    thread.setDaemon(true);
+    return thread;
+  }
+}
