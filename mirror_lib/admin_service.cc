@@ -63,6 +63,7 @@ class AdminCore {
                   wire::DeleteClusterMirrorRequest, wire::StartMirrorTopicsRequest,
                   wire::StopMirrorTopicsRequest, wire::PauseMirrorTopicsRequest,
                   wire::ResumeMirrorTopicsRequest, wire::RecoverMirrorTopicsRequest,
+                  wire::DrainMirrorTopicsRequest, wire::CheckDrainedRequest,
                   wire::ListClusterMirrorsRequest, wire::DescribeClusterMirrorsRequest,
                   wire::ReadEngineStatusRequest, wire::LookUpMirrorsRequest>(
             request.request_number);

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin_requests.h"
+#include "kmirror/internal/admin_stop_report.h"
 #include "kmirror/internal/catalog_update.h"
 #include "kmirror/internal/setting_keys.h"
 #include "kmirror/internal/stored_topics.h"
@@ -18,6 +19,7 @@
 namespace kmirror::internal {
 namespace {
 
+using state::DesiredState;
 using state::PartitionRecord;
 using state::PartitionState;
 using wire::DescribeClusterMirrorsRequest;
@@ -42,27 +44,19 @@ int64_t AgeMs(const std::optional<absl::Time>& then, absl::Time now) {
   return then ? std::max<int64_t>(absl::ToInt64Milliseconds(now - *then), 0) : -1;
 }
 
-// The lag of the last good fetch says nothing once fetching has ceased, and a stale zero would make
-// an operator cut over too early. A source that goes silent takes a whole time-out to fail a fetch.
-int64_t TrustedLag(const PartitionStatus& status, absl::Duration fetch_wait, absl::Time now) {
-  constexpr absl::Duration kGrace = absl::Seconds(5);
-  if (status.state != PartitionState::kMirroring || !status.waiting_for.empty()) return -1;
-  const bool overdue = !status.last_fetch || now - *status.last_fetch > fetch_wait + kGrace;
-  return status.lag == 0 && overdue ? -1 : status.lag.value_or(-1);
-}
-
-EngineStatus::Partition ToWire(const PartitionStatus& status, absl::Duration fetch_wait,
-                               absl::Time now) {
+EngineStatus::Partition ToWire(const PartitionStatus& status, absl::Time now) {
   return {.topic_name = status.partition.topic,
           .leader_epoch = status.leader_epoch,
           .live = {.partition_index = status.partition.partition,
                    .state = std::string(Name(status.state)),
                    .source_offset = status.source_end,
                    .destination_offset = status.committed_end,
-                   .lag = TrustedLag(status, fetch_wait, now),
+                   .lag = status.lag.value_or(-1),
                    .last_fetch_age_ms = AgeMs(status.last_fetch, now),
                    .writable = status.writable,
-                   .waiting_for = Shortened(status.waiting_for)}};
+                   .waiting_for = Shortened(status.waiting_for),
+                   .lag_ms = status.time_lag ? absl::ToInt64Milliseconds(*status.time_lag) : -1,
+                   .copied_bytes = status.copied_bytes}};
 }
 
 EngineStatus OwnStatus(AdminCall& call, const std::vector<std::string>& mirrors) {
@@ -70,12 +64,11 @@ EngineStatus OwnStatus(AdminCall& call, const std::vector<std::string>& mirrors)
   EngineStatus own;
   own.catalog_version = call.catalog().version().value();
   for (const MirrorStatus& status : call.engine.Status()) {
-    const MirrorSource* source = call.find_source(status.name);
-    if (source == nullptr || std::ranges::count(mirrors, status.name) == 0) continue;
+    if (std::ranges::count(mirrors, status.name) == 0) continue;
     EngineStatus::Mirror& mirror = own.mirrors.emplace_back();
     mirror.mirror_name = status.name;
     for (const PartitionStatus& partition : status.partitions) {
-      mirror.partitions.push_back(ToWire(partition, source->config.fetch_wait_max, now));
+      mirror.partitions.push_back(ToWire(partition, now));
     }
     for (const SyncStatus& step : status.sync_steps) {
       mirror.sync_steps.push_back(
@@ -138,7 +131,7 @@ Task<LiveMirrors> ReadLiveMirrors(AdminCall& call, std::vector<std::string> name
   co_return live;
 }
 
-void AddStored(const PartitionRecord& record, DescribedPartition& out) {
+void AddStored(const PartitionRecord& record, DesiredState desired, DescribedPartition& out) {
   if (out.state == Name(PartitionState::kUnknown)) out.state = std::string(Name(record.state));
   if (out.state == Name(PartitionState::kFailed) && record.state == PartitionState::kFailed) {
     out.error_message = Shortened(record.error);
@@ -146,12 +139,17 @@ void AddStored(const PartitionRecord& record, DescribedPartition& out) {
   } else {
     out.retry_attempt = std::max<int16_t>(record.retry_attempt, 0);
   }
+  out.suspect = record.suspect;
+  const bool has_stopped =
+      record.state == PartitionState::kStopping || record.state == PartitionState::kStopped;
+  // The rest would be of the run before a start that its leader has yet to obey.
+  if (has_stopped && desired != DesiredState::kStopped) return;
   for (const OffsetRange& range : record.lost) out.lost.push_back({range.begin, range.end});
   if (!record.cut.empty()) out.cut = {record.cut.begin, record.cut.end};
-  out.suspect = record.suspect;
+  out.aligned = record.aligned;
 }
 
-DescribedPartition DescribePartition(const TopicPartition& id,
+DescribedPartition DescribePartition(const TopicPartition& id, DesiredState desired,
                                      const absl::StatusOr<PartitionRecord>& record,
                                      const LiveMirror& live) {
   DescribedPartition out{.partition_index = id.partition,
@@ -163,7 +161,7 @@ DescribedPartition DescribePartition(const TopicPartition& id,
     out = leader->second.live;
   }
   if (record.ok()) {
-    AddStored(*record, out);
+    AddStored(*record, desired, out);
   } else {
     out.error_message =
         Shortened(absl::StrCat("cannot read its stored state: ", record.status().message()));
@@ -184,6 +182,23 @@ TopicFilter FilterOf(const DescribeClusterMirrorsRequest& request) {
   return filter;
 }
 
+// `shown` may be only some of the mirror's topics.
+Task<StopReports> LoadStopReports(AdminCall& call, const std::string& mirror,
+                                  const std::vector<StoredTopic>& shown) {
+  StopReports reports;
+  if (!StopReports::HaveAborts(shown)) co_return reports;
+  reports.AddCommits(shown);
+  std::vector<state::TopicRecord> rest = TopicsOf(call.catalog(), mirror);
+  std::erase_if(rest, [&](const state::TopicRecord& topic) {
+    const auto name_of = [](const StoredTopic& each) -> auto& { return each.record.name; };
+    return topic.desired != DesiredState::kStopped ||
+           std::ranges::binary_search(shown, topic.name, {}, name_of);
+  });
+  CO_ASSIGN(const auto others, LoadStoredTopics(call.context, call.scope, std::move(rest)));
+  reports.AddCommits(others);
+  co_return reports;
+}
+
 Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& request,
                       const LiveMirror& live, DescribedMirror& mirror) {
   TopicFilter filter = FilterOf(request);
@@ -191,19 +206,26 @@ Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& requ
   std::erase_if(topics,
                 [&](const auto& topic) { return request.topics && !filter.contains(topic.name); });
   for (const state::TopicRecord& topic : topics) {
-    mirror.topics.push_back(
-        {.topic_name = topic.name, .desired_state = std::string(Name(topic.desired))});
+    mirror.topics.push_back({.topic_name = topic.name,
+                             .desired_state = std::string(Name(topic.desired)),
+                             .drained = topic.drained});
   }
   if (!request.include_mirror_state && !request.include_mirror_offset) co_return absl::OkStatus();
 
   CO_ASSIGN(const auto stored, LoadStoredTopics(call.context, call.scope, std::move(topics)));
+  CO_ASSIGN(const StopReports reports, LoadStopReports(call, mirror.mirror_name, stored));
+  const absl::Time now = call.scope.Now();
   for (size_t i = 0; i < stored.size(); ++i) {
+    const DesiredState desired = stored[i].record.desired;
     const auto& wanted = filter[stored[i].record.name];
     for (TopicPartition id{stored[i].record.name};
          std::cmp_less(id.partition, stored[i].partitions.size()); ++id.partition) {
       if (wanted && !wanted->contains(id.partition)) continue;
       const absl::StatusOr<PartitionRecord>& record = stored[i].partitions[id.partition];
-      DescribedPartition partition = DescribePartition(id, record, live);
+      DescribedPartition partition = DescribePartition(id, desired, record, live);
+      if (record.ok() && desired == DesiredState::kStopped) {
+        partition.stop = reports.Describe(id, *record, now);
+      }
       if (record.ok() && request.cluster_id == mirror.source_cluster_id) {
         partition.last_mirror_epoch = record->last_mirrored.epoch;
         partition.last_mirror_offset = record->last_mirrored.end;
@@ -244,6 +266,17 @@ DescribedMirror DescribeMirror(AdminCall& call, const std::string& name, bool wi
   return out;
 }
 
+// A describe is needed most when the cluster is unwell, so this never fails it.
+Task<std::vector<std::string>> HostWarnings(AdminCall& call) {
+  Result<std::vector<std::string>> warnings = co_await call.Hazards();
+  if (!warnings.ok()) {
+    warnings =
+        std::vector{absl::StrCat("cannot check this cluster: ", warnings.status().message())};
+  }
+  for (std::string& warning : *warnings) warning = Shortened(warning);
+  co_return warnings;
+}
+
 }  // namespace
 
 Task<wire::ListClusterMirrorsResponse> Answer(AdminCall& call,
@@ -259,7 +292,7 @@ Task<wire::ListClusterMirrorsResponse> Answer(AdminCall& call,
     for (const state::TopicRecord& topic : TopicsOf(call.catalog(), name)) {
       const bool listed = request.desired_state_filter
                               ? Passes(request.desired_state_filter, Name(topic.desired))
-                              : topic.desired != state::DesiredState::kStopped;
+                              : topic.desired != DesiredState::kStopped;
       if (listed) response.mirrors.back().topic_names.push_back(topic.name);
     }
   }
@@ -281,6 +314,9 @@ Task<wire::DescribeClusterMirrorsResponse> Answer(AdminCall& call,
   for (const std::string& name : asked) {
     response.mirrors.push_back(DescribeMirror(call, name, request.include_authorized_operations));
     if (response.mirrors.back().error.code == ErrorCode::kNone) found.push_back(name);
+  }
+  if (!found.empty()) {
+    CO_ASSIGN(response.warnings, HostWarnings(call));
   }
   CO_ASSIGN(LiveMirrors live, ReadLiveMirrors(call, std::move(found)));
   for (DescribedMirror& mirror : response.mirrors) {

@@ -5,6 +5,7 @@
 #include "kmirror/internal/admin_call.h"
 #include "kmirror/internal/task.h"
 #include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/protocol/mirror_drain.h"
 
 namespace kmirror::internal {
 
@@ -26,6 +27,15 @@ Task<wire::ResumeMirrorTopicsResponse> Answer(AdminCall& call,
                                               wire::ResumeMirrorTopicsRequest request);
 Task<wire::RecoverMirrorTopicsResponse> Answer(AdminCall& call,
                                                wire::RecoverMirrorTopicsRequest request);
+
+// admin_drain.cc
+Task<wire::DrainMirrorTopicsResponse> Answer(AdminCall& call,
+                                             wire::DrainMirrorTopicsRequest request);
+
+// admin_drain_check.cc. The second asks for no rights.
+Task<wire::CheckDrainedResponse> Answer(AdminCall& call, wire::CheckDrainedRequest request);
+Task<wire::CheckDrainedResponse> CheckOwnPartitions(AdminCall& call,
+                                                    wire::CheckDrainedRequest request);
 
 // admin_describe.cc
 Task<wire::ListClusterMirrorsResponse> Answer(AdminCall& call,

@@ -1,6 +1,7 @@
 // Start, stop, pause, resume and recover.
 
 #include <algorithm>
+#include <memory>
 #include <set>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "kmirror/internal/admin_requests.h"
+#include "kmirror/internal/admin_stop_plan.h"
 #include "kmirror/internal/catalog_update.h"
 #include "kmirror/internal/filters.h"
 #include "kmirror/internal/topic_admission.h"
@@ -254,6 +256,19 @@ Task<wire::StartMirrorTopicsResponse> Answer(AdminCall& call,
 Task<wire::StopMirrorTopicsResponse> Answer(AdminCall& call,
                                             wire::StopMirrorTopicsRequest request) {
   return AnswerAction(call, std::move(request), Action::kStop);
+}
+
+absl::StatusOr<StopPlanner> MakeStopPlanner(AdminCall& call,
+                                            const wire::StopMirrorTopicsRequest& request) {
+  absl::StatusOr<Selection> selected = Select(call, request);
+  if (!selected.ok()) return selected.status();
+  const auto selection = std::make_shared<const Selection>(*std::move(selected));
+  return StopPlanner{
+      .selects = [selection](const std::string& topic) { return selection->Has(topic); },
+      .plan =
+          [&call, selection](TopicOutcomes& outcomes) {
+            return PlanAction(call, *selection, Action::kStop, outcomes);
+          }};
 }
 
 Task<wire::PauseMirrorTopicsResponse> Answer(AdminCall& call,

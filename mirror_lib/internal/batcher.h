@@ -18,6 +18,15 @@ namespace kmirror::internal {
 
 inline constexpr size_t kRequestsPerCallMax = 10'000;
 
+// An answer for each of `count` requests, whatever became of the call that carried them.
+template <typename Answer>
+std::vector<Answer> AnswerEach(absl::StatusOr<std::vector<Answer>> answers, size_t count) {
+  if (answers.ok() && answers->size() != count) {
+    answers = OutcomeUnknownError("a call was answered for the wrong number of requests");
+  }
+  return answers.ok() ? *std::move(answers) : std::vector<Answer>(count, answers.status());
+}
+
 // One call is in flight at a time, and whatever is asked meanwhile makes up the next. So requests
 // take effect in order, and each is sent after it was made. One whose asker has been cancelled by
 // then is not sent.
@@ -49,20 +58,11 @@ class Batcher {
         replies.push_back(std::move(queue_.front().second));
       }
       if (requests.empty()) break;
-      Result<Answers> answers = co_await send_(std::move(requests));
-      Deliver(std::move(answers), replies);
+      Answers answers = AnswerEach(co_await send_(std::move(requests)), replies.size());
+      for (size_t i = 0; i < replies.size(); ++i) replies[i].Set(std::move(answers[i]));
     }
     busy_ = false;
     co_return absl::OkStatus();
-  }
-
-  static void Deliver(Result<Answers> answers, const std::vector<Reply>& replies) {
-    if (answers.ok() && answers->size() != replies.size()) {
-      answers = OutcomeUnknownError("a call was answered for the wrong number of requests");
-    }
-    for (size_t i = 0; i < replies.size(); ++i) {
-      replies[i].Set(answers.ok() ? std::move((*answers)[i]) : Result<Value>(answers.status()));
-    }
   }
 
   Scope scope_;

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/terminal_error.h"
 
@@ -11,6 +12,9 @@ namespace kmirror::internal {
 namespace {
 
 using wire::BatchHeader;
+
+// How late a reply may be, or how far ahead a producer's clock.
+constexpr absl::Duration kGrace = absl::Seconds(5);
 
 std::string Text(const BatchHeader& batch) {
   return absl::StrCat("the batch at offset ", batch.base_offset.value(), " (epoch ",
@@ -30,6 +34,14 @@ const char* Unstorable(const BatchHeader& batch, Offset end, const Capabilities&
   return nullptr;
 }
 
+// True unless it is known to differ.
+Task<bool> SourceHasOurBatchBelow(Partition& partition, Offset end) {
+  CO_ASSIGN(const auto last, partition.log().LastBatchBelow(end));
+  if (!last) co_return true;
+  CO_ASSIGN(const auto verdicts, partition.source().Compare(absl::MakeConstSpan(&*last, 1)));
+  co_return !verdicts.empty() && verdicts[0] != epoch::Likeness::kDifferent;
+}
+
 }  // namespace
 
 Feed::Feed(Partition& partition, Fetcher& fetcher, Clearance clearance, Listener& listener)
@@ -41,22 +53,28 @@ Feed::Feed(Partition& partition, Fetcher& fetcher, Clearance clearance, Listener
                 partition.mirror().config().partition_fetch_bytes_max},
       appended_end_(partition.log().end()),
       source_start_(partition.source().start()),
-      cleared_epoch_(clearance.next_epoch) {
+      cleared_epoch_(clearance.next_epoch),
+      vouched_reply_(fetcher.replies()) {
   fetcher_.Update(*this, position_, false);
 }
 
 Feed::~Feed() {
-  if (ended_) return;
-  partition_.progress().last_fetch = last_fetch();
-  fetcher_.Remove(position_.source.partition);
+  if (!ended_) NoteEnd();
 }
 
 void Feed::End(absl::Status why) {
   if (ended_) return;
-  partition_.progress().last_fetch = last_fetch();
+  NoteEnd();
+  scope_.Post([this, why = std::move(why)] { listener_.OnFeedEnded(why); });
+}
+
+void Feed::NoteEnd() {
+  Partition::Progress& progress = partition_.progress();
+  progress.last_fetch = last_fetch();
+  if (drained()) progress.copyable_end = position_.offset;
+  if (level()) progress.level_at = progress.last_fetch.value_or(progress.level_at);
   ended_ = true;
   fetcher_.Remove(position_.source.partition);
-  scope_.Post([this, why = std::move(why)] { listener_.OnFeedEnded(why); });
 }
 
 std::optional<absl::Time> Feed::last_fetch() const {
@@ -64,11 +82,43 @@ std::optional<absl::Time> Feed::last_fetch() const {
 }
 
 bool Feed::drained() const {
-  return healthy_ && in_flight_bytes_ == 0 && fetcher_.last_empty_reply() >= last_news_;
+  return healthy_ && in_flight_bytes_ == 0 && !holding_reply_ &&
+         fetcher_.last_empty_reply() >= last_news_;
+}
+
+bool Feed::level() const {
+  return healthy_ && partition_.log().committed_end() >= partition_.progress().copyable_end;
+}
+
+std::optional<int64_t> Feed::Lag() const {
+  if (!healthy_ || ended_) return std::nullopt;
+  const LocalLog& log = partition_.log();
+  const Offset goal = drained() ? log.end() : partition_.progress().copyable_end;
+  if (goal > log.committed_end()) return goal - log.committed_end();
+  // A source that goes silent takes a whole time-out to fail a fetch.
+  const absl::Duration patience = partition_.mirror().config().fetch_wait_max + kGrace;
+  const bool overdue = scope_.Now() - last_fetch().value_or(absl::InfinitePast()) > patience;
+  return overdue ? std::nullopt : std::optional<int64_t>(0);
+}
+
+// What is missing was written after the copy was last level, and after its last batch. The first
+// may be long ago under a steady load, and the second on a topic that was idle.
+std::optional<absl::Duration> Feed::TimeLag() const {
+  const std::optional<int64_t> lag = Lag();
+  if (!lag) return std::nullopt;
+  if (*lag == 0) return absl::ZeroDuration();
+  const Partition::Progress& progress = partition_.progress();
+  const absl::Time now = scope_.Now();
+  const absl::Time stamped = absl::FromUnixMillis(progress.last_timestamp_ms);
+  absl::Time since = progress.level_at;
+  if (progress.last_timestamp_ms > 0 && stamped <= now + kGrace) since = std::max(since, stamped);
+  if (since == absl::InfinitePast()) return std::nullopt;
+  return std::max(now - since, absl::ZeroDuration());
 }
 
 bool Feed::full() const {
-  return in_flight_bytes_ >= partition_.mirror().engine.options().partition_in_flight_bytes_max;
+  return holding_reply_ ||
+         in_flight_bytes_ >= partition_.mirror().engine.options().partition_in_flight_bytes_max;
 }
 
 void Feed::OnFetchFailed(const absl::Status& status) { End(partition_.source().Refused(status)); }
@@ -81,10 +131,54 @@ void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
   }
   if (fetched.diverging_epoch) return End(RetriableError("the source reports a diverging epoch"));
 
+  served_at_ = *fetcher_.last_reply();
+  Partition::Progress& progress = partition_.progress();
+  if (level()) progress.level_at = fetcher_.previous_reply().value_or(progress.level_at);
+  const bool lapsed = lapsed_ || fetcher_.last_lapse() > vouched_reply_;
+  if (lapsed && !position_.source.topic_id.known() && !fetched.batches.empty()) {
+    return check_.Run(TakeIfSameTopic(fetched, checks_divergence, pin));
+  }
+  Take(fetched, checks_divergence, pin);
+}
+
+// Without topic ids, a topic that is recreated and filled while no fetch is waiting gives no error.
+// If the source still has our last batch now, the reply before that was of our topic too.
+Task<> Feed::TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
+                             std::shared_ptr<MemoryBudget::Pin> pin) {
+  MemoryBudget& memory = partition_.mirror().memory;
+  absl::Cleanup release = [held = memory.Holding<void>(pin, [](const auto&) {})]() mutable {
+    std::move(held)(absl::OkStatus());
+  };
+  vouched_reply_ = fetcher_.replies();
+  holding_reply_ = true;
+  fetcher_.Update(*this, position_, full());
+
+  const Result<bool> same = co_await SourceHasOurBatchBelow(partition_, position_.offset);
+  if (!same.ok()) End(same.status());
+  if (same.ok() && !*same) End(RetriableError("the source's copy of our last batch has changed"));
+  if (ended_) co_return absl::OkStatus();
+  holding_reply_ = lapsed_ = false;
+  Take(fetched, checks_divergence, pin);
+  if (!ended_ && !full()) Rejoin();
+  co_return absl::OkStatus();
+}
+
+void Feed::Rejoin() {
+  // The fetch that is in flight was made without us.
+  last_news_ = fetcher_.replies() + 2;
+  lapsed_ = lapsed_ || fetcher_.IsLapse(scope_.Now() - served_at_);
+  fetcher_.Update(*this, position_, false);
+}
+
+void Feed::Take(const FetchedPartition& fetched, bool checks_divergence,
+                const std::shared_ptr<MemoryBudget::Pin>& pin) {
   const Offset asked = position_.offset;
   absl::Status status = Copy(fetched, checks_divergence, pin);
+  Partition::Progress& progress = partition_.progress();
   const Offset source_end = std::max(fetched.high_watermark, position_.offset);
-  const bool grew = std::exchange(partition_.progress().source_end, source_end) < source_end;
+  const Offset known_end = std::exchange(progress.source_end, source_end);
+  const bool grew = known_end < source_end;
+  if (known_end != source_end || !fetched.batches.empty()) progress.copyable_end = source_end;
   if (!status.ok()) return End(std::move(status));
 
   source_start_ = std::max(source_start_, fetched.log_start);
@@ -177,6 +271,8 @@ absl::Status Feed::CheckOffsets(const BatchHeader& batch, Offset high_watermark)
 
 void Feed::Accept(const BatchHeader& batch) {
   partition_.log().NoteBatch(batch);
+  partition_.progress().last_timestamp_ms = batch.max_timestamp;
+  partition_.progress().commits.See(batch);
   position_.offset = batch.next_offset();
   position_.last_fetched_epoch = batch.leader_epoch;
 }
@@ -188,6 +284,9 @@ void Feed::Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& 
   mirror.rate.Charge(bytes, scope_.Now());
   mirror.Count(Event::kBytesAppended, static_cast<int64_t>(bytes));
   const Offset expected_end = std::exchange(appended_end_, position_.offset);
+  Partition::Progress& progress = partition_.progress();
+  if (!progress.copied_from.known()) progress.copied_from = expected_end;
+  progress.copied_bytes += static_cast<int64_t>(bytes);
   mirror.host().log_store->Append(
       {partition_.leadership(), expected_end, std::move(batches)},
       mirror.memory.Holding<AppendResult>(
@@ -204,11 +303,7 @@ void Feed::OnAppended(size_t bytes, const Result<AppendResult>& result) {
   partition_.log().NoteAppended(*result);
   NoteHealthy();
   if (ended_) return;
-  if (was_full && !full()) {
-    // The fetch that is in flight was made without us.
-    last_news_ = fetcher_.replies() + 2;
-    fetcher_.Update(*this, position_, false);
-  }
+  if (was_full && !full()) Rejoin();
   listener_.OnFeedProgress();
 }
 

@@ -42,14 +42,23 @@ class Feed final : public FetchSink {
   // The epoch of the batch at which it ended, if that epoch was the reason.
   LeaderEpoch next_epoch() const { return next_epoch_; }
   std::optional<absl::Time> last_fetch() const;
-  // The source has nothing more to give, whatever its high watermark says.
-  bool drained() const;
+  // See PartitionStatus.
+  std::optional<int64_t> Lag() const;
+  std::optional<absl::Duration> TimeLag() const;
 
   void OnFetched(const FetchedPartition& fetched, bool checks_divergence,
                  const std::shared_ptr<MemoryBudget::Pin>& pin) override;
   void OnFetchFailed(const absl::Status& status) override;
 
  private:
+  // The source has nothing more to give, whatever its high watermark says.
+  bool drained() const;
+  bool level() const;
+  void NoteEnd();
+  Task<> TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
+                         std::shared_ptr<MemoryBudget::Pin> pin);
+  void Take(const FetchedPartition& fetched, bool checks_divergence,
+            const std::shared_ptr<MemoryBudget::Pin>& pin);
   absl::Status Copy(const FetchedPartition& fetched, bool checks_divergence,
                     const std::shared_ptr<MemoryBudget::Pin>& pin);
   absl::Status CheckEpoch(const wire::BatchHeader& batch, bool may_have_diverged);
@@ -57,6 +66,7 @@ class Feed final : public FetchSink {
   void Accept(const wire::BatchHeader& batch);
   void Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& pin);
   void OnAppended(size_t bytes, const Result<AppendResult>& result);
+  void Rejoin();
   void NoteHealthy();
   bool full() const;
 
@@ -73,8 +83,14 @@ class Feed final : public FetchSink {
   LeaderEpoch next_epoch_;
   // An empty reply before this one says nothing of what the source has for this partition now.
   int64_t last_news_ = 0;
+  // The last reply that is known to be of the topic that was verified, and when the last came.
+  int64_t vouched_reply_;
+  absl::Time served_at_;
+  bool lapsed_ = false;
+  bool holding_reply_ = false;
   bool healthy_ = false;
   bool ended_ = false;
+  Task<> check_;
 };
 
 }  // namespace kmirror::internal

@@ -10,12 +10,7 @@ constexpr size_t kFetchBytesMin = 128 << 10;
 constexpr size_t kFetchGrowth = 4;
 // A partition that is left out of a request must not then wait for a long poll to end.
 constexpr absl::Duration kShortWait = absl::Milliseconds(20);
-
-size_t BytesOf(const FetchResponse& response) {
-  size_t bytes = 0;
-  for (const FetchedPartition& fetched : response.partitions) bytes += fetched.batches.size();
-  return bytes;
-}
+constexpr absl::Duration kLapseMargin = absl::Milliseconds(250);
 
 }  // namespace
 
@@ -40,6 +35,10 @@ void Fetcher::Remove(const TopicPartition& partition) {
   session_.Reset();
   closed_ = reserved_ != nullptr;
   mirror_.source.client->CloseChannel(channel_);
+}
+
+bool Fetcher::IsLapse(absl::Duration between_replies) const {
+  return between_replies > mirror_.config().fetch_wait_max + kLapseMargin;
 }
 
 void Fetcher::PollAfter(absl::Duration delay) {
@@ -115,8 +114,11 @@ absl::Duration Fetcher::Deliver(const FetchResponse& response) {
     return response.throttle;
   }
 
-  last_reply_ = scope_.Now();
+  mirror_.Count(Event::kFetchAnswered);
+  previous_reply_ = std::exchange(last_reply_, scope_.Now());
   ++replies_;
+  // If the time was lost on the way back, it lies between this reply's contents and the next's.
+  if (previous_reply_ && IsLapse(*last_reply_ - *previous_reply_)) last_lapse_ = replies_ + 1;
   if (bytes == 0) last_empty_reply_ = replies_;
   const auto pin = mirror_.memory.Take(std::max(bytes, response.buffer_bytes));
   for (const FetchedPartition& fetched : response.partitions) {

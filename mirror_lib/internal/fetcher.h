@@ -36,9 +36,14 @@ class Fetcher {
 
   // When a fetch last succeeded. Within a session that speaks for every partition, news or not.
   std::optional<absl::Time> last_reply() const { return last_reply_; }
+  std::optional<absl::Time> previous_reply() const { return previous_reply_; }
   // Replies are numbered. One that holds no batch at all shows that no partition has any to give.
   int64_t replies() const { return replies_; }
   int64_t last_empty_reply() const { return last_empty_reply_; }
+  // A lapse is a time in which no fetch of ours may have been waiting at the source. This is the
+  // last reply, perhaps still to come, that can follow one.
+  int64_t last_lapse() const { return last_lapse_; }
+  bool IsLapse(absl::Duration between_replies) const;
 
  private:
   void PollAfter(absl::Duration delay);
@@ -61,7 +66,9 @@ class Fetcher {
   // It follows the traffic, so that idle fetchers reserve little.
   size_t wanted_bytes_;
   std::optional<absl::Time> last_reply_;
+  std::optional<absl::Time> previous_reply_;
   int64_t replies_ = 0;
+  int64_t last_lapse_ = 0;
   int64_t last_empty_reply_ = 0;
 };
 

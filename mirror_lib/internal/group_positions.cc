@@ -23,7 +23,8 @@ void GroupPositions::Replace(const GroupOffsets& validated, int64_t round) {
   }
   for (const auto& [group, offset] : validated) {
     const auto known = positions_.find(group);
-    next[group] = {offset, known == positions_.end() ? std::nullopt : known->second.stored};
+    next[group] = {offset, known == positions_.end() ? std::nullopt : known->second.stored,
+                   offset.offset};
   }
   positions_ = std::move(next);
   round_ = round;
@@ -72,6 +73,16 @@ void GroupPositions::NoteCommitted(const GroupOffsets& committed,
       found->second.active = true;
     }
   }
+}
+
+std::vector<state::ClampedGroup> GroupPositions::Behind() const {
+  std::vector<state::ClampedGroup> behind;
+  for (const auto& [group, position] : positions_) {
+    const Offset stored = position.stored ? position.stored->offset : kNoOffset;
+    if (position.active || stored >= position.unlimited) continue;
+    behind.push_back({group.id, position.unlimited, stored});
+  }
+  return behind;
 }
 
 }  // namespace kmirror::internal

@@ -10,6 +10,7 @@
 
 #include "kmirror/group_offset.h"
 #include "kmirror/internal/local_log.h"
+#include "kmirror/state/stop_report.h"
 
 namespace kmirror::internal {
 
@@ -35,11 +36,15 @@ class GroupPositions {
   // The groups in `active` were left alone. They are not tried again before the next Replace().
   void NoteCommitted(const GroupOffsets& committed, const std::vector<Group>& active);
   void NoteFailed() { checked_end_ = kNoOffset; }
+  // The groups for which the host has stored less than the source gave, or nothing.
+  std::vector<state::ClampedGroup> Behind() const;
 
  private:
   struct Position {
     GroupOffset source;
     std::optional<GroupOffset> stored;
+    // `source.offset` before any LimitTo().
+    Offset unlimited;
     bool active = false;
   };
 

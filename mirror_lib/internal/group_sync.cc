@@ -25,12 +25,29 @@ void GroupSync::RunSoon() {
   if (!task_.running()) task_.Run(RunWhileWanted());
 }
 
+void GroupSync::RunNow(Callback<int64_t> done) {
+  waiters_.emplace(round_ + 1, std::move(done));
+  if (mirror_.host().sync_target == nullptr) return Answer(round_ + 1, absl::OkStatus());
+  wanted_ = true;
+  task_.Run(RunWhileWanted());
+}
+
+void GroupSync::Answer(int64_t up_to_round, const absl::Status& status) {
+  while (!waiters_.empty() && waiters_.begin()->first <= up_to_round) {
+    auto waiter = waiters_.extract(waiters_.begin());
+    std::move(waiter.mapped())(status.ok() ? Result<int64_t>(waiter.key()) : status);
+  }
+}
+
 Task<> GroupSync::RunWhileWanted() {
   CO_TRY(scope_.Sleep(kGatherTime));
   // The rest grows, so that one partition that keeps asking cannot keep the source busy.
   for (absl::Duration rest = kFirstRest; std::exchange(wanted_, false); rest *= 2) {
     Shares shares = partitions_.ListFetching();
-    if (shares.empty()) break;
+    if (shares.empty()) {
+      Answer(round_ + 1, RetriableError("no partition is being fetched"));
+      break;
+    }
     ++round_;
     began_ = scope_.Now();
     error_ = absl::OkStatus();
@@ -73,6 +90,7 @@ Task<> GroupSync::ReadGroups(std::vector<Group> groups, Shares& shares) {
   for (size_t i = 0; i < std::min(groups.size(), answers.size()); ++i) {
     if (const absl::Status& status = answers[i].status(); !status.ok()) {
       if (IsUnsupported(status) || absl::IsNotFound(status)) continue;
+      if (groups[i].kind == Group::Kind::kShare) mirror_.Count(Event::kShareGroupSyncFailed);
       error_.Update(RetriableError(absl::StrCat("group ", groups[i].id, ": ", status.message())));
       continue;
     }
@@ -97,6 +115,7 @@ void GroupSync::Abandon(int64_t round) {
 }
 
 void GroupSync::Publish() {
+  Answer(round_, error_);
   if (abandoned_ && error_.ok()) return;
   if (!status_) status_ = SyncStatus{.step = "groups"};
   if (error_.ok()) {

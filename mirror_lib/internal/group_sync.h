@@ -35,6 +35,9 @@ class GroupSync {
 
   // Runs a round shortly. Calls before it begins count as one.
   void RunSoon();
+  // Begins a round without the usual rest. `done` gets its number once it, or a later one, has
+  // worked for all the partitions that took part. It must not act inline.
+  void RunNow(Callback<int64_t> done);
   // The number of the last round that began.
   int64_t round() const { return round_; }
   void Finish(int64_t round, const absl::Status& status);
@@ -49,6 +52,7 @@ class GroupSync {
   Task<> Read(Shares& shares);
   Task<> ReadGroups(std::vector<Group> groups, Shares& shares);
   void Publish();
+  void Answer(int64_t up_to_round, const absl::Status& status);
 
   MirrorContext& mirror_;
   Partitions& partitions_;
@@ -61,6 +65,8 @@ class GroupSync {
   int64_t unfinished_ = 0;
   bool abandoned_ = false;
   std::optional<SyncStatus> status_;
+  // By the round that they wait for.
+  std::multimap<int64_t, Callback<int64_t>> waiters_;
   Task<> task_;
 };
 

@@ -62,13 +62,10 @@ Task<> HostCalls::WriteEach(Method method, std::vector<GroupWrite>& writes,
   }
   if (requests.empty()) co_return absl::OkStatus();
 
-  auto results = co_await scope_.Call(context_.sync_target(), method, requests);
-  if (results.ok() && results->size() != places.size()) {
-    results = OutcomeUnknownError("a call was answered for the wrong number of requests");
-  }
+  std::vector<Groups> results =
+      AnswerEach(co_await scope_.Call(context_.sync_target(), method, requests), places.size());
   for (size_t i = 0; i < places.size(); ++i) {
-    Groups& answer = answers[places[i]];
-    answer = results.ok() ? std::move((*results)[i]) : Groups(results.status());
+    Groups& answer = answers[places[i]] = std::move(results[i]);
     if (IsUnsupported(answer.status())) answer = std::vector<Group>();
   }
   co_return absl::OkStatus();

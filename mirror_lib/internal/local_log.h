@@ -36,6 +36,11 @@ class LocalLog {
   bool tiered_storage() const { return view_.tiered_storage; }
   // In a log that trimming has emptied, the epoch of the last batch that it held.
   LeaderEpoch trimmed_epoch() const { return trimmed_epoch_; }
+  // The epoch in which the log ends, given its last batch. Compaction may have removed later
+  // batches, or all of them, but not their epochs.
+  LeaderEpoch LastEpoch(const std::optional<wire::BatchHeader>& last) const {
+    return last && !last->leader_epoch.known() ? kNoEpoch : epochs().last_epoch();
+  }
   // The epoch to store with a group's offset.
   LeaderEpoch EpochBefore(Offset offset) const;
 

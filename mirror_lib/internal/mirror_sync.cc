@@ -53,9 +53,7 @@ std::vector<SyncStatus> MirrorSync::Status() const {
 
 void MirrorSync::RunAfter(absl::Duration delay) {
   scope_.PostAfter(delay, [this, timer = ++timer_] {
-    if (timer != timer_) return;
-    cycle_ = RunAndReschedule();
-    cycle_.Start();
+    if (timer == timer_) cycle_.Run(RunAndReschedule());
   });
 }
 

@@ -45,6 +45,7 @@ Task<> Partition::Load() {
     // Another leader has been at work, and may have cut the log.
     groups_.Discard();
     source_.ForgetEpoch();
+    progress_ = {.writable = progress_.writable, .waiting_for = progress_.waiting_for};
   }
   source_.NoteEpoch(stored.source_epoch);
   record_ = std::move(stored);
@@ -74,6 +75,7 @@ Task<> Partition::Store(PartitionRecord next) {
   next.state_epoch = record_.state_epoch + 1;
   next.catalog_version = mirror_.engine.catalog().version();
   next.source_epoch = source_.highest_epoch();
+  if (progress_.copyable_end.known()) next.source_end = progress_.copyable_end;
   if (progress_.last_fetch) {
     next.in_touch_ms = std::max(next.in_touch_ms, absl::ToUnixMillis(*progress_.last_fetch));
   }
@@ -95,7 +97,10 @@ Task<> Partition::Store(PartitionRecord next) {
 }
 
 Task<> Partition::Advance(Trigger trigger, PartitionRecord next) {
-  if (trigger == Trigger::kStart) source_.ForgetEpoch();
+  if (trigger == Trigger::kStart) {
+    source_.ForgetEpoch();
+    progress_ = {.last_fetch = progress_.last_fetch};
+  }
   next.leader_epoch = leadership_.epoch;
   next.source_epoch = source_.highest_epoch();
   std::optional<PartitionRecord> advanced = state::Advance(std::move(next), trigger);
@@ -142,11 +147,11 @@ Task<> Partition::CommitGroupOffsets() {
   co_return absl::OkStatus();
 }
 
-Task<> Partition::ClampGroupOffsets(Offset limit) {
+Task<std::vector<Group>> Partition::ClampGroupOffsets(Offset limit) {
   const EpochEnd end{log_.EpochBefore(limit), limit};
-  CO_ASSIGN(const std::vector<Group> clamped, mirror_.host_calls.ClampGroups(leadership_, end));
+  CO_ASSIGN(std::vector<Group> clamped, mirror_.host_calls.ClampGroups(leadership_, end));
   mirror_.Count(Event::kGroupOffsetsClamped, std::ssize(clamped));
-  co_return absl::OkStatus();
+  co_return clamped;
 }
 
 Task<> Partition::SetWritable(bool writable) {

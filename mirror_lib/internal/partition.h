@@ -2,17 +2,25 @@
 #define KMIRROR_INTERNAL_PARTITION_H_
 
 // A mirror partition that this engine leads: what its actions work on.
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "kmirror/internal/group_positions.h"
 #include "kmirror/internal/local_log.h"
 #include "kmirror/internal/mirror_context.h"
+#include "kmirror/internal/recent_commits.h"
 #include "kmirror/internal/source_log.h"
 #include "kmirror/state/state_machine.h"
 
 namespace kmirror::internal {
+
+// After such an error nobody knows what is stored, or whose it is.
+inline bool NeedsClaim(const absl::Status& status) {
+  return IsFenced(status) || IsConflict(status) || IsOutcomeUnknown(status);
+}
 
 class Partition {
  public:
@@ -45,17 +53,27 @@ class Partition {
   Task<> RaiseEpochToTarget();
   Task<> AwaitReplicas(ReplicaSet replicas);
   Task<> CommitGroupOffsets();
-  Task<> ClampGroupOffsets(Offset limit);
+  // Gives the groups that it lowered.
+  Task<std::vector<Group>> ClampGroupOffsets(Offset limit);
   Task<> SetWritable(bool writable);
 
   void Log(Severity severity, absl::string_view message) const;
 
-  // For the status; see PartitionStatus.
+  // For the status and the stop's report; see PartitionStatus.
   struct Progress {
     bool writable = false;
     Offset source_end;
+    // The same, but without a tail in which compaction is known to have left nothing.
+    Offset copyable_end;
     std::optional<absl::Time> last_fetch;
     std::string waiting_for;
+    // When the lag was last known to be zero, and the timestamp of the last batch copied.
+    absl::Time level_at = absl::InfinitePast();
+    int64_t last_timestamp_ms = -1;
+    // What this leader has copied itself.
+    Offset copied_from;
+    int64_t copied_bytes = 0;
+    RecentCommits commits;
   };
   Progress& progress() { return progress_; }
   const Progress& progress() const { return progress_; }

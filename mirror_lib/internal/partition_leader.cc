@@ -30,10 +30,6 @@ absl::Duration Backoff(int32_t setbacks, absl::Duration longest) {
   return std::min(kFirstBackoff * (int64_t{1} << (setbacks - 1)), std::max(longest, kFirstBackoff));
 }
 
-bool NeedsClaim(const absl::Status& status) {
-  return IsFenced(status) || IsConflict(status) || IsOutcomeUnknown(status);
-}
-
 }  // namespace
 
 PartitionLeader::PartitionLeader(MirrorContext& mirror, Helpers& helpers, Leadership leadership)
@@ -250,20 +246,37 @@ Task<PartitionLeader::Then> PartitionLeader::AwaitRetry() {
 
 PartitionStatus PartitionLeader::Status() const {
   const Partition::Progress& progress = partition_.progress();
-  const LocalLog& log = partition_.log();
+  const state::PartitionRecord& record = partition_.record();
+  const state::RetryPolicy& retries = partition_.mirror().engine.options().retry;
   PartitionStatus status{.partition = leadership().partition,
                          .leader_epoch = leadership().epoch,
-                         .state = partition_.record().state,
+                         .state = record.state,
                          .writable = progress.writable,
                          .source_end = progress.source_end,
                          .last_fetch = steady_ ? steady_->feed.last_fetch() : progress.last_fetch,
-                         .committed_end = log.committed_end(),
+                         .committed_end = partition_.log().committed_end(),
+                         .copied_bytes = progress.copied_bytes,
+                         .suspect = record.suspect,
+                         .needs_recovery = record.state == kFailed &&
+                                           !state::RetryDelay(retries, record.retry_attempt, 0),
                          .waiting_for = progress.waiting_for};
-  if (status.source_end.known() && status.committed_end.known()) {
-    const Offset goal = steady_ && steady_->feed.drained() ? log.end() : status.source_end;
-    status.lag = std::max<int64_t>(goal - status.committed_end, 0);
+  if (steady_) {
+    status.lag = steady_->feed.Lag();
+    status.time_lag = steady_->feed.TimeLag();
   }
   return status;
+}
+
+void PartitionLeader::CheckDrained(int64_t group_round, Callback<DrainStanding> done) {
+  if (steady_) return steady_->upkeep.CheckDrained(group_round, std::move(done));
+  const state::PartitionRecord& record = partition_.record();
+  const std::string& detail =
+      record.state == kFailed ? record.error : partition_.progress().waiting_for;
+  std::move(done)(
+      DrainStanding{.obstacle = absl::StrCat(record.state == kMirroring
+                                                 ? "it is not being fetched"
+                                                 : absl::StrCat("it is ", Name(record.state)),
+                                             detail.empty() ? "" : ": ", detail)});
 }
 
 }  // namespace kmirror::internal

@@ -42,6 +42,8 @@ class PartitionLeader final : private Feed::Listener {
   // Null unless the partition is being fetched.
   Upkeep* upkeep() const { return steady_ ? &steady_->upkeep : nullptr; }
   PartitionStatus Status() const;
+  // See Upkeep::CheckDrained().
+  void CheckDrained(int64_t group_round, Callback<DrainStanding> done);
 
  private:
   enum class Then : bool { kGoOn, kRest };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 #include <utility>
 
 namespace kmirror::internal {
@@ -12,9 +11,8 @@ namespace {
 constexpr int32_t kProbeChannel = -1;
 constexpr int32_t kProbeResponseBytesMax = 4 << 20;
 
-// Unset if the response may have run out of room before this partition, which it does not say.
-std::optional<Result<Probe>> ReadProbe(const FetchedPartition& fetched, Offset offset,
-                                       bool follows_data) {
+// A response does not say that it ran out of room, only that it had data for an earlier partition.
+Result<Probe> ReadProbe(const FetchedPartition& fetched, Offset offset, bool follows_data) {
   if (fetched.error == ErrorCode::kOffsetOutOfRange) return Probe{.out_of_range = true};
   if (fetched.error != ErrorCode::kNone) return KafkaError(fetched.error);
 
@@ -25,14 +23,14 @@ std::optional<Result<Probe>> ReadProbe(const FetchedPartition& fetched, Offset o
   }
   if (!probe.batches.empty()) return probe;
   if (!scanner.status().ok()) return scanner.status();
-  if (follows_data && fetched.high_watermark > offset) return std::nullopt;
-  if (!fetched.batches.empty()) return RetriableError("a fetch held no whole batch");
-  return probe;
+  probe.crowded_out = follows_data && fetched.high_watermark > offset;
+  if (probe.crowded_out || fetched.batches.empty()) return probe;
+  return RetriableError("a fetch held no whole batch");
 }
 
 // Answers the `open` probes that `response` settles, which include the first, and returns the rest.
 std::vector<size_t> ReadProbes(const FetchResponse& response,
-                               const std::vector<PartitionFetch>& probes,
+                               const std::vector<SourceCalls::ProbeRequest>& probes,
                                const std::vector<size_t>& open,
                                std::vector<Result<Probe>>& answers) {
   std::map<TopicPartition, const FetchedPartition*> by_partition;
@@ -45,17 +43,22 @@ std::vector<size_t> ReadProbes(const FetchResponse& response,
     const FetchedPartition* fetched = by_partition[probes[i].source.partition];
     if (fetched == nullptr) {
       answers[i] = RetriableError("a fetch was throttled, or left the partition out");
-    } else if (auto answer = ReadProbe(*fetched, probes[i].offset, follows_data)) {
-      answers[i] = *std::move(answer);
-    } else {
-      still_open.push_back(i);
+      continue;
     }
-    follows_data = follows_data || (fetched != nullptr && !fetched->batches.empty());
+    answers[i] = ReadProbe(*fetched, probes[i].offset, follows_data);
+    if (answers[i].ok() && answers[i]->crowded_out && !probes[i].glance) still_open.push_back(i);
+    follows_data = follows_data || !fetched->batches.empty();
   }
   return still_open;
 }
 
 }  // namespace
+
+size_t BytesOf(const FetchResponse& response) {
+  size_t bytes = 0;
+  for (const FetchedPartition& fetched : response.partitions) bytes += fetched.batches.size();
+  return bytes;
+}
 
 struct SourceCalls::BrokerQueues {
   BrokerQueues(SourceCalls& calls, const std::shared_ptr<Executor>& executor, BrokerId broker)
@@ -71,13 +74,13 @@ struct SourceCalls::BrokerQueues {
                                           &SourceClient::EndOffsetsForEpochs, broker,
                                           std::move(queries));
                }),
-        probes(executor, [&calls, broker](std::vector<PartitionFetch> fetches) {
+        probes(executor, [&calls, broker](std::vector<ProbeRequest> fetches) {
           return calls.SendProbes(broker, std::move(fetches));
         }) {}
 
   Batcher<SourcePartition, Offset> starts;
   Batcher<EpochQuery, EpochEnd> epochs;
-  Batcher<PartitionFetch, Probe> probes;
+  Batcher<ProbeRequest, Probe> probes;
 };
 
 SourceCalls::SourceCalls(Context& context, std::string mirror, std::shared_ptr<SourceClient> client)
@@ -116,7 +119,12 @@ Future<Result<EpochEnd>> SourceCalls::EndOf(BrokerId leader, const SourcePartiti
 
 Future<Result<Probe>> SourceCalls::ProbeAt(BrokerId leader, const SourcePartition& partition,
                                            Offset offset, int32_t max_bytes) {
-  return QueuesOf(leader).probes.Ask({partition, offset, kNoEpoch, max_bytes});
+  return QueuesOf(leader).probes.Ask({{partition, offset, kNoEpoch, max_bytes}});
+}
+
+Future<Result<Probe>> SourceCalls::GlanceAt(BrokerId leader, const SourcePartition& partition,
+                                            Offset offset) {
+  return QueuesOf(leader).probes.Ask({{partition, offset, kNoEpoch, 1}, /*glance=*/true});
 }
 
 SourceCalls::BrokerQueues& SourceCalls::QueuesOf(BrokerId broker) {
@@ -150,7 +158,7 @@ Task<std::vector<Result<std::shared_ptr<const DescribedTopic>>>> SourceCalls::De
 }
 
 Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
-                                                         std::vector<PartitionFetch> probes) {
+                                                         std::vector<ProbeRequest> probes) {
   std::vector<Result<Probe>> answers(probes.size());
   std::vector<size_t> open(probes.size());
   std::iota(open.begin(), open.end(), 0);
@@ -160,10 +168,7 @@ Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
     CO_ASSIGN(const FetchResponse response, scope_.Call(*client_, &SourceClient::Fetch, request));
     if (response.error != ErrorCode::kNone) co_return KafkaError(response.error);
 
-    int64_t bytes = 0;
-    for (const FetchedPartition& fetched : response.partitions) {
-      bytes += static_cast<int64_t>(fetched.batches.size());
-    }
+    const auto bytes = static_cast<int64_t>(BytesOf(response));
     if (bytes > 0) context_.observer().Count(mirror_, Event::kBytesFetched, bytes);
     open = ReadProbes(response, probes, open, answers);
     if (response.throttle > absl::ZeroDuration()) {

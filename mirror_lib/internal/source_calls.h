@@ -23,10 +23,15 @@ struct DescribedTopic {
 // What a single fetch shows of a source partition.
 struct Probe {
   bool out_of_range = false;
+  // Only after a glance: the source may have batches for which its response had no room.
+  bool crowded_out = false;
   Offset high_watermark;
   // From the first that reaches the offset. Empty only if the source has none to give.
   std::vector<wire::BatchHeader> batches;
 };
+
+// Of all its batches.
+size_t BytesOf(const FetchResponse& response);
 
 // Each source broker has queues of its own, so a dead one delays only its own partitions.
 class SourceCalls {
@@ -42,6 +47,13 @@ class SourceCalls {
                                  LeaderEpoch epoch);
   Future<Result<Probe>> ProbeAt(BrokerId leader, const SourcePartition& partition, Offset offset,
                                 int32_t max_bytes);
+  // The same for one batch, but it is not repeated if others have filled the response. So any
+  // number of them cost one fetch.
+  Future<Result<Probe>> GlanceAt(BrokerId leader, const SourcePartition& partition, Offset offset);
+
+  struct ProbeRequest : PartitionFetch {
+    bool glance = false;
+  };
 
  private:
   struct BrokerQueues;
@@ -49,7 +61,7 @@ class SourceCalls {
   BrokerQueues& QueuesOf(BrokerId broker);
   Task<std::vector<Result<std::shared_ptr<const DescribedTopic>>>> DescribeTopics(
       std::vector<std::string> topics);
-  Task<std::vector<Result<Probe>>> SendProbes(BrokerId broker, std::vector<PartitionFetch> probes);
+  Task<std::vector<Result<Probe>>> SendProbes(BrokerId broker, std::vector<ProbeRequest> probes);
 
   Context& context_;
   std::string mirror_;

@@ -15,6 +15,9 @@ using wire::BatchHeader;
 // A broker that has just started, or is cut off, gives stale metadata for a while.
 constexpr absl::Duration kDoubtMin = absl::Seconds(5);
 constexpr int64_t kProbeBytesMax = 1 << 20;
+// What LearnEpoch() does not find with these, its next call does.
+constexpr int32_t kEpochGuessesMax = 64;
+constexpr int32_t kEpochStepMax = 1 << 16;
 
 absl::Status SourceError(const absl::Status& status) {
   return RetriableError(absl::StrCat("the source: ", status.message()));
@@ -63,6 +66,26 @@ Task<SourceLog::Location> SourceLog::Find() {
     co_return RetriableError("the source partition has no leader");
   }
   co_return Location{topic.leaders[index], topic.id};
+}
+
+Task<> SourceLog::LearnEpoch() {
+  CO_ASSIGN(const Location found, Find());
+  NoteEpoch(found.leader.epoch);
+  if (found.leader.epoch.known()) co_return absl::OkStatus();
+
+  // Each answer is only "higher", "lower" or "equal". So step up, twice as far each time, and begin
+  // again with small steps after one that went too far.
+  leader_ = found.leader.broker;
+  id_ = {leadership_.partition, found.topic_id, kNoEpoch};
+  NoteEpoch(LeaderEpoch(0));
+  for (int32_t step = 0, asked = 0; asked < kEpochGuessesMax; ++asked) {
+    const LeaderEpoch guess = epoch::AboveBoth(highest_epoch_, kNoEpoch, step);
+    CO_ASSIGN(const std::strong_ordering order, CompareLeaderEpoch(guess));
+    if (order >= 0) NoteEpoch(epoch::AboveBoth(guess, kNoEpoch, order > 0 ? 1 : 0));
+    if (order == 0 || (order < 0 && step == 0)) break;
+    step = order < 0 ? 0 : std::min(step * 2 + 1, kEpochStepMax);
+  }
+  co_return absl::OkStatus();
 }
 
 Task<> SourceLog::Connect() {
@@ -144,6 +167,17 @@ Task<EpochEnd> SourceLog::EndOf(LeaderEpoch epoch) {
   const Result<EpochEnd> answer = co_await mirror_.source_calls->EndOf(leader_, id_, epoch);
   if (!answer.ok()) co_return Refused(answer.status());
   co_return answer;
+}
+
+Task<bool> SourceLog::Continues(EpochEnd ours) {
+  CO_ASSIGN(const EpochEnd theirs, EndOf(ours.epoch));
+  co_return !ours.epoch.known() || (theirs.epoch == ours.epoch && theirs.end >= ours.end);
+}
+
+Task<Probe> SourceLog::GlanceAt(Offset offset) {
+  Result<Probe> probe = co_await mirror_.source_calls->GlanceAt(leader_, id_, offset);
+  if (!probe.ok()) co_return Refused(probe.status());
+  co_return probe;
 }
 
 Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes) {

@@ -31,6 +31,9 @@ class SourceLog {
   // Reads fresh metadata, and checks the cluster's id and the topic's.
   Task<Location> Find();
 
+  // Find(), and brings highest_epoch() up to that leader's. Only while nothing is being fetched.
+  Task<> LearnEpoch();
+
   // Find(), and then has that leader confirm itself and give its log start. The calls below go to
   // it, and fail once it leads in another epoch.
   Task<> Connect();
@@ -45,7 +48,12 @@ class SourceLog {
   Task<std::strong_ordering> CompareLeaderEpoch(LeaderEpoch epoch);
 
   Task<EpochEnd> EndOf(LeaderEpoch epoch);
+  // Whether the leader still has `ours.epoch`, at least up to `ours.end`. For an unknown epoch it
+  // has only to answer.
+  Task<bool> Continues(EpochEnd ours);
   Task<Probe> ProbeAt(Offset offset, int64_t max_bytes);
+  // See SourceCalls::GlanceAt(). Unlike ProbeAt(), it does not rely on start().
+  Task<Probe> GlanceAt(Offset offset);
 
   // The boundary check for each of `ours`, which are in order. The answer is shorter if the
   // source's log ends before some of them. Retriable while it has them but not yet committed.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/epoch/fencing.h"
+#include "kmirror/internal/reporting.h"
 #include "kmirror/txn/stop_batches.h"
 
 namespace kmirror::internal {
@@ -25,9 +27,10 @@ Task<> RecordLmeAndTarget(Partition& partition) {
 
   PartitionRecord next = partition.record();
   if (next.aligned) {
-    const bool has_epoch = last && last->leader_epoch.known();
-    next.last_mirrored = has_epoch ? EpochEnd{last->leader_epoch, log.end()} : EpochEnd{};
+    const LeaderEpoch epoch = log.LastEpoch(last);
+    next.last_mirrored = epoch.known() ? EpochEnd{epoch, log.end()} : EpochEnd{};
   }
+  CO_ASSIGN(next.stop_report, BeginReport(partition));
   next.target_epoch =
       epoch::StopTarget(partition.leadership().epoch, partition.source().highest_epoch());
   co_return co_await partition.Store(std::move(next));
@@ -49,8 +52,18 @@ Task<> CommitLastGroupOffsets(Partition& partition) {
     }
     CO_TRY(partition.scope().Sleep(kCommitPause));
   }
+  CO_TRY(ReportClamps(partition, partition.groups().Behind()));
   partition.groups().Discard();
   co_return absl::OkStatus();
+}
+
+Task<> ClampGroups(Partition& partition) {
+  const Offset end = partition.log().end();
+  CO_ASSIGN(const std::vector<Group> groups, partition.ClampGroupOffsets(end));
+  std::vector<state::ClampedGroup> clamped;
+  clamped.reserve(groups.size());
+  for (const Group& group : groups) clamped.push_back({.id = group.id, .to = end});
+  co_return co_await ReportClamps(partition, std::move(clamped));
 }
 
 Task<> AppendInPieces(LocalLog& log, const absl::Cord& batches, size_t bytes_max) {
@@ -76,6 +89,7 @@ Task<LeaderEpoch> AppendAbortsAndReset(Partition& partition) {
       last->leader_epoch >= partition.record().target_epoch && last->next_offset() == log.end();
   if (done_before) co_return last->leader_epoch;
 
+  CO_TRY(ReportAborts(partition, open));
   const LeaderEpoch epoch = partition.leadership().epoch;
   const absl::Cord batches(
       txn::EncodeStopBatches(open, log.end(), epoch, absl::ToUnixMillis(partition.mirror().Now())));
@@ -87,11 +101,11 @@ Task<LeaderEpoch> AppendAbortsAndReset(Partition& partition) {
   co_return epoch;
 }
 
-// Leaves no open transaction, no mirrored producer and no group beyond the end. Gives the record's
-// `reset`.
-Task<EpochEnd> Seal(Partition& partition) {
+// Leaves no open transaction, no mirrored producer and no group beyond the end. Gives the record,
+// with its new `reset`.
+Task<PartitionRecord> Seal(Partition& partition) {
   const Capabilities& host = partition.capabilities();
-  CO_TRY(partition.ClampGroupOffsets(partition.log().end()));
+  CO_TRY(ClampGroups(partition));
   LeaderEpoch epoch = partition.leadership().epoch;
   if (host.transactional_batches) {
     CO_ASSIGN(epoch, AppendAbortsAndReset(partition));
@@ -100,7 +114,9 @@ Task<EpochEnd> Seal(Partition& partition) {
     CO_TRY(partition.log().ResetProducers());
   }
   CO_TRY(partition.AwaitReplicas(ReplicaSet::kInSync));
-  co_return EpochEnd{epoch, partition.log().end()};
+  PartitionRecord next = partition.record();
+  next.reset = {epoch, partition.log().end()};
+  co_return next;
 }
 
 // A replica that slept through the stop, and was then elected uncleanly, does not.
@@ -130,8 +146,7 @@ Task<> Stop(Partition& partition) {
   CO_TRY(partition.RaiseEpochToTarget());
   CO_TRY(CommitLastGroupOffsets(partition));
 
-  PartitionRecord next = partition.record();
-  CO_ASSIGN(next.reset, Seal(partition));
+  CO_ASSIGN(PartitionRecord next, Seal(partition));
   co_return co_await partition.Advance(state::Trigger::kSealed, std::move(next));
 }
 
@@ -142,8 +157,7 @@ Task<> OpenForWrites(Partition& partition) {
     partition.mirror().Count(Event::kResetRepeated);
     CO_TRY(partition.SetWritable(false));
     CO_TRY(partition.log().Refresh());
-    PartitionRecord next = partition.record();
-    CO_ASSIGN(next.reset, Seal(partition));
+    CO_ASSIGN(PartitionRecord next, Seal(partition));
     CO_TRY(partition.Store(std::move(next)));
   }
   co_return co_await partition.SetWritable(true);

@@ -93,13 +93,24 @@ bool SyncCycle::HasStopped() const {
   });
 }
 
+int32_t SyncCycle::SourcePartitionCount(const std::string& topic) const {
+  const auto found = source_topics_.find(topic);
+  if (found == source_topics_.end() || !CheckSourceTopic(found->second).ok()) return 0;
+  return static_cast<int32_t>(found->second.leaders.size());
+}
+
 Task<> SyncCycle::SyncTopics() {
+  CO_ASSIGN(const TopicOutcomes outcomes, FollowTopics());
+  co_return Summary(outcomes);
+}
+
+Task<TopicOutcomes> SyncCycle::FollowTopics() {
   TopicOutcomes outcomes;
   const CatalogPlan plan = [&] { return PlanDiscovery(outcomes); };
   absl::Status status = co_await UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip);
   status.Update(co_await GrowTopics(outcomes));
-  status.Update(Summary(outcomes));
-  co_return status;
+  if (!status.ok()) co_return status;
+  co_return outcomes;
 }
 
 Task<CatalogChange> SyncCycle::PlanDiscovery(TopicOutcomes& outcomes) {

@@ -2,6 +2,7 @@
 #ifndef KMIRROR_INTERNAL_SYNC_CYCLE_H_
 #define KMIRROR_INTERNAL_SYNC_CYCLE_H_
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -24,8 +25,13 @@ class SyncCycle {
   Task<> ReadSource();
   // Discovers, creates and grows topics.
   Task<> SyncTopics();
+  // The same, but one topic's failure is only noted.
+  Task<TopicOutcomes> FollowTopics();
   Task<> SyncConfigs();
   Task<> SyncAcls();
+
+  // As ReadSource() found it. Zero unless the topic is fit to be mirrored.
+  int32_t SourcePartitionCount(const std::string& topic) const;
 
  private:
   using Configs = std::map<std::string, Properties>;

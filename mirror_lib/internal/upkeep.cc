@@ -1,9 +1,11 @@
 #include "kmirror/internal/upkeep.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/align.h"
 #include "kmirror/internal/terminal_error.h"
@@ -17,6 +19,8 @@ constexpr absl::Duration kCommitPause = absl::Milliseconds(250);
 // A new leader knows only the stored time of the last fetch, which may be this much of
 // delete.retention.ms too early.
 constexpr int64_t kInTouchFraction = 8;
+
+absl::Status Interrupted() { return RetriableError("the fetch was interrupted"); }
 
 // The record, with what is known of the source now.
 Task<state::PartitionRecord> WithSourceFacts(Partition& partition) {
@@ -44,8 +48,7 @@ Task<> DropOffsetsOfLaterLeaders(SourceLog& source, GroupOffsets& offsets) {
 }  // namespace
 
 Task<> WatchSource(Partition& partition) {
-  CO_ASSIGN(const SourceLog::Location found, partition.source().Find());
-  partition.source().NoteEpoch(found.leader.epoch);
+  CO_TRY(partition.source().LearnEpoch());
   CO_ASSIGN(state::PartitionRecord next, WithSourceFacts(partition));
   if (next == partition.record()) co_return absl::OkStatus();
   co_return co_await partition.Store(std::move(next));
@@ -124,19 +127,41 @@ Task<> Upkeep::SyncGroups() {
 // The offsets refer to our log's records only if, after they were read, the same leader still
 // agrees with it. Before Fetch v12 a fetch does not show that, so this asks.
 Task<> Upkeep::Validate(Offer offer) {
-  const EpochEnd ours = feed_.position();
   if (!offer.offsets.empty()) {
-    CO_ASSIGN(const EpochEnd theirs, partition_.source().EndOf(ours.epoch));
-    if (ours.epoch.known() && (theirs.epoch != ours.epoch || theirs.end < ours.end)) {
-      const absl::Status diverged = RetriableError("the source reports a diverging epoch");
-      feed_.End(diverged);
-      co_return diverged;
-    }
+    CO_TRY(CheckEpoch(feed_.position()));
   }
   CO_TRY(DropOffsetsOfLaterLeaders(partition_.source(), offer.offsets));
-  if (feed_.ended()) co_return RetriableError("the fetch was interrupted");
+  if (feed_.ended()) co_return Interrupted();
   partition_.groups().Replace(offer.offsets, offer.round);
   co_return absl::OkStatus();
+}
+
+// Ends the feed, and fails, unless the source continues it.
+Task<> Upkeep::CheckEpoch(EpochEnd ours) {
+  CO_ASSIGN(const bool continues, partition_.source().Continues(ours));
+  if (continues) co_return absl::OkStatus();
+  const absl::Status diverged = RetriableError("the source reports a diverging epoch");
+  feed_.End(diverged);
+  co_return diverged;
+}
+
+void Upkeep::CheckDrained(int64_t group_round, Callback<DrainStanding> done) {
+  drain_.Run(AnswerDrain(group_round, std::move(done)));
+}
+
+Task<> Upkeep::AnswerDrain(int64_t group_round, Callback<DrainStanding> done) {
+  Result<DrainStanding> standing = Interrupted();
+  const absl::Cleanup even_if_cancelled = [&] { std::move(done)(std::move(standing)); };
+  standing = co_await Standing(group_round);
+  co_return absl::OkStatus();
+}
+
+Task<DrainStanding> Upkeep::Standing(int64_t group_round) {
+  CO_TRY(CheckSource());
+  CO_TRY(CheckEpoch(feed_.position()));
+  CO_ASSIGN(DrainStanding standing, JudgeDrained(partition_, feed_));
+  if (feed_.ended() || group_round < first_round_) co_return Interrupted();
+  co_return standing;
 }
 
 // Ends the feed if fresh metadata contradicts it. A fetch does not always fail by itself.
@@ -172,14 +197,14 @@ Task<> Upkeep::CheckSameTopic() {
   if (std::ranges::count(verdicts, epoch::Likeness::kDifferent) > 0 &&
       ours[0].leader_epoch.known()) {
     const EpochEnd position = feed_.position();
-    CO_ASSIGN(const EpochEnd theirs, partition_.source().EndOf(position.epoch));
-    if (theirs.epoch != position.epoch || theirs.end < position.end) {
-      feed_.End(RetriableError("the source reports a diverging epoch"));
-    } else {
-      feed_.End(TerminalError(absl::StrCat(
-          "the source topic was recreated: its batch at offset ", ours[0].base_offset.value(),
-          " has changed, and our later ones may be the new topic's")));
-    }
+    CO_TRY(CheckEpoch(position));
+    const std::string change =
+        absl::StrCat("its batch at offset ", ours[0].base_offset.value(), " has changed");
+    // Without an epoch this may be an unclean election, which verifying the partition sorts out.
+    feed_.End(position.epoch.known()
+                  ? TerminalError(absl::StrCat("the source topic was recreated: ", change,
+                                               ", and our later ones may be the new topic's"))
+                  : RetriableError(absl::StrCat("the source: ", change)));
   }
   compared_end_ = end;
   co_return absl::OkStatus();
@@ -200,7 +225,7 @@ Task<> Upkeep::Refresh(bool check_source) {
   if (next == partition_.record() && !in_touch_is_stale) co_return absl::OkStatus();
 
   const absl::Status stored = co_await partition_.Store(std::move(next));
-  if (IsFenced(stored) || IsConflict(stored) || IsOutcomeUnknown(stored)) feed_.End(stored);
+  if (NeedsClaim(stored)) feed_.End(stored);
   co_return stored;
 }
 

@@ -3,8 +3,10 @@
 
 // What a partition does beside its feed: trimming, group offsets and the periodic checks.
 #include <cstdint>
+#include <limits>
 #include <optional>
 
+#include "kmirror/internal/drain_check.h"
 #include "kmirror/internal/feed.h"
 #include "kmirror/internal/group_sync.h"
 
@@ -14,6 +16,8 @@ namespace kmirror::internal {
 // and a chore that fails is tried again later.
 class Upkeep {
  public:
+  static constexpr int64_t kAnyRound = std::numeric_limits<int64_t>::max();
+
   Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync);
   ~Upkeep();
 
@@ -22,6 +26,10 @@ class Upkeep {
   void OnRefreshInterval();
   // Whether it takes them: only offsets that were read during this feed can be validated.
   bool TakeGroupOffsets(GroupOffsets offsets, int64_t round);
+  // Checks the source's identity and epochs, and then JudgeDrained(). It fails unless this feed was
+  // there for that round of GroupSync, and if the feed ends or another check begins meanwhile.
+  // `done` must not act inline.
+  void CheckDrained(int64_t group_round, Callback<DrainStanding> done);
 
  private:
   struct Offer {
@@ -33,6 +41,9 @@ class Upkeep {
   Task<> Trim();
   Task<> SyncGroups();
   Task<> Validate(Offer offer);
+  Task<> CheckEpoch(EpochEnd ours);
+  Task<> AnswerDrain(int64_t group_round, Callback<DrainStanding> done);
+  Task<DrainStanding> Standing(int64_t group_round);
   Task<> Refresh(bool check_source);
   Task<> CheckSource();
   Task<> CheckSameTopic();
@@ -52,6 +63,7 @@ class Upkeep {
   Task<> trim_;
   Task<> groups_;
   Task<> refresh_;
+  Task<> drain_;
 };
 
 // The periodic check of a partition that is PAUSED or FAILED. It learns the source's epoch, which a

@@ -27,8 +27,8 @@ enum class Agreement : uint8_t {
 Task<bool> SourceContinuesEmptyLog(Partition& partition) {
   const LocalLog& log = partition.log();
   if (log.trimmed_epoch().known()) {
-    CO_ASSIGN(const EpochEnd answer, partition.source().EndOf(log.trimmed_epoch()));
-    co_return answer.epoch == log.trimmed_epoch() && answer.end >= log.end();
+    const EpochEnd ours{log.trimmed_epoch(), log.end()};
+    co_return co_await partition.source().Continues(ours);
   }
   CO_ASSIGN(const Probe probe, partition.source().ProbeAt(log.end(), 1));
   co_return !probe.out_of_range;
@@ -149,9 +149,7 @@ Task<std::optional<Clearance>> Verify(Partition& partition, LeaderEpoch next_epo
   if (log.empty() || partition.source().start() >= log.end()) {
     CO_TRY(FollowSourceStart(partition));
   } else {
-    // Our own compaction may have removed the last batches, or all of them, but not their epochs.
-    const LeaderEpoch last_epoch =
-        last && !last->leader_epoch.known() ? kNoEpoch : log.epochs().last_epoch();
+    const LeaderEpoch last_epoch = log.LastEpoch(last);
     Agreement agreement = Agreement::kAgrees;
     if (last_epoch.known()) {
       CO_ASSIGN(agreement, CheckEpochs(partition));

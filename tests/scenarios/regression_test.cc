@@ -163,6 +163,22 @@ TEST_F(Regression, ACopyGoesOnAfterItsOwnCompactionHasRemovedItsLastEpoch) {
   EXPECT_EQ(b.orders.log().Summary(), "0@0 2@1");
 }
 
+TEST_F(Regression, TheLmeHasTheLastEpochThoughCompactionHasRemovedItsBatches) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  Put(a.orders);
+  a.orders.Elect(0);
+  Put(a.orders, {.key = "gone", .tombstone = true});
+  const Mirror mirror = Copy(b, a);
+  b.orders.Compact({.expire = true});
+  ASSERT_EQ(b.orders.log().Summary(), "0@0");
+
+  FailOver(mirror);
+  EXPECT_EQ(b.orders.record().last_mirrored, (EpochEnd{LeaderEpoch(1), Offset(2)}));
+  Copy(a, b);
+  EXPECT_EQ(Preserved(a.orders), Values{"1@1"}) << "no content vouches for it";
+}
+
 TEST_F(Regression, AReplicaThatBeginsAboveTheResetIsNotTakenToHaveHadIt) {
   const Site a = AddSource("a", {.brokers = 2});
   const Site b = AddSite("b", {.brokers = 2});

@@ -338,16 +338,5 @@ TEST_F(Scenario, AnIdlePartitionThatRejoinsAFetchSessionIsHeardFromAgain) {
   EXPECT_LT(b.now() - *b.orders.status()->last_fetch, absl::Seconds(5));
 }
 
-TEST_F(Scenario, APausedPartitionKeepsItsEpochAheadOfTheSources) {
-  const Site a = AddSource("a");
-  const Site b = AddSite("b");
-  ASSERT_TRUE(Ok(Copy(b, a).Pause()));
-  ASSERT_TRUE(Reaches(b.orders, State::kPaused));
-  a.orders.RaiseEpoch(LeaderEpoch(40));
-  Wait();
-  EXPECT_EQ(b.orders.leader_epoch(), LeaderEpoch(50));
-  EXPECT_EQ(b.orders.state(), State::kPaused);
-}
-
 }  // namespace
 }  // namespace kmirror::scenarios

@@ -26,6 +26,22 @@ class Source : public ScenarioFor<SourceVersion> {
     world.Connect(a, b);
   }
 
+  // A reply is that late, and the topic is made anew meanwhile. Gives B's log before.
+  LogCopy RecreateBetweenTwoFetches(absl::Duration delay) {
+    PutBatches(a.orders, 3);
+    Copy(b, a, FollowUncleanElections());
+    Wait();
+    LogCopy before = b.orders.log();
+    mirror.Intercept(HoldFetches());
+    EXPECT_TRUE(Until([&] { return mirror.held_replies() > 0; }));
+    a.DeleteTopic("orders");
+    PutBatches(a.CreateTopic("orders"), 5);
+    world.RunFor(delay);
+    mirror.Intercept({});
+    mirror.ReleaseReplies();
+    return before;
+  }
+
   // Changes each reply that brings the partition news.
   void Tamper(std::function<void(FetchedPartition&)> change) {
     mirror.Intercept(
@@ -199,17 +215,25 @@ TEST_P(Source, ARecreatedTopicThatIsStillShortFailsWithTheDataKept) {
 }
 
 TEST_P(Source, ATopicThatIsRecreatedAndFilledBetweenTwoFetchesFailsWithTheDataKept) {
-  PutBatches(a.orders, 3);
-  Copy(b, a, FollowUncleanElections());
-  Wait();
+  const LogCopy before = RecreateBetweenTwoFetches(absl::Milliseconds(400));
+  EXPECT_TRUE(FailsForGood(b.orders, "recreated"));
+  EXPECT_EQ(b.orders.log(), before);
+}
+
+TEST_P(Source, ATopicThatIsRecreatedWhileTheRateLimitHoldsFetchesBackFailsWithTheDataKept) {
+  PutBatches(a.orders, 3, {.value_bytes = 20'000});
+  Start(b, a, {{"mirror.replication.throttled.rate", "10000"}});
+  ASSERT_TRUE(Until([&] { return b.orders.exists() && b.orders.log().end == Offset(2); }));
   const LogCopy before = b.orders.log();
-  mirror.Intercept(HoldFetches());
-  ASSERT_TRUE(Until([&] { return mirror.held_replies() > 0; }));
+  world.RunFor(absl::Milliseconds(100));
   a.DeleteTopic("orders");
   PutBatches(a.CreateTopic("orders"), 5);
-  world.RunFor(absl::Milliseconds(100));
-  mirror.Intercept({});
-  mirror.ReleaseReplies();
+  EXPECT_TRUE(FailsForGood(b.orders, "recreated"));
+  EXPECT_EQ(b.orders.log(), before);
+}
+
+TEST_P(Source, ATopicThatIsRecreatedAndFilledInAnInstantFailsAtTheNextRefresh) {
+  const LogCopy before = RecreateBetweenTwoFetches(absl::Milliseconds(100));
   EXPECT_TRUE(FailsForGood(b.orders, "recreated"));
   if (GetParam() == SourceVersion::kKafka4) {
     EXPECT_EQ(b.orders.log(), before);
@@ -269,6 +293,17 @@ TEST_P(Source, ALeaderThatMovesWithoutAnEpochIsFollowed) {
   a.orders.Elect(1);
   Put(a.orders);
   EXPECT_TRUE(CatchesUp(mirror));
+}
+
+TEST_P(Source, APausedPartitionKeepsItsEpochAheadOfTheSources) {
+  ASSERT_TRUE(Ok(Copy(b, a).Pause()));
+  ASSERT_TRUE(Reaches(b.orders, State::kPaused));
+  b.orders.Elect(1);
+  a.orders.RaiseEpoch(LeaderEpoch(40));
+  Wait();
+  EXPECT_EQ(b.orders.leader_epoch(), LeaderEpoch(50));
+  EXPECT_EQ(b.orders.record().source_epoch, LeaderEpoch(40));
+  EXPECT_EQ(b.orders.state(), State::kPaused);
 }
 
 TEST_P(Source, ALeaderThatMovesWithinOneEpochIsFollowed) {

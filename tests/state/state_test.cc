@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "kmirror/state/catalog.h"
 #include "kmirror/state/record_codec.h"
@@ -152,6 +153,7 @@ CatalogChange Created(int64_t version) {
                       .mirror = "m",
                       .id = kId,
                       .stop_version = CatalogVersion(2),
+                      .drained = true,
                       .delete_retention_ms = 0}}};
 }
 
@@ -180,6 +182,30 @@ TEST(Catalog, ANewTopicOrMirrorOfAnOldNameInheritsNothing) {
   EXPECT_TRUE(catalog.IsObsolete(key, old));
 }
 
+TEST(StopReport, AddingTheSameAgainChangesNothing) {
+  std::vector<StoppedTransaction> open(kReportEntriesMax + 5);
+  for (int64_t i = 0; i < std::ssize(open); ++i) open[i] = {ProducerId(i), 0, Offset(i)};
+  StopReport report;
+  AddAborted(report, open);
+  AddClamped(report, {{"billing", Offset(9), Offset(5)}});
+  const StopReport once = report;
+  AddAborted(report, open);
+  AddAborted(report, {open.back()});
+  AddClamped(report, {{"billing", kNoOffset, Offset(5)}});
+  EXPECT_EQ(report, once);
+  EXPECT_EQ(report.aborted_count, open.size());
+}
+
+TEST(StopReport, OnlyACommitThatCanBeOfThisTransactionOrALaterOneCounts) {
+  const StoppedTransaction aborted{ProducerId(1), 5, Offset(0), 1000};
+  EXPECT_TRUE(MayHaveCommitted(aborted, {ProducerId(1), 5, false, 1000}));
+  EXPECT_TRUE(MayHaveCommitted(aborted, {ProducerId(1), 6, true, 0}));
+  EXPECT_FALSE(MayHaveCommitted(aborted, {ProducerId(1), 5, false, 999}));
+  EXPECT_FALSE(MayHaveCommitted(aborted, {ProducerId(1), 5, true, 2000}));
+  EXPECT_FALSE(MayHaveCommitted(aborted, {ProducerId(1), 4, false, 2000}));
+  EXPECT_FALSE(MayHaveCommitted(aborted, {ProducerId(2), 5, false, 2000}));
+}
+
 TEST(Codec, KeepsEveryField) {
   PartitionRecord record{.state = kFailed,
                          .leader_epoch = LeaderEpoch(12),
@@ -199,6 +225,14 @@ TEST(Codec, KeepsEveryField) {
                          .suspect = true,
                          .in_touch_ms = 1700000000000};
   record.source_epochs.Observe(LeaderEpoch(2), Offset(5));
+  record.source_end = Offset(0);
+  record.stop_report = {.end = Offset(20),
+                        .lag = 21,
+                        .aborted = {{ProducerId(22), 23, Offset(24), 25}},
+                        .clamped = {{"\xff", Offset(26), Offset(27)}},
+                        .aborted_count = 28,
+                        .clamped_count = 29,
+                        .commits = {{ProducerId(30), 31, true, 32}}};
   const PartitionKey key{"m", kId, 3};
   EXPECT_EQ(*DecodePartitionRecord(Encode(record)), record);
   EXPECT_EQ(*DecodePartitionRecord(Encode(PartitionRecord())), PartitionRecord());

@@ -1,0 +1,21 @@
+#ifndef KMIRROR_INTERNAL_REPORTING_H_
+#define KMIRROR_INTERNAL_REPORTING_H_
+
+// Gathers a stop's report. Each part is stored before the stop destroys the evidence for it, so a
+// later leader that repeats the stop loses none. A log that cannot be read only makes it say less.
+#include <vector>
+
+#include "kmirror/internal/partition.h"
+
+namespace kmirror::internal {
+
+// The report's first parts, for a log that holds nothing but the copy so far. It stores nothing.
+Task<state::StopReport> BeginReport(Partition& partition);
+
+// These two write only if they have news.
+Task<> ReportAborts(Partition& partition, const std::vector<txn::OpenTransaction>& open);
+Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> groups);
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_REPORTING_H_
