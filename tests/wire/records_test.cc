@@ -5,12 +5,12 @@
 #include <random>
 #include <string>
 
+#include "kmirror/tests/wire/java_batches.h"
 #include "kmirror/wire/compression.h"
 #include "kmirror/wire/control_batch.h"
 #include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
-#include "tests/wire/java_batches.h"
 
 namespace kmirror::wire {
 namespace {
