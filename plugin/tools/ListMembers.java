@@ -1,6 +1,4 @@
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
 import java.nio.file.Files;
@@ -8,9 +6,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.SortedSet;
 import java.util.TreeSet;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
 
 /**
@@ -22,9 +18,6 @@ import java.util.stream.Stream;
 public final class ListMembers {
   private static final Pattern KAFKA =
       Pattern.compile("(kafka|org\\.apache\\.kafka|scala|com\\.yammer)\\..*");
-  // As javap shows the constant pool.
-  private static final Pattern REFERENCE =
-      Pattern.compile("= \\w+ref .*// ([\\w/$]+)\\.\"?([^\":]+)\"?:(\\S+)");
 
   private final SortedSet<String> lines = new TreeSet<>();
 
@@ -41,7 +34,7 @@ public final class ListMembers {
     for (Path file : files) {
       String name = folder.relativize(file).toString().replace(".class", "").replace('/', '.');
       members.addReferences(name, file);
-      if (needsKafkaParent(name)) {
+      if (extendsKafka(name)) {
         members.lines.add(name);
         members.addOverrides(load(name), load(name));
       }
@@ -49,18 +42,13 @@ public final class ListMembers {
     members.lines.forEach(System.out::println);
   }
 
-  private void addReferences(String name, Path file) throws ClassNotFoundException {
-    StringWriter text = new StringWriter();
-    PrintWriter out = new PrintWriter(text);
-    if (ToolProvider.findFirst("javap").orElseThrow().run(out, out, "-v", file.toString()) != 0) {
-      throw new IllegalStateException(text.toString());
-    }
-    for (Matcher found = REFERENCE.matcher(text.toString()); found.find(); ) {
-      String owner = found.group(1).replace('/', '.');
+  private void addReferences(String name, Path file) throws IOException, ClassNotFoundException {
+    for (ConstantPool.Reference reference : ConstantPool.referencesOf(file)) {
+      String owner = reference.owner();
       if (owner.equals("org.kmirror.kafka.Internals")) {
         lines.add(name);
-      } else if (KAFKA.matcher(owner).matches() || needsKafkaParent(owner)) {
-        lines.add(owner + " " + found.group(2) + ":" + found.group(3));
+      } else if (KAFKA.matcher(owner).matches() || extendsKafka(owner)) {
+        lines.add(owner + " " + reference.name() + ":" + reference.descriptor());
       }
     }
   }
@@ -77,7 +65,7 @@ public final class ListMembers {
   }
 
   /** Whether this is a class of the plug-in that extends or implements one of Kafka's. */
-  private static boolean needsKafkaParent(String name) throws ClassNotFoundException {
+  private static boolean extendsKafka(String name) throws ClassNotFoundException {
     return name.startsWith("org.kmirror.kafka.") && descendsFromKafka(load(name));
   }
 
