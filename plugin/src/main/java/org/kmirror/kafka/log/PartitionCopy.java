@@ -32,6 +32,12 @@ abstract class PartitionCopy extends Partition {
         Option.apply(id.topicId()));
   }
 
+  // So that the operator's logging levels for Kafka's class still apply.
+  @Override
+  public String loggerName() {
+    return Partition.class.getName();
+  }
+
   private static Partition model(TopicIdPartition id, ReplicaManager replicas) {
     Partition model = Partition.apply(id, Time.SYSTEM, replicas);
     // Its gauges would keep ours from being registered.

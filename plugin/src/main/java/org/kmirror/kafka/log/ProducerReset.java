@@ -73,6 +73,7 @@ final class ProducerReset {
         } else {
           producers.takeSnapshot();
           REPLAY.call(log, log.logEndOffset(), producers);
+          log.flushUptoOffsetExclusive(end);
         }
         // The last stable offset follows only the high watermark's updates.
         log.updateHighWatermark(log.highWatermark());

@@ -40,7 +40,7 @@ final class Messages {
 
   record Commit(Leadership leadership, GroupOffset offset) {}
 
-  sealed interface Request {}
+  interface Request {}
 
   record Commits(Stamp stamp, List<Commit> items) implements Request {}
 
