@@ -1,8 +1,10 @@
 """The plug-in's own machinery: its checks at start-up, its controller's writes, and its keys."""
 
 import base64
+import os
 import re
 import shutil
+import signal
 import struct
 import uuid
 
@@ -13,9 +15,9 @@ from harness.hosts import Host
 from harness.java import NEWEST, kafka_home
 from harness.kafka import Kafka
 from harness.lab import Lab
-from harness.mirror import Mirror
+from harness.mirror import Mirror, cli
 from harness.plugin_calls import Caller, fields
-from harness.process import PROGRAMS, run
+from harness.process import PROGRAMS, output_of, run
 from harness.waiting import wait_for
 
 LAUNCHER = PROGRAMS / "kmirror-kafka-start"
@@ -220,3 +222,22 @@ def test_a_mirror_may_not_name_a_file_of_the_log_directory(
     result = run([*command, "--mirror-config", mirror.config_file(settings)])
     assert result.returncode == 1
     assert "does not allow reading" in result.stderr
+
+
+def test_a_frozen_broker_is_given_up_once_kafka_fences_it(
+    dedicated: Host, kafka: Kafka, lab: Lab, topic: str
+) -> None:
+    """As with a machine that has lost power, its connections stay open and nothing answers."""
+    nodes = dedicated.kafka.nodes
+    kafka.create_topic(topic)
+    mirror = lab.mirror(kafka, dedicated.kafka, topic)
+    mirror.wait_until_identical(topic)
+    log_start = len(nodes[1].server.output())
+    os.kill(nodes[3].server.pid, signal.SIGSTOP)
+    try:
+        assert topic in output_of(cli(nodes[1].address, "--describe"))
+        # Kafka's client logs this when a call runs into its time-out.
+        timed_out = r"kmirror-to-broker\] Disconnecting from node \d+ due to request timeout"
+        assert not re.search(timed_out, nodes[1].server.output()[log_start:])
+    finally:
+        os.kill(nodes[3].server.pid, signal.SIGCONT)

@@ -30,7 +30,9 @@ public final class Main {
     String series = version.replaceFirst("^(\\d+\\.\\d+)\\.\\d+$", "$1");
     if (!SERIES.contains(series)) {
       refuse(
-          "Kafka " + version + " is not supported; this plug-in runs on Apache Kafka "
+          "Kafka "
+              + version
+              + " is not supported; this plug-in runs on Apache Kafka "
               + String.join(" and ", SERIES));
     }
     URL jar = Main.class.getProtectionDomain().getCodeSource().getLocation();
@@ -40,7 +42,9 @@ public final class Main {
     List<String> missing = Linkage.findMissing(loader);
     if (!missing.isEmpty()) {
       refuse(
-          "Kafka " + version + " lacks internals that the plug-in relies on:\n  "
+          "Kafka "
+              + version
+              + " lacks internals that the plug-in relies on:\n  "
               + String.join("\n  ", missing));
     }
     int skipped = arguments.length > 0 && arguments[0].equals(KAFKA_MAIN) ? 1 : 0;

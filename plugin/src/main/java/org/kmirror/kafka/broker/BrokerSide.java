@@ -5,8 +5,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadPoolExecutor.DiscardPolicy;
 import java.util.function.Consumer;
 import kafka.server.BrokerServer;
 import org.apache.kafka.common.protocol.Errors;
@@ -34,9 +35,9 @@ public final class BrokerSide implements Interceptor {
   private static final int APPEND_BYTES_MAX = 16 << 20;
 
   private final BrokerServer server;
-  // For what may block: the key file, and the metrics' registry.
+  // For what may block. Kafka sends images while it shuts down, and their work is then dropped.
   private final ScheduledExecutorService background =
-      Executors.newSingleThreadScheduledExecutor(BrokerSide::backgroundThread);
+      new ScheduledThreadPoolExecutor(1, BrokerSide::backgroundThread, new DiscardPolicy());
   private final KeyRing keys;
   private final Nodes nodes;
   private final LogSide logs;

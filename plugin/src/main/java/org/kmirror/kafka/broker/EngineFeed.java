@@ -69,7 +69,7 @@ final class EngineFeed {
       catalog.mirrors().forEach(mirror -> engine.onRateShare(mirror, rateShare(mirror, image)));
     }
 
-    nodes.greetNewcomers();
+    nodes.onImage();
     List<Integer> earlierEngines = engines;
     engines = nodes.engines();
     if (catalog != earlier || !engines.equals(earlierEngines)) {

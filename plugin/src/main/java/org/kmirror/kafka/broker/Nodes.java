@@ -6,8 +6,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import kafka.server.BrokerServer;
 import kafka.server.KafkaConfig;
@@ -20,6 +22,7 @@ import org.apache.kafka.metadata.ControllerRegistration;
 import org.apache.kafka.raft.RaftClient;
 import org.kmirror.engine.Cluster;
 import org.kmirror.engine.HostException;
+import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Result;
 import org.kmirror.kafka.Futures;
 import org.kmirror.kafka.rpc.Call;
@@ -32,6 +35,20 @@ final class Nodes implements Cluster {
   private static final Duration BROKER_TIMEOUT = Duration.ofSeconds(35);
   private static final Duration CONTROLLER_TIMEOUT = Duration.ofSeconds(15);
 
+  /** A machine that loses power closes no connection, and Kafka misses it before we time out. */
+  private record Pending(
+      NodeClient client,
+      Node node,
+      Supplier<Optional<Node>> target,
+      CompletableFuture<byte[]> reply) {
+    void failIfGone() {
+      if (!target.get().equals(Optional.of(node))) {
+        reply.completeExceptionally(
+            new HostException(Kind.OUTCOME_UNKNOWN, client.nameOf(node) + " did not answer"));
+      }
+    }
+  }
+
   private final int self;
   private final View view;
   private final KeyRing keys;
@@ -40,6 +57,7 @@ final class Nodes implements Cluster {
   private final NodeClient controllers;
   // By incarnation, since a node may come back from a restart with or without the plug-in.
   private final Map<Uuid, Peer> peers = new ConcurrentHashMap<>();
+  private final Set<Pending> pending = ConcurrentHashMap.newKeySet();
 
   Nodes(BrokerServer server, View view, KeyRing keys) {
     KafkaConfig config = server.config();
@@ -64,16 +82,12 @@ final class Nodes implements Cluster {
   }
 
   CompletableFuture<byte[]> callBroker(int id, Call call, byte[] body) {
-    return Optional.ofNullable(view.image().cluster().broker(id))
-        .flatMap(this::endpoint)
-        .map(node -> brokers.call(node, call, body))
+    return call(brokers, () -> broker(id), call, body)
         .orElseGet(() -> unavailable("broker " + id + " is down"));
   }
 
   CompletableFuture<byte[]> callController(Call call, byte[] body) {
-    OptionalInt active = raft.leaderAndEpoch().leaderId();
-    return (active.isPresent() ? voter(active.getAsInt()) : Optional.<Node>empty())
-        .map(node -> controllers.call(node, call, body))
+    return call(controllers, this::activeController, call, body)
         .orElseGet(() -> unavailable("the cluster has no active controller"));
   }
 
@@ -97,8 +111,9 @@ final class Nodes implements Cluster {
     return Futures.all(present().stream().map(Peer::greet).toList());
   }
 
-  /** The same, unasked. It may be called often. */
-  void greetNewcomers() {
+  /** Greets the nodes that have come, and gives up on those that have gone. */
+  void onImage() {
+    pending.forEach(Pending::failIfGone);
     List<Peer> present = present();
     peers.values().retainAll(present);
     present.forEach(Peer::greetIfDue);
@@ -117,6 +132,19 @@ final class Nodes implements Cluster {
   void close() {
     brokers.close();
     controllers.close();
+  }
+
+  /** Empty if there is no such node now. */
+  private Optional<CompletableFuture<byte[]>> call(
+      NodeClient client, Supplier<Optional<Node>> target, Call call, byte[] body) {
+    return target
+        .get()
+        .map(
+            node -> {
+              Pending sent = new Pending(client, node, target, client.call(node, call, body));
+              pending.add(sent);
+              return sent.reply().whenComplete((reply, failure) -> pending.remove(sent));
+            });
   }
 
   /** The other brokers that are up, and the dedicated controllers that vote. */
@@ -152,11 +180,20 @@ final class Nodes implements Cluster {
     return broker.fenced() ? Optional.empty() : broker.node(brokers.listener().value());
   }
 
+  private Optional<Node> broker(int id) {
+    return Optional.ofNullable(view.image().cluster().broker(id)).flatMap(this::endpoint);
+  }
+
+  private Optional<Node> activeController() {
+    OptionalInt leader = raft.leaderAndEpoch().leaderId();
+    return leader.isPresent() ? voter(leader.getAsInt()) : Optional.empty();
+  }
+
   private Optional<Node> voter(int id) {
     return raft.voterNode(id, controllers.listener());
   }
 
   private static CompletableFuture<byte[]> unavailable(String why) {
-    return CompletableFuture.failedFuture(new HostException(HostException.Kind.RETRIABLE, why));
+    return CompletableFuture.failedFuture(new HostException(Kind.RETRIABLE, why));
   }
 }

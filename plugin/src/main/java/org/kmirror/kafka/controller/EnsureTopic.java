@@ -16,6 +16,7 @@ import org.kmirror.kafka.rpc.Encoder;
 public record EnsureTopic(String name, UUID topicId, int partitions) implements Operation {
   /** Each partition is a record, and the controller writes at most 10,000 at once. */
   public static final int STEP = 5000;
+
   /** The most partitions that a mirror's topic may have. */
   public static final int COUNT_MAX = 100_000;
 

@@ -17,6 +17,7 @@ import org.kmirror.kafka.rpc.Encoder;
  */
 public record StoredCatalog(long version, List<CatalogEntry> entries) {
   public static final Slot SLOT = new Slot(Slot.shelf(0), "kmirror.catalog");
+
   /** In Base64 this still fits the 8 MiB of a batch of the metadata log. */
   public static final int BYTES_MAX = 5 << 20;
 
@@ -57,7 +58,9 @@ public record StoredCatalog(long version, List<CatalogEntry> entries) {
     if (size > GROWN_BYTES_MAX && size - encode().length > STOP_BYTES_MAX * put.size()) {
       throw new HostException(
           HostException.Kind.INVALID,
-          "the mirrors' settings, topics and ACLs would take " + size + " bytes, and the limit is "
+          "the mirrors' settings, topics and ACLs would take "
+              + size
+              + " bytes, and the limit is "
               + GROWN_BYTES_MAX);
     }
     return next;

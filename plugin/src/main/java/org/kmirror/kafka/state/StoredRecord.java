@@ -14,6 +14,7 @@ import org.kmirror.kafka.rpc.Encoder;
 /** How the metadata log holds a partition's record: the write that last replaced it. */
 public final class StoredRecord {
   public static final int BYTES_MAX = 1 << 20;
+
   /** The resources that hold records. Their number is part of the format. */
   public static final List<ConfigResource> SHELVES =
       IntStream.rangeClosed(1, 64).mapToObj(Slot::shelf).toList();
