@@ -7,18 +7,21 @@ import shutil
 import signal
 import struct
 import uuid
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from harness.credentials import plain_login, plain_users
 from harness.hosts import Host
-from harness.java import NEWEST, kafka_home
-from harness.kafka import Kafka
+from harness.java import NEWEST, java_command, kafka_home
+from harness.kafka import Kafka, write_properties
 from harness.lab import Lab
+from harness.log_files import read_log
 from harness.mirror import Mirror, cli
 from harness.plugin_calls import Caller, fields
 from harness.process import PROGRAMS, output_of, run
-from harness.waiting import wait_for
+from harness.waiting import eventually, wait_for, wait_until_equal
 
 LAUNCHER = PROGRAMS / "kmirror-kafka-start"
 
@@ -235,9 +238,42 @@ def test_a_frozen_broker_is_given_up_once_kafka_fences_it(
     log_start = len(nodes[1].server.output())
     os.kill(nodes[3].server.pid, signal.SIGSTOP)
     try:
-        assert topic in output_of(cli(nodes[1].address, "--describe"))
+        assert topic in output_of(cli(nodes[1].address, "--describe", "--json"))
         # Kafka's client logs this when a call runs into its time-out.
         timed_out = r"kmirror-to-broker\] Disconnecting from node \d+ due to request timeout"
         assert not re.search(timed_out, nodes[1].server.output()[log_start:])
     finally:
         os.kill(nodes[3].server.pid, signal.SIGCONT)
+
+
+def process_ending_in(arguments: str) -> int:
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if file.read_bytes().endswith(arguments.encode()):
+                return int(file.parent.name)
+    raise AssertionError(f"no process has the arguments {arguments!r}")
+
+
+def test_a_daemon_of_4_3_with_a_dynamic_quorum_mirrors(kafka: Kafka, lab: Lab, topic: str) -> None:
+    """Kafka's own quick start formats a node like this, and its stop script looks for this word."""
+    host = lab.kafka("4.3.2", name="standalone", plugin=True, start=False)
+    node = host.nodes[1]
+    static = node.properties.read_text()
+    node.properties.write_text(static.replace("quorum.voters=1@", "quorum.bootstrap.servers="))
+    shutil.rmtree(node.data)
+    tool = ["kafka.tools.StorageTool", "format", "--standalone", "--cluster-id", "A" * 21 + "g"]
+    output_of(java_command("4.3.2", *tool, "-c", node.properties))
+
+    *launcher, properties = node.server.command
+    output_of([*launcher, "-daemon", properties])
+    log = host.folder / "kafkaServer.out"
+    pid = eventually(lambda: process_ending_in(f"\0kafka.Kafka\0{properties}\0"))
+    lab.callback(os.kill, pid, signal.SIGKILL)
+    wait_for(lambda: "Cluster mirroring is ready" in log.read_text(), "the daemon")
+
+    kafka.create_topic(topic)
+    kafka.write(topic, ["record"])
+    file = write_properties(host.folder / "m.properties", {"bootstrap.servers": kafka.address})
+    output_of(cli(node.address, "--create", "--mirror", "m", "--mirror-config", file))
+    output_of(cli(node.address, "--start", "--mirror", "m", "--topics", topic))
+    wait_until_equal(lambda: read_log(node.data / f"{topic}-0"), kafka.batches(topic))

@@ -41,7 +41,8 @@ public final class NodeClient extends InterBrokerSendThread {
   private final Queue<RequestAndCompletionHandler> queued = new ConcurrentLinkedQueue<>();
   // Kafka's client keeps one connection for each node id, so each connection gets an id of its own.
   private final Map<Node, Deque<Node>> idleConnections = new ConcurrentHashMap<>();
-  private final AtomicInteger connectionIds = new AtomicInteger();
+  // The ids appear in its warnings, where they should not pass for brokers'.
+  private final AtomicInteger connectionIds = new AtomicInteger(1_279_000_000);
 
   /** Starts its thread. {@code role} is what it calls: "broker" or "controller". */
   public static NodeClient open(
