@@ -63,7 +63,11 @@ final class KafkaLogStore implements LogStore {
   @Override
   public CompletableFuture<Appended> append(
       Leadership leadership, long expectedEnd, ByteBuffer batches) {
-    return call(leadership, quick, log -> log.append(expectedEnd, batches));
+    return call(
+        leadership,
+        quick,
+        partition -> Pace.pause(partition, quick),
+        log -> log.append(expectedEnd, batches));
   }
 
   @Override
@@ -130,6 +134,14 @@ final class KafkaLogStore implements LogStore {
   }
 
   private <T> CompletableFuture<T> call(Leadership leadership, Executor on, Call<T> call) {
+    return call(leadership, on, partition -> CallQueue.NO_PAUSE, call);
+  }
+
+  private <T> CompletableFuture<T> call(
+      Leadership leadership,
+      Executor on,
+      Function<MirrorPartition, CompletableFuture<?>> pause,
+      Call<T> call) {
     PartitionId id = leadership.partition();
     Option<Partition> hosted =
         replicas.onlinePartition(new TopicPartition(id.topic(), id.partition()));
@@ -140,7 +152,8 @@ final class KafkaLogStore implements LogStore {
     }
     LeaderLog log = new LeaderLog(replicas, partition, leadership);
     CompletableFuture<T> result = new CompletableFuture<>();
-    partition.calls.add(on, () -> complete(result, () -> call.on(log)));
+    partition.calls.add(
+        on, () -> pause.apply(partition), () -> complete(result, () -> call.on(log)));
     return result;
   }
 
