@@ -100,7 +100,7 @@ def test_has_beans_and_logs(combined: Host, kafka: Kafka, lab: Lab, topic: str) 
         sums: dict[str, float] = defaultdict(float)
         for broker in brokers:
             for name, attributes in broker.call("read", like=f"{DOMAIN}:*").items():
-                [value] = attributes.values()
+                value = attributes["Count" if "Count" in attributes else "Value"]
                 sums[name.removeprefix(f"{DOMAIN}:")] += value
         return dict(sums)
 
@@ -121,7 +121,7 @@ def test_has_beans_and_logs(combined: Host, kafka: Kafka, lab: Lab, topic: str) 
     )
     assert totals()["mirrorName=measured,name=MirrorTopicCount,type=MirrorSourceSyncer"] >= 1
     assert {f"name={name},type=MirrorSourceSyncer" for name in SYNC_ERRORS} <= totals().keys()
-    assert re.search(rf"INFO .*kmirror.*{topic}-0.*MIRRORING", destination.output())
+    assert re.search(rf"INFO {DOMAIN}.Engine .*{topic}-0.*MIRRORING", destination.output())
 
     mirror.stop()
     check(states("Stopped"))
