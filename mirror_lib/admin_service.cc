@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin_requests.h"
 #include "kmirror/internal/engine_core.h"
+#include "kmirror/internal/sandbox.h"
 
 namespace kmirror {
 namespace internal {
@@ -55,7 +56,8 @@ class AdminCore {
         core_(core),
         others_(std::move(others)),
         hazards_(std::move(hazards)),
-        scope_(core.context().host().executor) {}
+        scope_(core.context().host().executor),
+        sandboxes_(core.context()) {}
 
   void Handle(const AdminCarrier& request, Authorizer may, Reply reply) {
     const Server serve =
@@ -65,8 +67,9 @@ class AdminCore {
                   wire::ResumeMirrorTopicsRequest, wire::RecoverMirrorTopicsRequest,
                   wire::DrainMirrorTopicsRequest, wire::CheckDrainedRequest,
                   wire::ListClusterMirrorsRequest, wire::DescribeClusterMirrorsRequest,
-                  wire::ReadEngineStatusRequest, wire::LookUpMirrorsRequest>(
-            request.request_number);
+                  wire::ReadEngineStatusRequest, wire::LookUpMirrorsRequest, wire::PlanStartRequest,
+                  wire::PlanAlignmentRequest, wire::CompareLogsRequest, wire::ListTailsRequest,
+                  wire::ReadTailRequest, wire::PurgeTailRequest>(request.request_number);
     if (serve != nullptr) return (this->*serve)(request, std::move(may), std::move(reply));
     AdminCarrier refusal = Refusal<UnknownResponse>(KafkaError(
         ErrorCode::kUnsupportedVersion,
@@ -109,8 +112,8 @@ class AdminCore {
   template <typename Request>
   Task<> Run(uint64_t id, Request request, Authorizer may) {
     const auto find_source = [this](const std::string& mirror) { return core_.FindSource(mirror); };
-    AdminCall call{engine_, core_,    core_.context(), scope_,
-                   others_, hazards_, find_source,     std::move(may)};
+    AdminCall call{engine_,  core_,       core_.context(), scope_,        others_,
+                   hazards_, find_source, sandboxes_,      std::move(may)};
     const auto response = co_await Answer(call, std::move(request));
     auto packed = response.ok() ? wire::Pack(*response) : response.status();
     Finish(id,
@@ -145,6 +148,7 @@ class AdminCore {
   const CallOtherEngines others_;
   const FindHazards hazards_;
   Scope scope_;
+  Sandboxes sandboxes_;
   uint64_t next_id_ = 0;
   std::map<uint64_t, Running> running_;
 };

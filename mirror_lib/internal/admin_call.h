@@ -17,6 +17,8 @@
 
 namespace kmirror::internal {
 
+class Sandboxes;
+
 struct AdminCall {
   const Engine& engine;
   EngineCore& core;
@@ -26,6 +28,7 @@ struct AdminCall {
   const FindHazards& find_hazards;
   // Null for a mirror that the engine does not know.
   std::function<const MirrorSource*(const std::string& mirror)> find_source;
+  Sandboxes& sandboxes;
   Authorizer may;
 
   const state::Catalog& catalog() const { return context.catalog(); }
@@ -50,6 +53,14 @@ struct AdminCall {
     if (MayOnMirror(operation, mirror)) return absl::OkStatus();
     return KafkaError(ErrorCode::kClusterMirrorAuthorizationFailed,
                       absl::StrCat("not authorized for this on mirror ", Quote(mirror)));
+  }
+
+  // For what only another engine may ask.
+  absl::Status AuthorizeBroker() const {
+    if (may(Acl::Operation::kClusterAction, Acl::Resource::kCluster, "kafka-cluster")) {
+      return absl::OkStatus();
+    }
+    return KafkaError(ErrorCode::kClusterAuthorizationFailed);
   }
 };
 

@@ -4,7 +4,9 @@
 
 #include "kmirror/internal/admin_call.h"
 #include "kmirror/internal/task.h"
+#include "kmirror/internal/topic_admission.h"
 #include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/protocol/mirror_audit.h"
 #include "kmirror/wire/protocol/mirror_drain.h"
 
 namespace kmirror::internal {
@@ -17,7 +19,21 @@ Task<wire::AlterClusterMirrorResponse> Answer(AdminCall& call,
 Task<wire::DeleteClusterMirrorResponse> Answer(AdminCall& call,
                                                wire::DeleteClusterMirrorRequest request);
 
+// admin_dry_run.cc
+Task<wire::PlanStartResponse> Answer(AdminCall& call, wire::PlanStartRequest request);
+Task<wire::PlanAlignmentResponse> Answer(AdminCall& call, wire::PlanAlignmentRequest request);
+
+// admin_compare.cc
+Task<wire::CompareLogsResponse> Answer(AdminCall& call, wire::CompareLogsRequest request);
+
+// admin_tails.cc
+Task<wire::ListTailsResponse> Answer(AdminCall& call, wire::ListTailsRequest request);
+Task<wire::ReadTailResponse> Answer(AdminCall& call, wire::ReadTailRequest request);
+Task<wire::PurgeTailResponse> Answer(AdminCall& call, wire::PurgeTailRequest request);
+
 // admin_topics.cc
+// All that a start does before it stores anything.
+Task<TopicAdmission::Plan> CheckStart(AdminCall& call, wire::StartMirrorTopicsRequest request);
 Task<wire::StartMirrorTopicsResponse> Answer(AdminCall& call,
                                              wire::StartMirrorTopicsRequest request);
 Task<wire::StopMirrorTopicsResponse> Answer(AdminCall& call, wire::StopMirrorTopicsRequest request);

@@ -94,6 +94,15 @@ absl::Status CheckCanStart(AdminCall& call, const state::MirrorRecord& mirror) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Selection> SelectForStart(AdminCall& call,
+                                         const wire::StartMirrorTopicsRequest& request) {
+  absl::StatusOr<Selection> selection = Select(call, request);
+  if (selection.ok() && selection->whole_mirror) {
+    return KafkaError(ErrorCode::kInvalidRequest, "a start needs topics or patterns");
+  }
+  return selection;
+}
+
 // Keeps the topics that are selected and allowed, and notes why a selected one is not.
 void Narrow(AdminCall& call, const Selection& selection, const MirrorConfig& config,
             std::vector<SourceTopic>& topics, TopicOutcomes& refused) {
@@ -123,6 +132,11 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
   auto mirror = MirrorNamed(call.catalog(), selection.mirror);
   if (!mirror.ok()) co_return mirror.status();
   if (absl::Status can = CheckCanStart(call, *mirror); !can.ok()) co_return can;
+  CO_ASSIGN(const std::vector<std::string> hazards, call.Hazards());
+  if (!hazards.empty()) {
+    co_return KafkaError(ErrorCode::kInvalidClusterMirrorState,
+                         absl::StrCat("it is not safe to start: ", absl::StrJoin(hazards, "; ")));
+  }
   const MirrorSource* current = call.find_source(mirror->name);
   if (current == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
   const MirrorSource source = *current;
@@ -239,13 +253,18 @@ Task<typename Request::Response> AnswerAction(AdminCall& call, Request request, 
 
 }  // namespace
 
+Task<TopicAdmission::Plan> CheckStart(AdminCall& call, wire::StartMirrorTopicsRequest request) {
+  const absl::StatusOr<Selection> selection = SelectForStart(call, request);
+  if (!selection.ok()) co_return selection.status();
+  TopicAdmission::Plan admitted;
+  CO_TRY(PlanStart(call, *selection, admitted));
+  co_return admitted;
+}
+
 Task<wire::StartMirrorTopicsResponse> Answer(AdminCall& call,
                                              wire::StartMirrorTopicsRequest request) {
-  const absl::StatusOr<Selection> selection = Select(call, request);
+  const absl::StatusOr<Selection> selection = SelectForStart(call, request);
   if (!selection.ok()) co_return selection.status();
-  if (selection->whole_mirror) {
-    co_return KafkaError(ErrorCode::kInvalidRequest, "a start needs topics or patterns");
-  }
   TopicAdmission::Plan admitted;
   const CatalogPlan plan = [&] { return PlanStart(call, *selection, admitted); };
   CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));

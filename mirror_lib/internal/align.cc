@@ -46,18 +46,25 @@ Task<EpochEnd> OwnLme(Partition& partition) {
   co_return lme;
 }
 
-Task<Offset> Converge(Partition& partition, Offset cut, OnMismatch on_mismatch) {
+Task<CutPlan> Converge(Partition& partition, Offset cut, OnMismatch on_mismatch) {
+  CutPlan plan;
   CO_ASSIGN(cut, AgreeOnEpochs(partition, cut));
   // Logs that share nothing begin afresh, and so have missed nothing.
   if (cut > partition.log().start() || partition.record().aligned) {
-    CO_TRY(RecordLostRange(partition, cut));
+    plan.lost = {cut, partition.source().start()};
   }
-  co_return co_await AgreeOnContent(partition, cut, on_mismatch);
+  CO_ASSIGN(plan.offset, AgreeOnContent(partition, cut, on_mismatch));
+  co_return plan;
 }
 
-Task<Offset> FindCut(Partition& partition, EpochEnd source_lme) {
+Task<> CarryOut(Partition& partition, CutPlan plan) {
+  CO_TRY(RecordLostRange(partition, plan.lost));
+  co_return co_await CutEverywhere(partition, plan.offset);
+}
+
+Task<CutPlan> FindCut(Partition& partition, EpochEnd source_lme) {
   const LocalLog& log = partition.log();
-  if (log.empty()) co_return log.start();
+  if (log.empty()) co_return CutPlan{.offset = log.start()};
   const bool search = partition.mirror().config().align_by_search;
 
   CO_ASSIGN(const EpochEnd own_lme, OwnLme(partition));
@@ -97,33 +104,40 @@ std::vector<std::string> Upstream(const Partition& partition, const MirrorLookup
   return upstream;
 }
 
-Task<> Align(Partition& partition) {
+Task<AlignmentPlan> PlanAlignment(Partition& partition) {
   CO_TRY(SurveyBothLogs(partition));
   CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
-  const std::vector<std::string> upstream = Upstream(partition, source);
+  std::vector<std::string> upstream = Upstream(partition, source);
   if (absl::Status no_loop = RefuseLoop(partition, upstream); !no_loop.ok()) co_return no_loop;
-  if (upstream != partition.record().upstream && source.unsettled) {
-    // Mirrors that start together in a ring wait for each other. This lets them see the ring.
-    state::PartitionRecord waiting = partition.record();
-    waiting.upstream = upstream;
-    CO_TRY(partition.Store(std::move(waiting)));
-  }
   if (source.unsettled) {
-    co_return RetriableError("the source partition is itself aligning or stopping");
+    co_return AlignmentPlan{std::move(upstream),
+                            RetriableError("the source partition is itself aligning or stopping")};
   }
+  CO_ASSIGN(const CutPlan cut, FindCut(partition, source.last_mirrored));
+  co_return AlignmentPlan{std::move(upstream), cut};
+}
 
-  CO_ASSIGN(const Offset cut, FindCut(partition, source.last_mirrored));
-  CO_TRY(CutEverywhere(partition, cut));
-
+Task<> Align(Partition& partition) {
+  CO_ASSIGN(const AlignmentPlan plan, PlanAlignment(partition));
+  if (plan.cut.ok()) {
+    CO_TRY(CarryOut(partition, *plan.cut));
+  }
   state::PartitionRecord next = partition.record();
-  next.upstream = upstream;
-  co_return co_await partition.Advance(state::Trigger::kAligned, std::move(next));
+  next.upstream = plan.upstream;
+  if (plan.cut.ok()) {
+    co_return co_await partition.Advance(state::Trigger::kAligned, std::move(next));
+  }
+  // Mirrors that start together in a ring wait for each other. This lets them see the ring.
+  if (next != partition.record()) {
+    CO_TRY(partition.Store(std::move(next)));
+  }
+  co_return plan.cut.status();
 }
 
 Task<> RecoverFromUncleanElection(Partition& partition) {
   CO_TRY(SurveyBothLogs(partition));
-  CO_ASSIGN(const Offset cut, Converge(partition, partition.log().end(), OnMismatch::kSearch));
-  CO_TRY(CutEverywhere(partition, cut));
+  CO_ASSIGN(const CutPlan cut, Converge(partition, partition.log().end(), OnMismatch::kSearch));
+  CO_TRY(CarryOut(partition, cut));
   co_return co_await partition.Advance(state::Trigger::kTailCut);
 }
 

@@ -10,6 +10,22 @@
 
 namespace kmirror::internal {
 
+struct CutPlan {
+  // The new end of the log.
+  Offset offset;
+  // What the source deleted before it was copied.
+  OffsetRange lost;
+};
+
+struct AlignmentPlan {
+  std::vector<std::string> upstream;
+  // An error for as long as the source's own log may change.
+  Result<CutPlan> cut;
+};
+
+// Every decision of LOG_ALIGNMENT. It changes nothing, so it is the dry run too.
+Task<AlignmentPlan> PlanAlignment(Partition& partition);
+
 // LOG_ALIGNMENT
 Task<> Align(Partition& partition);
 

@@ -38,18 +38,6 @@ Task<Offset> FirstOffsetToPreserve(LocalLog& log, Offset cut) {
   co_return std::max(open.first_offset(), log.start());
 }
 
-absl::Status CheckCanCut(const Partition& partition, Offset offset) {
-  const std::string need = absl::StrCat("the log must be cut at offset ", offset.value());
-  if (!partition.capabilities().cuts_tails) {
-    return TerminalError(absl::StrCat(need, ", and this host cannot cut a tail"));
-  }
-  if (partition.mirror().config().preserve_tail && !partition.capabilities().preserves_tails) {
-    return TerminalError(absl::StrCat(need, ", and this host cannot preserve a tail; ",
-                                      "mirror.preserve.tail=false waives that"));
-  }
-  return absl::OkStatus();
-}
-
 Task<> CutTail(Partition& partition, Offset offset) {
   if (absl::Status can = CheckCanCut(partition, offset); !can.ok()) co_return can;
   LocalLog& log = partition.log();
@@ -65,6 +53,7 @@ Task<> CutTail(Partition& partition, Offset offset) {
   CO_TRY(partition.ClampGroupOffsets(offset));
   CO_TRY(log.Cut(offset, preserve_from));
 
+  partition.mirror().Count(Event::kTailCut);
   partition.mirror().Count(Event::kOffsetsCut, tail.end - tail.begin);
   partition.Log(Severity::kWarning, absl::StrCat("cut ", Text(tail), ", which the host has ",
                                                  preserve_from ? "preserved" : "not preserved"));
@@ -72,6 +61,18 @@ Task<> CutTail(Partition& partition, Offset offset) {
 }
 
 }  // namespace
+
+absl::Status CheckCanCut(const Partition& partition, Offset offset) {
+  const std::string need = absl::StrCat("the log must be cut at offset ", offset.value());
+  if (!partition.capabilities().cuts_tails) {
+    return TerminalError(absl::StrCat(need, ", and this host cannot cut a tail"));
+  }
+  if (partition.mirror().config().preserve_tail && !partition.capabilities().preserves_tails) {
+    return TerminalError(absl::StrCat(need, ", and this host cannot preserve a tail; ",
+                                      "mirror.preserve.tail=false waives that"));
+  }
+  return absl::OkStatus();
+}
 
 Task<> CutEverywhere(Partition& partition, Offset offset) {
   LocalLog& log = partition.log();
@@ -108,8 +109,7 @@ Task<> RestartAtSourceStart(Partition& partition) {
   co_return co_await log.Restart(start);
 }
 
-Task<> RecordLostRange(Partition& partition, Offset copied_end) {
-  const OffsetRange lost{copied_end, partition.source().start()};
+Task<> RecordLostRange(Partition& partition, OffsetRange lost) {
   if (lost.empty()) co_return absl::OkStatus();
   state::PartitionRecord next = partition.record();
   state::AddLostRange(next, lost);

@@ -6,7 +6,10 @@
 
 namespace kmirror::internal {
 
-// Both need a refreshed log and a connected source.
+// Terminal if this host could not cut the log at `offset` as the mirror's settings ask.
+absl::Status CheckCanCut(const Partition& partition, Offset offset);
+
+// The next two need a refreshed log and a connected source.
 
 // Cuts the log at `offset`, the end of a batch or the log's start, once the groups are clamped and
 // with the tail preserved. A log that is left empty starts where the source's does. Then waits for
@@ -18,8 +21,8 @@ Task<> CutEverywhere(Partition& partition, Offset offset);
 // what the source has deleted.
 Task<> RestartAtSourceStart(Partition& partition);
 
-// Stores that the offsets from `copied_end` to the source's start, if any, were never copied.
-Task<> RecordLostRange(Partition& partition, Offset copied_end);
+// Stores that these offsets, if there are any, were never copied.
+Task<> RecordLostRange(Partition& partition, OffsetRange lost);
 
 }  // namespace kmirror::internal
 

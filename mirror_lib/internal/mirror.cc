@@ -25,6 +25,13 @@ uint32_t Spread(const TopicPartition& id) {
 
 }  // namespace
 
+void ApplySettings(MirrorContext& mirror) {
+  mirror.source = OpenSource(mirror.host(), mirror.record());
+  mirror.source_calls =
+      std::make_unique<SourceCalls>(mirror.engine, mirror.name, mirror.source.client);
+  mirror.rate.SetLimit(mirror.config().rate_limit);
+}
+
 Mirror::Mirror(Context& engine, HostCalls& host_calls, MemoryBudget& memory, std::string name)
     : context_{engine, host_calls, memory, std::move(name)},
       scope_(engine.host().executor),
@@ -45,10 +52,7 @@ void Mirror::Configure() {
   fetchers_.clear();
 
   settings_ = context_.record().config;
-  context_.source = OpenSource(context_.host(), context_.record());
-  context_.source_calls =
-      std::make_unique<SourceCalls>(context_.engine, context_.name, context_.source.client);
-  context_.rate.SetLimit(context_.config().rate_limit);
+  ApplySettings(context_);
 
   for (auto& [id, partition] : partitions_) {
     partition.ExpireGroupOffsets();

@@ -14,6 +14,9 @@
 
 namespace kmirror::internal {
 
+// Gives the context a new client, and the settings that the catalog holds now.
+void ApplySettings(MirrorContext& mirror);
+
 class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partitions {
  public:
   // The mirror is in the engine's catalog for as long as this lives.

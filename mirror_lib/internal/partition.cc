@@ -52,6 +52,14 @@ Task<> Partition::Load() {
   co_return absl::OkStatus();
 }
 
+Task<> Partition::LoadAsStarted() {
+  CO_TRY(Load());
+  source_.ForgetEpoch();
+  record_.state = PartitionState::kStopped;
+  record_ = *state::Advance(record_, Trigger::kStart);
+  co_return absl::OkStatus();
+}
+
 Task<> Partition::Claim() {
   CO_TRY(Load());
   if (record_.leader_epoch > leadership_.epoch && capabilities().keeps_epochs) {

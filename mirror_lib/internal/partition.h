@@ -40,6 +40,10 @@ class Partition {
 
   // The record as it is stored.
   const state::PartitionRecord& record() const { return record_; }
+  // Reads the record, which is enough only to look.
+  Task<> Load();
+  // The same, and then takes it as a start would leave it. It stores nothing.
+  Task<> LoadAsStarted();
   // Reads the record, and writes it back under this leadership. After that no earlier write can
   // land, so it is safe to act on.
   Task<> Claim();
@@ -80,7 +84,6 @@ class Partition {
 
  private:
   state::PartitionKey key() const;
-  Task<> Load();
 
   MirrorContext& mirror_;
   Scope scope_;

@@ -16,7 +16,7 @@ Result<Probe> ReadProbe(const FetchedPartition& fetched, Offset offset, bool fol
   if (fetched.error == ErrorCode::kOffsetOutOfRange) return Probe{.out_of_range = true};
   if (fetched.error != ErrorCode::kNone) return KafkaError(fetched.error);
 
-  Probe probe{.high_watermark = fetched.high_watermark};
+  Probe probe{.high_watermark = fetched.high_watermark, .bytes = fetched.batches};
   wire::BatchScanner scanner(fetched.batches, wire::CrcCheck::kVerify);
   while (const wire::BatchHeader* batch = scanner.Next()) {
     if (batch->last_offset >= offset) probe.batches.push_back(*batch);

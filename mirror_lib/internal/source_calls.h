@@ -28,6 +28,8 @@ struct Probe {
   Offset high_watermark;
   // From the first that reaches the offset. Empty only if the source has none to give.
   std::vector<wire::BatchHeader> batches;
+  // As they came. They hold those batches, and perhaps others before and after.
+  absl::Cord bytes;
 };
 
 // Of all its batches.

@@ -42,7 +42,8 @@ Task<> FollowSourceStart(Partition& partition) {
     if (continues) co_return absl::OkStatus();
     partition.Log(Severity::kWarning, "the source does not continue the empty log; starting anew");
   }
-  CO_TRY(RecordLostRange(partition, end));
+  const OffsetRange lost{end, partition.source().start()};
+  CO_TRY(RecordLostRange(partition, lost));
   co_return co_await RestartAtSourceStart(partition);
 }
 

@@ -283,9 +283,46 @@ class LogStoreContract::Partition : public internal::Caller {
     }
   }
 
-  std::vector<Listing> PreservedTails() const {
+  // Of this partition, on the broker of `holder`, oldest first.
+  std::vector<PreservedTail> ListTails(LogStore& holder) {
+    if (!can.preserves_tails) return {};
+    auto tails = Must(Call<std::vector<PreservedTail>>(
+        [&](auto done) { holder.ListPreservedTails(std::move(done)); }));
+    const TopicPartition partition = host->leadership().partition;
+    std::erase_if(tails, [&](const PreservedTail& tail) { return tail.partition != partition; });
+    std::ranges::sort(tails, {}, &PreservedTail::id);
+    return tails;
+  }
+
+  Result<absl::Cord> TryReadTail(LogStore& holder, const ReadTailRequest& request) {
+    return Call<absl::Cord>([&](auto done) { holder.ReadPreservedTail(request, std::move(done)); });
+  }
+
+  // In reads that are smaller than a batch.
+  absl::Cord ReadTail(LogStore& holder, const PreservedTail& tail) {
+    constexpr size_t kReadBytes = 50;
+    for (absl::Cord all;;) {
+      const absl::Cord read =
+          Must(TryReadTail(holder, {tail.partition, tail.id, all.size(), kReadBytes}));
+      EXPECT_LE(read.size(), kReadBytes);
+      all.Append(read);
+      if (read.empty() || all.size() > tail.bytes) {
+        EXPECT_EQ(all.size(), tail.bytes);
+        return all;
+      }
+    }
+  }
+
+  absl::Status Purge(const PreservedTail& tail) {
+    return Call<void>(
+        [&](auto done) { store().PurgePreservedTail(tail.partition, tail.id, std::move(done)); });
+  }
+
+  std::vector<Listing> PreservedTails() {
     std::vector<Listing> tails;
-    for (const absl::Cord& tail : host->PreservedTails()) tails.push_back(List(tail));
+    for (const PreservedTail& tail : ListTails(store())) {
+      tails.push_back(List(ReadTail(store(), tail)));
+    }
     return tails;
   }
 
@@ -586,7 +623,42 @@ TEST_P(LogStoreContract, APreservedCopyReplacesNoEarlierOne) {
     if (!log_->CutIfAble(0, Offset(0))) return;
     tails.push_back(log_->List({{.value = value}}));
   }
-  EXPECT_TRUE(std::ranges::is_permutation(log_->PreservedTails(), tails));
+  EXPECT_EQ(log_->PreservedTails(), tails);
+}
+
+TEST_P(LogStoreContract, ATailIsDescribedAndReadByItsBrokerAfterTheLeadershipHasMoved) {
+  log_->Append(ThreeBatches());
+  log_->Settle();
+  if (!log_->CutIfAble(5, Offset(2))) return;
+  log_->Settle();
+  LogStore& holder = log_->host->store();
+  log_->host->FailOver();
+
+  const std::vector<PreservedTail> tails = log_->ListTails(holder);
+  ASSERT_EQ(tails.size(), 1);
+  EXPECT_GE(tails[0].id, 0);
+  EXPECT_EQ(tails[0].topic_id, log_->host->leadership().topic_id);
+  EXPECT_EQ(tails[0].offsets, (OffsetRange{Offset(2), Offset(6)}));
+  EXPECT_EQ(tails[0].cut, Offset(5));
+  EXPECT_NE(tails[0].location, "");
+  EXPECT_EQ(log_->List(log_->ReadTail(holder, tails[0])),
+            log_->List({ThreeBatches()[1], ThreeBatches()[2]}));
+}
+
+TEST_P(LogStoreContract, APurgeDropsOneTailForGood) {
+  for (const char* value : {"kept", "purged"}) {
+    log_->Append({{.value = value}});
+    if (!log_->CutIfAble(0, Offset(0))) return;
+  }
+  const std::vector<PreservedTail> tails = log_->ListTails(log_->host->store());
+  ASSERT_EQ(tails.size(), 2);
+  ASSERT_TRUE(Succeeds(log_->Purge(tails[1])));
+  log_->host->Crash();
+
+  EXPECT_EQ(log_->PreservedTails(), std::vector<Listing>{log_->List({{.value = "kept"}})});
+  EXPECT_TRUE(Fails(log_->Purge(tails[1]), absl::IsNotFound));
+  const ReadTailRequest read{tails[1].partition, tails[1].id, 0, 1};
+  EXPECT_TRUE(Fails(log_->TryReadTail(log_->host->store(), read), absl::IsNotFound));
 }
 
 TEST_P(LogStoreContract, ARestartDropsEveryBatchEpochAndProducer) {

@@ -35,9 +35,6 @@ class LogStoreHarness : public Harness {
   // Sends one batch as a producer would. OK if it was acknowledged, even as a duplicate.
   virtual absl::Status Produce(const absl::Cord& batch) = 0;
 
-  // The copies that Cut() has preserved on the leader, in any order.
-  virtual std::vector<absl::Cord> PreservedTails() = 0;
-
   // Only for a host that needs LogStore::ResetProducers(): the id that it gives to a new producer.
   virtual ProducerId NewProducerId() { return kNoProducer; }
 

@@ -65,7 +65,8 @@ void Process::StartEngine() {
                   .sync_target = sync_target_.get(),
                   .observer = this,
                   .capabilities = cluster_.capabilities(),
-                  .random_seed = env_.random().Bits()};
+                  .random_seed = env_.random().Bits(),
+                  .broker = BrokerId(broker_.id())};
   engine_ = std::make_unique<Engine>(host, cluster_.options().engine);
   admin_ = MakeAdminService(*this);
 }

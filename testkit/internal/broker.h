@@ -116,6 +116,14 @@ class Broker {
   // For the end of the world.
   void Destroy();
 
+  // On its disk.
+  struct Tail {
+    PreservedTail description;
+    absl::Cord bytes;
+  };
+  std::vector<Tail> tails;
+  int64_t next_tail_id = 1;
+
  private:
   Cluster& cluster_;
   int32_t id_;

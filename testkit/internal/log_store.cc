@@ -120,6 +120,31 @@ class MemoryLogStore final : public LogStore {
                  &MemoryLogStore::DoResetProducers);
   }
 
+  void ListPreservedTails(Callback<std::vector<PreservedTail>> done) override {
+    std::vector<PreservedTail> tails;
+    tails.reserve(broker_.tails.size());
+    for (const Broker::Tail& tail : broker_.tails) tails.push_back(tail.description);
+    Finish<std::vector<PreservedTail>>(std::move(done), std::move(tails));
+  }
+
+  void ReadPreservedTail(ReadTailRequest request, Callback<absl::Cord> done) override {
+    // A host that hands out fragments also stops inside batches.
+    constexpr size_t kShortRead = 100;
+    if (cluster_.options().kind == HostKind::kRaft) {
+      request.max_bytes = std::min(request.max_bytes, kShortRead);
+    }
+    OnTail<absl::Cord>(request.partition, request.id, std::move(done), [request](auto tail) {
+      return tail->bytes.Subcord(request.position, request.max_bytes);
+    });
+  }
+
+  void PurgePreservedTail(TopicPartition partition, int64_t id, Callback<void> done) override {
+    OnTail<void>(partition, id, std::move(done), [this](auto tail) {
+      broker_.tails.erase(tail);
+      return absl::OkStatus();
+    });
+  }
+
  private:
   struct ResetRequest {
     Leadership leadership;
@@ -261,6 +286,34 @@ class MemoryLogStore final : public LogStore {
     return AppendResult{target.log.end(), target.log.committed_end()};
   }
 
+  void Preserve(Target target, Offset from, Offset cut) {
+    env_.Count(Probe::kTailPreserved);
+    const LogCopy& copy = target.partition.preserved.emplace_back(target.log.Copy(from));
+    const int64_t id = broker_.next_tail_id++;
+    broker_.tails.push_back({{.partition = target.partition.id(),
+                              .id = id,
+                              .topic_id = target.partition.topic_id(),
+                              .offsets = {from, target.log.end()},
+                              .cut = cut,
+                              .bytes = copy.bytes.size(),
+                              .time = cluster_.now(),
+                              .location = absl::StrCat("memory/", id)},
+                             copy.bytes});
+  }
+
+  // Runs `work` on the tail, after the calls that were made on its partition.
+  template <typename T, typename Work>
+  void OnTail(const TopicPartition& partition, int64_t id, Callback<T> done, Work work) {
+    Enqueue(partition, 0, [this, partition, id, done = std::move(done), work]() mutable {
+      const auto tail = std::ranges::find_if(broker_.tails, [&](const Broker::Tail& candidate) {
+        return candidate.description.partition == partition && candidate.description.id == id;
+      });
+      const absl::Status status =
+          tail != broker_.tails.end() ? ReadFault(env_) : absl::NotFoundError("no such tail");
+      Finish<T>(std::move(done), status.ok() ? Result<T>(work(tail)) : Result<T>(status));
+    });
+  }
+
   absl::Status DoCut(Target target, const CutRequest& request) {
     if (absl::Status status = CheckActing(target); !status.ok()) return status;
     if (absl::Status status = CheckEnd(target, request.expected_end); !status.ok()) return status;
@@ -279,9 +332,7 @@ class MemoryLogStore final : public LogStore {
     env_.Trace(broker_, ' ', target.partition.id(), " CUTS at ", request.offset, ' ', target.log);
     cluster_.checker().OnCut(target.partition, target.replica, request);
     if (request.preserve_from && *request.preserve_from < target.log.end()) {
-      env_.Count(Probe::kTailPreserved);
-      target.partition.preserved.push_back(
-          target.log.Copy(std::max(*request.preserve_from, target.log.start())));
+      Preserve(target, std::max(*request.preserve_from, target.log.start()), request.offset);
     }
     if (request.offset == target.log.start()) {
       target.log.Restart(request.offset);

@@ -110,24 +110,6 @@ class DiskLogs : public testkit::LogStoreHarness {
         .status();
   }
 
-  std::vector<absl::Cord> PreservedTails() override {
-    const auto tails = Await<std::vector<PreservedTail>>(
-        [&](auto done) { store().ListPreservedTails(std::move(done)); });
-    std::vector<absl::Cord> copies;
-    for (const PreservedTail& tail : tails.value()) {
-      absl::Cord& copy = copies.emplace_back();
-      for (size_t read = 1; read > 0;) {
-        const ReadTailRequest request{partition_, tail.id, copy.size(), tail.bytes};
-        const absl::Cord more = Await<absl::Cord>([&](auto done) {
-                                  store().ReadPreservedTail(request, std::move(done));
-                                }).value();
-        read = more.size();
-        copy.Append(more);
-      }
-    }
-    return copies;
-  }
-
  private:
   const TopicPartition partition_{"orders", 0};
   Node node_;

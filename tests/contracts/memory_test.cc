@@ -74,12 +74,6 @@ class MemoryLogs : public InWorld<LogStoreHarness> {
     return orders_.Produce(write).status();
   }
 
-  std::vector<absl::Cord> PreservedTails() override {
-    std::vector<absl::Cord> tails;
-    for (const LogCopy& tail : orders_.preserved()) tails.push_back(tail.bytes);
-    return tails;
-  }
-
   std::vector<BrokerId> followers() override {
     std::vector<BrokerId> ids;
     for (int32_t id = 0; id < kBrokers; ++id) {
@@ -263,6 +257,16 @@ class Layered : public MemoryLogs, private LogStore {
     if (defect_ == "NeverClosesTheGate") request.writable = true;
     Inline(&LogStore::SetWritable, std::move(request), std::move(done));
   }
+  void ListPreservedTails(Callback<std::vector<PreservedTail>> done) override {
+    MemoryLogs::store().ListPreservedTails(std::move(done));
+  }
+  void ReadPreservedTail(ReadTailRequest request, Callback<absl::Cord> done) override {
+    Inline(&LogStore::ReadPreservedTail, std::move(request), std::move(done));
+  }
+  void PurgePreservedTail(TopicPartition partition, int64_t id, Callback<void> done) override {
+    if (defect_ == "PurgesTheFirstTail") id = 1;
+    MemoryLogs::store().PurgePreservedTail(std::move(partition), id, std::move(done));
+  }
 
   const std::string defect_;
   // Of every batch that was appended, cut or not.
@@ -305,6 +309,10 @@ TEST(ABrokenLogStore, ThatKeepsProducerStateAfterACutFailsTheSuite) {
 
 TEST(ABrokenLogStore, ThatPreservesTooLittleFailsTheSuite) {
   EXPECT_TRUE(SuiteFails("PreservesOnlyWhatItCuts", "ACutAndItsPreservedCopySurviveACrash"));
+}
+
+TEST(ABrokenLogStore, ThatPurgesAnotherTailFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("PurgesTheFirstTail", "APurgeDropsOneTailForGood"));
 }
 
 TEST(ABrokenLogStore, ThatAwaitsOnlyTheInSyncReplicasFailsTheSuite) {

@@ -149,7 +149,9 @@ struct CompareLogsResponse : AdminResponse {
   // Up to the high watermarks. A stopped partition's copy ends where mirroring did.
   DescribedRange copy;
   DescribedRange source;
-  // The topic is compacted on either side.
+  // The local high watermark, which clients' writes raise beyond the copy after a stop.
+  Offset local_end;
+  // The topic's settings say, on either side, that it is compacted. Set only with unequal batches.
   bool compacted = false;
   // The host keeps the batches' leader epochs, so they count as content.
   bool keeps_epochs = true;
@@ -173,6 +175,7 @@ struct CompareLogsResponse : AdminResponse {
     HeadFields(c);
     c.Field(copy);
     c.Field(source);
+    c.Field(local_end);
     c.Field(compacted);
     c.Field(keeps_epochs);
     c.Field(compared);
@@ -194,7 +197,8 @@ struct CompareLogsRequest {
   std::string topic_name;
   int32_t partition_index = 0;
   Offset offset{0};
-  // None for the copy's end.
+  // None for the copy's end. Beyond that the answer is OFFSET_NOT_AVAILABLE, or, once the
+  // partition has stopped, OFFSET_OUT_OF_RANGE.
   Offset end;
   bool include_same_batches = false;
   bool relayed = false;

@@ -273,8 +273,7 @@ class LanedLogs final : public DiskLogs {
   }
 
   void ListPreservedTails(Callback<std::vector<PreservedTail>> done) override {
-    lanes_.front()->worker().Call<std::vector<PreservedTail>>(
-        std::move(done), [this] { return PreservedTails::ListAll(environment_); });
+    ListTailsFrom(0, {}, std::move(done));
   }
 
   void ReadPreservedTail(ReadTailRequest request, Callback<absl::Cord> done) override {
@@ -340,6 +339,26 @@ class LanedLogs final : public DiskLogs {
             environment_.listener().OnLogChange(NameOf(target));
           }
           return result;
+        });
+  }
+
+  // Each lane in turn adds those of its own partitions.
+  void ListTailsFrom(size_t lane, std::vector<PreservedTail> tails,
+                     Callback<std::vector<PreservedTail>> done) {
+    using Tails = std::vector<PreservedTail>;
+    if (lane == lanes_.size()) return std::move(done)(std::move(tails));
+    lanes_[lane]->worker().Call<Tails>(
+        [this, lane, done = std::move(done)](Result<Tails> so_far) mutable {
+          if (!so_far.ok()) return std::move(done)(std::move(so_far));
+          ListTailsFrom(lane + 1, *std::move(so_far), std::move(done));
+        },
+        [this, lane, tails = std::move(tails)]() mutable -> Result<Tails> {
+          TRY_ASSIGN(const auto partitions, PreservedTails::ListPartitions(environment_));
+          for (const TopicPartition& partition : partitions) {
+            if (&LaneFor(partition) != lanes_[lane].get()) continue;
+            TRY(PreservedTails(environment_, partition).List(tails));
+          }
+          return std::move(tails);
         });
   }
 

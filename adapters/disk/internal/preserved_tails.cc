@@ -161,17 +161,16 @@ absl::Status PreservedTails::List(std::vector<PreservedTail>& tails) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<PreservedTail>> PreservedTails::ListAll(const Environment& environment) {
-  std::vector<PreservedTail> tails;
+absl::StatusOr<std::vector<TopicPartition>> PreservedTails::ListPartitions(
+    const Environment& environment) {
+  std::vector<TopicPartition> partitions;
   const auto names = environment.files().List(RootOf(environment));
-  if (absl::IsNotFound(names.status())) return tails;
+  if (absl::IsNotFound(names.status())) return partitions;
   TRY(names.status());
   for (const std::string& name : *names) {
-    if (const auto partition = PartitionNamed(name)) {
-      TRY(PreservedTails(environment, *partition).List(tails));
-    }
+    if (const auto partition = PartitionNamed(name)) partitions.push_back(*partition);
   }
-  return tails;
+  return partitions;
 }
 
 absl::StatusOr<absl::Cord> PreservedTails::Read(int64_t id, uint64_t position,

@@ -30,13 +30,14 @@ class PreservedTails {
   // The topic's name must be legal.
   PreservedTails(const Environment& environment, TopicPartition partition);
 
-  // Of every partition, each one's oldest first. It reads only manifests, which appear and vanish
-  // atomically, so it may run beside the other methods.
-  static absl::StatusOr<std::vector<PreservedTail>> ListAll(const Environment& environment);
+  // Those that have had a tail.
+  static absl::StatusOr<std::vector<TopicPartition>> ListPartitions(const Environment& environment);
 
   // Durable on return. It fills in the tail's partition, id, size and time.
   absl::Status Add(PreservedTail tail, const std::vector<TailPiece>& pieces);
 
+  // Appends them, oldest first.
+  absl::Status List(std::vector<PreservedTail>& tails) const;
   absl::StatusOr<absl::Cord> Read(int64_t id, uint64_t position, size_t max_bytes) const;
   absl::Status Purge(int64_t id);
 
@@ -46,7 +47,6 @@ class PreservedTails {
     std::vector<FileRange> pieces;
   };
 
-  absl::Status List(std::vector<PreservedTail>& tails) const;
   std::string DirectoryOf(int64_t id) const;
   // In order, and with those whose manifest is missing.
   absl::StatusOr<std::vector<int64_t>> ListIds() const;

@@ -1,0 +1,115 @@
+#include "kmirror/audit/salvage.h"
+
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/audit/internal/call.h"
+#include "kmirror/audit/internal/tail_reader.h"
+
+namespace kmirror::audit {
+namespace {
+
+// What is wrong with the batches that were passed over.
+class Damage {
+ public:
+  void Add(const absl::Status& status) {
+    if (count_++ == 0) first_ = std::string(status.message());
+  }
+
+  absl::Status status() const {
+    if (count_ == 0) return absl::OkStatus();
+    return absl::DataLossError(absl::StrCat(
+        "the export is incomplete: ", first_,
+        count_ > 1 ? absl::StrCat(" (and ", count_ - 1, " more places are damaged)") : ""));
+  }
+
+ private:
+  int64_t count_ = 0;
+  std::string first_;
+};
+
+// Gives the sink's error.
+absl::Status ExportBatch(const internal::TailReader& reader, Outcome outcome,
+                         const wire::DescribedTail& tail, const RecordSink& sink, Damage& damage) {
+  const wire::BatchHeader& batch = reader.header();
+  SalvagedRecord salvaged{.log_append_time = batch.log_append_time(),
+                          .leader_epoch = batch.leader_epoch,
+                          .producer_id = batch.producer_id,
+                          .producer_epoch = batch.producer_epoch,
+                          .outcome = outcome};
+  absl::Status taken;
+  absl::Cord bytes = reader.bytes();
+  const absl::Status read = wire::ForEachRecord(bytes.Flatten(), [&](const wire::RecordView& view) {
+    // A log's first batch may begin below its start, with records that were deleted.
+    if (batch.control() || !taken.ok() || view.offset < tail.offsets.begin) return;
+    salvaged.record = view.Copy();
+    salvaged.below_cut = view.offset < tail.cut;
+    taken = sink(salvaged);
+  });
+  if (!read.ok()) damage.Add(read);
+  return taken;
+}
+
+}  // namespace
+
+const wire::DescribedTail* TailList::Find(const TopicPartition& partition, OffsetRange cut) const {
+  const auto found = std::find_if(tails.rbegin(), tails.rend(), [&](const auto& tail) {
+    return tail.name.topic_name == partition.topic &&
+           tail.name.partition_index == partition.partition && tail.cut == cut.begin &&
+           tail.offsets.end == cut.end;
+  });
+  return found == tails.rend() ? nullptr : &*found;
+}
+
+absl::StatusOr<TailList> ListTails(const Channel& channel) {
+  TailList list;
+  wire::ListTailsRequest request;
+  do {
+    auto page = internal::Call(channel, request);
+    if (!page.ok()) return page.status();
+    if (page->next_after && page->next_after <= request.after) {
+      return absl::InternalError("the broker's list of tails does not advance");
+    }
+    std::ranges::move(page->tails, std::back_inserter(list.tails));
+    if (page->unanswered.size() > list.unanswered.size()) list.unanswered = page->unanswered;
+    request.after = page->next_after;
+  } while (request.after);
+
+  // Ids are in order only on one broker.
+  std::ranges::stable_sort(list.tails, {}, [](const wire::DescribedTail& tail) {
+    return std::tie(tail.name.topic_name, tail.name.partition_index, tail.time_ms);
+  });
+  return list;
+}
+
+absl::Status ExportTail(const Channel& channel, const wire::DescribedTail& tail,
+                        const RecordSink& sink) {
+  std::optional<internal::Outcomes> outcomes;
+  Damage damage;
+  for (internal::TailReader reader(channel, tail); !reader.done();) {
+    if (absl::Status next = reader.Next(); !next.ok()) {
+      if (!absl::IsDataLoss(next)) return next;
+      damage.Add(next);
+      break;
+    }
+    absl::StatusOr<Outcome> outcome = Outcome::kNone;
+    if (reader.header().transactional() && !reader.header().control()) {
+      if (!outcomes) outcomes.emplace(reader);
+      outcome = outcomes->Of(reader.header());
+    }
+    if (!outcome.ok()) return outcome.status();
+    absl::Status taken = ExportBatch(reader, *outcome, tail, sink, damage);
+    if (!taken.ok()) return taken;
+  }
+  return damage.status();
+}
+
+absl::Status PurgeTail(const Channel& channel, const wire::TailName& tail) {
+  return internal::CallOnce(channel, wire::PurgeTailRequest{tail}).status();
+}
+
+}  // namespace kmirror::audit
