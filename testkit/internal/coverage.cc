@@ -80,6 +80,8 @@ std::vector<Coverage::Row> Coverage::Rows() const {
     }
   }
   for (int i = 0; i < kEventCount; ++i) {
+    // The model has no share groups.
+    if (static_cast<Event>(i) == Event::kShareGroupSyncFailed) continue;
     rows.push_back({"event", std::string(Name(static_cast<Event>(i))), events_[i]});
   }
   for (size_t i = 0; i < kProbeCount; ++i) rows.push_back({"path", kProbeNames[i], probes_[i]});

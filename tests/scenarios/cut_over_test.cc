@@ -608,6 +608,27 @@ TEST_F(Description, KnowsNoLagWithoutFetches) {
   expect_unknown();
 }
 
+TEST_F(Description, NamesLostRangesAndASuspectCopy) {
+  a.topic_config("orders") = {{"cleanup.policy", "compact"}, {"delete.retention.ms", "10000"}};
+  Put(a.orders);
+  Put(a1);
+  Copy(b, a);
+  Wait();
+  ASSERT_FALSE(Describe(1).suspect);
+  world.Disconnect(a, b);
+  PutBatches(a.orders, 5);
+  Wait();
+  EXPECT_TRUE(Mentions(Describe().waiting_for, "the source"));
+  a.orders.DeleteBefore(Offset(4));
+  world.Connect(a, b);
+  Wait();
+  const std::vector<wire::DescribedRange> lost = Describe().lost;
+  ASSERT_EQ(lost.size(), 1);
+  EXPECT_EQ((OffsetRange{lost[0].begin, lost[0].end}), (OffsetRange{Offset(1), Offset(4)}));
+  EXPECT_TRUE(Describe(1).suspect);
+  EXPECT_TRUE(b1.status()->suspect);
+}
+
 TEST_F(Description, ShowsOnlyWhatTheLastStartCut) {
   FailOver(Copy(b, a));
   FailOver(Copy(b, a));

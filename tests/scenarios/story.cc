@@ -203,7 +203,8 @@ AssertionResult Story::FailsForGood(const Partition& partition, absl::string_vie
   Wait();
   const state::PartitionRecord record = partition.record();
   if (record.state != State::kFailed || record.retry_attempt != state::kTerminal ||
-      TimesIn(partition, State::kFailed) != failures || partition.writable()) {
+      TimesIn(partition, State::kFailed) != failures || partition.writable() ||
+      !partition.status().value().needs_recovery) {
     return Stuck() << "\nThe failure is not terminal.";
   }
   return Mentions(record.error, cause);
