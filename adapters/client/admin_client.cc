@@ -10,12 +10,12 @@ class TcpAdminClient final : public AdminClient {
   explicit TcpAdminClient(std::unique_ptr<BlockingConnection> connection)
       : connection_(std::move(connection)) {}
 
- private:
   absl::StatusOr<wire::AdminCarrier> Exchange(wire::AdminCarrier request,
                                               absl::Duration extra_wait) override {
     return connection_->Carry(std::move(request), extra_wait);
   }
 
+ private:
   std::unique_ptr<BlockingConnection> connection_;
 };
 

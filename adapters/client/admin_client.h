@@ -24,7 +24,7 @@ class AdminClient {
                                                              ClientOptions options = {});
   virtual ~AdminClient() = default;
 
-  // Takes any request of wire/protocol/mirror_admin.h. An error of the request as a whole becomes
+  // Takes any request of wire/protocol/mirror_*.h. An error of the request as a whole becomes
   // the status, and carries its code (see ErrorCodeOf). kUnimplemented means that the broker has no
   // cluster mirroring. After kUnavailable or kDeadlineExceeded the request may have been applied;
   // all but create and delete give the same answer when they are repeated.
@@ -40,7 +40,7 @@ class AdminClient {
     return wire::UnpackResponse<typename Request::Response>(*reply);
   }
 
- private:
+  // The same for a request that is packed already, whose response may take `extra_wait` longer.
   virtual absl::StatusOr<wire::AdminCarrier> Exchange(wire::AdminCarrier request,
                                                       absl::Duration extra_wait) = 0;
 };

@@ -21,8 +21,15 @@ enum class Action {
   kRecover,
   kDelete,
   kList,
-  kDescribe
+  kDescribe,
+  kVerify,
+  kSalvage
 };
+
+inline constexpr char kBootstrapServersKey[] = "bootstrap.servers";
+// As the file of --export.
+inline constexpr char kStandardOutput[] = "-";
+inline constexpr absl::Duration kDefaultTimeout = absl::Minutes(2);
 
 struct Options {
   // For --help and --version: print this, and do nothing else.
@@ -36,8 +43,21 @@ struct Options {
   // Unset for the whole mirror.
   std::optional<std::vector<std::string>> topics;
   bool json = false;
+  std::optional<absl::Duration> timeout;
+
+  // Of --start.
+  bool dry_run = false;
+  // Of --stop.
+  bool drain = false;
+  absl::Duration quiet_period = absl::Seconds(2);
+  // Of --describe.
   bool failed = false;
-  absl::Duration timeout = absl::Minutes(2);
+  bool watch = false;
+  absl::Duration interval = absl::Seconds(2);
+  // Of --salvage.
+  std::vector<std::string> tails;
+  std::optional<std::string> export_path;
+  bool purge = false;
 };
 
 // Takes the arguments after the program's name.

@@ -1,229 +1,255 @@
+#include "kmirror/examples/cli/text_output.h"
+
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
-#include <map>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "absl/time/time.h"
-#include "kmirror/examples/cli/output.h"
+#include "kmirror/examples/cli/describe_text.h"
+#include "kmirror/examples/cli/text.h"
 
 namespace kmirror::cli {
 namespace {
 
-using wire::DescribedMirror;
 using wire::DescribedPartition;
+using wire::DescribedStop;
 
-class Table {
- public:
-  struct Column {
-    const char* title;
-    size_t width;
-    // A longer value is cut from the front. Others, such as numbers, overflow.
-    bool is_name = false;
-  };
-
-  explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {
-    std::vector<std::string> titles;
-    titles.reserve(columns_.size());
-    for (const Column& column : columns_) titles.emplace_back(column.title);
-    Add(titles);
-  }
-
-  void Add(const std::vector<std::string>& cells) {
-    for (size_t i = 0; i < cells.size(); ++i) {
-      const size_t width = columns_[i].width;
-      std::string cell = Printable(cells[i]);
-      if (columns_[i].is_name && cell.size() > width)
-        cell.replace(0, cell.size() - width + 3, "...");
-      if (i + 1 < cells.size()) cell.resize(std::max(cell.size(), width) + 1, ' ');
-      text_ += cell;
-    }
-    text_ += '\n';
-  }
-
-  const std::string& text() const { return text_; }
-
- private:
-  std::vector<Column> columns_;
-  std::string text_;
-};
-
-constexpr Table::Column kMirrorColumn = {"MIRROR", 30, true};
-constexpr Table::Column kTopicColumn = {"TOPIC", 40, true};
-constexpr Table::Column kPartitionColumn = {"PARTITION", 10};
-
-std::string Number(int64_t value) { return value < 0 ? "-" : absl::StrCat(value); }
-
-std::string Age(int64_t ms) {
-  return absl::FormatDuration(absl::Seconds(ms / 1000)) + (ms < 1000 ? "s" : "");
-}
-
-std::string Range(const wire::DescribedRange& range) {
-  return absl::StrCat(range.begin.value(), "-", range.end.value() - 1);
-}
-
-std::string Retries(const DescribedMirror& mirror, const DescribedPartition& partition) {
-  if (partition.retry_attempt < 0) return "NonRetryable";
-  return absl::StrCat(partition.retry_attempt, "/", Number(mirror.retry_attempts_max));
-}
-
-// At most `bytes_max`, and never the half of a character.
-std::string Head(std::string text, size_t bytes_max) {
-  if (text.size() <= bytes_max) return text;
-  size_t end = bytes_max - 3;
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0) == 0x80) --end;
-  return text.replace(end, std::string::npos, "...");
-}
-
-std::vector<std::string> NewsOf(const DescribedPartition& partition) {
-  std::vector<std::string> news;
-  if (partition.error_message) news.push_back("error: " + *partition.error_message);
-  if (!partition.waiting_for.empty()) news.push_back("waiting: " + partition.waiting_for);
-  for (const wire::DescribedRange& range : partition.lost) {
-    news.push_back(
-        absl::StrCat("the source deleted offsets ", Range(range), " before they were copied"));
-  }
-  if (partition.cut)
-    news.push_back(absl::StrCat("offsets ", Range(*partition.cut), " were cut from this log"));
-  if (partition.suspect) {
-    news.emplace_back(
-        "suspect: out of touch for longer than delete.retention.ms, it may have "
-        "missed tombstones and transaction markers");
-  }
-  return news;
-}
-
-void AddPartitionNotes(const DescribedMirror& mirror, std::vector<std::string>& notes) {
-  struct Sharers {
-    std::vector<std::string> partitions;
-    int64_t fetch_age_ms = -1;
-  };
-  std::map<std::string, Sharers> by_news;
-  for (const wire::DescribedTopic& topic : mirror.topics) {
-    if (topic.partitions.empty() && topic.desired_state != "STOPPED") {
-      by_news["the local topic does not exist yet"].partitions.push_back(topic.topic_name);
-    }
-    for (const DescribedPartition& partition : topic.partitions) {
-      for (const std::string& news : NewsOf(partition)) {
-        Sharers& sharers = by_news[news];
-        sharers.partitions.push_back(
-            absl::StrCat(topic.topic_name, "-", partition.partition_index));
-        if (!absl::StartsWith(news, "waiting")) continue;
-        sharers.fetch_age_ms = std::max(sharers.fetch_age_ms, partition.last_fetch_age_ms);
-      }
-    }
-  }
-  for (const auto& [news, sharers] : by_news) {
-    const int64_t age = sharers.fetch_age_ms;
-    notes.push_back(
-        absl::StrCat(mirror.mirror_name, ": ", FirstFew(sharers.partitions), ": ", news,
-                     age < 0 ? "" : absl::StrCat(" (last good fetch ", Age(age), " ago)")));
-  }
-}
-
-}  // namespace
-
-std::string Printable(absl::string_view text) {
-  std::string printable(text);
-  std::ranges::replace_if(printable, absl::ascii_iscntrl, ' ');
-  return printable;
-}
-
-std::string FirstFew(const std::vector<std::string>& items) {
-  constexpr ptrdiff_t kShownMax = 10;
-  const ptrdiff_t shown = std::min(std::ssize(items), kShownMax);
-  std::string text = absl::StrJoin(items.begin(), items.begin() + shown, ", ");
-  if (shown < std::ssize(items))
-    absl::StrAppend(&text, " and ", std::ssize(items) - shown, " more");
-  return text;
-}
-
-std::string OutcomeText(const Outcome& outcome) {
-  if (!outcome.topics) return absl::StrCat(outcome.verb, " mirror ", outcome.mirror, ".\n");
+// Empty if every topic has failed.
+std::string Headline(const Outcome& outcome, absl::string_view more = "") {
   std::vector<std::string> done;
   for (const wire::MirrorTopicResult& topic : *outcome.topics) {
     if (topic.error.code == ErrorCode::kNone) done.push_back(topic.topic_name);
   }
   if (done.empty() && !outcome.topics->empty()) return "";
-  const std::string line = absl::StrCat(
-      outcome.verb, " ", done.size(), done.size() == 1 ? " topic" : " topics", " of mirror ",
-      outcome.mirror, done.empty() ? "" : ": ", FirstFew(done), ".",
-      outcome.writable && !done.empty() ? " Each of their partitions is writable." : "");
-  return Printable(line) + "\n";
+  return Lines({absl::StrCat(outcome.verb, " ", Counted(std::ssize(done), "topic"), " of mirror ",
+                             outcome.mirror, done.empty() ? "" : ": ", FirstFew(done), ".",
+                             done.empty() ? "" : more)});
 }
 
-std::string ListTable(const std::vector<wire::ListClusterMirrorsResponse::Mirror>& mirrors) {
+// `tail` may be null.
+std::string CutText(const wire::DescribedMirror& mirror, const DescribedPartition& partition,
+                    const wire::DescribedTail* tail) {
+  const std::string offsets = "offsets " + RangeText(*partition.cut);
+  if (tail != nullptr) {
+    return absl::StrCat("cut ", offsets, ", kept as tail ", TailLabel(tail->name), " on broker ",
+                        tail->name.broker.value(), ", in ", tail->location);
+  }
+  // A cut is recorded before it is made.
+  if (!partition.aligned) return offsets + " are to be cut";
+  const bool waived = std::ranges::any_of(mirror.config, [](const wire::MirrorSetting& setting) {
+    return setting.name == "mirror.preserve.tail" &&
+           absl::EqualsIgnoreCase(setting.value.value_or(""), "false");
+  });
+  return absl::StrCat(
+      "cut ", offsets, ", ",
+      waived ? "NOT kept, since mirror.preserve.tail is false" : "whose tail was not found");
+}
+
+void AddPlanNotes(const std::string& name, const wire::PlannedPartition& plan,
+                  std::vector<std::string>& notes) {
+  const auto note = [&](const wire::DescribedRange& range, const char* what) {
+    if (range.end <= range.begin) return;
+    notes.push_back(absl::StrCat(name, ": offsets ", RangeText(range), " ", what));
+  };
+  if (!plan.preserved) note(plan.cut, "would be cut and NOT preserved");
+  note(plan.trimmed, "would be deleted here, as they are on the source");
+  note(plan.lost, "were deleted on the source before they were copied");
+}
+
+void AddStopNotes(const std::string& name, const DescribedStop& stop,
+                  std::vector<std::string>& notes) {
+  const auto note = [&](const auto&... parts) {
+    notes.push_back(absl::StrCat(name, ": ", parts...));
+  };
+  if (!stop.end_offset.known()) note("it was stopped before it had aligned with the source");
+  for (const DescribedStop::Transaction& aborted : stop.aborted) {
+    note("aborted the transaction of producer ", aborted.producer_id.value(), " from offset ",
+         aborted.first_offset.value(),
+         aborted.committed_on.empty()
+             ? ""
+             : "; that producer COMMITTED on " + aborted.committed_on + ", so it may be torn");
+  }
+  if (const int64_t more = stop.aborted_count - std::ssize(stop.aborted); more > 0) {
+    note("aborted ", Counted(more, "more transaction"));
+  }
+  for (const DescribedStop::Group& group : stop.clamped) {
+    note("group ", group.group_id, " was clamped to ", group.stored_offset.value(),
+         group.source_offset.known()
+             ? absl::StrCat(", from ", group.source_offset.value(), " on the source")
+             : "");
+  }
+  if (const int64_t more = stop.clamped_count - std::ssize(stop.clamped); more > 0) {
+    note("clamped ", Counted(more, "more group"));
+  }
+}
+
+std::string ObstacleTable(const std::vector<wire::DrainObstacle>& moving) {
+  if (moving.empty()) return "";
+  Table table({{"STILL-MOVING"}, {"LAG"}, {"REASON"}});
+  for (const wire::DrainObstacle& obstacle : moving) {
+    table.Add({SubjectOf(obstacle), NumberText(obstacle.lag), obstacle.reason});
+  }
+  return table.Text();
+}
+
+std::string VerdictText(const audit::Verification& result) {
+  switch (result.verdict) {
+    case audit::Verdict::kSame:
+      return "same";
+    case audit::Verdict::kDifferent:
+      return absl::StrCat("DIFFERS at ", result.difference.value());
+    case audit::Verdict::kUndecided:
+      break;
+  }
+  return "UNDECIDED";
+}
+
+}  // namespace
+
+std::string SubjectOf(const wire::DrainObstacle& obstacle) {
+  if (obstacle.topic_name.empty()) return "the mirror";
+  if (obstacle.partition_index < 0) return obstacle.topic_name;
+  return PartitionName(obstacle.topic_name, obstacle.partition_index);
+}
+
+std::string ToText(const Outcome& outcome) {
+  if (outcome.topics) return Headline(outcome);
+  return Lines({absl::StrCat(outcome.verb, " mirror ", outcome.mirror, ".")});
+}
+
+std::string ToText(const StartReport& report) {
+  std::vector<std::string> notes;
+  ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
+    if (!each.cut) return;
+    const TopicPartition id{topic, each.partition_index};
+    const auto found = report.tails.find(id);
+    const wire::DescribedTail* tail = found == report.tails.end() ? nullptr : &found->second;
+    notes.push_back(absl::StrCat(id.ToString(), ": ", CutText(report.mirror, each, tail)));
+  });
+  return Headline(report.outcome) + Lines(notes);
+}
+
+std::string ToText(const DryRunReport& report) {
+  Table table({{"TOPIC"}, {"PARTITION"}, {"KEEP"}, {"CUT"}, {"COPY"}});
+  std::vector<std::string> notes;
+  std::vector<std::string> created;
+  std::vector<std::string> running;
+  int64_t cut = 0;
+  int64_t copied = 0;
+  bool complete = true;
+  for (const wire::PlannedTopic& topic : report.topics) {
+    if (topic.error.code != ErrorCode::kNone) continue;
+    if (topic.created) created.push_back(topic.topic_name);
+    if (topic.running) running.push_back(topic.topic_name);
+    for (const wire::PlannedPartition& plan : topic.partitions) {
+      const bool known = plan.error.code == ErrorCode::kNone;
+      const auto cell = [&](const auto& range) { return known ? RangeText(range) : "unknown"; };
+      table.Add({topic.topic_name, NumberText(plan.partition_index), cell(plan.kept),
+                 cell(plan.cut), cell(plan.copied)});
+      complete &= known;
+      if (!known) continue;
+      cut += std::max<int64_t>(plan.cut.end - plan.cut.begin, 0);
+      copied += std::max<int64_t>(plan.copied.end - plan.copied.begin, 0);
+      AddPlanNotes(PartitionName(topic.topic_name, plan.partition_index), plan, notes);
+    }
+  }
+  if (!created.empty()) notes.push_back("Would be created: " + FirstFew(created));
+  if (!running.empty()) notes.push_back("Mirroring already: " + FirstFew(running));
+  const char* bound = complete ? "" : "at least ";
+  notes.push_back(absl::StrCat("A start of ", report.mirror, " would cut ", bound,
+                               Counted(cut, "offset"), " and copy ", bound, copied,
+                               ". Nothing was changed."));
+  return Paragraphs({table.Text(), Lines(notes)});
+}
+
+std::string ToText(const StopReport& report) {
+  if (!report.stopped) return ObstacleTable(report.moving);
+  Table table({{"TOPIC"},
+               {"PARTITION"},
+               {"LAST-MIRRORED"},
+               {"LAST-KNOWN-LAG"},
+               {"LAG-AGE"},
+               {"ABORTED"},
+               {"CLAMPED"},
+               {"WRITABLE"}});
+  std::vector<std::string> notes;
+  bool any = false;
+  ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
+    const DescribedStop stop =
+        each.stop.value_or(DescribedStop{.aborted_count = -1, .clamped_count = -1});
+    table.Add({topic, NumberText(each.partition_index), NumberText(stop.end_offset.value() - 1),
+               stop.lag < 0 ? "unknown" : NumberText(stop.lag), MillisText(stop.lag_age_ms),
+               NumberText(stop.aborted_count), NumberText(stop.clamped_count),
+               each.writable ? "yes" : "NO"});
+    if (each.stop) AddStopNotes(PartitionName(topic, each.partition_index), stop, notes);
+    any = true;
+  });
+  std::ranges::move(PartitionNotes(report.mirror), std::back_inserter(notes));
+  return Paragraphs(
+      {Headline(report.outcome, report.writable ? " Each of their partitions is writable." : ""),
+       any ? table.Text() : "", Lines(notes)});
+}
+
+std::string ToText(const VerifyReport& report) {
   Table table(
-      {kMirrorColumn, {"TOPICS", 10}, {"SOURCE-CLUSTER-ID", 26}, {"SOURCE-BOOTSTRAP-SERVER", 50}});
-  for (const auto& mirror : mirrors) {
+      {{"TOPIC"}, {"PARTITION"}, {"COMPARED"}, {"SAME-RECORDS"}, {"COMPACTED"}, {"RESULT"}});
+  std::vector<std::string> notes;
+  int64_t same = 0;
+  for (const auto& [partition, result] : report.partitions) {
+    table.Add({partition.topic, NumberText(partition.partition),
+               RangeText({result.compared.begin, result.compared.end}),
+               NumberText(result.same_records), NumberText(result.compacted_records),
+               VerdictText(result)});
+    if (result.verdict != audit::Verdict::kSame) continue;
+    ++same;
+    const auto note = [&](const wire::DescribedRange& range, const char* why) {
+      if (range.end <= range.begin) return;
+      notes.push_back(absl::StrCat(partition.ToString(), ": offsets ", RangeText(range),
+                                   " were not compared: ", why));
+    };
+    const auto [first, shared] = std::minmax(result.copy.begin, result.source.begin);
+    note({first, shared}, first == result.copy.begin ? "the source no longer has them"
+                                                     : "the copy begins after them");
+    note({std::max(result.copy.end, shared), result.source.end}, "they have not been copied");
+  }
+  notes.push_back(absl::StrCat(same, " of ", Counted(std::ssize(report.partitions), "partition"),
+                               " of mirror ", report.mirror, " passed."));
+  return Paragraphs({table.Text(), Lines(notes)});
+}
+
+std::string ToText(const SalvageReport& report) {
+  Table table({{"TAIL"}, {"OFFSETS"}, {"CUT-AT"}, {"SIZE"}, {"TIME"}, {"LOCATION"}});
+  int64_t records = 0;
+  std::vector<std::string> purged;
+  for (const SalvageReport::Tail& each : report.tails) {
+    const wire::DescribedTail& tail = each.described;
+    table.Add({TailLabel(tail.name), RangeText(tail.offsets), NumberText(tail.cut.value()),
+               BytesText(tail.bytes), DateText(absl::FromUnixMillis(tail.time_ms)), tail.location});
+    records += each.records;
+    if (each.purged) purged.push_back(TailLabel(tail.name));
+  }
+  std::vector<std::string> notes;
+  if (report.export_path) {
+    notes.push_back(absl::StrCat("Exported ", Counted(records, "record"), " of ",
+                                 Counted(std::ssize(report.tails), "tail"), " to ",
+                                 *report.export_path, "."));
+  }
+  if (!purged.empty()) {
+    notes.push_back(
+        absl::StrCat("Purged ", Counted(std::ssize(purged), "tail"), ": ", FirstFew(purged), "."));
+  }
+  return Paragraphs({table.Text(), Lines(notes)});
+}
+
+std::string ToText(const wire::ListClusterMirrorsResponse& list) {
+  Table table(
+      {kMirrorColumn, {"TOPICS", 10}, {"SOURCE-CLUSTER-ID", 26}, {"SOURCE-BOOTSTRAP-SERVER"}});
+  for (const auto& mirror : list.mirrors) {
     table.Add({mirror.mirror_name, absl::StrCat(mirror.topic_names.size()),
                mirror.source_cluster_id, mirror.source_bootstrap});
   }
-  return table.text();
-}
-
-std::string PartitionTable(const Mirrors& mirrors) {
-  Table table({kMirrorColumn,
-               kTopicColumn,
-               kPartitionColumn,
-               {"SOURCE-OFFSET", 15},
-               {"DESTINATION-OFFSET", 18},
-               {"LAG", 10},
-               {"STATE", 12}});
-  for (const DescribedMirror& mirror : mirrors) {
-    for (const wire::DescribedTopic& topic : mirror.topics) {
-      for (const DescribedPartition& partition : topic.partitions) {
-        table.Add({mirror.mirror_name, topic.topic_name, Number(partition.partition_index),
-                   Number(partition.source_offset.value()),
-                   Number(partition.destination_offset.value()), Number(partition.lag),
-                   partition.state});
-      }
-    }
-  }
-  return table.text();
-}
-
-std::string FailureTable(const Mirrors& mirrors) {
-  constexpr size_t kErrorWidth = 80;
-  Table table(
-      {kMirrorColumn, kTopicColumn, kPartitionColumn, {"RETRY", 7}, {"ERROR", kErrorWidth}});
-  for (const DescribedMirror& mirror : mirrors) {
-    for (const wire::DescribedTopic& topic : mirror.topics) {
-      for (const DescribedPartition& partition : topic.partitions) {
-        table.Add({mirror.mirror_name, topic.topic_name, Number(partition.partition_index),
-                   Retries(mirror, partition),
-                   Head(partition.error_message.value_or("-"), kErrorWidth)});
-      }
-    }
-  }
-  return table.text();
-}
-
-std::vector<std::string> PartitionNotes(const Mirrors& mirrors) {
-  std::vector<std::string> notes;
-  for (const DescribedMirror& mirror : mirrors) AddPartitionNotes(mirror, notes);
-  return notes;
-}
-
-std::vector<std::string> MirrorNotes(const Mirrors& mirrors) {
-  std::vector<std::string> notes;
-  for (const DescribedMirror& mirror : mirrors) {
-    for (const wire::DescribedSyncStep& step : mirror.sync_steps) {
-      if (step.error.empty()) continue;
-      const int64_t age = step.last_success_age_ms;
-      notes.push_back(
-          absl::StrCat(mirror.mirror_name, ": cannot sync ", step.step, ": ", step.error,
-                       age < 0 ? "" : absl::StrCat(" (last success ", Age(age), " ago)")));
-    }
-    for (const std::string& promise : mirror.weaker_promises) {
-      notes.push_back(absl::StrCat(mirror.mirror_name, ": ", promise));
-    }
-  }
-  return notes;
+  return table.Text();
 }
 
 }  // namespace kmirror::cli

@@ -121,7 +121,7 @@ class Drill {
   void SwitchBack() {
     Step("6. Switch back: A serves again, and B stands by");
     const Offset end = b_.client().Offsets({kTopic, 0}).end;
-    StopMirror(a_, "b-to-a");
+    DrainMirror(a_, "b-to-a");
     Check(Write(a_, 1) >= end, absl::StrCat("A takes ", Records(1), " after B's"));
     b_.client().Admin(wire::AlterClusterMirrorRequest{
         .mirror_name = "a-to-b", .config = {{"bootstrap.servers", a_.address()}}});

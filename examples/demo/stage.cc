@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "kmirror/wire/protocol/mirror_drain.h"
 
 namespace kmirror::demo {
 namespace {
@@ -16,6 +17,10 @@ constexpr absl::Duration kPollInterval = absl::Milliseconds(20);
 constexpr absl::Duration kPatience = absl::Seconds(60);
 
 std::atomic<bool> interrupted = false;
+
+bool IsWritable(const TopicPartition& /*partition*/, const wire::DescribedPartition& described) {
+  return described.writable;
+}
 
 }  // namespace
 
@@ -99,9 +104,18 @@ void AwaitPartitions(Site& site, const std::string& mirror, const PartitionTest&
 void StopMirror(Site& site, const std::string& mirror) {
   TellCommand(site, absl::StrCat("--stop --mirror ", mirror));
   site.client().Admin(wire::StopMirrorTopicsRequest{.mirror_name = mirror});
-  AwaitPartitions(site, mirror, [](const auto& /*partition*/, const auto& described) {
-    return described.writable;
-  });
+  AwaitPartitions(site, mirror, IsWritable);
+}
+
+void DrainMirror(Site& site, const std::string& mirror) {
+  constexpr int32_t kQuietMs = 200;
+  TellCommand(site,
+              absl::StrCat("--stop --drain --quiet-period ", kQuietMs, "ms --mirror ", mirror));
+  const wire::DrainMirrorTopicsRequest request = {
+      .mirror_name = mirror, .quiet_ms = kQuietMs, .wait_ms = 0};
+  Check(Poll(kPatience, [&] { return site.client().Admin(request).stopped; }),
+        "the drain left nothing behind");
+  AwaitPartitions(site, mirror, IsWritable);
 }
 
 std::string Summary(const TopicPartition& partition, const wire::DescribedPartition& described) {

@@ -88,6 +88,8 @@ void AwaitPartitions(Site& site, const std::string& mirror, const PartitionTest&
 
 // As kafka-cluster-mirrors --stop, which waits until the partitions are writable.
 void StopMirror(Site& site, const std::string& mirror);
+// The same with --drain.
+void DrainMirror(Site& site, const std::string& mirror);
 
 // Its state, and what holds it up.
 std::string Summary(const TopicPartition& partition, const wire::DescribedPartition& described);

@@ -36,9 +36,10 @@ def test_disaster_recovery(lab: Lab) -> None:
     mirror = lab.mirror(a, b, ".*")
     mirror.wait_until_identical("orders")
     header, *rows = (line.split() for line in mirror.run("--describe").splitlines())
-    columns = "MIRROR TOPIC PARTITION SOURCE-OFFSET DESTINATION-OFFSET LAG STATE"
+    columns = "MIRROR TOPIC PARTITION SOURCE-OFFSET DESTINATION-OFFSET LAG STATE LAG-TIME LAST-FETCH"
     assert " ".join(header) == columns
-    assert rows == [["a-to-b", "orders", p, "200", "200", "0", "MIRRORING"] for p in "012"]
+    expected = [["a-to-b", "orders", p, "200", "200", "0", "MIRRORING", "0ms"] for p in "012"]
+    assert [row[:-1] for row in rows] == expected
     java, kcat = java_group_reads(a, "orders", 300), kcat_group_reads(a, "orders", 300)
     assert len(java) == len(kcat) == 300
     wait_for_group(mirror, "java", "orders", java)

@@ -1,88 +1,20 @@
-#include "kmirror/examples/cli/tool.h"
-
 #include <algorithm>
-#include <fstream>
-#include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
-#include "kmirror/examples/cli/output.h"
-#include "tests/mirror_lib/admin_fixture.h"
+#include "kmirror/examples/cli/describe_text.h"
+#include "kmirror/examples/cli/json_output.h"
+#include "kmirror/examples/cli/text_output.h"
+#include "tests/examples/cli/tool_fixture.h"
 
 namespace kmirror::cli {
 namespace {
 
 using testkit::Mutation;
-
-class InMemoryClient final : public client::AdminClient {
- public:
-  InMemoryClient(testkit::World& world, testkit::Broker broker) : world_(world), broker_(broker) {}
-
- private:
-  absl::StatusOr<wire::AdminCarrier> Exchange(wire::AdminCarrier request,
-                                              absl::Duration /*extra_wait*/) override {
-    std::optional<wire::AdminCarrier> answer;
-    broker_.admin().Handle(std::move(request), AllowAll,
-                           [&](wire::AdminCarrier carrier) { answer = std::move(carrier); });
-    EXPECT_TRUE(world_.RunUntil([&] { return answer.has_value(); }));
-    return answer.value();
-  }
-
-  testkit::World& world_;
-  testkit::Broker broker_;
-};
-
-struct Result {
-  int status = 0;
-  std::string out;
-  std::string err;
-};
-
-class Tool : public AdminFixture {
- protected:
-  Result Type(const std::string& line) {
-    std::ostringstream out;
-    std::ostringstream err;
-    const Environment environment{
-        .out = out,
-        .err = err,
-        .connect =
-            [this](const Properties& settings) {
-              connected_with = settings;
-              const testkit::Cluster& cluster = settings.at("bootstrap.servers") == "A" ? a : b;
-              return std::make_unique<InMemoryClient>(world, cluster.broker(0));
-            },
-        .now = [this] { return b.now(); },
-        .sleep = [this](absl::Duration time) { world.RunFor(time); }};
-    const int status = cli::Run(absl::StrSplit(line, ' '), environment);
-    return {status, out.str(), err.str()};
-  }
-
-  std::string Output(const std::string& line, const std::string& cluster = "B") {
-    const Result result = Type("--bootstrap-server " + cluster + " " + line);
-    EXPECT_EQ(result.status, 0);
-    EXPECT_EQ(result.err, "");
-    return result.out;
-  }
-
-  testing::AssertionResult FailsWithOneLine(const std::string& line, const std::string& cause) {
-    const Result result = Type("--bootstrap-server B " + line);
-    if (result.status == 1 && result.out.empty() && std::ranges::count(result.err, '\n') == 1) {
-      return Has(result.err, cause);
-    }
-    return testing::AssertionFailure() << result.status << ": " << result.out << result.err;
-  }
-
-  static std::string File(const std::string& text) {
-    const std::string path = testing::TempDir() + "/mirror.properties";
-    std::ofstream(path) << text;
-    return path;
-  }
-
-  Properties connected_with;
-};
 
 TEST_F(Tool, RunsTheDisasterRecoveryRunbook) {
   EXPECT_EQ(Output("--create --mirror a-to-b --mirror-config " + File("bootstrap.servers=a")),
@@ -90,11 +22,12 @@ TEST_F(Tool, RunsTheDisasterRecoveryRunbook) {
   EXPECT_EQ(Output("--start --mirror a-to-b --topics .*"),
             "Started 1 topic of mirror a-to-b: orders.\n");
   world.RunFor(absl::Seconds(10));
-  EXPECT_EQ(Output("--describe --mirror a-to-b"),
-            "MIRROR                         TOPIC                                    PARTITION  "
-            "SOURCE-OFFSET   DESTINATION-OFFSET LAG        STATE\n"
-            "a-to-b                         orders                                   0          "
-            "3               3                  0          MIRRORING\n");
+  EXPECT_TRUE(
+      Has(Output("--describe --mirror a-to-b"),
+          "MIRROR                         TOPIC                                    PARTITION  "
+          "SOURCE-OFFSET   DESTINATION-OFFSET LAG        STATE        LAG-TIME LAST-FETCH\n"
+          "a-to-b                         orders                                   0          "
+          "3               3                  0          MIRRORING    0ms      "));
   EXPECT_EQ(Output("--list"),
             "MIRROR                         TOPICS     SOURCE-CLUSTER-ID          "
             "SOURCE-BOOTSTRAP-SERVER\n"
@@ -123,6 +56,7 @@ TEST_F(Tool, AStopThatTimesOutNamesWhatIsClosed) {
   EXPECT_EQ(result.err,
             "Error: the stop goes on, but after 20s these are not writable: orders-0\n");
   EXPECT_TRUE(Has(result.out, "0 of 1 partitions are writable\n"));
+  EXPECT_TRUE(Has(result.out, "Asked to stop 1 topic") && Has(result.out, " NO\n"));
   RefuseNothing();
   Output("--stop --mirror a-to-b");
   EXPECT_TRUE(b.partition("orders").writable());
@@ -178,6 +112,31 @@ TEST_F(Tool, EachMistakeGetsOneLine) {
   EXPECT_TRUE(FailsWithOneLine(create + File("bootstrap.servers=a"), "cannot use the source"));
 }
 
+TEST_F(Tool, RefusesFlagsThatDoNotGoTogether) {
+  const std::pair<const char*, const char*> mistakes[] = {
+      {"--stop --mirror m --dry-run", "--dry-run needs --start"},
+      {"--salvage --topics x --purge --dry-run", "--dry-run needs --start"},
+      {"--pause --mirror m --drain", "--drain needs --stop"},
+      {"--stop --mirror m --quiet-period 1s", "--quiet-period needs --drain"},
+      {"--stop --mirror m --drain --timeout 1s", "shorter than the --quiet-period"},
+      {"--stop --mirror m --drain --quiet-period 0", "--quiet-period: '0' is not a time"},
+      {"--stop --mirror m --drain=false", "drain"},
+      {"--list --watch", "--watch needs --describe"},
+      {"--list --failed", "--failed needs --describe"},
+      {"--describe --interval 1s", "--interval needs --watch"},
+      {"--verify", "--verify needs --mirror"},
+      {"--verify --mirror m --export x", "--export needs --salvage"},
+      {"--delete --mirror m --purge", "--purge needs --salvage"},
+      {"--salvage --purge", "--purge needs --topics or --tail"},
+      {"--salvage --topics x --export - --purge", "--export to a file"},
+      {"--salvage --topics (", "bad pattern '('"},
+      {"--salvage --tail x", "there is no tail 'x'"},
+      {"--salvage --mirror m", "unknown mirror 'm'"},
+      {"--describe --watch --mirror m", "unknown mirror 'm'"},
+  };
+  for (const auto& [line, cause] : mistakes) EXPECT_TRUE(FailsWithOneLine(line, cause)) << line;
+}
+
 TEST_F(Tool, AlterReplacesAllOnlyIfTheFileNamesTheSource) {
   ASSERT_TRUE(mirror.Create({{"ssl.key.password", "hunter2"}}).ok());
   const std::string alter = "--alter --mirror a-to-b --mirror-config ";
@@ -203,8 +162,11 @@ TEST_F(Tool, DescribeExplainsAnOutageAndAFailure) {
   world.Disconnect(a, b);
   world.RunFor(absl::Minutes(1));
   const std::string outage = Output("--describe");
-  EXPECT_TRUE(Has(outage, " -          MIRRORING\n\na-to-b: orders-0: waiting"));
-  EXPECT_TRUE(Has(outage, "last good fetch") && Has(outage, "a-to-b: cannot sync topics: "));
+  EXPECT_TRUE(Has(outage, " -          MIRRORING    unknown  1m0"));
+  EXPECT_TRUE(Has(outage, "\na-to-b: orders-0: waiting"));
+  EXPECT_TRUE(Has(outage, "\na-to-b: cannot sync topics: "));
+  const std::string json = Type("--bootstrap-server B --describe --json").out;
+  EXPECT_TRUE(Has(json, R"("lag": -1)") && Has(json, R"("lagMs": -1)"));
 
   a.DeleteTopic("orders");
   world.Connect(a, b);
@@ -212,19 +174,123 @@ TEST_F(Tool, DescribeExplainsAnOutageAndAFailure) {
   EXPECT_TRUE(Has(Output("--describe --failed"), "0          NonRetryable "));
 }
 
+TEST_F(Tool, ProgressIsOneLineOnATerminalAndAvoidsJson) {
+  CatchUp(mirror);
+  Refuse(Mutation::kSetWritable, RetriableError("disk busy"));
+  const std::string stop = "--bootstrap-server B --stop --mirror a-to-b --timeout 12";
+  const std::string line = "0 of 1 partitions are writable";
+
+  const Result json = Type(stop + " --json");
+  EXPECT_TRUE(json.out.starts_with("{") && Has(json.out, R"("writable": false)"));
+  EXPECT_TRUE(json.err.starts_with(line + "\n" + line + "\nError: ")) << json.err;
+
+  terminal = TerminalSize{};
+  const std::string drawn = Type(stop).out;
+  EXPECT_TRUE(drawn.starts_with("\r" + line + "\033[K\r" + line)) << drawn;
+  EXPECT_TRUE(Has(drawn, line + "\033[K\r\033[KAsked to stop"));
+  terminal->columns = 16;
+  EXPECT_TRUE(Type(stop).out.starts_with("\r0 of 1 parti...\033[K"));
+}
+
+TEST_F(Tool, WatchGivesTheRateAndTheTimeToCatchUp) {
+  for (int i = 0; i < 200; ++i) {
+    ASSERT_TRUE(a.partition("orders").Produce({.value_bytes = 930}).ok());
+  }
+  // About five records a second.
+  const Properties slow = {{"mirror.replication.throttled.rate", "5000"}, {"fetch.max.bytes", "1"}};
+  ASSERT_TRUE(mirror.Create(slow).ok() && mirror.Start().ok());
+  world.RunFor(absl::Seconds(5));
+
+  const std::vector<std::string> lines = absl::StrSplit(
+      Output("--describe --watch --json --interval 5s --timeout 12s"), '\n', absl::SkipEmpty());
+  ASSERT_EQ(lines.size(), 3);
+  EXPECT_EQ(NumberAfter(lines[0], R"("offsetsPerSecond":)"), -1);
+  EXPECT_EQ(NumberAfter(lines[0], R"("catchUpMs":)"), -1);
+  EXPECT_NEAR(NumberAfter(lines[2], R"("offsetsPerSecond":)"), 5, 1);
+  EXPECT_NEAR(NumberAfter(lines[2], R"("bytesPerSecond":)"), 5000, 1000);
+  const absl::Duration before = world.elapsed();
+  ASSERT_TRUE(world.RunUntil([&] { return mirror.CaughtUp(); }));
+  EXPECT_NEAR(NumberAfter(lines[2], R"("catchUpMs":)"),
+              absl::ToDoubleMilliseconds(world.elapsed() - before), 3000);
+}
+
+TEST_F(Tool, WatchFitsATerminalAndOutlivesAnOutage) {
+  a.CreateTopic("stock", {.partitions = 9});
+  CatchUp(mirror);
+  const std::string piped = Output("--describe --watch --timeout 3s");
+  EXPECT_FALSE(Has(piped, "\033"));
+  EXPECT_TRUE(Has(piped, "a-to-b: lag 0, 0 offsets/s, 0 B/s, catch-up: done\n"));
+  EXPECT_TRUE(Has(piped, "SOURCE-OFFSET") && Has(piped, "stock-8"));
+
+  terminal = TerminalSize{.rows = 8, .columns = 80};
+  int requests = 0;
+  intercept = [&](const auto&) {
+    return ++requests == 2 ? absl::UnavailableError("it is down") : absl::OkStatus();
+  };
+  const std::vector<std::string> screens =
+      absl::StrSplit(Output("--describe --watch --timeout 5s"), "\033[H", absl::SkipEmpty());
+  ASSERT_EQ(screens.size(), 3);
+  EXPECT_TRUE(Has(screens[1], "cannot describe: it is down\033[K\n\033[J"));
+  EXPECT_EQ(std::ranges::count(screens[2], '\n'), 7);
+  EXPECT_TRUE(Has(screens[2], "CATCH-UP\033[K") && Has(screens[2], "... and 7 more lines"));
+
+  intercept = [](const auto&) { return absl::UnavailableError("it is down"); };
+  EXPECT_TRUE(FailsWithOneLine("--describe --watch", "it is down"));
+}
+
+TEST(CatchUpMeter, KnowsOnlyWhatItHasSeenSinceAnOutage) {
+  client::CatchUpMeter meter;
+  const auto add = [&](int second, int64_t offset, int64_t lag) {
+    return meter.Add(absl::FromUnixSeconds(second),
+                     {.destination_offset = Offset(offset), .lag = lag});
+  };
+  EXPECT_EQ(add(0, 0, 100).time_left, std::nullopt);
+  // The source grows too: of ten offsets a second, four are gain.
+  EXPECT_EQ(add(5, 50, 80).time_left, absl::Seconds(20));
+  EXPECT_EQ(add(10, 100, 150).time_left, absl::InfiniteDuration());
+  EXPECT_EQ(add(11, 100, -1).offsets_per_second, std::nullopt);
+  EXPECT_EQ(add(12, 900, 10).offsets_per_second, std::nullopt);
+  EXPECT_EQ(add(14, 910, 0).offsets_per_second, 5);
+  EXPECT_EQ(add(15, 3, 7).offsets_per_second, std::nullopt);
+}
+
 TEST(Output, KeepsForeignTextHarmless) {
-  const wire::DescribedPartition partition{.state = "FAILED",
-                                           .error_message = "a\"b\n\x1b[2J\xff",
-                                           .lost = {{Offset(100), Offset(500)}}};
+  // An escape, a byte that is not UTF-8, a one-character CSI, and a letter.
+  const std::string foreign = "a\"b\n\x1b[2J\xff\xc2\x9b\xc3\xa9";
+  const std::string shown = "a\"b  [2J? \xc3\xa9";
+  const wire::DescribedPartition partition{
+      .state = "FAILED",
+      .error_message = foreign,
+      .lost = {{Offset(100), Offset(500)}},
+      .suspect = true,
+      .stop = {{.clamped = {{foreign, Offset(9), Offset(5)}}, .clamped_count = 3}}};
   const Mirrors mirrors = {
       {.mirror_name = "m", .topics = {{std::string(40, 'x') + "-end", {partition}}}}};
-  EXPECT_TRUE(Has(PartitionTable(mirrors), " ..." + std::string(33, 'x') + "-end 0          -  "));
-  EXPECT_TRUE(Has(FailureTable(mirrors), "a\"b  [2J"));
-  EXPECT_TRUE(Has(PartitionNotes(mirrors).back(), "offsets 100-499"));
+  const std::string text = DescribeText({.mirrors = mirrors, .warnings = {foreign}});
+  EXPECT_TRUE(Has(text, " ..." + std::string(33, 'x') + "-end 0          -  "));
+  EXPECT_TRUE(Has(text, "\n" + shown + "\n") && Has(text, "error: " + shown + "\n"));
+  EXPECT_TRUE(Has(text, "offsets 100-499") && Has(text, "suspect"));
+  EXPECT_TRUE(Has(FailureTable(mirrors), shown));
+  const std::string stop = ToText(StopReport{.outcome = {.topics = {{}}}, .mirror = mirrors[0]});
+  EXPECT_TRUE(Has(stop, "group " + shown + " was clamped to 5, from 9 on the source\n"));
+  EXPECT_TRUE(Has(stop, "clamped 2 more groups"));
   const std::string json = PartitionsJson(mirrors);
-  EXPECT_TRUE(Has(json, R"("errorMessage": "a\"b\n\u001b[2J)"
-                        "\xEF\xBF\xBD\""));
+  EXPECT_TRUE(Has(json, R"("errorMessage": "a\"b\n\u001b[2J\ufffd\u009b\u00e9")"));
   EXPECT_TRUE(Has(json, R"("lag": -1)") && Has(json, R"("to": 500)"));
+}
+
+TEST(Output, ExportsAsBase64WhateverIsNotUtf8) {
+  const auto value_of = [](const std::string& bytes) {
+    const std::string line = RecordJson({}, {.record = {.value = bytes}});
+    return line.substr(line.find(R"("value":)") + 8);
+  };
+  EXPECT_EQ(value_of(std::string("\0\xf4\x8f\xbf\xbf", 5)), R"("\u0000\udbff\udfff"})"
+                                                            "\n");
+  // Too long a form, a surrogate, beyond Unicode, cut short, and a stray continuation.
+  for (const std::string bytes : {"\xc0\x80", "\xe0\x9f\xbf", "\xed\xa0\x80", "\xf4\x90\x80\x80",
+                                  "a\xe2\x82", "\x80", "\xc3("}) {
+    EXPECT_EQ(value_of(bytes), R"({"base64":")" + absl::Base64Escape(bytes) + "\"}}\n");
+  }
 }
 
 }  // namespace

@@ -1,0 +1,110 @@
+// What the actions find out. text_output.h prints each for people, and json_output.h for programs.
+#ifndef KMIRROR_EXAMPLES_CLI_REPORTS_H_
+#define KMIRROR_EXAMPLES_CLI_REPORTS_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "kmirror/adapters/client/catch_up.h"
+#include "kmirror/audit/verify.h"
+#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/protocol/mirror_audit.h"
+#include "kmirror/wire/protocol/mirror_drain.h"
+
+namespace kmirror::cli {
+
+using Mirrors = std::vector<wire::DescribedMirror>;
+using Description = wire::DescribeClusterMirrorsResponse;
+
+// What an action that changes something has done.
+struct Outcome {
+  // Such as "Started".
+  std::string verb;
+  std::string mirror;
+  // Unset for an action on the mirror itself.
+  std::optional<std::vector<wire::MirrorTopicResult>> topics;
+  std::vector<std::string> warnings;
+};
+
+struct StartReport {
+  Outcome outcome;
+  wire::DescribedMirror mirror;
+  // Of the partitions that were cut.
+  std::map<TopicPartition, wire::DescribedTail> tails;
+};
+
+struct DryRunReport {
+  std::string mirror;
+  std::vector<wire::PlannedTopic> topics;
+};
+
+struct StopReport {
+  Outcome outcome;
+  // False after a drain that gave up.
+  bool stopped = true;
+  std::vector<wire::DrainObstacle> moving;
+  // Every partition was seen open.
+  bool writable = false;
+  wire::DescribedMirror mirror;
+};
+
+// One round of --watch.
+struct WatchReport {
+  absl::Time time;
+  // Why there is no description.
+  absl::Status error;
+  Description description;
+  // By mirror and partition.
+  std::map<std::string, std::map<TopicPartition, client::CatchUp>> catch_up;
+};
+
+struct VerifiedPartition {
+  TopicPartition partition;
+  audit::Verification result;
+};
+
+struct VerifyReport {
+  std::string mirror;
+  std::vector<VerifiedPartition> partitions;
+};
+
+struct SalvageReport {
+  struct Tail {
+    wire::DescribedTail described;
+    // -1 unless it was exported.
+    int64_t records = -1;
+    bool purged = false;
+  };
+
+  std::vector<Tail> tails;
+  // The errors of the brokers whose tails are missing.
+  std::vector<std::string> unanswered;
+  // Set once the export is whole.
+  std::optional<std::string> export_path;
+};
+
+// As --tail takes it.
+inline std::string TailLabel(const wire::TailName& name) {
+  return absl::StrCat(name.topic_name, "-", name.partition_index, ":", name.broker.value(), ":",
+                      name.id);
+}
+
+// Calls `visit` with each topic's name and each of its partitions.
+template <typename Visit>
+void ForEachPartition(const wire::DescribedMirror& mirror, Visit visit) {
+  for (const wire::DescribedTopic& topic : mirror.topics) {
+    for (const wire::DescribedPartition& partition : topic.partitions) {
+      visit(topic.topic_name, partition);
+    }
+  }
+}
+
+}  // namespace kmirror::cli
+
+#endif  // KMIRROR_EXAMPLES_CLI_REPORTS_H_

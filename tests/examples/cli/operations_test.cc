@@ -1,0 +1,226 @@
+// Drain, the reports of a stop and a start, verify and salvage.
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <string>
+#include <utility>
+
+#include "gtest/gtest.h"
+#include "kmirror/wire/protocol/mirror_audit.h"
+#include "tests/examples/cli/tool_fixture.h"
+
+namespace kmirror::cli {
+namespace {
+
+class Operations : public Tool {
+ protected:
+  Operations() { std::filesystem::create_directory(folder); }
+  ~Operations() override { std::filesystem::remove_all(folder); }
+
+  Result Try(const std::string& line) { return Type("--bootstrap-server B " + line); }
+
+  // Each topic gets a reset and two records on B that A lacks, and "orders" five on A.
+  void Diverge(Properties config = {}) {
+    CatchUp(mirror, std::move(config));
+    FailOver(mirror);
+    for (const auto& [topic, record] : b.catalog().topics()) {
+      ASSERT_TRUE(b.partition(topic).Produce({.records = 2, .value = "on-b"}).ok());
+    }
+    ASSERT_TRUE(a.partition("orders").Produce({.records = 5}).ok());
+    world.RunFor(absl::Seconds(1));
+  }
+
+  void CutTails() {
+    Diverge();
+    Output("--start --mirror a-to-b --topics .*");
+  }
+
+  static std::string Read(const std::string& path) {
+    std::ifstream in(path);
+    return {std::istreambuf_iterator(in), {}};
+  }
+
+  const std::string folder = testing::TempDir() + "/exports";
+  const std::string file = folder + "/tails.jsonl";
+};
+
+TEST_F(Operations, ADrainNamesWhatMovesAndStopsOnceNothingDoes) {
+  a.CreateTopic("quiet");
+  CatchUp(mirror);
+  ASSERT_TRUE(mirror.Pause("orders").ok());
+  world.RunFor(absl::Seconds(1));
+  ASSERT_TRUE(a.partition("orders").Produce().ok());
+  const absl::Duration before = world.elapsed();
+  const Result held = Try("--stop --drain --mirror a-to-b --timeout 20s");
+  EXPECT_EQ(held.status, 1);
+  EXPECT_LE(world.elapsed() - before, absl::Seconds(21));
+  EXPECT_TRUE(held.out.starts_with("waiting for orders")) << held.out;
+  EXPECT_TRUE(Has(held.out, "STILL-MOVING") && !Has(held.out, "quiet"));
+  EXPECT_TRUE(Has(held.err, "mirroring goes on: after 20s the drain still waits for orders"));
+  EXPECT_FALSE(b.partition("quiet").writable());
+
+  ASSERT_TRUE(mirror.Resume("orders").ok());
+  int requests = 0;
+  intercept = [&](const auto&) {
+    return ++requests == 1 ? OutcomeUnknownError("it restarted") : absl::OkStatus();
+  };
+  const std::string report = Output("--stop --drain --mirror a-to-b");
+  EXPECT_TRUE(Has(report, "Drained and stopped 2 topics of mirror a-to-b: orders, quiet. Each"));
+  EXPECT_TRUE(Has(report, "\norders  0          3              0  "));
+  EXPECT_TRUE(mirror.Stopped());
+}
+
+TEST_F(Operations, ADrainThatGetsNoAnswerClaimsNothing) {
+  intercept = [](const auto&) { return OutcomeUnknownError("no answer"); };
+  EXPECT_TRUE(FailsWithOneLine("--stop --drain --mirror a-to-b", "only --describe can tell"));
+}
+
+TEST_F(Operations, EveryStopReportsWhatItAborted) {
+  const testkit::Partition other = a.CreateTopic("stock");
+  const testkit::Write write{.producer = a.NewProducerId(), .transactional = true};
+  ASSERT_TRUE(other.Produce(write).ok() && a.partition("orders").Produce(write).ok());
+  ASSERT_TRUE(other.CommitTransaction(write.producer).ok());
+  CatchUp(mirror);
+  a.Crash();
+  const std::string line =
+      "orders-0: aborted the transaction of producer 1 from offset 3; that producer COMMITTED on "
+      "stock-0";
+  EXPECT_TRUE(Has(Output("--stop --mirror a-to-b"), line));
+  EXPECT_TRUE(Has(Output("--stop --mirror a-to-b"), line));
+  EXPECT_TRUE(Has(Output("--stop --mirror a-to-b --json"), R"("committedOn": "stock-0")"));
+}
+
+TEST_F(Operations, AStartSaysWhatItWouldCutAndThenWhereThatIs) {
+  Diverge();
+  a.CreateTopic("stock");
+  EXPECT_EQ(Output("--start --dry-run --mirror a-to-b --topics .*"),
+            "TOPIC   PARTITION  KEEP  CUT  COPY\n"
+            "orders  0          0-2   3-5  3-7\n"
+            "stock   0          -     -    -\n"
+            "\n"
+            "Would be created: stock\n"
+            "A start of a-to-b would cut 3 offsets and copy 5. Nothing was changed.\n");
+  EXPECT_TRUE(b.partition("orders").writable());
+  EXPECT_TRUE(Has(Output("--start --mirror a-to-b --topics .*"),
+                  "\norders-0: cut offsets 3-5, kept as tail orders-0:"));
+}
+
+TEST_F(Operations, AStartSaysWhenNothingIsKept) {
+  Diverge({{"mirror.preserve.tail", "false"}});
+  const std::string start = "--start --mirror a-to-b --topics .*";
+  EXPECT_TRUE(Has(Output(start + " --dry-run"), "offsets 3-5 would be cut and NOT preserved"));
+  EXPECT_TRUE(Has(Output(start), "cut offsets 3-5, NOT kept"));
+}
+
+TEST_F(Operations, AStartThatIsHeldUpWarnsAndOneThatFailsSaysSo) {
+  Diverge();
+  b.broker(2).Crash();
+  const absl::Duration before = world.elapsed();
+  const Result held = Try("--start --mirror a-to-b --topics .*");
+  EXPECT_EQ(held.status, 0);
+  EXPECT_LT(world.elapsed() - before, absl::Seconds(30));
+  EXPECT_TRUE(Has(held.err, "the start goes on") && Has(held.err, "orders-0: waiting: "));
+
+  b.broker(2).Restart();
+  FailOver(mirror);
+  Refuse(testkit::Mutation::kCut, UnsupportedError("it cannot cut"));
+  const Result failed = Try("--start --mirror a-to-b --topics .*");
+  EXPECT_EQ(failed.status, 1);
+  EXPECT_TRUE(Has(failed.err, "Error: orders-0 has failed: ") && Has(failed.err, "it cannot cut"));
+  EXPECT_FALSE(Has(failed.out, "cut offsets"));
+}
+
+TEST_F(Operations, ADryRunFailsWhereAStartWould) {
+  b.CreateTopic("orders");
+  ASSERT_TRUE(mirror.Create().ok());
+  const Result result = Try("--start --dry-run --mirror a-to-b --topics .*");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_TRUE(result.err.starts_with("Error: topic 'orders': a local topic")) << result.err;
+}
+
+TEST_F(Operations, VerifyPassesOnlyWhatItHasCompared) {
+  CatchUp(mirror);
+  EXPECT_EQ(Output("--verify --mirror a-to-b"),
+            "TOPIC   PARTITION  COMPARED  SAME-RECORDS  COMPACTED  RESULT\n"
+            "orders  0          0-2       3             0          same\n"
+            "\n"
+            "1 of 1 partition of mirror a-to-b passed.\n");
+  EXPECT_TRUE(FailsWithOneLine("--verify --mirror a-to-b --topics x.*", "no partition to verify"));
+  EXPECT_TRUE(FailsWithOneLine("--verify --mirror a-to-b --topics orders,order.",
+                               "topic 'order.' is not in mirror a-to-b"));
+
+  ASSERT_TRUE(mirror.Pause().ok());
+  world.RunFor(absl::Seconds(1));
+  ASSERT_TRUE(a.partition("orders").Produce({.records = 2}).ok());
+  world.RunFor(absl::Seconds(1));
+  EXPECT_TRUE(Has(Output("--verify --mirror a-to-b"), "offsets 3-4 were not compared"));
+
+  world.Disconnect(a, b);
+  const Result blind = Try("--verify --mirror a-to-b --json");
+  EXPECT_EQ(blind.status, 1);
+  EXPECT_TRUE(Has(blind.out, R"("result": "undecided")"));
+  EXPECT_TRUE(Has(blind.err, "Error: orders-0 is not verified: "));
+  EXPECT_TRUE(Has(Try("--verify --mirror a-to-b --timeout 1ms").err, "timed out after 1ms"));
+}
+
+TEST_F(Operations, SalvageExportsAndPurgesOnlyWhatIsNamed) {
+  a.CreateTopic("a.b");
+  a.CreateTopic("a-b");
+  CutTails();
+  EXPECT_EQ(std::ranges::count(Output("--salvage --export -"), '\n'), 6);
+
+  const std::string purged = Output("--salvage --topics a.b --purge --export " + file);
+  EXPECT_TRUE(Has(purged, "Exported 2 records of 1 tail") && Has(purged, "Purged 1 tail: a.b-0:"));
+  const std::string lines = Read(file);
+  EXPECT_TRUE(Has(lines, R"("topic":"a.b","partition":0,"offset":2,)"));
+  EXPECT_TRUE(lines.ends_with(R"("key":null,"value":"on-b"})"
+                              "\n"))
+      << lines;
+  const std::string left = Output("--salvage");
+  EXPECT_TRUE(Has(left, "\na-b-0:") && Has(left, "\norders-0:") && !Has(left, "\na.b-0:"));
+
+  EXPECT_TRUE(FailsWithOneLine("--salvage --topics .* --purge --export " + file, "exists"));
+  EXPECT_TRUE(FailsWithOneLine("--salvage --topics .* --purge --export " + folder + "/absent/x",
+                               "No such file"));
+  EXPECT_EQ(Read(file), lines);
+  EXPECT_EQ(Output("--salvage"), left);
+}
+
+TEST_F(Operations, AnExportThatIsCutShortLeavesNoFileAndPurgesNothing) {
+  a.CreateTopic("stock");
+  CutTails();
+  const std::string listed = Output("--salvage");
+  intercept = [](const wire::AdminCarrier& request) {
+    const bool lost = request.request_number == wire::kReadTailApi.key &&
+                      Has(std::string(request.body), "orders");
+    return lost ? absl::UnavailableError("the broker is gone") : absl::OkStatus();
+  };
+
+  const Result to_file = Try("--salvage --topics .* --purge --export " + file);
+  EXPECT_EQ(to_file.status, 1);
+  EXPECT_TRUE(Has(to_file.err, "the broker is gone") && Has(to_file.err, "was not written"));
+  EXPECT_TRUE(std::filesystem::is_empty(folder));
+  EXPECT_EQ(Output("--salvage"), listed);
+
+  const Result to_pipe = Try("--salvage --export -");
+  EXPECT_EQ(to_pipe.status, 1);
+  EXPECT_TRUE(Has(to_pipe.out, R"("topic":"stock")") && Has(to_pipe.err, "incomplete"));
+}
+
+TEST_F(Operations, SalvageFailsWhileABrokerIsSilentUnlessTheTailIsNamed) {
+  CutTails();
+  b.broker(2).Sleep();
+  const Result list = Try("--salvage");
+  EXPECT_EQ(list.status, 1);
+  EXPECT_TRUE(Has(list.err, "the tails of a broker are missing"));
+  EXPECT_EQ(Try("--salvage --export " + file).status, 1);
+  EXPECT_TRUE(std::filesystem::is_empty(folder));
+
+  const std::string row = list.out.substr(list.out.find("\norders-0:") + 1);
+  EXPECT_TRUE(Has(Output("--salvage --tail " + row.substr(0, row.find(' ')) + " --export " + file),
+                  "Exported 2 records"));
+}
+
+}  // namespace
+}  // namespace kmirror::cli
