@@ -60,14 +60,13 @@ final class ProducerReset {
     ProducerStateManager producers = log.producerStateManager();
     try {
       synchronized (LOG_LOCK.get(log)) {
-        boolean atLogEnd = end == log.logEndOffset();
         // Deletes the later snapshots, which were built on the old producers.
         producers.truncateAndReload(log.logStartOffset(), end, System.currentTimeMillis());
         CLEAR_PRODUCERS.call(producers);
         OPEN_TRANSACTIONS.get(producers).clear();
         producers.updateMapEndOffset(end);
         deleteSnapshot(log, end);
-        if (atLogEnd && log.activeSegment().size() > 0) {
+        if (end == log.logEndOffset() && log.activeSegment().size() > 0) {
           // This takes the snapshot, and flushes it and the old segment in the background.
           log.roll();
         } else {

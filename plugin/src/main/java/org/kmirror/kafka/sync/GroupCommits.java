@@ -101,10 +101,10 @@ final class GroupCommits {
       for (int item : items) {
         PartitionId partition = commits.get(item).leadership().partition();
         Errors error = errors.getOrDefault(partition, Errors.UNKNOWN_SERVER_ERROR);
-        switch (error) {
-          case NONE -> {}
-          case UNKNOWN_MEMBER_ID, NON_EMPTY_GROUP -> answers.add(item, group);
-          default -> answers.fail(item, Answers.errorOf(error.exception(), what));
+        if (error == Errors.UNKNOWN_MEMBER_ID || error == Errors.NON_EMPTY_GROUP) {
+          answers.add(item, group);
+        } else if (error != Errors.NONE) {
+          answers.fail(item, Answers.errorOf(error.exception(), what));
         }
       }
     } catch (HostException e) {
