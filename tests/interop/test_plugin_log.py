@@ -69,10 +69,10 @@ def node(one_node: Kafka) -> Kafka:
     return one_node
 
 
-def start_mirror(source: Kafka, destination: Kafka, topic: str, *flags: str) -> Mirror:
+def start_mirror(source: Kafka, destination: Kafka, topic: str) -> Mirror:
     mirror = Mirror(topic, source, destination)
     mirror.create()
-    mirror.run("--start", "--topics", topic, *flags)
+    mirror.start(topic)
     return mirror
 
 
@@ -357,7 +357,7 @@ def test_a_replica_that_sleeps_through_a_fresh_start_keeps_nothing(
         destination.admin("delete_topic", topic=topic)
         wait_for(lambda: topic not in destination.metadata().topics, "the deletion")
 
-    mirror = start_mirror(kafka, destination, topic, "--no-wait")
+    mirror = start_mirror(kafka, destination, topic)
     wait_for(lambda: f"replica {sleeper}" in mirror.run("--describe"), "the wait for the sleeper")
     destination.start(sleeper)
 
