@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/adapters/client/internal/copy_budget.h"
 #include "kmirror/adapters/client/internal/errors.h"
 
 namespace kmirror::client::internal {
@@ -142,6 +143,7 @@ absl::StatusOr<FetchResponse> Channel::FromWire(wire::FetchResponse message, con
                          .throttle = absl::FromChrono(last_throttle_),
                          .checks_divergence = reply.version >= kFetchWithDivergence,
                          .buffer_bytes = reply.buffer_bytes};
+  CopyBudget budget(slot_.connection->address());
   for (wire::FetchResponse::Topic& topic : message.responses) {
     if (reply.version > kLastFetchByName) {
       const auto name = topic_names_.find(topic.topic_id);
@@ -152,6 +154,8 @@ absl::StatusOr<FetchResponse> Channel::FromWire(wire::FetchResponse message, con
       }
       topic.topic = name->second;
     }
+    const absl::Status fits = budget.Take<FetchedPartition>(topic.topic, topic.partitions.size());
+    if (!fits.ok()) return fits;
     for (wire::FetchResponse::Partition& partition : topic.partitions) {
       response.partitions.push_back(ToFetched(topic.topic, partition));
     }

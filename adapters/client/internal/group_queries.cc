@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/batches.h"
+#include "kmirror/adapters/client/internal/copy_budget.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/wire/protocol/group_offsets.h"
 #include "kmirror/wire/protocol/groups.h"
@@ -47,10 +48,9 @@ struct ConsumerGroups {
   static void Normalize(const std::string& only_id, Response& response) {
     response.groups.push_back({only_id, std::move(response.topics), response.error_code});
   }
-  static PartitionGroupOffset FromWire(const Response::Topic& topic,
-                                       const Response::Partition& partition) {
-    return {{topic.name, partition.partition_index},
-            {partition.committed_offset, partition.committed_leader_epoch, partition.metadata}};
+  static const std::string& Name(const Response::Topic& topic) { return topic.name; }
+  static GroupOffset FromWire(const Response::Partition& partition) {
+    return {partition.committed_offset, partition.committed_leader_epoch, partition.metadata};
   }
 };
 
@@ -62,28 +62,31 @@ struct ShareGroups {
   static bool Batched(const Connection&) { return true; }
   static Request ToWire(const Ids&) { return {}; }
   static void Normalize(const std::string&, Response&) {}
+  static const std::string& Name(const Response::Topic& topic) { return topic.topic_name; }
   // Its epoch is the leader's when the state was written, not that of a record.
-  static PartitionGroupOffset FromWire(const Response::Topic& topic,
-                                       const Response::Partition& partition) {
-    return {{topic.topic_name, partition.partition_index}, {.offset = partition.start_offset}};
+  static GroupOffset FromWire(const Response::Partition& partition) {
+    return {.offset = partition.start_offset};
   }
 };
 
 template <typename Kind>
 Result<GroupOffsets> OffsetsOf(const Connection& connection,
-                               const typename Kind::Response::Group& group) {
+                               const typename Kind::Response::Group& group, CopyBudget& budget) {
   GroupOffsets offsets;
   if (group.error_code == ErrorCode::kGroupIdNotFound) return offsets;
   if (group.error_code != ErrorCode::kNone) {
     return BrokerError(About(connection, group.group_id), group.error_code);
   }
   for (const auto& topic : group.topics) {
+    const std::string& name = Kind::Name(topic);
+    const absl::Status fits = budget.Take<PartitionGroupOffset>(name, topic.partitions.size());
+    if (!fits.ok()) return fits;
     for (const auto& partition : topic.partitions) {
       if (IsHidden(partition.error_code)) continue;
       if (partition.error_code != ErrorCode::kNone) {
         return BrokerError(About(connection, group.group_id), partition.error_code);
       }
-      PartitionGroupOffset offset = Kind::FromWire(topic, partition);
+      PartitionGroupOffset offset = {{name, partition.partition_index}, Kind::FromWire(partition)};
       if (offset.position.offset.known()) offsets.push_back(std::move(offset));
     }
   }
@@ -184,9 +187,11 @@ class OffsetsQuery {
         continue;
       }
       if (!Kind::Batched(*batch.connection)) Kind::Normalize(batch.ids[0], *response);
+      CopyBudget budget(batch.connection->address());
       for (const auto& group : response->groups) {
         if (std::ranges::count(batch.ids, group.group_id) == 0) continue;
-        answers_.at({group.group_id, Kind::kKind}) = OffsetsOf<Kind>(*batch.connection, group);
+        answers_.at({group.group_id, Kind::kKind}) =
+            OffsetsOf<Kind>(*batch.connection, group, budget);
       }
     }
     co_return absl::OkStatus();

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/batches.h"
+#include "kmirror/adapters/client/internal/copy_budget.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/wire/protocol/describe_acls.h"
 #include "kmirror/wire/protocol/describe_configs.h"
@@ -75,14 +76,10 @@ Task<std::vector<Acl>> DescribeAcls(Cluster& cluster) {
                           denied ? "it needs Describe on the cluster" : response.error_message);
   }
   std::vector<Acl> acls;
-  size_t name_bytes = 0;
+  CopyBudget budget(connection->address());
   for (const wire::DescribeAclsResponse::Resource& resource : response.resources) {
-    // Each rule gets a copy of the name, which the response holds only once.
-    name_bytes += resource.resource_name.size() * resource.acls.size();
-    if (name_bytes > wire::Limits().max_decoded_bytes) {
-      co_return RetriableError(connection->address().ToString() +
-                               ": the ACLs are over the limit of a decoded response");
-    }
+    const absl::Status fits = budget.Take<Acl>(resource.resource_name, resource.acls.size());
+    if (!fits.ok()) co_return fits;
     for (const wire::DescribeAclsResponse::Acl& rule : resource.acls) {
       acls.push_back({.resource = static_cast<Acl::Resource>(resource.resource_type),
                       .resource_name = resource.resource_name,

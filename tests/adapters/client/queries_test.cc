@@ -222,6 +222,16 @@ TEST(GroupOffsets, ComeOneByOneFromAnOldSource) {
   ExpectOffsetsOfManyGroups(cluster);
 }
 
+TEST(GroupOffsets, CannotMultiplyALongNameByItsPartitions) {
+  TwoCoordinators cluster(Kafka21());
+  wire::OffsetFetchResponse response = {.topics = {{std::string(30'000, 'n')}}};
+  response.topics[0].partitions.resize(3000, {0, Offset(1)});
+  cluster.even.Always<wire::OffsetFetchRequest>(response);
+  const auto answers = SourceUnderTest(cluster.even.address())
+                           .Call(&SourceClient::FetchGroupOffsets, std::vector<Group>{{"4"}});
+  EXPECT_TRUE(Fails(answers.value().at(0), kUnavailable, "more memory than the limit"));
+}
+
 TEST(GroupOffsets, AreAskedForWithoutWaitingAndDelayNoOtherCall) {
   TwoCoordinators cluster(Kafka21());
   cluster.even.OnRaw(wire::kOffsetFetchApi, [](const auto&) { return ScriptedBroker::Action(); });

@@ -357,6 +357,15 @@ TEST_F(Fetching, TimesOutAfterTheLongPollAndTheRequestTimeout) {
   EXPECT_TRUE(Fails(impatient.Fetch(request), kUnavailable, "no response to Fetch within 1520 ms"));
 }
 
+TEST(OldSource, CannotMultiplyALongNameByItsPartitions) {
+  ScriptedBroker broker(Kafka21());
+  wire::FetchResponse response = {.responses = {{std::string(30'000, 'n')}}};
+  response.responses[0].partitions.resize(3000);
+  broker.Always<wire::FetchRequest>(response);
+  EXPECT_TRUE(Fails(SourceUnderTest(broker.address()).Fetch(FetchOrders()), kUnavailable,
+                    "more memory than the limit"));
+}
+
 TEST(OldSource, ShrinksFetchesUntilTheyFitTheQuota) {
   ScriptedBroker broker(Kafka21());
   broker.On<wire::FetchRequest>([](const wire::FetchRequest& request) {
