@@ -1,9 +1,12 @@
 #include "kmirror/internal/mirror_config.h"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "kmirror/internal/filters.h"
 #include "kmirror/internal/setting_reader.h"
 #include "kmirror/settings.h"
@@ -46,6 +49,16 @@ absl::string_view FilterText(SettingReader& reader, const char* key, const char*
   return text;
 }
 
+// So does a list that is separated by anything but commas.
+void CheckTopicPatterns(SettingReader& reader, const char* key) {
+  const auto in_no_name = [](char c) { return !absl::ascii_isgraph(c) || c == ';'; };
+  for (const std::string& pattern : SplitPatternList(reader.Text(key))) {
+    if (std::ranges::none_of(pattern, in_no_name)) continue;
+    reader.Fail(key, absl::StrCat(Quote(pattern), " has a character that no such name has; ",
+                                  "separate patterns with commas"));
+  }
+}
+
 MirrorFilters ReadFilters(SettingReader& reader) {
   const auto patterns = [&reader](const char* key, const char* fallback) {
     return Checked(reader, key,
@@ -84,6 +97,9 @@ absl::StatusOr<MirrorConfig> MirrorConfig::Parse(const Properties& properties) {
   reader.Number("mirror.replication.throttled.rate", int64_t{1}, rate);
   if (rate != kNoLimit) config.rate_limit = rate;
   config.filters = std::make_shared<const MirrorFilters>(ReadFilters(reader));
+  for (const char* key : {"topics.include", "topics.exclude", "topic.properties.exclude"}) {
+    CheckTopicPatterns(reader, key);
+  }
   if (!reader.status().ok()) return reader.status();
   return config;
 }

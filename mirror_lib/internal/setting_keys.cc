@@ -197,6 +197,20 @@ absl::Status UnknownKey(absl::string_view key) {
                                              per_broker ? "; is it one of the broker's?" : ""));
 }
 
+// These come with text that is copied from a shell script or a web page. Java keeps them as part of
+// the value, which then names another client, file or group than was meant.
+absl::Status CheckSpelling(absl::string_view key, absl::string_view value) {
+  constexpr absl::string_view kQuotes[] = {"\"", "'", "\u201c", "\u2018"};
+  value = absl::StripAsciiWhitespace(value);
+  if (std::ranges::any_of(kQuotes, [&](auto quote) { return absl::StartsWith(value, quote); })) {
+    return internal::SettingError(key, "write it without quotes");
+  }
+  if (absl::StrContains(value, "\u00a0")) {
+    return internal::SettingError(key, "it holds a no-break space; type a plain one, or none");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 bool IsSecretSetting(absl::string_view key) { return !Has(kOpenKeys, key); }
@@ -219,7 +233,11 @@ absl::StatusOr<std::vector<std::string>> CheckSettingKeys(const Properties& sett
   }
   std::vector<std::string> warnings;
   for (const auto& [key, value] : settings) {
-    if (Has(kOpenKeys, key) || Has(kSecretKeys, key)) continue;
+    if (Has(kOpenKeys, key)) {
+      if (absl::Status status = CheckSpelling(key, value); !status.ok()) return status;
+      continue;
+    }
+    if (Has(kSecretKeys, key)) continue;
     if (SettingLabel(key) != key) return UnknownKey(key);
     if (absl::StartsWith(key, kHostPrefix)) continue;
     if (!IsOtherClientKey(key)) return UnknownKey(key);

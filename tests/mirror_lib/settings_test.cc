@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "gtest/gtest.h"
 #include "kmirror/internal/filters.h"
 #include "kmirror/internal/mirror_config.h"
@@ -102,6 +103,22 @@ TEST(MirrorConfig, AFilterInQuotesOrBeforeACommentIsRefused) {
   EXPECT_EQ(ValueError("topics.exclude", "\"payroll\""), "topics.exclude: write it without quotes");
   EXPECT_EQ(ValueError("acls.exclude", "TOPIC;payroll # secret"),
             "acls.exclude: a comment needs a line of its own");
+}
+
+TEST(MirrorConfig, TopicsThatAreNotSeparatedByCommasAreRefused) {
+  for (const char* list : {"payroll audit", "payroll;audit", "payroll\uff0caudit"}) {
+    EXPECT_TRUE(absl::EndsWith(ValueError("topics.exclude", list), "with commas")) << list;
+  }
+  EXPECT_TRUE(MirrorConfig::Parse({{"groups.exclude", "caf\u00e9 readers"}}).ok());
+}
+
+TEST(SettingKeys, QuotesAndNoBreakSpacesAreRefusedExceptInSecrets) {
+  for (const char* value : {"\"a\"", " 'a'", "\u201ca\u201d"}) {
+    EXPECT_EQ(CheckSettingKeys({{"client.id", value}}).status().message(),
+              "client.id: write it without quotes");
+  }
+  EXPECT_FALSE(CheckSettingKeys({{"groups.exclude", "a,\u00a0b"}}).ok());
+  EXPECT_TRUE(CheckSettingKeys({{"ssl.key.password", "\"a\u00a0b\""}}).ok());
 }
 
 TEST(Patterns, HaveLimits) {
