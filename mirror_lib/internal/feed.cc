@@ -126,7 +126,7 @@ void Feed::OnFetchFailed(const absl::Status& status) { End(partition_.source().R
 void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
                      const std::shared_ptr<MemoryBudget::Pin>& pin) {
   if (fetched.error != ErrorCode::kNone) {
-    partition_.source().NoteEpoch(fetched.leader_hint.epoch);
+    partition_.source().NoteHint(fetched.leader_hint);
     return OnFetchFailed(KafkaError(fetched.error));
   }
   if (fetched.diverging_epoch) return End(RetriableError("the source reports a diverging epoch"));
@@ -281,7 +281,6 @@ void Feed::Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& 
   MirrorContext& mirror = partition_.mirror();
   const size_t bytes = batches.size();
   in_flight_bytes_ += bytes;
-  mirror.rate.Charge(bytes, scope_.Now());
   mirror.Count(Event::kBytesAppended, static_cast<int64_t>(bytes));
   const Offset expected_end = std::exchange(appended_end_, position_.offset);
   Partition::Progress& progress = partition_.progress();

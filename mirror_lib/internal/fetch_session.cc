@@ -21,6 +21,7 @@ void FetchSession::Remove(const TopicPartition& partition) {
   const Entry& entry = *found->second;
   if (entry.requested) forgotten_[partition] = entry.position.source;
   if (entry.full) --full_count_;
+  backlog_turns_.erase(entry.last_turn);
   order_.erase(found->second);
   entries_.erase(found);
 }
@@ -84,6 +85,16 @@ FetchSink* FetchSession::Served(const TopicPartition& partition, bool with_data)
   if (found == entries_.end() || !found->second->requested) return nullptr;
   if (with_data) order_.splice(order_.end(), order_, found->second);
   return found->second->sink;
+}
+
+void FetchSession::NoteTurn(const TopicPartition& partition, Offset high_watermark) {
+  const auto found = entries_.find(partition);
+  if (found == entries_.end()) return;
+  Entry& entry = *found->second;
+  // Whoever was served before its last turn would have come first, with anything to give.
+  backlog_turns_.erase(backlog_turns_.begin(), backlog_turns_.upper_bound(entry.last_turn));
+  entry.last_turn = ++turns_;
+  if (entry.position.offset < high_watermark) backlog_turns_.insert(turns_);
 }
 
 }  // namespace kmirror::internal

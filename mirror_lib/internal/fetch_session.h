@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <list>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -34,6 +35,13 @@ class FetchSession {
   // The sink for a partition of the response. Null if the request was not made for that sink.
   FetchSink* Served(const TopicPartition& partition, bool with_data);
 
+  // How many partitions were still behind after their last turn, and have not been passed over
+  // since. The high watermark alone would count a tail that compaction has emptied.
+  size_t backlogs() const { return backlog_turns_.size(); }
+  // After a partition's batches have moved its position.
+  void NoteTurn(const TopicPartition& partition, Offset high_watermark);
+  void ForgetBacklogs() { backlog_turns_.clear(); }
+
   bool established() const { return epoch_ > 0; }
   // The next request lists everything, and asks for a new session.
   void Reset() { epoch_ = 0; }
@@ -46,6 +54,7 @@ class FetchSession {
     // The source fetches it for this sink.
     bool requested = false;
     bool changed = false;
+    int64_t last_turn = 0;
   };
 
   void ListAll(FetchRequest& request);
@@ -56,6 +65,8 @@ class FetchSession {
   absl::flat_hash_map<TopicPartition, std::list<Entry>::iterator> entries_;
   std::vector<TopicPartition> changed_;
   std::map<TopicPartition, SourcePartition> forgotten_;
+  std::set<int64_t> backlog_turns_;
+  int64_t turns_ = 0;
   size_t full_count_ = 0;
   int32_t id_ = 0;
   int32_t epoch_ = 0;

@@ -18,6 +18,7 @@ Fetcher::Fetcher(MirrorContext& mirror, FetchChannel channel)
     : mirror_(mirror),
       channel_(channel),
       scope_(mirror.host().executor),
+      pacer_(mirror.rate),
       wanted_bytes_(kFetchBytesMin) {}
 
 Fetcher::~Fetcher() {
@@ -31,6 +32,7 @@ void Fetcher::Update(FetchSink& sink, const PartitionFetch& position, bool full)
 
 void Fetcher::Remove(const TopicPartition& partition) {
   session_.Remove(partition);
+  pacer_.SetBacklogs(session_.backlogs());
   if (!session_.empty()) return;
   session_.Reset();
   closed_ = reserved_ != nullptr;
@@ -53,14 +55,16 @@ void Fetcher::PollAfter(absl::Duration delay) {
 void Fetcher::Poll() {
   busy_ = session_.has_work();
   if (!busy_) return;
-  if (const absl::Duration pause = mirror_.rate.Pause(scope_.Now()); pause > absl::ZeroDuration()) {
+  if (const absl::Duration pause = pacer_.Pause(scope_.Now()); pause > absl::ZeroDuration()) {
     mirror_.Count(Event::kThrottledMs, absl::ToInt64Milliseconds(pause));
     PollAfter(pause);
     return;
   }
   MemoryBudget& memory = mirror_.memory;
-  const size_t wanted = std::min({wanted_bytes_, mirror_.rate.FetchBytesMax(),
-                                  static_cast<size_t>(mirror_.config().response_bytes_max)});
+  const MirrorConfig& config = mirror_.config();
+  const size_t wanted =
+      std::min({wanted_bytes_, pacer_.FetchBytesMax(config.partition_fetch_bytes_max),
+                static_cast<size_t>(config.response_bytes_max)});
   if (memory.available() < std::min({wanted, kFetchBytesMin, memory.total()})) {
     memory.Await(scope_.Bind<absl::Status>([this](const absl::Status&) { Poll(); }));
     return;
@@ -124,11 +128,15 @@ absl::Duration Fetcher::Deliver(const FetchResponse& response) {
   for (const FetchedPartition& fetched : response.partitions) {
     if (FetchSink* sink = session_.Served(fetched.partition, !fetched.batches.empty())) {
       sink->OnFetched(fetched, response.checks_divergence, pin);
+      if (!fetched.batches.empty()) session_.NoteTurn(fetched.partition, fetched.high_watermark);
     } else {
       mirror_.Count(Event::kStaleReplyDropped);
     }
   }
   mirror_.memory.Release(*pin);
+  if (bytes == 0) session_.ForgetBacklogs();
+  pacer_.SetBacklogs(session_.backlogs());
+  pacer_.Charge(response, scope_.Now());
   return response.throttle;
 }
 

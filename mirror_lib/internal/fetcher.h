@@ -57,6 +57,7 @@ class Fetcher {
   const FetchChannel channel_;
   Scope scope_;
   FetchSession session_;
+  Pacer pacer_;
   // A fetch, a timer or a wait for memory is under way, and ends in Poll().
   bool busy_ = false;
   // The fetch in flight was cut off on purpose.

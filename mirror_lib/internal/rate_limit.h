@@ -1,18 +1,18 @@
 #ifndef KMIRROR_INTERNAL_RATE_LIMIT_H_
 #define KMIRROR_INTERNAL_RATE_LIMIT_H_
 
-// One engine's share of a mirror's rate limit.
+// A mirror's rate limit. Bytes are paid for after they come, by a pause before the next fetch.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 
 #include "absl/time/time.h"
+#include "kmirror/source_client.h"
 
 namespace kmirror::internal {
 
-// Bytes are paid for after they come, by a pause before the next fetch.
+// One engine's share of the limit.
 class RateLimit {
  public:
   // Unset for no limit.
@@ -22,25 +22,8 @@ class RateLimit {
   }
   void SetShare(double share) { share_ = std::clamp(share, kShareMin, 1.0); }
 
-  absl::Duration Pause(absl::Time now) const {
-    return std::max(paid_until_ - now, absl::ZeroDuration());
-  }
-
-  // The most that one fetch should ask for.
-  size_t FetchBytesMax() const {
-    constexpr double kNoLimit = std::numeric_limits<int32_t>::max();
-    const double bytes = limit_ ? rate() * absl::ToDoubleSeconds(kBurst) : kNoLimit;
-    return static_cast<size_t>(std::clamp(bytes, 1.0, kNoLimit));
-  }
-
-  void Charge(size_t bytes, absl::Time now) {
-    if (!limit_) return;
-    paid_until_ =
-        std::max(paid_until_, now - kBurst) + absl::Seconds(static_cast<double>(bytes) / rate());
-  }
-
  private:
-  static constexpr absl::Duration kBurst = absl::Milliseconds(250);
+  friend class Pacer;
   static constexpr double kShareMin = 1e-6;
 
   double rate() const { return std::max(static_cast<double>(*limit_) * share_, 1.0); }
@@ -48,6 +31,37 @@ class RateLimit {
   std::optional<int64_t> limit_;
   double share_ = 1;
   absl::Time paid_until_ = absl::InfinitePast();
+  // The partitions that are behind, on all fetchers.
+  size_t backlogs_ = 0;
+};
+
+// Keeps one fetcher within the limit, and to its partitions' part of it.
+//
+// A source serves the partitions of a fetcher in turn. So they share evenly if all turns are
+// equally long, and if each fetcher has as many parts of the rate as it has partitions that are
+// behind.
+class Pacer {
+ public:
+  explicit Pacer(RateLimit& shared) : shared_(shared) {}
+  Pacer(const Pacer&) = delete;
+  Pacer& operator=(const Pacer&) = delete;
+  ~Pacer() { SetBacklogs(0); }
+
+  absl::Duration Pause(absl::Time now) const;
+  // The most that one fetch should ask for, if it asks no partition for more than `turn_bytes`.
+  size_t FetchBytesMax(size_t turn_bytes) const;
+
+  // How many of the fetcher's partitions are behind.
+  void SetBacklogs(size_t count);
+  // Pays for all that crossed the link, and so also for batches that were cut short.
+  void Charge(const FetchResponse& response, absl::Time now);
+
+ private:
+  RateLimit& shared_;
+  size_t backlogs_ = 0;
+  absl::Time paid_until_ = absl::InfinitePast();
+  // The size of the largest recent batch.
+  size_t batch_bytes_ = 0;
 };
 
 }  // namespace kmirror::internal

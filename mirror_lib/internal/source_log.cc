@@ -100,7 +100,8 @@ Task<> SourceLog::Connect() {
 
   const LeaderEpoch advertised = found->leader.epoch;
   NoteEpoch(advertised);
-  leader_ = found->leader.broker;
+  const bool hinted = hint_.broker.known() && advertised.known() && hint_.epoch > advertised;
+  leader_ = hinted ? hint_.broker : found->leader.broker;
   id_ = {leadership_.partition, found->topic_id, advertised.known() ? highest_epoch_ : kNoEpoch};
 
   if (!advertised.known() && highest_epoch_.known()) {

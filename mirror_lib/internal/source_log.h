@@ -66,7 +66,15 @@ class SourceLog {
   // believed: a deposed one may go on answering, from a shorter log.
   LeaderEpoch highest_epoch() const { return highest_epoch_; }
   void NoteEpoch(LeaderEpoch epoch) { highest_epoch_ = std::max(highest_epoch_, epoch); }
-  void ForgetEpoch() { highest_epoch_ = kNoEpoch; }
+  void ForgetEpoch() {
+    highest_epoch_ = kNoEpoch;
+    hint_ = {};
+  }
+  // The leader that a fetch's error named. Connect() goes to it for as long as metadata is older.
+  void NoteHint(const SourceLeader& hint) {
+    NoteEpoch(hint.epoch);
+    hint_ = hint;
+  }
 
   // A topic counts as deleted only if it is missing each time that it is looked for.
   void ForgetDoubt() { doubted_since_.reset(); }
@@ -85,6 +93,7 @@ class SourceLog {
   SourcePartition id_;
   Offset start_;
   LeaderEpoch highest_epoch_;
+  SourceLeader hint_;
   std::optional<absl::Time> doubted_since_;
 };
 
