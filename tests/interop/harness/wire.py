@@ -172,6 +172,16 @@ def clear_broker_configs(address: str, login: Login, name: str) -> int:
     return reply.integer(2)
 
 
+def offset_at(address: str, topic: str, partition: int, timestamp: int) -> int:
+    """The first offset whose record is not older; -1 if there is none."""
+    body = struct.pack(">ii", -1, 1) + _string(topic) + struct.pack(">iiq", 1, partition, timestamp)
+    reply = _call(address, Api.LIST_OFFSETS, version=1, body=body)
+    reply.skip_to_first_partition()
+    error, _timestamp = reply.integer(2), reply.integer(8)
+    assert error == 0, f"ListOffsets failed with error {error}"
+    return reply.integer(8)
+
+
 def replace_topic_configs(address: str, topic: str, configs: dict[str, str]) -> None:
     """The AlterConfigs request, which is all that Kafka 2.1 has and Java has since dropped."""
     body = struct.pack(">ib", 1, 2) + _string(topic) + struct.pack(">i", len(configs))
