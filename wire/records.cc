@@ -246,17 +246,22 @@ absl::Status ForEachRecord(absl::string_view batch, Visitor visit) {
 }
 
 Records DecodeBatch(absl::string_view batch) {
+  const absl::StatusOr<BatchHeader> header = ParseBatchHeader(batch);
+  if (!header.ok()) return Malformed(header.status().message());
+  // Nothing is copied from a batch that says it holds too many.
+  const bool may_fit = std::cmp_less_equal(header->record_count, kDecodedItemsMax);
   std::vector<Record> records;
   size_t items = 0;
-  const absl::Status status = ForEachRecord(batch, [&](const RecordView& record) {
+  absl::Status status = Visit(batch, *header, [&](const RecordView& record) {
     items += 1 + record.headers.size();
-    if (items <= kDecodedItemsMax) records.push_back(record.Copy());
+    if (may_fit && items <= kDecodedItemsMax) records.push_back(record.Copy());
   });
-  if (!status.ok()) return status;
-  if (items <= kDecodedItemsMax) return records;
-  return Unreadable(*ParseBatchHeader(batch),
-                    absl::ResourceExhaustedError(absl::StrCat(
-                        "it holds more than ", kDecodedItemsMax, " records and headers")));
+  if (status.ok() && items > kDecodedItemsMax) {
+    status = absl::ResourceExhaustedError(
+        absl::StrCat("it holds more than ", kDecodedItemsMax, " records and headers"));
+  }
+  if (!status.ok()) return Unreadable(*header, status);
+  return records;
 }
 
 Records DecodeRecords(const absl::Cord& batches) {

@@ -20,8 +20,12 @@ constexpr double kNoLimit = std::numeric_limits<int32_t>::max();
 
 }  // namespace
 
+void RateLimit::Charge(size_t bytes, absl::Time now) {
+  if (limit_) paid_until_ = std::max(paid_until_, now - kBurst) + Cost(bytes);
+}
+
 absl::Duration Pacer::Pause(absl::Time now) const {
-  return std::max({shared_.paid_until_, paid_until_, now}) - now;
+  return std::max(shared_.Pause(now), paid_until_ - now);
 }
 
 size_t Pacer::FetchBytesMax(size_t turn_bytes) const {
@@ -54,11 +58,10 @@ void Pacer::Charge(const FetchResponse& response, absl::Time now) {
   }
   batch_bytes_ = std::max(largest, batch_bytes_ - batch_bytes_ / 16);
 
-  const absl::Duration cost = absl::Seconds(static_cast<double>(bytes) / shared_.rate());
-  shared_.paid_until_ = std::max(shared_.paid_until_, now - kBurst) + cost;
+  shared_.Charge(bytes, now);
   if (backlogs_ == 0) return;
   const double parts = static_cast<double>(shared_.backlogs_) / static_cast<double>(backlogs_);
-  paid_until_ = std::max(paid_until_, now - kOwnCredit) + cost * parts;
+  paid_until_ = std::max(paid_until_, now - kOwnCredit) + shared_.Cost(bytes) * parts;
 }
 
 }  // namespace kmirror::internal

@@ -22,11 +22,17 @@ class RateLimit {
   }
   void SetShare(double share) { share_ = std::clamp(share, kShareMin, 1.0); }
 
+  absl::Duration Pause(absl::Time now) const { return std::max(paid_until_, now) - now; }
+  void Charge(size_t bytes, absl::Time now);
+
  private:
   friend class Pacer;
   static constexpr double kShareMin = 1e-6;
 
   double rate() const { return std::max(static_cast<double>(*limit_) * share_, 1.0); }
+  absl::Duration Cost(size_t bytes) const {
+    return absl::Seconds(static_cast<double>(bytes) / rate());
+  }
 
   std::optional<int64_t> limit_;
   double share_ = 1;
