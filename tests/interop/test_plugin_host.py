@@ -220,9 +220,8 @@ def test_a_mirror_may_not_name_a_file_of_the_log_directory(
     link.symlink_to(dedicated.kafka.nodes[1].data / "meta.properties")
     mirror = Mirror("prying", kafka, dedicated.kafka)
     settings = {"security.protocol": "SSL", "ssl.truststore.location": str(link)}
-    command = [PROGRAMS / "kafka-cluster-mirrors", "--create", "--mirror", mirror.name]
-    command += ["--bootstrap-server", dedicated.kafka.nodes[1].address]
-    result = run([*command, "--mirror-config", mirror.config_file(settings)])
+    arguments = ("--mirror", mirror.name, "--mirror-config", mirror.config_file(settings))
+    result = run(cli(dedicated.kafka.nodes[1].address, "--create", *arguments))
     assert result.returncode == 1
     assert "does not allow reading" in result.stderr
 
