@@ -12,6 +12,7 @@
 #include "kmirror/testkit/contracts/source_client_contract.h"
 #include "kmirror/testkit/world.h"
 #include "kmirror/txn/producer_tracker.h"
+#include "tests/capi/through_c.h"
 
 namespace kmirror::testkit {
 namespace {
@@ -134,6 +135,38 @@ class MemoryMetadata : public InWorld<MetadataLogHarness> {
 KMIRROR_METADATA_LOG_CONTRACT(Kafka, MemoryMetadata, HostKind::kKafka);
 KMIRROR_METADATA_LOG_CONTRACT(Raft, MemoryMetadata, HostKind::kRaft);
 KMIRROR_METADATA_LOG_CONTRACT(AppendOnly, MemoryMetadata, HostKind::kAppendOnly);
+
+// The same hosts, behind the C API.
+
+class LogsThroughC : public MemoryLogs {
+ public:
+  using MemoryLogs::MemoryLogs;
+
+  LogStore& store() override { return *stores_.emplace_back(capi::ThroughC(MemoryLogs::store())); }
+
+ private:
+  std::vector<std::shared_ptr<LogStore>> stores_;
+};
+
+class MetadataThroughC : public MemoryMetadata {
+ public:
+  using MemoryMetadata::MemoryMetadata;
+
+  // An engine changes only a catalog that it has been given, and the C API relies on that.
+  MetadataLog& log(int broker) override {
+    for (int other = 0; other < kBrokers; ++other) {
+      RunUntil([&] { return catalog(broker).version() >= catalog(other).version(); });
+    }
+    return *logs_.emplace_back(capi::ThroughC(MemoryMetadata::log(broker), catalog(broker)));
+  }
+
+ private:
+  std::vector<std::shared_ptr<MetadataLog>> logs_;
+};
+
+KMIRROR_LOG_STORE_CONTRACT(KafkaThroughC, LogsThroughC, HostKind::kKafka);
+KMIRROR_LOG_STORE_CONTRACT(RaftThroughC, LogsThroughC, HostKind::kRaft);
+KMIRROR_METADATA_LOG_CONTRACT(KafkaThroughC, MetadataThroughC, HostKind::kKafka);
 
 // Real Kafka passes the same suite, which keeps this model of it honest.
 class MemorySource : public InWorld<SourceClientHarness> {

@@ -1,0 +1,346 @@
+// Tokens, catalog entries and the sync target: what the contract suites do not reach.
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "kmirror/capi/internal/carrier.h"
+#include "kmirror/capi/internal/catalog_entries.h"
+#include "kmirror/capi/internal/log_store_adapter.h"
+#include "kmirror/capi/internal/metadata_log_adapter.h"
+#include "kmirror/capi/internal/sync_target_adapter.h"
+#include "kmirror/capi/internal/tokens.h"
+#include "kmirror/capi/internal/values.h"
+#include "kmirror/state/record_codec.h"
+
+namespace kmirror::capi {
+namespace {
+
+using state::CatalogChange;
+using state::CatalogVersion;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+const TopicId kId = TopicId::FromRandomBits(1, 2);
+const Leadership kLeadership = {{"t", 3}, kId, LeaderEpoch(4)};
+
+std::string Text(kmirror_slice slice) { return Input().Text(slice); }
+
+// Holds the result of one call.
+template <typename T>
+struct Slot {
+  Callback<T> callback() {
+    return [this](Result<T> value) { result = std::move(value); };
+  }
+  kmirror_token token() { return TokenFor<T>(callback()); }
+
+  std::optional<Result<T>> result;
+};
+
+TEST(Token, EndsOnce) {
+  Slot<Offset> slot;
+  const kmirror_token token = slot.token();
+  EXPECT_EQ(kmirror_complete_offset(token, 7), KMIRROR_OK);
+  EXPECT_EQ(kmirror_complete_offset(token, 8), KMIRROR_NOT_FOUND);
+  EXPECT_EQ(kmirror_fail(token, KMIRROR_FENCED, {}), KMIRROR_NOT_FOUND);
+  EXPECT_EQ(kmirror_complete({0}), KMIRROR_NOT_FOUND);
+  EXPECT_EQ(slot.result->value(), Offset(7));
+}
+
+TEST(Token, EachCodeIsTheKindThatTheEngineActsOn) {
+  const std::map<kmirror_code, bool (*)(const absl::Status&)> kinds = {
+      {KMIRROR_RETRIABLE, IsRetriable},      {KMIRROR_FENCED, IsFenced},
+      {KMIRROR_CONFLICT, IsConflict},        {KMIRROR_OUTCOME_UNKNOWN, IsOutcomeUnknown},
+      {KMIRROR_UNSUPPORTED, IsUnsupported},  {KMIRROR_CORRUPT, IsCorrupt},
+      {KMIRROR_NOT_FOUND, absl::IsNotFound}, {KMIRROR_INVALID, absl::IsInvalidArgument},
+      {KMIRROR_FAILED, absl::IsUnknown}};
+  for (const auto& [code, is_kind] : kinds) {
+    Slot<void> slot;
+    EXPECT_EQ(kmirror_fail(slot.token(), code, kmirror_text("why")), KMIRROR_OK);
+    EXPECT_TRUE(is_kind(*slot.result)) << code;
+    EXPECT_EQ(slot.result->message(), "why");
+  }
+}
+
+TEST(Token, AMalformedAnswerFailsTheCall) {
+  const auto fails = [](auto end, const char* cause) {
+    Slot<LogDescription> slot;
+    EXPECT_EQ(end(slot.token()), KMIRROR_INVALID) << cause;
+    EXPECT_THAT(kmirror_last_error(), HasSubstr(cause));
+    EXPECT_THAT(std::string(slot.result.value().status().message()), HasSubstr(cause));
+  };
+  const auto with = [](kmirror_log_description log) {
+    return [log](kmirror_token token) { return kmirror_complete_description(token, &log); };
+  };
+  constexpr size_t kSize = sizeof(kmirror_log_description);
+  const kmirror_epoch_start falling[] = {{5, 0}, {4, 1}};
+  fails(kmirror_complete, "wrong kind");
+  fails([](auto token) { return kmirror_fail(token, KMIRROR_OK, {}); }, "not that of an error");
+  fails([](auto token) { return kmirror_fail(token, 99, {}); }, "not that of an error");
+  fails([](auto token) { return kmirror_complete_description(token, nullptr); }, "is null");
+  fails(with({}), "size is 0");
+  fails(with({.size = kSize, .start = 2, .end = 1}), "above its end");
+  fails(with({.size = kSize, .epoch_count = 1}), "is null");
+  fails(with({.size = kSize, .end = 2, .epochs = falling, .epoch_count = 2}), "do not rise");
+}
+
+TEST(Token, OtherEnginesAnswerWithTheContentOfTheTaggedField) {
+  const wire::AdminCarrier carrier{105, 0, absl::Cord("body")};
+  const std::string field = EncodeCarrier(carrier);
+  // The tag 1279 and the field's size, as varints.
+  const std::string head = {'\xff', '\x09', static_cast<char>(field.size())};
+  const absl::Cord request =
+      wire::Encode(wire::DescribeClusterRequest{.carrier = carrier}, 0).value();
+  EXPECT_TRUE(request.EndsWith(head + field));
+
+  Slot<std::vector<Result<wire::AdminCarrier>>> slot;
+  const kmirror_answer answers[] = {{KMIRROR_OK, ToC(field)},
+                                    {KMIRROR_RETRIABLE, kmirror_text("down")},
+                                    {KMIRROR_OK, kmirror_text("?")}};
+  ASSERT_EQ(kmirror_complete_answers(slot.token(), answers, 3), KMIRROR_OK);
+  const auto& results = slot.result->value();
+  EXPECT_EQ(results.at(0).value().body, "body");
+  EXPECT_EQ(results.at(1).status(), RetriableError("down"));
+  EXPECT_FALSE(results.at(2).ok());
+}
+
+TEST(Append, CrossesUncopiedAndIsFreedAsItEnds) {
+  static std::pair<kmirror_slice, kmirror_token> held;
+  const auto log =
+      AdaptLogStore({.append = [](void*, const kmirror_leadership*, int64_t, kmirror_slice batches,
+                                  kmirror_token token) { held = {batches, token}; }});
+  const std::string fetched(100'000, 'x');
+  bool freed = false;
+  Slot<AppendResult> slot;
+  log->Append({kLeadership, Offset(0),
+               absl::MakeCordFromExternal(fetched, [&] { freed = true; }).Subcord(10, 50'000)},
+              slot.callback());
+  EXPECT_EQ(static_cast<const void*>(held.first.data), fetched.data() + 10);
+  EXPECT_FALSE(freed);
+  kmirror_complete_append(held.second, 1, 0);
+  EXPECT_TRUE(freed);
+
+  absl::Cord pieces = absl::MakeCordFromExternal(fetched, [] {});
+  pieces.Append("y");
+  log->Append({kLeadership, Offset(1), pieces}, slot.callback());
+  EXPECT_EQ(Text(held.first), fetched + "y");
+  kmirror_complete_append(held.second, 2, 0);
+}
+
+// A host's store of catalog entries.
+class CatalogStore : public testing::Test {
+ protected:
+  using Handle = std::unique_ptr<kmirror_catalog, void (*)(kmirror_catalog*)>;
+
+  void Store(const state::Catalog& before, const CatalogChange& change) {
+    const EntryChanges changes = ToEntries(before, change);
+    for (const auto& [key, entry] : changes.put) entries[key] = entry;
+    for (const std::string& key : changes.removed) entries.erase(key);
+  }
+
+  void Store(CatalogChange change) {
+    change.version = expected.version() + 1;
+    Store(expected, change);
+    expected.Apply(change);
+  }
+
+  Handle Load(bool with_secrets = true) const {
+    std::vector<kmirror_slice> values;
+    for (const auto& [key, entry] : entries) {
+      if (with_secrets || !entry.secret) values.push_back(ToC(entry.value));
+    }
+    kmirror_catalog* catalog = nullptr;
+    EXPECT_EQ(kmirror_catalog_load(values.data(), values.size(), &catalog), KMIRROR_OK);
+    return {catalog, kmirror_catalog_destroy};
+  }
+
+  static state::MirrorRecord Mirror(const std::string& name, int64_t created) {
+    return {.name = name,
+            .created_version = CatalogVersion(created),
+            .config = {{"bootstrap.servers", "a:1"}, {"sasl.jaas.config", "hunter2"}}};
+  }
+
+  const state::TopicRecord topic = {.name = "t", .mirror = "m", .id = kId};
+  state::Catalog expected;
+  std::map<std::string, EntryChanges::Entry> entries;
+};
+
+TEST_F(CatalogStore, AnEngineThatSkipsVersionsStillLearnsTheCatalog) {
+  state::MirrorRecord no_secret = Mirror("m", 3);
+  no_secret.config.erase("sasl.jaas.config");
+  const std::vector<CatalogChange> changes = {
+      {.mirrors = {Mirror("m", 1), Mirror("n", 1)},
+       .topics = {topic, {.name = "u", .mirror = "m"}, {.name = "v", .mirror = "n"}}},
+      {.removed_mirrors = {"m"}},
+      {.mirrors = {Mirror("m", 3)}, .topics = {topic}},
+      {.mirrors = {no_secret}, .topics = {{.name = "v", .mirror = "m"}}, .removed_mirrors = {"n"}},
+      {.mirrors = {Mirror("m", 5)}, .removed_mirrors = {"m"}},
+      {.removed_mirrors = {"m"}}};
+  std::vector<state::Catalog> earlier(1);
+  for (const CatalogChange& change : changes) {
+    Store(change);
+    const Handle loaded = Load();
+    for (state::Catalog known : earlier) {
+      known.Apply(ChangeBetween(known, *loaded->value));
+      EXPECT_EQ(known.Snapshot(), expected.Snapshot());
+    }
+    earlier.push_back(expected);
+  }
+  EXPECT_THAT(ChangeBetween(earlier[1], earlier[3]).removed_mirrors, ElementsAre("m"));
+  EXPECT_EQ(entries.size(), 1);
+}
+
+TEST_F(CatalogStore, ANodeThatCannotReadSecretsDoesNotEraseThem) {
+  Store({.mirrors = {Mirror("m", 1)}});
+  for (const auto& [key, entry] : entries) {
+    EXPECT_EQ(absl::StrContains(entry.value, "hunter2"), entry.secret) << key;
+  }
+  const Handle blind = Load(/*with_secrets=*/false);
+  state::MirrorRecord mirror = *blind->value->FindMirror("m");
+  EXPECT_EQ(mirror.config, (Properties{{"bootstrap.servers", "a:1"}}));
+  mirror.discovery_patterns = {".*"};
+  Store(*blind->value, {.version = CatalogVersion(2), .mirrors = {mirror}});
+  EXPECT_EQ(Load()->value->FindMirror("m")->config, Mirror("m", 1).config);
+}
+
+TEST_F(CatalogStore, TheEngineHearsOfSecretsThatComeLateButNotOfOldVersions) {
+  MetadataLogAdapter adapter({});
+  std::vector<CatalogChange> told;
+  const auto announce = [&](const Handle& catalog) {
+    adapter.OnCatalog(catalog->value, [&](CatalogChange change) { told.push_back(change); });
+  };
+  const Handle empty = Load();
+  Store({.mirrors = {Mirror("m", 1)}});
+  announce(Load(/*with_secrets=*/false));
+  announce(Load());
+  announce(Load());
+  announce(empty);
+  ASSERT_EQ(told.size(), 2);
+  EXPECT_EQ(told[1], expected.Snapshot());
+}
+
+TEST_F(CatalogStore, AnswersAWriteGateAndAStore) {
+  Store(
+      {.mirrors = {Mirror("m", 1), Mirror("n", 1)},
+       .topics = {topic, {.name = "s", .mirror = "n", .desired = state::DesiredState::kStopped}}});
+  const Handle catalog = Load();
+  const auto gate = [&](const char* name, TopicId id) {
+    return kmirror_catalog_gate(catalog.get(), kmirror_text(name), ToC(id));
+  };
+  EXPECT_EQ(gate("t", kId), KMIRROR_GATE_MIRRORED);
+  EXPECT_EQ(gate("t", TopicId::FromRandomBits(3, 4)), KMIRROR_GATE_NONE);
+  EXPECT_EQ(gate("s", kId), KMIRROR_GATE_STOPPED);
+  EXPECT_EQ(kmirror_catalog_gate(nullptr, kmirror_text("x"), {}), KMIRROR_GATE_MIRRORED);
+
+  kmirror_slice names[2] = {};
+  EXPECT_EQ(kmirror_catalog_mirrors(catalog.get(), names, 1), 2);
+  EXPECT_EQ(Text(names[0]) + Text(names[1]), "m");
+  EXPECT_EQ(kmirror_catalog_topics(catalog.get(), kmirror_text("n"), names, 2), 1);
+  EXPECT_EQ(Text(names[0]), "s");
+
+  const std::string record = Encode(state::PartitionRecord{.catalog_version = CatalogVersion(1)});
+  const kmirror_record_key live = {kmirror_text("m")};
+  const kmirror_record_key deleted = {kmirror_text("deleted")};
+  EXPECT_FALSE(kmirror_catalog_is_obsolete(catalog.get(), &live, ToC(record)));
+  EXPECT_TRUE(kmirror_catalog_is_obsolete(catalog.get(), &deleted, ToC(record)));
+  EXPECT_FALSE(kmirror_catalog_is_obsolete(catalog.get(), &deleted, kmirror_text("?")));
+
+  const kmirror_record_version stored = {5, 1};
+  EXPECT_EQ(kmirror_check_record_write(nullptr, stored), KMIRROR_OK);
+  EXPECT_EQ(kmirror_check_record_write(&stored, {4, 2}), KMIRROR_FENCED);
+  EXPECT_EQ(kmirror_check_record_write(&stored, {5, 3}), KMIRROR_CONFLICT);
+}
+
+TEST_F(CatalogStore, RefusesEntriesThatItCannotTrust) {
+  Store({.mirrors = {Mirror("m", 1)}});
+  const auto load = [](const std::string& value) {
+    const kmirror_slice only = ToC(value);
+    kmirror_catalog* catalog = nullptr;
+    return kmirror_catalog_load(&only, 1, &catalog);
+  };
+  EXPECT_EQ(load("?"), KMIRROR_CORRUPT);
+  EXPECT_EQ(load(entries.at("mirror/m").value), KMIRROR_CORRUPT);
+  EXPECT_THAT(kmirror_last_error(), HasSubstr("\"version\""));
+  EXPECT_EQ(load({'\0', '\x63'}), KMIRROR_UNSUPPORTED);
+}
+
+TEST(SyncTargetAdapter, PassesGroupOffsets) {
+  const auto commit = [](void*, const kmirror_group_commit* commits, size_t count) {
+    ASSERT_EQ(count, 2);
+    Input in;
+    EXPECT_EQ(FromC(in, commits[0].leadership), kLeadership);
+    ASSERT_EQ(commits[0].offset_count, 1);
+    const kmirror_group_offset& offset = commits[0].offsets[0];
+    EXPECT_EQ(absl::StrCat(offset.offset, " ", offset.leader_epoch, Text(offset.metadata)), "9 2x");
+    kmirror_fail(commits[1].token, KMIRROR_FENCED, kmirror_text("over"));
+    kmirror_complete_groups(commits[0].token, &offset.group, 1);
+  };
+  const auto clamp = [](void*, const kmirror_group_clamp* clamps, size_t /*count*/) {
+    const std::string id = absl::StrCat(clamps->offset, " ", clamps->leader_epoch);
+    const kmirror_group group = {ToC(id), false};
+    kmirror_complete_groups(clamps->token, &group, 1);
+  };
+  const auto target =
+      AdaptSyncTarget({.commit_group_offsets = commit, .clamp_group_offsets = clamp});
+  const Group share{std::string("a\0b", 3), Group::Kind::kShare};
+  Slot<std::vector<Result<std::vector<Group>>>> slot;
+  target->CommitGroupOffsets({{kLeadership, {{share, {Offset(9), LeaderEpoch(2), "x"}}}}, {}},
+                             slot.callback());
+  EXPECT_THAT(slot.result->value().at(0).value(), ElementsAre(share));
+  EXPECT_EQ(slot.result->value().at(1).status(), FencedError("over"));
+  target->ClampGroupOffsets({{kLeadership, {LeaderEpoch(1), Offset(8)}}}, slot.callback());
+  EXPECT_THAT(slot.result->value().at(0).value(), ElementsAre(Group{"8 1"}));
+  target->ClampGroupOffsets({}, slot.callback());
+  EXPECT_THAT(slot.result->value(), testing::IsEmpty());
+  AdaptSyncTarget({})->ClampGroupOffsets({{}}, slot.callback());
+  EXPECT_TRUE(IsUnsupported(slot.result->status()));
+}
+
+TEST(SyncTargetAdapter, PassesConfigsAndAcls) {
+  static const Acl kAcl{
+      Acl::Resource::kTopic,  "t", Acl::Pattern::kPrefixed, "User:u", "*", Acl::Operation::kAlter,
+      Acl::Permission::kAllow};
+  kmirror_sync_target table = {};
+  table.describe_topic_configs = [](void*, const kmirror_topic_query* queries, size_t /*count*/) {
+    const kmirror_setting setting = {queries->name, kmirror_text("1")};
+    kmirror_complete_settings(queries->token, &setting, 1);
+  };
+  table.alter_topic_configs = [](void*, const kmirror_config_change* change, size_t /*count*/) {
+    Input in;
+    EXPECT_EQ(Text(change->topic), "t");
+    EXPECT_EQ(SettingsFromC(in, change->set, change->set_count), (Properties{{"a", "1"}}));
+    EXPECT_THAT(EachFromC(in, change->removed, change->removed_count), ElementsAre("b", "c"));
+    kmirror_complete(change->token);
+  };
+  table.describe_acls = [](void*, kmirror_token token) {
+    const kmirror_acl acl = {2, kmirror_text("t"), 4, kmirror_text("User:u"), kmirror_text("*"), 7,
+                             3};
+    kmirror_complete_acls(token, &acl, 1);
+  };
+  table.alter_acls = [](void*, const kmirror_acl* /*created*/, size_t created_count,
+                        const kmirror_acl* deleted, size_t deleted_count, kmirror_token token) {
+    Input in;
+    EXPECT_EQ(created_count, 0);
+    EXPECT_THAT(EachFromC(in, deleted, deleted_count), ElementsAre(kAcl));
+    kmirror_complete(token);
+  };
+  const auto target = AdaptSyncTarget(table);
+  Slot<std::vector<Result<Properties>>> configs;
+  target->DescribeTopicConfigs({"t"}, configs.callback());
+  EXPECT_EQ(configs.result->value().at(0).value(), (Properties{{"t", "1"}}));
+  Slot<std::vector<absl::Status>> altered;
+  target->AlterTopicConfigs({{"t", {{"a", "1"}}, {"b", "c"}}}, altered.callback());
+  EXPECT_THAT(altered.result->value(), ElementsAre(absl::OkStatus()));
+  Slot<std::vector<Acl>> acls;
+  target->DescribeAcls(acls.callback());
+  EXPECT_THAT(acls.result->value(), ElementsAre(kAcl));
+  Slot<void> changed;
+  target->AlterAcls({.deleted = {kAcl}}, changed.callback());
+  EXPECT_EQ(changed.result, absl::OkStatus());
+}
+
+}  // namespace
+}  // namespace kmirror::capi

@@ -1,0 +1,371 @@
+// The engine through the C API: a host in plain C, and the example broker as its source.
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <map>
+#include <set>
+#include <sstream>
+#include <string>
+
+#include "absl/strings/match.h"
+#include "absl/time/clock.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "kmirror/capi/internal/carrier.h"
+#include "kmirror/capi/internal/values.h"
+#include "kmirror/capi/kmirror.h"
+#include "kmirror/examples/broker/broker.h"
+#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/records.h"
+#include "re2/re2.h"
+#include "tests/capi/c_host.h"
+
+namespace kmirror::capi {
+namespace {
+
+using testing::HasSubstr;
+
+testing::AssertionResult Refused(kmirror_code actual, kmirror_code code, const char* cause) {
+  if (actual == code && absl::StrContains(kmirror_last_error(), cause)) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << "code " << actual << ": " << kmirror_last_error();
+}
+
+bool Eventually(absl::FunctionRef<bool()> condition) {
+  const absl::Time deadline = absl::Now() + absl::Seconds(60);
+  while (!condition()) {
+    if (absl::Now() > deadline) return false;
+    absl::SleepFor(absl::Milliseconds(5));
+  }
+  return true;
+}
+
+template <typename T>
+T Await(absl::FunctionRef<void(Callback<T>)> call) {
+  std::promise<Result<T>> promise;
+  std::future<Result<T>> future = promise.get_future();
+  call([promise = std::move(promise)](Result<T> result) mutable {
+    promise.set_value(std::move(result));
+  });
+  return future.get().value();
+}
+
+class CHost : public testing::Test {
+ protected:
+  using Allows = decltype(kmirror_admin_caller::allows);
+  using Answer = Result<wire::AdminCarrier>;
+
+  ~CHost() override {
+    Destroy();
+    c_host_destroy(store);
+  }
+
+  kmirror_code Create() { return kmirror_engine_create(&host, &engine); }
+  void Destroy() { EXPECT_EQ(kmirror_engine_destroy(std::exchange(engine, nullptr)), KMIRROR_OK); }
+
+  template <typename Request>
+  std::future<Answer> Send(const Request& request, Allows allows = kmirror_allow_all) {
+    auto* promise = new std::promise<Answer>;
+    std::future<Answer> future = promise->get_future();
+    const auto answer = [](void* context, kmirror_code code, kmirror_slice bytes) {
+      const std::unique_ptr<std::promise<Answer>> to(static_cast<std::promise<Answer>*>(context));
+      to->set_value(code == KMIRROR_OK ? DecodeCarrier({bytes.data, bytes.size})
+                                       : ToStatus(code, "no answer"));
+    };
+    const kmirror_admin_caller caller = {sizeof(caller), promise, allows, answer};
+    const std::string bytes = EncodeCarrier(wire::Pack(request).value());
+    EXPECT_EQ(kmirror_engine_handle_admin(engine, ToC(bytes), &caller), KMIRROR_OK);
+    return future;
+  }
+
+  template <typename Request>
+  Result<typename Request::Response> Call(const Request& request,
+                                          Allows allows = kmirror_allow_all) {
+    return wire::UnpackResponse<typename Request::Response>(Send(request, allows).get().value());
+  }
+
+  c_host* const store = c_host_create();
+  kmirror_engine*& engine = *c_host_engine(store);
+  kmirror_log_store logs = c_host_log_store(store);
+  kmirror_metadata_log metadata = c_host_metadata_log(store);
+  kmirror_host host = {.size = sizeof(host),
+                       .cluster_id = kmirror_text("c-cluster"),
+                       .log_store = &logs,
+                       .metadata_log = &metadata,
+                       .lacks = C_HOST_LACKS};
+};
+
+// Creating an engine.
+
+TEST_F(CHost, NamesWhatIsWrongWithAHost) {
+  EXPECT_TRUE(Refused(kmirror_engine_create(nullptr, &engine), KMIRROR_INVALID, "host is null"));
+  EXPECT_TRUE(Refused(kmirror_engine_create(&host, nullptr), KMIRROR_INVALID, "is null"));
+  const auto refused_with = [&](auto& member, auto value, const char* cause) {
+    const auto before = std::exchange(member, value);
+    EXPECT_TRUE(Refused(Create(), KMIRROR_INVALID, cause));
+    EXPECT_EQ(engine, nullptr);
+    member = before;
+  };
+  refused_with(host.size, 0, "kmirror_host.size is 0");
+  refused_with(logs.size, size_t{1} << 40, "kmirror_log_store.size");
+  refused_with(host.metadata_log, nullptr, "kmirror_metadata_log is null");
+  refused_with(host.cluster_id, kmirror_text(""), "cluster_id");
+  refused_with(host.broker_id, -1, "broker's id");
+  refused_with(host.setting_count, 1, "is null");
+  refused_with(host.lacks, host.lacks | 1U << 30, "kmirror_host.lacks");
+  refused_with(host.lacks, KMIRROR_LACKS_TRANSACTIONS, "function cut");
+  refused_with(logs.append, nullptr, "function append");
+  refused_with(logs.reset_producers, nullptr, "function reset_producers");
+  refused_with(metadata.raise_leader_epochs, nullptr, "function raise_leader_epochs");
+  const kmirror_setting bad = {kmirror_text("mirror.num.replica.fetchers"), kmirror_text("x")};
+  host.settings = &bad;
+  refused_with(host.setting_count, 1, "mirror.num.replica.fetchers");
+  EXPECT_EQ(Create(), KMIRROR_OK);
+}
+
+TEST_F(CHost, ReadsNoFurtherThanAnOlderStructReaches) {
+  // Without its last member, the host has no hazard to report.
+  host.find_hazards = [](void* /*context*/, kmirror_token token) {
+    const kmirror_slice hazard = kmirror_text("beyond the end");
+    kmirror_complete_texts(token, &hazard, 1);
+  };
+  host.size = offsetof(kmirror_host, find_hazards);
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  EXPECT_THAT(Call(wire::DescribeClusterMirrorsRequest{}).value().warnings, testing::IsEmpty());
+  Destroy();
+
+  host.size = sizeof(host);
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  EXPECT_THAT(Call(wire::DescribeClusterMirrorsRequest{}).value().warnings,
+              testing::ElementsAre("beyond the end"));
+}
+
+TEST_F(CHost, TakesANewerStructOnlyIfItsNewMembersAreZero) {
+  struct {
+    kmirror_host known;
+    int64_t added;
+  } newer = {host, 1};
+  newer.known.size = sizeof(newer);
+  EXPECT_TRUE(Refused(kmirror_engine_create(&newer.known, &engine), KMIRROR_UNSUPPORTED, "member"));
+  newer.added = 0;
+  EXPECT_EQ(kmirror_engine_create(&newer.known, &engine), KMIRROR_OK);
+}
+
+// Using it.
+
+TEST_F(CHost, RefusesBadArguments) {
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  const kmirror_slice name = kmirror_text("t");
+  const kmirror_leadership no_id = {.partition = {name, 0}};
+  const kmirror_admin_caller caller = {sizeof(caller), nullptr, kmirror_allow_all,
+                                       [](void*, kmirror_code, kmirror_slice) { FAIL(); }};
+  kmirror_admin_caller anyone = caller;
+  anyone.allows = nullptr;
+  const auto invalid = [](kmirror_code code, const char* cause) {
+    return Refused(code, KMIRROR_INVALID, cause);
+  };
+  EXPECT_TRUE(invalid(kmirror_engine_on_sync_role(nullptr, name, true), "engine is null"));
+  EXPECT_TRUE(invalid(kmirror_engine_on_sync_role(engine, {nullptr, 3}, true), "is null"));
+  EXPECT_TRUE(invalid(kmirror_engine_on_sync_role(engine, {"t", SIZE_MAX}, true), "2 GiB"));
+  EXPECT_TRUE(invalid(kmirror_engine_on_catalog(engine, nullptr), "catalog is null"));
+  EXPECT_TRUE(invalid(kmirror_engine_on_leadership(engine, nullptr), "leadership is null"));
+  EXPECT_TRUE(invalid(kmirror_engine_on_leadership(engine, &no_id), "topic id"));
+  EXPECT_TRUE(invalid(kmirror_engine_on_leadership_lost(engine, {name, -1}), "negative"));
+  EXPECT_TRUE(invalid(kmirror_engine_on_committed(engine, {kmirror_text(".."), 0}, 1), "name"));
+  EXPECT_TRUE(invalid(kmirror_engine_on_rate_share(engine, name, std::nan("")), "share"));
+  EXPECT_TRUE(invalid(kmirror_engine_collect_metrics(engine, nullptr, nullptr), "is null"));
+  EXPECT_TRUE(invalid(kmirror_engine_handle_admin(engine, name, nullptr), "is null"));
+  EXPECT_TRUE(invalid(kmirror_engine_handle_admin(engine, name, &anyone), "both"));
+  EXPECT_TRUE(invalid(kmirror_engine_handle_admin(engine, name, &caller), "mirror admin"));
+  EXPECT_EQ(Call(wire::ListClusterMirrorsRequest{}).status(), absl::OkStatus());
+}
+
+TEST_F(CHost, CannotBeDestroyedOnItsOwnThread) {
+  static kmirror_code outcome;
+  host.context = &engine;
+  host.find_hazards = [](void* context, kmirror_token token) {
+    outcome = kmirror_engine_destroy(*static_cast<kmirror_engine**>(context));
+    kmirror_complete_texts(token, nullptr, 0);
+  };
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  EXPECT_EQ(Call(wire::DescribeClusterMirrorsRequest{}).status(), absl::OkStatus());
+  EXPECT_EQ(outcome, KMIRROR_INVALID);
+}
+
+TEST_F(CHost, AnswersWaitingCallersWhenItIsDestroyed) {
+  std::promise<kmirror_token> asked;
+  host.context = &asked;
+  host.find_hazards = [](void* context, kmirror_token token) {
+    static_cast<std::promise<kmirror_token>*>(context)->set_value(token);
+  };
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  std::future<Answer> answer = Send(wire::DescribeClusterMirrorsRequest{});
+  const kmirror_token token = asked.get_future().get();
+  Destroy();
+  EXPECT_TRUE(IsRetriable(answer.get().status()));
+  EXPECT_EQ(kmirror_complete_texts(token, nullptr, 0), KMIRROR_OK);
+}
+
+TEST_F(CHost, AsksTheCallerForItsRights) {
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  static std::string asked;
+  const auto deny = [](void* /*context*/, int8_t operation, int8_t resource, kmirror_slice name) {
+    asked = absl::StrCat(operation, " ", resource, " ", absl::string_view(name.data, name.size));
+    return false;
+  };
+  EXPECT_EQ(ErrorCodeOf(Call(wire::DeleteClusterMirrorRequest{.mirror_name = "m"}, deny).status()),
+            ErrorCode::kClusterMirrorAuthorizationFailed);
+  EXPECT_EQ(asked, "6 8 m");
+}
+
+// Mirroring.
+
+class Mirroring : public CHost {
+ protected:
+  void SetUp() override {
+    std::filesystem::remove_all(directory);
+    source = broker::Broker::Start({.disk = {.directory = directory}}).value();
+    Await<TopicId>([&](auto done) {
+      source->store().metadata().CreateTopic({.name = "t", .partition_count = 1}, std::move(done));
+    });
+  }
+
+  // Gives the source's whole log.
+  std::string Produce(int batches) {
+    disk::PartitionLogs& log = source->store().logs();
+    const disk::ClientTarget target = {.partition = {"t", 0}};
+    for (int i = 0; i < batches; ++i) {
+      const std::string value(2000, static_cast<char>('a' + i));
+      const absl::Cord batch(wire::EncodeBatch({.records = {{.value = value}}}).value());
+      Await<disk::ProduceResult>([&](auto done) { log.Produce({target, batch}, std::move(done)); });
+    }
+    const disk::ConsumeRequest all = {.target = target, .offset = Offset(0), .max_bytes = 1 << 20};
+    return std::string(
+        Await<disk::ConsumeResult>([&](auto done) { log.Consume(all, std::move(done)); }).batches);
+  }
+
+  absl::Status CreateMirror(std::vector<wire::MirrorSetting> config = {}) {
+    config.push_back({"bootstrap.servers", source->address().ToString()});
+    return Call(wire::CreateClusterMirrorRequest{.mirror_name = "m", .config = config}).status();
+  }
+
+  void StartMirror() {
+    ASSERT_EQ(Create(), KMIRROR_OK) << kmirror_last_error();
+    ASSERT_EQ(CreateMirror(), absl::OkStatus());
+    const auto started = Call(wire::StartMirrorTopicsRequest{
+        .mirror_name = "m", .topic_patterns = std::vector<std::string>{"t"}});
+    ASSERT_EQ(started.value().topics.at(0).error.status(), absl::OkStatus());
+  }
+
+  wire::DescribedPartition Partition() {
+    const auto described = Call(wire::DescribeClusterMirrorsRequest{.include_mirror_offset = true});
+    const auto& partitions = described.value().mirrors.at(0).topics.at(0).partitions;
+    return partitions.empty() ? wire::DescribedPartition() : partitions[0];
+  }
+
+  // By name, those whose label "mirror" is "m".
+  std::map<std::string, double> Metrics() {
+    using Promise = std::promise<std::map<std::string, double>>;
+    const auto take = [](void* context, kmirror_code, const kmirror_metric* all, size_t count) {
+      Input in;
+      std::map<std::string, double> values;
+      for (const kmirror_metric& metric : in.Array(all, count)) {
+        if (SettingsFromC(in, metric.labels, metric.label_count)["mirror"] != "m") continue;
+        values[in.Text(metric.name)] = metric.value;
+      }
+      std::unique_ptr<Promise>(static_cast<Promise*>(context))->set_value(values);
+    };
+    auto* promise = new Promise;
+    auto future = promise->get_future();
+    EXPECT_EQ(kmirror_engine_collect_metrics(engine, take, promise), KMIRROR_OK);
+    return future.get();
+  }
+
+  const std::string directory = testing::TempDir() + "/source";
+  std::unique_ptr<broker::Broker> source;
+};
+
+TEST_F(Mirroring, AHostInPlainCMirrorsAndFailsOver) {
+  Produce(3);
+  StartMirror();
+  const std::string batches = Produce(4);
+  ASSERT_TRUE(Eventually([&] { return Partition().destination_offset == Offset(7); }));
+  EXPECT_EQ(Partition().state, "MIRRORING");
+  EXPECT_EQ(Metrics().at("kmirror_appended_bytes_total"), batches.size());
+
+  ASSERT_EQ(source->Stop(), absl::OkStatus());
+  ASSERT_EQ(Call(wire::StopMirrorTopicsRequest{.mirror_name = "m"}).status(), absl::OkStatus());
+  ASSERT_TRUE(Eventually([&] { return Partition().writable; }));
+  EXPECT_EQ(Call(wire::DeleteClusterMirrorRequest{.mirror_name = "m"}).status(), absl::OkStatus());
+  EXPECT_THAT(Call(wire::ListClusterMirrorsRequest{}).value().mirrors, testing::IsEmpty());
+  Destroy();
+  EXPECT_EQ(Input().Text(c_host_batches(store)), batches);
+}
+
+TEST_F(Mirroring, AnAppendsBatchesOutliveTheEngine) {
+  static std::promise<std::pair<kmirror_slice, kmirror_token>> held;
+  held = {};
+  logs.append = [](void* /*context*/, const kmirror_leadership* /*leadership*/, int64_t /*end*/,
+                   kmirror_slice batches,
+                   kmirror_token token) { held.set_value({batches, token}); };
+  auto append = held.get_future();
+  const std::string batches = Produce(5);
+  StartMirror();
+  const auto [shared, token] = append.get();
+  Destroy();
+  EXPECT_EQ(Input().Text(shared), batches);
+  EXPECT_EQ(kmirror_complete_append(token, 5, 5), KMIRROR_OK);
+}
+
+TEST_F(Mirroring, ABadAnswerFailsThePartitionWithItsCause) {
+  logs.describe = [](void* /*context*/, const kmirror_leadership* /*leadership*/,
+                     kmirror_token token) { kmirror_complete(token); };
+  StartMirror();
+  EXPECT_TRUE(Eventually([&] {
+    return absl::StrContains(Partition().error_message.value_or(""), "the host's answer is bad");
+  }));
+}
+
+TEST_F(Mirroring, NoLocalFileMayBeNamedUnlessTheHostAllowsIt) {
+  const std::string file = directory + "/absent.pem";
+  const std::vector<wire::MirrorSetting> tls = {{"security.protocol", "SSL"},
+                                                {"ssl.truststore.type", "PEM"},
+                                                {"ssl.truststore.location", file}};
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  EXPECT_THAT(std::string(CreateMirror(tls).message()), HasSubstr("does not allow reading"));
+  Destroy();
+
+  host.may_read_file = [](void* /*context*/, kmirror_slice path) {
+    return absl::EndsWith({path.data, path.size}, ".pem");
+  };
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  EXPECT_THAT(std::string(CreateMirror(tls).message()), HasSubstr("No such file"));
+}
+
+// The shared library.
+
+TEST(SharedLibrary, ExportsTheHeadersFunctionsAndNothingElse) {
+  std::ostringstream header;
+  header << std::ifstream("capi/kmirror.h").rdbuf();
+  const std::string text = header.str();
+  const RE2 declaration(R"(\n[a-z][a-z_0-9* ]* (kmirror_\w+)\()");
+  std::set<std::string> declared = {"KMIRROR_1"};
+  re2::StringPiece rest(text);
+  for (std::string name; RE2::FindAndConsume(&rest, declaration, &name);) declared.insert(name);
+
+  std::set<std::string> exported;
+  FILE* symbols = popen("nm --dynamic --defined-only --portability capi/libkmirror.so", "r");
+  ASSERT_NE(symbols, nullptr);
+  for (char line[1000]; fgets(line, sizeof(line), symbols) != nullptr;) {
+    exported.emplace(line, strcspn(line, "@ "));
+  }
+  EXPECT_EQ(pclose(symbols), 0);
+  EXPECT_EQ(exported, declared);
+}
+
+}  // namespace
+}  // namespace kmirror::capi
