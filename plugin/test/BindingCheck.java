@@ -137,15 +137,20 @@ final class BindingCheck implements MetadataLog {
             new Class<?>[] {LogStore.class},
             (proxy, method, arguments) -> callLogs(method.getName(), arguments));
     return Engine.start(
-        new Host("java", 0, settings, (LogStore) logs, this, null, null, null, null, true, true, 0));
+        new Host(
+            "java", 0, settings, (LogStore) logs, this, null, null, null, null, true, true, 0));
   }
 
   private Object callLogs(String method, Object[] arguments) throws Exception {
-    if (method.equals("append")) {
-      batches.complete((ByteBuffer) arguments[2]);
-      return appended;
-    }
-    return method.equals("describe") ? describe.call() : completedFuture(List.of());
+    return switch (method) {
+      case "append" -> {
+        batches.complete((ByteBuffer) arguments[2]);
+        yield appended;
+      }
+      case "describe" -> describe.call();
+      case "setWritable" -> completedFuture(null);
+      default -> completedFuture(List.of());
+    };
   }
 
   @Override

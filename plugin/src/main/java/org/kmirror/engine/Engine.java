@@ -77,8 +77,8 @@ public final class Engine implements AutoCloseable {
 
   /**
    * Answers an admin request. Both are the content of DescribeCluster's tagged field 1279. The
-   * answer holds any error of the request; the future fails only for bytes that are no request,
-   * or once the engine is closed.
+   * answer holds any error of the request; the future fails only for bytes that are no request, or
+   * once the engine is closed.
    */
   public CompletableFuture<byte[]> handleAdmin(byte[] request, Authorizer sender) {
     Caller caller = new Caller(Objects.requireNonNull(sender));
