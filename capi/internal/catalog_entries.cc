@@ -27,11 +27,19 @@ Properties SecretsOf(const MirrorRecord& mirror) {
   return secrets;
 }
 
+std::string AddressOf(const MirrorRecord& mirror) {
+  const auto found = mirror.config.find("bootstrap.servers");
+  return found == mirror.config.end() ? "" : found->second;
+}
+
 // Secrets that have not changed are not written, so a node that cannot read them does not erase
-// them.
-void PutMirror(MirrorRecord mirror, const Properties& old_secrets, EntryChanges& entries) {
+// them. With a new address it does: that change may have been meant to drop them, and they must not
+// be sent there.
+void PutMirror(MirrorRecord mirror, const MirrorRecord* old, EntryChanges& entries) {
   const Properties secrets = SecretsOf(mirror);
-  if (secrets.empty() && !old_secrets.empty()) {
+  const Properties old_secrets = old == nullptr ? Properties() : SecretsOf(*old);
+  const bool moved = old != nullptr && AddressOf(*old) != AddressOf(mirror);
+  if (secrets.empty() && (moved || !old_secrets.empty())) {
     entries.removed.insert(SecretsKey(mirror.name));
   } else if (secrets != old_secrets) {
     const CatalogChange value{.version = kSecrets,
@@ -54,9 +62,8 @@ EntryChanges ToEntries(const Catalog& catalog, const CatalogChange& change) {
 
   entries.put["version"] = {Encode(CatalogChange{.version = change.version})};
   for (const MirrorRecord& mirror : change.mirrors) {
-    const MirrorRecord* old =
-        gone.contains(mirror.name) ? nullptr : catalog.FindMirror(mirror.name);
-    PutMirror(mirror, old == nullptr ? Properties() : SecretsOf(*old), entries);
+    PutMirror(mirror, gone.contains(mirror.name) ? nullptr : catalog.FindMirror(mirror.name),
+              entries);
   }
   for (const state::TopicRecord& topic : change.topics) {
     entries.put[TopicKey(topic.name)] = {Encode(CatalogChange{.topics = {topic}})};

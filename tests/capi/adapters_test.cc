@@ -193,7 +193,7 @@ TEST_F(CatalogStore, AnEngineThatSkipsVersionsStillLearnsTheCatalog) {
   EXPECT_EQ(entries.size(), 1);
 }
 
-TEST_F(CatalogStore, ANodeThatCannotReadSecretsDoesNotEraseThem) {
+TEST_F(CatalogStore, ANodeThatCannotReadSecretsErasesThemOnlyForANewAddress) {
   Store({.mirrors = {Mirror("m", 1)}});
   for (const auto& [key, entry] : entries) {
     EXPECT_EQ(absl::StrContains(entry.value, "hunter2"), entry.secret) << key;
@@ -204,6 +204,10 @@ TEST_F(CatalogStore, ANodeThatCannotReadSecretsDoesNotEraseThem) {
   mirror.discovery_patterns = {".*"};
   Store(*blind->value, {.version = CatalogVersion(2), .mirrors = {mirror}});
   EXPECT_EQ(Load()->value->FindMirror("m")->config, Mirror("m", 1).config);
+
+  mirror.config["bootstrap.servers"] = "b:1";
+  Store(*blind->value, {.version = CatalogVersion(3), .mirrors = {mirror}});
+  EXPECT_EQ(Load()->value->FindMirror("m")->config, mirror.config);
 }
 
 TEST_F(CatalogStore, TheEngineHearsOfSecretsThatComeLateButNotOfOldVersions) {

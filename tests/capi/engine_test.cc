@@ -1,4 +1,5 @@
 // The engine through the C API: a host in plain C, and the example broker as its source.
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
@@ -8,6 +9,7 @@
 #include <map>
 #include <set>
 #include <sstream>
+#include <stdexcept>
 #include <string>
 
 #include "absl/strings/match.h"
@@ -44,6 +46,15 @@ bool Eventually(absl::FunctionRef<bool()> condition) {
   return true;
 }
 
+// Throws, and so fails the test, if the value does not come.
+template <typename T>
+T Get(std::future<T> future) {
+  if (future.wait_for(std::chrono::seconds(60)) != std::future_status::ready) {
+    throw std::runtime_error("no answer within a minute");
+  }
+  return future.get();
+}
+
 template <typename T>
 T Await(absl::FunctionRef<void(Callback<T>)> call) {
   std::promise<Result<T>> promise;
@@ -51,7 +62,7 @@ T Await(absl::FunctionRef<void(Callback<T>)> call) {
   call([promise = std::move(promise)](Result<T> result) mutable {
     promise.set_value(std::move(result));
   });
-  return future.get().value();
+  return Get(std::move(future)).value();
 }
 
 class CHost : public testing::Test {
@@ -85,7 +96,7 @@ class CHost : public testing::Test {
   template <typename Request>
   Result<typename Request::Response> Call(const Request& request,
                                           Allows allows = kmirror_allow_all) {
-    return wire::UnpackResponse<typename Request::Response>(Send(request, allows).get().value());
+    return wire::UnpackResponse<typename Request::Response>(Get(Send(request, allows)).value());
   }
 
   c_host* const store = c_host_create();
@@ -127,23 +138,6 @@ TEST_F(CHost, NamesWhatIsWrongWithAHost) {
   EXPECT_EQ(Create(), KMIRROR_OK);
 }
 
-TEST_F(CHost, ReadsNoFurtherThanAnOlderStructReaches) {
-  // Without its last member, the host has no hazard to report.
-  host.find_hazards = [](void* /*context*/, kmirror_token token) {
-    const kmirror_slice hazard = kmirror_text("beyond the end");
-    kmirror_complete_texts(token, &hazard, 1);
-  };
-  host.size = offsetof(kmirror_host, find_hazards);
-  ASSERT_EQ(Create(), KMIRROR_OK);
-  EXPECT_THAT(Call(wire::DescribeClusterMirrorsRequest{}).value().warnings, testing::IsEmpty());
-  Destroy();
-
-  host.size = sizeof(host);
-  ASSERT_EQ(Create(), KMIRROR_OK);
-  EXPECT_THAT(Call(wire::DescribeClusterMirrorsRequest{}).value().warnings,
-              testing::ElementsAre("beyond the end"));
-}
-
 TEST_F(CHost, TakesANewerStructOnlyIfItsNewMembersAreZero) {
   struct {
     kmirror_host known;
@@ -182,32 +176,6 @@ TEST_F(CHost, RefusesBadArguments) {
   EXPECT_TRUE(invalid(kmirror_engine_handle_admin(engine, name, &anyone), "both"));
   EXPECT_TRUE(invalid(kmirror_engine_handle_admin(engine, name, &caller), "mirror admin"));
   EXPECT_EQ(Call(wire::ListClusterMirrorsRequest{}).status(), absl::OkStatus());
-}
-
-TEST_F(CHost, CannotBeDestroyedOnItsOwnThread) {
-  static kmirror_code outcome;
-  host.context = &engine;
-  host.find_hazards = [](void* context, kmirror_token token) {
-    outcome = kmirror_engine_destroy(*static_cast<kmirror_engine**>(context));
-    kmirror_complete_texts(token, nullptr, 0);
-  };
-  ASSERT_EQ(Create(), KMIRROR_OK);
-  EXPECT_EQ(Call(wire::DescribeClusterMirrorsRequest{}).status(), absl::OkStatus());
-  EXPECT_EQ(outcome, KMIRROR_INVALID);
-}
-
-TEST_F(CHost, AnswersWaitingCallersWhenItIsDestroyed) {
-  std::promise<kmirror_token> asked;
-  host.context = &asked;
-  host.find_hazards = [](void* context, kmirror_token token) {
-    static_cast<std::promise<kmirror_token>*>(context)->set_value(token);
-  };
-  ASSERT_EQ(Create(), KMIRROR_OK);
-  std::future<Answer> answer = Send(wire::DescribeClusterMirrorsRequest{});
-  const kmirror_token token = asked.get_future().get();
-  Destroy();
-  EXPECT_TRUE(IsRetriable(answer.get().status()));
-  EXPECT_EQ(kmirror_complete_texts(token, nullptr, 0), KMIRROR_OK);
 }
 
 TEST_F(CHost, AsksTheCallerForItsRights) {
@@ -253,12 +221,15 @@ class Mirroring : public CHost {
     return Call(wire::CreateClusterMirrorRequest{.mirror_name = "m", .config = config}).status();
   }
 
+  Result<wire::StartMirrorTopicsResponse> Start() {
+    return Call(wire::StartMirrorTopicsRequest{.mirror_name = "m",
+                                               .topic_patterns = std::vector<std::string>{"t"}});
+  }
+
   void StartMirror() {
     ASSERT_EQ(Create(), KMIRROR_OK) << kmirror_last_error();
     ASSERT_EQ(CreateMirror(), absl::OkStatus());
-    const auto started = Call(wire::StartMirrorTopicsRequest{
-        .mirror_name = "m", .topic_patterns = std::vector<std::string>{"t"}});
-    ASSERT_EQ(started.value().topics.at(0).error.status(), absl::OkStatus());
+    ASSERT_EQ(Start().value().topics.at(0).error.status(), absl::OkStatus());
   }
 
   wire::DescribedPartition Partition() {
@@ -282,7 +253,7 @@ class Mirroring : public CHost {
     auto* promise = new Promise;
     auto future = promise->get_future();
     EXPECT_EQ(kmirror_engine_collect_metrics(engine, take, promise), KMIRROR_OK);
-    return future.get();
+    return Get(std::move(future));
   }
 
   const std::string directory = testing::TempDir() + "/source";
@@ -315,7 +286,7 @@ TEST_F(Mirroring, AnAppendsBatchesOutliveTheEngine) {
   auto append = held.get_future();
   const std::string batches = Produce(5);
   StartMirror();
-  const auto [shared, token] = append.get();
+  const auto [shared, token] = Get(std::move(append));
   Destroy();
   EXPECT_EQ(Input().Text(shared), batches);
   EXPECT_EQ(kmirror_complete_append(token, 5, 5), KMIRROR_OK);
@@ -344,6 +315,55 @@ TEST_F(Mirroring, NoLocalFileMayBeNamedUnlessTheHostAllowsIt) {
   };
   ASSERT_EQ(Create(), KMIRROR_OK);
   EXPECT_THAT(std::string(CreateMirror(tls).message()), HasSubstr("No such file"));
+}
+
+TEST_F(Mirroring, CannotBeDestroyedOnItsOwnThread) {
+  static kmirror_code outcome;
+  host.context = &engine;
+  host.find_hazards = [](void* context, kmirror_token token) {
+    outcome = kmirror_engine_destroy(*static_cast<kmirror_engine**>(context));
+    kmirror_complete_texts(token, nullptr, 0);
+  };
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  ASSERT_EQ(CreateMirror(), absl::OkStatus());
+  EXPECT_EQ(Call(wire::DescribeClusterMirrorsRequest{}).status(), absl::OkStatus());
+  EXPECT_EQ(outcome, KMIRROR_INVALID);
+}
+
+TEST_F(Mirroring, AnswersWaitingCallersWhenItIsDestroyed) {
+  std::promise<kmirror_token> asked;
+  host.context = &asked;
+  host.find_hazards = [](void* context, kmirror_token token) {
+    static_cast<std::promise<kmirror_token>*>(context)->set_value(token);
+  };
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  ASSERT_EQ(CreateMirror(), absl::OkStatus());
+  std::future<Answer> answer = Send(wire::DescribeClusterMirrorsRequest{});
+  const kmirror_token token = Get(asked.get_future());
+  Destroy();
+  EXPECT_TRUE(IsRetriable(Get(std::move(answer)).status()));
+  EXPECT_EQ(kmirror_complete_texts(token, nullptr, 0), KMIRROR_OK);
+}
+
+void ReportHazard(void* /*context*/, kmirror_token token) {
+  const kmirror_slice hazard = kmirror_text("broker 3 has no gate");
+  kmirror_complete_texts(token, &hazard, 1);
+}
+
+TEST_F(Mirroring, AHazardRefusesAStartAndShowsInADescribe) {
+  host.find_hazards = ReportHazard;
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  ASSERT_EQ(CreateMirror(), absl::OkStatus());
+  EXPECT_THAT(Call(wire::DescribeClusterMirrorsRequest{}).value().warnings,
+              testing::ElementsAre("broker 3 has no gate"));
+  EXPECT_THAT(std::string(Start().status().message()), HasSubstr("broker 3 has no gate"));
+}
+
+TEST_F(Mirroring, NothingIsReadBeyondTheSizeOfAnOlderStruct) {
+  host.find_hazards = ReportHazard;
+  host.size = offsetof(kmirror_host, find_hazards);
+  StartMirror();
+  EXPECT_THAT(Call(wire::DescribeClusterMirrorsRequest{}).value().warnings, testing::IsEmpty());
 }
 
 // The shared library.
