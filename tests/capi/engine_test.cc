@@ -76,7 +76,10 @@ class CHost : public testing::Test {
   }
 
   kmirror_code Create() { return kmirror_engine_create(&host, &engine); }
-  void Destroy() { EXPECT_EQ(kmirror_engine_destroy(std::exchange(engine, nullptr)), KMIRROR_OK); }
+  void Destroy() {
+    EXPECT_EQ(kmirror_engine_destroy(engine), KMIRROR_OK);
+    engine = nullptr;
+  }
 
   template <typename Request>
   std::future<Answer> Send(const Request& request, Allows allows = kmirror_allow_all) {
@@ -319,9 +322,9 @@ TEST_F(Mirroring, NoLocalFileMayBeNamedUnlessTheHostAllowsIt) {
 
 TEST_F(Mirroring, CannotBeDestroyedOnItsOwnThread) {
   static kmirror_code outcome;
-  host.context = &engine;
+  host.context = store;
   host.find_hazards = [](void* context, kmirror_token token) {
-    outcome = kmirror_engine_destroy(*static_cast<kmirror_engine**>(context));
+    outcome = kmirror_engine_destroy(*c_host_engine(static_cast<c_host*>(context)));
     kmirror_complete_texts(token, nullptr, 0);
   };
   ASSERT_EQ(Create(), KMIRROR_OK);
@@ -378,6 +381,7 @@ TEST(SharedLibrary, ExportsTheHeadersFunctionsAndNothingElse) {
   for (std::string name; RE2::FindAndConsume(&rest, declaration, &name);) declared.insert(name);
 
   std::set<std::string> exported;
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is a constant.
   FILE* symbols = popen("nm --dynamic --defined-only --portability capi/libkmirror.so", "r");
   ASSERT_NE(symbols, nullptr);
   for (char line[1000]; fgets(line, sizeof(line), symbols) != nullptr;) {

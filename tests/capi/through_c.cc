@@ -203,6 +203,8 @@ void Each(void* context, const Item* items, size_t count) {
 }
 
 struct MetadataThroughC {
+  explicit MetadataThroughC(Metadata stored) : host(std::move(stored)) {}
+
   Metadata host;
   MetadataLogAdapter adapter{{.size = sizeof(kmirror_metadata_log),
                               .context = &host,
@@ -224,7 +226,7 @@ std::shared_ptr<LogStore> ThroughC(LogStore& host) {
 }
 
 std::shared_ptr<MetadataLog> ThroughC(MetadataLog& host, const state::Catalog& catalog) {
-  const std::shared_ptr<MetadataThroughC> both(new MetadataThroughC{{host, catalog}});
+  const auto both = std::make_shared<MetadataThroughC>(Metadata{host, catalog});
   both->adapter.OnCatalog(std::make_shared<state::Catalog>(catalog),
                           [](const state::CatalogChange& /*change*/) {});
   return {both, &both->adapter};
