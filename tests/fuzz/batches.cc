@@ -2,8 +2,11 @@
 #include <algorithm>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "kmirror/audit/salvage.h"
 #include "kmirror/tests/fuzz/fuzzer.h"
 #include "kmirror/tests/wire/java_batches.h"
 #include "kmirror/wire/compression.h"
@@ -26,6 +29,7 @@ enum Mode : char {
   kLogAsItIs,     // The same, unrepaired.
   kWrapped,       // A wrapper's magic and attributes; its offset and the messages to compress.
   kDecompressed,  // A codec; what it is to decompress.
+  kTail,          // The size of the pages; batches, as a salvage reads them.
   kModes,
 };
 
@@ -151,11 +155,50 @@ bool CheckCodec(Compression codec, absl::string_view bytes) {
   return true;
 }
 
+struct Export {
+  std::vector<Record> records;
+  std::vector<audit::Outcome> outcomes;
+  bool complete = false;
+
+  friend bool operator==(const Export&, const Export&) = default;
+};
+
+Export ExportInPages(absl::string_view tail, size_t page_bytes) {
+  const audit::Channel channel = {.send = [&](const wire::AdminCarrier& carrier) {
+    const auto request = wire::Decode<wire::ReadTailRequest>(carrier.body, carrier.version);
+    wire::ReadTailResponse response;
+    response.bytes = tail.substr(request.value().position, page_bytes);
+    return wire::Pack(response);
+  }};
+  Export result;
+  const absl::Status status =
+      audit::ExportTail(channel, {.bytes = std::ssize(tail)}, [&](const auto& salvaged) {
+        result.records.push_back(salvaged.record);
+        result.outcomes.push_back(salvaged.outcome);
+        return absl::OkStatus();
+      });
+  REQUIRE(status.ok() || IsRefusal(status));
+  result.complete = status.ok();
+  return result;
+}
+
+// An export that reports no damage has every record.
+bool CheckTail(absl::string_view tail, size_t page_bytes) {
+  const Export whole = ExportInPages(tail, tail.size());
+  REQUIRE(ExportInPages(tail, page_bytes) == whole);
+  if (!whole.complete) return false;
+  const absl::Cord batches(tail);
+  REQUIRE(ScanAll(batches, CrcCheck::kVerify).bytes == tail.size());
+  REQUIRE(wire::DecodeRecords(batches).value() == whole.records);
+  return true;
+}
+
 bool Check(absl::string_view input) {
   constexpr size_t kOffsetBytes = wire::layout::kLengthAt;
   const int mode = TakeByte(input) % kModes;
   const uint8_t option = TakeByte(input);
   if (mode == kLog) return CheckLog(WithRepairedCrcs(input), option);
+  if (mode == kTail) return CheckTail(WithRepairedCrcs(input), 32 + option);
   if (mode == kLogAsItIs) return CheckLog(input, option);
   if (mode == kDecompressed) return CheckCodec(static_cast<Compression>(option % 6), input);
   if (input.size() < kOffsetBytes) return false;
@@ -190,10 +233,11 @@ std::vector<std::string> Seeds() {
                                  .value();
   using enum wire::ControlType;
   for (const wire::ControlType type : {kAbort, kCommit, kMirrorPidReset}) {
-    const std::string control =
-        wire::EncodeControlBatch({.type = type, .offset = Offset(21), .coordinator_epoch = 3});
+    const std::string control = wire::EncodeControlBatch(
+        {.type = type, .offset = Offset(21), .producer_id = ProducerId(5), .coordinator_epoch = 3});
     add(kLog, 13, control);
-    add(kLog, 64, emptied + sparse + control);
+    add(kLog, 64, absl::StrCat(emptied, sparse, control));
+    add(kTail, 9, absl::StrCat(emptied, sparse, control));
   }
   return seeds;
 }

@@ -25,7 +25,7 @@ struct Fuzzer {
   bool (*check)(absl::string_view input);
 };
 
-// Record batches in every format, their records, the codecs and control records.
+// Record batches in every format, their records, the codecs, control records and preserved tails.
 Fuzzer Batches();
 // Frames, and every request and response in every version.
 Fuzzer Messages();

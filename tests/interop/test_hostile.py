@@ -1,5 +1,6 @@
 """Sizes and counts that are only claimed cost nothing. Each broker here has 256 MiB of memory."""
 
+import json
 import re
 import resource
 import socket
@@ -8,17 +9,17 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-import pytest
-
 from harness import wire
 from harness.bombs import MIB, TIMESTAMP, bombs, varint
 from harness.broker import Broker
 from harness.lab import Lab
 from harness.link import Link
+from harness.log_files import segments
 from harness.process import run
-from harness.waiting import TIMEOUT_SECONDS, eventually, wait_for
+from harness.waiting import TIMEOUT_SECONDS, wait_for
 from harness.wire import Api
 
+MAX_TIMESTAMP_AT = 35
 CAP = 256 * MIB
 CAPPED = ["prlimit", f"--data={CAP}"]
 
@@ -100,20 +101,53 @@ def test_a_source_is_refused_before_it_sends_what_it_claims(lab: Lab, topic: str
     assert peak_memory(broker) < 32 * MIB
 
 
-@pytest.mark.parametrize("origin", ["client", "source"])
-def test_a_bomb_is_stored_and_copied_but_never_expanded(lab: Lab, topic: str, origin: str) -> None:
-    source = capped_broker(lab, "a")
-    source.create_topic(topic, partitions=len(bombs()))
+def planted(lab: Lab, topic: str) -> Broker:
+    """A broker to which a client has written a bomb for each partition."""
+    broker = capped_broker(lab, "a")
+    broker.create_topic(topic, partitions=len(bombs()))
     for partition, bomb in enumerate(bombs()):
-        assert wire.produce(source.address, topic, partition, bomb) == 0
-    broker = source
-    if origin == "source":
-        broker = capped_broker(lab)
-        mirror = lab.mirror(source, broker, topic)
-        eventually(lambda: mirror.wait_until_identical(topic))
+        assert wire.produce(broker.address, topic, partition, bomb) == 0
+    return broker
 
-    # A lookup by time must read records. For an unreadable batch it gives the first offset, and
-    # the fifth batch, which is only very full, has no record that late.
-    found = [wire.offset_at(broker.address, topic, p, TIMESTAMP + 1) for p in range(len(bombs()))]
-    assert found == [0, 0, 0, 0, -1, 0]
-    assert peak_memory(broker) < 160 * MIB
+
+def test_a_lookup_by_time_expands_no_bomb(lab: Lab, topic: str) -> None:
+    source, copy = planted(lab, topic), capped_broker(lab)
+    lab.mirror(source, copy, topic).wait_until_identical(topic)
+
+    for broker in (source, copy):
+        found = [
+            wire.offset_at(broker.address, topic, partition, TIMESTAMP + 1)
+            for partition in range(len(bombs()))
+        ]
+        # An unreadable batch gives its first offset. The fifth is only very full, and is read.
+        assert found == [0, 0, 0, 0, -1, 0]
+        assert peak_memory(broker) < 160 * MIB
+
+
+def test_verify_and_salvage_expand_no_bomb(lab: Lab, topic: str) -> None:
+    source, copy = planted(lab, topic), capped_broker(lab)
+    mirror = lab.mirror(source, copy, topic)
+    mirror.wait_until_identical(topic)
+
+    # A new mirror does not know where the logs parted, so it puts the whole copy in a tail.
+    mirror.stop()
+    mirror.run("--delete")
+    lab.mirror(source, copy, topic).wait_until_identical(topic)
+    tails = json.loads(mirror.run("--salvage", "--json"))["tails"]
+    assert len(tails) == len(bombs())
+    for tail in tails[:4]:  # One for each codec.
+        export = mirror.command("--salvage", "--tail", tail["tail"], "--export", "-")
+        exported = run([*CAPPED, *export])
+        assert exported.returncode == 1
+        assert "expand to more than 67108864 bytes" in exported.stderr
+
+    # A verification decodes only the batches that differ.
+    for partition in range(len(bombs())):
+        with segments(copy.partition_folder(topic, partition))[0].open("r+b") as log:
+            log.seek(MAX_TIMESTAMP_AT)
+            log.write(b"\1")
+    verified = run([*CAPPED, *mirror.command("--verify", "--json")])
+    assert verified.returncode == 1, verified.stderr
+    results = [row["result"] for row in json.loads(verified.stdout)["partitions"]]
+    assert results == ["different"] * len(bombs())
+    assert peak_memory(copy) < 32 * MIB

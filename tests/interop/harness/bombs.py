@@ -1,4 +1,4 @@
-"""Batches that are small on the wire, and far larger than any broker's memory once they are read."""
+"""Batches that are small on the wire, and far larger than any broker's memory once read."""
 
 import gzip
 import struct
