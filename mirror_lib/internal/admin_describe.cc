@@ -329,9 +329,7 @@ Task<wire::DescribeClusterMirrorsResponse> Answer(AdminCall& call,
 }
 
 Task<EngineStatus> Answer(AdminCall& call, wire::ReadEngineStatusRequest request) {
-  if (!call.may(Acl::Operation::kClusterAction, Acl::Resource::kCluster, "kafka-cluster")) {
-    co_return KafkaError(ErrorCode::kClusterAuthorizationFailed);
-  }
+  if (absl::Status allowed = call.AuthorizeBroker(); !allowed.ok()) co_return allowed;
   co_return OwnStatus(call, request.mirror_names);
 }
 

@@ -68,9 +68,7 @@ Task<CheckDrainedResponse> CheckOwnPartitions(AdminCall& call, CheckDrainedReque
 }
 
 Task<CheckDrainedResponse> Answer(AdminCall& call, CheckDrainedRequest request) {
-  if (!call.may(Acl::Operation::kClusterAction, Acl::Resource::kCluster, "kafka-cluster")) {
-    co_return KafkaError(ErrorCode::kClusterAuthorizationFailed);
-  }
+  if (absl::Status allowed = call.AuthorizeBroker(); !allowed.ok()) co_return allowed;
   co_return co_await CheckOwnPartitions(call, std::move(request));
 }
 
