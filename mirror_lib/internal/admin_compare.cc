@@ -88,6 +88,12 @@ Task<Offset> Survey(Partition& partition, const CompareLogsRequest& request,
   co_return request.end.known() ? request.end : *end;
 }
 
+// Under a rate limit, a quarter of a second's worth.
+size_t StepBytes(const MirrorConfig& config) {
+  if (!config.rate_limit) return kStepBytes;
+  return std::clamp<size_t>(*config.rate_limit / 4, 1, kStepBytes);
+}
+
 // The real mirror's, which may go at any wait.
 RateLimit* RateOf(AdminCall& call, const std::string& name) {
   Mirror* mirror = call.core.FindMirror(name);
@@ -122,8 +128,6 @@ Task<> CompareSlice(AdminCall& call, Partition& partition, ComparisonStep step,
   do {
     CO_ASSIGN(const bool in_time, AwaitTurn(call, mirror, deadline));
     if (!in_time) break;
-    const RateLimit* before = RateOf(call, mirror);
-    step.max_bytes = before != nullptr ? std::min(before->FetchBytesMax(), kStepBytes) : 1;
     CO_ASSIGN(const size_t bytes, CompareNext(partition, step, response));
     if (RateLimit* rate = RateOf(call, mirror)) rate->Charge(bytes, call.scope.Now());
   } while (response.compared.end < step.end && !IsFull(response) && call.scope.Now() < deadline);
@@ -148,7 +152,8 @@ Task<CompareLogsResponse> CompareHere(AdminCall& call, const CompareLogsRequest&
   if (!sandbox.ok()) co_return sandbox.status();
   Partition partition((*sandbox)->mirror(), std::move(leadership));
   CompareLogsResponse response;
-  ComparisonStep step{.include_same_batches = request.include_same_batches};
+  ComparisonStep step{.max_bytes = StepBytes(partition.mirror().config()),
+                      .include_same_batches = request.include_same_batches};
   CO_ASSIGN(step.end, Survey(partition, request, response));
   if (response.compared.end < step.end) {
     CO_TRY(CompareSlice(call, partition, step, response));

@@ -88,6 +88,10 @@ class MemoryLogs : public InWorld<LogStoreHarness> {
     asleep ? broker.Sleep() : broker.Wake();
   }
 
+ protected:
+  int32_t leader() const { return orders_.leader(); }
+  LogStore& store_of(int32_t broker) const { return cluster_.broker(broker).log_store(); }
+
  private:
   const Cluster cluster_;
   const Partition orders_ = cluster_.CreateTopic("orders");
@@ -269,6 +273,7 @@ class Layered : public MemoryLogs, private LogStore {
   void Cut(CutRequest request, Callback<void> done) override {
     if (defect_ == "PreservesOnlyWhatItCuts" && request.preserve_from)
       request.preserve_from = request.offset;
+    tail_holder_ = leader();
     Inline(&LogStore::Cut, std::move(request), std::move(done));
   }
   void Restart(RestartRequest request, Callback<void> done) override {
@@ -291,17 +296,18 @@ class Layered : public MemoryLogs, private LogStore {
     Inline(&LogStore::SetWritable, std::move(request), std::move(done));
   }
   void ListPreservedTails(Callback<std::vector<PreservedTail>> done) override {
-    MemoryLogs::store().ListPreservedTails(std::move(done));
+    store_of(tail_holder_).ListPreservedTails(std::move(done));
   }
   void ReadPreservedTail(ReadTailRequest request, Callback<absl::Cord> done) override {
-    Inline(&LogStore::ReadPreservedTail, std::move(request), std::move(done));
+    store_of(tail_holder_).ReadPreservedTail(std::move(request), std::move(done));
   }
   void PurgePreservedTail(TopicPartition partition, int64_t id, Callback<void> done) override {
     if (defect_ == "PurgesTheFirstTail") id = 1;
-    MemoryLogs::store().PurgePreservedTail(std::move(partition), id, std::move(done));
+    store_of(tail_holder_).PurgePreservedTail(std::move(partition), id, std::move(done));
   }
 
   const std::string defect_;
+  int32_t tail_holder_ = 0;
   // Of every batch that was appended, cut or not.
   txn::ProducerTracker producers_;
 };
