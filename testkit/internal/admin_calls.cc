@@ -18,9 +18,13 @@ constexpr std::array kActionNames = {"create", "alter",   "start",  "stop",    "
 void CallOthers(Process& caller, const wire::AdminCarrier& request,
                 BatchCallback<wire::AdminCarrier> done) {
   Environment& env = caller.env();
+  // The other requests are answered at once, so a broker that is silent on one is asleep.
+  const bool takes_time = request.request_number == wire::kPlanAlignmentApi.key ||
+                          request.request_number == wire::kCompareLogsApi.key;
   const auto gather =
       Gather<wire::AdminCarrier>::Begin(env, caller.lane(), caller.cluster().brokers().size() - 1,
-                                        RetriableError("a broker did not answer"), std::move(done));
+                                        RetriableError("a broker did not answer"), std::move(done),
+                                        takes_time ? 30 * kSecond : kCallTimeout);
   size_t next = 0;
   for (const Broker& broker : caller.cluster().brokers()) {
     if (&broker == &caller.broker()) continue;

@@ -17,9 +17,10 @@ class Gather {
   // `done` runs on `lane`, once every slot is set or the call has timed out. A slot that is not
   // set by then holds `no_answer`.
   static std::shared_ptr<Gather> Begin(Environment& env, Lane* lane, size_t slots,
-                                       const absl::Status& no_answer, BatchCallback<T> done) {
+                                       const absl::Status& no_answer, BatchCallback<T> done,
+                                       Micros timeout = kCallTimeout) {
     auto gather = std::make_shared<Gather>(env, lane, slots, no_answer, std::move(done));
-    env.scheduler().After(slots == 0 ? 0 : kCallTimeout, lane, [gather] { gather->Finish(); });
+    env.scheduler().After(slots == 0 ? 0 : timeout, lane, [gather] { gather->Finish(); });
     return gather;
   }
 

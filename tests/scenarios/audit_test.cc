@@ -151,7 +151,7 @@ TEST_F(Audit, ADryRunOnAHostWithItsOwnEpochsUsesTheStoredOnes) {
   FailOver(Copy(b, a));
   Put(b.orders, {.value = "local"});
   PutBatches(a.orders, 2);
-  EXPECT_EQ(DryRunThenStart(b, a, 1), "trim - keep 0..5 cut 5..6 lose - copy 5..7");
+  EXPECT_EQ(DryRunThenStart(b, a, 1), "trim - keep 0..5 cut 5..7 lose - copy 5..7");
   EXPECT_EQ(Text(Verify(b, b.MirrorOf(a), 2)), "same 0..7");
   EXPECT_EQ(ExportAll(b, 1).at(0).record.value, "local");
 }
