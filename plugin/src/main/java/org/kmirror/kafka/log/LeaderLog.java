@@ -194,11 +194,13 @@ final class LeaderLog {
               if ((Long) partition.leaderEpochStartOffsetOpt().get() > offset) {
                 partition.leaderEpochStartOffsetOpt_$eq(Option.apply(offset));
               }
+              // Under the lock: were the topic deleted first, Kafka would take the missing folder
+              // for a failed disk.
+              partition.epochs.save(log);
               partition.forgetFollowers().failWaits(Kind.CONFLICT, "the log was cut meanwhile");
               return log;
             });
     wakeFetches();
-    partition.epochs.save(rewound);
     rewound.flush(true);
     Utils.flushDirIfExists(rewound.dir().toPath());
   }
