@@ -175,7 +175,7 @@ def test_a_tail_of_many_segments_outlives_crashes_and_plain_kafka(
     data = node.nodes[1].data
     [tail] = tails(mirror, topic)
     pieces = sorted(data.glob(f"*.kmirror-tail-{tail['tail'].split(':')[-1]}.log"))
-    assert len(pieces) == 3
+    assert len(pieces) == 4, "the reset, and three whole segments"
     assert [batch for file in pieces for batch in split_batches(file.read_bytes())] == cut
     dump = node.driver.tool("org.apache.kafka.tools.DumpLogSegments", "--files", pieces[1])
     assert "isvalid: true" in dump.out
