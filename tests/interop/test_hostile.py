@@ -6,6 +6,7 @@ import resource
 import socket
 import struct
 import sys
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -73,9 +74,9 @@ class Liar(Link):
 
     lie: Callable[[bytes], bytes] | None = None
 
-    def _pass_reply(self, reply: bytes) -> bytes:
+    def _pass_reply(self, asked: deque[int], reply: bytes) -> bytes:
         lie = self.lie
-        return lie(reply) if lie and b"marked" in reply else super()._pass_reply(reply)
+        return lie(reply) if lie and b"marked" in reply else super()._pass_reply(asked, reply)
 
 
 def test_a_source_is_refused_before_it_sends_what_it_claims(lab: Lab, topic: str) -> None:
@@ -148,6 +149,10 @@ def test_verify_and_salvage_expand_no_bomb(lab: Lab, topic: str) -> None:
             log.write(b"\1")
     verified = run([*CAPPED, *mirror.command("--verify", "--json")])
     assert verified.returncode == 1, verified.stderr
-    results = [row["result"] for row in json.loads(verified.stdout)["partitions"]]
-    assert results == ["different"] * len(bombs())
+    rows = json.loads(verified.stdout)["partitions"]
+    causes = ["expand to more than"] * 4 + ["more than 1048576 records"]
+    for row, cause in zip(rows[:5], causes, strict=True):
+        assert row["result"] == "undecided"
+        assert cause in row["reason"]
+    assert rows[5]["result"] != "same"
     assert peak_memory(copy) < 32 * MIB
