@@ -132,6 +132,27 @@ def test_a_drain_times_out_while_a_producer_goes_on(mirror: Mirror, topic: str) 
         mirror.destination.write(topic, ["refused"])
 
 
+def test_a_drain_of_kafka_2_1_waits_for_a_transaction(lab: Lab, topic: str) -> None:
+    source = lab.kafka("2.1.1")
+    source.create_topic(topic)
+    mirror = Mirror(topic, source, lab.broker(settings=NO_PERIODIC_SYNC))
+    drain = ("--stop", "--drain", "--quiet-period", "500ms")
+    with transactional(source, topic) as producer:
+        producer.begin()
+        producer.send(topic, numbered("open", 3))
+        catch_up(mirror, topic)
+        held = report(mirror, *drain, "--timeout=3", status=1)
+        assert "has a transaction open since offset 0" in held["moving"][0]["reason"]
+        producer.commit()
+    source.commit_offsets(topic, {topic: 2})
+
+    stop = report(mirror, *drain)
+
+    assert stop["partitions"][0]["lastKnownLag"] == 0
+    assert values(mirror.destination.read(topic)) == numbered("open", 3)
+    assert mirror.destination.committed_offsets(topic, [topic]) == {topic: 2}
+
+
 def test_a_stop_reports_a_torn_transaction(mirror: Mirror, topic: str) -> None:
     source = mirror.source
     early, late = f"{topic}-early", f"{topic}-late"
