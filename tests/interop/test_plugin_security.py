@@ -29,6 +29,7 @@ class Actions:
 
     def __init__(self, lab: Lab, source: Kafka, host: Host, topic: str) -> None:
         self._host = host
+        self._topic = topic
         source.create_topic(topic)
         source.write(topic, numbered("record", 10))
         self.mirror = lab.mirror(source, host.kafka, topic)
@@ -54,13 +55,14 @@ class Actions:
             ["--pause", *named],
             ["--resume", *named],
             ["--recover", *named],
-            ["--salvage", *topics],
-            ["--salvage", *topics, "--export", "-"],
-            ["--salvage", *topics, "--purge"],
             ["--stop", "--drain", "--quiet-period", "1s", *named],
             ["--start", "--dry-run", *named, *topics],
             ["--start", *named, *topics],
             ["--stop", *named],
+        ]
+        self.on_its_tail: list[Arguments] = [
+            ["--salvage", *topics, "--export", "-"],
+            ["--salvage", *topics, "--purge"],
         ]
 
     def state(self) -> object:
@@ -80,9 +82,15 @@ class Actions:
         assert not_refused == {}
         assert self.state() == before
 
-    def run_all(self, user: str, actions: list[Arguments]) -> None:
+    def check_hidden(self, user: str, actions: list[Arguments]) -> None:
+        """For actions on whatever the user may see, which is nothing."""
+        before = self.state()
         for action in actions:
-            output_of(self._as(user).tool(*action))
+            assert self._topic not in run(self._as(user).tool(*action, "--json")).stdout, action
+        assert self.state() == before
+
+    def run_all(self, user: str, actions: list[Arguments]) -> str:
+        return "".join(output_of(self._as(user).tool(*action)) for action in actions)
 
     def _as(self, user: str) -> Mirror:
         return replace(self.mirror, login=self._host.login(user))
@@ -97,17 +105,20 @@ def test_each_action_needs_its_right(combined: Host, kafka: Kafka, lab: Lab, top
     destination = combined.kafka
     actions = Actions(lab, kafka, combined, topic)
     allow(destination, "operator", ["Alter", "Describe"], "--cluster")
+    allow(destination, "operator", ["Describe"], "--topic", topic)
     wait_until_acls_arrive(destination, "first")
 
     actions.check_refused("guest", actions.on_the_mirror + actions.on_its_topic)
-    as_guest = replace(actions.mirror, login=combined.login("guest"))
-    for overview in ("--list", "--describe", "--salvage"):
-        assert topic not in run(as_guest.tool(overview, "--json")).stdout
-    actions.check_refused("operator", actions.on_its_topic)
+    overviews: list[Arguments] = [["--list"], ["--describe"], ["--salvage"]]
+    actions.check_hidden("guest", overviews + actions.on_its_tail)
+    actions.check_refused("operator", actions.on_its_tail + actions.on_its_topic)
 
     # The same commands succeed with the rights, so it was for their lack that they failed.
     allow(destination, "operator", ["AlterConfigs", "Read", "Delete"], "--topic", topic)
     wait_until_acls_arrive(destination, "second")
+    for overview in overviews:
+        assert topic in actions.run_all("operator", [[*overview, "--json"]])
+    assert "private" in actions.run_all("operator", actions.on_its_tail)
     actions.run_all("operator", actions.on_the_mirror + actions.on_its_topic)
 
 
