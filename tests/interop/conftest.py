@@ -1,5 +1,6 @@
 """Fixtures for the tests against real Kafka. A failed test keeps its logs and data."""
 
+import os
 import random
 import re
 import shutil
@@ -19,17 +20,12 @@ from harness.kafka import AUTHORIZER, Kafka, Quorum  # noqa: E402
 from harness.lab import Lab  # noqa: E402
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--keep", action="store_true", help="keep the logs of tests that pass too")
-    parser.addoption("--seed", type=int, help="repeat the choices of a random test")
-
-
 @contextmanager
 def lab_for(request: pytest.FixtureRequest, driver: Driver, folder: Path) -> Iterator[Lab]:
     failed_before = request.session.testsfailed
     with Lab(driver, folder) as lab:
         yield lab
-    if request.session.testsfailed == failed_before and not request.config.getoption("keep"):
+    if request.session.testsfailed == failed_before and not os.environ.get("KMIRROR_KEEP_LOGS"):
         shutil.rmtree(folder)
         return
     print(f"Logs and data are kept in {folder}")
@@ -127,9 +123,9 @@ def dedicated(request: pytest.FixtureRequest, hosts: dict[str, SharedHost]) -> I
 
 
 @pytest.fixture
-def seed(request: pytest.FixtureRequest) -> int:
-    seed = int(request.config.getoption("seed") or random.SystemRandom().randrange(1, 10**9))
-    print(f"--seed {seed}")
+def seed() -> int:
+    seed = int(os.environ.get("KMIRROR_SEED") or random.SystemRandom().randrange(1, 10**9))
+    print(f"KMIRROR_SEED={seed}")
     return seed
 
 
