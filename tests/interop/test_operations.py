@@ -283,9 +283,9 @@ def test_verify_names_a_record_that_was_changed_on_disk(mirror: Mirror, topic: s
     assert (row["result"], row["firstDifference"]) == ("different", 3)
     assert f"{topic}-0 differs at offset 3: " in run(mirror.command("--verify")).stderr
 
-    overwrite(changed)  # With its CRC wrong, the whole batch is damaged.
+    overwrite(changed)  # With its old CRC.
     [row] = report(mirror, "--verify", status=1)["partitions"]
-    assert (row["result"], row["firstDifference"]) == ("different", 0)
+    assert (row["result"], row["firstDifference"]) == ("different", 3)
 
     overwrite(original)
     assert "1 of 1 partition" in mirror.run("--verify")
