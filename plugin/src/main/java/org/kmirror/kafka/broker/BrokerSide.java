@@ -51,7 +51,7 @@ public final class BrokerSide implements Interceptor {
     this.server = server;
     keys = new KeyRing(Path.of(server.config().logDirs().get(0)));
     View view = new View();
-    nodes = new Nodes(server, view, keys);
+    nodes = new Nodes(server, keys);
     CatalogReader catalog = new CatalogReader(keys);
     logs = new LogSide(server, catalog);
     sync = new KafkaSyncTarget(server, new SyncCalls(nodes));

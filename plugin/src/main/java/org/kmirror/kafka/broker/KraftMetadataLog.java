@@ -155,12 +155,13 @@ final class KraftMetadataLog implements MetadataLog {
   /** Sends the operations in as few calls as the limits allow. */
   private CompletableFuture<List<Result<Void>>> perform(List<? extends Operation> operations) {
     List<CompletableFuture<List<Result<Void>>>> calls = new ArrayList<>();
+    boolean mustShow = !operations.stream().allMatch(EnsureTopic.class::isInstance);
     List<byte[]> batch = new ArrayList<>();
     int bytes = 0;
     for (Operation operation : operations) {
       byte[] encoded = operation.encode();
       if (batch.size() == Operation.PER_CALL_MAX || bytes + encoded.length > CALL_BYTES_MAX) {
-        calls.add(call(batch));
+        calls.add(call(batch, mustShow));
         batch = new ArrayList<>();
         bytes = 0;
       }
@@ -168,27 +169,31 @@ final class KraftMetadataLog implements MetadataLog {
       bytes += encoded.length;
     }
     if (!batch.isEmpty()) {
-      calls.add(call(batch));
+      calls.add(call(batch, mustShow));
     }
     return Futures.all(calls).thenApply(parts -> parts.stream().flatMap(List::stream).toList());
   }
 
   /** If the call fails, so does each of its operations, and not those of other calls. */
-  private CompletableFuture<List<Result<Void>>> call(List<byte[]> operations) {
+  private CompletableFuture<List<Result<Void>>> call(List<byte[]> operations, boolean mustShow) {
     byte[] body = new Encoder().list(operations, Encoder::bytes).toBytes();
     return nodes
         .callController(Call.OPERATIONS, body)
         .thenApply(Outcomes::decode)
-        .thenCompose(this::onceVisible)
+        .thenCompose(outcomes -> onceVisible(outcomes, mustShow))
         .exceptionally(e -> operations.stream().map(each -> Result.<Void>failure(e)).toList());
   }
 
-  private CompletableFuture<List<Result<Void>>> onceVisible(Outcomes outcomes) {
+  /**
+   * A broker takes long over an image with many new partitions. New topics succeed even if it is not
+   * done in time: they are committed, and to ask for them again does no harm.
+   */
+  private CompletableFuture<List<Result<Void>>> onceVisible(Outcomes outcomes, boolean mustShow) {
     return view.reached(outcomes.offset())
         .orTimeout(CATCH_UP_SECONDS, TimeUnit.SECONDS)
         .handle(
             (reached, timeout) -> {
-              if (timeout != null) {
+              if (timeout != null && mustShow) {
                 throw new HostException(
                     Kind.OUTCOME_UNKNOWN, "this broker lags behind the metadata log");
               }

@@ -50,7 +50,7 @@ final class Nodes implements Cluster {
   }
 
   private final int self;
-  private final View view;
+  private final Supplier<ClusterImage> cluster;
   private final KeyRing keys;
   private final RaftClient<?> raft;
   private final NodeClient brokers;
@@ -59,10 +59,11 @@ final class Nodes implements Cluster {
   private final Map<Uuid, Peer> peers = new ConcurrentHashMap<>();
   private final Set<Pending> pending = ConcurrentHashMap.newKeySet();
 
-  Nodes(BrokerServer server, View view, KeyRing keys) {
+  Nodes(BrokerServer server, KeyRing keys) {
     KafkaConfig config = server.config();
     this.self = config.nodeId();
-    this.view = view;
+    // What Kafka tells clients: it names a new broker before the engine is told of that image.
+    this.cluster = () -> server.metadataCache().currentImage().cluster();
     this.keys = keys;
     raft = server.sharedServer().raftManager().client();
     brokers =
@@ -94,7 +95,7 @@ final class Nodes implements Cluster {
   @Override
   public CompletableFuture<List<Result<byte[]>>> callOtherEngines(byte[] request) {
     return Futures.all(
-        view.image().cluster().brokers().keySet().stream()
+        cluster.get().brokers().keySet().stream()
             .filter(id -> id != self)
             .map(id -> Futures.settled(callBroker(id, Call.ENGINE, request)))
             .toList());
@@ -121,7 +122,7 @@ final class Nodes implements Cluster {
 
   /** The brokers that can take on work, this one included, by id. */
   List<Integer> engines() {
-    return view.image().cluster().brokers().values().stream()
+    return cluster.get().brokers().values().stream()
         .filter(broker -> !broker.fenced() && !broker.inControlledShutdown())
         .filter(broker -> peer(broker).flatMap(Peer::hazard).isEmpty())
         .map(BrokerRegistration::id)
@@ -149,11 +150,11 @@ final class Nodes implements Cluster {
 
   /** The other brokers that are up, and the dedicated controllers that vote. */
   private List<Peer> present() {
-    ClusterImage cluster = view.image().cluster();
+    ClusterImage image = cluster.get();
     return Stream.concat(
-            cluster.brokers().values().stream().map(this::peer),
-            cluster.controllers().values().stream()
-                .filter(controller -> cluster.broker(controller.id()) == null)
+            image.brokers().values().stream().map(this::peer),
+            image.controllers().values().stream()
+                .filter(controller -> image.broker(controller.id()) == null)
                 .map(this::peer))
         .flatMap(Optional::stream)
         .sorted(Comparator.comparing(Peer::id))
@@ -181,7 +182,7 @@ final class Nodes implements Cluster {
   }
 
   private Optional<Node> broker(int id) {
-    return Optional.ofNullable(view.image().cluster().broker(id)).flatMap(this::endpoint);
+    return Optional.ofNullable(cluster.get().broker(id)).flatMap(this::endpoint);
   }
 
   private Optional<Node> activeController() {
