@@ -16,7 +16,7 @@ from harness.meter import Meter
 
 TOPIC = "throttled"
 # Each partition's broker, and the most records in one of its batches. A record has about 1 kB.
-PARTITIONS = [(1, 16), (2, 16), (2, 1), (2, 60)]
+PARTITIONS = [(1, 30), (2, 30), (2, 10), (2, 100)]
 # In bytes a second. One running mirror is altered from each to the next.
 LIMITS = [1_000_000, 4_500_000, 200_000]
 QUOTA = 500_000
@@ -60,7 +60,7 @@ def report(what: str, limit: int, measured: list[float]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench throttle", description=__doc__)
-    parser.add_argument("--seconds", type=int, default=30, help="for each row (default 30)")
+    parser.add_argument("--seconds", type=int, default=20, help="for each row (default 20)")
     seconds = parser.parse_args().seconds
     if seconds < 1:
         parser.error("--seconds must be at least 1")
