@@ -12,8 +12,8 @@ using wire::DescribedPartition;
 using wire::DescribedTopic;
 
 constexpr absl::Duration kAlignmentPatience = absl::Seconds(10);
-// What an attempt at a drain may always take beyond twice its quiet period, so that even the last one
-// can say what holds it up.
+// What an attempt at a drain may always take beyond twice its quiet period, so that even the last
+// one can say what holds it up.
 constexpr absl::Duration kDrainMargin = absl::Seconds(10);
 
 // Pauses that grow, so that a short wait is short and a long one is cheap.

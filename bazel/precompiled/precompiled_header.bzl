@@ -1,5 +1,8 @@
 """A header that g++ parses once for all sources, which saves a third of a build."""
 
+# Bazel 4 has these built in, and its rules_cc does not export them.
+# buildifier: disable=native-cc-common
+# buildifier: disable=native-cc-info
 def _precompiled_header_impl(ctx):
     toolchain = ctx.attr._cc_toolchain[cc_common.CcToolchainInfo]
     features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)

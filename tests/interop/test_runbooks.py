@@ -36,7 +36,9 @@ def test_disaster_recovery(lab: Lab) -> None:
     mirror = lab.mirror(a, b, ".*")
     mirror.wait_until_identical("orders")
     header, *rows = (line.split() for line in mirror.run("--describe").splitlines())
-    columns = "MIRROR TOPIC PARTITION SOURCE-OFFSET DESTINATION-OFFSET LAG STATE LAG-TIME LAST-FETCH"
+    columns = (
+        "MIRROR TOPIC PARTITION SOURCE-OFFSET DESTINATION-OFFSET LAG STATE LAG-TIME LAST-FETCH"
+    )
     assert " ".join(header) == columns
     expected = [["a-to-b", "orders", p, "200", "200", "0", "MIRRORING", "0ms"] for p in "012"]
     assert [row[:-1] for row in rows] == expected
