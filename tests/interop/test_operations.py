@@ -12,6 +12,7 @@ from typing import Any
 
 import pytest
 
+from conftest import lab_for
 from harness.clients import Producer, Settings, numbered, values
 from harness.cluster import Cluster
 from harness.java import Driver, JavaError
@@ -30,8 +31,10 @@ QUIET_PERIOD = ("--quiet-period", "3s")
 
 
 @pytest.fixture(scope="module")
-def module_lab(driver: Driver, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Lab]:
-    with Lab(driver, tmp_path_factory.mktemp("operations")) as lab:
+def module_lab(
+    request: pytest.FixtureRequest, driver: Driver, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[Lab]:
+    with lab_for(request, driver, tmp_path_factory.mktemp("operations")) as lab:
         yield lab
 
 
@@ -220,10 +223,9 @@ def test_a_start_does_what_its_dry_run_said(mirror: Mirror, topic: str) -> None:
         assert done["cutRange"] == planned["cutRange"]
         assert (done["tail"] or {}).get("offsets") == planned["cutRange"]
     location = Path(started["partitions"][0]["tail"]["location"])
-    kept = b"".join(
-        file.read_bytes() for file in [location, *location.rglob("*")] if file.is_file()
-    )
-    assert before[topic, 0][-1].data in kept
+    # Our broker names a folder. The plug-in names a manifest, with the segments beside it.
+    files = [*segments(location), *location.parent.glob(f"*.{location.stem}.log")]
+    assert any(before[topic, 0][-1].data in file.read_bytes() for file in files)
 
 
 def mirror_then_compact(mirror: Mirror, topic: str, settings: Settings = {}) -> None:

@@ -196,8 +196,9 @@ TEST_F(Tool, WatchGivesTheRateAndTheTimeToCatchUp) {
   for (int i = 0; i < 200; ++i) {
     ASSERT_TRUE(a.partition("orders").Produce({.value_bytes = 930}).ok());
   }
-  // About five records a second.
-  const Properties slow = {{"mirror.replication.throttled.rate", "5000"}, {"fetch.max.bytes", "1"}};
+  // Each of the three brokers gets a third of this, which is about five records a second.
+  const Properties slow = {{"mirror.replication.throttled.rate", "15000"},
+                           {"fetch.max.bytes", "1"}};
   ASSERT_TRUE(mirror.Create(slow).ok() && mirror.Start().ok());
   world.RunFor(absl::Seconds(5));
 
