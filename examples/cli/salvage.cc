@@ -34,6 +34,17 @@ absl::StatusOr<std::optional<std::set<std::string>>> TopicsOfMirror(const Sessio
   return topics;
 }
 
+// It may be mistyped, and an export would then look whole without it.
+void WarnOfTopicsWithoutTails(const Session& session, const SalvageReport& report) {
+  std::set<std::string> found;
+  for (const SalvageReport::Tail& tail : report.tails) found.insert(tail.described.name.topic_name);
+  for (const std::string& item : session.options().topics.value_or(std::vector<std::string>())) {
+    if (IsLegalName(item) && !found.contains(item)) {
+      session.Warn(absl::StrCat("topic '", item, "' has no preserved tail"));
+    }
+  }
+}
+
 absl::StatusOr<SalvageReport> SelectTails(const Session& session) {
   const Options& options = session.options();
   const absl::StatusOr<TopicFilter> filter = TopicFilter::Create(options.topics);
@@ -151,6 +162,8 @@ absl::Status Salvage(Session& session) {
   }
   if (report->tails.empty() && (options.export_path || options.purge)) {
     session.Warn("no preserved tail matches");
+  } else if (!report->tails.empty()) {
+    WarnOfTopicsWithoutTails(session, *report);
   }
   if (options.export_path == kStandardOutput) return ExportToOutput(session, *report);
   if (options.export_path) {

@@ -93,6 +93,23 @@ Properties ConnectionSettings(Properties settings) {
   return settings;
 }
 
+// Whoever may alter a mirror could otherwise have its credentials sent to a server of their own.
+absl::Status CheckSecretsStay(const Properties& stored, const Properties& merged,
+                              const std::vector<wire::MirrorSetting>& changes) {
+  if (SettingReader(stored).Text(kBootstrapServersKey) ==
+      SettingReader(merged).Text(kBootstrapServersKey)) {
+    return absl::OkStatus();
+  }
+  Properties kept = stored;
+  for (const auto& [key, value] : changes) kept.erase(key);
+  for (const auto& [key, value] : kept) {
+    if (!IsSecretSetting(key)) continue;
+    return SettingError(kBootstrapServersKey,
+                        absl::StrCat("a new address needs ", SettingLabel(key), " given again"));
+  }
+  return absl::OkStatus();
+}
+
 Task<CatalogChange> PlanAlter(AdminCall& call, const wire::AlterClusterMirrorRequest& request,
                               Warnings& warnings) {
   auto mirror = MirrorNamed(call.catalog(), request.mirror_name);
@@ -100,6 +117,10 @@ Task<CatalogChange> PlanAlter(AdminCall& call, const wire::AlterClusterMirrorReq
   auto checked = CheckSettings(call, mirror->name, request.replace ? Properties() : mirror->config,
                                request.config);
   if (!checked.ok()) co_return checked.status();
+  if (!request.replace) {
+    absl::Status safe = CheckSecretsStay(mirror->config, checked->settings, request.config);
+    if (!safe.ok()) co_return safe;
+  }
   const std::string& id = mirror->source_cluster_id;
   if (SettingReader(checked->settings).Text(kSourceClusterIdKey, id) != id) {
     co_return SettingError(kSourceClusterIdKey, "it cannot change; create another mirror");

@@ -82,7 +82,10 @@ std::optional<absl::Time> Feed::last_fetch() const {
 }
 
 bool Feed::drained() const {
-  return healthy_ && in_flight_bytes_ == 0 && !holding_reply_ &&
+  // A source also gives nothing while it reads from tiered storage.
+  const bool may_be_all = position_.offset >= partition_.progress().source_end ||
+                          partition_.topic().delete_retention_ms.has_value();
+  return may_be_all && healthy_ && in_flight_bytes_ == 0 && !holding_reply_ &&
          fetcher_.last_empty_reply() >= last_news_;
 }
 

@@ -79,7 +79,7 @@ std::vector<state::ClampedGroup> GroupPositions::Behind() const {
   std::vector<state::ClampedGroup> behind;
   for (const auto& [group, position] : positions_) {
     const Offset stored = position.stored ? position.stored->offset : kNoOffset;
-    if (position.active || stored >= position.unlimited) continue;
+    if (stored >= position.unlimited) continue;
     behind.push_back({group.id, position.unlimited, stored});
   }
   return behind;

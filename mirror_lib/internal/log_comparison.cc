@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
+
 namespace kmirror::internal {
 namespace {
 
@@ -124,6 +126,11 @@ Task<size_t> CompareNext(Partition& partition, ComparisonStep step, CompareLogsR
   CO_ASSIGN(const Probe probe,
             partition.source().ProbeAt(from, static_cast<int64_t>(step.max_bytes)));
   response.source.end = std::max(response.source.end, probe.high_watermark);
+  if (probe.batches.empty() && probe.high_watermark > from &&
+      !partition.topic().delete_retention_ms) {
+    co_return RetriableError(absl::StrCat("the source gives no batch for offset ", from.value(),
+                                          ", and its topic is not compacted"));
+  }
   Stretch theirs = Split(probe.bytes, from, probe.high_watermark, probe.batches.size());
   if (theirs.end <= from) {
     CO_TRY(ConfirmSourceEnds(partition, from));

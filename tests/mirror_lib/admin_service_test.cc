@@ -162,6 +162,15 @@ TEST_F(Admin, AlterMergesOrReplacesButKeepsTheSource) {
   EXPECT_EQ(b.catalog().FindMirror("a-to-b")->config, (Properties{{"bootstrap.servers", "a"}}));
 }
 
+TEST_F(Admin, AlterTakesNoStoredSecretToANewAddress) {
+  ASSERT_EQ(mirror.Create({{"sasl.jaas.config", "secret"}}), kOk);
+  wire::AlterClusterMirrorRequest request{"a-to-b", {{"bootstrap.servers", "a:9093"}}};
+  EXPECT_TRUE(Refused(Call(b.broker(0).admin(), request).status(), kInvalidConfig,
+                      "needs sasl.jaas.config given again"));
+  request.config.push_back({"sasl.jaas.config", "another"});
+  EXPECT_EQ(Call(b.broker(0).admin(), request).status(), kOk);
+}
+
 TEST_F(Admin, StartRecordsATopicBeforeItExists) {
   a.CreateTopic("other");
   a.CreateTopic("__hidden");

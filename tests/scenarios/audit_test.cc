@@ -322,6 +322,14 @@ TEST(AuditOfAFalseCopy, VerifyNamesTheChangedRecordThoughItsCrcFits) {
   }
 }
 
+TEST_F(Audit, VerifyDoesNotTakeAnEmptyAnswerForCompaction) {
+  const Site a = AddSource("a"), b = AddSite("b");
+  PutBatches(a.orders, 3, {.key = "same"});
+  const Mirror mirror = Copy(b, a);
+  mirror.Intercept(WithholdFrom(Offset(0)));
+  EXPECT_TRUE(Mentions(Verify(b, mirror).status().ToString(), "gives no batch for offset 0"));
+}
+
 TEST_F(Audit, VerifyAllowsForCompactionOnEitherSide) {
   const Site a = AddSource("a", {}, Compacted()), b = AddSite("b");
   const testkit::Write aborted{.key = "z", .producer = ProducerId(1), .transactional = true};

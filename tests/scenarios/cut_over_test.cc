@@ -500,6 +500,29 @@ TEST_P(StopReportAfterACrash, IsWhole) {
   ExpectTheTornTransaction();
 }
 
+TEST_F(StopReport, CountsWhatASourceWithheldAsLag) {
+  Copy(b, a);
+  mirror.Intercept(WithholdFrom(Offset(0)));
+  PutBatches(a.orders, 3);
+  Wait();
+  EXPECT_EQ(b.orders.status().value().lag, 3);
+  FailOver(mirror);
+  EXPECT_EQ(Report().lag, 3);
+}
+
+TEST_F(StopReport, NamesAGroupThatADrainLeftAloneBecauseItHasMembers) {
+  PutBatches(a.orders, 5);
+  Copy(b, a);
+  b.SetGroupActive("early", true);
+  a.orders.CommitOffset("early", Offset(4));
+  DrainAndOpen();
+  ASSERT_EQ(Report().clamped.size(), 1);
+  const auto [group, on_source, stored] = Report().clamped[0];
+  EXPECT_EQ(group, "early");
+  EXPECT_EQ(on_source, Offset(4));
+  EXPECT_FALSE(stored.known());
+}
+
 TEST_F(StopReport, GivesTheLastKnownLagAndTheGroupsThatWereClamped) {
   PutBatches(a.orders, 12, {.records = 10});
   a.orders.CommitOffset("ahead", Offset(100));

@@ -407,8 +407,10 @@ TEST_P(Source, CompactedBatchesAreStoredUnchangedAndEndNoTransaction) {
 }
 
 TEST_P(Source, ATailThatCompactionEmptiedIsNoLag) {
+  a.topic_config("orders") = {{"cleanup.policy", "compact"}};
   Put(a.orders, {.key = "kept"});
   Copy(b, a);
+  Wait();
   world.Disconnect(a, b);
   Put(a.orders, {.key = "gone"});
   Put(a.orders, {.key = "gone", .tombstone = true});

@@ -233,7 +233,10 @@ Task<std::vector<Group>> ListGroups(Cluster& cluster) {
       failures.push_back(response.status());
       continue;
     }
-    // A coordinator that is still loading lists what it has.
+    // It lists only what it has loaded, and a drain would leave the other groups behind.
+    if (response->error_code == ErrorCode::kCoordinatorLoadInProgress) {
+      co_return BrokerError(brokers[i].ToString() + ": ListGroups", response->error_code);
+    }
     for (const auto& group : response->groups) groups.insert({group.group_id, KindOf(group)});
     if (response->error_code != ErrorCode::kNone && response->groups.empty()) {
       failures.push_back(BrokerError(brokers[i].ToString() + ": ListGroups", response->error_code));

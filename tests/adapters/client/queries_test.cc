@@ -159,6 +159,10 @@ TEST_F(Queries, GroupsComeFromEveryBrokerThatAnswers) {
   EXPECT_EQ(
       source.Call(&SourceClient::ListGroups).value(),
       (std::vector<Group>{{"classic"}, {"commits"}, {"queue", Group::Kind::kShare}, {"streams"}}));
+
+  second.Always<wire::ListGroupsRequest>(
+      {.error_code = ErrorCode::kCoordinatorLoadInProgress, .groups = {{"loaded"}}});
+  EXPECT_TRUE(Fails(source.Call(&SourceClient::ListGroups), kUnavailable, "LOAD_IN_PROGRESS"));
 }
 
 // Two brokers. Group N has the offset N, and the second broker coordinates the odd ones.

@@ -170,6 +170,8 @@ TEST_F(Operations, SalvageExportsAndPurgesOnlyWhatIsNamed) {
   CutTails();
   EXPECT_EQ(std::ranges::count(Output("--salvage --export -"), '\n'), 6);
 
+  EXPECT_TRUE(Has(Try("--salvage --topics a.b,ordrs --export -").err, "'ordrs' has no preserved"));
+
   const std::string purged = Output("--salvage --topics a.b --purge --export " + file);
   EXPECT_TRUE(Has(purged, "Exported 2 records of 1 tail") && Has(purged, "Purged 1 tail: a.b-0:"));
   const std::string lines = Read(file);
