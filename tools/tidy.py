@@ -69,7 +69,9 @@ def _load_units() -> list[Unit]:
     """Asks Bazel how it compiles each source, and writes that down for editors too."""
     # This generates headers and links them into _virtual_includes, and compiles nothing.
     _bazel("build", "--output_groups=compilation_prerequisites_INTERNAL_", "//...")
-    graph = json.loads(_bazel("aquery", "--output=jsonproto", "mnemonic(CppCompile, //...)"))
+    # A wildcard leaves out the fuzzers, which share one main.cc.
+    query = "mnemonic(CppCompile, //... + //tests/fuzz:fuzz-batches)"
+    graph = json.loads(_bazel("aquery", "--output=jsonproto", query))
     units = {}
     for action in graph["actions"]:
         arguments = [flag for flag in action["arguments"] if not _UNWANTED_FLAG.fullmatch(flag)]
@@ -100,6 +102,7 @@ def _select(units: list[Unit], files: list[Path]) -> tuple[list[Unit], list[Path
 
 def check(files: list[Path], program: Path, cache: Path) -> bool:
     """Prints the findings in `files` and the headers that they include. True if there are none."""
+    files = [file for file in files if file.parent != Path("bazel/precompiled")]
     units, unread = _select(_load_units(), files)
     for file in unread:
         print(f"{file}: no Bazel target compiles this file")

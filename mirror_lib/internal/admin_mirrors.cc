@@ -12,6 +12,7 @@
 #include "kmirror/internal/mirror_config.h"
 #include "kmirror/internal/setting_keys.h"
 #include "kmirror/internal/stored_topics.h"
+#include "kmirror/settings.h"
 
 namespace kmirror::internal {
 namespace {

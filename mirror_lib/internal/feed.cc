@@ -42,6 +42,14 @@ Task<bool> SourceHasOurBatchBelow(Partition& partition, Offset end) {
   co_return !verdicts.empty() && verdicts[0] != epoch::Likeness::kDifferent;
 }
 
+// A feed may end because its topic's record has gone.
+bool IsCompacted(const Partition& partition) {
+  const Leadership& led = partition.leadership();
+  const state::TopicRecord* topic =
+      partition.mirror().engine.catalog().FindTopic(led.partition.topic, led.topic_id);
+  return topic != nullptr && topic->delete_retention_ms;
+}
+
 }  // namespace
 
 Feed::Feed(Partition& partition, Fetcher& fetcher, Clearance clearance, Listener& listener)
@@ -83,8 +91,8 @@ std::optional<absl::Time> Feed::last_fetch() const {
 
 bool Feed::drained() const {
   // A source also gives nothing while it reads from tiered storage.
-  const bool may_be_all = position_.offset >= partition_.progress().source_end ||
-                          partition_.topic().delete_retention_ms.has_value();
+  const bool may_be_all =
+      position_.offset >= partition_.progress().source_end || IsCompacted(partition_);
   return may_be_all && healthy_ && in_flight_bytes_ == 0 && !holding_reply_ &&
          fetcher_.last_empty_reply() >= last_news_;
 }
