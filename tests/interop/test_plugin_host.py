@@ -216,14 +216,34 @@ def test_keys_reach_a_late_broker_and_a_stop_needs_none(
 def test_a_mirror_may_not_name_a_file_of_the_log_directory(
     dedicated: Host, kafka: Kafka, lab: Lab
 ) -> None:
-    link = lab.folder / "token"
-    link.symlink_to(dedicated.kafka.nodes[1].data / "meta.properties")
+    node = dedicated.kafka.nodes[1]
     mirror = Mirror("prying", kafka, dedicated.kafka)
-    settings = {"security.protocol": "SSL", "ssl.truststore.location": str(link)}
-    arguments = ("--mirror", mirror.name, "--mirror-config", mirror.config_file(settings))
-    result = run(cli(dedicated.kafka.nodes[1].address, "--create", *arguments))
-    assert result.returncode == 1
-    assert "does not allow reading" in result.stderr
+    (lab.folder / "present").symlink_to(node.data / "meta.properties")
+    (lab.folder / "future").symlink_to(node.data / "not-yet")
+    (lab.folder / "folder").symlink_to(node.data)
+    for name in ("present", "future", "folder/not-yet"):
+        settings = {"security.protocol": "SSL", "ssl.truststore.location": f"{lab.folder}/{name}"}
+        arguments = ("--mirror", mirror.name, "--mirror-config", mirror.config_file(settings))
+        result = run(cli(node.address, "--create", *arguments))
+        assert result.returncode == 1
+        assert "does not allow reading" in result.stderr
+
+
+def test_a_mirror_stays_until_every_replica_has_its_stop(
+    dedicated: Host, kafka: Kafka, lab: Lab, topic: str
+) -> None:
+    destination = dedicated.kafka
+    kafka.create_topic(topic)
+    kafka.write(topic, ["record"])
+    mirror = lab.mirror(kafka, destination, topic)
+    mirror.wait_until_identical(topic)
+    destination.stop(3)
+    mirror.stop()
+    assert f"{topic}-0 on broker 3 is not in sync" in mirror.refusal("--delete")
+
+    destination.start(3)
+    wait_for(lambda: run(mirror.command("--delete")).returncode == 0, "the deletion")
+    assert 3 in destination.partition(topic).in_sync
 
 
 def test_a_frozen_broker_is_given_up_once_kafka_fences_it(

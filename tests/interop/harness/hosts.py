@@ -8,8 +8,8 @@ from harness.java import NEWEST
 from harness.kafka import AUTHORIZER, REPLICATED, Kafka, Quorum
 from harness.lab import Lab
 from harness.mirror import cli
-from harness.process import output_of
-from harness.waiting import wait_for
+from harness.process import output_of, run
+from harness.waiting import eventually, wait_for
 
 USERS = ("broker", "admin", "guest", "operator")
 
@@ -57,11 +57,20 @@ class Host:
         kafka.kill_outdated()
         kafka.start()
         for mirror in json.loads(output_of(cli(kafka.address, "--list", "--json"))):
-            for action in ("--stop", "--delete"):
-                output_of(cli(kafka.address, action, "--mirror", mirror["mirror"]))
+            output_of(cli(kafka.address, "--stop", "--mirror", mirror["mirror"]))
+            self._delete(mirror["mirror"])
         kafka.admin("delete_topics_and_acls")
         wait_for(self._is_empty, "the topics to be deleted")
         return kafka
+
+    def _delete(self, mirror: str) -> None:
+        """It is refused until the replicas of a broker that was down are in sync."""
+
+        def delete() -> None:
+            result = run(cli(self.kafka.address, "--delete", "--mirror", mirror))
+            assert result.returncode == 0, result.stderr
+
+        eventually(delete)
 
     def _is_empty(self) -> bool:
         folders = (f for node in self.kafka.nodes.values() for f in node.data.glob("[!_]*-*/"))

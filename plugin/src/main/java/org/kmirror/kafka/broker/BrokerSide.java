@@ -50,11 +50,11 @@ public final class BrokerSide implements Interceptor {
   public BrokerSide(BrokerServer server) {
     this.server = server;
     keys = new KeyRing(Path.of(server.config().logDirs().get(0)));
-    View view = new View();
     nodes = new Nodes(server, keys);
     CatalogReader catalog = new CatalogReader(keys);
     logs = new LogSide(server, catalog);
     sync = new KafkaSyncTarget(server, new SyncCalls(nodes));
+    View view = new View();
     KraftMetadataLog metadata = new KraftMetadataLog(view, nodes, keys, background);
     engine = Engine.start(host(metadata));
     feed = new EngineFeed(server.config().nodeId(), engine, catalog, view, nodes, metadata);

@@ -1,6 +1,7 @@
 package org.kmirror.kafka.broker;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
@@ -15,6 +16,8 @@ import org.apache.kafka.common.config.ConfigException;
  */
 final class CredentialFiles implements Predicate<String> {
   private static final String SETTING = "mirror.credential.dirs";
+  private static final int LINKS_MAX = 40;
+  private static final int NAME_CHARS_MAX = 4096;
 
   private final List<Path> allowed;
   private final List<Path> denied;
@@ -34,21 +37,42 @@ final class CredentialFiles implements Predicate<String> {
 
   @Override
   public boolean test(String name) {
+    if (name.length() > NAME_CHARS_MAX) {
+      return false;
+    }
     try {
-      Path file = resolve(Path.of(name));
-      Predicate<Path> holdsIt = folder -> file.startsWith(resolve(folder));
-      return allowed.stream().anyMatch(holdsIt) && denied.stream().noneMatch(holdsIt);
-    } catch (InvalidPathException e) {
+      Path file = resolve(Path.of(name), LINKS_MAX);
+      return isInside(file, allowed) && !isInside(file, denied);
+    } catch (IOException | InvalidPathException e) {
       return false;
     }
   }
 
-  /** Follows links. A missing file is judged by its name, so that its error can say "missing". */
-  private static Path resolve(Path path) {
-    try {
-      return path.toRealPath();
-    } catch (IOException e) {
-      return path.toAbsolutePath().normalize();
+  private static boolean isInside(Path file, List<Path> folders) throws IOException {
+    for (Path folder : folders) {
+      if (file.startsWith(resolve(folder, LINKS_MAX))) {
+        return true;
+      }
     }
+    return false;
+  }
+
+  /** Follows every link, also to a file that is yet to be written, as a token may be. */
+  private static Path resolve(Path path, int linksLeft) throws IOException {
+    Path whole = path.toAbsolutePath();
+    if (Files.exists(whole)) {
+      return whole.toRealPath();
+    }
+    Path folder = whole.getParent();
+    if (!Files.isSymbolicLink(whole)) {
+      if (whole.endsWith("..")) {
+        throw new IOException(path + " leads out of a missing folder");
+      }
+      return resolve(folder, linksLeft).resolve(whole.getFileName());
+    }
+    if (linksLeft == 0) {
+      throw new IOException(path + " has too many links");
+    }
+    return resolve(folder.resolve(Files.readSymbolicLink(whole)), linksLeft - 1);
   }
 }

@@ -72,7 +72,11 @@ final class KraftMetadataLog implements MetadataLog {
           "catalog version " + change.version() + " does not follow " + stored.version());
     }
     List<CatalogEntry> put = change.put().stream().map(this::sealed).toList();
-    return new SwapCatalog(stored.next(put, change.removed()).encode());
+    StoredCatalog next = stored.next(put, change.removed());
+    if (!change.removed().isEmpty()) {
+      DeletionCheck.check(stored, next, view.image().topics());
+    }
+    return new SwapCatalog(next.encode());
   }
 
   private CatalogEntry sealed(CatalogEntry entry) {
@@ -175,13 +179,13 @@ final class KraftMetadataLog implements MetadataLog {
   }
 
   /** If the call fails, so does each of its operations, and not those of other calls. */
-  private CompletableFuture<List<Result<Void>>> call(List<byte[]> operations, boolean mustShow) {
-    byte[] body = new Encoder().list(operations, Encoder::bytes).toBytes();
+  private CompletableFuture<List<Result<Void>>> call(List<byte[]> batch, boolean mustShow) {
+    byte[] body = new Encoder().list(batch, Encoder::bytes).toBytes();
     return nodes
         .callController(Call.OPERATIONS, body)
         .thenApply(Outcomes::decode)
         .thenCompose(outcomes -> onceVisible(outcomes, mustShow))
-        .exceptionally(e -> operations.stream().map(each -> Result.<Void>failure(e)).toList());
+        .exceptionally(e -> batch.stream().map(each -> Result.<Void>failure(e)).toList());
   }
 
   /**

@@ -124,7 +124,7 @@ final class Nodes implements Cluster {
   List<Integer> engines() {
     return cluster.get().brokers().values().stream()
         .filter(broker -> !broker.fenced() && !broker.inControlledShutdown())
-        .filter(broker -> peer(broker).flatMap(Peer::hazard).isEmpty())
+        .filter(broker -> peer(broker).filter(Peer::isStock).isEmpty())
         .map(BrokerRegistration::id)
         .sorted()
         .toList();

@@ -46,9 +46,16 @@ final class Peer {
     return node.id();
   }
 
-  /** What is wrong with it, if it is known to lack the plug-in. */
+  synchronized boolean isStock() {
+    return standing == Standing.STOCK;
+  }
+
+  /** What is wrong with it. A broker that has never answered may be leading partitions. */
   synchronized Optional<String> hazard() {
-    if (standing != Standing.STOCK) {
+    if (standing == Standing.UNKNOWN && isBroker()) {
+      return Optional.of(client.nameOf(node) + " is not confirmed to have the mirroring plug-in");
+    }
+    if (!isStock()) {
       return Optional.empty();
     }
     String harm = isBroker() ? "would accept writes to mirror topics" : "cannot store mirror state";
