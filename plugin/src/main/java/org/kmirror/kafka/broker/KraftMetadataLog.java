@@ -189,8 +189,8 @@ final class KraftMetadataLog implements MetadataLog {
   }
 
   /**
-   * A broker takes long over an image with many new partitions. New topics succeed even if it is not
-   * done in time: they are committed, and to ask for them again does no harm.
+   * A broker takes long over an image with many new partitions. New topics succeed even if it is
+   * not done in time: they are committed, and to ask for them again does no harm.
    */
   private CompletableFuture<List<Result<Void>>> onceVisible(Outcomes outcomes, boolean mustShow) {
     return view.reached(outcomes.offset())
