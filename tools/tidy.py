@@ -113,7 +113,9 @@ def check(files: list[Path], program: Path, cache: Path) -> bool:
         passed_before = cache / unit.fingerprint(settings)
         if passed_before.exists():
             return True
-        command: list[str | Path] = [program, "--quiet", "-p", ".", unit.source]
+        # libstdc++ 12's own stable_sort calls a function that it has deprecated.
+        lenient = "--extra-arg=-Wno-deprecated-declarations"
+        command: list[str | Path] = [program, "--quiet", lenient, "-p", ".", unit.source]
         result = subprocess.run(command, check=False, capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)

@@ -81,6 +81,7 @@ std::string Movement(const Standing* before, const Standing& now) {
 
 std::vector<DrainObstacle> Moving(const Look& before, const Look& now) {
   std::vector<DrainObstacle> moving;
+  moving.reserve(now.obstacles.size());
   for (const auto& [topic, reason] : now.obstacles) {
     moving.push_back({.topic_name = topic, .reason = Shortened(reason)});
   }

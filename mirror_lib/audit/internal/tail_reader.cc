@@ -59,7 +59,7 @@ absl::StatusOr<Outcome> Outcomes::Of(const wire::BatchHeader& batch) {
     if (!ends.empty()) return ends.front().second;
     if (damaged_ || ahead_.done()) return Outcome::kOpen;
 
-    const absl::Status status = ahead_.Next();
+    absl::Status status = ahead_.Next();
     // The export comes to the same place, and reports it.
     damaged_ = absl::IsDataLoss(status);
     if (!status.ok() && !damaged_) return status;
