@@ -19,10 +19,14 @@ PARTITIONS = range(3)
 HISTORY = 2000  # Records of 1,000 bytes in each partition, before the story begins.
 
 
-def write_bulk(cluster: Kafka, count: int) -> None:
+def write_bulk(cluster: Kafka, count: int) -> list[Record]:
+    records = []
     with cluster.producer() as producer:
         for partition in PARTITIONS:
-            producer.send(TOPIC, [secrets.token_hex(500) for _ in range(count)], partition)
+            bulk = [secrets.token_hex(500) for _ in range(count)]
+            offsets = producer.send(TOPIC, bulk, partition)
+            records += [Record(partition, o, None, v) for o, v in zip(offsets, bulk, strict=True)]
+    return records
 
 
 def read_all(cluster: Kafka) -> list[Record]:
@@ -42,6 +46,7 @@ class Drill:
         # By partition: what B had copied when A died, and what it had not.
         self.shared: list[list[Batch]] = []
         self.stranded: list[list[Batch]] = []
+        self.bulk_on_b: list[Record] = []
         a.create_topic(TOPIC, len(PARTITIONS), replicas=3)
         write_bulk(a, HISTORY)
         self.outage = lab.link(a)
@@ -93,14 +98,14 @@ class Drill:
             self.shared.append(shared)
             self.stranded[partition] = on_a[len(shared) :]
 
-        self._start_traffic(self.b)
-        write_bulk(self.b, HISTORY // 20)
+        self.bulk_on_b = write_bulk(self.b, HISTORY // 20)
         self.b.create_topic("born-on-b", replicas=3)
         self.b.write("born-on-b", numbered("new", 10))
 
     def fail_back(self) -> Mirror:
-        a, b, traffic = self.a, self.b, self.eras[-1]
+        a, b = self.a, self.b
         a.start()
+        traffic = self._start_traffic(b)
         link = self.lab.link(b)
         back = self.lab.mirror(b, a, ".*", through=link)
         for partition in PARTITIONS:
@@ -148,7 +153,8 @@ class Drill:
         first, *later = self.eras
         ends = [shared[-1].last_offset for shared in self.shared]
         copied = [r for r in first.idempotent.records if r.offset <= ends[r.partition]]
-        acknowledged = copied + [record for era in later for record in era.acknowledged]
+        acknowledged = copied + self.bulk_on_b
+        acknowledged += [record for era in later for record in era.acknowledged]
         log = eventually(lambda: self._read_with(primary, acknowledged))
         assert len(set(values(log))) == len(log)
         assert not [record for record in log if str(record.value).startswith("aborted")]

@@ -6,7 +6,7 @@ import java.util.List;
 
 /** An application that works on a thread of its own, round after round, while a test goes on. */
 abstract class Background implements Driver.Client {
-  private static final long PAUSE_MS = 50;
+  private static final long PAUSE_MS = 150;
 
   private final List<Object> records = Collections.synchronizedList(new ArrayList<>());
   private Thread thread;
