@@ -47,7 +47,6 @@ class Actions:
             ["--create", "--mirror", "another", *config],
             ["--alter", *named, *config],
             ["--delete", "--mirror", "another"],
-            ["--list", *named],
             ["--describe", *named],
         ]
         self.on_its_topic: list[Arguments] = [
@@ -111,6 +110,8 @@ def test_each_action_needs_its_right(combined: Host, kafka: Kafka, lab: Lab, top
     actions.check_refused("guest", actions.on_the_mirror + actions.on_its_topic)
     overviews: list[Arguments] = [["--list"], ["--describe"], ["--salvage"]]
     actions.check_hidden("guest", overviews + actions.on_its_tail)
+    as_guest = replace(actions.mirror, login=combined.login("guest"))
+    assert "unknown mirror" in as_guest.refusal("--list")
     actions.check_refused("operator", actions.on_its_tail + actions.on_its_topic)
 
     # The same commands succeed with the rights, so it was for their lack that they failed.

@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Properties;
+import javax.management.InstanceNotFoundException;
 import javax.management.MBeanAttributeInfo;
 import javax.management.MBeanServerConnection;
 import javax.management.ObjectName;
@@ -42,10 +43,14 @@ final class DrivenJmx implements Driver.Client {
     Map<String, Map<String, Object>> beans = new HashMap<>();
     for (ObjectName name : server.queryNames(new ObjectName(command.get("like").asText()), null)) {
       Map<String, Object> attributes = new HashMap<>();
-      for (MBeanAttributeInfo attribute : server.getMBeanInfo(name).getAttributes()) {
-        attributes.put(attribute.getName(), server.getAttribute(name, attribute.getName()));
+      try {
+        for (MBeanAttributeInfo attribute : server.getMBeanInfo(name).getAttributes()) {
+          attributes.put(attribute.getName(), server.getAttribute(name, attribute.getName()));
+        }
+        beans.put(name.getCanonicalName(), attributes);
+      } catch (InstanceNotFoundException expected) {
+        // It has been removed since the query.
       }
-      beans.put(name.getCanonicalName(), attributes);
     }
     return beans;
   }
