@@ -105,6 +105,8 @@ def test_each_action_needs_its_right(combined: Host, kafka: Kafka, lab: Lab, top
     actions = Actions(lab, kafka, combined, topic)
     allow(destination, "operator", ["Alter", "Describe"], "--cluster")
     allow(destination, "operator", ["Describe"], "--topic", topic)
+    allow(destination, "observer", ["Describe"], "--cluster")
+    allow(destination, "observer", ["All"], "--topic", topic)
     wait_until_acls_arrive(destination, "first")
 
     actions.check_refused("guest", actions.on_the_mirror + actions.on_its_topic)
@@ -113,6 +115,10 @@ def test_each_action_needs_its_right(combined: Host, kafka: Kafka, lab: Lab, top
     as_guest = replace(actions.mirror, login=combined.login("guest"))
     assert "unknown mirror" in as_guest.refusal("--list")
     actions.check_refused("operator", actions.on_its_tail + actions.on_its_topic)
+    every = actions.on_the_mirror + actions.on_its_topic
+    reads = [action for action in every if action[0] in ("--describe", "--verify")]
+    actions.check_refused("observer", [action for action in every if action not in reads])
+    actions.run_all("observer", [["--list"], *reads])
 
     # The same commands succeed with the rights, so it was for their lack that they failed.
     allow(destination, "operator", ["AlterConfigs", "Read", "Delete"], "--topic", topic)

@@ -11,7 +11,7 @@ from harness.mirror import cli
 from harness.process import output_of, run
 from harness.waiting import eventually, wait_for
 
-USERS = ("broker", "admin", "guest", "operator")
+USERS = ("broker", "admin", "guest", "observer", "operator")
 
 
 class Host:

@@ -102,7 +102,8 @@ class Server:
             self.check_alive()
             return ready()
 
-        wait_for(alive_and_ready, f"the start of {self.log}")
+        # Several JVMs that start together are the slowest thing on a busy machine.
+        wait_for(alive_and_ready, f"the start of {self.log}", 3 * TIMEOUT_SECONDS)
 
     def stop(self) -> int:
         """A clean shutdown. Returns the exit status."""

@@ -9,7 +9,7 @@ TIMEOUT_SECONDS = 90
 T = TypeVar("T")
 
 
-def wait_for(probe: Callable[[], T | None], what: str) -> T:
+def wait_for(probe: Callable[[], T | None], what: str, seconds: float = TIMEOUT_SECONDS) -> T:
     """Returns the first true value of `probe`."""
 
     def check() -> T:
@@ -17,7 +17,7 @@ def wait_for(probe: Callable[[], T | None], what: str) -> T:
         assert value, f"gave up waiting for {what}"
         return value
 
-    return eventually(check)
+    return eventually(check, seconds)
 
 
 def wait_until_equal(probe: Callable[[], object], expected: object) -> None:
@@ -28,9 +28,9 @@ def wait_until_equal(probe: Callable[[], object], expected: object) -> None:
     eventually(check)
 
 
-def eventually(check: Callable[[], T]) -> T:
+def eventually(check: Callable[[], T], seconds: float = TIMEOUT_SECONDS) -> T:
     """Repeats `check` until its assertions hold. At the deadline, its last failure stands."""
-    deadline = time.monotonic() + TIMEOUT_SECONDS
+    deadline = time.monotonic() + seconds
     pause = 0.02
     while time.monotonic() < deadline:
         try:
