@@ -18,6 +18,8 @@ from pathlib import Path
 _UNWANTED_FLAG = re.compile(
     r"-fno-canonical-system-headers|-frandom-seed=.*|-include.*/precompiled/.*|-W(?!no-builtin).*"
 )
+# Bazel links other repositories beside bazel-out's target, and not into the project.
+_EXTERNAL_HEADERS = re.compile(r"^external/[^/]+/include$")
 # conda-forge's clang would otherwise look for a system root and a libstdc++ of its own.
 _SYSTEM_FLAGS = ["--no-default-config", f"--target={platform.machine()}-linux-gnu", "--sysroot=/"]
 
@@ -75,6 +77,7 @@ def _load_units() -> list[Unit]:
     units = {}
     for action in graph["actions"]:
         arguments = [flag for flag in action["arguments"] if not _UNWANTED_FLAG.fullmatch(flag)]
+        arguments = [_EXTERNAL_HEADERS.sub(r"bazel-out/../\g<0>", flag) for flag in arguments]
         source = Path(arguments[arguments.index("-c") + 1])
         if source.parts[0] != "bazel-out":
             units[source] = Unit(source, (*arguments, *_SYSTEM_FLAGS))
