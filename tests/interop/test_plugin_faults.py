@@ -3,6 +3,8 @@
 import random
 from collections import Counter
 
+import pytest
+
 from harness import wire
 from harness.clients import numbered, values
 from harness.collision import CollidingProducers
@@ -75,6 +77,7 @@ def check_mirrors_through(
     assert [row["cutRange"] for row in mirror.describe()] == [None] * PARTITIONS
 
 
+@pytest.mark.long
 def test_chaos_among_combined_nodes(
     combined: Host, kafka: Kafka, lab: Lab, topic: str, seed: int
 ) -> None:

@@ -178,6 +178,7 @@ def test_disaster_recovery(dedicated: Host, combined: Host, lab: Lab) -> None:
     Drill(lab, dedicated.kafka, combined.kafka).run()
 
 
+@pytest.mark.long
 def test_disaster_recovery_of_kafka_4_3(combined: Host, lab: Lab) -> None:
     older = Host(lab, "older", Quorum(3), version="4.3.2")
     Drill(lab, older.reset(), combined.kafka).run()

@@ -4,6 +4,8 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from harness import wire
 from harness.clients import numbered
 from harness.hosts import Host
@@ -32,6 +34,7 @@ def logs(kafka: Kafka, broker: int) -> list[list[Batch]]:
     return [read_log(kafka.nodes[broker].data / f"{t}-{p}") for t, p in PARTITIONS]
 
 
+@pytest.mark.long
 def test_1000_partitions_mirror_and_fail_over(combined: Host, lab: Lab) -> None:
     source, destination = lab.kafka(name="source"), combined.kafka
     for topic in TOPICS:
