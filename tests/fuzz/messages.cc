@@ -148,7 +148,8 @@ std::string Filled(const Kind& kind, int16_t version) {
   const char one = kind.api->IsFlexible(version) ? 2 : 1;
   std::string bytes;
   for (size_t size = kind.rewrite(absl::Cord(zeros), version, {})->size(); bytes.size() < size;) {
-    const Bytes written = kind.rewrite(absl::Cord(bytes + one + zeros), version, {});
+    const std::string attempt = std::string(bytes).append(1, one).append(zeros);
+    const Bytes written = kind.rewrite(absl::Cord(attempt), version, {});
     bytes += written.ok() ? one : '\0';
     if (written.ok()) size = written->size();
   }

@@ -42,6 +42,7 @@ class Rate : public Scenario {
 
     const auto copied = [&] {
       std::vector<int64_t> bytes;
+      bytes.reserve(backlogs.size());
       for (const Backlog& backlog : backlogs) {
         bytes.push_back(std::ssize(b.partition("orders", backlog.partition).log().bytes));
       }
