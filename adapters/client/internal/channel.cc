@@ -154,7 +154,7 @@ absl::StatusOr<FetchResponse> Channel::FromWire(wire::FetchResponse message, con
       }
       topic.topic = name->second;
     }
-    const absl::Status fits = budget.Take<FetchedPartition>(topic.topic, topic.partitions.size());
+    absl::Status fits = budget.Take<FetchedPartition>(topic.topic, topic.partitions.size());
     if (!fits.ok()) return fits;
     for (wire::FetchResponse::Partition& partition : topic.partitions) {
       response.partitions.push_back(ToFetched(topic.topic, partition));

@@ -79,7 +79,7 @@ Result<GroupOffsets> OffsetsOf(const Connection& connection,
   }
   for (const auto& topic : group.topics) {
     const std::string& name = Kind::Name(topic);
-    const absl::Status fits = budget.Take<PartitionGroupOffset>(name, topic.partitions.size());
+    absl::Status fits = budget.Take<PartitionGroupOffset>(name, topic.partitions.size());
     if (!fits.ok()) return fits;
     for (const auto& partition : topic.partitions) {
       if (IsHidden(partition.error_code)) continue;
