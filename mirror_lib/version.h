@@ -1,0 +1,7 @@
+// The release's number. Every program and package takes it from here. C can include this too.
+#ifndef KMIRROR_VERSION_H_
+#define KMIRROR_VERSION_H_
+
+#define KMIRROR_VERSION "1.0.0"
+
+#endif  // KMIRROR_VERSION_H_
