@@ -7,6 +7,7 @@
 #include "kmirror/capi/internal/boundary.h"
 #include "kmirror/capi/internal/carrier.h"
 #include "kmirror/capi/internal/catalog_entries.h"
+#include "kmirror/capi/internal/command.h"
 #include "kmirror/capi/internal/hosted_engine.h"
 #include "kmirror/capi/internal/values.h"
 #include "kmirror/capi/kmirror.h"
@@ -42,11 +43,11 @@ class Reply {
       : function_(std::exchange(other.function_, nullptr)), context_(other.context_) {}
 
   ~Reply() {
-    if (function_ != nullptr) function_(context_, KMIRROR_RETRIABLE, Values{}...);
+    if (function_ != nullptr) function_(context_, KMIRROR_OUTCOME_UNKNOWN, Values{}...);
   }
 
-  void Send(Values... values) {
-    std::exchange(function_, nullptr)(context_, KMIRROR_OK, values...);
+  void Send(kmirror_code code, Values... values) {
+    std::exchange(function_, nullptr)(context_, code, values...);
   }
 
  private:
@@ -71,9 +72,16 @@ void HandleAdmin(HostedEngine& engine, wire::AdminCarrier request,
   };
   Reply<kmirror_slice> reply(caller.answer, caller.context);
   auto send = [reply = std::move(reply)](wire::AdminCarrier response) mutable {
-    reply.Send(ToC(EncodeCarrier(std::move(response))));
+    reply.Send(KMIRROR_OK, ToC(EncodeCarrier(std::move(response))));
   };
   Submit([&] { engine.admin().Handle(std::move(request), may, std::move(send)); });
+}
+
+void RunCommand(HostedEngine& engine, const Command& command, Reply<kmirror_slice> reply) {
+  auto send = [reply = std::move(reply)](const Outcome& outcome) mutable {
+    reply.Send(outcome.code, ToC(outcome.message));
+  };
+  Submit([&] { Run(command, engine.admin(), std::move(send)); });
 }
 
 using MetricsReply = Reply<const kmirror_metric*, size_t>;
@@ -90,7 +98,7 @@ void SendMetrics(const std::vector<Metric>& metrics, MetricsReply& reply) {
                           .counter = metric.kind == Metric::Kind::kCounter,
                           .value = metric.value};
   });
-  reply.Send(views.data(), views.size());
+  reply.Send(KMIRROR_OK, views.data(), views.size());
 }
 
 void CollectMetrics(HostedEngine& engine, MetricsReply reply) {
@@ -193,9 +201,19 @@ kmirror_code kmirror_engine_on_rate_share(kmirror_engine* engine, kmirror_slice 
       [&](std::string name) { engine->engine().OnRateShare(std::move(name), share); });
 }
 
-bool kmirror_allow_all(void* /*context*/, int8_t /*operation*/, int8_t /*resource_type*/,
-                       kmirror_slice /*name*/) {
-  return true;
+kmirror_code kmirror_engine_command(kmirror_engine* engine, const kmirror_command* command,
+                                    void (*done)(void* context, kmirror_code code,
+                                                 kmirror_slice message),
+                                    void* context) {
+  return WithEngine(
+      engine,
+      [&](Input& in) {
+        in.Require(done != nullptr, "the function is null");
+        return FromC(in, command);
+      },
+      [&](const kmirror::capi::Command& value) {
+        kmirror::capi::RunCommand(*engine, value, {done, context});
+      });
 }
 
 kmirror_code kmirror_engine_handle_admin(kmirror_engine* engine, kmirror_slice request,

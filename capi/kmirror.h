@@ -9,7 +9,8 @@
 //
 // Versions. A struct that begins with `size` may grow at its end: zero it, and set `size` to its
 // sizeof. A member that `size` does not reach counts as zero, and one that this library does not
-// know must be zero. The other structs never change.
+// know must be zero. The other structs never change: what outgrows one gets a new function beside
+// the old. A later library gives a host no code, gate or severity that is not named here.
 //
 // An offset or an epoch of -1 means "none". Text is UTF-8.
 #ifndef KMIRROR_CAPI_KMIRROR_H_
@@ -24,6 +25,9 @@ extern "C" {
 #endif
 
 // NOLINTBEGIN(modernize-use-using, readability-identifier-naming)
+
+// The release of the library, such as "1.0.0".
+const char* kmirror_version(void);
 
 // ---- Values
 
@@ -43,6 +47,7 @@ enum {
 };
 
 // Why this thread's last failed call failed. Never null, and valid until the next one that fails.
+// A goroutine or a task that may change threads must make both calls on one.
 const char* kmirror_last_error(void);
 
 // Bytes or text, with no terminator. `data` may be null if `size` is 0.
@@ -102,6 +107,11 @@ typedef struct kmirror_epoch_start {
   int64_t start;
 } kmirror_epoch_start;
 
+enum {
+  KMIRROR_LOG_NEVER_HELD_BATCH = 1 << 0,  // On any replica. It is safe to leave this out.
+  KMIRROR_LOG_TIERED = 1 << 1,            // Part of it may be in tiered storage, and cannot be cut.
+};
+
 typedef struct kmirror_log_description {
   size_t size;
   int64_t start;
@@ -110,9 +120,8 @@ typedef struct kmirror_log_description {
   // Those of the batches, oldest first.
   const kmirror_epoch_start* epochs;
   size_t epoch_count;
-  // No replica has ever held a batch of this partition. False is safe.
-  bool never_held_batch;
-  bool tiered_storage;
+  // KMIRROR_LOG_... bits.
+  uint64_t flags;
 } kmirror_log_description;
 
 typedef struct kmirror_open_transaction {
@@ -230,8 +239,10 @@ typedef struct kmirror_record_version {
   int32_t state_epoch;
 } kmirror_record_version;
 
-// KMIRROR_OK if `next` may replace `stored`, which is null if there is no record yet. Otherwise
-// KMIRROR_FENCED or KMIRROR_CONFLICT: fail the write with that.
+// KMIRROR_OK if `next` may replace `stored`, which is null, or {-1, 0}, if there is no record yet.
+// Otherwise fail the write with what this gives: KMIRROR_FENCED if the leader epoch falls, or else
+// KMIRROR_CONFLICT if the state epoch does not rise by one. That rule never changes, so a node
+// without this library may apply it.
 kmirror_code kmirror_check_record_write(const kmirror_record_version* stored,
                                         kmirror_record_version next);
 
@@ -428,7 +439,7 @@ enum {
 };
 
 typedef int32_t kmirror_severity;
-enum { KMIRROR_INFO = 0, KMIRROR_WARNING = 1, KMIRROR_ERROR = 2 };
+enum { KMIRROR_SEVERITY_INFO = 0, KMIRROR_SEVERITY_WARNING = 1, KMIRROR_SEVERITY_ERROR = 2 };
 
 // One engine's answer to an admin request, or else why there is none.
 typedef struct kmirror_answer {
@@ -470,6 +481,12 @@ typedef struct kmirror_host {
   // What makes it unsafe to mirror into this cluster now, such as a broker with no write gate.
   // While there is any, a start is refused and a describe warns. kmirror_complete_texts.
   void (*find_hazards)(void* context, kmirror_token token);
+  // Gets an OAUTHBEARER token for one login to a mirror's source, unless its settings name a token
+  // file. `options` are those of its sasl.jaas.config. Both lists hold secrets.
+  // kmirror_complete_bytes.
+  void (*get_oauth_token)(void* context, kmirror_slice mirror, const kmirror_setting* settings,
+                          size_t setting_count, const kmirror_setting* options, size_t option_count,
+                          kmirror_token token);
 } kmirror_host;
 
 // Its functions are safe from any thread, and from inside a call to the host. Only create and
@@ -480,8 +497,8 @@ typedef struct kmirror_engine kmirror_engine;
 kmirror_code kmirror_engine_create(const kmirror_host* host, kmirror_engine** engine);
 
 // Shuts down at once, and then calls the host no more. Callers that still wait for an answer get
-// KMIRROR_RETRIABLE, on this thread. Nothing else may use the engine from here on, but for a call
-// to the host that is running. On the engine's own thread it is refused. Null is ignored.
+// KMIRROR_OUTCOME_UNKNOWN, on this thread. Nothing else may use the engine from here on, but for a
+// call to the host that is running. On the engine's own thread it is refused. Null is ignored.
 kmirror_code kmirror_engine_destroy(kmirror_engine* engine);
 
 // The stored catalog, at the start and whenever it has changed. Versions may be skipped, and an
@@ -506,22 +523,59 @@ kmirror_code kmirror_engine_on_sync_role(kmirror_engine* engine, kmirror_slice m
 kmirror_code kmirror_engine_on_rate_share(kmirror_engine* engine, kmirror_slice mirror,
                                           double share);
 
+// ---- Admin requests and metrics
+
+// Those of docs/cli.md.
+typedef int32_t kmirror_action;
+enum {
+  KMIRROR_ACTION_CREATE = 1,
+  KMIRROR_ACTION_ALTER = 2,
+  KMIRROR_ACTION_START = 3,
+  KMIRROR_ACTION_STOP = 4,
+  KMIRROR_ACTION_PAUSE = 5,
+  KMIRROR_ACTION_RESUME = 6,
+  KMIRROR_ACTION_RECOVER = 7,
+  KMIRROR_ACTION_DELETE = 8,
+};
+
+typedef struct kmirror_command {
+  size_t size;
+  kmirror_action action;
+  kmirror_slice mirror;
+  // Only to create and alter. An alter with bootstrap.servers replaces all settings.
+  const kmirror_setting* settings;
+  size_t setting_count;
+  // Only for the actions from start to recover. One that is not a legal name is a pattern. With
+  // none, all but a start act on the whole mirror.
+  const kmirror_slice* topics;
+  size_t topic_count;
+} kmirror_command;
+
+// Does what the host itself wants, with every right. If this returns KMIRROR_OK, `done` is called
+// once, on the engine's thread, and must not block. Its message has a line for each warning and for
+// each topic that failed; the others have gone ahead. KMIRROR_OK there means that the wish is
+// stored: set_writable tells when a stop has opened a partition, and the metrics have the rest. To
+// create a mirror that exists is KMIRROR_CONFLICT.
+kmirror_code kmirror_engine_command(kmirror_engine* engine, const kmirror_command* command,
+                                    void (*done)(void* context, kmirror_code code,
+                                                 kmirror_slice message),
+                                    void* context);
+
 // The sender of one admin request. Both functions run on the engine's thread, and must not block.
 typedef struct kmirror_admin_caller {
   size_t size;
   void* context;
   // Whether the sender may do this. The numbers are those of Kafka's ACLs; a mirror is resource
-  // type 8. kmirror_allow_all suits a host that authenticates nobody.
+  // type 8.
   bool (*allows)(void* context, int8_t operation, int8_t resource_type, kmirror_slice name);
   // Called once, and last. The response holds any error of the request. There is none, and the code
-  // is KMIRROR_RETRIABLE, if the engine was destroyed first.
+  // is KMIRROR_OUTCOME_UNKNOWN, if the engine was destroyed first.
   void (*answer)(void* context, kmirror_code code, kmirror_slice response);
 } kmirror_admin_caller;
 
-bool kmirror_allow_all(void* context, int8_t operation, int8_t resource_type, kmirror_slice name);
-
-// The request and its response are the content of DescribeCluster's tagged field 1279. The caller
-// is answered only if this returns KMIRROR_OK.
+// Serves kafka-cluster-mirrors, other engines and other clusters. The request and its response are
+// the content of DescribeCluster's tagged field 1279. The caller is answered only if this returns
+// KMIRROR_OK.
 kmirror_code kmirror_engine_handle_admin(kmirror_engine* engine, kmirror_slice request,
                                          const kmirror_admin_caller* caller);
 

@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/version.h"
 
 namespace kmirror::capi {
 namespace {
@@ -45,6 +46,7 @@ absl::Status ToStatus(kmirror_code code, absl::string_view message) {
 }
 
 kmirror_code ToCode(const absl::Status& status) {
+  if (absl::IsAlreadyExists(status)) return KMIRROR_CONFLICT;
   const auto* found = std::ranges::find(kKinds, status.code());
   return found == kKinds.end() ? KMIRROR_FAILED : static_cast<kmirror_code>(found - kKinds.begin());
 }
@@ -95,6 +97,8 @@ void Input::CopySized(const void* given, absl::string_view name, size_t size_min
 }
 
 }  // namespace kmirror::capi
+
+const char* kmirror_version() { return KMIRROR_VERSION; }
 
 const char* kmirror_last_error() { return kmirror::capi::last_error.data(); }
 

@@ -47,7 +47,8 @@ class Input {
   }
   std::string Text(kmirror_slice slice) { return std::string(View(slice)); }
 
-  // A copy of a struct that begins with its size, which must be at least `size_min`.
+  // A copy of a struct that begins with its size, which must be at least `size_min`. Such a struct
+  // never ends in padding: a member that was added there would hold an older program's garbage.
   template <typename T>
   T Sized(const T* given, absl::string_view name, size_t size_min) {
     T copy = {};

@@ -2,9 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/capi/internal/boundary.h"
+#include "kmirror/capi/internal/tokens.h"
 #include "kmirror/capi/internal/values.h"
 #include "kmirror/settings.h"
 
@@ -31,6 +35,25 @@ Capabilities ReadCapabilities(Input& in, const kmirror_host& host) {
              "kmirror_host.lacks has a bit that this version of kmirror does not know");
   if (host.append_bytes_max != 0) can.append_bytes_max = host.append_bytes_max;
   return can;
+}
+
+client::ClientOptions ClientOptionsOf(const kmirror_host& host) {
+  client::ClientOptions options;
+  options.may_read_file = [host](const std::string& path) {
+    return host.may_read_file != nullptr && host.may_read_file(host.context, ToC(path));
+  };
+  if (host.get_oauth_token == nullptr) return options;
+  options.token_provider = [host](const client::TokenRequest& login, client::TokenCallback done) {
+    auto as_text = [done = std::move(done)](Result<absl::Cord> token) mutable {
+      if (!token.ok()) return std::move(done)(token.status());
+      std::move(done)(std::string(*token));
+    };
+    const std::vector<kmirror_setting> settings = EachToC(login.properties);
+    const std::vector<kmirror_setting> jaas = EachToC(login.login_options);
+    Ask<absl::Cord>(std::move(as_text), host.get_oauth_token, host.context, ToC(login.mirror),
+                    settings.data(), settings.size(), jaas.data(), jaas.size());
+  };
+  return options;
 }
 
 // A function that is missing would otherwise come to light only in a failover.
@@ -74,7 +97,8 @@ absl::StatusOr<HostConfig> ReadHostConfig(const kmirror_host* host) {
       .log_store = in.Sized(given.log_store, "kmirror_log_store", offsetof(kmirror_log_store, cut)),
       .metadata_log = in.Sized(given.metadata_log, "kmirror_metadata_log",
                                offsetof(kmirror_metadata_log, raise_leader_epochs)),
-      .capabilities = ReadCapabilities(in, given)};
+      .capabilities = ReadCapabilities(in, given),
+      .client = ClientOptionsOf(given)};
   if (given.sync_target != nullptr) {
     config.sync_target = in.Sized(given.sync_target, "kmirror_sync_target",
                                   offsetof(kmirror_sync_target, commit_group_offsets));

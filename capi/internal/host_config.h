@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "kmirror/adapters/client/client_options.h"
 #include "kmirror/capabilities.h"
 #include "kmirror/capi/kmirror.h"
 #include "kmirror/engine.h"
@@ -22,6 +23,7 @@ struct HostConfig {
   std::optional<kmirror_sync_target> sync_target;
   Capabilities capabilities;
   EngineOptions options;
+  client::ClientOptions client;
 };
 
 // The error names the member or the setting at fault.

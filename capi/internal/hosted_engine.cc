@@ -15,9 +15,9 @@
 
 namespace kmirror::capi {
 
-static_assert(static_cast<int>(Severity::kInfo) == KMIRROR_INFO &&
-              static_cast<int>(Severity::kWarning) == KMIRROR_WARNING &&
-              static_cast<int>(Severity::kError) == KMIRROR_ERROR);
+static_assert(static_cast<int>(Severity::kInfo) == KMIRROR_SEVERITY_INFO &&
+              static_cast<int>(Severity::kWarning) == KMIRROR_SEVERITY_WARNING &&
+              static_cast<int>(Severity::kError) == KMIRROR_SEVERITY_ERROR);
 
 HostedEngine::HostedEngine(HostConfig config)
     : config_(std::move(config)),
@@ -42,10 +42,7 @@ absl::Status HostedEngine::Start() {
 
 void HostedEngine::StartOnLoop() {
   thread_ = std::this_thread::get_id();
-  const auto may_read_file = [&host = config_.functions](const std::string& path) {
-    return host.may_read_file != nullptr && host.may_read_file(host.context, ToC(path));
-  };
-  sources_ = client::MakeTcpSourceFactory(loop_.loop(), {.may_read_file = may_read_file});
+  sources_ = client::MakeTcpSourceFactory(loop_.loop(), config_.client);
   std::random_device random;
   engine_.emplace(Host{.cluster_id = config_.cluster_id,
                        .executor = loop_.executor(),

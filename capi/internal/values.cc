@@ -113,15 +113,18 @@ Acl FromC(Input& in, const kmirror_acl& acl) {
 }
 
 LogDescription FromC(Input& in, const kmirror_log_description* description) {
-  const kmirror_log_description given = in.Sized(
-      description, "kmirror_log_description", offsetof(kmirror_log_description, never_held_batch));
+  constexpr uint64_t kKnownFlags = KMIRROR_LOG_NEVER_HELD_BATCH | KMIRROR_LOG_TIERED;
+  const kmirror_log_description given =
+      in.Sized(description, "kmirror_log_description", offsetof(kmirror_log_description, flags));
+  in.Require((given.flags & ~kKnownFlags) == 0,
+             "a log has a flag that this version of kmirror does not know");
   in.Require(given.start >= 0 && given.start <= given.end,
              "a log's start is negative, or above its end");
   LogDescription log{.start = Offset(given.start),
                      .end = Offset(given.end),
                      .committed_end = Offset(given.committed_end),
-                     .never_held_batch = given.never_held_batch,
-                     .tiered_storage = given.tiered_storage};
+                     .never_held_batch = (given.flags & KMIRROR_LOG_NEVER_HELD_BATCH) != 0,
+                     .tiered_storage = (given.flags & KMIRROR_LOG_TIERED) != 0};
   for (const kmirror_epoch_start& entry : in.Array(given.epochs, given.epoch_count)) {
     const LeaderEpoch epoch(entry.epoch);
     in.Require(epoch > log.epochs.last_epoch(), "a log's epochs do not rise from 0 or more");

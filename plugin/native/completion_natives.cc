@@ -33,9 +33,9 @@ kmirror_code Description(kmirror_token token, Reader& in) {
   kmirror_log_description log = {.size = sizeof(log),
                                  .start = in.Get<int64_t>(),
                                  .end = in.Get<int64_t>(),
-                                 .committed_end = in.Get<int64_t>(),
-                                 .never_held_batch = in.Get<bool>(),
-                                 .tiered_storage = in.Get<bool>()};
+                                 .committed_end = in.Get<int64_t>()};
+  if (in.Get<bool>()) log.flags |= KMIRROR_LOG_NEVER_HELD_BATCH;
+  if (in.Get<bool>()) log.flags |= KMIRROR_LOG_TIERED;
   const auto epochs = in.Get<std::vector<kmirror_epoch_start>>();
   log.epochs = epochs.data();
   log.epoch_count = epochs.size();

@@ -83,6 +83,7 @@ TEST(Token, AMalformedAnswerFailsTheCall) {
   fails([](auto token) { return kmirror_complete_description(token, nullptr); }, "is null");
   fails(with({}), "size is 0");
   fails(with({.size = kSize, .start = 2, .end = 1}), "above its end");
+  fails(with({.size = kSize, .flags = 1 << 20}), "a flag");
   fails(with({.size = kSize, .epoch_count = 1}), "is null");
   fails(with({.size = kSize, .end = 2, .epochs = falling, .epoch_count = 2}), "do not rise");
 }

@@ -17,6 +17,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kmirror/capi/internal/carrier.h"
+#include "kmirror/capi/internal/host_config.h"
 #include "kmirror/capi/internal/values.h"
 #include "kmirror/capi/kmirror.h"
 #include "kmirror/examples/broker/broker.h"
@@ -65,6 +66,15 @@ T Await(absl::FunctionRef<void(Callback<T>)> call) {
   return Get(std::move(future)).value();
 }
 
+bool AllowsAll(void* /*context*/, int8_t /*operation*/, int8_t /*type*/, kmirror_slice /*name*/) {
+  return true;
+}
+
+// A member that is added later must not lie in what an older program left as padding.
+static_assert(sizeof(kmirror_log_description) == offsetof(kmirror_log_description, flags) + 8);
+static_assert(sizeof(kmirror_command) == offsetof(kmirror_command, topic_count) + sizeof(size_t));
+static_assert(sizeof(kmirror_host) == offsetof(kmirror_host, get_oauth_token) + sizeof(void*));
+
 class CHost : public testing::Test {
  protected:
   using Allows = decltype(kmirror_admin_caller::allows);
@@ -82,7 +92,7 @@ class CHost : public testing::Test {
   }
 
   template <typename Request>
-  std::future<Answer> Send(const Request& request, Allows allows = kmirror_allow_all) {
+  std::future<Answer> Send(const Request& request, Allows allows = AllowsAll) {
     auto* promise = new std::promise<Answer>;
     std::future<Answer> future = promise->get_future();
     const auto answer = [](void* context, kmirror_code code, kmirror_slice bytes) {
@@ -97,9 +107,30 @@ class CHost : public testing::Test {
   }
 
   template <typename Request>
-  Result<typename Request::Response> Call(const Request& request,
-                                          Allows allows = kmirror_allow_all) {
+  Result<typename Request::Response> Call(const Request& request, Allows allows = AllowsAll) {
     return wire::UnpackResponse<typename Request::Response>(Get(Send(request, allows)).value());
+  }
+
+  absl::Status Do(kmirror_action action, const std::vector<std::string>& topics = {},
+                  const Properties& settings = {}) {
+    using Promise = std::promise<absl::Status>;
+    const auto done = [](void* context, kmirror_code code, kmirror_slice message) {
+      const std::unique_ptr<Promise> to(static_cast<Promise*>(context));
+      to->set_value(ToStatus(code, Input().View(message)));
+    };
+    const std::vector<kmirror_slice> names = EachToC(topics);
+    const std::vector<kmirror_setting> config = EachToC(settings);
+    const kmirror_command command = {.size = sizeof(command),
+                                     .action = action,
+                                     .mirror = kmirror_text("m"),
+                                     .settings = config.data(),
+                                     .setting_count = config.size(),
+                                     .topics = names.data(),
+                                     .topic_count = names.size()};
+    auto* promise = new Promise;
+    auto future = promise->get_future();
+    EXPECT_EQ(kmirror_engine_command(engine, &command, done, promise), KMIRROR_OK);
+    return Get(std::move(future));
   }
 
   c_host* const store = c_host_create();
@@ -158,7 +189,7 @@ TEST_F(CHost, RefusesBadArguments) {
   ASSERT_EQ(Create(), KMIRROR_OK);
   const kmirror_slice name = kmirror_text("t");
   const kmirror_leadership no_id = {.partition = {name, 0}};
-  const kmirror_admin_caller caller = {sizeof(caller), nullptr, kmirror_allow_all,
+  const kmirror_admin_caller caller = {sizeof(caller), nullptr, AllowsAll,
                                        [](void*, kmirror_code, kmirror_slice) { FAIL(); }};
   kmirror_admin_caller anyone = caller;
   anyone.allows = nullptr;
@@ -179,6 +210,47 @@ TEST_F(CHost, RefusesBadArguments) {
   EXPECT_TRUE(invalid(kmirror_engine_handle_admin(engine, name, &anyone), "both"));
   EXPECT_TRUE(invalid(kmirror_engine_handle_admin(engine, name, &caller), "mirror admin"));
   EXPECT_EQ(Call(wire::ListClusterMirrorsRequest{}).status(), absl::OkStatus());
+}
+
+TEST_F(CHost, RefusesABadCommandWithoutAnAnswer) {
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  const auto refused = [&](kmirror_command command, const char* cause) {
+    const auto done = [](void*, kmirror_code, kmirror_slice) { FAIL(); };
+    return Refused(kmirror_engine_command(engine, &command, done, nullptr), KMIRROR_INVALID, cause);
+  };
+  constexpr size_t kSize = sizeof(kmirror_command);
+  EXPECT_TRUE(refused({}, "size is 0"));
+  EXPECT_TRUE(refused({.size = kSize}, "action"));
+  EXPECT_TRUE(refused({.size = kSize, .action = KMIRROR_ACTION_DELETE + 1}, "action"));
+  EXPECT_TRUE(refused({.size = kSize, .action = KMIRROR_ACTION_STOP, .topic_count = 1}, "is null"));
+  EXPECT_TRUE(
+      refused({.size = kSize, .action = KMIRROR_ACTION_DELETE, .topic_count = 1}, "no topics"));
+  EXPECT_TRUE(
+      refused({.size = kSize, .action = KMIRROR_ACTION_START, .setting_count = 1}, "no settings"));
+}
+
+TEST_F(CHost, GivesTheClientItsOAuthTokens) {
+  kmirror_token asked = {};
+  host.context = &asked;
+  host.get_oauth_token = [](void* context, kmirror_slice mirror, const kmirror_setting* settings,
+                            size_t setting_count, const kmirror_setting* options,
+                            size_t option_count, kmirror_token token) {
+    Input in;
+    EXPECT_EQ(in.View(mirror), "m");
+    EXPECT_EQ(SettingsFromC(in, settings, setting_count), Properties({{"url", "there"}}));
+    EXPECT_EQ(SettingsFromC(in, options, option_count), Properties({{"scope", "all"}}));
+    *static_cast<kmirror_token*>(context) = token;
+  };
+  absl::StatusOr<std::string> got;
+  const auto log_in = [&] {
+    ReadHostConfig(&host).value().client.token_provider(
+        {"m", {{"url", "there"}}, {{"scope", "all"}}}, [&](auto token) { got = std::move(token); });
+    return asked;
+  };
+  ASSERT_EQ(kmirror_complete_bytes(log_in(), kmirror_text("a.b")), KMIRROR_OK);
+  EXPECT_EQ(got.value(), "a.b");
+  ASSERT_EQ(kmirror_fail(log_in(), KMIRROR_RETRIABLE, kmirror_text("sealed")), KMIRROR_OK);
+  EXPECT_EQ(got.status(), RetriableError("sealed"));
 }
 
 TEST_F(CHost, AsksTheCallerForItsRights) {
@@ -219,20 +291,17 @@ class Mirroring : public CHost {
         Await<disk::ConsumeResult>([&](auto done) { log.Consume(all, std::move(done)); }).batches);
   }
 
-  absl::Status CreateMirror(std::vector<wire::MirrorSetting> config = {}) {
-    config.push_back({"bootstrap.servers", source->address().ToString()});
-    return Call(wire::CreateClusterMirrorRequest{.mirror_name = "m", .config = config}).status();
+  absl::Status CreateMirror(Properties settings = {}) {
+    settings["bootstrap.servers"] = source->address().ToString();
+    return Do(KMIRROR_ACTION_CREATE, {}, settings);
   }
 
-  Result<wire::StartMirrorTopicsResponse> Start() {
-    return Call(wire::StartMirrorTopicsRequest{.mirror_name = "m",
-                                               .topic_patterns = std::vector<std::string>{"t"}});
-  }
+  absl::Status Start() { return Do(KMIRROR_ACTION_START, {"t"}); }
 
   void StartMirror() {
     ASSERT_EQ(Create(), KMIRROR_OK) << kmirror_last_error();
     ASSERT_EQ(CreateMirror(), absl::OkStatus());
-    ASSERT_EQ(Start().value().topics.at(0).error.status(), absl::OkStatus());
+    ASSERT_EQ(Start(), absl::OkStatus());
   }
 
   wire::DescribedPartition Partition() {
@@ -271,13 +340,39 @@ TEST_F(Mirroring, AHostInPlainCMirrorsAndFailsOver) {
   EXPECT_EQ(Partition().state, "MIRRORING");
   EXPECT_EQ(Metrics().at("kmirror_appended_bytes_total"), batches.size());
 
+  ASSERT_EQ(Do(KMIRROR_ACTION_PAUSE), absl::OkStatus());
+  ASSERT_TRUE(Eventually([&] { return Partition().state == "PAUSED"; }));
+  ASSERT_EQ(Do(KMIRROR_ACTION_RESUME, {"t.*"}), absl::OkStatus());
+  ASSERT_TRUE(Eventually([&] { return Partition().state == "MIRRORING"; }));
+
   ASSERT_EQ(source->Stop(), absl::OkStatus());
-  ASSERT_EQ(Call(wire::StopMirrorTopicsRequest{.mirror_name = "m"}).status(), absl::OkStatus());
+  ASSERT_EQ(Do(KMIRROR_ACTION_STOP), absl::OkStatus());
   ASSERT_TRUE(Eventually([&] { return Partition().writable; }));
-  EXPECT_EQ(Call(wire::DeleteClusterMirrorRequest{.mirror_name = "m"}).status(), absl::OkStatus());
+  EXPECT_EQ(Do(KMIRROR_ACTION_DELETE), absl::OkStatus());
   EXPECT_THAT(Call(wire::ListClusterMirrorsRequest{}).value().mirrors, testing::IsEmpty());
   Destroy();
   EXPECT_EQ(Input().Text(c_host_batches(store)), batches);
+}
+
+TEST_F(Mirroring, ACommandSaysWhatFailed) {
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  EXPECT_EQ(ToCode(Do(KMIRROR_ACTION_STOP)), KMIRROR_NOT_FOUND);
+  ASSERT_EQ(CreateMirror({{"topics.exclude", "x"}}), absl::OkStatus());
+  EXPECT_EQ(ToCode(CreateMirror()), KMIRROR_CONFLICT);
+  EXPECT_EQ(ToCode(Do(KMIRROR_ACTION_ALTER, {}, {{"fetch.min.bytes", "x"}})), KMIRROR_INVALID);
+  EXPECT_THAT(std::string(Do(KMIRROR_ACTION_START, {"absent", "t"}).message()),
+              testing::StartsWith("absent: "));
+  EXPECT_TRUE(Eventually([&] { return Partition().state == "MIRRORING"; }));
+
+  const auto setting_count = [&] {
+    return Call(wire::DescribeClusterMirrorsRequest{}).value().mirrors.at(0).config.size();
+  };
+  const size_t before = setting_count();
+  ASSERT_EQ(Do(KMIRROR_ACTION_ALTER, {}, {{"fetch.min.bytes", "2"}}), absl::OkStatus());
+  EXPECT_EQ(setting_count(), before + 1);
+  ASSERT_EQ(Do(KMIRROR_ACTION_ALTER, {}, {{"bootstrap.servers", source->address().ToString()}}),
+            absl::OkStatus());
+  EXPECT_EQ(setting_count(), before - 1);
 }
 
 TEST_F(Mirroring, AnAppendsBatchesOutliveTheEngine) {
@@ -306,9 +401,9 @@ TEST_F(Mirroring, ABadAnswerFailsThePartitionWithItsCause) {
 
 TEST_F(Mirroring, NoLocalFileMayBeNamedUnlessTheHostAllowsIt) {
   const std::string file = directory + "/absent.pem";
-  const std::vector<wire::MirrorSetting> tls = {{"security.protocol", "SSL"},
-                                                {"ssl.truststore.type", "PEM"},
-                                                {"ssl.truststore.location", file}};
+  const Properties tls = {{"security.protocol", "SSL"},
+                          {"ssl.truststore.type", "PEM"},
+                          {"ssl.truststore.location", file}};
   ASSERT_EQ(Create(), KMIRROR_OK);
   EXPECT_THAT(std::string(CreateMirror(tls).message()), HasSubstr("does not allow reading"));
   Destroy();
@@ -318,6 +413,23 @@ TEST_F(Mirroring, NoLocalFileMayBeNamedUnlessTheHostAllowsIt) {
   };
   ASSERT_EQ(Create(), KMIRROR_OK);
   EXPECT_THAT(std::string(CreateMirror(tls).message()), HasSubstr("No such file"));
+}
+
+TEST_F(Mirroring, OAuthWithoutATokenFileNeedsTheHostsFunction) {
+  // With the source's id, a mirror is created without a login.
+  const Properties oauth = {{"security.protocol", "SASL_PLAINTEXT"},
+                            {"sasl.mechanism", "OAUTHBEARER"},
+                            {"source.cluster.id", "elsewhere"}};
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  EXPECT_THAT(std::string(CreateMirror(oauth).message()), HasSubstr("does not request tokens"));
+  Destroy();
+
+  host.get_oauth_token = [](void*, kmirror_slice, const kmirror_setting*, size_t,
+                            const kmirror_setting*, size_t, kmirror_token token) {
+    kmirror_complete_bytes(token, kmirror_text("a.b"));
+  };
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  EXPECT_EQ(CreateMirror(oauth), absl::OkStatus());
 }
 
 TEST_F(Mirroring, CannotBeDestroyedOnItsOwnThread) {
@@ -344,7 +456,7 @@ TEST_F(Mirroring, AnswersWaitingCallersWhenItIsDestroyed) {
   std::future<Answer> answer = Send(wire::DescribeClusterMirrorsRequest{});
   const kmirror_token token = Get(asked.get_future());
   Destroy();
-  EXPECT_TRUE(IsRetriable(Get(std::move(answer)).status()));
+  EXPECT_TRUE(IsOutcomeUnknown(Get(std::move(answer)).status()));
   EXPECT_EQ(kmirror_complete_texts(token, nullptr, 0), KMIRROR_OK);
 }
 
@@ -359,7 +471,7 @@ TEST_F(Mirroring, AHazardRefusesAStartAndShowsInADescribe) {
   ASSERT_EQ(CreateMirror(), absl::OkStatus());
   EXPECT_THAT(Call(wire::DescribeClusterMirrorsRequest{}).value().warnings,
               testing::ElementsAre("broker 3 has no gate"));
-  EXPECT_THAT(std::string(Start().status().message()), HasSubstr("broker 3 has no gate"));
+  EXPECT_THAT(std::string(Start().message()), HasSubstr("broker 3 has no gate"));
 }
 
 TEST_F(Mirroring, NothingIsReadBeyondTheSizeOfAnOlderStruct) {

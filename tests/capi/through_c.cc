@@ -50,9 +50,11 @@ kmirror_code Complete(Token token, const LogDescription& log) {
   const auto epochs = Map(log.epochs.entries(), [](const epoch::EpochStart& entry) {
     return kmirror_epoch_start{entry.epoch.value(), entry.start.value()};
   });
-  const kmirror_log_description view = {
-      sizeof(view),  log.start.value(), log.end.value(),      log.committed_end.value(),
-      epochs.data(), epochs.size(),     log.never_held_batch, log.tiered_storage};
+  kmirror_log_description view = {sizeof(view),    log.start.value(),
+                                  log.end.value(), log.committed_end.value(),
+                                  epochs.data(),   epochs.size()};
+  if (log.never_held_batch) view.flags |= KMIRROR_LOG_NEVER_HELD_BATCH;
+  if (log.tiered_storage) view.flags |= KMIRROR_LOG_TIERED;
   return kmirror_complete_description(token, &view);
 }
 

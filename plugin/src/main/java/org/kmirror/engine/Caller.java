@@ -22,6 +22,6 @@ final class Caller {
 
   void abandon(byte[] nothing) {
     answer.completeExceptionally(
-        new HostException(HostException.Kind.RETRIABLE, "the mirroring engine is closed"));
+        new HostException(HostException.Kind.OUTCOME_UNKNOWN, "the mirroring engine is closed"));
   }
 }

@@ -11,8 +11,8 @@ import java.util.function.LongConsumer;
  * The mirroring engine of one broker, on a thread of its own.
  *
  * <p>Every method is safe from any thread, and only {@link #close} blocks. After that, news is
- * dropped and futures fail as retriable. Futures complete on the engine's thread, so what is
- * chained to them must not block. A bad argument throws a {@link HostException}.
+ * dropped and futures fail. Futures complete on the engine's thread, so what is chained to them
+ * must not block. A bad argument throws a {@link HostException}.
  */
 public final class Engine implements AutoCloseable {
   // Held for reading while the handle is in use, which is never for long.
