@@ -11,8 +11,9 @@ namespace {
 Task<std::string> FindObstacle(Partition& partition, Offset end, Offset source_end) {
   // Its producer may have been told that it is stored, and only a consumer cannot see it yet.
   CO_ASSIGN(const Probe beyond, partition.source().GlanceAt(source_end + 1));
-  if (!beyond.out_of_range)
+  if (!beyond.out_of_range) {
     co_return std::string("the source holds records above its high watermark");
+  }
 
   if (partition.capabilities().transactional_batches) {
     CO_ASSIGN(const auto open, partition.log().OpenTransactions());
@@ -43,10 +44,8 @@ Task<DrainStanding> JudgeDrained(Partition& partition, const Feed& feed) {
                                           end.value()));
   }
   DrainStanding standing{.source_end = next.high_watermark, .lag = 0};
-  // A source also gives nothing while it reads from tiered storage, so only a compacted topic is
-  // believed to have nothing there.
-  const bool compacted = partition.topic().delete_retention_ms.has_value();
-  if (next.crowded_out || !next.batches.empty() || (next.high_watermark > end && !compacted)) {
+  if (next.crowded_out || !next.batches.empty() ||
+      !partition.source().TrustsEmptyAnswer(end, next.high_watermark)) {
     standing.lag = next.high_watermark - end;
     standing.obstacle = "the copy is behind";
     co_return standing;

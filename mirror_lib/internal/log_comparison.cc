@@ -126,8 +126,7 @@ Task<size_t> CompareNext(Partition& partition, ComparisonStep step, CompareLogsR
   CO_ASSIGN(const Probe probe,
             partition.source().ProbeAt(from, static_cast<int64_t>(step.max_bytes)));
   response.source.end = std::max(response.source.end, probe.high_watermark);
-  if (probe.batches.empty() && probe.high_watermark > from &&
-      !partition.topic().delete_retention_ms) {
+  if (probe.batches.empty() && !partition.source().TrustsEmptyAnswer(from, probe.high_watermark)) {
     co_return RetriableError(absl::StrCat("the source gives no batch for offset ", from.value(),
                                           ", and its topic is not compacted"));
   }

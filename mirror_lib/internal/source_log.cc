@@ -76,7 +76,8 @@ Task<> SourceLog::LearnEpoch() {
   // Each answer is only "higher", "lower" or "equal". So step up, twice as far each time, and begin
   // again with small steps after one that went too far.
   leader_ = found.leader.broker;
-  id_ = {leadership_.partition, found.topic_id, kNoEpoch};
+  topic_id_ = found.topic_id;
+  current_epoch_ = kNoEpoch;
   NoteEpoch(LeaderEpoch(0));
   for (int32_t step = 0, asked = 0; asked < kEpochGuessesMax; ++asked) {
     const LeaderEpoch guess = epoch::AboveBoth(highest_epoch_, kNoEpoch, step);
@@ -102,7 +103,8 @@ Task<> SourceLog::Connect() {
   NoteEpoch(advertised);
   const bool hinted = hint_.broker.known() && advertised.known() && hint_.epoch > advertised;
   leader_ = hinted ? hint_.broker : found->leader.broker;
-  id_ = {leadership_.partition, found->topic_id, advertised.known() ? highest_epoch_ : kNoEpoch};
+  topic_id_ = found->topic_id;
+  current_epoch_ = advertised.known() ? highest_epoch_ : kNoEpoch;
 
   if (!advertised.known() && highest_epoch_.known()) {
     CO_ASSIGN(const std::strong_ordering order, CompareLeaderEpoch(highest_epoch_));
@@ -111,11 +113,11 @@ Task<> SourceLog::Connect() {
                                    highest_epoch_.value()));
     }
   }
-  const Result<Offset> start = co_await mirror_.source_calls->LogStart(leader_, id_);
-  if (ErrorCodeOf(start.status()) == ErrorCode::kUnknownLeaderEpoch && !id_.topic_id.known() &&
-      advertised < id_.current_epoch) {
+  const Result<Offset> start = co_await AskStart(current_epoch_);
+  if (ErrorCodeOf(start.status()) == ErrorCode::kUnknownLeaderEpoch && !topic_id_.known() &&
+      advertised < current_epoch_) {
     co_return Doubt(absl::StrCat("the source topic was recreated: its leader epoch fell from ",
-                                 id_.current_epoch.value(), " to ", advertised.value()));
+                                 current_epoch_.value(), " to ", advertised.value()));
   }
   ForgetDoubt();
   if (!start.ok()) co_return Refused(start.status());
@@ -124,6 +126,10 @@ Task<> SourceLog::Connect() {
   }
   start_ = *start;
   co_return absl::OkStatus();
+}
+
+Future<Result<Offset>> SourceLog::AskStart(LeaderEpoch fence) const {
+  return mirror_.source_calls->LogStart(leader_, {leadership_.partition, topic_id_, fence});
 }
 
 // Terminal only once it has held for a whole interval.
@@ -140,16 +146,15 @@ absl::Status SourceLog::Doubt(absl::string_view why) {
 
 absl::Status SourceLog::Refused(const absl::Status& status) {
   // Metadata can lag behind the leader for long, above all before Kafka 2.4.
-  if (ErrorCodeOf(status) == ErrorCode::kFencedLeaderEpoch && id_.current_epoch.known()) {
-    NoteEpoch(epoch::AboveBoth(id_.current_epoch, kNoEpoch, 1));
+  if (ErrorCodeOf(status) == ErrorCode::kFencedLeaderEpoch && current_epoch_.known()) {
+    NoteEpoch(epoch::AboveBoth(current_epoch_, kNoEpoch, 1));
   }
   return SourceError(status);
 }
 
 Task<std::strong_ordering> SourceLog::CompareLeaderEpoch(LeaderEpoch epoch) {
-  if (id_.current_epoch.known()) co_return id_.current_epoch <=> epoch;
-  const SourcePartition fenced{id_.partition, id_.topic_id, epoch};
-  const Result<Offset> answer = co_await mirror_.source_calls->LogStart(leader_, fenced);
+  if (current_epoch_.known()) co_return current_epoch_ <=> epoch;
+  const Result<Offset> answer = co_await AskStart(epoch);
   if (answer.ok()) co_return std::strong_ordering::equal;
   const ErrorCode code = ErrorCodeOf(answer.status());
   if (code == ErrorCode::kFencedLeaderEpoch) co_return std::strong_ordering::greater;
@@ -158,14 +163,15 @@ Task<std::strong_ordering> SourceLog::CompareLeaderEpoch(LeaderEpoch epoch) {
 }
 
 Task<> SourceLog::ConfirmStart() {
-  const Result<Offset> start = co_await mirror_.source_calls->LogStart(leader_, id_);
+  const Result<Offset> start = co_await AskStart(current_epoch_);
   if (!start.ok()) co_return Refused(start.status());
   co_return *start == start_ ? absl::OkStatus()
                              : RetriableError("the source's log start has moved");
 }
 
 Task<EpochEnd> SourceLog::EndOf(LeaderEpoch epoch) {
-  const Result<EpochEnd> answer = co_await mirror_.source_calls->EndOf(leader_, id_, epoch);
+  auto asked = mirror_.source_calls->EndOf(leader_, id(), epoch);
+  const Result<EpochEnd> answer = co_await asked;
   if (!answer.ok()) co_return Refused(answer.status());
   co_return answer;
 }
@@ -176,15 +182,16 @@ Task<bool> SourceLog::Continues(EpochEnd ours) {
 }
 
 Task<Probe> SourceLog::GlanceAt(Offset offset) {
-  Result<Probe> probe = co_await mirror_.source_calls->GlanceAt(leader_, id_, offset);
+  auto asked = mirror_.source_calls->GlanceAt(leader_, id(), offset);
+  Result<Probe> probe = co_await asked;
   if (!probe.ok()) co_return Refused(probe.status());
   co_return probe;
 }
 
 Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes) {
   const auto bytes = static_cast<int32_t>(std::min(max_bytes, kProbeBytesMax));
-  Result<Probe> probe =
-      co_await mirror_.source_calls->ProbeAt(leader_, id_, std::max(offset, start_), bytes);
+  auto asked = mirror_.source_calls->ProbeAt(leader_, id(), std::max(offset, start_), bytes);
+  Result<Probe> probe = co_await asked;
   if (!probe.ok()) co_return Refused(probe.status());
   if (probe->out_of_range) {
     // The error does not say at which end.
@@ -215,9 +222,8 @@ Task<bool> SourceLog::EndsBefore(const BatchHeader& ours, const Probe& probe) {
 Task<std::vector<epoch::Likeness>> SourceLog::Compare(absl::Span<const BatchHeader> ours) {
   std::vector<epoch::Likeness> verdicts;
   const auto settle_below = [&](Offset end, absl::Span<const BatchHeader> theirs) {
-    const bool compacted = mirror_.topic(leadership_).delete_retention_ms.has_value();
     for (; !ours.empty() && ours.front().base_offset < end; ours.remove_prefix(1)) {
-      verdicts.push_back(epoch::Compare(ours.front(), theirs, compacted));
+      verdicts.push_back(epoch::Compare(ours.front(), theirs, compacted()));
     }
   };
   for (; !ours.empty() && ours.front().last_offset < start_; ours.remove_prefix(1)) {
@@ -234,6 +240,12 @@ Task<std::vector<epoch::Likeness>> SourceLog::Compare(absl::Span<const BatchHead
     settle_below(probe.high_watermark, {});
   }
   co_return verdicts;
+}
+
+bool SourceLog::compacted() const {
+  const state::TopicRecord* topic =
+      mirror_.engine.catalog().FindTopic(leadership_.partition.topic, leadership_.topic_id);
+  return topic != nullptr && topic->delete_retention_ms;
 }
 
 Task<MirrorLookup> SourceLog::LookUp() {

@@ -2,6 +2,7 @@
 #define KMIRROR_INTERNAL_SOURCE_LOG_H_
 
 // The source's copy of a mirror partition: who leads it, and what it holds.
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -38,7 +39,10 @@ class SourceLog {
   // it, and fail once it leads in another epoch.
   Task<> Connect();
   BrokerId leader() const { return leader_; }
-  const SourcePartition& id() const { return id_; }
+  // Each is unknown if the source's metadata does not give it.
+  const TopicId& topic_id() const { return topic_id_; }
+  LeaderEpoch current_epoch() const { return current_epoch_; }
+  SourcePartition id() const { return {leadership_.partition, topic_id_, current_epoch_}; }
   Offset start() const { return start_; }
   // Retriable if start() is out of date.
   Task<> ConfirmStart();
@@ -58,6 +62,15 @@ class SourceLog {
   // The boundary check for each of `ours`, which are in order. The answer is shorter if the
   // source's log ends before some of them. Retriable while it has them but not yet committed.
   Task<std::vector<epoch::Likeness>> Compare(absl::Span<const wire::BatchHeader> ours);
+
+  // As of the last metadata sync. False once the topic has left the catalog.
+  bool compacted() const;
+  // Whether an answer without batches shows that there are none from `offset` up to the high
+  // watermark. A source also gives nothing while it reads from tiered storage, so only a compacted
+  // topic is believed to have such a gap.
+  bool TrustsEmptyAnswer(Offset offset, Offset high_watermark) const {
+    return offset >= high_watermark || compacted();
+  }
 
   // An empty answer from a source that has no cluster mirroring.
   Task<MirrorLookup> LookUp();
@@ -84,13 +97,15 @@ class SourceLog {
 
  private:
   absl::Status CheckIdentity(const DescribedTopic& described) const;
+  Future<Result<Offset>> AskStart(LeaderEpoch fence) const;
   absl::Status Doubt(absl::string_view why);
   Task<bool> EndsBefore(const wire::BatchHeader& ours, const Probe& probe);
 
   MirrorContext& mirror_;
   const Leadership& leadership_;
   BrokerId leader_;
-  SourcePartition id_;
+  LeaderEpoch current_epoch_;
+  TopicId topic_id_;
   Offset start_;
   LeaderEpoch highest_epoch_;
   SourceLeader hint_;

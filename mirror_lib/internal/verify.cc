@@ -85,7 +85,7 @@ Task<> OnDivergence(Partition& partition, LeaderEpoch last_epoch) {
   const std::string where =
       absl::StrCat("the source's log has diverged from ours, at or below offset ",
                    (partition.log().end() - 1).value());
-  if (!partition.source().id().topic_id.known() && last_epoch.known()) {
+  if (!partition.source().topic_id().known() && last_epoch.known()) {
     // Without topic ids, only this tells a new topic of the same name from an unclean election.
     CO_ASSIGN(const auto order, partition.source().CompareLeaderEpoch(last_epoch));
     if (order <= 0) {
