@@ -71,6 +71,11 @@ void Process::StartEngine() {
   admin_ = MakeAdminService(*this);
 }
 
+void Process::StopEngine() {
+  admin_.reset();
+  engine_.reset();
+}
+
 void Process::Tell(Task news) {
   news_.push_back({env_.now() + env_.Latency(), std::move(news)});
   ScheduleNews();

@@ -48,6 +48,9 @@ class Process : private Observer {
   Engine* engine() const { return engine_.get(); }
   AdminService* admin() const { return admin_.get(); }
 
+  // Leaves the rest of the process running, so what it frees was the engine's.
+  void StopEngine();
+
   // News from the controller arrives in order, after a delay.
   void Tell(Task news);
   void DelayNews(Micros delay);

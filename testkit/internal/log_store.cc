@@ -2,10 +2,11 @@
 #include "kmirror/log_store.h"
 
 #include <algorithm>
-#include <map>
 #include <memory>
+#include <unordered_map>
 #include <utility>
 
+#include "absl/hash/hash.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/internal/batches.h"
 #include "kmirror/testkit/internal/host_calls.h"
@@ -405,7 +406,7 @@ class MemoryLogStore final : public LogStore {
   Broker& broker_;
   Cluster& cluster_;
   Environment& env_;
-  std::map<TopicPartition, Queue> queues_;
+  std::unordered_map<TopicPartition, Queue, absl::Hash<TopicPartition>> queues_;
 };
 
 }  // namespace

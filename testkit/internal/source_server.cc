@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "kmirror/testkit/internal/universe.h"
 
 namespace kmirror::testkit::model {
@@ -152,20 +154,25 @@ absl::StatusOr<std::shared_ptr<SourceServer::Session>> SourceServer::OpenSession
     return KafkaError(ErrorCode::kInvalidFetchSessionEpoch);
   }
   ++session.next_epoch;
-  const auto id_of = [](const Wanted& wanted) -> auto& { return wanted.fetch.source.partition; };
-  for (PartitionFetch& fetch : request.partitions) {
-    const auto known = std::ranges::find(session.partitions, fetch.source.partition, id_of);
-    if (known == session.partitions.end()) {
-      session.partitions.push_back({std::move(fetch)});
-    } else {
-      known->fetch = std::move(fetch);
-    }
-  }
-  for (const SourcePartition& gone : request.forgotten) {
-    std::erase_if(session.partitions,
-                  [&](const Wanted& wanted) { return id_of(wanted) == gone.partition; });
-  }
+  session.Amend(request);
   return found->second;
+}
+
+void SourceServer::Session::Amend(const FetchRequest& request) {
+  absl::flat_hash_map<TopicPartition, const PartitionFetch*> changed(request.partitions.size());
+  for (const PartitionFetch& fetch : request.partitions) changed[fetch.source.partition] = &fetch;
+  for (Wanted& wanted : partitions) {
+    const auto change = changed.extract(wanted.fetch.source.partition);
+    if (!change.empty()) wanted.fetch = *change.mapped();
+  }
+  for (const PartitionFetch& fetch : request.partitions) {
+    if (changed.erase(fetch.source.partition) > 0) partitions.push_back({fetch});
+  }
+  absl::flat_hash_set<TopicPartition> forgotten;
+  for (const SourcePartition& gone : request.forgotten) forgotten.insert(gone.partition);
+  std::erase_if(partitions, [&](const Wanted& wanted) {
+    return forgotten.contains(wanted.fetch.source.partition);
+  });
 }
 
 void SourceServer::Fetch(FetchRequest request, Callback<FetchResponse> done) {

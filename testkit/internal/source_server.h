@@ -44,6 +44,8 @@ class SourceServer {
     Offset log_start;
   };
   struct Session {
+    void Amend(const FetchRequest& request);
+
     int32_t id = 0;
     int32_t next_epoch = 1;
     std::vector<Wanted> partitions;
