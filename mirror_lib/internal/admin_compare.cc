@@ -177,9 +177,8 @@ Task<CompareLogsResponse> Answer(AdminCall& call, CompareLogsRequest request) {
   const TopicPartition id{request.topic_name, request.partition_index};
   const absl::StatusOr<state::TopicRecord> topic = TopicOf(call, request);
   if (!topic.ok() && !request.relayed) co_return topic.status();
-  const Leadership* led = call.core.FindLeadership(id);
-  if (topic.ok() && led != nullptr &&
-      call.catalog().FindTopic(id.topic, led->topic_id) != nullptr) {
+  const std::optional<Leadership> led = call.core.FindLeadership(id);
+  if (topic.ok() && led && call.catalog().FindTopic(id.topic, led->topic_id) != nullptr) {
     co_return co_await CompareHere(call, request, *topic, *led);
   }
   co_return co_await Relay(

@@ -92,8 +92,8 @@ Task<Plans> PlanHere(AdminCall& call, const PlanAlignmentRequest& request,
   for (const PlanAlignmentRequest::Topic& topic : request.topics) {
     records.push_back(RecordOf(request.mirror_name, topic));
     for (const int32_t index : topic.partitions) {
-      const Leadership* led = call.core.FindLeadership({topic.topic_name, index});
-      if (led != nullptr) partitions.push_back(*led);
+      const auto led = call.core.FindLeadership({topic.topic_name, index});
+      if (led) partitions.push_back(*led);
     }
   }
   Plans plans;

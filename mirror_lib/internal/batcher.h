@@ -2,6 +2,7 @@
 #define KMIRROR_INTERNAL_BATCHER_H_
 
 // Gathers many partitions' single requests into few calls.
+#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <memory>
@@ -10,6 +11,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "kmirror/host.h"
 #include "kmirror/internal/scope.h"
 #include "kmirror/internal/task.h"
@@ -36,8 +38,11 @@ class Batcher {
   using Answers = std::vector<Result<Value>>;
   using Send = absl::AnyInvocable<Task<Answers>(std::vector<Request>)>;
 
-  Batcher(std::shared_ptr<Executor> executor, Send send)
-      : scope_(std::move(executor)), send_(std::move(send)) {}
+  // `*askers`, if given, is how many are at work that may ask. While some of them have not, a call
+  // waits for as long as requests keep coming, up to a second. Without that, a callee that is
+  // quicker than the askers' other work would get a call for each of them.
+  Batcher(std::shared_ptr<Executor> executor, Send send, const size_t* askers = nullptr)
+      : scope_(std::move(executor)), send_(std::move(send)), askers_(askers) {}
 
   Future<Result<Value>> Ask(Request request) {
     queue_.emplace_back(std::move(request), Reply());
@@ -48,8 +53,28 @@ class Batcher {
  private:
   using Reply = Promise<Result<Value>>;
 
+  // Requests have stopped coming after a lull, which is short when there are few askers.
+  static constexpr absl::Duration kLullPerAsker = absl::Microseconds(100);
+  static constexpr absl::Duration kLullMax = absl::Milliseconds(50);
+  static constexpr absl::Duration kGatherMax = absl::Seconds(1);
+
+  Task<> Gather() {
+    absl::Duration waited;
+    for (size_t seen = 0; waited < kGatherMax && seen < queue_.size() &&
+                          queue_.size() < std::min(*askers_, kRequestsPerCallMax);) {
+      seen = queue_.size();
+      const absl::Duration lull = std::min(kLullPerAsker * *askers_, kLullMax);
+      CO_TRY(scope_.Sleep(lull));
+      waited += lull;
+    }
+    co_return absl::OkStatus();
+  }
+
   Task<> Pump() {
     while (!queue_.empty()) {
+      if (askers_ != nullptr) {
+        CO_TRY(Gather());
+      }
       std::vector<Request> requests;
       std::vector<Reply> replies;
       for (; !queue_.empty() && requests.size() < kRequestsPerCallMax; queue_.pop_front()) {
@@ -67,6 +92,7 @@ class Batcher {
 
   Scope scope_;
   Send send_;
+  const size_t* askers_;
   std::deque<std::pair<Request, Reply>> queue_;
   bool busy_ = false;
   Task<> pump_;

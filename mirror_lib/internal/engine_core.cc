@@ -33,8 +33,9 @@ void EngineCore::OnCatalogChange(const state::CatalogChange& change) {
   }
   // Partitions first, so that none is left without its topic's record.
   for (const std::string& topic : topics) {
-    auto entry = led_.lower_bound({topic, 0});
-    for (; entry != led_.end() && entry->first.topic == topic; ++entry) Assign(entry->second);
+    const auto found = led_.find(topic);
+    if (found == led_.end()) continue;
+    for (auto& [index, led] : found->second) Assign({topic, index}, led);
   }
   for (const std::string& name : touched) {
     if (Mirror* mirror = FindMirror(name)) mirror->OnCatalogChange();
@@ -65,46 +66,54 @@ void EngineCore::AddMirror(const std::string& name) {
 
 void EngineCore::RemoveMirror(const std::string& name) {
   const Mirror* mirror = FindMirror(name);
-  for (auto& [partition, led] : led_) {
-    if (led.mirror == mirror) led.mirror = nullptr;
+  for (auto& [topic, partitions] : led_) {
+    for (auto& [index, led] : partitions) {
+      if (led.mirror == mirror) led.mirror = nullptr;
+    }
   }
   mirrors_.erase(name);
   roles_.erase(name);
 }
 
-void EngineCore::Assign(Led& led) {
-  const Leadership& leadership = led.leadership;
-  const state::TopicRecord* topic =
-      context_.catalog().FindTopic(leadership.partition.topic, leadership.topic_id);
+const EngineCore::Led* EngineCore::FindLed(const TopicPartition& partition) const {
+  const auto topic = led_.find(partition.topic);
+  if (topic == led_.end()) return nullptr;
+  const auto found = topic->second.find(partition.partition);
+  return found == topic->second.end() ? nullptr : &found->second;
+}
+
+void EngineCore::Assign(const TopicPartition& partition, Led& led) {
+  const state::TopicRecord* topic = context_.catalog().FindTopic(partition.topic, led.topic_id);
   Mirror* mirror = topic == nullptr ? nullptr : FindMirror(topic->mirror);
-  if (led.mirror != nullptr && led.mirror != mirror) led.mirror->Drop(leadership.partition);
+  if (led.mirror != nullptr && led.mirror != mirror) led.mirror->Drop(partition);
   led.mirror = mirror;
-  if (mirror != nullptr) mirror->Lead(leadership);
+  if (mirror != nullptr) mirror->Lead({partition, led.topic_id, led.epoch});
 }
 
 void EngineCore::OnLeadership(const Leadership& leadership) {
-  if (const auto found = led_.find(leadership.partition); found != led_.end()) {
-    const Leadership& old = found->second.leadership;
-    if (old.topic_id == leadership.topic_id && old.epoch >= leadership.epoch) return;
-    if (old.topic_id != leadership.topic_id) OnLeadershipLost(leadership.partition);
+  const TopicPartition& partition = leadership.partition;
+  if (const Led* old = FindLed(partition)) {
+    if (old->topic_id == leadership.topic_id && old->epoch >= leadership.epoch) return;
+    if (old->topic_id != leadership.topic_id) OnLeadershipLost(partition);
   }
-  Led& led = led_[leadership.partition];
-  led.leadership = leadership;
-  Assign(led);
+  Led& led = led_[partition.topic][partition.partition];
+  led.topic_id = leadership.topic_id;
+  led.epoch = leadership.epoch;
+  Assign(partition, led);
 }
 
 void EngineCore::OnLeadershipLost(const TopicPartition& partition) {
-  const auto found = led_.find(partition);
-  if (found == led_.end()) return;
-  if (Mirror* mirror = found->second.mirror) mirror->Drop(partition);
-  led_.erase(found);
+  const Led* led = FindLed(partition);
+  if (led == nullptr) return;
+  if (led->mirror != nullptr) led->mirror->Drop(partition);
+  const auto topic = led_.find(partition.topic);
+  topic->second.erase(partition.partition);
+  if (topic->second.empty()) led_.erase(topic);
 }
 
 void EngineCore::OnCommitted(const TopicPartition& partition, Offset committed_end) {
-  const auto found = led_.find(partition);
-  if (found != led_.end() && found->second.mirror != nullptr) {
-    found->second.mirror->OnCommitted(partition, committed_end);
-  }
+  const Led* led = FindLed(partition);
+  if (led != nullptr && led->mirror != nullptr) led->mirror->OnCommitted(partition, committed_end);
 }
 
 void EngineCore::OnSyncRole(const std::string& mirror, bool syncing) {
@@ -127,9 +136,10 @@ const MirrorSource* EngineCore::FindSource(const std::string& mirror) const {
   return found == nullptr ? nullptr : &found->source();
 }
 
-const Leadership* EngineCore::FindLeadership(const TopicPartition& partition) const {
-  const auto found = led_.find(partition);
-  return found == led_.end() ? nullptr : &found->second.leadership;
+std::optional<Leadership> EngineCore::FindLeadership(const TopicPartition& partition) const {
+  const Led* led = FindLed(partition);
+  if (led == nullptr) return std::nullopt;
+  return Leadership{partition, led->topic_id, led->epoch};
 }
 
 std::vector<MirrorStatus> EngineCore::Status() const {

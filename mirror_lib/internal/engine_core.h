@@ -2,8 +2,10 @@
 #define KMIRROR_INTERNAL_ENGINE_CORE_H_
 
 // The engine behind its thread-safe front: it matches leaderships with the catalog's mirrors.
+#include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,13 +35,14 @@ class EngineCore {
   // Null if there is no such mirror. Keep none of these pointers across a wait.
   Mirror* FindMirror(const std::string& name) const;
   const MirrorSource* FindSource(const std::string& mirror) const;
-  // Null unless this engine leads the partition, mirrored or not.
-  const Leadership* FindLeadership(const TopicPartition& partition) const;
+  // Unset unless this engine leads the partition, mirrored or not.
+  std::optional<Leadership> FindLeadership(const TopicPartition& partition) const;
   std::vector<MirrorStatus> Status() const;
 
  private:
   struct Led {
-    Leadership leadership;
+    TopicId topic_id;
+    LeaderEpoch epoch;
     // Null for an ordinary partition.
     Mirror* mirror = nullptr;
   };
@@ -53,14 +56,16 @@ class EngineCore {
   std::vector<std::string> TopicsToRestart(const state::CatalogChange& change) const;
   void AddMirror(const std::string& name);
   void RemoveMirror(const std::string& name);
-  void Assign(Led& led);
+  const Led* FindLed(const TopicPartition& partition) const;
+  void Assign(const TopicPartition& partition, Led& led);
 
   Context context_;
   std::unique_ptr<HostCalls> host_calls_;
   std::unique_ptr<MemoryBudget> memory_;
   std::map<std::string, Roles> roles_;
   std::map<std::string, std::unique_ptr<Mirror>> mirrors_;
-  std::map<TopicPartition, Led> led_;
+  // By topic, then by partition.
+  std::map<std::string, std::map<int32_t, Led>> led_;
 };
 
 }  // namespace kmirror::internal

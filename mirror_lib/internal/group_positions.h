@@ -21,6 +21,7 @@ class GroupPositions {
   // Takes offsets that have been validated: after they were read, the source's leader still agreed
   // with our log. `round` is that of the GroupSync that read them.
   void Replace(const GroupOffsets& validated, int64_t round);
+  bool empty() const { return positions_.empty(); }
   // Zero when a new round is wanted.
   int64_t round() const { return round_; }
   void Expire() { round_ = 0; }

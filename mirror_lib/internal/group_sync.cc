@@ -54,9 +54,10 @@ Task<> GroupSync::RunWhileWanted() {
 
     const absl::Status read = co_await Read(shares);
     if (!IsUnsupported(read)) error_.Update(read);
-    unfinished_ = read.ok() ? partitions_.Distribute(std::move(shares), round_) : 0;
-    abandoned_ = unfinished_ == 0;
-    if (abandoned_) Publish();
+    // It counts itself, so that the round cannot end before every partition has had its share.
+    unfinished_ = 1;
+    abandoned_ = !read.ok() || partitions_.Distribute(std::move(shares), round_) == 0;
+    Finish(round_, absl::OkStatus());
 
     const absl::Time next_due = began_ + mirror_.engine.options().metadata_refresh_interval;
     CO_TRY(scope_.Sleep(std::clamp(next_due - scope_.Now(), absl::ZeroDuration(), rest)));

@@ -26,8 +26,7 @@ class GroupSync {
 
     // An empty share for each partition that is being fetched.
     virtual Shares ListFetching() const = 0;
-    // Gives the number of partitions that took their share, and so will call Finish() or
-    // Abandon().
+    // Gives the number of partitions that took their share.
     virtual int64_t Distribute(Shares shares, int64_t round) = 0;
   };
 
@@ -40,6 +39,8 @@ class GroupSync {
   void RunNow(Callback<int64_t> done);
   // The number of the last round that began.
   int64_t round() const { return round_; }
+  // From within Distribute(): the round lasts until that partition calls Finish() or Abandon().
+  void Join() { ++unfinished_; }
   void Finish(int64_t round, const absl::Status& status);
   // In place of Finish(): the round is then no success, and no failure either.
   void Abandon(int64_t round);

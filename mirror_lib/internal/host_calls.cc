@@ -18,11 +18,12 @@ HostCalls::HostCalls(Context& context)
     : context_(context),
       scope_(context.host().executor),
       loads_(context.host().executor,
-             SendTo<state::PartitionRecord>(scope_, context.host(), &MetadataLog::LoadRecords)),
+             SendTo<state::PartitionRecord>(scope_, context.host(), &MetadataLog::LoadRecords),
+             &expected_),
       stores_(context.host().executor,
-              SendTo<void>(scope_, context.host(), &MetadataLog::StoreRecords)),
+              SendTo<void>(scope_, context.host(), &MetadataLog::StoreRecords), &expected_),
       bumps_(context.host().executor,
-             SendTo<void>(scope_, context.host(), &MetadataLog::RaiseLeaderEpochs)),
+             SendTo<void>(scope_, context.host(), &MetadataLog::RaiseLeaderEpochs), &expected_),
       group_writes_(context.host().executor, [this](std::vector<GroupWrite> writes) {
         return WriteGroups(std::move(writes));
       }) {}

@@ -2,6 +2,7 @@
 #define KMIRROR_INTERNAL_HOST_CALLS_H_
 
 // One partition's calls on the host's metadata and groups, batched with every other partition's.
+#include <cstddef>
 #include <variant>
 #include <vector>
 
@@ -13,6 +14,19 @@ namespace kmirror::internal {
 class HostCalls {
  public:
   using Groups = Result<std::vector<Group>>;
+
+  // Stands for a partition that is on its way to another state. While it lives, the others' calls
+  // on the metadata wait a little for that partition's.
+  class Expected {
+   public:
+    explicit Expected(HostCalls& calls) : count_(calls.expected_) { ++count_; }
+    ~Expected() { --count_; }
+    Expected(const Expected&) = delete;
+    Expected& operator=(const Expected&) = delete;
+
+   private:
+    size_t& count_;
+  };
 
   explicit HostCalls(Context& context);
 
@@ -34,6 +48,7 @@ class HostCalls {
 
   Context& context_;
   Scope scope_;
+  size_t expected_ = 0;
   Batcher<state::PartitionKey, state::PartitionRecord> loads_;
   Batcher<PartitionWrite, void> stores_;
   Batcher<EpochBump, void> bumps_;

@@ -79,10 +79,27 @@ void Mirror::ScheduleRefresh() {
   scope_.PostAfter(context_.engine.options().metadata_refresh_interval, [this] {
     // A file that the settings name may have appeared since.
     if (dynamic_cast<UnusableSource*>(source().client.get()) != nullptr) Configure();
-    for (auto& [id, partition] : partitions_) partition.OnRefreshInterval();
+    if (!refresh_.running()) refresh_.Run(RefreshPartitions());
     group_sync_.RunSoon();
     ScheduleRefresh();
   });
+}
+
+// In slices, over half an interval, so that no number of partitions holds up a fetch or takes much
+// memory at once.
+Task<> Mirror::RefreshPartitions() {
+  constexpr int64_t kSlice = 1000;
+  const int64_t slices = std::ssize(partitions_) / kSlice + 1;
+  const absl::Duration pause = context_.engine.options().metadata_refresh_interval / (2 * slices);
+  for (auto next = partitions_.begin();;) {
+    for (int64_t left = kSlice; left > 0 && next != partitions_.end(); --left, ++next) {
+      next->second.OnRefreshInterval();
+    }
+    if (next == partitions_.end()) co_return absl::OkStatus();
+    const TopicPartition resume_at = next->first;
+    CO_TRY(scope_.Sleep(pause));
+    next = partitions_.lower_bound(resume_at);
+  }
 }
 
 Fetcher& Mirror::FetcherFor(BrokerId leader, const TopicPartition& partition) {

@@ -43,6 +43,7 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
  private:
   void Configure();
   void ScheduleRefresh();
+  Task<> RefreshPartitions();
 
   Fetcher& FetcherFor(BrokerId leader, const TopicPartition& partition) override;
   GroupSync::Shares ListFetching() const override;
@@ -55,6 +56,7 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   GroupSync group_sync_;
   std::map<TopicPartition, PartitionLeader> partitions_;
   std::unique_ptr<MirrorSync> sync_;
+  Task<> refresh_;
 };
 
 }  // namespace kmirror::internal

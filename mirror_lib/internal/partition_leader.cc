@@ -114,6 +114,7 @@ Task<> PartitionLeader::Run(absl::Status setback) {
     if (!setback.ok()) {
       CO_TRY(Handle(setback));
     }
+    const HostCalls::Expected at_work(partition_.mirror().host_calls);
     const Result<Then> then = co_await Step();
     if (then.ok() && *then == Then::kRest) co_return absl::OkStatus();
     setback = then.status();
@@ -222,7 +223,7 @@ Task<PartitionLeader::Then> PartitionLeader::StartFeed() {
     groups_clamped_ = (co_await partition_.ClampGroupOffsets(end)).ok();
   }
   const SourceLog& source = partition_.source();
-  const LeaderEpoch source_epoch = source.id().current_epoch;
+  const LeaderEpoch source_epoch = source.current_epoch();
   if (std::exchange(fed_under_, source_epoch) != source_epoch || !source_epoch.known()) {
     partition_.groups().LimitTo(end);
   }

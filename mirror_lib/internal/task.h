@@ -21,28 +21,38 @@ template <typename T = void>
 class [[nodiscard]] Task {
  public:
   struct promise_type {
-    struct ResumeCaller : std::suspend_always {
+    struct End : std::suspend_always {
+      // A coroutine that does not wait at its end frees its own frame.
+      bool await_ready() const noexcept { return frees_itself; }
       std::coroutine_handle<> await_suspend(std::coroutine_handle<promise_type> self) noexcept {
         return self.promise().caller;
       }
+
+      bool frees_itself = false;
     };
 
     Task get_return_object() {
       return Task(std::coroutine_handle<promise_type>::from_promise(*this));
     }
     std::suspend_always initial_suspend() { return {}; }
-    ResumeCaller final_suspend() noexcept { return {}; }
+    End final_suspend() noexcept {
+      if (runner != nullptr) runner->handle_ = nullptr;
+      return {{}, runner != nullptr};
+    }
     void return_value(Result<T> value) { result.emplace(std::move(value)); }
     void unhandled_exception() { std::terminate(); }
 
     std::coroutine_handle<> caller = std::noop_coroutine();
+    // The Task whose Run() began it, if any.
+    Task* runner = nullptr;
     std::optional<Result<T>> result;
   };
 
   Task() = default;
-  Task(Task&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)) {}
+  Task(Task&& other) noexcept { Adopt(other); }
   Task& operator=(Task other) noexcept {
-    std::swap(handle_, other.handle_);
+    const Task cancelled(std::move(*this));
+    Adopt(other);
     return *this;
   }
   ~Task() {
@@ -51,9 +61,11 @@ class [[nodiscard]] Task {
 
   // Runs a task that nobody awaits, up to its first wait. Its result is dropped.
   void Start() { handle_.resume(); }
-  // Cancels this task, and starts `next` in its place.
+  // Cancels this task, and starts `next` in its place. Its frame and its arguments are freed as
+  // soon as it ends, so an owner at rest keeps nothing.
   void Run(Task next) {
     *this = std::move(next);
+    handle_.promise().runner = this;
     Start();
   }
   bool running() const { return handle_ && !handle_.done(); }
@@ -71,6 +83,11 @@ class [[nodiscard]] Task {
 
  private:
   explicit Task(std::coroutine_handle<promise_type> handle) : handle_(handle) {}
+
+  void Adopt(Task& other) {
+    handle_ = std::exchange(other.handle_, nullptr);
+    if (handle_ && handle_.promise().runner != nullptr) handle_.promise().runner = this;
+  }
 
   std::coroutine_handle<promise_type> handle_;
 };

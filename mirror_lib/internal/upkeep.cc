@@ -58,8 +58,7 @@ Upkeep::Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync)
     : partition_(partition),
       feed_(feed),
       group_sync_(group_sync),
-      first_round_(group_sync.round() + 1),
-      scope_(partition.mirror().host().executor) {}
+      first_round_(group_sync.round() + 1) {}
 
 Upkeep::~Upkeep() {
   if (open_round_ != 0) group_sync_.Abandon(open_round_);
@@ -84,10 +83,15 @@ void Upkeep::OnRefreshInterval() {
 
 bool Upkeep::TakeGroupOffsets(GroupOffsets offsets, int64_t round) {
   if (feed_.ended() || round < first_round_) return false;
+  if (offsets.empty() && partition_.groups().empty() && !groups_.running()) {
+    // No group reads this partition, so it costs the round no task and no timer.
+    partition_.groups().Replace(offsets, round);
+    return true;
+  }
   offer_ = {std::move(offsets), round};
   open_round_ = round;
-  // Later, so that the round has counted its takers by the time that the first finishes.
-  scope_.Post([this] { Run(); });
+  group_sync_.Join();
+  Run();
   return true;
 }
 
@@ -102,7 +106,7 @@ Task<> Upkeep::Trim() {
     const absl::Status trimmed = co_await log.Trim(target);
     can_trim_ = !IsUnsupported(trimmed);
     if (log.start() < target) {
-      CO_TRY(scope_.Sleep(kRetryPause));
+      CO_TRY(partition_.scope().Sleep(kRetryPause));
     }
   }
   co_return absl::OkStatus();
@@ -117,9 +121,10 @@ Task<> Upkeep::SyncGroups() {
       status = co_await Validate(std::move(offer));
     }
     if (status.ok()) status = co_await partition_.CommitGroupOffsets();
-    if (round != 0 && round == open_round_)
+    if (round != 0 && round == open_round_) {
       group_sync_.Finish(std::exchange(open_round_, 0), status);
-    CO_TRY(scope_.Sleep(status.ok() ? kCommitPause : kRetryPause));
+    }
+    CO_TRY(partition_.scope().Sleep(status.ok() ? kCommitPause : kRetryPause));
   }
   co_return absl::OkStatus();
 }
@@ -173,11 +178,11 @@ Task<> Upkeep::CheckSource() {
 
   const SourceLeader& leader = found->leader;
   source.NoteEpoch(leader.epoch);
-  const LeaderEpoch verified = source.id().current_epoch;
+  const LeaderEpoch verified = source.current_epoch();
   const bool stale = leader.epoch.known() && leader.epoch < verified;
   if (!stale && (leader.broker != source.leader() || leader.epoch > verified)) {
     feed_.End(RetriableError("the source partition has a new leader"));
-  } else if (!source.id().topic_id.known()) {
+  } else if (!source.topic_id().known()) {
     CO_TRY(CheckSameTopic());
   }
   co_return absl::OkStatus();

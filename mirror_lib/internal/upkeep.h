@@ -59,7 +59,6 @@ class Upkeep {
   bool can_trim_ = true;
   // The batches below it are known to be of one topic.
   Offset compared_end_ = partition_.log().end();
-  Scope scope_;
   Task<> trim_;
   Task<> groups_;
   Task<> refresh_;

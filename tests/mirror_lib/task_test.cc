@@ -47,6 +47,18 @@ TEST(Task, AResultResumesEveryCaller) {
   EXPECT_EQ(*steps, 2);
 }
 
+TEST(Task, OneThatEndsFreesItsFrameEvenAfterAMove) {
+  const Promise<absl::Status> promise;
+  const auto steps = std::make_shared<int>(0);
+  Task<> first;
+  first.Run(AwaitNested(promise, steps));
+  const Task<> second = std::move(first);
+  promise.Set(absl::OkStatus());
+  EXPECT_EQ(*steps, 2);
+  EXPECT_EQ(steps.use_count(), 1);
+  EXPECT_FALSE(second.running());
+}
+
 TEST(Task, CancellingFreesWhatItAwaitsAndALateResultIsDropped) {
   const Promise<absl::Status> promise;
   const auto steps = std::make_shared<int>(0);
