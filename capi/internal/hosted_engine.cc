@@ -24,7 +24,8 @@ HostedEngine::HostedEngine(HostConfig config)
       log_store_(AdaptLogStore(config_.log_store)),
       metadata_log_(config_.metadata_log),
       sync_target_(config_.sync_target ? AdaptSyncTarget(*config_.sync_target) : nullptr),
-      metrics_(this) {}
+      log_(config_.functions),
+      metrics_(&log_) {}
 
 // Once the loop has stopped no task runs, so none can find its owner gone.
 HostedEngine::~HostedEngine() { loop_.Stop(); }
@@ -88,10 +89,9 @@ void HostedEngine::CollectMetrics(absl::AnyInvocable<void(const std::vector<Metr
   });
 }
 
-void HostedEngine::Log(Severity severity, absl::string_view message) {
-  const kmirror_host& host = config_.functions;
-  if (host.log == nullptr) return;
-  host.log(host.context, static_cast<kmirror_severity>(severity), ToC(message));
+void HostedEngine::HostLog::Log(Severity severity, absl::string_view message) {
+  if (host_.log == nullptr) return;
+  host_.log(host_.context, static_cast<kmirror_severity>(severity), ToC(message));
 }
 
 }  // namespace kmirror::capi

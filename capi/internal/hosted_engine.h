@@ -19,11 +19,11 @@
 namespace kmirror::capi {
 
 // Once started, it is safe from any thread, as are the methods of engine() and admin() that say so.
-class HostedEngine : private Observer {
+class HostedEngine {
  public:
   explicit HostedEngine(HostConfig config);
   // REQUIRES: !OnOwnThread().
-  ~HostedEngine() override;
+  ~HostedEngine();
 
   absl::Status Start();
   bool OnOwnThread() const { return std::this_thread::get_id() == thread_; }
@@ -37,10 +37,18 @@ class HostedEngine : private Observer {
   void CollectMetrics(absl::AnyInvocable<void(const std::vector<Metric>&) &&> done);
 
  private:
+  class HostLog final : public Observer {
+   public:
+    explicit HostLog(const kmirror_host& host) : host_(host) {}
+    void Log(Severity severity, absl::string_view message) override;
+
+   private:
+    const kmirror_host& host_;
+  };
+
   void StartOnLoop();
   CallOtherEngines OtherEngines() const;
   FindHazards Hazards() const;
-  void Log(Severity severity, absl::string_view message) override;
 
   // Each may use those above it.
   const HostConfig config_;
@@ -49,6 +57,7 @@ class HostedEngine : private Observer {
   std::unique_ptr<LogStore> log_store_;
   MetadataLogAdapter metadata_log_;
   std::unique_ptr<SyncTarget> sync_target_;
+  HostLog log_;
   Metrics metrics_;
   std::unique_ptr<SourceClientFactory> sources_;
   std::optional<Engine> engine_;
