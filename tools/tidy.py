@@ -26,18 +26,34 @@ _SYSTEM_FLAGS = ["--no-default-config", f"--target={platform.machine()}-linux-gn
 
 @dataclass(frozen=True)
 class Unit:
-    """A source file, and the command that compiles it."""
+    """A source file, perhaps joined from several, and the command that compiles it."""
 
     source: Path
     arguments: tuple[str, ...]
 
     @functools.cached_property
+    def parts(self) -> dict[int, Path]:
+        """The project's files that make up the source, by the line before the first of each."""
+        lines = enumerate(self.source.read_text().split("\n"), start=1)
+        marks = {number: re.fullmatch(r'#line 1 "(.+)"', line) for number, line in lines}
+        return {number: Path(mark[1]) for number, mark in marks.items() if mark} or {0: self.source}
+
+    def locate(self, findings: str) -> str:
+        """Replaces each place in the source with that in its part."""
+
+        def in_part(place: re.Match[str]) -> str:
+            start = max(number for number in self.parts if number < int(place[1]))
+            return f"{self.parts[start]}:{int(place[1]) - start}"
+
+        return re.sub(rf"\S*{re.escape(str(self.source))}:(\d+)", in_part, findings)
+
+    @functools.cached_property
     def files(self) -> set[Path]:
-        """The source, and the project's headers that it includes, directly or not."""
+        """Its parts, and the project's headers that they include, directly or not."""
         flags = " ".join(self.arguments)
         folders = [Path(folder) for folder in re.findall(r" (?:-I|-iquote )(\S+)", flags)]
         found: set[Path] = set()
-        pending = [self.source.resolve()]
+        pending = [part.resolve() for part in self.parts.values()]
         while pending:
             file = pending.pop()
             if file not in found:
@@ -79,11 +95,16 @@ def _load_units() -> list[Unit]:
         arguments = [flag for flag in action["arguments"] if not _UNWANTED_FLAG.fullmatch(flag)]
         arguments = [_EXTERNAL_HEADERS.sub(r"bazel-out/../\g<0>", flag) for flag in arguments]
         source = Path(arguments[arguments.index("-c") + 1])
-        if source.parts[0] != "bazel-out":
+        if not source.name.endswith(".pb.cc"):
             units[source] = Unit(source, (*arguments, *_SYSTEM_FLAGS))
     database = [
-        {"directory": str(Path.cwd()), "file": str(unit.source), "arguments": unit.arguments}
+        {
+            "directory": str(Path.cwd()),
+            "file": str(file),
+            "arguments": [str(file) if a == str(unit.source) else a for a in unit.arguments],
+        }
         for unit in units.values()
+        for file in sorted({unit.source, *unit.parts.values()})
     ]
     Path("compile_commands.json").write_text(json.dumps(database, indent=1))
     return list(units.values())
@@ -91,7 +112,7 @@ def _load_units() -> list[Unit]:
 
 def _select(units: list[Unit], files: list[Path]) -> tuple[list[Unit], list[Path]]:
     """Units that between them read all of `files`, and the files that none reads."""
-    selected = [unit for unit in units if unit.source in files]
+    selected = [unit for unit in units if set(unit.parts.values()) & set(files)]
     unread = []
     for file in files:
         path = file.resolve()
@@ -121,10 +142,12 @@ def check(files: list[Path], program: Path, cache: Path) -> bool:
         command: list[str | Path] = [program, "--quiet", lenient, "-p", ".", unit.source]
         result = subprocess.run(command, check=False, capture_output=True, text=True)
         if result.returncode != 0:
-            print(result.stdout or result.stderr, flush=True)
+            print(unit.locate(result.stdout or result.stderr), flush=True)
             return False
         passed_before.touch()
         return True
 
+    # The largest go first, so that no core is left with one at the end.
+    units.sort(key=lambda unit: -len(unit.parts))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return all(list(pool.map(check_unit, units))) and not unread

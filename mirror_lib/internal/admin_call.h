@@ -19,6 +19,10 @@ namespace kmirror::internal {
 
 class Sandboxes;
 
+inline std::string Shortened(absl::string_view message) {
+  return std::string(message.substr(0, wire::AdminError::kMessageBytesMax));
+}
+
 struct AdminCall {
   const Engine& engine;
   EngineCore& core;

@@ -27,10 +27,6 @@ using wire::DescribedMirror;
 using wire::DescribedPartition;
 using EngineStatus = wire::ReadEngineStatusResponse;
 
-std::string Shortened(absl::string_view message) {
-  return std::string(message.substr(0, wire::AdminError::kMessageBytesMax));
-}
-
 bool Passes(const std::optional<std::vector<std::string>>& filter, absl::string_view value) {
   return !filter || std::ranges::find(*filter, value) != filter->end();
 }

@@ -30,10 +30,6 @@ constexpr absl::Duration kQuietMin = absl::Milliseconds(100);
 // The rest of the time-out is for storing the stop, and for the answer.
 constexpr double kWaitingShare = 0.9;
 
-std::string Shortened(absl::string_view text) {
-  return std::string(text.substr(0, wire::AdminError::kMessageBytesMax));
-}
-
 Task<> Deliver(Task<bool> task, Callback<bool> done) {
   std::move(done)(co_await task);
   co_return absl::OkStatus();

@@ -16,7 +16,7 @@ using state::PartitionRecord;
 using wire::BatchHeader;
 
 constexpr int kCommitAttemptsMax = 4;
-constexpr absl::Duration kCommitPause = absl::Milliseconds(500);
+constexpr absl::Duration kCommitRetryPause = absl::Milliseconds(500);
 
 // Stored before anything is appended, so that a repeated stop does not take its own markers for
 // the source's.
@@ -50,7 +50,7 @@ Task<> CommitLastGroupOffsets(Partition& partition) {
                     absl::StrCat("stopping without the last group offsets: ", status.message()));
       break;
     }
-    CO_TRY(partition.scope().Sleep(kCommitPause));
+    CO_TRY(partition.scope().Sleep(kCommitRetryPause));
   }
   CO_TRY(ReportClamps(partition, partition.groups().Behind()));
   partition.groups().Discard();

@@ -20,7 +20,7 @@ jlong Load(JNIEnv* env, jclass /*native*/, jbyteArray message) {
   return ToHandle(catalog);
 }
 
-void Destroy(JNIEnv* /*env*/, jclass /*native*/, jlong handle) {
+void DestroyCatalog(JNIEnv* /*env*/, jclass /*native*/, jlong handle) {
   kmirror_catalog_destroy(Catalog(handle));
 }
 
@@ -74,7 +74,7 @@ jboolean IsObsolete(JNIEnv* env, jclass /*native*/, jlong handle, jbyteArray mes
 
 std::vector<JNINativeMethod> CatalogMethods() {
   return {Method("catalogLoad", "([B)J", Load),
-          Method("catalogDestroy", "(J)V", Destroy),
+          Method("catalogDestroy", "(J)V", DestroyCatalog),
           Method("catalogVersion", "(J)J", Version),
           Method("catalogMirrors", "(J)[B", Mirrors),
           Method("catalogTopics", "(J[B)[B", Topics),

@@ -16,6 +16,8 @@
 
 namespace kmirror {
 
+inline const absl::Status kOk;
+
 inline testing::AssertionResult Has(absl::string_view text, absl::string_view part) {
   if (absl::StrContains(text, part)) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "'" << text << "' lacks '" << part << "'";

@@ -19,8 +19,6 @@ using testkit::Mirror;
 using testkit::Mutation;
 using Strings = std::vector<std::string>;
 
-const absl::Status kOk;
-
 Authorizer Deny(Acl::Operation operation, const std::string& name) {
   return [=](Acl::Operation asked, Acl::Resource /*resource*/, absl::string_view on) {
     return asked != operation || on != name;

@@ -12,8 +12,6 @@ using testkit::Cluster;
 using testkit::Mutation;
 using Strings = std::vector<std::string>;
 
-const absl::Status kOk;
-
 Acl ReadAcl(const std::string& user) {
   return {.resource = Acl::Resource::kTopic,
           .resource_name = "orders",
