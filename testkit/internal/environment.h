@@ -15,6 +15,8 @@ namespace kmirror::testkit::model {
 
 // A call that gets no answer fails after this long.
 inline constexpr Micros kCallTimeout = kSecond;
+// Each append on a HostKind::kAppendOnly.
+inline constexpr Micros kSlowAppend = 250 * kMillisecond;
 
 // The faults that strike single calls and messages. Each number is a probability. A scripted world
 // has none.

@@ -15,8 +15,6 @@
 namespace kmirror::testkit::model {
 namespace {
 
-constexpr Micros kSlowAppend = 250 * kMillisecond;
-
 // Why such a host cannot store the batch after a log's `end`; null if it can.
 const char* WhyUnsupported(const Capabilities& host, const wire::BatchHeader& batch, Offset end) {
   if (batch.legacy() && !host.legacy_batches) return "a batch in format v0 or v1";
