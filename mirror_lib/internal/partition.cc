@@ -18,6 +18,10 @@ constexpr absl::Duration kReplicaWait = absl::Seconds(1);
 // How long a bump that the host has accepted may take to arrive before it is asked for again.
 constexpr absl::Duration kBumpWait = absl::Seconds(5);
 
+Task<> IllegalMove(PartitionState from) {
+  co_return absl::InternalError(absl::StrCat("an illegal move from ", Name(from)));
+}
+
 }  // namespace
 
 Partition::Partition(MirrorContext& mirror, Leadership leadership)
@@ -32,13 +36,17 @@ state::PartitionKey Partition::key() const {
 }
 
 Task<> Partition::Load() {
-  const state::PartitionKey own_key = key();
-  CO_ASSIGN(PartitionRecord stored, mirror_.host_calls.Load(own_key));
+  auto loading = mirror_.host_calls.Load(key());
+  Result<PartitionRecord> stored = co_await loading;
+  co_return stored.ok() ? Adopt(*stored) : stored.status();
+}
+
+absl::Status Partition::Adopt(PartitionRecord& stored) {
   const state::Catalog& catalog = mirror_.engine.catalog();
   if (stored.catalog_version > catalog.version()) {
-    co_return RetriableError("this broker has yet to learn of the latest change to the mirrors");
+    return RetriableError("this broker has yet to learn of the latest change to the mirrors");
   }
-  if (catalog.IsObsolete(own_key, stored)) {
+  if (catalog.IsObsolete(key(), stored)) {
     stored = {.leader_epoch = stored.leader_epoch, .state_epoch = stored.state_epoch};
   }
   if (stored.leader_epoch > written_epoch_) {
@@ -49,7 +57,7 @@ Task<> Partition::Load() {
   }
   source_.NoteEpoch(stored.source_epoch);
   record_ = std::move(stored);
-  co_return absl::OkStatus();
+  return absl::OkStatus();
 }
 
 Task<> Partition::LoadAsStarted() {
@@ -68,17 +76,20 @@ Task<> Partition::Claim() {
   }
   // With nothing stored, the first move is the claim.
   if (record_.state == PartitionState::kUnknown) co_return absl::OkStatus();
+  co_return co_await WriteBack();
+}
 
+Task<> Partition::WriteBack() {
   PartitionRecord next = record_;
   if (record_.state == PartitionState::kFailed &&
       topic().recover_version > record_.catalog_version) {
     next.retry_attempt = 0;
-    co_return co_await Advance(Trigger::kRetry, std::move(next));
+    return Advance(Trigger::kRetry, std::move(next));
   }
-  co_return co_await Store(std::move(next));
+  return Store(std::move(next));
 }
 
-Task<> Partition::Store(PartitionRecord next) {
+Task<> Partition::Store(PartitionRecord&& next) {
   next.leader_epoch = written_epoch_ = leadership_.epoch;
   next.state_epoch = record_.state_epoch + 1;
   next.catalog_version = mirror_.engine.catalog().version();
@@ -87,24 +98,29 @@ Task<> Partition::Store(PartitionRecord next) {
   if (progress_.last_fetch) {
     next.in_touch_ms = std::max(next.in_touch_ms, absl::ToUnixMillis(*progress_.last_fetch));
   }
-  const state::PartitionKey own_key = key();
-  CO_TRY(mirror_.host_calls.Store(own_key, next));
+  return Write(std::move(next));
+}
 
-  const PartitionState from = std::exchange(record_, std::move(next)).state;
-  if (from != record_.state) {
-    progress_.waiting_for.clear();
-    if (record_.state == PartitionState::kFailed) {
-      Log(Severity::kError, absl::StrCat(Name(from), " -> FAILED: ", record_.error));
-    } else {
-      Log(Severity::kInfo, absl::StrCat(Name(from), " -> ", Name(record_.state)));
-    }
-    mirror_.engine.observer().OnTransition(mirror_.name, leadership_.partition, from,
-                                           record_.state);
-  }
+Task<> Partition::Write(PartitionRecord next) {
+  auto storing = mirror_.host_calls.Store(key(), next);
+  CO_TRY(storing);
+  const PartitionState from = record_.state;
+  record_ = std::move(next);
+  if (from != record_.state) ReportMove(from);
   co_return absl::OkStatus();
 }
 
-Task<> Partition::Advance(Trigger trigger, PartitionRecord next) {
+void Partition::ReportMove(PartitionState from) {
+  progress_.waiting_for.clear();
+  if (record_.state == PartitionState::kFailed) {
+    Log(Severity::kError, absl::StrCat(Name(from), " -> FAILED: ", record_.error));
+  } else {
+    Log(Severity::kInfo, absl::StrCat(Name(from), " -> ", Name(record_.state)));
+  }
+  mirror_.engine.observer().OnTransition(mirror_.name, leadership_.partition, from, record_.state);
+}
+
+Task<> Partition::Advance(Trigger trigger, PartitionRecord&& next) {
   if (trigger == Trigger::kStart) {
     source_.ForgetEpoch();
     progress_ = {.last_fetch = progress_.last_fetch};
@@ -112,10 +128,8 @@ Task<> Partition::Advance(Trigger trigger, PartitionRecord next) {
   next.leader_epoch = leadership_.epoch;
   next.source_epoch = source_.highest_epoch();
   std::optional<PartitionRecord> advanced = state::Advance(std::move(next), trigger);
-  if (!advanced) {
-    co_return absl::InternalError(absl::StrCat("an illegal move from ", Name(record_.state)));
-  }
-  co_return co_await Store(*std::move(advanced));
+  if (!advanced) return IllegalMove(record_.state);
+  return Store(*std::move(advanced));
 }
 
 // The new epoch comes as a new leadership, which cancels this and repeats the state's action.

@@ -47,11 +47,14 @@ class Partition {
   // Reads the record, and writes it back under this leadership. After that no earlier write can
   // land, so it is safe to act on.
   Task<> Claim();
-  // Stores an amended record().
-  Task<> Store(state::PartitionRecord next);
+  // Stores an amended record(). Await it at once. A record that is passed by value would take room
+  // in the caller's frame too, for each of the partitions that start together.
+  Task<> Store(state::PartitionRecord&& next);
   // The same, moved on to the state that `trigger` leads to.
-  Task<> Advance(state::Trigger trigger, state::PartitionRecord next);
-  Task<> Advance(state::Trigger trigger) { return Advance(trigger, record_); }
+  Task<> Advance(state::Trigger trigger, state::PartitionRecord&& next);
+  Task<> Advance(state::Trigger trigger) {
+    return Advance(trigger, state::PartitionRecord(record_));
+  }
 
   // Steps that several actions take.
   Task<> RaiseEpochToTarget();
@@ -84,6 +87,10 @@ class Partition {
 
  private:
   state::PartitionKey key() const;
+  absl::Status Adopt(state::PartitionRecord& stored);
+  Task<> WriteBack();
+  Task<> Write(state::PartitionRecord next);
+  void ReportMove(state::PartitionState from);
 
   MirrorContext& mirror_;
   Scope scope_;

@@ -148,7 +148,7 @@ Task<> PartitionLeader::Fail(absl::Status why) {
       state::Advance(partition_.record(), Trigger::kFail);
   failed->error = std::string(why.message().substr(0, kErrorBytesMax));
   if (IsTerminal(why)) failed->retry_attempt = state::kTerminal;
-  co_return co_await partition_.Store(*std::move(failed));
+  return partition_.Store(*std::move(failed));
 }
 
 Task<PartitionLeader::Then> PartitionLeader::Step() {
