@@ -103,7 +103,7 @@ Task<> Partition::Store(PartitionRecord&& next) {
 
 Task<> Partition::Write(PartitionRecord next) {
   auto storing = mirror_.host_calls.Store(key(), next);
-  CO_TRY(storing);
+  CO_TRY(std::move(storing));
   const PartitionState from = record_.state;
   record_ = std::move(next);
   if (from != record_.state) ReportMove(from);
