@@ -1,0 +1,90 @@
+// What changes when an engine has many partitions.
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "kmirror/internal/batcher.h"
+#include "tests/scenarios/story.h"
+
+namespace kmirror::scenarios {
+namespace {
+
+TEST_F(Scenario, TheRefreshReachesEverySliceOfPartitionsAndAFailoverTakesFewWrites) {
+  constexpr int32_t kPartitions = 1100;
+  const Site a = AddSource("a", {.mirroring = false}, {.partitions = kPartitions});
+  const Site b = AddSite("b");
+  const Mirror mirror = Start(b, a);
+  ASSERT_TRUE(Polled([&] { return mirror.CaughtUp(); }));
+  ASSERT_TRUE(Ok(mirror.Pause()));
+  const std::vector<int32_t> at_the_edges = {0, 999, 1000, kPartitions - 1};
+  for (const int32_t index : at_the_edges) {
+    ASSERT_TRUE(Reaches(b.partition("orders", index), State::kPaused));
+  }
+
+  // Nothing but the refresh tells a paused partition of the source's epoch.
+  for (const int32_t index : at_the_edges) a.partition("orders", index).RaiseEpoch(LeaderEpoch(40));
+  world.RunFor(2 * testkit::QuickEngineOptions().metadata_refresh_interval);
+  for (const int32_t index : at_the_edges) {
+    EXPECT_EQ(b.partition("orders", index).leader_epoch(), LeaderEpoch(50)) << index;
+  }
+
+  const auto writes = [&] {
+    return b.mutations(Mutation::kStoreRecords) + b.mutations(Mutation::kRaiseLeaderEpochs);
+  };
+  const int64_t before = writes();
+  ASSERT_TRUE(Ok(mirror.Stop()));
+  ASSERT_TRUE(Polled([&] { return mirror.Stopped(); }));
+  EXPECT_LT(writes() - before, 20);
+}
+
+// A batcher whose callee answers at once.
+class Gathering : public Scenario {
+ protected:
+  using Answers = std::vector<Result<void>>;
+
+  internal::Task<Answers> Answer(std::vector<int> requests) {
+    calls.push_back(requests.size());
+    co_return Answers(requests.size());
+  }
+
+  // One a millisecond.
+  void Ask(int count) {
+    for (int i = 0; i < count; ++i) {
+      futures.push_back(batcher.Ask(i));
+      world.RunFor(absl::Milliseconds(1));
+    }
+  }
+
+  size_t askers = 0;
+  // The size of each.
+  std::vector<size_t> calls;
+  std::vector<internal::Future<absl::Status>> futures;
+  internal::Batcher<int, void> batcher{
+      AddSite("a").broker(0).executor(),
+      [this](std::vector<int> requests) { return Answer(std::move(requests)); }, &askers};
+};
+
+TEST_F(Gathering, RequestsThatTrickleInShareACallForUpToASecond) {
+  askers = 2500;
+  Ask(2500);
+  world.RunFor(absl::Milliseconds(100));
+  EXPECT_EQ(calls.size(), 3);
+  EXPECT_TRUE(futures.back().await_ready());
+}
+
+TEST_F(Gathering, ALoneAskerDoesNotWait) {
+  askers = 1;
+  futures.push_back(batcher.Ask(0));
+  world.RunFor(absl::ZeroDuration());
+  EXPECT_TRUE(futures.back().await_ready());
+}
+
+TEST_F(Gathering, AskersThatAreStuckCostTheOthersOneLull) {
+  askers = 100'000;
+  Ask(1);
+  world.RunFor(absl::Milliseconds(50));
+  EXPECT_TRUE(futures.back().await_ready());
+}
+
+}  // namespace
+}  // namespace kmirror::scenarios
