@@ -12,7 +12,9 @@
 #include "kmirror/adapters/disk/internal/disk_logs.h"
 #include "kmirror/adapters/disk/internal/disk_metadata.h"
 #include "kmirror/adapters/disk/internal/environment.h"
+#include "kmirror/adapters/disk/internal/fields.h"
 #include "kmirror/adapters/disk/internal/files.h"
+#include "kmirror/adapters/disk/internal/open_store.h"
 #include "kmirror/adapters/disk/internal/queued_keyed_log.h"
 #include "kmirror/adapters/disk/internal/topic_registry.h"
 #include "kmirror/adapters/disk/internal/try.h"
@@ -28,8 +30,8 @@ constexpr absl::string_view kIdentityFile = "kmirror.metadata";
 constexpr absl::string_view kKeyedLogsDirectory = "keyed";
 constexpr absl::string_view kKafkaIdentityFile = "meta.properties";
 
-constexpr int kDirectoryVersion = 1;
-constexpr int kCleanCloseVersion = 1;
+constexpr TextFormat kIdentityFormat = {.version = 1};
+constexpr TextFormat kCleanCloseFormat = {.version = 1};
 constexpr int kLogThreadsMax = 64;
 
 absl::Status CheckOptions(const DiskOptions& options) {
@@ -43,13 +45,16 @@ absl::Status CheckOptions(const DiskOptions& options) {
   if (options.log_threads < 1 || options.log_threads > kLogThreadsMax) {
     return absl::InvalidArgumentError("there must be from 1 to 64 log threads");
   }
+  if (options.open_files_max == 0) {
+    return absl::InvalidArgumentError("at least one file must be allowed to stay open");
+  }
   return absl::OkStatus();
 }
 
 class Store final : public DiskStore {
  public:
-  explicit Store(DiskOptions options)
-      : environment_(std::move(options)), logs_(DiskLogs::Create(environment_)) {}
+  Store(DiskOptions options, std::shared_ptr<FileSystem> files)
+      : environment_(std::move(options), std::move(files)), logs_(DiskLogs::Create(environment_)) {}
   ~Store() override { Close().IgnoreError(); }
 
   // Everything is read, and found to be sound, before anything is changed.
@@ -123,8 +128,7 @@ class Store final : public DiskStore {
   }
 
   absl::Status ReadIdentity() {
-    TRY_ASSIGN(const Fields fields,
-               Fields::Read(files(), PathOf(kIdentityFile), kDirectoryVersion));
+    TRY_ASSIGN(const Fields fields, Fields::Read(files(), PathOf(kIdentityFile), kIdentityFormat));
     TRY_ASSIGN(cluster_id_, fields.Text("cluster_id"));
     const std::string& wanted = environment_.options().cluster_id;
     if (wanted.empty() || wanted == cluster_id_) return absl::OkStatus();
@@ -142,12 +146,12 @@ class Store final : public DiskStore {
     TRY(DiskMetadata::Format(environment_));
     return ReplaceFileDurably(
         files(), PathOf(kIdentityFile),
-        absl::Cord(Fields::Format(kDirectoryVersion, {{"cluster_id", cluster_id_}})));
+        absl::Cord(Fields::Format(kIdentityFormat, {{"cluster_id", cluster_id_}})));
   }
 
   absl::StatusOr<LastClose> TakeCleanMark() {
     const absl::StatusOr<Fields> mark =
-        Fields::Read(files(), PathOf(kCleanCloseFile), kCleanCloseVersion);
+        Fields::Read(files(), PathOf(kCleanCloseFile), kCleanCloseFormat);
     if (IsUnsupported(mark.status())) return mark.status();
     const absl::StatusOr<std::string> offline = mark.ok() ? mark->Text("offline") : mark.status();
     TRY(files().Remove(PathOf(kCleanCloseFile)));
@@ -163,7 +167,7 @@ class Store final : public DiskStore {
   absl::Status MarkClean(const std::vector<std::string>& offline) {
     return ReplaceFileDurably(
         files(), PathOf(kCleanCloseFile),
-        absl::Cord(Fields::Format(kCleanCloseVersion, {{"offline", absl::StrJoin(offline, " ")}})));
+        absl::Cord(Fields::Format(kCleanCloseFormat, {{"offline", absl::StrJoin(offline, " ")}})));
   }
 
   Environment environment_;
@@ -183,12 +187,17 @@ class Store final : public DiskStore {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<DiskStore>> DiskStore::Open(DiskOptions options) {
+  std::shared_ptr<FileSystem> files = NewPosixFileSystem(options.open_files_max);
+  return OpenStore(std::move(options), std::move(files));
+}
+
+absl::StatusOr<std::unique_ptr<DiskStore>> OpenStore(DiskOptions options,
+                                                     std::shared_ptr<FileSystem> files) {
   TRY(CheckOptions(options));
   while (options.directory.size() > 1 && options.directory.back() == '/') {
     options.directory.pop_back();
   }
-  if (options.file_system == nullptr) options.file_system = NewPosixFileSystem();
-  auto store = std::make_unique<Store>(std::move(options));
+  auto store = std::make_unique<Store>(std::move(options), std::move(files));
   TRY(store->Open());
   return store;
 }

@@ -3,13 +3,13 @@
 #ifndef KMIRROR_ADAPTERS_DISK_DISK_STORE_H_
 #define KMIRROR_ADAPTERS_DISK_DISK_STORE_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kmirror/adapters/disk/file_system.h"
 #include "kmirror/adapters/disk/keyed_log.h"
 #include "kmirror/adapters/disk/node_metadata.h"
 #include "kmirror/adapters/disk/partition_logs.h"
@@ -43,11 +43,12 @@ struct DiskOptions {
   std::string cluster_id;
   // A segment is larger only if it is a single batch. Below 2 GiB.
   uint32_t segment_bytes = uint32_t{1} << 30;
+  // The offset index has an entry for a batch after each so many bytes.
   uint32_t index_interval_bytes = 4096;
   // The threads that share the partitions, from 1 to 64. Metadata has one more.
   int log_threads = 2;
-  // NewPosixFileSystem() if null.
-  std::shared_ptr<FileSystem> file_system;
+  // The files that were used last stay open. Each thread may hold one more.
+  size_t open_files_max = 256;
 };
 
 //   auto store = DiskStore::Open({.directory = "data"});
@@ -55,6 +56,9 @@ struct DiskOptions {
 //   (*store)->Start(&listener);  // Which passes what it hears on to the engine.
 //   ...
 //   (*store)->Close();           // Before the listener and the engine go.
+//
+// Only the library implements this class and those that it hands out: a later release may add
+// methods to them.
 //
 // Open(), OpenKeyedLog(), Start() and Close() block: never call them from a callback of the store.
 class DiskStore {

@@ -90,15 +90,17 @@ class SingleNode final : public Broker, private disk::Listener {
     sync_target_.emplace(store_->metadata(), groups_, *tables_);
     sources_ = client::MakeTcpSourceFactory(
         loop_.loop(), {.may_read_file = [this](const std::string& path) { return MayRead(path); }});
-    engine_.emplace(Host{.cluster_id = store_->cluster_id(),
-                         .executor = executor_,
-                         .log_store = &store_->logs(),
-                         .metadata_log = &store_->metadata(),
-                         .sources = sources_.get(),
-                         .sync_target = &*sync_target_,
-                         .observer = &metrics_,
-                         .random_seed = RandomBits()},
-                    options_.engine);
+    MetadataLog& metadata = store_->metadata();
+    engine_.emplace(
+        Host{.cluster_id = store_->cluster_id(),
+             .executor = executor_,
+             .log_store = &store_->logs(),
+             .metadata_log = options_.wrap_metadata ? options_.wrap_metadata(metadata) : &metadata,
+             .sources = sources_.get(),
+             .sync_target = &*sync_target_,
+             .observer = &metrics_,
+             .random_seed = RandomBits()},
+        options_.engine);
     admin_.emplace(*engine_);
   }
 

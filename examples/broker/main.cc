@@ -13,6 +13,7 @@
 #include "kmirror/adapters/properties/properties.h"
 #include "kmirror/examples/broker/broker.h"
 #include "kmirror/settings.h"
+#include "kmirror/version.h"
 
 namespace kmirror::broker {
 namespace {
@@ -27,6 +28,7 @@ replication, transactional producers, retention, compaction or authentication.
   --listen HOST:PORT    127.0.0.1:9092 by default. Port 0 takes any that is free.
   --config FILE         Settings, as a .properties file. docs/example-broker.md lists them.
   --override KEY=VALUE  One setting, which outranks the file.
+  --version             Show the release.
   --help                Show this.
 )";
 
@@ -35,6 +37,7 @@ constexpr int kExitUsage = 2;
 
 struct Flags {
   bool help = false;
+  bool version = false;
   std::string data_directory;
   std::string listen = "127.0.0.1:9092";
   std::optional<std::string> config_file;
@@ -58,10 +61,13 @@ absl::Status BadArgument(absl::string_view problem, absl::string_view argument) 
 }
 
 absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
-  constexpr option kOptions[] = {
-      {"data-dir", required_argument, nullptr, 'd'}, {"listen", required_argument, nullptr, 'l'},
-      {"config", required_argument, nullptr, 'c'},   {"override", required_argument, nullptr, 'o'},
-      {"help", no_argument, nullptr, 'h'},           {}};
+  constexpr option kOptions[] = {{"data-dir", required_argument, nullptr, 'd'},
+                                 {"listen", required_argument, nullptr, 'l'},
+                                 {"config", required_argument, nullptr, 'c'},
+                                 {"override", required_argument, nullptr, 'o'},
+                                 {"help", no_argument, nullptr, 'h'},
+                                 {"version", no_argument, nullptr, 'v'},
+                                 {}};
   Flags flags;
   while (true) {
     const char* argument = argv[optind];
@@ -70,6 +76,7 @@ absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
     if (flag == '?') return BadArgument("there is no flag", argument);
     if (flag == ':') return BadArgument("a value must follow", argument);
     if (flag == 'h') flags.help = true;
+    if (flag == 'v') flags.version = true;
     if (flag == 'd') flags.data_directory = optarg;
     if (flag == 'l') flags.listen = optarg;
     if (flag == 'c') flags.config_file = optarg;
@@ -82,7 +89,7 @@ absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
     flags.overrides[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
   if (optind < argc) return BadArgument("unexpected argument", argv[optind]);
-  if (flags.data_directory.empty() && !flags.help) {
+  if (flags.data_directory.empty() && !flags.help && !flags.version) {
     return absl::InvalidArgumentError("--data-dir is required");
   }
   return flags;
@@ -148,8 +155,8 @@ int Fail(int exit_status, absl::string_view message) {
 int Main(int argc, char** argv) {
   const absl::StatusOr<Flags> flags = ParseFlags(argc, argv);
   if (!flags.ok()) return Fail(kExitUsage, absl::StrCat(flags.status().message(), "; see --help"));
-  if (flags->help) {
-    std::cout << kUsage;
+  if (flags->help || flags->version) {
+    std::cout << (flags->help ? kUsage : "kmirror-broker (kmirror) " KMIRROR_VERSION "\n");
     return 0;
   }
   StderrLog log;

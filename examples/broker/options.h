@@ -4,6 +4,7 @@
 // The broker's settings. docs/example-broker.md lists them.
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,6 +56,10 @@ struct BrokerOptions {
 
   // The settings that were applied, as they were given, for DescribeConfigs.
   Properties settings;
+
+  // Gives the engine a layer over the store's metadata, such as one that counts calls. The layer
+  // must outlive the broker.
+  std::function<MetadataLog*(MetadataLog& store)> wrap_metadata;
 
   // Hears what the engine and the broker do, on the broker's thread. It must outlive the broker.
   Observer* observer = nullptr;

@@ -22,9 +22,9 @@ size_t Bytes(int32_t asked) { return static_cast<size_t>(std::clamp(asked, 0, kF
 
 }  // namespace
 
-// It goes round in passes until it has enough to answer. A pass first probes every partition that
-// has changed, all at once and for no bytes. It then reads those that have records, one by one and
-// in the client's order, since each may take only what the ones before it have left.
+// It goes round in passes until it has enough to answer. A pass reads the partitions that may have
+// records one by one, in the client's order, since each may take only what the ones before it have
+// left. The first pass begins by probing all partitions at once, for no bytes, to find those.
 class PendingFetch : public std::enable_shared_from_this<PendingFetch> {
  public:
   PendingFetch(Node& node, const FetchRequest& request, Reply<FetchResponse> reply)
@@ -44,9 +44,16 @@ class PendingFetch : public std::enable_shared_from_this<PendingFetch> {
       const TopicPartition& partition = slots_[i].request.target.partition;
       slots_by_partition_.emplace(partition, i);
       node_.fetch_waiters.fetches_[partition].insert(shared_from_this());
-      changed_.insert(i);
     }
-    BeginPass();
+    if (slots_.size() == 1) changed_.insert(0);
+    if (slots_.size() <= 1) return BeginPass();
+    in_pass_ = true;
+    probes_ = slots_.size();
+    for (size_t slot = 0; slot < slots_.size(); ++slot) {
+      Consume(slot, /*max_bytes=*/0, /*at_least_one_batch=*/false, [this] {
+        if (--probes_ == 0) BeginPass();
+      });
+    }
   }
 
   void Wake(const TopicPartition& partition) {
@@ -88,13 +95,9 @@ class PendingFetch : public std::enable_shared_from_this<PendingFetch> {
   void BeginPass() {
     in_pass_ = true;
     bytes_ = 0;
-    probes_ = changed_.size();
-    if (probes_ == 0) return ReadFrom(0);
-    for (const size_t slot : std::exchange(changed_, {})) {
-      Consume(slot, /*max_bytes=*/0, /*at_least_one_batch=*/false, [this] {
-        if (--probes_ == 0) ReadFrom(0);
-      });
-    }
+    // Without a probe, which would cost a waiting consumer two more changes of thread.
+    with_records_.merge(std::exchange(changed_, {}));
+    ReadFrom(0);
   }
 
   void ReadFrom(size_t first) {

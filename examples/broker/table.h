@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
 #include "kmirror/adapters/disk/keyed_log.h"
 #include "kmirror/examples/broker/on_loop.h"
 #include "kmirror/host.h"
@@ -87,10 +88,13 @@ class Table {
 
   template <typename Fields>
   static absl::StatusOr<Fields> Decode(const std::string& stored) {
-    if (stored.empty() || !kRowFormat.Has(static_cast<uint8_t>(stored[0]))) {
-      return CorruptError("a row has a format that this release does not know");
+    if (stored.empty()) return CorruptError("a row has no version");
+    const int16_t version = static_cast<uint8_t>(stored[0]);
+    if (version > kRowFormat.max_version) {
+      return UnsupportedError(absl::StrCat("a row has format version ", version,
+                                           "; this kmirror reads up to ", kRowFormat.max_version));
     }
-    return wire::Decode<Fields>(absl::Cord(stored.substr(1)), static_cast<uint8_t>(stored[0]));
+    return wire::Decode<Fields>(absl::Cord(stored.substr(1)), version);
   }
 
   void Write(std::vector<Key> keys, std::vector<StateEntry> entries, Callback<void> done) {

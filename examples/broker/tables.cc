@@ -1,5 +1,6 @@
 #include "kmirror/examples/broker/tables.h"
 
+#include <iterator>
 #include <utility>
 #include <vector>
 
@@ -26,20 +27,21 @@ void EraseIf(Table<Key, Value>& table, Predicate doomed) {
 
 absl::StatusOr<std::unique_ptr<Tables>> Tables::Open(const std::shared_ptr<Executor>& executor,
                                                      disk::DiskStore& store) {
+  constexpr const char* kNames[] = {"group-offsets", "topic-configs", "acls"};
   std::vector<disk::KeyedLog*> logs;
-  for (const char* name : {"group-offsets", "topic-configs", "acls"}) {
+  for (const char* name : kNames) {
     const absl::StatusOr<disk::KeyedLog*> log = store.OpenKeyedLog(name);
     if (!log.ok()) return log.status();
     logs.push_back(*log);
   }
   auto tables = std::make_unique<Tables>(
       Tables{store.metadata(), {executor, *logs[0]}, {executor, *logs[1]}, {executor, *logs[2]}});
-  absl::Status status = tables->offsets.Load();
-  status.Update(tables->configs.Load());
-  status.Update(tables->acls.Load());
-  if (!status.ok()) {
-    return CorruptError(
-        absl::StrCat("cannot read the stored offsets, settings and ACLs: ", status.message()));
+  const absl::Status loaded[] = {tables->offsets.Load(), tables->configs.Load(),
+                                 tables->acls.Load()};
+  for (size_t i = 0; i < std::size(loaded); ++i) {
+    if (loaded[i].ok()) continue;
+    return absl::Status(loaded[i].code(),
+                        absl::StrCat("cannot read keyed/", kNames[i], ": ", loaded[i].message()));
   }
   return tables;
 }

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "kmirror/adapters/disk/disk_store.h"
+#include "kmirror/adapters/disk/internal/open_store.h"
 #include "kmirror/testkit/contracts/log_store_contract.h"
 #include "kmirror/testkit/contracts/metadata_log_contract.h"
 #include "tests/adapters/disk/memory_file_system.h"
@@ -54,8 +54,7 @@ class Node : private Listener {
     catalog_ = {};
     leaderships_.clear();
     // Small segments, so that cuts and reads cross them.
-    store_ = DiskStore::Open({.directory = "/data", .segment_bytes = 200, .file_system = files_})
-                 .value();
+    store_ = OpenStore({.directory = "/data", .segment_bytes = 200}, files_).value();
     store_->Start(this);
   }
 

@@ -418,7 +418,7 @@ TEST_F(SyncTargetTest, RowsKeepTheirStoredFormatAndANewerOneIsRefused) {
                 std::string(leadership_.topic_id.bytes.begin(), leadership_.topic_id.bytes.end()) +
                 '\0');
   log_.stored.at(key)[0] = 1;
-  EXPECT_TRUE(IsCorrupt(tables_.offsets.Load()));
+  EXPECT_TRUE(IsUnsupported(tables_.offsets.Load()));
 }
 
 }  // namespace

@@ -164,7 +164,7 @@ TEST_F(ProgramsTest, AUsedPortOrDirectoryGetsOneLine) {
   Process broker(Broker());
   const std::string address = broker.Address();
   ExpectOneLineError(Broker({"--listen", address, "--data-dir", Path("other")}), 1, address);
-  ExpectOneLineError(Broker(), 1, Path("data"));
+  ExpectOneLineError(Broker(), 1, Path("data") + "/.lock: the directory is in use");
   std::ofstream(Path("file")) << "x";
   ExpectOneLineError(Broker({"--data-dir", Path("file")}), 1, Path("file"));
   EXPECT_EQ(broker.Signal(SIGTERM), 0);

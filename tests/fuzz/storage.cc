@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "kmirror/adapters/disk/disk_store.h"
+#include "absl/strings/str_cat.h"
+#include "kmirror/adapters/disk/internal/open_store.h"
 #include "kmirror/state/record_codec.h"
 #include "kmirror/tests/adapters/disk/memory_file_system.h"
 #include "kmirror/tests/fuzz/fuzzer.h"
@@ -100,11 +101,9 @@ std::string BatchAt(Offset offset, int32_t epoch) {
 }
 
 absl::StatusOr<std::unique_ptr<DiskStore>> Open(std::shared_ptr<MemoryFileSystem> files) {
-  return DiskStore::Open({.directory = "/data",
-                          .segment_bytes = 400,
-                          .index_interval_bytes = 100,
-                          .log_threads = 1,
-                          .file_system = std::move(files)});
+  return disk::OpenStore(
+      {.directory = "/data", .segment_bytes = 400, .index_interval_bytes = 100, .log_threads = 1},
+      std::move(files));
 }
 
 // Has every kind of file: two segments with aborts, a raised start, a tail, and keyed logs.
@@ -149,6 +148,12 @@ std::string Repaired(absl::string_view path, absl::string_view bytes) {
   constexpr size_t kSnapshotCrcAt = 2;
   constexpr size_t kSnapshotBodyAt = 6;
   if (absl::EndsWith(path, ".log")) return WithRepairedCrcs(bytes);
+  // A log's start is left as it is: with a matching CRC, a higher one rightly deletes batches.
+  if (const size_t line = bytes.rfind("crc32c: ");
+      line != absl::string_view::npos && !absl::EndsWith(path, "/log-start-offset")) {
+    const absl::string_view text = bytes.substr(0, line);
+    return absl::StrCat(text, "crc32c: ", absl::Hex(wire::Crc32c(text), absl::kZeroPad8), "\n");
+  }
   std::string repaired(bytes);
   if (absl::EndsWith(path, ".snapshot") && bytes.size() >= kSnapshotBodyAt) {
     wire::StoreBigEndian<uint32_t>(repaired.data() + kSnapshotCrcAt,
@@ -216,8 +221,7 @@ bool CheckDirectory(Mode mode, const std::string& path, absl::string_view bytes)
   const bool usable = store.ok() && Use(**store);
   if (store.ok()) (*store)->Close().IgnoreError();
 
-  // Damage to one file costs no batch in another. Only a raised start deletes any, as it should.
-  if (absl::EndsWith(path, "/log-start-offset")) return usable;
+  // Damage to one file costs no batch in another.
   std::map<std::string, std::string> after = files->Contents();
   for (const auto& [other, before] : SoundFiles()) {
     if (other == path || !absl::EndsWith(other, ".log")) continue;

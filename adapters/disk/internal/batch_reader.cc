@@ -81,18 +81,16 @@ absl::Status BatchReader::Corrupt(absl::string_view why) const {
   return CorruptFile(range_.path, absl::StrCat("at byte ", position_, ", ", why));
 }
 
-absl::StatusOr<Batches> ReadBatches(FileSystem& files, const FileRange& range, ReadLimits limits) {
+absl::StatusOr<Batches> ReadBatches(FileSystem& files, const FileRange& range,
+                                    const wire::BatchHeader& first, ReadLimits limits) {
   const auto wanted = [&limits](const wire::BatchHeader* batch) {
     return batch != nullptr && (!limits.end.known() || batch->base_offset < limits.end);
   };
-  BatchReader reader(files, range, wire::CrcCheck::kSkip);
-  const wire::BatchHeader* first = reader.Next();
-  TRY(reader.status());
-  if (!wanted(first)) return Batches{};
-  if (first->size > limits.max_bytes && !limits.at_least_one_batch) return Batches{};
+  if (!wanted(&first)) return Batches{};
+  if (first.size > limits.max_bytes && !limits.at_least_one_batch) return Batches{};
 
   const size_t size =
-      std::min<uint64_t>(std::clamp<size_t>(limits.max_bytes, first->size, wire::kBatchBytesMax),
+      std::min<uint64_t>(std::clamp<size_t>(limits.max_bytes, first.size, wire::kBatchBytesMax),
                          range.end - range.begin);
   Batches batches;
   TRY_ASSIGN(batches.bytes, ReadBytes(files, range.path, range.begin, size));

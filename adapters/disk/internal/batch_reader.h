@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/string_view.h"
-#include "kmirror/adapters/disk/file_system.h"
+#include "kmirror/adapters/disk/internal/file_system.h"
 #include "kmirror/wire/record_batch.h"
 
 namespace kmirror::disk {
@@ -68,8 +68,9 @@ struct Batches {
   Offset end;
 };
 
-// The whole batches at the beginning of a range, in one buffer.
-absl::StatusOr<Batches> ReadBatches(FileSystem& files, const FileRange& range, ReadLimits limits);
+// The whole batches at the beginning of a range, which begins with `first`, in one buffer.
+absl::StatusOr<Batches> ReadBatches(FileSystem& files, const FileRange& range,
+                                    const wire::BatchHeader& first, ReadLimits limits);
 
 }  // namespace kmirror::disk
 

@@ -1,7 +1,10 @@
 #include "kmirror/adapters/disk/internal/disk_logs.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <future>
+#include <iterator>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -9,6 +12,7 @@
 #include "kmirror/adapters/disk/internal/client_calls.h"
 #include "kmirror/adapters/disk/internal/files.h"
 #include "kmirror/adapters/disk/internal/preserved_tails.h"
+#include "kmirror/adapters/disk/internal/sync_group.h"
 #include "kmirror/adapters/disk/internal/try.h"
 #include "kmirror/adapters/disk/internal/worker.h"
 #include "kmirror/wire/error_code.h"
@@ -20,6 +24,8 @@ struct Partition {
   Log log;
   // The leadership under which the write gate was opened.
   LeaderEpoch open_epoch;
+  // A restart or a trim waits in the lane's group, and no later call may pass it.
+  bool change_waits = false;
 };
 
 // A partition, as it is for the length of one call.
@@ -66,7 +72,10 @@ class Lane {
     state.in_catalog = in_catalog;
   }
 
-  void Forget(const std::string& topic) { topics_.erase(topic); }
+  void Forget(const std::string& topic) {
+    RunGroup();
+    topics_.erase(topic);
+  }
 
   absl::StatusOr<Led> Find(const Leadership& leadership) {
     const Led led = Find(leadership.partition);
@@ -93,28 +102,31 @@ class Lane {
     return led;
   }
 
-  // The calls that are queued behind this one run first, and their waits share its sync.
-  void AwaitSync(Leadership leadership, Callback<std::vector<BrokerId>> done) {
-    if (const absl::StatusOr<Led> led = Find(leadership); !led.ok()) {
-      return std::move(done)(led.status());
-    }
-    if (waits_.empty()) worker_.Post([this] { SyncAwaitedLogs(); });
-    waits_.emplace_back(std::move(leadership), std::move(done));
+  // The calls that are queued behind this one run first, and their steps share its syncs.
+  void JoinGroup(Log& log, Log::Steps steps, Callback<void> done) {
+    if (group_.empty()) worker_.Post([this] { RunGroup(); });
+    group_.Add(log, std::move(steps), std::move(done));
   }
 
-  // Once the worker has stopped.
-  absl::Status Checkpoint(std::vector<std::string>& paths, std::vector<std::string>& offline) {
+  struct Checkpoints {
     absl::Status status;
+    Paths unsynced;
+    std::vector<std::string> offline;
+  };
+
+  // Once the worker has stopped.
+  Checkpoints Checkpoint() {
+    Checkpoints made;
     for (const auto& [name, state] : topics_) {
       for (const auto& [i, partition] : state.partitions) {
         if (partition->log.ever_loaded()) {
-          status.Update(partition->log.Checkpoint(paths));
+          made.status.Update(partition->log.Checkpoint(made.unsynced));
         } else {
-          offline.push_back(TopicPartition{name, i}.ToString());
+          made.offline.push_back(TopicPartition{name, i}.ToString());
         }
       }
     }
-    return status;
+    return made;
   }
 
  private:
@@ -130,32 +142,17 @@ class Lane {
     const TopicState& state = topic->second;
     const auto partition = state.partitions.find(name.partition);
     if (partition == state.partitions.end()) return {};
+    if (partition->second->change_waits) RunGroup();
     return {partition->second.get(), state.topic->id, state.topic->leader_epochs[name.partition],
             state.in_catalog};
   }
 
-  void SyncAwaitedLogs() {
-    std::vector<std::pair<Log*, Callback<std::vector<BrokerId>>>> syncing;
-    std::vector<std::string> paths;
-    for (auto& [leadership, done] : std::exchange(waits_, {})) {
-      if (const absl::StatusOr<Led> led = Find(leadership); led.ok()) {
-        led->log().AddUnsyncedPaths(paths);
-        syncing.emplace_back(&led->log(), std::move(done));
-      } else {
-        std::move(done)(led.status());
-      }
-    }
-    const absl::Status status = SyncAll(environment_.files(), paths);
-    for (auto& [log, done] : syncing) {
-      log->OnSynced(status);
-      std::move(done)(status.ok() ? Result<std::vector<BrokerId>>(absl::in_place) : status);
-    }
-  }
+  void RunGroup() { group_.Run(environment_.files()); }
 
   Environment& environment_;
   const size_t number_;
   absl::flat_hash_map<std::string, TopicState> topics_;
-  std::vector<std::pair<Leadership, Callback<std::vector<BrokerId>>>> waits_;
+  SyncGroup group_;
   // Last, so that it stops first.
   Worker worker_;
 };
@@ -207,27 +204,32 @@ class LanedLogs final : public DiskLogs {
   }
 
   void Restart(RestartRequest request, Callback<void> done) override {
-    Call<void>(request.leadership, std::move(done), [request](const Led& led) {
-      TRY(CheckEnd(led.log(), request.expected_end));
-      return led.log().Restart(request.offset);
-    });
+    MoveStart(
+        request.leadership,
+        [done = std::move(done)](const Result<Offset>& start) mutable {
+          std::move(done)(start.status());
+        },
+        [request](Log& log) -> absl::StatusOr<Log::Steps> {
+          TRY(CheckEnd(log, request.expected_end));
+          return log.StepsToRestart(request.offset);
+        });
   }
 
   void Trim(TrimRequest request, Callback<Offset> done) override {
-    Call<Offset>(std::move(request.leadership), std::move(done),
-                 [offset = request.offset](const Led& led) -> Result<Offset> {
-                   TRY(led.log().Trim(offset));
-                   return led.log().start();
-                 });
+    MoveStart(std::move(request.leadership), std::move(done),
+              [offset = request.offset](Log& log) { return log.StepsToTrim(offset); });
   }
 
   void AwaitReplicas(AwaitReplicasRequest request, Callback<std::vector<BrokerId>> done) override {
-    Lane& lane = LaneFor(request.leadership.partition);
-    lane.worker().Submit([&lane, leadership = std::move(request.leadership),
-                          done = std::move(done)](bool running) mutable {
-      if (!running) return std::move(done)(ClosedError());
-      lane.AwaitSync(std::move(leadership), std::move(done));
-    });
+    using Awaited = std::vector<BrokerId>;
+    Enter<Awaited>(std::move(request.leadership), std::move(done),
+                   [](Lane& lane, const Led& led, Callback<Awaited> answer) {
+                     lane.JoinGroup(led.log(), led.log().StepsToSync(),
+                                    [answer = std::move(answer)](absl::Status synced) mutable {
+                                      if (!synced.ok()) return std::move(answer)(std::move(synced));
+                                      std::move(answer)(Awaited());
+                                    });
+                   });
   }
 
   void ListOpenTransactions(Leadership leadership,
@@ -309,13 +311,22 @@ class LanedLogs final : public DiskLogs {
   }
 
   absl::StatusOr<std::vector<std::string>> Close() override {
-    absl::Status status;
-    std::vector<std::string> offline;
-    std::vector<std::string> paths;
     for (const std::unique_ptr<Lane>& lane : lanes_) lane->worker().Stop();
-    for (const std::unique_ptr<Lane>& lane : lanes_)
-      status.Update(lane->Checkpoint(paths, offline));
-    status.Update(SyncAll(environment_.files(), paths));
+    std::vector<std::future<Lane::Checkpoints>> lanes;
+    lanes.reserve(lanes_.size());
+    for (const std::unique_ptr<Lane>& lane : lanes_) {
+      lanes.push_back(std::async(std::launch::async, &Lane::Checkpoint, lane.get()));
+    }
+    absl::Status status;
+    Paths unsynced;
+    std::vector<std::string> offline;
+    for (std::future<Lane::Checkpoints>& lane : lanes) {
+      Lane::Checkpoints made = lane.get();
+      status.Update(made.status);
+      std::ranges::move(made.unsynced, std::back_inserter(unsynced));
+      std::ranges::move(made.offline, std::back_inserter(offline));
+    }
+    status.Update(SyncAll(environment_.files(), unsynced));
     TRY(status);
     return offline;
   }
@@ -325,21 +336,52 @@ class LanedLogs final : public DiskLogs {
     return *lanes_[LaneOf(name.topic, name.partition, lanes_.size())];
   }
 
-  // Runs `work` on the partition's thread, if `target` passes its fences.
+  // Hands `done` to `work` on the partition's thread, if `target` passes its fences.
+  template <typename T, typename Target, typename Work>
+  void Enter(Target target, Callback<T> done, Work work) {
+    Lane& lane = LaneFor(NameOf(target));
+    lane.worker().Submit([&lane, target = std::move(target), done = std::move(done),
+                          work = std::move(work)](bool running) mutable {
+      const absl::StatusOr<Led> led = running ? lane.Find(target) : ClosedError();
+      if (!led.ok()) return std::move(done)(led.status());
+      work(lane, *led, std::move(done));
+    });
+  }
+
+  // The same, for work that returns its result.
   template <typename T, typename Target, typename Work>
   void Call(Target target, Callback<T> done, Work work) {
-    Lane& lane = LaneFor(NameOf(target));
-    lane.worker().Call<T>(
-        std::move(done),
-        [this, &lane, target = std::move(target), work = std::move(work)]() mutable -> Result<T> {
-          TRY_ASSIGN(const Led led, lane.Find(target));
-          const OffsetRange before = {led.log().start(), led.log().end()};
-          Result<T> result = work(led);
-          if (before != OffsetRange{led.log().start(), led.log().end()}) {
-            environment_.listener().OnLogChange(NameOf(target));
-          }
-          return result;
-        });
+    Enter<T>(std::move(target), std::move(done),
+             [this, work = std::move(work)](Lane&, const Led& led, Callback<T> answer) mutable {
+               const OffsetRange before = led.log().offsets();
+               Result<T> result = work(led);
+               AnnounceChange(led.log(), before);
+               std::move(answer)(std::move(result));
+             });
+  }
+
+  // Takes the steps that `plan` gives in the lane's next group, and completes with the log's start.
+  template <typename Plan>
+  void MoveStart(Leadership leadership, Callback<Offset> done, Plan plan) {
+    auto join = [this, plan = std::move(plan)](Lane& lane, const Led& led,
+                                               Callback<Offset> answer) {
+      absl::StatusOr<Log::Steps> steps = plan(led.log());
+      if (!steps.ok()) return std::move(answer)(steps.status());
+      led.partition->change_waits = true;
+      lane.JoinGroup(led.log(), *std::move(steps),
+                     [this, led, before = led.log().offsets(),
+                      answer = std::move(answer)](absl::Status status) mutable {
+                       led.partition->change_waits = false;
+                       AnnounceChange(led.log(), before);
+                       if (!status.ok()) return std::move(answer)(std::move(status));
+                       std::move(answer)(led.log().start());
+                     });
+    };
+    Enter<Offset>(std::move(leadership), std::move(done), std::move(join));
+  }
+
+  void AnnounceChange(const Log& log, OffsetRange before) {
+    if (log.offsets() != before) environment_.listener().OnLogChange(log.partition());
   }
 
   // Each lane in turn adds those of its own partitions.

@@ -3,24 +3,26 @@
 #define KMIRROR_ADAPTERS_DISK_INTERNAL_ENVIRONMENT_H_
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "kmirror/adapters/disk/disk_store.h"
-#include "kmirror/adapters/disk/file_system.h"
+#include "kmirror/adapters/disk/internal/file_system.h"
 
 namespace kmirror::disk {
 
 // Safe from any thread.
 class Environment {
  public:
-  explicit Environment(DiskOptions options) : options_(std::move(options)) {}
+  Environment(DiskOptions options, std::shared_ptr<FileSystem> files)
+      : options_(std::move(options)), files_(std::move(files)) {}
 
   const DiskOptions& options() const { return options_; }
   const std::string& root() const { return options_.directory; }
-  FileSystem& files() const { return *options_.file_system; }
+  FileSystem& files() const { return *files_; }
   Listener& listener() const { return *listener_; }
 
   // Warnings wait for a listener.
@@ -41,6 +43,7 @@ class Environment {
 
  private:
   const DiskOptions options_;
+  const std::shared_ptr<FileSystem> files_;
   Listener nobody_;
   std::atomic<Listener*> listener_ = &nobody_;
   std::mutex mutex_;

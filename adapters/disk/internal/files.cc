@@ -5,7 +5,6 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "kmirror/adapters/disk/internal/try.h"
 
 namespace kmirror::disk {
@@ -15,8 +14,6 @@ constexpr size_t kNumberDigits = 20;
 constexpr size_t kCopyBytes = size_t{1} << 20;
 // Syncing a volume also waits for what others wrote to it, so it pays only for many files.
 constexpr size_t kSeparateSyncsMax = 128;
-
-std::string TemporaryPath(const std::string& path) { return absl::StrCat(path, kTemporarySuffix); }
 
 }  // namespace
 
@@ -29,6 +26,8 @@ std::string ParentOf(absl::string_view path) {
   if (slash == absl::string_view::npos) return ".";
   return std::string(path.substr(0, std::max<size_t>(slash, 1)));
 }
+
+std::string TemporaryPath(absl::string_view path) { return absl::StrCat(path, kTemporarySuffix); }
 
 std::string NumberedName(int64_t number, absl::string_view suffix) {
   return absl::StrCat(absl::Dec(number, absl::kZeroPad20), suffix);
@@ -114,43 +113,10 @@ absl::Status RemoveDirectory(FileSystem& files, const std::string& path) {
   return files.Remove(path);
 }
 
-absl::Status SyncAll(FileSystem& files, const std::vector<std::string>& paths) {
+absl::Status SyncAll(FileSystem& files, const Paths& paths) {
   if (paths.size() > kSeparateSyncsMax) return files.SyncVolume(paths.front());
   for (const std::string& path : paths) TRY(files.Sync(path));
   return absl::OkStatus();
-}
-
-std::string Fields::Format(int version, const std::vector<Field>& fields) {
-  std::string text = absl::StrCat("version: ", version);
-  for (const auto& [name, value] : fields) absl::StrAppend(&text, "\n", name, ": ", value);
-  return text;
-}
-
-absl::StatusOr<Fields> Fields::Read(FileSystem& files, const std::string& path, int version_max) {
-  TRY_ASSIGN(const std::string text, ReadSmallFile(files, path));
-  Fields fields;
-  fields.path_ = path;
-  for (const absl::string_view line : absl::StrSplit(text, absl::ByAnyChar("\r\n"))) {
-    const std::pair<std::string, std::string> field =
-        absl::StrSplit(line, absl::MaxSplits(": ", 1));
-    fields.values_.insert(field);
-  }
-  TRY_ASSIGN(const int64_t version, fields.Number("version"));
-  if (version > version_max) return NewerFormat(path, version, version_max);
-  return fields;
-}
-
-absl::StatusOr<std::string> Fields::Text(absl::string_view name) const {
-  const auto found = values_.find(name);
-  if (found == values_.end()) return CorruptFile(path_, absl::StrCat("it has no ", name));
-  return found->second;
-}
-
-absl::StatusOr<int64_t> Fields::Number(absl::string_view name) const {
-  TRY_ASSIGN(const std::string text, Text(name));
-  int64_t number = 0;
-  if (absl::SimpleAtoi(text, &number) && number >= 0) return number;
-  return CorruptFile(path_, absl::StrCat("its ", name, " is not a number"));
 }
 
 }  // namespace kmirror::disk

@@ -4,18 +4,15 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/string_view.h"
-#include "kmirror/adapters/disk/file_system.h"
+#include "kmirror/adapters/disk/internal/file_system.h"
 
 namespace kmirror::disk {
 
@@ -23,8 +20,12 @@ namespace kmirror::disk {
 inline constexpr size_t kSmallFileBytesMax = size_t{64} << 20;
 inline constexpr absl::string_view kTemporarySuffix = ".tmp";
 
+using Paths = std::vector<std::string>;
+
 std::string JoinPath(absl::string_view directory, absl::string_view name);
 std::string ParentOf(absl::string_view path);
+// Where a file is written before it takes its name.
+std::string TemporaryPath(absl::string_view path);
 
 // Kafka's names: an offset in 20 digits, then a suffix such as ".log".
 std::string NumberedName(int64_t number, absl::string_view suffix);
@@ -52,25 +53,7 @@ absl::Status MakeDirectoryDurably(FileSystem& files, const std::string& path);
 absl::Status RemoveDirectory(FileSystem& files, const std::string& path);
 
 // Syncs files and directories of one volume, in a bounded number of calls.
-absl::Status SyncAll(FileSystem& files, const std::vector<std::string>& paths);
-
-// The text of Kafka's partition.metadata, which our own small files share: lines of "name: value",
-// of which the first is the version.
-class Fields {
- public:
-  using Field = std::pair<absl::string_view, std::string>;
-
-  static std::string Format(int version, const std::vector<Field>& fields);
-  static absl::StatusOr<Fields> Read(FileSystem& files, const std::string& path, int version_max);
-
-  absl::StatusOr<std::string> Text(absl::string_view name) const;
-  // Never negative.
-  absl::StatusOr<int64_t> Number(absl::string_view name) const;
-
- private:
-  std::string path_;
-  std::map<std::string, std::string, std::less<>> values_;
-};
+absl::Status SyncAll(FileSystem& files, const Paths& paths);
 
 }  // namespace kmirror::disk
 

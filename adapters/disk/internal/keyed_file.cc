@@ -179,7 +179,7 @@ absl::Status KeyedFile::Compact() {
     end = end + (last ? 1 : std::ssize(batch.records));
   }
 
-  const std::string temporary = absl::StrCat(path_, kTemporarySuffix);
+  const std::string temporary = TemporaryPath(path_);
   absl::Status status = files().Create(temporary);
   if (status.ok()) status = files().Write(temporary, 0, bytes);
   if (status.ok()) status = files().Sync(temporary);

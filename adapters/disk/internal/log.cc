@@ -17,11 +17,11 @@ namespace {
 using wire::BatchHeader;
 using wire::CrcCheck;
 
-// The base for a new segment that begins with `batch`, in a log that ends at `end`.
-Offset BaseFor(const BatchHeader& batch, Offset end) {
-  if (batch.last_offset - end <= kRelativeOffsetMax) return std::min(end, batch.base_offset);
-  // A compressed v0 or v1 message does not say where it begins.
-  return batch.legacy() ? batch.last_offset - kRelativeOffsetMax : batch.base_offset;
+template <typename... Functions>
+Log::Steps StepsOf(Functions... functions) {
+  Log::Steps steps;
+  (steps.emplace_back(std::move(functions)), ...);
+  return steps;
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ std::string PartitionDirectory(const Environment& environment, const TopicPartit
 }
 
 absl::Status PreparePartition(const Environment& environment, const TopicPartition& partition,
-                              const TopicId& id, std::vector<std::string>& paths) {
+                              const TopicId& id, Paths& paths) {
   FileSystem& files = environment.files();
   const std::string directory = PartitionDirectory(environment, partition);
   const std::string id_path = JoinPath(directory, kTopicIdFile);
@@ -81,92 +81,9 @@ absl::Status Log::InDoubt(const absl::Status& status) {
   return OutcomeUnknownError(Remember(status).message());
 }
 
-absl::Status Log::Append(const absl::Cord& batches) {
-  TRY(MakeWayFor(batches));
-  TRY_ASSIGN(const std::vector<Run> runs, PlanRuns(batches));
-  const Offset old_end = end_;
-  const LeaderEpoch old_epoch = epochs_.last_epoch();
-  size_t position = 0;
-  for (const Run& run : runs) {
-    const absl::Status status = AppendRun(run.new_base, batches.Subcord(position, run.bytes));
-    if (!status.ok()) return end_ == old_end ? status : OutcomeUnknownError(status.message());
-    position += run.bytes;
-  }
-  // Only for other readers of the directory: recovery finds this segment's epochs in its batches.
-  if (epochs_.last_epoch() != old_epoch) SaveEpochs().IgnoreError();
-  return absl::OkStatus();
-}
-
-// An empty log may still have batches below its start, which the new ones need not continue.
-absl::Status Log::MakeWayFor(const absl::Cord& batches) {
-  if (start_ != end_ || segments_.empty()) return absl::OkStatus();
-  wire::BatchScanner scanner(batches, CrcCheck::kSkip);
-  const BatchHeader* first = scanner.Next();
-  if (first == nullptr) return absl::OkStatus();
-  const bool older_epoch =
-      first->leader_epoch.known() && first->leader_epoch < epochs_.last_epoch();
-  return first->base_offset < end_ || older_epoch ? InDoubt(DropAll()) : absl::OkStatus();
-}
-
-absl::StatusOr<std::vector<Log::Run>> Log::PlanRuns(const absl::Cord& batches) const {
-  const uint64_t size_max = environment_.options().segment_bytes;
-  Offset base = segments_.empty() ? kNoOffset : segments_.back().base();
-  uint64_t size = segments_.empty() ? 0 : segments_.back().size();
-  Offset end = end_;
-  std::vector<Run> runs;
-  wire::BatchScanner scanner(batches, CrcCheck::kSkip);
-  while (const BatchHeader* batch = scanner.Next()) {
-    if (batch->base_offset < end && (base.known() || batch->last_offset < end)) {
-      return absl::InvalidArgumentError(absl::StrCat("the batch at offset ",
-                                                     batch->base_offset.value(),
-                                                     " begins below the end, ", end.value()));
-    }
-    if (!base.known() || batch->last_offset - base > kRelativeOffsetMax ||
-        (size > 0 && size + batch->size > size_max)) {
-      base = BaseFor(*batch, end);
-      size = 0;
-      runs.push_back({.new_base = base});
-    }
-    if (runs.empty()) runs.emplace_back();
-    runs.back().bytes += batch->size;
-    size += batch->size;
-    end = batch->next_offset();
-  }
-  TRY(scanner.status());
-  if (scanner.scanned_bytes() != batches.size()) return CorruptError("a batch is cut short");
-  return runs;
-}
-
-absl::Status Log::AppendRun(Offset new_base, const absl::Cord& batches) {
-  if (new_base.known()) TRY(Remember(Roll(new_base)));
-  Segment& segment = segments_.back();
-  batches_synced_ = checkpointed_ = false;
-  if (absl::Status written = segment.Write(batches); !written.ok()) {
-    // The whole batches among what was written would come back at recovery.
-    TRY(InDoubt(segment.Truncate(segment.size())));
-    return written;
-  }
-  wire::BatchScanner scanner(batches, CrcCheck::kSkip);
-  while (const BatchHeader* batch = scanner.Next()) Note(segment, *batch);
-  segment.FlushFullIndexes();
-  if (new_base.known()) epochs_.TrimHead(start_);
-  return absl::OkStatus();
-}
-
-void Log::Note(Segment& segment, const BatchHeader& batch) {
-  segment.Note(batch);
-  if (batch.leader_epoch > epochs_.last_epoch()) {
-    epochs_.Observe(batch.leader_epoch, batch.base_offset);
-  }
-  if (batch.producer_id.known() || batch.control()) {
-    if (const auto aborted = producers_.Apply(batch)) segment.Note(*aborted);
-  }
-  end_ = batch.next_offset();
-}
-
 absl::Status Log::Roll(Offset base) {
   if (!segments_.empty()) {
-    std::vector<std::string> paths;
+    Paths paths;
     TRY(WriteCheckpoint(base, paths));
     TRY(SyncAll(files_, paths));
   }
@@ -178,7 +95,7 @@ absl::Status Log::Roll(Offset base) {
   return absl::OkStatus();
 }
 
-absl::Status Log::WriteCheckpoint(Offset snapshot_offset, std::vector<std::string>& paths) {
+absl::Status Log::WriteCheckpoint(Offset snapshot_offset, Paths& paths) {
   Segment& last = segments_.back();
   TRY(last.Seal());
   TRY(SaveEpochs());
@@ -192,32 +109,68 @@ absl::Status Log::WriteCheckpoint(Offset snapshot_offset, std::vector<std::strin
   return absl::OkStatus();
 }
 
-absl::Status Log::Checkpoint(std::vector<std::string>& paths) {
+absl::Status Log::Checkpoint(Paths& paths) {
   TRY(Load());
   if (checkpointed_ || segments_.empty()) return absl::OkStatus();
-  TRY(RemoveStrayFiles());  // The last checkpoint's snapshot.
-  return WriteCheckpoint(end_, paths);
+  absl::Status status = RemoveStrayFiles();  // The last checkpoint's snapshot.
+  if (status.ok()) status = WriteCheckpoint(end_, paths);
+  if (!status.ok()) AddUnsyncedPaths(paths);
+  return status;
 }
 
 absl::Status Log::SaveEpochs() {
-  return ReplaceFile(files_, PathOf(kEpochsFile), FormatEpochs(epochs_));
+  if (saved_epochs_ == epochs_) return absl::OkStatus();
+  TRY(ReplaceFile(files_, PathOf(kEpochsFile), FormatEpochs(epochs_)));
+  saved_epochs_ = epochs_;
+  return absl::OkStatus();
 }
 
-absl::Status Log::SaveStart(Offset start) {
-  TRY(ReplaceFileDurably(files_, PathOf(kLogStartFile), absl::Cord(FormatLogStart(start))));
+absl::Status Log::StageStart(Offset start, Paths& unsynced) {
+  const std::string staged = TemporaryPath(PathOf(kLogStartFile));
+  TRY(WriteFile(files_, staged, FormatLogStart(start)));
+  unsynced.push_back(staged);
+  return absl::OkStatus();
+}
+
+absl::Status Log::AdoptStart(Offset start, Paths& unsynced) {
+  const std::string path = PathOf(kLogStartFile);
+  TRY(InDoubt(files_.Rename(TemporaryPath(path), path)));
   start_ = start;
+  start_saved_ = true;
+  unsynced.push_back(directory_);
+  return absl::OkStatus();
+}
+
+// Before the last segment goes: the file then shows that the log has held batches.
+absl::Status Log::KeepStart() {
+  if (start_saved_) return absl::OkStatus();
+  TRY(ReplaceFileDurably(files_, PathOf(kLogStartFile), absl::Cord(FormatLogStart(start_))));
   start_saved_ = true;
   return absl::OkStatus();
 }
 
-void Log::AddUnsyncedPaths(std::vector<std::string>& paths) const {
+void Log::AddUnsyncedPaths(Paths& paths) const {
   if (!batches_synced_ && !segments_.empty()) paths.push_back(segments_.back().log_path());
   if (!directory_synced_) paths.push_back(directory_);
 }
 
-void Log::OnSynced(const absl::Status& status) {
-  if (batches_synced_ && directory_synced_) return;
-  if (Remember(status).ok()) batches_synced_ = directory_synced_ = true;
+absl::Status Log::OnSynced() {
+  batches_synced_ = directory_synced_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status Log::OnSyncFailed(const absl::Status& status) {
+  return IsCorrupt(status) ? Remember(status) : InDoubt(status);
+}
+
+Log::Steps Log::StepsToSync() {
+  return StepsOf(
+      [this](Paths& unsynced) {
+        TRY(Load());
+        AddUnsyncedPaths(unsynced);
+        return absl::OkStatus();
+      },
+      [this](Paths&) { return OnSynced(); });
 }
 
 absl::Status Log::Cut(Offset offset, std::optional<Offset> preserve_from) {
@@ -233,16 +186,10 @@ absl::Status Log::Cut(Offset offset, std::optional<Offset> preserve_from) {
   }
   if (preserve_from) TRY(Preserve(std::max(*preserve_from, start_), offset, place));
   if (offset < end_) TRY(InDoubt(DropTail(offset, place)));
-
-  return InDoubt(Sync());
-}
-
-absl::Status Log::Sync() {
-  std::vector<std::string> paths;
-  AddUnsyncedPaths(paths);
-  absl::Status synced = SyncAll(files_, paths);
-  OnSynced(synced);
-  return synced;
+  Paths unsynced;
+  AddUnsyncedPaths(unsynced);
+  TRY(InDoubt(SyncAll(files_, unsynced)));
+  return OnSynced();
 }
 
 absl::Status Log::Preserve(Offset from, Offset cut, const Place& cut_place) {
@@ -262,7 +209,7 @@ absl::Status Log::Preserve(Offset from, Offset cut, const Place& cut_place) {
 
 // Works from the end, and syncs each step, so that a crash leaves a prefix of the log.
 absl::Status Log::DropTail(Offset offset, const Place& place) {
-  if (!start_saved_) TRY(SaveStart(start_));
+  TRY(KeepStart());
   const size_t kept = place.segment + (place.position > 0 ? 1 : 0);
   while (!segments_.empty() && (segments_.size() > kept || segments_.back().base() > offset)) {
     TRY(segments_.back().Remove());
@@ -280,44 +227,73 @@ absl::Status Log::DropTail(Offset offset, const Place& place) {
   return end_ < offset ? Roll(offset) : absl::OkStatus();
 }
 
-absl::Status Log::Restart(Offset offset) {
-  if (!offset.known() || (offset < end_ && start_ < end_)) {
-    return absl::InvalidArgumentError(absl::StrCat("cannot restart ", partition_.ToString(), " at ",
-                                                   offset.value(), ": that is below its end"));
-  }
-  // In this order, what a crash leaves of the segments lies below the start.
-  if (offset < end_) TRY(InDoubt(DropAll()));
-  if (offset != start_) TRY(InDoubt(SaveStart(offset)));
-  return InDoubt(DropAll());
+// In this order, what a crash leaves of the segments lies below the start.
+Log::Steps Log::StepsToRestart(Offset offset) {
+  const auto stage = [this, offset](Paths& unsynced) {
+    if (!offset.known() || (offset < end_ && start_ < end_)) {
+      return absl::InvalidArgumentError(absl::StrCat("cannot restart ", partition_.ToString(),
+                                                     " at ", offset.value(),
+                                                     ": that is below its end"));
+    }
+    if (offset == start_) return absl::OkStatus();
+    if (offset > start_) return StageStart(offset, unsynced);
+    TRY(InDoubt(DropAll()));
+    return InDoubt(StageStart(offset, unsynced));
+  };
+  const auto adopt = [this, offset](Paths& unsynced) {
+    return offset == start_ ? absl::OkStatus() : AdoptStart(offset, unsynced);
+  };
+  const auto drop = [this](Paths& unsynced) {
+    TRY(InDoubt(DropAllUnsynced()));
+    AddUnsyncedPaths(unsynced);
+    return absl::OkStatus();
+  };
+  return StepsOf(stage, adopt, drop, [this](Paths&) { return OnSynced(); });
 }
 
 // Every batch lies below the start.
 absl::Status Log::DropAll() {
-  end_ = start_;
-  epochs_ = {};
-  producers_ = {};
-  if (!segments_.empty()) {
-    if (!start_saved_) TRY(SaveStart(start_));
-    directory_synced_ = false;
-    for (Segment& segment : segments_) TRY(segment.Remove());
-    segments_.clear();
-  }
-  // The next first segment must not find a snapshot at its base.
-  TRY(RemoveStrayFiles());
+  TRY(DropAllUnsynced());
   if (!directory_synced_) TRY(files_.Sync(directory_));
   directory_synced_ = true;
   return absl::OkStatus();
 }
 
-absl::Status Log::Trim(Offset offset) {
+absl::Status Log::DropAllUnsynced() {
+  end_ = start_;
+  epochs_ = {};
+  saved_epochs_.reset();
+  producers_ = {};
+  if (!segments_.empty()) {
+    TRY(KeepStart());
+    directory_synced_ = false;
+    for (Segment& segment : segments_) TRY(segment.Remove());
+    segments_.clear();
+  }
+  // The next first segment must not find a snapshot at its base.
+  return RemoveStrayFiles();
+}
+
+Log::Steps Log::StepsToTrim(Offset offset) {
   offset = std::min(offset, end_);
-  if (offset <= start_) return absl::OkStatus();
+  if (offset <= start_) return StepsOf([](Paths&) { return absl::OkStatus(); });
   // A start that outlived the batches below it would lose their last epoch and open transactions.
-  if (offset >= segments_.back().base()) TRY(Sync());
-  TRY(InDoubt(SaveStart(offset)));
-  epochs_.TrimHead(start_);
-  checkpointed_ = false;
-  return InDoubt(DropSegmentsBelowStart());
+  const bool syncs_batches = offset >= segments_.back().base();
+  const auto stage = [this, offset, syncs_batches](Paths& unsynced) {
+    TRY(StageStart(offset, unsynced));
+    if (syncs_batches) AddUnsyncedPaths(unsynced);
+    return absl::OkStatus();
+  };
+  const auto adopt = [this, offset, syncs_batches](Paths& unsynced) {
+    if (syncs_batches) TRY(OnSynced());
+    return AdoptStart(offset, unsynced);
+  };
+  const auto drop = [this](Paths&) {
+    epochs_.TrimHead(start_);
+    checkpointed_ = false;
+    return InDoubt(DropSegmentsBelowStart());
+  };
+  return StepsOf(stage, adopt, drop);
 }
 
 // Needs no sync: recovery does the same with any that come back.
@@ -341,6 +317,10 @@ absl::StatusOr<Log::Place> Log::Locate(Offset offset) const {
     TRY_ASSIGN(const uint64_t position, segments_[i].PositionBefore(offset));
     BatchReader reader(files_, segments_[i].RangeFrom(position), CrcCheck::kSkip);
     while (const BatchHeader* batch = reader.Next()) {
+      // The index has no checksum, and a wrong entry must not hide batches from a reader or a cut.
+      if (position > 0 && reader.position() == position && batch->last_offset > offset) {
+        return CorruptFile(segments_[i].log_path(), "its index does not match it");
+      }
       if (batch->last_offset >= offset) return Place{i, reader.position(), *batch};
     }
     TRY(reader.status());
@@ -351,7 +331,8 @@ absl::StatusOr<Log::Place> Log::Locate(Offset offset) const {
 absl::StatusOr<Batches> Log::Read(Offset offset, ReadLimits limits) const {
   TRY_ASSIGN(const Place place, Locate(std::max(offset, start_)));
   if (place.segment == segments_.size()) return Batches{};
-  return ReadBatches(files_, segments_[place.segment].RangeFrom(place.position), limits);
+  return ReadBatches(files_, segments_[place.segment].RangeFrom(place.position), place.batch,
+                     limits);
 }
 
 absl::StatusOr<std::vector<txn::AbortedTransaction>> Log::AbortedIn(OffsetRange range) const {

@@ -12,11 +12,13 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/cord.h"
 #include "kmirror/adapters/disk/internal/batch_reader.h"
 #include "kmirror/adapters/disk/internal/environment.h"
+#include "kmirror/adapters/disk/internal/files.h"
 #include "kmirror/adapters/disk/internal/segment.h"
 #include "kmirror/adapters/disk/partition_logs.h"
 #include "kmirror/epoch/epoch_history.h"
@@ -29,7 +31,7 @@ std::string PartitionDirectory(const Environment& environment, const TopicPartit
 // Gives a new partition its directory, and adds what must then be synced to `paths`. It takes over
 // the logs that it finds there if they have the same topic id, and refuses others as a conflict.
 absl::Status PreparePartition(const Environment& environment, const TopicPartition& partition,
-                              const TopicId& id, std::vector<std::string>& paths);
+                              const TopicId& id, Paths& paths);
 
 // How the store was last closed.
 struct LastClose {
@@ -40,6 +42,12 @@ struct LastClose {
 
 class Log {
  public:
+  // Work that leaves its syncs to the caller, who can share them among logs. Each step but the last
+  // adds what must be synced before the next. From the first to the last, nothing else may change
+  // the log.
+  using Step = absl::AnyInvocable<absl::Status(Paths& unsynced)>;
+  using Steps = std::vector<Step>;
+
   Log(Environment& environment, TopicPartition partition, TopicId topic_id);
 
   // Call it before each use. It reads the files, unless what is in memory is known to match them.
@@ -47,6 +55,8 @@ class Log {
   // False while the log has been offline from the start, and so has taken no write.
   bool ever_loaded() const { return ever_loaded_; }
 
+  const TopicPartition& partition() const { return partition_; }
+  OffsetRange offsets() const { return {start_, end_}; }
   Offset start() const { return start_; }
   Offset end() const { return end_; }
   const epoch::EpochHistory& epochs() const { return epochs_; }
@@ -54,10 +64,14 @@ class Log {
   bool never_held_batch() const { return segments_.empty() && !start_saved_; }
 
   // These are LogStore's, with its kinds of error.
-  absl::Status Append(const absl::Cord& batches);
+  absl::Status Append(absl::Cord batches);
   absl::Status Cut(Offset offset, std::optional<Offset> preserve_from);
-  absl::Status Restart(Offset offset);
-  absl::Status Trim(Offset offset);
+  Steps StepsToRestart(Offset offset);
+  Steps StepsToTrim(Offset offset);
+  // Makes the batches durable that the log has at the first step.
+  Steps StepsToSync();
+  // Ends the steps, and gives their error.
+  absl::Status OnSyncFailed(const absl::Status& status);
 
   // From the first batch whose last offset is at or above `offset`.
   absl::StatusOr<Batches> Read(Offset offset, ReadLimits limits) const;
@@ -65,12 +79,9 @@ class Log {
   // The first record that is not older.
   absl::StatusOr<FoundOffset> FindTimestamp(int64_t timestamp_ms) const;
 
-  // Adds what must be synced for the log to be durable. Report how that went before anything else.
-  void AddUnsyncedPaths(std::vector<std::string>& paths) const;
-  void OnSynced(const absl::Status& status);
-
-  // Writes what lets the next Load() trust the files, and adds what must be synced for that.
-  absl::Status Checkpoint(std::vector<std::string>& paths);
+  // Writes what lets the next Load() trust the files, and adds what must be synced for that. If it
+  // fails, it still adds what the batches need.
+  absl::Status Checkpoint(Paths& paths);
 
  private:
   // Where a batch is. Past the last one, `segment` is the number of segments.
@@ -80,13 +91,6 @@ class Log {
     wire::BatchHeader batch;
   };
 
-  // Batches that go into one segment.
-  struct Run {
-    size_t bytes = 0;
-    // The base of the segment to make first, if any.
-    Offset new_base;
-  };
-
   std::string PathOf(absl::string_view name) const;
   std::string SnapshotPath(Offset offset) const;
   // The segment that would hold `offset`, or the first.
@@ -94,25 +98,34 @@ class Log {
   absl::StatusOr<Place> Locate(Offset offset) const;
   absl::StatusOr<FoundOffset> FindTimestampIn(const Segment& segment, int64_t timestamp_ms) const;
 
-  absl::Status MakeWayFor(const absl::Cord& batches);
-  absl::StatusOr<std::vector<Run>> PlanRuns(const absl::Cord& batches) const;
-  absl::Status AppendRun(Offset new_base, const absl::Cord& batches);
-  void Note(Segment& segment, const wire::BatchHeader& batch);
   absl::Status Roll(Offset base);
-  absl::Status WriteCheckpoint(Offset snapshot_offset, std::vector<std::string>& paths);
-  absl::Status Sync();
+  absl::Status WriteCheckpoint(Offset snapshot_offset, Paths& paths);
+  void AddUnsyncedPaths(Paths& paths) const;
+  absl::Status OnSynced();
   absl::Status SaveEpochs();
-  absl::Status SaveStart(Offset start);
+  // The first writes the file under another name, and the second, once that is synced, renames it.
+  absl::Status StageStart(Offset start, Paths& unsynced);
+  absl::Status AdoptStart(Offset start, Paths& unsynced);
+  absl::Status KeepStart();
 
   absl::Status Preserve(Offset from, Offset cut, const Place& cut_place);
   absl::Status DropTail(Offset offset, const Place& place);
   absl::Status DropAll();
+  absl::Status DropAllUnsynced();
   absl::Status DropSegmentsBelowStart();
 
   // For a change that failed half way: the files must be read again.
   absl::Status InDoubt(const absl::Status& status);
   // Keeps an error that trying again would not mend.
   absl::Status Remember(absl::Status status);
+
+  // In log_append.cc.
+  absl::Status MakeWayFor(const absl::Cord& batches);
+  // Appends as many batches as go into one segment, and gives their size.
+  absl::StatusOr<size_t> AppendRun(const absl::Cord& batches);
+  // Moves the end, the epochs and the producers past batches that `segment` holds.
+  void Follow(Segment& segment, const absl::Cord& batches);
+  void Follow(Segment& segment, const wire::BatchHeader& batch);
 
   // In log_recovery.cc.
   absl::Status Recover(const LastClose& last_close = {});
@@ -143,6 +156,8 @@ class Log {
   Offset end_{0};
   epoch::EpochHistory epochs_;
   txn::ProducerTracker producers_;
+  // What the file of epochs is known to hold.
+  std::optional<epoch::EpochHistory> saved_epochs_;
 
   bool start_saved_ = false;
   bool batches_synced_ = true;

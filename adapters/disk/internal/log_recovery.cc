@@ -8,6 +8,7 @@
 #include "kmirror/adapters/disk/internal/log.h"
 #include "kmirror/adapters/disk/internal/partition_files.h"
 #include "kmirror/adapters/disk/internal/try.h"
+#include "kmirror/wire/internal/bytes.h"
 
 namespace kmirror::disk {
 namespace {
@@ -24,6 +25,17 @@ bool HasSuffix(absl::string_view name, std::initializer_list<absl::string_view> 
                              [name](auto suffix) { return absl::EndsWith(name, suffix); });
 }
 
+// Recovery rebuilds or removes these files, which it must not do to those of a newer release.
+absl::Status RefuseIfNewer(FileSystem& files, const std::string& path) {
+  if (!HasSuffix(path, {kSnapshotSuffix, kAbortIndexSuffix})) return absl::OkStatus();
+  char bytes[sizeof(int16_t)];
+  const absl::Status read = files.Read(path, 0, absl::MakeSpan(bytes));
+  if (!read.ok()) return absl::IsOutOfRange(read) ? absl::OkStatus() : read;
+  const auto version = wire::LoadBigEndian<int16_t>(bytes);
+  const int16_t ours = HasSuffix(path, {kSnapshotSuffix}) ? kSnapshotVersion : kAbortEntryVersion;
+  return version > ours ? NewerFormat(path, version, ours) : absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Log::Recover(const LastClose& last_close) {
@@ -37,6 +49,7 @@ absl::Status Log::Recover(const LastClose& last_close) {
   start_saved_ = start.ok();
   start_ = end_ = start.value_or(Offset(0));
   epochs_ = {};
+  saved_epochs_.reset();
   producers_ = {};
   TRY(FindSegments());
   TRY(DropSegmentsBelowStart());
@@ -44,7 +57,10 @@ absl::Status Log::Recover(const LastClose& last_close) {
 
   absl::Status status = OpenSealedSegments();
   if (status.ok() && last_close.clean && !last_close.offline.contains(partition_.ToString())) {
-    if (absl::Status trusted = TrustLastSegment(); !CanRebuild(trusted)) return trusted;
+    absl::Status trusted = TrustLastSegment();
+    if (!CanRebuild(trusted)) return trusted;
+    // No crash explains this, so what was derived from the earlier segments is suspect too.
+    if (IsCorrupt(trusted)) status = std::move(trusted);
   }
   batches_synced_ = directory_synced_ = checkpointed_ = false;
   if (status.ok()) status = LoadStateAtLastSegment();
@@ -64,6 +80,7 @@ absl::Status Log::FindSegments() {
   segments_.clear();
   for (const std::string& name : names) {
     const std::optional<int64_t> base = NumberInName(name);
+    if (base) TRY(RefuseIfNewer(files_, PathOf(name)));
     if (base && name == NumberedName(*base, kLogSuffix)) {
       segments_.emplace_back(environment_, directory_, Offset(*base));
     }
@@ -82,11 +99,20 @@ absl::Status Log::TrustLastSegment() {
   TRY_ASSIGN(const uint64_t position, last.PositionBefore(last.base() + kRelativeOffsetMax));
   BatchReader reader(files_, last.RangeFrom(position), wire::CrcCheck::kSkip);
   end_ = last.base();
-  while (const wire::BatchHeader* batch = reader.Next()) end_ = batch->next_offset();
+  LeaderEpoch last_epoch;
+  while (const wire::BatchHeader* batch = reader.Next()) {
+    end_ = batch->next_offset();
+    last_epoch = batch->leader_epoch;
+  }
   TRY(reader.status());
   if (end_ < start_) return CorruptFile(last.log_path(), "it ends below the log's start");
   TRY_ASSIGN(producers_, ReadProducers(files_, SnapshotPath(end_)));
   TRY_ASSIGN(epochs_, ReadEpochs(files_, PathOf(kEpochsFile)));
+  // The file has no checksum.
+  if (last_epoch.known() && end_ > start_ && epochs_.EpochAt(end_ - 1) != last_epoch) {
+    return CorruptFile(PathOf(kEpochsFile), "it does not match the last batch");
+  }
+  saved_epochs_ = epochs_;
   epochs_.TrimHead(start_);
   return absl::OkStatus();
 }
@@ -122,7 +148,7 @@ absl::Status Log::RebuildSealedSegments(const absl::Status& cause) {
   // Without this file, the next recovery does not trust a rebuild that was interrupted.
   TRY(files_.Remove(PathOf(kEpochsFile)));
   TRY(files_.Sync(directory_));
-  std::vector<std::string> paths = {directory_};
+  Paths paths = {directory_};
   for (size_t i = 0; i + 1 < segments_.size(); ++i) {
     TRY(Replay(segments_[i]));
     TRY(segments_[i].Seal());
@@ -146,7 +172,8 @@ absl::Status Log::Replay(Segment& segment) {
                                                             ", a batch is out of order"));
       break;
     }
-    Note(segment, *batch);
+    segment.Note(*batch);
+    Follow(segment, *batch);
     segment.FlushFullIndexes();
   }
   defect.Update(reader.status());
@@ -185,9 +212,9 @@ absl::Status Log::RemoveStrayFiles() {
   TRY_ASSIGN(const std::vector<std::string> names, files_.List(directory_));
   for (const std::string& name : names) {
     const std::optional<int64_t> number = NumberInName(name);
-    const bool orphan = number &&
-                        HasSuffix(name, {".index", ".timeindex", ".txnindex", kSnapshotSuffix}) &&
-                        !std::ranges::binary_search(segments_, Offset(*number), {}, &Segment::base);
+    const bool orphan =
+        number && HasSuffix(name, {".index", ".timeindex", kAbortIndexSuffix, kSnapshotSuffix}) &&
+        !std::ranges::binary_search(segments_, Offset(*number), {}, &Segment::base);
     if (orphan || HasSuffix(name, {kTemporarySuffix}) ||
         (name == kEpochsFile && segments_.empty())) {
       directory_synced_ = false;

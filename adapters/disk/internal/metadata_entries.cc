@@ -49,7 +49,7 @@ absl::Status ParseTopic(std::string name, absl::string_view value, const std::st
   for (int32_t i = 0; i < std::min(count, kPartitionsMax) && in.ok(); ++i) {
     topic.leader_epochs.emplace_back(in.Read<int32_t>());
   }
-  if (!in.ok() || topic.partition_count() != count) {
+  if (!in.ok() || !in.rest().empty() || topic.partition_count() != count) {
     return CorruptFile(path, absl::StrCat("topic ", topic.name, " has a wrong partition count"));
   }
   (deleted ? metadata.deleted_topics : metadata.topics).push_back(std::move(topic));

@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "kmirror/adapters/disk/internal/fields.h"
 #include "kmirror/adapters/disk/internal/files.h"
 #include "kmirror/adapters/disk/internal/try.h"
 #include "kmirror/wire/crc32c.h"
@@ -18,10 +19,9 @@ namespace {
 
 using wire::AppendBigEndian;
 
-constexpr int kTopicIdVersion = 0;
+constexpr TextFormat kTopicIdFormat = {.version = 0, .checksummed = false};
 constexpr int kEpochsVersion = 0;
-constexpr int kLogStartVersion = 1;
-constexpr int16_t kSnapshotVersion = 1;
+constexpr TextFormat kLogStartFormat = {.version = 1};
 
 void AppendProducer(std::string& out, const txn::ProducerState& producer) {
   const txn::RecentBatch last =
@@ -58,11 +58,11 @@ txn::ProducerState ReadProducer(wire::ByteCursor& in) {
 }  // namespace
 
 std::string FormatTopicId(const TopicId& id) {
-  return Fields::Format(kTopicIdVersion, {{"topic_id", id.ToString()}});
+  return Fields::Format(kTopicIdFormat, {{"topic_id", id.ToString()}});
 }
 
 absl::StatusOr<TopicId> ReadTopicId(FileSystem& files, const std::string& path) {
-  TRY_ASSIGN(const Fields fields, Fields::Read(files, path, kTopicIdVersion));
+  TRY_ASSIGN(const Fields fields, Fields::Read(files, path, kTopicIdFormat));
   TRY_ASSIGN(const std::string text, fields.Text("topic_id"));
   const std::optional<TopicId> id = TopicId::Parse(text);
   if (!id) return CorruptFile(path, "its topic_id is not an id");
@@ -98,15 +98,16 @@ absl::StatusOr<epoch::EpochHistory> ReadEpochs(FileSystem& files, const std::str
     }
     epochs.Observe(LeaderEpoch(epoch), Offset(start));
   }
+  if (epochs.entries().size() != count) return CorruptFile(path, "its entries are out of order");
   return epochs;
 }
 
 std::string FormatLogStart(Offset start) {
-  return Fields::Format(kLogStartVersion, {{"offset", absl::StrCat(start.value())}});
+  return Fields::Format(kLogStartFormat, {{"offset", absl::StrCat(start.value())}});
 }
 
 absl::StatusOr<Offset> ReadLogStart(FileSystem& files, const std::string& path) {
-  TRY_ASSIGN(const Fields fields, Fields::Read(files, path, kLogStartVersion));
+  TRY_ASSIGN(const Fields fields, Fields::Read(files, path, kLogStartFormat));
   TRY_ASSIGN(const int64_t start, fields.Number("offset"));
   return Offset(start);
 }

@@ -3,13 +3,13 @@
 #ifndef KMIRROR_ADAPTERS_DISK_INTERNAL_PARTITION_FILES_H_
 #define KMIRROR_ADAPTERS_DISK_INTERNAL_PARTITION_FILES_H_
 
+#include <cstdint>
 #include <string>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "kmirror/adapters/disk/file_system.h"
+#include "kmirror/adapters/disk/internal/file_system.h"
 #include "kmirror/epoch/epoch_history.h"
 #include "kmirror/txn/producer_tracker.h"
 #include "kmirror/wire/types.h"
@@ -20,6 +20,7 @@ inline constexpr absl::string_view kTopicIdFile = "partition.metadata";
 inline constexpr absl::string_view kEpochsFile = "leader-epoch-checkpoint";
 inline constexpr absl::string_view kLogStartFile = "log-start-offset";
 inline constexpr absl::string_view kSnapshotSuffix = ".snapshot";
+inline constexpr int16_t kSnapshotVersion = 1;
 
 std::string FormatTopicId(const TopicId& id);
 absl::StatusOr<TopicId> ReadTopicId(FileSystem& files, const std::string& path);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "kmirror/adapters/disk/internal/fields.h"
 #include "kmirror/adapters/disk/internal/files.h"
 #include "kmirror/adapters/disk/internal/segment.h"
 #include "kmirror/adapters/disk/internal/try.h"
@@ -17,7 +18,7 @@ namespace kmirror::disk {
 namespace {
 
 constexpr absl::string_view kManifestFile = "manifest";
-constexpr int kManifestVersion = 1;
+constexpr TextFormat kManifestFormat = {.version = 1};
 
 std::string FormatManifest(const PreservedTail& tail, const std::vector<TailPiece>& pieces) {
   std::string segments;
@@ -25,12 +26,12 @@ std::string FormatManifest(const PreservedTail& tail, const std::vector<TailPiec
     absl::StrAppend(&segments, segments.empty() ? "" : " ", piece.segment_base.value(), "=",
                     piece.range.end - piece.range.begin);
   }
-  return Fields::Format(kManifestVersion, {{"topic_id", tail.topic_id.ToString()},
-                                           {"begin", absl::StrCat(tail.offsets.begin.value())},
-                                           {"cut", absl::StrCat(tail.cut.value())},
-                                           {"end", absl::StrCat(tail.offsets.end.value())},
-                                           {"time_ms", absl::StrCat(absl::ToUnixMillis(tail.time))},
-                                           {"segments", segments}});
+  return Fields::Format(kManifestFormat, {{"topic_id", tail.topic_id.ToString()},
+                                          {"begin", absl::StrCat(tail.offsets.begin.value())},
+                                          {"cut", absl::StrCat(tail.cut.value())},
+                                          {"end", absl::StrCat(tail.offsets.end.value())},
+                                          {"time_ms", absl::StrCat(absl::ToUnixMillis(tail.time))},
+                                          {"segments", segments}});
 }
 
 absl::StatusOr<std::vector<FileRange>> ParseSegments(absl::string_view text,
@@ -131,7 +132,7 @@ absl::StatusOr<std::vector<int64_t>> PreservedTails::ListIds() const {
 absl::StatusOr<PreservedTails::Manifest> PreservedTails::ReadManifest(int64_t id) const {
   const std::string directory = DirectoryOf(id);
   TRY_ASSIGN(const Fields fields,
-             Fields::Read(files_, JoinPath(directory, kManifestFile), kManifestVersion));
+             Fields::Read(files_, JoinPath(directory, kManifestFile), kManifestFormat));
   TRY_ASSIGN(const std::string topic_id, fields.Text("topic_id"));
   TRY_ASSIGN(const int64_t begin, fields.Number("begin"));
   TRY_ASSIGN(const int64_t cut, fields.Number("cut"));
@@ -155,10 +156,25 @@ absl::Status PreservedTails::List(std::vector<PreservedTail>& tails) const {
   for (const int64_t id : ids) {
     const absl::StatusOr<Manifest> manifest = ReadManifest(id);
     if (absl::IsNotFound(manifest.status())) continue;
-    TRY(manifest.status());
-    tails.push_back(manifest->tail);
+    const bool unreadable = IsCorrupt(manifest.status()) || IsUnsupported(manifest.status());
+    if (!unreadable) TRY(manifest.status());
+    TRY_ASSIGN(tails.emplace_back(), unreadable ? DescribeFiles(id) : manifest->tail);
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<PreservedTail> PreservedTails::DescribeFiles(int64_t id) const {
+  PreservedTail tail = {.partition = partition_,
+                        .id = id,
+                        .time = absl::FromUnixMillis(id),
+                        .location = DirectoryOf(id)};
+  TRY_ASSIGN(const std::vector<std::string> names, files_.List(tail.location));
+  for (const std::string& name : names) {
+    if (name == kManifestFile) continue;
+    TRY_ASSIGN(const FileInfo file, files_.Stat(JoinPath(tail.location, name)));
+    tail.bytes += file.size;
+  }
+  return tail;
 }
 
 absl::StatusOr<std::vector<TopicPartition>> PreservedTails::ListPartitions(
@@ -192,7 +208,8 @@ absl::StatusOr<absl::Cord> PreservedTails::Read(int64_t id, uint64_t position,
 absl::Status PreservedTails::Purge(int64_t id) {
   const std::string directory = DirectoryOf(id);
   const std::string manifest = JoinPath(directory, kManifestFile);
-  TRY(files_.Stat(manifest).status());
+  // A damaged tail may go, but not one that a newer release could still read.
+  if (const absl::Status read = ReadManifest(id).status(); !IsCorrupt(read)) TRY(read);
   TRY(files_.Remove(manifest));
   TRY(files_.Sync(directory));
   TRY(RemoveDirectory(files_, directory));

@@ -36,7 +36,7 @@ class PreservedTails {
   // Durable on return. It fills in the tail's partition, id, size and time.
   absl::Status Add(PreservedTail tail, const std::vector<TailPiece>& pieces);
 
-  // Appends them, oldest first.
+  // Appends them, oldest first. One whose manifest cannot be read has no offsets.
   absl::Status List(std::vector<PreservedTail>& tails) const;
   absl::StatusOr<absl::Cord> Read(int64_t id, uint64_t position, size_t max_bytes) const;
   absl::Status Purge(int64_t id);
@@ -51,6 +51,8 @@ class PreservedTails {
   // In order, and with those whose manifest is missing.
   absl::StatusOr<std::vector<int64_t>> ListIds() const;
   absl::StatusOr<Manifest> ReadManifest(int64_t id) const;
+  // What can be known of a tail without its manifest.
+  absl::StatusOr<PreservedTail> DescribeFiles(int64_t id) const;
   absl::Status RemoveUnfinished(const std::vector<int64_t>& ids);
   absl::Status Keep(const TailPiece& piece, const std::string& path);
 

@@ -19,7 +19,6 @@ constexpr size_t kOffsetEntryBytes = 8;
 constexpr size_t kTimeEntryBytes = 12;
 // Version 2, then 8 each: producer, first offset, marker's offset, last stable offset.
 constexpr size_t kAbortEntryBytes = 34;
-constexpr int16_t kAbortEntryVersion = 0;
 
 constexpr size_t kIndexPendingBytesMax = 4096;
 constexpr size_t kAbortsPerRead = 256;
@@ -85,13 +84,15 @@ absl::StatusOr<uint64_t> IndexFile::CountWhile(FileSystem& files, const std::str
 }
 
 Segment::Segment(const Environment& environment, const std::string& directory, Offset base)
-    : environment_(&environment),
+    : files_(&environment.files()),
+      size_max_(environment.options().segment_bytes),
+      index_interval_bytes_(environment.options().index_interval_bytes),
       base_(base),
       stem_(JoinPath(directory, NumberedName(base.value(), ""))),
       log_path_(absl::StrCat(stem_, kLogSuffix)),
       offsets_(".index", kOffsetEntryBytes),
       times_(".timeindex", kTimeEntryBytes),
-      aborts_(".txnindex", kAbortEntryBytes) {}
+      aborts_(kAbortIndexSuffix, kAbortEntryBytes) {}
 
 absl::Status Segment::Create() {
   TRY(ResetIndexes());
@@ -100,17 +101,16 @@ absl::Status Segment::Create() {
 
 absl::Status Segment::Open() {
   TRY_ASSIGN(const FileInfo info, files().Stat(log_path_));
-  size_ = indexed_position_ = info.size;
+  extent_.size = extent_.indexed_position = info.size;
   for (IndexFile* index : indexes()) TRY(index->Open(files(), stem_));
   if (times_.count() == 0) return absl::OkStatus();
   TRY_ASSIGN(const std::string entry, times_.Read(files(), stem_, times_.count() - 1));
-  max_timestamp_ = indexed_timestamp_ = LoadBigEndian<int64_t>(entry.data());
+  extent_.max_timestamp = extent_.indexed_timestamp = LoadBigEndian<int64_t>(entry.data());
   return absl::OkStatus();
 }
 
 absl::Status Segment::ResetIndexes() {
-  size_ = indexed_position_ = 0;
-  max_timestamp_ = indexed_timestamp_ = -1;
+  extent_ = {};
   for (IndexFile* index : indexes()) TRY(index->Create(files(), stem_));
   return absl::OkStatus();
 }
@@ -121,33 +121,35 @@ absl::Status Segment::Remove() {
   return absl::OkStatus();
 }
 
-absl::Status Segment::Write(const absl::Cord& batches) {
-  return files().Write(log_path_, size_, batches);
+absl::Status Segment::WriteNoted(const absl::Cord& batches) {
+  return files().Write(log_path_, size() - batches.size(), batches);
 }
 
-void Segment::Note(const wire::BatchHeader& batch) {
-  if (batch.max_timestamp > max_timestamp_) {
-    max_timestamp_ = batch.max_timestamp;
-    max_timestamp_offset_ = batch.last_offset;
-  }
-  if (size_ - indexed_position_ > environment_->options().index_interval_bytes) {
-    char entry[kOffsetEntryBytes];
-    StoreBigEndian<int32_t>(entry, static_cast<int32_t>(batch.last_offset - base_));
-    StoreBigEndian<uint32_t>(entry + 4, static_cast<uint32_t>(size_));
-    offsets_.Add(entry);
-    indexed_position_ = size_;
-    IndexMaxTimestamp();
-  }
-  size_ += batch.size;
+absl::Status Segment::Rewind(const Mark& mark) {
+  extent_ = mark.extent;
+  offsets_.Rewind(mark.offsets_bytes);
+  times_.Rewind(mark.times_bytes);
+  TRY_ASSIGN(const FileInfo info, files().Stat(log_path_));
+  // The whole batches among what was written would come back at recovery.
+  return info.size == size() ? absl::OkStatus() : Truncate(size());
+}
+
+void Segment::Index(Offset last_offset) {
+  char entry[kOffsetEntryBytes];
+  StoreBigEndian<int32_t>(entry, static_cast<int32_t>(last_offset - base_));
+  StoreBigEndian<uint32_t>(entry + 4, static_cast<uint32_t>(size()));
+  offsets_.Add(entry);
+  extent_.indexed_position = size();
+  IndexMaxTimestamp();
 }
 
 void Segment::IndexMaxTimestamp() {
-  if (max_timestamp_ <= indexed_timestamp_) return;
+  if (extent_.max_timestamp <= extent_.indexed_timestamp) return;
   char entry[kTimeEntryBytes];
-  StoreBigEndian<int64_t>(entry, max_timestamp_);
-  StoreBigEndian<int32_t>(entry + 8, static_cast<int32_t>(max_timestamp_offset_ - base_));
+  StoreBigEndian<int64_t>(entry, extent_.max_timestamp);
+  StoreBigEndian<int32_t>(entry + 8, static_cast<int32_t>(extent_.max_timestamp_offset - base_));
   times_.Add(entry);
-  indexed_timestamp_ = max_timestamp_;
+  extent_.indexed_timestamp = extent_.max_timestamp;
 }
 
 void Segment::Note(const txn::AbortedTransaction& aborted) {
@@ -174,20 +176,20 @@ absl::Status Segment::Seal() {
 
 absl::Status Segment::Truncate(uint64_t size) {
   TRY_ASSIGN(const FileInfo info, files().Stat(log_path_));
-  size_ = size;
+  extent_.size = size;
   if (info.links == 1) {
     TRY(files().Truncate(log_path_, size));
     return files().Sync(log_path_);
   }
   // A cut that was interrupted has left the file in a preserved tail as well, which must keep it.
-  const std::string copy = absl::StrCat(log_path_, kTemporarySuffix);
+  const std::string copy = TemporaryPath(log_path_);
   TRY(CopyBytes(files(), log_path_, 0, size, copy));
   TRY(files().Sync(copy));
   TRY(files().Rename(copy, log_path_));
   return files().Sync(ParentOf(log_path_));
 }
 
-void Segment::AddIndexPaths(std::vector<std::string>& paths) const {
+void Segment::AddIndexPaths(Paths& paths) const {
   for (const IndexFile* index : {&offsets_, &times_, &aborts_}) paths.push_back(index->Path(stem_));
 }
 
@@ -199,7 +201,7 @@ absl::StatusOr<uint64_t> Segment::PositionBefore(Offset offset) const {
   if (count == 0) return 0;
   TRY_ASSIGN(const std::string entry, offsets_.Read(files(), stem_, count - 1));
   const uint64_t position = LoadBigEndian<uint32_t>(entry.data() + 4);
-  if (position >= size_) return CorruptFile(offsets_.Path(stem_), "it points beyond its log");
+  if (position >= size()) return CorruptFile(offsets_.Path(stem_), "it points beyond its log");
   return position;
 }
 

@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,12 +16,15 @@
 #include "absl/strings/string_view.h"
 #include "kmirror/adapters/disk/internal/batch_reader.h"
 #include "kmirror/adapters/disk/internal/environment.h"
+#include "kmirror/adapters/disk/internal/files.h"
 #include "kmirror/txn/producer_tracker.h"
 #include "kmirror/wire/record_batch.h"
 
 namespace kmirror::disk {
 
 inline constexpr absl::string_view kLogSuffix = ".log";
+inline constexpr absl::string_view kAbortIndexSuffix = ".txnindex";
+inline constexpr int16_t kAbortEntryVersion = 0;
 // The indexes hold offsets relative to the segment's base, in 32 bits.
 inline constexpr int64_t kRelativeOffsetMax = std::numeric_limits<int32_t>::max();
 
@@ -40,6 +42,8 @@ class IndexFile {
   absl::Status Create(FileSystem& files, const std::string& stem);
   absl::Status Open(FileSystem& files, const std::string& stem);
   void Add(absl::Span<const char> entry) { pending_.append(entry.data(), entry.size()); }
+  // Drops the entries that were added since pending_bytes() was `bytes`, with no flush between.
+  void Rewind(size_t bytes) { pending_.resize(bytes); }
   // Safe to repeat after a failure.
   absl::Status Flush(FileSystem& files, const std::string& stem);
 
@@ -58,14 +62,32 @@ class IndexFile {
 };
 
 class Segment {
+  // What the batches so far add up to.
+  struct Extent {
+    uint64_t size = 0;
+    uint64_t indexed_position = 0;
+    int64_t indexed_timestamp = -1;
+    int64_t max_timestamp = -1;
+    // The last offset of the first batch with that timestamp.
+    Offset max_timestamp_offset;
+  };
+
  public:
+  // A point to which Rewind() can return, until the indexes are next flushed.
+  struct Mark {
+    Extent extent;
+    size_t offsets_bytes = 0;
+    size_t times_bytes = 0;
+  };
+
   Segment(const Environment& environment, const std::string& directory, Offset base);
 
   Offset base() const { return base_; }
-  uint64_t size() const { return size_; }
-  int64_t max_timestamp() const { return max_timestamp_; }
+  uint64_t size() const { return extent_.size; }
+  int64_t max_timestamp() const { return extent_.max_timestamp; }
   const std::string& log_path() const { return log_path_; }
-  FileRange RangeFrom(uint64_t position) const { return {log_path_, position, size_}; }
+  FileRange RangeFrom(uint64_t position) const { return {log_path_, position, size()}; }
+  Mark mark() const { return {extent_, offsets_.pending_bytes(), times_.pending_bytes()}; }
 
   // Makes an empty segment.
   absl::Status Create();
@@ -76,10 +98,25 @@ class Segment {
   // Removes the log first, so that a crash never leaves it without its indexes.
   absl::Status Remove();
 
-  // Writes at the end, which moves only as the batches are noted.
-  absl::Status Write(const absl::Cord& batches);
-  // Takes in the batch that the file holds at the segment's end.
-  void Note(const wire::BatchHeader& batch);
+  bool HasRoomFor(const wire::BatchHeader& batch) const {
+    return batch.last_offset - base_ <= kRelativeOffsetMax &&
+           (size() + batch.size <= size_max_ || size() == 0);
+  }
+
+  // Moves the end past a batch, which the file holds there or is about to.
+  void Note(const wire::BatchHeader& batch) {
+    if (batch.max_timestamp > extent_.max_timestamp) {
+      extent_.max_timestamp = batch.max_timestamp;
+      extent_.max_timestamp_offset = batch.last_offset;
+    }
+    if (size() - extent_.indexed_position > index_interval_bytes_) Index(batch.last_offset);
+    extent_.size += batch.size;
+  }
+  // Takes the bytes of the batches that were noted last.
+  absl::Status WriteNoted(const absl::Cord& batches);
+  // Forgets the batches that were noted since, and removes whatever was written of them.
+  absl::Status Rewind(const Mark& mark);
+
   void Note(const txn::AbortedTransaction& aborted);
   // Keeps little of the indexes in memory. A failure only puts that off.
   void FlushFullIndexes();
@@ -87,7 +124,7 @@ class Segment {
   absl::Status Seal();
   // Drops the log's bytes from `size` on, durably, and leaves the indexes stale.
   absl::Status Truncate(uint64_t size);
-  void AddIndexPaths(std::vector<std::string>& paths) const;
+  void AddIndexPaths(Paths& paths) const;
 
   // A position at or before the first batch whose last offset is at or above `offset`.
   absl::StatusOr<uint64_t> PositionBefore(Offset offset) const;
@@ -98,24 +135,22 @@ class Segment {
                                       std::vector<txn::AbortedTransaction>& aborted) const;
 
  private:
-  FileSystem& files() const { return environment_->files(); }
+  FileSystem& files() const { return *files_; }
   std::array<IndexFile*, 3> indexes() { return {&offsets_, &times_, &aborts_}; }
+  void Index(Offset last_offset);
   void IndexMaxTimestamp();
 
-  const Environment* environment_;
+  FileSystem* files_;
+  uint32_t size_max_;
+  uint32_t index_interval_bytes_;
   Offset base_;
   std::string stem_;
   std::string log_path_;
-  uint64_t size_ = 0;
+  Extent extent_;
 
   IndexFile offsets_;
   IndexFile times_;
   IndexFile aborts_;
-  uint64_t indexed_position_ = 0;
-  int64_t indexed_timestamp_ = -1;
-  int64_t max_timestamp_ = -1;
-  // The last offset of the first batch with that timestamp.
-  Offset max_timestamp_offset_;
 };
 
 }  // namespace kmirror::disk

@@ -298,7 +298,7 @@ class Workload {
     const std::shared_ptr<MemoryFileSystem> after = files_->AfterCrash(Loss::kNothing);
     files_->SetHook(nullptr);
     store_.store.reset();
-    store_.options.file_system = files_ = after;
+    store_.file_system = files_ = after;
     Watch();
     Must(store_.Open());
     model_.leader_epoch = model_.leader_epoch + 1;

@@ -211,8 +211,8 @@ TEST_F(LogTest, RebuildsEveryDerivedFileThatIsMissing) {
   for (const auto& [path, bytes] : whole->Contents()) {
     if (!StrContains(path, "orders") || path.ends_with(".log") || path.ends_with("data")) continue;
     SCOPED_TRACE(path);
-    options.file_system = whole->AfterCrash(Loss::kNothing);
-    Must(options.file_system->Remove(path));
+    file_system = whole->AfterCrash(Loss::kNothing);
+    Must(file_system->Remove(path));
     Must(Open());
     EXPECT_EQ(ReadAll(), all);
     EXPECT_EQ(Must(Describe()).epochs, log.epochs);
@@ -257,17 +257,115 @@ TEST_F(LogTest, RefusesEachFileOfANewerFormatAndLeavesIt) {
                {"log-start-offset", 9, "9"},
                {"leader-epoch-checkpoint", 0, "9"},
                {"00000000000000000003.snapshot", 1, "\x09"},
+               {"00000000000000000001.txnindex", 1, "\x09"},
                {"00000000000000000001.log", 16, "\x09"}};
   const std::shared_ptr<MemoryFileSystem> closed = files;
   for (const auto& [name, position, bytes] : cases) {
-    options.file_system = files = closed->AfterCrash(Loss::kNothing);
-    Damage("/data/orders-0/" + name, position, bytes);
-    const std::string newer = File(name);
-    Must(Open());
-    EXPECT_TRUE(Fails(Describe().status(), kUnimplemented, name + " has format version 9"));
-    store.reset();
-    EXPECT_EQ(File(name), newer);
+    for (const bool crashed : {false, true}) {
+      file_system = files = closed->AfterCrash(Loss::kNothing);
+      if (crashed) Must(files->Remove("/data/.kmirror_cleanshutdown"));
+      Damage("/data/orders-0/" + name, position, bytes);
+      const std::string newer = File(name);
+      Must(Open());
+      EXPECT_TRUE(Fails(Describe().status(), kUnimplemented, name + " has format version 9"));
+      store.reset();
+      EXPECT_EQ(File(name), newer);
+    }
   }
+}
+
+TEST_F(LogTest, ADamagedStartDeletesNothing) {
+  const std::string all = Join(Fill(12));
+  Must(Trim(Offset(1)));
+  store.reset();
+  const std::string path = "/data/orders-0/log-start-offset";
+  ASSERT_TRUE(File("log-start-offset").starts_with("version: 1\noffset: 1\ncrc32c: "));
+  Damage(path, 19, "9");
+  Must(Open());
+  EXPECT_TRUE(Fails(Describe().status(), kDataLoss, path + " is corrupt: its CRC is wrong"));
+  store.reset();
+  Must(files->Remove(path));
+  Must(Open());
+  EXPECT_EQ(ReadAll(), all);
+}
+
+TEST_F(LogTest, DoesNotBelieveAnIndexOrAnEpochThatTheBatchesContradict) {
+  Fill(7, 3);
+  store.reset();
+  ASSERT_EQ(Hex("00000000000000000000.index").substr(0, 8), "00000005");
+  Damage("/data/orders-0/00000000000000000000.index", 3, "\x01");
+  Must(Open());
+  EXPECT_TRUE(StrContains(Consume({.offset = Offset(2)}).status().message(), "index"));
+  store.reset();
+  Damage("/data/orders-0/leader-epoch-checkpoint", 4, "2");
+  Must(Open());
+  EXPECT_EQ(Must(Describe()).epochs.EpochAt(Offset(0)), LeaderEpoch(3));
+}
+
+TEST_F(LogTest, ATailWithAnUnreadableManifestIsListedBesideTheOthers) {
+  std::vector<std::string> cut;
+  for (int i = 0; i < 3; ++i) {
+    cut.push_back(Join(Fill(1 + i)));
+    Must(Cut(Offset(0), Offset(0)));
+  }
+  const std::vector<PreservedTail> sound = Tails();
+  Damage(sound[0].location + "/manifest", 55, "7");
+  Damage(sound[1].location + "/manifest", 9, "2");
+  const std::vector<PreservedTail> tails = Tails();
+  ASSERT_EQ(tails.size(), 3);
+  EXPECT_EQ(tails[0].cut, kNoOffset);
+  EXPECT_EQ(tails[0].bytes, cut[0].size());
+  EXPECT_EQ(tails[1].location, sound[1].location);
+  EXPECT_EQ(ReadTail(tails[2].id), cut[2]);
+  const auto read = [this](const PreservedTail& tail) {
+    const ReadTailRequest request = {kOrders, tail.id, 0, 100};
+    return Await<absl::Cord>(logs(), &LogStore::ReadPreservedTail, request).status();
+  };
+  EXPECT_TRUE(Fails(read(tails[0]), kDataLoss, "manifest is corrupt"));
+  EXPECT_TRUE(Fails(read(tails[1]), kUnimplemented, "manifest has format version 2"));
+  EXPECT_TRUE(Fails(Purge(tails[1].id), kUnimplemented, "manifest has format version 2"));
+  Must(Purge(tails[0].id));
+  EXPECT_EQ(Tails(), (std::vector{tails[1], tails[2]}));
+}
+
+// An append skips the middle of a long run of one writer's batches, and recovery does not.
+TEST_F(LogTest, ALongAppendLeavesTheSameFilesAsReadingEveryBatch) {
+  options.segment_bytes = 1 << 20;
+  const BatchShape intruders[] = {{.producer = 7},
+                                  {.producer = 8},
+                                  {.producer = 7, .transactional = true},
+                                  {.epoch = 1, .producer = 7}};
+  for (const BatchShape& intruder : intruders) {
+    Must(Open());
+    Must(DeleteTopic("orders"));
+    Must(Ensure({"orders", kId, 1}));
+    std::string batches;
+    for (int i = 0; i < 30; ++i) {
+      BatchShape shape = i == 5 ? intruder : BatchShape{.producer = 7};
+      shape.base = shape.sequence = i;
+      batches += DataBatch(shape);
+    }
+    Must(Append(batches));
+    EXPECT_EQ(Must(Produce(DataBatch({.producer = 7, .sequence = 25}))).base_offset, Offset(25));
+    StoreUnderTest replayed(files->AfterCrash(Loss::kNothing));
+    replayed.options = options;
+    Must(replayed.Open());
+    Must(replayed.store->Close());
+    Must(store->Close());
+    const auto expected = static_cast<MemoryFileSystem&>(*replayed.file_system).Contents();
+    for (const auto& [path, bytes] : files->Contents()) {
+      EXPECT_TRUE(!StrContains(path, "orders-0") || bytes == expected.at(path)) << path;
+    }
+  }
+}
+
+TEST_F(LogTest, ACloseOnAFullDiskStillSyncsTheBatches) {
+  const std::string all = Join(Fill(2));
+  FailCalls("Write", "", absl::UnavailableError("the disk is full"));
+  EXPECT_TRUE(Fails(store->Close(), kUnavailable, "full"));
+  Crash(Loss::kEverything);
+  Must(Open());
+  EXPECT_EQ(ReadAll(), all);
 }
 
 TEST_F(LogTest, AFullDiskChangesNothingAndPasses) {
@@ -277,6 +375,8 @@ TEST_F(LogTest, AFullDiskChangesNothingAndPasses) {
   EXPECT_TRUE(Fails(Append(next), kUnavailable, "full"));
   EXPECT_EQ(ErrorCodeOf(Produce(DataBatch({})).status()), ErrorCode::kKafkaStorageError);
   EXPECT_TRUE(Fails(Cut(Offset(0), Offset(0)), kUnavailable, "full"));
+  EXPECT_TRUE(Fails(Trim(Offset(1)), kUnavailable, "full"));
+  EXPECT_TRUE(Fails(Restart(Offset(9)), kUnavailable, "full"));
   EXPECT_EQ(File("00000000000000000000.log"), first);
   EXPECT_EQ(ReadAll(), first);
   files->SetHook(nullptr);
@@ -293,7 +393,7 @@ TEST_F(LogTest, TellsTheTruthWhicheverWriteFails) {
   for (const bool cut : {false, true}) {
     bool failed = true;
     for (int n = 0; failed; ++n) {
-      options.file_system = files = base->AfterCrash(Loss::kNothing);
+      file_system = files = base->AfterCrash(Loss::kNothing);
       Must(Open());
       int calls = 0;
       files->SetHook([&](const std::string& call, const std::string&) {

@@ -154,6 +154,43 @@ TEST_F(MetadataTest, LogsThatAreAwaitedTogetherShareASync) {
             Offset(1));
 }
 
+TEST_F(MetadataTest, RestartsAndTrimsThatWaitTogetherShareTheirSyncs) {
+  options.log_threads = 1;
+  Must(Open());
+  Must(Ensure({"wide", {}, 300}));
+  const auto at_once = [this](absl::FunctionRef<void(const Leadership&)> call) {
+    std::promise<void> queued;
+    logs().Describe(leadership(), [wait = queued.get_future()](auto) { wait.wait(); });
+    for (int32_t i = 0; i < 300; ++i) call(metadata().FindTopic("wide")->leadership(i));
+    queued.set_value();
+    Must(Restart(Offset(0)));
+    return syncs.exchange(0);
+  };
+  CountSyncs();
+  EXPECT_EQ(at_once([&](auto led) { logs().Restart({led, Offset(0), Offset(7)}, [](auto) {}); }),
+            2);
+  const absl::Cord batch(DataBatch({.base = 7, .count = 3}));
+  EXPECT_EQ(at_once([&](auto led) {
+              logs().Append({led, Offset(7), batch}, [](auto) {});
+              logs().Trim({led, Offset(8)}, [](auto) {});
+            }),
+            2);
+  Crash(Loss::kEverything);
+  Must(Open());
+  const ConsumeResult read = Must(Consume({.target = {{"wide", 299}}, .offset = Offset(8)}));
+  EXPECT_EQ(read.log_start, Offset(8));
+  EXPECT_EQ(read.batches, batch);
+}
+
+TEST_F(MetadataTest, NoCallPassesARestartThatWaitsForItsSync) {
+  std::promise<void> queued;
+  logs().Describe(leadership(), [wait = queued.get_future()](auto) { wait.wait(); });
+  logs().Restart({leadership(), Offset(0), Offset(7)}, [](auto) {});
+  logs().Append({leadership(), Offset(7), absl::Cord(DataBatch({.base = 7}))}, [](auto) {});
+  queued.set_value();
+  EXPECT_EQ(ReadAll(), DataBatch({.base = 7}));
+}
+
 TEST_F(MetadataTest, TheStateLogStaysBounded) {
   const state::PartitionKey key = {"m", kId, 0};
   for (int32_t i = 1; i <= 500; ++i) {
@@ -188,15 +225,20 @@ TEST_F(MetadataTest, RefusesADirectoryThatItCannotReadAndLeavesIt) {
     std::string bytes;
     absl::StatusCode kind;
     std::string words;
-  } cases[] = {{"/data/kmirror.metadata", 9, "2", kUnimplemented,
-                "format version 2; this kmirror reads up to 1"},
-               {"/data/kmirror.metadata", 0, "x", kDataLoss, "has no version"},
-               {kMetadataFile, 16, "\x03", kUnimplemented, "format version 3"},
-               {kMetadataFile, 70, "damage", kDataLoss, kMetadataFile},
-               {kMetadataFile, 9, "\x01", kDataLoss, kMetadataFile}};
+  } cases[] = {
+      {"/data/kmirror.metadata", 9, "2", kUnimplemented,
+       "format version 2; this kmirror reads up to 1"},
+      {"/data/kmirror.metadata", 0, "x", kDataLoss, "has no version"},
+      {"/data/kmirror.metadata", 25, "!", kDataLoss, "CRC is wrong"},
+      {"/data/.kmirror_cleanshutdown", 9, "2", kUnimplemented, "shutdown has format version 2"},
+      {"/data/__mirror_state-2/00000000000000000000.log", 16, "\x03", kUnimplemented,
+       "state-2/00000000000000000000.log has format version 3"},
+      {kMetadataFile, 16, "\x03", kUnimplemented, "format version 3"},
+      {kMetadataFile, 70, "damage", kDataLoss, kMetadataFile},
+      {kMetadataFile, 9, "\x01", kDataLoss, kMetadataFile}};
   const std::shared_ptr<MemoryFileSystem> closed = files;
   for (const auto& [path, position, bytes, kind, words] : cases) {
-    options.file_system = files = closed->AfterCrash(Loss::kNothing);
+    file_system = files = closed->AfterCrash(Loss::kNothing);
     Damage(path, position, bytes);
     const auto before = files->Contents();
     EXPECT_TRUE(Fails(Open(), kind, words));
@@ -204,14 +246,21 @@ TEST_F(MetadataTest, RefusesADirectoryThatItCannotReadAndLeavesIt) {
   }
 }
 
-TEST_F(MetadataTest, RefusesATopicOfANewerFormat) {
+TEST_F(MetadataTest, RefusesAnEntryOfANewerFormatAndLeavesIt) {
   store.reset();
-  Damage(
-      kMetadataFile, files->Contents().at(kMetadataFile).size(),
-      Must(wire::EncodeBatch({.base_offset = Offset(1),
-                              .records = {{.key = "topic/t", .value = std::string("\0\2", 2)}}})));
-  EXPECT_TRUE(
-      Fails(Open(), kUnimplemented, "topic t in " + kMetadataFile + " has format version 2"));
+  const std::shared_ptr<MemoryFileSystem> closed = files;
+  for (const auto& [key, words] :
+       {std::pair("topic/t", "topic t in " + kMetadataFile + " has format version 2"),
+        std::pair("catalog/version",
+                  kMetadataFile + ": a stored catalog change has format version 2")}) {
+    file_system = files = closed->AfterCrash(Loss::kNothing);
+    Damage(kMetadataFile, files->Contents().at(kMetadataFile).size(),
+           Must(wire::EncodeBatch({.base_offset = Offset(1),
+                                   .records = {{.key = key, .value = std::string("\0\2", 2)}}})));
+    const auto before = files->Contents();
+    EXPECT_TRUE(Fails(Open(), kUnimplemented, words));
+    EXPECT_EQ(files->Contents(), before);
+  }
 }
 
 TEST_F(MetadataTest, RefusesADirectoryThatIsNotItsOwn) {

@@ -13,7 +13,7 @@
 
 #include "absl/strings/match.h"
 #include "gtest/gtest.h"
-#include "kmirror/adapters/disk/disk_store.h"
+#include "kmirror/adapters/disk/internal/open_store.h"
 #include "kmirror/tests/adapters/disk/memory_file_system.h"
 #include "kmirror/wire/control_batch.h"
 #include "kmirror/wire/error_code.h"
@@ -91,14 +91,12 @@ inline std::string Marker(wire::ControlType type, int64_t offset, int64_t produc
 // The calls on a log go to orders-0, under its present leadership.
 class StoreUnderTest : public Listener {
  public:
-  explicit StoreUnderTest(std::shared_ptr<FileSystem> files) {
-    options.file_system = std::move(files);
-  }
+  explicit StoreUnderTest(std::shared_ptr<FileSystem> files) : file_system(std::move(files)) {}
   ~StoreUnderTest() override { store.reset(); }
 
   absl::Status Open() {
     store.reset();
-    absl::StatusOr<std::unique_ptr<DiskStore>> opened = DiskStore::Open(options);
+    absl::StatusOr<std::unique_ptr<DiskStore>> opened = OpenStore(options, file_system);
     if (!opened.ok()) return opened.status();
     store = *std::move(opened);
     store->Start(this);
@@ -219,6 +217,7 @@ class StoreUnderTest : public Listener {
   }
 
   DiskOptions options = {.directory = "/data", .segment_bytes = 512, .index_interval_bytes = 100};
+  std::shared_ptr<FileSystem> file_system;
   std::unique_ptr<DiskStore> store;
 
  private:
@@ -250,7 +249,7 @@ class DiskTest : public testing::Test, public StoreUnderTest {
   using Loss = MemoryFileSystem::Loss;
 
   DiskTest() : StoreUnderTest(nullptr) {
-    options.file_system = files;
+    file_system = files;
     Must(Open());
     Must(Ensure({"orders", kId, 1}));
     TakeNews();
@@ -258,7 +257,7 @@ class DiskTest : public testing::Test, public StoreUnderTest {
 
   // Leaves the store closed.
   void Crash(Loss loss) {
-    options.file_system = files = files->AfterCrash(loss);
+    file_system = files = files->AfterCrash(loss);
     store.reset();
   }
 

@@ -1,6 +1,6 @@
 // The files under a DiskStore. A test may put a layer of its own here, one that fails or forgets.
-#ifndef KMIRROR_ADAPTERS_DISK_FILE_SYSTEM_H_
-#define KMIRROR_ADAPTERS_DISK_FILE_SYSTEM_H_
+#ifndef KMIRROR_ADAPTERS_DISK_INTERNAL_FILE_SYSTEM_H_
+#define KMIRROR_ADAPTERS_DISK_INTERNAL_FILE_SYSTEM_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -71,8 +71,8 @@ class FileSystem {
 
 // The operating system's files. What it creates only the owner can read. It keeps the
 // `open_files_max` files open that were used last, and each call in progress may hold one more.
-std::shared_ptr<FileSystem> NewPosixFileSystem(size_t open_files_max = 256);
+std::shared_ptr<FileSystem> NewPosixFileSystem(size_t open_files_max);
 
 }  // namespace kmirror::disk
 
-#endif  // KMIRROR_ADAPTERS_DISK_FILE_SYSTEM_H_
+#endif  // KMIRROR_ADAPTERS_DISK_INTERNAL_FILE_SYSTEM_H_

@@ -1,4 +1,4 @@
-#include "kmirror/adapters/disk/file_system.h"
+#include "kmirror/adapters/disk/internal/file_system.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -130,7 +130,10 @@ class PosixFileSystem final : public FileSystem {
   explicit PosixFileSystem(size_t open_files_max) : open_(open_files_max) {}
 
   absl::Status Read(const std::string& path, uint64_t position, absl::Span<char> bytes) override {
-    TRY_ASSIGN(const auto file, open_.Get(path));
+    absl::StatusOr<std::shared_ptr<Descriptor>> opened = open_.Get(path);
+    // A volume that has become read-only still serves reads.
+    if (absl::IsUnavailable(opened.status())) opened = OpenDescriptor(path, O_RDONLY);
+    TRY_ASSIGN(const auto file, std::move(opened));
     while (!bytes.empty()) {
       const ssize_t count =
           pread(file->number(), bytes.data(), bytes.size(), static_cast<off_t>(position));

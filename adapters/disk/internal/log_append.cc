@@ -1,0 +1,155 @@
+// How a Log takes batches in. This is the hot path: it reads most headers once, and allocates
+// nothing for a batch.
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/adapters/disk/internal/log.h"
+#include "kmirror/adapters/disk/internal/try.h"
+
+namespace kmirror::disk {
+namespace {
+
+// The base for a new segment that begins with `batch`, in a log that ends at `end`.
+Offset BaseFor(const wire::BatchHeader& batch, Offset end) {
+  if (batch.last_offset - end <= kRelativeOffsetMax) return std::min(end, batch.base_offset);
+  // A compressed v0 or v1 message does not say where it begins.
+  return batch.legacy() ? batch.last_offset - kRelativeOffsetMax : batch.base_offset;
+}
+
+absl::Status BelowTheEnd(const wire::BatchHeader& batch, Offset end) {
+  return absl::InvalidArgumentError(absl::StrCat("the batch at offset ", batch.base_offset.value(),
+                                                 " begins below the end, ", end.value()));
+}
+
+// For a scanner that has no more batches.
+absl::Status CheckAllScanned(const wire::BatchScanner& scanner, const absl::Cord& batches) {
+  TRY(scanner.status());
+  if (scanner.scanned_bytes() != batches.size()) return CorruptError("a batch is cut short");
+  return absl::OkStatus();
+}
+
+// Consecutive batches. If all are one writer's data under one epoch, only the first and the last
+// few leave a trace in the epochs and the producers, and the others need not be read again.
+class BatchRun {
+ public:
+  explicit BatchRun(const wire::BatchHeader& first) : first_(first), alike_(!first.control()) {}
+
+  size_t bytes() const { return bytes_; }
+
+  void Add(const wire::BatchHeader& batch) {
+    if (batch.leader_epoch != first_.leader_epoch || batch.producer_id != first_.producer_id ||
+        batch.producer_epoch != first_.producer_epoch || batch.control() ||
+        batch.transactional() != first_.transactional() ||
+        (batch.base_sequence < 0) != (first_.base_sequence < 0)) {
+      alike_ = false;
+    }
+    recent_positions_[count_++ % kPositions] = bytes_;
+    bytes_ += batch.size;
+  }
+
+  // Takes the run's bytes.
+  absl::Cord ThoseThatLeaveATrace(const absl::Cord& batches) const {
+    if (!alike_ || count_ <= kPositions) return batches;
+    const size_t last_few = recent_positions_[count_ % kPositions];
+    absl::Cord chosen = batches.Subcord(0, first_.size);
+    chosen.Append(batches.Subcord(last_few, bytes_ - last_few));
+    return chosen;
+  }
+
+ private:
+  static constexpr size_t kPositions = 8;
+  static_assert(kPositions >= txn::kRecentBatchesMax);
+
+  const wire::BatchHeader first_;
+  bool alike_;
+  size_t count_ = 0;
+  size_t bytes_ = 0;
+  std::array<size_t, kPositions> recent_positions_ = {};
+};
+
+}  // namespace
+
+absl::Status Log::Append(absl::Cord batches) {
+  TRY(MakeWayFor(batches));
+  const Offset old_end = end_;
+  const LeaderEpoch old_epoch = epochs_.last_epoch();
+  while (!batches.empty()) {
+    const absl::StatusOr<size_t> bytes = AppendRun(batches);
+    if (!bytes.ok()) {
+      return end_ == old_end ? bytes.status() : OutcomeUnknownError(bytes.status().message());
+    }
+    batches.RemovePrefix(*bytes);
+  }
+  // Only for other readers of the directory: recovery finds this segment's epochs in its batches.
+  if (epochs_.last_epoch() != old_epoch) SaveEpochs().IgnoreError();
+  return absl::OkStatus();
+}
+
+// An empty log may still have batches below its start, which the new ones need not continue.
+absl::Status Log::MakeWayFor(const absl::Cord& batches) {
+  if (start_ != end_ || segments_.empty()) return absl::OkStatus();
+  wire::BatchScanner scanner(batches, wire::CrcCheck::kSkip);
+  const wire::BatchHeader* first = scanner.Next();
+  if (first == nullptr) return absl::OkStatus();
+  const bool older_epoch =
+      first->leader_epoch.known() && first->leader_epoch < epochs_.last_epoch();
+  return first->base_offset < end_ || older_epoch ? InDoubt(DropAll()) : absl::OkStatus();
+}
+
+// The batches are checked and indexed in one pass before the write, which is undone if that fails.
+absl::StatusOr<size_t> Log::AppendRun(const absl::Cord& batches) {
+  wire::BatchScanner scanner(batches, wire::CrcCheck::kSkip);
+  const wire::BatchHeader* batch = scanner.Next();
+  if (batch == nullptr) return CheckAllScanned(scanner, batches);
+  if ((segments_.empty() ? batch->last_offset : batch->base_offset) < end_) {
+    return BelowTheEnd(*batch, end_);
+  }
+  const bool rolls = segments_.empty() || !segments_.back().HasRoomFor(*batch);
+  if (rolls) TRY(Remember(Roll(BaseFor(*batch, end_))));
+
+  Segment& segment = segments_.back();
+  const Segment::Mark before = segment.mark();
+  BatchRun run(*batch);
+  Offset end;
+  do {
+    segment.Note(*batch);
+    run.Add(*batch);
+    end = batch->next_offset();
+    batch = scanner.Next();
+  } while (batch != nullptr && batch->base_offset >= end && segment.HasRoomFor(*batch));
+
+  absl::Status status = batch == nullptr ? CheckAllScanned(scanner, batches) : absl::OkStatus();
+  if (batch != nullptr && batch->base_offset < end) status = BelowTheEnd(*batch, end);
+  const absl::Cord bytes = batches.Subcord(0, run.bytes());
+  if (status.ok()) {
+    batches_synced_ = checkpointed_ = false;
+    status = segment.WriteNoted(bytes);
+  }
+  if (!status.ok()) {
+    TRY(InDoubt(segment.Rewind(before)));
+    return status;
+  }
+  Follow(segment, run.ThoseThatLeaveATrace(bytes));
+  if (rolls) epochs_.TrimHead(start_);
+  return run.bytes();
+}
+
+void Log::Follow(Segment& segment, const absl::Cord& batches) {
+  wire::BatchScanner scanner(batches, wire::CrcCheck::kSkip);
+  while (const wire::BatchHeader* batch = scanner.Next()) Follow(segment, *batch);
+  segment.FlushFullIndexes();
+}
+
+void Log::Follow(Segment& segment, const wire::BatchHeader& batch) {
+  if (batch.leader_epoch > epochs_.last_epoch()) {
+    epochs_.Observe(batch.leader_epoch, batch.base_offset);
+  }
+  if (batch.producer_id.known() || batch.control()) {
+    if (const auto aborted = producers_.Apply(batch)) segment.Note(*aborted);
+  }
+  end_ = batch.next_offset();
+}
+
+}  // namespace kmirror::disk
