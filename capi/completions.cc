@@ -5,10 +5,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/capi/internal/boundary.h"
-#include "kmirror/capi/internal/carrier.h"
 #include "kmirror/capi/internal/tokens.h"
 #include "kmirror/capi/internal/values.h"
 #include "kmirror/capi/kmirror.h"
+#include "kmirror/wire/admin_carrier.h"
 
 namespace kmirror::capi {
 namespace {
@@ -143,7 +143,7 @@ kmirror_code kmirror_complete_answers(kmirror_token token, const kmirror_answer*
     std::vector<absl::StatusOr<kmirror::wire::AdminCarrier>> results;
     for (const auto& [code, bytes_or_message] : in.Array(answers, count)) {
       if (code == KMIRROR_OK) {
-        results.push_back(kmirror::capi::DecodeCarrier(in.View(bytes_or_message)));
+        results.push_back(kmirror::wire::DecodeCarrier(in.View(bytes_or_message)));
       } else {
         results.emplace_back(kmirror::capi::ReadError(in, code, bytes_or_message));
       }

@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "kmirror/capi/internal/boundary.h"
-#include "kmirror/capi/internal/carrier.h"
 #include "kmirror/capi/internal/catalog_entries.h"
 #include "kmirror/capi/internal/command.h"
 #include "kmirror/capi/internal/hosted_engine.h"
 #include "kmirror/capi/internal/values.h"
 #include "kmirror/capi/kmirror.h"
+#include "kmirror/wire/admin_carrier.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 struct kmirror_engine : kmirror::capi::HostedEngine {
@@ -72,7 +72,7 @@ void HandleAdmin(HostedEngine& engine, wire::AdminCarrier request,
   };
   Reply<kmirror_slice> reply(caller.answer, caller.context);
   auto send = [reply = std::move(reply)](wire::AdminCarrier response) mutable {
-    reply.Send(KMIRROR_OK, ToC(EncodeCarrier(std::move(response))));
+    reply.Send(KMIRROR_OK, ToC(wire::EncodeCarrier(std::move(response))));
   };
   Submit([&] { engine.admin().Handle(std::move(request), may, std::move(send)); });
 }
@@ -226,7 +226,7 @@ kmirror_code kmirror_engine_handle_admin(kmirror_engine* engine, kmirror_slice r
     in.Require(sender.allows != nullptr && sender.answer != nullptr,
                "kmirror_admin_caller needs both of its functions");
     absl::StatusOr<kmirror::wire::AdminCarrier> carrier =
-        kmirror::capi::DecodeCarrier(in.View(request));
+        kmirror::wire::DecodeCarrier(in.View(request));
     if (!in.status().ok()) return in.status();
     if (!carrier.ok()) return carrier.status();
     kmirror::capi::HandleAdmin(*engine, *std::move(carrier), sender);

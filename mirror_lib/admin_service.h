@@ -12,7 +12,7 @@
 #include "kmirror/engine.h"
 #include "kmirror/host.h"
 #include "kmirror/wire/acl.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/admin.h"
 
 namespace kmirror {
 
@@ -36,11 +36,6 @@ inline bool AllowAll(Acl::Operation /*operation*/, Acl::Resource /*resource*/,
 using CallOtherEngines =
     std::function<void(wire::AdminCarrier request, BatchCallback<wire::AdminCarrier> done)>;
 
-// What makes it unsafe to mirror into this cluster now, a sentence each, such as a broker that has
-// no write gate. While there is any, a start is refused and a describe warns. host.h has the rules
-// for calls.
-using FindHazards = std::function<void(Callback<std::vector<std::string>> done)>;
-
 // Any engine's service takes any request. But for a purge, a request changes only the catalog, and
 // is answered once that is stored; the engines then act on it. So after a stop, describe until
 // every partition is writable.
@@ -51,8 +46,7 @@ using FindHazards = std::function<void(Callback<std::vector<std::string>> done)>
 class AdminService {
  public:
   // A host with a single engine needs no `others`.
-  explicit AdminService(Engine& engine, CallOtherEngines others = nullptr,
-                        FindHazards hazards = nullptr);
+  explicit AdminService(Engine& engine, CallOtherEngines others = nullptr);
   ~AdminService();
 
   AdminService(const AdminService&) = delete;
@@ -63,7 +57,7 @@ class AdminService {
   void Handle(wire::AdminCarrier request, Authorizer may,
               absl::AnyInvocable<void(wire::AdminCarrier) &&> done);
 
-  // The same for any request of wire/protocol/mirror_admin.h or mirror_audit.h. An error of the
+  // The same for any request of wire/admin.h. An error of the
   // request as a whole becomes the status, and carries its code (see ErrorCodeOf).
   template <typename Request>
   void Call(const Request& request, Authorizer may, Callback<typename Request::Response> done) {
@@ -76,7 +70,7 @@ class AdminService {
     }
     Handle(*std::move(packed), std::move(may),
            [done = std::move(done)](wire::AdminCarrier response) mutable {
-             std::move(done)(wire::UnpackResponse<typename Request::Response>(std::move(response)));
+             std::move(done)(wire::UnpackResponse<Request>(std::move(response)));
            });
   }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,6 +27,11 @@ namespace internal {
 class EngineCore;
 }  // namespace internal
 
+// What makes it unsafe to mirror into this cluster now, a sentence each, such as a broker that has
+// no write gate. While there is any, no topic is started or discovered, and a describe warns.
+// host.h has the rules for calls.
+using FindHazards = std::function<void(Callback<std::vector<std::string>> done)>;
+
 // What the engine runs on. Everything pointed to must outlive it.
 struct Host {
   std::string cluster_id;
@@ -37,10 +43,16 @@ struct Host {
   SyncTarget* sync_target = nullptr;
   Observer* observer = nullptr;
   Capabilities capabilities;
-  // For jitter, and for the ids of topics whose source has none. Differs between engines.
+  // For jitter, and for the ids of topics whose source has none. Differs between engines. Zero
+  // stands for one that follows from `cluster_id` and `broker`.
   uint64_t random_seed = 0;
   // The broker that runs this engine. It tells one broker's preserved tails from another's.
   BrokerId broker{0};
+  // Optional.
+  FindHazards find_hazards;
+  // This engine syncs every mirror's topics, configs and ACLs. A host with several engines clears
+  // this, and picks one for each mirror with Engine::OnSyncRole().
+  bool syncs_every_mirror = true;
 };
 
 struct EngineOptions {

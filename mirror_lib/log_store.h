@@ -195,7 +195,8 @@ class LogStore {
   // The rest is for a host with Capabilities::preserves_tails. The engine has checked the caller's
   // rights, and that a topic's name is legal. A tail that is not on this broker is kNotFound.
 
-  // Every tail on this broker, in any order.
+  // Every tail on this broker, in any order. One whose description is damaged is listed too, with
+  // unknown offsets, cut and topic id. Reading it fails, and says why.
   virtual void ListPreservedTails(Callback<std::vector<PreservedTail>> done) {
     std::move(done)(UnsupportedError("this host cannot list preserved tails"));
   }

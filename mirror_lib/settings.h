@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "kmirror/engine.h"
-#include "kmirror/state/catalog.h"
+#include "kmirror/wire/types.h"
 
 namespace kmirror {
 

@@ -141,6 +141,12 @@ struct MirrorLookup {
   friend bool operator==(const MirrorLookup&, const MirrorLookup&) = default;
 };
 
+struct GroupList {
+  std::vector<Group> groups;
+  // The error of each broker that did not answer. Unless this is empty, groups may be missing.
+  std::vector<std::string> unanswered;
+};
+
 struct PartitionGroupOffset {
   TopicPartition partition;
   GroupOffset position;
@@ -182,7 +188,7 @@ class SourceClient {
                                     BatchCallback<Properties> done) = 0;
 
   // The groups of every broker that answers. Fails only if none does.
-  virtual void ListGroups(Callback<std::vector<Group>> done) = 0;
+  virtual void ListGroups(Callback<GroupList> done) = 0;
 
   // Each group's committed offsets, in all topics.
   virtual void FetchGroupOffsets(std::vector<Group> groups,

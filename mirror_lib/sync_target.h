@@ -8,7 +8,6 @@
 
 #include "kmirror/group_offset.h"
 #include "kmirror/host.h"
-#include "kmirror/state/catalog.h"
 #include "kmirror/wire/acl.h"
 #include "kmirror/wire/types.h"
 

@@ -15,13 +15,6 @@
 #include "kmirror/wire/acl.h"
 #include "kmirror/wire/types.h"
 
-namespace kmirror {
-
-// Settings, by Kafka's names.
-using Properties = std::map<std::string, std::string, std::less<>>;
-
-}  // namespace kmirror
-
 namespace kmirror::state {
 
 struct MirrorRecord {

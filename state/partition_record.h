@@ -3,7 +3,6 @@
 #define KMIRROR_STATE_PARTITION_RECORD_H_
 
 #include <compare>
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -39,8 +38,6 @@ struct PartitionKey {
 
 // The `retry_attempt` of a failure that only an operator can clear.
 inline constexpr int16_t kTerminal = -1;
-// A record keeps this many lost ranges. Beyond that the oldest two merge, gap included.
-inline constexpr size_t kLostRangesMax = 16;
 
 // Only the partition's leader writes this. A default record stands for "none stored".
 struct PartitionRecord {
@@ -93,9 +90,6 @@ struct PartitionRecord {
 //   kAborted (FENCED_LEADER_EPOCH): a later leader has written.
 //   kFailedPrecondition (FENCED_STATE_EPOCH): `next` is not the write that follows `stored`.
 absl::Status CheckWrite(const PartitionRecord& stored, const PartitionRecord& next);
-
-// Adds `range` to `record.lost`. Adding it again changes nothing.
-void AddLostRange(PartitionRecord& record, OffsetRange range);
 
 }  // namespace kmirror::state
 

@@ -2,7 +2,6 @@
 #define KMIRROR_STATE_STATE_MACHINE_H_
 
 // What moves a mirror partition from one state to the next, and what each move stores.
-#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -28,13 +27,6 @@ enum class Trigger : uint8_t {
   kEpochOvertaken,
   kDiverged,
   kFail,
-};
-
-inline constexpr std::array kTriggers = {
-    Trigger::kStart,   Trigger::kPause,        Trigger::kResume,   Trigger::kStop,
-    Trigger::kAligned, Trigger::kEpochReached, Trigger::kTailCut,  Trigger::kDrained,
-    Trigger::kSealed,  Trigger::kRetry,        Trigger::kDiverged, Trigger::kEpochOvertaken,
-    Trigger::kFail,
 };
 
 // What the operator's wish means for a partition now. Unset if its state's own action comes first.

@@ -2,7 +2,6 @@
 #ifndef KMIRROR_STATE_STOP_REPORT_H_
 #define KMIRROR_STATE_STOP_REPORT_H_
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -10,11 +9,6 @@
 #include "kmirror/wire/types.h"
 
 namespace kmirror::state {
-
-// Each list of a report holds at most this many entries.
-inline constexpr size_t kReportEntriesMax = 32;
-// A longer group id is cut to this length.
-inline constexpr size_t kReportedGroupBytesMax = 255;
 
 // A transaction that was open where the copy ended.
 struct StoppedTransaction {
@@ -55,7 +49,7 @@ struct StopReport {
   int64_t lag = -1;
   std::vector<StoppedTransaction> aborted;
   std::vector<ClampedGroup> clamped;
-  // These count the entries that did not fit, too.
+  // The lists are bounded. These count the entries that did not fit, too.
   int32_t aborted_count = 0;
   int32_t clamped_count = 0;
   // Of the producers that committed last. Other partitions' aborts are held against them.
@@ -63,14 +57,6 @@ struct StopReport {
 
   friend bool operator==(const StopReport&, const StopReport&) = default;
 };
-
-// A stop may be repeated, so adding the same entries again changes nothing.
-void AddAborted(StopReport& report, const std::vector<StoppedTransaction>& transactions);
-void AddClamped(StopReport& report, const std::vector<ClampedGroup>& groups);
-
-// Whether `commit`, in another partition, may be that of `aborted` or of a later transaction.
-// Within one producer epoch only the timestamps tell, so it can be true of the transaction before.
-bool MayHaveCommitted(const StoppedTransaction& aborted, const LastCommit& commit);
 
 }  // namespace kmirror::state
 

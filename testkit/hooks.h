@@ -49,7 +49,7 @@ struct SourceHooks {
   std::function<Delivery(absl::StatusOr<SourceCluster>&)> describe_cluster;
   std::function<Delivery(absl::StatusOr<std::vector<Result<EpochEnd>>>&)> end_offsets;
   std::function<Delivery(absl::StatusOr<std::vector<Result<MirrorLookup>>>&)> look_up;
-  std::function<Delivery(absl::StatusOr<std::vector<Group>>&)> list_groups;
+  std::function<Delivery(absl::StatusOr<GroupList>&)> list_groups;
 };
 
 }  // namespace kmirror::testkit

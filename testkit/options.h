@@ -32,7 +32,7 @@ Capabilities CapabilitiesOf(HostKind kind);
 enum class SourceVersion : uint8_t {
   // Kafka 2.1: no topic ids, no diverging epochs, no leader hints, and no leader epochs that a
   // client could trust.
-  kKafka2,
+  kKafka21,
   // Kafka 2.4: the same, but with the epoch of each partition that has a leader.
   kKafka24,
   kKafka4,
@@ -53,6 +53,8 @@ struct ClusterOptions {
   bool mirroring = true;
   int32_t min_in_sync = 1;
   EngineOptions engine = QuickEngineOptions();
+  // Each engine's Host::find_hazards.
+  FindHazards find_hazards;
 };
 
 struct TopicOptions {

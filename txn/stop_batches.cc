@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kmirror/wire/control_batch.h"
+#include "kmirror/wire/internal/control_batch.h"
 
 namespace kmirror::txn {
 

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/wire/compression.h"
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/compression.h"
+#include "kmirror/wire/internal/crc32c.h"
 
 namespace kmirror::wire {
 namespace {
@@ -236,6 +236,15 @@ absl::StatusOr<std::string> EncodeBatch(const Batch& batch) {
     return absl::InvalidArgumentError(absl::StrCat("a batch is over ", kBatchBytesMax, " bytes"));
   }
   return layout::AssembleBatch(header, *records);
+}
+
+absl::Cord StampBatch(absl::Cord batch, Offset base_offset, LeaderEpoch epoch) {
+  std::string head(batch.Subcord(0, layout::kMagicAt));
+  StoreBigEndian<int64_t>(head.data() + layout::kOffsetAt, base_offset.value());
+  StoreBigEndian<int32_t>(head.data() + layout::kLeaderEpochAt, epoch.value());
+  batch.RemovePrefix(head.size());
+  batch.Prepend(head);
+  return batch;
 }
 
 absl::Status ForEachRecord(absl::string_view batch, Visitor visit) {

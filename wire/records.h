@@ -79,6 +79,10 @@ struct Batch {
 // larger than kBatchBytesMax.
 absl::StatusOr<std::string> EncodeBatch(const Batch& batch);
 
+// A client's batch as a leader stores it: with its base offset and leader epoch, the two fields
+// that the CRC leaves out. The records are not copied. REQUIRES: `batch` is one whole v2 batch.
+absl::Cord StampBatch(absl::Cord batch, Offset base_offset, LeaderEpoch epoch);
+
 // Shows `visit` each record of exactly one whole batch, in any format and codec, with the offset
 // and timestamp that a consumer sees. A control batch shows its control record. A view is valid
 // only during the call.

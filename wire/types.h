@@ -5,6 +5,8 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <ostream>
 #include <string>
@@ -106,6 +108,9 @@ struct TopicPartition {
     return H::combine(std::move(hash), id.topic, id.partition);
   }
 };
+
+// Settings, by Kafka's names.
+using Properties = std::map<std::string, std::string, std::less<>>;
 
 std::ostream& operator<<(std::ostream& out, const EpochEnd& end);
 std::ostream& operator<<(std::ostream& out, const OffsetRange& range);

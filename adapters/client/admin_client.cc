@@ -1,6 +1,6 @@
 #include "kmirror/adapters/client/admin_client.h"
 
-#include "kmirror/adapters/client/blocking_connection.h"
+#include "kmirror/adapters/client/internal/blocking_connection.h"
 
 namespace kmirror::client {
 namespace {
@@ -21,7 +21,7 @@ class TcpAdminClient final : public AdminClient {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<AdminClient>> AdminClient::Create(const ClientProperties& properties,
+absl::StatusOr<std::unique_ptr<AdminClient>> AdminClient::Create(const Properties& properties,
                                                                  ClientOptions options) {
   auto connection = BlockingConnection::Create(properties, std::move(options));
   if (!connection.ok()) return connection.status();

@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "kmirror/adapters/client/client_options.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/admin.h"
 
 namespace kmirror::client {
 
@@ -20,11 +20,11 @@ namespace kmirror::client {
 class AdminClient {
  public:
   // Does not connect yet. kInvalidArgument names a bad setting.
-  static absl::StatusOr<std::unique_ptr<AdminClient>> Create(const ClientProperties& properties,
+  static absl::StatusOr<std::unique_ptr<AdminClient>> Create(const Properties& properties,
                                                              ClientOptions options = {});
   virtual ~AdminClient() = default;
 
-  // Takes any request of wire/protocol/mirror_*.h. An error of the request as a whole becomes
+  // Takes any request of wire/admin.h. An error of the request as a whole becomes
   // the status, and carries its code (see ErrorCodeOf). kUnimplemented means that the broker has no
   // cluster mirroring. After kUnavailable or kDeadlineExceeded the request may have been applied;
   // all but create and delete give the same answer when they are repeated.
@@ -37,7 +37,7 @@ class AdminClient {
       extra_wait = absl::Milliseconds(request.timeout_ms);
     const absl::StatusOr<wire::AdminCarrier> reply = Exchange(*std::move(packed), extra_wait);
     if (!reply.ok()) return reply.status();
-    return wire::UnpackResponse<typename Request::Response>(*reply);
+    return wire::UnpackResponse<Request>(*reply);
   }
 
   // The same for a request that is packed already, whose response may take `extra_wait` longer.

@@ -1,4 +1,5 @@
-// The settings of a connection to a Kafka cluster. docs/sources.md lists them.
+// What a program decides about its connections to Kafka clusters. The rest comes from Properties,
+// under the names that Kafka's Java client gives them. docs/sources.md lists those.
 #ifndef KMIRROR_ADAPTERS_CLIENT_CLIENT_OPTIONS_H_
 #define KMIRROR_ADAPTERS_CLIENT_CLIENT_OPTIONS_H_
 
@@ -7,18 +8,14 @@
 #include <string>
 
 #include "absl/functional/any_invocable.h"
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "kmirror/wire/types.h"
 
 namespace kmirror::client {
 
-// Settings under the names that Kafka's Java client gives them: bootstrap.servers,
-// security.protocol, ssl.*, sasl.* and the time-outs. Other keys are ignored.
-using ClientProperties = std::map<std::string, std::string, std::less<>>;
-
 struct TokenRequest {
   std::string mirror;  // Empty for an admin connection.
-  ClientProperties properties;
+  Properties properties;
   std::map<std::string, std::string> login_options;  // Those of sasl.jaas.config.
 };
 using TokenCallback = absl::AnyInvocable<void(absl::StatusOr<std::string>) &&>;
@@ -34,11 +31,6 @@ struct ClientOptions {
   // any server to present it to. If set, this decides which paths are allowed.
   std::function<bool(const std::string& path)> may_read_file;
 };
-
-// Checks the values, without opening any file or connection. The message begins with the key at
-// fault, and never holds a secret.
-absl::Status CheckClientProperties(const ClientProperties& properties,
-                                   const ClientOptions& options = {});
 
 }  // namespace kmirror::client
 

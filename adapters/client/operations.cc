@@ -78,7 +78,7 @@ absl::StatusOr<Awaited> Await(AdminClient& client, const std::string& mirror,
   for (Backoff backoff(deadline.clock, deadline.time);;) {
     absl::StatusOr<Awaited> awaited = Look(client, request, goal, progress);
     const bool over = awaited.ok() ? awaited->pending.empty() || goal.give_up(*awaited)
-                                   : !MayPass(awaited.status());
+                                   : !IsTransient(awaited.status());
     if (over || !backoff.Pause()) return awaited;
   }
 }
@@ -103,7 +103,7 @@ Alignment BestAlignment(const wire::DescribedMirror& mirror) {
 
 }  // namespace
 
-bool MayPass(const absl::Status& error) {
+bool IsTransient(const absl::Status& error) {
   return absl::IsUnavailable(error) || absl::IsDeadlineExceeded(error);
 }
 
@@ -161,7 +161,7 @@ absl::StatusOr<wire::DrainMirrorTopicsResponse> Drain(AdminClient& client,
         std::min<int64_t>(absl::ToInt64Milliseconds(left), std::numeric_limits<int32_t>::max()));
     absl::StatusOr<wire::DrainMirrorTopicsResponse> response = client.Call(request);
     const bool over = response.ok() ? response->stopped || !response->topics.empty()
-                                    : !MayPass(response.status());
+                                    : !IsTransient(response.status());
     if (over) return response;
     if (response.ok() && progress) progress(response->moving);
     if (!backoff.Pause()) return response;

@@ -12,8 +12,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "kmirror/adapters/client/admin_client.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
-#include "kmirror/wire/protocol/mirror_drain.h"
+#include "kmirror/wire/admin.h"
 
 namespace kmirror::client {
 
@@ -28,7 +27,7 @@ struct Deadline {
 };
 
 // Whether the same request may succeed later.
-bool MayPass(const absl::Status& error);
+bool IsTransient(const absl::Status& error);
 
 // The error of any mirror becomes the status.
 absl::StatusOr<wire::DescribeClusterMirrorsResponse> Describe(
@@ -69,7 +68,7 @@ using DrainProgress = std::function<void(const std::vector<wire::DrainObstacle>&
 
 // Repeats the request, whose `wait_ms` and `timeout_ms` it sets, until the stop is stored, a topic
 // has an error, or no attempt fits before the deadline. Gives the last response; if that says
-// `stopped`, go on with AwaitWritable(). After an error that MayPass(), the stop may be stored.
+// `stopped`, go on with AwaitWritable(). After an error that IsTransient(), the stop may be stored.
 absl::StatusOr<wire::DrainMirrorTopicsResponse> Drain(AdminClient& client,
                                                       wire::DrainMirrorTopicsRequest request,
                                                       const Deadline& deadline,

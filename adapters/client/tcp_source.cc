@@ -63,7 +63,7 @@ class TcpSource final : public SourceClient {
     calls_.Start(internal::DescribeTopicConfigs(cluster_, std::move(topics)), std::move(done));
   }
 
-  void ListGroups(Callback<std::vector<Group>> done) override {
+  void ListGroups(Callback<GroupList> done) override {
     calls_.Start(internal::ListGroups(cluster_), std::move(done));
   }
 

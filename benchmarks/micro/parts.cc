@@ -12,8 +12,8 @@
 #include "kmirror/coordinator.h"
 #include "kmirror/epoch/epoch_history.h"
 #include "kmirror/txn/producer_tracker.h"
-#include "kmirror/wire/crc32c.h"
-#include "kmirror/wire/protocol/fetch.h"
+#include "kmirror/wire/internal/crc32c.h"
+#include "kmirror/wire/internal/protocol/fetch.h"
 #include "kmirror/wire/record_batch.h"
 #include "kmirror/wire/records.h"
 

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "kmirror/capi/internal/values.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/admin.h"
 
 namespace kmirror::capi {
 namespace {

@@ -7,11 +7,11 @@
 #include "absl/time/clock.h"
 #include "kmirror/adapters/client/tcp_source.h"
 #include "kmirror/capi/internal/boundary.h"
-#include "kmirror/capi/internal/carrier.h"
 #include "kmirror/capi/internal/log_store_adapter.h"
 #include "kmirror/capi/internal/sync_target_adapter.h"
 #include "kmirror/capi/internal/tokens.h"
 #include "kmirror/capi/internal/values.h"
+#include "kmirror/wire/admin_carrier.h"
 
 namespace kmirror::capi {
 
@@ -54,16 +54,18 @@ void HostedEngine::StartOnLoop() {
                        .observer = &metrics_,
                        .capabilities = config_.capabilities,
                        .random_seed = std::uniform_int_distribution<uint64_t>()(random),
-                       .broker = config_.broker},
+                       .broker = config_.broker,
+                       .find_hazards = Hazards(),
+                       .syncs_every_mirror = false},
                   config_.options);
-  admin_.emplace(*engine_, OtherEngines(), Hazards());
+  admin_.emplace(*engine_, OtherEngines());
 }
 
 CallOtherEngines HostedEngine::OtherEngines() const {
   const kmirror_host& host = config_.functions;
   if (host.call_other_engines == nullptr) return nullptr;
   return [&host](wire::AdminCarrier request, BatchCallback<wire::AdminCarrier> done) {
-    const std::string bytes = EncodeCarrier(std::move(request));
+    const std::string bytes = wire::EncodeCarrier(std::move(request));
     Ask<std::vector<Result<wire::AdminCarrier>>>(std::move(done), host.call_other_engines,
                                                  host.context, ToC(bytes));
   };

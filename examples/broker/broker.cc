@@ -131,8 +131,6 @@ class SingleNode final : public Broker, private disk::Listener {
   void OnCatalogChange(const state::CatalogChange& change) override {
     executor_->Post([this, change] { catalog_.Apply(change); });
     engine_->OnCatalogChange(change);
-    // The only engine in the cluster syncs every mirror's metadata.
-    for (const state::MirrorRecord& mirror : change.mirrors) engine_->OnSyncRole(mirror.name, true);
   }
 
   void OnLeadership(const Leadership& leadership) override {

@@ -10,8 +10,8 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
-#include "kmirror/wire/protocol/group_admin.h"
-#include "kmirror/wire/protocol/group_membership.h"
+#include "kmirror/wire/internal/protocol/group_admin.h"
+#include "kmirror/wire/internal/protocol/group_membership.h"
 
 namespace kmirror::broker {
 

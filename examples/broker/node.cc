@@ -3,7 +3,7 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/wire/protocol/api_versions.h"
+#include "kmirror/wire/internal/protocol/api_versions.h"
 
 namespace kmirror::broker {
 namespace {

@@ -14,7 +14,7 @@
 #include "kmirror/examples/broker/options.h"
 #include "kmirror/examples/broker/request_size.h"
 #include "kmirror/examples/broker/server.h"
-#include "kmirror/wire/protocol/frame.h"
+#include "kmirror/wire/internal/protocol/frame.h"
 
 namespace kmirror {
 class AdminService;

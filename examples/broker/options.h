@@ -14,7 +14,7 @@
 #include "kmirror/adapters/disk/disk_store.h"
 #include "kmirror/engine.h"
 #include "kmirror/observer.h"
-#include "kmirror/wire/protocol/codec.h"
+#include "kmirror/wire/internal/protocol/codec.h"
 
 namespace kmirror::broker {
 

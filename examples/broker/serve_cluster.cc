@@ -4,9 +4,9 @@
 #include "kmirror/admin_service.h"
 #include "kmirror/examples/broker/node.h"
 #include "kmirror/examples/broker/on_loop.h"
-#include "kmirror/wire/protocol/describe_cluster.h"
-#include "kmirror/wire/protocol/groups.h"
-#include "kmirror/wire/protocol/metadata.h"
+#include "kmirror/wire/internal/protocol/describe_cluster.h"
+#include "kmirror/wire/internal/protocol/groups.h"
+#include "kmirror/wire/internal/protocol/metadata.h"
 
 namespace kmirror::broker {
 namespace {

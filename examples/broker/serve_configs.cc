@@ -8,8 +8,8 @@
 #include "absl/strings/str_split.h"
 #include "kmirror/examples/broker/node.h"
 #include "kmirror/examples/broker/tables.h"
-#include "kmirror/wire/protocol/alter_acls.h"
-#include "kmirror/wire/protocol/alter_configs.h"
+#include "kmirror/wire/internal/protocol/alter_acls.h"
+#include "kmirror/wire/internal/protocol/alter_configs.h"
 
 namespace kmirror::broker {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "kmirror/examples/broker/node.h"
 #include "kmirror/examples/broker/on_loop.h"
-#include "kmirror/wire/protocol/fetch.h"
+#include "kmirror/wire/internal/protocol/fetch.h"
 
 namespace kmirror::broker {
 namespace {

@@ -6,8 +6,8 @@
 #include "kmirror/examples/broker/group_coordinator.h"
 #include "kmirror/examples/broker/node.h"
 #include "kmirror/examples/broker/tables.h"
-#include "kmirror/wire/protocol/group_offsets.h"
-#include "kmirror/wire/protocol/groups.h"
+#include "kmirror/wire/internal/protocol/group_offsets.h"
+#include "kmirror/wire/internal/protocol/groups.h"
 
 namespace kmirror::broker {
 namespace {

@@ -2,9 +2,9 @@
 #include <random>
 
 #include "kmirror/examples/broker/node.h"
-#include "kmirror/wire/protocol/offsets.h"
-#include "kmirror/wire/protocol/produce.h"
-#include "kmirror/wire/protocol/topic_admin.h"
+#include "kmirror/wire/internal/protocol/offsets.h"
+#include "kmirror/wire/internal/protocol/produce.h"
+#include "kmirror/wire/internal/protocol/topic_admin.h"
 
 namespace kmirror::broker {
 namespace {

@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/examples/broker/node.h"
 #include "kmirror/examples/broker/tables.h"
-#include "kmirror/wire/protocol/topic_admin.h"
+#include "kmirror/wire/internal/protocol/topic_admin.h"
 
 namespace kmirror::broker {
 namespace {

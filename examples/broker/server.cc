@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/examples/broker/acceptor.h"
-#include "kmirror/wire/protocol/frame.h"
+#include "kmirror/wire/internal/protocol/frame.h"
 
 namespace kmirror::broker {
 namespace {

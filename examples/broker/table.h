@@ -17,7 +17,7 @@
 #include "kmirror/adapters/disk/keyed_log.h"
 #include "kmirror/examples/broker/on_loop.h"
 #include "kmirror/host.h"
-#include "kmirror/wire/protocol/codec.h"
+#include "kmirror/wire/internal/protocol/codec.h"
 
 namespace kmirror::broker {
 

@@ -14,7 +14,7 @@
 #include "kmirror/examples/broker/table.h"
 #include "kmirror/group_offset.h"
 #include "kmirror/sync_target.h"
-#include "kmirror/wire/protocol/alter_acls.h"
+#include "kmirror/wire/internal/protocol/alter_acls.h"
 
 namespace kmirror::broker {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "kmirror/adapters/client/catch_up.h"
 #include "kmirror/examples/cli/actions.h"
+#include "kmirror/examples/cli/catch_up.h"
 #include "kmirror/examples/cli/describe_text.h"
 #include "kmirror/examples/cli/topic_filter.h"
 
@@ -16,7 +16,7 @@ namespace kmirror::cli {
 namespace {
 
 // By mirror and partition.
-using Meters = std::map<std::pair<std::string, TopicPartition>, client::CatchUpMeter>;
+using Meters = std::map<std::pair<std::string, TopicPartition>, CatchUpMeter>;
 
 void KeepFailedPartitions(Mirrors& mirrors) {
   for (wire::DescribedMirror& mirror : mirrors) {
@@ -45,7 +45,7 @@ WatchReport Measure(absl::StatusOr<Description> description, absl::Time now, Met
   for (const wire::DescribedMirror& mirror : report.description.mirrors) {
     ForEachPartition(mirror, [&](const std::string& topic, const auto& partition) {
       const Meters::key_type key{mirror.mirror_name, {topic, partition.partition_index}};
-      client::CatchUpMeter& meter = meters[key] = std::move(before[key]);
+      CatchUpMeter& meter = meters[key] = std::move(before[key]);
       report.catch_up[key.first][key.second] = meter.Add(now, partition);
     });
   }
@@ -88,7 +88,7 @@ absl::Status Watch(Session& session) {
     absl::StatusOr<Description> description = Read(session);
     absl::Status status = description.status();
     // A broker may restart under a watch, but a wrong address should not look like that.
-    if (!status.ok() && (first || !client::MayPass(status))) return status;
+    if (!status.ok() && (first || !client::IsTransient(status))) return status;
     Draw(session, Measure(std::move(description), environment.clock.now(), meters));
     if (!environment.out.text || session.time_left() < session.options().interval) return status;
     environment.clock.sleep(session.options().interval);

@@ -36,7 +36,7 @@ std::vector<std::string> NewsOf(const DescribedPartition& partition) {
   std::vector<std::string> news;
   if (partition.error_message) news.push_back("error: " + *partition.error_message);
   if (!partition.waiting_for.empty()) news.push_back("waiting: " + partition.waiting_for);
-  for (const wire::DescribedRange& range : partition.lost) {
+  for (const OffsetRange& range : partition.lost) {
     news.push_back(
         absl::StrCat("the source deleted offsets ", RangeText(range), " before they were copied"));
   }
@@ -77,7 +77,7 @@ std::string WatchSummary(const WatchReport& report, const DescribedMirror& mirro
   int64_t running = 0;
   int64_t unknown = 0;
   int64_t lag = 0;
-  client::CatchUp total{0, 0, absl::ZeroDuration()};
+  CatchUp total{0, 0, absl::ZeroDuration()};
   ForEachPartition(mirror, [&](const std::string& topic, const DescribedPartition& partition) {
     if (IsStopped(partition)) return;
     ++running;
@@ -113,7 +113,7 @@ std::string WatchTable(const WatchReport& report, bool wide) {
   for (const DescribedMirror& mirror : report.description.mirrors) {
     ForEachPartition(mirror, [&](const std::string& topic, const DescribedPartition& partition) {
       const TopicPartition id{topic, partition.partition_index};
-      const client::CatchUp& pace = report.catch_up.at(mirror.mirror_name).at(id);
+      const CatchUp& pace = report.catch_up.at(mirror.mirror_name).at(id);
       table.Add(fit(std::vector<std::string>{
           mirror.mirror_name, id.ToString(), NumberText(partition.source_offset.value()),
           NumberText(partition.destination_offset.value()), NumberText(partition.lag),
@@ -127,7 +127,7 @@ std::string WatchTable(const WatchReport& report, bool wide) {
 
 }  // namespace
 
-std::string RangeText(const wire::DescribedRange& range) {
+std::string RangeText(const OffsetRange& range) {
   if (range.end <= range.begin) return "-";
   return absl::StrCat(range.begin.value(), "-", range.end.value() - 1);
 }

@@ -26,7 +26,7 @@ std::vector<std::string> PartitionNotes(const wire::DescribedMirror& mirror);
 std::vector<std::string> Warnings(const Description& description);
 
 // "100-499", with both ends included, or "-" if it is empty.
-std::string RangeText(const wire::DescribedRange& range);
+std::string RangeText(const OffsetRange& range);
 
 }  // namespace kmirror::cli
 

@@ -28,9 +28,8 @@ struct Stream {
 struct Environment {
   Stream out = {std::cout};
   Stream err = {std::cerr};
-  std::function<absl::StatusOr<std::unique_ptr<client::AdminClient>>(
-      const client::ClientProperties&)>
-      connect = [](const auto& properties) { return client::AdminClient::Create(properties); };
+  std::function<absl::StatusOr<std::unique_ptr<client::AdminClient>>(const Properties&)> connect =
+      [](const auto& properties) { return client::AdminClient::Create(properties); };
   client::Clock clock;
 };
 

@@ -45,7 +45,7 @@ Json PartitionArray(const wire::DescribedMirror& mirror, Convert convert) {
   return array;
 }
 
-Json RangeJson(const wire::DescribedRange& range) {
+Json RangeJson(const OffsetRange& range) {
   if (range.end <= range.begin) return {};
   return {{"from", range.begin.value()}, {"to", range.end.value()}};
 }
@@ -81,7 +81,7 @@ Json PartitionJson(const std::string& mirror, const std::string& topic,
           {"suspect", partition.suspect}};
 }
 
-Json CatchUpJson(const client::CatchUp& pace) {
+Json CatchUpJson(const CatchUp& pace) {
   const bool never = pace.time_left == absl::InfiniteDuration();
   return {{"offsetsPerSecond", pace.offsets_per_second.value_or(-1)},
           {"bytesPerSecond", pace.bytes_per_second.value_or(-1)},

@@ -22,9 +22,9 @@ absl::Status Configure(Session& session, const char* verb) {
   if (!file.ok()) return file.status();
   auto request = session.NewRequest<Request>();
   for (const auto& [key, value] : file->values) {
-    if (key.size() + value.size() > wire::kMaxStringBytes) {
+    if (key.size() + value.size() > wire::kAdminStringBytesMax) {
       const std::string problem =
-          absl::StrCat(SettingLabel(key), ": it is over ", wire::kMaxStringBytes, " bytes");
+          absl::StrCat(SettingLabel(key), ": it is over ", wire::kAdminStringBytesMax, " bytes");
       return properties::Locate(absl::InvalidArgumentError(problem), path, *file);
     }
     request.config.push_back({key, value});

@@ -9,11 +9,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "kmirror/settings.h"
+#include "kmirror/version.h"
 
 namespace kmirror::cli {
 namespace {
 
-constexpr char kVersion[] = "kafka-cluster-mirrors (kmirror) 0.1.0\n";
+constexpr char kVersion[] = "kafka-cluster-mirrors (kmirror) " KMIRROR_VERSION "\n";
 constexpr absl::Duration kTimeMax = absl::Hours(24);
 
 enum class Use { kNo, kOptional, kRequired };

@@ -11,11 +11,9 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "kmirror/adapters/client/catch_up.h"
 #include "kmirror/audit/verify.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
-#include "kmirror/wire/protocol/mirror_audit.h"
-#include "kmirror/wire/protocol/mirror_drain.h"
+#include "kmirror/examples/cli/catch_up.h"
+#include "kmirror/wire/admin.h"
 
 namespace kmirror::cli {
 
@@ -61,7 +59,7 @@ struct WatchReport {
   absl::Status error;
   Description description;
   // By mirror and partition.
-  std::map<std::string, std::map<TopicPartition, client::CatchUp>> catch_up;
+  std::map<std::string, std::map<TopicPartition, CatchUp>> catch_up;
 };
 
 struct VerifiedPartition {

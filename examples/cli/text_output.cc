@@ -48,7 +48,7 @@ std::string CutText(const wire::DescribedMirror& mirror, const DescribedPartitio
 
 void AddPlanNotes(const std::string& name, const wire::PlannedPartition& plan,
                   std::vector<std::string>& notes) {
-  const auto note = [&](const wire::DescribedRange& range, const char* what) {
+  const auto note = [&](const OffsetRange& range, const char* what) {
     if (range.end <= range.begin) return;
     notes.push_back(absl::StrCat(name, ": offsets ", RangeText(range), " ", what));
   };
@@ -203,7 +203,7 @@ std::string ToText(const VerifyReport& report) {
                VerdictText(result)});
     if (result.verdict != audit::Verdict::kSame) continue;
     ++same;
-    const auto note = [&](const wire::DescribedRange& range, const char* why) {
+    const auto note = [&](const OffsetRange& range, const char* why) {
       if (range.end <= range.begin) return;
       notes.push_back(absl::StrCat(partition.ToString(), ": offsets ", RangeText(range),
                                    " were not compared: ", why));

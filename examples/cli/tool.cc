@@ -18,7 +18,7 @@ absl::StatusOr<std::unique_ptr<client::AdminClient>> Connect(const Options& opti
   absl::StatusOr<properties::File> file = properties::File();
   if (options.command_config) file = properties::Read(*options.command_config);
   if (!file.ok()) return file.status();
-  client::ClientProperties settings = file->values;
+  Properties settings = file->values;
   settings.try_emplace("client.id", "kafka-cluster-mirrors");
   settings[kBootstrapServersKey] = options.bootstrap_server;
   auto client = environment.connect(settings);

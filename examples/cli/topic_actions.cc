@@ -125,7 +125,7 @@ absl::StatusOr<StopReport> StopOnceDrained(const Session& session) {
                          moving.size() > 1 ? absl::StrCat(" and ", moving.size() - 1, " more") : "",
                          ": ", moving.front().reason));
       });
-  if (client::MayPass(response.status())) {
+  if (client::IsTransient(response.status())) {
     return absl::UnknownError(
         absl::StrCat("only --describe can tell whether the drain has stopped the mirror: ",
                      response.status().message()));

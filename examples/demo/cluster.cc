@@ -4,12 +4,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/examples/broker/options.h"
-#include "kmirror/wire/protocol/fetch.h"
-#include "kmirror/wire/protocol/group_admin.h"
-#include "kmirror/wire/protocol/group_offsets.h"
-#include "kmirror/wire/protocol/offsets.h"
-#include "kmirror/wire/protocol/produce.h"
-#include "kmirror/wire/protocol/topic_admin.h"
+#include "kmirror/wire/internal/protocol/fetch.h"
+#include "kmirror/wire/internal/protocol/group_admin.h"
+#include "kmirror/wire/internal/protocol/group_offsets.h"
+#include "kmirror/wire/internal/protocol/offsets.h"
+#include "kmirror/wire/internal/protocol/produce.h"
+#include "kmirror/wire/internal/protocol/topic_admin.h"
 
 namespace kmirror::demo {
 namespace {
@@ -156,7 +156,7 @@ client::BlockingConnection& Cluster::LeaderOf(const TopicPartition& partition) {
         broker::Address{leader->host, static_cast<uint16_t>(leader->port)}.ToString();
     std::unique_ptr<client::BlockingConnection>& connection = leaders_[address];
     if (!connection) {
-      client::ClientProperties settings = settings_;
+      Properties settings = settings_;
       settings["bootstrap.servers"] = address;
       connection = Must(client::BlockingConnection::Create(settings));
     }

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kmirror/adapters/client/blocking_connection.h"
+#include "kmirror/adapters/client/internal/blocking_connection.h"
 #include "kmirror/state/catalog.h"
-#include "kmirror/wire/protocol/metadata.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/admin.h"
+#include "kmirror/wire/internal/protocol/metadata.h"
 #include "kmirror/wire/records.h"
 
 namespace kmirror::demo {
@@ -52,8 +52,7 @@ class Cluster {
   // What kafka-cluster-mirrors sends.
   template <typename Request>
   typename Request::Response Admin(const Request& request) {
-    return Must(wire::UnpackResponse<typename Request::Response>(
-        Must(any_broker_->Carry(Must(wire::Pack(request))))));
+    return Must(wire::UnpackResponse<Request>(Must(any_broker_->Carry(Must(wire::Pack(request))))));
   }
 
   // Gives the warnings.
@@ -79,7 +78,7 @@ class Cluster {
   wire::MetadataResponse Metadata(const std::string& topic);
   client::BlockingConnection& LeaderOf(const TopicPartition& partition);
 
-  client::ClientProperties settings_;
+  Properties settings_;
   std::unique_ptr<client::BlockingConnection> any_broker_;
   // By address.
   std::map<std::string, std::unique_ptr<client::BlockingConnection>> leaders_;

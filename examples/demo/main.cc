@@ -11,6 +11,7 @@
 #include "kmirror/adapters/properties/properties.h"
 #include "kmirror/examples/demo/stage.h"
 #include "kmirror/examples/demo/stories.h"
+#include "kmirror/version.h"
 
 namespace kmirror::demo {
 namespace {
@@ -25,11 +26,13 @@ under $TMPDIR, and are deleted at the end.
                          only read.
   --topics PATTERNS      Which of its topics. All by default.
   --mirror-config FILE   More settings for the mirror, such as credentials.
+  --version              Show the version.
   --help                 Show this.
 )";
 
 struct Flags {
-  bool help = false;
+  // Printed in place of a run.
+  const char* text = nullptr;
   std::optional<std::string> source;
   std::optional<std::string> topics;
   std::optional<std::string> mirror_config;
@@ -39,6 +42,7 @@ absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
   constexpr option kOptions[] = {{"source", required_argument, nullptr, 's'},
                                  {"topics", required_argument, nullptr, 't'},
                                  {"mirror-config", required_argument, nullptr, 'm'},
+                                 {"version", no_argument, nullptr, 'v'},
                                  {"help", no_argument, nullptr, 'h'},
                                  {}};
   Flags flags;
@@ -55,7 +59,10 @@ absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
         flags.mirror_config = optarg;
         break;
       case 'h':
-        flags.help = true;
+        flags.text = kUsage;
+        break;
+      case 'v':
+        flags.text = "kmirror-demo (kmirror) " KMIRROR_VERSION "\n";
         break;
       case ':':
         return absl::InvalidArgumentError("a value must follow " + argument);
@@ -84,8 +91,8 @@ int Main(int argc, char** argv) {
     std::cerr << "kmirror-demo: " << flags.status().message() << "; see --help\n";
     return 2;
   }
-  if (flags->help) {
-    std::cout << kUsage;
+  if (flags->text != nullptr) {
+    std::cout << flags->text;
     return 0;
   }
   // None of these may end the process before it has deleted its files.

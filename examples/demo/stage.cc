@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "kmirror/wire/protocol/mirror_drain.h"
+#include "kmirror/wire/admin.h"
 
 namespace kmirror::demo {
 namespace {

@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "kmirror/wire/protocol/describe_cluster.h"
+#include "kmirror/wire/admin_carrier.h"
 
 namespace kmirror::audit {
 

@@ -32,7 +32,7 @@ absl::Status PlanMore(const Channel& channel, const wire::StartMirrorTopicsReque
     if (Unplanned(topic) == 0) continue;
     partitions += Unplanned(topic);
     asked.push_back(&topic);
-    request.start.topics->push_back({.topic_name = topic.topic_name});
+    request.start.topics->push_back(topic.topic_name);
   }
   const auto response = internal::Call(channel, request);
   if (!response.ok()) return response.status();

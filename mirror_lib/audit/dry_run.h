@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "kmirror/audit/channel.h"
-#include "kmirror/wire/protocol/mirror_audit.h"
+#include "kmirror/wire/admin.h"
 
 namespace kmirror::audit {
 

@@ -10,7 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kmirror/audit/channel.h"
-#include "kmirror/wire/protocol/mirror_audit.h"
+#include "kmirror/wire/admin_reports.h"
 #include "kmirror/wire/records.h"
 #include "kmirror/wire/types.h"
 

@@ -14,6 +14,7 @@
 #include "kmirror/internal/mirror_source.h"
 #include "kmirror/internal/scope.h"
 #include "kmirror/internal/setting_reader.h"
+#include "kmirror/wire/internal/admin_messages.h"
 
 namespace kmirror::internal {
 
@@ -29,7 +30,6 @@ struct AdminCall {
   Context& context;
   const Scope& scope;
   const CallOtherEngines& others;
-  const FindHazards& find_hazards;
   // Null for a mirror that the engine does not know.
   std::function<const MirrorSource*(const std::string& mirror)> find_source;
   Sandboxes& sandboxes;
@@ -40,13 +40,6 @@ struct AdminCall {
   void CallOthers(wire::AdminCarrier request, BatchCallback<wire::AdminCarrier> done) {
     others(std::move(request), std::move(done));
   }
-
-  // None on a host that looks for none.
-  Task<std::vector<std::string>> Hazards() {
-    if (!find_hazards) co_return std::vector<std::string>();
-    co_return co_await scope.Call(*this, &AdminCall::CallFindHazards);
-  }
-  void CallFindHazards(Callback<std::vector<std::string>> done) { find_hazards(std::move(done)); }
 
   bool MayOnMirror(Acl::Operation operation, const std::string& mirror) const {
     return may(operation, Acl::Resource::kClusterMirror, mirror);

@@ -119,7 +119,7 @@ Task<LiveMirrors> ReadLiveMirrors(AdminCall& call, std::vector<std::string> name
     auto answers = co_await call.scope.Call(call, &AdminCall::CallOthers, *request);
     for (size_t i = 0; answers.ok() && i < answers->size(); ++i) {
       if (!(*answers)[i].ok()) continue;
-      auto status = wire::UnpackResponse<EngineStatus>(*std::move((*answers)[i]));
+      auto status = wire::UnpackResponse<wire::ReadEngineStatusRequest>(*std::move((*answers)[i]));
       if (status.ok()) Merge(*std::move(status), version, live);
     }
   }
@@ -264,7 +264,7 @@ DescribedMirror DescribeMirror(AdminCall& call, const std::string& name, bool wi
 
 // A describe is needed most when the cluster is unwell, so this never fails it.
 Task<std::vector<std::string>> HostWarnings(AdminCall& call) {
-  Result<std::vector<std::string>> warnings = co_await call.Hazards();
+  Result<std::vector<std::string>> warnings = co_await ListHazards(call.context, call.scope);
   if (!warnings.ok()) {
     warnings =
         std::vector{absl::StrCat("cannot check this cluster: ", warnings.status().message())};

@@ -230,7 +230,7 @@ Task<> Drain::AskLeaders(Sync sync, Look& look) {
   auto answers = co_await pending;
   for (size_t i = 0; answers.ok() && i < answers->size(); ++i) {
     if (!(*answers)[i].ok()) continue;
-    const auto theirs = wire::UnpackResponse<CheckDrainedResponse>(*std::move((*answers)[i]));
+    const auto theirs = wire::UnpackResponse<wire::CheckDrainedRequest>(*std::move((*answers)[i]));
     if (theirs.ok()) look.Add(*theirs);
   }
   co_return absl::OkStatus();

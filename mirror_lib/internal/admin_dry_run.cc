@@ -23,8 +23,8 @@ using wire::PlannedPartition;
 using wire::PlannedTopic;
 using Plans = std::map<TopicPartition, PlannedPartition>;
 
-wire::DescribedRange Range(Offset begin, Offset end) {
-  return begin < end ? wire::DescribedRange{begin, end} : wire::DescribedRange();
+OffsetRange Range(Offset begin, Offset end) {
+  return begin < end ? OffsetRange{begin, end} : OffsetRange();
 }
 
 // Needs a connected source.
@@ -178,7 +178,7 @@ Task<Page> ListPartitions(AdminCall& call, const wire::PlanStartRequest& request
 }
 
 // A deposed leader may answer too, but its calls are fenced.
-void Merge(const wire::PlanAlignmentResponse& answer, Plans& plans) {
+void Merge(const wire::PlanResponse& answer, Plans& plans) {
   for (const PlannedTopic& topic : answer.topics) {
     for (const PlannedPartition& plan : topic.partitions) {
       const TopicPartition id{topic.topic_name, plan.partition_index};
@@ -189,12 +189,12 @@ void Merge(const wire::PlanAlignmentResponse& answer, Plans& plans) {
 
 }  // namespace
 
-Task<wire::PlanStartResponse> Answer(AdminCall& call, wire::PlanStartRequest request) {
+Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanStartRequest request) {
   if (request.first_partition < 0) {
     co_return absl::InvalidArgumentError("the first partition is negative");
   }
   CO_ASSIGN(const TopicAdmission::Plan admitted, CheckStart(call, request.start));
-  wire::PlanStartResponse response;
+  wire::PlanResponse response;
   for (const auto& [name, outcome] : admitted.outcomes) {
     response.topics.push_back({.topic_name = name, .error = wire::AdminError::From(outcome)});
   }
@@ -219,11 +219,11 @@ Task<wire::PlanStartResponse> Answer(AdminCall& call, wire::PlanStartRequest req
   co_return response;
 }
 
-Task<wire::PlanAlignmentResponse> Answer(AdminCall& call, PlanAlignmentRequest request) {
+Task<wire::PlanResponse> Answer(AdminCall& call, PlanAlignmentRequest request) {
   if (absl::Status allowed = call.AuthorizeBroker(); !allowed.ok()) co_return allowed;
   std::vector<Leadership> none;
   CO_ASSIGN(const Plans plans, PlanHere(call, request, none));
-  wire::PlanAlignmentResponse response;
+  wire::PlanResponse response;
   for (const auto& [id, plan] : plans) {
     if (response.topics.empty() || response.topics.back().topic_name != id.topic) {
       response.topics.push_back({.topic_name = id.topic});

@@ -30,7 +30,7 @@ Task<Answers<typename Request::Response>> AskOthers(AdminCall& call, Request req
   CO_ASSIGN(auto carriers, call.scope.Call(call, &AdminCall::CallOthers, *packed));
   for (absl::StatusOr<wire::AdminCarrier>& carrier : carriers) {
     if (carrier.ok()) {
-      answers.given.push_back(wire::UnpackResponse<Response>(*std::move(carrier)));
+      answers.given.push_back(wire::UnpackResponse<Request>(*std::move(carrier)));
     } else {
       answers.missing.push_back(*wire::AdminError::From(carrier.status()).message);
     }

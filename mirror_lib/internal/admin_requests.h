@@ -5,9 +5,8 @@
 #include "kmirror/internal/admin_call.h"
 #include "kmirror/internal/task.h"
 #include "kmirror/internal/topic_admission.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
-#include "kmirror/wire/protocol/mirror_audit.h"
-#include "kmirror/wire/protocol/mirror_drain.h"
+#include "kmirror/wire/admin.h"
+#include "kmirror/wire/internal/admin_messages.h"
 
 namespace kmirror::internal {
 
@@ -20,8 +19,8 @@ Task<wire::DeleteClusterMirrorResponse> Answer(AdminCall& call,
                                                wire::DeleteClusterMirrorRequest request);
 
 // admin_dry_run.cc
-Task<wire::PlanStartResponse> Answer(AdminCall& call, wire::PlanStartRequest request);
-Task<wire::PlanAlignmentResponse> Answer(AdminCall& call, wire::PlanAlignmentRequest request);
+Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanStartRequest request);
+Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanAlignmentRequest request);
 
 // admin_compare.cc
 Task<wire::CompareLogsResponse> Answer(AdminCall& call, wire::CompareLogsRequest request);

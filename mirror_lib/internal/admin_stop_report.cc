@@ -5,6 +5,8 @@
 #include <functional>
 #include <tuple>
 
+#include "kmirror/state/internal/record_edits.h"
+
 namespace kmirror::internal {
 
 bool StopReports::HaveAborts(const std::vector<StoredTopic>& topics) {

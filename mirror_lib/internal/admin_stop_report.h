@@ -9,7 +9,7 @@
 
 #include "absl/time/time.h"
 #include "kmirror/internal/stored_topics.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/admin.h"
 
 namespace kmirror::internal {
 

@@ -54,9 +54,7 @@ absl::StatusOr<Selection> Select(AdminCall& call, const Request& request) {
     if (is_name) selection.names.insert(item);
     selection.pattern_texts.push_back(is_name ? absl::StrReplaceAll(item, {{".", "\\."}}) : item);
   }
-  if (request.topics) {
-    for (const auto& topic : *request.topics) selection.names.insert(topic.topic_name);
-  }
+  if (request.topics) selection.names.insert(request.topics->begin(), request.topics->end());
   absl::StatusOr<Patterns> patterns = Patterns::Compile(selection.pattern_texts);
   if (!patterns.ok()) return patterns.status();
   selection.patterns = *std::move(patterns);
@@ -132,11 +130,7 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
   auto mirror = MirrorNamed(call.catalog(), selection.mirror);
   if (!mirror.ok()) co_return mirror.status();
   if (absl::Status can = CheckCanStart(call, *mirror); !can.ok()) co_return can;
-  CO_ASSIGN(const std::vector<std::string> hazards, call.Hazards());
-  if (!hazards.empty()) {
-    co_return KafkaError(ErrorCode::kInvalidClusterMirrorState,
-                         absl::StrCat("it is not safe to start: ", absl::StrJoin(hazards, "; ")));
-  }
+  CO_TRY(CheckHazards(call.context, call.scope));
   const MirrorSource* current = call.find_source(mirror->name);
   if (current == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
   const MirrorSource source = *current;

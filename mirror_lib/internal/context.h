@@ -3,8 +3,11 @@
 #define KMIRROR_INTERNAL_CONTEXT_H_
 
 #include <cstdint>
+#include <functional>
 #include <random>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "kmirror/engine.h"
 #include "kmirror/state/catalog.h"
@@ -14,7 +17,7 @@ namespace kmirror::internal {
 class Context {
  public:
   Context(Host host, EngineOptions options)
-      : host_(std::move(host)), options_(options), random_(host_.random_seed) {}
+      : host_(std::move(host)), options_(options), random_(SeedOf(host_)) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
@@ -24,6 +27,8 @@ class Context {
   SyncTarget& sync_target() {
     return host_.sync_target != nullptr ? *host_.sync_target : no_sync_target_;
   }
+  // REQUIRES: the host looks for hazards.
+  void FindHazards(Callback<std::vector<std::string>> done) { host_.find_hazards(std::move(done)); }
 
   // It changes between tasks, so keep no pointer into it across a wait.
   const state::Catalog& catalog() const { return catalog_; }
@@ -34,6 +39,11 @@ class Context {
   double RandomFraction() { return static_cast<double>(RandomBits() >> 11) * 0x1p-53; }
 
  private:
+  static uint64_t SeedOf(const Host& host) {
+    if (host.random_seed != 0) return host.random_seed;
+    return std::hash<std::string>()(host.cluster_id) + static_cast<uint64_t>(host.broker.value());
+  }
+
   Host host_;
   EngineOptions options_;
   Observer no_observer_;

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/terminal_error.h"
+#include "kmirror/state/internal/record_edits.h"
 #include "kmirror/txn/open_at_cut.h"
 
 namespace kmirror::internal {

@@ -59,7 +59,7 @@ std::vector<std::string> EngineCore::TopicsToRestart(const state::CatalogChange&
 void EngineCore::AddMirror(const std::string& name) {
   if (context_.catalog().FindMirror(name) == nullptr) return;
   auto mirror = std::make_unique<Mirror>(context_, *host_calls_, *memory_, name);
-  mirror->SetSyncRole(roles_[name].syncing);
+  mirror->SetSyncRole(roles_[name].syncing.value_or(context_.host().syncs_every_mirror));
   mirror->SetRateShare(roles_[name].rate_share);
   mirrors_[name] = std::move(mirror);
 }

@@ -49,7 +49,8 @@ class EngineCore {
 
   // What the host has said of a mirror, which it may do before the catalog names it.
   struct Roles {
-    bool syncing = false;
+    // Unset until the host has said.
+    std::optional<bool> syncing;
     double rate_share = 1;
   };
 

@@ -67,7 +67,13 @@ Task<> GroupSync::RunWhileWanted() {
 
 Task<> GroupSync::Read(Shares& shares) {
   const std::shared_ptr<SourceClient> client = mirror_.source.client;
-  CO_ASSIGN(std::vector<Group> groups, scope_.Call(*client, &SourceClient::ListGroups));
+  CO_ASSIGN(GroupList list, scope_.Call(*client, &SourceClient::ListGroups));
+  // The groups that were listed are synced all the same, but no drain may count on this round.
+  for (const std::string& error : list.unanswered) {
+    error_.Update(
+        RetriableError(absl::StrCat("a source broker has not listed its groups: ", error)));
+  }
+  std::vector<Group>& groups = list.groups;
   std::erase_if(groups, [&](const Group& group) { return !mirror_.config().SyncsGroup(group.id); });
   for (auto next = groups.begin(); next != groups.end();) {
     const auto end = next + std::min<std::ptrdiff_t>(kGroupsPerCall, groups.end() - next);

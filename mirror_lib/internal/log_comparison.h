@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "kmirror/internal/partition.h"
-#include "kmirror/wire/protocol/mirror_audit.h"
+#include "kmirror/wire/internal/admin_messages.h"
 
 namespace kmirror::internal {
 

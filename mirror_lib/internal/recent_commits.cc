@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "kmirror/state/internal/record_edits.h"
+
 namespace kmirror::internal {
 
 void RecentCommits::Track(const wire::BatchHeader& batch) {

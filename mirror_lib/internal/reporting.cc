@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "kmirror/state/internal/record_edits.h"
+
 namespace kmirror::internal {
 namespace {
 

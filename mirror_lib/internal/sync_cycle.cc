@@ -130,6 +130,9 @@ Task<CatalogChange> SyncCycle::PlanDiscovery(TopicOutcomes& outcomes) {
                            TopicAdmission::Reason::kDiscovery);
   CO_ASSIGN(TopicAdmission::Plan plan, admission.Check(std::move(found)));
   outcomes = std::move(plan.outcomes);
+  if (!plan.records.empty()) {
+    CO_TRY(CheckHazards(context_, scope_));
+  }
   co_return CatalogChange{.topics = std::move(plan.records)};
 }
 

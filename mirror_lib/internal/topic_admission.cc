@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "kmirror/internal/catalog_update.h"
 #include "kmirror/internal/setting_reader.h"
 #include "kmirror/internal/stored_topics.h"
@@ -19,6 +20,18 @@ using state::PartitionState;
 constexpr size_t kPartitionsMax = 100'000;
 
 }  // namespace
+
+Task<std::vector<std::string>> ListHazards(Context& context, const Scope& scope) {
+  if (!context.host().find_hazards) co_return std::vector<std::string>();
+  co_return co_await scope.Call(context, &Context::FindHazards);
+}
+
+Task<> CheckHazards(Context& context, const Scope& scope) {
+  CO_ASSIGN(const std::vector<std::string> hazards, ListHazards(context, scope));
+  if (hazards.empty()) co_return absl::OkStatus();
+  co_return KafkaError(ErrorCode::kInvalidClusterMirrorState,
+                       absl::StrCat("it is not safe to start: ", absl::StrJoin(hazards, "; ")));
+}
 
 absl::Status CheckSourceTopic(const SourceTopic& topic) {
   if (!IsLegalName(topic.name)) {

@@ -24,6 +24,12 @@ using TopicOutcomes = std::map<std::string, absl::Status>;
 Task<std::vector<SourceTopic>> ReadSourceTopics(const Scope& scope, SourceClient& source,
                                                 std::string cluster_id);
 
+// See Host::find_hazards. None on a host that looks for none.
+Task<std::vector<std::string>> ListHazards(Context& context, const Scope& scope);
+
+// Fails while there is one.
+Task<> CheckHazards(Context& context, const Scope& scope);
+
 // Whether a local topic may be made after this one.
 absl::Status CheckSourceTopic(const SourceTopic& topic);
 

@@ -37,7 +37,7 @@ class UnusableSource final : public SourceClient {
                             BatchCallback<Properties> done) override {
     std::move(done)(cause_);
   }
-  void ListGroups(Callback<std::vector<Group>> done) override { std::move(done)(cause_); }
+  void ListGroups(Callback<GroupList> done) override { std::move(done)(cause_); }
   void FetchGroupOffsets(std::vector<Group> /*groups*/,
                          BatchCallback<std::vector<PartitionGroupOffset>> done) override {
     std::move(done)(cause_);

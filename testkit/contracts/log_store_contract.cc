@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/contracts/internal/caller.h"
-#include "kmirror/wire/control_batch.h"
-#include "kmirror/wire/crc32c.h"
+#include "kmirror/wire/internal/control_batch.h"
+#include "kmirror/wire/internal/crc32c.h"
 #include "kmirror/wire/record_batch.h"
 #include "kmirror/wire/records.h"
 

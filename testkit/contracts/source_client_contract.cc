@@ -129,8 +129,8 @@ class SourceClientContract::Source : public internal::Caller {
     });
   }
 
-  Result<std::vector<Group>> ListGroups() {
-    return CallOnce<std::vector<Group>>([&](auto done) { client->ListGroups(std::move(done)); });
+  Result<GroupList> ListGroups() {
+    return CallOnce<GroupList>([&](auto done) { client->ListGroups(std::move(done)); });
   }
 
   Result<std::vector<Acl>> DescribeAcls() {
@@ -374,7 +374,9 @@ TEST_P(SourceClientContract, ListsGroupsAndTheirOffsets) {
   const GroupOffset position{Offset(2), source_->EpochAt(1), "note"};
   const std::vector<Group> groups = {{source_->name + "-absent"}, {source_->name + "-readers"}};
   source_->harness->CommitOffset(groups[1].id, {source_->name, 0}, position);
-  EXPECT_EQ(std::ranges::count(Must(source_->ListGroups()), groups[1]), 1);
+  const GroupList list = Must(source_->ListGroups());
+  EXPECT_EQ(std::ranges::count(list.groups, groups[1]), 1);
+  EXPECT_TRUE(list.unanswered.empty());
 
   const auto offsets = source_->CallEach<std::vector<PartitionGroupOffset>>(
       groups, [&](const auto& sent, auto done) {

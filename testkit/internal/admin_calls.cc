@@ -8,6 +8,7 @@
 #include "kmirror/mirror_lookup.h"
 #include "kmirror/testkit/internal/gather.h"
 #include "kmirror/testkit/internal/universe.h"
+#include "kmirror/wire/internal/admin_messages.h"
 
 namespace kmirror::testkit::model {
 namespace {
@@ -19,8 +20,9 @@ void CallOthers(Process& caller, const wire::AdminCarrier& request,
                 BatchCallback<wire::AdminCarrier> done) {
   Environment& env = caller.env();
   // The other requests are answered at once, so a broker that is silent on one is asleep.
-  const bool takes_time = request.request_number == wire::kPlanAlignmentApi.key ||
-                          request.request_number == wire::kCompareLogsApi.key;
+  const bool takes_time =
+      request.request_number == wire::kAdminApi<wire::PlanAlignmentRequest>.key ||
+      request.request_number == wire::kAdminApi<wire::CompareLogsRequest>.key;
   const auto gather =
       Gather<wire::AdminCarrier>::Begin(env, caller.lane(), caller.cluster().brokers().size() - 1,
                                         RetriableError("a broker did not answer"), std::move(done),
@@ -124,11 +126,11 @@ void SendCommand(Process& process, const Command& command, Callback<void> done) 
 
 void LookUpMirrors(Process& process, const MirrorLookupRequest& request,
                    BatchCallback<MirrorLookup> done) {
-  process.admin()->Call(ToWire(request), AllowAll,
-                        [count = request.partitions.size(), done = std::move(done)](
-                            absl::StatusOr<wire::LookUpMirrorsResponse> response) mutable {
-                          std::move(done)(FromWire(std::move(response), count));
-                        });
+  process.admin()->Handle(PackLookup(request).value(), AllowAll,
+                          [count = request.partitions.size(),
+                           done = std::move(done)](wire::AdminCarrier response) mutable {
+                            std::move(done)(UnpackLookups(std::move(response), count));
+                          });
 }
 
 }  // namespace kmirror::testkit::model

@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/crc32c.h"
 #include "kmirror/wire/records.h"
 
 namespace kmirror::testkit::model {

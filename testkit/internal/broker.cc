@@ -66,7 +66,9 @@ void Process::StartEngine() {
                   .observer = this,
                   .capabilities = cluster_.capabilities(),
                   .random_seed = env_.random().Bits(),
-                  .broker = BrokerId(broker_.id())};
+                  .broker = BrokerId(broker_.id()),
+                  .find_hazards = cluster_.options().find_hazards,
+                  .syncs_every_mirror = false};
   engine_ = std::make_unique<Engine>(host, cluster_.options().engine);
   admin_ = MakeAdminService(*this);
 }

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/internal/batches.h"
 #include "kmirror/testkit/internal/universe.h"
-#include "kmirror/wire/control_batch.h"
+#include "kmirror/wire/internal/control_batch.h"
 
 namespace kmirror::testkit::model {
 namespace {

@@ -236,9 +236,9 @@ class MemorySourceClient final : public SourceClient {
                         &SourceServer::TopicConfig);
   }
 
-  void ListGroups(Callback<std::vector<Group>> done) override {
-    Ask<std::vector<Group>>(kNoBroker, net_->tap.hooks.list_groups, std::move(done),
-                            [](SourceServer& server) { return server.Groups(); });
+  void ListGroups(Callback<GroupList> done) override {
+    Ask<GroupList>(kNoBroker, net_->tap.hooks.list_groups, std::move(done),
+                   [](SourceServer& server) { return GroupList{.groups = server.Groups()}; });
   }
 
   void FetchGroupOffsets(std::vector<Group> groups,

@@ -56,7 +56,7 @@ SourceLeader SourceServer::LeaderOf(Partition& partition) const {
     leader = own->known_leader;
     epoch = own->known_epoch;
   }
-  if (process_.cluster().options().version == SourceVersion::kKafka2) epoch = kNoEpoch;
+  if (process_.cluster().options().version == SourceVersion::kKafka21) epoch = kNoEpoch;
   if (leader == nullptr) return {kNoBroker, modern() ? epoch : kNoEpoch};
   return {BrokerId(leader->broker->id()), epoch};
 }

@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "kmirror/testkit/simulator/simulator.h"
+#include "kmirror/version.h"
 
 namespace kmirror::testkit {
 namespace {
@@ -25,6 +26,7 @@ constexpr const char* kUsage =
   --seeds COUNT    How many to run. Default: 10000, or 1 with --trace.
   --trace          Print everything that happens, and no coverage.
   --keep-going     Print one line for each seed that fails, in place of the first one's trace.
+  --version        Show the version.
 
 Exit status: 0 if no promise was broken, 1 if one was, 2 for bad usage.
 )";
@@ -34,7 +36,8 @@ struct Options {
   uint64_t seeds = 0;
   bool trace = false;
   bool keep_going = false;
-  bool help = false;
+  // Printed in place of a run.
+  const char* text = nullptr;
 };
 
 absl::StatusOr<Options> Parse(std::span<char*> arguments) {
@@ -48,7 +51,9 @@ absl::StatusOr<Options> Parse(std::span<char*> arguments) {
     } else if (argument == "--keep-going") {
       options.keep_going = true;
     } else if (argument == "--help" || argument == "-h") {
-      options.help = true;
+      options.text = kUsage;
+    } else if (argument == "--version") {
+      options.text = "kmirror-sim (kmirror) " KMIRROR_VERSION "\n";
     } else if (flag == "--first-seed" || flag == "--seeds") {
       if (flag == argument && i + 1 < arguments.size()) value = arguments[++i];
       uint64_t& number = flag == "--seeds" ? options.seeds : options.first_seed;
@@ -88,12 +93,13 @@ int Run(const Options& options) {
   int64_t steps = 0;
   for (uint64_t i = 0; i < options.seeds; ++i) {
     const uint64_t seed = options.first_seed + i;
-    const SimulationResult result = Simulate(seed, options.trace ? &std::cout : nullptr);
+    const SimulationResult result =
+        Simulate({.seed = seed, .trace = options.trace ? &std::cout : nullptr});
     steps += result.steps;
     Add(coverage, result.coverage);
     if (result.violations.empty()) continue;
     ++failures;
-    if (!options.trace && !options.keep_going) Simulate(seed, &std::cout);
+    if (!options.trace && !options.keep_going) Simulate({.seed = seed, .trace = &std::cout});
     std::cout << "Seed " << seed << " fails: " << result.violations.front() << '\n' << std::flush;
     if (options.keep_going) continue;
     std::cout << "To replay it: kmirror-sim --first-seed " << seed << " --trace\n";
@@ -117,7 +123,7 @@ int main(int argc, char** argv) {
     std::cerr << "kmirror-sim: " << options.status().message() << "; see --help\n";
     return 2;
   }
-  if (!options->help) return kmirror::testkit::Run(*options);
-  std::cout << kmirror::testkit::kUsage;
+  if (options->text == nullptr) return kmirror::testkit::Run(*options);
+  std::cout << options->text;
   return 0;
 }

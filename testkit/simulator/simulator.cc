@@ -8,10 +8,10 @@
 
 namespace kmirror::testkit {
 
-SimulationResult Simulate(uint64_t seed, std::ostream* trace) {
-  model::Universe universe(seed);
-  universe.env().TraceTo(trace);
-  simulator::Stage stage(universe);
+SimulationResult Simulate(const SimulationOptions& options) {
+  model::Universe universe(options.seed);
+  universe.env().TraceTo(options.trace);
+  simulator::Stage stage(universe, options);
   simulator::Chaos chaos(stage);
   chaos.Run();
   simulator::RunEnding(stage);

@@ -3,11 +3,13 @@
 #define KMIRROR_TESTKIT_SIMULATOR_SIMULATOR_H_
 
 #include <cstdint>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
 
 #include "kmirror/testkit/inspection.h"
+#include "kmirror/testkit/options.h"
 
 namespace kmirror::testkit {
 
@@ -28,8 +30,18 @@ struct SimulationResult {
   std::vector<Reached> coverage;
 };
 
-// A seed runs the same way every time, with or without a trace, until the code changes.
-SimulationResult Simulate(uint64_t seed, std::ostream* trace = nullptr);
+struct SimulationOptions {
+  uint64_t seed = 1;
+  // Of every cluster that mirrors. Unset for a random one each.
+  std::optional<HostKind> kind;
+  // In place of those of `kind`, which then defaults to kKafka. Only kRaft can lack `keeps_epochs`.
+  std::optional<Capabilities> capabilities;
+  // Gets a line for each thing that happens.
+  std::ostream* trace = nullptr;
+};
+
+// The same options run the same way every time, with or without a trace, until the code changes.
+SimulationResult Simulate(const SimulationOptions& options);
 
 }  // namespace kmirror::testkit
 

@@ -7,7 +7,6 @@
 #include "absl/strings/match.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "kmirror/capi/internal/carrier.h"
 #include "kmirror/capi/internal/catalog_entries.h"
 #include "kmirror/capi/internal/log_store_adapter.h"
 #include "kmirror/capi/internal/metadata_log_adapter.h"
@@ -15,6 +14,8 @@
 #include "kmirror/capi/internal/tokens.h"
 #include "kmirror/capi/internal/values.h"
 #include "kmirror/state/record_codec.h"
+#include "kmirror/wire/admin_carrier.h"
+#include "kmirror/wire/internal/protocol/describe_cluster.h"
 
 namespace kmirror::capi {
 namespace {
@@ -90,7 +91,7 @@ TEST(Token, AMalformedAnswerFailsTheCall) {
 
 TEST(Token, OtherEnginesAnswerWithTheContentOfTheTaggedField) {
   const wire::AdminCarrier carrier{105, 0, absl::Cord("body")};
-  const std::string field = EncodeCarrier(carrier);
+  const std::string field = wire::EncodeCarrier(carrier);
   // The tag 1279 and the field's size, as varints.
   const std::string head = {'\xff', '\x09', static_cast<char>(field.size())};
   const absl::Cord request =

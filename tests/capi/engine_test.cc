@@ -16,12 +16,12 @@
 #include "absl/time/clock.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "kmirror/capi/internal/carrier.h"
 #include "kmirror/capi/internal/host_config.h"
 #include "kmirror/capi/internal/values.h"
 #include "kmirror/capi/kmirror.h"
 #include "kmirror/examples/broker/broker.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/admin.h"
+#include "kmirror/wire/admin_carrier.h"
 #include "kmirror/wire/records.h"
 #include "re2/re2.h"
 #include "tests/capi/c_host.h"
@@ -97,18 +97,18 @@ class CHost : public testing::Test {
     std::future<Answer> future = promise->get_future();
     const auto answer = [](void* context, kmirror_code code, kmirror_slice bytes) {
       const std::unique_ptr<std::promise<Answer>> to(static_cast<std::promise<Answer>*>(context));
-      to->set_value(code == KMIRROR_OK ? DecodeCarrier({bytes.data, bytes.size})
+      to->set_value(code == KMIRROR_OK ? wire::DecodeCarrier({bytes.data, bytes.size})
                                        : ToStatus(code, "no answer"));
     };
     const kmirror_admin_caller caller = {sizeof(caller), promise, allows, answer};
-    const std::string bytes = EncodeCarrier(wire::Pack(request).value());
+    const std::string bytes = wire::EncodeCarrier(wire::Pack(request).value());
     EXPECT_EQ(kmirror_engine_handle_admin(engine, ToC(bytes), &caller), KMIRROR_OK);
     return future;
   }
 
   template <typename Request>
   Result<typename Request::Response> Call(const Request& request, Allows allows = AllowsAll) {
-    return wire::UnpackResponse<typename Request::Response>(Get(Send(request, allows)).value());
+    return wire::UnpackResponse<Request>(Get(Send(request, allows)).value());
   }
 
   absl::Status Do(kmirror_action action, const std::vector<std::string>& topics = {},

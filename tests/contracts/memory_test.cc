@@ -229,7 +229,7 @@ class MemorySource : public InWorld<SourceClientHarness> {
   const Cluster home_ = world_.AddCluster("home", {.mirroring = false});
 };
 
-KMIRROR_SOURCE_CLIENT_CONTRACT(Kafka2, MemorySource, SourceVersion::kKafka2, false);
+KMIRROR_SOURCE_CLIENT_CONTRACT(Kafka2, MemorySource, SourceVersion::kKafka21, false);
 KMIRROR_SOURCE_CLIENT_CONTRACT(Kafka4, MemorySource, SourceVersion::kKafka4, false);
 KMIRROR_SOURCE_CLIENT_CONTRACT(Mirroring, MemorySource, SourceVersion::kKafka4, true);
 

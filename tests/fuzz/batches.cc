@@ -9,10 +9,11 @@
 #include "kmirror/audit/salvage.h"
 #include "kmirror/tests/fuzz/fuzzer.h"
 #include "kmirror/tests/wire/java_batches.h"
-#include "kmirror/wire/compression.h"
-#include "kmirror/wire/control_batch.h"
+#include "kmirror/wire/internal/admin_messages.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/compression.h"
+#include "kmirror/wire/internal/control_batch.h"
 #include "kmirror/wire/record_batch.h"
 #include "kmirror/wire/records.h"
 
@@ -165,10 +166,10 @@ struct Export {
 
 Export ExportInPages(absl::string_view tail, size_t page_bytes) {
   const audit::Channel channel = {.send = [&](const wire::AdminCarrier& carrier) {
-    const auto request = wire::Decode<wire::ReadTailRequest>(carrier.body, carrier.version);
+    const auto request = wire::UnpackRequest<wire::ReadTailRequest>(carrier);
     wire::ReadTailResponse response;
     response.bytes = tail.substr(request.value().position, page_bytes);
-    return wire::Pack(response);
+    return wire::PackResponse<wire::ReadTailRequest>(response);
   }};
   Export result;
   const absl::Status status =

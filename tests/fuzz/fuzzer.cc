@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/crc32c.h"
 
 namespace kmirror::fuzz {
 

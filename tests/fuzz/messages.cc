@@ -6,26 +6,25 @@
 #include <vector>
 
 #include "kmirror/tests/fuzz/fuzzer.h"
-#include "kmirror/wire/protocol/alter_acls.h"
-#include "kmirror/wire/protocol/alter_configs.h"
-#include "kmirror/wire/protocol/api_versions.h"
-#include "kmirror/wire/protocol/describe_acls.h"
-#include "kmirror/wire/protocol/describe_cluster.h"
-#include "kmirror/wire/protocol/describe_configs.h"
-#include "kmirror/wire/protocol/fetch.h"
-#include "kmirror/wire/protocol/frame.h"
-#include "kmirror/wire/protocol/group_admin.h"
-#include "kmirror/wire/protocol/group_membership.h"
-#include "kmirror/wire/protocol/group_offsets.h"
-#include "kmirror/wire/protocol/groups.h"
-#include "kmirror/wire/protocol/metadata.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
-#include "kmirror/wire/protocol/mirror_audit.h"
-#include "kmirror/wire/protocol/mirror_drain.h"
-#include "kmirror/wire/protocol/offsets.h"
-#include "kmirror/wire/protocol/produce.h"
-#include "kmirror/wire/protocol/sasl.h"
-#include "kmirror/wire/protocol/topic_admin.h"
+#include "kmirror/wire/admin.h"
+#include "kmirror/wire/internal/admin_messages.h"
+#include "kmirror/wire/internal/protocol/alter_acls.h"
+#include "kmirror/wire/internal/protocol/alter_configs.h"
+#include "kmirror/wire/internal/protocol/api_versions.h"
+#include "kmirror/wire/internal/protocol/describe_acls.h"
+#include "kmirror/wire/internal/protocol/describe_cluster.h"
+#include "kmirror/wire/internal/protocol/describe_configs.h"
+#include "kmirror/wire/internal/protocol/fetch.h"
+#include "kmirror/wire/internal/protocol/frame.h"
+#include "kmirror/wire/internal/protocol/group_admin.h"
+#include "kmirror/wire/internal/protocol/group_membership.h"
+#include "kmirror/wire/internal/protocol/group_offsets.h"
+#include "kmirror/wire/internal/protocol/groups.h"
+#include "kmirror/wire/internal/protocol/metadata.h"
+#include "kmirror/wire/internal/protocol/offsets.h"
+#include "kmirror/wire/internal/protocol/produce.h"
+#include "kmirror/wire/internal/protocol/sasl.h"
+#include "kmirror/wire/internal/protocol/topic_admin.h"
 
 namespace kmirror::wire {
 namespace {
@@ -55,8 +54,15 @@ std::vector<Kind> KindsOf() {
           Kind{&Requests::kApi, Rewrite<typename Requests::Response>}...};
 }
 
-const std::vector<Kind>& Kinds() {
-  static const std::vector<Kind> kinds = KindsOf<
+template <typename... Requests>
+std::vector<Kind> WithAdminKinds(std::vector<Kind> kinds, RequestList<Requests...> /*all*/) {
+  kinds.insert(kinds.end(), {Kind{&kAdminApi<Requests>, Rewrite<RequestMessage<Requests>>}...,
+                             Kind{&kAdminApi<Requests>, Rewrite<ResponseMessage<Requests>>}...});
+  return kinds;
+}
+
+std::vector<Kind> KafkaKinds() {
+  return KindsOf<
       // First, for CarrierSeed().
       DescribeClusterRequest,
       // Kafka's.
@@ -67,14 +73,11 @@ const std::vector<Kind>& Kinds() {
       IncrementalAlterConfigsRequest, InitProducerIdRequest, JoinGroupRequest, LeaveGroupRequest,
       ListGroupsRequest, ListOffsetsRequest, MetadataRequest, OffsetCommitRequest,
       OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest, SaslAuthenticateRequest,
-      SaslHandshakeRequest, SyncGroupRequest,
-      // Those that travel in the carrier.
-      AlterClusterMirrorRequest, CheckDrainedRequest, CompareLogsRequest,
-      CreateClusterMirrorRequest, DeleteClusterMirrorRequest, DescribeClusterMirrorsRequest,
-      DrainMirrorTopicsRequest, ListClusterMirrorsRequest, ListTailsRequest, LookUpMirrorsRequest,
-      PauseMirrorTopicsRequest, PlanAlignmentRequest, PlanStartRequest, PurgeTailRequest,
-      ReadEngineStatusRequest, ReadTailRequest, RecoverMirrorTopicsRequest,
-      ResumeMirrorTopicsRequest, StartMirrorTopicsRequest, StopMirrorTopicsRequest>();
+      SaslHandshakeRequest, SyncGroupRequest>();
+}
+
+const std::vector<Kind>& Kinds() {
+  static const std::vector<Kind> kinds = WithAdminKinds(KafkaKinds(), AdminRequests());
   return kinds;
 }
 
@@ -183,7 +186,7 @@ Fuzzer Messages() { return {wire::Seeds, wire::Check}; }
 
 std::vector<std::string> FuzzedApis() {
   std::vector<std::string> names;
-  for (const wire::Kind& kind : wire::Kinds()) names.emplace_back(kind.api->name);
+  for (const wire::Kind& kind : wire::KafkaKinds()) names.emplace_back(kind.api->name);
   return names;
 }
 

@@ -44,7 +44,7 @@ TEST(Fuzzers, Storage) { RunBriefly(Storage(), 200); }
 TEST(Fuzzers, EveryDeclaredApiIsListedInMessagesCc) {
   const RE2 declaration(R"(\ninline constexpr Api k(\w+)Api\b)");
   std::set<std::string> declared;
-  for (const auto& header : std::filesystem::directory_iterator("wire/protocol")) {
+  for (const auto& header : std::filesystem::directory_iterator("wire/internal/protocol")) {
     std::ostringstream stream;
     stream << std::ifstream(header.path()).rdbuf();
     const std::string text = stream.str();

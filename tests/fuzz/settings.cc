@@ -14,7 +14,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "kmirror/adapters/client/client_options.h"
+#include "kmirror/adapters/client/internal/config.h"
 #include "kmirror/adapters/client/internal/jaas.h"
 #include "kmirror/adapters/client/internal/key_store.h"
 #include "kmirror/adapters/client/internal/sasl.h"
@@ -70,7 +70,7 @@ bool CheckSettings(Properties settings) {
   bool accepted = true;
   for (const absl::Status& status : {internal::CheckSettingKeys(settings).status(),
                                      internal::MirrorConfig::Parse(settings).status(),
-                                     client::CheckClientProperties(settings)}) {
+                                     client::internal::ParseConfig(settings, {}).status()}) {
     REQUIRE(status.ok() || IsPrintable(status));
     REQUIRE(!unique || !absl::StrContains(status.message(), kCanary));
     accepted &= status.ok();

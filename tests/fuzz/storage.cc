@@ -14,9 +14,9 @@
 #include "kmirror/state/record_codec.h"
 #include "kmirror/tests/adapters/disk/memory_file_system.h"
 #include "kmirror/tests/fuzz/fuzzer.h"
-#include "kmirror/wire/control_batch.h"
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/control_batch.h"
+#include "kmirror/wire/internal/crc32c.h"
 #include "kmirror/wire/records.h"
 
 namespace kmirror::fuzz {

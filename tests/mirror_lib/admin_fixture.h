@@ -13,6 +13,7 @@
 #include "gtest/gtest.h"
 #include "kmirror/admin_service.h"
 #include "kmirror/testkit/world.h"
+#include "kmirror/wire/internal/admin_messages.h"
 
 namespace kmirror {
 

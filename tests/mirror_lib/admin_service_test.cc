@@ -64,17 +64,29 @@ class Admin : public AdminFixture {
   DesiredState Desired(const std::string& topic) { return b.catalog().topics().at(topic).desired; }
 
   absl::StatusOr<MirrorLookup> LookUp(const std::string& asker, Authorizer may = AllowAll) {
-    const MirrorLookupRequest request{asker, {{"orders", 0}}};
-    return FromWire(Call(b.broker(1).admin(), ToWire(request), std::move(may)), 1).value().front();
+    return LookUpAt(b.broker(1).admin(), asker, std::move(may));
+  }
+
+  absl::StatusOr<MirrorLookup> LookUpAt(AdminService& service, const std::string& asker,
+                                        Authorizer may = AllowAll) {
+    const wire::AdminCarrier request = PackLookup({asker, {{"orders", 0}}}).value();
+    return UnpackLookups(Handle(service, request, std::move(may)), 1).value().front();
+  }
+
+  wire::AdminCarrier Handle(AdminService& service, wire::AdminCarrier request,
+                            Authorizer may = AllowAll) {
+    std::optional<wire::AdminCarrier> answer;
+    service.Handle(std::move(request), std::move(may),
+                   [&](wire::AdminCarrier carrier) { answer = std::move(carrier); });
+    EXPECT_TRUE(world.RunUntil([&] { return answer.has_value(); }));
+    return answer.value();
   }
 
   std::string Exchange(int16_t number, int16_t version, const std::string& hex) {
-    std::optional<wire::AdminCarrier> answer;
-    b.broker(0).admin().Handle({number, version, absl::Cord(absl::HexStringToBytes(hex))}, AllowAll,
-                               [&](wire::AdminCarrier carrier) { answer = std::move(carrier); });
-    EXPECT_TRUE(world.RunUntil([&] { return answer.has_value(); }));
-    EXPECT_EQ(answer.value().request_number, number);
-    return absl::BytesToHexString(std::string(answer.value().body));
+    const wire::AdminCarrier answer =
+        Handle(b.broker(0).admin(), {number, version, absl::Cord(absl::HexStringToBytes(hex))});
+    EXPECT_EQ(answer.request_number, number);
+    return absl::BytesToHexString(std::string(answer.body));
   }
 };
 
@@ -211,7 +223,7 @@ TEST_F(Admin, StartRefusesAHostileTopicName) {
 
 TEST_F(Admin, StartGivesATopicOfAnOldSourceAnIdOfItsOwn) {
   const Cluster old =
-      world.AddCluster("old", {.version = testkit::SourceVersion::kKafka2, .mirroring = false});
+      world.AddCluster("old", {.version = testkit::SourceVersion::kKafka21, .mirroring = false});
   old.CreateTopic("legacy");
   CatchUp(b.MirrorOf(old));
   const state::TopicRecord& record = b.catalog().topics().at("legacy");
@@ -405,8 +417,7 @@ TEST_F(Admin, RecordsThatCannotBeReadAreNeverTakenForNone) {
   engine.OnCatalogChange(b.catalog().Snapshot());
   AdminService service(engine);
 
-  const auto lookups = FromWire(Call(service, ToWire({"a", {{"orders", 0}}})), 1);
-  EXPECT_TRUE(IsRetriable(lookups.value().front().status()));
+  EXPECT_TRUE(IsRetriable(LookUpAt(service, "a").status()));
   EXPECT_TRUE(Has(Call(service, wire::DeleteClusterMirrorRequest{"a-to-b"}).status().message(),
                   "shard loading"));
   const wire::StartMirrorTopicsRequest start{.mirror_name = "a-to-b",
@@ -479,7 +490,7 @@ TEST_F(Admin, DescribeShowsWeakerPromisesAndNoSecret) {
   CatchUp(raft.MirrorOf(a), {{"sasl.jaas.config", "hunter2"}, {"groups.exclude", "shown"}});
   const auto response = Call(raft.broker(0).admin(), wire::DescribeClusterMirrorsRequest()).value();
   EXPECT_FALSE(response.mirrors.at(0).weaker_promises.empty());
-  const std::string bytes(wire::Pack(response).value().body);
+  const std::string bytes(wire::PackResponse<wire::DescribeClusterMirrorsRequest>(response).body);
   EXPECT_TRUE(Has(bytes, "shown") && Has(bytes, "sasl.jaas.config"));
   EXPECT_FALSE(Has(bytes, "hunter2"));
 }
@@ -518,6 +529,53 @@ TEST_F(Admin, DiscoveryDoesNotStartWhatTheCallerMayNot) {
   EXPECT_FALSE(b.topic("payroll"));
 }
 
+class Hazards : public Admin {
+ protected:
+  static constexpr const char* kNoGate = "broker 2 has no gate";
+
+  absl::StatusOr<Strings> hazards = Strings();
+  const Cluster c = world.AddCluster(
+      "c", {.find_hazards = [this](Callback<Strings> done) { std::move(done)(hazards); }});
+  const testkit::Mirror a_to_c = c.MirrorOf(a);
+};
+
+TEST_F(Hazards, RefuseAStartAndItsDryRun) {
+  ASSERT_EQ(a_to_c.Create(), kOk);
+  hazards = Strings{kNoGate};
+  EXPECT_TRUE(Refused(a_to_c.Start(), kInvalidClusterMirrorState, kNoGate));
+  const wire::PlanStartRequest plan{{.mirror_name = "a-to-c", .topics = Strings{"orders"}}};
+  EXPECT_TRUE(
+      Refused(Call(c.broker(0).admin(), plan).status(), kInvalidClusterMirrorState, kNoGate));
+  EXPECT_FALSE(c.topic("orders"));
+  hazards->clear();
+  EXPECT_EQ(a_to_c.Start(), kOk);
+}
+
+TEST_F(Hazards, HoldDiscoveryUp) {
+  CatchUp(a_to_c);
+  hazards = Strings{kNoGate};
+  a.CreateTopic("payments");
+  RunOneSync();
+  EXPECT_FALSE(c.topic("payments"));
+  const std::vector<SyncStatus> steps = a_to_c.status().sync_steps;
+  EXPECT_TRUE(std::ranges::any_of(
+      steps, [](const SyncStatus& step) { return bool{Has(step.error, kNoGate)}; }));
+  hazards->clear();
+  RunOneSync();
+  EXPECT_TRUE(c.topic("payments"));
+}
+
+TEST_F(Hazards, AreADescribesWarnings) {
+  CatchUp(a_to_c);
+  const auto warnings = [&] {
+    return Call(c.broker(0).admin(), wire::DescribeClusterMirrorsRequest()).value().warnings;
+  };
+  hazards = Strings{kNoGate};
+  EXPECT_EQ(warnings(), *hazards);
+  hazards = RetriableError("no controller");
+  EXPECT_EQ(warnings(), Strings{"cannot check this cluster: no controller"});
+}
+
 TEST_F(Admin, SpeaksTheKipsLayout) {
   CatchUp(mirror);
   // "a-to-b", no topics, the pattern ".*", no state offset, a time-out of 1000 ms, no tags.
@@ -542,7 +600,17 @@ TEST_F(Admin, AnswersWhatItCannotRead) {
   EXPECT_TRUE(Exchange(100, 0, "07612d").starts_with("00000000002a"));
   EXPECT_TRUE(Exchange(100, 1, "").starts_with("000000000023"));
   EXPECT_TRUE(Exchange(4711, 0, "").starts_with("000000000023"));
-  EXPECT_TRUE(IsUnsupported(wire::UnpackResponse<wire::LookUpMirrorsResponse>({}).status()));
+  EXPECT_TRUE(IsUnsupported(wire::UnpackResponse<wire::LookUpMirrorsRequest>({}).status()));
+}
+
+TEST_F(Admin, ANewerClientCanReadTheRefusalOfAnyRequest) {
+  using Drain = wire::DrainMirrorTopicsRequest;
+  wire::AdminCarrier request = wire::Pack(Drain()).value();
+  EXPECT_TRUE(Refused(wire::UnpackResponse<Drain>(wire::RefuseUnknownRequest(request)).status(),
+                      kUnsupportedVersion, "does not know mirror request 1003"));
+  ++request.version;
+  EXPECT_TRUE(
+      IsUnsupported(wire::UnpackResponse<Drain>(Handle(b.broker(0).admin(), request)).status()));
 }
 
 }  // namespace

@@ -25,13 +25,13 @@ class AuditTest : public AdminFixture {
   }
 
   // As if the broker had answered what `change` makes of its response.
-  template <typename Response>
-  audit::Channel Altering(std::function<void(Response&)> change) {
+  template <typename Request, typename Response = typename Request::Response>
+  audit::Channel Altering(std::type_identity_t<std::function<void(Response&)>> change) {
     audit::Channel channel = To(0);
     channel.send = [change, send = channel.send](wire::AdminCarrier request) {
-      Response response = wire::UnpackResponse<Response>(send(std::move(request)).value()).value();
+      Response response = wire::UnpackResponse<Request>(send(std::move(request)).value()).value();
       change(response);
-      return wire::Pack(response);
+      return wire::PackResponse<Request>(response);
     };
     return channel;
   }
@@ -112,20 +112,6 @@ TEST_F(AuditTest, BadInputIsNamed) {
   EXPECT_TRUE(Has(Text(Verify(To(1))), "error: the source: "));
 }
 
-TEST_F(AuditTest, AHazardRefusesAStartAndItsDryRun) {
-  ASSERT_EQ(mirror.Create(), absl::OkStatus());
-  std::vector<std::string> hazards = {"broker 2 has no gate"};
-  AdminService service(b.broker(0).engine(), nullptr,
-                       [&](Callback<std::vector<std::string>> done) { std::move(done)(hazards); });
-  EXPECT_TRUE(Refused(Call(service, StartOf(mirror)).status(),
-                      ErrorCode::kInvalidClusterMirrorState, hazards[0]));
-  EXPECT_TRUE(Refused(Call(service, wire::PlanStartRequest{StartOf(mirror)}).status(),
-                      ErrorCode::kInvalidClusterMirrorState, hazards[0]));
-  EXPECT_FALSE(b.topic("orders"));
-  hazards.clear();
-  EXPECT_TRUE(Call(service, StartOf(mirror)).ok());
-}
-
 TEST_F(AuditTest, ADryRunPlansEveryPartitionInPages) {
   a.CreateTopic("many", {.partitions = 5});
   CatchUp(mirror, {}, "many");
@@ -182,7 +168,7 @@ TEST_F(ManyTailsTest, TailsAreListedInPagesThatNameNoHiddenTopic) {
 TEST_F(AuditTest, ATailIsReadInBoundedPiecesWhateverItsBatches) {
   const wire::DescribedTail tail = MakeTail(2, wire::kTailBytesMax + 100);
   int pieces = 0;
-  const auto records = Export(Altering<wire::ReadTailResponse>([&](auto& response) {
+  const auto records = Export(Altering<wire::ReadTailRequest>([&](auto& response) {
                                 ++pieces;
                                 EXPECT_LE(response.bytes.size(), wire::kTailBytesMax);
                               }),
@@ -200,7 +186,7 @@ TEST_F(AuditTest, AnExportSavesWhatItCanOfADamagedTailAndFails) {
     ++bytes.at(bytes.size() / 2);
     response.bytes = bytes;
   };
-  EXPECT_EQ(Export(Altering<wire::ReadTailResponse>(flip), tail, &status).size(), 2);
+  EXPECT_EQ(Export(Altering<wire::ReadTailRequest>(flip), tail, &status).size(), 2);
   EXPECT_TRUE(Refused(status, ErrorCode::kCorruptMessage, "the batch at offset 5"));
 
   wire::DescribedTail longer = tail;
@@ -218,7 +204,7 @@ TEST_F(AuditTest, VerifyNamesADamagedRecordOrElseItsBatch) {
   const absl::Cord log = b.partition("orders").log().bytes;
   const std::string sound(log.Subcord(b.partition("orders").log().headers[0].size, log.size()));
   const auto verify_damaged = [&](size_t at) {
-    return Text(Verify(Altering<wire::CompareLogsResponse>([&](auto& response) {
+    return Text(Verify(Altering<wire::CompareLogsRequest>([&](auto& response) {
       std::string damaged = sound;
       ++damaged.at(at);
       response.copy_batches = damaged;
@@ -235,8 +221,9 @@ TEST_F(AuditTest, VerifySendsNoRecordOfAnEqualLogAndCountsNoEvent) {
     ASSERT_TRUE(a.partition("orders").Produce({.value_bytes = 600'000}).ok());
   CatchUp(mirror);
   const int64_t fetched = mirror.count(Event::kBytesFetched);
-  const auto result = Verify(Altering<wire::CompareLogsResponse>(
-      [](auto& response) { EXPECT_LT(wire::Pack(response)->body.size(), 200); }));
+  const auto result = Verify(Altering<wire::CompareLogsRequest>([](auto& response) {
+    EXPECT_LT(wire::PackResponse<wire::CompareLogsRequest>(response).body.size(), 200);
+  }));
   EXPECT_EQ(Text(result), "same 0..8");
   EXPECT_EQ(mirror.count(Event::kBytesFetched), fetched);
 }

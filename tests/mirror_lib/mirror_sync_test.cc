@@ -67,7 +67,7 @@ TEST_F(Sync, WritesNothingWhenNothingChanged) {
 
 TEST_F(Sync, DiscoveryNeverTakesALocalTopicOrAStoppedOne) {
   const Cluster old =
-      world.AddCluster("old", {.version = testkit::SourceVersion::kKafka2, .mirroring = false});
+      world.AddCluster("old", {.version = testkit::SourceVersion::kKafka21, .mirroring = false});
   old.CreateTopic("first");
   old.CreateTopic("second");
   CatchUp(b.MirrorOf(old));

@@ -254,7 +254,7 @@ TEST_F(Audit, ATailOnABrokerThatIsDownIsNotTakenForNone) {
 
 class AuditOfSource : public Audit, public testing::WithParamInterface<SourceVersion> {};
 INSTANTIATE_TEST_SUITE_P(, AuditOfSource,
-                         testing::Values(SourceVersion::kKafka2, SourceVersion::kKafka4));
+                         testing::Values(SourceVersion::kKafka21, SourceVersion::kKafka4));
 
 TEST_P(AuditOfSource, VerifyComparesWhatBothLogsRetainWhileMirroringAndAfterAStop) {
   const Site a = AddSource("a", {.version = GetParam(), .mirroring = false});

@@ -4,8 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/admin_service.h"
-#include "kmirror/wire/control_batch.h"
-#include "kmirror/wire/protocol/mirror_drain.h"
+#include "kmirror/state/internal/record_edits.h"
+#include "kmirror/wire/admin.h"
+#include "kmirror/wire/internal/admin_messages.h"
+#include "kmirror/wire/internal/control_batch.h"
 #include "tests/scenarios/story.h"
 
 namespace kmirror::scenarios {
@@ -116,7 +118,7 @@ class DrainFrom : public CutOver,
 
 INSTANTIATE_TEST_SUITE_P(, DrainFrom,
                          testing::Values(std::tuple(SourceVersion::kKafka4, HostKind::kKafka),
-                                         std::tuple(SourceVersion::kKafka2, HostKind::kRaft),
+                                         std::tuple(SourceVersion::kKafka21, HostKind::kRaft),
                                          std::tuple(SourceVersion::kKafka24,
                                                     HostKind::kAppendOnly)));
 
@@ -645,7 +647,7 @@ TEST_F(Description, NamesLostRangesAndASuspectCopy) {
   a.orders.DeleteBefore(Offset(4));
   world.Connect(a, b);
   Wait();
-  const std::vector<wire::DescribedRange> lost = Describe().lost;
+  const std::vector<OffsetRange> lost = Describe().lost;
   ASSERT_EQ(lost.size(), 1);
   EXPECT_EQ((OffsetRange{lost[0].begin, lost[0].end}), (OffsetRange{Offset(1), Offset(4)}));
   EXPECT_TRUE(Describe(1).suspect);
@@ -666,22 +668,6 @@ TEST_F(Description, ShowsOnlyWhatTheLastStartCut) {
   ASSERT_TRUE(CatchesUp(mirror));
   EXPECT_TRUE(Describe().aligned);
   EXPECT_EQ(Describe().cut.value().end, Offset(2));
-}
-
-TEST_F(Description, CarriesTheHostsWarnings) {
-  Copy(b, a);
-  absl::StatusOr<Values> hazards = Values{"broker 3 would accept writes"};
-  AdminService service(b.broker(0).engine(), nullptr,
-                       [&](Callback<Values> done) { std::move(done)(hazards); });
-  const auto warnings = [&] {
-    const auto answer = std::make_shared<std::optional<Values>>();
-    service.Call(wire::DescribeClusterMirrorsRequest(), AllowAll,
-                 [answer](auto response) { *answer = response.value().warnings; });
-    return Await(answer);
-  };
-  EXPECT_EQ(warnings(), *hazards);
-  hazards = RetriableError("no controller");
-  EXPECT_EQ(warnings(), Values{"cannot check this cluster: no controller"});
 }
 
 }  // namespace

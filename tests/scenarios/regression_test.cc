@@ -73,7 +73,7 @@ TEST_F(Regression, CompactionDoesNotExcuseAnEpochThatWentBack) {
 }
 
 TEST_F(Regression, ALogThatCompactionHasEmptiedStillHasItsEpochsChecked) {
-  const Site a = AddSource("a", {.version = SourceVersion::kKafka2, .mirroring = false});
+  const Site a = AddSource("a", {.version = SourceVersion::kKafka21, .mirroring = false});
   const Site b = AddSite("b");
   Put(a.orders, {.key = "k", .tombstone = true});
   Copy(b, a);
@@ -88,7 +88,7 @@ TEST_F(Regression, ALogThatCompactionHasEmptiedStillHasItsEpochsChecked) {
 
 TEST_F(Regression, ADeposedLeaderOfKafka21IsNotBelieved) {
   const Site a =
-      AddSource("a", {.brokers = 2, .version = SourceVersion::kKafka2, .mirroring = false});
+      AddSource("a", {.brokers = 2, .version = SourceVersion::kKafka21, .mirroring = false});
   const Site b = AddSite("b");
   Put(a.orders);
   const Mirror mirror = Copy(b, a);
@@ -113,7 +113,7 @@ TEST_F(Regression, ADeposedLeaderOfKafka21IsNotBelieved) {
 
 TEST_F(Regression, AnElectionThatLeftNoEpochInTheLogIsNotTakenForANewTopic) {
   const Site a = AddSource("a");
-  const Site b = AddSite("b", {.version = SourceVersion::kKafka2});
+  const Site b = AddSite("b", {.version = SourceVersion::kKafka21});
   const Site c = AddSite("c");
   Put(a.orders);
   const Mirror to_b = Copy(b, a);

@@ -70,7 +70,7 @@ class Source : public ScenarioFor<SourceVersion> {
 };
 
 INSTANTIATE_TEST_SUITE_P(, Source,
-                         testing::Values(SourceVersion::kKafka2, SourceVersion::kKafka24,
+                         testing::Values(SourceVersion::kKafka21, SourceVersion::kKafka24,
                                          SourceVersion::kKafka4),
                          testing::PrintToStringParamName());
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "kmirror/wire/crc32c.h"
+#include "kmirror/wire/internal/crc32c.h"
 
 namespace kmirror::testkit {
 

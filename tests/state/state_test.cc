@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kmirror/state/catalog.h"
+#include "kmirror/state/internal/record_edits.h"
 #include "kmirror/state/record_codec.h"
 #include "kmirror/state/retry.h"
 #include "kmirror/state/shard.h"
@@ -14,6 +15,13 @@
 
 namespace kmirror::state {
 namespace {
+
+constexpr std::array kTriggers = {
+    Trigger::kStart,   Trigger::kPause,        Trigger::kResume,   Trigger::kStop,
+    Trigger::kAligned, Trigger::kEpochReached, Trigger::kTailCut,  Trigger::kDrained,
+    Trigger::kSealed,  Trigger::kRetry,        Trigger::kDiverged, Trigger::kEpochOvertaken,
+    Trigger::kFail,
+};
 
 using enum PartitionState;
 using enum Trigger;

@@ -13,7 +13,7 @@ namespace {
 TEST(Simulator, BreaksNoPromiseAndReachesEveryState) {
   std::map<std::string, int64_t> states;
   for (uint64_t seed = 1; seed <= 300; ++seed) {
-    const SimulationResult result = Simulate(seed);
+    const SimulationResult result = Simulate({.seed = seed});
     ASSERT_TRUE(result.violations.empty())
         << result.violations.front() << "\nTo replay it: ./dev sim --first-seed " << seed
         << " --trace";
@@ -31,9 +31,9 @@ TEST(Simulator, ReplaysASeedExactlyWithOrWithoutATrace) {
     SCOPED_TRACE(seed);
     std::ostringstream first;
     std::ostringstream second;
-    const SimulationResult traced = Simulate(seed, &first);
-    const SimulationResult silent = Simulate(seed);
-    Simulate(seed, &second);
+    const SimulationResult traced = Simulate({.seed = seed, .trace = &first});
+    const SimulationResult silent = Simulate({.seed = seed});
+    Simulate({.seed = seed, .trace = &second});
     EXPECT_TRUE(first.str() == second.str());
     EXPECT_TRUE(first.str() != previous);
     EXPECT_EQ(traced.steps, silent.steps);

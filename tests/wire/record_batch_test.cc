@@ -8,10 +8,10 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "kmirror/tests/wire/java_batches.h"
-#include "kmirror/wire/control_batch.h"
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/control_batch.h"
+#include "kmirror/wire/internal/crc32c.h"
 #include "kmirror/wire/records.h"
 
 namespace kmirror::wire {

@@ -6,11 +6,11 @@
 #include <string>
 
 #include "kmirror/tests/wire/java_batches.h"
-#include "kmirror/wire/compression.h"
-#include "kmirror/wire/control_batch.h"
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/compression.h"
+#include "kmirror/wire/internal/control_batch.h"
+#include "kmirror/wire/internal/crc32c.h"
 
 namespace kmirror::wire {
 namespace {

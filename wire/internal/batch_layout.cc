@@ -1,7 +1,7 @@
 #include "kmirror/wire/internal/batch_layout.h"
 
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/crc32c.h"
 #include "kmirror/wire/record_batch.h"
 
 namespace kmirror::wire::layout {

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/host.h"
-#include "kmirror/wire/protocol/describe_cluster.h"
+#include "kmirror/wire/internal/protocol/describe_cluster.h"
 
 namespace kmirror::client::internal {
 

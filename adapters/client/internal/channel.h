@@ -9,7 +9,7 @@
 
 #include "kmirror/adapters/client/internal/cluster.h"
 #include "kmirror/source_client.h"
-#include "kmirror/wire/protocol/fetch.h"
+#include "kmirror/wire/internal/protocol/fetch.h"
 
 namespace kmirror::client::internal {
 

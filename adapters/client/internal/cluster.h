@@ -12,7 +12,7 @@
 
 #include "kmirror/adapters/client/internal/connection.h"
 #include "kmirror/source_client.h"
-#include "kmirror/wire/protocol/metadata.h"
+#include "kmirror/wire/internal/protocol/metadata.h"
 
 namespace kmirror::client::internal {
 

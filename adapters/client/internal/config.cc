@@ -211,8 +211,7 @@ std::string Address::ToString() const {
                                       : absl::StrCat(name, ":", port);
 }
 
-absl::StatusOr<Config> ParseConfig(const ClientProperties& properties,
-                                   const ClientOptions& options) {
+absl::StatusOr<Config> ParseConfig(const Properties& properties, const ClientOptions& options) {
   PropertyReader reader(properties);
   Config config{.bootstrap = ReadBootstrap(reader)};
   if (std::string id = reader.Text("client.id"); !id.empty()) config.client_id = std::move(id);
@@ -237,10 +236,5 @@ absl::StatusOr<Config> ParseConfig(const ClientProperties& properties,
 }
 
 }  // namespace internal
-
-absl::Status CheckClientProperties(const ClientProperties& properties,
-                                   const ClientOptions& options) {
-  return internal::ParseConfig(properties, options).status();
-}
 
 }  // namespace kmirror::client

@@ -1,4 +1,4 @@
-// ClientProperties, checked and typed.
+// Properties, checked and typed.
 #ifndef KMIRROR_ADAPTERS_CLIENT_INTERNAL_CONFIG_H_
 #define KMIRROR_ADAPTERS_CLIENT_INTERNAL_CONFIG_H_
 
@@ -69,8 +69,7 @@ struct Config {
   std::optional<SaslConfig> sasl;
 };
 
-absl::StatusOr<Config> ParseConfig(const ClientProperties& properties,
-                                   const ClientOptions& options);
+absl::StatusOr<Config> ParseConfig(const Properties& properties, const ClientOptions& options);
 
 }  // namespace kmirror::client::internal
 

@@ -6,8 +6,8 @@
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/adapters/client/internal/login.h"
 #include "kmirror/adapters/client/internal/tls_stream.h"
-#include "kmirror/wire/protocol/api_versions.h"
-#include "kmirror/wire/protocol/metadata.h"
+#include "kmirror/wire/internal/protocol/api_versions.h"
+#include "kmirror/wire/internal/protocol/metadata.h"
 
 namespace kmirror::client::internal {
 namespace {

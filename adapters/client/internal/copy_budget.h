@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/config.h"
 #include "kmirror/host.h"
-#include "kmirror/wire/protocol/codec.h"
+#include "kmirror/wire/internal/protocol/codec.h"
 
 namespace kmirror::client::internal {
 

@@ -6,7 +6,7 @@ namespace kmirror::client::internal {
 
 absl::StatusOr<Environment> Environment::Create(asio::io_context& loop, BufferPool buffers,
                                                 const std::string& mirror,
-                                                const ClientProperties& properties,
+                                                const Properties& properties,
                                                 const ClientOptions& options) {
   absl::StatusOr<Config> config = ParseConfig(properties, options);
   if (!config.ok()) return config.status();

@@ -19,8 +19,7 @@ struct Environment {
   // Also reads the key stores, so that a bad one is reported at once. kInvalidArgument names the
   // setting.
   static absl::StatusOr<Environment> Create(asio::io_context& loop, BufferPool buffers,
-                                            const std::string& mirror,
-                                            const ClientProperties& properties,
+                                            const std::string& mirror, const Properties& properties,
                                             const ClientOptions& options);
 
   asio::io_context& loop;

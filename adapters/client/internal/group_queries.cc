@@ -11,8 +11,8 @@
 #include "kmirror/adapters/client/internal/batches.h"
 #include "kmirror/adapters/client/internal/copy_budget.h"
 #include "kmirror/adapters/client/internal/errors.h"
-#include "kmirror/wire/protocol/group_offsets.h"
-#include "kmirror/wire/protocol/groups.h"
+#include "kmirror/wire/internal/protocol/group_offsets.h"
+#include "kmirror/wire/internal/protocol/groups.h"
 
 namespace kmirror::client::internal {
 namespace {
@@ -213,7 +213,7 @@ Group::Kind KindOf(const wire::ListGroupsResponse::Group& group) {
 
 }  // namespace
 
-Task<std::vector<Group>> ListGroups(Cluster& cluster) {
+Task<GroupList> ListGroups(Cluster& cluster) {
   CO_ASSIGN(const std::vector<Address> brokers, cluster.ListBrokers(kLane));
   if (brokers.empty()) co_return RetriableError("no source broker advertises a usable address");
   std::vector<ConnectionPtr> connections;
@@ -243,7 +243,9 @@ Task<std::vector<Group>> ListGroups(Cluster& cluster) {
     }
   }
   if (failures.size() == brokers.size()) co_return NoneAnswered(std::move(failures));
-  co_return std::vector<Group>(groups.begin(), groups.end());
+  GroupList list{.groups = {groups.begin(), groups.end()}};
+  for (const absl::Status& failure : failures) list.unanswered.emplace_back(failure.message());
+  co_return list;
 }
 
 Task<std::vector<Result<GroupOffsets>>> FetchGroupOffsets(Cluster& cluster,

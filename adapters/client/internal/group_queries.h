@@ -11,7 +11,7 @@ namespace kmirror::client::internal {
 
 using GroupOffsets = std::vector<PartitionGroupOffset>;
 
-Task<std::vector<Group>> ListGroups(Cluster& cluster);
+Task<GroupList> ListGroups(Cluster& cluster);
 
 // Asks all coordinators at once: in batches from Kafka 3.0, and else in pipelined requests.
 Task<std::vector<Result<GroupOffsets>>> FetchGroupOffsets(Cluster& cluster,

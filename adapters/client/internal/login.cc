@@ -13,7 +13,7 @@
 #include "kmirror/adapters/client/internal/credential_file.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/adapters/client/internal/sasl.h"
-#include "kmirror/wire/protocol/sasl.h"
+#include "kmirror/wire/internal/protocol/sasl.h"
 
 namespace kmirror::client::internal {
 namespace {

@@ -8,7 +8,8 @@
 #include "kmirror/adapters/client/internal/carrier.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/mirror_lookup.h"
-#include "kmirror/wire/protocol/offsets.h"
+#include "kmirror/wire/internal/protocol/describe_cluster.h"
+#include "kmirror/wire/internal/protocol/offsets.h"
 
 namespace kmirror::client::internal {
 namespace {
@@ -188,7 +189,7 @@ Task<std::vector<Result<Offset>>> LogStartOffsets(Cluster& cluster, BrokerId lea
 // "Unsupported" is read as "never a mirror", so no other failure may pass for it.
 Task<std::vector<Result<MirrorLookup>>> LookUpMirrors(Cluster& cluster,
                                                       MirrorLookupRequest request) {
-  absl::StatusOr<wire::AdminCarrier> packed = wire::Pack(ToWire(request));
+  absl::StatusOr<wire::AdminCarrier> packed = PackLookup(request);
   if (!packed.ok()) co_return NotAsUnsupported(packed.status());
   const absl::StatusOr<ConnectionPtr> connected =
       co_await cluster.ConnectToAny(Cluster::Lane::kPartitions);
@@ -201,8 +202,7 @@ Task<std::vector<Result<MirrorLookup>>> LookUpMirrors(Cluster& cluster,
   CO_ASSIGN(wire::DescribeClusterResponse response, connection.Send(question));
   const absl::StatusOr<wire::AdminCarrier> carrier = Unwrap(address, std::move(response));
   if (!carrier.ok()) co_return carrier.status();
-  auto lookups = FromWire(wire::UnpackResponse<wire::LookUpMirrorsResponse>(*carrier),
-                          request.partitions.size());
+  auto lookups = UnpackLookups(*carrier, request.partitions.size());
   if (!lookups.ok()) co_return NotAsUnsupported(InContext(address, lookups.status()));
   for (Result<MirrorLookup>& lookup : *lookups) {
     if (!lookup.ok()) lookup = NotAsUnsupported(InContext(address, lookup.status()));

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/wire/protocol/frame.h"
+#include "kmirror/wire/internal/protocol/frame.h"
 
 namespace kmirror::client::internal {
 namespace {

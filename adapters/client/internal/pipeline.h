@@ -13,7 +13,7 @@
 #include "kmirror/adapters/client/internal/environment.h"
 #include "kmirror/adapters/client/internal/io.h"
 #include "kmirror/host.h"
-#include "kmirror/wire/protocol/codec.h"
+#include "kmirror/wire/internal/protocol/codec.h"
 
 namespace kmirror::client::internal {
 

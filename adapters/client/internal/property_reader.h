@@ -1,4 +1,4 @@
-// Typed access to ClientProperties.
+// Typed access to Properties.
 #ifndef KMIRROR_ADAPTERS_CLIENT_INTERNAL_PROPERTY_READER_H_
 #define KMIRROR_ADAPTERS_CLIENT_INTERNAL_PROPERTY_READER_H_
 
@@ -16,7 +16,7 @@ namespace kmirror::client::internal {
 // Keeps the first error, so that a caller can read every setting and check once.
 class PropertyReader {
  public:
-  explicit PropertyReader(const ClientProperties& properties) : properties_(properties) {}
+  explicit PropertyReader(const Properties& properties) : properties_(properties) {}
 
   const absl::Status& status() const { return status_; }
   void Fail(absl::string_view key, absl::string_view problem);
@@ -30,7 +30,7 @@ class PropertyReader {
   std::optional<int64_t> Number(const std::string& key, int64_t min);
 
  private:
-  const ClientProperties& properties_;
+  const Properties& properties_;
   absl::Status status_;
 };
 

@@ -7,8 +7,8 @@
 #include "kmirror/adapters/client/internal/batches.h"
 #include "kmirror/adapters/client/internal/copy_budget.h"
 #include "kmirror/adapters/client/internal/errors.h"
-#include "kmirror/wire/protocol/describe_acls.h"
-#include "kmirror/wire/protocol/describe_configs.h"
+#include "kmirror/wire/internal/protocol/describe_acls.h"
+#include "kmirror/wire/internal/protocol/describe_configs.h"
 
 namespace kmirror::client::internal {
 namespace {

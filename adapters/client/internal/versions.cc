@@ -4,9 +4,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/host.h"
-#include "kmirror/wire/protocol/fetch.h"
-#include "kmirror/wire/protocol/metadata.h"
-#include "kmirror/wire/protocol/offsets.h"
+#include "kmirror/wire/internal/protocol/fetch.h"
+#include "kmirror/wire/internal/protocol/metadata.h"
+#include "kmirror/wire/internal/protocol/offsets.h"
 
 namespace kmirror::client::internal {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "kmirror/wire/protocol/api_versions.h"
+#include "kmirror/wire/internal/protocol/api_versions.h"
 
 namespace kmirror::client::internal {
 

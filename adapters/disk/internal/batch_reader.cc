@@ -6,9 +6,9 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/disk/internal/files.h"
 #include "kmirror/adapters/disk/internal/try.h"
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/crc32c.h"
 
 namespace kmirror::disk {
 namespace {

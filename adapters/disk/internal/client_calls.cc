@@ -10,6 +10,7 @@
 #include "kmirror/wire/error_code.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/records.h"
 
 namespace kmirror::disk {
 namespace {
@@ -35,16 +36,6 @@ absl::StatusOr<wire::BatchHeader> CheckClientBatch(const absl::Cord& bytes) {
     return invalid("the batch has a producer id, but no sequence or epoch");
   }
   return *batch;
-}
-
-// Sets the two fields that the CRC leaves out.
-absl::Cord Stamp(absl::Cord batch, Offset offset, LeaderEpoch epoch) {
-  std::string head(batch.Subcord(0, wire::layout::kMagicAt));
-  wire::StoreBigEndian<int64_t>(head.data() + wire::layout::kOffsetAt, offset.value());
-  wire::StoreBigEndian<int32_t>(head.data() + wire::layout::kLeaderEpochAt, epoch.value());
-  batch.RemovePrefix(head.size());
-  batch.Prepend(head);
-  return batch;
 }
 
 // A transaction may have begun below the start.
@@ -83,7 +74,7 @@ absl::StatusOr<ProduceResult> ProduceTo(Log& log, LeaderEpoch leader_epoch, absl
       break;
   }
   const Offset offset = log.end();
-  TRY(ForClient(log.Append(Stamp(std::move(batch), offset, leader_epoch))));
+  TRY(ForClient(log.Append(wire::StampBatch(std::move(batch), offset, leader_epoch))));
   return ProduceResult{offset, log.start()};
 }
 

@@ -9,8 +9,8 @@
 #include "kmirror/adapters/disk/internal/files.h"
 #include "kmirror/adapters/disk/internal/segment.h"
 #include "kmirror/adapters/disk/internal/try.h"
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/batch_layout.h"
+#include "kmirror/wire/internal/crc32c.h"
 #include "kmirror/wire/records.h"
 
 namespace kmirror::disk {

@@ -11,8 +11,8 @@
 #include "kmirror/adapters/disk/internal/fields.h"
 #include "kmirror/adapters/disk/internal/files.h"
 #include "kmirror/adapters/disk/internal/try.h"
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/crc32c.h"
 
 namespace kmirror::disk {
 namespace {

@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "kmirror/audit/channel.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
+#include "kmirror/wire/internal/admin_messages.h"
 
 namespace kmirror::audit::internal {
 
@@ -17,7 +17,7 @@ absl::StatusOr<typename Request::Response> CallOnce(const Channel& channel,
   absl::StatusOr<wire::AdminCarrier> carrier = wire::Pack(request);
   if (carrier.ok()) carrier = channel.send(*std::move(carrier));
   if (!carrier.ok()) return carrier.status();
-  return wire::UnpackResponse<typename Request::Response>(*std::move(carrier));
+  return wire::UnpackResponse<Request>(*std::move(carrier));
 }
 
 // For a request that only reads. It outlasts the election of a new leader.

@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "kmirror/audit/internal/replay.h"
-#include "kmirror/wire/protocol/mirror_audit.h"
+#include "kmirror/wire/internal/admin_messages.h"
 
 namespace kmirror::audit::internal {
 

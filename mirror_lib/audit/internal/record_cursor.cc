@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "kmirror/wire/crc32c.h"
 #include "kmirror/wire/internal/batch_layout.h"
+#include "kmirror/wire/internal/crc32c.h"
 
 namespace kmirror::audit::internal {
 namespace {

@@ -21,12 +21,16 @@ constexpr int64_t kStepsMax = 1'000'000;
 
 }  // namespace
 
-Stage::Stage(model::Universe& universe) : universe_(universe) {
+Stage::Stage(model::Universe& universe, const SimulationOptions& simulation) : universe_(universe) {
   const auto shape = static_cast<Shape>(random().Chance(0.5) ? 0 : random().Between(1, 2));
   const int count = shape == Shape::kFailback ? 2 : 3 + static_cast<int>(random().Chance(0.1));
   env().Trace("shape: ", kShapeNames[static_cast<size_t>(shape)]);
   for (int i = 0; i < count; ++i) {
-    const ClusterOptions options = RandomOptions(i == 0 && random().Chance(0.1));
+    ClusterOptions options = RandomOptions(i == 0 && random().Chance(0.1));
+    if (options.mirroring && (simulation.kind || simulation.capabilities)) {
+      options.kind = simulation.kind.value_or(HostKind::kKafka);
+      options.capabilities = simulation.capabilities;
+    }
     const std::string name(1, static_cast<char>('a' + i));
     env().Trace("cluster ", name, ": ", options.brokers, " brokers, min ISR ", options.min_in_sync,
                 ", ", kKindNames[static_cast<size_t>(options.kind)], ", answers like Kafka ",
@@ -54,7 +58,7 @@ ClusterOptions Stage::RandomOptions(bool only_a_source) const {
     options.kind = random().Chance(0.6) ? HostKind::kRaft : HostKind::kAppendOnly;
   }
   if (random().Chance(only_a_source ? 0.7 : 0.15)) {
-    options.version = random().Chance(0.5) ? SourceVersion::kKafka2 : SourceVersion::kKafka24;
+    options.version = random().Chance(0.5) ? SourceVersion::kKafka21 : SourceVersion::kKafka24;
   }
   options.engine.metadata_refresh_interval = absl::Milliseconds(random().Between(300, 3000));
   options.engine.fetchers_per_broker = random().Between(1, 2);

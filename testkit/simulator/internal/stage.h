@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "kmirror/testkit/internal/admin_calls.h"
 #include "kmirror/testkit/internal/universe.h"
+#include "kmirror/testkit/simulator/simulator.h"
 
 namespace kmirror::testkit::simulator {
 
@@ -24,7 +25,7 @@ struct Edge {
 class Stage {
  public:
   // Chooses the shape and the clusters, and creates the topic on the first.
-  explicit Stage(model::Universe& universe);
+  Stage(model::Universe& universe, const SimulationOptions& simulation);
 
   model::Universe& universe() const { return universe_; }
   model::Environment& env() const { return universe_.env(); }

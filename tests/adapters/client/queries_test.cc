@@ -1,11 +1,13 @@
 // The TCP source client against scripted brokers: epochs, offsets, groups, configs and ACLs.
 #include "absl/strings/str_cat.h"
-#include "kmirror/wire/protocol/describe_acls.h"
-#include "kmirror/wire/protocol/describe_configs.h"
-#include "kmirror/wire/protocol/group_offsets.h"
-#include "kmirror/wire/protocol/groups.h"
-#include "kmirror/wire/protocol/mirror_admin.h"
-#include "kmirror/wire/protocol/offsets.h"
+#include "kmirror/wire/admin.h"
+#include "kmirror/wire/internal/admin_messages.h"
+#include "kmirror/wire/internal/protocol/describe_acls.h"
+#include "kmirror/wire/internal/protocol/describe_cluster.h"
+#include "kmirror/wire/internal/protocol/describe_configs.h"
+#include "kmirror/wire/internal/protocol/group_offsets.h"
+#include "kmirror/wire/internal/protocol/groups.h"
+#include "kmirror/wire/internal/protocol/offsets.h"
 #include "tests/adapters/client/scripted_broker.h"
 #include "tests/adapters/client/source_under_test.h"
 
@@ -84,21 +86,21 @@ TEST_F(Queries, LogStartsAreTheEarliestOffsets) {
 TEST_F(Queries, MirrorsAreLookedUpThroughTheCarrier) {
   wire::LookUpMirrorsResponse answer;
   answer.partitions = {{{}, LeaderEpoch(4), Offset(70), true, {"far"}}};
-  broker.Always<wire::DescribeClusterRequest>({.carrier = wire::Pack(answer).value()});
+  broker.Always<wire::DescribeClusterRequest>(
+      {.carrier = wire::PackResponse<wire::LookUpMirrorsRequest>(answer)});
   EXPECT_EQ(LookUp().value().at(0).value(),
             (MirrorLookup{{LeaderEpoch(4), Offset(70)}, true, {"far"}}));
   const wire::AdminCarrier sent = broker.Last<wire::DescribeClusterRequest>().carrier.value();
-  EXPECT_EQ(wire::Decode<wire::LookUpMirrorsRequest>(sent.body, sent.version).value().cluster_id,
-            "us");
+  EXPECT_EQ(wire::UnpackRequest<wire::LookUpMirrorsRequest>(sent).value().cluster_id, "us");
 }
 
 TEST_F(Queries, OnlyAStockBrokerHasNoMirroring) {
   EXPECT_TRUE(Fails(LookUp(), kUnavailable, "closed the connection"));
   broker.Always<wire::DescribeClusterRequest>({.error_code = ErrorCode::kUnsupportedVersion});
   EXPECT_TRUE(Fails(LookUp(), kUnknown, "UNSUPPORTED_VERSION"));
-  wire::LookUpMirrorsResponse refusal;
-  refusal.error = {ErrorCode::kUnsupportedVersion, "too new"};
-  broker.Always<wire::DescribeClusterRequest>({.carrier = wire::Pack(refusal).value()});
+  const absl::Status refusal = KafkaError(ErrorCode::kUnsupportedVersion, "too new");
+  broker.Always<wire::DescribeClusterRequest>(
+      {.carrier = wire::PackResponse<wire::LookUpMirrorsRequest>(refusal)});
   EXPECT_TRUE(Fails(LookUp(), kUnknown, "too new"));
 
   broker.Always<wire::DescribeClusterRequest>({});
@@ -156,8 +158,11 @@ TEST_F(Queries, GroupsComeFromEveryBrokerThatAnswers) {
       {.groups = {{"classic", "consumer", "", "Classic"}, {"commits", "", "", "Classic"}}});
   second.Always<wire::ListGroupsRequest>(
       {.groups = {{"queue", "share", "", "Share"}, {"streams", "streams", "", "Streams"}}});
+  const GroupList list = source.Call(&SourceClient::ListGroups).value();
+  ASSERT_EQ(list.unanswered.size(), 1);
+  EXPECT_NE(list.unanswered[0].find(dead.address()), std::string::npos);
   EXPECT_EQ(
-      source.Call(&SourceClient::ListGroups).value(),
+      list.groups,
       (std::vector<Group>{{"classic"}, {"commits"}, {"queue", Group::Kind::kShare}, {"streams"}}));
 
   second.Always<wire::ListGroupsRequest>(

@@ -15,9 +15,9 @@
 #include <vector>
 
 #include "absl/strings/cord.h"
-#include "kmirror/wire/protocol/api_versions.h"
-#include "kmirror/wire/protocol/frame.h"
-#include "kmirror/wire/protocol/metadata.h"
+#include "kmirror/wire/internal/protocol/api_versions.h"
+#include "kmirror/wire/internal/protocol/frame.h"
+#include "kmirror/wire/internal/protocol/metadata.h"
 
 struct ssl_ctx_st;
 

@@ -8,12 +8,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "kmirror/adapters/client/blocking_connection.h"
+#include "kmirror/adapters/client/internal/blocking_connection.h"
 #include "kmirror/adapters/client/internal/jaas.h"
 #include "kmirror/adapters/client/internal/openssl.h"
 #include "kmirror/adapters/client/internal/sasl.h"
-#include "kmirror/wire/protocol/fetch.h"
-#include "kmirror/wire/protocol/sasl.h"
+#include "kmirror/wire/internal/protocol/fetch.h"
+#include "kmirror/wire/internal/protocol/sasl.h"
 #include "tests/adapters/client/scripted_broker.h"
 #include "tests/adapters/client/source_under_test.h"
 

@@ -15,8 +15,8 @@
 #include "gtest/gtest.h"
 #include "kmirror/adapters/disk/internal/open_store.h"
 #include "kmirror/tests/adapters/disk/memory_file_system.h"
-#include "kmirror/wire/control_batch.h"
 #include "kmirror/wire/error_code.h"
+#include "kmirror/wire/internal/control_batch.h"
 #include "kmirror/wire/records.h"
 
 namespace kmirror::disk {

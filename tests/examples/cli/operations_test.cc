@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "gtest/gtest.h"
-#include "kmirror/wire/protocol/mirror_audit.h"
+#include "kmirror/wire/internal/admin_messages.h"
 #include "tests/examples/cli/tool_fixture.h"
 
 namespace kmirror::cli {
@@ -194,7 +194,7 @@ TEST_F(Operations, AnExportThatIsCutShortLeavesNoFileAndPurgesNothing) {
   CutTails();
   const std::string listed = Output("--salvage");
   intercept = [](const wire::AdminCarrier& request) {
-    const bool lost = request.request_number == wire::kReadTailApi.key &&
+    const bool lost = request.request_number == wire::kAdminApi<wire::ReadTailRequest>.key &&
                       Has(std::string(request.body), "orders");
     return lost ? absl::UnavailableError("the broker is gone") : absl::OkStatus();
   };

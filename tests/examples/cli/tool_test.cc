@@ -240,7 +240,7 @@ TEST_F(Tool, WatchFitsATerminalAndOutlivesAnOutage) {
 }
 
 TEST(CatchUpMeter, KnowsOnlyWhatItHasSeenSinceAnOutage) {
-  client::CatchUpMeter meter;
+  CatchUpMeter meter;
   const auto add = [&](int second, int64_t offset, int64_t lag) {
     return meter.Add(absl::FromUnixSeconds(second),
                      {.destination_offset = Offset(offset), .lag = lag});

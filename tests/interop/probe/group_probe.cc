@@ -29,7 +29,7 @@ void PrintOffsets(const char* address) {
           ->Create("probe", {{"bootstrap.servers", address}})
           .value();
   const auto groups =
-      Await<std::vector<Group>>(thread, [&](auto done) { source->ListGroups(std::move(done)); });
+      Await<GroupList>(thread, [&](auto done) { source->ListGroups(std::move(done)); }).groups;
   const auto offsets = Await<std::vector<Result<std::vector<PartitionGroupOffset>>>>(
       thread, [&](auto done) { source->FetchGroupOffsets(groups, std::move(done)); });
   thread.Stop();

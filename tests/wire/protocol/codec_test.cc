@@ -1,4 +1,4 @@
-#include "kmirror/wire/protocol/codec.h"
+#include "kmirror/wire/internal/protocol/codec.h"
 
 #include <random>
 #include <string>
@@ -7,11 +7,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "gtest/gtest.h"
-#include "kmirror/wire/protocol/api_versions.h"
-#include "kmirror/wire/protocol/describe_cluster.h"
-#include "kmirror/wire/protocol/fetch.h"
-#include "kmirror/wire/protocol/frame.h"
-#include "kmirror/wire/protocol/metadata.h"
+#include "kmirror/wire/internal/protocol/api_versions.h"
+#include "kmirror/wire/internal/protocol/describe_cluster.h"
+#include "kmirror/wire/internal/protocol/fetch.h"
+#include "kmirror/wire/internal/protocol/frame.h"
+#include "kmirror/wire/internal/protocol/metadata.h"
 
 namespace kmirror::wire {
 namespace {

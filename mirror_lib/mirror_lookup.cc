@@ -1,0 +1,38 @@
+#include "kmirror/mirror_lookup.h"
+
+#include <utility>
+
+#include "kmirror/wire/internal/admin_messages.h"
+
+namespace kmirror {
+
+absl::StatusOr<wire::AdminCarrier> PackLookup(const MirrorLookupRequest& request) {
+  wire::LookUpMirrorsRequest message{.cluster_id = request.cluster_id};
+  for (const TopicPartition& id : request.partitions) {
+    message.partitions.push_back({id.topic, id.partition});
+  }
+  return wire::Pack(message);
+}
+
+absl::StatusOr<std::vector<Result<MirrorLookup>>> UnpackLookups(
+    const std::optional<wire::AdminCarrier>& reply, size_t count) {
+  auto response = wire::UnpackResponse<wire::LookUpMirrorsRequest>(reply);
+  if (!response.ok()) return response.status();
+  if (response->partitions.size() != count) {
+    return CorruptError("the source's mirror lookup does not answer each partition");
+  }
+  std::vector<Result<MirrorLookup>> lookups;
+  for (wire::LookUpMirrorsResponse::Partition& answer : response->partitions) {
+    if (answer.error.code != ErrorCode::kNone) {
+      lookups.emplace_back(answer.error.status());
+    } else {
+      lookups.emplace_back(
+          MirrorLookup{.last_mirrored = {answer.last_mirror_epoch, answer.last_mirror_offset},
+                       .unsettled = answer.unsettled,
+                       .upstream = std::move(answer.upstream)});
+    }
+  }
+  return lookups;
+}
+
+}  // namespace kmirror

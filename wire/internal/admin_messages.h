@@ -1,0 +1,148 @@
+// Every admin request's number, and how it and its response are put into the carrier.
+//
+// A message grows by tagged fields. A field that an older broker must not ignore needs a new
+// version, which that broker refuses. A broker answers in the version of the request.
+#ifndef KMIRROR_WIRE_INTERNAL_ADMIN_MESSAGES_H_
+#define KMIRROR_WIRE_INTERNAL_ADMIN_MESSAGES_H_
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "kmirror/wire/admin.h"
+#include "kmirror/wire/internal/admin_layouts.h"
+#include "kmirror/wire/internal/audit_requests.h"
+#include "kmirror/wire/internal/engine_requests.h"
+#include "kmirror/wire/internal/protocol/codec.h"
+
+namespace kmirror::wire {
+
+template <typename Request>
+inline constexpr Api kAdminApi = Request::kHasNoNumberInTheTable;
+
+#define KMIRROR_ADMIN_API(number, Name)             \
+  template <>                                       \
+  inline constexpr Api kAdminApi<Name##Request> = { \
+      .key = (number), .name = #Name, .first_flexible = 0}
+
+// They are not API keys, since the KIP's are not final. Ours are numbered from 1000.
+KMIRROR_ADMIN_API(98, CreateClusterMirror);
+KMIRROR_ADMIN_API(99, StartMirrorTopics);
+KMIRROR_ADMIN_API(100, StopMirrorTopics);
+KMIRROR_ADMIN_API(101, PauseMirrorTopics);
+KMIRROR_ADMIN_API(102, ResumeMirrorTopics);
+KMIRROR_ADMIN_API(103, RecoverMirrorTopics);
+KMIRROR_ADMIN_API(104, DeleteClusterMirror);
+KMIRROR_ADMIN_API(105, ListClusterMirrors);
+KMIRROR_ADMIN_API(106, DescribeClusterMirrors);
+KMIRROR_ADMIN_API(1000, AlterClusterMirror);
+KMIRROR_ADMIN_API(1001, LookUpMirrors);
+KMIRROR_ADMIN_API(1002, ReadEngineStatus);
+KMIRROR_ADMIN_API(1003, DrainMirrorTopics);
+KMIRROR_ADMIN_API(1004, CheckDrained);
+KMIRROR_ADMIN_API(1010, PlanStart);
+KMIRROR_ADMIN_API(1011, PlanAlignment);
+KMIRROR_ADMIN_API(1012, CompareLogs);
+KMIRROR_ADMIN_API(1013, ListTails);
+KMIRROR_ADMIN_API(1014, ReadTail);
+KMIRROR_ADMIN_API(1015, PurgeTail);
+
+#undef KMIRROR_ADMIN_API
+
+template <typename... Requests>
+struct RequestList {};
+
+using AdminRequests =
+    RequestList<CreateClusterMirrorRequest, StartMirrorTopicsRequest, StopMirrorTopicsRequest,
+                PauseMirrorTopicsRequest, ResumeMirrorTopicsRequest, RecoverMirrorTopicsRequest,
+                DeleteClusterMirrorRequest, ListClusterMirrorsRequest,
+                DescribeClusterMirrorsRequest, AlterClusterMirrorRequest, LookUpMirrorsRequest,
+                ReadEngineStatusRequest, DrainMirrorTopicsRequest, CheckDrainedRequest,
+                PlanStartRequest, PlanAlignmentRequest, CompareLogsRequest, ListTailsRequest,
+                ReadTailRequest, PurgeTailRequest>;
+
+// How every response begins, in every version. After an error the rest means nothing, so a broker
+// can refuse a request that it does not know.
+struct ResponseHead {
+  int32_t throttle_time_ms = 0;
+  AdminError error;
+
+  void Fields(Codec& c) {
+    c.Field(throttle_time_ms);
+    c.Inline(error);
+  }
+};
+
+template <typename Request>
+struct RequestMessage {
+  static constexpr const Api& kApi = kAdminApi<Request>;
+
+  Request request;
+
+  void Fields(Codec& c) { c.Inline(request); }
+};
+
+template <typename Request>
+struct ResponseMessage {
+  static constexpr const Api& kApi = kAdminApi<Request>;
+
+  ResponseHead head;
+  typename Request::Response response;
+
+  void Fields(Codec& c) {
+    c.Inline(head);
+    c.Inline(response);
+  }
+};
+
+// The response to a request whose number is not known.
+AdminCarrier RefuseUnknownRequest(const AdminCarrier& request);
+
+// OK if `reply` answers a request of `api`, and its head holds no error.
+absl::Status CheckResponseHead(const Api& api, const std::optional<AdminCarrier>& reply);
+
+template <typename Request>
+absl::StatusOr<AdminCarrier> Pack(const Request& request) {
+  constexpr const Api& kApi = kAdminApi<Request>;
+  absl::StatusOr<absl::Cord> body = Encode(RequestMessage<Request>{request}, kApi.max_version);
+  if (!body.ok()) return body.status();
+  return AdminCarrier{kApi.key, kApi.max_version, *std::move(body)};
+}
+
+template <typename Request>
+absl::StatusOr<Request> UnpackRequest(const AdminCarrier& carrier) {
+  auto message = Decode<RequestMessage<Request>>(carrier.body, carrier.version);
+  if (!message.ok()) return message.status();
+  return std::move(message->request);
+}
+
+// `version` is the request's. A response that cannot be written gives way to that error.
+template <typename Request>
+AdminCarrier PackResponse(absl::StatusOr<typename Request::Response> response,
+                          int16_t version = kAdminApi<Request>.max_version) {
+  constexpr const Api& kApi = kAdminApi<Request>;
+  if (!kApi.Has(version)) version = kApi.max_version;
+  absl::StatusOr<absl::Cord> body =
+      response.ok() ? Encode(ResponseMessage<Request>{.response = *std::move(response)}, version)
+                    : response.status();
+  if (!body.ok()) {
+    // Only a long string fails to encode, and the error's message has been cut.
+    body = Encode(ResponseMessage<Request>{.head = {.error = AdminError::From(body.status())}},
+                  version);
+  }
+  return {kApi.key, version, *std::move(body)};
+}
+
+template <typename Request>
+absl::StatusOr<typename Request::Response> UnpackResponse(
+    const std::optional<AdminCarrier>& reply) {
+  if (absl::Status head = CheckResponseHead(kAdminApi<Request>, reply); !head.ok()) return head;
+  auto message = Decode<ResponseMessage<Request>>(reply->body, reply->version);
+  if (!message.ok()) return message.status();
+  return std::move(message->response);
+}
+
+}  // namespace kmirror::wire
+
+#endif  // KMIRROR_WIRE_INTERNAL_ADMIN_MESSAGES_H_

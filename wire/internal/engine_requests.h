@@ -1,0 +1,155 @@
+// The admin requests that engines send: to the source cluster, and to each other.
+#ifndef KMIRROR_WIRE_INTERNAL_ENGINE_REQUESTS_H_
+#define KMIRROR_WIRE_INTERNAL_ENGINE_REQUESTS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kmirror/wire/internal/admin_layouts.h"
+#include "kmirror/wire/internal/protocol/codec.h"
+#include "kmirror/wire/types.h"
+
+namespace kmirror::wire {
+
+// What one cluster's mirror asks of another. See SourceClient::LookUpMirrors().
+
+struct LookUpMirrorsResponse {
+  struct Partition {
+    AdminError error;
+    LeaderEpoch last_mirror_epoch;
+    Offset last_mirror_offset;
+    bool unsettled = false;
+    std::vector<std::string> upstream;
+
+    void Fields(Codec& c) {
+      c.Inline(error);
+      c.Field(last_mirror_epoch);
+      c.Field(last_mirror_offset);
+      c.Field(unsettled);
+      c.Field(upstream);
+    }
+  };
+
+  // In the order of the request.
+  std::vector<Partition> partitions;
+
+  void Fields(Codec& c) { c.Field(partitions); }
+};
+
+struct LookUpMirrorsRequest {
+  using Response = LookUpMirrorsResponse;
+
+  struct Partition {
+    std::string topic_name;
+    int32_t partition_index = 0;
+
+    void Fields(Codec& c) {
+      c.Field(topic_name);
+      c.Field(partition_index);
+    }
+  };
+
+  std::string cluster_id;
+  std::vector<Partition> partitions;
+
+  void Fields(Codec& c) {
+    c.Field(cluster_id);
+    c.Field(partitions);
+  }
+};
+
+// What one engine asks of the others in its cluster, for a describe: their Engine::Status().
+
+struct ReadEngineStatusResponse {
+  struct Partition {
+    std::string topic_name;
+    LeaderEpoch leader_epoch;
+    // Without what is stored.
+    DescribedPartition live;
+
+    void Fields(Codec& c) {
+      c.Field(topic_name);
+      c.Field(leader_epoch);
+      c.Field(live);
+    }
+  };
+
+  struct Mirror {
+    std::string mirror_name;
+    std::vector<Partition> partitions;
+    std::vector<DescribedSyncStep> sync_steps;
+
+    void Fields(Codec& c) {
+      c.Field(mirror_name);
+      c.Field(partitions);
+      c.Field(sync_steps);
+    }
+  };
+
+  int64_t catalog_version = -1;
+  std::vector<Mirror> mirrors;
+
+  void Fields(Codec& c) {
+    c.Field(catalog_version);
+    c.Field(mirrors);
+  }
+};
+
+struct ReadEngineStatusRequest {
+  using Response = ReadEngineStatusResponse;
+
+  std::vector<std::string> mirror_names;
+
+  void Fields(Codec& c) { c.Field(mirror_names); }
+};
+
+// What the engine that runs a drain asks of the others: to hold each partition that they lead
+// against fresh answers from the source.
+
+struct CheckDrainedResponse {
+  struct Partition {
+    std::string topic_name;
+    int32_t partition_index = 0;
+    LeaderEpoch leader_epoch;
+    // The source's high watermark, and the offsets below it that are still to copy.
+    Offset source_end;
+    int64_t lag = -1;
+    // Empty if a stop would leave nothing behind.
+    std::string obstacle;
+
+    void Fields(Codec& c) {
+      c.Field(topic_name);
+      c.Field(partition_index);
+      c.Field(leader_epoch);
+      c.Field(source_end);
+      c.Field(lag);
+      c.Field(obstacle);
+    }
+  };
+
+  std::vector<Partition> partitions;
+
+  void Fields(Codec& c) { c.Field(partitions); }
+};
+
+struct CheckDrainedRequest {
+  using Response = CheckDrainedResponse;
+
+  std::string mirror_name;
+  std::vector<std::string> topic_names;
+  // Sync the group offsets first.
+  bool sync_groups = false;
+  int32_t timeout_ms = kDefaultAdminTimeoutMs;
+
+  void Fields(Codec& c) {
+    c.Field(mirror_name);
+    c.Field(topic_names);
+    c.Field(sync_groups);
+    c.Field(timeout_ms);
+  }
+};
+
+}  // namespace kmirror::wire
+
+#endif  // KMIRROR_WIRE_INTERNAL_ENGINE_REQUESTS_H_
