@@ -6,7 +6,7 @@
 #include "absl/strings/str_split.h"
 #include "kmirror/adapters/disk/internal/files.h"
 #include "kmirror/adapters/disk/internal/try.h"
-#include "kmirror/wire/crc32c.h"
+#include "kmirror/wire/internal/crc32c.h"
 
 namespace kmirror::disk {
 namespace {
