@@ -71,7 +71,9 @@ absl::Status Log::Recover(const LastClose& last_close) {
   if (epochs_.entries().empty()) RecallLastEpoch();
   epochs_.TrimHead(start_);
   TRY(RemoveStrayFiles());
-  return SaveEpochs();
+  // Nothing relies on the file before the next checkpoint, and a full disk must not stop reads.
+  SaveEpochs().IgnoreError();
+  return absl::OkStatus();
 }
 
 absl::Status Log::FindSegments() {
