@@ -60,10 +60,12 @@ struct EngineOptions {
   absl::Duration metadata_refresh_interval = absl::Seconds(60);
   // mirror.num.replica.fetchers: connections for each mirror and source broker.
   int32_t fetchers_per_broker = 1;
+  // mirror.max.replica.fetchers: how many they may become while partitions are behind.
+  int32_t fetchers_per_broker_max = 16;
   // mirror.failed.retry.*
   state::RetryPolicy retry;
-  // mirror.memory.budget.bytes: fetched bytes that are on their way to the log. A batch that is
-  // larger than what is left can exceed it, once for each connection.
+  // mirror.memory.budget.bytes: fetched bytes that are on their way to the log. docs/limits.md
+  // says what can exceed it.
   size_t memory_budget_bytes = size_t{64} << 20;
   // mirror.partition.in.flight.bytes: one partition's share of that.
   size_t partition_in_flight_bytes_max = size_t{32} << 20;

@@ -31,6 +31,7 @@ constexpr EventMetric kEventMetrics[] = {
     {Event::kThrottledMs, "throttled_seconds", "Time held back by a rate limit or quota.", 1e-3},
     {Event::kFetchAnswered, "fetches", "Fetches that the source answered."},
     {Event::kFetchFailed, "fetch_failures", "Fetches that failed."},
+    {Event::kFetcherAdded, "added_fetchers", "Connections opened for partitions that were behind."},
     {Event::kCorruptBatchDropped, "corrupt_batches", "Batches that failed their checks."},
     {Event::kReactiveBump, "reactive_bumps", "Epoch bumps for which copying waited."},
     {Event::kProactiveBump, "proactive_bumps", "Epoch bumps made ahead of need."},

@@ -35,6 +35,8 @@ absl::string_view Name(Event event) {
       "share_group_sync_failed",
       "fetch_answered",
       "tail_cut",
+      "fetcher_added",
+      "fetcher_retired",
   };
   static_assert(std::size(kNames) == kEventCount);
   return kNames[static_cast<int>(event)];

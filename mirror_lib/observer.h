@@ -44,9 +44,11 @@ enum class Event : uint8_t {
   kShareGroupSyncFailed,
   kFetchAnswered,
   kTailCut,
+  kFetcherAdded,
+  kFetcherRetired,
 };
 
-inline constexpr int kEventCount = static_cast<int>(Event::kTailCut) + 1;
+inline constexpr int kEventCount = static_cast<int>(Event::kFetcherRetired) + 1;
 
 // In snake case, such as "bytes_fetched".
 absl::string_view Name(Event event);

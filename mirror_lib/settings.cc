@@ -17,6 +17,7 @@ absl::StatusOr<EngineOptions> ParseEngineOptions(const Properties& broker_settin
   EngineOptions options;
   reader.Milliseconds("mirror.metadata.refresh.interval.ms", 0, options.metadata_refresh_interval);
   reader.Number("mirror.num.replica.fetchers", 1, options.fetchers_per_broker, kFetchersMax);
+  reader.Number("mirror.max.replica.fetchers", 1, options.fetchers_per_broker_max, kFetchersMax);
   reader.Milliseconds("mirror.failed.retry.initial.backoff.ms", 1, options.retry.initial_backoff);
   reader.Milliseconds("mirror.failed.retry.max.backoff.ms", 1, options.retry.max_backoff);
   reader.Number("mirror.failed.retry.max.attempts", int16_t{0}, options.retry.max_attempts);

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -76,6 +77,8 @@ struct FetchChannel {
 
 // Kafka's Fetch, as a READ_UNCOMMITTED consumer sends it.
 struct FetchRequest {
+  using MakeRoom = std::function<void(size_t bytes, std::function<void()> granted)>;
+
   FetchChannel channel;
   absl::Duration max_wait;
   int32_t min_bytes = 1;
@@ -87,6 +90,12 @@ struct FetchRequest {
   // In the order in which they are to be served.
   std::vector<PartitionFetch> partitions;
   std::vector<SourcePartition> forgotten;
+  // If set, it keeps a source that sends more than `max_bytes` within the engine's memory budget.
+  // Call it once, from any thread, with the memory that the response will take, and read on when
+  // `granted` is called on the engine's executor. That takes as long as the host is slow, so no
+  // time-out should run meanwhile, and it need not happen once the channel is closed. A client may
+  // skip it for a small response. One that always does can exceed the budget on each channel.
+  MakeRoom make_room;
 };
 
 struct FetchedPartition {

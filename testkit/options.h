@@ -57,6 +57,15 @@ struct ClusterOptions {
   FindHazards find_hazards;
 };
 
+// The network between two clusters.
+struct LinkOptions {
+  // On top of the millisecond that every message takes.
+  absl::Duration round_trip;
+  // Bytes of batches a second: on one connection, and on all together. Unset for no limit.
+  std::optional<int64_t> connection_rate;
+  std::optional<int64_t> total_rate;
+};
+
 struct TopicOptions {
   // Each has a replica on up to three brokers. Partition p is first led by broker p % brokers.
   int32_t partitions = 1;

@@ -463,6 +463,13 @@ void World::Connect(const Cluster& a, const Cluster& b) {
   universe_->SetConnected(*a.cluster_, *b.cluster_, true);
 }
 
+void World::ShapeLink(const Cluster& a, const Cluster& b, const LinkOptions& options) {
+  model::Require(options.connection_rate.value_or(1) > 0 && options.total_rate.value_or(1) > 0,
+                 "a link's rates must be positive");
+  universe_->link(a.name(), b.name()).shape = options;
+  universe_->link(b.name(), a.name()).shape = options;
+}
+
 void World::Redirect(const Cluster& from, const Cluster& to) {
   universe_->Redirect(*from.cluster_, *to.cluster_);
 }

@@ -258,6 +258,7 @@ class World {
   // Both ways. Calls over a link that is down fail as retriable.
   void Disconnect(const Cluster& a, const Cluster& b);
   void Connect(const Cluster& a, const Cluster& b);
+  void ShapeLink(const Cluster& a, const Cluster& b, const LinkOptions& options);
   // Closes the connections to the address of `from`, where `to` answers from now on.
   void Redirect(const Cluster& from, const Cluster& to);
 

@@ -54,7 +54,9 @@ Defect ParseControlRecord(absl::string_view records, BatchHeader& header) {
   return nullptr;
 }
 
-Defect ParseV2(absl::string_view prefix, size_t size, BatchHeader& header) {
+// All but a control batch's record.
+[[gnu::always_inline]] inline Defect ParseV2Header(absl::string_view prefix, size_t size,
+                                                   BatchHeader& header) {
   if (size < kBatchHeaderBytes) return kBadLength;
   const char* const at = prefix.data();
   const auto base = LoadBigEndian<int64_t>(at + layout::kOffsetAt);
@@ -75,7 +77,11 @@ Defect ParseV2(absl::string_view prefix, size_t size, BatchHeader& header) {
   header.record_count = LoadBigEndian<int32_t>(at + layout::kRecordCountAt);
   header.control_type.reset();
   header.coordinator_epoch = -1;
-  if (header.record_count < 0) return "its record count is negative";
+  return header.record_count < 0 ? "its record count is negative" : nullptr;
+}
+
+Defect ParseV2(absl::string_view prefix, size_t size, BatchHeader& header) {
+  if (const Defect defect = ParseV2Header(prefix, size, header)) return defect;
   if (!header.control() || header.record_count == 0) return nullptr;
   const size_t known_size = std::min(size, kBatchPrefixBytes);
   return ParseControlRecord(prefix.substr(kBatchHeaderBytes, known_size - kBatchHeaderBytes),
@@ -111,47 +117,93 @@ Defect Parse(absl::string_view prefix, size_t size, BatchHeader& header) {
   return "its format version is unknown";
 }
 
-// Passes each fragment of the next `size` bytes to `use`, and steps over them.
-template <typename Use>
-void Consume(absl::Cord::CharIterator& position, size_t size, Use use) {
-  while (size > 0) {
-    const absl::string_view fragment = absl::Cord::ChunkRemaining(position).substr(0, size);
-    use(fragment);
-    absl::Cord::Advance(&position, fragment.size());
-    size -= fragment.size();
+// A place in a Cord: `rest` is what is left of `*fragment`.
+struct Place {
+  // Passes each piece of the next `size` bytes to `use`, and steps over them.
+  template <typename Use>
+  void Consume(size_t size, Use use) {
+    while (size > 0) {
+      if (rest.empty()) rest = *++fragment;
+      const absl::string_view piece = rest.substr(0, size);
+      use(piece);
+      rest.remove_prefix(piece.size());
+      size -= piece.size();
+    }
   }
-}
 
-absl::string_view Gather(absl::Cord::CharIterator position, size_t size, char* buffer) {
+  void Skip(size_t size) {
+    Consume(size, [](absl::string_view) {});
+  }
+
+  absl::Cord::ChunkIterator& fragment;
+  absl::string_view& rest;
+};
+
+absl::string_view Gather(absl::Cord::ChunkIterator fragment, absl::string_view rest, size_t size,
+                         char* buffer) {
   char* end = buffer;
-  Consume(position, size,
-          [&](absl::string_view fragment) { end = std::ranges::copy(fragment, end).out; });
+  Place{fragment, rest}.Consume(
+      size, [&](absl::string_view piece) { end = std::ranges::copy(piece, end).out; });
   return {buffer, size};
 }
 
-uint32_t ConsumeAndChecksum(absl::Cord::CharIterator& position, const BatchHeader& header) {
+uint32_t ConsumeAndChecksum(Place place, const BatchHeader& header) {
   const size_t uncovered = header.legacy() ? layout::kMagicAt : layout::kAttributesAt;
-  absl::Cord::Advance(&position, uncovered);
+  place.Skip(uncovered);
   uint32_t crc = 0;
-  Consume(position, header.size - uncovered, [&](absl::string_view fragment) {
-    crc = header.legacy() ? LegacyCrc32(fragment, crc) : Crc32c(fragment, crc);
+  place.Consume(header.size - uncovered, [&](absl::string_view piece) {
+    crc = header.legacy() ? LegacyCrc32(piece, crc) : Crc32c(piece, crc);
   });
   return crc;
+}
+
+// Each header's place depends on the one before, and the processor's own prefetching stops at every
+// page. So a reader of small batches that another core has received would wait for most of them.
+void PrefetchAhead(absl::string_view bytes) {
+  constexpr size_t kAheadBytes = 2048;
+  constexpr size_t kLineBytes = 64;
+  if (bytes.size() <= kAheadBytes + 3 * kLineBytes) return;
+  __builtin_prefetch(bytes.data() + kAheadBytes);
+  __builtin_prefetch(bytes.data() + kAheadBytes + kLineBytes);
+  __builtin_prefetch(bytes.data() + kAheadBytes + 2 * kLineBytes);
+  __builtin_prefetch(bytes.data() + kAheadBytes + 3 * kLineBytes);
 }
 
 }  // namespace
 
 BatchScanner::BatchScanner(const absl::Cord& bytes, CrcCheck check)
-    : position_(bytes.char_begin()), remaining_bytes_(bytes.size()), check_(check) {}
+    : fragment_(bytes.chunk_begin()),
+      rest_(bytes.empty() ? absl::string_view() : *fragment_),
+      remaining_bytes_(bytes.size()),
+      check_(check) {}
 
+// Nearly every batch is a sound one of records, in format v2, that lies within one fragment.
 const BatchHeader* BatchScanner::Next() {
+  const absl::string_view bytes = rest_;
+  if (bytes.size() < kBatchHeaderBytes) return NextOfAnyKind();
+  const size_t size = ClaimedSize(bytes);
+  if (size > std::min(bytes.size(), kBatchBytesMax) || bytes[layout::kMagicAt] != 2 ||
+      ParseV2Header(bytes, size, header_) != nullptr || header_.control()) [[unlikely]] {
+    return NextOfAnyKind();
+  }
+  PrefetchAhead(bytes);
+  const absl::string_view covered(bytes.data() + layout::kAttributesAt,
+                                  size - layout::kAttributesAt);
+  if (check_ == CrcCheck::kVerify && Crc32c(covered) != header_.crc) return NextOfAnyKind();
+  rest_.remove_prefix(size);
+  remaining_bytes_ -= size;
+  scanned_bytes_ += size;
+  return &header_;
+}
+
+const BatchHeader* BatchScanner::NextOfAnyKind() {
   if (remaining_bytes_ < layout::kFramingBytes) return nullptr;
 
   // The header is read in place, unless a fragment ends within it.
   char gathered[kBatchPrefixBytes];
-  absl::string_view prefix = absl::Cord::ChunkRemaining(position_);
-  if (prefix.size() < kBatchPrefixBytes && prefix.size() < remaining_bytes_) [[unlikely]] {
-    prefix = Gather(position_, std::min(remaining_bytes_, kBatchPrefixBytes), gathered);
+  absl::string_view prefix = rest_;
+  if (prefix.size() < kBatchPrefixBytes && prefix.size() < remaining_bytes_) {
+    prefix = Gather(fragment_, rest_, std::min(remaining_bytes_, kBatchPrefixBytes), gathered);
   }
 
   const size_t size = ClaimedSize(prefix);
@@ -160,8 +212,8 @@ const BatchHeader* BatchScanner::Next() {
   if (const Defect defect = Parse(prefix, size, header_)) return Reject(defect, prefix);
 
   if (check_ == CrcCheck::kSkip) {
-    absl::Cord::Advance(&position_, size);
-  } else if (ConsumeAndChecksum(position_, header_) != header_.crc) {
+    Place{fragment_, rest_}.Skip(size);
+  } else if (ConsumeAndChecksum({fragment_, rest_}, header_) != header_.crc) {
     return Reject("its CRC does not match its bytes", prefix);
   }
   remaining_bytes_ -= size;
@@ -172,6 +224,7 @@ const BatchHeader* BatchScanner::Next() {
 const BatchHeader* BatchScanner::Reject(const char* defect, absl::string_view prefix) {
   status_ = Corrupt(defect, prefix);
   remaining_bytes_ = 0;
+  rest_ = {};
   return nullptr;
 }
 

@@ -95,9 +95,12 @@ class BatchScanner {
   const absl::Status& status() const { return status_; }
 
  private:
+  const BatchHeader* NextOfAnyKind();
   const BatchHeader* Reject(const char* defect, absl::string_view prefix);
 
-  absl::Cord::CharIterator position_;
+  // The fragment in which the next batch begins, and what is left of it.
+  absl::Cord::ChunkIterator fragment_;
+  absl::string_view rest_;
   size_t remaining_bytes_;
   size_t scanned_bytes_ = 0;
   CrcCheck check_;

@@ -8,6 +8,8 @@
 #include <optional>
 
 #include "kmirror/internal/fetcher.h"
+#include "kmirror/internal/lag_gauge.h"
+#include "kmirror/internal/lapse_guard.h"
 #include "kmirror/internal/partition.h"
 #include "kmirror/internal/verify.h"
 
@@ -35,9 +37,9 @@ class Feed final : public FetchSink {
   bool ended() const { return ended_; }
 
   // It has stored a batch, or found that there is none to store.
-  bool healthy() const { return healthy_; }
+  bool healthy() const { return lag_.healthy(); }
   // Our log's last epoch and end, counting the appends in flight.
-  EpochEnd position() const { return {position_.last_fetched_epoch, position_.offset}; }
+  EpochEnd position() const { return {last_epoch_, offset_}; }
   Offset source_start() const { return source_start_; }
   // The epoch of the batch at which it ended, if that epoch was the reason.
   LeaderEpoch next_epoch() const { return next_epoch_; }
@@ -46,15 +48,19 @@ class Feed final : public FetchSink {
   std::optional<int64_t> Lag() const;
   std::optional<absl::Duration> TimeLag() const;
 
+  const TopicPartition& partition() const override { return partition_.leadership().partition; }
+  PartitionFetch NextFetch() const override;
   void OnFetched(const FetchedPartition& fetched, bool checks_divergence,
                  const std::shared_ptr<MemoryBudget::Pin>& pin) override;
   void OnFetchFailed(const absl::Status& status) override;
+  void OnMoved(Fetcher& fetcher) override;
 
  private:
-  // The source has nothing more to give, whatever its high watermark says.
-  bool drained() const;
-  bool level() const;
-  void NoteEnd();
+  bool full() const;
+  // See LagGauge.
+  Offset resting_at() const;
+  void Leave();
+  void Rejoin();
   Task<> TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
                          std::shared_ptr<MemoryBudget::Pin> pin);
   void Take(const FetchedPartition& fetched, bool checks_divergence,
@@ -64,31 +70,27 @@ class Feed final : public FetchSink {
   absl::Status CheckEpoch(const wire::BatchHeader& batch, bool may_have_diverged);
   absl::Status CheckOffsets(const wire::BatchHeader& batch, Offset high_watermark) const;
   void Accept(const wire::BatchHeader& batch);
+  size_t AcceptRun(wire::BatchScanner& scanner, const wire::BatchHeader*& batch, size_t bytes_max);
   void Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& pin);
   void OnAppended(size_t bytes, const Result<AppendResult>& result);
-  void Rejoin();
-  void NoteHealthy();
-  bool full() const;
 
   Partition& partition_;
-  Fetcher& fetcher_;
+  Fetcher* fetcher_;
   Listener& listener_;
   Scope scope_;
-  PartitionFetch position_;
+  LagGauge lag_;
+  LapseGuard lapses_;
+  // Where the next fetch begins.
+  Offset offset_;
   // Where the log ends once the appends in flight are done.
   Offset appended_end_;
   size_t in_flight_bytes_ = 0;
   Offset source_start_;
+  // Of the batch before `offset_`.
+  LeaderEpoch last_epoch_;
   const LeaderEpoch cleared_epoch_;
   LeaderEpoch next_epoch_;
-  // An empty reply before this one says nothing of what the source has for this partition now.
-  int64_t last_news_ = 0;
-  // The last reply that is known to be of the topic that was verified, and when the last came.
-  int64_t vouched_reply_;
-  absl::Time served_at_;
-  bool lapsed_ = false;
   bool holding_reply_ = false;
-  bool healthy_ = false;
   bool ended_ = false;
   Task<> check_;
 };

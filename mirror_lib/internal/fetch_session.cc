@@ -1,43 +1,52 @@
 #include "kmirror/internal/fetch_session.h"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
 namespace kmirror::internal {
 
-void FetchSession::Update(FetchSink& sink, const PartitionFetch& position, bool full) {
-  const auto [found, is_new] = entries_.try_emplace(position.source.partition);
-  if (is_new) found->second = order_.insert(order_.end(), {.sink = &sink});
-  Entry& entry = *found->second;
+void FetchSession::Update(FetchSink& sink, bool full) {
+  const auto [found, is_new] = entries_.try_emplace(&sink.partition());
+  Entry& entry = found->second;
+  if (is_new) entry = {.sink = &sink, .turn = ++turns_};
   full_count_ += static_cast<size_t>(full) - static_cast<size_t>(entry.full);
-  entry.position = position;
   entry.full = full;
-  if (!std::exchange(entry.changed, true)) changed_.push_back(position.source.partition);
+  if (!std::exchange(entry.changed, true)) changed_.push_back(sink.partition());
 }
 
-void FetchSession::Remove(const TopicPartition& partition) {
-  const auto found = entries_.find(partition);
+void FetchSession::Remove(const FetchSink& sink) {
+  const auto found = entries_.find(&sink.partition());
   if (found == entries_.end()) return;
-  const Entry& entry = *found->second;
-  if (entry.requested) forgotten_[partition] = entry.position.source;
+  const Entry& entry = found->second;
+  if (entry.requested) forgotten_[sink.partition()] = sink.NextFetch().source;
   if (entry.full) --full_count_;
-  backlog_turns_.erase(entry.last_turn);
-  order_.erase(found->second);
+  backlogs_.erase(entry.turn);
   entries_.erase(found);
 }
 
+void FetchSession::Adopt(FetchSink& sink, const FetchSession& other) {
+  const Entry& theirs = other.entries_.at(&sink.partition());
+  Update(sink, theirs.full);
+  if (other.backlogs_.contains(theirs.turn)) backlogs_.emplace(turns_, &sink);
+}
+
 std::vector<FetchSink*> FetchSession::Sinks() const {
-  std::vector<FetchSink*> sinks;
-  sinks.reserve(order_.size());
-  for (const Entry& entry : order_) sinks.push_back(entry.sink);
+  std::vector<Entry> ordered;
+  ordered.reserve(entries_.size());
+  for (const auto& [partition, entry] : entries_) ordered.push_back(entry);
+  std::ranges::sort(ordered, {}, &Entry::turn);
+  std::vector<FetchSink*> sinks(ordered.size());
+  std::ranges::transform(ordered, sinks.begin(), &Entry::sink);
   return sinks;
 }
 
-FetchRequest FetchSession::NextRequest() {
+FetchRequest FetchSession::NextRequest(bool wants_session) {
   FetchRequest request{.session_id = id_, .session_epoch = epoch_};
   if (established()) {
     ListChanges(request);
   } else {
+    if (!wants_session) request.session_epoch = -1;
     ListAll(request);
   }
   forgotten_.clear();
@@ -45,28 +54,29 @@ FetchRequest FetchSession::NextRequest() {
 }
 
 void FetchSession::ListAll(FetchRequest& request) {
-  changed_.clear();
-  for (Entry& entry : order_) {
+  changed_ = std::vector<TopicPartition>();
+  for (const FetchSink* sink : Sinks()) {
+    Entry& entry = entries_.at(&sink->partition());
     entry.changed = false;
     entry.requested = !entry.full;
-    if (entry.requested) request.partitions.push_back(entry.position);
+    if (entry.requested) request.partitions.push_back(sink->NextFetch());
   }
 }
 
 void FetchSession::ListChanges(FetchRequest& request) {
   for (TopicPartition& partition : std::exchange(changed_, {})) {
-    const auto found = entries_.find(partition);
-    if (found == entries_.end() || !found->second->changed) continue;
+    const auto found = entries_.find(&partition);
+    if (found == entries_.end() || !found->second.changed) continue;
     if (forgotten_.contains(partition)) {
       // Until the source has forgotten it, it would not tell the new sink what it told the old.
       changed_.push_back(std::move(partition));
       continue;
     }
-    Entry& entry = *found->second;
+    Entry& entry = found->second;
     if (!entry.full) {
-      request.partitions.push_back(entry.position);
+      request.partitions.push_back(entry.sink->NextFetch());
     } else if (entry.requested) {
-      request.forgotten.push_back(entry.position.source);
+      request.forgotten.push_back(entry.sink->NextFetch().source);
     }
     entry.requested = !entry.full;
     entry.changed = false;
@@ -80,21 +90,29 @@ void FetchSession::OnResponse(int32_t session_id) {
   id_ = session_id;
 }
 
-FetchSink* FetchSession::Served(const TopicPartition& partition, bool with_data) {
-  const auto found = entries_.find(partition);
-  if (found == entries_.end() || !found->second->requested) return nullptr;
-  if (with_data) order_.splice(order_.end(), order_, found->second);
-  return found->second->sink;
+FetchSink* FetchSession::SinkFor(const TopicPartition& partition) const {
+  const auto found = entries_.find(&partition);
+  return found != entries_.end() && found->second.requested ? found->second.sink : nullptr;
 }
 
-void FetchSession::NoteTurn(const TopicPartition& partition, Offset high_watermark) {
-  const auto found = entries_.find(partition);
-  if (found == entries_.end()) return;
-  Entry& entry = *found->second;
-  // Whoever was served before its last turn would have come first, with anything to give.
-  backlog_turns_.erase(backlog_turns_.begin(), backlog_turns_.upper_bound(entry.last_turn));
-  entry.last_turn = ++turns_;
-  if (entry.position.offset < high_watermark) backlog_turns_.insert(turns_);
+void FetchSession::NoteTurns(const FetchResponse& response) {
+  const int64_t turns_before = turns_;
+  for (const FetchedPartition& fetched : response.partitions) NoteTurn(fetched);
+  if (turns_ == turns_before) backlogs_.clear();
+}
+
+void FetchSession::NoteTurn(const FetchedPartition& fetched) {
+  const auto found = entries_.find(&fetched.partition);
+  if (found == entries_.end() || !found->second.requested) return;
+  Entry& entry = found->second;
+  if (!fetched.batches.empty()) {
+    // Whoever had an earlier turn would have come first, with anything to give.
+    backlogs_.erase(backlogs_.begin(), backlogs_.upper_bound(entry.turn));
+    entry.turn = ++turns_;
+  }
+  if (entry.sink->NextFetch().offset < fetched.high_watermark) {
+    backlogs_.emplace(entry.turn, entry.sink);
+  }
 }
 
 }  // namespace kmirror::internal

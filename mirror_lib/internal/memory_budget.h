@@ -1,47 +1,75 @@
 #ifndef KMIRROR_INTERNAL_MEMORY_BUDGET_H_
 #define KMIRROR_INTERNAL_MEMORY_BUDGET_H_
 
-// Bounds the fetched bytes that one engine has on their way to the log.
+// Bounds the fetched bytes that one engine holds, from the socket to the log.
 #include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <list>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "kmirror/host.h"
 #include "kmirror/internal/scope.h"
+#include "kmirror/source_client.h"
 
 namespace kmirror::internal {
 
+// A fetch reserves what it asks for. A source may send more, and that response stays in its socket
+// until there is room. Lest something wait for ever, two responses may go over the budget: one that
+// is larger than all of it, and one probe's, for which a feed may be waiting with its reply in
+// hand.
 class MemoryBudget {
  public:
+  // What an idle fetcher reserves, and the least that is worth a fetch.
+  static constexpr size_t kFetchBytesMin = 128 << 10;
+
   // One response's buffer. It counts until the last append that shares it completes.
   struct Pin {
     size_t bytes = 0;
     int holders = 1;
   };
 
+  // The memory that is set aside for one fetch in flight.
+  class Room {
+   public:
+    enum class Use : bool { kCopy, kProbe };
+
+    Room(MemoryBudget& budget, Use use, size_t bytes);
+    ~Room();
+
+    // For FetchRequest::make_room.
+    FetchRequest::MakeRoom Maker();
+
+   private:
+    friend class MemoryBudget;
+
+    void Claim(size_t bytes, std::function<void()> granted);
+    void Resize(size_t bytes);
+
+    MemoryBudget& budget_;
+    const Use use_;
+    Scope scope_;
+    size_t bytes_ = 0;
+  };
+
   MemoryBudget(std::shared_ptr<Executor> executor, size_t bytes)
-      : scope_(std::move(executor)), total_(bytes) {}
+      : executor_(executor), scope_(std::move(executor)), total_(bytes) {}
 
-  size_t total() const { return total_; }
-  size_t available() const { return used_ < total_ ? total_ - used_ : 0; }
+  // How much of `wanted` a fetch may reserve now. If nothing, Await().
+  size_t Offer(size_t wanted) const;
+  // More fetches would only wait for memory.
+  bool tight() const { return available() < total_ / 4; }
 
-  // Never refuses: a response can be larger than was asked for. The caller is its first holder.
-  std::shared_ptr<Pin> Take(size_t bytes) {
-    used_ += bytes;
-    return std::make_shared<Pin>(Pin{bytes});
-  }
-
-  void Release(Pin& pin) {
-    if (--pin.holders > 0) return;
-    used_ -= pin.bytes;
-    for (Callback<void>& waiter : std::exchange(waiters_, {})) std::move(waiter)(absl::OkStatus());
-  }
+  // For a response that has come. The caller is its first holder.
+  std::shared_ptr<Pin> Take(size_t bytes);
+  void Release(Pin& pin);
 
   // A callback that holds `pin` until it is called, whatever has become of its maker by then.
   template <typename T, typename Function>
   Callback<T> Holding(std::shared_ptr<Pin> pin, Function function) {
-    ++pin->holders;
+    AddHolder(*pin);
     return scope_.Bind<Result<T>>(
         [this, pin = std::move(pin), function = std::move(function)](Result<T> result) mutable {
           Release(*pin);
@@ -53,9 +81,24 @@ class MemoryBudget {
   void Await(Callback<void> waiter) { waiters_.push_back(std::move(waiter)); }
 
  private:
+  // A response that waits in its socket.
+  struct Claim {
+    Room* room;
+    size_t bytes;
+    std::function<void()> granted;
+  };
+
+  size_t available() const { return used_ < total_ ? total_ - used_ : 0; }
+  void AddHolder(Pin& pin);
+  bool MayGrant(const Claim& claim, bool is_first) const;
+  void Distribute();
+
+  std::shared_ptr<Executor> executor_;
   Scope scope_;
   size_t total_;
   size_t used_ = 0;
+  size_t used_by_probes_ = 0;
+  std::list<Claim> claims_;
   std::vector<Callback<void>> waiters_;
 };
 

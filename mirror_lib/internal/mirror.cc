@@ -1,7 +1,6 @@
 #include "kmirror/internal/mirror.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "kmirror/internal/unusable_source.h"
@@ -17,18 +16,12 @@ MirrorSource OpenSource(const Host& host, const state::MirrorRecord& mirror) {
   return {*std::move(config), *std::move(client)};
 }
 
-// The same in every run, and even for the partitions of one topic.
-uint32_t Spread(const TopicPartition& id) {
-  return std::accumulate(id.topic.begin(), id.topic.end(), static_cast<uint32_t>(id.partition),
-                         [](uint32_t sum, char c) { return sum + static_cast<uint8_t>(c); });
-}
-
 }  // namespace
 
 void ApplySettings(MirrorContext& mirror) {
   mirror.source = OpenSource(mirror.host(), mirror.record());
-  mirror.source_calls =
-      std::make_unique<SourceCalls>(mirror.engine, mirror.name, mirror.source.client);
+  mirror.source_calls = std::make_unique<SourceCalls>(mirror.engine, mirror.memory, mirror.name,
+                                                      mirror.source.client);
   mirror.rate.SetLimit(mirror.config().rate_limit);
 }
 
@@ -103,10 +96,7 @@ Task<> Mirror::RefreshPartitions() {
 }
 
 Fetcher& Mirror::FetcherFor(BrokerId leader, const TopicPartition& partition) {
-  const auto count =
-      static_cast<uint32_t>(std::max(context_.engine.options().fetchers_per_broker, 1));
-  const FetchChannel channel{leader, static_cast<int32_t>(Spread(partition) % count)};
-  return fetchers_.try_emplace(channel, context_, channel).first->second;
+  return fetchers_.try_emplace(leader, context_, leader).first->second.HomeOf(partition);
 }
 
 GroupSync::Shares Mirror::ListFetching() const {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "kmirror/internal/fetcher.h"
+#include "kmirror/internal/fetcher_pool.h"
 #include "kmirror/internal/group_sync.h"
 #include "kmirror/internal/mirror_context.h"
 #include "kmirror/internal/mirror_sync.h"
@@ -52,7 +52,7 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   MirrorContext context_;
   Scope scope_;
   Properties settings_;
-  std::map<FetchChannel, Fetcher> fetchers_;
+  std::map<BrokerId, FetcherPool> fetchers_;
   GroupSync group_sync_;
   std::map<TopicPartition, PartitionLeader> partitions_;
   std::unique_ptr<MirrorSync> sync_;

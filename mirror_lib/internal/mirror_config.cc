@@ -85,7 +85,9 @@ absl::StatusOr<MirrorConfig> MirrorConfig::Parse(const Properties& properties) {
   constexpr int32_t kWaitMax = std::numeric_limits<int32_t>::max();
   SettingReader reader(properties);
   MirrorConfig config;
-  reader.Number("fetch.max.bytes", 1, config.partition_fetch_bytes_max);
+  int32_t partition_bytes = 0;
+  reader.Number("fetch.max.bytes", 1, partition_bytes);
+  if (partition_bytes > 0) config.partition_fetch_bytes_max = partition_bytes;
   reader.Number("fetch.response.max.bytes", 1, config.response_bytes_max);
   reader.Number("fetch.min.bytes", 0, config.fetch_min_bytes);
   reader.Milliseconds("fetch.wait.max.ms", 0, config.fetch_wait_max, kWaitMax);

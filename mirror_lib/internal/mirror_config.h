@@ -32,8 +32,9 @@ struct MirrorConfig {
   // Null in a config that was not parsed, which then selects nothing.
   std::shared_ptr<const MirrorFilters> filters;
 
-  // fetch.max.bytes and fetch.response.max.bytes.
-  int32_t partition_fetch_bytes_max = 1 << 20;
+  // fetch.max.bytes. If it is unset, the fetcher chooses.
+  std::optional<int32_t> partition_fetch_bytes_max;
+  // fetch.response.max.bytes
   int32_t response_bytes_max = 10 << 20;
   int32_t fetch_min_bytes = 1;
   absl::Duration fetch_wait_max = absl::Seconds(1);

@@ -2,6 +2,7 @@
 #define KMIRROR_INTERNAL_MIRROR_CONTEXT_H_
 
 // What the partitions and fetchers of one mirror share.
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -19,6 +20,7 @@ struct MirrorContext {
   const Host& host() const { return engine.host(); }
   const Capabilities& capabilities() const { return engine.host().capabilities; }
   const MirrorConfig& config() const { return source.config; }
+  int32_t fetchers_per_broker() const { return std::max(engine.options().fetchers_per_broker, 1); }
   absl::Time Now() const { return engine.host().executor->Now(); }
 
   // The engine drops a mirror, and a topic's partitions, as their records go. Keep neither

@@ -24,6 +24,7 @@ class RateLimit {
 
   absl::Duration Pause(absl::Time now) const { return std::max(paid_until_, now) - now; }
   void Charge(size_t bytes, absl::Time now);
+  bool IsReachedBy(double bytes_per_second) const { return limit_ && bytes_per_second >= rate(); }
 
  private:
   friend class Pacer;

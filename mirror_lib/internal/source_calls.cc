@@ -83,8 +83,10 @@ struct SourceCalls::BrokerQueues {
   Batcher<ProbeRequest, Probe> probes;
 };
 
-SourceCalls::SourceCalls(Context& context, std::string mirror, std::shared_ptr<SourceClient> client)
+SourceCalls::SourceCalls(Context& context, MemoryBudget& memory, std::string mirror,
+                         std::shared_ptr<SourceClient> client)
     : context_(context),
+      memory_(memory),
       mirror_(std::move(mirror)),
       client_(std::move(client)),
       scope_(context.host().executor),
@@ -165,6 +167,8 @@ Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
   while (!open.empty()) {
     FetchRequest request{.channel = {broker, kProbeChannel}, .max_bytes = kProbeResponseBytesMax};
     for (const size_t i : open) request.partitions.push_back(probes[i]);
+    MemoryBudget::Room room(memory_, MemoryBudget::Room::Use::kProbe, 0);
+    request.make_room = room.Maker();
     CO_ASSIGN(const FetchResponse response, scope_.Call(*client_, &SourceClient::Fetch, request));
     if (response.error != ErrorCode::kNone) co_return KafkaError(response.error);
 

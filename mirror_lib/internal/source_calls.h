@@ -10,6 +10,7 @@
 
 #include "kmirror/internal/batcher.h"
 #include "kmirror/internal/context.h"
+#include "kmirror/internal/memory_budget.h"
 #include "kmirror/source_client.h"
 #include "kmirror/wire/record_batch.h"
 
@@ -38,7 +39,8 @@ size_t BytesOf(const FetchResponse& response);
 // Each source broker has queues of its own, so a dead one delays only its own partitions.
 class SourceCalls {
  public:
-  SourceCalls(Context& context, std::string mirror, std::shared_ptr<SourceClient> client);
+  SourceCalls(Context& context, MemoryBudget& memory, std::string mirror,
+              std::shared_ptr<SourceClient> client);
   ~SourceCalls();
 
   Future<Result<std::shared_ptr<const DescribedTopic>>> DescribeTopic(const std::string& topic);
@@ -66,6 +68,7 @@ class SourceCalls {
   Task<std::vector<Result<Probe>>> SendProbes(BrokerId broker, std::vector<ProbeRequest> probes);
 
   Context& context_;
+  MemoryBudget& memory_;
   std::string mirror_;
   std::shared_ptr<SourceClient> client_;
   Scope scope_;

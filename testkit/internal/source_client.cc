@@ -1,8 +1,10 @@
 // The SourceClient of one mirror in one process: the network between two clusters.
 #include "kmirror/source_client.h"
 
+#include <algorithm>
 #include <map>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -45,11 +47,37 @@ struct Connections {
     return server != nullptr ? server->process() : nullptr;
   }
 
+  Micros OneWay() const {
+    return env.Latency() + absl::ToInt64Microseconds(link.shape.round_trip / 2);
+  }
+
+  // How much longer a reply takes for its size.
+  Micros Carry(size_t bytes) const {
+    const auto time_at = [bytes](std::optional<int64_t> rate) {
+      return rate ? static_cast<int64_t>(bytes) * kSecond / *rate : 0;
+    };
+    if (bytes == 0) return 0;
+    link.busy_until = std::max(link.busy_until, env.now()) + time_at(link.shape.total_rate);
+    return std::max(link.busy_until - env.now(), time_at(link.shape.connection_rate));
+  }
+
   void Fail(int64_t call, absl::string_view why) {
     auto node = calls.extract(call);
     if (!node.empty() && !lane->ended) std::move(node.mapped())(RetriableError(why));
   }
 };
+
+template <typename T>
+size_t BatchBytesOf(const absl::StatusOr<T>& /*reply*/) {
+  return 0;
+}
+
+size_t BatchBytesOf(const Result<FetchResponse>& reply) {
+  if (!reply.ok()) return 0;
+  size_t bytes = 0;
+  for (const FetchedPartition& answer : reply->partitions) bytes += answer.batches.size();
+  return bytes;
+}
 
 // One request and its reply.
 template <typename T>
@@ -57,12 +85,14 @@ class Exchange : public std::enable_shared_from_this<Exchange<T>> {
  public:
   using Serve = absl::AnyInvocable<void(Process&, Callback<T>) &&>;
 
-  Exchange(std::shared_ptr<Connections> net, Hook<T> hook, Callback<T> done)
+  Exchange(std::shared_ptr<Connections> net, Hook<T> hook, Callback<T> done,
+           FetchRequest::MakeRoom make_room)
       : net_(std::move(net)),
         number_(++net_->calls_begun),
         generation_(net_->link.generation),
         hook_(std::move(hook)),
-        done_(std::move(done)) {}
+        done_(std::move(done)),
+        make_room_(std::move(make_room)) {}
 
   int64_t Begin(Process* server, Micros timeout, Serve serve) {
     const auto self = this->shared_from_this();
@@ -70,16 +100,17 @@ class Exchange : public std::enable_shared_from_this<Exchange<T>> {
     net_->calls[number_] = [self](absl::Status status) {
       std::move(self->done_)(std::move(status));
     };
+    timeout += absl::ToInt64Microseconds(net_->link.shape.round_trip);
     env.scheduler().After(server != nullptr ? timeout : env.Latency(), net_->lane,
                           [self, unreachable = server == nullptr] {
-                            if (self->held_) return;
+                            if (self->untimed_) return;
                             self->net_->Fail(self->number_, unreachable
                                                                 ? "the source cannot be reached"
                                                                 : "the source did not answer");
                           });
     if (server == nullptr || Lost()) return number_;
     env.scheduler().After(
-        env.Latency(), server->lane(), [self, server, serve = std::move(serve)]() mutable {
+        net_->OneWay(), server->lane(), [self, server, serve = std::move(serve)]() mutable {
           std::move(serve)(*server, [self](Result<T> reply) { self->OnReply(std::move(reply)); });
         });
     return number_;
@@ -95,24 +126,37 @@ class Exchange : public std::enable_shared_from_this<Exchange<T>> {
   void OnReply(Result<T> reply) {
     if (!net_->calls.contains(number_) || Lost()) return;
     if (net_->link.generation != generation_) reply = RetriableError("the connection was lost");
-    held_ = hook_ != nullptr && hook_(reply) == Delivery::kHold;
+    const bool held = hook_ != nullptr && hook_(reply) == Delivery::kHold;
+    const Micros transfer = net_->Carry(BatchBytesOf(reply));
+    untimed_ = held || transfer > 0;
     Task deliver = [self = this->shared_from_this(), reply = std::move(reply)]() mutable {
-      if (self->net_->calls.erase(self->number_) > 0) std::move(self->done_)(std::move(reply));
+      self->Arrive(std::move(reply));
     };
     Scheduler& scheduler = net_->env.scheduler();
-    if (!held_) return scheduler.After(net_->env.Latency(), net_->lane, std::move(deliver));
+    if (!held) return scheduler.After(net_->OneWay() + transfer, net_->lane, std::move(deliver));
     net_->tap.held_replies.emplace_back(
         [&scheduler, lane = net_->lane, deliver = std::move(deliver)]() mutable {
           scheduler.Post(lane, std::move(deliver));
         });
   }
 
+  void Arrive(Result<T> reply) {
+    const size_t bytes = BatchBytesOf(reply);
+    auto finish = [self = this->shared_from_this(), reply = std::move(reply)]() mutable {
+      if (self->net_->calls.erase(self->number_) > 0) std::move(self->done_)(std::move(reply));
+    };
+    if (bytes == 0 || make_room_ == nullptr) return finish();
+    untimed_ = true;
+    make_room_(bytes, std::move(finish));
+  }
+
   std::shared_ptr<Connections> net_;
   int64_t number_;
   int64_t generation_;
-  bool held_ = false;
+  bool untimed_ = false;
   Hook<T> hook_;
   Callback<T> done_;
+  FetchRequest::MakeRoom make_room_;
 };
 
 void TraceFetch(Connections& net, const Broker& server, const FetchResponse& response) {
@@ -185,6 +229,7 @@ class MemorySourceClient final : public SourceClient {
     }
     channel.server = server != nullptr ? server->lane() : nullptr;
     channel.generation = net_->link.generation;
+    FetchRequest::MakeRoom make_room = std::exchange(request.make_room, nullptr);
     Hook<FetchResponse> hook = [net = net_,
                                 request = Remember(request)](Result<FetchResponse>& reply) {
       if (reply.ok()) Receive(*net, *reply);
@@ -192,14 +237,14 @@ class MemorySourceClient final : public SourceClient {
       return scripted != nullptr ? scripted(request, reply) : Delivery::kDeliver;
     };
     const Micros timeout = absl::ToInt64Microseconds(request.max_wait) + kCallTimeout;
-    channel.call =
-        Send<FetchResponse>(server, timeout, std::move(hook), std::move(done),
-                            [net = net_, request = std::move(request)](
-                                Process& process, Callback<FetchResponse> reply) mutable {
-                              if (net->env.tracing())
-                                reply = Traced(net, process.broker(), request, std::move(reply));
-                              process.server().Fetch(std::move(request), std::move(reply));
-                            });
+    channel.call = Send<FetchResponse>(
+        server, timeout, std::move(hook), std::move(done),
+        [net = net_, request = std::move(request)](Process& process,
+                                                   Callback<FetchResponse> reply) mutable {
+          if (net->env.tracing()) reply = Traced(net, process.broker(), request, std::move(reply));
+          process.server().Fetch(std::move(request), std::move(reply));
+        },
+        std::move(make_room));
   }
 
   void CloseChannel(FetchChannel channel) override {
@@ -276,9 +321,10 @@ class MemorySourceClient final : public SourceClient {
 
   template <typename T>
   int64_t Send(Process* server, Micros timeout, Hook<T> hook, Callback<T> done,
-               typename Exchange<T>::Serve serve) {
+               typename Exchange<T>::Serve serve, FetchRequest::MakeRoom make_room = nullptr) {
     if (net_->lane->ended) return 0;
-    return std::make_shared<Exchange<T>>(net_, std::move(hook), std::move(done))
+    return std::make_shared<Exchange<T>>(net_, std::move(hook), std::move(done),
+                                         std::move(make_room))
         ->Begin(server, timeout, std::move(serve));
   }
 

@@ -23,6 +23,9 @@ struct Link {
   int64_t generation = 0;
   // Who answers, if not the cluster of that name.
   Cluster* redirect = nullptr;
+  LinkOptions shape;
+  // When it has carried all the replies that it was given.
+  Micros busy_until = 0;
 };
 
 class Universe {

@@ -189,6 +189,7 @@ TEST(EngineOptions, ComeFromABrokersSettings) {
   const EngineOptions options = ParseEngineOptions({{"log.dirs", "/data"},
                                                     {"mirror.metadata.refresh.interval.ms", "100"},
                                                     {"mirror.num.replica.fetchers", "2"},
+                                                    {"mirror.max.replica.fetchers", "9"},
                                                     {"mirror.failed.retry.initial.backoff.ms", "3"},
                                                     {"mirror.failed.retry.max.backoff.ms", "4"},
                                                     {"mirror.failed.retry.max.attempts", "0"},
@@ -197,6 +198,7 @@ TEST(EngineOptions, ComeFromABrokersSettings) {
                                     .value();
   EXPECT_EQ(options.metadata_refresh_interval, absl::Milliseconds(100));
   EXPECT_EQ(options.fetchers_per_broker, 2);
+  EXPECT_EQ(options.fetchers_per_broker_max, 9);
   EXPECT_EQ(options.retry.initial_backoff, absl::Milliseconds(3));
   EXPECT_EQ(options.retry.max_backoff, absl::Milliseconds(4));
   EXPECT_EQ(options.retry.max_attempts, 0);

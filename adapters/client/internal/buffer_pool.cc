@@ -12,12 +12,6 @@ namespace {
 // The allocator reuses smaller blocks well by itself.
 constexpr size_t kMinPooledBytes = size_t{64} << 10;
 
-// Four sizes to each doubling.
-size_t RoundUp(size_t size) {
-  const size_t step = std::bit_floor(size) / 4;
-  return (size + step - 1) / step * step;
-}
-
 }  // namespace
 
 class BufferPool::Shelves {
@@ -75,9 +69,16 @@ absl::Cord BufferPool::Buffer::ToCord() && {
 BufferPool::BufferPool(size_t max_idle_bytes)
     : shelves_(std::make_shared<Shelves>(max_idle_bytes)) {}
 
+// Four sizes to each doubling.
+size_t BufferPool::CapacityFor(size_t size) {
+  if (size < kMinPooledBytes) return size;
+  const size_t step = std::bit_floor(size) / 4;
+  return (size + step - 1) / step * step;
+}
+
 BufferPool::Buffer BufferPool::Take(size_t size) {
   const bool pooled = size >= kMinPooledBytes;
-  const size_t capacity = pooled ? RoundUp(size) : size;
+  const size_t capacity = CapacityFor(size);
   std::unique_ptr<char[]> memory = pooled ? shelves_->Take(capacity) : nullptr;
   if (memory == nullptr) memory = std::make_unique_for_overwrite<char[]>(capacity);
   Buffer buffer;

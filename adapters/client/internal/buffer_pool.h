@@ -43,6 +43,7 @@ class BufferPool {
   // Keeps at most `max_idle_bytes` for reuse, and frees the longest unused first.
   explicit BufferPool(size_t max_idle_bytes);
 
+  static size_t CapacityFor(size_t size);
   Buffer Take(size_t size);
   size_t idle_bytes() const;
 

@@ -88,11 +88,12 @@ Task<FetchResponse> Channel::Exchange(const FetchRequest& request) {
     co_return FetchResponse{.error = ErrorCode::kFetchSessionTopicIdError};
   }
   const wire::FetchRequest question = ToWire(request);
-  Expectation expect{.wait = Millis(question.max_wait_ms) + last_throttle_};
+  Expectation expect{.wait = Millis(question.max_wait_ms) + last_throttle_,
+                     .make_room = request.make_room};
   expect.bytes += static_cast<size_t>(question.max_bytes);
   Connection& connection = *slot_.connection;
   Future<absl::StatusOr<Reply>> sent =
-      connection.Send(wire::MessageRef(question), session_version_, expect);
+      connection.Send(wire::MessageRef(question), session_version_, std::move(expect));
   CO_ASSIGN(const Reply reply, std::move(sent));
 
   wire::FetchResponse message;

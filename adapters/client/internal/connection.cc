@@ -75,7 +75,7 @@ void Connection::Close(const absl::Status& why) {
 Future<absl::StatusOr<Reply>> Connection::Send(wire::MessageRef request, int16_t version,
                                                Expectation expect) {
   WakeWriter();
-  return Enqueue(request, version, expect, queue_);
+  return Enqueue(request, version, std::move(expect), queue_);
 }
 
 Future<absl::StatusOr<Reply>> Connection::Enqueue(wire::MessageRef request, int16_t version,
@@ -90,7 +90,7 @@ Future<absl::StatusOr<Reply>> Connection::Enqueue(wire::MessageRef request, int1
   } else if (absl::StatusOr<absl::Cord> body = request.Encode(version); !body.ok()) {
     promise.Set(body.status());
   } else {
-    queue.push_back({&request.api(), version, *std::move(body), expect,
+    queue.push_back({&request.api(), version, *std::move(body), std::move(expect),
                      [executor = environment_.executor, promise](absl::StatusOr<Reply> reply) {
                        SetLater(*executor, promise, std::move(reply));
                      }});

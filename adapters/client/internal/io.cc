@@ -16,6 +16,9 @@ namespace {
 using asio::ip::tcp;
 using Endpoints = std::vector<tcp::endpoint>;
 
+// To wake for each segment of a large response would cost four system calls every time.
+constexpr int kWakeBytes = 256 << 10;
+
 absl::Status ToStatus(const std::error_code& error) {
   if (!error) return absl::OkStatus();
   if (error == asio::error::eof || error == asio::error::connection_reset ||
@@ -70,7 +73,15 @@ class TcpStream final : public Stream {
     return Moved(written, error);
   }
 
-  Future<absl::Status> Readable() override { return Wait(tcp::socket::wait_read); }
+  Future<absl::Status> Readable(size_t awaited_bytes) override {
+    const int low_watermark = awaited_bytes >= kWakeBytes ? kWakeBytes : 1;
+    if (std::exchange(low_watermark_, low_watermark) != low_watermark) {
+      std::error_code error;
+      error = socket_.set_option(tcp::socket::receive_low_watermark(low_watermark), error);
+    }
+    return Wait(tcp::socket::wait_read);
+  }
+
   Future<absl::Status> Writable() override { return Wait(tcp::socket::wait_write); }
 
  private:
@@ -81,6 +92,7 @@ class TcpStream final : public Stream {
   }
 
   tcp::socket socket_;
+  int low_watermark_ = 1;
 };
 
 // Asio looks a name up on a thread of its own, which a numeric address does not need.

@@ -33,8 +33,9 @@ class Stream {
   virtual absl::StatusOr<size_t> ReadSome(absl::Span<char> buffer) = 0;
   virtual absl::StatusOr<size_t> WriteSome(absl::string_view bytes) = 0;
 
-  // Each ends when the call above is worth another try.
-  virtual Future<absl::Status> Readable() = 0;
+  // Each ends when the call above is worth another try. If `awaited_bytes` are known to be on their
+  // way, that may be only once many of them have come.
+  virtual Future<absl::Status> Readable(size_t awaited_bytes) = 0;
   virtual Future<absl::Status> Writable() = 0;
 };
 

@@ -13,6 +13,7 @@ namespace {
 
 // A large response on a slow link is not timed out while each time-out brings this much of it.
 constexpr size_t kProgressBytes = size_t{256} << 10;
+constexpr size_t kSmallResponseBytes = size_t{64} << 10;
 
 // Says what the peer speaks, if its first bytes show that it is not Kafka's protocol.
 absl::Status BadFrame(const wire::FramePrefix& prefix, const absl::Status& status) {
@@ -94,7 +95,12 @@ Task<BufferPool::Buffer> Pipeline::ReadFrame() {
   if (!size.ok()) co_return BadFrame(prefix, size.status());
   if (in_flight_.empty()) co_return RetriableError("the broker sent a response to no request");
 
-  BufferPool::Buffer frame = environment_.buffers.Take(std::min(*size, expected));
+  const bool budgeted = in_flight_.front().request.expect.make_room && *size > kSmallResponseBytes;
+  if (budgeted) {
+    CO_TRY(AwaitRoom(BufferPool::CapacityFor(*size)));
+  }
+  BufferPool::Buffer frame =
+      environment_.buffers.Take(budgeted ? *size : std::min(*size, expected));
   CO_TRY(Fill(absl::MakeSpan(frame.data(), frame.size())));
   while (frame.size() < *size) {
     const size_t filled = frame.size();
@@ -106,6 +112,18 @@ Task<BufferPool::Buffer> Pipeline::ReadFrame() {
   co_return std::move(frame);
 }
 
+// The broker is not to blame for this wait, so it is not timed.
+Task<> Pipeline::AwaitRoom(size_t bytes) {
+  alarm_.Clear();
+  const Promise<absl::Status> room;
+  in_flight_.front().request.expect.make_room(bytes, [executor = environment_.executor, room] {
+    executor->Post([room] { room.Set(absl::OkStatus()); });
+  });
+  const absl::Status granted = co_await room.future();
+  RestartClock();
+  co_return granted;
+}
+
 Task<> Pipeline::Fill(absl::Span<char> buffer) {
   while (!buffer.empty()) {
     const absl::StatusOr<size_t> read = stream_->ReadSome(buffer);
@@ -114,7 +132,7 @@ Task<> Pipeline::Fill(absl::Span<char> buffer) {
     bytes_since_restart_ += *read;
     if (bytes_since_restart_ >= kProgressBytes) RestartClock();
     if (*read == 0) {
-      CO_TRY(stream_->Readable());
+      CO_TRY(stream_->Readable(buffer.size()));
     }
   }
   co_return absl::OkStatus();

@@ -13,6 +13,7 @@
 #include "kmirror/adapters/client/internal/environment.h"
 #include "kmirror/adapters/client/internal/io.h"
 #include "kmirror/host.h"
+#include "kmirror/source_client.h"
 #include "kmirror/wire/internal/protocol/codec.h"
 
 namespace kmirror::client::internal {
@@ -25,6 +26,8 @@ struct Expectation {
   Millis wait{0};
   // Up to this size a response gets its memory at once; beyond it, only as its bytes arrive.
   size_t bytes = size_t{1} << 20;
+  // If set, any but a small response waits for this instead.
+  FetchRequest::MakeRoom make_room;
 };
 
 // A response, not yet decoded.
@@ -70,6 +73,7 @@ class Pipeline {
   Task<> Listen();
   Task<> ReadResponses();
   Task<BufferPool::Buffer> ReadFrame();
+  Task<> AwaitRoom(size_t bytes);
   Task<> Fill(absl::Span<char> buffer);
   absl::Status Deliver(BufferPool::Buffer frame);
   void RestartClock();

@@ -40,7 +40,7 @@ class TlsStream final : public Stream {
       const int result = SSL_do_handshake(session_.get());
       if (result == 1) co_return absl::OkStatus();
       if (absl::Status status = Outcome(result, 0).status(); !status.ok()) co_return status;
-      CO_TRY(Readable());
+      CO_TRY(Readable(1));
     }
   }
 
@@ -58,8 +58,9 @@ class TlsStream final : public Stream {
     return Outcome(result, written);
   }
 
-  Future<absl::Status> Readable() override {
-    return SSL_want_write(session_.get()) ? transport_->Writable() : transport_->Readable();
+  // The session may already hold some of the awaited bytes.
+  Future<absl::Status> Readable(size_t /*awaited_bytes*/) override {
+    return SSL_want_write(session_.get()) ? transport_->Writable() : transport_->Readable(1);
   }
 
   // Without renegotiation, a write never waits for a read.

@@ -44,10 +44,22 @@ Stage::Stage(model::Universe& universe, const SimulationOptions& simulation) : u
       if (source != cluster) AddEdge(source, cluster, cluster > 0 && source == first_source);
     }
   }
+  long_links_ = random().Chance(0.1);
+  if (long_links_) LengthenLinks();
   model::Cluster& origin = universe_.clusters().front();
-  origin.EnsureTopic({.name = kTopic, .partition_count = random().Chance(0.15) ? 2 : 1})
-      .IgnoreError();
+  const bool two_partitions = long_links_ || random().Chance(0.15);
+  origin.EnsureTopic({.name = kTopic, .partition_count = two_partitions ? 2 : 1}).IgnoreError();
   origin.DeliverAllNews();
+}
+
+// Partitions that fall behind on these move to fetchers of their own.
+void Stage::LengthenLinks() {
+  const LinkOptions shape{.round_trip = absl::Milliseconds(random().Between(20, 40)),
+                          .connection_rate = random().Between(1000, 10'000)};
+  env().Trace("long links: ", shape.round_trip, ", ", *shape.connection_rate, " bytes a second");
+  for (const Edge& edge : edges_) {
+    universe_.link(edge.cluster->name(), edge.source->name()).shape = shape;
+  }
 }
 
 ClusterOptions Stage::RandomOptions(bool only_a_source) const {
@@ -95,7 +107,9 @@ Properties Stage::RandomConfig() const {
   config["fetch.backoff.ms"] = absl::StrCat(random().Between(50, 300));
   if (random().Chance(0.3)) config["mirror.alignment"] = "search";
   if (random().Chance(0.05)) config["mirror.preserve.tail"] = "false";
-  if (random().Chance(0.3)) config["fetch.max.bytes"] = absl::StrCat(random().Between(40, 300));
+  if (long_links_ || random().Chance(0.3)) {
+    config["fetch.max.bytes"] = absl::StrCat(random().Between(40, 300));
+  }
   if (random().Chance(0.05)) config["mirror.replication.throttled.rate"] = "2000";
   return config;
 }

@@ -52,11 +52,13 @@ class Stage {
 
  private:
   ClusterOptions RandomOptions(bool only_a_source) const;
+  void LengthenLinks();
   void AddEdge(int source, int cluster, bool first);
 
   model::Universe& universe_;
   std::vector<Edge> edges_;
   std::vector<Edge> first_edges_;
+  bool long_links_ = false;
 };
 
 }  // namespace kmirror::testkit::simulator

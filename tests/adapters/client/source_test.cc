@@ -266,6 +266,26 @@ TEST_F(Fetching, TakesABatchThatIsFarLargerThanWasAskedFor) {
   EXPECT_TRUE(source.Fetch(request).value().partitions.at(0).batches.TryFlat() == batch);
 }
 
+TEST_F(Fetching, ReadsALargeResponseOnlyOnceThereIsRoomForIt) {
+  const std::string batch(3 << 20, 'b');
+  broker.Always<wire::FetchRequest>(Serving({.records = absl::Cord(batch)}));
+  std::promise<std::pair<size_t, std::function<void()>>> asked;
+  FetchRequest request = FetchOrders();
+  request.max_bytes = 1;
+  request.make_room = [&](size_t bytes, std::function<void()> granted) {
+    asked.set_value({bytes, std::move(granted)});
+  };
+  auto reply = source.Start(&SourceClient::Fetch, request);
+  const auto [bytes, granted] = asked.get_future().get();
+  ASSERT_TRUE(source.Describe().ok());
+  EXPECT_EQ(reply.wait_for(std::chrono::seconds(0)), std::future_status::timeout);
+
+  granted();
+  const FetchResponse response = reply.get().value();
+  EXPECT_EQ(response.buffer_bytes, bytes);
+  EXPECT_TRUE(response.partitions.at(0).batches == batch);
+}
+
 TEST_F(Fetching, NamesTheTopicsOfAnIncrementalResponse) {
   FetchRequest request = FetchOf({Wanted("orders", 0, IdOf(7)), Wanted("users", 3, IdOf(8))});
   request.session_epoch = 0;

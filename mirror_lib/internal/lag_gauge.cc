@@ -1,0 +1,92 @@
+#include "kmirror/internal/lag_gauge.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace kmirror::internal {
+namespace {
+
+// How late a reply may be, or how far ahead a producer's clock.
+constexpr absl::Duration kGrace = absl::Seconds(5);
+
+}  // namespace
+
+void LagGauge::NoteHealthy() {
+  healthy_ = true;
+  partition_.progress().waiting_for.clear();
+}
+
+void LagGauge::NoteReply() { NoteLevelAt(replies_->previous); }
+
+void LagGauge::NoteTaken(const FetchedPartition& fetched, Offset position) {
+  Partition::Progress& progress = partition_.progress();
+  const Offset source_end = std::max(fetched.high_watermark, position);
+  const Offset known_end = std::exchange(progress.source_end, source_end);
+  if (known_end != source_end || !fetched.batches.empty()) progress.copyable_end = source_end;
+  if (known_end < source_end || !fetched.batches.empty() || last_news_ == 0) {
+    last_news_ = std::max(last_news_, replies_->count);
+  }
+}
+
+// The fetch that is in flight was made without us.
+void LagGauge::NoteRejoin() { last_news_ = replies_->count + 2; }
+
+void LagGauge::NoteMove(const ReplyHistory& replies, Offset resting_at) {
+  Save(resting_at);
+  replies_ = &replies;
+  NoteRejoin();
+}
+
+void LagGauge::Save(Offset resting_at) {
+  Partition::Progress& progress = partition_.progress();
+  progress.last_fetch = last_fetch();
+  if (IsDrained(resting_at)) progress.copyable_end = resting_at;
+  NoteLevelAt(progress.last_fetch);
+}
+
+void LagGauge::NoteLevelAt(std::optional<absl::Time> time) {
+  Partition::Progress& progress = partition_.progress();
+  if (time && healthy_ && partition_.log().committed_end() >= progress.copyable_end) {
+    progress.level_at = std::max(progress.level_at, *time);
+  }
+}
+
+// After a move, the new fetcher's last reply may be older than the old one's.
+std::optional<absl::Time> LagGauge::last_fetch() const {
+  const std::optional<absl::Time> saved = partition_.progress().last_fetch;
+  return healthy_ ? std::max(saved, replies_->last) : saved;
+}
+
+bool LagGauge::IsDrained(Offset resting_at) const {
+  return healthy_ && resting_at.known() && replies_->last_empty >= last_news_ &&
+         partition_.source().TrustsEmptyAnswer(resting_at, partition_.progress().source_end);
+}
+
+std::optional<int64_t> LagGauge::Lag(Offset resting_at) const {
+  if (!healthy_) return std::nullopt;
+  const LocalLog& log = partition_.log();
+  const Offset goal = IsDrained(resting_at) ? log.end() : partition_.progress().copyable_end;
+  if (goal > log.committed_end()) return goal - log.committed_end();
+  // A source that goes silent takes a whole time-out to fail a fetch.
+  const MirrorContext& mirror = partition_.mirror();
+  const absl::Duration silence = mirror.Now() - last_fetch().value_or(absl::InfinitePast());
+  if (silence > mirror.config().fetch_wait_max + kGrace) return std::nullopt;
+  return 0;
+}
+
+// What is missing was written after the copy was last level, and after its last batch. The first
+// may be long ago under a steady load, and the second on a topic that was idle.
+std::optional<absl::Duration> LagGauge::TimeLag(Offset resting_at) const {
+  const std::optional<int64_t> lag = Lag(resting_at);
+  if (!lag) return std::nullopt;
+  if (*lag == 0) return absl::ZeroDuration();
+  const Partition::Progress& progress = partition_.progress();
+  const absl::Time now = partition_.mirror().Now();
+  const absl::Time stamped = absl::FromUnixMillis(progress.last_timestamp_ms);
+  absl::Time since = progress.level_at;
+  if (progress.last_timestamp_ms > 0 && stamped <= now + kGrace) since = std::max(since, stamped);
+  if (since == absl::InfinitePast()) return std::nullopt;
+  return std::max(now - since, absl::ZeroDuration());
+}
+
+}  // namespace kmirror::internal

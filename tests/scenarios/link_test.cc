@@ -1,0 +1,225 @@
+// Long links and the memory budget, in virtual time.
+#include <cstdint>
+#include <functional>
+#include <set>
+
+#include "gtest/gtest.h"
+#include "tests/scenarios/story.h"
+
+namespace kmirror::scenarios {
+namespace {
+
+constexpr int64_t kConnectionRate = 1'000'000;
+constexpr size_t kLinkBatchBytes = 50'000;
+
+// A mirror that has caught up with an empty topic, over 50 ms.
+struct Crossing : Story {
+  struct Options {
+    int32_t partitions = 4;
+    testkit::LinkOptions link = {absl::Milliseconds(50), kConnectionRate};
+    SourceVersion version = SourceVersion::kKafka4;
+    ClusterOptions destination;
+    Properties config;
+  };
+
+  explicit Crossing(const Options& options)
+      : partitions(options.partitions),
+        a(AddSource("a", {.version = options.version, .mirroring = false},
+                    {.partitions = partitions})),
+        b(AddSite("b", options.destination)) {
+    world.ShapeLink(a, b, options.link);
+    Start(b, a, options.config);
+    EXPECT_TRUE(Polled([&] { return mirror.CaughtUp(); }));
+    Wait();
+    mirror.Intercept({.fetch = [this](const FetchRequest& request, FetchReply& reply) {
+      (request.channel.number < 0 ? probes : fetches)++;
+      if (request.channel.number >= 0) channels.insert(request.channel.number);
+      if (tamper) tamper(request, reply);
+      return Delivery::kDeliver;
+    }});
+  }
+
+  void Fill(int64_t bytes_each, size_t batch_bytes = kLinkBatchBytes) {
+    for (int32_t i = 0; i < partitions; ++i) {
+      PutBatches(a.partition("orders", i), static_cast<int>(bytes_each / batch_bytes),
+                 {.value_bytes = batch_bytes});
+    }
+  }
+
+  double SecondsToCatchUp() {
+    const absl::Duration begin = world.elapsed();
+    const auto level = [&] {
+      for (int32_t i = 0; i < partitions; ++i) {
+        const auto status = b.partition("orders", i).status();
+        if (!status || status->lag != 0) return false;
+      }
+      return mirror.CaughtUp();
+    };
+    while (!level() && world.elapsed() - begin < absl::Minutes(2)) {
+      world.RunFor(absl::Milliseconds(100));
+    }
+    EXPECT_TRUE(mirror.CaughtUp());
+    return absl::ToDoubleSeconds(world.elapsed() - begin);
+  }
+
+  size_t ConnectionsInUseFor(absl::Duration time) {
+    channels.clear();
+    world.RunFor(time);
+    return channels.size();
+  }
+
+  const int32_t partitions;
+  const Site a;
+  const Site b;
+  const Mirror mirror = b.MirrorOf(a);
+  std::set<int32_t> channels;
+  int64_t fetches = 0;
+  int64_t probes = 0;
+  std::function<void(const FetchRequest&, FetchReply&)> tamper;
+};
+
+TEST(LongLink, EachPartitionThatIsBehindGetsAConnectionUntilItHasCaughtUp) {
+  Crossing crossing({.partitions = 8});
+  crossing.Fill(5 * kConnectionRate);
+  EXPECT_LT(crossing.SecondsToCatchUp(), 7) << "one connection would take 40 s";
+  EXPECT_EQ(crossing.channels.size(), 8);
+  crossing.world.RunFor(absl::Seconds(12));
+  EXPECT_EQ(crossing.ConnectionsInUseFor(absl::Seconds(3)), 1);
+  EXPECT_EQ(crossing.mirror.count(Event::kFetcherRetired), 7);
+  EXPECT_EQ(crossing.probes, 0) << "a move needs no verification";
+
+  crossing.Fill(kLinkBatchBytes);
+  EXPECT_LT(crossing.SecondsToCatchUp(), 1);
+}
+
+TEST(LongLink, ConnectionsKeepToTheirCap) {
+  Crossing crossing({.partitions = 6, .destination = {.engine = {.fetchers_per_broker_max = 3}}});
+  crossing.Fill(2 * kConnectionRate);
+  EXPECT_LT(crossing.SecondsToCatchUp(), 6);
+  EXPECT_EQ(crossing.channels.size(), 3);
+}
+
+TEST(LongLink, FetchesGrowUnlessTheirSizeIsSet) {
+  const auto fetches = [](Properties config) {
+    Crossing crossing({.partitions = 1, .link = {absl::Milliseconds(50)}, .config = config});
+    crossing.Fill(16 << 20);
+    crossing.SecondsToCatchUp();
+    return crossing.fetches;
+  };
+  EXPECT_LE(fetches({}), 7);
+  EXPECT_GE(fetches({{"fetch.max.bytes", "1048576"}}), 16);
+}
+
+TEST(LongLink, AFastLinkGetsNoMoreConnections) {
+  Crossing crossing({.link = {.connection_rate = 200'000'000}});
+  crossing.Fill(5'000'000);
+  crossing.SecondsToCatchUp();
+  EXPECT_EQ(crossing.channels.size(), 1);
+}
+
+TEST(LongLink, ConnectionsThatOnlyShareANarrowLinkAreGivenBack) {
+  Crossing crossing(
+      {.link = {.round_trip = absl::Milliseconds(50), .total_rate = kConnectionRate}});
+  crossing.Fill(7 * kConnectionRate);
+  EXPECT_EQ(crossing.ConnectionsInUseFor(absl::Seconds(17)), 4);
+  EXPECT_EQ(crossing.ConnectionsInUseFor(absl::Seconds(5)), 1);
+  EXPECT_LT(crossing.SecondsToCatchUp(), 15);
+}
+
+TEST(LongLink, ASteadyLoadThatNeedsSeveralConnectionsKeepsThem) {
+  Crossing crossing({});
+  crossing.Fill(kConnectionRate);
+  for (int tick = 0; tick < 160; ++tick) {
+    crossing.Fill(kLinkBatchBytes);
+    crossing.world.RunFor(absl::Milliseconds(125));
+  }
+  EXPECT_LT(crossing.SecondsToCatchUp(), 0.5);
+  EXPECT_EQ(crossing.mirror.count(Event::kFetcherAdded), 3);
+  EXPECT_EQ(crossing.mirror.count(Event::kFetcherRetired), 0);
+}
+
+TEST(LongLink, TheRateLimitHoldsAndNeedsFewConnections) {
+  Crossing crossing(
+      {.partitions = 8, .config = {{"mirror.replication.throttled.rate", "1500000"}}});
+  crossing.Fill(1'500'000);
+  EXPECT_NEAR(crossing.SecondsToCatchUp(), 8.5, 1.5);
+  EXPECT_LE(crossing.channels.size(), 3);
+}
+
+TEST(LongLink, ASourceThatRefusesMoreConnectionsIsNotAskedAgainAndAgain) {
+  Crossing crossing({});
+  crossing.tamper = [](const FetchRequest& request, FetchReply& reply) {
+    if (request.channel.number > 0) reply = RetriableError("the connection was closed");
+  };
+  crossing.Fill(2 * kConnectionRate);
+  EXPECT_LT(crossing.SecondsToCatchUp(), 11);
+  EXPECT_EQ(crossing.mirror.count(Event::kFetchFailed), 3);
+}
+
+TEST(LongLink, WithoutTopicIdsAMoveIsFollowedByTheBoundaryCheck) {
+  Crossing crossing({.partitions = 2, .version = SourceVersion::kKafka24});
+  crossing.Fill(kLinkBatchBytes);
+  crossing.SecondsToCatchUp();
+  crossing.Fill(2 * kConnectionRate);
+  ASSERT_TRUE(crossing.Until([&] { return crossing.mirror.count(Event::kFetcherAdded) > 0; }));
+  // Only the moved partition's fetches get through, so that nothing else can notice.
+  crossing.mirror.Intercept({.fetch = [](const FetchRequest& request, FetchReply&) {
+    return request.channel.number == 0 ? Delivery::kHold : Delivery::kDeliver;
+  }});
+  const int64_t appended = crossing.mirror.count(Event::kBytesAppended);
+  crossing.a.DeleteTopic("orders");
+  crossing.a.CreateTopic("orders", {.partitions = 2});
+  crossing.Fill(2 * kConnectionRate);
+  crossing.Wait();
+  EXPECT_EQ(crossing.mirror.count(Event::kBytesAppended), appended);
+  EXPECT_TRUE(crossing.b.orders.state() == State::kFailed ||
+              crossing.b.partition("orders", 1).state() == State::kFailed);
+}
+
+TEST(LongLink, APartitionThatIsBehindLeavesACrowdOfIdleOnesOnAnyLink) {
+  Crossing crossing({.partitions = 120, .link = {}});
+  int64_t bytes_at_home = 0;
+  crossing.tamper = [&](const FetchRequest& request, FetchReply& reply) {
+    if (request.channel.number > 0) {
+      EXPECT_EQ(request.session_epoch, -1);
+      return;
+    }
+    for (const auto& fetched : reply.value().partitions) bytes_at_home += fetched.batches.size();
+  };
+  PutBatches(crossing.a.orders, 100, {.value_bytes = kLinkBatchBytes});
+  crossing.Wait();
+  EXPECT_TRUE(crossing.mirror.CaughtUp());
+  EXPECT_LT(bytes_at_home, 1'000'000);
+  EXPECT_EQ(crossing.ConnectionsInUseFor(absl::Seconds(3)), 1);
+}
+
+// A host whose appends take 250 ms stores in that time what the engine holds.
+double SecondsForSixteenBatches(size_t batch_bytes, size_t budget_bytes) {
+  Crossing crossing(
+      {.link = {},
+       .destination = {.kind = HostKind::kAppendOnly,
+                       .engine = {.fetchers_per_broker = 4, .memory_budget_bytes = budget_bytes}}});
+  crossing.Fill(static_cast<int64_t>(4 * batch_bytes), batch_bytes);
+  return crossing.SecondsToCatchUp();
+}
+
+TEST(Budget, HoldsWhenEveryConnectionIsSentMoreThanItAskedFor) {
+  EXPECT_GE(SecondsForSixteenBatches(400'000, 900'000), 8 * 0.25);
+}
+
+TEST(Budget, AdmitsOneResponseAtATimeThatIsLargerThanAllOfIt) {
+  EXPECT_GE(SecondsForSixteenBatches(700'000, 600'000), 16 * 0.25);
+}
+
+TEST(Budget, ThatIsFilledByAHeldReplyStillAdmitsItsBoundaryCheck) {
+  Crossing crossing({.partitions = 1,
+                     .link = {.connection_rate = 20'000},
+                     .version = SourceVersion::kKafka24,
+                     .destination = {.engine = {.memory_budget_bytes = 1000}}});
+  crossing.Fill(3 * kLinkBatchBytes);
+  EXPECT_LT(crossing.SecondsToCatchUp(), 20);
+  EXPECT_GE(crossing.probes, 2);
+}
+
+}  // namespace
+}  // namespace kmirror::scenarios
