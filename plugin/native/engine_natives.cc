@@ -31,9 +31,7 @@ kmirror_code StartEngine(Reader& in, Bound& bound) {
   if (in.Get<bool>()) host.sync_target = &sync_target;
   host.cluster_id = in.Get<kmirror_slice>();
   host.broker_id = in.Get<int32_t>();
-  if (!in.Get<bool>()) host.lacks |= KMIRROR_LACKS_LEGACY_BATCHES;
-  if (!in.Get<bool>()) host.lacks |= KMIRROR_LACKS_EPOCHLESS_BATCHES;
-  host.append_bytes_max = in.Get<size_t>();
+  host.lacks = KMIRROR_LACKS_EPOCHLESS_BATCHES;
   const auto settings = in.Get<std::vector<kmirror_setting>>();
   host.settings = settings.data();
   host.setting_count = settings.size();

@@ -1,26 +1,27 @@
 #include "kmirror/plugin/native/message.h"
 
 #include <bit>
+#include <climits>
 #include <cstring>
 #include <stdexcept>
 
 namespace kmirror::jni {
 
-void Writer::PutNumber(int64_t number) {
-  bytes_.append(reinterpret_cast<const char*>(&number), sizeof(number));
+void Writer::PutNumber(uint64_t number, size_t width) {
+  while (width > 0) bytes_.push_back(static_cast<char>(number >> (CHAR_BIT * --width)));
 }
 
 void Writer::Put(kmirror_token token) { Put(token.id); }
 
 void Writer::Put(kmirror_slice slice) {
-  Put(slice.size);
+  Put(static_cast<int32_t>(slice.size));
   if (slice.size > 0) bytes_.append(slice.data, slice.size);
 }
 
 void Writer::Put(const kmirror_setting& setting) { PutAll(setting.key, setting.value); }
 
 void Writer::Put(const kmirror_topic_id& id) {
-  Put(kmirror_slice{reinterpret_cast<const char*>(id.bytes), sizeof(id.bytes)});
+  bytes_.append(reinterpret_cast<const char*>(id.bytes), sizeof(id.bytes));
 }
 
 void Writer::Put(const kmirror_partition& partition) { PutAll(partition.topic, partition.index); }
@@ -50,7 +51,7 @@ void Writer::Put(const kmirror_acl& acl) {
 }
 
 void Writer::Put(const kmirror_metric& metric) {
-  PutAll(metric.name, metric.help, metric.counter, std::span(metric.labels, metric.label_count),
+  PutAll(metric.counter, std::span(metric.labels, metric.label_count),
          std::bit_cast<int64_t>(metric.value), metric.jmx_name);
 }
 
@@ -87,20 +88,21 @@ kmirror_slice Reader::Take(size_t size) {
   return {bytes_.data() + position_ - size, size};
 }
 
-int64_t Reader::ReadNumber() {
-  int64_t number = 0;
-  std::memcpy(&number, Take(sizeof(number)).data, sizeof(number));
+uint64_t Reader::ReadNumber(size_t width) {
+  uint64_t number = 0;
+  for (const char byte : std::span(Take(width).data, width)) {
+    number = number << CHAR_BIT | static_cast<uint8_t>(byte);
+  }
   return number;
 }
 
-void Reader::Read(double& real) { real = std::bit_cast<double>(ReadNumber()); }
+void Reader::Read(double& real) { real = std::bit_cast<double>(Get<uint64_t>()); }
 
-void Reader::Read(kmirror_slice& slice) { slice = Take(Get<size_t>()); }
+void Reader::Read(kmirror_slice& slice) { slice = Take(Get<uint32_t>()); }
 
 void Reader::Read(kmirror_setting& setting) { ReadAll(setting.key, setting.value); }
 
 void Reader::Read(kmirror_topic_id& id) {
-  if (Get<size_t>() != sizeof(id.bytes)) throw std::out_of_range("a topic id is not 16 bytes");
   std::memcpy(id.bytes, Take(sizeof(id.bytes)).data, sizeof(id.bytes));
 }
 

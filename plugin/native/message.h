@@ -1,8 +1,8 @@
 // How values cross JNI: as one byte array for each call. Encoder.java and Decoder.java are the
 // other side. That needs no lookup of fields, few local references, and no "modified UTF-8".
 //
-// A number or a flag is 8 bytes, in the machine's order. Bytes, text and topic ids are a number,
-// then that many bytes. A list is a number, then that many items. A struct is its members.
+// A number is big-endian and as wide as its C type. A flag is one byte, and a topic id sixteen.
+// Bytes, text and lists are an int32, then that many bytes or items. A struct is its members.
 #ifndef KMIRROR_PLUGIN_NATIVE_MESSAGE_H_
 #define KMIRROR_PLUGIN_NATIVE_MESSAGE_H_
 
@@ -17,6 +17,8 @@
 #include "kmirror/capi/kmirror.h"
 
 namespace kmirror::jni {
+
+static_assert(sizeof(bool) == 1 && sizeof(size_t) == sizeof(int64_t));
 
 class Writer {
  public:
@@ -35,16 +37,16 @@ class Writer {
 
   template <std::integral T>
   void Put(T number) {
-    PutNumber(static_cast<int64_t>(number));
+    PutNumber(static_cast<uint64_t>(number), sizeof(T));
   }
 
   template <typename T>
   void Put(std::span<T> items) {
-    Put(items.size());
+    Put(static_cast<int32_t>(items.size()));
     for (const T& item : items) Put(item);
   }
 
-  void PutNumber(int64_t number);
+  void PutNumber(uint64_t number, size_t width);
   void Put(kmirror_token token);
   void Put(kmirror_slice slice);
   void Put(const kmirror_setting& setting);
@@ -92,16 +94,16 @@ class Reader {
 
   template <std::integral T>
   void Read(T& number) {
-    number = static_cast<T>(ReadNumber());
+    number = static_cast<T>(ReadNumber(sizeof(T)));
   }
 
   template <typename T>
   void Read(std::vector<T>& items) {
-    for (int64_t left = ReadNumber(); left > 0; --left) Read(items.emplace_back());
+    for (auto left = Get<int32_t>(); left > 0; --left) Read(items.emplace_back());
   }
 
   kmirror_slice Take(size_t size);
-  int64_t ReadNumber();
+  uint64_t ReadNumber(size_t width);
   void Read(double& real);
   void Read(kmirror_slice& slice);
   void Read(kmirror_setting& setting);

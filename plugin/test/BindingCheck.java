@@ -137,8 +137,7 @@ final class BindingCheck implements MetadataLog {
             new Class<?>[] {LogStore.class},
             (proxy, method, arguments) -> callLogs(method.getName(), arguments));
     return Engine.start(
-        new Host(
-            "java", 0, settings, (LogStore) logs, this, null, null, null, null, true, true, 0));
+        new Host("java", 0, settings, (LogStore) logs, this, null, null, null, null));
   }
 
   private Object callLogs(String method, Object[] arguments) throws Exception {

@@ -13,7 +13,7 @@ final class Caller {
 
   boolean allows(byte[] message) {
     Decoder in = new Decoder(message);
-    return rights.allows(in.code(), in.code(), in.text());
+    return rights.allows(in.int8(), in.int8(), in.string());
   }
 
   void answer(byte[] bytes) {

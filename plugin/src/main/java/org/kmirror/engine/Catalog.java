@@ -36,7 +36,7 @@ public final class Catalog {
    */
   public static Catalog of(Collection<byte[]> values) {
     Native.load();
-    long handle = Native.catalogLoad(new Encoder().list(values, Encoder::bytes).finish());
+    long handle = Native.catalogLoad(new Encoder().list(values, Encoder::bytes).toBytes());
     Catalog catalog = new Catalog(handle);
     CLEANER.register(catalog, () -> Native.catalogDestroy(handle));
     return catalog;
@@ -49,25 +49,25 @@ public final class Catalog {
 
   /** The mirrors' names, in order. */
   public List<String> mirrors() {
-    return new Decoder(withHandle(Native::catalogMirrors)).list(Decoder::text);
+    return new Decoder(withHandle(Native::catalogMirrors)).list(Decoder::string);
   }
 
   /** The names of one mirror's topics, in order. */
   public List<String> topicsOf(String mirror) {
-    byte[] name = new Encoder().text(mirror).finish();
-    return new Decoder(withHandle(it -> Native.catalogTopics(it, name))).list(Decoder::text);
+    byte[] name = new Encoder().string(mirror).toBytes();
+    return new Decoder(withHandle(it -> Native.catalogTopics(it, name))).list(Decoder::string);
   }
 
   /** Takes no lock, so it suits every produce request. */
   public Gate gate(String topic, UUID topicId) {
-    byte[] which = new Encoder().text(topic).topicId(topicId).finish();
+    byte[] which = new Encoder().string(topic).uuid(topicId).toBytes();
     return GATES.get(withHandle(it -> Native.catalogGate(it, which)));
   }
 
   /** Whether a deleted mirror left this record, so that its store may drop it. */
   public boolean isObsolete(MetadataLog.RecordKey key, byte[] value) {
-    Encoder record = new Encoder().text(key.mirror()).topicId(key.topicId());
-    byte[] message = record.number(key.partition()).bytes(value).finish();
+    Encoder record = new Encoder().string(key.mirror()).uuid(key.topicId());
+    byte[] message = record.int32(key.partition()).bytes(value).toBytes();
     return withHandle(it -> Native.catalogIsObsolete(it, message));
   }
 

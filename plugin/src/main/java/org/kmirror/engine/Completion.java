@@ -3,6 +3,7 @@ package org.kmirror.engine;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.kmirror.engine.LogStore.Appended;
@@ -23,24 +24,22 @@ final class Completion<T> {
   static final Completion<Description> DESCRIPTION =
       of(Native::completeDescription, Completion::description);
   static final Completion<Appended> APPENDED =
-      of(Native::completeAppend, (out, log) -> out.number(log.end()).number(log.committedEnd()));
-  static final Completion<Long> OFFSET = of(Native::completeOffset, Encoder::number);
-  static final Completion<List<Integer>> BROKERS =
-      listOf(Native::completeBrokers, (out, broker) -> out.number(broker));
+      of(Native::completeAppend, (out, log) -> out.int64(log.end()).int64(log.committedEnd()));
+  static final Completion<Long> OFFSET = of(Native::completeOffset, Encoder::int64);
+  static final Completion<List<Integer>> BROKERS = listOf(Native::completeBrokers, Encoder::int32);
   static final Completion<List<OpenTransaction>> TRANSACTIONS =
       listOf(Native::completeTransactions, Completion::transaction);
   static final Completion<List<PreservedTail>> TAILS =
       listOf(Native::completeTails, Completion::tail);
   static final Completion<Optional<LocalTopic>> TOPIC =
       of(Native::completeTopic, (out, it) -> out.list(it.stream().toList(), Completion::topic));
-  static final Completion<List<Group>> GROUPS =
-      listOf(Native::completeGroups, (out, group) -> out.text(group.id()).flag(group.share()));
+  static final Completion<List<Group>> GROUPS = listOf(Native::completeGroups, Values::put);
   static final Completion<Map<String, String>> SETTINGS =
       of(Native::completeSettings, Encoder::settings);
-  static final Completion<List<Acl>> ACLS = listOf(Native::completeAcls, Completion::acl);
+  static final Completion<List<Acl>> ACLS = listOf(Native::completeAcls, Values::put);
   static final Completion<List<Result<byte[]>>> ANSWERS =
       listOf(Native::completeAnswers, Completion::answer);
-  static final Completion<List<String>> TEXTS = listOf(Native::completeTexts, Encoder::text);
+  static final Completion<List<String>> TEXTS = listOf(Native::completeTexts, Encoder::string);
 
   private final BiConsumer<Long, T> complete;
 
@@ -59,7 +58,7 @@ final class Completion<T> {
 
   /** Does nothing to a token that has ended. */
   static void fail(long token, Throwable failure) {
-    Native.fail(token, new Encoder().error(HostException.from(failure)).finish());
+    Native.fail(token, error(new Encoder(), HostException.from(failure)).toBytes());
   }
 
   private static <T> Completion<T> of(BiConsumer<Long, byte[]> send, BiConsumer<Encoder, T> write) {
@@ -67,7 +66,7 @@ final class Completion<T> {
         (token, value) -> {
           Encoder out = new Encoder();
           write.accept(out, value);
-          send.accept(token, out.finish());
+          send.accept(token, out.toBytes());
         });
   }
 
@@ -83,36 +82,35 @@ final class Completion<T> {
   }
 
   private static void description(Encoder out, Description log) {
-    out.number(log.start()).number(log.end()).number(log.committedEnd());
+    out.int64(log.start()).int64(log.end()).int64(log.committedEnd());
     out.flag(log.neverHeldBatch()).flag(log.tieredStorage());
-    out.list(log.epochs(), (to, entry) -> to.number(entry.epoch()).number(entry.start()));
+    out.list(log.epochs(), (to, entry) -> to.int32(entry.epoch()).int64(entry.start()));
   }
 
   private static void transaction(Encoder out, OpenTransaction open) {
-    out.number(open.producerId()).number(open.producerEpoch());
-    out.number(open.coordinatorEpoch()).number(open.firstOffset());
+    out.int64(open.producerId()).int16(open.producerEpoch());
+    out.int32(open.coordinatorEpoch()).int64(open.firstOffset());
   }
 
   private static void tail(Encoder out, PreservedTail tail) {
-    out.partition(tail.partition()).number(tail.id()).topicId(tail.topicId());
-    out.number(tail.begin()).number(tail.end()).number(tail.cut());
-    out.number(tail.bytes()).number(tail.timeMs()).text(tail.location());
+    Values.put(out, tail.partition()).int64(tail.id()).uuid(tail.topicId());
+    out.int64(tail.begin()).int64(tail.end()).int64(tail.cut());
+    out.int64(tail.bytes()).int64(tail.timeMs()).string(tail.location());
   }
 
   private static void topic(Encoder out, LocalTopic topic) {
-    out.text(topic.name()).topicId(topic.id()).number(topic.partitionCount());
-  }
-
-  private static void acl(Encoder out, Acl acl) {
-    out.number(acl.resourceType()).text(acl.resourceName()).number(acl.patternType());
-    out.text(acl.principal()).text(acl.host()).number(acl.operation()).number(acl.permission());
+    out.string(topic.name()).uuid(topic.id()).int32(topic.partitionCount());
   }
 
   private static void answer(Encoder out, Result<byte[]> result) {
     if (result.error() == null) {
-      out.number(0).bytes(result.value());
+      out.int32(0).bytes(result.value());
     } else {
-      out.error(result.error());
+      error(out, result.error());
     }
+  }
+
+  private static Encoder error(Encoder out, HostException error) {
+    return out.int32(error.kind().code()).string(Objects.toString(error.getMessage(), ""));
   }
 }

@@ -1,8 +1,6 @@
 package org.kmirror.engine;
 
 import java.io.ByteArrayOutputStream;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -11,68 +9,86 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.function.BiConsumer;
 
-/** Writes a message for native code. {@code plugin/native/message.h} has the format. */
-final class Encoder {
+/**
+ * Writes what crosses JNI, what goes from node to node, and what is stored: big-endian, with int32
+ * lengths and counts. Stored data depends on it, so no method's output may ever change.
+ */
+public final class Encoder {
   private final ByteArrayOutputStream out = new ByteArrayOutputStream();
-  private final ByteBuffer word = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
 
-  byte[] finish() {
-    return out.toByteArray();
+  /** One byte, 0 or 1. */
+  public Encoder flag(boolean value) {
+    return int8((byte) (value ? 1 : 0));
   }
 
-  Encoder number(long value) {
-    out.writeBytes(word.putLong(0, value).array());
+  /** One byte. */
+  public Encoder int8(byte value) {
+    out.write(value);
     return this;
   }
 
-  Encoder flag(boolean value) {
-    return number(value ? 1 : 0);
+  /** Two bytes. */
+  public Encoder int16(short value) {
+    return int8((byte) (value >> Byte.SIZE)).int8((byte) value);
   }
 
-  Encoder real(double value) {
-    return number(Double.doubleToRawLongBits(value));
+  /** Four bytes. */
+  public Encoder int32(int value) {
+    return int16((short) (value >> Short.SIZE)).int16((short) value);
   }
 
-  Encoder bytes(byte[] value) {
-    number(value.length);
-    out.writeBytes(value);
+  /** Eight bytes. */
+  public Encoder int64(long value) {
+    return int32((int) (value >>> Integer.SIZE)).int32((int) value);
+  }
+
+  /** The eight bytes of IEEE 754. */
+  public Encoder real(double value) {
+    return int64(Double.doubleToRawLongBits(value));
+  }
+
+  /** Sixteen bytes. */
+  public Encoder uuid(UUID value) {
+    return int64(value.getMostSignificantBits()).int64(value.getLeastSignificantBits());
+  }
+
+  /** The length, then the bytes. */
+  public Encoder bytes(byte[] value) {
+    int32(value.length).out.writeBytes(value);
     return this;
   }
 
-  Encoder text(String value) {
+  /** As its bytes in UTF-8. */
+  public Encoder string(String value) {
     return bytes(value.getBytes(StandardCharsets.UTF_8));
   }
 
-  <T> Encoder list(Collection<T> items, BiConsumer<Encoder, T> item) {
+  /** The count, then the items. */
+  public <T> Encoder list(Collection<T> items, BiConsumer<Encoder, T> item) {
     // A copy, so that the count stays true if another thread changes the collection.
     List<T> copy = new ArrayList<>(items);
-    number(copy.size());
+    int32(copy.size());
     copy.forEach(each -> item.accept(this, each));
     return this;
   }
 
-  Encoder settings(Map<String, String> settings) {
-    return list(settings.entrySet(), (to, entry) -> to.text(entry.getKey()).text(entry.getValue()));
+  /** A list of keys, each with its value. */
+  public Encoder settings(Map<String, String> settings) {
+    return list(settings.entrySet(), (to, set) -> to.string(set.getKey()).string(set.getValue()));
   }
 
-  Encoder topicId(UUID id) {
-    ByteBuffer bytes = ByteBuffer.allocate(2 * Long.BYTES);
-    bytes.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits());
-    return bytes(bytes.array());
+  /** Whether it is a success, then its value, or else its error's kind and message. */
+  public <T> Encoder result(Result<T> result, BiConsumer<Encoder, T> value) {
+    flag(result.error() == null);
+    if (result.error() == null) {
+      value.accept(this, result.value());
+      return this;
+    }
+    return string(result.error().kind().name()).string(result.error().getMessage());
   }
 
-  Encoder partition(PartitionId partition) {
-    return text(partition.topic()).number(partition.partition());
-  }
-
-  Encoder leadership(Leadership leadership) {
-    return partition(leadership.partition())
-        .topicId(leadership.topicId())
-        .number(leadership.epoch());
-  }
-
-  Encoder error(HostException error) {
-    String message = error.getMessage();
-    return number(error.kind().code()).text(message == null ? "" : message);
+  /** All that was written. */
+  public byte[] toBytes() {
+    return out.toByteArray();
   }
 }

@@ -31,14 +31,11 @@ public final class Engine implements AutoCloseable {
    * @throws HostException naming a setting that is bad
    */
   public static Engine start(Host host) {
-    Objects.requireNonNull(host.logStore(), "logStore");
-    Objects.requireNonNull(host.metadataLog(), "metadataLog");
     Encoder out = new Encoder().flag(host.cluster() != null).flag(host.syncTarget() != null);
-    out.text(host.clusterId()).number(host.brokerId());
-    out.flag(host.legacyBatches()).flag(host.epochlessBatches()).number(host.appendBytesMax());
+    out.string(host.clusterId()).int32(host.brokerId());
     Native.load();
     return new Engine(
-        Native.engineCreate(new HostCalls(host), out.settings(host.settings()).finish()));
+        Native.engineCreate(new HostCalls(host), out.settings(host.settings()).toBytes()));
   }
 
   /**
@@ -51,28 +48,28 @@ public final class Engine implements AutoCloseable {
 
   /** This broker leads a partition, or leads it in a higher epoch. Report ordinary ones too. */
   public void onLeadership(Leadership leadership) {
-    ifOpen(it -> Native.onLeadership(it, new Encoder().leadership(leadership).finish()));
+    ifOpen(it -> Native.onLeadership(it, Values.put(new Encoder(), leadership).toBytes()));
   }
 
   /** This broker no longer leads the partition. */
   public void onLeadershipLost(PartitionId partition) {
-    ifOpen(it -> Native.onLeadershipLost(it, new Encoder().partition(partition).finish()));
+    ifOpen(it -> Native.onLeadershipLost(it, Values.put(new Encoder(), partition).toBytes()));
   }
 
   /** A led partition's high watermark has moved. */
   public void onCommitted(PartitionId partition, long committedEnd) {
-    byte[] message = new Encoder().partition(partition).number(committedEnd).finish();
+    byte[] message = Values.put(new Encoder(), partition).int64(committedEnd).toBytes();
     ifOpen(it -> Native.onCommitted(it, message));
   }
 
   /** Whether this engine syncs the mirror's topics, configs and ACLs. One in the cluster should. */
   public void onSyncRole(String mirror, boolean syncing) {
-    ifOpen(it -> Native.onSyncRole(it, new Encoder().text(mirror).flag(syncing).finish()));
+    ifOpen(it -> Native.onSyncRole(it, new Encoder().string(mirror).flag(syncing).toBytes()));
   }
 
   /** This engine's share of the mirror's rate limit: above 0 and at most 1, the default. */
   public void onRateShare(String mirror, double share) {
-    ifOpen(it -> Native.onRateShare(it, new Encoder().text(mirror).real(share).finish()));
+    ifOpen(it -> Native.onRateShare(it, new Encoder().string(mirror).real(share).toBytes()));
   }
 
   /**
@@ -138,6 +135,6 @@ public final class Engine implements AutoCloseable {
   }
 
   private static Metric metric(Decoder in) {
-    return new Metric(in.text(), in.text(), in.flag(), in.settings(), in.real(), in.text());
+    return new Metric(in.flag(), in.settings(), in.real(), in.string());
   }
 }

@@ -1,5 +1,8 @@
 package org.kmirror.engine;
 
+import static org.kmirror.engine.Values.leadership;
+import static org.kmirror.engine.Values.partition;
+
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -15,12 +18,7 @@ import org.kmirror.engine.MetadataLog.LocalTopic;
 import org.kmirror.engine.MetadataLog.RecordKey;
 import org.kmirror.engine.MetadataLog.RecordVersion;
 import org.kmirror.engine.MetadataLog.RecordWrite;
-import org.kmirror.engine.SyncTarget.Acl;
-import org.kmirror.engine.SyncTarget.Group;
-import org.kmirror.engine.SyncTarget.GroupClamp;
 import org.kmirror.engine.SyncTarget.GroupCommit;
-import org.kmirror.engine.SyncTarget.GroupOffset;
-import org.kmirror.engine.SyncTarget.TopicConfigChange;
 
 /**
  * Passes the engine's calls to a host. {@code plugin/native/host_calls.cc} calls these methods by
@@ -40,33 +38,33 @@ final class HostCalls {
   }
 
   void describe(byte[] message) {
-    ask(message, Completion.DESCRIPTION, in -> logs.describe(in.leadership()));
+    ask(message, Completion.DESCRIPTION, in -> logs.describe(leadership(in)));
   }
 
   void read(byte[] message) {
-    ask(message, Completion.BATCHES, in -> logs.read(in.leadership(), in.number(), in.limit()));
+    ask(message, Completion.BATCHES, in -> logs.read(leadership(in), in.int64(), limit(in)));
   }
 
   void append(byte[] message, ByteBuffer batches) {
     ask(
         message,
         Completion.APPENDED,
-        in -> logs.append(in.leadership(), in.number(), batches.asReadOnlyBuffer()));
+        in -> logs.append(leadership(in), in.int64(), batches.asReadOnlyBuffer()));
   }
 
   void cut(byte[] message) {
     ask(
         message,
         Completion.NOTHING,
-        in -> logs.cut(in.leadership(), in.number(), in.number(), optionalOffset(in)));
+        in -> logs.cut(leadership(in), in.int64(), in.int64(), optionalOffset(in)));
   }
 
   void restart(byte[] message) {
-    ask(message, Completion.NOTHING, in -> logs.restart(in.leadership(), in.number(), in.number()));
+    ask(message, Completion.NOTHING, in -> logs.restart(leadership(in), in.int64(), in.int64()));
   }
 
   void trim(byte[] message) {
-    ask(message, Completion.OFFSET, in -> logs.trim(in.leadership(), in.number()));
+    ask(message, Completion.OFFSET, in -> logs.trim(leadership(in), in.int64()));
   }
 
   void awaitReplicas(byte[] message) {
@@ -75,17 +73,17 @@ final class HostCalls {
         Completion.BROKERS,
         in ->
             logs.awaitReplicas(
-                in.leadership(),
+                leadership(in),
                 in.flag() ? ReplicaSet.ALL_ASSIGNED : ReplicaSet.IN_SYNC,
-                Duration.ofMillis(in.number())));
+                Duration.ofMillis(in.int64())));
   }
 
   void listOpenTransactions(byte[] message) {
-    ask(message, Completion.TRANSACTIONS, in -> logs.listOpenTransactions(in.leadership()));
+    ask(message, Completion.TRANSACTIONS, in -> logs.listOpenTransactions(leadership(in)));
   }
 
   void setWritable(byte[] message) {
-    ask(message, Completion.NOTHING, in -> logs.setWritable(in.leadership(), in.flag()));
+    ask(message, Completion.NOTHING, in -> logs.setWritable(leadership(in), in.flag()));
   }
 
   void listPreservedTails(byte[] message) {
@@ -96,11 +94,11 @@ final class HostCalls {
     ask(
         message,
         Completion.BATCHES,
-        in -> logs.readPreservedTail(in.partition(), in.number(), in.number(), in.limit()));
+        in -> logs.readPreservedTail(partition(in), in.int64(), in.int64(), limit(in)));
   }
 
   void purgePreservedTail(byte[] message) {
-    ask(message, Completion.NOTHING, in -> logs.purgePreservedTail(in.partition(), in.number()));
+    ask(message, Completion.NOTHING, in -> logs.purgePreservedTail(partition(in), in.int64()));
   }
 
   void changeCatalog(byte[] message) {
@@ -119,19 +117,19 @@ final class HostCalls {
     askEach(
         message,
         Completion.NOTHING,
-        in -> new EpochBump(in.leadership(), in.integer()),
+        in -> new EpochBump(leadership(in), in.int32()),
         metadata::raiseLeaderEpochs);
   }
 
   void describeTopics(byte[] message) {
-    askEach(message, Completion.TOPIC, Decoder::text, metadata::describeTopics);
+    askEach(message, Completion.TOPIC, Decoder::string, metadata::describeTopics);
   }
 
   void ensureTopics(byte[] message) {
     askEach(
         message,
         Completion.NOTHING,
-        in -> new LocalTopic(in.text(), in.topicId(), in.integer()),
+        in -> new LocalTopic(in.string(), in.uuid(), in.int32()),
         metadata::ensureTopics);
   }
 
@@ -139,28 +137,20 @@ final class HostCalls {
     askEach(
         message,
         Completion.GROUPS,
-        in -> new GroupCommit(in.leadership(), in.list(HostCalls::groupOffset)),
+        in -> new GroupCommit(leadership(in), in.list(Values::groupOffset)),
         sync::commitGroupOffsets);
   }
 
   void clampGroupOffsets(byte[] message) {
-    askEach(
-        message,
-        Completion.GROUPS,
-        in -> new GroupClamp(in.leadership(), in.number(), in.integer()),
-        sync::clampGroupOffsets);
+    askEach(message, Completion.GROUPS, Values::clamp, sync::clampGroupOffsets);
   }
 
   void describeTopicConfigs(byte[] message) {
-    askEach(message, Completion.SETTINGS, Decoder::text, sync::describeTopicConfigs);
+    askEach(message, Completion.SETTINGS, Decoder::string, sync::describeTopicConfigs);
   }
 
   void alterTopicConfigs(byte[] message) {
-    askEach(
-        message,
-        Completion.NOTHING,
-        in -> new TopicConfigChange(in.text(), in.settings(), in.list(Decoder::text)),
-        sync::alterTopicConfigs);
+    askEach(message, Completion.NOTHING, Values::configChange, sync::alterTopicConfigs);
   }
 
   void describeAcls(byte[] message) {
@@ -171,7 +161,7 @@ final class HostCalls {
     ask(
         message,
         Completion.NOTHING,
-        in -> sync.alterAcls(in.list(HostCalls::acl), in.list(HostCalls::acl)));
+        in -> sync.alterAcls(in.list(Values::acl), in.list(Values::acl)));
   }
 
   void callOtherEngines(byte[] message) {
@@ -185,18 +175,18 @@ final class HostCalls {
   void log(byte[] message) {
     Decoder in = new Decoder(message);
     if (host.observer() != null) {
-      host.observer().log(Observer.Severity.values()[in.integer()], in.text());
+      host.observer().log(Observer.Severity.values()[in.int32()], in.string());
     }
   }
 
   boolean mayReadFile(byte[] message) {
-    return host.mayReadFile() != null && host.mayReadFile().test(new Decoder(message).text());
+    return host.mayReadFile() != null && host.mayReadFile().test(new Decoder(message).string());
   }
 
   private static <T> void ask(
       byte[] message, Completion<T> completion, Function<Decoder, CompletableFuture<T>> call) {
     Decoder in = new Decoder(message);
-    long token = in.number();
+    long token = in.int64();
     start(call, in)
         .whenComplete(
             (value, failure) -> {
@@ -214,7 +204,7 @@ final class HostCalls {
       Function<Decoder, I> item,
       Function<List<I>, CompletableFuture<List<Result<T>>>> call) {
     Decoder in = new Decoder(message);
-    List<Long> tokens = in.list(Decoder::number);
+    List<Long> tokens = in.list(Decoder::int64);
     start(call, in.list(item))
         .thenAccept(results -> endEach(tokens, completion, new ArrayList<>(results)))
         .exceptionally(
@@ -247,32 +237,29 @@ final class HostCalls {
     return CompletableFuture.completedFuture(arguments).thenCompose(call);
   }
 
+  /** An unsigned count of bytes, which is no use beyond what an array can hold. */
+  private static int limit(Decoder in) {
+    long bytes = in.int64();
+    return bytes < 0 || bytes > Integer.MAX_VALUE ? Integer.MAX_VALUE : (int) bytes;
+  }
+
   private static OptionalLong optionalOffset(Decoder in) {
-    long offset = in.number();
+    long offset = in.int64();
     return offset < 0 ? OptionalLong.empty() : OptionalLong.of(offset);
   }
 
   private static CatalogChange catalogChange(Decoder in) {
     return new CatalogChange(
-        in.number(),
-        in.list(entry -> new CatalogEntry(entry.text(), entry.bytes(), entry.flag())),
-        in.list(Decoder::text));
+        in.int64(),
+        in.list(entry -> new CatalogEntry(entry.string(), entry.bytes(), entry.flag())),
+        in.list(Decoder::string));
   }
 
   private static RecordKey recordKey(Decoder in) {
-    return new RecordKey(in.text(), in.topicId(), in.integer());
+    return new RecordKey(in.string(), in.uuid(), in.int32());
   }
 
   private static RecordWrite recordWrite(Decoder in) {
-    return new RecordWrite(
-        recordKey(in), new RecordVersion(in.integer(), in.integer()), in.bytes());
-  }
-
-  private static GroupOffset groupOffset(Decoder in) {
-    return new GroupOffset(new Group(in.text(), in.flag()), in.number(), in.integer(), in.text());
-  }
-
-  private static Acl acl(Decoder in) {
-    return new Acl(in.code(), in.text(), in.code(), in.text(), in.text(), in.code(), in.code());
+    return new RecordWrite(recordKey(in), new RecordVersion(in.int32(), in.int32()), in.bytes());
   }
 }

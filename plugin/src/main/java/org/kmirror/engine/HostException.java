@@ -50,7 +50,7 @@ public final class HostException extends RuntimeException {
   /** Native code throws this, with a message that holds a code and a text. */
   static HostException fromNative(byte[] message) {
     Decoder in = new Decoder(message);
-    return new HostException(Kind.values()[in.integer() - 1], in.text());
+    return new HostException(Kind.values()[in.int32() - 1], in.string());
   }
 
   /** What the engine makes of any failure. A future's wrappers are taken off first. */

@@ -26,26 +26,7 @@ public interface MetadataLog {
   record RecordKey(String mirror, UUID topicId, int partition) {}
 
   /** What guards the writes of a record. Store it beside the value. */
-  record RecordVersion(int leaderEpoch, int stateEpoch) {
-    /** That of a record which is not stored. */
-    public static final RecordVersion NONE = new RecordVersion(-1, 0);
-
-    /** Why this write may not replace {@code stored}, if it may not. */
-    public Optional<HostException> refusalAfter(RecordVersion stored) {
-      if (leaderEpoch < stored.leaderEpoch) {
-        return Optional.of(
-            new HostException(
-                HostException.Kind.FENCED, "leader epoch " + stored.leaderEpoch + " has written"));
-      }
-      if (stateEpoch != stored.stateEpoch + 1) {
-        return Optional.of(
-            new HostException(
-                HostException.Kind.CONFLICT,
-                "state epoch " + stateEpoch + " does not follow " + stored.stateEpoch));
-      }
-      return Optional.empty();
-    }
-  }
+  record RecordVersion(int leaderEpoch, int stateEpoch) {}
 
   /** A record's next value, which is opaque. */
   record RecordWrite(RecordKey key, RecordVersion version, byte[] value) {}
@@ -66,7 +47,7 @@ public interface MetadataLog {
   /** Each record's value, if one is stored. It reflects every write that this engine completed. */
   CompletableFuture<List<Result<Optional<byte[]>>>> loadRecords(List<RecordKey> keys);
 
-  /** Stores each write for which {@link RecordVersion#refusalAfter} is empty, atomically. */
+  /** Stores each write that {@code kmirror_check_record_write} would allow, atomically. */
   CompletableFuture<List<Result<Void>>> storeRecords(List<RecordWrite> writes);
 
   /** Raises each epoch and keeps the leader. {@link Engine#onLeadership} brings the new epoch. */

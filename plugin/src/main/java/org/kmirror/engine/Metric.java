@@ -5,15 +5,8 @@ import java.util.Map;
 /**
  * One sample of {@code docs/metrics.md}.
  *
- * @param name as Prometheus spells it
  * @param counter it only rises; otherwise it is a gauge
  * @param labels whose values are not escaped
  * @param jmxName the whole ObjectName of its bean
  */
-public record Metric(
-    String name,
-    String help,
-    boolean counter,
-    Map<String, String> labels,
-    double value,
-    String jmxName) {}
+public record Metric(boolean counter, Map<String, String> labels, double value, String jmxName) {}

@@ -1,5 +1,6 @@
 /**
- * The mirroring engine for a host on the JVM: a binding of the C API, with nothing of Kafka in it.
+ * The plug-in's binding of the C API, with nothing of Kafka in it. Like the rest of the jar it is
+ * no public API: any release may change it.
  *
  * <p>A host implements {@link LogStore} and {@link MetadataLog}, and what it can of {@link
  * SyncTarget}, {@link Cluster} and {@link Observer}. It then starts an {@link Engine}.

@@ -32,7 +32,6 @@ import org.slf4j.LoggerFactory;
 public final class BrokerSide implements Interceptor {
   // Under "kafka", so that Kafka's own logging set-up applies.
   private static final Logger ENGINE_LOG = LoggerFactory.getLogger("kafka.server.mirror.Engine");
-  private static final int APPEND_BYTES_MAX = 16 << 20;
 
   private final BrokerServer server;
   // For what may block. Kafka sends images while it shuts down, and their work is then dropped.
@@ -139,10 +138,7 @@ public final class BrokerSide implements Interceptor {
         sync,
         nodes,
         BrokerSide::log,
-        new CredentialFiles(server.config()),
-        /* legacyBatches= */ true,
-        /* epochlessBatches= */ false,
-        APPEND_BYTES_MAX);
+        new CredentialFiles(server.config()));
   }
 
   private static void log(Observer.Severity severity, String message) {

@@ -13,6 +13,7 @@ import org.apache.kafka.common.requests.AbstractResponse;
 import org.apache.kafka.common.requests.RequestContext;
 import org.apache.kafka.controller.QuorumController;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.Decoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Result;
@@ -21,7 +22,6 @@ import org.kmirror.kafka.Interceptor;
 import org.kmirror.kafka.Rights;
 import org.kmirror.kafka.rpc.Call;
 import org.kmirror.kafka.rpc.Carrier;
-import org.kmirror.kafka.rpc.Decoder;
 import org.kmirror.kafka.sync.ControllerSync;
 
 /** The plug-in on a controller: it writes what brokers ask for. It runs no native code. */

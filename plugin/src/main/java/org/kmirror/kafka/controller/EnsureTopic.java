@@ -7,10 +7,10 @@ import org.apache.kafka.common.internals.Topic;
 import org.apache.kafka.common.metadata.PartitionRecord;
 import org.apache.kafka.common.metadata.TopicRecord;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.kafka.TopicIds;
-import org.kmirror.kafka.rpc.Encoder;
 
 /** Creates a topic with the given id, or grows it, by at most {@link #STEP} partitions. */
 public record EnsureTopic(String name, UUID topicId, int partitions) implements Operation {

@@ -2,8 +2,8 @@ package org.kmirror.kafka.controller;
 
 import java.util.List;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.Decoder;
 import org.kmirror.engine.HostException;
-import org.kmirror.kafka.rpc.Decoder;
 
 /** One atomic write that a broker asks of the active controller. */
 public interface Operation {

@@ -1,9 +1,9 @@
 package org.kmirror.kafka.controller;
 
 import java.util.List;
+import org.kmirror.engine.Decoder;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.Result;
-import org.kmirror.kafka.rpc.Decoder;
-import org.kmirror.kafka.rpc.Encoder;
 
 /**
  * The controller's answer to a list of operations.

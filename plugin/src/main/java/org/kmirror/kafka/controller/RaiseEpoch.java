@@ -6,12 +6,12 @@ import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.metadata.PartitionRecord;
 import org.apache.kafka.metadata.PartitionRegistration;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Leadership;
 import org.kmirror.engine.MetadataLog.EpochBump;
 import org.kmirror.kafka.TopicIds;
-import org.kmirror.kafka.rpc.Encoder;
 
 /** Raises a partition's leader epoch from {@code epoch} to {@code atLeast}; the leader stays. */
 public record RaiseEpoch(UUID topicId, int partition, int epoch, int atLeast) implements Operation {

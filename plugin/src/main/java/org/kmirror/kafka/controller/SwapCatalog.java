@@ -3,9 +3,9 @@ package org.kmirror.kafka.controller;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
-import org.kmirror.kafka.rpc.Encoder;
 import org.kmirror.kafka.state.StoredCatalog;
 
 /** Replaces the catalog with {@code stored}, if that is its next version. */

@@ -4,11 +4,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.MetadataLog.RecordVersion;
 import org.kmirror.engine.MetadataLog.RecordWrite;
-import org.kmirror.kafka.rpc.Encoder;
 import org.kmirror.kafka.state.Slot;
 import org.kmirror.kafka.state.StoredRecord;
 
@@ -16,6 +16,7 @@ import org.kmirror.kafka.state.StoredRecord;
 public record WriteRecord(byte[] stored, boolean drop) implements Operation {
   static final String NAME = "WriteRecord";
 
+  private static final RecordVersion NONE = new RecordVersion(-1, 0);
   // The name becomes part of a setting's key.
   private static final Pattern MIRROR_NAME = Pattern.compile("[A-Za-z0-9._-]{1,249}");
 
@@ -49,12 +50,21 @@ public record WriteRecord(byte[] stored, boolean drop) implements Operation {
     }
     Slot slot = StoredRecord.slot(write.key());
     Map<String, String> settings = quorum.settings(slot.resource());
-    RecordVersion present =
-        StoredRecord.read(slot, settings).map(RecordWrite::version).orElse(RecordVersion.NONE);
-    HostException refusal = write.version().refusalAfter(present).orElse(null);
-    if (refusal != null) {
-      throw refusal;
-    }
+    checkFollows(
+        StoredRecord.read(slot, settings).map(RecordWrite::version).orElse(NONE), write.version());
     return slot.write(settings, drop ? new byte[0] : stored);
+  }
+
+  // The rule that capi/kmirror.h states for a node without the library. A controller loads none, so
+  // that no native fault can take the quorum down.
+  private static void checkFollows(RecordVersion stored, RecordVersion next) {
+    if (next.leaderEpoch() < stored.leaderEpoch()) {
+      throw new HostException(Kind.FENCED, "leader epoch " + stored.leaderEpoch() + " has written");
+    }
+    if (next.stateEpoch() != stored.stateEpoch() + 1) {
+      throw new HostException(
+          Kind.CONFLICT,
+          "state epoch " + next.stateEpoch() + " does not follow " + stored.stateEpoch());
+    }
   }
 }

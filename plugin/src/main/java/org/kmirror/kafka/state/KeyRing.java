@@ -16,10 +16,10 @@ import javax.crypto.Cipher;
 import javax.crypto.spec.GCMParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
 import org.apache.kafka.common.utils.Utils;
+import org.kmirror.engine.Decoder;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
-import org.kmirror.kafka.rpc.Decoder;
-import org.kmirror.kafka.rpc.Encoder;
 
 /**
  * The keys that seal mirrors' credentials, with AES-256-GCM, before they enter the metadata log.

@@ -4,10 +4,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import org.kmirror.engine.Decoder;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.MetadataLog.CatalogEntry;
-import org.kmirror.kafka.rpc.Decoder;
-import org.kmirror.kafka.rpc.Encoder;
 
 /**
  * The catalog as the metadata log holds it. It is one value, so a change of any number of topics is

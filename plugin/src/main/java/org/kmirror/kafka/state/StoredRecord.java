@@ -5,11 +5,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.config.ConfigResource;
+import org.kmirror.engine.Decoder;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.MetadataLog.RecordKey;
 import org.kmirror.engine.MetadataLog.RecordVersion;
 import org.kmirror.engine.MetadataLog.RecordWrite;
-import org.kmirror.kafka.rpc.Decoder;
-import org.kmirror.kafka.rpc.Encoder;
 
 /** How the metadata log holds a partition's record: the write that last replaced it. */
 public final class StoredRecord {

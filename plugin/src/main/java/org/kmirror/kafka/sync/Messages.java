@@ -2,21 +2,19 @@ package org.kmirror.kafka.sync;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.function.ToIntFunction;
-import java.util.stream.Collectors;
+import org.kmirror.engine.Decoder;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Leadership;
-import org.kmirror.engine.PartitionId;
 import org.kmirror.engine.Result;
 import org.kmirror.engine.SyncTarget.Acl;
 import org.kmirror.engine.SyncTarget.Group;
 import org.kmirror.engine.SyncTarget.GroupClamp;
 import org.kmirror.engine.SyncTarget.GroupOffset;
 import org.kmirror.engine.SyncTarget.TopicConfigChange;
-import org.kmirror.kafka.rpc.Decoder;
-import org.kmirror.kafka.rpc.Encoder;
+import org.kmirror.engine.Values;
 
 /**
  * What {@link KafkaSyncTarget} sends. A request is the version, its name and its fields. A reply
@@ -76,11 +74,11 @@ final class Messages {
     } else if (request instanceof Clamps clamps) {
       put(out.string("clamps"), clamps.stamp)
           .list(clamps.shards, Encoder::int32)
-          .list(clamps.items, Messages::put);
+          .list(clamps.items, Values::put);
     } else if (request instanceof Configs configs) {
-      out.string("configs").list(configs.items, Messages::put);
+      out.string("configs").list(configs.items, Values::put);
     } else if (request instanceof Acls acls) {
-      out.string("acls").flag(acls.create).list(acls.items, Messages::put);
+      out.string("acls").flag(acls.create).list(acls.items, Values::put);
     }
     return out.toBytes();
   }
@@ -91,9 +89,9 @@ final class Messages {
       case "commits" -> new Commits(stamp(in), in.list(ITEMS_MAX, Messages::commit));
       case "clamps" ->
           new Clamps(
-              stamp(in), in.list(ITEMS_MAX, Decoder::int32), in.list(ITEMS_MAX, Messages::clamp));
-      case "configs" -> new Configs(in.list(ITEMS_MAX, Messages::configChange));
-      case "acls" -> new Acls(in.flag(), in.list(ITEMS_MAX, Messages::acl));
+              stamp(in), in.list(ITEMS_MAX, Decoder::int32), in.list(ITEMS_MAX, Values::clamp));
+      case "configs" -> new Configs(in.list(ITEMS_MAX, Values::configChange));
+      case "acls" -> new Acls(in.flag(), in.list(ITEMS_MAX, Values::acl));
       default -> throw unserved();
     };
   }
@@ -104,15 +102,14 @@ final class Messages {
 
   static byte[] encodeReply(List<Result<List<Group>>> results) {
     return new Encoder()
-        .list(
-            results, (out, result) -> out.result(result, (to, all) -> to.list(all, Messages::put)))
+        .list(results, (out, result) -> out.result(result, (to, all) -> to.list(all, Values::put)))
         .toBytes();
   }
 
   static List<Result<List<Group>>> decodeReply(byte[] reply, int items) {
     List<Result<List<Group>>> results =
         new Decoder(reply, "the reply to a request to sync")
-            .list(items, in -> in.result(from -> from.list(ITEMS_MAX, Messages::group)));
+            .list(items, in -> in.result(from -> from.list(ITEMS_MAX, Values::group)));
     if (results.size() != items) {
       throw new HostException(Kind.OUTCOME_UNKNOWN, "a request to sync was answered only in part");
     }
@@ -123,82 +120,15 @@ final class Messages {
     return out.int32(stamp.broker).int64(stamp.brokerEpoch).int64(stamp.sequence);
   }
 
-  private static Encoder put(Encoder out, Leadership leadership) {
-    return out.string(leadership.partition().topic())
-        .int32(leadership.partition().partition())
-        .uuid(leadership.topicId())
-        .int32(leadership.epoch());
-  }
-
-  private static Encoder put(Encoder out, Group group) {
-    return out.string(group.id()).flag(group.share());
-  }
-
   private static void put(Encoder out, Commit commit) {
-    GroupOffset offset = commit.offset;
-    put(put(out, commit.leadership), offset.group())
-        .int64(offset.offset())
-        .int32(offset.leaderEpoch())
-        .string(offset.metadata());
-  }
-
-  private static void put(Encoder out, GroupClamp clamp) {
-    put(out, clamp.leadership()).int64(clamp.offset()).int32(clamp.leaderEpoch());
-  }
-
-  private static void put(Encoder out, TopicConfigChange change) {
-    out.string(change.topic())
-        .list(change.set().entrySet(), (to, set) -> to.string(set.getKey()).string(set.getValue()))
-        .list(change.removed(), Encoder::string);
-  }
-
-  private static void put(Encoder out, Acl acl) {
-    out.int32(acl.resourceType())
-        .string(acl.resourceName())
-        .int32(acl.patternType())
-        .string(acl.principal())
-        .string(acl.host())
-        .int32(acl.operation())
-        .int32(acl.permission());
+    Values.put(Values.put(out, commit.leadership), commit.offset);
   }
 
   private static Stamp stamp(Decoder in) {
     return new Stamp(in.int32(), in.int64(), in.int64());
   }
 
-  private static Leadership leadership(Decoder in) {
-    return new Leadership(new PartitionId(in.string(), in.int32()), in.uuid(), in.int32());
-  }
-
-  private static Group group(Decoder in) {
-    return new Group(in.string(), in.flag());
-  }
-
   private static Commit commit(Decoder in) {
-    return new Commit(
-        leadership(in), new GroupOffset(group(in), in.int64(), in.int32(), in.string()));
-  }
-
-  private static GroupClamp clamp(Decoder in) {
-    return new GroupClamp(leadership(in), in.int64(), in.int32());
-  }
-
-  private static TopicConfigChange configChange(Decoder in) {
-    return new TopicConfigChange(
-        in.string(),
-        in.list(ITEMS_MAX, set -> Map.entry(set.string(), set.string())).stream()
-            .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)),
-        in.list(ITEMS_MAX, Decoder::string));
-  }
-
-  private static Acl acl(Decoder in) {
-    return new Acl(
-        (byte) in.int32(),
-        in.string(),
-        (byte) in.int32(),
-        in.string(),
-        in.string(),
-        (byte) in.int32(),
-        (byte) in.int32());
+    return new Commit(Values.leadership(in), Values.groupOffset(in));
   }
 }

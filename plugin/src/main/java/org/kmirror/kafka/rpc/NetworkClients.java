@@ -3,30 +3,23 @@ package org.kmirror.kafka.rpc;
 import java.util.Map;
 import kafka.server.BrokerServer;
 import kafka.server.KafkaConfig;
-import org.apache.kafka.clients.ApiVersions;
-import org.apache.kafka.clients.ManualMetadataUpdater;
-import org.apache.kafka.clients.MetadataRecoveryStrategy;
 import org.apache.kafka.clients.NetworkClient;
 import org.apache.kafka.common.Reconfigurable;
 import org.apache.kafka.common.network.ChannelBuilder;
 import org.apache.kafka.common.network.ChannelBuilders;
 import org.apache.kafka.common.network.ListenerName;
-import org.apache.kafka.common.network.Selectable;
 import org.apache.kafka.common.network.Selector;
 import org.apache.kafka.common.security.JaasContext;
-import org.apache.kafka.common.utils.LogContext;
 import org.apache.kafka.common.utils.Time;
 
 /** Makes Kafka's own client, with the credentials that the broker has for a listener. */
 final class NetworkClients {
-  private static final int RECONNECT_BACKOFF_MS = 50;
-
   private NetworkClients() {}
 
   static NetworkClient create(
       BrokerServer broker, String name, ListenerName listener, String saslMechanism) {
     KafkaConfig config = broker.config();
-    LogContext log = new LogContext("[" + name + "] ");
+    var log = ClientShim.logContext("[" + name + "] ");
     ChannelBuilder channels =
         ChannelBuilders.clientChannelBuilder(
             config.effectiveListenerSecurityProtocolMap().get(listener),
@@ -50,22 +43,6 @@ final class NetworkClients {
             /* metricsPerConnection= */ false,
             channels,
             log);
-    return new NetworkClient(
-        selector,
-        new ManualMetadataUpdater(),
-        name + "-" + config.nodeId(),
-        /* maxInFlightRequestsPerConnection= */ 1,
-        RECONNECT_BACKOFF_MS,
-        RECONNECT_BACKOFF_MS,
-        Selectable.USE_DEFAULT_BUFFER_SIZE,
-        Selectable.USE_DEFAULT_BUFFER_SIZE,
-        config.requestTimeoutMs(),
-        config.connectionSetupTimeoutMs(),
-        config.connectionSetupTimeoutMaxMs(),
-        Time.SYSTEM,
-        /* discoverBrokerVersions= */ true,
-        new ApiVersions(),
-        log,
-        MetadataRecoveryStrategy.NONE);
+    return ClientShim.client(selector, name + "-" + config.nodeId(), config, log);
   }
 }
