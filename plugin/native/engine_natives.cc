@@ -58,6 +58,8 @@ void Destroy(JNIEnv* env, jclass /*native*/, jlong handle) {
   });
 }
 
+jstring Release(JNIEnv* env, jclass /*native*/) { return env->NewStringUTF(kmirror_version()); }
+
 jboolean IsEngineThread(JNIEnv* /*env*/, jclass /*native*/) { return OnEngineThread(); }
 
 void OnCatalog(JNIEnv* env, jclass /*native*/, jlong handle, jlong catalog) {
@@ -143,7 +145,8 @@ void CollectMetrics(JNIEnv* env, jclass /*native*/, jlong handle, jobject caller
 }  // namespace
 
 std::vector<JNINativeMethod> EngineMethods() {
-  return {Method("engineCreate", "(Lorg/kmirror/engine/HostCalls;[B)J", Create),
+  return {Method("version", "()Ljava/lang/String;", Release),
+          Method("engineCreate", "(Lorg/kmirror/engine/HostCalls;[B)J", Create),
           Method("engineDestroy", "(J)V", Destroy),
           Method("onEngineThread", "()Z", IsEngineThread),
           Method("onCatalog", "(JJ)V", OnCatalog),

@@ -44,6 +44,11 @@ def test_a_missing_internal_is_named_by_a_copy_of_the_launcher(lab: Lab) -> None
     assert "kafka.server.ApiRequestHandler handle:" in result.stderr
 
 
+def test_the_launcher_has_the_version_of_the_tool() -> None:
+    tool = output_of([PROGRAMS / "kafka-cluster-mirrors", "--version"])
+    assert output_of([LAUNCHER, "--version"]).split() == [LAUNCHER.name, tool.split()[-1]]
+
+
 def test_the_launcher_names_a_wrong_home(lab: Lab) -> None:
     for home in ("", lab.folder, kafka_home(NEWEST) / "libs"):
         result = run(["env", f"KAFKA_HOME={home}", LAUNCHER, "never-read.properties"])

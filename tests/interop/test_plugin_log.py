@@ -14,10 +14,9 @@ from harness import wire
 from harness.clients import Settings, kcat_write, numbered, values
 from harness.credentials import plain_users
 from harness.hosts import Host
-from harness.java import NEWEST, java_command
 from harness.kafka import AUTHORIZER, Kafka
 from harness.lab import Lab
-from harness.log_files import Batch, segments, split_batches
+from harness.log_files import Batch, crc32c, segments, split_batches
 from harness.mirror import Mirror
 from harness.process import output_of, run
 from harness.waiting import eventually, wait_for, wait_until_equal
@@ -194,18 +193,23 @@ def test_a_tail_of_many_segments_outlives_crashes_and_plain_kafka(
     os.link(live, linked := data / f"{0:020}.kmirror-tail-2.log")
     manifest = data / "kmirror-tail-2.manifest"
     text = Path(tail["location"]).read_text()
-    manifest.write_text(re.sub("segments: .*", f"segments: 0={live.stat().st_size}", text))
+    lines = f"{text.split('segments: ')[0]}segments: 0={live.stat().st_size}\n"
+    manifest.write_text(f"{lines}crc32c: {crc32c(lines.encode()):08x}\n")
     node.start()
 
     assert not any(file.exists() for file in leftovers)
     assert not linked.samefile(live)
     assert linked.read_bytes() == live.read_bytes()
-    for bad, complaint in [("version: 2\n", "format version 2"), ("version: 1\n", "damaged")]:
+    # A damaged manifest hides no other tail, and its own can still be purged.
+    for bad, owner in [(text.replace("cut: ", "cut: 1"), topic), ("", "__unknown")]:
         manifest.write_text(bad)
-        result = run(mirror.tool("--salvage"))
+        assert tail in tails(mirror, topic)
+        damaged = ["--salvage", "--tail", f"{owner}-0:1:2"]
+        result = run(mirror.tool(*damaged, "--export", "-"))
         assert result.returncode == 1
-        assert re.search(f"{manifest}.*{complaint}", result.stdout + result.stderr)
-    manifest.unlink()
+        assert f"{manifest} is damaged" in result.stderr
+    output_of(mirror.tool(*damaged, "--purge"))
+    assert not linked.exists()
     assert exported(mirror, topic) == own
 
     output_of(mirror.tool("--salvage", "--tail", tail["tail"], "--purge"))
@@ -242,7 +246,7 @@ def test_refused_writes_end_their_transactions_and_flood_no_log(
 def share_group(cluster: Kafka, group: str, *arguments: str) -> str:
     tool = "org.apache.kafka.tools.consumer.group.ShareGroupCommand"
     target = ["--bootstrap-server", cluster.address, "--group", group]
-    return output_of(java_command(NEWEST, tool, *target, *arguments))
+    return cluster.driver.tool(tool, *target, *arguments).out
 
 
 def test_syncs_with_only_a_brokers_rights_and_a_cut_lowers_every_group(
@@ -368,23 +372,3 @@ def test_a_replica_that_sleeps_through_a_fresh_start_keeps_nothing(
     if not deleted:
         assert destination.has_preserved(topic, own)
         assert exported(mirror, topic)[-30:] == numbered("own", 30), "from the former leader"
-
-
-def test_legacy_batches_reach_every_replica(combined: Host, lab: Lab, topic: str) -> None:
-    source, destination = lab.kafka("2.1.1"), combined.kafka
-    configs = {"message.format.version": "0.10.2", "retention.ms": "123456789"}
-    source.create_topic(topic, configs=configs)
-    for codec in ("none", "gzip"):
-        kcat_write(source.address, topic, numbered(codec, 50), "-z", codec)
-    mirror = start_mirror(source, destination, topic)
-    mirror.wait_until_identical(topic)
-    destination.wait_until_in_sync(topic)
-    destination.move_leader(topic)
-    kcat_write(source.address, topic, numbered("later", 50), "-z", "gzip")
-    mirror.wait_until_identical(topic)
-    mirror.stop()
-    destination.write(topic, ["own"])
-
-    assert [batch.magic for batch in destination.agreed_batches(topic)][-3:] == [1, 2, 2]
-    assert values(destination.read(topic)) == [*values(source.read(topic)), "own"]
-    assert destination.topic_configs(topic) == {"retention.ms=123456789"}

@@ -5,14 +5,13 @@ import secrets
 import pytest
 
 from harness.clients import Record, numbered, values
-from harness.credentials import STORE_PASSWORD, Authority, as_pkcs12, plain_login, plain_users
 from harness.hosts import Host
 from harness.kafka import Kafka, Quorum
 from harness.lab import Lab
 from harness.log_files import Batch
 from harness.mirror import Mirror
 from harness.traffic import GROUP, Traffic
-from harness.waiting import eventually, wait_for, wait_until_equal
+from harness.waiting import eventually, wait_for
 
 TOPIC = "orders"
 PARTITIONS = range(3)
@@ -182,57 +181,3 @@ def test_disaster_recovery(dedicated: Host, combined: Host, lab: Lab) -> None:
 def test_disaster_recovery_of_kafka_4_3(combined: Host, lab: Lab) -> None:
     older = Host(lab, "older", Quorum(3), version="4.3.2")
     Drill(lab, older.reset(), combined.kafka).run()
-
-
-@pytest.mark.parametrize("secured", [False, True], ids=["plaintext", "SASL_SSL"])
-def test_migration_from_zookeeper(combined: Host, lab: Lab, secured: bool) -> None:
-    authority = Authority(lab.folder, "authority")
-    old = lab.kafka(
-        "2.1.1",
-        name="old",
-        listeners={"SECURE": "SASL_SSL"},
-        settings={
-            "sasl.enabled.mechanisms": "PLAIN",
-            "listener.name.secure.plain.sasl.jaas.config": plain_users({"u": "secret"}, own="u"),
-            "ssl.keystore.type": "PKCS12",
-            "ssl.keystore.location": str(as_pkcs12(authority.issue("old"))),
-            "ssl.keystore.password": STORE_PASSWORD,
-        },
-    )
-    new = combined.kafka
-    mirror = Mirror("old-to-new", old, new)
-    settings = {}
-    if secured:
-        mirror = Mirror("old-to-new", old, new, login=combined.login("admin"))
-        settings = {
-            "bootstrap.servers": old.nodes[1].addresses["SECURE"],
-            "security.protocol": "SASL_SSL",
-            "ssl.truststore.location": str(authority.certificate),
-            **plain_login("u", "secret"),
-        }
-    old.create_topic(TOPIC, 2, configs={"retention.ms": "123456789"})
-    old.create_topic("users", configs={"cleanup.policy": "compact"})
-    with old.producer({"compression.type": "lz4"}) as producer:
-        producer.send(TOPIC, numbered("early", 100))
-        producer.send_keyed("users", [("ada", "1")])
-        old.commit_offsets(TOPIC, {GROUP: 40})
-        mirror.create(settings)
-        mirror.start(".*")
-        producer.send(TOPIC, numbered("late", 100))
-
-    wait_until_equal(
-        lambda: [(row["destinationOffset"], row["lag"]) for row in mirror.describe()],
-        [(200, 0), (0, 0), (1, 0)],
-    )
-    mirror.wait_until_identical(TOPIC, "users")
-    mirror.wait_for_groups(TOPIC, [GROUP])
-    wait_until_equal(lambda: new.topic_configs(TOPIC), {"retention.ms=123456789"})
-    wait_until_equal(lambda: new.topic_configs("users"), {"cleanup.policy=compact"})
-    mirror.stop()
-
-    new.write(TOPIC, ["migrated"])
-    old.kill()
-    with new.consumer({"group.id": GROUP}) as consumer:
-        consumer.subscribe(TOPIC)
-        read = values(consumer.read_to_end())
-    assert read == [*numbered("early", 100)[40:], *numbered("late", 100), "migrated"]

@@ -27,7 +27,11 @@ class Batch:
         sequence = -1 if producer_id < 0 else 0
         body = struct.pack(">hiqq", 0, len(values) - 1, now, now)
         body += struct.pack(">qhii", producer_id, producer_epoch, sequence, len(values)) + records
-        return Batch(struct.pack(">qiibI", 0, 9 + len(body), -1, 2, _crc32c(body)) + body)
+        return Batch(struct.pack(">qiibI", 0, 9 + len(body), -1, 2, crc32c(body)) + body)
+
+    def with_crc(self) -> "Batch":
+        """This batch of format v2, with the CRC that its bytes now need."""
+        return Batch(self.data[:17] + struct.pack(">I", crc32c(self.data[21:])) + self.data[21:])
 
     def __repr__(self) -> str:
         return f"<{self.offset}..{self.last_offset}@{self.epoch}, crc {self.data[17:21].hex()}>"
@@ -77,7 +81,7 @@ def _varint(number: int) -> bytes:
     return bytes([(number << 1) ^ (number >> 7)])
 
 
-def _crc32c(data: bytes) -> int:
+def crc32c(data: bytes) -> int:
     crc = 0xFFFFFFFF
     for byte in data:
         crc ^= byte

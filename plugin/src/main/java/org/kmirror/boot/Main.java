@@ -24,8 +24,13 @@ public final class Main {
 
   private Main() {}
 
-  /** Takes the arguments of {@code kafka.Kafka}. */
+  /** Takes the arguments of {@code kafka.Kafka}, or {@code --version}. */
   public static void main(String[] arguments) throws Throwable {
+    if (List.of(arguments).equals(List.of("--version"))) {
+      System.out.println(
+          "kmirror-kafka-start " + Main.class.getPackage().getImplementationVersion());
+      return;
+    }
     String version = kafkaVersion();
     String series = version.replaceFirst("^(\\d+\\.\\d+)\\.\\d+$", "$1");
     if (!SERIES.contains(series)) {

@@ -24,6 +24,11 @@ public final class Engine implements AutoCloseable {
     this.handle = handle;
   }
 
+  /** The plug-in's release. It needs no native code. */
+  public static String version() {
+    return Engine.class.getPackage().getImplementationVersion();
+  }
+
   /**
    * Starts an engine. The native library is the file that the system property {@code
    * kmirror.library} names, or else the resource {@code /org/kmirror/engine/libkmirror_jni.so}.

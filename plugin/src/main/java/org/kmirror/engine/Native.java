@@ -34,6 +34,12 @@ final class Native {
           "cannot load kmirror's native library, which -Dkmirror.library=FILE may name: " + e,
           e);
     }
+    // A file that was extracted from an earlier jar would misread this one's messages.
+    if (!version().equals(Engine.version())) {
+      throw new HostException(
+          HostException.Kind.UNSUPPORTED,
+          "the native library is of kmirror " + version() + ", and the jar of " + Engine.version());
+    }
     loaded = true;
   }
 
@@ -54,6 +60,8 @@ final class Native {
       }
     }
   }
+
+  static native String version();
 
   static native long catalogLoad(byte[] values);
 

@@ -14,6 +14,7 @@ import kafka.server.SharedServer;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.server.ProcessRole;
+import org.kmirror.engine.Engine;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.broker.BrokerSide;
 import org.kmirror.kafka.controller.ControllerSide;
@@ -87,7 +88,7 @@ public final class KafkaNode {
     if (BROKER.get(server).isDefined()) {
       brokerSide.start();
     }
-    LOG.info("Cluster mirroring is ready");
+    LOG.info("Cluster mirroring is ready, with kmirror {}", Engine.version());
   }
 
   private void shutDown() {

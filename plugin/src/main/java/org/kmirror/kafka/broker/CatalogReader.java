@@ -2,10 +2,12 @@ package org.kmirror.kafka.broker;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.image.ConfigurationImage;
 import org.apache.kafka.image.MetadataImage;
 import org.kmirror.engine.Catalog;
+import org.kmirror.engine.HostException;
 import org.kmirror.engine.MetadataLog.CatalogEntry;
 import org.kmirror.kafka.MirrorTopics;
 import org.kmirror.kafka.TopicIds;
@@ -45,7 +47,7 @@ final class CatalogReader implements MirrorTopics {
     List<byte[]> values = new ArrayList<>();
     for (CatalogEntry entry : StoredCatalog.read(settings.data()).entries()) {
       if (entry.secret()) {
-        keys.open(entry.key(), entry.value()).ifPresentOrElse(values::add, () -> noteLack(entry));
+        open(entry).ifPresent(values::add);
       } else {
         values.add(entry.value());
       }
@@ -62,11 +64,22 @@ final class CatalogReader implements MirrorTopics {
     };
   }
 
-  private void noteLack(CatalogEntry entry) {
-    lacksKey = true;
-    LOG.warn(
-        "This broker has no key for {} yet. Another broker hands it over; if none has it, give "
-            + "the mirror its credentials again with --alter",
-        entry.key());
+  /** A mirror can be stopped without its credentials, so their loss must not stop the broker. */
+  private Optional<byte[]> open(CatalogEntry entry) {
+    Optional<byte[]> value;
+    try {
+      value = keys.open(entry.key(), entry.value());
+    } catch (HostException e) {
+      LOG.warn("This broker cannot log in to a mirror's source: {}", e.getMessage());
+      return Optional.empty();
+    }
+    if (value.isEmpty()) {
+      lacksKey = true;
+      LOG.warn(
+          "This broker has no key for {} yet. Another broker hands it over; if none has it, give "
+              + "the mirror its credentials again with --alter",
+          entry.key());
+    }
+    return value;
   }
 }

@@ -1,6 +1,7 @@
 package org.kmirror.kafka.log;
 
 import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
@@ -50,6 +51,10 @@ record TailFiles(Path directory, long id) {
     return directory.resolve(STEM + id + FINISHED);
   }
 
+  Path unfinished() {
+    return directory.resolve(STEM + id + UNFINISHED);
+  }
+
   /** The name begins with the offset, because kafka-dump-log reads no other. */
   Path piece(long baseOffset) {
     String offset = LogFileUtils.filenamePrefixFromOffset(baseOffset);
@@ -57,7 +62,7 @@ record TailFiles(Path directory, long id) {
   }
 
   void begin() throws IOException {
-    Files.createFile(unfinished());
+    Files.writeString(unfinished(), TailManifest.HEAD, CREATE_NEW);
   }
 
   /** Shares a segment's file, which from now on nothing may shorten. */
@@ -102,16 +107,23 @@ record TailFiles(Path directory, long id) {
       Files.move(manifest(), unfinished(), StandardCopyOption.ATOMIC_MOVE);
       Utils.flushDir(directory);
     }
-    try (DirectoryStream<Path> pieces =
-        Files.newDirectoryStream(directory, "*." + STEM + id + ".log")) {
-      for (Path piece : pieces) {
-        Files.deleteIfExists(piece);
-      }
+    for (Path piece : pieces()) {
+      Files.deleteIfExists(piece);
     }
     Files.deleteIfExists(unfinished());
   }
 
-  private Path unfinished() {
-    return directory.resolve(STEM + id + UNFINISHED);
+  /** The size of its files, whatever its manifest says. */
+  long bytes() throws IOException {
+    return pieces().stream().mapToLong(piece -> piece.toFile().length()).sum();
+  }
+
+  private List<Path> pieces() throws IOException {
+    List<Path> pieces = new ArrayList<>();
+    try (DirectoryStream<Path> files =
+        Files.newDirectoryStream(directory, "*." + STEM + id + ".log")) {
+      files.forEach(pieces::add);
+    }
+    return pieces;
   }
 }

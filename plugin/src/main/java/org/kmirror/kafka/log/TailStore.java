@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.record.internal.FileRecords;
@@ -38,7 +39,13 @@ final class TailStore {
   TailStore(Path logDirectory) throws IOException {
     directory = logDirectory;
     for (TailFiles tail : TailFiles.find(directory, TailFiles.UNFINISHED)) {
-      tail.delete();
+      lastId.accumulateAndGet(tail.id(), Math::max);
+      try {
+        TailManifest.refuseNewer(tail.unfinished());
+        tail.delete();
+      } catch (HostException newer) {
+        LOG.warn("Leaving an unfinished tail as it is: {}", newer.getMessage());
+      }
     }
     for (TailFiles tail : TailFiles.find(directory, TailFiles.FINISHED)) {
       lastId.accumulateAndGet(tail.id(), Math::max);
@@ -91,23 +98,11 @@ final class TailStore {
   List<PreservedTail> list() throws IOException {
     List<PreservedTail> tails = new ArrayList<>();
     for (TailFiles tail : TailFiles.find(directory, TailFiles.FINISHED)) {
-      TailManifest manifest;
       try {
-        manifest = TailManifest.read(tail.manifest());
+        tails.add(describe(tail));
       } catch (NoSuchFileException purgedMeanwhile) {
-        continue;
+        LOG.debug("{} is gone", tail.manifest());
       }
-      tails.add(
-          new PreservedTail(
-              manifest.partition(),
-              tail.id(),
-              TopicIds.toEngine(manifest.topicId()),
-              manifest.begin(),
-              manifest.end(),
-              manifest.cut(),
-              manifest.bytes(),
-              manifest.timeMs(),
-              tail.manifest().toString()));
     }
     tails.sort(Comparator.comparingLong(PreservedTail::id));
     return tails;
@@ -116,7 +111,7 @@ final class TailStore {
   ByteBuffer read(PartitionId partition, long id, long position, int maxBytes) throws IOException {
     TailFiles tail = new TailFiles(directory, id);
     long skip = position;
-    for (Piece piece : manifestOf(tail, partition).pieces()) {
+    for (Piece piece : TailManifest.read(manifestOf(tail, partition)).pieces()) {
       if (skip < piece.bytes()) {
         Path file = tail.piece(piece.baseOffset());
         ByteBuffer bytes = ByteBuffer.allocate((int) Math.min(maxBytes, piece.bytes() - skip));
@@ -134,9 +129,31 @@ final class TailStore {
 
   synchronized void purge(PartitionId partition, long id) throws IOException {
     TailFiles tail = new TailFiles(directory, id);
-    TailManifest manifest = manifestOf(tail, partition);
+    TailManifest.refuseNewer(manifestOf(tail, partition));
     tail.delete();
-    LOG.info("Purged tail {} of {}, from offset {} on", id, partition, manifest.begin());
+    LOG.info("Purged tail {} of {}", id, partition);
+  }
+
+  // One whose manifest cannot be read is still listed, so that it hides no other and can be purged.
+  private static PreservedTail describe(TailFiles tail) throws IOException {
+    String location = tail.manifest().toString();
+    try {
+      TailManifest manifest = TailManifest.read(tail.manifest());
+      return new PreservedTail(
+          manifest.partition(),
+          tail.id(),
+          TopicIds.toEngine(manifest.topicId()),
+          manifest.begin(),
+          manifest.end(),
+          manifest.cut(),
+          manifest.bytes(),
+          manifest.timeMs(),
+          location);
+    } catch (HostException unreadable) {
+      PartitionId partition = TailManifest.partitionIn(tail.manifest());
+      return new PreservedTail(
+          partition, tail.id(), new UUID(0, 0), -1, -1, -1, tail.bytes(), tail.id(), location);
+    }
   }
 
   // Kafka deletes the segments above a cut, so those can be linked. It shortens in place the one
@@ -176,10 +193,9 @@ final class TailStore {
   }
 
   // The caller's rights were checked for that partition's topic, so no other's tail may answer.
-  private static TailManifest manifestOf(TailFiles tail, PartitionId partition) throws IOException {
-    TailManifest manifest =
-        Files.exists(tail.manifest()) ? TailManifest.read(tail.manifest()) : null;
-    if (manifest == null || !manifest.partition().equals(partition)) {
+  private static Path manifestOf(TailFiles tail, PartitionId partition) throws IOException {
+    Path manifest = tail.manifest();
+    if (!Files.exists(manifest) || !TailManifest.partitionIn(manifest).equals(partition)) {
       throw new HostException(
           Kind.NOT_FOUND, "this broker holds no tail " + tail.id() + " of " + partition);
     }

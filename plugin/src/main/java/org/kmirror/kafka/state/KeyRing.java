@@ -31,6 +31,7 @@ import org.kmirror.engine.HostException.Kind;
  */
 public final class KeyRing {
   private static final int FORMAT = 1;
+  private static final int SEALED_FORMAT = 1;
   private static final int KEYS_MAX = 4096;
   private static final int KEY_BYTES = 32;
   private static final int NONCE_BYTES = 12;
@@ -77,12 +78,12 @@ public final class KeyRing {
     }
     byte[] nonce = randomBytes(NONCE_BYTES);
     byte[] sealed = crypt(Cipher.ENCRYPT_MODE, own, nonce, name, value).orElseThrow();
-    return new Encoder().bytes(nonce).bytes(sealed).toBytes();
+    return new Encoder().int32(SEALED_FORMAT).bytes(nonce).bytes(sealed).toBytes();
   }
 
-  /** What was sealed under that name, if one of the keys fits. */
+  /** What was sealed under that name, if a key fits. Throws if it is of a newer format. */
   public Optional<byte[]> open(String name, byte[] sealed) {
-    Decoder in = new Decoder(sealed, name);
+    Decoder in = new Decoder(sealed, name).version(SEALED_FORMAT);
     byte[] nonce = in.bytes();
     byte[] text = in.bytes();
     return keys.stream()
