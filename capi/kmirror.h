@@ -514,8 +514,9 @@ kmirror_code kmirror_engine_on_leadership_lost(kmirror_engine* engine, kmirror_p
 kmirror_code kmirror_engine_on_committed(kmirror_engine* engine, kmirror_partition partition,
                                          int64_t committed_end);
 
-// Whether this engine syncs the mirror's topics, configs and ACLs. One in the cluster should. This
-// and the share end with the mirror, so give both again after each catalog.
+// Whether this engine syncs the mirror's topics, configs and ACLs. One in the cluster should; an
+// engine without call_other_engines does so unasked. This and the share end with the mirror, so
+// give both again after each catalog.
 kmirror_code kmirror_engine_on_sync_role(kmirror_engine* engine, kmirror_slice mirror,
                                          bool syncing);
 

@@ -56,7 +56,7 @@ void HostedEngine::StartOnLoop() {
                        .random_seed = std::uniform_int_distribution<uint64_t>()(random),
                        .broker = config_.broker,
                        .find_hazards = Hazards(),
-                       .syncs_every_mirror = false},
+                       .syncs_every_mirror = config_.functions.call_other_engines == nullptr},
                   config_.options);
   admin_.emplace(*engine_, OtherEngines());
 }

@@ -182,10 +182,6 @@ static void announce_catalog(const c_host* host) {
   kmirror_catalog* catalog = NULL;
   if (kmirror_catalog_load(values, count, &catalog) != KMIRROR_OK) abort();
   kmirror_engine_on_catalog(host->engine, catalog);
-  kmirror_slice mirror;
-  if (kmirror_catalog_mirrors(catalog, &mirror, 1) > 0) {
-    kmirror_engine_on_sync_role(host->engine, mirror, true);
-  }
   kmirror_catalog_destroy(catalog);
 }
 

@@ -354,6 +354,22 @@ TEST_F(Mirroring, AHostInPlainCMirrorsAndFailsOver) {
   EXPECT_EQ(Input().Text(c_host_batches(store)), batches);
 }
 
+TEST_F(Mirroring, ALoneEngineDiscoversTopicsUnasked) {
+  const kmirror_setting often = {kmirror_text("mirror.metadata.refresh.interval.ms"),
+                                 kmirror_text("10")};
+  host.settings = &often;
+  host.setting_count = 1;
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  ASSERT_EQ(CreateMirror(), absl::OkStatus());
+  ASSERT_EQ(Do(KMIRROR_ACTION_START, {"late.*"}), absl::OkStatus());
+  Await<TopicId>([&](auto done) {
+    source->store().metadata().CreateTopic({.name = "late", .partition_count = 1}, std::move(done));
+  });
+  EXPECT_TRUE(Eventually([&] {
+    return !Call(wire::DescribeClusterMirrorsRequest{}).value().mirrors.at(0).topics.empty();
+  }));
+}
+
 TEST_F(Mirroring, ACommandSaysWhatFailed) {
   ASSERT_EQ(Create(), KMIRROR_OK);
   EXPECT_EQ(ToCode(Do(KMIRROR_ACTION_STOP)), KMIRROR_NOT_FOUND);
