@@ -21,21 +21,25 @@ class BufferPool::Shelves {
   // The most recently used, which is the likeliest to be in a cache. Null if there is none.
   std::unique_ptr<char[]> Take(size_t capacity) {
     const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find(idle_, capacity, &Idle::capacity);
-    if (found == idle_.end()) return nullptr;
-    std::unique_ptr<char[]> memory = std::move(found->memory);
-    idle_.erase(found);
-    idle_bytes_ -= capacity;
+    std::unique_ptr<char[]> memory;
+    if (const auto found = std::ranges::find(idle_, capacity, &Idle::capacity);
+        found != idle_.end()) {
+      memory = std::move(found->memory);
+      idle_.erase(found);
+      idle_bytes_ -= capacity;
+    }
+    lent_bytes_ += capacity;
+    Trim();
     return memory;
   }
 
   void Return(std::unique_ptr<char[]> memory, size_t capacity) {
-    if (capacity > max_idle_bytes_) return;
     const std::lock_guard lock(mutex_);
+    lent_bytes_ -= capacity;
+    if (capacity > max_idle_bytes_) return;
     idle_.push_front({std::move(memory), capacity});
-    for (idle_bytes_ += capacity; idle_bytes_ > max_idle_bytes_; idle_.pop_back()) {
-      idle_bytes_ -= idle_.back().capacity;
-    }
+    idle_bytes_ += capacity;
+    Trim();
   }
 
   size_t idle_bytes() {
@@ -49,10 +53,20 @@ class BufferPool::Shelves {
     size_t capacity;
   };
 
+  // Idle buffers are not to come on top of a full memory budget.
+  void Trim() {
+    while (!idle_.empty() &&
+           (idle_bytes_ > max_idle_bytes_ || idle_bytes_ + lent_bytes_ > 2 * max_idle_bytes_)) {
+      idle_bytes_ -= idle_.back().capacity;
+      idle_.pop_back();
+    }
+  }
+
   const size_t max_idle_bytes_;
   std::mutex mutex_;
   std::deque<Idle> idle_;
   size_t idle_bytes_ = 0;
+  size_t lent_bytes_ = 0;
 };
 
 void BufferPool::Buffer::Release::operator()(char* memory) const {

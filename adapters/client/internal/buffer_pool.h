@@ -40,7 +40,8 @@ class BufferPool {
     size_t size_ = 0;
   };
 
-  // Keeps at most `max_idle_bytes` for reuse, and frees the longest unused first.
+  // Keeps at most `max_idle_bytes` for reuse, and fewer while more than that is in use. It frees
+  // the longest unused first.
   explicit BufferPool(size_t max_idle_bytes);
 
   static size_t CapacityFor(size_t size);

@@ -1,6 +1,7 @@
 // The TCP source client against scripted brokers: connections, metadata and fetches.
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/blocking_connection.h"
+#include "kmirror/adapters/client/internal/buffer_pool.h"
 #include "kmirror/wire/internal/protocol/describe_cluster.h"
 #include "kmirror/wire/internal/protocol/fetch.h"
 #include "tests/adapters/client/scripted_broker.h"
@@ -255,6 +256,16 @@ TEST_F(Fetching, GivesBatchesInOnePieceAndReusesTheirMemory) {
   EXPECT_EQ(memory(fetch()), first_memory);
   source.Destroy();
   EXPECT_TRUE(second.partitions[0].batches == batches);
+}
+
+TEST(BufferPool, KeepsFewerIdleBuffersWhileManyAreInUse) {
+  constexpr size_t kMiB = 1 << 20;
+  internal::BufferPool pool(4 * kMiB);
+  pool.Take(3 * kMiB);
+  const auto first = pool.Take(4 * kMiB);
+  EXPECT_EQ(pool.idle_bytes(), 3 * kMiB);
+  const auto second = pool.Take(2 * kMiB);
+  EXPECT_EQ(pool.idle_bytes(), 0);
 }
 
 TEST_F(Fetching, TakesABatchThatIsFarLargerThanWasAskedFor) {
