@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
+#include "kmirror/examples/cli/table.h"
 
 namespace kmirror::cli {
 namespace {

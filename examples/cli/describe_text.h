@@ -8,6 +8,7 @@
 
 #include "kmirror/examples/cli/reports.h"
 #include "kmirror/examples/cli/text.h"
+#include "kmirror/examples/cli/table.h"
 
 namespace kmirror::cli {
 

@@ -46,11 +46,9 @@ Json PartitionArray(const wire::DescribedMirror& mirror, Convert convert) {
 }
 
 Json RangeJson(const OffsetRange& range) {
-  if (range.end <= range.begin) return {};
+  if (range.empty()) return {};
   return {{"from", range.begin.value()}, {"to", range.end.value()}};
 }
-
-Json OffsetsJson(const OffsetRange& range) { return RangeJson({range.begin, range.end}); }
 
 Json ErrorJson(const wire::AdminError& error) {
   return {{"error", ErrorName(error.code)},
@@ -200,9 +198,9 @@ Json VerifiedJson(const VerifiedPartition& verified) {
           {"result", Name(result.verdict)},
           {"firstDifference", result.difference.value()},
           {"reason", TextOrNull(result.reason)},
-          {"comparedRange", OffsetsJson(result.compared)},
-          {"copyRange", OffsetsJson(result.copy)},
-          {"sourceRange", OffsetsJson(result.source)},
+          {"comparedRange", RangeJson(result.compared)},
+          {"copyRange", RangeJson(result.copy)},
+          {"sourceRange", RangeJson(result.source)},
           {"sameRecords", result.same_records},
           {"compactedRecords", result.compacted_records},
           {"bytes", result.bytes}};

@@ -66,10 +66,7 @@ absl::Status List(Session& session) {
   const Options& options = session.options();
   std::ostream& out = session.environment().out.text;
   if (options.json) {
-    const auto described =
-        client::Describe(session.client(), {.mirror_names = session.MirrorFilter(),
-                                            .include_mirror_state = false,
-                                            .include_mirror_offset = false});
+    const auto described = session.DescribeMirrors();
     if (described.ok()) out << MirrorsJson(described->mirrors);
     return described.status();
   }
@@ -77,7 +74,8 @@ absl::Status List(Session& session) {
       wire::ListClusterMirrorsRequest{.mirror_name_filter = session.MirrorFilter()});
   if (!response.ok()) return response.status();
   if (options.mirror && response->mirrors.empty()) {
-    return absl::NotFoundError(absl::StrCat("unknown mirror '", *options.mirror, "'"));
+    // A list leaves out what the caller may not see. A describe says why.
+    if (const absl::Status why = session.DescribeMirrors().status(); !why.ok()) return why;
   }
   out << ToText(*response);
   return absl::OkStatus();

@@ -22,10 +22,7 @@ using Write = std::function<absl::Status(absl::string_view)>;
 // Unset without --mirror.
 absl::StatusOr<std::optional<std::set<std::string>>> TopicsOfMirror(const Session& session) {
   if (!session.options().mirror) return std::nullopt;
-  const auto description =
-      client::Describe(session.client(), {.mirror_names = session.MirrorFilter(),
-                                          .include_mirror_state = false,
-                                          .include_mirror_offset = false});
+  const auto description = session.DescribeMirrors();
   if (!description.ok()) return description.status();
   std::set<std::string> topics;
   for (const wire::DescribedMirror& mirror : description->mirrors) {

@@ -33,6 +33,12 @@ std::optional<std::vector<std::string>> Session::MirrorFilter() const {
   return std::vector{*options_.mirror};
 }
 
+absl::StatusOr<wire::DescribeClusterMirrorsResponse> Session::DescribeMirrors() const {
+  return client::Describe(client_, {.mirror_names = MirrorFilter(),
+                                    .include_mirror_state = false,
+                                    .include_mirror_offset = false});
+}
+
 Progress Session::NewProgress() const {
   const bool out_is_data = options_.json || options_.export_path == kStandardOutput;
   return {out_is_data ? environment_.err : environment_.out, environment_.clock};

@@ -41,6 +41,8 @@ class Session {
             .timeout_ms = static_cast<int32_t>(absl::ToInt64Milliseconds(timeout()))};
   }
   std::optional<std::vector<std::string>> MirrorFilter() const;
+  // That of --mirror, or all, without their partitions.
+  absl::StatusOr<wire::DescribeClusterMirrorsResponse> DescribeMirrors() const;
 
   // On standard error if standard output is for a program. Destroy it before printing.
   Progress NewProgress() const;

@@ -74,6 +74,13 @@ std::string Head(std::string text, size_t bytes_max) {
   return text.replace(end, std::string::npos, "...");
 }
 
+std::string Tail(std::string text, size_t bytes_max) {
+  if (text.size() <= bytes_max) return text;
+  size_t begin = text.size() - bytes_max + 3;
+  while (begin < text.size() && IsContinuation(text[begin])) ++begin;
+  return text.replace(0, begin, "...");
+}
+
 std::string Lines(const std::vector<std::string>& lines) {
   std::string text;
   for (const std::string& line : lines) absl::StrAppend(&text, Printable(line), "\n");
@@ -128,42 +135,6 @@ std::string BytesText(int64_t bytes) {
   const char* prefix = "KMGTPE";
   for (; amount >= 1024; ++prefix) amount /= 1024;
   return absl::StrFormat("%.1f %ciB", amount, *prefix);
-}
-
-Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {
-  std::vector<std::string>& titles = rows_.emplace_back();
-  for (const Column& column : columns_) titles.emplace_back(column.title);
-}
-
-void Table::Add(std::vector<std::string> cells) {
-  for (size_t i = 0; i < cells.size(); ++i) {
-    std::string& cell = cells[i] = Printable(cells[i]);
-    if (!columns_[i].is_name || cell.size() <= columns_[i].width) continue;
-    size_t begin = cell.size() - columns_[i].width + 3;
-    while (begin < cell.size() && IsContinuation(cell[begin])) ++begin;
-    cell.replace(0, begin, "...");
-  }
-  rows_.push_back(std::move(cells));
-}
-
-std::string Table::Text() const {
-  std::vector<size_t> widths;
-  for (const Column& column : columns_) {
-    size_t width = column.width;
-    if (width == 0) {
-      for (const auto& row : rows_) width = std::max(width, row[widths.size()].size() + 1);
-    }
-    widths.push_back(width);
-  }
-  std::string text;
-  for (const std::vector<std::string>& row : rows_) {
-    for (size_t i = 0; i + 1 < row.size(); ++i) {
-      text += row[i];
-      text.append(std::max(row[i].size(), widths[i]) - row[i].size() + 1, ' ');
-    }
-    absl::StrAppend(&text, row.back(), "\n");
-  }
-  return text;
 }
 
 }  // namespace kmirror::cli

@@ -1,4 +1,4 @@
-// Words, numbers and tables, for people.
+// Words and numbers, for people.
 #ifndef KMIRROR_EXAMPLES_CLI_TEXT_H_
 #define KMIRROR_EXAMPLES_CLI_TEXT_H_
 
@@ -18,8 +18,10 @@ bool IsUtf8(absl::string_view bytes);
 // the direction of writing, becomes a space, and a byte that is not UTF-8 becomes '?'.
 std::string Printable(absl::string_view text);
 
-// At most `bytes_max`, which is at least 3, and never the half of a character.
+// These put "..." for what they leave out. At most `bytes_max`, which is at least 3, and never the
+// half of a character.
 std::string Head(std::string text, size_t bytes_max);
+std::string Tail(std::string text, size_t bytes_max);
 
 // Makes each printable, and ends it.
 std::string Lines(const std::vector<std::string>& lines);
@@ -43,27 +45,6 @@ std::string TimeText(absl::Duration time);
 std::string MillisText(int64_t ms);
 // "512 B" or "1.5 MiB".
 std::string BytesText(int64_t bytes);
-
-class Table {
- public:
-  struct Column {
-    const char* title;
-    // 0 makes it as wide as its widest cell.
-    size_t width = 0;
-    // A value that is longer than `width` is cut from the front. Others, such as numbers, overflow.
-    bool is_name = false;
-  };
-
-  explicit Table(std::vector<Column> columns);
-
-  // Takes any bytes, one cell for each column.
-  void Add(std::vector<std::string> cells);
-  std::string Text() const;
-
- private:
-  std::vector<Column> columns_;
-  std::vector<std::vector<std::string>> rows_;
-};
 
 }  // namespace kmirror::cli
 

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/examples/cli/describe_text.h"
+#include "kmirror/examples/cli/table.h"
 #include "kmirror/examples/cli/text.h"
 
 namespace kmirror::cli {

@@ -61,7 +61,7 @@ absl::StatusOr<client::Awaited> Await(const Session& session, Wait wait, const c
 void FindTails(const Session& session, StartReport& report) {
   std::vector<std::pair<TopicPartition, OffsetRange>> cuts;
   ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
-    if (each.cut) cuts.push_back({{topic, each.partition_index}, {each.cut->begin, each.cut->end}});
+    if (each.cut) cuts.push_back({{topic, each.partition_index}, *each.cut});
   });
   if (cuts.empty()) return;
   const absl::StatusOr<audit::TailList> list = audit::ListTails(session.Channel(/*limited=*/false));

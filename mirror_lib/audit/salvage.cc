@@ -88,6 +88,11 @@ absl::StatusOr<TailList> ListTails(const Channel& channel) {
 
 absl::Status ExportTail(const Channel& channel, const wire::DescribedTail& tail,
                         const RecordSink& sink) {
+  if (!tail.cut.known()) {
+    // Its description is damaged, and so may be its size. The host's refusal says how.
+    const absl::Status read = internal::Call(channel, wire::ReadTailRequest{tail.name}).status();
+    return read.ok() ? absl::DataLossError("the tail's offsets are not known") : read;
+  }
   std::optional<internal::Outcomes> outcomes;
   Damage damage;
   for (internal::TailReader reader(channel, tail); !reader.done();) {

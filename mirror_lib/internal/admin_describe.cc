@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/admin_live_status.h"
 #include "kmirror/internal/admin_requests.h"
 #include "kmirror/internal/admin_stop_report.h"
 #include "kmirror/internal/catalog_update.h"
@@ -25,7 +26,6 @@ using state::PartitionState;
 using wire::DescribeClusterMirrorsRequest;
 using wire::DescribedMirror;
 using wire::DescribedPartition;
-using EngineStatus = wire::ReadEngineStatusResponse;
 
 bool Passes(const std::optional<std::vector<std::string>>& filter, absl::string_view value) {
   return !filter || std::ranges::find(*filter, value) != filter->end();
@@ -33,98 +33,6 @@ bool Passes(const std::optional<std::vector<std::string>>& filter, absl::string_
 
 std::string BootstrapOf(const state::MirrorRecord& mirror) {
   return std::string(SettingReader(mirror.config).Text(kBootstrapServersKey));
-}
-
-// Ages travel in place of times, since the brokers' clocks differ.
-int64_t AgeMs(const std::optional<absl::Time>& then, absl::Time now) {
-  return then ? std::max<int64_t>(absl::ToInt64Milliseconds(now - *then), 0) : -1;
-}
-
-EngineStatus::Partition ToWire(const PartitionStatus& status, absl::Time now) {
-  return {.topic_name = status.partition.topic,
-          .leader_epoch = status.leader_epoch,
-          .live = {.partition_index = status.partition.partition,
-                   .state = std::string(Name(status.state)),
-                   .source_offset = status.source_end,
-                   .destination_offset = status.committed_end,
-                   .lag = status.lag.value_or(-1),
-                   .last_fetch_age_ms = AgeMs(status.last_fetch, now),
-                   .writable = status.writable,
-                   .waiting_for = Shortened(status.waiting_for),
-                   .lag_ms = status.time_lag ? absl::ToInt64Milliseconds(*status.time_lag) : -1,
-                   .copied_bytes = status.copied_bytes}};
-}
-
-EngineStatus OwnStatus(AdminCall& call, const std::vector<std::string>& mirrors) {
-  const absl::Time now = call.scope.Now();
-  EngineStatus own;
-  own.catalog_version = call.catalog().version().value();
-  for (const MirrorStatus& status : call.engine.Status()) {
-    if (std::ranges::count(mirrors, status.name) == 0) continue;
-    EngineStatus::Mirror& mirror = own.mirrors.emplace_back();
-    mirror.mirror_name = status.name;
-    for (const PartitionStatus& partition : status.partitions) {
-      mirror.partitions.push_back(ToWire(partition, now));
-    }
-    for (const SyncStatus& step : status.sync_steps) {
-      mirror.sync_steps.push_back(
-          {step.step, AgeMs(step.last_success, now), Shortened(step.error)});
-    }
-  }
-  return own;
-}
-
-// What all the engines say of one mirror.
-struct LiveMirror {
-  std::map<TopicPartition, EngineStatus::Partition> partitions;
-  std::map<std::string, wire::DescribedSyncStep> steps;
-
-  // A deposed leader may not know it yet, so the highest epoch counts.
-  void Add(EngineStatus::Partition partition) {
-    const TopicPartition id{partition.topic_name, partition.live.partition_index};
-    const auto [known, added] = partitions.try_emplace(id, partition);
-    if (partition.leader_epoch > known->second.leader_epoch) known->second = std::move(partition);
-  }
-
-  // A step that several engines run is as good as the worst of them.
-  void Add(const wire::DescribedSyncStep& step) {
-    wire::DescribedSyncStep& known = steps.try_emplace(step.step, step).first->second;
-    if (known.error.empty()) known.error = step.error;
-    const auto [newer, older] = std::minmax({known.last_success_age_ms, step.last_success_age_ms});
-    known.last_success_age_ms = newer < 0 ? -1 : older;
-  }
-};
-
-using LiveMirrors = std::map<std::string, LiveMirror>;
-
-void Merge(EngineStatus status, state::CatalogVersion version, LiveMirrors& live) {
-  for (EngineStatus::Mirror& mirror : status.mirrors) {
-    LiveMirror& merged = live[mirror.mirror_name];
-    for (EngineStatus::Partition& partition : mirror.partitions) {
-      // That engine may yet see a start, and close the partition.
-      if (status.catalog_version < version.value()) partition.live.writable = false;
-      merged.Add(std::move(partition));
-    }
-    for (const wire::DescribedSyncStep& step : mirror.sync_steps) merged.Add(step);
-  }
-}
-
-// An engine that does not answer is left out, and its partitions say so.
-Task<LiveMirrors> ReadLiveMirrors(AdminCall& call, std::vector<std::string> names) {
-  const state::CatalogVersion version = call.catalog().version();
-  LiveMirrors live;
-  if (call.others && !names.empty()) {
-    auto request = wire::Pack(wire::ReadEngineStatusRequest{names});
-    if (!request.ok()) co_return request.status();
-    auto answers = co_await call.scope.Call(call, &AdminCall::CallOthers, *request);
-    for (size_t i = 0; answers.ok() && i < answers->size(); ++i) {
-      if (!(*answers)[i].ok()) continue;
-      auto status = wire::UnpackResponse<wire::ReadEngineStatusRequest>(*std::move((*answers)[i]));
-      if (status.ok()) Merge(*std::move(status), version, live);
-    }
-  }
-  Merge(OwnStatus(call, names), version, live);
-  co_return live;
 }
 
 void AddStored(const PartitionRecord& record, DesiredState desired, DescribedPartition& out) {
@@ -140,8 +48,8 @@ void AddStored(const PartitionRecord& record, DesiredState desired, DescribedPar
       record.state == PartitionState::kStopping || record.state == PartitionState::kStopped;
   // The rest would be of the run before a start that its leader has yet to obey.
   if (has_stopped && desired != DesiredState::kStopped) return;
-  for (const OffsetRange& range : record.lost) out.lost.push_back({range.begin, range.end});
-  if (!record.cut.empty()) out.cut = {record.cut.begin, record.cut.end};
+  out.lost = record.lost;
+  if (!record.cut.empty()) out.cut = record.cut;
   out.aligned = record.aligned;
 }
 
@@ -322,11 +230,6 @@ Task<wire::DescribeClusterMirrorsResponse> Answer(AdminCall& call,
     CO_TRY(DescribeTopics(call, request, its_live, mirror));
   }
   co_return response;
-}
-
-Task<EngineStatus> Answer(AdminCall& call, wire::ReadEngineStatusRequest request) {
-  if (absl::Status allowed = call.AuthorizeBroker(); !allowed.ok()) co_return allowed;
-  co_return OwnStatus(call, request.mirror_names);
 }
 
 }  // namespace kmirror::internal

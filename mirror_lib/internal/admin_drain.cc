@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/admin_relay.h"
 #include "kmirror/internal/admin_requests.h"
 #include "kmirror/internal/admin_stop_plan.h"
 #include "kmirror/internal/catalog_update.h"
@@ -218,19 +219,12 @@ Task<> Drain::AskLeaders(Sync sync, Look& look) {
                                           .topic_names = {look.topics.begin(), look.topics.end()},
                                           .sync_groups = sync == Sync::kEverything,
                                           .timeout_ms = request_.timeout_ms};
-  auto packed = wire::Pack(request);
-  if (!packed.ok()) co_return packed.status();
-  std::optional<Future<Result<std::vector<Result<wire::AdminCarrier>>>>> others;
-  if (call_.others) others.emplace(call_.scope.Call(call_, &AdminCall::CallOthers, *packed));
+  auto others = AskOthers(call_, request);
   CO_ASSIGN(const CheckDrainedResponse own, CheckOwnPartitions(call_, request));
   look.Add(own);
-  if (!others) co_return absl::OkStatus();
-
-  auto& pending = *others;
-  auto answers = co_await pending;
-  for (size_t i = 0; answers.ok() && i < answers->size(); ++i) {
-    if (!(*answers)[i].ok()) continue;
-    const auto theirs = wire::UnpackResponse<wire::CheckDrainedRequest>(*std::move((*answers)[i]));
+  const auto answers = co_await others;
+  if (!answers.ok()) co_return absl::OkStatus();
+  for (const auto& theirs : answers->given) {
     if (theirs.ok()) look.Add(*theirs);
   }
   co_return absl::OkStatus();

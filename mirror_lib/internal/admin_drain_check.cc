@@ -62,7 +62,7 @@ Task<CheckDrainedResponse> CheckOwnPartitions(AdminCall& call, CheckDrainedReque
     CheckDrainedResponse::Partition& out = response.partitions[i];
     out.source_end = standing->source_end;
     out.lag = standing->lag;
-    out.obstacle = standing->obstacle.substr(0, wire::AdminError::kMessageBytesMax);
+    out.obstacle = Shortened(standing->obstacle);
   }
   co_return response;
 }

@@ -1,4 +1,4 @@
-// Create, alter and delete.
+// Create and alter.
 
 #include <algorithm>
 #include <memory>
@@ -11,7 +11,6 @@
 #include "kmirror/internal/catalog_update.h"
 #include "kmirror/internal/mirror_config.h"
 #include "kmirror/internal/setting_keys.h"
-#include "kmirror/internal/stored_topics.h"
 #include "kmirror/settings.h"
 
 namespace kmirror::internal {
@@ -136,40 +135,6 @@ Task<CatalogChange> PlanAlter(AdminCall& call, const wire::AlterClusterMirrorReq
   co_return change;
 }
 
-absl::Status NotStopped(const std::string& mirror, const std::string& what,
-                        absl::string_view state) {
-  return KafkaError(ErrorCode::kInvalidClusterMirrorState,
-                    absl::StrCat("cannot delete mirror ", Quote(mirror), ": ", what, " is ", state,
-                                 ", and all must be STOPPED"));
-}
-
-// Without its record a topic is an ordinary one, so it must be fit for writes by then.
-Task<CatalogChange> PlanDelete(AdminCall& call, const std::string& name) {
-  if (const auto mirror = MirrorNamed(call.catalog(), name); !mirror.ok()) {
-    co_return mirror.status();
-  }
-  std::vector<state::TopicRecord> topics = TopicsOf(call.catalog(), name);
-  for (const state::TopicRecord& topic : topics) {
-    if (topic.desired != state::DesiredState::kStopped) {
-      co_return NotStopped(name, absl::StrCat("topic ", topic.name), Name(topic.desired));
-    }
-  }
-  CO_ASSIGN(const auto stored, LoadStoredTopics(call.context, call.scope, std::move(topics)));
-  for (const StoredTopic& topic : stored) {
-    for (size_t index = 0; index < topic.partitions.size(); ++index) {
-      const auto& partition = topic.partitions[index];
-      if (!partition.ok()) co_return partition.status();
-      const bool stopped = partition->state == state::PartitionState::kStopped;
-      if (stopped && partition->catalog_version >= topic.record.stop_version) continue;
-      co_return NotStopped(name, absl::StrCat(topic.record.name, "-", index),
-                           stopped ? "yet to hear of the stop" : Name(partition->state));
-    }
-  }
-  CatalogChange change;
-  change.removed_mirrors.push_back(name);
-  co_return change;
-}
-
 }  // namespace
 
 Task<wire::CreateClusterMirrorResponse> Answer(AdminCall& call,
@@ -203,15 +168,6 @@ Task<wire::AlterClusterMirrorResponse> Answer(AdminCall& call,
   const CatalogPlan plan = [&] { return PlanAlter(call, request, response.warnings); };
   CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));
   co_return response;
-}
-
-Task<wire::DeleteClusterMirrorResponse> Answer(AdminCall& call,
-                                               wire::DeleteClusterMirrorRequest request) {
-  const absl::Status allowed = call.Authorize(Acl::Operation::kDelete, request.mirror_name);
-  if (!allowed.ok()) co_return allowed;
-  const CatalogPlan plan = [&] { return PlanDelete(call, request.mirror_name); };
-  CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));
-  co_return wire::DeleteClusterMirrorResponse();
 }
 
 }  // namespace kmirror::internal

@@ -21,21 +21,32 @@ struct Answers {
 };
 
 template <typename Request>
-Task<Answers<typename Request::Response>> AskOthers(AdminCall& call, Request request) {
-  using Response = typename Request::Response;
-  Answers<Response> answers;
-  if (!call.others) co_return answers;
-  absl::StatusOr<wire::AdminCarrier> packed = wire::Pack(request);
-  if (!packed.ok()) co_return packed.status();
-  CO_ASSIGN(auto carriers, call.scope.Call(call, &AdminCall::CallOthers, *packed));
-  for (absl::StatusOr<wire::AdminCarrier>& carrier : carriers) {
+Task<Answers<typename Request::Response>> CollectAnswers(
+    Future<Result<std::vector<Result<wire::AdminCarrier>>>> pending) {
+  Answers<typename Request::Response> answers;
+  auto carriers = co_await pending;
+  if (!carriers.ok()) co_return carriers.status();
+  for (absl::StatusOr<wire::AdminCarrier>& carrier : *carriers) {
     if (carrier.ok()) {
       answers.given.push_back(wire::UnpackResponse<Request>(*std::move(carrier)));
     } else {
-      answers.missing.push_back(*wire::AdminError::From(carrier.status()).message);
+      answers.missing.push_back(Shortened(carrier.status().message()));
     }
   }
   co_return answers;
+}
+
+// The request leaves at once, so the caller may do its own part before it awaits the answers.
+template <typename Request>
+Task<Answers<typename Request::Response>> AskOthers(AdminCall& call, const Request& request) {
+  using Carriers = std::vector<Result<wire::AdminCarrier>>;
+  absl::StatusOr<wire::AdminCarrier> packed = wire::Pack(request);
+  if (packed.ok() && call.others) {
+    return CollectAnswers<Request>(call.scope.Call(call, &AdminCall::CallOthers, *packed));
+  }
+  const Promise<Result<Carriers>> nobody;
+  nobody.Set(packed.ok() ? Result<Carriers>(Carriers()) : packed.status());
+  return CollectAnswers<Request>(nobody.future());
 }
 
 // For a request that one engine can answer, and this is not it. Gives that one's answer, or
@@ -44,7 +55,7 @@ template <typename Request>
 Task<typename Request::Response> Relay(AdminCall& call, Request request, absl::Status if_none) {
   constexpr ErrorCode kNotHere = ErrorCode::kNotLeaderOrFollower;
   if (std::exchange(request.relayed, true)) co_return KafkaError(kNotHere);
-  CO_ASSIGN(auto answers, AskOthers(call, std::move(request)));
+  CO_ASSIGN(auto answers, AskOthers(call, request));
   absl::Status refusal;
   for (auto& answer : answers.given) {
     if (answer.ok()) co_return std::move(answer);

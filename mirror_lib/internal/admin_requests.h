@@ -15,6 +15,9 @@ Task<wire::CreateClusterMirrorResponse> Answer(AdminCall& call,
                                                wire::CreateClusterMirrorRequest request);
 Task<wire::AlterClusterMirrorResponse> Answer(AdminCall& call,
                                               wire::AlterClusterMirrorRequest request);
+
+// admin_delete.cc
+Task<wire::CheckReplicasResponse> Answer(AdminCall& call, wire::CheckReplicasRequest request);
 Task<wire::DeleteClusterMirrorResponse> Answer(AdminCall& call,
                                                wire::DeleteClusterMirrorRequest request);
 
@@ -57,6 +60,8 @@ Task<wire::ListClusterMirrorsResponse> Answer(AdminCall& call,
                                               wire::ListClusterMirrorsRequest request);
 Task<wire::DescribeClusterMirrorsResponse> Answer(AdminCall& call,
                                                   wire::DescribeClusterMirrorsRequest request);
+
+// admin_live_status.cc
 Task<wire::ReadEngineStatusResponse> Answer(AdminCall& call, wire::ReadEngineStatusRequest request);
 
 // admin_lookup.cc

@@ -22,7 +22,7 @@ LogStore& StoreOf(AdminCall& call) { return *call.context.host().log_store; }
 DescribedTail ToWire(const PreservedTail& tail, BrokerId broker) {
   return {.name = {tail.partition.topic, tail.partition.partition, tail.id, broker},
           .topic_id = tail.topic_id,
-          .offsets = {tail.offsets.begin, tail.offsets.end},
+          .offsets = tail.offsets,
           .cut = tail.cut,
           .bytes = static_cast<int64_t>(tail.bytes),
           .time_ms = absl::ToUnixMillis(tail.time),
@@ -55,7 +55,7 @@ Task<> AddOwnTails(AdminCall& call, const wire::ListTailsRequest& request,
 Task<> AddOthersTails(AdminCall& call, wire::ListTailsRequest request,
                       wire::ListTailsResponse& page) {
   request.relayed = true;
-  CO_ASSIGN(auto answers, AskOthers(call, std::move(request)));
+  CO_ASSIGN(auto answers, AskOthers(call, request));
   page.unanswered = std::move(answers.missing);
   for (const auto& answer : answers.given) {
     if (answer.ok()) {
@@ -125,11 +125,7 @@ Task<wire::ReadTailResponse> Answer(AdminCall& call, wire::ReadTailRequest reque
                          static_cast<uint64_t>(request.position),
                          wire::kTailBytesMax};
     auto bytes = co_await call.scope.Call(StoreOf(call), &LogStore::ReadPreservedTail, read);
-    if (bytes.ok()) {
-      wire::ReadTailResponse response;
-      response.bytes = *std::move(bytes);
-      co_return response;
-    }
+    if (bytes.ok()) co_return wire::ReadTailResponse{*std::move(bytes)};
     if (!absl::IsNotFound(bytes.status())) co_return bytes.status();
   }
   co_return co_await Relay(call, request, NoSuchTail(tail));

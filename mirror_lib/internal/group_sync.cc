@@ -1,6 +1,7 @@
 #include "kmirror/internal/group_sync.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -74,6 +75,10 @@ Task<> GroupSync::Read(Shares& shares) {
         RetriableError(absl::StrCat("a source broker has not listed its groups: ", error)));
   }
   std::vector<Group>& groups = list.groups;
+  // While a group has no coordinator, no broker lists it. Asking for its offsets shows that.
+  std::set<Group> unlisted = with_offsets_;
+  for (const Group& group : groups) unlisted.erase(group);
+  groups.insert(groups.end(), unlisted.begin(), unlisted.end());
   std::erase_if(groups, [&](const Group& group) { return !mirror_.config().SyncsGroup(group.id); });
   for (auto next = groups.begin(); next != groups.end();) {
     const auto end = next + std::min<std::ptrdiff_t>(kGroupsPerCall, groups.end() - next);
@@ -95,6 +100,7 @@ Task<> GroupSync::ReadGroups(std::vector<Group> groups, Shares& shares) {
   std::vector<Group> request = groups;
   CO_ASSIGN(auto answers, scope_.Call(*client, &SourceClient::FetchGroupOffsets, request));
   for (size_t i = 0; i < std::min(groups.size(), answers.size()); ++i) {
+    if (!IsRetriable(answers[i].status())) with_offsets_.erase(groups[i]);
     if (const absl::Status& status = answers[i].status(); !status.ok()) {
       if (IsUnsupported(status) || absl::IsNotFound(status)) continue;
       if (groups[i].kind == Group::Kind::kShare) mirror_.Count(Event::kShareGroupSyncFailed);
@@ -104,6 +110,7 @@ Task<> GroupSync::ReadGroups(std::vector<Group> groups, Shares& shares) {
     for (PartitionGroupOffset& offset : *answers[i]) {
       const auto share = shares.find(offset.partition);
       if (share == shares.end() || !offset.position.offset.known()) continue;
+      with_offsets_.insert(groups[i]);
       share->second.emplace_back(groups[i], std::move(offset.position));
     }
   }

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -58,6 +59,8 @@ class GroupSync {
   MirrorContext& mirror_;
   Partitions& partitions_;
   Scope scope_;
+  // The groups that had an offset in one of our partitions when they were last read.
+  std::set<Group> with_offsets_;
   bool wanted_ = false;
   int64_t round_ = 0;
   // Of the last round: when it began, its first error, and the partitions yet to finish.

@@ -21,6 +21,7 @@ void CallOthers(Process& caller, const wire::AdminCarrier& request,
   Environment& env = caller.env();
   // The other requests are answered at once, so a broker that is silent on one is asleep.
   const bool takes_time =
+      request.request_number == wire::kAdminApi<wire::CheckReplicasRequest>.key ||
       request.request_number == wire::kAdminApi<wire::PlanAlignmentRequest>.key ||
       request.request_number == wire::kAdminApi<wire::CompareLogsRequest>.key;
   const auto gather =

@@ -113,7 +113,7 @@ def test_each_action_needs_its_right(combined: Host, kafka: Kafka, lab: Lab, top
     overviews: list[Arguments] = [["--list"], ["--describe"], ["--salvage"]]
     actions.check_hidden("guest", overviews + actions.on_its_tail)
     as_guest = replace(actions.mirror, login=combined.login("guest"))
-    assert "unknown mirror" in as_guest.refusal("--list")
+    assert "not authorized" in as_guest.refusal("--list")
     actions.check_refused("operator", actions.on_its_tail + actions.on_its_topic)
     every = actions.on_the_mirror + actions.on_its_topic
     reads = [action for action in every if action[0] in ("--describe", "--verify")]

@@ -343,6 +343,36 @@ TEST_F(Admin, DeleteNeedsAStopAndForgetsThePartitionsRecords) {
   EXPECT_TRUE(b.partition("orders").Produce().ok());
 }
 
+TEST_F(Admin, DeleteWaitsForAReplicaThatMissedTheStop) {
+  CatchUp(mirror);
+  const testkit::Partition orders = b.partition("orders");
+  orders.Elect(1);
+  b.broker(2).Crash();
+  FailOver(mirror);
+  for (const int32_t broker : {0, 1}) {
+    EXPECT_TRUE(
+        Refused(Call(b.broker(broker).admin(), wire::DeleteClusterMirrorRequest{"a-to-b"}).status(),
+                kInvalidClusterMirrorState, "orders-0 on broker 2 is not in sync"));
+  }
+  b.broker(2).Restart();
+  EXPECT_EQ(mirror.Delete(), kOk);
+  EXPECT_EQ(orders.log(2), orders.log(1));
+}
+
+TEST_F(Admin, DeleteWaitsForALeaderThatHasYetToOpen) {
+  CatchUp(mirror);
+  FailOver(mirror);
+  Refuse(Mutation::kSetWritable, RetriableError("wait"));
+  b.partition("orders").Elect(1);
+  world.RunFor(absl::Seconds(1));
+  EXPECT_TRUE(Refused(mirror.Delete(), kInvalidClusterMirrorState,
+                      "orders-0 has no leader that takes writes"));
+  RefuseNothing();
+  ASSERT_TRUE(world.RunUntil([&] { return mirror.Stopped(); }));
+  world.RunFor(absl::Seconds(1));
+  EXPECT_EQ(mirror.Delete(), kOk);
+}
+
 TEST_F(Admin, DeleteDoesNotTakeAnEarlierRunsStopForThisOnes) {
   CatchUp(mirror);
   FailOver(mirror);

@@ -81,6 +81,13 @@ TEST_F(AuditTest, EachRequestNeedsTheRightsOfWhatItShowsOrDestroys) {
   EXPECT_EQ(Export(To(1, AllBut(Operation::kClusterAction, kCluster)), tail).size(), 1);
 }
 
+TEST_F(AuditTest, ATailWithADamagedDescriptionIsNeverExportedAsEmpty) {
+  const wire::DescribedTail damaged{.name = MakeTail(1).name};
+  absl::Status exported;
+  EXPECT_TRUE(Export(To(1), damaged, &exported).empty());
+  EXPECT_TRUE(IsCorrupt(exported)) << exported;
+}
+
 TEST_F(AuditTest, OnlyABrokerMayRelay) {
   const wire::DescribedTail tail = MakeTail(1);
   const auto refused = [&](const auto& request) {
@@ -93,6 +100,7 @@ TEST_F(AuditTest, OnlyABrokerMayRelay) {
   EXPECT_TRUE(refused(wire::PurgeTailRequest{.tail = tail.name, .relayed = true}));
   EXPECT_TRUE(refused(wire::CompareLogsRequest{.relayed = true}));
   EXPECT_TRUE(refused(wire::PlanAlignmentRequest()));
+  EXPECT_TRUE(refused(wire::CheckReplicasRequest()));
 }
 
 TEST_F(AuditTest, BadInputIsNamed) {

@@ -295,6 +295,34 @@ TEST_F(Draining, NamesWhatKeepsItFromKnowing) {
   DrainAndOpen();
 }
 
+TEST_F(Draining, WaitsForASourceBrokerThatDoesNotListItsGroups) {
+  Put(a.orders);
+  Copy(b, a);
+  a.orders.Consume("billing");
+  mirror.Intercept({.list_groups = [](absl::StatusOr<GroupList>& list) {
+    list = GroupList{.unanswered = {"broker 1 is unreachable"}};
+    return Delivery::kDeliver;
+  }});
+  ExpectHeldUpBy("a source broker has not listed its groups: broker 1 is unreachable");
+  mirror.Intercept({});
+  DrainAndOpen();
+  EXPECT_EQ(b.orders.group_offset("billing").value().offset, a.orders.log().end);
+}
+
+TEST_F(Draining, AsksForAGroupThatNoBrokerListsAnyMore) {
+  Put(a.orders);
+  a.orders.CommitOffset("billing", Offset(0));
+  Copy(b, a);
+  ASSERT_TRUE(Until([&] { return b.orders.group_offset("billing").has_value(); }));
+  mirror.Intercept({.list_groups = [](absl::StatusOr<GroupList>& list) {
+    list = GroupList();
+    return Delivery::kDeliver;
+  }});
+  a.orders.Consume("billing");
+  DrainAndOpen();
+  EXPECT_EQ(b.orders.group_offset("billing").value().offset, a.orders.log().end);
+}
+
 TEST_F(Draining, WaitsForAPartitionWithoutALeader) {
   Copy(b, a);
   b.broker(2).Shutdown();

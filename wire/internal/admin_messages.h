@@ -41,6 +41,7 @@ KMIRROR_ADMIN_API(1001, LookUpMirrors);
 KMIRROR_ADMIN_API(1002, ReadEngineStatus);
 KMIRROR_ADMIN_API(1003, DrainMirrorTopics);
 KMIRROR_ADMIN_API(1004, CheckDrained);
+KMIRROR_ADMIN_API(1005, CheckReplicas);
 KMIRROR_ADMIN_API(1010, PlanStart);
 KMIRROR_ADMIN_API(1011, PlanAlignment);
 KMIRROR_ADMIN_API(1012, CompareLogs);
@@ -59,8 +60,8 @@ using AdminRequests =
                 DeleteClusterMirrorRequest, ListClusterMirrorsRequest,
                 DescribeClusterMirrorsRequest, AlterClusterMirrorRequest, LookUpMirrorsRequest,
                 ReadEngineStatusRequest, DrainMirrorTopicsRequest, CheckDrainedRequest,
-                PlanStartRequest, PlanAlignmentRequest, CompareLogsRequest, ListTailsRequest,
-                ReadTailRequest, PurgeTailRequest>;
+                CheckReplicasRequest, PlanStartRequest, PlanAlignmentRequest, CompareLogsRequest,
+                ListTailsRequest, ReadTailRequest, PurgeTailRequest>;
 
 // How every response begins, in every version. After an error the rest means nothing, so a broker
 // can refuse a request that it does not know.

@@ -150,6 +150,38 @@ struct CheckDrainedRequest {
   }
 };
 
+// What the engine that deletes a mirror asks of the others: whether every replica of the partitions
+// that they lead has the stop.
+
+struct CheckReplicasResponse {
+  struct Partition {
+    std::string topic_name;
+    int32_t partition_index = 0;
+    LeaderEpoch leader_epoch;
+    // Empty if they all have.
+    std::string obstacle;
+
+    void Fields(Codec& c) {
+      c.Field(topic_name);
+      c.Field(partition_index);
+      c.Field(leader_epoch);
+      c.Field(obstacle);
+    }
+  };
+
+  std::vector<Partition> partitions;
+
+  void Fields(Codec& c) { c.Field(partitions); }
+};
+
+struct CheckReplicasRequest {
+  using Response = CheckReplicasResponse;
+
+  std::string mirror_name;
+
+  void Fields(Codec& c) { c.Field(mirror_name); }
+};
+
 }  // namespace kmirror::wire
 
 #endif  // KMIRROR_WIRE_INTERNAL_ENGINE_REQUESTS_H_

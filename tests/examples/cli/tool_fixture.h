@@ -23,14 +23,14 @@ using Intercept = std::function<absl::Status(const wire::AdminCarrier&)>;
 
 class InMemoryClient final : public client::AdminClient {
  public:
-  InMemoryClient(testkit::World& world, testkit::Broker broker, Intercept intercept)
-      : world_(world), broker_(broker), intercept_(std::move(intercept)) {}
+  InMemoryClient(testkit::World& world, testkit::Broker broker, Intercept intercept, Authorizer may)
+      : world_(world), broker_(broker), intercept_(std::move(intercept)), may_(std::move(may)) {}
 
   absl::StatusOr<wire::AdminCarrier> Exchange(wire::AdminCarrier request,
                                               absl::Duration /*extra_wait*/) override {
     if (absl::Status status = intercept_(request); !status.ok()) return status;
     std::optional<wire::AdminCarrier> answer;
-    broker_.admin().Handle(std::move(request), AllowAll,
+    broker_.admin().Handle(std::move(request), may_,
                            [&](wire::AdminCarrier carrier) { answer = std::move(carrier); });
     EXPECT_TRUE(world_.RunUntil([&] { return answer.has_value(); }));
     return answer.value();
@@ -40,6 +40,7 @@ class InMemoryClient final : public client::AdminClient {
   testkit::World& world_;
   testkit::Broker broker_;
   Intercept intercept_;
+  Authorizer may_;
 };
 
 struct Result {
@@ -64,7 +65,7 @@ class Tool : public AdminFixture {
             [this](const Properties& settings) {
               connected_with = settings;
               const testkit::Cluster& cluster = settings.at("bootstrap.servers") == "A" ? a : b;
-              return std::make_unique<InMemoryClient>(world, cluster.broker(0), intercept);
+              return std::make_unique<InMemoryClient>(world, cluster.broker(0), intercept, may);
             },
         .clock = {.now = [this] { return b.now(); },
                   .sleep = [this](absl::Duration time) { world.RunFor(time); }}};
@@ -94,6 +95,7 @@ class Tool : public AdminFixture {
   }
 
   Properties connected_with;
+  Authorizer may = AllowAll;
   // Of standard output.
   std::optional<TerminalSize> terminal;
   Intercept intercept = [](const auto&) { return absl::OkStatus(); };

@@ -294,5 +294,17 @@ TEST(Output, ExportsAsBase64WhateverIsNotUtf8) {
   }
 }
 
+TEST_F(Tool, AUserWithoutRightsIsToldSoWhetherOrNotTheMirrorExists) {
+  CatchUp(mirror);
+  may = [](auto...) { return false; };
+  for (const std::string action : {"--list", "--list --json", "--describe", "--verify", "--salvage",
+                                   "--stop", "--stop --drain", "--pause", "--delete",
+                                   "--start --topics t", "--start --dry-run --topics t"}) {
+    EXPECT_TRUE(FailsWithOneLine(action + " --mirror a-to-b", "not authorized")) << action;
+    EXPECT_TRUE(FailsWithOneLine(action + " --mirror none", "not authorized")) << action;
+  }
+  EXPECT_FALSE(Has(Output("--list"), "a-to-b"));
+}
+
 }  // namespace
 }  // namespace kmirror::cli

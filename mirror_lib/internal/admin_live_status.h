@@ -1,0 +1,27 @@
+// What the engines of the cluster know of some mirrors right now.
+#ifndef KMIRROR_INTERNAL_ADMIN_LIVE_STATUS_H_
+#define KMIRROR_INTERNAL_ADMIN_LIVE_STATUS_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kmirror/internal/admin_call.h"
+#include "kmirror/internal/task.h"
+
+namespace kmirror::internal {
+
+struct LiveMirror {
+  // As each one's leader gives it.
+  std::map<TopicPartition, wire::ReadEngineStatusResponse::Partition> partitions;
+  std::map<std::string, wire::DescribedSyncStep> steps;
+};
+
+using LiveMirrors = std::map<std::string, LiveMirror>;
+
+// An engine that does not answer is left out, with its partitions.
+Task<LiveMirrors> ReadLiveMirrors(AdminCall& call, std::vector<std::string> names);
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_ADMIN_LIVE_STATUS_H_
