@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "kmirror/examples/cli/reports.h"
-#include "kmirror/examples/cli/text.h"
 #include "kmirror/examples/cli/table.h"
+#include "kmirror/examples/cli/text.h"
 
 namespace kmirror::cli {
 
