@@ -1,4 +1,4 @@
-// kmirror-broker and kmirror-demo, as processes.
+// kmirror-broker, kmirror-demo and kmirror-embed, as processes.
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <spawn.h>
@@ -21,6 +21,7 @@ namespace {
 
 constexpr char kBroker[] = "examples/broker/kmirror-broker";
 constexpr char kDemo[] = "examples/demo/kmirror-demo";
+constexpr char kEmbed[] = "examples/embed/kmirror-embed";
 constexpr absl::Duration kPatience = absl::Minutes(4);
 
 // A child with a $TMPDIR of its own.
@@ -198,6 +199,19 @@ TEST_F(ProgramsTest, TheDemoLeavesAGivenSourceAsItWas) {
   EXPECT_TRUE(std::filesystem::is_empty(demo.tmp()));
 
   ExpectOneLineError({kDemo, "--source", source.address(), "--topics", "nothing"}, 1, "nothing");
+}
+
+TEST_F(ProgramsTest, TheSmallestHostMirrorsAndFailsOver) {
+  Site source(Path("source"));
+  source.client().CreateTopic("t", 1);
+  Must(source.client().Produce(t0_, batch_));
+
+  Process embed({kEmbed, source.address(), "t"});
+  EXPECT_EQ(embed.Wait(), 0) << embed.err();
+  EXPECT_TRUE(absl::StartsWith(embed.out(), "t-0 offsets 0-0 epoch 0 crc ")) << embed.out();
+  EXPECT_TRUE(absl::EndsWith(embed.out(), " MIRROR_PID_RESET\n")) << embed.out();
+
+  ExpectOneLineError({kEmbed, source.address(), "nothing"}, 1, "topic");
 }
 
 }  // namespace
