@@ -1,10 +1,17 @@
-"""Applications move with their data."""
+"""Applications move with their data. Every block of docs/runbooks.md runs here, as written."""
+
+import json
+import re
 
 from harness.clients import Record, kcat_read, numbered, values
 from harness.cluster import Cluster
 from harness.lab import Lab
+from harness.manual import RUNBOOKS, Reader
 from harness.mirror import Mirror
 from harness.waiting import wait_for, wait_until_equal
+
+MIGRATION = [block for block in RUNBOOKS.blocks if block.heading == "Migration"]
+RECOVERY = [block for block in RUNBOOKS.blocks if block not in MIGRATION]
 
 
 def java_group_reads(cluster: Cluster, topic: str, count: int | None = None) -> list[Record]:
@@ -54,34 +61,99 @@ def test_disaster_recovery(lab: Lab) -> None:
     assert sorted(kcat + kcat_group_reads(b, "orders")) == everything
 
 
+def set_up(reader: Reader, forward: Mirror) -> None:
+    reader.run("Runbooks")
+    reader.run("Set up")
+    with reader.running("Set up") as output:
+        caught_up = re.compile(r"orders-0 +100 +100 +0 +MIRRORING")
+        wait_for(lambda: caught_up.search(output.read_text()), "the watch to show no lag")
+    assert re.search(r"orders +0 +0-99 +100 +0 +same", reader.run("Set up"))
+    forward.wait_for_groups("orders", ["java"])
+
+
+def fail_back(reader: Reader, back: Mirror) -> None:
+    for _alignment in ("lme", "search"):
+        assert re.search(r"orders +0 +0-99 +100-109 ", reader.run("Failback"))
+    salvaged = [line for line in reader.run("Failback").splitlines() if line.startswith("{")]
+    assert [json.loads(line)["value"] for line in salvaged] == numbered("stranded", 10)
+    reader.run("Failback")
+    assert json.loads(back.run("--salvage", "--json"))["tails"] == []
+    reader.run("Failback")
+
+
+def rehearse(reader: Reader, forward: Mirror) -> None:
+    reader.run("Rehearsal")
+    forward.destination.write("orders", ["rehearsed"])
+    forward.source.write("orders", ["meanwhile"])
+    reader.run("Rehearsal")
+    forward.wait_until_identical("orders")
+    assert json.loads(forward.run("--salvage", "--json"))["tails"] == []
+
+
+def test_the_runbooks_as_written(lab: Lab) -> None:
+    a, b = lab.broker("a"), lab.broker("b")
+    forward, back = Mirror("a-to-b", a, b), Mirror("b-to-a", b, a)
+    a.create_topic("orders")
+    a.write("orders", numbered("shared", 100))
+    read = java_group_reads(a, "orders", 40)
+
+    with Reader(RECOVERY, lab.folder, {"A:9092": a.address, "B:9092": b.address}) as reader:
+        set_up(reader, forward)
+        forward.run("--pause")  # It stands in for the lag.
+        forward.wait_for_state("PAUSED", "orders")
+        a.write("orders", numbered("stranded", 10))
+        a.kill()
+
+        reader.run("Failover")
+        b.write("orders", ["on-b"])
+        read += java_group_reads(b, "orders")
+
+        a.start()
+        fail_back(reader, back)
+        a.write("orders", ["back-on-a"])
+        forward.wait_until_identical("orders")
+        rehearse(reader, forward)
+        read += java_group_reads(a, "orders")
+
+        a.write("orders", ["last-on-a"])
+        reader.run("Planned cut-over")
+
+    read += java_group_reads(b, "orders")
+    assert values(read) == [*numbered("shared", 100), "on-b", "back-on-a", "meanwhile", "last-on-a"]
+
+
 def test_migration_from_zookeeper(lab: Lab) -> None:
-    old = lab.kafka("2.1.1", name="old")
+    old, new = lab.kafka("2.1.1", name="old"), lab.broker("new")
+    mirror = Mirror("old-to-new", old, new)
     old.create_topic("orders", 2, configs={"retention.ms": "123456789"})
     old.create_topic("users", configs={"cleanup.policy": "compact"})
-    with old.producer({"compression.type": "lz4"}) as producer:
-        producer.send("orders", numbered("early", 100))
-        producer.send_keyed("users", [("ada", "1")])
-        read = java_group_reads(old, "orders", 40)
+    addresses = {"OLD:9092": old.address, "NEW:9092": new.address}
 
-        new = lab.broker("new")
-        mirror = lab.mirror(old, new, ".*")
-        layout = {"orders": 2, "users": 1}
-        topics = new.metadata().topics
-        assert {t: len(topics[t]) for t in topics if not t.startswith("__")} == layout
-        describe = ["--describe", "--topic", "orders"]
-        wait_for(lambda: "=123456789" in new.tool("kafka-configs", *describe), "the config")
-        producer.send("orders", numbered("late", 100))
+    with Reader(MIGRATION, lab.folder, addresses) as reader:
+        with old.producer({"compression.type": "lz4"}) as producer:
+            producer.send("orders", numbered("early", 100))
+            producer.send_keyed("users", [("ada", "1")])
+            read = java_group_reads(old, "orders", 40)
 
-    wait_until_equal(
-        lambda: [(row["destinationOffset"], row["lag"]) for row in mirror.describe()],
-        [(200, 0), (0, 0), (1, 0)],
-    )
-    mirror.wait_until_identical(*layout)
-    wait_for_group(mirror, "java", "orders", read)
-    mirror.stop()
+            reader.run("Migration")
+            reader.run("Migration")
+            layout = {"orders": 2, "users": 1}
+            topics = new.metadata().topics
+            assert {t: len(topics[t]) for t in topics if not t.startswith("__")} == layout
+            describe = ["--describe", "--topic", "orders"]
+            wait_for(lambda: "=123456789" in new.tool("kafka-configs", *describe), "the config")
+            producer.send("orders", numbered("late", 100))
 
-    new.write("orders", ["migrated"])
-    old.kill()
+        wait_until_equal(
+            lambda: [(row["destinationOffset"], row["lag"]) for row in mirror.describe()],
+            [(200, 0), (0, 0), (1, 0)],
+        )
+        mirror.wait_until_identical(*layout)
+        reader.run("Migration")
+        new.write("orders", ["migrated"])
+        old.kill()
+        reader.run("Migration")
+
     read += java_group_reads(new, "orders")
     assert values(read) == [*numbered("early", 100), *numbered("late", 100), "migrated"]
 
