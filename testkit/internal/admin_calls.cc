@@ -13,8 +13,8 @@
 namespace kmirror::testkit::model {
 namespace {
 
-constexpr std::array kActionNames = {"create", "alter",   "start",  "stop",    "pause",
-                                     "resume", "recover", "delete", "describe"};
+constexpr std::array kActionNames = {"create", "alter",   "start",  "stop",     "pause",
+                                     "resume", "recover", "delete", "describe", "drain"};
 
 void CallOthers(Process& caller, const wire::AdminCarrier& request,
                 BatchCallback<wire::AdminCarrier> done) {
@@ -56,6 +56,11 @@ void Call(Process& process, const Request& request, Callback<void> done) {
                               status = response->topics[i].error.status();
                             }
                           }
+                          if constexpr (requires { response->stopped; }) {
+                            if (status.ok() && !response->stopped) {
+                              status = ConflictError("something is still moving");
+                            }
+                          }
                           std::move(done)(std::move(status));
                         });
 }
@@ -70,6 +75,14 @@ Request MakeRequest(const Command& command) {
   if constexpr (requires { request.topic_patterns; }) {
     if (command.topics) request.topic_patterns.emplace(1, *command.topics);
   }
+  return request;
+}
+
+wire::DrainMirrorTopicsRequest MakeDrainRequest(const Command& command) {
+  auto request = MakeRequest<wire::DrainMirrorTopicsRequest>(command);
+  request.quiet_ms = 100;
+  request.wait_ms = 0;
+  request.timeout_ms = 5000;
   return request;
 }
 
@@ -92,6 +105,8 @@ void Dispatch(Process& process, const Command& command, Callback<void> done) {
       return Call(process, MakeRequest<wire::RecoverMirrorTopicsRequest>(command), std::move(done));
     case kDelete:
       return Call(process, MakeRequest<wire::DeleteClusterMirrorRequest>(command), std::move(done));
+    case kDrain:
+      return Call(process, MakeDrainRequest(command), std::move(done));
     case kDescribe:
       return Call(process, wire::DescribeClusterMirrorsRequest(), std::move(done));
   }

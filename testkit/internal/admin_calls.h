@@ -23,6 +23,8 @@ struct Command {
     kRecover,
     kDelete,
     kDescribe,
+    // One attempt, with a short quiet period. A conflict if that stops nothing.
+    kDrain,
   };
 
   Action action = Action::kCreate;

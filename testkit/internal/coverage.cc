@@ -28,6 +28,7 @@ constexpr std::array kProbeNames = {
     "restarted_past_lost_range",
     "stopped_below_min_in_sync",
     "stopped_without_source",
+    "drained",
     "producers_reset_by_host",
     "client_write_refused",
     "active_group_skipped",

@@ -35,6 +35,7 @@ enum class Probe : uint8_t {
   kRestartedPastLostRange,
   kStoppedBelowMinInSync,
   kStoppedWithoutSource,
+  kDrained,
   kProducersResetByHost,
   kClientWriteRefused,
   kActiveGroupSkipped,

@@ -38,6 +38,7 @@ Chaos::Chaos(Stage& stage) : stage_(stage), env_(stage.env()), random_(stage.ran
   const int commands = random_.Chance(0.6) ? 4 : 1;
   Allow(&Chaos::SwitchOver, commands, 0.7);
   Allow(&Chaos::StartOrStop, commands + 1, 0.7);
+  Allow(&Chaos::Drain, 3, 0.3);
   Allow(&Chaos::PauseOrResume, 2, 0.3);
   Allow(&Chaos::AnyCommand, 2, 0.4);
   Allow(&Chaos::Crash, 2, 0.5);
@@ -292,6 +293,10 @@ void Chaos::StartOrStop(Cluster& cluster) {
   if (edges.empty()) return;
   const Edge& edge = *random_.Among(edges);
   if (!Follows(*edge.source, cluster) || random_.Chance(0.2)) stage_.Start(edge);
+}
+
+void Chaos::Drain(Cluster& cluster) {
+  if (Stage::Desired(cluster) != DesiredState::kStopped) drains_.Send(*stage_.EdgeInto(cluster));
 }
 
 void Chaos::PauseOrResume(Cluster& cluster) {

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "kmirror/testkit/simulator/internal/drains.h"
 #include "kmirror/testkit/simulator/internal/stage.h"
 
 namespace kmirror::testkit::simulator {
@@ -47,6 +48,7 @@ class Chaos {
   // The operator.
   void SwitchOver(Cluster& cluster);
   void StartOrStop(Cluster& cluster);
+  void Drain(Cluster& cluster);
   void PauseOrResume(Cluster& cluster);
   void AnyCommand(Cluster& cluster);
 
@@ -67,6 +69,7 @@ class Chaos {
   Stage& stage_;
   model::Environment& env_;
   model::Random& random_;
+  Drains drains_{stage_};
   // Each as often as its weight.
   std::vector<Act> acts_;
   bool keyed_ = false;
