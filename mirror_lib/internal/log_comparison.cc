@@ -123,8 +123,8 @@ Task<size_t> CompareNext(Partition& partition, ComparisonStep step, CompareLogsR
   }
   if (!ours.ok()) co_return ours.status();
 
-  CO_ASSIGN(const Probe probe,
-            partition.source().ProbeAt(from, static_cast<int64_t>(step.max_bytes)));
+  CO_ASSIGN(const Probe probe, partition.source().ProbeAt(
+                                   from, static_cast<int64_t>(step.max_bytes), ProbeKind::kRead));
   response.source.end = std::max(response.source.end, probe.high_watermark);
   if (probe.batches.empty() && !partition.source().TrustsEmptyAnswer(from, probe.high_watermark)) {
     co_return RetriableError(absl::StrCat("the source gives no batch for offset ", from.value(),

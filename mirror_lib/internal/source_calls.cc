@@ -1,6 +1,7 @@
 #include "kmirror/internal/source_calls.h"
 
 #include <algorithm>
+#include <deque>
 #include <numeric>
 #include <utility>
 
@@ -10,13 +11,14 @@ namespace {
 // Fetchers count from 0. Probes must not queue behind their long polls.
 constexpr int32_t kProbeChannel = -1;
 constexpr int32_t kProbeResponseBytesMax = 4 << 20;
+constexpr int64_t kProbesPerFetchMin = 16;
 
 // A response does not say that it ran out of room, only that it had data for an earlier partition.
 Result<Probe> ReadProbe(const FetchedPartition& fetched, Offset offset, bool follows_data) {
   if (fetched.error == ErrorCode::kOffsetOutOfRange) return Probe{.out_of_range = true};
   if (fetched.error != ErrorCode::kNone) return KafkaError(fetched.error);
 
-  Probe probe{.high_watermark = fetched.high_watermark, .bytes = fetched.batches};
+  Probe probe{.high_watermark = fetched.high_watermark};
   wire::BatchScanner scanner(fetched.batches, wire::CrcCheck::kVerify);
   while (const wire::BatchHeader* batch = scanner.Next()) {
     if (batch->last_offset >= offset) probe.batches.push_back(*batch);
@@ -46,8 +48,10 @@ std::vector<size_t> ReadProbes(const FetchResponse& response,
       continue;
     }
     answers[i] = ReadProbe(*fetched, probes[i].offset, follows_data);
-    if (answers[i].ok() && answers[i]->crowded_out && !probes[i].glance) still_open.push_back(i);
     follows_data = follows_data || !fetched->batches.empty();
+    if (!answers[i].ok() || probes[i].kind == ProbeKind::kGlance) continue;
+    if (answers[i]->crowded_out) still_open.push_back(i);
+    if (probes[i].kind == ProbeKind::kRead) answers[i]->bytes = fetched->batches;
   }
   return still_open;
 }
@@ -120,13 +124,8 @@ Future<Result<EpochEnd>> SourceCalls::EndOf(BrokerId leader, const SourcePartiti
 }
 
 Future<Result<Probe>> SourceCalls::ProbeAt(BrokerId leader, const SourcePartition& partition,
-                                           Offset offset, int32_t max_bytes) {
-  return QueuesOf(leader).probes.Ask({{partition, offset, kNoEpoch, max_bytes}});
-}
-
-Future<Result<Probe>> SourceCalls::GlanceAt(BrokerId leader, const SourcePartition& partition,
-                                            Offset offset) {
-  return QueuesOf(leader).probes.Ask({{partition, offset, kNoEpoch, 1}, /*glance=*/true});
+                                           Offset offset, int32_t max_bytes, ProbeKind kind) {
+  return QueuesOf(leader).probes.Ask({{partition, offset, kNoEpoch, max_bytes}, kind});
 }
 
 SourceCalls::BrokerQueues& SourceCalls::QueuesOf(BrokerId broker) {
@@ -162,9 +161,12 @@ Task<std::vector<Result<std::shared_ptr<const DescribedTopic>>>> SourceCalls::De
 Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
                                                          std::vector<ProbeRequest> probes) {
   std::vector<Result<Probe>> answers(probes.size());
-  std::vector<size_t> open(probes.size());
-  std::iota(open.begin(), open.end(), 0);
-  while (!open.empty()) {
+  std::deque<size_t> waiting(probes.size());
+  std::iota(waiting.begin(), waiting.end(), 0);
+  for (auto count = std::ssize(waiting); !waiting.empty();) {
+    const auto end = waiting.begin() + std::min(count, std::ssize(waiting));
+    const std::vector<size_t> open(waiting.begin(), end);
+    waiting.erase(waiting.begin(), end);
     FetchRequest request{.channel = {broker, kProbeChannel}, .max_bytes = kProbeResponseBytesMax};
     for (const size_t i : open) request.partitions.push_back(probes[i]);
     MemoryBudget::Room room(memory_, MemoryBudget::Room::Use::kProbe, 0);
@@ -174,7 +176,10 @@ Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
 
     const auto bytes = static_cast<int64_t>(BytesOf(response));
     if (bytes > 0) context_.observer().Count(mirror_, Event::kBytesFetched, bytes);
-    open = ReadProbes(response, probes, open, answers);
+    const std::vector<size_t> again = ReadProbes(response, probes, open, answers);
+    waiting.insert(waiting.begin(), again.begin(), again.end());
+    // To name all the rest in each fetch would take time in the square of their number.
+    count = kProbesPerFetchMin + 2 * (std::ssize(open) - std::ssize(again));
     if (response.throttle > absl::ZeroDuration()) {
       CO_TRY(scope_.Sleep(response.throttle));
     }

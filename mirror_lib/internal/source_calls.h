@@ -29,8 +29,16 @@ struct Probe {
   Offset high_watermark;
   // From the first that reaches the offset. Empty only if the source has none to give.
   std::vector<wire::BatchHeader> batches;
-  // As they came. They hold those batches, and perhaps others before and after.
+  // Only after a read. As they came: they hold those batches, and perhaps others before and after.
   absl::Cord bytes;
+};
+
+enum class ProbeKind : uint8_t {
+  // It is not repeated if others have filled the response. So any number of them cost one fetch.
+  kGlance,
+  kHeaders,
+  // It keeps its response in memory until every probe of the call is answered, so it is for a few.
+  kRead,
 };
 
 // Of all its batches.
@@ -50,13 +58,10 @@ class SourceCalls {
   Future<Result<EpochEnd>> EndOf(BrokerId leader, const SourcePartition& partition,
                                  LeaderEpoch epoch);
   Future<Result<Probe>> ProbeAt(BrokerId leader, const SourcePartition& partition, Offset offset,
-                                int32_t max_bytes);
-  // The same for one batch, but it is not repeated if others have filled the response. So any
-  // number of them cost one fetch.
-  Future<Result<Probe>> GlanceAt(BrokerId leader, const SourcePartition& partition, Offset offset);
+                                int32_t max_bytes, ProbeKind kind);
 
   struct ProbeRequest : PartitionFetch {
-    bool glance = false;
+    ProbeKind kind = ProbeKind::kHeaders;
   };
 
  private:

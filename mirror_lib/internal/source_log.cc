@@ -182,15 +182,15 @@ Task<bool> SourceLog::Continues(EpochEnd ours) {
 }
 
 Task<Probe> SourceLog::GlanceAt(Offset offset) {
-  auto asked = mirror_.source_calls->GlanceAt(leader_, id(), offset);
+  auto asked = mirror_.source_calls->ProbeAt(leader_, id(), offset, 1, ProbeKind::kGlance);
   Result<Probe> probe = co_await asked;
   if (!probe.ok()) co_return Refused(probe.status());
   co_return probe;
 }
 
-Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes) {
+Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes, ProbeKind kind) {
   const auto bytes = static_cast<int32_t>(std::min(max_bytes, kProbeBytesMax));
-  auto asked = mirror_.source_calls->ProbeAt(leader_, id(), std::max(offset, start_), bytes);
+  auto asked = mirror_.source_calls->ProbeAt(leader_, id(), std::max(offset, start_), bytes, kind);
   Result<Probe> probe = co_await asked;
   if (!probe.ok()) co_return Refused(probe.status());
   if (probe->out_of_range) {

@@ -55,8 +55,8 @@ class SourceLog {
   // Whether the leader still has `ours.epoch`, at least up to `ours.end`. For an unknown epoch it
   // has only to answer.
   Task<bool> Continues(EpochEnd ours);
-  Task<Probe> ProbeAt(Offset offset, int64_t max_bytes);
-  // See SourceCalls::GlanceAt(). Unlike ProbeAt(), it does not rely on start().
+  Task<Probe> ProbeAt(Offset offset, int64_t max_bytes, ProbeKind kind = ProbeKind::kHeaders);
+  // A ProbeKind::kGlance at one batch. Unlike ProbeAt(), it does not rely on start().
   Task<Probe> GlanceAt(Offset offset);
 
   // The boundary check for each of `ours`, which are in order. The answer is shorter if the

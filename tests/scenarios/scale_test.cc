@@ -1,5 +1,9 @@
 // What changes when an engine has many partitions.
+#include <algorithm>
 #include <cstddef>
+#include <deque>
+#include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -35,6 +39,36 @@ TEST_F(Scenario, TheRefreshReachesEverySliceOfPartitionsAndAFailoverTakesFewWrit
   ASSERT_TRUE(Ok(mirror.Stop()));
   ASSERT_TRUE(Polled([&] { return mirror.Stopped(); }));
   EXPECT_LT(writes() - before, 20);
+}
+
+TEST_F(Scenario, ChecksThatTakeManyFetchesHoldOneAtATimeAndDoNotRepeatThemselves) {
+  constexpr int32_t kPartitions = 200;
+  const Site a = AddSource("a", {.mirroring = false}, {.partitions = kPartitions});
+  for (int32_t index = 0; index < kPartitions; ++index) Put(a.partition("orders", index));
+  const Site b = AddSite("b");
+  const Mirror mirror = Start(b, a);
+  ASSERT_TRUE(Polled([&] { return mirror.CaughtUp(); }));
+  b.broker(0).Shutdown();
+
+  // As if each batch filled a response. Each one that is served holds a share of `buffer`.
+  const auto buffer = std::make_shared<std::deque<std::string>>();
+  int64_t asked = 0;
+  int64_t held_max = 0;
+  const auto one_batch_each = [&](const FetchRequest& request, FetchReply& reply) {
+    if (request.channel.number >= 0 || !reply.ok()) return Delivery::kDeliver;
+    asked += std::ssize(request.partitions);
+    held_max = std::max<int64_t>(held_max, buffer.use_count() - 1);
+    const std::string& first = buffer->emplace_back(reply->partitions[0].batches);
+    for (FetchedPartition& fetched : reply->partitions) fetched.batches.Clear();
+    reply->partitions[0].batches = absl::MakeCordFromExternal(first, [buffer] {});
+    return Delivery::kDeliver;
+  };
+  mirror.Intercept({.fetch = one_batch_each});
+  b.broker(0).Restart();
+  world.RunFor(absl::Seconds(3));
+  EXPECT_EQ(buffer->size(), kPartitions);
+  EXPECT_LE(held_max, 1);
+  EXPECT_LT(asked, 25 * kPartitions);
 }
 
 // A batcher whose callee answers at once.
