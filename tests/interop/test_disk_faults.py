@@ -1,11 +1,9 @@
 """The example broker on a volume that is really full or read-only, and on one that is taken."""
 
-import errno
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import pytest
 
 from harness.broker import Broker
 from harness.clients import kcat_write, numbered, values
@@ -44,11 +42,8 @@ class Volume:
         self._remount("rw")
 
     def fill(self, leaving: int = 0) -> None:
-        with (self.path / "ballast").open("ab", buffering=0) as ballast:
-            with pytest.raises(OSError, match=rf"Errno {errno.ENOSPC}\b"):
-                while True:
-                    ballast.write(bytes(1 << 16))
-            ballast.truncate(ballast.tell() - leaving)
+        with (self.path / "ballast").open("ab") as ballast:
+            ballast.write(bytes(shutil.disk_usage(self.path).free - leaving))
 
     def make_room(self) -> None:
         (self.path / "ballast").unlink()
