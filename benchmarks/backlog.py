@@ -1,18 +1,17 @@
 """Large topics on a real Kafka broker, for the contenders to catch up with."""
 
-import hashlib
 import json
-import os
 import random
+import shutil
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 
 from harness.kafka import Kafka
-from harness.log_files import Batch, segments
+from harness.log_files import Batch
 
-PARTITIONS = 8
 _SAMPLE_BATCHES = 200
 
 
@@ -20,47 +19,62 @@ _SAMPLE_BATCHES = 200
 class Shape:
     topic: str
     records_per_batch: int
-    size: int  # Bytes in all partitions together.
+    partitions: int
+    mib: int  # Of all partitions together. Each must fit one segment.
 
 
-SHAPES = [Shape("bulk", 80, 1 << 30), Shape("tiny", 1, 256 << 20)]
+BULK = Shape("bulk", records_per_batch=80, partitions=8, mib=1024)
+TINY = Shape("tiny", records_per_batch=1, partitions=8, mib=512)
+BUSY = Shape("busy", records_per_batch=80, partitions=1, mib=1000)
 
 
 @dataclass(frozen=True)
 class Backlog:
-    source: Kafka
+    """Every partition holds the same sample of batches, again and again."""
+
     topic: str
+    logs: list[Path]
     size: int
-    mean_batch_size: int
-    digests: list[str]
+    sample_records: int
+    sample_size: int
 
-    def copied_bytes(self, data: Path) -> int:
-        return sum(file.stat().st_size for log in _logs(data, self.topic) for file in segments(log))
+    @property
+    def description(self) -> str:
+        return (
+            f"{self.size / 2**20:,.0f} MiB of {self.sample_size // _SAMPLE_BATCHES:,}-byte batches"
+        )
 
-    def check_copy(self, data: Path) -> None:
-        if [_digest(log) for log in _logs(data, self.topic)] != self.digests:
-            raise RuntimeError(f"the copy in {data} differs from the source")
+
+def first_segments(data: Path, topic: str, partitions: int) -> list[Path]:
+    return [data / f"{topic}-{partition}" / f"{0:020}.log" for partition in range(partitions)]
 
 
-def plant(source: Kafka, shape: Shape) -> Backlog:
-    """Repeats a sample of a real producer's batches in the broker's files, while it is down."""
-    source.create_topic(shape.topic, PARTITIONS)
+def plant(source: Kafka, shapes: Sequence[Shape], scale: float) -> dict[str, Backlog]:
+    """Repeats a real producer's batches in the files of broker 1, and leaves that broker down."""
+    source.start(1)
+    samples = [_produce_sample(source, shape) for shape in shapes]
+    source.stop(1)
+    backlogs = {}
+    for shape, sample in zip(shapes, samples, strict=True):
+        logs = first_segments(source.nodes[1].data, shape.topic, shape.partitions)
+        _fill(logs, sample, int(scale * shape.mib * 2**20 / shape.partitions))
+        backlogs[shape.topic] = Backlog(
+            shape.topic,
+            logs,
+            size=sum(log.stat().st_size for log in logs),
+            sample_records=_SAMPLE_BATCHES * shape.records_per_batch,
+            sample_size=sum(len(batch.data) for batch in sample),
+        )
+    return backlogs
+
+
+def _produce_sample(source: Kafka, shape: Shape) -> list[Batch]:
+    source.create_topic(shape.topic, assignment=[[1]] * shape.partitions)
     events = random.Random(1279)
     with source.producer({"compression.type": "lz4", "batch.size": "1000000"}) as producer:
         for _ in range(_SAMPLE_BATCHES):
             producer.send(shape.topic, [_event(events) for _ in range(shape.records_per_batch)])
-    sample = source.batches(shape.topic)
-
-    source.stop(1)
-    logs = _logs(source.nodes[1].data, shape.topic)
-    size = sum(_fill(log, sample, shape.size // PARTITIONS) for log in logs)
-    source.start()
-    mean = sum(len(batch.data) for batch in sample) // len(sample)
-    return Backlog(source, shape.topic, size, mean, [_digest(log) for log in logs])
-
-
-def _logs(data: Path, topic: str) -> list[Path]:
-    return [data / f"{topic}-{partition}" for partition in range(PARTITIONS)]
+    return source.batches(shape.topic)
 
 
 def _event(events: random.Random) -> str:
@@ -74,28 +88,18 @@ def _event(events: random.Random) -> str:
     return json.dumps(event)
 
 
-def _fill(log: Path, sample: list[Batch], size: int) -> int:
-    """Returns the bytes written. Kafka rebuilds the indexes when it finds none."""
-    for file in log.iterdir():
+def _fill(logs: list[Path], sample: list[Batch], size: int) -> None:
+    # Kafka rebuilds the indexes when it finds none.
+    for file in [file for log in logs for file in log.parent.iterdir()]:
         if file.name != "partition.metadata":
             file.unlink()
     batches = cycle([(batch.data[8:], batch.last_offset - batch.offset + 1) for batch in sample])
     offset = written = 0
-    with (log / f"{0:020}.log").open("wb") as segment:
+    with logs[0].open("wb", buffering=1 << 20) as segment:
         while written < size:
             rest, count = next(batches)
             # The CRC does not cover the base offset.
             written += segment.write(struct.pack(">q", offset) + rest)
             offset += count
-        segment.flush()
-        os.fsync(segment.fileno())
-    return written
-
-
-def _digest(log: Path) -> str:
-    digest = hashlib.sha256()
-    for segment in segments(log):
-        with segment.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
-    return digest.hexdigest()
+    for log in logs[1:]:
+        shutil.copyfile(logs[0], log)

@@ -1,38 +1,79 @@
 """The programs that copy a backlog. To add one, write its function and list it in CONTENDERS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
-from backlog import PARTITIONS, Backlog
-from harness.lab import Lab
-from harness.mirror import Mirror
+from backlog import Backlog
+from copies import ByteCopy, Copy, RecordCopy
+from harness.clients import Settings
 from harness.process import PROGRAMS, Server
+from rig import FOLLOWER_ID, Rig
 
 
 @dataclass(frozen=True)
 class Copier:
     """A contender that is set up, and has copied nothing yet."""
 
-    start: Callable[[], None]
+    start: Callable[[], object]
     servers: list[Server]  # Whose CPU time and memory count.
-    data: Path  # Where the partitions' folders appear.
+    copy: Copy
+    stop: Callable[[], object] = lambda: None  # Frees the cores for the check.
 
 
-def floor(lab: Lab, backlog: Backlog) -> Copier:
-    port = backlog.source.address.split(":")[1]
-    command = [f"{PROGRAMS}/kmirror-floor", port, backlog.topic, str(PARTITIONS), str(lab.folder)]
-    server = Server(command, lab.folder / "floor.out")
-    lab.callback(server.kill)
-    return Copier(server.start, [server], lab.folder)
+# Takes the source's address. Leaving its `with` block deletes the copy.
+Contender = Callable[[Rig, Backlog, str], AbstractContextManager[Copier]]
 
 
-def kmirror(lab: Lab, backlog: Backlog) -> Copier:
-    # The harness shortens this for tests. Here every setting has its default.
-    broker = lab.broker(settings={"mirror.metadata.refresh.interval.ms": "60000"})
-    mirror = Mirror("bench", backlog.source, broker)
-    mirror.create()
-    return Copier(lambda: mirror.start(backlog.topic), [broker.server], broker.data)
+@contextmanager
+def _floor(rig: Rig, backlog: Backlog, address: str) -> Iterator[Copier]:
+    with rig.scratch() as lab:
+        arguments = [address.split(":")[1], backlog.topic, str(len(backlog.logs)), str(lab.folder)]
+        server = Server([f"{PROGRAMS}/kmirror-floor", *arguments], lab.folder / "floor.out")
+        lab.callback(server.kill)
+        yield Copier(server.start, [server], ByteCopy.of(backlog, lab.folder))
 
 
-CONTENDERS: dict[str, Callable[[Lab, Backlog], Copier]] = {"floor": floor, "kmirror": kmirror}
+@contextmanager
+def _library(host: str, rig: Rig, backlog: Backlog, address: str) -> Iterator[Copier]:
+    with rig.destination(host, address) as destination:
+        start = partial(destination.mirror.start, backlog.topic)
+        yield Copier(start, [destination.server], ByteCopy.of(backlog, destination.data))
+
+
+@contextmanager
+def _follower(rig: Rig, backlog: Backlog, _address: str) -> Iterator[Copier]:
+    node = rig.source.nodes[FOLLOWER_ID]
+
+    def assign(*replicas: int) -> None:
+        layout = {"partitions": len(backlog.logs), "replicas": replicas}
+        rig.source.admin("reassign_topic", topic=backlog.topic, **layout)
+
+    start = partial(assign, rig.leader.id, node.id)
+    yield Copier(start, [node.server], ByteCopy.of(backlog, node.data))
+    assign(rig.leader.id)
+    rig.source.wait_until_gone(backlog.topic, node.id)
+
+
+@contextmanager
+def _mirror_maker(settings: Settings, rig: Rig, backlog: Backlog, address: str) -> Iterator[Copier]:
+    maker, name = rig.mirror_maker, rig.new_name()
+    topic = f"{name}.{backlog.topic}"
+    yield Copier(
+        partial(maker.start, name, address, backlog.topic, settings),
+        maker.servers,
+        RecordCopy(backlog, rig.source, maker.destination, topic),
+        partial(maker.stop, name),
+    )
+    maker.destination.delete_topic(topic)
+
+
+CONTENDERS: dict[str, Contender] = {
+    "floor": _floor,
+    "kmirror": partial(_library, "kmirror"),
+    "follower": _follower,
+    "plugin": partial(_library, "plugin"),
+    "mirror-maker": partial(_mirror_maker, {}),
+    "mirror-maker-tuned": partial(_mirror_maker, {"source.consumer.receive.buffer.bytes": "-1"}),
+}

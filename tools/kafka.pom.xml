@@ -36,6 +36,16 @@
       </dependencies>
     </profile>
     <profile>
+      <id>mirror-maker</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>connect-mirror</artifactId>
+          <version>${kafka.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>oldest</id>
       <properties>
         <scala.version>2.12</scala.version>

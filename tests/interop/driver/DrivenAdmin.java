@@ -51,6 +51,8 @@ final class DrivenAdmin implements Driver.Client {
         var replicas = Optional.of(new NewPartitionReassignment(ids(command.get("replicas"))));
         var assignment = Map.of(Json.partition(command), replicas);
         return admin.alterPartitionReassignments(assignment).all().get();
+      case "reassign_topic":
+        return reassignTopic(topic, command.get("partitions").asInt(), command.get("replicas"));
       case "elect_preferred":
         var partitions = Set.of(Json.partition(command));
         return admin.electLeaders(ElectionType.PREFERRED, partitions).all().get();
@@ -109,6 +111,15 @@ final class DrivenAdmin implements Driver.Client {
             ? new NewTopic(name, command.get("partitions").asInt(), factor)
             : new NewTopic(name, replicas);
     return topic.configs(Json.stringMap(command.get("configs")));
+  }
+
+  private Void reassignTopic(String topic, int partitions, JsonNode replicas) throws Exception {
+    var target = Optional.of(new NewPartitionReassignment(ids(replicas)));
+    Map<TopicPartition, Optional<NewPartitionReassignment>> targets = new HashMap<>();
+    for (int partition = 0; partition < partitions; partition++) {
+      targets.put(new TopicPartition(topic, partition), target);
+    }
+    return admin.alterPartitionReassignments(targets).all().get();
   }
 
   private Void commitOffsets(TopicPartition partition, JsonNode offsetByGroup) throws Exception {

@@ -15,17 +15,24 @@ from harness.waiting import TIMEOUT_SECONDS
 
 NEWEST = "4.4.0"
 
-# These JVMs live for seconds, so starting fast matters and peak speed does not.
-_HEAP = "-Xmx512m"
-_JVM_FLAGS = [
-    "-XX:+UseSerialGC",
-    "-XX:TieredStopAtLevel=1",
-    "-XX:-UsePerfData",
-    "-Xms128m",
+_COMMON_FLAGS = (
     "-Djava.net.preferIPv4Stack=true",
     "-Dorg.slf4j.simpleLogger.showDateTime=true",
     "-Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS",
-]
+)
+
+
+@dataclass(frozen=True)
+class Jvm:
+    heap: tuple[str, ...]
+    tuning: tuple[str, ...]
+
+
+# A test's JVMs live for seconds, so starting fast matters and peak speed does not.
+QUICK_JVM = Jvm(
+    heap=("-Xms128m", "-Xmx512m"),
+    tuning=("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"),
+)
 
 
 @functools.cache
@@ -42,23 +49,32 @@ def class_archive(version: str) -> Path:
     return home / f"classes-{'-'.join(str(int(file.stat().st_mtime)) for file in inputs)}.jsa"
 
 
-def _jvm_flags(version: str) -> list[str]:
+def _jvm_flags(version: str, jvm: Jvm) -> list[str]:
     archive = class_archive(version)
-    return [*_JVM_FLAGS, f"-XX:SharedArchiveFile={archive}"] if archive.exists() else _JVM_FLAGS
+    sharing = [f"-XX:SharedArchiveFile={archive}"] if archive.exists() else []
+    return [*jvm.tuning, *_COMMON_FLAGS, *sharing]
 
 
-def java_command(version: str, *arguments: str | Path, classes: Path | None = None) -> Command:
+def java_command(
+    version: str, *arguments: str | Path, classes: Path | None = None, jvm: Jvm = QUICK_JVM
+) -> Command:
     path = f"{kafka_home(version)}/libs/*" + (f":{classes}" if classes else "")
-    return ["java", _HEAP, *_jvm_flags(version), "-cp", path, *arguments]
+    return ["java", *jvm.heap, *_jvm_flags(version, jvm), "-cp", path, *arguments]
 
 
-def plugin_command(version: str, properties: Path) -> Command:
+def compile_java(sources: list[Path], classes: Path) -> None:
+    """Against the newest release."""
+    options = ["-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", f"{kafka_home(NEWEST)}/libs/*"]
+    output_of(["javac", *options, "-d", classes, *sources])
+
+
+def plugin_command(version: str, properties: Path, jvm: Jvm) -> Command:
     """Starts a node of this release with the plug-in, as an operator would."""
     variables = {
         "KAFKA_HOME": kafka_home(version),
-        "KAFKA_HEAP_OPTS": _HEAP,
+        "KAFKA_HEAP_OPTS": " ".join(jvm.heap),
         "KAFKA_JMX_OPTS": f"-Djava.rmi.server.hostname={LOOPBACK}",
-        "KAFKA_JVM_PERFORMANCE_OPTS": " ".join(_jvm_flags(version)),
+        "KAFKA_JVM_PERFORMANCE_OPTS": " ".join(_jvm_flags(version, jvm)),
         "LOG_DIR": properties.parent,
     }
     assignments = [f"{name}={value}" for name, value in variables.items()]
@@ -78,9 +94,7 @@ class ToolResult:
 
 class Driver:
     def __init__(self, folder: Path) -> None:
-        sources = sorted((ROOT / "tests" / "interop" / "driver").glob("*.java"))
-        options = ["-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", f"{kafka_home(NEWEST)}/libs/*"]
-        output_of(["javac", *options, "-d", folder, *sources])
+        compile_java(sorted((ROOT / "tests" / "interop" / "driver").glob("*.java")), folder)
         log = f"-Dorg.slf4j.simpleLogger.logFile={folder}/clients.out"
         self._process = subprocess.Popen(
             tied_to_us(java_command(NEWEST, log, "Driver", classes=folder)),

@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import wire
 from harness.clients import JavaClient, Settings
 from harness.cluster import SYNC_INTERVAL, Cluster
-from harness.java import NEWEST, Driver, JavaError, java_command, plugin_command
+from harness.java import NEWEST, QUICK_JVM, Driver, JavaError, java_command, plugin_command
 from harness.log_files import Batch, read_log
 from harness.process import LOOPBACK, Command, Server, free_port, output_of
 from harness.waiting import eventually, wait_for, wait_until_equal
@@ -95,6 +95,8 @@ class Kafka(Cluster):
     """
 
     _TAILS = "data-*/*.kmirror-tail-*"
+    _JVM = QUICK_JVM
+    _SETTINGS: Settings = _DEFAULTS
 
     def __init__(
         self,
@@ -258,8 +260,13 @@ class Kafka(Cluster):
 
     def _command(self, properties: Path, plugin: bool) -> Command:
         if plugin:
-            return plugin_command(self.version, properties)
-        return java_command(self.version, "kafka.Kafka", properties)
+            return plugin_command(self.version, properties, self._JVM)
+        return java_command(self.version, "kafka.Kafka", properties, jvm=self._JVM)
+
+    def _listener_addresses(self, name: str) -> tuple[str, str]:
+        """Where a new listener binds, and where its clients find it."""
+        address = f"{LOOPBACK}:{free_port()}"
+        return address, address
 
     def _configure_zookeeper(self) -> Server:
         settings = {
@@ -277,13 +284,18 @@ class Kafka(Cluster):
 
     def _configure_node(self, id: int, is_broker: bool, overrides: Settings) -> Node:
         names = [name for name in self._protocols if name != "CONTROLLER"] if is_broker else []
-        addresses = {name: f"{LOOPBACK}:{free_port()}" for name in names}
-        listeners = [f"{name}://{address}" for name, address in addresses.items()]
+        ends = {name: self._listener_addresses(name) for name in names}
+        addresses = {name: advertised for name, (_, advertised) in ends.items()}
+        listeners = [f"{name}://{bound}" for name, (bound, _) in ends.items()]
         protocols = ",".join(f"{name}:{protocol}" for name, protocol in self._protocols.items())
         data = self.folder / f"data-{id}"
-        settings = _DEFAULTS | {"listener.security.protocol.map": protocols, "log.dirs": str(data)}
+        settings = {
+            **self._SETTINGS,
+            "listener.security.protocol.map": protocols,
+            "log.dirs": str(data),
+        }
         if is_broker:
-            settings["advertised.listeners"] = ",".join(listeners)
+            settings["advertised.listeners"] = ",".join(f"{k}://{v}" for k, v in addresses.items())
         quorum = {id: f"{LOOPBACK}:{port}" for id, port in self._quorum_ports.items()}
         if self._zookeeper:
             settings["broker.id"] = str(id)

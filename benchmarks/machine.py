@@ -1,0 +1,57 @@
+"""What processes cost, and whether the machine is quiet enough to tell."""
+
+import ctypes
+import os
+import re
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness.process import Server
+
+_LIBC = ctypes.CDLL(None)
+_QUIET_SECONDS = 0.2
+_QUIET_CORES = 0.15
+_SETTLE_SECONDS_MAX = 3
+
+
+def cpu_seconds(servers: Iterable[Server]) -> float:
+    """User and system time of all threads so far, from the scheduler's clock and not in ticks."""
+    total = 0.0
+    for server in servers:
+        clock = ctypes.c_int()
+        if error := _LIBC.clock_getcpuclockid(server.pid, ctypes.byref(clock)):
+            raise OSError(error, os.strerror(error), server.log)
+        total += time.clock_gettime(clock.value)
+    return total
+
+
+def peak_rss_mib(servers: Iterable[Server]) -> float:
+    statuses = (Path(f"/proc/{server.pid}/status").read_text() for server in servers)
+    return sum(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) for status in statuses) / 1024
+
+
+def settle() -> None:
+    """Lets what came before finish: write-back, and the JVMs' compilers and collectors."""
+    os.sync()
+    deadline = time.monotonic() + _SETTLE_SECONDS_MAX
+    while time.monotonic() < deadline:
+        before = _busy_seconds()
+        time.sleep(_QUIET_SECONDS)
+        if _busy_seconds() - before <= _QUIET_CORES * _QUIET_SECONDS:
+            return
+
+
+def description() -> str:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    congestion = Path("/proc/sys/net/ipv4/tcp_congestion_control").read_text().strip()
+    cores = f"{len(os.sched_getaffinity(0))} cores of {models[0] if models else os.uname().machine}"
+    return f"{cores}, {memory:.0f} GiB, Linux {os.uname().release}, TCP with {congestion}"
+
+
+def _busy_seconds() -> float:
+    user, nice, system, _idle, _io_wait, *interrupts = map(
+        int, Path("/proc/stat").read_text().split()[1:8]
+    )
+    return (user + nice + system + sum(interrupts)) / os.sysconf("SC_CLK_TCK")

@@ -1,0 +1,98 @@
+"""Times a copy, and gives the contenders their turns."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import machine
+from backlog import Backlog
+from contenders import Copier
+from figures import Measures, Round
+from harness.waiting import TIMEOUT_SECONDS
+from rig import Plan
+
+_POLL_SECONDS = 0.005
+# Its thread must last, since a server is killed when the thread that started it ends.
+_STARTER = ThreadPoolExecutor(1)
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float  # Since the contender was told to start.
+    cpu_seconds: float
+    copied: int
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A checked copy, from its first bytes on."""
+
+    samples: list[Sample]
+    peak_rss_mib: float
+
+    def measures(self) -> Measures:
+        """They leave out the start, whose cost does not grow with the backlog."""
+        first, last = self.samples[0], self.samples[-1]
+        copied = last.copied - first.copied
+        if copied == 0:
+            raise RuntimeError("the copy did not grow after its first bytes; raise --scale")
+        return {
+            "cpu_s_per_gib": (last.cpu_seconds - first.cpu_seconds) / (copied / 2**30),
+            "mb_per_s": copied / 1e6 / (last.seconds - first.seconds),
+            "peak_rss_mib": self.peak_rss_mib,
+            "first_bytes_s": first.seconds,
+            "copied_mib": last.copied / 2**20,
+        }
+
+
+def trace(copier: Copier, backlog: Backlog, seconds_max: float) -> Trace:
+    """Copies the whole backlog, or for `seconds_max` after the first bytes."""
+    machine.settle()
+    samples: list[Sample] = []
+    began = time.monotonic()
+    start = _STARTER.submit(copier.start)  # The first bytes may come before it returns.
+    while not samples or not _is_over(samples, backlog, seconds_max):
+        time.sleep(_POLL_SECONDS)
+        seconds = time.monotonic() - began
+        if copied := copier.copy.progress():
+            samples.append(Sample(seconds, machine.cpu_seconds(copier.servers), copied))
+        elif seconds > TIMEOUT_SECONDS:
+            raise TimeoutError(f"nothing of {backlog.topic} was copied")
+        if start.done():
+            start.result()
+            for server in copier.servers:
+                server.check_alive()
+    start.result()
+    result = Trace(samples, machine.peak_rss_mib(copier.servers))
+    copier.stop()
+    copier.copy.check()
+    return result
+
+
+def take_turns(
+    title: str, names: Sequence[str], plan: Plan, measure: Callable[[str], Measures]
+) -> list[Round]:
+    """The rounds after the warm-ups. In each, another name goes first."""
+    rounds = []
+    for number in range(1 - plan.warm_ups, plan.rounds + 1):
+        first = number % len(names)
+        results = {}
+        for name in [*names[first:], *names[:first]]:
+            results[name] = measure(name)
+            show_progress(
+                f"{title}, {f'round {number}' if number > 0 else 'warm-up'}", name, results[name]
+            )
+        rounds.append({name: results[name] for name in names})
+    return rounds[plan.warm_ups :]
+
+
+def show_progress(title: str, name: str, measures: Measures) -> None:
+    values = ", ".join(f"{key} {value:.2f}" for key, value in measures.items())
+    print(f"{time.strftime('%X')} {title}, {name}: {values}", file=sys.stderr)
+
+
+def _is_over(samples: list[Sample], backlog: Backlog, seconds_max: float) -> bool:
+    first, last = samples[0], samples[-1]
+    return last.copied >= backlog.size or last.seconds - first.seconds >= seconds_max
