@@ -2,8 +2,11 @@
 
 load(":defs.bzl", "kmirror_binary")
 
+# No release breaks the binary interface, so this does not follow the release's number.
+_ABI_VERSION = 1
+
 def kmirror_shared_library(name, exports, **kwargs):
-    """`name` is the file's, and `exports` the version script."""
+    """`name` is the file's, and `exports` the version script. The soname is `name`.1."""
     kmirror_binary(
         name = name,
         additional_linker_inputs = [exports],
@@ -12,9 +15,11 @@ def kmirror_shared_library(name, exports, **kwargs):
         features = ["-supports_start_end_lib"],
         linkopts = [
             "-fuse-ld=bfd",
+            # pkg-config names all of Abseil's parts, and most are not called from here.
+            "-Wl,--as-needed",
             "-Wl,--no-undefined",
             "-Wl,--version-script=$(location {})".format(exports),
-            "-Wl,-soname," + name,
+            "-Wl,-soname,{}.{}".format(name, _ABI_VERSION),
         ],
         linkshared = True,
         **kwargs
