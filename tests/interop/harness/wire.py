@@ -130,6 +130,11 @@ def metadata(address: str) -> Metadata:
     return Metadata(brokers, cluster_id, topics)
 
 
+def auto_create_topic(address: str, topic: str) -> None:
+    """Asks for a topic as a producer would, which creates it."""
+    _call(address, Api.METADATA, version=7, body=struct.pack(">i", 1) + _string(topic) + b"\1")
+
+
 def try_produce(
     address: str, topic: str, partition: int, batch: Batch, acks: int = -1
 ) -> tuple[int, int]:

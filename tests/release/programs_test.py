@@ -1,0 +1,85 @@
+"""Runs what was written against each release, with the example broker as the source."""
+
+import re
+import tempfile
+import unittest
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+from harness import wire
+from harness.log_files import Batch, read_log
+from harness.process import LOOPBACK, Server, free_port, output_of
+
+RELEASE = Path("tests/release/v1_0").absolute()
+BROKER = Path("examples/broker/kmirror-broker").absolute()
+TOOL = Path("examples/cli/kafka-cluster-mirrors").absolute()
+DEMO = Path("examples/demo/kmirror-demo").absolute()
+SIMULATOR = Path("testkit/simulator/kmirror-sim").absolute()
+[VERSION] = re.findall(r'_VERSION "(.+)"', Path("mirror_lib/version.h").read_text())
+
+
+class ProgramsTest(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def start_broker(self, name: str, *arguments: str | Path) -> tuple[Server, str]:
+        address = f"{LOOPBACK}:{free_port()}"
+        listen = ("--listen", address, f"--override=advertised.listeners=PLAINTEXT://{address}")
+        command = (BROKER, *listen, "--data-dir", self.folder / name, *arguments)
+        broker = Server(command, self.folder / f"{name}.out")
+        self.addCleanup(broker.kill)
+        broker.start()
+        broker.wait_until(lambda: "ready" in broker.output())
+        return broker, address
+
+    def start_source(self) -> str:
+        """A broker with six records in the topic `orders`."""
+        _, address = self.start_broker("source")
+        wire.auto_create_topic(address, "orders")
+        for values in (["a", "b", "c"], ["d"], ["e", "f"]):
+            wire.produce(address, "orders", 0, Batch.of(values))
+        return address
+
+    def check_mirrors(self, host: str) -> None:
+        copy = self.folder / "copy"
+        printed = output_of([RELEASE.parent / host, self.start_source(), "orders", "6", copy])
+        original = read_log(self.folder / "source/orders-0")
+        self.assertEqual(len(original), 3)
+        self.assertEqual(copy.read_bytes(), b"".join(batch.data for batch in original))
+        self.assertIn(f"kmirror {VERSION}", printed)
+
+    def test_the_c_host_mirrors(self) -> None:
+        self.check_mirrors("v1_0_c_host")
+
+    def test_the_cxx_host_mirrors(self) -> None:
+        self.check_mirrors("v1_0_cxx_host")
+
+    def test_the_operators_script_runs(self) -> None:
+        source = self.start_source()
+        metrics = f"{LOOPBACK}:{free_port()}"
+        settings = ["--config", f"{RELEASE}/broker.properties", "--override=never.was=1"]
+        broker, address = self.start_broker("b", *settings, f"--override=metrics.listen={metrics}")
+        # A key that is no longer read would draw the same warning.
+        self.assertEqual(re.findall(r" WARN (\S+)", broker.output()), ["never.was"])
+
+        output_of([RELEASE / "operate.sh", TOOL, source, address, self.folder])
+
+        with build_opener(ProxyHandler({})).open(f"http://{metrics}/metrics") as response:
+            series = set(re.findall(r"^kmirror_\w+", response.read().decode(), re.MULTILINE))
+        self.assertEqual(set((RELEASE / "metrics.txt").read_text().split()) - series, set())
+
+    def test_the_other_programs_keep_their_flags(self) -> None:
+        settings = self.folder / "source.properties"
+        settings.write_text("client.id=demo\n")
+        flags = ["--source", self.start_source(), "--topics=orders", f"--mirror-config={settings}"]
+        self.assertIn("orders", output_of([DEMO, *flags]))
+        output_of([SIMULATOR, "--first-seed", "1", "--seeds", "1", "--trace", "--keep-going"])
+
+    def test_each_program_reports_the_version(self) -> None:
+        for program in (BROKER, TOOL, DEMO, SIMULATOR):
+            printed = output_of([program, "--version"])
+            self.assertEqual(printed, f"{program.name} (kmirror) {VERSION}\n")
+
+
+if __name__ == "__main__":
+    unittest.main()
