@@ -172,8 +172,8 @@ Export ExportInPages(absl::string_view tail, size_t page_bytes) {
     return wire::PackResponse<wire::ReadTailRequest>(response);
   }};
   Export result;
-  const absl::Status status =
-      audit::ExportTail(channel, {.bytes = std::ssize(tail)}, [&](const auto& salvaged) {
+  const absl::Status status = audit::ExportTail(
+      channel, {.cut = Offset(0), .bytes = std::ssize(tail)}, [&](const auto& salvaged) {
         result.records.push_back(salvaged.record);
         result.outcomes.push_back(salvaged.outcome);
         return absl::OkStatus();

@@ -462,6 +462,20 @@ TEST_F(Admin, RecordsThatCannotBeReadAreNeverTakenForNone) {
   EXPECT_TRUE(Has(partition.waiting_for, "its leader"));
 }
 
+TEST_F(Admin, AnEngineSyncsEveryMirrorUnlessItsHostSaysOtherwise) {
+  CatchUp(mirror);
+  const testkit::Broker broker = b.broker(0);
+  for (const bool every : {true, false}) {
+    Host host{"b", broker.executor(), &broker.log_store(), &broker.metadata_log(),
+              &broker.sources()};
+    if (!every) host.syncs_every_mirror = false;
+    Engine engine(host);
+    engine.OnCatalogChange(b.catalog().Snapshot());
+    world.RunFor(absl::Seconds(2));
+    EXPECT_EQ(engine.Status().at(0).sync_steps.empty(), !every);
+  }
+}
+
 TEST_F(Admin, ARequestInFlightEndsWithItsService) {
   ASSERT_EQ(mirror.Create(), kOk);
   mirror.Intercept({.look_up = [](auto&) { return testkit::Delivery::kHold; }});
