@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "kmirror/adapters/asio/loop_thread.h"
 #include "kmirror/adapters/client/tcp_source.h"
@@ -38,9 +39,10 @@ absl::Status Command(kmirror::AdminService& admin, const Request& request,
                      absl::FunctionRef<bool(const wire::DescribedPartition&)> has_obeyed) {
   const auto response = Call(admin, request);
   if (!response.ok()) return response.status();
-  if (response->topics.empty()) return absl::NotFoundError("no topic matches");
   for (const wire::MirrorTopicResult& topic : response->topics) {
-    if (!topic.error.status().ok()) return topic.error.status();
+    const absl::Status refusal = topic.error.status();
+    if (refusal.ok()) continue;
+    return {refusal.code(), absl::StrCat("topic ", topic.topic_name, ": ", refusal.message())};
   }
   for (bool waiting = true; waiting; absl::SleepFor(absl::Milliseconds(20))) {
     const auto described = Call(admin, wire::DescribeClusterMirrorsRequest{});

@@ -211,7 +211,7 @@ TEST_F(ProgramsTest, TheSmallestHostMirrorsAndFailsOver) {
   EXPECT_TRUE(absl::StartsWith(embed.out(), "t-0 offsets 0-0 epoch 0 crc ")) << embed.out();
   EXPECT_TRUE(absl::EndsWith(embed.out(), " MIRROR_PID_RESET\n")) << embed.out();
 
-  ExpectOneLineError({kEmbed, source.address(), "nothing"}, 1, "topic");
+  ExpectOneLineError({kEmbed, source.address(), "nothing"}, 1, "topic nothing");
 }
 
 }  // namespace
