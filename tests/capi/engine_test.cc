@@ -1,4 +1,5 @@
 // The engine through the C API: a host in plain C, and the example broker as its source.
+#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -354,20 +355,23 @@ TEST_F(Mirroring, AHostInPlainCMirrorsAndFailsOver) {
   EXPECT_EQ(Input().Text(c_host_batches(store)), batches);
 }
 
-TEST_F(Mirroring, ALoneEngineDiscoversTopicsUnasked) {
+TEST_F(Mirroring, ALoneEngineSyncsTopicConfigsUnasked) {
+  std::atomic<bool> asked = false;
+  const kmirror_sync_target sync = {
+      .size = sizeof(sync),
+      .context = &asked,
+      .describe_topic_configs = [](void* context, const kmirror_topic_query* topics, size_t count) {
+        *static_cast<std::atomic<bool>*>(context) = true;
+        for (size_t i = 0; i < count; ++i) kmirror_complete_settings(topics[i].token, nullptr, 0);
+      }};
   const kmirror_setting often = {kmirror_text("mirror.metadata.refresh.interval.ms"),
                                  kmirror_text("10")};
+  host.sync_target = &sync;
   host.settings = &often;
   host.setting_count = 1;
-  ASSERT_EQ(Create(), KMIRROR_OK);
-  ASSERT_EQ(CreateMirror(), absl::OkStatus());
-  ASSERT_EQ(Do(KMIRROR_ACTION_START, {"late.*"}), absl::OkStatus());
-  Await<TopicId>([&](auto done) {
-    source->store().metadata().CreateTopic({.name = "late", .partition_count = 1}, std::move(done));
-  });
-  EXPECT_TRUE(Eventually([&] {
-    return !Call(wire::DescribeClusterMirrorsRequest{}).value().mirrors.at(0).topics.empty();
-  }));
+  StartMirror();
+  EXPECT_TRUE(Eventually([&] { return asked.load(); }));
+  Destroy();
 }
 
 TEST_F(Mirroring, ACommandSaysWhatFailed) {

@@ -72,11 +72,7 @@ final class KraftMetadataLog implements MetadataLog {
           "catalog version " + change.version() + " does not follow " + stored.version());
     }
     List<CatalogEntry> put = change.put().stream().map(this::sealed).toList();
-    StoredCatalog next = stored.next(put, change.removed());
-    if (!change.removed().isEmpty()) {
-      DeletionCheck.check(stored, next, view.image().topics());
-    }
-    return new SwapCatalog(next.encode());
+    return new SwapCatalog(stored.next(put, change.removed()).encode());
   }
 
   private CatalogEntry sealed(CatalogEntry entry) {
