@@ -1,6 +1,7 @@
 """What processes cost, and whether the machine is quiet enough to tell."""
 
 import ctypes
+import mmap
 import os
 import re
 import time
@@ -40,6 +41,12 @@ def settle() -> None:
         time.sleep(_QUIET_SECONDS)
         if _busy_seconds() - before <= _QUIET_CORES * _QUIET_SECONDS:
             return
+
+
+def touch_free_memory(size: int) -> None:
+    """A virtual machine gives idle pages back to its host, and whoever uses them next would pay."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE
+    mmap.mmap(-1, size, flags).close()
 
 
 def description() -> str:

@@ -1,6 +1,7 @@
 """MirrorMaker 2 and the broker that it writes to."""
 
 import json
+import time
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -16,6 +17,8 @@ RELEASE = "4.2.0"
 
 # What connect-mirror-maker.sh gives it.
 _JVM = Jvm(heap=("-Xms256M", "-Xmx2G"), tuning=STOCK_JVM.tuning)
+# A cold one is some twenty times slower.
+_WARM_UP_SECONDS = 25
 _BYTES = "org.apache.kafka.connect.converters.ByteArrayConverter"
 _CONNECTOR = {
     "connector.class": "org.apache.kafka.connect.mirror.MirrorSourceConnector",
@@ -54,6 +57,12 @@ class MirrorMaker:
         worker.start()
         worker.wait_until(lambda: "Kafka Connect started" in worker.output())
         self.servers = [worker, self.destination.nodes[1].server]
+
+    def warm_up(self, source: str, topic: str) -> None:
+        self.start("warm-up", source, topic, {})
+        time.sleep(_WARM_UP_SECONDS)
+        self.stop("warm-up")
+        self.destination.delete_topic(f"warm-up.{topic}")
 
     def start(self, name: str, source: str, topic: str, settings: Settings) -> None:
         """Copies `topic` from the brokers at `source` to the topic NAME.TOPIC."""

@@ -61,7 +61,9 @@ class Rig:
 
     @cached_property
     def mirror_maker(self) -> MirrorMaker:
-        return MirrorMaker(self.lab)
+        maker = MirrorMaker(self.lab)
+        maker.warm_up(self.leader.address, next(iter(self.backlogs)))
+        return maker
 
     def new_name(self) -> str:
         return f"copy{next(self._numbers)}"

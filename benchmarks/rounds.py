@@ -14,6 +14,7 @@ from harness.waiting import TIMEOUT_SECONDS
 from rig import Plan
 
 _POLL_SECONDS = 0.005
+_SPARE_BYTES = 128 << 20
 # Its thread must last, since a server is killed when the thread that started it ends.
 _STARTER = ThreadPoolExecutor(1)
 
@@ -50,6 +51,7 @@ class Trace:
 def trace(copier: Copier, backlog: Backlog, seconds_max: float) -> Trace:
     """Copies the whole backlog, or for `seconds_max` after the first bytes."""
     machine.settle()
+    machine.touch_free_memory(backlog.size + _SPARE_BYTES)
     samples: list[Sample] = []
     began = time.monotonic()
     start = _STARTER.submit(copier.start)  # The first bytes may come before it returns.
