@@ -16,7 +16,7 @@ from conftest import lab_for
 from harness.clients import Producer, Settings, numbered, values
 from harness.cluster import Cluster
 from harness.java import Driver, JavaError
-from harness.kafka import Kafka
+from harness.kafka import Kafka, Quorum
 from harness.lab import Lab
 from harness.log_files import Batch, segments, split_batches
 from harness.mirror import Mirror
@@ -154,6 +154,29 @@ def test_a_drain_of_kafka_2_1_waits_for_a_transaction(lab: Lab, topic: str) -> N
     assert stop["partitions"][0]["lastKnownLag"] == 0
     assert values(mirror.destination.read(topic)) == numbered("open", 3)
     assert mirror.destination.committed_offsets(topic, [topic]) == {topic: 2}
+
+
+def test_a_drain_waits_for_a_group_without_a_coordinator(lab: Lab, topic: str) -> None:
+    source = lab.kafka(size=2, quorum=Quorum(dedicated=True))
+    source.create_topic("first")
+    source.commit_offsets("first", {topic: 0})  # Kafka now picks the only coordinator.
+    coordinator = source.partition("__consumer_offsets").leader
+    source.create_topic(topic, assignment=[[3 - coordinator]])
+    source.write(topic, numbered("record", 3))
+    source.commit_offsets(topic, {topic: 1})
+    mirror = Mirror(topic, source, lab.broker(settings=NO_PERIODIC_SYNC))
+    catch_up(mirror, topic)
+    mirror.wait_for_groups(topic, [topic])
+    source.commit_offsets(topic, {topic: 3})
+    drain = ("--stop", "--drain", "--quiet-period", "500ms")
+
+    source.stop(coordinator)
+    held = report(mirror, *drain, "--timeout=4", status=1)
+    assert f"cannot sync the group offsets: group {topic}" in held["moving"][0]["reason"]
+
+    source.start(coordinator)
+    report(mirror, *drain)
+    assert mirror.destination.committed_offsets(topic, [topic]) == {topic: 3}
 
 
 def test_a_stop_reports_a_torn_transaction(mirror: Mirror, topic: str) -> None:
