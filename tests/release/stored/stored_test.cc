@@ -161,7 +161,8 @@ class StoredTest : public testing::TestWithParam<std::tuple<std::string, bool>> 
 
   static void Connect(Site& site, const std::string& mirror, const Site& source) {
     site.client().Admin(wire::AlterClusterMirrorRequest{
-        .mirror_name = mirror, .config = {{"bootstrap.servers", source.address()}}});
+        .mirror_name = mirror,
+        .config = {{"bootstrap.servers", source.address()}, {kCredential, kCredentialValue}}});
   }
 
   static void ExpectToFollow(Site& site, const std::string& mirror, const TopicPartition& partition,
