@@ -1,11 +1,10 @@
 // How a Log takes batches in. This is the hot path: it reads most headers once, and allocates
 // nothing for a batch.
 #include <algorithm>
-#include <array>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/disk/internal/log.h"
+#include "kmirror/adapters/disk/internal/plain_batches.h"
 #include "kmirror/adapters/disk/internal/try.h"
 
 namespace kmirror::disk {
@@ -30,44 +29,18 @@ absl::Status CheckAllScanned(const wire::BatchScanner& scanner, const absl::Cord
   return absl::OkStatus();
 }
 
-// Consecutive batches. If all are one writer's data under one epoch, only the first and the last
-// few leave a trace in the epochs and the producers, and the others need not be read again.
-class BatchRun {
- public:
-  explicit BatchRun(const wire::BatchHeader& first) : first_(first), alike_(!first.control()) {}
-
-  size_t bytes() const { return bytes_; }
-
-  void Add(const wire::BatchHeader& batch) {
-    if (batch.leader_epoch != first_.leader_epoch || batch.producer_id != first_.producer_id ||
-        batch.producer_epoch != first_.producer_epoch || batch.control() ||
-        batch.transactional() != first_.transactional() ||
-        (batch.base_sequence < 0) != (first_.base_sequence < 0)) {
-      alike_ = false;
-    }
-    recent_positions_[count_++ % kPositions] = bytes_;
-    bytes_ += batch.size;
+// Notes the batches for which `segment` has room, and gives their size. None may begin below `end`.
+absl::StatusOr<size_t> NoteAnyBatches(const absl::Cord& batches, Offset end, Segment& segment) {
+  wire::BatchScanner scanner(batches, wire::CrcCheck::kSkip);
+  while (const wire::BatchHeader* batch = scanner.Next()) {
+    if (batch->base_offset < end) return BelowTheEnd(*batch, end);
+    if (!segment.HasRoomFor(*batch)) return scanner.scanned_bytes() - batch->size;
+    segment.Note(*batch);
+    end = batch->next_offset();
   }
-
-  // Takes the run's bytes.
-  absl::Cord ThoseThatLeaveATrace(const absl::Cord& batches) const {
-    if (!alike_ || count_ <= kPositions) return batches;
-    const size_t last_few = recent_positions_[count_ % kPositions];
-    absl::Cord chosen = batches.Subcord(0, first_.size);
-    chosen.Append(batches.Subcord(last_few, bytes_ - last_few));
-    return chosen;
-  }
-
- private:
-  static constexpr size_t kPositions = 8;
-  static_assert(kPositions >= txn::kRecentBatchesMax);
-
-  const wire::BatchHeader first_;
-  bool alike_;
-  size_t count_ = 0;
-  size_t bytes_ = 0;
-  std::array<size_t, kPositions> recent_positions_ = {};
-};
+  TRY(CheckAllScanned(scanner, batches));
+  return batches.size();
+}
 
 }  // namespace
 
@@ -111,29 +84,23 @@ absl::StatusOr<size_t> Log::AppendRun(const absl::Cord& batches) {
 
   Segment& segment = segments_.back();
   const Segment::Mark before = segment.mark();
-  BatchRun run(*batch);
-  Offset end;
-  do {
-    segment.Note(*batch);
-    run.Add(*batch);
-    end = batch->next_offset();
-    batch = scanner.Next();
-  } while (batch != nullptr && batch->base_offset >= end && segment.HasRoomFor(*batch));
-
-  absl::Status status = batch == nullptr ? CheckAllScanned(scanner, batches) : absl::OkStatus();
-  if (batch != nullptr && batch->base_offset < end) status = BelowTheEnd(*batch, end);
-  const absl::Cord bytes = batches.Subcord(0, run.bytes());
+  const PlainBatches plain = NotePlainBatches(*batches.chunk_begin(), batch->base_offset, segment);
+  const absl::StatusOr<size_t> others =
+      NoteAnyBatches(batches.Subcord(plain.bytes, batches.size()), plain.end, segment);
+  const absl::Cord run = batches.Subcord(0, plain.bytes + others.value_or(0));
+  absl::Status status = others.status();
   if (status.ok()) {
     batches_synced_ = checkpointed_ = false;
-    status = segment.WriteNoted(bytes);
+    status = segment.WriteNoted(run);
   }
   if (!status.ok()) {
     TRY(InDoubt(segment.Rewind(before)));
     return status;
   }
-  Follow(segment, run.ThoseThatLeaveATrace(bytes));
+  Follow(segment, run.Subcord(0, plain.traceless_begin));
+  Follow(segment, run.Subcord(plain.traceless_end, run.size()));
   if (rolls) epochs_.TrimHead(start_);
-  return run.bytes();
+  return run.size();
 }
 
 void Log::Follow(Segment& segment, const absl::Cord& batches) {

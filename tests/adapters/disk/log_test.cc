@@ -82,6 +82,13 @@ TEST_F(LogTest, RefusesAnAppendWholeIfAnyOfItIsWrong) {
   const std::string next = DataBatch({.base = 2});
   EXPECT_TRUE(Fails(Append(next + next), kInvalidArgument, "below the end"));
   EXPECT_TRUE(Fails(Append(next + next.substr(0, 70)), kDataLoss, "cut short"));
+  for (const size_t field :
+       {wire::layout::kOffsetAt, wire::layout::kLengthAt, wire::layout::kMagicAt,
+        wire::layout::kLastOffsetDeltaAt, wire::layout::kRecordCountAt}) {
+    std::string bad = DataBatch({.base = 3});
+    bad[field] = '\xff';
+    EXPECT_TRUE(Fails(Append(next + bad), kDataLoss, "corrupt")) << field;
+  }
   EXPECT_EQ(File("00000000000000000000.log"), first);
   EXPECT_EQ(Append(next), absl::OkStatus());
 }
@@ -341,7 +348,7 @@ TEST_F(LogTest, ALongAppendLeavesTheSameFilesAsReadingEveryBatch) {
     Must(Ensure({"orders", kId, 1}));
     std::string batches;
     for (int i = 0; i < 30; ++i) {
-      BatchShape shape = i == 5 ? intruder : BatchShape{.producer = 7};
+      BatchShape shape = i == 15 ? intruder : BatchShape{.producer = 7};
       shape.base = shape.sequence = i;
       batches += DataBatch(shape);
     }
