@@ -31,7 +31,7 @@ def check_the_two_commands(reader: Reader) -> None:
 def check_the_example_broker(reader: Reader, standby: str, topic: str) -> None:
     with reader.running("Mirror your own") as output:
         wait_for(lambda: "is ready on" in output.read_text(), "the broker")
-        assert "MIRRORING" in reader.run("Mirror your own")
+        assert re.search(r"a-to-b +\S+ +0 ", reader.run("Mirror your own")), "no row of --describe"
         kcat_write(standby, topic, ["written to the copy"], "-p", "0")
         copy = kcat_read(standby, "-C", "-t", topic, "-p", "0")
     assert values(copy) == [*RECORDS, "written to the copy"]
