@@ -418,7 +418,12 @@ TEST_F(SyncTargetTest, RowsKeepTheirStoredFormatAndANewerOneIsRefused) {
                 std::string(leadership_.topic_id.bytes.begin(), leadership_.topic_id.bytes.end()) +
                 '\0');
   log_.stored.at(key)[0] = 1;
-  EXPECT_TRUE(IsUnsupported(tables_.offsets.Load()));
+  disk::KeyedLog& log = *Must(store_->OpenKeyedLog("group-offsets"));
+  demo::Await<void>([&](auto done) { log.Write({{key, log_.stored.at(key)}}, std::move(done)); });
+  EXPECT_EQ(Tables::Open(executor_, *store_).status(),
+            UnsupportedError("cannot read keyed/group-offsets: a row has format version 1; this "
+                             "kmirror reads up to 0"));
+  EXPECT_EQ(log.Load(), log_.stored);
 }
 
 }  // namespace

@@ -366,6 +366,14 @@ TEST_F(LogTest, ALongAppendLeavesTheSameFilesAsReadingEveryBatch) {
   }
 }
 
+TEST_F(LogTest, ADiskThatTurnsReadOnlyStillServesReads) {
+  const std::string all = Join(Fill(2));
+  files->SetHook([](const auto&, const auto&) { return absl::UnavailableError("Read-only"); });
+  EXPECT_TRUE(Fails(Append(DataBatch({.base = 4})), kUnavailable, "Read-only"));
+  EXPECT_TRUE(Fails(Trim(Offset(1)), kUnavailable, "Read-only"));
+  EXPECT_EQ(ReadAll(), all);
+}
+
 TEST_F(LogTest, ACloseOnAFullDiskStillSyncsTheBatches) {
   const std::string all = Join(Fill(2));
   FailCalls("Write", "", absl::UnavailableError("the disk is full"));

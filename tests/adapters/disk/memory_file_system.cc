@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 
 namespace kmirror::disk {
@@ -158,6 +159,7 @@ absl::Status MemoryFileSystem::Create(const std::string& path) {
 absl::Status MemoryFileSystem::Write(const std::string& path, uint64_t position,
                                      const absl::Cord& bytes) {
   absl::Status status = Before("Write", path);
+  if (absl::StrContains(status.message(), "Read-only")) return status;
   const std::lock_guard lock(mutex_);
   const auto file = Find(path);
   if (!file.ok()) return file.status();

@@ -27,7 +27,8 @@ class MemoryFileSystem final : public FileSystem {
   };
 
   // Called before each call that changes or syncs something, with its name, such as "Write". An
-  // error fails that call: a write then stores half of its bytes.
+  // error fails that call: a write then stores half of its bytes, unless the error says
+  // "Read-only".
   using Hook = std::function<absl::Status(const std::string& call, const std::string& path)>;
 
   MemoryFileSystem();
