@@ -29,7 +29,7 @@ _RATIOS = [
 def run(rig: Rig, plan: Plan) -> dict[str, Series]:
     def measure(backlog: Backlog, name: str) -> Measures:
         with CONTENDERS[name](rig, backlog, rig.leader.address) as copier:
-            return trace(copier, backlog, _SECONDS_MAX).measures()
+            return trace(rig, copier, backlog, _SECONDS_MAX).measures()
 
     series = {}
     for backlog in (rig.backlogs[shape.topic] for shape in plan.shapes):

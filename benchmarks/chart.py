@@ -30,8 +30,8 @@ def draw(catch_up: dict[str, Series], link: Series, file: Path) -> None:
     panels.append((f"Speed across {link.description}", "MB/s, more is better", link, "mb_per_s"))
     heights = [len(series.names) for _, _, series, _ in panels]
     with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(8, 0.25 * sum(heights) + 0.5 * len(panels)), layout="constrained")
-        figure.get_layout_engine().set(hspace=0.08)
+        figure = Figure(figsize=(8, 0.25 * sum(heights) + 0.6 * len(panels)), layout="constrained")
+        figure.get_layout_engine().set(hspace=0.08, w_pad=0.15, h_pad=0.08)
         grid = figure.subplots(len(panels), height_ratios=heights)
         for axes, (title, unit, series, measure) in zip(grid, panels, strict=True):
             axes.set_title(title, loc="left", fontsize=10, fontweight="bold")

@@ -14,7 +14,7 @@ Measures = dict[str, float]
 Round = dict[str, Measures]  # By contender.
 
 LABELS = {
-    "floor": "Floor",
+    "floor": "Floor (a bare loop)",
     "kmirror": "kmirror's broker",
     "follower": "Kafka's follower",
     "plugin": "Kafka with the plug-in",

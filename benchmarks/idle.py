@@ -58,7 +58,7 @@ def _copy_busy_partition(rig: Rig, host: str, company: str) -> Measures:
             _mirror_idle_partitions(rig, destination)
         start = partial(destination.mirror.start, backlog.topic)
         copier = Copier(start, [destination.server], ByteCopy.of(backlog, destination.data))
-        return trace(copier, backlog, TIMEOUT_SECONDS).measures()
+        return trace(rig, copier, backlog, TIMEOUT_SECONDS).measures()
 
 
 def _watch(rig: Rig, host: str, seconds: float) -> Measures:

@@ -18,7 +18,7 @@ def run(rig: Rig, plan: Plan) -> dict[str, Series]:
 
     def measure(name: str) -> Measures:
         with CONTENDERS[name](rig, backlog, address) as copier:
-            result = trace(copier, backlog, _SECONDS)
+            result = trace(rig, copier, backlog, _SECONDS)
         # The start counts here, since a contender may use it to open connections. A copy grows in
         # steps of one fetch, seconds apart, so its speed is read at the top of a late step.
         late = result.samples[2 * len(result.samples) // 3 :]

@@ -6,6 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from harness.process import Server
@@ -43,10 +44,37 @@ def settle() -> None:
             return
 
 
-def touch_free_memory(size: int) -> None:
-    """A virtual machine gives idle pages back to its host, and whoever uses them next would pay."""
-    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE
-    mmap.mmap(-1, size, flags).close()
+class PageReserve:
+    """Memory that is in use until just before a growing copy needs it for its page cache.
+
+    A virtual machine gives free pages back to its host within seconds. A write to such a page costs
+    several times as much, and which contender met them would be chance.
+    """
+
+    _LEAD_BYTES = 64 << 20
+    _STEP_BYTES = 8 << 20
+    # More than the copy takes, so that the lead grows back after the host has had it.
+    _BYTES_PER_COPIED_BYTE = 1.25
+
+    def __init__(self, copy_bytes_max: int) -> None:
+        self._pages = mmap.mmap(-1, self._needed(copy_bytes_max), mmap.MAP_PRIVATE)
+        with suppress(OSError):  # Huge pages only make it cheaper.
+            self._pages.madvise(mmap.MADV_HUGEPAGE)
+        self._released = 0
+
+    def refill(self) -> None:
+        self._pages[:: mmap.PAGESIZE] = bytes(len(self._pages) // mmap.PAGESIZE)
+        self._released = 0
+
+    def release_ahead_of(self, copied_bytes: int) -> None:
+        end = min(self._needed(copied_bytes), len(self._pages))
+        if end > self._released:
+            self._pages.madvise(mmap.MADV_DONTNEED, self._released, end - self._released)
+            self._released = end
+
+    def _needed(self, copied_bytes: int) -> int:
+        steps = int(self._BYTES_PER_COPIED_BYTE * copied_bytes / self._STEP_BYTES)
+        return self._LEAD_BYTES + steps * self._STEP_BYTES
 
 
 def description() -> str:

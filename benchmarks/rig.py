@@ -13,6 +13,7 @@ from harness.clients import Settings
 from harness.lab import Lab
 from harness.mirror import Mirror
 from harness.process import Server
+from machine import PageReserve
 from mirror_maker import MirrorMaker
 from stock_kafka import DEFAULT_SYNC_INTERVAL, StockKafka
 
@@ -58,6 +59,7 @@ class Rig:
         self.backlogs = plant(self.source, shapes, plans[0].scale) if shapes else {}
         self.source.start()
         self.leader = self.source.nodes[1]
+        self.reserve = PageReserve(max((each.size for each in self.backlogs.values()), default=0))
 
     @cached_property
     def mirror_maker(self) -> MirrorMaker:

@@ -11,10 +11,9 @@ from backlog import Backlog
 from contenders import Copier
 from figures import Measures, Round
 from harness.waiting import TIMEOUT_SECONDS
-from rig import Plan
+from rig import Plan, Rig
 
 _POLL_SECONDS = 0.005
-_SPARE_BYTES = 128 << 20
 # Its thread must last, since a server is killed when the thread that started it ends.
 _STARTER = ThreadPoolExecutor(1)
 
@@ -48,10 +47,11 @@ class Trace:
         }
 
 
-def trace(copier: Copier, backlog: Backlog, seconds_max: float) -> Trace:
+def trace(rig: Rig, copier: Copier, backlog: Backlog, seconds_max: float) -> Trace:
     """Copies the whole backlog, or for `seconds_max` after the first bytes."""
+    rig.reserve.refill()
     machine.settle()
-    machine.touch_free_memory(backlog.size + _SPARE_BYTES)
+    rig.reserve.release_ahead_of(0)
     samples: list[Sample] = []
     began = time.monotonic()
     start = _STARTER.submit(copier.start)  # The first bytes may come before it returns.
@@ -60,6 +60,7 @@ def trace(copier: Copier, backlog: Backlog, seconds_max: float) -> Trace:
         seconds = time.monotonic() - began
         if copied := copier.copy.progress():
             samples.append(Sample(seconds, machine.cpu_seconds(copier.servers), copied))
+            rig.reserve.release_ahead_of(copied)
         elif seconds > TIMEOUT_SECONDS:
             raise TimeoutError(f"nothing of {backlog.topic} was copied")
         if start.done():
