@@ -159,7 +159,8 @@ uint32_t ConsumeAndChecksum(Place place, const BatchHeader& header) {
 
 // Each header's place depends on the one before, and the processor's own prefetching stops at every
 // page. So a reader of small batches that another core has received would wait for most of them.
-void PrefetchAhead(absl::string_view bytes) {
+// Unless it is inlined, g++ finds that it has no effect and drops the call.
+[[gnu::always_inline]] inline void PrefetchAhead(absl::string_view bytes) {
   constexpr size_t kAheadBytes = 2048;
   constexpr size_t kLineBytes = 64;
   if (bytes.size() <= kAheadBytes + 3 * kLineBytes) return;

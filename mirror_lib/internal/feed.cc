@@ -226,7 +226,7 @@ absl::Status Feed::CheckOffsets(const BatchHeader& batch, Offset high_watermark)
   return absl::OkStatus();
 }
 
-void Feed::Accept(const BatchHeader& batch) {
+inline void Feed::Accept(const BatchHeader& batch) {
   partition_.progress().last_timestamp_ms = batch.max_timestamp;
   partition_.progress().commits.See(batch);
   offset_ = batch.next_offset();

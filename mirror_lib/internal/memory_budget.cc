@@ -1,6 +1,7 @@
 #include "kmirror/internal/memory_budget.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace kmirror::internal {
 namespace {
@@ -50,11 +51,12 @@ void MemoryBudget::Room::Resize(size_t bytes) {
   if (use_ == Use::kProbe) budget_.used_by_probes_ += bytes - before;
 }
 
-// Half of what is left, so that those who ask again and again end up with equal parts.
+// Half of what is left, so that those who ask again and again end up with equal parts. It is
+// rounded down, since a client can reuse buffers only if they are of few sizes.
 size_t MemoryBudget::Offer(size_t wanted) const {
   const size_t least = std::min({wanted, kFetchBytesMin, total_});
   if (!claims_.empty() || available() < least) return 0;
-  return std::max<size_t>(std::clamp(available() / 2, least, wanted), 1);
+  return std::max<size_t>(std::clamp(std::bit_floor(available() / 2), least, wanted), 1);
 }
 
 std::shared_ptr<MemoryBudget::Pin> MemoryBudget::Take(size_t bytes) {

@@ -2,7 +2,6 @@
 
 #include <isa-l/crc.h>
 
-#include <algorithm>
 #include <cstddef>
 
 namespace kmirror::wire {
@@ -10,14 +9,13 @@ namespace kmirror::wire {
 uint32_t Crc32c(absl::string_view bytes, uint32_t so_far) {
   // ISA-L takes an int for the size, and a mutable pointer through which it only reads.
   constexpr size_t kStepBytes = size_t{1} << 30;
+  auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
+  size_t size = bytes.size();
   uint32_t state = ~so_far;
-  while (!bytes.empty()) {
-    const size_t size = std::min(bytes.size(), kStepBytes);
-    auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
-    state = crc32_iscsi(data, static_cast<int>(size), state);
-    bytes.remove_prefix(size);
+  for (; size > kStepBytes; size -= kStepBytes, data += kStepBytes) [[unlikely]] {
+    state = crc32_iscsi(data, kStepBytes, state);
   }
-  return ~state;
+  return ~crc32_iscsi(data, static_cast<int>(size), state);
 }
 
 uint32_t LegacyCrc32(absl::string_view bytes, uint32_t so_far) {
