@@ -186,7 +186,7 @@ BENCHMARK(EngineSlowAppends)
     ->Iterations(1)
     ->Unit(benchmark::kMillisecond);
 
-// The in-memory source looks at every partition for each fetch, and that is most of this figure.
+// With the default intervals, and a group to sync in each partition.
 void EngineIdle(benchmark::State& state) {
   Rig rig({.partitions = 1000, .consumed = true});
   rig.SendStart();
@@ -234,6 +234,8 @@ void EngineScaleTime(benchmark::State& state) {
   while (state.KeepRunning()) {
     const Timings few = StartAndFailOver(kFew);
     const Timings many = StartAndFailOver(kMany);
+    state.counters["start_10k_s"] = few.start_seconds;
+    state.counters["failover_10k_s"] = few.failover_seconds;
     state.counters["start_100k_s"] = many.start_seconds;
     state.counters["start_growth"] = many.start_seconds / few.start_seconds;
     state.counters["failover_100k_s"] = many.failover_seconds;

@@ -4,8 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "kmirror/testkit/internal/universe.h"
 
 namespace kmirror::testkit::model {
@@ -139,8 +137,7 @@ absl::StatusOr<std::shared_ptr<SourceServer::Session>> SourceServer::OpenSession
   if (request.session_epoch <= 0) {
     sessions_.erase(request.session_id);
     auto session = std::make_shared<Session>();
-    for (PartitionFetch& fetch : request.partitions)
-      session->partitions.push_back({std::move(fetch)});
+    session->Amend(request);
     if (request.session_epoch == 0) {
       session->id = static_cast<int32_t>(process_.cluster().universe().NextNumber());
       sessions_[session->id] = session;
@@ -158,21 +155,24 @@ absl::StatusOr<std::shared_ptr<SourceServer::Session>> SourceServer::OpenSession
   return found->second;
 }
 
-void SourceServer::Session::Amend(const FetchRequest& request) {
-  absl::flat_hash_map<TopicPartition, const PartitionFetch*> changed(request.partitions.size());
-  for (const PartitionFetch& fetch : request.partitions) changed[fetch.source.partition] = &fetch;
-  for (Wanted& wanted : partitions) {
-    const auto change = changed.extract(wanted.fetch.source.partition);
-    if (!change.empty()) wanted.fetch = *change.mapped();
+void SourceServer::Session::Amend(FetchRequest& request) {
+  for (PartitionFetch& fetch : request.partitions) {
+    const auto [place, is_new] = places.try_emplace(fetch.source.partition);
+    if (is_new) place->second = partitions.emplace(partitions.end());
+    place->second->fetch = std::move(fetch);
+    place->second->replica = nullptr;
   }
-  for (const PartitionFetch& fetch : request.partitions) {
-    if (changed.erase(fetch.source.partition) > 0) partitions.push_back({fetch});
+  for (const SourcePartition& gone : request.forgotten) {
+    if (const auto place = places.extract(gone.partition)) partitions.erase(place.mapped());
   }
-  absl::flat_hash_set<TopicPartition> forgotten;
-  for (const SourcePartition& gone : request.forgotten) forgotten.insert(gone.partition);
-  std::erase_if(partitions, [&](const Wanted& wanted) {
-    return forgotten.contains(wanted.fetch.source.partition);
-  });
+}
+
+bool SourceServer::Wanted::AtRest() const {
+  if (replica == nullptr) return false;
+  const Log& log = replica->log;
+  return replica->assigned && replica->known_leader == known_leader &&
+         replica->known_epoch == known_epoch && log.tip() == tip && log.start() == log_start &&
+         log.committed_end() == high_watermark && log.end() == fetch.offset;
 }
 
 void SourceServer::Fetch(FetchRequest request, Callback<FetchResponse> done) {
@@ -201,6 +201,7 @@ void SourceServer::Fetch(FetchRequest request, Callback<FetchResponse> done) {
 
 bool SourceServer::HasNews(const Session& session) const {
   return std::ranges::any_of(session.partitions, [this](const Wanted& wanted) {
+    if (wanted.AtRest()) return false;
     const Replica* replica = nullptr;
     Check(wanted.fetch, replica);
     return replica == nullptr || !Servable(replica->log, wanted.fetch.offset).empty();
@@ -211,13 +212,20 @@ void SourceServer::Answer(WaitingFetch fetch) {
   Environment& env = process_.env();
   FetchResponse response{.session_id = fetch.session->id, .checks_divergence = modern()};
   int64_t served_bytes = 0;
-  std::vector<Wanted> unserved;
-  std::vector<Wanted> served;
-  for (Wanted& wanted : fetch.session->partitions) {
+  std::list<Wanted>& partitions = fetch.session->partitions;
+  std::list<Wanted> served;
+  for (auto next = partitions.begin(); next != partitions.end();) {
+    const auto place = next++;
+    Wanted& wanted = *place;
+    if (wanted.AtRest()) continue;
     const Replica* replica = nullptr;
     FetchedPartition answer = Check(wanted.fetch, replica);
     CountOutcome(env, answer);
+    wanted.replica = replica;
     if (replica != nullptr) {
+      wanted.known_leader = replica->known_leader;
+      wanted.known_epoch = replica->known_epoch;
+      wanted.tip = replica->log.tip();
       const std::span<const BatchPtr> batches = Servable(replica->log, wanted.fetch.offset);
       const int64_t limit =
           std::min<int64_t>(wanted.fetch.max_bytes, fetch.max_bytes - served_bytes);
@@ -232,11 +240,10 @@ void SourceServer::Answer(WaitingFetch fetch) {
     wanted.high_watermark = answer.high_watermark;
     wanted.log_start = answer.log_start;
     if (news) response.partitions.push_back(std::move(answer));
-    (has_data ? served : unserved).push_back(std::move(wanted));
+    if (has_data) served.splice(served.end(), partitions, place);
   }
   // Those that got data go to the back, so that none starves.
-  std::ranges::move(served, std::back_inserter(unserved));
-  fetch.session->partitions = std::move(unserved);
+  partitions.splice(partitions.end(), served);
   std::move(fetch.done)(std::move(response));
 }
 

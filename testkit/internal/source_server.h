@@ -9,12 +9,14 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "kmirror/source_client.h"
 
 namespace kmirror::testkit::model {
 
 class Partition;
 class Process;
+struct Origin;
 struct Replica;
 
 class SourceServer {
@@ -42,13 +44,23 @@ class SourceServer {
     // As last sent in this session.
     Offset high_watermark;
     Offset log_start;
+    // The replica that last answered it without an error, and how that stood then.
+    const Replica* replica = nullptr;
+    const Replica* known_leader = nullptr;
+    LeaderEpoch known_epoch;
+    const Origin* tip = nullptr;
+
+    // It is at the log's end, and would get the same answer again. This is much cheaper than that.
+    bool AtRest() const;
   };
   struct Session {
-    void Amend(const FetchRequest& request);
+    void Amend(FetchRequest& request);
 
     int32_t id = 0;
     int32_t next_epoch = 1;
-    std::vector<Wanted> partitions;
+    // In the order in which they are served.
+    std::list<Wanted> partitions;
+    absl::flat_hash_map<TopicPartition, std::list<Wanted>::iterator> places;
   };
   struct WaitingFetch {
     int64_t number = 0;
