@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <numeric>
+#include <set>
 #include <utility>
 
 namespace kmirror::internal {
@@ -11,7 +12,7 @@ namespace {
 // Fetchers count from 0. Probes must not queue behind their long polls.
 constexpr int32_t kProbeChannel = -1;
 constexpr int32_t kProbeResponseBytesMax = 4 << 20;
-constexpr int64_t kProbesPerFetchMin = 16;
+constexpr size_t kProbesPerFetchMin = 16;
 
 // A response does not say that it ran out of room, only that it had data for an earlier partition.
 Result<Probe> ReadProbe(const FetchedPartition& fetched, Offset offset, bool follows_data) {
@@ -28,6 +29,22 @@ Result<Probe> ReadProbe(const FetchedPartition& fetched, Offset offset, bool fol
   probe.crowded_out = follows_data && fetched.high_watermark > offset;
   if (probe.crowded_out || fetched.batches.empty()) return probe;
   return RetriableError("a fetch held no whole batch");
+}
+
+// Up to `count` of those that wait. A fetch names a partition once, so a second probe stays.
+std::vector<size_t> TakeProbes(const std::vector<SourceCalls::ProbeRequest>& probes, size_t count,
+                               std::deque<size_t>& waiting) {
+  std::vector<size_t> taken;
+  std::set<TopicPartition> partitions;
+  for (size_t left = std::min(count, waiting.size()); left > 0; --left, waiting.pop_front()) {
+    const size_t next = waiting.front();
+    if (partitions.insert(probes[next].source.partition).second) {
+      taken.push_back(next);
+    } else {
+      waiting.push_back(next);
+    }
+  }
+  return taken;
 }
 
 // Answers the `open` probes that `response` settles, which include the first, and returns the rest.
@@ -163,10 +180,8 @@ Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
   std::vector<Result<Probe>> answers(probes.size());
   std::deque<size_t> waiting(probes.size());
   std::iota(waiting.begin(), waiting.end(), 0);
-  for (auto count = std::ssize(waiting); !waiting.empty();) {
-    const auto end = waiting.begin() + std::min(count, std::ssize(waiting));
-    const std::vector<size_t> open(waiting.begin(), end);
-    waiting.erase(waiting.begin(), end);
+  for (size_t count = waiting.size(); !waiting.empty();) {
+    const std::vector<size_t> open = TakeProbes(probes, count, waiting);
     FetchRequest request{.channel = {broker, kProbeChannel}, .max_bytes = kProbeResponseBytesMax};
     for (const size_t i : open) request.partitions.push_back(probes[i]);
     MemoryBudget::Room room(memory_, MemoryBudget::Room::Use::kProbe, 0);
@@ -179,7 +194,7 @@ Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
     const std::vector<size_t> again = ReadProbes(response, probes, open, answers);
     waiting.insert(waiting.begin(), again.begin(), again.end());
     // To name all the rest in each fetch would take time in the square of their number.
-    count = kProbesPerFetchMin + 2 * (std::ssize(open) - std::ssize(again));
+    count = kProbesPerFetchMin + 2 * (open.size() - again.size());
     if (response.throttle > absl::ZeroDuration()) {
       CO_TRY(scope_.Sleep(response.throttle));
     }

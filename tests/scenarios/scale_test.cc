@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kmirror/internal/batcher.h"
+#include "kmirror/internal/source_calls.h"
 #include "tests/scenarios/story.h"
 
 namespace kmirror::scenarios {
@@ -69,6 +70,23 @@ TEST_F(Scenario, ChecksThatTakeManyFetchesHoldOneAtATimeAndDoNotRepeatThemselves
   EXPECT_EQ(buffer->size(), kPartitions);
   EXPECT_LE(held_max, 1);
   EXPECT_LT(asked, 25 * kPartitions);
+}
+
+// As when a drain and the refresh meet.
+TEST_F(Scenario, TwoProbesOfOnePartitionInOneCallEachGetTheirOwnAnswer) {
+  const Site a = AddSource("a");
+  PutBatches(a.orders, 2);
+  const testkit::Broker broker = AddSite("b").broker(0);
+  internal::Context context({.executor = broker.executor()}, {});
+  internal::MemoryBudget memory(broker.executor(), EngineOptions().memory_budget_bytes);
+  internal::SourceCalls calls(context, memory, "m",
+                              *broker.sources().Create("m", {{"bootstrap.servers", "a:9092"}}));
+  const SourcePartition orders{.partition = {"orders", 0}};
+  auto first = calls.ProbeAt(BrokerId(0), orders, Offset(0), 1, internal::ProbeKind::kHeaders);
+  auto beyond = calls.ProbeAt(BrokerId(0), orders, Offset(3), 1, internal::ProbeKind::kGlance);
+  ASSERT_TRUE(Until([&] { return first.await_ready() && beyond.await_ready(); }));
+  EXPECT_EQ(first.await_resume().value().batches.size(), 1);
+  EXPECT_TRUE(beyond.await_resume().value().out_of_range);
 }
 
 // A batcher whose callee answers at once.
