@@ -13,6 +13,8 @@ namespace {
 
 using wire::BatchHeader;
 
+constexpr absl::Duration kReadAheadPause = absl::Minutes(1);
+
 std::string Text(const BatchHeader& batch) {
   return absl::StrCat("the batch at offset ", batch.base_offset.value(), " (epoch ",
                       batch.leader_epoch.value(), ")");
@@ -61,6 +63,7 @@ void Feed::End(absl::Status why) {
 void Feed::Leave() {
   lag_.Save(resting_at());
   ended_ = true;
+  ahead_.reset();
   fetcher_->Remove(*this);
 }
 
@@ -75,7 +78,7 @@ std::optional<absl::Duration> Feed::TimeLag() const {
 }
 
 bool Feed::full() const {
-  return holding_reply_ ||
+  return holding_reply_ || (ahead_ && ahead_->Covers(offset_)) ||
          in_flight_bytes_ >= partition_.mirror().engine.options().partition_in_flight_bytes_max;
 }
 
@@ -108,8 +111,45 @@ void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
   if (fetched.diverging_epoch) return End(RetriableError("the source reports a diverging epoch"));
 
   lag_.NoteReply();
-  if (lapses_.Admits(fetched)) return Take(fetched, checks_divergence, pin);
-  check_.Run(TakeIfSameTopic(fetched, checks_divergence, pin));
+  if (!lapses_.Admits(fetched)) return check_.Run(TakeIfSameTopic(fetched, checks_divergence, pin));
+  Take(fetched, checks_divergence, pin);
+  if (ahead_ && !fetched.batches.empty()) Leapfrog();
+}
+
+bool Feed::WantsReadAhead() const {
+  return !ahead_ && !full() && scope_.Now() >= no_read_ahead_until_ &&
+         ReadAhead::IsWorthwhile(partition_, offset_, fetcher_->NextTurnBytes());
+}
+
+void Feed::ReadAheadOn(Fetcher& fetcher) {
+  ReadAhead::Listener& listener = *this;
+  ahead_ = std::make_unique<ReadAhead>(partition_, fetcher, listener);
+  ahead_->Launch(offset_, fetcher_->NextTurnBytes());
+}
+
+void Feed::OnReadAhead() {
+  if (ahead_->Covers(offset_)) Leapfrog();
+}
+
+void Feed::OnReadAheadEnded(bool futile) {
+  if (futile) no_read_ahead_until_ = scope_.Now() + kReadAheadPause;
+  const bool was_full = full();
+  ahead_.reset();
+  if (was_full && !full()) Rejoin();
+}
+
+// Takes what was read ahead, if it has come, and begins the next round. No fetch of our own is in
+// flight: one has just been answered, or we were left out to wait for this.
+void Feed::Leapfrog() {
+  if (const std::optional<ReadAhead::Reply> reply = ahead_->Take(offset_)) {
+    const int64_t copied_before = partition_.progress().copied_bytes;
+    Take(reply->fetched, /*checks_divergence=*/false, reply->pin);
+    if (ended_) return;
+    if (!full()) Rejoin();
+    const auto gain = static_cast<size_t>(partition_.progress().copied_bytes - copied_before);
+    if (!ahead_->NoteGain(gain, reply->fetched.batches.size())) return OnReadAheadEnded(true);
+  }
+  if (!full()) ahead_->Launch(offset_, fetcher_->NextTurnBytes());
 }
 
 Task<> Feed::TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,

@@ -11,12 +11,13 @@
 #include "kmirror/internal/lag_gauge.h"
 #include "kmirror/internal/lapse_guard.h"
 #include "kmirror/internal/partition.h"
+#include "kmirror/internal/read_ahead.h"
 #include "kmirror/internal/verify.h"
 
 namespace kmirror::internal {
 
 // It decides nothing: at the first surprise it ends, and the partition is verified again.
-class Feed final : public FetchSink {
+class Feed final : public FetchSink, private ReadAhead::Listener {
  public:
   class Listener {
    public:
@@ -54,6 +55,8 @@ class Feed final : public FetchSink {
                  const std::shared_ptr<MemoryBudget::Pin>& pin) override;
   void OnFetchFailed(const absl::Status& status) override;
   void OnMoved(Fetcher& fetcher) override;
+  bool WantsReadAhead() const override;
+  void ReadAheadOn(Fetcher& fetcher) override;
 
  private:
   bool full() const;
@@ -61,6 +64,9 @@ class Feed final : public FetchSink {
   Offset resting_at() const;
   void Leave();
   void Rejoin();
+  void OnReadAhead() override;
+  void OnReadAheadEnded(bool futile) override;
+  void Leapfrog();
   Task<> TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
                          std::shared_ptr<MemoryBudget::Pin> pin);
   void Take(const FetchedPartition& fetched, bool checks_divergence,
@@ -80,6 +86,8 @@ class Feed final : public FetchSink {
   Scope scope_;
   LagGauge lag_;
   LapseGuard lapses_;
+  std::unique_ptr<ReadAhead> ahead_;
+  absl::Time no_read_ahead_until_ = absl::InfinitePast();
   // Where the next fetch begins.
   Offset offset_;
   // Where the log ends once the appends in flight are done.

@@ -48,6 +48,10 @@ class FetchSink {
 
   // Another fetcher of the same source broker has taken over. No reply of the old one follows.
   virtual void OnMoved(Fetcher& fetcher) = 0;
+
+  // Whether it could use a second fetcher, which it is then given between two of its fetches.
+  virtual bool WantsReadAhead() const { return false; }
+  virtual void ReadAheadOn(Fetcher& /*fetcher*/) {}
 };
 
 }  // namespace kmirror::internal

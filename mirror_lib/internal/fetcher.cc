@@ -53,7 +53,7 @@ void Fetcher::Remove(const FetchSink& sink) {
 }
 
 void Fetcher::HandOver(FetchSink& sink, Fetcher& other) {
-  if (other.session_.size() == 0) other.wanted_bytes_ = wanted_bytes_;
+  if (other.session_.size() == 0) other.TakeFetchSize(*this);
   other.session_.Adopt(sink, session_);
   other.pacer_.SetBacklogs(other.session_.backlogs().size());
   other.Wake();
@@ -82,10 +82,18 @@ void Fetcher::Poll() {
     PollAfter(pause);
     return;
   }
-  const size_t wanted = std::min({wanted_bytes_, pacer_.FetchBytesMax(PartitionBytesMax(0)),
-                                  static_cast<size_t>(mirror_.config().response_bytes_max)});
-  if (const size_t offered = mirror_.memory.Offer(wanted); offered > 0) return Send(offered);
+  if (const size_t offered = mirror_.memory.Offer(WantedBytes()); offered > 0) return Send(offered);
   mirror_.memory.Await(scope_.Bind<absl::Status>([this](const absl::Status&) { Poll(); }));
+}
+
+size_t Fetcher::WantedBytes() const {
+  return std::min({wanted_bytes_, pacer_.FetchBytesMax(PartitionBytesMax(0)),
+                   static_cast<size_t>(mirror_.config().response_bytes_max)});
+}
+
+size_t Fetcher::NextTurnBytes() const {
+  const size_t wanted = WantedBytes();
+  return std::min<size_t>(wanted, PartitionBytesMax(wanted));
 }
 
 // Those that are behind share the response. Under a rate limit all turns are equally long, or the

@@ -34,6 +34,11 @@ class Fetcher {
   // The same, and `other` goes on from the sink's position.
   void HandOver(FetchSink& sink, Fetcher& other);
 
+  // Spares a new connection the small fetches with which one begins.
+  void TakeFetchSize(const Fetcher& other) { wanted_bytes_ = other.wanted_bytes_; }
+  // The most that its next fetch will bring for one partition, if memory allows.
+  size_t NextTurnBytes() const;
+
   int32_t number() const { return channel_.number; }
   // It is one of the pool's extra ones, which come and go.
   bool extra() const { return number() >= mirror_.fetchers_per_broker(); }
@@ -45,6 +50,7 @@ class Fetcher {
   void Wake();
   void PollAfter(absl::Duration delay);
   void Poll();
+  size_t WantedBytes() const;
   int32_t PartitionBytesMax(size_t response_bytes) const;
   void Send(size_t max_bytes);
   void OnResponse(Result<FetchResponse> response);

@@ -59,9 +59,11 @@ void FetcherPool::OnReplied(Fetcher& fetcher, size_t bytes, absl::Duration took)
     if (other.retiring && !fetcher.extra()) SendHome(other);
   }
   if (lane.retiring) return SendHome(lane);
+  if (lane.reads_ahead) return;
   if (slow()) Spread(lane);
   // Less than this is a burst that the next fetch will finish.
   if (lane.crowded() && bytes > 2 * MemoryBudget::kFetchBytesMin) Isolate(lane);
+  if (slow() && lane.backlogs() == 1) Reinforce(lane);
 }
 
 // The source may limit our connections, and each failure costs its partitions a verification.
@@ -102,6 +104,15 @@ void FetcherPool::Spread(Lane& from) {
   }
 }
 
+void FetcherPool::Reinforce(Lane& lane) {
+  FetchSink& sink = LastBacklog(lane.fetcher);
+  Lane* second = sink.WantsReadAhead() ? AddExtra() : nullptr;
+  if (second == nullptr) return;
+  second->reads_ahead = true;
+  second->fetcher.TakeFetchSize(lane.fetcher);
+  sink.ReadAheadOn(second->fetcher);
+}
+
 void FetcherPool::Isolate(Lane& from) {
   if (from.backlogs() == 0) return;
   Lane* to = LeastBusyExtra();
@@ -116,7 +127,7 @@ FetcherPool::Lane* FetcherPool::LeastBusyExtra() {
   };
   Lane* least = nullptr;
   for (auto& [number, lane] : lanes_) {
-    if (!lane.fetcher.extra() || !lane.open() || lane.retiring) continue;
+    if (!lane.fetcher.extra() || !lane.open() || lane.retiring || lane.reads_ahead) continue;
     if (least == nullptr || load(lane) < load(*least)) least = &lane;
   }
   return least;
@@ -132,7 +143,7 @@ FetcherPool::Lane* FetcherPool::AddExtra() {
   for (int32_t number = mirror_.fetchers_per_broker(); number < cap; ++number) {
     Lane& lane = LaneAt(number);
     if (lane.open()) continue;
-    lane.retiring = false;
+    lane.retiring = lane.reads_ahead = false;
     mirror_.Count(Event::kFetcherAdded);
     BeginPeriod();
     return &lane;
@@ -145,7 +156,10 @@ void FetcherPool::Review() {
   RetireUnneeded(best_rate_ * seconds);
   RetireUseless(best_rate_ * seconds);
   // Only a connection that is alone shows what one can move.
-  if (LeastBusyExtra() == nullptr) best_rate_ = period_best_rate_;
+  const auto is_open_extra = [](const Lane& lane) { return lane.fetcher.extra() && lane.open(); };
+  if (std::ranges::none_of(lanes_ | std::views::values, is_open_extra)) {
+    best_rate_ = period_best_rate_;
+  }
   period_best_rate_ = 0;
   BeginPeriod();
 }
@@ -192,7 +206,11 @@ void FetcherPool::SendHome(Lane& lane) {
   const bool was_open = lane.open();
   for (FetchSink* sink : lane.fetcher.session().Sinks()) {
     Fetcher& home = HomeOf(sink->partition());
-    if (!home.fetching()) lane.fetcher.HandOver(*sink, home);
+    if (lane.reads_ahead) {
+      sink->OnFetchFailed(RetriableError("the connection was given back"));
+    } else if (!home.fetching()) {
+      lane.fetcher.HandOver(*sink, home);
+    }
   }
   lane.retiring = lane.open();
   if (was_open && !lane.open()) mirror_.Count(Event::kFetcherRetired);

@@ -18,6 +18,8 @@ namespace kmirror::internal {
 //   about that much in each round trip, however wide the link.
 // - It is among many idle partitions, each of which the source reads for every fetch.
 //
+// On a slow link it may also get a second fetcher, for a ReadAhead.
+//
 // It comes home when that fetcher is no longer needed, or turns out to add nothing.
 class FetcherPool final : private Fetcher::Listener {
  public:
@@ -48,6 +50,8 @@ class FetcherPool final : private Fetcher::Listener {
     Period period;
     // Its partitions are going home.
     bool retiring = false;
+    // Its one sink is a ReadAhead.
+    bool reads_ahead = false;
   };
 
   void OnReplied(Fetcher& fetcher, size_t bytes, absl::Duration took) override;
@@ -57,6 +61,7 @@ class FetcherPool final : private Fetcher::Listener {
   void Measure(Lane& lane, size_t bytes, absl::Duration took);
   bool slow() const;
   void Spread(Lane& from);
+  void Reinforce(Lane& lane);
   void Isolate(Lane& from);
   Lane* LeastBusyExtra();
   Lane* AddExtra();

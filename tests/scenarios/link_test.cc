@@ -78,8 +78,14 @@ struct Crossing : Story {
   std::function<void(const FetchRequest&, FetchReply&)> tamper;
 };
 
+ClusterOptions AtMost(int32_t connections) {
+  ClusterOptions options;
+  options.engine.fetchers_per_broker_max = connections;
+  return options;
+}
+
 TEST(LongLink, EachPartitionThatIsBehindGetsAConnectionUntilItHasCaughtUp) {
-  Crossing crossing({.partitions = 8});
+  Crossing crossing({.partitions = 8, .destination = AtMost(8)});
   crossing.Fill(5 * kConnectionRate);
   EXPECT_LT(crossing.SecondsToCatchUp(), 7) << "one connection would take 40 s";
   EXPECT_EQ(crossing.channels.size(), 8);
@@ -92,8 +98,48 @@ TEST(LongLink, EachPartitionThatIsBehindGetsAConnectionUntilItHasCaughtUp) {
   EXPECT_LT(crossing.SecondsToCatchUp(), 1);
 }
 
+TEST(LongLink, APartitionIsReadAheadOnASecondConnection) {
+  Crossing crossing({.partitions = 1});
+  constexpr int64_t kBytes = 20 * kConnectionRate;
+  crossing.Fill(kBytes, 10'000);
+  EXPECT_LT(crossing.SecondsToCatchUp(), 15);
+  EXPECT_EQ(crossing.channels.size(), 2);
+  EXPECT_LT(crossing.mirror.count(Event::kBytesFetched), 1.1 * kBytes);
+  EXPECT_EQ(crossing.probes, 0);
+  crossing.Wait();
+  EXPECT_EQ(crossing.mirror.count(Event::kFetcherRetired), 1);
+}
+
+TEST(LongLink, ReadingAheadLeavesNoGapWhereRecordsChangeInSize) {
+  Crossing crossing({.partitions = 1});
+  for (int stretch = 0; stretch < 4; ++stretch) {
+    PutBatches(crossing.a.orders, 30, {.records = 10, .value_bytes = 10'000});
+    PutBatches(crossing.a.orders, 20, {.value_bytes = 100'000});
+  }
+  EXPECT_LT(crossing.SecondsToCatchUp(), 28);
+  EXPECT_EQ(crossing.channels.size(), 2);
+  EXPECT_TRUE(crossing.b.orders.log().bytes == crossing.a.orders.log().bytes);
+}
+
+TEST(LongLink, AReadAheadThatIsNeverAnsweredIsGivenUp) {
+  Crossing crossing({.partitions = 1});
+  crossing.mirror.Intercept({.fetch = [](const FetchRequest& request, FetchReply&) {
+    return request.channel.number > 0 ? Delivery::kHold : Delivery::kDeliver;
+  }});
+  crossing.Fill(8 * kConnectionRate);
+  EXPECT_LT(crossing.SecondsToCatchUp(), 15);
+  EXPECT_EQ(crossing.mirror.held_replies(), 1);
+}
+
+TEST(LongLink, NothingIsReadAheadWithoutTopicIds) {
+  Crossing crossing({.partitions = 1, .version = SourceVersion::kKafka24});
+  crossing.Fill(8 * kConnectionRate);
+  crossing.SecondsToCatchUp();
+  EXPECT_EQ(crossing.channels.size(), 1);
+}
+
 TEST(LongLink, ConnectionsKeepToTheirCap) {
-  Crossing crossing({.partitions = 6, .destination = {.engine = {.fetchers_per_broker_max = 3}}});
+  Crossing crossing({.partitions = 6, .destination = AtMost(3)});
   crossing.Fill(2 * kConnectionRate);
   EXPECT_LT(crossing.SecondsToCatchUp(), 6);
   EXPECT_EQ(crossing.channels.size(), 3);
@@ -101,7 +147,10 @@ TEST(LongLink, ConnectionsKeepToTheirCap) {
 
 TEST(LongLink, FetchesGrowUnlessTheirSizeIsSet) {
   const auto fetches = [](Properties config) {
-    Crossing crossing({.partitions = 1, .link = {absl::Milliseconds(50)}, .config = config});
+    Crossing crossing({.partitions = 1,
+                       .link = {absl::Milliseconds(50)},
+                       .destination = AtMost(1),
+                       .config = config});
     crossing.Fill(16 << 20);
     crossing.SecondsToCatchUp();
     return crossing.fetches;
@@ -118,8 +167,8 @@ TEST(LongLink, AFastLinkGetsNoMoreConnections) {
 }
 
 TEST(LongLink, ConnectionsThatOnlyShareANarrowLinkAreGivenBack) {
-  Crossing crossing(
-      {.link = {.round_trip = absl::Milliseconds(50), .total_rate = kConnectionRate}});
+  Crossing crossing({.link = {.round_trip = absl::Milliseconds(50), .total_rate = kConnectionRate},
+                     .destination = AtMost(4)});
   crossing.Fill(7 * kConnectionRate);
   EXPECT_EQ(crossing.ConnectionsInUseFor(absl::Seconds(17)), 4);
   EXPECT_EQ(crossing.ConnectionsInUseFor(absl::Seconds(5)), 1);
