@@ -14,7 +14,7 @@ from harness import wire
 from harness.clients import Settings, kcat_write, numbered, values
 from harness.credentials import plain_users
 from harness.hosts import Host
-from harness.kafka import AUTHORIZER, Kafka
+from harness.kafka import AUTHORIZER, REPLICATED, Kafka
 from harness.lab import Lab
 from harness.log_files import Batch, crc32c, segments, split_batches
 from harness.mirror import Mirror
@@ -37,6 +37,10 @@ def one_node(shared_lab: Lab) -> Iterator[Kafka]:
         **AUTHORIZER,
         **SHARE_GROUPS,
         "allow.everyone.if.no.acl.found": "true",
+        # A node that was killed cannot register again until its old session has run out.
+        "broker.session.timeout.ms": REPLICATED["broker.session.timeout.ms"],
+        "group.consumer.heartbeat.interval.ms": "200",
+        "group.consumer.min.heartbeat.interval.ms": "200",
         "inter.broker.listener.name": "INTERNAL",
         "sasl.enabled.mechanisms": "PLAIN",
         "sasl.mechanism.inter.broker.protocol": "PLAIN",

@@ -65,7 +65,7 @@ def write_release(lab: Lab, target: Path) -> None:
         moved = {"bootstrap.servers": f"{LOOPBACK}:{SOURCE_PORT}", SECRET: "of no use"}
         mirror.run("--alter", "--mirror-config", mirror.config_file(moved))
         node.stop(1)
-    rebuilt = shutil.ignore_patterns("*index", ".lock", ".kafka_cleanshutdown")
+    rebuilt = shutil.ignore_patterns("*index", "*.deleted", ".lock", ".kafka_cleanshutdown")
     shutil.copytree(node.nodes[1].data, target, ignore=rebuilt)
 
 
@@ -162,13 +162,14 @@ def test_names_newer_data_and_leaves_it_untouched(lab: Lab) -> None:
         assert result.returncode == 1
         assert "kmirror-tail-1.manifest has format version 2" in result.stderr
 
-    assert "format version 2" in mirror.refusal("--stop", "--timeout", "2s")
+    assert "not writable: paused-1" in mirror.refusal("--stop", "--timeout", "2s")
+    wait_for(lambda: re.search("paused-1: .* format version 2", node.output()), "the cause")
     assert node.write("paused", ["not held up"]) == [2]
     assert wire.try_produce(node.address, "paused", 1, Batch.of(["x"]))[0] != 0
     assert writes_of_the_record() == writes
     assert {file: file.read_text() for file in files} == files
 
-    node.kill()
+    node.stop(1)
     edit_values(data, rb"kmirror\.catalog", as_version_2)
     before = read_log(metadata)
     result = run(node.nodes[1].server.command)
