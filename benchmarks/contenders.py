@@ -52,6 +52,8 @@ def _follower(rig: Rig, backlog: Backlog, _address: str) -> Iterator[Copier]:
 
     start = partial(assign, rig.leader.id, node.id)
     yield Copier(start, [node.server], ByteCopy.of(backlog, node.data))
+    # Kafka would not drop a replica that it is still adding.
+    rig.source.wait_until_in_sync(backlog.topic)
     assign(rig.leader.id)
     rig.source.wait_until_gone(backlog.topic, node.id)
 
