@@ -3,6 +3,7 @@
 import socket
 import struct
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,7 @@ class Link:
         self.bytes_received = 0
         self.requests: Counter[int] = Counter()  # By API key.
         self.fetched_bytes = 0  # Those of `bytes_received` that answered a Fetch.
+        self.fetch_delay_seconds = 0.0  # Makes the link seem long.
         self._limit: int | None = None
         self._held_api: Api | None = None
         self._disguises: dict[bytes, bytes] = {}
@@ -69,6 +71,8 @@ class Link:
     def _pass_request(self, asked: deque[int], request: bytes) -> bytes:
         api = int.from_bytes(request[4:6], "big")
         asked.append(api)
+        if api == Api.FETCH and self.fetch_delay_seconds:
+            time.sleep(self.fetch_delay_seconds)
         with self._changed:
             self.requests[api] += 1
             self._changed.wait_for(lambda: api != self._held_api)
