@@ -80,7 +80,9 @@ PARTS = {
 
 
 def _setting(text: str) -> tuple[str, str]:
-    key, value = text.split("=", 1)
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE")
     return key, value
 
 

@@ -24,6 +24,8 @@ _CLONE_NEWNET = 0x40000000
 
 def enter_namespace() -> None:
     """From here on, this process and its children reach only each other."""
+    if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
+        sys.exit("The part 'link' needs to read and write /dev/net/tun. The other parts do not.")
     user, group = os.geteuid(), os.getegid()
     flags = _CLONE_NEWNET | (_CLONE_NEWUSER if user else 0)
     if ctypes.CDLL(None, use_errno=True).unshare(flags) != 0:
