@@ -162,7 +162,8 @@ def relink(page: Path, manual: Path, include: Path) -> str:
     def replace(link: re.Match[str]) -> str:
         target = os.path.relpath(page.parent / link["path"], manual)
         header = include / "kmirror" / re.sub("^mirror_lib/?", "", target)
-        if (manual / target).exists():
+        # What names no file of the project is no link, but code such as a lambda.
+        if (manual / target).exists() or not Path(target).exists():
             return link[0]
         if header.exists():
             return f"[{link['text']}]({os.path.relpath(header, page.parent)})"
