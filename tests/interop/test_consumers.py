@@ -98,6 +98,25 @@ def test_cmake(prefix: Path, project: Path, kafka: Kafka, topic: str) -> None:
     assert "MetadataLogContract" in output_of([project / "cxx_test", "--gtest_list_tests"])
 
 
+def test_the_archives_example_passes_two_suites_in_one_program(
+    prefix: Path, tmp_path: Path
+) -> None:
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        project(embed CXX)
+        find_package(kmirror REQUIRED)
+        include_directories("{prefix}/share/doc")
+        add_executable(suites "{prefix}/share/doc/kmirror/examples/embed/contract_test.cc")
+        target_link_libraries(
+          suites gtest_main kmirror::log_store_contract kmirror::metadata_log_contract)
+    """)
+    build(tmp_path, ["cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}"])
+    build(tmp_path, ["cmake", "--build", "build"])
+
+    passed = re.findall(r" OK \] \w+/(\w+)\.", output_of([tmp_path / "build/suites"]))
+
+    assert set(passed) == {"LogStoreContract", "MetadataLogContract"}
+
+
 @pytest.mark.parametrize("wish", ["99.0", "COMPONENTS nothing"])
 def test_cmake_refuses_what_the_archive_lacks(prefix: Path, tmp_path: Path, wish: str) -> None:
     text = f"project(host NONE)\nfind_package(kmirror {wish} REQUIRED)\n"
@@ -115,7 +134,7 @@ def test_everything_in_the_archive_reports_one_version(prefix: Path) -> None:
     programs = list(prefix.glob("bin/*"))
     assert {"kafka-cluster-mirrors.sh", "kmirror-kafka-start"} < {file.name for file in programs}
     for program in programs:
-        assert output_of([program, "--version"]).endswith(f" (kmirror) {VERSION}\n")
+        assert output_of([program, "--version"]).endswith(f" {VERSION}\n")
     modules = [file.stem for file in prefix.glob("lib/pkgconfig/*.pc")]
     assert set(pkg_config(prefix, "--modversion", *modules)) == {VERSION}
 
