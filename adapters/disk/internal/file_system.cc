@@ -220,24 +220,37 @@ class PosixFileSystem final : public FileSystem {
     return CheckSync(fsync(file->number()), path);
   }
 
-  absl::Status SyncVolume(const std::string& path) override {
-    TRY_ASSIGN(const auto file, OpenDescriptor(path, O_RDONLY));
-    return CheckSync(syncfs(file->number()), path);
-  }
-
   absl::StatusOr<std::unique_ptr<Lock>> TakeLock(const std::string& path) override {
     TRY_ASSIGN(std::unique_ptr<Descriptor> file, OpenDescriptor(path, O_RDWR | O_CREAT));
-    if (flock(file->number(), LOCK_EX | LOCK_NB) == 0) return file;
+    if (flock(file->number(), LOCK_EX | LOCK_NB) == 0) {
+      TRY_ASSIGN(volume_, OpenDescriptor(path, O_RDONLY));
+      return file;
+    }
     if (errno != EWOULDBLOCK) return LastError("lock", path);
     return absl::FailedPreconditionError(
         absl::StrCat("cannot lock ", path, ": the directory is in use by another process"));
   }
 
  private:
+  absl::Status SyncVolumeOnce(const std::string& path) override {
+    return CheckSync(syncfs(volume_->number()), path);
+  }
+
   OpenFiles open_;
+  // Older than every write. One that was opened later would not hear of a failure that another
+  // process has been told of.
+  std::unique_ptr<Descriptor> volume_;
 };
 
 }  // namespace
+
+absl::Status FileSystem::SyncVolume(const std::string& path) {
+  const std::lock_guard lock(volume_mutex_);
+  TRY(volume_failure_);
+  absl::Status status = SyncVolumeOnce(path);
+  if (absl::IsDataLoss(status)) volume_failure_ = status;
+  return status;
+}
 
 std::shared_ptr<FileSystem> NewPosixFileSystem(size_t open_files_max) {
   return std::make_shared<PosixFileSystem>(open_files_max);

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -62,15 +63,24 @@ class FileSystem {
 
   // Of a file or a directory.
   virtual absl::Status Sync(const std::string& path) = 0;
-  // Of everything on the volume that holds `path`.
-  virtual absl::Status SyncVolume(const std::string& path) = 0;
+  // Of everything on the volume that holds `path`. The system tells only one caller of a failure,
+  // whoever's bytes were lost. So once this has failed, it always does.
+  absl::Status SyncVolume(const std::string& path);
 
   // Takes the lock file `path`, which it creates if need be. kFailedPrecondition if it is held.
   virtual absl::StatusOr<std::unique_ptr<Lock>> TakeLock(const std::string& path) = 0;
+
+ private:
+  // One call at a time.
+  virtual absl::Status SyncVolumeOnce(const std::string& path) = 0;
+
+  std::mutex volume_mutex_;
+  absl::Status volume_failure_;
 };
 
 // The operating system's files. What it creates only the owner can read. It keeps the
 // `open_files_max` files open that were used last, and each call in progress may hold one more.
+// It serves one store, whose lock must be taken before SyncVolume() is called.
 std::shared_ptr<FileSystem> NewPosixFileSystem(size_t open_files_max);
 
 }  // namespace kmirror::disk

@@ -12,8 +12,6 @@ namespace {
 
 constexpr size_t kNumberDigits = 20;
 constexpr size_t kCopyBytes = size_t{1} << 20;
-// Syncing a volume also waits for what others wrote to it, so it pays only for many files.
-constexpr size_t kSeparateSyncsMax = 128;
 
 }  // namespace
 
@@ -115,8 +113,13 @@ absl::Status RemoveDirectory(FileSystem& files, const std::string& path) {
 
 absl::Status SyncAll(FileSystem& files, const Paths& paths) {
   if (paths.size() > kSeparateSyncsMax) return files.SyncVolume(paths.front());
-  for (const std::string& path : paths) TRY(files.Sync(path));
-  return absl::OkStatus();
+  absl::Status status;
+  for (const std::string& path : paths) {
+    // A loss outranks a file that could not be opened, since it must not be tried again.
+    const absl::Status synced = files.Sync(path);
+    if (status.ok() || absl::IsDataLoss(synced)) status = synced;
+  }
+  return status;
 }
 
 }  // namespace kmirror::disk

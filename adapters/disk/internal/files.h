@@ -19,6 +19,8 @@ namespace kmirror::disk {
 // No file that is read whole may be larger.
 inline constexpr size_t kSmallFileBytesMax = size_t{64} << 20;
 inline constexpr absl::string_view kTemporarySuffix = ".tmp";
+// Syncing a volume also waits for what others wrote to it, so it pays only for more files.
+inline constexpr size_t kSeparateSyncsMax = 128;
 
 using Paths = std::vector<std::string>;
 

@@ -155,6 +155,8 @@ void Log::AddUnsyncedPaths(Paths& paths) const {
 }
 
 absl::Status Log::OnSynced() {
+  // Another job's sync of the same file may have been the one that heard of a failure.
+  TRY(failure_);
   batches_synced_ = directory_synced_ = true;
   return absl::OkStatus();
 }

@@ -1,6 +1,7 @@
 #include "kmirror/adapters/disk/internal/sync_group.h"
 
 #include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "kmirror/adapters/disk/internal/files.h"
@@ -14,19 +15,24 @@ void SyncGroup::Add(Log& log, Log::Steps steps, Callback<void> done) {
 void SyncGroup::Run(FileSystem& files) {
   std::vector<Job> jobs = std::exchange(jobs_, {});
   for (size_t step = 0; !jobs.empty(); ++step) {
-    Paths unsynced;
-    std::vector<Job*> waiting;
+    std::vector<std::pair<Job*, Paths>> waiting;
+    size_t path_count = 0;
     for (Job& job : jobs) {
-      const size_t named_before = unsynced.size();
+      Paths unsynced;
       const absl::Status status = job.steps[step](unsynced);
       if (!status.ok() || step + 1 == job.steps.size()) {
         std::exchange(job.done, nullptr)(status);
-      } else if (unsynced.size() > named_before) {
-        waiting.push_back(&job);
+      } else if (!unsynced.empty()) {
+        path_count += unsynced.size();
+        waiting.emplace_back(&job, std::move(unsynced));
       }
     }
-    if (const absl::Status synced = SyncAll(files, unsynced); !synced.ok()) {
-      for (Job* job : waiting) std::exchange(job->done, nullptr)(job->log->OnSyncFailed(synced));
+    // A volume's failure may be any log's. A file's fails only its own.
+    std::optional<absl::Status> volume;
+    if (path_count > kSeparateSyncsMax) volume = files.SyncVolume(waiting.front().second.front());
+    for (const auto& [job, paths] : waiting) {
+      const absl::Status synced = volume ? *volume : SyncAll(files, paths);
+      if (!synced.ok()) std::exchange(job->done, nullptr)(job->log->OnSyncFailed(synced));
     }
     std::erase_if(jobs, [](const Job& job) { return job.done == nullptr; });
   }

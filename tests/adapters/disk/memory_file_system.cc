@@ -217,7 +217,7 @@ absl::Status MemoryFileSystem::Sync(const std::string& path) {
   return node.status();
 }
 
-absl::Status MemoryFileSystem::SyncVolume(const std::string& path) {
+absl::Status MemoryFileSystem::SyncVolumeOnce(const std::string& path) {
   if (absl::Status status = Before("SyncVolume", path); !status.ok()) return status;
   const std::lock_guard lock(mutex_);
   root_->SyncAll();

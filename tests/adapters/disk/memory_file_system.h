@@ -51,13 +51,13 @@ class MemoryFileSystem final : public FileSystem {
   absl::Status Rename(const std::string& from, const std::string& to) override;
   absl::Status Link(const std::string& from, const std::string& to) override;
   absl::Status Sync(const std::string& path) override;
-  absl::Status SyncVolume(const std::string& path) override;
   absl::StatusOr<std::unique_ptr<Lock>> TakeLock(const std::string& path) override;
 
  private:
   struct Node;
   class Crash;
 
+  absl::Status SyncVolumeOnce(const std::string& path) override;
   absl::Status Before(const std::string& call, const std::string& path) const;
   absl::StatusOr<std::shared_ptr<Node>> Find(const std::string& path) const;
   // A null `node` removes the name.

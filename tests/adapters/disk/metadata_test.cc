@@ -182,6 +182,36 @@ TEST_F(MetadataTest, RestartsAndTrimsThatWaitTogetherShareTheirSyncs) {
   EXPECT_EQ(read.batches, batch);
 }
 
+TEST_F(MetadataTest, AFilesFailedSyncFailsEveryWaitForItsLogAndNoOther) {
+  options.log_threads = 1;
+  Must(Open());
+  Must(Ensure({"orders", kId, 2}));
+  // As in Linux, only the first sync hears of it.
+  files->SetHook([told = false](const std::string& call, const std::string& path) mutable {
+    const bool fails = call == "Sync" && path == kFirstSegment && !std::exchange(told, true);
+    return fails ? absl::DataLossError("cannot sync") : absl::OkStatus();
+  });
+  std::promise<void> queued;
+  logs().Describe(leadership(), [wait = queued.get_future()](auto) { wait.wait(); });
+  std::vector<absl::StatusCode> answers(3, kUnknown);
+  for (int32_t i = 0; i < 3; ++i) {
+    const Leadership led = metadata().FindTopic("orders")->leadership(i % 2);
+    logs().Append({led, Offset(0), absl::Cord(DataBatch({}))}, [](auto) {});
+    logs().AwaitReplicas({led},
+                         [&answers, i](auto result) { answers[i] = result.status().code(); });
+  }
+  queued.set_value();
+  store.reset();
+  EXPECT_EQ(answers, (std::vector{kDataLoss, kOk, kDataLoss}));
+}
+
+TEST_F(MetadataTest, AVolumeWhoseSyncHasFailedIsNeverVouchedForAgain) {
+  FailCalls("SyncVolume", "", absl::DataLossError("cannot sync"));
+  EXPECT_TRUE(Fails(Ensure({"wide", {}, 100}), kDataLoss, "cannot sync"));
+  files->SetHook(nullptr);
+  EXPECT_TRUE(Fails(Ensure({"wider", {}, 200}), kDataLoss, "cannot sync"));
+}
+
 TEST_F(MetadataTest, NoCallPassesARestartThatWaitsForItsSync) {
   std::promise<void> queued;
   logs().Describe(leadership(), [wait = queued.get_future()](auto) { wait.wait(); });
