@@ -8,8 +8,8 @@ from figures import LABELS, Measures, Series, number, table
 from rig import Plan, Rig
 from rounds import take_turns, trace
 
-# Only MirrorMaker 2 takes longer. It would need half a minute for each round.
-_SECONDS_MAX = 5
+# MirrorMaker 2 would need half a minute for a whole backlog.
+_SECONDS_MAX = 4
 
 _RATIOS = [
     ("CPU: kmirror's broker / floor", "kmirror", "floor", "cpu_s_per_gib", "at most 1.25"),

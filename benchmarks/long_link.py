@@ -8,7 +8,7 @@ from rig import Plan, Rig
 from rounds import take_turns, trace
 from stock_kafka import FAR
 
-_SECONDS = 15
+_SECONDS = 12
 
 
 def run(rig: Rig, plan: Plan) -> dict[str, Series]:
