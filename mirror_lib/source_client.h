@@ -188,7 +188,7 @@ class SourceClient {
   virtual void LogStartOffsets(BrokerId leader, std::vector<SourcePartition> partitions,
                                BatchCallback<Offset> done) = 0;
 
-  // Asks the source's own AdminService::LookUpMirrors(). Fails as unsupported only if the source
+  // Asks the source's own AdminService (mirror_lookup.h). Fails as unsupported only if the source
   // is known to have no cluster mirroring, which the engine reads as "no LME".
   virtual void LookUpMirrors(MirrorLookupRequest request, BatchCallback<MirrorLookup> done) = 0;
 

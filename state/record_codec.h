@@ -1,4 +1,5 @@
-// The stored form of the records, for hosts that keep them as bytes.
+// The stored form of the records. A host must store these bytes, or the structs whole: one that
+// copies field by field would lose the fields of later releases.
 //
 // Each is a big-endian int16 format version, then a Protocol Buffers message of state.proto. A
 // decoder refuses a newer version with kUnimplemented, naming it, and bad bytes with kDataLoss.

@@ -28,7 +28,8 @@ struct ClientOptions {
   std::function<void(const TokenRequest&, TokenCallback)> token_provider;
 
   // Whoever may change a mirror's settings can name any local file as a key store or a token, and
-  // any server to present it to. If set, this decides which paths are allowed.
+  // any server to present it to. This decides which paths are allowed. Unset, it allows a mirror
+  // none, and an AdminClient, whose settings are its own user's, all.
   std::function<bool(const std::string& path)> may_read_file;
 };
 

@@ -40,16 +40,17 @@ class MetadataHarness : public kmirror::testkit::MetadataLogHarness {
 
 class LogsHarness : public kmirror::testkit::LogStoreHarness {
  public:
-  LogsHarness() {
+  explicit LogsHarness(state::DesiredState desired = state::DesiredState::kMirroring) {
     const kmirror::TopicId id = kmirror::TopicId::FromRandomBits(1, 2);
     const state::CatalogVersion first(1);
     node_.log(0).EnsureTopics({{partition_.topic, id, 1}}, [](const auto& answers) {
       EXPECT_TRUE(answers.ok() && answers->at(0).ok());
     });
-    node_.log(0).ChangeCatalog({.version = first,
-                                .mirrors = {{.name = "m", .created_version = first}},
-                                .topics = {{.name = partition_.topic, .mirror = "m", .id = id}}},
-                               [](const absl::Status& stored) { EXPECT_TRUE(stored.ok()); });
+    node_.log(0).ChangeCatalog(
+        {.version = first,
+         .mirrors = {{.name = "m", .created_version = first}},
+         .topics = {{.name = partition_.topic, .mirror = "m", .desired = desired, .id = id}}},
+        [](const absl::Status& stored) { EXPECT_TRUE(stored.ok()); });
   }
 
   kmirror::LogStore& store() override { return logs_; }
@@ -65,6 +66,12 @@ class LogsHarness : public kmirror::testkit::LogStoreHarness {
   MetadataHarness node_;
   Logs logs_{node_.log(0)};
 };
+
+TEST(WriteGate, AsksClientsToRetryOnlyWhileItIsAboutToOpen) {
+  EXPECT_FALSE(kmirror::IsRetriable(LogsHarness().Produce(absl::Cord())));
+  EXPECT_TRUE(
+      kmirror::IsRetriable(LogsHarness(state::DesiredState::kStopped).Produce(absl::Cord())));
+}
 
 KMIRROR_LOG_STORE_CONTRACT(Embed, LogsHarness);
 KMIRROR_METADATA_LOG_CONTRACT(Embed, MetadataHarness);

@@ -89,8 +89,11 @@ class Logs final : public kmirror::LogStore {
     const auto found = metadata_.leaderships().find(partition);
     if (found == metadata_.leaderships().end()) return absl::NotFoundError("no such partition");
     const Leadership& leadership = found->second;
-    if (metadata_.catalog().FindTopic(partition.topic, leadership.topic_id) != nullptr &&
-        writable_in_[partition] != leadership.epoch) {
+    const auto* topic = metadata_.catalog().FindTopic(partition.topic, leadership.topic_id);
+    if (topic != nullptr && writable_in_[partition] != leadership.epoch) {
+      if (topic->desired == kmirror::state::DesiredState::kStopped) {
+        return kmirror::RetriableError("the topic is about to open for writes");
+      }
       return absl::FailedPreconditionError("a mirror's topic is read-only until it is stopped");
     }
     const auto headers = wire::ScanHeaders(batch, wire::CrcCheck::kVerify);

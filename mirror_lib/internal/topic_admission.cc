@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -250,7 +251,11 @@ state::TopicRecord TopicAdmission::NewRecord(const Candidate& topic) {
   if (!context_.host().capabilities.adopts_topic_ids) return record;
   record.id = topic.local ? topic.local->id : topic.source.id;
   if (!record.id.known()) {
-    const uint64_t high = context_.RandomBits();
+    // A host may give the same seed at every start, and its random numbers then repeat.
+    const std::string occasion =
+        absl::StrCat(record.name, " ", context_.catalog().version().value(), " ",
+                     absl::ToUnixNanos(scope_.Now()));
+    const uint64_t high = context_.RandomBits() ^ std::hash<std::string>()(occasion);
     record.id = TopicId::FromRandomBits(high, context_.RandomBits());
   }
   return record;

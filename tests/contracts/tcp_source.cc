@@ -66,7 +66,8 @@ class TcpSource : public testkit::SourceClientHarness {
 
  private:
   LoopThread loop_;
-  std::unique_ptr<SourceClientFactory> factory_ = MakeTcpSourceFactory(loop_.loop());
+  std::unique_ptr<SourceClientFactory> factory_ = MakeTcpSourceFactory(
+      loop_.loop(), {.may_read_file = [](const std::string&) { return true; }});
 };
 
 KMIRROR_SOURCE_CLIENT_CONTRACT(ApacheKafka, TcpSource);

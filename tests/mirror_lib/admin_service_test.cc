@@ -476,6 +476,24 @@ TEST_F(Admin, AnEngineSyncsEveryMirrorUnlessItsHostSaysOtherwise) {
   }
 }
 
+TEST_F(Admin, ATopicGetsAnIdOfItsOwnThoughTheSeedIsTheSameAfterARestart) {
+  const Cluster old =
+      world.AddCluster("old", {.version = testkit::SourceVersion::kKafka21, .mirroring = false});
+  ASSERT_EQ(b.MirrorOf(old).Create(), kOk);
+  const testkit::Broker broker = b.broker(0);
+  Host host{"b", broker.executor(), &broker.log_store(), &broker.metadata_log(), &broker.sources()};
+  host.syncs_every_mirror = false;
+  for (const std::string topic : {"first", "second"}) {
+    old.CreateTopic(topic);
+    world.RunFor(absl::Seconds(1));
+    Engine engine(host);
+    engine.OnCatalogChange(b.catalog().Snapshot());
+    AdminService service(engine);
+    ASSERT_TRUE(Call(service, wire::StartMirrorTopicsRequest{"old-to-b", Strings{topic}}).ok());
+  }
+  EXPECT_NE(b.catalog().topics().at("first").id, b.catalog().topics().at("second").id);
+}
+
 TEST_F(Admin, ARequestInFlightEndsWithItsService) {
   ASSERT_EQ(mirror.Create(), kOk);
   mirror.Intercept({.look_up = [](auto&) { return testkit::Delivery::kHold; }});

@@ -88,6 +88,17 @@ TEST(Settings, ABadValueIsNamedAndNoSecretShown) {
   }
 }
 
+TEST(Settings, AMirrorMayReadNoFileByDefault) {
+  LoopThread thread;
+  const Properties settings = {{"bootstrap.servers", "127.0.0.1:1"},
+                               {"security.protocol", "SSL"},
+                               {"ssl.truststore.location", FileWith("private", kSecret)}};
+  thread.Run([&] {
+    EXPECT_TRUE(Fails(MakeTcpSourceFactory(thread.loop())->Create("m", settings).status(),
+                      absl::StatusCode::kInvalidArgument, "does not allow reading"));
+  });
+}
+
 TEST(Settings, TheHostDecidesWhichFilesMayBeRead) {
   const ClientOptions options{.may_read_file = [](const std::string&) { return false; }};
   const std::string file = FileWith("private", kSecret);

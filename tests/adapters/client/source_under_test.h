@@ -20,6 +20,7 @@ class SourceUnderTest {
   explicit SourceUnderTest(const std::string& bootstrap, Properties settings = {},
                            ClientOptions options = {}) {
     settings["bootstrap.servers"] = bootstrap;
+    if (!options.may_read_file) options.may_read_file = [](const std::string&) { return true; };
     client_ = MakeTcpSourceFactory(thread_.loop(), std::move(options))
                   ->Create("a-to-b", settings)
                   .value();
