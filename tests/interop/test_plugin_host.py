@@ -248,7 +248,9 @@ def test_a_mirror_stays_until_every_replica_has_its_stop(
 
     destination.start(3)
     wait_for(lambda: run(mirror.command("--delete")).returncode == 0, "the deletion")
-    assert 3 in destination.partition(topic).in_sync
+    # It has the stop by then, though Kafka may have yet to put it back into the ISR.
+    replicas = destination.replica_batches(topic)
+    assert replicas[3] == replicas[destination.partition(topic).leader]
 
 
 def test_a_frozen_broker_is_given_up_once_kafka_fences_it(
