@@ -121,6 +121,8 @@ struct FetchResponse {
   absl::Duration throttle;
   // The source looked at `last_fetched_epoch` (Fetch v12 and later).
   bool checks_divergence = false;
+  // The source looked at `topic_id` (Fetch v13 and later), and not only at the topic's name.
+  bool checks_topic_id = false;
   // The memory that stays pinned while any of the batches is held, if more than their size.
   size_t buffer_bytes = 0;
   // Within a session, only those with news.

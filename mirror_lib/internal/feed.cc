@@ -77,9 +77,15 @@ std::optional<absl::Duration> Feed::TimeLag() const {
   return ended_ ? std::nullopt : lag_.TimeLag(resting_at());
 }
 
+// An append pins its whole response, other partitions' batches included. A partition whose disk
+// hangs must not come to hold the whole budget that way, however little it has in flight itself.
 bool Feed::full() const {
-  return holding_reply_ || (ahead_ && ahead_->Covers(offset_)) ||
-         in_flight_bytes_ >= partition_.mirror().engine.options().partition_in_flight_bytes_max;
+  const EngineOptions& options = partition_.mirror().engine.options();
+  const size_t own_max = options.partition_in_flight_bytes_max;
+  // A buffer may be a quarter larger than its response.
+  const size_t pinned_max = std::max(own_max + own_max / 4, options.memory_budget_bytes / 2);
+  return holding_reply_ || (ahead_ && ahead_->Covers(offset_)) || in_flight_bytes_ >= own_max ||
+         pinned_bytes_ > pinned_max;
 }
 
 Offset Feed::resting_at() const {
@@ -92,6 +98,11 @@ void Feed::OnMoved(Fetcher& fetcher) {
   fetcher_ = &fetcher;
   lag_.NoteMove(fetcher.replies(), resting_at());
   lapses_.NoteMove(fetcher.replies());
+}
+
+void Feed::UpdateFetcher() {
+  if (full()) lag_.NoteLeftOut();
+  fetcher_->Update(*this, full());
 }
 
 void Feed::Rejoin() {
@@ -117,7 +128,8 @@ void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
 }
 
 bool Feed::WantsReadAhead() const {
-  return !ahead_ && !full() && scope_.Now() >= no_read_ahead_until_ &&
+  return !ahead_ && !full() && fetcher_->replies().checks_topic_id &&
+         scope_.Now() >= no_read_ahead_until_ &&
          ReadAhead::IsWorthwhile(partition_, offset_, fetcher_->NextTurnBytes());
 }
 
@@ -159,7 +171,9 @@ Task<> Feed::TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
     std::move(held)(absl::OkStatus());
   };
   holding_reply_ = true;
-  fetcher_->Update(*this, full());
+  ahead_.reset();
+  lag_.NoteSourceEnd(fetched, offset_);
+  UpdateFetcher();
 
   const absl::Status same = co_await lapses_.Check(offset_);
   if (!same.ok()) End(same);
@@ -174,12 +188,12 @@ void Feed::Take(const FetchedPartition& fetched, bool checks_divergence,
                 const std::shared_ptr<MemoryBudget::Pin>& pin) {
   const Offset asked = offset_;
   absl::Status status = Copy(fetched, checks_divergence, pin);
-  lag_.NoteTaken(fetched, offset_);
+  lag_.NoteSourceEnd(fetched, offset_);
   if (!status.ok()) return End(std::move(status));
 
   source_start_ = std::max(source_start_, fetched.log_start);
   if (offset_ != asked) {
-    fetcher_->Update(*this, full());
+    UpdateFetcher();
   } else if (in_flight_bytes_ == 0) {
     lag_.NoteHealthy();
   }
@@ -194,7 +208,7 @@ absl::Status Feed::Copy(const FetchedPartition& fetched, bool checks_divergence,
   size_t begin = 0;
   size_t size = 0;
   const auto flush = [&] {
-    if (size > 0) Append(batches.Subcord(begin, size), pin);
+    if (size > 0) Append(batches.Subcord(begin, size), pin, pin->bytes * size / batches.size());
     begin += std::exchange(size, 0);
   };
 
@@ -292,10 +306,12 @@ size_t Feed::AcceptRun(wire::BatchScanner& scanner, const BatchHeader*& batch, s
   return bytes;
 }
 
-void Feed::Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& pin) {
+void Feed::Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& pin,
+                  size_t pinned) {
   MirrorContext& mirror = partition_.mirror();
   const size_t bytes = batches.size();
   in_flight_bytes_ += bytes;
+  pinned_bytes_ += pinned;
   mirror.Count(Event::kBytesAppended, static_cast<int64_t>(bytes));
   const Offset expected_end = std::exchange(appended_end_, offset_);
   Partition::Progress& progress = partition_.progress();
@@ -304,14 +320,15 @@ void Feed::Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& 
   mirror.host().log_store->Append(
       {partition_.leadership(), expected_end, std::move(batches)},
       mirror.memory.Holding<AppendResult>(
-          pin, scope_.WhileAlive([this, bytes](const Result<AppendResult>& result) {
-            OnAppended(bytes, result);
+          pin, scope_.WhileAlive([this, bytes, pinned](const Result<AppendResult>& result) {
+            OnAppended(bytes, pinned, result);
           })));
 }
 
-void Feed::OnAppended(size_t bytes, const Result<AppendResult>& result) {
+void Feed::OnAppended(size_t bytes, size_t pinned, const Result<AppendResult>& result) {
   const bool was_full = full();
   in_flight_bytes_ -= bytes;
+  pinned_bytes_ -= pinned;
   if (!result.ok()) return End(result.status());
 
   partition_.log().NoteAppended(*result);

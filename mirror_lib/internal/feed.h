@@ -63,6 +63,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   // See LagGauge.
   Offset resting_at() const;
   void Leave();
+  void UpdateFetcher();
   void Rejoin();
   void OnReadAhead() override;
   void OnReadAheadEnded(bool futile) override;
@@ -77,8 +78,8 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   absl::Status CheckOffsets(const wire::BatchHeader& batch, Offset high_watermark) const;
   void Accept(const wire::BatchHeader& batch);
   size_t AcceptRun(wire::BatchScanner& scanner, const wire::BatchHeader*& batch, size_t bytes_max);
-  void Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& pin);
-  void OnAppended(size_t bytes, const Result<AppendResult>& result);
+  void Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& pin, size_t pinned);
+  void OnAppended(size_t bytes, size_t pinned, const Result<AppendResult>& result);
 
   Partition& partition_;
   Fetcher* fetcher_;
@@ -93,6 +94,8 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   // Where the log ends once the appends in flight are done.
   Offset appended_end_;
   size_t in_flight_bytes_ = 0;
+  // The responses that those appends keep in memory.
+  size_t pinned_bytes_ = 0;
   Offset source_start_;
   // Of the batch before `offset_`.
   LeaderEpoch last_epoch_;

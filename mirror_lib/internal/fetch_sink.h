@@ -24,6 +24,8 @@ struct ReplyHistory {
   int64_t last_empty = 0;
   // The last reply, perhaps still to come, that can follow a lapse.
   int64_t last_lapse = 0;
+  // Of the last. Kafka 2.8 and 3.0 have topic ids, but fetch by name.
+  bool checks_topic_id = false;
 };
 
 // A lapse is a time in which no fetch of ours may have been waiting at the source.

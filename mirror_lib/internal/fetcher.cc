@@ -159,6 +159,7 @@ void Fetcher::Deliver(const FetchResponse& response) {
   if (throttled && response.partitions.empty()) return;
 
   NoteReply(bytes);
+  replies_.checks_topic_id = response.checks_topic_id;
   const auto pin = mirror_.memory.Take(std::max(bytes, response.buffer_bytes));
   room_.reset();
   for (const FetchedPartition& fetched : response.partitions) {

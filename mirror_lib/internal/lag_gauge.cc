@@ -1,6 +1,7 @@
 #include "kmirror/internal/lag_gauge.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace kmirror::internal {
@@ -8,6 +9,7 @@ namespace {
 
 // How late a reply may be, or how far ahead a producer's clock.
 constexpr absl::Duration kGrace = absl::Seconds(5);
+constexpr int64_t kLeftOut = std::numeric_limits<int64_t>::max();
 
 }  // namespace
 
@@ -16,9 +18,13 @@ void LagGauge::NoteHealthy() {
   partition_.progress().waiting_for.clear();
 }
 
-void LagGauge::NoteReply() { NoteLevelAt(replies_->previous); }
+void LagGauge::NoteReply() {
+  const bool in_previous = replies_->count > included_from_;
+  NoteLevelAt(in_previous ? replies_->previous : partition_.progress().last_fetch);
+  included_from_ = std::min(included_from_, replies_->count);
+}
 
-void LagGauge::NoteTaken(const FetchedPartition& fetched, Offset position) {
+void LagGauge::NoteSourceEnd(const FetchedPartition& fetched, Offset position) {
   Partition::Progress& progress = partition_.progress();
   const Offset source_end = std::max(fetched.high_watermark, position);
   const Offset known_end = std::exchange(progress.source_end, source_end);
@@ -28,13 +34,22 @@ void LagGauge::NoteTaken(const FetchedPartition& fetched, Offset position) {
   }
 }
 
-// The fetch that is in flight was made without us.
-void LagGauge::NoteRejoin() { last_news_ = replies_->count + 2; }
+void LagGauge::NoteLeftOut() {
+  partition_.progress().last_fetch = last_fetch();
+  included_from_ = kLeftOut;
+}
+
+void LagGauge::NoteRejoin() {
+  partition_.progress().last_fetch = last_fetch();
+  // The fetch that is in flight was made without us.
+  last_news_ = included_from_ = replies_->count + 2;
+}
 
 void LagGauge::NoteMove(const ReplyHistory& replies, Offset resting_at) {
   Save(resting_at);
   replies_ = &replies;
-  NoteRejoin();
+  last_news_ = replies.count + 2;
+  if (included_from_ != kLeftOut) included_from_ = last_news_;
 }
 
 void LagGauge::Save(Offset resting_at) {
@@ -51,10 +66,9 @@ void LagGauge::NoteLevelAt(std::optional<absl::Time> time) {
   }
 }
 
-// After a move, the new fetcher's last reply may be older than the old one's.
 std::optional<absl::Time> LagGauge::last_fetch() const {
   const std::optional<absl::Time> saved = partition_.progress().last_fetch;
-  return healthy_ ? std::max(saved, replies_->last) : saved;
+  return healthy_ && replies_->count >= included_from_ ? std::max(saved, replies_->last) : saved;
 }
 
 bool LagGauge::IsDrained(Offset resting_at) const {

@@ -21,9 +21,12 @@ class LagGauge {
   bool healthy() const { return healthy_; }
   void NoteHealthy();
 
-  // Before a reply's batches are copied, and after.
+  // As soon as a reply names the partition.
   void NoteReply();
-  void NoteTaken(const FetchedPartition& fetched, Offset position);
+  // What it says of the source's end, even if its batches are held back.
+  void NoteSourceEnd(const FetchedPartition& fetched, Offset position);
+  // The fetcher's replies no longer speak for the partition.
+  void NoteLeftOut();
   // The partition is fetched again, after a time in which it was left out.
   void NoteRejoin();
   // The feed goes on with these replies.
@@ -45,6 +48,8 @@ class LagGauge {
   const ReplyHistory* replies_;
   // An empty reply before this one says nothing of what the source has for this partition now.
   int64_t last_news_ = 0;
+  // The first reply to a fetch that included the partition, since it was last left out.
+  int64_t included_from_ = 0;
   bool healthy_ = false;
 };
 

@@ -5,7 +5,8 @@ namespace kmirror::internal {
 bool LapseGuard::Admits(const FetchedPartition& fetched) {
   served_at_ = partition_.mirror().Now();
   const bool lapsed = lapsed_ || replies_->last_lapse > vouched_reply_;
-  return !lapsed || partition_.source().topic_id().known() || fetched.batches.empty();
+  const bool by_id = replies_->checks_topic_id && partition_.source().topic_id().known();
+  return !lapsed || by_id || fetched.batches.empty();
 }
 
 void LapseGuard::NoteRejoin() {

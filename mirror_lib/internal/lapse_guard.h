@@ -1,8 +1,8 @@
 #ifndef KMIRROR_INTERNAL_LAPSE_GUARD_H_
 #define KMIRROR_INTERNAL_LAPSE_GUARD_H_
 
-// Without topic ids, a topic that is recreated and filled while no fetch is waiting gives no error.
-// This knows which of a feed's replies may follow such a time, and checks them.
+// Unless it is fetched by id, a topic that is recreated and filled while no fetch is waiting gives
+// no error. This knows which of a feed's replies may follow such a time, and checks them.
 #include <cstdint>
 
 #include "kmirror/internal/fetch_sink.h"

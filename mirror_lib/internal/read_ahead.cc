@@ -69,7 +69,8 @@ void ReadAhead::OnFetched(const FetchedPartition& fetched, bool /*checks_diverge
   // A reply that names the partition twice would be taken for the next round's.
   const int64_t number = fetcher_->replies().count;
   const bool repeated = std::exchange(last_reply_, number) == number;
-  if (repeated || fetched.error != ErrorCode::kNone || fetched.diverging_epoch) {
+  if (repeated || !fetcher_->replies().checks_topic_id || fetched.error != ErrorCode::kNone ||
+      fetched.diverging_epoch) {
     return listener_.OnReadAheadEnded(/*futile=*/true);
   }
   fetcher_->Update(*this, /*full=*/true);

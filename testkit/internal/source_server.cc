@@ -210,7 +210,8 @@ bool SourceServer::HasNews(const Session& session) const {
 
 void SourceServer::Answer(WaitingFetch fetch) {
   Environment& env = process_.env();
-  FetchResponse response{.session_id = fetch.session->id, .checks_divergence = modern()};
+  FetchResponse response{
+      .session_id = fetch.session->id, .checks_divergence = modern(), .checks_topic_id = modern()};
   int64_t served_bytes = 0;
   std::list<Wanted>& partitions = fetch.session->partitions;
   std::list<Wanted> served;

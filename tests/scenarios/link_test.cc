@@ -225,6 +225,43 @@ TEST(LongLink, WithoutTopicIdsAMoveIsFollowedByTheBoundaryCheck) {
               crossing.b.partition("orders", 1).state() == State::kFailed);
 }
 
+TEST(LongLink, ASourceThatHasTopicIdsButFetchesByNameIsCheckedAfterAMove) {
+  Crossing crossing({.partitions = 2});
+  crossing.tamper = [](const FetchRequest&, FetchReply& reply) { reply->checks_topic_id = false; };
+  crossing.Fill(kLinkBatchBytes);
+  crossing.SecondsToCatchUp();
+  crossing.Fill(6 * kConnectionRate);
+  crossing.SecondsToCatchUp();
+  EXPECT_GT(crossing.probes, 0);
+  EXPECT_EQ(crossing.channels.size(), 2) << "nothing is read ahead";
+}
+
+TEST(Lag, CountsAReplyThatIsHeldForItsBoundaryCheck) {
+  Crossing crossing(
+      {.partitions = 1, .link = {.connection_rate = 20'000}, .version = SourceVersion::kKafka24});
+  Put(crossing.a.orders);
+  crossing.SecondsToCatchUp();
+  crossing.mirror.Intercept({.fetch = [](const FetchRequest& request, FetchReply&) {
+    return request.channel.number < 0 ? Delivery::kHold : Delivery::kDeliver;
+  }});
+  // Its reply is so slow that it follows a lapse.
+  crossing.Fill(kLinkBatchBytes);
+  ASSERT_TRUE(crossing.Until([&] { return crossing.mirror.held_replies() > 0; }));
+  EXPECT_EQ(crossing.b.orders.status()->lag, 1);
+}
+
+TEST(Lag, APartitionThatIsLeftOutIsNotCreditedWithOthersReplies) {
+  Crossing crossing({.partitions = 2,
+                     .link = {},
+                     .destination = {.kind = HostKind::kAppendOnly,
+                                     .engine = {.partition_in_flight_bytes_max = 1}}});
+  Put(crossing.a.orders);
+  crossing.world.RunFor(absl::Milliseconds(200));
+  const absl::Time now = crossing.b.now();
+  EXPECT_GT(now - *crossing.b.orders.status()->last_fetch, absl::Milliseconds(150));
+  EXPECT_LT(now - *crossing.b.partition("orders", 1).status()->last_fetch, absl::Milliseconds(50));
+}
+
 TEST(LongLink, APartitionThatIsBehindLeavesACrowdOfIdleOnesOnAnyLink) {
   Crossing crossing({.partitions = 120, .link = {}});
   int64_t bytes_at_home = 0;
@@ -258,6 +295,18 @@ TEST(Budget, HoldsWhenEveryConnectionIsSentMoreThanItAskedFor) {
 
 TEST(Budget, AdmitsOneResponseAtATimeThatIsLargerThanAllOfIt) {
   EXPECT_GE(SecondsForSixteenBatches(700'000, 600'000), 16 * 0.25);
+}
+
+TEST(Budget, IsNeverAllPinnedByOnePartitionsSmallAppends) {
+  Crossing crossing({.partitions = 1,
+                     .link = {},
+                     .destination = {.kind = HostKind::kAppendOnly},
+                     .config = {{"fetch.max.bytes", "1"}}});
+  crossing.tamper = [](const FetchRequest&, FetchReply& reply) { reply->buffer_bytes = 9 << 20; };
+  PutBatches(crossing.a.orders, 20);
+  crossing.world.RunFor(absl::Milliseconds(200));
+  EXPECT_EQ(crossing.fetches, 5) << "eight would fill the budget";
+  crossing.SecondsToCatchUp();
 }
 
 TEST(Budget, ThatIsFilledByAHeldReplyStillAdmitsItsBoundaryCheck) {

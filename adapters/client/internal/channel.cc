@@ -143,6 +143,7 @@ absl::StatusOr<FetchResponse> Channel::FromWire(wire::FetchResponse message, con
                          .session_id = message.session_id,
                          .throttle = absl::FromChrono(last_throttle_),
                          .checks_divergence = reply.version >= kFetchWithDivergence,
+                         .checks_topic_id = reply.version > kLastFetchByName,
                          .buffer_bytes = reply.buffer_bytes};
   CopyBudget budget(slot_.connection->address());
   for (wire::FetchResponse::Topic& topic : message.responses) {

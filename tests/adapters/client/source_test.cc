@@ -407,6 +407,7 @@ TEST(OldSource, ShrinksFetchesUntilTheyFitTheQuota) {
   FetchResponse response = source.Fetch(FetchOrders()).value();
   EXPECT_EQ(response.throttle, absl::Milliseconds(5));
   EXPECT_FALSE(response.checks_divergence);
+  EXPECT_FALSE(response.checks_topic_id);
   for (int i = 0; i < 5; ++i) response = source.Fetch(FetchOrders()).value();
   EXPECT_EQ(response.partitions.size(), 1);
 

@@ -276,6 +276,7 @@ GIVES((FetchResponse{.error = A<ErrorCode>(),
                      .session_id = A<int32_t>(),
                      .throttle = A<absl::Duration>(),
                      .checks_divergence = A<bool>(),
+                     .checks_topic_id = A<bool>(),
                      .buffer_bytes = A<size_t>(),
                      .partitions = A<std::vector<FetchedPartition>>()}),
       FetchResponse);
