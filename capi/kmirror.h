@@ -347,10 +347,16 @@ kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice 
 
 // ---- Group offsets, topic configs and ACLs: mirror_lib/sync_target.h
 
+// A later library may give other kinds. A host ignores those that it does not know.
+typedef int32_t kmirror_group_kind;
+enum {
+  KMIRROR_GROUP_CONSUMER = 0,  // Any group that commits offsets.
+  KMIRROR_GROUP_SHARE = 1,
+};
+
 typedef struct kmirror_group {
   kmirror_slice id;
-  // A share group, and not one that commits offsets.
-  bool share;
+  kmirror_group_kind kind;
 } kmirror_group;
 
 typedef struct kmirror_group_offset {

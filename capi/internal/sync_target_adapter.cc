@@ -12,7 +12,7 @@ namespace {
 
 kmirror_group_offset OffsetToC(const std::pair<Group, GroupOffset>& entry) {
   const auto& [group, position] = entry;
-  return {{ToC(group.id), group.kind == Group::Kind::kShare},
+  return {{ToC(group.id), static_cast<kmirror_group_kind>(group.kind)},
           position.offset.value(),
           position.leader_epoch.value(),
           ToC(position.metadata)};

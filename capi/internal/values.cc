@@ -99,7 +99,11 @@ PreservedTail FromC(Input& in, const kmirror_preserved_tail& tail) {
 }
 
 Group FromC(Input& in, const kmirror_group& group) {
-  return {in.Text(group.id), group.share ? Group::Kind::kShare : Group::Kind::kConsumer};
+  static_assert(static_cast<int>(Group::Kind::kConsumer) == KMIRROR_GROUP_CONSUMER &&
+                static_cast<int>(Group::Kind::kShare) == KMIRROR_GROUP_SHARE);
+  in.Require(group.kind == KMIRROR_GROUP_CONSUMER || group.kind == KMIRROR_GROUP_SHARE,
+             "a group is of a kind that this version of kmirror does not know");
+  return {in.Text(group.id), static_cast<Group::Kind>(group.kind)};
 }
 
 Acl FromC(Input& in, const kmirror_acl& acl) {

@@ -42,7 +42,9 @@ void Writer::Put(const kmirror_catalog_change& change) {
 void Writer::Put(const kmirror_record_key& key) { PutAll(key.mirror, key.topic_id, key.partition); }
 
 void Writer::Put(const kmirror_group_offset& offset) {
-  PutAll(offset.group.id, offset.group.share, offset.offset, offset.leader_epoch, offset.metadata);
+  // The library is of this same release, so it knows no third kind.
+  const bool share = offset.group.kind == KMIRROR_GROUP_SHARE;
+  PutAll(offset.group.id, share, offset.offset, offset.leader_epoch, offset.metadata);
 }
 
 void Writer::Put(const kmirror_acl& acl) {
@@ -127,7 +129,10 @@ void Reader::Read(kmirror_record_key& key) { ReadAll(key.mirror, key.topic_id, k
 
 void Reader::Read(kmirror_topic& topic) { ReadAll(topic.name, topic.id, topic.partition_count); }
 
-void Reader::Read(kmirror_group& group) { ReadAll(group.id, group.share); }
+void Reader::Read(kmirror_group& group) {
+  Read(group.id);
+  group.kind = Get<bool>() ? KMIRROR_GROUP_SHARE : KMIRROR_GROUP_CONSUMER;
+}
 
 void Reader::Read(kmirror_acl& acl) {
   ReadAll(acl.resource_type, acl.resource_name, acl.pattern_type, acl.principal, acl.host,

@@ -286,7 +286,7 @@ TEST(SyncTargetAdapter, PassesGroupOffsets) {
   };
   const auto clamp = [](void*, const kmirror_group_clamp* clamps, size_t /*count*/) {
     const std::string id = absl::StrCat(clamps->offset, " ", clamps->leader_epoch);
-    const kmirror_group group = {ToC(id), false};
+    const kmirror_group group = {ToC(id), KMIRROR_GROUP_CONSUMER};
     kmirror_complete_groups(clamps->token, &group, 1);
   };
   const auto target =
@@ -303,6 +303,13 @@ TEST(SyncTargetAdapter, PassesGroupOffsets) {
   EXPECT_THAT(slot.result->value(), testing::IsEmpty());
   AdaptSyncTarget({})->ClampGroupOffsets({{}}, slot.callback());
   EXPECT_TRUE(IsUnsupported(slot.result->status()));
+}
+
+TEST(SyncTargetAdapter, RefusesAnAnswerWithAnUnknownKindOfGroup) {
+  Slot<std::vector<Group>> slot;
+  const kmirror_group group = {kmirror_text("g"), KMIRROR_GROUP_SHARE + 1};
+  EXPECT_EQ(kmirror_complete_groups(slot.token(), &group, 1), KMIRROR_INVALID);
+  EXPECT_THAT(std::string(slot.result->status().message()), HasSubstr("of a kind"));
 }
 
 TEST(SyncTargetAdapter, PassesConfigsAndAcls) {

@@ -15,6 +15,7 @@ typedef int32_t kmirror_code;
 typedef int32_t kmirror_gate;
 typedef int32_t kmirror_severity;
 typedef int32_t kmirror_action;
+typedef int32_t kmirror_group_kind;
 
 SAME(KMIRROR_OK, 0);
 SAME(KMIRROR_RETRIABLE, 1);
@@ -31,6 +32,8 @@ SAME(KMIRROR_LOG_TIERED, 1 << 1);
 SAME(KMIRROR_GATE_NONE, 0);
 SAME(KMIRROR_GATE_MIRRORED, 1);
 SAME(KMIRROR_GATE_STOPPED, 2);
+SAME(KMIRROR_GROUP_CONSUMER, 0);
+SAME(KMIRROR_GROUP_SHARE, 1);
 SAME(KMIRROR_LACKS_OFFSETS, 1 << 0);
 SAME(KMIRROR_LACKS_EPOCHS, 1 << 1);
 SAME(KMIRROR_LACKS_TOPIC_IDS, 1 << 2);
@@ -201,7 +204,7 @@ MEMBER(kmirror_metadata_log, raise_leader_epochs, 56,
 
 FIXED(kmirror_group, 24);
 MEMBER(kmirror_group, id, 0, kmirror_slice);
-MEMBER(kmirror_group, share, 16, bool);
+MEMBER(kmirror_group, kind, 16, int32_t);
 
 FIXED(kmirror_group_offset, 56);
 MEMBER(kmirror_group_offset, group, 0, kmirror_group);
