@@ -43,12 +43,15 @@ def tables(series: dict[str, Series]) -> list[str]:
             LABELS[host],
             *(number(series[host].median(name, "mb_per_s")) for name in ("alone", "among")),
             series[host].ratio("among", "alone", "mb_per_s"),
+            number(series[host].median("among", "first_bytes_s")),
             number(watched.median(host, "percent_of_core")),
         ]
         for host in watched.names
     ]
     speeds = ["Alone, MB/s", f"Among {_PARTITIONS:,} idle, MB/s", "Among / alone"]
-    return [table(["Destination", *speeds, "All idle, % of a core"], rows)]
+    return [
+        table(["Destination", *speeds, "First bytes among them, s", "All idle, % of a core"], rows)
+    ]
 
 
 def _copy_busy_partition(rig: Rig, host: str, company: str) -> Measures:

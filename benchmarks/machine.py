@@ -28,6 +28,16 @@ def cpu_seconds(servers: Iterable[Server]) -> float:
     return total
 
 
+def jit_seconds(servers: Iterable[Server]) -> float:
+    """The part of cpu_seconds() that a JVM's present compiler threads have taken."""
+    total = 0
+    for thread in (t for server in servers for t in Path(f"/proc/{server.pid}/task").iterdir()):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            if "CompilerThre" in (thread / "comm").read_text():
+                total += int((thread / "schedstat").read_text().split()[0])
+    return total / 1e9
+
+
 def peak_rss_mib(servers: Iterable[Server]) -> float:
     statuses = (Path(f"/proc/{server.pid}/status").read_text() for server in servers)
     return sum(int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) for status in statuses) / 1024

@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 from http.client import HTTPConnection
 
+import machine
 from harness.clients import Settings
 from harness.java import Jvm, java_command
 from harness.kafka import write_properties
@@ -17,8 +18,10 @@ RELEASE = "4.2.0"
 
 # What connect-mirror-maker.sh gives it.
 _JVM = Jvm(heap=("-Xms256M", "-Xmx2G"), tuning=STOCK_JVM.tuning)
-# A cold one is some twenty times slower.
-_WARM_UP_SECONDS = 25
+# It is warm once the compilers of both JVMs together take this little of a core, for one step.
+_WARM_JIT_CORES = 0.1
+_WARM_UP_STEP_SECONDS = 5
+_WARM_UP_STEPS_MAX = 20
 _BYTES = "org.apache.kafka.connect.converters.ByteArrayConverter"
 _CONNECTOR = {
     "connector.class": "org.apache.kafka.connect.mirror.MirrorSourceConnector",
@@ -60,7 +63,12 @@ class MirrorMaker:
 
     def warm_up(self, source: str, topic: str) -> None:
         self.start("warm-up", source, topic, {})
-        time.sleep(_WARM_UP_SECONDS)
+        for _ in range(_WARM_UP_STEPS_MAX):
+            before = machine.jit_seconds(self.servers)
+            time.sleep(_WARM_UP_STEP_SECONDS)
+            compiling = machine.jit_seconds(self.servers) - before
+            if compiling < _WARM_JIT_CORES * _WARM_UP_STEP_SECONDS:
+                break
         self.stop("warm-up")
         self.destination.delete_topic(f"warm-up.{topic}")
 

@@ -31,6 +31,7 @@ class Trace:
 
     samples: list[Sample]
     peak_rss_mib: float
+    jit_share: float  # Of the CPU since the start. It tells whether a JVM was warm.
 
     def measures(self) -> Measures:
         """They leave out the start, whose cost does not grow with the backlog."""
@@ -42,6 +43,7 @@ class Trace:
             "cpu_s_per_gib": (last.cpu_seconds - first.cpu_seconds) / (copied / 2**30),
             "mb_per_s": copied / 1e6 / (last.seconds - first.seconds),
             "peak_rss_mib": self.peak_rss_mib,
+            "jit_share": self.jit_share,
             "first_bytes_s": first.seconds,
             "copied_mib": last.copied / 2**20,
         }
@@ -52,6 +54,8 @@ def trace(rig: Rig, copier: Copier, backlog: Backlog, seconds_max: float) -> Tra
     rig.reserve.refill()
     machine.settle()
     rig.reserve.release_ahead_of(0)
+    running = [server for server in copier.servers if server.running]
+    cpu_before, jit_before = machine.cpu_seconds(running), machine.jit_seconds(running)
     samples: list[Sample] = []
     began = time.monotonic()
     start = _STARTER.submit(copier.start)  # The first bytes may come before it returns.
@@ -68,7 +72,8 @@ def trace(rig: Rig, copier: Copier, backlog: Backlog, seconds_max: float) -> Tra
             for server in copier.servers:
                 server.check_alive()
     start.result()
-    result = Trace(samples, machine.peak_rss_mib(copier.servers))
+    jit_share = (machine.jit_seconds(running) - jit_before) / (samples[-1].cpu_seconds - cpu_before)
+    result = Trace(samples, machine.peak_rss_mib(copier.servers), jit_share)
     copier.stop()
     copier.copy.check()
     return result
