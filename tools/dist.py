@@ -20,6 +20,14 @@ BUILT = Path("bazel-bin")
 TEMPLATES = Path("bazel/package")
 PROGRAMS = ["kafka-cluster-mirrors", "kmirror-broker", "kmirror-demo", "kmirror-sim"]
 MANUAL = ["README.md", "LICENSE", "docs", "examples/embed", "examples/simulate"]
+# Debian's packages of libraries whose headers hold code, which is then part of the archive.
+COMPILED_IN = [
+    "libabsl-dev",
+    "libasio-dev",
+    "libcli11-dev",
+    "libprotobuf-dev",
+    "nlohmann-json3-dev",
+]
 
 
 @dataclass(frozen=True)
@@ -184,6 +192,12 @@ def install_manual(manual: Path, include: Path) -> None:
         page.write_text(relink(page, manual, include))
 
 
+def install_notices(folder: Path) -> None:
+    folder.mkdir()
+    for package in COMPILED_IN:
+        shutil.copy(Path("/usr/share/doc", package, "copyright"), folder / f"{package}.txt")
+
+
 def for_everyone(member: tarfile.TarInfo) -> tarfile.TarInfo:
     """Leaves nothing of the builder's account or umask."""
     member.uid = member.gid = 0
@@ -204,6 +218,7 @@ def main() -> None:
         install_libraries(inventory, version, prefix / "lib")
         install_programs(prefix)
         install_manual(prefix / "share/doc/kmirror", prefix / "include")
+        install_notices(prefix / "share/doc/kmirror/notices")
         with tarfile.open(partial, "w:gz", compresslevel=6) as tar:
             tar.add(prefix, name, filter=for_everyone)
         partial.rename(archive)

@@ -264,7 +264,7 @@ TEST(Lag, APartitionThatIsLeftOutIsNotCreditedWithOthersReplies) {
 
 TEST(LongLink, APartitionThatIsBehindLeavesACrowdOfIdleOnesOnAnyLink) {
   Crossing crossing({.partitions = 120, .link = {}});
-  int64_t bytes_at_home = 0;
+  size_t bytes_at_home = 0;
   crossing.tamper = [&](const FetchRequest& request, FetchReply& reply) {
     if (request.channel.number > 0) {
       EXPECT_EQ(request.session_epoch, -1);
@@ -275,7 +275,7 @@ TEST(LongLink, APartitionThatIsBehindLeavesACrowdOfIdleOnesOnAnyLink) {
   PutBatches(crossing.a.orders, 100, {.value_bytes = kLinkBatchBytes});
   crossing.Wait();
   EXPECT_TRUE(crossing.mirror.CaughtUp());
-  EXPECT_LT(bytes_at_home, 1'000'000);
+  EXPECT_LT(bytes_at_home, 1'000'000U);
   EXPECT_EQ(crossing.ConnectionsInUseFor(absl::Seconds(3)), 1);
 }
 
