@@ -72,7 +72,9 @@ std::optional<absl::Time> LagGauge::last_fetch() const {
 }
 
 bool LagGauge::IsDrained(Offset resting_at) const {
-  return healthy_ && resting_at.known() && replies_->last_empty >= last_news_ &&
+  // A reply says nothing of a partition that was left out of its request.
+  const bool heard_empty = replies_->last_empty >= std::max(last_news_, included_from_);
+  return healthy_ && resting_at.known() && heard_empty &&
          partition_.source().TrustsEmptyAnswer(resting_at, partition_.progress().source_end);
 }
 

@@ -20,6 +20,7 @@ struct Crossing : Story {
     SourceVersion version = SourceVersion::kKafka4;
     ClusterOptions destination;
     Properties config;
+    bool compacted = false;
   };
 
   explicit Crossing(const Options& options)
@@ -28,6 +29,7 @@ struct Crossing : Story {
                     {.partitions = partitions})),
         b(AddSite("b", options.destination)) {
     world.ShapeLink(a, b, options.link);
+    if (options.compacted) a.topic_config("orders") = {{"cleanup.policy", "compact"}};
     Start(b, a, options.config);
     EXPECT_TRUE(Polled([&] { return mirror.CaughtUp(); }));
     Wait();
@@ -128,6 +130,21 @@ TEST(LongLink, AReadAheadThatIsNeverAnsweredIsGivenUp) {
   }});
   crossing.Fill(8 * kConnectionRate);
   EXPECT_LT(crossing.SecondsToCatchUp(), 15);
+  EXPECT_EQ(crossing.mirror.held_replies(), 1);
+}
+
+TEST(LongLink, OthersEmptyRepliesSayNothingOfAPartitionThatWaitsForItsReadAhead) {
+  Crossing crossing({.partitions = 2, .compacted = true});
+  crossing.mirror.Intercept({.fetch = [](const FetchRequest& request, FetchReply&) {
+    return request.channel.number > 0 ? Delivery::kHold : Delivery::kDeliver;
+  }});
+  PutBatches(crossing.a.orders, 8 * kConnectionRate / kLinkBatchBytes,
+             {.value_bytes = kLinkBatchBytes});
+  crossing.world.RunFor(absl::Seconds(1));
+  for (int i = 0; i < 60; ++i) {
+    crossing.world.RunFor(absl::Milliseconds(100));
+    ASSERT_GT(crossing.b.orders.status()->lag, 0);
+  }
   EXPECT_EQ(crossing.mirror.held_replies(), 1);
 }
 
