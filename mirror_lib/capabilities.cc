@@ -23,6 +23,8 @@ std::vector<std::string> WeakerPromises(const Capabilities& host) {
   unless(host.epochless_batches, "P1: copying ends at the first batch without an epoch");
   unless(host.offset_gaps, "P1: copying ends at the first gap in the offsets");
   unless(host.pid_reset, "P4: the host resets producers its own way, not by MIRROR_PID_RESET");
+  unless(host.holds_cleanup,
+         "P9: this host's own retention and compaction may remove records that the source holds");
   return promises;
 }
 

@@ -1,4 +1,4 @@
-// What a host can do. The defaults describe Apache Kafka.
+// What a host can do. The defaults describe Apache Kafka, but for `holds_cleanup`.
 #ifndef KMIRROR_CAPABILITIES_H_
 #define KMIRROR_CAPABILITIES_H_
 
@@ -31,6 +31,12 @@ struct Capabilities {
 
   // An append is larger than this only if it is a single batch.
   size_t append_bytes_max = size_t{16} << 20;
+
+  // Its retention and compaction follow Catalog::CleanupOf(), LogStore::AllowCompaction() and
+  // HoldCleanup(). A host that has neither sets this, and answers those two calls at once. Without
+  // it, the engine can only report what the host's retention deletes, and copies a compacted
+  // partition again whenever it cuts a client's records from it.
+  bool holds_cleanup = false;
 };
 
 // One sentence for each promise that is weaker on such a host, for a mirror's status.

@@ -56,7 +56,7 @@ struct CutRequest {
   // The new end: the end of a batch, or else the log's start, which drops every batch.
   Offset offset;
   // Keep a copy of the batches from here, at or below `offset`, to the old end. Unset when the
-  // operator has waived that.
+  // operator has waived that, or Preserve() has kept them.
   std::optional<Offset> preserve_from;
 };
 
@@ -69,6 +69,30 @@ struct RestartRequest {
 struct TrimRequest {
   Leadership leadership;
   Offset offset;
+};
+
+struct PreserveRequest {
+  Leadership leadership;
+  // From the log's start, or the beginning of a batch. A batch that straddles the end is kept whole.
+  OffsetRange offsets;
+};
+
+struct AllowCompactionRequest {
+  Leadership leadership;
+  // Every assigned replica holds the log up to here.
+  Offset end;
+};
+
+// How far retention and compaction have come, on whichever replica is furthest.
+struct CleanupExtent {
+  // The highest log start.
+  Offset start{0};
+  // No record was removed because of a record or a marker at or above this, such as Kafka's first
+  // dirty offset. That includes what a replica lacks because it was built from a compacted one.
+  // Too high is safe, and costs a copy of the partition.
+  Offset compacted_end{0};
+  // The replicas that did not answer, and that the figures leave out.
+  std::vector<BrokerId> awaited;
 };
 
 enum class ReplicaSet : uint8_t { kInSync, kAllAssigned };
@@ -84,15 +108,16 @@ struct SetWritableRequest {
   bool writable = false;
 };
 
-// The batches that one cut kept, on the broker that led the partition then. They outlive that
-// leadership, their mirror and their topic, until they are purged.
+// The batches that one Cut() or Preserve() kept, on the broker that led the partition then. They
+// outlive that leadership, their mirror and their topic, until they are purged.
 struct PreservedTail {
   TopicPartition partition;
   // Not negative, and higher than that of any earlier tail of the partition on this broker, purged
   // or not. A time in milliseconds will do.
   int64_t id = 0;
   TopicId topic_id;
-  // From `preserve_from` to the old end. Those below `cut` stayed in the log too.
+  // Of a cut: from `preserve_from` to the old end. Those below `cut` stayed in the log too.
+  // Of Preserve(): the offsets that it named, and `cut` is their end.
   OffsetRange offsets;
   Offset cut;
   uint64_t bytes = 0;
@@ -128,8 +153,12 @@ struct ReadTailRequest {
 // the topic's desired state is STOPPED the gate is about to open, as after each restart, so refuse
 // them with an error that they retry.
 //
-// The host also replicates, applies retention and compaction, and owns producer state. On every
-// replica, and in recovery, a MIRROR_PID_RESET batch clears the producers of the batches before it.
+// Retention and compaction. With Capabilities::holds_cleanup, each replica follows
+// Catalog::CleanupOf() from its start-up on. So while a topic mirrors, records leave it only by the
+// calls below, by a retention that the operator gave the copy, and as AllowCompaction() permits.
+//
+// The host also replicates, and owns producer state. On every replica, and in recovery, a
+// MIRROR_PID_RESET batch clears the producers of the batches before it.
 class LogStore {
  public:
   virtual ~LogStore() = default;
@@ -190,6 +219,31 @@ class LogStore {
   // by moving the id allocator past them all.
   virtual void ResetProducers(Leadership /*leadership*/, Callback<void> done) {
     std::move(done)(UnsupportedError("this host cannot reset producers"));
+  }
+
+  // The next two are for a host with Capabilities::holds_cleanup.
+
+  // Lets each replica compact, by the local topic's settings, as if its log ended at `end`. That
+  // lasts until HoldCleanup(), the end of this leadership or a restart of the replica. It need not
+  // wait for the followers, and one that never hears of it compacts nothing.
+  virtual void AllowCompaction(AllowCompactionRequest /*request*/, Callback<void> done) {
+    std::move(done)(UnsupportedError("this host cannot hold its compaction back"));
+  }
+
+  // Takes back every earlier AllowCompaction() on each assigned replica, and ends any cleanup that
+  // is under way there. A replica counts as having answered only once it follows a catalog that is
+  // no older than this broker's, so its figures stand until the next AllowCompaction(). It waits a
+  // few seconds at most. A dry run calls it too, for a topic that is not mirroring: that must not
+  // keep the topic from being cleaned afterwards.
+  virtual void HoldCleanup(Leadership /*leadership*/, Callback<CleanupExtent> done) {
+    std::move(done)(UnsupportedError("this host cannot hold its cleanup back"));
+  }
+
+  // Keeps a copy of the batches, durably, as a preserved tail, and leaves the log as it is. The
+  // engine asks before it drops records that both clusters have held. Without this it preserves
+  // them as part of a cut where it can, and otherwise not at all.
+  virtual void Preserve(PreserveRequest /*request*/, Callback<void> done) {
+    std::move(done)(UnsupportedError("this host preserves only what it cuts"));
   }
 
   // The rest is for a host with Capabilities::preserves_tails. The engine has checked the caller's

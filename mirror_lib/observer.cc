@@ -37,6 +37,8 @@ absl::string_view Name(Event event) {
       "tail_cut",
       "fetcher_added",
       "fetcher_retired",
+      "compared_again",
+      "copied_again",
   };
   static_assert(std::size(kNames) == kEventCount);
   return kNames[static_cast<int>(event)];

@@ -46,9 +46,11 @@ enum class Event : uint8_t {
   kTailCut,
   kFetcherAdded,
   kFetcherRetired,
+  kComparedAgain,
+  kCopiedAgain,
 };
 
-inline constexpr int kEventCount = static_cast<int>(Event::kFetcherRetired) + 1;
+inline constexpr int kEventCount = static_cast<int>(Event::kCopiedAgain) + 1;
 
 // In snake case, such as "bytes_fetched".
 absl::string_view Name(Event event);

@@ -148,6 +148,10 @@ struct MirrorLookup {
   bool unsettled = false;
   // The clusters from which data now flows into it. Empty once it is asked to stop.
   std::vector<std::string> upstream;
+  // It is, or was at its stop, a copy that may lack records or keep deleted ones.
+  bool incomplete = false;
+  // Whatever it holds from `last_mirrored` on was written within this time, by its own clock.
+  std::optional<absl::Duration> written_within;
 
   friend bool operator==(const MirrorLookup&, const MirrorLookup&) = default;
 };
@@ -197,6 +201,13 @@ class SourceClient {
   // The settings that each topic overrides, without inherited or sensitive ones.
   virtual void DescribeTopicConfigs(std::vector<std::string> topics,
                                     BatchCallback<Properties> done) = 0;
+
+  // The same, with those that each topic inherits from its brokers or from Kafka's defaults. Without
+  // this, the engine takes a topic to inherit Kafka's defaults.
+  virtual void DescribeEffectiveTopicConfigs(std::vector<std::string> /*topics*/,
+                                             BatchCallback<Properties> done) {
+    std::move(done)(UnsupportedError("this client does not read inherited settings"));
+  }
 
   // The groups of every broker that answers. Fails only if none does.
   virtual void ListGroups(Callback<GroupList> done) = 0;

@@ -36,8 +36,8 @@ struct PartitionStatus {
   bool suspect = false;
   // It is FAILED, and does not try again before an operator recovers it.
   bool needs_recovery = false;
-  // What holds the partition up, such as an unreachable source or an awaited replica. Empty if
-  // nothing does.
+  // What holds the partition up, such as an unreachable source, an awaited replica or records that
+  // the copy lacks. Empty if nothing does.
   std::string waiting_for;
 };
 

@@ -72,6 +72,13 @@ class SyncTarget {
     std::move(done)(UnsupportedError("this host stores no topic configs"));
   }
 
+  // Every topic setting that the host knows, with the value that a topic has unless it overrides
+  // it. A setting that the source's topic inherits is copied where it differs from this. Without
+  // this call, only those of retention and compaction are, where they differ from Kafka's defaults.
+  virtual void DescribeTopicDefaults(Callback<Properties> done) {
+    std::move(done)(UnsupportedError("this host does not list its topic defaults"));
+  }
+
   virtual void DescribeAcls(Callback<std::vector<Acl>> done) {
     std::move(done)(UnsupportedError("this host stores no ACLs"));
   }

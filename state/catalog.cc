@@ -39,6 +39,14 @@ const TopicRecord* Catalog::FindTopic(const std::string& name, const TopicId& id
   return !topic.id.known() || topic.id == id ? &topic : nullptr;
 }
 
+Cleanup Catalog::CleanupOf(const std::string& name, const TopicId& id) const {
+  const TopicRecord* topic = FindTopic(name, id);
+  if (topic == nullptr || topic->desired == DesiredState::kStopped) return {};
+  return {.by_time = topic->own_retention.contains("retention.ms"),
+          .by_size = topic->own_retention.contains("retention.bytes"),
+          .compacts_freely = false};
+}
+
 bool Catalog::IsObsolete(const PartitionKey& key, const PartitionRecord& record) const {
   if (record.catalog_version > version_) return false;
   const MirrorRecord* mirror = FindMirror(key.mirror);

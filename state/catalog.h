@@ -49,6 +49,15 @@ struct TopicRecord {
   bool drained = false;
   // The source's `delete.retention.ms`, if the topic is compacted there.
   std::optional<int64_t> delete_retention_ms;
+  // Its `min.compaction.lag.ms`, once the local topic has taken the source's settings of compaction.
+  std::optional<int64_t> min_compaction_lag_ms;
+  // The mirror created the local topic, and has yet to give it the source's settings.
+  bool settings_unknown = false;
+  // Those of `retention.ms`, `retention.bytes` and `cleanup.policy` that the operator has set on the
+  // copy, and excluded from the sync.
+  Properties own_retention;
+  // Nothing showed at the start that the local topic is the source's, but it had no records.
+  bool unproven = false;
 
   friend bool operator==(const TopicRecord&, const TopicRecord&) = default;
 };
@@ -62,6 +71,17 @@ struct CatalogChange {
   std::vector<std::string> removed_mirrors;
 
   friend bool operator==(const CatalogChange&, const CatalogChange&) = default;
+};
+
+// What a replica's own retention and cleaner may do to a topic, by that topic's settings. Whatever
+// lies below the log's start may always go.
+struct Cleanup {
+  bool by_time = true;
+  bool by_size = true;
+  // If false, it compacts only as LogStore::AllowCompaction() permits.
+  bool compacts_freely = true;
+
+  friend bool operator==(const Cleanup&, const Cleanup&) = default;
 };
 
 class Catalog {
@@ -84,6 +104,10 @@ class Catalog {
   // The record of the local topic with this name and id. Null for an ordinary topic, and so also
   // for one that merely took the name of a deleted mirror topic.
   const TopicRecord* FindTopic(const std::string& name, const TopicId& id) const;
+
+  // For the local topic with this name and id. One that is mirroring or paused loses a record only
+  // when the source does, unless the operator gave it a retention of its own.
+  Cleanup CleanupOf(const std::string& name, const TopicId& id) const;
 
   // Whether `record` was left by a mirror that has since been deleted, so that its store may drop
   // it. False when this catalog is too old to tell.

@@ -39,6 +39,26 @@ struct PartitionKey {
 // The `retry_attempt` of a failure that only an operator can clear.
 inline constexpr int16_t kTerminal = -1;
 
+// What is known of compaction's work on a copy, here and upstream. It outlasts a stop.
+struct CompactionEvidence {
+  // The source committed every offset from `level_offset` on after this time, in Unix milliseconds.
+  // So it cannot have dropped a tombstone there before `delete.retention.ms` later. 0 if unknown.
+  int64_t level_ms = 0;
+  Offset level_offset;
+  // From here on the log has gaps, left by the source's cleaner, that are not yet known to be
+  // harmless. No replica compacts beyond it.
+  Offset unchecked_from;
+  // The log lacks records because ones below this offset replace them. It may lie beyond the end.
+  Offset relies_on;
+  // A replica may have compacted the log.
+  bool compacted_here = false;
+  // From the first transaction that the last stop aborted to the end of that stop's own batches,
+  // which begin at `last_mirrored`.
+  OffsetRange stop_markers;
+
+  friend bool operator==(const CompactionEvidence&, const CompactionEvidence&) = default;
+};
+
 // Only the partition's leader writes this. A default record stands for "none stored".
 struct PartitionRecord {
   PartitionState state = PartitionState::kUnknown;
@@ -74,7 +94,8 @@ struct PartitionRecord {
   // that were last cut from this log.
   std::vector<OffsetRange> lost;
   OffsetRange cut;
-  // A compacted topic may have missed tombstones and transaction markers.
+  // The copy may keep a record that the source has deleted, or lack one that it holds. That lasts
+  // until the engine has compared the two logs, or copied the partition again.
   bool suspect = false;
   // When the source was last heard from, in Unix milliseconds; 0 for never.
   int64_t in_touch_ms = 0;
@@ -82,6 +103,12 @@ struct PartitionRecord {
   Offset source_end;
   // From the middle of STOPPING until the next start.
   StopReport stop_report;
+
+  CompactionEvidence compaction;
+  // In LOG_ALIGNMENT: why the whole log is to be copied again. Empty if it is not.
+  std::string copy_again;
+  // Since the last start: the offsets that were last dropped though the source has held them too.
+  OffsetRange set_aside;
 
   friend bool operator==(const PartitionRecord&, const PartitionRecord&) = default;
 };

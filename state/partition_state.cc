@@ -50,7 +50,7 @@ bool IsLegalTransition(PartitionState from, PartitionState to) {
     case kPaused:
       return to == kMirroring;
     case kMirroring:
-      return to == kEpochFencing || to == kUleRecovery || to == kPausing;
+      return to == kLogAlignment || to == kEpochFencing || to == kUleRecovery || to == kPausing;
     case kPausing:
       return to == kPaused;
     case kStopping:

@@ -78,6 +78,25 @@ void Pack(const StopReport& report, stored::StopReport& out) {
   }
 }
 
+void Pack(const CompactionEvidence& evidence, stored::CompactionEvidence& out) {
+  out.set_level_ms(evidence.level_ms);
+  out.set_level_offset(evidence.level_offset.value());
+  out.set_unchecked_from(evidence.unchecked_from.value());
+  out.set_relies_on(evidence.relies_on.value());
+  out.set_compacted_here(evidence.compacted_here);
+  Pack(evidence.stop_markers, *out.mutable_stop_markers());
+}
+
+using Settings = google::protobuf::RepeatedPtrField<stored::Setting>;
+
+void Pack(const Properties& properties, Settings& out) {
+  for (const auto& [key, value] : properties) {
+    stored::Setting& setting = *out.Add();
+    setting.set_key(key);
+    setting.set_value(value);
+  }
+}
+
 void Pack(const Acl& acl, stored::Acl& out) {
   out.set_resource(static_cast<int>(acl.resource));
   out.set_resource_name(acl.resource_name);
@@ -92,11 +111,7 @@ void Pack(const MirrorRecord& mirror, stored::MirrorRecord& out) {
   out.set_name(mirror.name);
   out.set_created_version(mirror.created_version.value());
   out.set_source_cluster_id(mirror.source_cluster_id);
-  for (const auto& [key, value] : mirror.config) {
-    stored::Setting& setting = *out.add_config();
-    setting.set_key(key);
-    setting.set_value(value);
-  }
+  Pack(mirror.config, *out.mutable_config());
   for (const std::string& pattern : mirror.discovery_patterns) out.add_discovery_patterns(pattern);
   for (const Acl& acl : mirror.created_acls) Pack(acl, *out.add_created_acls());
 }
@@ -111,6 +126,10 @@ void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
   out.set_stop_version(topic.stop_version.value());
   out.set_drained(topic.drained);
   if (topic.delete_retention_ms) out.set_delete_retention_ms(*topic.delete_retention_ms);
+  if (topic.min_compaction_lag_ms) out.set_min_compaction_lag_ms(*topic.min_compaction_lag_ms);
+  out.set_settings_unknown(topic.settings_unknown);
+  Pack(topic.own_retention, *out.mutable_own_retention());
+  out.set_unproven(topic.unproven);
 }
 
 bool Unpack(const std::string& in, TopicId& id) {
@@ -152,6 +171,21 @@ StopReport Unpack(const stored::StopReport& in) {
   return report;
 }
 
+CompactionEvidence Unpack(const stored::CompactionEvidence& in) {
+  return {.level_ms = in.level_ms(),
+          .level_offset = Offset(in.level_offset()),
+          .unchecked_from = Offset(in.unchecked_from()),
+          .relies_on = Offset(in.relies_on()),
+          .compacted_here = in.compacted_here(),
+          .stop_markers = Unpack(in.stop_markers())};
+}
+
+Properties Unpack(const Settings& in) {
+  Properties properties;
+  for (const stored::Setting& setting : in) properties[setting.key()] = setting.value();
+  return properties;
+}
+
 Acl Unpack(const stored::Acl& in) {
   return {.resource = static_cast<Acl::Resource>(in.resource()),
           .resource_name = in.resource_name(),
@@ -165,8 +199,8 @@ Acl Unpack(const stored::Acl& in) {
 MirrorRecord Unpack(const stored::MirrorRecord& in) {
   MirrorRecord mirror{.name = in.name(),
                       .created_version = CatalogVersion(in.created_version()),
-                      .source_cluster_id = in.source_cluster_id()};
-  for (const stored::Setting& setting : in.config()) mirror.config[setting.key()] = setting.value();
+                      .source_cluster_id = in.source_cluster_id(),
+                      .config = Unpack(in.config())};
   mirror.discovery_patterns.assign(in.discovery_patterns().begin(), in.discovery_patterns().end());
   for (const stored::Acl& acl : in.created_acls()) mirror.created_acls.push_back(Unpack(acl));
   return mirror;
@@ -180,6 +214,10 @@ bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
   topic.stop_version = CatalogVersion(in.stop_version());
   topic.drained = in.drained();
   if (in.has_delete_retention_ms()) topic.delete_retention_ms = in.delete_retention_ms();
+  if (in.has_min_compaction_lag_ms()) topic.min_compaction_lag_ms = in.min_compaction_lag_ms();
+  topic.settings_unknown = in.settings_unknown();
+  topic.own_retention = Unpack(in.own_retention());
+  topic.unproven = in.unproven();
   const auto is = [&in](DesiredState state) { return in.desired() == static_cast<int>(state); };
   return (is(DesiredState::kMirroring) || is(DesiredState::kPaused) ||
           is(DesiredState::kStopped)) &&
@@ -220,6 +258,9 @@ std::string Encode(const PartitionRecord& record) {
   out.set_in_touch_ms(record.in_touch_ms);
   if (record.source_end.known()) out.set_source_end(record.source_end.value());
   if (record.stop_report != StopReport()) Pack(record.stop_report, *out.mutable_stop_report());
+  if (record.compaction != CompactionEvidence()) Pack(record.compaction, *out.mutable_compaction());
+  out.set_copy_again(record.copy_again);
+  if (record.set_aside != OffsetRange()) Pack(record.set_aside, *out.mutable_set_aside());
   return Seal(out);
 }
 
@@ -268,6 +309,9 @@ absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
   for (const stored::OffsetRange& range : in.lost()) record.lost.push_back(Unpack(range));
   if (in.has_source_end()) record.source_end = Offset(in.source_end());
   if (in.has_stop_report()) record.stop_report = Unpack(in.stop_report());
+  if (in.has_compaction()) record.compaction = Unpack(in.compaction());
+  record.copy_again = in.copy_again();
+  if (in.has_set_aside()) record.set_aside = Unpack(in.set_aside());
   return record;
 }
 

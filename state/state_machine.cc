@@ -25,6 +25,7 @@ constexpr Move kMoves[] = {
     {kMirroring, kEpochOvertaken, kEpochFencing},
     {kMirroring, kDiverged, kUleRecovery},
     {kUleRecovery, kTailCut, kEpochFencing},
+    {kMirroring, kIncomplete, kLogAlignment},
     {kMirroring, kPause, kPausing},
     {kPausing, kDrained, kPaused},
     {kPaused, kResume, kMirroring},

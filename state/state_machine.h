@@ -27,6 +27,8 @@ enum class Trigger : uint8_t {
   kEpochOvertaken,
   kDiverged,
   kFail,
+  // The copy lacks records that the source holds, or keeps ones that it has deleted.
+  kIncomplete,
 };
 
 // What the operator's wish means for a partition now. Unset if its state's own action comes first.

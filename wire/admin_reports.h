@@ -113,6 +113,9 @@ struct DescribedPartition {
   bool aligned = false;
   // While the topic's desired state is STOPPED, and at the latest once the partition is.
   std::optional<DescribedStop> stop;
+  // Dropped since the last start though the source has held them too: they lie below its log start,
+  // or the partition is being copied again. Unlike `cut`, they are not to be produced again.
+  std::optional<OffsetRange> set_aside;
 };
 
 struct DescribedTopic {
@@ -122,6 +125,9 @@ struct DescribedTopic {
   std::string desired_state;
   // It was stopped by a drain.
   bool drained = false;
+  // The settings by which the copy drops records that the source may still hold. The operator has
+  // set them here and excluded them from the sync. Null if there are none.
+  std::optional<std::vector<MirrorSetting>> own_retention;
 };
 
 // See SyncStatus.
@@ -156,16 +162,21 @@ struct PlannedPartition {
   int32_t partition_index = 0;
   // Why there is no plan: it could not be made now, or the partition would fail or wait.
   AdminError error;
-  // These three divide the local log, in this order. What the source has deleted is `trimmed`.
+  // These three divide the local log, in this order. What the source has deleted is `trimmed`. With
+  // `copy_again`, nothing is kept, and `kept` is what would be set aside and copied again.
   OffsetRange trimmed;
   OffsetRange kept;
   OffsetRange cut;
-  // Whether what is cut would be preserved.
+  // Whether what is dropped would be preserved.
   bool preserved = false;
   // Up to the source's high watermark.
   OffsetRange copied;
   // Deleted by the source before it was copied.
   OffsetRange lost;
+  // Why the whole partition would be copied again; null if it would not.
+  std::optional<std::string> copy_again;
+  // Whether a last mirror epoch or the content shows that both logs are of one topic.
+  std::optional<bool> same_topic;
 };
 
 struct PlannedTopic {
@@ -202,6 +213,9 @@ struct DescribedTail {
   int64_t bytes = 0;
   int64_t time_ms = 0;
   std::string location;
+
+  // It holds records that the source has held too, and so none that are to be produced again.
+  bool set_aside() const { return cut.known() && cut >= offsets.end; }
 };
 
 }  // namespace kmirror::wire

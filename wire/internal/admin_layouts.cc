@@ -136,6 +136,7 @@ void Fields(Codec& c, DescribedPartition& m) {
   c.Tagged(8, m.copied_bytes);
   c.Tagged(9, m.aligned);
   c.Tagged(10, m.stop);
+  c.Tagged(11, m.set_aside);
 }
 
 void Fields(Codec& c, DescribedTopic& m) {
@@ -143,6 +144,7 @@ void Fields(Codec& c, DescribedTopic& m) {
   c.Field(m.partitions);
   c.Tagged(0, m.desired_state);
   c.Tagged(1, m.drained);
+  c.Tagged(2, m.own_retention);
 }
 
 void Fields(Codec& c, DescribedSyncStep& m) {
@@ -174,6 +176,8 @@ void Fields(Codec& c, PlannedPartition& m) {
   c.Field(m.preserved);
   c.Field(m.copied);
   c.Field(m.lost);
+  c.Tagged(0, m.copy_again);
+  c.Tagged(1, m.same_topic);
 }
 
 void Fields(Codec& c, PlannedTopic& m) {

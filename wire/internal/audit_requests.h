@@ -107,6 +107,9 @@ struct CompareLogsResponse {
 
   Obstacle obstacle = Obstacle::kNone;
   std::string obstacle_detail;
+  // Offsets below the copy's start that the source holds, and that the operator did not choose to
+  // drop. Only for a request that begins there.
+  std::optional<OffsetRange> missing;
 
   void Fields(Codec& c) {
     c.Field(copy);
@@ -122,6 +125,7 @@ struct CompareLogsResponse {
     c.Field(source_batches);
     c.Field(obstacle);
     c.Field(obstacle_detail);
+    c.Tagged(0, missing);
   }
 };
 

@@ -21,6 +21,8 @@ struct LookUpMirrorsResponse {
     Offset last_mirror_offset;
     bool unsettled = false;
     std::vector<std::string> upstream;
+    std::optional<bool> incomplete;
+    std::optional<int64_t> written_within_ms;
 
     void Fields(Codec& c) {
       c.Inline(error);
@@ -28,6 +30,8 @@ struct LookUpMirrorsResponse {
       c.Field(last_mirror_offset);
       c.Field(unsettled);
       c.Field(upstream);
+      c.Tagged(0, incomplete);
+      c.Tagged(1, written_within_ms);
     }
   };
 
