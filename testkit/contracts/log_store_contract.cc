@@ -1,6 +1,7 @@
 #include "kmirror/testkit/contracts/log_store_contract.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -39,6 +40,7 @@ struct Data {
   int16_t producer_epoch = 0;
   int32_t sequence = 0;
   bool transactional = false;
+  std::optional<std::string> key;
 };
 
 absl::Cord Encode(const Data& data) {
@@ -49,7 +51,8 @@ absl::Cord Encode(const Data& data) {
     batch.producer_epoch = data.producer_epoch;
     batch.base_sequence = data.sequence;
   }
-  batch.records.assign(data.count, {.timestamp_ms = kTimestampMs, .value = data.value});
+  batch.records.assign(data.count,
+                       {.timestamp_ms = kTimestampMs, .key = data.key, .value = data.value});
   return absl::Cord(Must(wire::EncodeBatch(batch)));
 }
 
@@ -87,6 +90,13 @@ absl::Cord LegacyMessage(int64_t at) {
 const std::vector<Data>& ThreeBatches() {
   static const std::vector<Data> batches = {
       {.at = 0, .count = 2}, {.at = 2, .count = 3}, {.at = 5, .epoch = 2}};
+  return batches;
+}
+
+// Key "a" at offsets 0 and 2, and "b" at 1 and 3.
+const std::vector<Data>& TwoKeysTwice() {
+  static const std::vector<Data> batches = {
+      {.at = 0, .key = "a"}, {.at = 1, .key = "b"}, {.at = 2, .key = "a"}, {.at = 3, .key = "b"}};
   return batches;
 }
 
@@ -174,6 +184,43 @@ class LogStoreContract::Partition : public internal::Caller {
     return Must(Call<Offset>([&](auto done) { store().Trim(request, std::move(done)); }));
   }
 
+  // No capability declares it. A host that lacks it must say so, and keep no tail.
+  bool PreserveIfAble(int64_t begin, int64_t end) {
+    const PreserveRequest request{host->leadership(), {Offset(begin), Offset(end)}};
+    const Listing before = Contents();
+    const OffsetRange range_before = range();
+    const size_t tails_before = ListTails(store()).size();
+    const absl::Status status =
+        Call<void>([&](auto done) { store().Preserve(request, std::move(done)); });
+    EXPECT_EQ(Contents(), before);
+    EXPECT_EQ(range(), range_before);
+    const bool able = can.preserves_tails && !IsUnsupported(status);
+    EXPECT_TRUE(able ? Succeeds(status) : Fails(status, IsUnsupported));
+    EXPECT_EQ(ListTails(store()).size(), tails_before + (able ? 1 : 0));
+    return able;
+  }
+
+  // These three leave a host alone that does not declare Capabilities::holds_cleanup.
+
+  void AllowCompaction(int64_t end) {
+    if (!can.holds_cleanup) return;
+    const AllowCompactionRequest request{host->leadership(), Offset(end)};
+    EXPECT_TRUE(Succeeds(
+        Call<void>([&](auto done) { store().AllowCompaction(request, std::move(done)); })));
+    // The followers need not have heard yet.
+    host->Run(absl::Milliseconds(100));
+  }
+
+  std::optional<CleanupExtent> HoldCleanup() {
+    if (!can.holds_cleanup) return std::nullopt;
+    const Leadership now = host->leadership();
+    return Must(Call<CleanupExtent>([&](auto done) { store().HoldCleanup(now, std::move(done)); }));
+  }
+
+  void Clean() {
+    if (can.holds_cleanup) host->Clean();
+  }
+
   Answer<Brokers> StartAwaiting(ReplicaSet replicas, absl::Duration timeout) {
     const AwaitReplicasRequest request{host->leadership(), replicas, timeout};
     return Start<Brokers>([&](auto done) { store().AwaitReplicas(request, std::move(done)); });
@@ -253,6 +300,16 @@ class LogStoreContract::Partition : public internal::Caller {
     if (can.cuts_tails) ExpectCallFenced("Cut", log, &LogStore::Cut, {leadership, end, Offset(2)});
     if (!resets_by_batch())
       ExpectCallFenced("ResetProducers", log, &LogStore::ResetProducers, leadership);
+    if (can.holds_cleanup) {
+      ExpectCallFenced("AllowCompaction", log, &LogStore::AllowCompaction, {leadership, end});
+      ExpectCallFenced("HoldCleanup", log, &LogStore::HoldCleanup, leadership);
+    }
+    const PreserveRequest preserve{leadership, {described.start, end}};
+    const absl::Status preserved =
+        Call<void>([&](auto done) { log.Preserve(preserve, std::move(done)); });
+    EXPECT_TRUE(IsUnsupported(preserved) || Fails(preserved, IsFenced))
+        << "Preserve: " << preserved;
+    EXPECT_TRUE(ListTails(log).empty());
     EXPECT_EQ(Contents(), before);
     EXPECT_EQ(Describe().start, described.start);
     EXPECT_FALSE(Stores({})) << "a fenced call opened the write gate";
@@ -691,6 +748,24 @@ TEST_P(LogStoreContract, AnEmptyLogRestartsLower) {
   EXPECT_EQ(log_->range(), Range(20, 21));
 }
 
+// As when a partition is copied again.
+TEST_P(LogStoreContract, ALogThatWasCutToItsStartRestartsLowerAndTakesTheSameBatchesAgain) {
+  log_->Append(ThreeBatches());
+  log_->Settle();
+  log_->Trim(5);
+  if (!log_->CutIfAble(5)) return;
+  ASSERT_TRUE(Succeeds(log_->Restart(Offset(5), 0)));
+  log_->Settle();
+  log_->Append(ThreeBatches());
+  log_->Settle();
+  for (const auto change : {&LogStoreHarness::FailOver, &LogStoreHarness::Crash}) {
+    (*log_->host.*change)();
+    EXPECT_EQ(log_->range(), Range(0, 6));
+    EXPECT_EQ(log_->Contents(), log_->List(ThreeBatches()));
+    log_->ExpectEpochs({{0, 0}, {2, 5}});
+  }
+}
+
 TEST_P(LogStoreContract, ATrimRaisesTheStartExactlyAndNeverLowersIt) {
   log_->Append(ThreeBatches());
   log_->Settle();
@@ -717,6 +792,100 @@ TEST_P(LogStoreContract, ATrimStopsAtTheCommittedEnd) {
   EXPECT_GE(start, Offset(6));
   EXPECT_LE(start, log_->Describe().committed_end);
   EXPECT_EQ(log_->range(), (OffsetRange{start, Offset(7)}));
+}
+
+// Setting aside.
+
+TEST_P(LogStoreContract, WhatIsSetAsideIsWholeBatchesAndSurvivesACrash) {
+  log_->Append(ThreeBatches());
+  log_->Settle();
+  log_->Trim(1);
+  if (!log_->PreserveIfAble(1, 3)) return;
+  log_->host->Crash();
+
+  const std::vector<PreservedTail> tails = log_->ListTails(log_->store());
+  ASSERT_EQ(tails.size(), 1);
+  EXPECT_EQ(tails[0].topic_id, log_->host->leadership().topic_id);
+  EXPECT_EQ(tails[0].offsets, Range(1, 3));
+  EXPECT_EQ(tails[0].cut, Offset(3));
+  EXPECT_EQ(log_->List(log_->ReadTail(log_->store(), tails[0])),
+            log_->List({ThreeBatches()[0], ThreeBatches()[1]}));
+}
+
+TEST_P(LogStoreContract, WhatIsSetAsideStaysAsItIsWhateverBecomesOfTheLog) {
+  log_->Append(ThreeBatches());
+  log_->Settle();
+  if (!log_->PreserveIfAble(2, 5) || !log_->PreserveIfAble(0, 6)) return;
+  log_->Append({{.at = 6, .epoch = 2}});
+  if (log_->CutIfAble(2)) log_->Append({{.at = 2, .value = "other"}});
+  log_->Settle();
+  ASSERT_TRUE(Succeeds(log_->Restart(log_->end(), 500)));
+  EXPECT_EQ(log_->PreservedTails(),
+            (std::vector<Listing>{log_->List({ThreeBatches()[1]}), log_->List(ThreeBatches())}));
+}
+
+// Retention and compaction.
+
+TEST_P(LogStoreContract, NoReplicaCleansAMirrorsLogByItself) {
+  log_->Append(TwoKeysTwice());
+  for (const auto change :
+       {&LogStoreHarness::Reelect, &LogStoreHarness::FailOver, &LogStoreHarness::Crash}) {
+    log_->Settle();
+    log_->Clean();
+    (*log_->host.*change)();
+    EXPECT_EQ(log_->range(), Range(0, 4));
+    EXPECT_EQ(log_->Contents(), log_->List(TwoKeysTwice()));
+  }
+}
+
+TEST_P(LogStoreContract, CompactionKeepsToWhatIsAllowedAndAHoldTellsHowFarItCame) {
+  log_->Append(TwoKeysTwice());
+  log_->Settle();
+  log_->AllowCompaction(3);
+  log_->Clean();
+  const std::optional<CleanupExtent> extent = log_->HoldCleanup();
+  const Listing all = log_->List(TwoKeysTwice());
+  for (const auto change : {&LogStoreHarness::Reelect, &LogStoreHarness::FailOver}) {
+    log_->Settle();
+    (*log_->host.*change)();
+    const Listing left = log_->Contents();
+    // Only offset 0 has a successor below 3.
+    for (size_t i = 1; i < all.size(); ++i) EXPECT_EQ(std::ranges::count(left, all[i]), 1) << i;
+    EXPECT_TRUE(left == all || (extent && extent->compacted_end >= Offset(3)))
+        << "offset 0 is gone because of offset 2, and the hold did not say so";
+  }
+}
+
+TEST_P(LogStoreContract, AHoldAndANewLeadershipEachEndCompaction) {
+  int64_t end = 0;
+  for (const bool hold : {true, false}) {
+    const std::string key = hold ? "a" : "b";
+    const std::vector<Data> batches = {{.at = end, .key = key}, {.at = end + 1, .key = key}};
+    log_->Append(batches);
+    log_->Settle();
+    log_->AllowCompaction(end += 2);
+    hold ? static_cast<void>(log_->HoldCleanup()) : log_->host->Reelect();
+    log_->Settle();
+    // A cleaner that runs by itself may have been quicker than that.
+    const Listing before = log_->Contents();
+    log_->Clean();
+    EXPECT_EQ(log_->Contents(), before) << (hold ? "after a hold" : "after an election");
+  }
+}
+
+TEST_P(LogStoreContract, AHoldGivesTheLogsStartAndNamesTheReplicasThatDoNotAnswer) {
+  log_->Append(ThreeBatches());
+  log_->Settle();
+  EXPECT_EQ(log_->Trim(2), Offset(2));
+  const std::optional<CleanupExtent> extent = log_->HoldCleanup();
+  if (!extent) return;
+  EXPECT_EQ(extent->start, Offset(2));
+  EXPECT_EQ(extent->awaited, Brokers{});
+
+  Brokers asleep = log_->host->followers();
+  asleep.resize(std::min<size_t>(asleep.size(), 1));
+  for (const BrokerId follower : asleep) log_->host->SetAsleep(follower, true);
+  EXPECT_EQ(log_->HoldCleanup().value_or(CleanupExtent()).awaited, asleep);
 }
 
 // Replicas.

@@ -38,6 +38,11 @@ class LogStoreHarness : public Harness {
   // Only for a host that needs LogStore::ResetProducers(): the id that it gives to a new producer.
   virtual ProducerId NewProducerId() { return kNoProducer; }
 
+  // Only for a host that has retention or a cleaner, and Capabilities::holds_cleanup. Every replica
+  // runs both now, for a topic with `cleanup.policy=compact,delete` and a `retention.ms` of a day.
+  // The suite's batches are older than that.
+  virtual void Clean() {}
+
   // The rest is for a host that has followers. These are the partition's other assigned replicas.
   virtual std::vector<BrokerId> followers() { return {}; }
 

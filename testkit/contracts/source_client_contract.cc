@@ -129,6 +129,12 @@ class SourceClientContract::Source : public internal::Caller {
     });
   }
 
+  std::vector<Result<Properties>> EffectiveConfigs(const Values& topics) {
+    return CallOnceEach<Properties>(topics, [&](const auto& sent, auto done) {
+      client->DescribeEffectiveTopicConfigs(sent, std::move(done));
+    });
+  }
+
   Result<GroupList> ListGroups() {
     return CallOnce<GroupList>([&](auto done) { client->ListGroups(std::move(done)); });
   }
@@ -369,6 +375,20 @@ TEST_P(SourceClientContract, GivesOnlyTheSettingsThatATopicOverrides) {
   EXPECT_EQ(Must(configs[1]), (Properties{{"retention.bytes", "123456789"}}));
 }
 
+TEST_P(SourceClientContract, GivesTheSettingsThatATopicInheritsOrSaysThatItCannot) {
+  const auto configs = source_->EffectiveConfigs({source_->name + "-absent", source_->name});
+  if (IsUnsupported(configs[1].status())) {
+    EXPECT_TRUE(Fails(configs[0], IsUnsupported));
+    return;
+  }
+  EXPECT_EQ(ErrorCodeOf(configs[0].status()), ErrorCode::kUnknownTopicOrPartition);
+  Properties settings = Must(configs[1]);
+  EXPECT_EQ(settings["retention.bytes"], "123456789");
+  for (const char* inherited : {"cleanup.policy", "retention.ms", "delete.retention.ms"}) {
+    EXPECT_NE(settings[inherited], "") << inherited;
+  }
+}
+
 TEST_P(SourceClientContract, ListsGroupsAndTheirOffsets) {
   source_->Produce(0, {"a", "b"});
   const GroupOffset position{Offset(2), source_->EpochAt(1), "note"};
@@ -412,6 +432,8 @@ TEST_P(SourceClientContract, ASourceThatCannotBeReachedFailsEachCallAsRetriable)
                     IsRetriable));
   EXPECT_TRUE(Fails(source_->LookUp({{source_->name, 0}})[0], IsRetriable));
   EXPECT_TRUE(Fails(source_->Configs({source_->name})[0], IsRetriable));
+  const Result<Properties> effective = source_->EffectiveConfigs({source_->name})[0];
+  EXPECT_TRUE(IsUnsupported(effective.status()) || Fails(effective, IsRetriable));
   EXPECT_TRUE(Fails(source_->ListGroups(), IsRetriable));
   EXPECT_TRUE(Fails(source_->DescribeAcls(), IsRetriable));
 }

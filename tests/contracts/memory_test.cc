@@ -89,6 +89,7 @@ class MemoryLogs : public InWorld<LogStoreHarness> {
   }
 
  protected:
+  const Partition& orders() const { return orders_; }
   int32_t leader() const { return orders_.leader(); }
   LogStore& store_of(int32_t broker) const { return cluster_.broker(broker).log_store(); }
 
@@ -239,6 +240,7 @@ class Layered : public MemoryLogs, private LogStore {
   explicit Layered(std::string defect) : MemoryLogs(HostKind::kKafka), defect_(std::move(defect)) {}
 
   LogStore& store() override { return *this; }
+  void Clean() override { defect_ == "CompactsUnasked" ? orders().Compact() : MemoryLogs::Clean(); }
 
   absl::Status Produce(const absl::Cord& batch) override {
     const wire::BatchHeader header = wire::ScanHeaders(batch, wire::CrcCheck::kVerify).at(0);
@@ -295,6 +297,21 @@ class Layered : public MemoryLogs, private LogStore {
     if (defect_ == "NeverClosesTheGate") request.writable = true;
     Inline(&LogStore::SetWritable, std::move(request), std::move(done));
   }
+  void AllowCompaction(AllowCompactionRequest request, Callback<void> done) override {
+    Inline(&LogStore::AllowCompaction, std::move(request), std::move(done));
+  }
+  void HoldCleanup(Leadership leadership, Callback<CleanupExtent> done) override {
+    Callback<CleanupExtent> pass = [&](absl::StatusOr<CleanupExtent> extent) {
+      if (extent.ok() && defect_ == "HidesSilentReplicas") extent->awaited.clear();
+      std::move(done)(std::move(extent));
+    };
+    Inline(&LogStore::HoldCleanup, std::move(leadership), std::move(pass));
+  }
+  void Preserve(PreserveRequest request, Callback<void> done) override {
+    if (defect_ == "SetsNothingAside") return std::move(done)(absl::OkStatus());
+    tail_holder_ = leader();
+    Inline(&LogStore::Preserve, std::move(request), std::move(done));
+  }
   void ListPreservedTails(Callback<std::vector<PreservedTail>> done) override {
     store_of(tail_holder_).ListPreservedTails(std::move(done));
   }
@@ -348,6 +365,19 @@ TEST(ABrokenLogStore, ThatKeepsProducerStateAfterACutFailsTheSuite) {
 
 TEST(ABrokenLogStore, ThatPreservesTooLittleFailsTheSuite) {
   EXPECT_TRUE(SuiteFails("PreservesOnlyWhatItCuts", "ACutAndItsPreservedCopySurviveACrash"));
+}
+
+TEST(ABrokenLogStore, ThatSetsNothingAsideFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("SetsNothingAside", "WhatIsSetAsideIsWholeBatchesAndSurvivesACrash"));
+}
+
+TEST(ABrokenLogStore, ThatCompactsUnaskedFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("CompactsUnasked", "NoReplicaCleansAMirrorsLogByItself"));
+}
+
+TEST(ABrokenLogStore, ThatHidesAReplicaThatDidNotHoldItsCleanupFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("HidesSilentReplicas",
+                         "AHoldGivesTheLogsStartAndNamesTheReplicasThatDoNotAnswer"));
 }
 
 TEST(ABrokenLogStore, ThatPurgesAnotherTailFailsTheSuite) {
