@@ -52,7 +52,8 @@ struct DiskOptions {
 };
 
 //   auto store = DiskStore::Open({.directory = "data"});
-//   Engine engine({.log_store = &(*store)->logs(), .metadata_log = &(*store)->metadata(), ...});
+//   Engine engine({.log_store = &(*store)->logs(), .metadata_log = &(*store)->metadata(), ...,
+//                  .capabilities = {.holds_cleanup = true}});
 //   (*store)->Start(&listener);  // Which passes what it hears on to the engine.
 //   ...
 //   (*store)->Close();           // Before the listener and the engine go.

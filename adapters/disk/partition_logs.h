@@ -81,6 +81,9 @@ struct FoundOffset {
 // There is one replica, so an append is committed when it completes. It survives the process from
 // then on, and a loss of power once AwaitReplicas() has completed.
 //
+// It has neither retention nor compaction, so a host that adds none sets
+// Capabilities::holds_cleanup.
+//
 // The error of a client's call carries the code for the reply: see ErrorCodeOf().
 class PartitionLogs : public LogStore {
  public:

@@ -99,6 +99,7 @@ class SingleNode final : public Broker, private disk::Listener {
              .sources = sources_.get(),
              .sync_target = &*sync_target_,
              .observer = &metrics_,
+             .capabilities = {.holds_cleanup = true},
              .random_seed = RandomBits()},
         options_.engine);
     admin_.emplace(*engine_);

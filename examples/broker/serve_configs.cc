@@ -17,6 +17,7 @@ namespace {
 using enum ErrorCode;
 using wire::ConfigOperation;
 using wire::ConfigResourceType;
+using wire::ConfigSource;
 using wire::DescribeAclsRequest;
 using wire::DescribeConfigsRequest;
 using wire::IncrementalAlterConfigsRequest;
@@ -55,13 +56,20 @@ void DescribeConfigs(Node& node, const Caller& /*caller*/, DescribeConfigsReques
     const auto settings = SettingsOf(node, asked.resource_type, asked.resource_name);
     if (!settings.ok()) return SetError(answer, settings.status());
     const bool of_topic = asked.resource_type == ConfigResourceType::kTopic;
-    const auto source = of_topic ? wire::ConfigSource::kTopic : wire::ConfigSource::kStaticBroker;
     const auto& keys = asked.configuration_keys;
-    for (const auto& [name, value] : *settings) {
-      if (keys && !keys->empty() && std::ranges::count(*keys, name) == 0) continue;
+    const auto add = [&](const std::string& name, const std::string& value, ConfigSource source) {
+      if (keys && !keys->empty() && std::ranges::count(*keys, name) == 0) return;
       answer.configs.push_back(
           {.name = name, .value = value, .read_only = !of_topic, .config_source = source});
       if (request.include_synonyms) answer.configs.back().synonyms = {{name, value, source}};
+    };
+    for (const auto& [name, value] : *settings) {
+      add(name, value, of_topic ? ConfigSource::kTopic : ConfigSource::kStaticBroker);
+    }
+    if (!of_topic) return;
+    // Without these, a mirror would give the copy Kafka's retention of a week.
+    for (const auto& [name, value] : TopicDefaults()) {
+      if (!settings->contains(name)) add(name, value, ConfigSource::kDefault);
     }
   });
 }

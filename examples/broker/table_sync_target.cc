@@ -82,6 +82,10 @@ void TableSyncTarget::AlterTopicConfigs(std::vector<TopicConfigChange> changes,
   SaveAndAnswer(tables_.configs, std::move(results), std::move(done));
 }
 
+void TableSyncTarget::DescribeTopicDefaults(Callback<Properties> done) {
+  std::move(done)(TopicDefaults());
+}
+
 void TableSyncTarget::DescribeAcls(Callback<std::vector<Acl>> done) {
   std::vector<Acl> acls;
   for (const auto& [acl, nothing] : tables_.acls.rows()) acls.push_back(acl);

@@ -27,6 +27,7 @@ class TableSyncTarget final : public SyncTarget {
   void DescribeTopicConfigs(std::vector<std::string> topics,
                             BatchCallback<Properties> done) override;
   void AlterTopicConfigs(std::vector<TopicConfigChange> changes, BatchCallback<void> done) override;
+  void DescribeTopicDefaults(Callback<Properties> done) override;
   void DescribeAcls(Callback<std::vector<Acl>> done) override;
   void AlterAcls(AclChange change, Callback<void> done) override;
 

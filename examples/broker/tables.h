@@ -90,6 +90,10 @@ struct NoValue {
   void Fields(wire::Codec& /*c*/) {}
 };
 
+// What holds for a topic that sets none of these: it keeps every record. The rest are Kafka's
+// defaults, listed so that a mirror keeps a source's other values for the next cluster.
+Properties TopicDefaults();
+
 // Clients and mirrors make their changes through the same methods, and then save the table. An
 // error carries the code for a client's reply, and means that nothing has changed.
 struct Tables {

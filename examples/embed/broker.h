@@ -19,7 +19,8 @@ struct Broker {
                 .executor = std::move(executor),
                 .log_store = &logs,
                 .metadata_log = &metadata,
-                .sources = sources}) {
+                .sources = sources,
+                .capabilities = Logs::kCapabilities}) {
     metadata.Start({[this](const state::CatalogChange& change) { engine.OnCatalogChange(change); },
                     [this](const Leadership& leadership) { engine.OnLeadership(leadership); }});
   }

@@ -53,6 +53,7 @@ class LogsHarness : public kmirror::testkit::LogStoreHarness {
         [](const absl::Status& stored) { EXPECT_TRUE(stored.ok()); });
   }
 
+  kmirror::Capabilities capabilities() const override { return Logs::kCapabilities; }
   kmirror::LogStore& store() override { return logs_; }
   Leadership leadership() override { return node_.leadership(0, partition_).value(); }
   void Reelect() override { node_.Crash(); }

@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <limits>
 #include <map>
 #include <string>
 #include <utility>
@@ -14,6 +13,7 @@
 
 #include "absl/strings/cord.h"
 #include "absl/time/clock.h"
+#include "kmirror/capabilities.h"
 #include "kmirror/examples/embed/metadata.h"
 #include "kmirror/log_store.h"
 #include "kmirror/txn/producer_tracker.h"
@@ -55,6 +55,17 @@ struct Log {
     return bytes;
   }
 
+  // The batches that hold any of these offsets.
+  absl::Cord Copy(kmirror::OffsetRange offsets) const {
+    absl::Cord bytes;
+    for (const auto& [header, batch] : batches) {
+      if (header.last_offset < offsets.begin) continue;
+      if (header.base_offset < offsets.end || header.hides_base()) bytes.Append(batch);
+      if (header.next_offset() >= offsets.end) break;
+    }
+    return bytes;
+  }
+
   void CutTail(Offset offset) {
     while (!batches.empty() && batches.back().header.last_offset >= offset) batches.pop_back();
     end = offset;
@@ -80,6 +91,9 @@ struct Log {
 // every call completes inline. With no followers, what is appended is committed.
 class Logs final : public kmirror::LogStore {
  public:
+  // It has no retention and no cleaner. Yours must follow Catalog::CleanupOf() to declare this.
+  static constexpr kmirror::Capabilities kCapabilities{.holds_cleanup = true};
+
   explicit Logs(const Metadata& metadata) : metadata_(metadata) {}
 
   const Log& log(const TopicPartition& partition) { return logs_[partition]; }
@@ -131,7 +145,9 @@ class Logs final : public kmirror::LogStore {
 
   void Cut(kmirror::CutRequest request, Callback<void> done) override {
     AtEnd(request, std::move(done), [&](Log& log) {
-      if (request.preserve_from) Preserve(request, log);
+      if (request.preserve_from) {
+        AddTail(request.leadership, log, {*request.preserve_from, log.end}, request.offset);
+      }
       log.CutTail(request.offset);
       return absl::OkStatus();
     });
@@ -167,6 +183,22 @@ class Logs final : public kmirror::LogStore {
     WithLog(request.leadership, std::move(done), [&](const Log& /*log*/) {
       writable_in_[request.leadership.partition] =
           request.writable ? request.leadership.epoch : kmirror::kNoEpoch;
+      return absl::OkStatus();
+    });
+  }
+
+  void AllowCompaction(kmirror::AllowCompactionRequest request, Callback<void> done) override {
+    std::move(done)(metadata_.CheckLeads(request.leadership));
+  }
+
+  void HoldCleanup(Leadership leadership, Callback<kmirror::CleanupExtent> done) override {
+    WithLog(leadership, std::move(done),
+            [](const Log& log) { return kmirror::CleanupExtent{.start = log.start}; });
+  }
+
+  void Preserve(kmirror::PreserveRequest request, Callback<void> done) override {
+    WithLog(request.leadership, std::move(done), [&](const Log& log) {
+      AddTail(request.leadership, log, request.offsets, request.offsets.end);
       return absl::OkStatus();
     });
   }
@@ -212,13 +244,14 @@ class Logs final : public kmirror::LogStore {
     });
   }
 
-  void Preserve(const kmirror::CutRequest& cut, const Log& log) {
-    const absl::Cord bytes = log.Read(*cut.preserve_from, std::numeric_limits<size_t>::max());
-    const kmirror::PreservedTail tail{.partition = cut.leadership.partition,
+  void AddTail(const Leadership& leadership, const Log& log, kmirror::OffsetRange offsets,
+               Offset cut) {
+    const absl::Cord bytes = log.Copy(offsets);
+    const kmirror::PreservedTail tail{.partition = leadership.partition,
                                       .id = next_tail_id_++,
-                                      .topic_id = cut.leadership.topic_id,
-                                      .offsets = {*cut.preserve_from, log.end},
-                                      .cut = cut.offset,
+                                      .topic_id = leadership.topic_id,
+                                      .offsets = offsets,
+                                      .cut = cut,
                                       .bytes = bytes.size(),
                                       .time = absl::Now(),
                                       .location = "memory"};

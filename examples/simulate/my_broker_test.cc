@@ -23,8 +23,10 @@ using kmirror::testkit::World;
 
 // 1. The test kit's model of a cluster, with your broker's limits. Its checker watches each step.
 
-// Say that your broker picks its own topic ids, and does not know MIRROR_PID_RESET.
-constexpr kmirror::Capabilities kMyBroker{.adopts_topic_ids = false, .pid_reset = false};
+// Say that your broker picks its own topic ids, does not know MIRROR_PID_RESET, and holds its
+// retention and compaction back for a mirror.
+constexpr kmirror::Capabilities kMyBroker{
+    .adopts_topic_ids = false, .pid_reset = false, .holds_cleanup = true};
 
 TEST(LikeMyBroker, AFailoverAbortsWhatWasOpen) {
   World world;

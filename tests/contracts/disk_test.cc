@@ -92,6 +92,7 @@ class DiskLogs : public testkit::LogStoreHarness {
         Await<void>([&](auto done) { metadata.ChangeCatalog(change, std::move(done)); }).ok());
   }
 
+  Capabilities capabilities() const override { return {.holds_cleanup = true}; }
   PartitionLogs& store() override { return node_.store().logs(); }
   Leadership leadership() override { return node_.leadership(partition_).value(); }
   void Crash() override { node_.Crash(); }

@@ -117,11 +117,18 @@ class RequestsTest : public testing::Test {
     return client().Send(request).responses.at(0).partitions.at(0);
   }
 
-  Properties ConfigsOf(const std::string& topic) {
-    const auto response = client().Send(
+  Properties ConfigsOf(const std::string& topic,
+                       wire::ConfigSource source = wire::ConfigSource::kTopic) {
+    return ConfigsOf(site_, topic, source);
+  }
+  static Properties ConfigsOf(Site& site, const std::string& topic,
+                              wire::ConfigSource source = wire::ConfigSource::kTopic) {
+    const auto response = site.client().Send(
         wire::DescribeConfigsRequest{.resources = {{wire::ConfigResourceType::kTopic, topic}}});
     Properties configs;
-    for (const auto& config : response.results.at(0).configs) configs[config.name] = *config.value;
+    for (const auto& config : response.results.at(0).configs) {
+      if (config.config_source == source) configs[config.name] = *config.value;
+    }
     return configs;
   }
 
@@ -428,6 +435,31 @@ TEST_F(RequestsTest, SettingsOutliveARestartAndGoWithTheirTopic) {
   client().CreateTopic("t", 1);
   EXPECT_TRUE(ConfigsOf("t").empty());
   EXPECT_EQ(client().Committed("g", t0_), kNoOffset);
+}
+
+TEST_F(RequestsTest, ATopicSaysThatItKeepsEveryRecordUnlessItSetsARetention) {
+  Properties inherited = ConfigsOf("t", wire::ConfigSource::kDefault);
+  EXPECT_EQ(inherited["retention.ms"], "-1");
+  EXPECT_EQ(inherited["retention.bytes"], "-1");
+  EXPECT_EQ(inherited["cleanup.policy"], "delete");
+
+  EXPECT_EQ(Alter("retention.ms", wire::ConfigOperation::kSet, "5"), kNone);
+  inherited.erase("retention.ms");
+  EXPECT_EQ(ConfigsOf("t", wire::ConfigSource::kDefault), inherited);
+}
+
+TEST_F(RequestsTest, ACopyOfAnotherSuchBrokerNeedsNoSettingAndNoWeakerPromise) {
+  Write("mirrored");
+  EXPECT_EQ(Alter("retention.bytes", wire::ConfigOperation::kSet, "5"), kNone);
+  Site b(directory_.path() / "b");
+  b.client().CreateMirror("m", {{"bootstrap.servers", site_.address()}});
+  b.client().StartMirror("m");
+  demo::AwaitPartitions(b, "m", [&](const auto& /*id*/, const auto& partition) {
+    return partition.lag == 0 && !ConfigsOf(b, "t").empty();
+  });
+  EXPECT_EQ(ConfigsOf(b, "t"), (Properties{{"retention.bytes", "5"}}));
+  const auto described = b.client().Admin(wire::DescribeClusterMirrorsRequest{});
+  EXPECT_TRUE(described.mirrors.at(0).weaker_promises.empty());
 }
 
 TEST_F(RequestsTest, AclsAreStoredFilteredAndDeleted) {

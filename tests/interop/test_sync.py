@@ -13,6 +13,8 @@ from harness.lab import Lab
 from harness.waiting import eventually, wait_for
 from harness.wire import Api
 
+# A topic inherits this on Kafka, and not on the example broker.
+KAFKAS_RETENTION = "retention.ms=604800000"
 # A broker syncs when it starts. With this interval it does so once, so what arrives took one cycle.
 ONE_CYCLE = {"mirror.metadata.refresh.interval.ms": "3600000"}
 
@@ -46,7 +48,7 @@ def test_changes_arrive(lab: Lab, kafka: Kafka, topic: str, one_cycle: bool) -> 
         broker.start()
 
     def check() -> None:
-        assert broker.topic_configs(old) == {"max.message.bytes=222222"}
+        assert broker.topic_configs(old) == {"max.message.bytes=222222", KAFKAS_RETENTION}
         assert broker.topic_configs(new) == {"retention.ms=333333333"}
         assert broker.acls(old) == kafka.acls(old) | {local}
 

@@ -247,6 +247,21 @@ class LanedLogs final : public DiskLogs {
                });
   }
 
+  void AllowCompaction(AllowCompactionRequest request, Callback<void> done) override {
+    Call<void>(std::move(request.leadership), std::move(done),
+               [](const Led&) { return absl::OkStatus(); });
+  }
+
+  void HoldCleanup(Leadership leadership, Callback<CleanupExtent> done) override {
+    Call<CleanupExtent>(std::move(leadership), std::move(done),
+                        [](const Led& led) { return CleanupExtent{.start = led.log().start()}; });
+  }
+
+  void Preserve(PreserveRequest request, Callback<void> done) override {
+    Call<void>(std::move(request.leadership), std::move(done),
+               [offsets = request.offsets](const Led& led) { return led.log().Preserve(offsets); });
+  }
+
   void Produce(ProduceRequest request, Callback<ProduceResult> done) override {
     Call<ProduceResult>(
         std::move(request.target), std::move(done),

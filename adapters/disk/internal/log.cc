@@ -186,7 +186,7 @@ absl::Status Log::Cut(Offset offset, std::optional<Offset> preserve_from) {
   if (place.segment < segments_.size() && place.batch.base_offset < offset && offset > start_) {
     return refusal("that is inside a batch");
   }
-  if (preserve_from) TRY(Preserve(std::max(*preserve_from, start_), offset, place));
+  if (preserve_from) TRY(PreserveForCut(std::max(*preserve_from, start_), offset, place));
   if (offset < end_) TRY(InDoubt(DropTail(offset, place)));
   Paths unsynced;
   AddUnsyncedPaths(unsynced);
@@ -194,7 +194,7 @@ absl::Status Log::Cut(Offset offset, std::optional<Offset> preserve_from) {
   return OnSynced();
 }
 
-absl::Status Log::Preserve(Offset from, Offset cut, const Place& cut_place) {
+absl::Status Log::PreserveForCut(Offset from, Offset cut, const Place& cut_place) {
   TRY_ASSIGN(const Place first, Locate(from));
   std::vector<TailPiece> pieces;
   for (size_t i = first.segment; i < segments_.size(); ++i) {
@@ -207,6 +207,33 @@ absl::Status Log::Preserve(Offset from, Offset cut, const Place& cut_place) {
   if (pieces.empty()) return absl::OkStatus();
   return PreservedTails(environment_, partition_)
       .Add({.topic_id = topic_id_, .offsets = {from, end_}, .cut = cut}, pieces);
+}
+
+absl::Status Log::Preserve(OffsetRange offsets) {
+  if (offsets.end > end_) {
+    return absl::InvalidArgumentError(absl::StrCat("cannot preserve ", partition_.ToString(),
+                                                   " up to ", offsets.end.value(),
+                                                   ": the log ends at ", end_.value()));
+  }
+  offsets.begin = std::max(offsets.begin, start_);
+  if (offsets.empty()) return absl::OkStatus();
+  TRY_ASSIGN(const Place first, Locate(offsets.begin));
+  TRY_ASSIGN(Place last, Locate(offsets.end - 1));
+  if (last.batch.base_offset < offsets.end || last.batch.hides_base()) {
+    last.position += last.batch.size;
+  }
+  std::vector<TailPiece> pieces;
+  for (size_t i = first.segment; i <= last.segment && i < segments_.size(); ++i) {
+    FileRange range = segments_[i].RangeFrom(i == first.segment ? first.position : 0);
+    if (i == last.segment) range.end = last.position;
+    if (range.begin >= range.end) continue;
+    // The last segment may still grow, and would take the tail's file with it.
+    const bool whole = range.begin == 0 && range.end == segments_[i].size();
+    pieces.push_back({segments_[i].base(), range, whole && i + 1 < segments_.size()});
+  }
+  if (pieces.empty()) return absl::OkStatus();
+  return PreservedTails(environment_, partition_)
+      .Add({.topic_id = topic_id_, .offsets = offsets, .cut = offsets.end}, pieces);
 }
 
 // Works from the end, and syncs each step, so that a crash leaves a prefix of the log.

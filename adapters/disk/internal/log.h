@@ -66,6 +66,7 @@ class Log {
   // These are LogStore's, with its kinds of error.
   absl::Status Append(absl::Cord batches);
   absl::Status Cut(Offset offset, std::optional<Offset> preserve_from);
+  absl::Status Preserve(OffsetRange offsets);
   Steps StepsToRestart(Offset offset);
   Steps StepsToTrim(Offset offset);
   // Makes the batches durable that the log has at the first step.
@@ -108,7 +109,7 @@ class Log {
   absl::Status AdoptStart(Offset start, Paths& unsynced);
   absl::Status KeepStart();
 
-  absl::Status Preserve(Offset from, Offset cut, const Place& cut_place);
+  absl::Status PreserveForCut(Offset from, Offset cut, const Place& cut_place);
   absl::Status DropTail(Offset offset, const Place& place);
   absl::Status DropAll();
   absl::Status DropAllUnsynced();

@@ -106,7 +106,7 @@ absl::Status PreservedTails::Keep(const TailPiece& piece, const std::string& pat
   return files_.Sync(path);
 }
 
-// No cut followed a tail that was never finished, so the log still had its batches.
+// No drop followed a tail that was never finished, so the log still had its batches.
 absl::Status PreservedTails::RemoveUnfinished(const std::vector<int64_t>& ids) {
   for (const int64_t id : ids) {
     if (absl::IsNotFound(ReadManifest(id).status())) TRY(RemoveDirectory(files_, DirectoryOf(id)));

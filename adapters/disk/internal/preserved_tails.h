@@ -1,4 +1,4 @@
-// The batches that cuts have kept, in DIR/preserved/<topic>-<partition>/<id>/.
+// The batches that Cut() and Preserve() have kept, in DIR/preserved/<topic>-<partition>/<id>/.
 #ifndef KMIRROR_ADAPTERS_DISK_INTERNAL_PRESERVED_TAILS_H_
 #define KMIRROR_ADAPTERS_DISK_INTERNAL_PRESERVED_TAILS_H_
 
@@ -20,7 +20,7 @@ namespace kmirror::disk {
 struct TailPiece {
   Offset segment_base;
   FileRange range;
-  // The cut will remove the file whole, so the tail may take it over.
+  // It is a whole file that the log is done writing, so the tail may share it.
   bool linkable = false;
 };
 

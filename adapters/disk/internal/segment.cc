@@ -181,7 +181,7 @@ absl::Status Segment::Truncate(uint64_t size) {
     TRY(files().Truncate(log_path_, size));
     return files().Sync(log_path_);
   }
-  // A cut that was interrupted has left the file in a preserved tail as well, which must keep it.
+  // Preserve(), or a cut that was interrupted, has left the file in a tail, which must keep it.
   const std::string copy = TemporaryPath(log_path_);
   TRY(CopyBytes(files(), log_path_, 0, size, copy));
   TRY(files().Sync(copy));

@@ -239,6 +239,21 @@ class Workload {
     model_.end = model_.durable_end = offset;
   }
 
+  void Preserve() {
+    const Offset one = AnyBoundary();
+    const OffsetRange offsets{Below(2) == 0 ? model_.start : one, std::max(one, AnyBoundary())};
+    const std::string tail = model_.Bytes(offsets.begin, offsets.end);
+    Must(store_.Preserve(offsets));
+    if (!tail.empty()) model_.tails[store_.Tails().back().id] = tail;
+  }
+
+  // The next restart may then go lower, as when a partition is copied again.
+  void CutAll() {
+    Must(store_.Cut(model_.start, std::nullopt));
+    if (model_.start < model_.end) model_.batches.clear();
+    model_.end = model_.durable_end = model_.start;
+  }
+
   void Purge() {
     if (model_.tails.size() > 1)
       Must(store_.Purge(model_.tails.extract(model_.tails.begin()).key()));
@@ -314,6 +329,9 @@ class Workload {
       {"sync", &Workload::Sync},
       {"cut", &Workload::Cut},
       {"cut", &Workload::Cut},
+      {"preserve", &Workload::Preserve},
+      {"preserve", &Workload::Preserve},
+      {"cut all", &Workload::CutAll},
       {"purge", &Workload::Purge},
       {"trim", &Workload::Trim},
       {"restart", &Workload::Restart},

@@ -2,9 +2,11 @@
 // clients.
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -467,6 +469,67 @@ TEST_F(LogTest, PreservesEachCutApartAndLinksWholeSegments) {
   Must(Purge(tails[0].id));
   EXPECT_EQ(Tails(), std::vector{tails[1]});
   EXPECT_EQ(Purge(tails[0].id).code(), kNotFound);
+}
+
+TEST_F(LogTest, SetsAsideWholeBatchesAndLinksOnlySegmentsThatAreFull) {
+  const std::vector<std::string> batches = Fill(18);
+  Must(Trim(Offset(3)));
+  std::atomic<int> links = 0;
+  files->SetHook([&](const std::string& call, const std::string&) {
+    links += call == "Link" ? 1 : 0;
+    return absl::OkStatus();
+  });
+  Must(Preserve({Offset(3), Offset(25)}));
+  EXPECT_EQ(links.exchange(0), 1);
+  Must(Preserve({Offset(10), Offset(36)}));
+  EXPECT_EQ(links, 2);
+  files->SetHook(nullptr);
+  EXPECT_TRUE(Fails(Preserve({Offset(4), Offset(37)}), kInvalidArgument, "the log ends at 36"));
+  Must(Preserve({Offset(0), Offset(3)}));
+  EXPECT_EQ(ReadAll(), Join(batches, 1));
+
+  Must(Cut(Offset(14), std::nullopt));
+  Fill(4, 1);
+  const std::vector<PreservedTail> tails = Tails();
+  ASSERT_EQ(tails.size(), 2);
+  EXPECT_EQ(tails[0].offsets, (OffsetRange{Offset(3), Offset(25)}));
+  EXPECT_EQ(tails[0].cut, Offset(25));
+  EXPECT_EQ(ReadTail(tails[0].id), Join(batches, 1, 13));
+  EXPECT_EQ(ReadTail(tails[1].id), Join(batches, 5));
+}
+
+TEST_F(LogTest, AFullDiskSetsNothingAsideAndKeepsNoPartOfIt) {
+  Fill(8);
+  const auto before = files->Contents();
+  FailCalls("Write", "preserved", absl::UnavailableError("the disk is full"));
+  EXPECT_TRUE(Fails(Preserve({Offset(0), Offset(16)}), kUnavailable, "the disk is full"));
+  EXPECT_EQ(files->Contents(), before);
+}
+
+TEST_F(LogTest, ALogThatIsCopiedAgainFromBelowItsStartHasOnlyWhatTheNewBatchesGive) {
+  std::vector<std::string> batches = {Transactional(0, 7)};
+  Must(Append(batches[0]));
+  for (const int32_t epoch : {0, 3}) std::ranges::copy(Fill(7, epoch), std::back_inserter(batches));
+  const LogDescription whole = Must(Describe());
+  Must(Append(Transactional(29, 8)));
+  Must(Trim(Offset(18)));
+
+  Must(Preserve({Offset(18), Offset(30)}));
+  Must(Cut(Offset(18), std::nullopt));
+  Must(Restart(Offset(0)));
+  Must(Append(Join(batches)));
+  Must(Sync());
+  for (const Loss loss : {Loss::kNothing, Loss::kEverything}) {
+    EXPECT_EQ(ReadAll(), Join(batches));
+    EXPECT_EQ(Must(Describe()).start, Offset(0));
+    EXPECT_EQ(Must(Describe()).epochs, whole.epochs);
+    ASSERT_EQ(OpenTransactions().size(), 1);
+    EXPECT_EQ(OpenTransactions()[0].producer_id, ProducerId(7));
+    EXPECT_EQ(ReadTail(Tails().at(0).id), Join(batches, 9) + Transactional(29, 8));
+    Crash(loss);
+    Must(Open());
+  }
+  EXPECT_EQ(ReadAll(), Join(batches));
 }
 
 TEST_F(LogTest, StampsAProducersBatchAndDropsItsRetry) {

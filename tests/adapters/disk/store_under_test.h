@@ -148,6 +148,9 @@ class StoreUnderTest : public Listener {
     return Await<void>(logs(), &LogStore::Cut,
                        CutRequest{leadership(), end(), offset, preserve_from});
   }
+  absl::Status Preserve(OffsetRange offsets) const {
+    return Await<void>(logs(), &LogStore::Preserve, PreserveRequest{leadership(), offsets});
+  }
   absl::Status Restart(Offset offset) const {
     return Await<void>(logs(), &LogStore::Restart, RestartRequest{leadership(), end(), offset});
   }
