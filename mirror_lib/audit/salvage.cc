@@ -33,36 +33,58 @@ class Damage {
 };
 
 // Gives the sink's error.
-absl::Status ExportBatch(const internal::TailReader& reader, Outcome outcome,
+absl::Status ExportBatch(const internal::TailReader& reader, internal::TransactionEnd end,
                          const wire::DescribedTail& tail, const RecordSink& sink, Damage& damage) {
   const wire::BatchHeader& batch = reader.header();
   SalvagedRecord salvaged{.log_append_time = batch.log_append_time(),
                           .leader_epoch = batch.leader_epoch,
                           .producer_id = batch.producer_id,
                           .producer_epoch = batch.producer_epoch,
-                          .outcome = outcome};
+                          .outcome = end.outcome,
+                          .set_aside = tail.set_aside()};
   absl::Status taken;
   absl::Cord bytes = reader.bytes();
   const absl::Status read = wire::ForEachRecord(bytes.Flatten(), [&](const wire::RecordView& view) {
     // A log's first batch may begin below its start, with records that were deleted.
     if (batch.control() || !taken.ok() || view.offset < tail.offsets.begin) return;
+    // The rest of the last batch stayed in the log.
+    if (salvaged.set_aside && view.offset >= tail.offsets.end) return;
     salvaged.record = view.Copy();
-    salvaged.below_cut = view.offset < tail.cut;
+    if (!salvaged.set_aside) {
+      salvaged.below_cut = view.offset < tail.cut;
+      salvaged.stranded = end.outcome == Outcome::kNone
+                              ? !salvaged.below_cut
+                              : end.outcome == Outcome::kCommitted && end.offset >= tail.cut;
+    }
     taken = sink(salvaged);
   });
   if (!read.ok()) damage.Add(read);
   return taken;
 }
 
+template <typename Predicate>
+const wire::DescribedTail* Newest(const std::vector<wire::DescribedTail>& tails,
+                                  const TopicPartition& partition, Predicate holds) {
+  const auto found = std::find_if(tails.rbegin(), tails.rend(), [&](const auto& tail) {
+    return tail.name.topic_name == partition.topic &&
+           tail.name.partition_index == partition.partition && holds(tail);
+  });
+  return found == tails.rend() ? nullptr : &*found;
+}
+
 }  // namespace
 
 const wire::DescribedTail* TailList::Find(const TopicPartition& partition, OffsetRange cut) const {
-  const auto found = std::find_if(tails.rbegin(), tails.rend(), [&](const auto& tail) {
-    return tail.name.topic_name == partition.topic &&
-           tail.name.partition_index == partition.partition && tail.cut == cut.begin &&
-           tail.offsets.end == cut.end;
+  return Newest(tails, partition, [cut](const wire::DescribedTail& tail) {
+    return tail.cut == cut.begin && tail.offsets.end == cut.end;
   });
-  return found == tails.rend() ? nullptr : &*found;
+}
+
+const wire::DescribedTail* TailList::FindSetAside(const TopicPartition& partition,
+                                                  OffsetRange set_aside) const {
+  return Newest(tails, partition, [set_aside](const wire::DescribedTail& tail) {
+    return tail.offsets.begin == set_aside.begin && tail.cut == set_aside.end;
+  });
 }
 
 absl::StatusOr<TailList> ListTails(const Channel& channel) {
@@ -101,13 +123,13 @@ absl::Status ExportTail(const Channel& channel, const wire::DescribedTail& tail,
       damage.Add(next);
       break;
     }
-    absl::StatusOr<Outcome> outcome = Outcome::kNone;
+    absl::StatusOr<internal::TransactionEnd> end = internal::TransactionEnd();
     if (reader.header().transactional() && !reader.header().control()) {
       if (!outcomes) outcomes.emplace(reader);
-      outcome = outcomes->Of(reader.header());
+      end = outcomes->Of(reader.header());
     }
-    if (!outcome.ok()) return outcome.status();
-    absl::Status taken = ExportBatch(reader, *outcome, tail, sink, damage);
+    if (!end.ok()) return end.status();
+    absl::Status taken = ExportBatch(reader, *end, tail, sink, damage);
     if (!taken.ok()) return taken;
   }
   return damage.status();

@@ -1,4 +1,4 @@
-// Lists, exports and purges the tails that cuts have preserved, on whichever broker holds them.
+// Lists, exports and purges the tails that were cut or set aside, on whichever broker holds them.
 #ifndef KMIRROR_AUDIT_SALVAGE_H_
 #define KMIRROR_AUDIT_SALVAGE_H_
 
@@ -24,6 +24,9 @@ struct TailList {
 
   // The newest tail that holds the offsets that a describe reports as `cut`; null if none does.
   const wire::DescribedTail* Find(const TopicPartition& partition, OffsetRange cut) const;
+  // The same, for the offsets that it reports as `set_aside`.
+  const wire::DescribedTail* FindSetAside(const TopicPartition& partition,
+                                          OffsetRange set_aside) const;
 };
 
 absl::StatusOr<TailList> ListTails(const Channel& channel);
@@ -33,7 +36,8 @@ enum class Outcome : uint8_t {
   kNone,
   kCommitted,
   kAborted,
-  // The transaction had not ended when the tail was cut.
+  // The tail holds no marker for the transaction: it had not ended when the tail was cut, or it
+  // ends beyond what was set aside.
   kOpen,
 };
 
@@ -48,6 +52,11 @@ struct SalvagedRecord {
   // It lies below the cut, and so stayed in the log too. It is in the tail because a transaction
   // was open there, whose outcome in the log may be another.
   bool below_cut = false;
+  // Its tail was set aside: the source has held the record too.
+  bool set_aside = false;
+  // A read-committed consumer could get it before the cut, which took the record or its COMMIT.
+  // Only such a record is to be produced again.
+  bool stranded = false;
 };
 
 // An error ends the export.

@@ -41,6 +41,10 @@ class Verifier {
     }
     if (!page.ok()) return page.status();
     NoteExtents(*page);
+    if (page->missing && !page->missing->empty()) {
+      Lack(*page->missing);
+      return absl::OkStatus();
+    }
     const auto findings = internal::CompareRecords(*page, replay_ ? &*replay_ : nullptr);
     if (!findings.ok()) return findings.status();
     Take(*page, *findings);
@@ -101,6 +105,12 @@ class Verifier {
     if (!doubt_) return Conclude(Verdict::kSame, "");
     if (cleaned_by_ <= request_.end) return Differ(*doubt_);
     request_.end = result_.copy.end = cleaned_by_;
+  }
+
+  void Lack(OffsetRange missing) {
+    result_.missing = missing;
+    Differ({missing.begin, absl::StrCat("the copy lacks offsets ", missing.begin.value(), "-",
+                                        missing.end.value() - 1, ", which the source holds")});
   }
 
   void Differ(const Difference& difference) {

@@ -15,7 +15,8 @@ namespace kmirror::audit {
 enum class Verdict : uint8_t {
   // Neither of the others can be said, or not yet.
   kUndecided,
-  // Within `compared`, the logs differ by no more than compaction explains.
+  // Within `compared`, the logs differ by no more than compaction explains. Below it, the copy
+  // lacks only what the source lacks too, or what a retention of its own has dropped.
   kSame,
   kDifferent,
 };
@@ -31,8 +32,8 @@ struct Verification {
   // partition ends where mirroring did. `compared` grows towards `copy.end`.
   OffsetRange copy;
   OffsetRange source;
-  // The verdict says nothing of other offsets: retention has removed them from one log, or they
-  // had not been copied yet.
+  // Other offsets were not compared: retention has removed them from one log, or they had not been
+  // copied yet.
   OffsetRange compared;
   // Found the same in both logs, control records included.
   int64_t same_records = 0;
@@ -40,6 +41,9 @@ struct Verification {
   int64_t compacted_records = 0;
   // Read from the source.
   int64_t bytes = 0;
+  // For kDifferent: offsets below the copy's start that the source holds, if that is the
+  // difference.
+  OffsetRange missing;
 };
 
 // Told the figures so far, after each request.

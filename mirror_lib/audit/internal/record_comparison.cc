@@ -59,8 +59,8 @@ class Comparison {
     return absl::DataLossError("the batch has another epoch, producer, range or encoding");
   }
 
-  void Pass(Side side, const RecordCursor& cursor) {
-    if (replay_ != nullptr) replay_->See(side, cursor.batch(), cursor.record());
+  void Pass(Side side, const RecordCursor& cursor, bool lone = false) {
+    if (replay_ != nullptr) replay_->See(side, cursor.batch(), cursor.record(), lone);
   }
 
   // Moves past `offset`, or says what is wrong there.
@@ -83,18 +83,18 @@ class Comparison {
       ++findings_.lone_records[in_ours ? kCopy : kSource];
     }
     if (in_ours) {
-      Pass(kCopy, ours_);
+      Pass(kCopy, ours_, !in_theirs);
       ours_.Advance();
     }
     if (in_theirs) {
-      Pass(kSource, theirs_);
+      Pass(kSource, theirs_, !in_ours);
       theirs_.Advance();
     }
     return nullptr;
   }
 
-  // A source may compact by its brokers' default, which the topic's settings do not show. A gap
-  // there proves it. A gap in the copy proves nothing.
+  // The source may have been compacted under settings that have changed since, or that the mirror
+  // may not read. A gap there proves it. A gap in the copy proves nothing.
   bool MayBeCleanedAtSource(bool in_ours) const { return in_ours && ours_.record().key; }
 
   const wire::CompareLogsResponse& page_;

@@ -1,16 +1,17 @@
 #include "kmirror/audit/internal/replay.h"
 
+#include <algorithm>
 #include <functional>
 
 namespace kmirror::audit::internal {
 
-void Replay::See(Side side, const wire::BatchHeader& batch, const wire::Record& record) {
+void Replay::See(Side side, const wire::BatchHeader& batch, const wire::Record& record, bool lone) {
   if (batch.ends_transaction()) {
     EndTransaction(side, batch.producer_id, batch.control_type == wire::ControlType::kCommit);
   }
   if (batch.control()) return;
 
-  Write write{.offset = record.offset, .deletes = !record.value};
+  Write write{.offset = record.offset, .deletes = !record.value, .lone = lone};
   if (record.key) write.key = std::hash<std::string>()(*record.key);
   if (!batch.transactional()) return Apply(side, write);
   open_[side][batch.producer_id].push_back(write);
@@ -19,7 +20,11 @@ void Replay::See(Side side, const wire::BatchHeader& batch, const wire::Record& 
 
 // The higher offset wins, whichever was committed first.
 void Replay::Apply(Side side, const Write& write) {
-  if (!write.key) return;
+  if (!write.key) {
+    if (side == kSource && write.lone)
+      lacked_ = std::min(write.offset, lacked_.value_or(write.offset));
+    return;
+  }
   Latest& latest = keys_[*write.key];
   if (write.offset < latest.offset[side]) return;
   latest.offset[side] = write.offset;
@@ -39,6 +44,7 @@ std::optional<Difference> Replay::FirstDifference() const {
   const auto note = [&first](Offset offset, const char* reason) {
     if (!first || offset < first->offset) first = {offset, reason};
   };
+  if (lacked_) note(*lacked_, "the copy lacks the source's record, which has no key");
   for (const auto& [key, latest] : keys_) {
     const Offset ours = latest.value(kCopy);
     const Offset theirs = latest.value(kSource);

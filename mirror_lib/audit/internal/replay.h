@@ -1,5 +1,5 @@
 // Tells compaction from loss: whatever each cleaner has removed, a consumer must end up with the
-// same record for each key from either log.
+// same record for each key from either log, and get from the copy each record that has no key.
 #ifndef KMIRROR_AUDIT_INTERNAL_REPLAY_H_
 #define KMIRROR_AUDIT_INTERNAL_REPLAY_H_
 
@@ -29,8 +29,8 @@ class Replay {
   // Keys and records of open transactions, at some 60 bytes each.
   static constexpr size_t kEntriesMax = 10'000'000;
 
-  // Each side's records come in order.
-  void See(Side side, const wire::BatchHeader& batch, const wire::Record& record);
+  // Each side's records come in order. A `lone` one is not in the other log.
+  void See(Side side, const wire::BatchHeader& batch, const wire::Record& record, bool lone);
   bool full() const { return keys_.size() + uncommitted_ > kEntriesMax; }
 
   std::optional<Difference> FirstDifference() const;
@@ -41,6 +41,7 @@ class Replay {
     // A hash. Unset for a record without a key.
     std::optional<size_t> key;
     bool deletes = false;
+    bool lone = false;
 
     friend bool operator==(const Write&, const Write&) = default;
   };
@@ -58,6 +59,8 @@ class Replay {
   absl::flat_hash_map<size_t, Latest> keys_;
   std::array<std::map<ProducerId, std::vector<Write>>, 2> open_;
   size_t uncommitted_ = 0;
+  // The first committed record without a key that the copy lacks. Nothing can have replaced it.
+  std::optional<Offset> lacked_;
 };
 
 }  // namespace kmirror::audit::internal

@@ -41,23 +41,23 @@ void Outcomes::Note(const wire::BatchHeader& batch) {
   if (batch.resets_producers()) {
     // From here on the same ids are other producers'.
     for (const ProducerId producer : std::exchange(open_, {})) {
-      ends_[producer].emplace_back(batch.base_offset, Outcome::kOpen);
+      ends_[producer].push_back({batch.base_offset, Outcome::kOpen});
     }
   } else if (batch.ends_transaction() && open_.erase(batch.producer_id) > 0) {
     const bool commits = batch.control_type == wire::ControlType::kCommit;
-    ends_[batch.producer_id].emplace_back(batch.base_offset,
-                                          commits ? Outcome::kCommitted : Outcome::kAborted);
+    ends_[batch.producer_id].push_back(
+        {batch.base_offset, commits ? Outcome::kCommitted : Outcome::kAborted});
   } else if (batch.transactional() && !batch.control()) {
     open_.insert(batch.producer_id);
   }
 }
 
-absl::StatusOr<Outcome> Outcomes::Of(const wire::BatchHeader& batch) {
+absl::StatusOr<TransactionEnd> Outcomes::Of(const wire::BatchHeader& batch) {
   auto& ends = ends_[batch.producer_id];
   for (;;) {
-    while (!ends.empty() && ends.front().first < batch.base_offset) ends.pop_front();
-    if (!ends.empty()) return ends.front().second;
-    if (damaged_ || ahead_.done()) return Outcome::kOpen;
+    while (!ends.empty() && ends.front().offset < batch.base_offset) ends.pop_front();
+    if (!ends.empty()) return ends.front();
+    if (damaged_ || ahead_.done()) return TransactionEnd{.outcome = Outcome::kOpen};
 
     absl::Status status = ahead_.Next();
     // The export comes to the same place, and reports it.

@@ -43,6 +43,12 @@ class TailReader {
   absl::Cord batch_;
 };
 
+struct TransactionEnd {
+  // Of the marker, if there is one.
+  Offset offset;
+  Outcome outcome = Outcome::kNone;
+};
+
 // Reads ahead to each transaction's marker, so that no record need be held back.
 class Outcomes {
  public:
@@ -50,7 +56,7 @@ class Outcomes {
   explicit Outcomes(TailReader reader) : ahead_(std::move(reader)) { Note(ahead_.header()); }
 
   // For transactional batches, in order.
-  absl::StatusOr<Outcome> Of(const wire::BatchHeader& batch);
+  absl::StatusOr<TransactionEnd> Of(const wire::BatchHeader& batch);
 
  private:
   void Note(const wire::BatchHeader& batch);
@@ -58,7 +64,7 @@ class Outcomes {
   TailReader ahead_;
   bool damaged_ = false;
   std::set<ProducerId> open_;
-  std::map<ProducerId, std::deque<std::pair<Offset, Outcome>>> ends_;
+  std::map<ProducerId, std::deque<TransactionEnd>> ends_;
 };
 
 }  // namespace kmirror::audit::internal
