@@ -21,9 +21,10 @@ groups:
           summary: "{{ $labels.mirror }} has given up on {{ $value }} partitions. Mend the cause, then --recover."
       - alert: MirrorIsSuspect
         expr: kmirror_troubled_partitions{trouble="suspect"} > 0
+        for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.mirror }} may have missed tombstones of a compacted topic."
+          summary: "{{ $labels.mirror }} has yet to compare or copy again {{ $value }} partitions that may lack records. --describe says what it waits for."
       - alert: MirrorLostRecords
         expr: increase(kmirror_lost_offsets_total[1h]) > 0
         labels: {severity: critical}

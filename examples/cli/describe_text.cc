@@ -46,12 +46,28 @@ std::vector<std::string> NewsOf(const DescribedPartition& partition) {
                                 partition.aligned ? " were cut" : " were cut, or are to be",
                                 "; --salvage lists what is kept"));
   }
+  if (partition.set_aside) {
+    news.push_back(absl::StrCat("offsets ", RangeText(*partition.set_aside),
+                                partition.aligned ? " were" : " were, or are to be,",
+                                " set aside, which the source has held too"));
+  }
   if (partition.suspect) {
     news.emplace_back(
-        "suspect: out of touch for longer than delete.retention.ms, it may have missed tombstones "
-        "and transaction markers; --verify looks for them");
+        IsStopped(partition)
+            ? "suspect: it was stopped before the mirror could make sure of the copy, "
+              "which may lack records or keep deleted ones"
+            : "suspect: the copy may lack records or keep deleted ones, until the "
+              "mirror has compared it with the source or copied it again");
   }
   return news;
+}
+
+std::string OwnRetentionText(const std::vector<wire::MirrorSetting>& settings) {
+  std::string text = "the copy has a retention of its own, and may drop what the source holds:";
+  for (const auto& [name, value] : settings) {
+    absl::StrAppend(&text, " ", name, "=", value.value_or(""));
+  }
+  return text;
 }
 
 std::vector<std::string> Notes(const Description& description) {
@@ -189,6 +205,9 @@ std::vector<std::string> PartitionNotes(const DescribedMirror& mirror) {
   for (const wire::DescribedTopic& topic : mirror.topics) {
     if (topic.partitions.empty() && topic.desired_state != "STOPPED") {
       sharers["the local topic does not exist yet"].push_back(topic.topic_name);
+    }
+    if (topic.own_retention) {
+      sharers[OwnRetentionText(*topic.own_retention)].push_back(topic.topic_name);
     }
   }
   ForEachPartition(mirror, [&](const std::string& topic, const DescribedPartition& partition) {

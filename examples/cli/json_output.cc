@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -50,6 +51,16 @@ Json RangeJson(const OffsetRange& range) {
   return {{"from", range.begin.value()}, {"to", range.end.value()}};
 }
 
+Json SettingsJson(const std::vector<wire::MirrorSetting>& settings) {
+  Json json = Json::object();
+  for (const auto& [key, value] : settings) json[key] = value ? Json(*value) : Json();
+  return json;
+}
+
+Json OwnRetentionJson(const wire::DescribedTopic& topic) {
+  return topic.own_retention ? SettingsJson(*topic.own_retention) : Json();
+}
+
 Json ErrorJson(const wire::AdminError& error) {
   return {{"error", ErrorName(error.code)},
           {"errorMessage", TextOrNull(error.message.value_or(""))}};
@@ -59,10 +70,10 @@ Json Trouble(const DescribedPartition& partition) {
   return TextOrNull(partition.error_message.value_or(partition.waiting_for));
 }
 
-Json PartitionJson(const std::string& mirror, const std::string& topic,
+Json PartitionJson(const std::string& mirror, const wire::DescribedTopic& topic,
                    const DescribedPartition& partition) {
   return {{"mirror", mirror},
-          {"topic", topic},
+          {"topic", topic.topic_name},
           {"partition", partition.partition_index},
           {"sourceOffset", partition.source_offset.value()},
           {"destinationOffset", partition.destination_offset.value()},
@@ -76,7 +87,9 @@ Json PartitionJson(const std::string& mirror, const std::string& topic,
           {"lastFetchAgeMs", partition.last_fetch_age_ms},
           {"lostRanges", ArrayOf(partition.lost, RangeJson)},
           {"cutRange", partition.cut ? RangeJson(*partition.cut) : Json()},
-          {"suspect", partition.suspect}};
+          {"suspect", partition.suspect},
+          {"setAsideRange", partition.set_aside ? RangeJson(*partition.set_aside) : Json()},
+          {"ownRetention", OwnRetentionJson(topic)}};
 }
 
 Json CatchUpJson(const CatchUp& pace) {
@@ -89,21 +102,21 @@ Json CatchUpJson(const CatchUp& pace) {
 
 Json MirrorJson(const wire::DescribedMirror& mirror) {
   const auto topic_json = [](const wire::DescribedTopic& topic) -> Json {
-    return {{"topic", topic.topic_name}, {"desiredState", topic.desired_state}};
+    return {{"topic", topic.topic_name},
+            {"desiredState", topic.desired_state},
+            {"ownRetention", OwnRetentionJson(topic)}};
   };
   const auto step_json = [](const wire::DescribedSyncStep& step) -> Json {
     return {{"step", step.step},
             {"lastSuccessAgeMs", step.last_success_age_ms},
             {"errorMessage", TextOrNull(step.error)}};
   };
-  Json config = Json::object();
-  for (const auto& [key, value] : mirror.config) config[key] = value ? Json(*value) : Json();
   return {{"mirror", mirror.mirror_name},
           {"sourceClusterId", mirror.source_cluster_id.value_or("")},
           {"sourceBootstrapServer", mirror.source_bootstrap.value_or("")},
           {"topics", ArrayOf(mirror.topics, topic_json)},
           {"discoveryPatterns", mirror.discovery_patterns},
-          {"config", config},
+          {"config", SettingsJson(mirror.config)},
           {"syncSteps", ArrayOf(mirror.sync_steps, step_json)},
           {"weakerPromises", mirror.weaker_promises}};
 }
@@ -128,18 +141,28 @@ Json TailJson(const wire::DescribedTail& tail) {
           {"cutAt", tail.cut.value()},
           {"bytes", tail.bytes},
           {"timeMs", tail.time_ms},
-          {"location", tail.location}};
+          {"location", tail.location},
+          {"setAside", tail.set_aside()}};
+}
+
+Json TailOrNull(const std::map<TopicPartition, wire::DescribedTail>& tails,
+                const TopicPartition& id) {
+  const auto found = tails.find(id);
+  return found == tails.end() ? Json() : TailJson(found->second);
 }
 
 Json PlanJson(const std::string& topic, const wire::PlannedPartition& plan) {
   Json json = {{"topic", topic},
                {"partition", plan.partition_index},
-               {"keepRange", RangeJson(plan.kept)},
+               {"keepRange", RangeJson(KeptBy(plan))},
                {"cutRange", RangeJson(plan.cut)},
                {"copyRange", RangeJson(plan.copied)},
                {"preserved", plan.preserved},
                {"trimRange", RangeJson(plan.trimmed)},
-               {"lostRange", RangeJson(plan.lost)}};
+               {"lostRange", RangeJson(plan.lost)},
+               {"setAsideRange", RangeJson(SetAsideBy(plan))},
+               {"copyAgain", plan.copy_again ? Json(*plan.copy_again) : Json()},
+               {"sameTopic", plan.same_topic ? Json(*plan.same_topic) : Json()}};
   json.update(ErrorJson(plan.error));
   return json;
 }
@@ -203,7 +226,8 @@ Json VerifiedJson(const VerifiedPartition& verified) {
           {"sourceRange", RangeJson(result.source)},
           {"sameRecords", result.same_records},
           {"compactedRecords", result.compacted_records},
-          {"bytes", result.bytes}};
+          {"bytes", result.bytes},
+          {"missingRange", RangeJson(result.missing)}};
 }
 
 Json TransactionJson(audit::Outcome outcome) {
@@ -239,12 +263,13 @@ std::string ToJson(const StartReport& report) {
   Json json = OutcomeJson(report.outcome);
   json["partitions"] =
       PartitionArray(report.mirror, [&](const auto& id, const auto& partition) -> Json {
-        const auto tail = report.tails.find(id);
         return {{"state", partition.state},
                 {"aligned", partition.aligned},
                 {"errorMessage", Trouble(partition)},
                 {"cutRange", partition.cut ? RangeJson(*partition.cut) : Json()},
-                {"tail", tail == report.tails.end() ? Json() : TailJson(tail->second)}};
+                {"tail", TailOrNull(report.tails, id)},
+                {"setAsideRange", partition.set_aside ? RangeJson(*partition.set_aside) : Json()},
+                {"setAsideTail", TailOrNull(report.set_aside_tails, id)}};
       });
   return Dump(json);
 }
@@ -293,9 +318,11 @@ std::string MirrorsJson(const Mirrors& mirrors) { return Dump(ArrayOf(mirrors, M
 std::string PartitionsJson(const Mirrors& mirrors) {
   Json json = Json::array();
   for (const wire::DescribedMirror& mirror : mirrors) {
-    ForEachPartition(mirror, [&](const std::string& topic, const DescribedPartition& partition) {
-      json.push_back(PartitionJson(mirror.mirror_name, topic, partition));
-    });
+    for (const wire::DescribedTopic& topic : mirror.topics) {
+      for (const DescribedPartition& partition : topic.partitions) {
+        json.push_back(PartitionJson(mirror.mirror_name, topic, partition));
+      }
+    }
   }
   return Dump(json);
 }
@@ -303,11 +330,13 @@ std::string PartitionsJson(const Mirrors& mirrors) {
 std::string WatchJson(const WatchReport& report, const std::vector<std::string>& warnings) {
   Json partitions = Json::array();
   for (const wire::DescribedMirror& mirror : report.description.mirrors) {
-    ForEachPartition(mirror, [&](const std::string& topic, const DescribedPartition& partition) {
-      const auto& paces = report.catch_up.at(mirror.mirror_name);
-      partitions.push_back(PartitionJson(mirror.mirror_name, topic, partition));
-      partitions.back().update(CatchUpJson(paces.at({topic, partition.partition_index})));
-    });
+    for (const wire::DescribedTopic& topic : mirror.topics) {
+      for (const DescribedPartition& partition : topic.partitions) {
+        const TopicPartition id{topic.topic_name, partition.partition_index};
+        partitions.push_back(PartitionJson(mirror.mirror_name, topic, partition));
+        partitions.back().update(CatchUpJson(report.catch_up.at(mirror.mirror_name).at(id)));
+      }
+    }
   }
   return Dump({{"timeMs", absl::ToUnixMillis(report.time)},
                {"errorMessage", TextOrNull(std::string(report.error.message()))},
@@ -323,7 +352,7 @@ std::string RecordJson(const wire::TailName& tail, const audit::SalvagedRecord& 
   };
   // An initialiser list would make an array of each pair first, and this runs for every record.
   Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(15);
+  json.get_ref<Json::object_t&>().reserve(17);
   json["version"] = kExportVersion;
   json["tail"] = TailLabel(tail);
   json["topic"] = tail.topic_name;
@@ -336,6 +365,8 @@ std::string RecordJson(const wire::TailName& tail, const audit::SalvagedRecord& 
   json["producerEpoch"] = salvaged.producer_epoch;
   json["transaction"] = TransactionJson(salvaged.outcome);
   json["belowCut"] = salvaged.below_cut;
+  json["setAside"] = salvaged.set_aside;
+  json["stranded"] = salvaged.stranded;
   json["headers"] = ArrayOf(record.headers, header_json);
   json["key"] = BytesJson(record.key);
   json["value"] = BytesJson(record.value);

@@ -59,7 +59,7 @@ absl::Status Delete(Session& session) {
   return Report(session, {.verb = "Deleted",
                           .mirror = request.mirror_name,
                           .warnings = {"where this mirror stopped is now forgotten, so a failback "
-                                       "copies everything again unless mirror.alignment=search"}});
+                                       "has to search for that place by content"}});
 }
 
 absl::Status List(Session& session) {

@@ -41,14 +41,15 @@ constexpr ActionFlag kActions[] = {
     {"--list", Action::kList, kOptional, kNo, kNo, "Show the mirrors"},
     {"--describe", Action::kDescribe, kOptional, kNo, kOptional, "Show each partition's state"},
     {"--verify", Action::kVerify, kRequired, kNo, kOptional, "Compare the copy with the source"},
-    {"--salvage", Action::kSalvage, kOptional, kNo, kOptional, "List the tails that were cut"},
+    {"--salvage", Action::kSalvage, kOptional, kNo, kOptional, "List the tails that were kept"},
 };
 
 // The flags that mean something only beside another.
 constexpr std::pair<const char*, const char*> kCompanions[] = {
-    {"--dry-run", "--start"},   {"--drain", "--stop"},     {"--quiet-period", "--drain"},
-    {"--failed", "--describe"}, {"--watch", "--describe"}, {"--interval", "--watch"},
-    {"--tail", "--salvage"},    {"--export", "--salvage"}, {"--purge", "--salvage"},
+    {"--dry-run", "--start"},     {"--drain", "--stop"},     {"--quiet-period", "--drain"},
+    {"--failed", "--describe"},   {"--watch", "--describe"}, {"--interval", "--watch"},
+    {"--tail", "--salvage"},      {"--export", "--salvage"}, {"--purge", "--salvage"},
+    {"--set-aside", "--salvage"},
 };
 
 // What needs more work before it is an option.
@@ -81,7 +82,7 @@ void Declare(CLI::App& app, Options& options, Texts& texts) {
   add("--timeout", "TIME", texts.timeout, "How long to wait, such as 90s; 2m for a change");
   add_flag("--json", options.json, "Print JSON");
   group = "With --start";
-  add_flag("--dry-run", options.dry_run, "Only show what would be kept, cut and copied");
+  add_flag("--dry-run", options.dry_run, "Only show what would be kept, dropped and copied");
   group = "With --stop";
   add_flag("--drain", options.drain, "First wait until nothing would be left behind");
   add("--quiet-period", "TIME", texts.quiet_period, "How long the source must stand still; 2s");
@@ -93,6 +94,7 @@ void Declare(CLI::App& app, Options& options, Texts& texts) {
   add("--tail", "TAIL", options.tails, "Only this tail, as the list names it");
   add("--export", "FILE", texts.export_path, "Write JSON Lines; - for standard output");
   add_flag("--purge", options.purge, "Delete the tails for good, after any export");
+  add_flag("--set-aside", options.set_aside, "Export or purge the set-aside tails too");
   app.set_version_flag("--version", kVersion);
   app.get_formatter()->column_width(32);
 }
@@ -162,6 +164,8 @@ absl::Status CheckValues(const Options& options) {
       {options.drain && options.timeout.value_or(kDefaultTimeout) < options.quiet_period,
        "--timeout is shorter than the --quiet-period for which a drain waits"},
       {options.export_path == "", "--export is empty"},
+      {options.set_aside && !options.export_path && !options.purge,
+       "--set-aside needs --export or --purge"},
       {options.purge && !options.topics && options.tails.empty(),
        "--purge needs --topics or --tail"},
       {options.purge && options.export_path == kStandardOutput,

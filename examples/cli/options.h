@@ -58,6 +58,7 @@ struct Options {
   std::vector<std::string> tails;
   std::optional<std::string> export_path;
   bool purge = false;
+  bool set_aside = false;
 };
 
 // Takes the arguments after the program's name.

@@ -35,6 +35,8 @@ struct StartReport {
   wire::DescribedMirror mirror;
   // Of the partitions that were cut.
   std::map<TopicPartition, wire::DescribedTail> tails;
+  // Of those of which something was set aside.
+  std::map<TopicPartition, wire::DescribedTail> set_aside_tails;
 };
 
 struct DryRunReport {
@@ -78,6 +80,8 @@ struct SalvageReport {
     // -1 unless it was exported.
     int64_t records = -1;
     bool purged = false;
+    // It was set aside and not asked for, so an export and a purge pass over it.
+    bool left_out = false;
   };
 
   std::vector<Tail> tails;
@@ -86,6 +90,17 @@ struct SalvageReport {
   // Set once the export is whole.
   std::optional<std::string> export_path;
 };
+
+// What stays of the local log.
+inline OffsetRange KeptBy(const wire::PlannedPartition& plan) {
+  return plan.copy_again ? OffsetRange() : plan.kept;
+}
+
+// What goes from it though the source has held it too.
+inline OffsetRange SetAsideBy(const wire::PlannedPartition& plan) {
+  if (!plan.copy_again || plan.kept.empty()) return plan.trimmed;
+  return {plan.trimmed.empty() ? plan.kept.begin : plan.trimmed.begin, plan.kept.end};
+}
 
 // As --tail takes it.
 inline std::string TailLabel(const wire::TailName& name) {

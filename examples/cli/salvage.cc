@@ -70,6 +70,20 @@ absl::StatusOr<SalvageReport> SelectTails(const Session& session) {
   return report;
 }
 
+// An export is what an operator produces again, and the source has held what was set aside. A purge
+// takes the same tails, since one that no export has saved may be the last copy of its records.
+void LeaveOutSetAside(const Session& session, SalvageReport& report) {
+  std::vector<std::string> labels;
+  for (SalvageReport::Tail& tail : report.tails) {
+    tail.left_out = tail.described.set_aside();
+    if (tail.left_out) labels.push_back(TailLabel(tail.described.name));
+  }
+  if (labels.empty()) return;
+  session.Warn(absl::StrCat("left out ", Counted(std::ssize(labels), "set-aside tail"),
+                            ", whose records the source has held too: ", FirstFew(labels),
+                            "; --set-aside takes them all, and --tail NAME one"));
+}
+
 // Goes on after a tail that cannot be read, to save what can be saved. Gives each one's error.
 absl::StatusOr<std::vector<std::string>> WriteTails(const Session& session, const Write& write,
                                                     SalvageReport& report) {
@@ -79,6 +93,7 @@ absl::StatusOr<std::vector<std::string>> WriteTails(const Session& session, cons
       session.options().export_path == kStandardOutput && session.environment().out.terminal();
   std::vector<std::string> errors;
   for (SalvageReport::Tail& tail : report.tails) {
+    if (tail.left_out) continue;
     const wire::DescribedTail& described = tail.described;
     absl::Status written;
     int64_t records = 0;
@@ -138,6 +153,7 @@ std::vector<std::string> Purge(const Session& session, SalvageReport& report) {
   Progress progress = session.NewProgress();
   std::vector<std::string> errors;
   for (SalvageReport::Tail& tail : report.tails) {
+    if (tail.left_out) continue;
     const std::string label = TailLabel(tail.described.name);
     progress.Show("purging " + label);
     const absl::Status status = audit::PurgeTail(session.Channel(), tail.described.name);
@@ -161,6 +177,9 @@ absl::Status Salvage(Session& session) {
     session.Warn("no preserved tail matches");
   } else if (!report->tails.empty()) {
     WarnOfTopicsWithoutTails(session, *report);
+  }
+  if ((options.export_path || options.purge) && !options.set_aside && options.tails.empty()) {
+    LeaveOutSetAside(session, *report);
   }
   if (options.export_path == kStandardOutput) return ExportToOutput(session, *report);
   if (options.export_path) {

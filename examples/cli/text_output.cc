@@ -28,34 +28,41 @@ std::string Headline(const Outcome& outcome, absl::string_view more = "") {
                              done.empty() ? "" : more)});
 }
 
-// `tail` may be null.
-std::string CutText(const wire::DescribedMirror& mirror, const DescribedPartition& partition,
-                    const wire::DescribedTail* tail) {
-  const std::string offsets = "offsets " + RangeText(*partition.cut);
+// `verb` is "cut" or "set aside", and `tail` may be null.
+std::string DropText(const wire::DescribedMirror& mirror, const DescribedPartition& partition,
+                     const char* verb, OffsetRange range, const wire::DescribedTail* tail) {
+  const std::string offsets = "offsets " + RangeText(range);
   if (tail != nullptr) {
-    return absl::StrCat("cut ", offsets, ", kept as tail ", TailLabel(tail->name), " on broker ",
+    return absl::StrCat(verb, " ", offsets, ", kept as tail ", TailLabel(tail->name), " on broker ",
                         tail->name.broker.value(), ", in ", tail->location);
   }
-  // A cut is recorded before it is made.
-  if (!partition.aligned) return offsets + " are to be cut";
+  // A drop is recorded before it is made.
+  if (!partition.aligned) return absl::StrCat(offsets, " are to be ", verb);
   const bool waived = std::ranges::any_of(mirror.config, [](const wire::MirrorSetting& setting) {
     return setting.name == "mirror.preserve.tail" &&
            absl::EqualsIgnoreCase(setting.value.value_or(""), "false");
   });
   return absl::StrCat(
-      "cut ", offsets, ", ",
+      verb, " ", offsets, ", ",
       waived ? "NOT kept, since mirror.preserve.tail is false" : "whose tail was not found");
 }
 
 void AddPlanNotes(const std::string& name, const wire::PlannedPartition& plan,
                   std::vector<std::string>& notes) {
-  const auto note = [&](const OffsetRange& range, const char* what) {
+  const auto note = [&](const OffsetRange& range, const auto&... what) {
     if (range.end <= range.begin) return;
-    notes.push_back(absl::StrCat(name, ": offsets ", RangeText(range), " ", what));
+    notes.push_back(absl::StrCat(name, ": offsets ", RangeText(range), " ", what...));
   };
   if (!plan.preserved) note(plan.cut, "would be cut and NOT preserved");
-  note(plan.trimmed, "would be deleted here, as they are on the source");
+  const char* fate = plan.preserved ? "would be set aside" : "would be dropped and NOT preserved";
+  note(plan.trimmed, fate, ", since the source has deleted them");
+  if (plan.copy_again) note(plan.kept, fate, ", and copied again: ", *plan.copy_again);
   note(plan.lost, "were deleted on the source before they were copied");
+  if (plan.same_topic == false &&
+      !(plan.trimmed.empty() && plan.kept.empty() && plan.cut.empty())) {
+    notes.push_back(
+        name + ": neither a last mirror epoch nor its content shows that it is the source's topic");
+  }
 }
 
 void AddStopNotes(const std::string& name, const DescribedStop& stop,
@@ -94,6 +101,13 @@ std::string ObstacleTable(const std::vector<wire::DrainObstacle>& moving) {
   return table.Text();
 }
 
+int64_t SizeOf(const OffsetRange& range) { return range.empty() ? 0 : range.end - range.begin; }
+
+const char* KindText(const wire::DescribedTail& tail) {
+  if (!tail.cut.known()) return "unknown";
+  return tail.set_aside() ? "set-aside" : "truncated";
+}
+
 std::string VerdictText(const audit::Verification& result) {
   switch (result.verdict) {
     case audit::Verdict::kSame:
@@ -122,11 +136,15 @@ std::string ToText(const Outcome& outcome) {
 std::string ToText(const StartReport& report) {
   std::vector<std::string> notes;
   ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
-    if (!each.cut) return;
     const TopicPartition id{topic, each.partition_index};
-    const auto found = report.tails.find(id);
-    const wire::DescribedTail* tail = found == report.tails.end() ? nullptr : &found->second;
-    notes.push_back(absl::StrCat(id.ToString(), ": ", CutText(report.mirror, each, tail)));
+    const auto note = [&](const char* verb, OffsetRange range, const auto& tails) {
+      const auto found = tails.find(id);
+      const wire::DescribedTail* tail = found == tails.end() ? nullptr : &found->second;
+      notes.push_back(
+          absl::StrCat(id.ToString(), ": ", DropText(report.mirror, each, verb, range, tail)));
+    };
+    if (each.cut) note("cut", *each.cut, report.tails);
+    if (each.set_aside) note("set aside", *each.set_aside, report.set_aside_tails);
   });
   return Headline(report.outcome) + Lines(notes);
 }
@@ -137,6 +155,7 @@ std::string ToText(const DryRunReport& report) {
   std::vector<std::string> created;
   std::vector<std::string> running;
   int64_t cut = 0;
+  int64_t set_aside = 0;
   int64_t copied = 0;
   bool complete = true;
   for (const wire::PlannedTopic& topic : report.topics) {
@@ -146,20 +165,22 @@ std::string ToText(const DryRunReport& report) {
     for (const wire::PlannedPartition& plan : topic.partitions) {
       const bool known = plan.error.code == ErrorCode::kNone;
       const auto cell = [&](const auto& range) { return known ? RangeText(range) : "unknown"; };
-      table.Add({topic.topic_name, NumberText(plan.partition_index), cell(plan.kept),
+      table.Add({topic.topic_name, NumberText(plan.partition_index), cell(KeptBy(plan)),
                  cell(plan.cut), cell(plan.copied)});
       complete &= known;
       if (!known) continue;
-      cut += std::max<int64_t>(plan.cut.end - plan.cut.begin, 0);
-      copied += std::max<int64_t>(plan.copied.end - plan.copied.begin, 0);
+      cut += SizeOf(plan.cut);
+      set_aside += SizeOf(SetAsideBy(plan));
+      copied += SizeOf(plan.copied);
       AddPlanNotes(PartitionName(topic.topic_name, plan.partition_index), plan, notes);
     }
   }
   if (!created.empty()) notes.push_back("Would be created: " + FirstFew(created));
   if (!running.empty()) notes.push_back("Mirroring already: " + FirstFew(running));
   const char* bound = complete ? "" : "at least ";
+  const std::string aside = set_aside == 0 ? "" : absl::StrCat(", set aside ", bound, set_aside);
   notes.push_back(absl::StrCat("A start of ", report.mirror, " would cut ", bound,
-                               Counted(cut, "offset"), " and copy ", bound, copied,
+                               Counted(cut, "offset"), aside, " and copy ", bound, copied,
                                ". Nothing was changed."));
   return Paragraphs({table.Text(), Lines(notes)});
 }
@@ -220,21 +241,24 @@ std::string ToText(const VerifyReport& report) {
 }
 
 std::string ToText(const SalvageReport& report) {
-  Table table({{"TAIL"}, {"OFFSETS"}, {"CUT-AT"}, {"SIZE"}, {"TIME"}, {"LOCATION"}});
+  Table table({{"TAIL"}, {"KIND"}, {"OFFSETS"}, {"CUT-AT"}, {"SIZE"}, {"TIME"}, {"LOCATION"}});
+  int64_t exported = 0;
   int64_t records = 0;
   std::vector<std::string> purged;
   for (const SalvageReport::Tail& each : report.tails) {
     const wire::DescribedTail& tail = each.described;
-    table.Add({TailLabel(tail.name), RangeText(tail.offsets), NumberText(tail.cut.value()),
-               BytesText(tail.bytes), DateText(absl::FromUnixMillis(tail.time_ms)), tail.location});
+    table.Add({TailLabel(tail.name), KindText(tail), RangeText(tail.offsets),
+               tail.set_aside() ? "-" : NumberText(tail.cut.value()), BytesText(tail.bytes),
+               DateText(absl::FromUnixMillis(tail.time_ms)), tail.location});
+    if (each.left_out) continue;
+    ++exported;
     records += each.records;
     if (each.purged) purged.push_back(TailLabel(tail.name));
   }
   std::vector<std::string> notes;
   if (report.export_path) {
     notes.push_back(absl::StrCat("Exported ", Counted(records, "record"), " of ",
-                                 Counted(std::ssize(report.tails), "tail"), " to ",
-                                 *report.export_path, "."));
+                                 Counted(exported, "tail"), " to ", *report.export_path, "."));
   }
   if (!purged.empty()) {
     notes.push_back(

@@ -59,21 +59,24 @@ absl::StatusOr<client::Awaited> Await(const Session& session, Wait wait, const c
 }
 
 void FindTails(const Session& session, StartReport& report) {
-  std::vector<std::pair<TopicPartition, OffsetRange>> cuts;
-  ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
-    if (each.cut) cuts.push_back({{topic, each.partition_index}, *each.cut});
+  bool dropped = false;
+  ForEachPartition(report.mirror, [&](const auto& /*topic*/, const DescribedPartition& each) {
+    dropped |= each.cut || each.set_aside;
   });
-  if (cuts.empty()) return;
+  if (!dropped) return;
   const absl::StatusOr<audit::TailList> list = audit::ListTails(session.Channel(/*limited=*/false));
   if (!list.ok()) {
     report.outcome.warnings.push_back(
         absl::StrCat("cannot list the preserved tails: ", list.status().message()));
     return;
   }
-  for (const auto& [partition, cut] : cuts) {
-    if (const wire::DescribedTail* tail = list->Find(partition, cut))
-      report.tails[partition] = *tail;
-  }
+  ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
+    const TopicPartition id{topic, each.partition_index};
+    if (const auto* tail = each.cut ? list->Find(id, *each.cut) : nullptr) report.tails[id] = *tail;
+    if (const auto* tail = each.set_aside ? list->FindSetAside(id, *each.set_aside) : nullptr) {
+      report.set_aside_tails[id] = *tail;
+    }
+  });
 }
 
 // What holds up the partitions that have neither aligned nor failed for good.

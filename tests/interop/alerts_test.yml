@@ -3,19 +3,20 @@ rule_files: [../../docs/alerts.yml]
 tests:
   - interval: 1m
     input_series:
-      - {series: 'kmirror_lag_seconds{mirror="ill",topic="t"}', values: 90x20}
-      - {series: 'kmirror_lag_seconds{mirror="well",topic="t"}', values: 1x20}
-      - {series: 'kmirror_troubled_partitions{mirror="ill",trouble="lag_unknown"}', values: 1x20}
-      - {series: 'kmirror_troubled_partitions{mirror="ill",trouble="needs_recovery"}', values: 1x20}
-      - {series: 'kmirror_troubled_partitions{mirror="ill",trouble="suspect"}', values: 1x20}
-      - {series: 'kmirror_troubled_partitions{mirror="well",trouble="lag_unknown"}', values: 1 0x19}
-      - {series: 'kmirror_lost_offsets_total{mirror="ill"}', values: 0 7x19}
-      - {series: 'kmirror_lost_offsets_total{mirror="well"}', values: 7x20}
-      - {series: 'kmirror_cuts_total{mirror="ill"}', values: 0 1x19}
-      - {series: 'kmirror_sync_failing{mirror="ill",step="acls"}', values: 1x20}
-      - {series: 'kmirror_sync_failing{mirror="well",step="acls"}', values: 1 0x19}
+      - {series: 'kmirror_lag_seconds{mirror="ill",topic="t"}', values: 90x40}
+      - {series: 'kmirror_lag_seconds{mirror="well",topic="t"}', values: 1x40}
+      - {series: 'kmirror_troubled_partitions{mirror="ill",trouble="lag_unknown"}', values: 1x40}
+      - {series: 'kmirror_troubled_partitions{mirror="ill",trouble="needs_recovery"}', values: 1x40}
+      - {series: 'kmirror_troubled_partitions{mirror="ill",trouble="suspect"}', values: 1x40}
+      - {series: 'kmirror_troubled_partitions{mirror="well",trouble="suspect"}', values: 0x20 1x19}
+      - {series: 'kmirror_troubled_partitions{mirror="well",trouble="lag_unknown"}', values: 1 0x39}
+      - {series: 'kmirror_lost_offsets_total{mirror="ill"}', values: 0 7x39}
+      - {series: 'kmirror_lost_offsets_total{mirror="well"}', values: 7x40}
+      - {series: 'kmirror_cuts_total{mirror="ill"}', values: 0 1x39}
+      - {series: 'kmirror_sync_failing{mirror="ill",step="acls"}', values: 1x40}
+      - {series: 'kmirror_sync_failing{mirror="well",step="acls"}', values: 1 0x39}
     promql_expr_test:
       - expr: count by (mirror) (ALERTS{alertstate="firing"})
-        eval_time: 15m
+        eval_time: 35m
         exp_samples:
           - {labels: '{mirror="ill"}', value: 7}

@@ -72,8 +72,7 @@ def set_up(reader: Reader, forward: Mirror) -> None:
 
 
 def fail_back(reader: Reader, back: Mirror) -> None:
-    for _alignment in ("lme", "search"):
-        assert re.search(r"orders +0 +0-99 +100-109 ", reader.run("Failback"))
+    assert re.search(r"orders +0 +0-99 +100-109 ", reader.run("Failback"))
     salvaged = [line for line in reader.run("Failback").splitlines() if line.startswith("{")]
     assert [json.loads(line)["value"] for line in salvaged] == numbered("stranded", 10)
     reader.run("Failback")

@@ -5,8 +5,13 @@
 #include <iterator>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
+#include "kmirror/examples/cli/json_output.h"
+#include "kmirror/examples/cli/text_output.h"
 #include "kmirror/wire/internal/admin_messages.h"
 #include "tests/examples/cli/tool_fixture.h"
 
@@ -34,6 +39,27 @@ class Operations : public Tool {
   void CutTails() {
     Diverge();
     Output("--start --mirror a-to-b --topics .*");
+  }
+
+  // B has offsets 0-2 of "orders", A takes 3-9, and B then deletes all that it had. A is about to
+  // fail back.
+  void StrandSevenAndDeleteTheRest() {
+    CatchUp(mirror);
+    FailOver(mirror);
+    ASSERT_TRUE(a.partition("orders").Produce({.records = 7, .value = "on-a"}).ok());
+    ASSERT_TRUE(b.partition("orders").Produce({.records = 2}).ok());
+    world.RunFor(absl::Seconds(1));
+    b.partition("orders").DeleteBefore(Offset(5));
+    world.RunFor(absl::Seconds(1));
+    ASSERT_TRUE(a.MirrorOf(b).Create().ok());
+  }
+
+  Result TryOnA(const std::string& line) { return Type("--bootstrap-server A " + line); }
+
+  // Of the first row of a list that has this kind.
+  static std::string TailOfKind(const std::string& list, const std::string& kind) {
+    const std::string row = list.substr(list.rfind('\n', list.find("  " + kind)) + 1);
+    return row.substr(0, row.find(' '));
   }
 
   static std::string Read(const std::string& path) {
@@ -162,6 +188,165 @@ TEST_F(Operations, VerifyPassesOnlyWhatItHasCompared) {
   EXPECT_TRUE(Has(blind.out, R"("result": "undecided")"));
   EXPECT_TRUE(Has(blind.err, "Error: orders-0 is not verified: "));
   EXPECT_TRUE(Has(Try("--verify --mirror a-to-b --timeout 1ms").err, "timed out after 1ms"));
+}
+
+TEST_F(Operations, VerifyFailsACopyThatLacksTheSourcesOldestRecords) {
+  ASSERT_TRUE(a.partition("orders").Produce({.records = 2}).ok());
+  CatchUp(mirror);
+  FailOver(mirror);
+  for (const int64_t start : {2, 5}) {
+    b.partition("orders").DeleteBefore(Offset(start));
+    const Result result = Try("--verify --mirror a-to-b --json");
+    EXPECT_EQ(result.status, 1);
+    EXPECT_EQ(result.err,
+              absl::StrCat("Error: orders-0 differs at offset 0: the copy lacks offsets 0-",
+                           start - 1, ", which the source holds\n"));
+    EXPECT_TRUE(Has(result.out, R"("result": "different")"));
+    EXPECT_EQ(NumberAfter(result.out.substr(result.out.find("missingRange")), R"("to":)"), start);
+  }
+}
+
+TEST_F(Operations, VerifyExcusesNoGapInTheCopyOfATopicThatIsNotCompacted) {
+  const testkit::Partition keyed = a.CreateTopic("keyed");
+  for (const char* key : {"k", "k", "last"}) ASSERT_TRUE(keyed.Produce({.key = key}).ok());
+  CatchUp(mirror, {}, "keyed");
+  FailOver(mirror);
+  b.partition("keyed").Compact();
+  const Result result = Try("--verify --mirror a-to-b");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_TRUE(Has(result.err, "differs at offset 0: the copy lacks the source's record"));
+}
+
+TEST(ADryRunsReport, SaysWhenNothingShowsThatALogWithRecordsIsTheSourcesTopic) {
+  DryRunReport report{.mirror = "m", .topics = {{.topic_name = "t", .partitions = {{}}}}};
+  wire::PlannedPartition& plan = report.topics[0].partitions[0];
+  const auto doubts = [&] { return absl::StrContains(ToText(report), "t-0: neither a last"); };
+  EXPECT_TRUE(absl::StrContains(ToJson(report), R"("sameTopic": null)"));
+  plan.same_topic = false;
+  EXPECT_FALSE(doubts());
+  plan.cut = {Offset(0), Offset(5)};
+  EXPECT_TRUE(doubts());
+  EXPECT_TRUE(absl::StrContains(ToJson(report), R"("sameTopic": false)"));
+  plan.same_topic = true;
+  EXPECT_FALSE(doubts());
+  EXPECT_TRUE(absl::StrContains(ToJson(report), R"("sameTopic": true)"));
+}
+
+TEST_F(Operations, AStartTellsWhatItSetsAsideFromWhatItCuts) {
+  StrandSevenAndDeleteTheRest();
+  const std::string start = "--start --mirror b-to-a --topics .*";
+  const std::string plan = Output(start + " --dry-run", "A");
+  EXPECT_TRUE(Has(plan, "offsets 0-2 would be set aside, since the source has deleted them\n"));
+  EXPECT_TRUE(Has(plan, "would cut 7 offsets, set aside 3 and copy 1."));
+
+  const std::string started = Output(start, "A");
+  EXPECT_TRUE(Has(started, "\norders-0: cut offsets 3-9, kept as tail orders-0:"));
+  EXPECT_TRUE(Has(started, "\norders-0: set aside offsets 0-2, kept as tail orders-0:"));
+  EXPECT_TRUE(Has(Output(start + " --json", "A"), R"("setAsideTail": {)"));
+  EXPECT_TRUE(Has(Output("--describe", "A"), "orders-0: offsets 0-2 were set aside"));
+  EXPECT_TRUE(Has(Output("--describe --json", "A"), R"("setAsideRange": {)"));
+}
+
+TEST_F(Operations, AStartSaysWhyItCopiesAPartitionAgain) {
+  CatchUp(mirror);
+  FailOver(mirror);
+  b.partition("orders").DeleteBefore(Offset(1));
+  const std::string start = "--start --mirror a-to-b --topics .*";
+  const std::string plan = Output(start + " --dry-run");
+  EXPECT_TRUE(Has(plan, "\norders  0          -     3-3  0-2\n"));
+  EXPECT_TRUE(Has(plan, "orders-0: offsets 1-2 would be set aside, and copied again: "));
+  const std::string json = Output(start + " --dry-run --json");
+  EXPECT_TRUE(Has(json, R"("keepRange": null)") && Has(json, R"("copyAgain": ")"));
+
+  EXPECT_TRUE(Has(Output(start), "orders-0: set aside offsets 1-2, kept as tail orders-0:"));
+  ASSERT_TRUE(world.RunUntil([&] { return mirror.CaughtUp(); }));
+  EXPECT_TRUE(Has(Output("--verify --mirror a-to-b"), " 0-2 "));
+}
+
+TEST_F(Operations, DescribeShowsTheRetentionThatTheOperatorGaveACopy) {
+  CatchUp(mirror, {{"topic.properties.exclude", "retention.ms"}});
+  EXPECT_TRUE(Has(Output("--describe --json"), R"("ownRetention": null)"));
+  b.topic_config("orders")["retention.ms"] = "3600000";
+  RunOneSync();
+  EXPECT_TRUE(Has(Output("--describe"),
+                  "a-to-b: orders: the copy has a retention of its own, and may drop what the "
+                  "source holds: retention.ms=3600000\n"));
+  for (const char* line : {"--describe --json", "--list --json"}) {
+    EXPECT_TRUE(Has(Output(line), R"("retention.ms": "3600000")")) << line;
+  }
+}
+
+TEST_F(Operations, AnExportTakesWhatWasSetAsideOnlyOnRequest) {
+  StrandSevenAndDeleteTheRest();
+  Output("--start --mirror b-to-a --topics .*", "A");
+  const std::string list = Output("--salvage", "A");
+  EXPECT_TRUE(Has(list, "  set-aside  0-2      -  ") && Has(list, "  truncated  3-9      3  "));
+  const std::string aside = TailOfKind(list, "set-aside");
+
+  const Result stranded = TryOnA("--salvage --export -");
+  EXPECT_EQ(stranded.status, 0);
+  EXPECT_EQ(std::ranges::count(stranded.out, '\n'), 7);
+  EXPECT_TRUE(Has(stranded.out, R"("belowCut":false,"setAside":false,"stranded":true)"));
+  EXPECT_TRUE(Has(stranded.err, "left out 1 set-aside tail") && Has(stranded.err, aside) &&
+              Has(stranded.err, "--tail NAME"));
+
+  const std::string named = Output("--salvage --export - --tail " + aside, "A");
+  EXPECT_EQ(std::ranges::count(named, '\n'), 3);
+  EXPECT_TRUE(Has(named, R"("belowCut":false,"setAside":true,"stranded":false)"));
+  EXPECT_EQ(std::ranges::count(Output("--salvage --export - --set-aside", "A"), '\n'), 10);
+}
+
+TEST_F(Operations, APurgeAfterAnExportSparesWhatThatLeftOut) {
+  StrandSevenAndDeleteTheRest();
+  Output("--start --mirror b-to-a --topics .*", "A");
+  const Result result = TryOnA("--salvage --topics .* --purge --export " + file);
+  EXPECT_EQ(result.status, 0);
+  EXPECT_TRUE(Has(result.out, "Exported 7 records of 1 tail") && Has(result.out, "Purged 1 tail"));
+  const std::string left = Output("--salvage --json", "A");
+  EXPECT_TRUE(Has(left, R"("setAside": true)") && !Has(left, R"("setAside": false)"));
+}
+
+TEST_F(Operations, APurgeTakesWhatWasSetAsideOnlyOnRequest) {
+  StrandSevenAndDeleteTheRest();
+  Output("--start --mirror b-to-a --topics .*", "A");
+  const Result result = TryOnA("--salvage --topics .* --purge");
+  EXPECT_TRUE(Has(result.out, "Purged 1 tail") && Has(result.err, "left out 1 set-aside tail"));
+  EXPECT_TRUE(Has(Output("--salvage", "A"), "  set-aside  0-2  "));
+
+  EXPECT_TRUE(Has(TryOnA("--salvage --set-aside").err, "needs --export or --purge"));
+  EXPECT_TRUE(Has(Output("--salvage --topics .* --purge --set-aside", "A"), "Purged 1 tail"));
+  EXPECT_FALSE(Has(Output("--salvage", "A"), "orders"));
+}
+
+TEST_F(Operations, AnExportOfASetAsideTailEndsInsideItsLastBatch) {
+  CatchUp(mirror);
+  FailOver(mirror);
+  a.partition("orders").DeleteBefore(Offset(2));
+  Output("--start --mirror a-to-b --topics .*");
+  const std::string aside = TailOfKind(Output("--salvage"), "set-aside");
+  EXPECT_EQ(std::ranges::count(Output("--salvage --export - --tail " + aside), '\n'), 2);
+}
+
+TEST_F(Operations, OnlyWhatNoConsumerOfTheSourceGotIsStranded) {
+  const testkit::Partition orders = a.partition("orders");
+  const testkit::Write torn{.value = "torn", .producer = ProducerId(1), .transactional = true};
+  const testkit::Write whole{.value = "whole", .producer = ProducerId(2), .transactional = true};
+  const testkit::Write open{.value = "open", .producer = ProducerId(3), .transactional = true};
+  ASSERT_TRUE(orders.Produce(torn).ok() && orders.Produce({.value = "copied"}).ok());
+  ASSERT_TRUE(orders.Produce(whole).ok() && orders.CommitTransaction(whole.producer).ok());
+  CatchUp(mirror);
+  FailOver(mirror);
+  ASSERT_TRUE(orders.CommitTransaction(torn.producer).ok());
+  ASSERT_TRUE(orders.Produce({.value = "late"}).ok() && orders.Produce(open).ok());
+  ASSERT_TRUE(a.MirrorOf(b).Create().ok());
+  Output("--start --mirror b-to-a --topics .*", "A");
+
+  std::vector<bool> stranded;
+  const std::string lines = Output("--salvage --export -", "A");
+  for (const absl::string_view line : absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
+    stranded.push_back(absl::StrContains(line, R"("stranded":true)"));
+  }
+  EXPECT_EQ(stranded, (std::vector{true, false, false, true, false})) << lines;
 }
 
 TEST_F(Operations, SalvageExportsAndPurgesOnlyWhatIsNamed) {

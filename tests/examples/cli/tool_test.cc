@@ -45,7 +45,7 @@ TEST_F(Tool, RunsTheDisasterRecoveryRunbook) {
   EXPECT_TRUE(a.partition("orders").writable());
   const Result deleted = Type("--bootstrap-server A --delete --mirror b-to-a");
   EXPECT_EQ(deleted.out, "Deleted mirror b-to-a.\n");
-  EXPECT_NE(deleted.err.find("mirror.alignment=search"), std::string::npos);
+  EXPECT_NE(deleted.err.find("search for that place by content"), std::string::npos);
 }
 
 TEST_F(Tool, AStopThatTimesOutNamesWhatIsClosed) {
