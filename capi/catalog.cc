@@ -101,3 +101,20 @@ kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice 
   });
   return gate;
 }
+
+uint32_t kmirror_catalog_cleanup(const kmirror_catalog* catalog, kmirror_slice topic,
+                                 kmirror_topic_id id) {
+  uint32_t allowed = 0;
+  Guard([&] {
+    Input in;
+    const std::string name = in.Text(topic);
+    in.Require(catalog != nullptr, "the catalog is null");
+    if (!in.status().ok()) return in.status();
+    const state::Cleanup cleanup = catalog->value->CleanupOf(name, FromC(id));
+    if (cleanup.by_time) allowed |= KMIRROR_CLEANUP_BY_TIME;
+    if (cleanup.by_size) allowed |= KMIRROR_CLEANUP_BY_SIZE;
+    if (cleanup.compacts_freely) allowed |= KMIRROR_CLEANUP_COMPACTS_FREELY;
+    return absl::OkStatus();
+  });
+  return allowed;
+}

@@ -116,6 +116,15 @@ kmirror_code kmirror_complete_tails(kmirror_token token, const kmirror_preserved
   return CompleteWithEach(token, tails, count);
 }
 
+kmirror_code kmirror_complete_cleanup(kmirror_token token, int64_t start, int64_t compacted_end,
+                                      const int32_t* awaited, size_t awaited_count) {
+  return Complete(token, [&](Input& in) {
+    in.Require(start >= 0 && compacted_end >= 0, "an offset is negative");
+    return kmirror::CleanupExtent{Offset(start), Offset(compacted_end),
+                                  kmirror::capi::EachFromC(in, awaited, awaited_count)};
+  });
+}
+
 kmirror_code kmirror_complete_topic(kmirror_token token, const kmirror_topic* topic) {
   return Complete(token, [&](Input& in) {
     return topic == nullptr ? std::nullopt : std::optional(FromC(in, *topic));

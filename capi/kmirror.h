@@ -131,7 +131,7 @@ typedef struct kmirror_open_transaction {
   int64_t first_offset;
 } kmirror_open_transaction;
 
-// The batches that one cut kept. Those from `begin` up to `cut` stayed in the log too.
+// The batches that one cut or preserve kept. Those from `begin` up to `cut` stayed in the log too.
 typedef struct kmirror_preserved_tail {
   kmirror_partition partition;
   int64_t id;
@@ -153,6 +153,10 @@ kmirror_code kmirror_complete_transactions(kmirror_token token,
                                            const kmirror_open_transaction* open, size_t count);
 kmirror_code kmirror_complete_tails(kmirror_token token, const kmirror_preserved_tail* tails,
                                     size_t count);
+// The highest log start of any replica; an offset from which no record or marker has made any
+// replica's cleaner remove another; and the replicas that did not answer, which those two leave out.
+kmirror_code kmirror_complete_cleanup(kmirror_token token, int64_t start, int64_t compacted_end,
+                                      const int32_t* awaited, size_t awaited_count);
 
 // The calls on one partition take effect in order; only await_replicas lets later ones pass it. A
 // call is a conflict unless the log ends at its `expected_end`.
@@ -205,6 +209,20 @@ typedef struct kmirror_log_store {
   // Only with KMIRROR_LACKS_PID_RESET or KMIRROR_LACKS_TRANSACTIONS. Makes sure that no new
   // producer is mistaken for one in the log. kmirror_complete.
   void (*reset_producers)(void* context, const kmirror_leadership* leadership, kmirror_token token);
+
+  // These two are only for KMIRROR_HOLDS_CLEANUP.
+  // Lets each replica compact as if its log ended at `end`, until hold_cleanup, the end of this
+  // leadership or the replica's restart. It need not wait for the followers. kmirror_complete.
+  void (*allow_compaction)(void* context, const kmirror_leadership* leadership, int64_t end,
+                           kmirror_token token);
+  // Takes that back on each assigned replica, and ends any cleanup that is under way there. It waits
+  // a few seconds at most. kmirror_complete_cleanup.
+  void (*hold_cleanup)(void* context, const kmirror_leadership* leadership, kmirror_token token);
+
+  // Keeps the batches from `begin` up to `end` as a preserved tail, durably, and leaves the log as
+  // it is. kmirror_complete. If it is null, only what a cut drops is preserved.
+  void (*preserve)(void* context, const kmirror_leadership* leadership, int64_t begin, int64_t end,
+                   kmirror_token token);
 } kmirror_log_store;
 
 // ---- The host's metadata: mirror_lib/metadata_log.h
@@ -345,6 +363,19 @@ enum {
 kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice topic,
                                   kmirror_topic_id id);
 
+// What a replica's own retention and cleaner may do to a topic, by that topic's settings. Whatever
+// lies below the log's start may always go.
+enum {
+  KMIRROR_CLEANUP_BY_TIME = 1 << 0,
+  KMIRROR_CLEANUP_BY_SIZE = 1 << 1,
+  KMIRROR_CLEANUP_COMPACTS_FREELY = 1 << 2,  // Otherwise only as allow_compaction permits.
+};
+
+// KMIRROR_CLEANUP_... bits: all of them for an ordinary or a stopped topic. A null catalog or a
+// malformed name gives none, so that a mistake loses no data.
+uint32_t kmirror_catalog_cleanup(const kmirror_catalog* catalog, kmirror_slice topic,
+                                 kmirror_topic_id id);
+
 // ---- Group offsets, topic configs and ACLs: mirror_lib/sync_target.h
 
 // A later library may give other kinds. A host ignores those that it does not know.
@@ -426,6 +457,9 @@ typedef struct kmirror_sync_target {
   // kmirror_complete.
   void (*alter_acls)(void* context, const kmirror_acl* created, size_t created_count,
                      const kmirror_acl* deleted, size_t deleted_count, kmirror_token token);
+  // kmirror_complete_settings, with every topic setting that the host knows, and the value that a
+  // topic has unless it overrides it.
+  void (*describe_topic_defaults)(void* context, kmirror_token token);
 } kmirror_sync_target;
 
 // ---- The engine: mirror_lib/engine.h and admin_service.h
@@ -442,6 +476,13 @@ enum {
   KMIRROR_LACKS_LEGACY_BATCHES = 1 << 7,
   KMIRROR_LACKS_EPOCHLESS_BATCHES = 1 << 8,
   KMIRROR_LACKS_OFFSET_GAPS = 1 << 9,
+};
+
+// What a host does only if it says so.
+enum {
+  // Its retention and compaction follow kmirror_catalog_cleanup(), allow_compaction and
+  // hold_cleanup. A host that has neither says so too, and answers those two calls at once.
+  KMIRROR_HOLDS_CLEANUP = 1 << 0,
 };
 
 typedef int32_t kmirror_severity;
@@ -493,6 +534,9 @@ typedef struct kmirror_host {
   void (*get_oauth_token)(void* context, kmirror_slice mirror, const kmirror_setting* settings,
                           size_t setting_count, const kmirror_setting* options, size_t option_count,
                           kmirror_token token);
+
+  // KMIRROR_HOLDS_CLEANUP, or 0.
+  uint64_t abilities;
 } kmirror_host;
 
 // Its functions are safe from any thread, and from inside a call to the host. Only create and

@@ -30,9 +30,12 @@ Capabilities ReadCapabilities(Input& in, const kmirror_host& host) {
                    .transactional_batches = has(KMIRROR_LACKS_TRANSACTIONS),
                    .legacy_batches = has(KMIRROR_LACKS_LEGACY_BATCHES),
                    .epochless_batches = has(KMIRROR_LACKS_EPOCHLESS_BATCHES),
-                   .offset_gaps = has(KMIRROR_LACKS_OFFSET_GAPS)};
+                   .offset_gaps = has(KMIRROR_LACKS_OFFSET_GAPS),
+                   .holds_cleanup = (host.abilities & KMIRROR_HOLDS_CLEANUP) != 0};
   in.Require(unread == 0,
              "kmirror_host.lacks has a bit that this version of kmirror does not know");
+  in.Require((host.abilities & ~uint64_t{KMIRROR_HOLDS_CLEANUP}) == 0,
+             "kmirror_host.abilities has a bit that this version of kmirror does not know");
   if (host.append_bytes_max != 0) can.append_bytes_max = host.append_bytes_max;
   return can;
 }
@@ -76,6 +79,8 @@ void RequireFunctions(Input& in, const HostConfig& config) {
   need(log.read_preserved_tail, "read_preserved_tail", can.preserves_tails);
   need(log.purge_preserved_tail, "purge_preserved_tail", can.preserves_tails);
   need(log.reset_producers, "reset_producers", !can.pid_reset || !can.transactional_batches);
+  need(log.allow_compaction, "allow_compaction", can.holds_cleanup);
+  need(log.hold_cleanup, "hold_cleanup", can.holds_cleanup);
   const kmirror_metadata_log& metadata = config.metadata_log;
   need(metadata.change_catalog, "change_catalog");
   need(metadata.load_records, "load_records");

@@ -70,6 +70,20 @@ class LogStoreAdapter final : public LogStore {
     AskAbout<void>(leadership, std::move(done), host_.reset_producers);
   }
 
+  void AllowCompaction(AllowCompactionRequest request, Callback<void> done) override {
+    AskAbout<void>(request.leadership, std::move(done), host_.allow_compaction,
+                   request.end.value());
+  }
+
+  void HoldCleanup(Leadership leadership, Callback<CleanupExtent> done) override {
+    AskAbout<CleanupExtent>(leadership, std::move(done), host_.hold_cleanup);
+  }
+
+  void Preserve(PreserveRequest request, Callback<void> done) override {
+    AskAbout<void>(request.leadership, std::move(done), host_.preserve,
+                   request.offsets.begin.value(), request.offsets.end.value());
+  }
+
   void ListPreservedTails(Callback<std::vector<PreservedTail>> done) override {
     Ask<std::vector<PreservedTail>>(std::move(done), host_.list_preserved_tails, host_.context);
   }

@@ -62,6 +62,10 @@ class SyncTargetAdapter final : public SyncTarget {
     AskEach<void>(std::move(done), host_.alter_topic_configs, host_.context, Map(changes, to_c));
   }
 
+  void DescribeTopicDefaults(Callback<Properties> done) override {
+    Ask<Properties>(std::move(done), host_.describe_topic_defaults, host_.context);
+  }
+
   void DescribeAcls(Callback<std::vector<Acl>> done) override {
     Ask<std::vector<Acl>>(std::move(done), host_.describe_acls, host_.context);
   }

@@ -132,6 +132,51 @@ TEST(Append, CrossesUncopiedAndIsFreedAsItEnds) {
   kmirror_complete_append(held.second, 2, 0);
 }
 
+TEST(LogStoreAdapter, PassesGrantsAndRangesToPreserve) {
+  std::vector<int64_t> given;
+  kmirror_log_store table = {.context = &given};
+  table.allow_compaction = [](void* context, const kmirror_leadership* leadership, int64_t end,
+                              kmirror_token token) {
+    *static_cast<std::vector<int64_t>*>(context) = {leadership->epoch, end};
+    kmirror_complete(token);
+  };
+  table.preserve = [](void* context, const kmirror_leadership* leadership, int64_t begin,
+                      int64_t end, kmirror_token token) {
+    *static_cast<std::vector<int64_t>*>(context) = {leadership->epoch, begin, end};
+    kmirror_fail(token, KMIRROR_RETRIABLE, kmirror_text("full"));
+  };
+  Slot<void> slot;
+  AdaptLogStore(table)->AllowCompaction({kLeadership, Offset(7)}, slot.callback());
+  EXPECT_THAT(given, ElementsAre(4, 7));
+  EXPECT_EQ(slot.result, absl::OkStatus());
+  const PreserveRequest request = {kLeadership, {Offset(2), Offset(9)}};
+  AdaptLogStore(table)->Preserve(request, slot.callback());
+  EXPECT_THAT(given, ElementsAre(4, 2, 9));
+  EXPECT_EQ(slot.result, RetriableError("full"));
+  AdaptLogStore({})->Preserve(request, slot.callback());
+  EXPECT_TRUE(IsUnsupported(*slot.result));
+}
+
+TEST(LogStoreAdapter, TakesTheExtentOfCleanupUnlessItIsMalformed) {
+  static kmirror_token held;
+  const auto log = AdaptLogStore(
+      {.hold_cleanup = [](void*, const kmirror_leadership*, kmirror_token it) { held = it; }});
+  const auto answered = [&](int64_t start, int64_t compacted_end, std::vector<int32_t> awaited) {
+    Slot<CleanupExtent> slot;
+    log->HoldCleanup(kLeadership, slot.callback());
+    kmirror_complete_cleanup(held, start, compacted_end, awaited.data(), awaited.size());
+    return slot.result.value();
+  };
+  const CleanupExtent extent = answered(3, 8, {2, 5}).value();
+  EXPECT_EQ(extent.start, Offset(3));
+  EXPECT_EQ(extent.compacted_end, Offset(8));
+  EXPECT_THAT(extent.awaited, ElementsAre(BrokerId(2), BrokerId(5)));
+  // A host that says -1 for "unknown" must not be taken to have compacted nothing.
+  EXPECT_THAT(answered(0, -1, {}).status().ToString(), HasSubstr("negative"));
+  EXPECT_THAT(answered(-1, 0, {}).status().ToString(), HasSubstr("negative"));
+  EXPECT_THAT(answered(0, 0, {-1}).status().ToString(), HasSubstr("broker's id"));
+}
+
 // A host's store of catalog entries.
 class CatalogStore : public testing::Test {
  protected:
@@ -260,6 +305,28 @@ TEST_F(CatalogStore, AnswersAWriteGateAndAStore) {
   EXPECT_EQ(kmirror_check_record_write(&stored, {5, 3}), KMIRROR_CONFLICT);
 }
 
+TEST_F(CatalogStore, AnswersRetentionAndTheCleaner) {
+  Store({.mirrors = {Mirror("m", 1)},
+         .topics = {topic,
+                    {.name = "time", .mirror = "m", .own_retention = {{"retention.ms", "1"}}},
+                    {.name = "size", .mirror = "m", .own_retention = {{"retention.bytes", "1"}}},
+                    {.name = "stopped", .mirror = "m", .desired = state::DesiredState::kStopped}}});
+  const Handle catalog = Load();
+  const auto allowed = [&](const char* name, TopicId id = kId) {
+    return kmirror_catalog_cleanup(catalog.get(), kmirror_text(name), ToC(id));
+  };
+  constexpr uint32_t kAll =
+      KMIRROR_CLEANUP_BY_TIME | KMIRROR_CLEANUP_BY_SIZE | KMIRROR_CLEANUP_COMPACTS_FREELY;
+  EXPECT_EQ(allowed("t"), 0);
+  EXPECT_EQ(allowed("time"), KMIRROR_CLEANUP_BY_TIME);
+  EXPECT_EQ(allowed("size"), KMIRROR_CLEANUP_BY_SIZE);
+  EXPECT_EQ(allowed("stopped"), kAll);
+  EXPECT_EQ(allowed("ordinary"), kAll);
+  EXPECT_EQ(allowed("t", TopicId::FromRandomBits(3, 4)), kAll);
+  EXPECT_EQ(kmirror_catalog_cleanup(nullptr, kmirror_text("ordinary"), {}), 0);
+  EXPECT_EQ(kmirror_catalog_cleanup(catalog.get(), {nullptr, 3}, {}), 0);
+}
+
 TEST_F(CatalogStore, RefusesEntriesThatItCannotTrust) {
   Store({.mirrors = {Mirror("m", 1)}});
   const auto load = [](const std::string& value) {
@@ -310,6 +377,18 @@ TEST(SyncTargetAdapter, RefusesAnAnswerWithAnUnknownKindOfGroup) {
   const kmirror_group group = {kmirror_text("g"), KMIRROR_GROUP_SHARE + 1};
   EXPECT_EQ(kmirror_complete_groups(slot.token(), &group, 1), KMIRROR_INVALID);
   EXPECT_THAT(std::string(slot.result->status().message()), HasSubstr("of a kind"));
+}
+
+TEST(SyncTargetAdapter, PassesTopicDefaults) {
+  const auto describe = [](void*, kmirror_token token) {
+    const kmirror_setting setting = {kmirror_text("retention.ms"), kmirror_text("-1")};
+    kmirror_complete_settings(token, &setting, 1);
+  };
+  Slot<Properties> slot;
+  AdaptSyncTarget({.describe_topic_defaults = describe})->DescribeTopicDefaults(slot.callback());
+  EXPECT_EQ(slot.result->value(), (Properties{{"retention.ms", "-1"}}));
+  AdaptSyncTarget({})->DescribeTopicDefaults(slot.callback());
+  EXPECT_TRUE(IsUnsupported(slot.result->status()));
 }
 
 TEST(SyncTargetAdapter, PassesConfigsAndAcls) {

@@ -139,6 +139,20 @@ static void trim(void* context, const kmirror_leadership* leadership, int64_t of
   kmirror_complete_offset(token, host->start);
 }
 
+// This host has neither retention nor compaction, so there is nothing to allow or to hold.
+
+static void allow_compaction(void* context, const kmirror_leadership* leadership, int64_t end,
+                             kmirror_token token) {
+  (void)context, (void)leadership, (void)end;
+  kmirror_complete(token);
+}
+
+static void hold_cleanup(void* context, const kmirror_leadership* leadership, kmirror_token token) {
+  const c_host* host = context;
+  if (!may(host, leadership, host->end, token)) return;
+  kmirror_complete_cleanup(token, host->start, 0, NULL, 0);
+}
+
 // With no other replica and no client, the next four have nothing to do.
 
 static void await_replicas(void* context, const kmirror_leadership* leadership, bool all_assigned,
@@ -289,7 +303,9 @@ kmirror_log_store c_host_log_store(c_host* host) {
                              .await_replicas = await_replicas,
                              .list_open_transactions = list_open_transactions,
                              .set_writable = set_writable,
-                             .reset_producers = reset_producers};
+                             .reset_producers = reset_producers,
+                             .allow_compaction = allow_compaction,
+                             .hold_cleanup = hold_cleanup};
 }
 
 kmirror_metadata_log c_host_metadata_log(c_host* host) {

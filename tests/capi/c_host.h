@@ -17,7 +17,7 @@ c_host* c_host_create(void);
 void c_host_destroy(c_host* host);
 
 // The host's tables of functions. The caller may add to them, and then creates the engine in
-// `*c_host_engine(host)`.
+// `*c_host_engine(host)`. They are enough for KMIRROR_HOLDS_CLEANUP.
 kmirror_log_store c_host_log_store(c_host* host);
 kmirror_metadata_log c_host_metadata_log(c_host* host);
 kmirror_engine** c_host_engine(c_host* host);

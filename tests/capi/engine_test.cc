@@ -74,7 +74,7 @@ bool AllowsAll(void* /*context*/, int8_t /*operation*/, int8_t /*type*/, kmirror
 // A member that is added later must not lie in what an older program left as padding.
 static_assert(sizeof(kmirror_log_description) == offsetof(kmirror_log_description, flags) + 8);
 static_assert(sizeof(kmirror_command) == offsetof(kmirror_command, topic_count) + sizeof(size_t));
-static_assert(sizeof(kmirror_host) == offsetof(kmirror_host, get_oauth_token) + sizeof(void*));
+static_assert(sizeof(kmirror_host) == offsetof(kmirror_host, abilities) + 8);
 
 class CHost : public testing::Test {
  protected:
@@ -142,7 +142,8 @@ class CHost : public testing::Test {
                        .cluster_id = kmirror_text("c-cluster"),
                        .log_store = &logs,
                        .metadata_log = &metadata,
-                       .lacks = C_HOST_LACKS};
+                       .lacks = C_HOST_LACKS,
+                       .abilities = KMIRROR_HOLDS_CLEANUP};
 };
 
 // Creating an engine.
@@ -164,6 +165,9 @@ TEST_F(CHost, NamesWhatIsWrongWithAHost) {
   refused_with(host.setting_count, 1, "is null");
   refused_with(host.lacks, host.lacks | 1U << 30, "kmirror_host.lacks");
   refused_with(host.lacks, KMIRROR_LACKS_TRANSACTIONS, "function cut");
+  refused_with(host.abilities, 1U << 30, "kmirror_host.abilities");
+  refused_with(logs.allow_compaction, nullptr, "function allow_compaction");
+  refused_with(logs.hold_cleanup, nullptr, "function hold_cleanup");
   refused_with(logs.append, nullptr, "function append");
   refused_with(logs.reset_producers, nullptr, "function reset_producers");
   refused_with(metadata.raise_leader_epochs, nullptr, "function raise_leader_epochs");
@@ -182,6 +186,15 @@ TEST_F(CHost, TakesANewerStructOnlyIfItsNewMembersAreZero) {
   EXPECT_TRUE(Refused(kmirror_engine_create(&newer.known, &engine), KMIRROR_UNSUPPORTED, "member"));
   newer.added = 0;
   EXPECT_EQ(kmirror_engine_create(&newer.known, &engine), KMIRROR_OK);
+}
+
+TEST_F(CHost, HoldsCleanupOnlyIfItSaysSo) {
+  EXPECT_TRUE(ReadHostConfig(&host).value().capabilities.holds_cleanup);
+  host.size = offsetof(kmirror_host, abilities);
+  logs.size = offsetof(kmirror_log_store, allow_compaction);
+  const HostConfig older = ReadHostConfig(&host).value();
+  EXPECT_FALSE(older.capabilities.holds_cleanup);
+  EXPECT_EQ(older.log_store.hold_cleanup, nullptr);
 }
 
 // Using it.

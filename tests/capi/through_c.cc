@@ -86,6 +86,12 @@ kmirror_code Complete(Token token, const std::vector<PreservedTail>& tails) {
   return kmirror_complete_tails(token, views.data(), views.size());
 }
 
+kmirror_code Complete(Token token, const CleanupExtent& extent) {
+  const auto awaited = Map(extent.awaited, [](BrokerId id) { return id.value(); });
+  return kmirror_complete_cleanup(token, extent.start.value(), extent.compacted_end.value(),
+                                  awaited.data(), awaited.size());
+}
+
 void End(Token token, const absl::Status& status) {
   EXPECT_EQ(status.ok() ? kmirror_complete(token)
                         : kmirror_fail(token, ToCode(status), ToC(status.message())),
@@ -127,6 +133,15 @@ void AddChanges(kmirror_log_store& table) {
   };
   table.reset_producers = [](void* c, Lead lead, Token token) {
     Logs(c).ResetProducers(Cpp(*lead), Ending(token));
+  };
+  table.allow_compaction = [](void* c, Lead lead, int64_t end, Token token) {
+    Logs(c).AllowCompaction({Cpp(*lead), Offset(end)}, Ending(token));
+  };
+  table.hold_cleanup = [](void* c, Lead lead, Token token) {
+    Logs(c).HoldCleanup(Cpp(*lead), Ending(token));
+  };
+  table.preserve = [](void* c, Lead lead, int64_t begin, int64_t end, Token token) {
+    Logs(c).Preserve({Cpp(*lead), {Offset(begin), Offset(end)}}, Ending(token));
   };
 }
 
