@@ -62,6 +62,15 @@ jint Gate(JNIEnv* env, jclass /*native*/, jlong handle, jbyteArray message) {
   });
 }
 
+jint CleanupOf(JNIEnv* env, jclass /*native*/, jlong handle, jbyteArray message) {
+  return Compute(env, [&] {
+    Reader in = ReadMessage(env, message);
+    const auto topic = in.Get<kmirror_slice>();
+    const auto id = in.Get<kmirror_topic_id>();
+    return static_cast<jint>(kmirror_catalog_cleanup(Catalog(handle), topic, id));
+  });
+}
+
 jboolean IsObsolete(JNIEnv* env, jclass /*native*/, jlong handle, jbyteArray message) {
   return Compute(env, [&] {
     Reader in = ReadMessage(env, message);
@@ -79,6 +88,7 @@ std::vector<JNINativeMethod> CatalogMethods() {
           Method("catalogMirrors", "(J)[B", Mirrors),
           Method("catalogTopics", "(J[B)[B", Topics),
           Method("catalogGate", "(J[B)I", Gate),
+          Method("catalogCleanup", "(J[B)I", CleanupOf),
           Method("catalogIsObsolete", "(J[B)Z", IsObsolete)};
 }
 

@@ -51,6 +51,13 @@ kmirror_code Offset(kmirror_token token, Reader& in) {
   return kmirror_complete_offset(token, in.Get<int64_t>());
 }
 
+kmirror_code Extent(kmirror_token token, Reader& in) {
+  const auto start = in.Get<int64_t>();
+  const auto compacted_end = in.Get<int64_t>();
+  const auto awaited = in.Get<std::vector<int32_t>>();
+  return kmirror_complete_cleanup(token, start, compacted_end, awaited.data(), awaited.size());
+}
+
 kmirror_code Topic(kmirror_token token, Reader& in) {
   const auto none_or_one = in.Get<std::vector<kmirror_topic>>();
   return kmirror_complete_topic(token, none_or_one.empty() ? nullptr : none_or_one.data());
@@ -77,6 +84,7 @@ std::vector<JNINativeMethod> CompletionMethods() {
       Ending<Description>("completeDescription"),
       Ending<Append>("completeAppend"),
       Ending<Offset>("completeOffset"),
+      Ending<Extent>("completeCleanup"),
       Ending<Topic>("completeTopic"),
       Ending<List<int32_t, kmirror_complete_brokers>>("completeBrokers"),
       Ending<List<kmirror_open_transaction, kmirror_complete_transactions>>("completeTransactions"),

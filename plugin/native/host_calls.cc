@@ -74,6 +74,19 @@ void Cut(void* context, Leadership leadership, int64_t expected_end, int64_t off
   Send(context, "cut", token, *leadership, expected_end, offset, preserve_from);
 }
 
+void AllowCompaction(void* context, Leadership leadership, int64_t end, kmirror_token token) {
+  Send(context, "allowCompaction", token, *leadership, end);
+}
+
+void HoldCleanup(void* context, Leadership leadership, kmirror_token token) {
+  Send(context, "holdCleanup", token, *leadership);
+}
+
+void Preserve(void* context, Leadership leadership, int64_t begin, int64_t end,
+              kmirror_token token) {
+  Send(context, "preserve", token, *leadership, begin, end);
+}
+
 void ListPreservedTails(void* context, kmirror_token token) {
   Send(context, "listPreservedTails", token);
 }
@@ -89,6 +102,10 @@ void PurgePreservedTail(void* context, Partition partition, int64_t id, kmirror_
 
 void ChangeCatalog(void* context, const kmirror_catalog_change* change, kmirror_token token) {
   Send(context, "changeCatalog", token, *change);
+}
+
+void DescribeTopicDefaults(void* context, kmirror_token token) {
+  Send(context, "describeTopicDefaults", token);
 }
 
 void DescribeAcls(void* context, kmirror_token token) { Send(context, "describeAcls", token); }
@@ -129,7 +146,10 @@ kmirror_log_store LogStoreOf(JavaObject& calls) {
           .cut = Cut,
           .list_preserved_tails = ListPreservedTails,
           .read_preserved_tail = ReadPreservedTail,
-          .purge_preserved_tail = PurgePreservedTail};
+          .purge_preserved_tail = PurgePreservedTail,
+          .allow_compaction = AllowCompaction,
+          .hold_cleanup = HoldCleanup,
+          .preserve = Preserve};
 }
 
 kmirror_metadata_log MetadataLogOf(JavaObject& calls) {
@@ -160,7 +180,8 @@ kmirror_sync_target SyncTargetOf(JavaObject& calls) {
           .describe_topic_configs = SendEach<kDescribe>,
           .alter_topic_configs = SendEach<kAlter>,
           .describe_acls = DescribeAcls,
-          .alter_acls = AlterAcls};
+          .alter_acls = AlterAcls,
+          .describe_topic_defaults = DescribeTopicDefaults};
 }
 
 kmirror_host HostOf(JavaObject& calls, bool has_cluster) {

@@ -147,7 +147,8 @@ final class BindingCheck implements MetadataLog {
         yield appended;
       }
       case "describe" -> describe.call();
-      case "setWritable" -> completedFuture(null);
+      case "setWritable", "allowCompaction" -> completedFuture(null);
+      case "holdCleanup" -> completedFuture(new LogStore.CleanupExtent(0, 0, List.of()));
       default -> completedFuture(List.of());
     };
   }

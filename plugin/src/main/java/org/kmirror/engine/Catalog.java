@@ -19,6 +19,19 @@ public final class Catalog {
     STOPPED
   }
 
+  /**
+   * What a replica's own retention and cleaner may do to a topic, by that topic's settings.
+   * Whatever lies below the log's start may always go.
+   *
+   * @param compactsFreely if false, it compacts only as {@link LogStore#allowCompaction} permits
+   */
+  public record Cleanup(boolean byTime, boolean bySize, boolean compactsFreely) {}
+
+  // The C API's KMIRROR_CLEANUP_... bits.
+  private static final int BY_TIME = 1;
+  private static final int BY_SIZE = 2;
+  private static final int COMPACTS_FREELY = 4;
+
   private static final Cleaner CLEANER = Cleaner.create();
   private static final List<Gate> GATES = List.of(Gate.values());
 
@@ -62,6 +75,13 @@ public final class Catalog {
   public Gate gate(String topic, UUID topicId) {
     byte[] which = new Encoder().string(topic).uuid(topicId).toBytes();
     return GATES.get(withHandle(it -> Native.catalogGate(it, which)));
+  }
+
+  /** For the local topic with this name and id. It takes no lock. */
+  public Cleanup cleanupOf(String topic, UUID topicId) {
+    byte[] which = new Encoder().string(topic).uuid(topicId).toBytes();
+    int bits = withHandle(it -> Native.catalogCleanup(it, which));
+    return new Cleanup((bits & BY_TIME) != 0, (bits & BY_SIZE) != 0, (bits & COMPACTS_FREELY) != 0);
   }
 
   /** Whether a deleted mirror left this record, so that its store may drop it. */

@@ -7,6 +7,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.kmirror.engine.LogStore.Appended;
+import org.kmirror.engine.LogStore.CleanupExtent;
 import org.kmirror.engine.LogStore.Description;
 import org.kmirror.engine.LogStore.OpenTransaction;
 import org.kmirror.engine.LogStore.PreservedTail;
@@ -31,6 +32,7 @@ final class Completion<T> {
       listOf(Native::completeTransactions, Completion::transaction);
   static final Completion<List<PreservedTail>> TAILS =
       listOf(Native::completeTails, Completion::tail);
+  static final Completion<CleanupExtent> EXTENT = of(Native::completeCleanup, Completion::extent);
   static final Completion<Optional<LocalTopic>> TOPIC =
       of(Native::completeTopic, (out, it) -> out.list(it.stream().toList(), Completion::topic));
   static final Completion<List<Group>> GROUPS = listOf(Native::completeGroups, Values::put);
@@ -96,6 +98,10 @@ final class Completion<T> {
     Values.put(out, tail.partition()).int64(tail.id()).uuid(tail.topicId());
     out.int64(tail.begin()).int64(tail.end()).int64(tail.cut());
     out.int64(tail.bytes()).int64(tail.timeMs()).string(tail.location());
+  }
+
+  private static void extent(Encoder out, CleanupExtent extent) {
+    out.int64(extent.start()).int64(extent.compactedEnd()).list(extent.awaited(), Encoder::int32);
   }
 
   private static void topic(Encoder out, LocalTopic topic) {

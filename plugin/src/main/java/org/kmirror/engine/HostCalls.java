@@ -86,6 +86,18 @@ final class HostCalls {
     ask(message, Completion.NOTHING, in -> logs.setWritable(leadership(in), in.flag()));
   }
 
+  void allowCompaction(byte[] message) {
+    ask(message, Completion.NOTHING, in -> logs.allowCompaction(leadership(in), in.int64()));
+  }
+
+  void holdCleanup(byte[] message) {
+    ask(message, Completion.EXTENT, in -> logs.holdCleanup(leadership(in)));
+  }
+
+  void preserve(byte[] message) {
+    ask(message, Completion.NOTHING, in -> logs.preserve(leadership(in), in.int64(), in.int64()));
+  }
+
   void listPreservedTails(byte[] message) {
     ask(message, Completion.TAILS, in -> logs.listPreservedTails());
   }
@@ -151,6 +163,10 @@ final class HostCalls {
 
   void alterTopicConfigs(byte[] message) {
     askEach(message, Completion.NOTHING, Values::configChange, sync::alterTopicConfigs);
+  }
+
+  void describeTopicDefaults(byte[] message) {
+    ask(message, Completion.SETTINGS, in -> sync.describeTopicDefaults());
   }
 
   void describeAcls(byte[] message) {

@@ -47,7 +47,16 @@ public interface LogStore {
       long producerId, short producerEpoch, int coordinatorEpoch, long firstOffset) {}
 
   /**
-   * The batches that one cut kept, from {@code begin} up to {@code end}.
+   * How far retention and compaction have come, on whichever replica is furthest.
+   *
+   * @param start the highest log start
+   * @param compactedEnd no record was removed because of a record or a marker at or above this
+   * @param awaited the replicas that did not answer, and that the figures leave out
+   */
+  record CleanupExtent(long start, long compactedEnd, List<Integer> awaited) {}
+
+  /**
+   * The batches that one cut or {@link #preserve} kept, from {@code begin} up to {@code end}.
    *
    * @param id above that of any earlier tail of the partition on this broker, purged or not
    * @param cut where the log was cut; batches below it stayed in the log too
@@ -100,6 +109,18 @@ public interface LogStore {
 
   /** Opens or closes the write gate for this leadership. See {@link Catalog#gate}. */
   CompletableFuture<Void> setWritable(Leadership leadership, boolean writable);
+
+  /**
+   * Lets each replica compact as if its log ended at {@code end}, until {@link #holdCleanup}, the
+   * end of this leadership or the replica's restart. See {@link Catalog#cleanupOf}.
+   */
+  CompletableFuture<Void> allowCompaction(Leadership leadership, long end);
+
+  /** Takes that back on each assigned replica, and ends any cleanup that is under way there. */
+  CompletableFuture<CleanupExtent> holdCleanup(Leadership leadership);
+
+  /** Keeps the batches from {@code begin} up to {@code end} as a tail, and leaves the log as is. */
+  CompletableFuture<Void> preserve(Leadership leadership, long begin, long end);
 
   /** Every tail that this broker holds, of any partition, led or not. */
   CompletableFuture<List<PreservedTail>> listPreservedTails();

@@ -75,6 +75,8 @@ final class Native {
 
   static native int catalogGate(long catalog, byte[] topic);
 
+  static native int catalogCleanup(long catalog, byte[] topic);
+
   static native boolean catalogIsObsolete(long catalog, byte[] record);
 
   static native long engineCreate(HostCalls calls, byte[] host);
@@ -117,6 +119,8 @@ final class Native {
   static native void completeTransactions(long token, byte[] answer);
 
   static native void completeTails(long token, byte[] answer);
+
+  static native void completeCleanup(long token, byte[] answer);
 
   static native void completeTopic(long token, byte[] answer);
 

@@ -49,6 +49,9 @@ public interface SyncTarget {
   /** Applies what it can. The error names a setting that the host refuses. */
   CompletableFuture<List<Result<Void>>> alterTopicConfigs(List<TopicConfigChange> changes);
 
+  /** Every topic setting, with the value that a topic has unless it overrides it. */
+  CompletableFuture<Map<String, String>> describeTopicDefaults();
+
   /** Every ACL of this cluster. */
   CompletableFuture<List<Acl>> describeAcls();
 

@@ -1,8 +1,9 @@
 package org.kmirror.kafka;
 
 import org.apache.kafka.common.Uuid;
+import org.kmirror.engine.Catalog;
 
-/** What the stored catalog says about each local topic. The write gate follows it. */
+/** What the stored catalog says about each local topic. The write gate and cleanup follow it. */
 public interface MirrorTopics {
   /** A topic's part in mirroring. */
   enum Role {
@@ -16,4 +17,14 @@ public interface MirrorTopics {
 
   /** Safe from any thread, and takes no lock. It is current before Kafka acts on an image. */
   Role roleOf(String topic, Uuid id);
+
+  /**
+   * What retention and compaction may do. A change that forbids something counts before Kafka acts
+   * on its image, and one that allows something only after, when the topic's settings are those of
+   * that image. Nothing is allowed until the broker has started, and so caught up with the cluster.
+   */
+  Catalog.Cleanup cleanupOf(String topic, Uuid id);
+
+  /** The version of the catalog that these follow. */
+  long version();
 }

@@ -51,7 +51,7 @@ public final class BrokerSide implements Interceptor {
     keys = new KeyRing(Path.of(server.config().logDirs().get(0)));
     nodes = new Nodes(server, keys);
     CatalogReader catalog = new CatalogReader(keys);
-    logs = new LogSide(server, catalog);
+    logs = new LogSide(server, catalog, (id, body) -> nodes.callBroker(id, Call.CLEANUP, body));
     sync = new KafkaSyncTarget(server, new SyncCalls(nodes));
     View view = new View();
     KraftMetadataLog metadata = new KraftMetadataLog(view, nodes, keys, background);
@@ -61,6 +61,7 @@ public final class BrokerSide implements Interceptor {
         Map.of(
             Call.HELLO, this::takeKeys,
             Call.ENGINE, request -> askEngine(request, (operation, type, name) -> true),
+            Call.CLEANUP, logs::serveCleanup,
             Call.SYNC, sync::serve);
 
     // The write gate must know each image before Kafka's publisher makes any partition a leader.

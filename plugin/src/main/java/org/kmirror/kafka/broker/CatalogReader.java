@@ -22,6 +22,8 @@ final class CatalogReader implements MirrorTopics {
 
   private final KeyRing keys;
   private volatile Catalog catalog = Catalog.of(List.of());
+  // That of the last image that Kafka has acted on. Null until the broker has started.
+  private volatile Catalog applied;
   private ConfigurationImage readFrom;
   private int keysTried;
   private boolean lacksKey;
@@ -62,6 +64,34 @@ final class CatalogReader implements MirrorTopics {
       case MIRRORED -> Role.MIRROR;
       case STOPPED -> Role.STOPPED;
     };
+  }
+
+  /** For the loader thread, once Kafka has acted on the image that was last read. */
+  void markApplied() {
+    applied = catalog;
+  }
+
+  @Override
+  public Catalog.Cleanup cleanupOf(String topic, Uuid id) {
+    Catalog earlier = applied;
+    Catalog latest = catalog;
+    if (earlier == null) {
+      return new Catalog.Cleanup(false, false, false);
+    }
+    Catalog.Cleanup now = latest.cleanupOf(topic, TopicIds.toEngine(id));
+    if (earlier == latest) {
+      return now;
+    }
+    Catalog.Cleanup before = earlier.cleanupOf(topic, TopicIds.toEngine(id));
+    return new Catalog.Cleanup(
+        now.byTime() && before.byTime(),
+        now.bySize() && before.bySize(),
+        now.compactsFreely() && before.compactsFreely());
+  }
+
+  @Override
+  public long version() {
+    return catalog.version();
   }
 
   /** A mirror can be stopped without its credentials, so their loss must not stop the broker. */

@@ -51,6 +51,7 @@ final class EngineFeed {
   }
 
   void publish(MetadataDelta delta, MetadataImage image) {
+    reader.markApplied();
     view.advance(image, () -> tell(delta, image));
     begun.complete(null);
   }

@@ -17,6 +17,7 @@ final class Batches {
   private static final int ATTRIBUTES_AT = 21;
   private static final int LAST_OFFSET_DELTA_AT = 23;
   private static final int PRODUCER_ID_AT = 43;
+  private static final int COUNT_AT = 57;
   // The offset and the length, which the length does not count.
   private static final int PREFIX_BYTES = 12;
   private static final int LEGACY_BYTES_MIN = 26;
@@ -69,6 +70,17 @@ final class Batches {
           && (buffer.getShort(at + ATTRIBUTES_AT) & CONTROL_FLAG) != 0
           && buffer.getLong(at + PRODUCER_ID_AT) < 0
           && isReset(MemoryRecords.readableRecords(buffer.slice(at, size)).firstBatch())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Whether any offset from {@code start} to the last batch's end may lack its record. */
+  boolean hasGapFrom(long start) {
+    for (long expected = start; next(); expected = lastOffset() + 1) {
+      boolean thinned = !legacy() && buffer.getInt(at + COUNT_AT) <= lastOffset() - baseOffset();
+      if (thinned || baseOffset() > expected) {
         return true;
       }
     }

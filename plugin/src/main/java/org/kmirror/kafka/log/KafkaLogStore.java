@@ -31,6 +31,7 @@ final class KafkaLogStore implements LogStore {
 
   private final ReplicaManager replicas;
   private final TailStore tails;
+  private final CleanupCalls cleanup;
   private final Executor quick;
   // For what copies or syncs whole segments, so that it holds up no other partition's appends.
   private final Executor slow;
@@ -43,9 +44,15 @@ final class KafkaLogStore implements LogStore {
     void on(LeaderLog log) throws IOException;
   }
 
-  KafkaLogStore(ReplicaManager replicas, TailStore tails, Executor quick, Executor slow) {
+  KafkaLogStore(
+      ReplicaManager replicas,
+      TailStore tails,
+      CleanupCalls cleanup,
+      Executor quick,
+      Executor slow) {
     this.replicas = replicas;
     this.tails = tails;
+    this.cleanup = cleanup;
     this.quick = quick;
     this.slow = slow;
   }
@@ -104,6 +111,21 @@ final class KafkaLogStore implements LogStore {
   }
 
   @Override
+  public CompletableFuture<Void> allowCompaction(Leadership leadership, long end) {
+    return command(leadership, quick, log -> log.allowCompaction(end));
+  }
+
+  @Override
+  public CompletableFuture<CleanupExtent> holdCleanup(Leadership leadership) {
+    return call(leadership, quick, LeaderLog::holdCleanup).thenCompose(Function.identity());
+  }
+
+  @Override
+  public CompletableFuture<Void> preserve(Leadership leadership, long begin, long end) {
+    return command(leadership, slow, log -> log.preserve(begin, end, tails));
+  }
+
+  @Override
   public CompletableFuture<List<PreservedTail>> listPreservedTails() {
     return onTails(tails::list);
   }
@@ -150,7 +172,7 @@ final class KafkaLogStore implements LogStore {
         || !partition.topicId.equals(TopicIds.toKafka(leadership.topicId()))) {
       return CompletableFuture.failedFuture(LeaderLog.fenced(leadership));
     }
-    LeaderLog log = new LeaderLog(replicas, partition, leadership);
+    LeaderLog log = new LeaderLog(replicas, partition, leadership, cleanup);
     CompletableFuture<T> result = new CompletableFuture<>();
     partition.calls.add(
         on, () -> pause.apply(partition), () -> complete(result, () -> call.on(log)));

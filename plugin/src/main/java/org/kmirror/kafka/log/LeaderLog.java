@@ -40,15 +40,21 @@ final class LeaderLog {
   private final ReplicaManager replicas;
   private final MirrorPartition partition;
   private final Leadership leadership;
+  private final CleanupCalls cleanup;
 
   private interface Action<T, E extends Exception> {
     T run(UnifiedLog log) throws E;
   }
 
-  LeaderLog(ReplicaManager replicas, MirrorPartition partition, Leadership leadership) {
+  LeaderLog(
+      ReplicaManager replicas,
+      MirrorPartition partition,
+      Leadership leadership,
+      CleanupCalls cleanup) {
     this.replicas = replicas;
     this.partition = partition;
     this.leadership = leadership;
+    this.cleanup = cleanup;
   }
 
   static HostException fenced(Leadership leadership) {
@@ -164,6 +170,39 @@ final class LeaderLog {
         });
   }
 
+  void allowCompaction(long end) {
+    shared(
+        log -> {
+          cleanup.allow(partition, Math.min(end, log.logEndOffset()));
+          return null;
+        });
+  }
+
+  CompletableFuture<LogStore.CleanupExtent> holdCleanup() {
+    return shared(log -> cleanup.hold(partition, log.logEndOffset()));
+  }
+
+  void preserve(long begin, long end, TailStore tails) {
+    UnifiedLog log = shared(led -> led);
+    replicas.logManager().abortAndPauseCleaning(partition.topicPartition());
+    try {
+      long to = Math.min(end, log.logEndOffset());
+      if (Math.max(begin, log.logStartOffset()) >= to) {
+        return;
+      }
+      long tail = tails.preserveRange(leadership, log, begin, to);
+      try {
+        // As a follower, this replica may have been truncated under the copy.
+        shared(led -> led);
+      } catch (HostException refused) {
+        tails.discard(tail);
+        throw refused;
+      }
+    } finally {
+      replicas.logManager().resumeCleaning(partition.topicPartition());
+    }
+  }
+
   private int store(ByteBuffer batches) {
     MemoryRecords records = MemoryRecords.readableRecords(batches);
     int stored =
@@ -183,6 +222,8 @@ final class LeaderLog {
         exclusive(
             log -> {
               checkEnd(log, expectedEnd);
+              // Or a grant that is still on its way would cover the batches that come next.
+              cleanup.allow(partition, 0);
               partition.epochs.dropOwn(log);
               if (dropAll || offset <= log.logStartOffset()) {
                 partition.truncateFullyAndStartAt(offset, false, Optional.empty());

@@ -3,6 +3,7 @@ package org.kmirror.kafka.log;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -25,15 +26,23 @@ public final class LogSide implements AutoCloseable {
   private static final long IDLE_SECONDS = 60;
   private static final long CLOSE_SECONDS = 30;
 
+  /** Reaches {@link #serveCleanup} on another broker. */
+  public interface Brokers {
+    /** Fails as unsupported if that broker's plug-in does not know the call. */
+    CompletableFuture<byte[]> call(int broker, byte[] request);
+  }
+
   private final int nodeId;
   private final PartitionMap partitions;
   private final ExecutorService quick;
   private final ExecutorService slow;
+  private final ExecutorService cleanupThreads;
+  private final CleanupService cleanup;
   private final LogStore logStore;
   private volatile Engine engine;
 
   /** Takes a broker with one log directory, which has its replica manager but no logs yet. */
-  public LogSide(BrokerServer broker, MirrorTopics topics) {
+  public LogSide(BrokerServer broker, MirrorTopics topics, Brokers others) {
     nodeId = broker.config().nodeId();
     ReplicaManager replicas = broker.replicaManager();
     File directory = new File(broker.config().logDirs().get(0)).getAbsoluteFile();
@@ -53,12 +62,25 @@ public final class LogSide implements AutoCloseable {
                     id,
                     replicas,
                     new WriteGate(id, topics, refusals),
+                    new ReplicaCleanup(id, topics, nodeId),
+                    tails,
                     checkpoints,
                     this::committed));
     partitions.installIn(replicas);
     quick = pool("kmirror-log", broker.config().numIoThreads());
     slow = pool("kmirror-tail", SLOW_THREADS);
-    logStore = new KafkaLogStore(replicas, tails, quick, slow);
+    cleanupThreads = pool("kmirror-cleanup", SLOW_THREADS);
+    cleanup =
+        new CleanupService(
+            replicas, topics, HeldCleaner.installIn(broker, directory), cleanupThreads);
+    Brokers all = (id, request) -> id == nodeId ? serveCleanup(request) : others.call(id, request);
+    CleanupCalls cleanupCalls = new CleanupCalls(all, topics, cleanupThreads);
+    logStore = new KafkaLogStore(replicas, tails, cleanupCalls, quick, slow);
+  }
+
+  /** Answers {@link Brokers#call}, whose sender must be a broker. It does not block. */
+  public CompletableFuture<byte[]> serveCleanup(byte[] request) {
+    return cleanup.serve(request);
   }
 
   /** Call it on the metadata loader's thread, before Kafka acts on the same delta. */
@@ -85,6 +107,7 @@ public final class LogSide implements AutoCloseable {
     // Never shutdownNow(): an interrupt closes the segment that the thread is using.
     quick.shutdown();
     slow.shutdown();
+    cleanupThreads.shutdown();
     try {
       if (!quick.awaitTermination(CLOSE_SECONDS, TimeUnit.SECONDS)
           || !slow.awaitTermination(CLOSE_SECONDS, TimeUnit.SECONDS)) {

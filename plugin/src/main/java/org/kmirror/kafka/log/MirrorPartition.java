@@ -47,12 +47,14 @@ final class MirrorPartition extends PartitionCopy {
 
   final Uuid topicId;
   final WriteGate gate;
+  final ReplicaCleanup cleanup;
   final EpochCache epochs = new EpochCache();
   final CallQueue calls = new CallQueue();
   // Held for reading, it keeps the leadership as it is. Held for writing, it also keeps out every
   // client's append and every fetch.
   final ReadWriteLock leaderLock = LEADER_LOCK.get(this);
 
+  private final TailStore tails;
   private final Checkpoints checkpoints;
   private final CommitListener listener;
   private volatile FollowerProgress followers = new FollowerProgress();
@@ -61,13 +63,25 @@ final class MirrorPartition extends PartitionCopy {
       TopicIdPartition id,
       ReplicaManager replicas,
       WriteGate gate,
+      ReplicaCleanup cleanup,
+      TailStore tails,
       Checkpoints checkpoints,
       CommitListener listener) {
     super(id, replicas);
     this.topicId = id.topicId();
     this.gate = gate;
+    this.cleanup = cleanup;
+    this.tails = tails;
     this.checkpoints = checkpoints;
     this.listener = listener;
+  }
+
+  /** This broker's replica, if it has one. It takes no lock. */
+  static Optional<MirrorPartition> find(ReplicaManager replicas, TopicPartition name) {
+    Option<Partition> hosted = replicas.onlinePartition(name);
+    return hosted.isDefined() && hosted.get() instanceof MirrorPartition partition
+        ? Optional.of(partition)
+        : Optional.empty();
   }
 
   FollowerProgress followers() {
@@ -119,6 +133,7 @@ final class MirrorPartition extends PartitionCopy {
     int epoch = getLeaderEpoch();
     List<EpochEntry> before = unifiedLog().map(epochs::ofBatches).orElse(List.of());
     boolean newLeader = super.makeLeader(state, isNew, highWatermarks, id, directory);
+    unifiedLog().ifPresent(log -> cleanup.onState(log, state));
     if (getLeaderEpoch() == epoch) {
       followers.recheck();
     } else {
@@ -136,6 +151,7 @@ final class MirrorPartition extends PartitionCopy {
       Option<Uuid> id,
       Option<Uuid> directory) {
     boolean newEpoch = super.makeFollower(state, isNew, highWatermarks, id, directory);
+    unifiedLog().ifPresent(log -> cleanup.onState(log, state));
     if (gate.isInMirror()) {
       // Or it would claim that epoch in its fetches, and the source may since have used it.
       unifiedLog().ifPresent(epochs::dropOwn);
@@ -207,6 +223,7 @@ final class MirrorPartition extends PartitionCopy {
     }
     UnifiedLog log = localLogOrException();
     epochs.beforeAppend(log, first.epoch(), first.baseOffset());
+    cleanup.beforeAppend(log, bytes);
     Batches reset = new Batches(bytes);
     if (!reset.nextReset()) {
       return super.appendRecordsToFollowerOrFutureReplica(records, false, leaderEpoch);
@@ -228,6 +245,8 @@ final class MirrorPartition extends PartitionCopy {
 
   @Override
   public void truncateTo(long offset, boolean isFuture) {
+    // Kafka shortens a segment in place, and a preserved tail may share its file.
+    unifiedLog().ifPresent(log -> tails.separateAt(log, offset));
     truncate(() -> super.truncateTo(offset, isFuture));
   }
 
@@ -239,7 +258,9 @@ final class MirrorPartition extends PartitionCopy {
   private void truncate(Runnable truncation) {
     Optional<UnifiedLog> log = unifiedLog();
     long start = log.map(UnifiedLog::logStartOffset).orElse(0L);
+    long end = log.map(UnifiedLog::logEndOffset).orElse(0L);
     truncation.run();
+    log.filter(it -> it.logEndOffset() != end || it.isEmpty()).ifPresent(cleanup::truncated);
     if (log.isPresent() && gate.isInMirror()) {
       epochs.truncated();
       if (log.get().logStartOffset() < start) {

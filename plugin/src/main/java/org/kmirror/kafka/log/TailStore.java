@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.KafkaStorageException;
 import org.apache.kafka.common.record.internal.FileRecords;
 import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.storage.internals.log.LogFileUtils;
@@ -28,7 +29,7 @@ import org.kmirror.kafka.log.TailManifest.Piece;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The tails that this broker cut while it led their partitions. No other replica has a copy. */
+/** The tails that this broker kept while it led their partitions. No other replica has a copy. */
 final class TailStore {
   private static final Logger LOG = LoggerFactory.getLogger(TailStore.class);
 
@@ -62,19 +63,64 @@ final class TailStore {
    * cut}. Gives the tail's id. If the cut is then not made, {@link #discard} the tail.
    */
   long preserve(Leadership leadership, UnifiedLog log, long from, long cut) {
+    return keep(leadership, log, from, cut, log.logEndOffset());
+  }
+
+  /** The same for the batches from {@code from} up to {@code end}, which stay in the log. */
+  long preserveRange(Leadership leadership, UnifiedLog log, long from, long end) {
+    return keep(leadership, log, from, end, end);
+  }
+
+  /** Gives each tail a copy of its own of the segment that a truncation to here would shorten. */
+  void separateAt(UnifiedLog log, long offset) {
+    if (offset < 0 || offset >= log.logEndOffset()) {
+      return;
+    }
+    try {
+      for (LogSegment segment : log.logSegments(offset, offset + 1)) {
+        Path file = segment.log().file().toPath();
+        if (segment.baseOffset() <= offset && isLinked(file)) {
+          separate(file, segment.baseOffset());
+        }
+      }
+    } catch (IOException e) {
+      throw new KafkaStorageException("Cannot copy a preserved tail of " + log.topicPartition(), e);
+    }
+  }
+
+  private static boolean isLinked(Path file) throws IOException {
+    try {
+      return (Integer) Files.getAttribute(file, "unix:nlink") > 1;
+    } catch (NoSuchFileException replacedMeanwhile) {
+      return false;
+    }
+  }
+
+  // Under the same lock as a purge, whose files it would otherwise bring back.
+  private synchronized void separate(Path segment, long baseOffset) throws IOException {
+    for (TailFiles tail : TailFiles.find(directory, TailFiles.FINISHED)) {
+      Path piece = tail.piece(baseOffset);
+      if (Files.exists(piece) && Files.isSameFile(segment, piece)) {
+        tail.copy(baseOffset, segment, 0, Files.size(segment));
+        Utils.flushDir(directory);
+      }
+    }
+  }
+
+  private long keep(Leadership leadership, UnifiedLog log, long from, long cut, long end) {
     long now = System.currentTimeMillis();
     TailFiles tail = new TailFiles(directory, lastId.updateAndGet(id -> Math.max(id + 1, now)));
     long begin = Math.min(cut, Math.max(from, log.logStartOffset()));
     try {
       tail.begin();
-      List<Piece> pieces = keepSegments(tail, log, begin, cut);
+      List<Piece> pieces = keepSegments(tail, log, begin, cut, end);
       tail.finish(
           new TailManifest(
               leadership.partition(),
               TopicIds.toKafka(leadership.topicId()),
               begin,
               cut,
-              log.logEndOffset(),
+              end,
               now,
               pieces));
     } catch (IOException | KafkaException e) {
@@ -157,19 +203,20 @@ final class TailStore {
   }
 
   // Kafka deletes the segments above a cut, so those can be linked. It shortens in place the one
-  // in which the cut falls, unless the whole log goes.
-  private static List<Piece> keepSegments(TailFiles tail, UnifiedLog log, long begin, long cut)
-      throws IOException {
-    boolean wholeLogGoes = cut <= log.logStartOffset();
+  // in which the cut falls, unless the whole log goes. Those that stay in the log can be linked
+  // too, since separateAt() precedes any later truncation.
+  private static List<Piece> keepSegments(
+      TailFiles tail, UnifiedLog log, long begin, long cut, long end) throws IOException {
+    boolean shortensNone = cut <= log.logStartOffset() || cut == end;
     List<Piece> pieces = new ArrayList<>();
-    for (LogSegment segment : log.logSegments(begin, Long.MAX_VALUE)) {
+    for (LogSegment segment : log.logSegments(begin, end)) {
       FileRecords.LogOffsetPosition first = segment.translateOffset(begin);
       if (first == null) {
         continue;
       }
-      Piece piece = new Piece(segment.baseOffset(), segment.size() - first.position);
+      Piece piece = new Piece(segment.baseOffset(), positionAfter(segment, end) - first.position);
       Path file = segment.log().file().toPath();
-      if (first.position == 0 && (wholeLogGoes || segment.baseOffset() > cut)) {
+      if (piece.bytes() == segment.size() && (shortensNone || segment.baseOffset() > cut)) {
         tail.link(piece.baseOffset(), file, piece.bytes());
       } else {
         tail.copy(piece.baseOffset(), file, first.position, piece.bytes());
@@ -179,7 +226,17 @@ final class TailStore {
     return pieces;
   }
 
-  // After a crash between keeping and cutting, a linked file is still a live segment.
+  // Where the last batch that begins below `end` ends.
+  private static int positionAfter(LogSegment segment, long end) throws IOException {
+    FileRecords.LogOffsetPosition next = segment.translateOffset(end);
+    if (next == null) {
+      return segment.size();
+    }
+    long baseOffset = segment.log().batchesFrom(next.position).iterator().next().baseOffset();
+    return baseOffset < end ? next.position + next.size : next.position;
+  }
+
+  // A linked file may still be a live segment, which Kafka's recovery could shorten.
   private void separateFromLog(TailFiles tail) throws IOException {
     TailManifest manifest = TailManifest.read(tail.manifest());
     Path log = directory.resolve(manifest.partition().toString());

@@ -22,6 +22,8 @@ public enum Call {
   HELLO,
   /** An admin request for a broker's engine. */
   ENGINE,
+  /** Grants and holds of compaction, from a leader to the replicas on one broker. */
+  CLEANUP,
   /** Writes for the active controller. */
   OPERATIONS,
   /** A part of {@link org.kmirror.engine.SyncTarget} that only that node can do. */

@@ -79,6 +79,11 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
   }
 
   @Override
+  public CompletableFuture<Map<String, String>> describeTopicDefaults() {
+    return onWorker(() -> TopicDefaults.of(broker.config()));
+  }
+
+  @Override
   public CompletableFuture<List<Acl>> describeAcls() {
     return onWorker(
         () -> {

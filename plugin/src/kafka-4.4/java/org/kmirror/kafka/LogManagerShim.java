@@ -1,0 +1,23 @@
+package org.kmirror.kafka;
+
+import org.apache.kafka.storage.internals.log.LogCleaner;
+import org.apache.kafka.storage.internals.log.LogManager;
+
+/** The shim for Kafka 4.4. */
+public final class LogManagerShim {
+  /** The class of a broker's log manager. */
+  public static final Class<?> TYPE = LogManager.class;
+
+  private static final Internals.Field<LogCleaner> CLEANER =
+      Internals.field(TYPE, "cleaner", LogCleaner.class);
+  private static final Internals.Field<LogManager.LogCleanerBuilder> FACTORY =
+      Internals.field(TYPE, "cleanerFactory", LogManager.LogCleanerBuilder.class);
+
+  private LogManagerShim() {}
+
+  /** Gives a log manager that has yet to start its cleaner, now and for when it would make one. */
+  public static void setCleaner(LogManager manager, LogCleaner cleaner) {
+    CLEANER.set(manager, cleaner);
+    FACTORY.set(manager, (config, directories, logs, failures, time) -> cleaner);
+  }
+}
