@@ -93,9 +93,8 @@ def start_mirror(source: Kafka, copy: Kafka, topic: str, configs: Settings) -> M
     mirror = Mirror(topic, source, copy)
     mirror.create()
     mirror.start(topic)
-    expected = {f"{key}={value}" for key, value in configs.items()}
     wait_for(lambda: topic in copy.metadata().topics, "the topic")
-    wait_for(lambda: len(copy.topic_configs(topic)) >= len(expected), "the topic's settings")
+    wait_for(lambda: len(copy.topic_configs(topic)) >= len(configs), "the topic's settings")
     mirror.wait_for_state("MIRRORING", topic)
     return mirror
 

@@ -57,12 +57,12 @@ final class CompactionMark {
 
   /**
    * The replica is in sync, so it holds all that its leader has compacted by. But if it got there
-   * by being elected, some of that may lie beyond its end.
+   * by an unclean election, some of that may lie beyond its end.
    */
-  synchronized void caughtUp(UnifiedLog log, boolean elected) {
+  synchronized void caughtUp(UnifiedLog log, boolean unclean) {
     load(log);
     if (catchingUp) {
-      store(log, Math.max(end, log.logEndOffset() + (elected ? 1 : 0)), false);
+      store(log, Math.max(end, log.logEndOffset() + (unclean ? 1 : 0)), false);
     }
   }
 

@@ -6,6 +6,7 @@ import java.util.Comparator;
 import java.util.Optional;
 import org.apache.kafka.common.TopicIdPartition;
 import org.apache.kafka.common.config.TopicConfig;
+import org.apache.kafka.metadata.LeaderRecoveryState;
 import org.apache.kafka.metadata.PartitionRegistration;
 import org.apache.kafka.metadata.Replicas;
 import org.apache.kafka.storage.internals.log.LogConfig;
@@ -180,7 +181,7 @@ final class ReplicaCleanup {
   void onState(UnifiedLog log, PartitionRegistration state) {
     inSync = Replicas.contains(state.isr, nodeId);
     if (inSync) {
-      mark.caughtUp(log, state.leader == nodeId);
+      mark.caughtUp(log, state.leaderRecoveryState == LeaderRecoveryState.RECOVERING);
     }
   }
 
