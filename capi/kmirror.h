@@ -154,7 +154,7 @@ kmirror_code kmirror_complete_transactions(kmirror_token token,
 kmirror_code kmirror_complete_tails(kmirror_token token, const kmirror_preserved_tail* tails,
                                     size_t count);
 // The highest log start of any replica; an offset from which no record or marker has made any
-// replica's cleaner remove another; and the replicas that did not answer, which those two leave out.
+// replica's cleaner remove another; and the replicas that did not answer, and so are left out.
 kmirror_code kmirror_complete_cleanup(kmirror_token token, int64_t start, int64_t compacted_end,
                                       const int32_t* awaited, size_t awaited_count);
 
@@ -215,8 +215,8 @@ typedef struct kmirror_log_store {
   // leadership or the replica's restart. It need not wait for the followers. kmirror_complete.
   void (*allow_compaction)(void* context, const kmirror_leadership* leadership, int64_t end,
                            kmirror_token token);
-  // Takes that back on each assigned replica, and ends any cleanup that is under way there. It waits
-  // a few seconds at most. kmirror_complete_cleanup.
+  // Takes that back on each assigned replica, and ends any cleanup that is under way there. It
+  // waits a few seconds at most. kmirror_complete_cleanup.
   void (*hold_cleanup)(void* context, const kmirror_leadership* leadership, kmirror_token token);
 
   // Keeps the batches from `begin` up to `end` as a preserved tail, durably, and leaves the log as

@@ -101,7 +101,8 @@ def start_mirror(source: Kafka, copy: Kafka, topic: str, configs: Settings) -> M
 
 def outlast_retention(kafka: Kafka, topic: str) -> None:
     """Until each broker that is up has twice applied retention to an ordinary topic."""
-    kafka.create_topic(ordinary := f"{topic}-expiring", assignment=[running(kafka)], configs=BY_TIME)
+    ordinary = f"{topic}-expiring"
+    kafka.create_topic(ordinary, assignment=[running(kafka)], configs=BY_TIME)
     for name in ("first", "second"):
         write(kafka, ordinary, name)
         wait_until_stored(kafka, ordinary, "")

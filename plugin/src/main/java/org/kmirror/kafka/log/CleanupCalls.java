@@ -61,8 +61,8 @@ final class CleanupCalls {
       MirrorPartition partition, long end, boolean holds) {
     Grant grant = new Grant(partition.getLeaderEpoch(), sequence.incrementAndGet(), end);
     partition.cleanup.take(grant);
-    Order order =
-        new Order(new TopicIdPartition(partition.topicId, partition.topicPartition()), grant, holds);
+    TopicIdPartition id = new TopicIdPartition(partition.topicId, partition.topicPartition());
+    Order order = new Order(id, grant, holds);
     Map<Integer, CompletableFuture<Optional<Extent>>> answers = new TreeMap<>();
     for (int broker : partition.assignmentState().replicas()) {
       answers.put(broker, outboxes.computeIfAbsent(broker, Outbox::new).add(order));
@@ -100,12 +100,11 @@ final class CleanupCalls {
 
     synchronized CompletableFuture<Optional<Extent>> add(Order order) {
       Waiting earlier = waiting.get(order.partition());
+      boolean holds = order.holds() || earlier != null && earlier.order.holds();
       Waiting next =
-          earlier == null
-              ? new Waiting(order, new CompletableFuture<>())
-              : new Waiting(
-                  new Order(order.partition(), order.grant(), order.holds() || earlier.order.holds()),
-                  earlier.answer);
+          new Waiting(
+              new Order(order.partition(), order.grant(), holds),
+              earlier == null ? new CompletableFuture<>() : earlier.answer);
       waiting.put(order.partition(), next);
       if (!sending) {
         sendSoon();

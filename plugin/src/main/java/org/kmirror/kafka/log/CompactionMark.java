@@ -83,7 +83,7 @@ final class CompactionMark {
     } catch (NoSuchFileException neverCompacted) {
       end = 0;
     } catch (IOException | IllegalArgumentException e) {
-      LOG.warn("Taking the whole log as compacted, since {} is unreadable: {}", fileOf(log), e + "");
+      LOG.warn("Cannot read {}, so its whole log counts as compacted: {}", fileOf(log), e + "");
       catchingUp = true;
     }
   }

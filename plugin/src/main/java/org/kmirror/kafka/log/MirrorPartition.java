@@ -150,7 +150,7 @@ final class MirrorPartition extends PartitionCopy {
       OffsetCheckpoints highWatermarks,
       Option<Uuid> id,
       Option<Uuid> directory) {
-    boolean newEpoch = super.makeFollower(state, isNew, highWatermarks, id, directory);
+    final boolean newEpoch = super.makeFollower(state, isNew, highWatermarks, id, directory);
     unifiedLog().ifPresent(log -> cleanup.onState(log, state));
     if (gate.isInMirror()) {
       // Or it would claim that epoch in its fetches, and the source may since have used it.
