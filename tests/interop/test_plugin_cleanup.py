@@ -230,7 +230,7 @@ def test_a_replica_that_was_built_from_a_compacted_one_is_copied_again(
 
     mirror.start(topic)
     wait_until_stored(pair, topic, "a b k1 c")
-    mirror.wait_for_state("MIRRORING", topic)
+    assert mirror.wait_for_state("MIRRORING", topic)["setAsideRange"] == {"from": 0, "to": 4}
     tails = sorted(pair.nodes[2].data.glob("*.kmirror-tail-*.log"))
     assert {name for file in tails for name in names_in(file.read_bytes())} >= {"a", "c", "k2", "d"}
 
@@ -240,9 +240,8 @@ def test_a_replica_that_was_built_from_a_compacted_one_is_copied_again(
     write(pair, topic, "e")
     mirror.start(topic)
     wait_until_stored(pair, topic, "a b k1 c")
-    mirror.wait_for_state("MIRRORING", topic)
+    assert mirror.wait_for_state("MIRRORING", topic)["setAsideRange"] is None
     assert first.exists()
-    assert mirror.status(topic).get("setAside") is None
 
 
 def test_every_replica_gets_back_what_it_deleted_while_stopped(
