@@ -8,9 +8,7 @@ namespace {
 using enum Likeness;
 using wire::BatchHeader;
 
-bool WasCleaned(const BatchHeader& batch) {
-  return batch.has_delete_horizon() || batch.record_count < batch.next_offset() - batch.base_offset;
-}
+bool WasCleaned(const BatchHeader& batch) { return batch.has_delete_horizon() || batch.thinned(); }
 
 // The cleaner keeps these, even in a batch that it empties.
 bool SameProducer(const BatchHeader& a, const BatchHeader& b) {

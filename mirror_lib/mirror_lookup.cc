@@ -26,10 +26,14 @@ absl::StatusOr<std::vector<Result<MirrorLookup>>> UnpackLookups(
     if (answer.error.code != ErrorCode::kNone) {
       lookups.emplace_back(answer.error.status());
     } else {
-      lookups.emplace_back(
-          MirrorLookup{.last_mirrored = {answer.last_mirror_epoch, answer.last_mirror_offset},
-                       .unsettled = answer.unsettled,
-                       .upstream = std::move(answer.upstream)});
+      MirrorLookup lookup{.last_mirrored = {answer.last_mirror_epoch, answer.last_mirror_offset},
+                          .unsettled = answer.unsettled,
+                          .upstream = std::move(answer.upstream),
+                          .incomplete = answer.incomplete.value_or(false)};
+      if (answer.written_within_ms >= 0) {
+        lookup.written_within = absl::Milliseconds(*answer.written_within_ms);
+      }
+      lookups.emplace_back(std::move(lookup));
     }
   }
   return lookups;

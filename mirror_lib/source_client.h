@@ -202,8 +202,8 @@ class SourceClient {
   virtual void DescribeTopicConfigs(std::vector<std::string> topics,
                                     BatchCallback<Properties> done) = 0;
 
-  // The same, with those that each topic inherits from its brokers or from Kafka's defaults. Without
-  // this, the engine takes a topic to inherit Kafka's defaults.
+  // The same, with those that each topic inherits from its brokers or from Kafka's defaults.
+  // Without this, only the overrides are copied, and only they can show a topic to be compacted.
   virtual void DescribeEffectiveTopicConfigs(std::vector<std::string> /*topics*/,
                                              BatchCallback<Properties> done) {
     std::move(done)(UnsupportedError("this client does not read inherited settings"));

@@ -41,7 +41,8 @@ const TopicRecord* Catalog::FindTopic(const std::string& name, const TopicId& id
 
 Cleanup Catalog::CleanupOf(const std::string& name, const TopicId& id) const {
   const TopicRecord* topic = FindTopic(name, id);
-  if (topic == nullptr || topic->desired == DesiredState::kStopped) return {};
+  if (topic == nullptr) return {};
+  if (topic->desired == DesiredState::kStopped && !topic->settings_unknown) return {};
   return {.by_time = topic->own_retention.contains("retention.ms"),
           .by_size = topic->own_retention.contains("retention.bytes"),
           .compacts_freely = false};

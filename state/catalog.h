@@ -106,7 +106,8 @@ class Catalog {
   const TopicRecord* FindTopic(const std::string& name, const TopicId& id) const;
 
   // For the local topic with this name and id. One that is mirroring or paused loses a record only
-  // when the source does, unless the operator gave it a retention of its own.
+  // when the source does, unless the operator gave it a retention of its own. A stopped one is held
+  // too, for as long as it has only this cluster's defaults.
   Cleanup CleanupOf(const std::string& name, const TopicId& id) const;
 
   // Whether `record` was left by a mirror that has since been deleted, so that its store may drop

@@ -39,21 +39,30 @@ struct PartitionKey {
 // The `retry_attempt` of a failure that only an operator can clear.
 inline constexpr int16_t kTerminal = -1;
 
+// A moment at which a copy lacked nothing that its source had committed.
+struct Level {
+  // The source committed every offset from `offset` on after this time, in Unix milliseconds. So it
+  // cannot drop a tombstone or a marker there until `delete.retention.ms` later.
+  int64_t time_ms = 0;
+  Offset offset;
+  // The source's leader epoch then. Unknown if there was no such moment.
+  LeaderEpoch epoch;
+
+  friend bool operator==(const Level&, const Level&) = default;
+};
+
 // What is known of compaction's work on a copy, here and upstream. It outlasts a stop.
 struct CompactionEvidence {
-  // The source committed every offset from `level_offset` on after this time, in Unix milliseconds.
-  // So it cannot have dropped a tombstone there before `delete.retention.ms` later. 0 if unknown.
-  int64_t level_ms = 0;
-  Offset level_offset;
-  // From here on the log has gaps, left by the source's cleaner, that are not yet known to be
-  // harmless. No replica compacts beyond it.
+  Level level;
+  // From here on the log may have gaps, left by the source's cleaner, that are not yet known to be
+  // harmless. No replica is allowed to compact more meanwhile.
   Offset unchecked_from;
   // The log lacks records because ones below this offset replace them. It may lie beyond the end.
   Offset relies_on;
-  // A replica may have compacted the log.
+  // The log may lack records only because the topic is compacted.
   bool compacted_here = false;
   // From the first transaction that the last stop aborted to the end of that stop's own batches,
-  // which begin at `last_mirrored`.
+  // which begin at `last_mirrored`. Only until the log is aligned.
   OffsetRange stop_markers;
 
   friend bool operator==(const CompactionEvidence&, const CompactionEvidence&) = default;
@@ -105,10 +114,15 @@ struct PartitionRecord {
   StopReport stop_report;
 
   CompactionEvidence compaction;
-  // In LOG_ALIGNMENT: why the whole log is to be copied again. Empty if it is not.
+  // Why the whole log is to be copied again, until it has been cut. Empty if it is not.
   std::string copy_again;
   // Since the last start: the offsets that were last dropped though the source has held them too.
   OffsetRange set_aside;
+
+  // A consumer may read something else here than it would below the same offset on the source.
+  bool in_doubt() const {
+    return suspect || compaction.unchecked_from.known() || !copy_again.empty();
+  }
 
   friend bool operator==(const PartitionRecord&, const PartitionRecord&) = default;
 };

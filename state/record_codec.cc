@@ -79,8 +79,9 @@ void Pack(const StopReport& report, stored::StopReport& out) {
 }
 
 void Pack(const CompactionEvidence& evidence, stored::CompactionEvidence& out) {
-  out.set_level_ms(evidence.level_ms);
-  out.set_level_offset(evidence.level_offset.value());
+  out.set_level_ms(evidence.level.time_ms);
+  out.set_level_offset(evidence.level.offset.value());
+  out.set_level_epoch(evidence.level.epoch.value());
   out.set_unchecked_from(evidence.unchecked_from.value());
   out.set_relies_on(evidence.relies_on.value());
   out.set_compacted_here(evidence.compacted_here);
@@ -172,8 +173,7 @@ StopReport Unpack(const stored::StopReport& in) {
 }
 
 CompactionEvidence Unpack(const stored::CompactionEvidence& in) {
-  return {.level_ms = in.level_ms(),
-          .level_offset = Offset(in.level_offset()),
+  return {.level = {in.level_ms(), Offset(in.level_offset()), LeaderEpoch(in.level_epoch())},
           .unchecked_from = Offset(in.unchecked_from()),
           .relies_on = Offset(in.relies_on()),
           .compacted_here = in.compacted_here(),

@@ -1,5 +1,6 @@
 #include "kmirror/state/state_machine.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "kmirror/epoch/fencing.h"
@@ -45,13 +46,29 @@ std::optional<PartitionState> NextState(const PartitionRecord& record, Trigger t
   return std::nullopt;
 }
 
+// Empty unless the report names every abort, and nothing else lies between the copy and the reset.
+OffsetRange StopMarkers(const PartitionRecord& record) {
+  const StopReport& report = record.stop_report;
+  if (!report.end.known() || report.end != record.last_mirrored.end ||
+      std::ssize(report.aborted) != report.aborted_count ||
+      record.reset.end != report.end + report.aborted_count + 1) {
+    return {};
+  }
+  OffsetRange markers{report.end, record.reset.end};
+  for (const StoppedTransaction& aborted : report.aborted) {
+    markers.begin = std::min(markers.begin, aborted.first_offset);
+  }
+  return markers;
+}
+
 void ForgetLastRun(PartitionRecord& record) {
+  record.compaction.stop_markers = StopMarkers(record);
   record.aligned = false;
   record.source_epoch = record.target_epoch = kNoEpoch;
   record.reset = {};
   record.upstream.clear();
   record.lost.clear();
-  record.cut = {};
+  record.cut = record.set_aside = {};
   record.source_end = kNoOffset;
   record.stop_report = {};
 }
@@ -80,6 +97,7 @@ std::optional<PartitionRecord> Advance(PartitionRecord record, Trigger trigger) 
 
   if (trigger == kStart) ForgetLastRun(record);
   if (trigger == kAligned) record.aligned = true;
+  if (trigger == kStop) record.suspect = record.in_doubt();
   if (*next == kEpochFencing && trigger != kRetry) {
     record.target_epoch = epoch::BumpTarget(record.leader_epoch, record.source_epoch);
   }

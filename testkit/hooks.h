@@ -28,6 +28,8 @@ enum class Mutation : uint8_t {
   kClampGroupOffsets,
   kAlterTopicConfigs,
   kAlterAcls,
+  kPreserve,
+  kAllowCompaction,
 };
 
 absl::string_view Name(Mutation mutation);

@@ -55,6 +55,8 @@ struct ClusterOptions {
   EngineOptions engine = QuickEngineOptions();
   // Each engine's Host::find_hazards.
   FindHazards find_hazards;
+  // What a topic inherits from these brokers, where that is not Kafka's default.
+  Properties topic_defaults;
 };
 
 // The network between two clusters.

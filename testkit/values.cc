@@ -17,11 +17,12 @@ Capabilities CapabilitiesOf(HostKind kind) {
       return {.keeps_epochs = false,
               .adopts_topic_ids = false,
               .pid_reset = false,
-              .legacy_batches = false};
+              .legacy_batches = false,
+              .holds_cleanup = true};
     case HostKind::kAppendOnly:
-      return {.cuts_tails = false, .preserves_tails = false};
+      return {.cuts_tails = false, .preserves_tails = false, .holds_cleanup = true};
   }
-  return {};
+  return {.holds_cleanup = true};
 }
 
 EngineOptions QuickEngineOptions() {
@@ -45,8 +46,10 @@ absl::string_view Name(Mutation mutation) {
       "ClampGroupOffsets",
       "AlterTopicConfigs",
       "AlterAcls",
+      "Preserve",
+      "AllowCompaction",
   };
-  static_assert(kNames.size() == static_cast<size_t>(Mutation::kAlterAcls) + 1);
+  static_assert(kNames.size() == static_cast<size_t>(Mutation::kAllowCompaction) + 1);
   return kNames[static_cast<size_t>(mutation)];
 }
 

@@ -8,6 +8,7 @@
 #include "kmirror/testkit/internal/admin_calls.h"
 #include "kmirror/testkit/internal/batches.h"
 #include "kmirror/testkit/internal/clients.h"
+#include "kmirror/testkit/internal/housekeeping.h"
 #include "kmirror/testkit/internal/universe.h"
 
 namespace kmirror::testkit {
@@ -122,6 +123,14 @@ std::optional<GroupOffset> Partition::group_offset(const std::string& group) con
   return found == offsets.end() ? std::nullopt : std::optional(found->second.position);
 }
 
+void Partition::Clean() const {
+  model::Partition& partition = Find(cluster_, id_);
+  for (model::Replica& replica : partition.replicas()) {
+    RunRetention(partition, replica, replica.log.end());
+    RunCleaner(partition, replica, replica.log.end(), /*keep_empty_batches=*/false);
+  }
+}
+
 void Partition::DeleteBefore(Offset offset) const {
   model::DeleteBefore(Find(cluster_, id_), offset);
 }
@@ -203,6 +212,10 @@ LogCopy Partition::log(int32_t broker) const {
 
 std::vector<LogCopy> Partition::preserved() const {
   return exists() ? Find(cluster_, id_).preserved : std::vector<LogCopy>();
+}
+
+std::vector<LogCopy> Partition::set_aside() const {
+  return exists() ? Find(cluster_, id_).set_aside : std::vector<LogCopy>();
 }
 
 state::PartitionRecord Partition::record() const {
@@ -396,6 +409,8 @@ Properties& Cluster::topic_config(const std::string& name) const {
 }
 
 std::vector<Acl>& Cluster::acls() const { return cluster_->acls; }
+
+void Cluster::DenyDescribeConfigs(bool deny) const { cluster_->denies_configs = deny; }
 
 void Cluster::SetGroupActive(const std::string& group, bool active) const {
   if (active) {

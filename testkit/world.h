@@ -54,7 +54,10 @@ class Partition {
   std::vector<wire::Record> Consume(const std::string& group) const;
   std::optional<GroupOffset> group_offset(const std::string& group) const;
 
-  // Retention, or DeleteRecords: raises the log's start, at most to the high watermark.
+  // Each live replica runs its retention and its cleaner once, by the topic's settings, and as far
+  // as a mirror lets it. A tombstone or a marker goes `delete.retention.ms` after the first run.
+  void Clean() const;
+  // The next two heed neither. DeleteRecords: raises the log's start, at most to the high watermark.
   void DeleteBefore(Offset offset) const;
   // Compacts each live replica, below its last stable offset.
   void Compact(CompactOptions options = {}) const;
@@ -79,8 +82,9 @@ class Partition {
   // The leader's log, or the last leader's.
   LogCopy log() const;
   LogCopy log(int32_t broker) const;
-  // What any replica has preserved, oldest first.
+  // What any replica has preserved of its cuts, and what it has set aside, oldest first.
   std::vector<LogCopy> preserved() const;
+  std::vector<LogCopy> set_aside() const;
   // The last record stored for it, by any mirror that still exists.
   state::PartitionRecord record() const;
   state::PartitionState state() const { return record().state; }
@@ -201,6 +205,8 @@ class Cluster {
   // These may be changed in place.
   Properties& topic_config(const std::string& name) const;
   std::vector<Acl>& acls() const;
+  // Its mirrors' users lack the right to read a topic's settings.
+  void DenyDescribeConfigs(bool deny) const;
   // An active group has members, so no mirror may commit for it.
   void SetGroupActive(const std::string& group, bool active) const;
   // The next id of this cluster's allocator. Every cluster counts from 1.

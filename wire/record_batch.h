@@ -62,6 +62,8 @@ struct BatchHeader {
   bool control() const { return (attributes & 0x20) != 0; }
   // The cleaner has rewritten this batch, and `base_timestamp` says when its tombstones go.
   bool has_delete_horizon() const { return (attributes & 0x40) != 0; }
+  // The cleaner has removed some of its records, or all.
+  bool thinned() const { return record_count < next_offset() - base_offset; }
   bool ends_transaction() const {
     return control_type == ControlType::kAbort || control_type == ControlType::kCommit;
   }

@@ -6,14 +6,15 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin_relay.h"
 #include "kmirror/internal/admin_requests.h"
 #include "kmirror/internal/catalog_update.h"
+#include "kmirror/internal/compaction_grant.h"
 #include "kmirror/internal/engine_core.h"
 #include "kmirror/internal/log_comparison.h"
 #include "kmirror/internal/mirror.h"
+#include "kmirror/internal/missing_head.h"
 #include "kmirror/internal/sandbox.h"
 
 namespace kmirror::internal {
@@ -85,6 +86,12 @@ Task<Offset> Survey(Partition& partition, const CompareLogsRequest& request,
   response.local_end = log.committed_end();
   response.keeps_epochs = partition.capabilities().keeps_epochs;
   response.compared = {begin, begin};
+  // After a stop, its retention is its own.
+  if (partition.topic().desired != state::DesiredState::kStopped) {
+    const OffsetRange head{std::max(request.offset, source.start()), log.start()};
+    CO_ASSIGN(const bool missing, IsMissing(partition, head));
+    if (missing) response.missing = head;
+  }
   co_return request.end.known() ? request.end : *end;
 }
 
@@ -134,8 +141,12 @@ Task<> CompareSlice(AdminCall& call, Partition& partition, ComparisonStep step,
   co_return absl::OkStatus();
 }
 
-Task<bool> IsCompacted(AdminCall& call, const state::TopicRecord& topic) {
-  if (topic.delete_retention_ms) co_return true;
+Task<bool> IsCompacted(AdminCall& call, Partition& partition, const state::TopicRecord& topic) {
+  if (topic.delete_retention_ms || HasOwnCompaction(topic)) co_return true;
+  // Until a stop, nothing else may have compacted the copy.
+  if (topic.desired != state::DesiredState::kStopped) {
+    co_return co_await partition.source().IsCompactedNow();
+  }
   std::vector<std::string> names = {topic.name};
   const auto configs = co_await call.scope.Call(call.context.sync_target(),
                                                 &SyncTarget::DescribeTopicConfigs, names);
@@ -143,7 +154,7 @@ Task<bool> IsCompacted(AdminCall& call, const state::TopicRecord& topic) {
   if (!configs.ok()) co_return configs.status();
   const Result<Properties>& config = configs->at(0);
   if (!config.ok()) co_return config.status();
-  co_return absl::StrContains(SettingReader(*config).Text("cleanup.policy"), "compact");
+  co_return CompactionOf(*config).compacted;
 }
 
 Task<CompareLogsResponse> CompareHere(AdminCall& call, const CompareLogsRequest& request,
@@ -158,11 +169,11 @@ Task<CompareLogsResponse> CompareHere(AdminCall& call, const CompareLogsRequest&
   if (response.compared.end < step.end) {
     CO_TRY(CompareSlice(call, partition, step, response));
   } else {
-    CO_ASSIGN(const Probe probe, partition.source().ProbeAt(response.source.begin, 1));
+    CO_ASSIGN(const Probe probe, partition.source().GlanceAt(response.source.begin));
     response.source.end = std::max(response.source.end, probe.high_watermark);
   }
   if (HasUnequalBatches(response)) {
-    CO_ASSIGN(response.compacted, IsCompacted(call, topic));
+    CO_ASSIGN(response.compacted, IsCompacted(call, partition, topic));
   }
   // A stop or a start may have changed the log under the same leadership.
   const absl::StatusOr<state::TopicRecord> now = TopicOf(call, request);

@@ -43,13 +43,14 @@ void AddStored(const PartitionRecord& record, DesiredState desired, DescribedPar
   } else {
     out.retry_attempt = std::max<int16_t>(record.retry_attempt, 0);
   }
-  out.suspect = record.suspect;
+  out.suspect = record.suspect || !record.copy_again.empty();
   const bool has_stopped =
       record.state == PartitionState::kStopping || record.state == PartitionState::kStopped;
   // The rest would be of the run before a start that its leader has yet to obey.
   if (has_stopped && desired != DesiredState::kStopped) return;
   out.lost = record.lost;
   if (!record.cut.empty()) out.cut = record.cut;
+  if (!record.set_aside.empty()) out.set_aside = record.set_aside;
   out.aligned = record.aligned;
 }
 
@@ -113,6 +114,9 @@ Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& requ
     mirror.topics.push_back({.topic_name = topic.name,
                              .desired_state = std::string(Name(topic.desired)),
                              .drained = topic.drained});
+    if (topic.own_retention.empty() || topic.desired == DesiredState::kStopped) continue;
+    auto& shown = mirror.topics.back().own_retention.emplace();
+    for (const auto& [key, value] : topic.own_retention) shown.push_back({key, value});
   }
   if (!request.include_mirror_state && !request.include_mirror_offset) co_return absl::OkStatus();
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin_relay.h"
 #include "kmirror/internal/admin_requests.h"
 #include "kmirror/internal/align.h"
@@ -29,7 +30,7 @@ OffsetRange Range(Offset begin, Offset end) {
 
 // Needs a connected source.
 Task<> PlanCopy(Partition& partition, Offset from, PlannedPartition& out) {
-  CO_ASSIGN(const Probe probe, partition.source().ProbeAt(from, 1));
+  CO_ASSIGN(const Probe probe, partition.source().GlanceAt(std::max(from, partition.source().start())));
   if (probe.out_of_range) co_return RetriableError("the source's log has changed meanwhile");
   out.copied = Range(from, probe.high_watermark);
   co_return absl::OkStatus();
@@ -42,21 +43,30 @@ Task<> PlanNew(Partition& partition, PlannedPartition& out) {
 
 Task<> PlanExisting(Partition& partition, PlannedPartition& out) {
   CO_TRY(partition.LoadAsStarted());
-  CO_ASSIGN(const AlignmentPlan plan, PlanAlignment(partition));
+  CO_ASSIGN(const AlignmentPlan plan, PlanAlignment(partition, AbsentReplicas::kIgnore));
   if (!plan.cut.ok()) co_return plan.cut.status();
 
   const LocalLog& log = partition.log();
   const Offset cut = plan.cut->offset;
   const Offset source_start = partition.source().start();
-  const Offset kept_from = std::min(std::max(log.start(), source_start), cut);
+  const Offset common_end = plan.cut->common_end;
+  const Offset kept_from = std::min(std::max(log.start(), source_start), common_end);
   out.trimmed = Range(log.start(), kept_from);
-  out.kept = Range(kept_from, cut);
-  out.cut = Range(cut, log.end());
+  out.kept = Range(kept_from, cut > log.start() ? cut : common_end);
+  out.cut = Range(common_end, log.end());
+  out.same_topic = plan.cut->same_topic;
+  if (!plan.cut->copy_again.empty()) {
+    out.copy_again = plan.cut->copy_again;
+  } else if (cut == log.start() && !out.kept.empty()) {
+    out.copy_again = "no batch is left that both logs hold unchanged";
+  }
   out.lost = Range(plan.cut->lost.begin, plan.cut->lost.end);
   if (cut < log.end()) {
     if (absl::Status can = CheckCanCut(partition, cut); !can.ok()) co_return can;
-    out.preserved = partition.mirror().config().preserve_tail;
   }
+  out.preserved = (cut < log.end() || !out.trimmed.empty()) &&
+                  partition.mirror().config().preserve_tail &&
+                  partition.capabilities().preserves_tails;
   co_return co_await PlanCopy(partition, cut > log.start() ? cut : source_start, out);
 }
 
@@ -187,7 +197,56 @@ void Merge(const wire::PlanResponse& answer, Plans& plans) {
   }
 }
 
+// Gives each partition that `topics` lists its plan, or the reason that it has none.
+Task<> PlanPage(AdminCall& call, const Page& page, std::vector<PlannedTopic>& topics) {
+  CO_ASSIGN(Plans plans, PlanHere(call, page.request, page.absent));
+  absl::Status unplanned = KafkaError(ErrorCode::kLeaderNotAvailable, "no leader has answered");
+  if (page.size > page.absent.size()) {
+    CO_ASSIGN(const auto answers, AskOthers(call, page.request));
+    for (const auto& answer : answers.given) {
+      if (answer.ok()) Merge(*answer, plans);
+      if (!answer.ok()) unplanned = answer.status();
+    }
+  }
+  for (PlannedTopic& topic : topics) {
+    for (PlannedPartition& partition : topic.partitions) {
+      partition.error = wire::AdminError::From(unplanned);
+      const auto plan = plans.find({topic.topic_name, partition.partition_index});
+      if (plan != plans.end()) partition = plan->second;
+    }
+  }
+  co_return absl::OkStatus();
+}
+
 }  // namespace
+
+// One partition that is the source's speaks for the topic.
+Task<bool> ProveSameTopic(AdminCall& call, state::TopicRecord record) {
+  std::vector<std::string> names = {record.name};
+  CO_ASSIGN(const auto locals, FindLocalTopics(call.context, call.scope, std::move(names)));
+  const int32_t count = locals[0] ? locals[0]->partition_count : 0;
+  absl::Status unknown;
+  bool has_records = false;
+  for (int32_t first = 0; first < count; first += wire::kPlannedPartitionsMax) {
+    Page page{.request = {.mirror_name = record.mirror}};
+    std::vector<PlannedTopic> topics = {{.topic_name = record.name, .partition_count = count}};
+    AddToPage(record, count, first, topics[0], page);
+    CO_TRY(PlanPage(call, page, topics));
+    for (const PlannedPartition& plan : topics[0].partitions) {
+      if (plan.same_topic.value_or(!plan.kept.empty())) co_return true;
+      unknown.Update(plan.error.status());
+      has_records = has_records || !plan.trimmed.empty() || !plan.kept.empty() || !plan.cut.empty();
+    }
+  }
+  if (!unknown.ok()) {
+    co_return absl::Status(unknown.code(),
+                           absl::StrCat("cannot tell whether the local topic of this name is the "
+                                        "source's: ",
+                                        unknown.message()));
+  }
+  if (has_records) co_return KafkaError(ErrorCode::kTopicAlreadyExists, kUnrelatedTopic);
+  co_return false;
+}
 
 Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanStartRequest request) {
   if (request.first_partition < 0) {
@@ -199,23 +258,7 @@ Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanStartRequest request)
     response.topics.push_back({.topic_name = name, .error = wire::AdminError::From(outcome)});
   }
   CO_ASSIGN(const Page page, ListPartitions(call, request, admitted, response.topics));
-  CO_ASSIGN(Plans plans, PlanHere(call, page.request, page.absent));
-
-  absl::Status unplanned = KafkaError(ErrorCode::kLeaderNotAvailable, "no leader has answered");
-  if (page.size > page.absent.size()) {
-    CO_ASSIGN(const auto answers, AskOthers(call, page.request));
-    for (const auto& answer : answers.given) {
-      if (answer.ok()) Merge(*answer, plans);
-      if (!answer.ok()) unplanned = answer.status();
-    }
-  }
-  for (PlannedTopic& topic : response.topics) {
-    for (PlannedPartition& partition : topic.partitions) {
-      partition.error = wire::AdminError::From(unplanned);
-      const auto plan = plans.find({topic.topic_name, partition.partition_index});
-      if (plan != plans.end()) partition = plan->second;
-    }
-  }
+  CO_TRY(PlanPage(call, page, response.topics));
   co_return response;
 }
 

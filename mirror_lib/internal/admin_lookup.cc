@@ -41,19 +41,36 @@ bool IsUnsettled(DesiredState desired, const PartitionRecord& record) {
   // A record that is still STOPPED may carry the mark of the run before.
   if (state == PartitionState::kUnknown || state == PartitionState::kStopped) return true;
   const PartitionState doing = state == PartitionState::kFailed ? record.previous_state : state;
+  if (state != PartitionState::kFailed && !record.copy_again.empty()) return true;
   return !record.aligned &&
          (doing == PartitionState::kLogAlignment || doing == PartitionState::kUnknown);
 }
 
+bool IsIncomplete(const PartitionRecord& record) {
+  const Offset end = record.stop_report.end;
+  return record.in_doubt() || (end.known() && record.compaction.relies_on > end);
+}
+
+// Clients have written here only since the stop, which came after the last fetch.
+std::optional<int64_t> WrittenWithinMs(const PartitionRecord& record, absl::Time now) {
+  const int64_t age_ms = absl::ToUnixMillis(now) - record.in_touch_ms;
+  const bool known = record.state == PartitionState::kStopped && record.aligned &&
+                     record.in_touch_ms > 0 && age_ms >= 0;
+  return known ? std::optional(age_ms) : std::nullopt;
+}
+
 void Add(const Reading& reading, const PartitionRecord& record, const std::string& asker,
-         Found& found) {
+         absl::Time now, Found& found) {
   if (reading.source_cluster_id == asker && record.last_mirrored.known() &&
       record.last_mirrored.end > found.last_mirror_offset) {
     found.last_mirror_epoch = record.last_mirrored.epoch;
     found.last_mirror_offset = record.last_mirrored.end;
+    found.written_within_ms =
+        reading.desired == DesiredState::kStopped ? WrittenWithinMs(record, now) : std::nullopt;
   }
   if (!reading.desired) return;
   found.unsettled = IsUnsettled(*reading.desired, record);
+  if (IsIncomplete(record)) found.incomplete = true;
   if (*reading.desired == DesiredState::kStopped) return;
   found.upstream = {reading.source_cluster_id};
   for (const std::string& id : record.upstream) {
@@ -105,7 +122,7 @@ Task<wire::LookUpMirrorsResponse> Answer(AdminCall& call, wire::LookUpMirrorsReq
     Found& found = response.partitions[wanted.readings[i].answer];
     if (found.error.code != ErrorCode::kNone) continue;
     if (records[i].ok()) {
-      Add(wanted.readings[i], *records[i], request.cluster_id, found);
+      Add(wanted.readings[i], *records[i], request.cluster_id, call.scope.Now(), found);
     } else {
       found = Found{.error = wire::AdminError::From(records[i].status())};
     }

@@ -22,6 +22,9 @@ Task<wire::DeleteClusterMirrorResponse> Answer(AdminCall& call,
                                                wire::DeleteClusterMirrorRequest request);
 
 // admin_dry_run.cc
+// For a record that is unproven. False if the local topic has no records, and an error if it has
+// some and nothing shows them to be the source's.
+Task<bool> ProveSameTopic(AdminCall& call, state::TopicRecord record);
 Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanStartRequest request);
 Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanAlignmentRequest request);
 

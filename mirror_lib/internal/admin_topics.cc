@@ -125,6 +125,20 @@ bool EarnsDiscovery(const TopicAdmission::Plan& plan) {
   });
 }
 
+// A start would cut another topic's records, which merely has the same name.
+Task<> RefuseUnrelated(AdminCall& call, TopicAdmission::Plan& plan) {
+  for (state::TopicRecord& record : plan.records) {
+    if (!record.unproven) continue;
+    const Result<bool> proven = co_await ProveSameTopic(call, record);
+    record.unproven = !proven.value_or(false);
+    plan.outcomes[record.name] = proven.status();
+  }
+  const auto refused = [&](const auto& topic) { return !plan.outcomes[topic.name].ok(); };
+  std::erase_if(plan.records, refused);
+  std::erase_if(plan.local_topics, refused);
+  co_return absl::OkStatus();
+}
+
 Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
                               TopicAdmission::Plan& plan) {
   auto mirror = MirrorNamed(call.catalog(), selection.mirror);
@@ -146,6 +160,7 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
   TopicAdmission admission(call.context, call.scope, *source.client, mirror->name,
                            TopicAdmission::Reason::kStart);
   CO_ASSIGN(plan, admission.Check(*std::move(topics)));
+  CO_TRY(RefuseUnrelated(call, plan));
   plan.outcomes.merge(refused);
 
   CatalogChange change{.topics = plan.records};

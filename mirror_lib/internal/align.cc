@@ -5,8 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "kmirror/epoch/alignment.h"
-#include "kmirror/internal/common_prefix.h"
 #include "kmirror/internal/cut.h"
 #include "kmirror/internal/terminal_error.h"
 
@@ -26,57 +24,71 @@ absl::Status RefuseLoop(const Partition& partition, const std::vector<std::strin
                    absl::StrJoin(upstream.begin(), found + 1, " <- ")));
 }
 
-// The furthest that any of our mirrors of this source had come when it stopped.
-Task<EpochEnd> OwnLme(Partition& partition) {
-  MirrorContext& mirror = partition.mirror();
-  const Leadership& leadership = partition.leadership();
-  std::vector<state::PartitionKey> others;
-  for (const auto& [name, other] : mirror.engine.catalog().mirrors()) {
-    if (name != mirror.name && other.source_cluster_id == mirror.record().source_cluster_id) {
-      others.push_back({name, leadership.topic_id, leadership.partition.partition});
+// Once the cleanup is held, no replica's log changes under the plan.
+Task<CutPlan> FindCut(Partition& partition, const MirrorLookup& source, absl::Time asked_at,
+                      AbsentReplicas absent) {
+  LocalLog& log = partition.log();
+  CO_ASSIGN(const CleanupExtent extent, partition.HoldCleanup());
+  if (!extent.awaited.empty() && absent == AbsentReplicas::kAwait && !log.never_held_batch()) {
+    partition.mirror().Count(Event::kReplicaAwaited);
+    co_return RetriableError(MustCatchUp(extent.awaited));
+  }
+  if (!log.empty()) {
+    CO_TRY(log.Refresh());
+  }
+  if (log.empty()) {
+    const state::PartitionRecord& record = partition.record();
+    CutPlan plan{.offset = log.start(),
+                 .common_end = log.start(),
+                 .copy_again = record.copy_again,
+                 .compaction = record.compaction};
+    if (record.state == state::PartitionState::kUleRecovery) {
+      plan.lost = {log.end(), partition.source().start()};
     }
+    co_return plan;
   }
-  EpochEnd lme = partition.record().last_mirrored;
-  for (const state::PartitionKey& key : others) {
-    CO_ASSIGN(const state::PartitionRecord record, mirror.host_calls.Load(key));
-    if (!mirror.engine.catalog().IsObsolete(key, record)) {
-      lme = epoch::FurtherOf(lme, record.last_mirrored);
-    }
-  }
-  co_return lme;
-}
-
-Task<CutPlan> Converge(Partition& partition, Offset cut, OnMismatch on_mismatch) {
-  CutPlan plan;
-  CO_ASSIGN(cut, AgreeOnEpochs(partition, cut));
-  // Logs that share nothing begin afresh, and so have missed nothing.
-  if (cut > partition.log().start() || partition.record().aligned) {
-    plan.lost = {cut, partition.source().start()};
-  }
-  CO_ASSIGN(plan.offset, AgreeOnContent(partition, cut, on_mismatch));
+  CO_ASSIGN(CutPlan plan, PlanCut(partition, extent, source, asked_at));
+  // Its log is short only until it has been filled again.
+  if (IsInFlux(source) && (plan.diverged || !plan.same_topic)) co_return SourceInFlux();
   co_return plan;
 }
 
-Task<> CarryOut(Partition& partition, CutPlan plan) {
-  CO_TRY(RecordLostRange(partition, plan.lost));
-  co_return co_await CutEverywhere(partition, plan.offset);
+absl::Status CheckMayCut(const Partition& partition, const CutPlan& plan) {
+  const bool aligned = partition.record().aligned;
+  if (aligned && plan.diverged && !partition.mirror().config().follow_unclean_elections) {
+    return DivergenceNotFollowed(plan.common_end);
+  }
+  if (!aligned && partition.topic().unproven && !plan.same_topic && !partition.log().empty()) {
+    return TerminalError(kUnrelatedTopic);
+  }
+  return absl::OkStatus();
 }
 
-Task<CutPlan> FindCut(Partition& partition, EpochEnd source_lme) {
-  const LocalLog& log = partition.log();
-  if (log.empty()) co_return CutPlan{.offset = log.start()};
-  const bool search = partition.mirror().config().align_by_search;
+// Gives the record for the next state.
+Task<state::PartitionRecord> CarryOut(Partition& partition, CutPlan plan) {
+  CO_TRY(RecordLostRange(partition, plan.lost));
+  const auto keep_evidence = [&plan](state::PartitionRecord& record) {
+    record.copy_again = plan.copy_again;
+    record.suspect = plan.suspect;
+    record.compaction = plan.compaction;
+  };
+  CO_TRY(partition.Amend(keep_evidence));
+  CO_TRY(CutEverywhere(partition, plan.offset, plan.common_end));
 
-  CO_ASSIGN(const EpochEnd own_lme, OwnLme(partition));
-  const EpochEnd lme = epoch::FurtherOf(source_lme, own_lme);
-  Offset cut = log.start();
-  if (lme.known()) {
-    cut = epoch::CutAtLme(log.epochs(), log.end(), lme);
-  } else if (search) {
-    CO_ASSIGN(cut, SearchCommonPrefix(partition, log.end()));
+  state::PartitionRecord next = partition.record();
+  next.compaction.stop_markers = {};
+  if (partition.log().empty()) {
+    next.suspect = false;
+    next.compaction = {};
   }
-  const OnMismatch on_mismatch = search ? OnMismatch::kSearch : OnMismatch::kKeepNothing;
-  co_return co_await Converge(partition, cut, on_mismatch);
+  if (!plan.copy_again.empty()) {
+    // Mirrors of this log wait until it is whole again.
+    next.compaction.unchecked_from = partition.log().start();
+    next.copy_again.clear();
+    partition.mirror().Count(Event::kCopiedAgain);
+    partition.Log(Severity::kWarning, absl::StrCat("copying it again: ", plan.copy_again));
+  }
+  co_return next;
 }
 
 }  // namespace
@@ -104,41 +116,50 @@ std::vector<std::string> Upstream(const Partition& partition, const MirrorLookup
   return upstream;
 }
 
-Task<AlignmentPlan> PlanAlignment(Partition& partition) {
+absl::Status DivergenceNotFollowed(Offset at_or_below) {
+  return TerminalError(absl::StrCat(HasDiverged(at_or_below),
+                                    ", as after an unclean leader election; to follow it, set "
+                                    "mirror.unclean.leader.election.enable=true and recover"));
+}
+
+std::string HasDiverged(Offset at_or_below) {
+  return absl::StrCat("the source's log has diverged from ours, at or below offset ",
+                      at_or_below.value());
+}
+
+Task<AlignmentPlan> PlanAlignment(Partition& partition, AbsentReplicas absent) {
   CO_TRY(SurveyBothLogs(partition));
+  const absl::Time asked_at = partition.mirror().Now();
   CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
-  std::vector<std::string> upstream = Upstream(partition, source);
-  if (absl::Status no_loop = RefuseLoop(partition, upstream); !no_loop.ok()) co_return no_loop;
-  if (source.unsettled) {
-    co_return AlignmentPlan{std::move(upstream),
-                            RetriableError("the source partition is itself aligning or stopping")};
-  }
-  CO_ASSIGN(const CutPlan cut, FindCut(partition, source.last_mirrored));
-  co_return AlignmentPlan{std::move(upstream), cut};
+  AlignmentPlan plan{Upstream(partition, source),
+                     RetriableError("the source partition is itself aligning or stopping")};
+  if (absl::Status no_loop = RefuseLoop(partition, plan.upstream); !no_loop.ok()) co_return no_loop;
+  if (!source.unsettled) plan.cut = co_await FindCut(partition, source, asked_at, absent);
+  if (!plan.cut.ok() && !IsRetriable(plan.cut.status())) co_return plan.cut.status();
+  co_return plan;
 }
 
 Task<> Align(Partition& partition) {
-  CO_ASSIGN(const AlignmentPlan plan, PlanAlignment(partition));
-  if (plan.cut.ok()) {
-    CO_TRY(CarryOut(partition, *plan.cut));
+  CO_ASSIGN(const AlignmentPlan plan, PlanAlignment(partition, AbsentReplicas::kAwait));
+  if (!plan.cut.ok()) {
+    // Mirrors that start together in a ring wait for each other. This lets them see the ring.
+    const auto publish = [&plan](state::PartitionRecord& next) { next.upstream = plan.upstream; };
+    CO_TRY(partition.Amend(publish));
+    co_return plan.cut.status();
   }
-  state::PartitionRecord next = partition.record();
+  if (absl::Status may = CheckMayCut(partition, *plan.cut); !may.ok()) co_return may;
+  CO_ASSIGN(state::PartitionRecord next, CarryOut(partition, *plan.cut));
   next.upstream = plan.upstream;
-  if (plan.cut.ok()) {
-    co_return co_await partition.Advance(state::Trigger::kAligned, std::move(next));
-  }
-  // Mirrors that start together in a ring wait for each other. This lets them see the ring.
-  if (next != partition.record()) {
-    CO_TRY(partition.Store(std::move(next)));
-  }
-  co_return plan.cut.status();
+  co_return co_await partition.Advance(state::Trigger::kAligned, std::move(next));
 }
 
 Task<> RecoverFromUncleanElection(Partition& partition) {
   CO_TRY(SurveyBothLogs(partition));
-  CO_ASSIGN(const CutPlan cut, Converge(partition, partition.log().end(), OnMismatch::kSearch));
-  CO_TRY(CarryOut(partition, cut));
-  co_return co_await partition.Advance(state::Trigger::kTailCut);
+  CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
+  CO_ASSIGN(const CutPlan plan,
+            FindCut(partition, source, partition.mirror().Now(), AbsentReplicas::kAwait));
+  CO_ASSIGN(state::PartitionRecord next, CarryOut(partition, plan));
+  co_return co_await partition.Advance(state::Trigger::kTailCut, std::move(next));
 }
 
 }  // namespace kmirror::internal

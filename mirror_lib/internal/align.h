@@ -6,16 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "kmirror/internal/cut_plan.h"
 #include "kmirror/internal/partition.h"
 
 namespace kmirror::internal {
-
-struct CutPlan {
-  // The new end of the log.
-  Offset offset;
-  // What the source deleted before it was copied.
-  OffsetRange lost;
-};
 
 struct AlignmentPlan {
   std::vector<std::string> upstream;
@@ -23,10 +17,13 @@ struct AlignmentPlan {
   Result<CutPlan> cut;
 };
 
-// Every decision of LOG_ALIGNMENT. It changes nothing, so it is the dry run too.
-Task<AlignmentPlan> PlanAlignment(Partition& partition);
+// A dry run goes by the replicas that answer.
+enum class AbsentReplicas : bool { kAwait, kIgnore };
 
-// LOG_ALIGNMENT
+// Every decision of LOG_ALIGNMENT. It changes no log and no record, so it is the dry run too.
+Task<AlignmentPlan> PlanAlignment(Partition& partition, AbsentReplicas absent);
+
+// LOG_ALIGNMENT, at a start or to copy an incomplete log again.
 Task<> Align(Partition& partition);
 
 // ULE_RECOVERY
@@ -34,6 +31,14 @@ Task<> RecoverFromUncleanElection(Partition& partition);
 
 // Refreshes the log and connects to the source, unless this log can be no mirror at all.
 Task<> SurveyBothLogs(Partition& partition);
+
+inline constexpr const char* kUnrelatedTopic =
+    "a local topic of this name has records, and no topic id, last mirror epoch or common record "
+    "shows that it is the source's; delete the local topic, or exclude it";
+
+// For the log, and the terminal error of a mirror that may not follow.
+std::string HasDiverged(Offset at_or_below);
+absl::Status DivergenceNotFollowed(Offset at_or_below);
 
 // The clusters upstream of this partition, nearest first, given those upstream of its source.
 std::vector<std::string> Upstream(const Partition& partition, const MirrorLookup& source);

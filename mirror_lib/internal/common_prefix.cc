@@ -40,7 +40,27 @@ Task<std::optional<Comparison>> NewestComparable(Partition& partition, OffsetRan
   co_return std::optional<Comparison>();
 }
 
+// An epoch has one writer, so a batch that is the same vouches for the rest of its epoch, as far as
+// both logs have that. It is what keeps a compacted log from being cut back.
+Task<CommonPrefix> ThroughEpochOf(Partition& partition, BatchHeader same, Offset limit) {
+  CommonPrefix common{same.next_offset(), same.next_offset()};
+  limit = std::min(limit, partition.log().epochs().StartAbove(same.leader_epoch, limit));
+  if (limit <= common.end || !same.leader_epoch.known() || !partition.capabilities().keeps_epochs) {
+    co_return common;
+  }
+  CO_ASSIGN(const EpochEnd theirs, partition.source().EndOf(same.leader_epoch));
+  if (theirs.epoch != same.leader_epoch || theirs.end <= common.end) co_return common;
+  common.proven_end = std::min(limit, theirs.end);
+  CO_ASSIGN(common.end, BatchEndBelow(partition.log(), common.proven_end));
+  co_return common;
+}
+
 }  // namespace
+
+Task<Offset> BatchEndBelow(LocalLog& log, Offset offset) {
+  CO_ASSIGN(const auto last, log.LastBatchBelow(offset));
+  co_return last ? std::max(last->next_offset(), log.start()) : log.start();
+}
 
 Task<Offset> AgreeOnEpochs(Partition& partition, Offset cut) {
   LocalLog& log = partition.log();
@@ -48,7 +68,13 @@ Task<Offset> AgreeOnEpochs(Partition& partition, Offset cut) {
   if (!last || !last->leader_epoch.known()) co_return cut;
 
   while (cut > log.start() && log.epochs().EpochAt(cut - 1).known()) {
-    CO_ASSIGN(const EpochEnd answer, partition.source().EndOf(log.epochs().EpochAt(cut - 1)));
+    const LeaderEpoch asked = log.epochs().EpochAt(cut - 1);
+    CO_ASSIGN(const EpochEnd answer, partition.source().EndOf(asked));
+    if (!answer.known()) {
+      // From a leader that has reached that epoch, this is no answer. Content has to decide.
+      CO_ASSIGN(const auto order, partition.source().CompareLeaderEpoch(asked));
+      if (order >= 0) break;
+    }
     const Offset lower = epoch::LowerCut(log.epochs(), cut, answer);
     if (lower == cut) break;
     cut = lower;
@@ -56,32 +82,35 @@ Task<Offset> AgreeOnEpochs(Partition& partition, Offset cut) {
   co_return cut;
 }
 
-Task<Offset> AgreeOnContent(Partition& partition, Offset cut, OnMismatch on_mismatch) {
+Task<CommonPrefix> AgreeOnContent(Partition& partition, Offset cut) {
   const Offset start = partition.log().start();
   const OffsetRange kept{start, cut};
   CO_ASSIGN(const auto boundary, NewestComparable(partition, kept));
-  if (!boundary) co_return start;
-  if (boundary->same) co_return boundary->batch.next_offset();
+  if (!boundary) co_return CommonPrefix{start, start};
+  if (boundary->same) co_return co_await ThroughEpochOf(partition, boundary->batch, cut);
 
   partition.mirror().Count(Event::kDivergenceByContent);
-  if (on_mismatch == OnMismatch::kKeepNothing) co_return start;
-  co_return co_await SearchCommonPrefix(partition, boundary->batch.base_offset);
+  CO_ASSIGN(CommonPrefix common, SearchCommonPrefix(partition, boundary->batch.base_offset));
+  common.mismatch = true;
+  co_return common;
 }
 
-Task<Offset> SearchCommonPrefix(Partition& partition, Offset end) {
+Task<CommonPrefix> SearchCommonPrefix(Partition& partition, Offset end) {
   partition.mirror().Count(Event::kAlignmentSearch);
-  Offset common_end = partition.log().start();
-  for (OffsetRange open{common_end, end}; !open.empty();) {
+  const Offset start = partition.log().start();
+  std::optional<BatchHeader> same;
+  for (OffsetRange open{start, end}; !open.empty();) {
     const OffsetRange lower_half{open.begin, open.end - (open.end - open.begin) / 2};
     CO_ASSIGN(const auto found, NewestComparable(partition, lower_half));
     if (found && !found->same) {
-      open.end = found->batch.base_offset;
+      end = open.end = found->batch.base_offset;
       continue;
     }
-    if (found) common_end = found->batch.next_offset();
+    if (found) same = found->batch;
     open.begin = lower_half.end;
   }
-  co_return common_end;
+  if (!same) co_return CommonPrefix{start, start};
+  co_return co_await ThroughEpochOf(partition, *same, end);
 }
 
 }  // namespace kmirror::internal

@@ -1,67 +1,90 @@
 #include "kmirror/internal/cut.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/tail_scan.h"
 #include "kmirror/internal/terminal_error.h"
 #include "kmirror/state/internal/record_edits.h"
-#include "kmirror/txn/open_at_cut.h"
 
 namespace kmirror::internal {
 namespace {
 
-constexpr size_t kScanBytes = 1 << 20;
-constexpr int64_t kScanOffsets = 4096;
-
-std::string Text(OffsetRange range) {
-  return absl::StrCat("offsets ", range.begin.value(), " to ", (range.end - 1).value());
+Task<> CutAt(Partition& partition, Offset offset, std::optional<Offset> preserve_from) {
+  const int64_t count = partition.log().end() - offset;
+  CO_TRY(partition.ClampGroupOffsets(offset));
+  CO_TRY(partition.log().Cut(offset, preserve_from));
+  partition.mirror().Count(Event::kTailCut);
+  partition.mirror().Count(Event::kOffsetsCut, count);
+  co_return absl::OkStatus();
 }
 
-// Where the earliest transaction that is open at the cut begins, or else the cut.
-Task<Offset> FirstOffsetToPreserve(LocalLog& log, Offset cut) {
-  if (cut == log.start()) co_return cut;
-  CO_ASSIGN(const auto open_at_end, log.OpenTransactions());
-  txn::OpenAtCut open(cut, open_at_end);
-  for (Offset next = cut; next < log.end();) {
-    CO_ASSIGN(const auto batches, log.BatchesFrom(next, kScanBytes));
-    if (batches.empty()) break;
-    for (const wire::BatchHeader& batch : batches) open.SeeCut(batch);
-    next = batches.back().next_offset();
-  }
-  for (Offset end = cut; !open.done();) {
-    CO_ASSIGN(const auto batches, log.BatchesBelow(end, kScanOffsets));
-    if (batches.empty()) break;
-    std::for_each(batches.rbegin(), batches.rend(), [&](const auto& kept) { open.SeeKept(kept); });
-    end = batches.front().base_offset;
-  }
-  co_return std::max(open.first_offset(), log.start());
-}
-
-Task<> CutTail(Partition& partition, Offset offset) {
-  if (absl::Status can = CheckCanCut(partition, offset); !can.ok()) co_return can;
-  LocalLog& log = partition.log();
-  const OffsetRange tail{offset, log.end()};
-
+// For the records that only this cluster has held.
+Task<> Truncate(Partition& partition, Offset offset) {
+  const OffsetRange tail{offset, partition.log().end()};
   std::optional<Offset> preserve_from;
   if (partition.mirror().config().preserve_tail) {
-    CO_ASSIGN(preserve_from, FirstOffsetToPreserve(log, offset));
+    CO_ASSIGN(const TailScan scan, ScanTail(partition.log(), offset));
+    preserve_from = scan.first_open;
   }
   state::PartitionRecord next = partition.record();
   next.cut = tail;
   CO_TRY(partition.Store(std::move(next)));
-  CO_TRY(partition.ClampGroupOffsets(offset));
-  CO_TRY(log.Cut(offset, preserve_from));
-
-  partition.mirror().Count(Event::kTailCut);
-  partition.mirror().Count(Event::kOffsetsCut, tail.end - tail.begin);
+  CO_TRY(CutAt(partition, offset, preserve_from));
   partition.Log(Severity::kWarning, absl::StrCat("cut ", Text(tail), ", which the host has ",
                                                  preserve_from ? "preserved" : "not preserved"));
   co_return absl::OkStatus();
 }
 
+// For records that the source has held too. False if the host has yet to keep them.
+Task<bool> SetAside(Partition& partition, OffsetRange offsets) {
+  state::PartitionRecord next = partition.record();
+  next.set_aside = offsets;
+  CO_TRY(partition.Store(std::move(next)));
+  if (!partition.mirror().config().preserve_tail) co_return true;
+  const absl::Status kept = co_await partition.log().Preserve(offsets);
+  if (IsUnsupported(kept)) co_return false;
+  if (!kept.ok()) co_return kept;
+  partition.Log(Severity::kInfo, absl::StrCat("set ", Text(offsets), " aside"));
+  co_return true;
+}
+
+Task<> CutTail(Partition& partition, Offset offset, Offset common_end) {
+  if (absl::Status can = CheckCanCut(partition, offset); !can.ok()) co_return can;
+  LocalLog& log = partition.log();
+  if (common_end < log.end()) {
+    CO_TRY(Truncate(partition, common_end));
+  }
+  const OffsetRange common{offset, log.end()};
+  if (common.empty() || log.empty()) co_return absl::OkStatus();
+  CO_ASSIGN(const bool kept, SetAside(partition, common));
+  std::optional<Offset> preserve_from;
+  if (!kept) {
+    CO_ASSIGN(const TailScan scan, ScanTail(log, offset));
+    preserve_from = scan.first_open;
+  }
+  co_return co_await CutAt(partition, offset, preserve_from);
+}
+
+// A running mirror follows the source's log start as a matter of course. But until a start these
+// records were this cluster's own, under its own retention.
+Task<> SetHeadAside(Partition& partition) {
+  const OffsetRange head{partition.log().start(), partition.source().start()};
+  if (head.empty() || partition.record().aligned || !partition.capabilities().preserves_tails) {
+    co_return absl::OkStatus();
+  }
+  CO_TRY(SetAside(partition, head));
+  // So that an alignment that is repeated does not keep them twice.
+  const absl::Status trimmed = co_await partition.log().Trim(head.end);
+  co_return IsUnsupported(trimmed) ? absl::OkStatus() : trimmed;
+}
+
 }  // namespace
+
+std::string Text(OffsetRange range) {
+  return absl::StrCat("offsets ", range.begin.value(), " to ", (range.end - 1).value());
+}
 
 absl::Status CheckCanCut(const Partition& partition, Offset offset) {
   const std::string need = absl::StrCat("the log must be cut at offset ", offset.value());
@@ -75,18 +98,20 @@ absl::Status CheckCanCut(const Partition& partition, Offset offset) {
   return absl::OkStatus();
 }
 
-Task<> CutEverywhere(Partition& partition, Offset offset) {
+Task<> CutEverywhere(Partition& partition, Offset offset, Offset common_end) {
   LocalLog& log = partition.log();
   const bool replicas_are_blank = log.never_held_batch();
   partition.groups().Discard();
   if (offset < log.end()) {
-    CO_TRY(CutTail(partition, offset));
+    CO_TRY(CutTail(partition, offset, common_end));
   } else {
     // An unclean election here may have left a group beyond the end.
     CO_TRY(partition.ClampGroupOffsets(log.end()));
   }
   if (log.empty()) {
     CO_TRY(RestartAtSourceStart(partition));
+  } else {
+    CO_TRY(SetHeadAside(partition));
   }
   if (replicas_are_blank) co_return absl::OkStatus();
   co_return co_await partition.AwaitReplicas(ReplicaSet::kAllAssigned);
@@ -97,7 +122,6 @@ Task<> RestartAtSourceStart(Partition& partition) {
   const Offset start = partition.source().start();
   state::PartitionRecord next = partition.record();
   next.source_epochs = {};
-  next.suspect = false;
   if (next != partition.record()) {
     CO_TRY(partition.Store(std::move(next)));
   }

@@ -48,7 +48,11 @@ std::vector<std::string> EngineCore::TopicsToRestart(const state::CatalogChange&
   for (const state::TopicRecord& topic : change.topics) {
     if (const auto old = known.find(topic.name); old != known.end()) {
       state::TopicRecord same = old->second;
+      // A partition reads these afresh whenever it needs them.
       same.delete_retention_ms = topic.delete_retention_ms;
+      same.min_compaction_lag_ms = topic.min_compaction_lag_ms;
+      same.settings_unknown = topic.settings_unknown;
+      same.own_retention = topic.own_retention;
       if (same == topic && mirrors_.contains(topic.mirror)) continue;
     }
     topics.push_back(topic.name);

@@ -46,7 +46,8 @@ Feed::Feed(Partition& partition, Fetcher& fetcher, Clearance clearance, Listener
       appended_end_(offset_),
       source_start_(partition.source().start()),
       last_epoch_(clearance.last_fetched_epoch),
-      cleared_epoch_(clearance.next_epoch) {
+      cleared_epoch_(clearance.next_epoch),
+      gaps_{.allowed_from = partition.record().compaction.unchecked_from} {
   fetcher_->Update(*this, false);
 }
 
@@ -223,6 +224,7 @@ absl::Status Feed::Copy(const FetchedPartition& fetched, bool checks_divergence,
   while (batch != nullptr) {
     status = CheckEpoch(*batch, std::exchange(may_have_diverged, false));
     if (status.ok()) status = CheckOffsets(*batch, fetched.high_watermark);
+    if (status.ok()) status = CheckGap(*batch, fetched.high_watermark);
     if (!status.ok()) break;
 
     if (size + batch->size > append_bytes_max) flush();
@@ -280,6 +282,19 @@ absl::Status Feed::CheckOffsets(const BatchHeader& batch, Offset high_watermark)
   return absl::OkStatus();
 }
 
+absl::Status Feed::CheckGap(const BatchHeader& batch, Offset high_watermark) {
+  const bool gap = batch.hides_base() ? partition_.source().compacted()
+                                      : batch.base_offset > offset_ || batch.thinned();
+  if (!gap) return absl::OkStatus();
+  if (!gaps_.allowed_from.known() || gaps_.allowed_from > offset_) {
+    partition_.progress().gap_at = offset_;
+    return RetriableError(absl::StrCat("the source has compacted offset ", offset_.value()));
+  }
+  ++gaps_.count;
+  gaps_.horizon = std::max({gaps_.horizon, high_watermark, batch.next_offset()});
+  return absl::OkStatus();
+}
+
 inline void Feed::Accept(const BatchHeader& batch) {
   partition_.progress().last_timestamp_ms = batch.max_timestamp;
   partition_.progress().commits.See(batch);
@@ -297,7 +312,7 @@ size_t Feed::AcceptRun(wire::BatchScanner& scanner, const BatchHeader*& batch, s
   size_t bytes = 0;
   while ((batch = scanner.Next()) != nullptr && epoch_is_open) {
     const bool follows = batch->leader_epoch == last_epoch_ && batch->base_offset == offset_ &&
-                         batch->last_offset <= kOffsetMax;
+                         batch->last_offset <= kOffsetMax && !batch->thinned();
     const bool plain = !batch->control() && (host.transactional_batches || !batch->transactional());
     if (!follows || !plain || bytes + batch->size > bytes_max) break;
     Accept(*batch);

@@ -16,6 +16,16 @@
 
 namespace kmirror::internal {
 
+// The places at which a feed has found records missing, because the source's cleaner got there
+// first. Those may have been tombstones or markers: see GapCheck.
+struct GapTally {
+  // The feed copies past a gap from here on, and ends at any other.
+  Offset allowed_from;
+  int64_t count = 0;
+  // The records that replace the missing ones lie below this. Unknown if no gap has shown it.
+  Offset horizon;
+};
+
 // It decides nothing: at the first surprise it ends, and the partition is verified again.
 class Feed final : public FetchSink, private ReadAhead::Listener {
  public:
@@ -44,6 +54,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   Offset source_start() const { return source_start_; }
   // The epoch of the batch at which it ended, if that epoch was the reason.
   LeaderEpoch next_epoch() const { return next_epoch_; }
+  GapTally& gaps() { return gaps_; }
   std::optional<absl::Time> last_fetch() const;
   // See PartitionStatus.
   std::optional<int64_t> Lag() const;
@@ -76,6 +87,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
                     const std::shared_ptr<MemoryBudget::Pin>& pin);
   absl::Status CheckEpoch(const wire::BatchHeader& batch, bool may_have_diverged);
   absl::Status CheckOffsets(const wire::BatchHeader& batch, Offset high_watermark) const;
+  absl::Status CheckGap(const wire::BatchHeader& batch, Offset high_watermark);
   void Accept(const wire::BatchHeader& batch);
   size_t AcceptRun(wire::BatchScanner& scanner, const wire::BatchHeader*& batch, size_t bytes_max);
   void Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& pin, size_t pinned);
@@ -101,6 +113,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   LeaderEpoch last_epoch_;
   const LeaderEpoch cleared_epoch_;
   LeaderEpoch next_epoch_;
+  GapTally gaps_;
   bool holding_reply_ = false;
   bool ended_ = false;
   Task<> check_;

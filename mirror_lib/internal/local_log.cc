@@ -26,6 +26,12 @@ Task<> LocalLog::Refresh() {
   co_return absl::OkStatus();
 }
 
+Task<> LocalLog::RefreshStart() {
+  CO_ASSIGN(const LogDescription now, Call(&LogStore::Describe, leadership_));
+  view_.start = std::max(view_.start, now.start);
+  co_return absl::OkStatus();
+}
+
 LeaderEpoch LocalLog::EpochBefore(Offset offset) const {
   return host_.capabilities.keeps_epochs ? view_.epochs.EpochAt(offset - 1) : kNoEpoch;
 }
@@ -115,6 +121,18 @@ Task<> LocalLog::Trim(Offset offset) {
   CO_ASSIGN(view_.start, Call(&LogStore::Trim, request));
   view_.epochs.TrimHead(view_.start);
   co_return absl::OkStatus();
+}
+
+Future<absl::Status> LocalLog::Preserve(OffsetRange offsets) {
+  return Call(&LogStore::Preserve, PreserveRequest{leadership_, offsets});
+}
+
+Future<absl::Status> LocalLog::AllowCompaction(Offset end) {
+  return Call(&LogStore::AllowCompaction, AllowCompactionRequest{leadership_, end});
+}
+
+Future<Result<CleanupExtent>> LocalLog::HoldCleanup() {
+  return Call(&LogStore::HoldCleanup, leadership_);
 }
 
 Future<Result<std::vector<BrokerId>>> LocalLog::AwaitReplicas(ReplicaSet replicas,

@@ -26,6 +26,8 @@ class LocalLog {
 
   // Describes the log again. Calls take effect in order, so this also drains every earlier append.
   Task<> Refresh();
+  // Only its start, so a feed may be running.
+  Task<> RefreshStart();
 
   Offset start() const { return view_.start; }
   Offset end() const { return view_.end; }
@@ -60,6 +62,9 @@ class LocalLog {
   Task<> Cut(Offset offset, std::optional<Offset> preserve_from);
   Task<> Restart(Offset offset);
   Task<> Trim(Offset offset);
+  Future<absl::Status> Preserve(OffsetRange offsets);
+  Future<absl::Status> AllowCompaction(Offset end);
+  Future<Result<CleanupExtent>> HoldCleanup();
 
   Future<Result<std::vector<BrokerId>>> AwaitReplicas(ReplicaSet replicas, absl::Duration timeout);
   Future<Result<std::vector<txn::OpenTransaction>>> OpenTransactions();

@@ -6,8 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
-
 namespace kmirror::internal {
 namespace {
 
@@ -126,10 +124,6 @@ Task<size_t> CompareNext(Partition& partition, ComparisonStep step, CompareLogsR
   CO_ASSIGN(const Probe probe, partition.source().ProbeAt(
                                    from, static_cast<int64_t>(step.max_bytes), ProbeKind::kRead));
   response.source.end = std::max(response.source.end, probe.high_watermark);
-  if (probe.batches.empty() && !partition.source().TrustsEmptyAnswer(from, probe.high_watermark)) {
-    co_return RetriableError(absl::StrCat("the source gives no batch for offset ", from.value(),
-                                          ", and its topic is not compacted"));
-  }
   Stretch theirs = Split(probe.bytes, from, probe.high_watermark, probe.batches.size());
   if (theirs.end <= from) {
     CO_TRY(ConfirmSourceEnds(partition, from));

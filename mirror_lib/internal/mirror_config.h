@@ -41,8 +41,8 @@ struct MirrorConfig {
   absl::Duration fetch_backoff = absl::Seconds(1);
   // mirror.unclean.leader.election.enable
   bool follow_unclean_elections = false;
-  // mirror.alignment=search
-  bool align_by_search = false;
+  // mirror.alignment
+  bool align_by_search = true;
   // mirror.preserve.tail
   bool preserve_tail = true;
   // mirror.replication.throttled.rate, in bytes a second.

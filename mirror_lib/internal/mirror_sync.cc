@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/catalog_update.h"
-#include "kmirror/internal/sync_cycle.h"
 
 namespace kmirror::internal {
 namespace {
@@ -60,10 +59,14 @@ void MirrorSync::RunAfter(absl::Duration delay) {
 Task<> MirrorSync::RunAndReschedule() {
   const absl::Time began = scope_.Now();
   run_again_ = retry_early_ = false;
+  SyncCycle cycle(context_, scope_, mirror_, source_);
+  if (const absl::Status status = co_await cycle.ProtectStoppedTopics(); !status.ok()) {
+    Report("configs", Event::kConfigSyncFailed, status);
+  }
   if (HasEnded(context_.catalog(), mirror_)) {
     steps_.clear();
   } else {
-    CO_TRY(RunCycle());
+    CO_TRY(RunCycle(cycle));
   }
   absl::Duration interval = context_.options().metadata_refresh_interval;
   if (retry_early_) interval = std::min(interval, kEarlyRetry);
@@ -74,8 +77,7 @@ Task<> MirrorSync::RunAndReschedule() {
 }
 
 // Always gives OK: each step's outcome goes to its status.
-Task<> MirrorSync::RunCycle() {
-  SyncCycle cycle(context_, scope_, mirror_, source_);
+Task<> MirrorSync::RunCycle(SyncCycle& cycle) {
   if (const absl::Status source = co_await cycle.ReadSource(); !source.ok()) {
     Report("topics", Event::kTopicSyncFailed, source);
     co_return absl::OkStatus();

@@ -11,6 +11,7 @@
 #include "kmirror/internal/context.h"
 #include "kmirror/internal/mirror_source.h"
 #include "kmirror/internal/scope.h"
+#include "kmirror/internal/sync_cycle.h"
 #include "kmirror/internal/task.h"
 #include "kmirror/status.h"
 
@@ -34,7 +35,7 @@ class MirrorSync {
  private:
   void RunAfter(absl::Duration delay);
   Task<> RunAndReschedule();
-  Task<> RunCycle();
+  Task<> RunCycle(SyncCycle& cycle);
   void Report(const std::string& step, Event failure, const absl::Status& status);
 
   Context& context_;

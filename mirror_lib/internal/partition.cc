@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
@@ -17,12 +18,19 @@ using state::Trigger;
 constexpr absl::Duration kReplicaWait = absl::Seconds(1);
 // How long a bump that the host has accepted may take to arrive before it is asked for again.
 constexpr absl::Duration kBumpWait = absl::Seconds(5);
+constexpr absl::Duration kWritePause = absl::Milliseconds(20);
 
 Task<> IllegalMove(PartitionState from) {
   co_return absl::InternalError(absl::StrCat("an illegal move from ", Name(from)));
 }
 
 }  // namespace
+
+std::string MustCatchUp(const std::vector<BrokerId>& replicas) {
+  const auto print = [](std::string* out, BrokerId id) { absl::StrAppend(out, id.value()); };
+  return absl::StrCat(replicas.size() == 1 ? "replica " : "replicas ",
+                      absl::StrJoin(replicas, ", ", print), " must catch up");
+}
 
 Partition::Partition(MirrorContext& mirror, Leadership leadership)
     : mirror_(mirror),
@@ -101,7 +109,19 @@ Task<> Partition::Store(PartitionRecord&& next) {
   return Write(std::move(next));
 }
 
+Task<> Partition::Amend(std::function<void(PartitionRecord&)> edit) {
+  while (writing_) {
+    CO_TRY(scope_.Sleep(kWritePause));
+  }
+  PartitionRecord next = record_;
+  edit(next);
+  if (next == record_) co_return absl::OkStatus();
+  co_return co_await Store(std::move(next));
+}
+
 Task<> Partition::Write(PartitionRecord next) {
+  writing_ = true;
+  const absl::Cleanup even_if_cancelled = [this] { writing_ = false; };
   auto storing = mirror_.host_calls.Store(key(), next);
   CO_TRY(std::move(storing));
   const PartitionState from = record_.state;
@@ -148,12 +168,19 @@ Task<> Partition::AwaitReplicas(ReplicaSet replicas) {
     CO_ASSIGN(const std::vector<BrokerId> awaited, log_.AwaitReplicas(replicas, kReplicaWait));
     if (awaited.empty()) break;
     mirror_.Count(Event::kReplicaAwaited);
-    const auto print = [](std::string* out, BrokerId id) { absl::StrAppend(out, id.value()); };
-    progress_.waiting_for = absl::StrCat(awaited.size() == 1 ? "replica " : "replicas ",
-                                         absl::StrJoin(awaited, ", ", print), " must catch up");
+    progress_.waiting_for = MustCatchUp(awaited);
   }
   progress_.waiting_for.clear();
   co_return absl::OkStatus();
+}
+
+Task<CleanupExtent> Partition::HoldCleanup() {
+  if (capabilities().holds_cleanup) co_return co_await log_.HoldCleanup();
+  CleanupExtent extent{.start = log_.start()};
+  if (log_.empty()) co_return extent;
+  CO_ASSIGN(const bool compacted, source_.IsCompactedNow());
+  if (compacted || record_.compaction.compacted_here) extent.compacted_end = log_.end();
+  co_return extent;
 }
 
 Task<> Partition::CommitGroupOffsets() {

@@ -3,6 +3,7 @@
 
 // A mirror partition that this engine leads: what its actions work on.
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,9 @@ namespace kmirror::internal {
 inline bool NeedsClaim(const absl::Status& status) {
   return IsFenced(status) || IsConflict(status) || IsOutcomeUnknown(status);
 }
+
+// Such as "replica 2 must catch up".
+std::string MustCatchUp(const std::vector<BrokerId>& replicas);
 
 class Partition {
  public:
@@ -50,7 +54,10 @@ class Partition {
   // Stores an amended record(). Await it at once. A record that is passed by value would take room
   // in the caller's frame too, for each of the partitions that start together.
   Task<> Store(state::PartitionRecord&& next);
-  // The same, moved on to the state that `trigger` leads to.
+  // For the tasks that run side by side: it waits its turn, and then stores what `edit` makes of
+  // the record, if that is anything new.
+  Task<> Amend(std::function<void(state::PartitionRecord&)> edit);
+  // The same as Store(), moved on to the state that `trigger` leads to.
   Task<> Advance(state::Trigger trigger, state::PartitionRecord&& next);
   Task<> Advance(state::Trigger trigger) {
     return Advance(trigger, state::PartitionRecord(record_));
@@ -59,6 +66,8 @@ class Partition {
   // Steps that several actions take.
   Task<> RaiseEpochToTarget();
   Task<> AwaitReplicas(ReplicaSet replicas);
+  // See LogStore::HoldCleanup(). A host that cannot is taken to have compacted all that it may.
+  Task<CleanupExtent> HoldCleanup();
   Task<> CommitGroupOffsets();
   // Gives the groups that it lowered.
   Task<std::vector<Group>> ClampGroupOffsets(Offset limit);
@@ -81,6 +90,11 @@ class Partition {
     Offset copied_from;
     int64_t copied_bytes = 0;
     RecentCommits commits;
+    // Where a feed last ended because it met a gap that the record does not yet allow for.
+    Offset gap_at;
+    // How often the partition has been copied again since it was last found complete, and when.
+    int32_t repairs = 0;
+    absl::Time repaired_at;
   };
   Progress& progress() { return progress_; }
   const Progress& progress() const { return progress_; }
@@ -98,6 +112,7 @@ class Partition {
   state::PartitionRecord record_;
   // The last leader epoch under which this object tried to store the record.
   LeaderEpoch written_epoch_;
+  bool writing_ = false;
   LocalLog log_;
   SourceLog source_;
   GroupPositions groups_;

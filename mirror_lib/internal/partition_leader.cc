@@ -121,13 +121,17 @@ Task<> PartitionLeader::Run(absl::Status setback) {
   }
 }
 
-// A setback is a failure only if waiting cannot mend it, and a stop never fails.
-Task<> PartitionLeader::Handle(absl::Status setback) {
+// A stop never fails.
+bool PartitionLeader::CanFail() const {
   const state::PartitionState state = partition_.record().state;
-  const bool can_fail = claimed_ && partition_.topic().desired != state::DesiredState::kStopped &&
-                        state != kUnknown && state != kStopping && state != kStopped &&
-                        state != kFailed;
-  if (can_fail && !IsRetriable(setback) && !NeedsClaim(setback)) {
+  return claimed_ && partition_.topic().desired != state::DesiredState::kStopped &&
+         state != kUnknown && state != kStopping && state != kStopped && state != kFailed;
+}
+
+// A setback is a failure only if waiting cannot mend it.
+Task<> PartitionLeader::Handle(absl::Status setback) {
+  if (CanFail() && !IsRetriable(setback) && !NeedsClaim(setback) && verdict_.ok()) {
+    if (IsTerminal(setback)) verdict_ = setback;
     setback = co_await Fail(setback);
     if (setback.ok()) co_return setback;
   }
@@ -155,6 +159,11 @@ Task<PartitionLeader::Then> PartitionLeader::Step() {
   const state::PartitionState state = partition_.record().state;
   if (!claimed_) {
     CO_TRY(Claim());
+  } else if (!verdict_.ok()) {
+    if (CanFail()) {
+      CO_TRY(Fail(verdict_));
+    }
+    verdict_ = absl::OkStatus();
   } else if (const auto request = state::RequestedTrigger(state, partition_.topic().desired)) {
     CO_TRY(Obey(*request));
   } else if (state == kMirroring) {
@@ -264,6 +273,12 @@ PartitionStatus PartitionLeader::Status() const {
   if (steady_) {
     status.lag = steady_->feed.Lag();
     status.time_lag = steady_->feed.TimeLag();
+    const std::string shortfall = steady_->upkeep.Shortfall();
+    if (!shortfall.empty()) status.waiting_for = shortfall;
+    if (!shortfall.empty() && status.lag == 0) {
+      status.lag.reset();
+      status.time_lag.reset();
+    }
   }
   return status;
 }

@@ -62,6 +62,7 @@ class PartitionLeader final : private Feed::Listener {
   void BumpIfDue();
   Task<> Bump();
   Task<> Handle(absl::Status setback);
+  bool CanFail() const;
   Task<> Fail(absl::Status why);
   Task<Then> Step();
   Task<> Claim();
@@ -78,6 +79,8 @@ class PartitionLeader final : private Feed::Listener {
   Partition partition_;
   bool claimed_ = false;
   bool groups_clamped_ = false;
+  // A terminal failure that has yet to be stored. Its evidence may be gone by the next try.
+  absl::Status verdict_;
   // Setbacks since the last progress.
   int32_t setbacks_ = 0;
   // See Feed::next_epoch().

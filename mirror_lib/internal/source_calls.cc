@@ -13,6 +13,7 @@ namespace {
 constexpr int32_t kProbeChannel = -1;
 constexpr int32_t kProbeResponseBytesMax = 4 << 20;
 constexpr size_t kProbesPerFetchMin = 16;
+constexpr absl::Duration kProbeWait = absl::Seconds(5);
 
 // A response does not say that it ran out of room, only that it had data for an earlier partition.
 Result<Probe> ReadProbe(const FetchedPartition& fetched, Offset offset, bool follows_data) {
@@ -114,6 +115,10 @@ SourceCalls::SourceCalls(Context& context, MemoryBudget& memory, std::string mir
       topics_(
           context.host().executor,
           [this](std::vector<std::string> topics) { return DescribeTopics(std::move(topics)); }),
+      compactions_(context.host().executor,
+                   [this](std::vector<std::string> topics) {
+                     return DescribeCompactions(std::move(topics));
+                   }),
       lookups_(context.host().executor, [this](std::vector<TopicPartition> partitions) {
         MirrorLookupRequest request{context_.host().cluster_id, std::move(partitions)};
         return Forward<MirrorLookup>(scope_, *client_, &SourceClient::LookUpMirrors,
@@ -131,6 +136,10 @@ Future<Result<MirrorLookup>> SourceCalls::LookUp(const TopicPartition& partition
   return lookups_.Ask(partition);
 }
 
+Future<Result<CompactionSettings>> SourceCalls::DescribeCompaction(const std::string& topic) {
+  return compactions_.Ask(topic);
+}
+
 Future<Result<Offset>> SourceCalls::LogStart(BrokerId leader, const SourcePartition& partition) {
   return QueuesOf(leader).starts.Ask(partition);
 }
@@ -141,8 +150,8 @@ Future<Result<EpochEnd>> SourceCalls::EndOf(BrokerId leader, const SourcePartiti
 }
 
 Future<Result<Probe>> SourceCalls::ProbeAt(BrokerId leader, const SourcePartition& partition,
-                                           Offset offset, int32_t max_bytes, ProbeKind kind) {
-  return QueuesOf(leader).probes.Ask({{partition, offset, kNoEpoch, max_bytes}, kind});
+                                           Offset offset, int32_t max_bytes, ProbeKind kind, Patience patience) {
+  return QueuesOf(leader).probes.Ask({{partition, offset, kNoEpoch, max_bytes}, kind, patience});
 }
 
 SourceCalls::BrokerQueues& SourceCalls::QueuesOf(BrokerId broker) {
@@ -175,6 +184,29 @@ Task<std::vector<Result<std::shared_ptr<const DescribedTopic>>>> SourceCalls::De
   co_return answers;
 }
 
+Task<std::vector<Result<CompactionSettings>>> SourceCalls::DescribeCompactions(
+    std::vector<std::string> topics) {
+  const std::set<std::string> unique(topics.begin(), topics.end());
+  const std::vector<std::string> names(unique.begin(), unique.end());
+  std::vector<std::string> sent = names;
+  auto configs = co_await scope_.Call(*client_, &SourceClient::DescribeEffectiveTopicConfigs, sent);
+  if (IsUnsupported(configs.status())) {
+    sent = names;
+    configs = co_await scope_.Call(*client_, &SourceClient::DescribeTopicConfigs, sent);
+  }
+  std::vector<Result<CompactionSettings>> by_name;
+  for (const Result<Properties>& config : AnswerEach(std::move(configs), names.size())) {
+    by_name.push_back(config.ok() ? Result<CompactionSettings>(CompactionOf(*config))
+                                  : config.status());
+  }
+  std::vector<Result<CompactionSettings>> answers;
+  answers.reserve(topics.size());
+  for (const std::string& name : topics) {
+    answers.push_back(by_name[std::ranges::lower_bound(names, name) - names.begin()]);
+  }
+  co_return answers;
+}
+
 Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
                                                          std::vector<ProbeRequest> probes) {
   std::vector<Result<Probe>> answers(probes.size());
@@ -183,7 +215,10 @@ Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
   for (size_t count = waiting.size(); !waiting.empty();) {
     const std::vector<size_t> open = TakeProbes(probes, count, waiting);
     FetchRequest request{.channel = {broker, kProbeChannel}, .max_bytes = kProbeResponseBytesMax};
-    for (const size_t i : open) request.partitions.push_back(probes[i]);
+    for (const size_t i : open) {
+      request.partitions.push_back(probes[i]);
+      if (probes[i].patience == Patience::kWait) request.max_wait = kProbeWait;
+    }
     MemoryBudget::Room room(memory_, MemoryBudget::Room::Use::kProbe, 0);
     request.make_room = room.Maker();
     CO_ASSIGN(const FetchResponse response, scope_.Call(*client_, &SourceClient::Fetch, request));

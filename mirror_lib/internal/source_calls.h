@@ -11,6 +11,7 @@
 #include "kmirror/internal/batcher.h"
 #include "kmirror/internal/context.h"
 #include "kmirror/internal/memory_budget.h"
+#include "kmirror/internal/topic_settings.h"
 #include "kmirror/source_client.h"
 #include "kmirror/wire/record_batch.h"
 
@@ -41,6 +42,9 @@ enum class ProbeKind : uint8_t {
   kRead,
 };
 
+// How long the source may take over a probe. Only one that waits is served from tiered storage.
+enum class Patience : bool { kNone, kWait };
+
 // Of all its batches.
 size_t BytesOf(const FetchResponse& response);
 
@@ -53,15 +57,17 @@ class SourceCalls {
 
   Future<Result<std::shared_ptr<const DescribedTopic>>> DescribeTopic(const std::string& topic);
   Future<Result<MirrorLookup>> LookUp(const TopicPartition& partition);
+  Future<Result<CompactionSettings>> DescribeCompaction(const std::string& topic);
 
   Future<Result<Offset>> LogStart(BrokerId leader, const SourcePartition& partition);
   Future<Result<EpochEnd>> EndOf(BrokerId leader, const SourcePartition& partition,
                                  LeaderEpoch epoch);
   Future<Result<Probe>> ProbeAt(BrokerId leader, const SourcePartition& partition, Offset offset,
-                                int32_t max_bytes, ProbeKind kind);
+                                int32_t max_bytes, ProbeKind kind, Patience patience);
 
   struct ProbeRequest : PartitionFetch {
     ProbeKind kind = ProbeKind::kHeaders;
+    Patience patience = Patience::kNone;
   };
 
  private:
@@ -69,6 +75,8 @@ class SourceCalls {
 
   BrokerQueues& QueuesOf(BrokerId broker);
   Task<std::vector<Result<std::shared_ptr<const DescribedTopic>>>> DescribeTopics(
+      std::vector<std::string> topics);
+  Task<std::vector<Result<CompactionSettings>>> DescribeCompactions(
       std::vector<std::string> topics);
   Task<std::vector<Result<Probe>>> SendProbes(BrokerId broker, std::vector<ProbeRequest> probes);
 
@@ -78,6 +86,7 @@ class SourceCalls {
   std::shared_ptr<SourceClient> client_;
   Scope scope_;
   Batcher<std::string, std::shared_ptr<const DescribedTopic>> topics_;
+  Batcher<std::string, CompactionSettings> compactions_;
   Batcher<TopicPartition, MirrorLookup> lookups_;
   std::map<BrokerId, std::unique_ptr<BrokerQueues>> brokers_;
 };

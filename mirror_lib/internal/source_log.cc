@@ -23,6 +23,10 @@ absl::Status SourceError(const absl::Status& status) {
   return RetriableError(absl::StrCat("the source: ", status.message()));
 }
 
+bool IsSilent(const Probe& probe, Offset offset) {
+  return probe.batches.empty() && probe.high_watermark > offset;
+}
+
 int64_t BytesOf(absl::Span<const BatchHeader> batches) {
   int64_t bytes = 0;
   for (const BatchHeader& batch : batches) bytes += batch.size;
@@ -73,20 +77,37 @@ Task<> SourceLog::LearnEpoch() {
   NoteEpoch(found.leader.epoch);
   if (found.leader.epoch.known()) co_return absl::OkStatus();
 
-  // Each answer is only "higher", "lower" or "equal". So step up, twice as far each time, and begin
-  // again with small steps after one that went too far.
   leader_ = found.leader.broker;
   topic_id_ = found.topic_id;
   current_epoch_ = kNoEpoch;
-  NoteEpoch(LeaderEpoch(0));
-  for (int32_t step = 0, asked = 0; asked < kEpochGuessesMax; ++asked) {
-    const LeaderEpoch guess = epoch::AboveBoth(highest_epoch_, kNoEpoch, step);
+  CO_ASSIGN(const EpochGuess guess, GuessEpoch());
+  NoteEpoch(guess.reached);
+  co_return absl::OkStatus();
+}
+
+// Each answer is only "higher", "lower" or "equal". So step up, twice as far each time, and begin
+// again with small steps after one that went too far.
+Task<SourceLog::EpochGuess> SourceLog::GuessEpoch() {
+  EpochGuess best{.reached = std::max(highest_epoch_, LeaderEpoch(0))};
+  for (int32_t step = 0, asked = 0; asked < kEpochGuessesMax && !best.exact; ++asked) {
+    const LeaderEpoch guess = epoch::AboveBoth(best.reached, kNoEpoch, step);
     CO_ASSIGN(const std::strong_ordering order, CompareLeaderEpoch(guess));
-    if (order >= 0) NoteEpoch(epoch::AboveBoth(guess, kNoEpoch, order > 0 ? 1 : 0));
-    if (order == 0 || (order < 0 && step == 0)) break;
+    if (order < 0 && step == 0) break;
+    if (order >= 0) best = {epoch::AboveBoth(guess, kNoEpoch, order > 0 ? 1 : 0), order == 0};
     step = order < 0 ? 0 : std::min(step * 2 + 1, kEpochStepMax);
   }
-  co_return absl::OkStatus();
+  co_return best;
+}
+
+Task<LeaderEpoch> SourceLog::AskEpoch() {
+  if (current_epoch_.known()) {
+    const Result<Offset> confirmed = co_await AskStart(current_epoch_);
+    if (!confirmed.ok()) co_return Refused(confirmed.status());
+    co_return current_epoch_;
+  }
+  CO_ASSIGN(const EpochGuess guess, GuessEpoch());
+  if (!guess.exact) co_return RetriableError("the source's leader does not confirm its epoch");
+  co_return guess.reached;
 }
 
 Task<> SourceLog::Connect() {
@@ -181,19 +202,31 @@ Task<bool> SourceLog::Continues(EpochEnd ours) {
   co_return !ours.epoch.known() || (theirs.epoch == ours.epoch && theirs.end >= ours.end);
 }
 
-Task<Probe> SourceLog::GlanceAt(Offset offset) {
-  auto asked = mirror_.source_calls->ProbeAt(leader_, id(), offset, 1, ProbeKind::kGlance);
+Task<Probe> SourceLog::Ask(Offset offset, int64_t max_bytes, ProbeKind kind, Patience patience) {
+  const auto bytes = static_cast<int32_t>(std::min(max_bytes, kProbeBytesMax));
+  auto asked = mirror_.source_calls->ProbeAt(leader_, id(), offset, bytes, kind, patience);
   Result<Probe> probe = co_await asked;
   if (!probe.ok()) co_return Refused(probe.status());
   co_return probe;
 }
 
+Task<Probe> SourceLog::GlanceAt(Offset offset) {
+  return Ask(offset, 1, ProbeKind::kGlance, Patience::kNone);
+}
+
 Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes, ProbeKind kind) {
-  const auto bytes = static_cast<int32_t>(std::min(max_bytes, kProbeBytesMax));
-  auto asked = mirror_.source_calls->ProbeAt(leader_, id(), std::max(offset, start_), bytes, kind);
-  Result<Probe> probe = co_await asked;
-  if (!probe.ok()) co_return Refused(probe.status());
-  if (probe->out_of_range) {
+  offset = std::max(offset, start_);
+  CO_ASSIGN(Probe probe, Ask(offset, max_bytes, kind, Patience::kNone));
+  if (IsSilent(probe, offset)) {
+    CO_ASSIGN(const bool is_gap, IsCompactedNow());
+    if (is_gap) co_return probe;
+    CO_ASSIGN(probe, Ask(offset, max_bytes, kind, Patience::kWait));
+  }
+  if (IsSilent(probe, offset)) {
+    co_return RetriableError(absl::StrCat("the source gives no batch for offset ", offset.value(),
+                                          ", and its topic is not compacted"));
+  }
+  if (probe.out_of_range) {
     // The error does not say at which end.
     CO_TRY(ConfirmStart());
   }
@@ -246,6 +279,19 @@ bool SourceLog::compacted() const {
   const state::TopicRecord* topic =
       mirror_.engine.catalog().FindTopic(leadership_.partition.topic, leadership_.topic_id);
   return topic != nullptr && topic->delete_retention_ms;
+}
+
+Task<std::optional<CompactionSettings>> SourceLog::ReadCompaction() {
+  const Result<CompactionSettings> settings =
+      co_await mirror_.source_calls->DescribeCompaction(leadership_.partition.topic);
+  if (IsRetriable(settings.status())) co_return SourceError(settings.status());
+  co_return settings.ok() ? std::optional(*settings) : std::nullopt;
+}
+
+Task<bool> SourceLog::IsCompactedNow() {
+  if (compacted()) co_return true;
+  CO_ASSIGN(const auto settings, ReadCompaction());
+  co_return settings && settings->compacted;
 }
 
 Task<MirrorLookup> SourceLog::LookUp() {

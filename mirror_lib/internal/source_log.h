@@ -17,6 +17,15 @@ namespace kmirror::internal {
 // No log reaches this, and it leaves room for whatever is appended after a stop.
 inline constexpr Offset kOffsetMax(int64_t{1} << 62);
 
+// The source is a running mirror whose log may yet be cut, or filled again.
+inline bool IsInFlux(const MirrorLookup& source) {
+  return source.unsettled || (source.incomplete && !source.upstream.empty());
+}
+
+inline absl::Status SourceInFlux() {
+  return RetriableError("the source partition is a mirror that is still checking its own copy");
+}
+
 // Any trouble with the source is retriable, but for proof that it is no longer the same source,
 // which is terminal.
 class SourceLog {
@@ -51,12 +60,16 @@ class SourceLog {
   // but the leader's fencing does.
   Task<std::strong_ordering> CompareLeaderEpoch(LeaderEpoch epoch);
 
+  // The epoch in which the leader leads at this moment.
+  Task<LeaderEpoch> AskEpoch();
+
   Task<EpochEnd> EndOf(LeaderEpoch epoch);
   // Whether the leader still has `ours.epoch`, at least up to `ours.end`. For an unknown epoch it
   // has only to answer.
   Task<bool> Continues(EpochEnd ours);
+  // Without a batch only if there is none up to the high watermark. Mere silence is retriable.
   Task<Probe> ProbeAt(Offset offset, int64_t max_bytes, ProbeKind kind = ProbeKind::kHeaders);
-  // A ProbeKind::kGlance at one batch. Unlike ProbeAt(), it does not rely on start().
+  // A ProbeKind::kGlance at one batch. It does not rely on start(), and its silence says nothing.
   Task<Probe> GlanceAt(Offset offset);
 
   // The boundary check for each of `ours`, which are in order. The answer is shorter if the
@@ -71,6 +84,11 @@ class SourceLog {
   bool TrustsEmptyAnswer(Offset offset, Offset high_watermark) const {
     return offset >= high_watermark || compacted();
   }
+
+  // As they are now. Unset if the source does not let us read them.
+  Task<std::optional<CompactionSettings>> ReadCompaction();
+  // By the last metadata sync, or else by those.
+  Task<bool> IsCompactedNow();
 
   // An empty answer from a source that has no cluster mirroring.
   Task<MirrorLookup> LookUp();
@@ -96,6 +114,13 @@ class SourceLog {
   absl::Status Refused(const absl::Status& status);
 
  private:
+  struct EpochGuess {
+    LeaderEpoch reached;
+    bool exact = false;
+  };
+
+  Task<EpochGuess> GuessEpoch();
+  Task<Probe> Ask(Offset offset, int64_t max_bytes, ProbeKind kind, Patience patience);
   absl::Status CheckIdentity(const DescribedTopic& described) const;
   Future<Result<Offset>> AskStart(LeaderEpoch fence) const;
   absl::Status Doubt(absl::string_view why);

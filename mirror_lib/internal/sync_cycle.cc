@@ -6,11 +6,9 @@
 #include <optional>
 #include <utility>
 
-#include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "kmirror/internal/catalog_update.h"
+#include "kmirror/internal/config_sync.h"
 #include "kmirror/internal/filters.h"
 #include "kmirror/internal/setting_reader.h"
 #include "kmirror/internal/stored_topics.h"
@@ -33,14 +31,6 @@ absl::Status Summary(const TopicOutcomes& outcomes) {
                    more > 0 ? absl::StrCat(" (and ", more, " more)") : "");
   // Never "unsupported", which would hide the whole step.
   return IsRetriable(first->second) ? RetriableError(message) : absl::UnknownError(message);
-}
-
-std::optional<int64_t> DeleteRetentionMs(const Properties& config) {
-  constexpr int64_t kKafkaDefault = 86'400'000;
-  const SettingReader reader(config);
-  if (!absl::StrContains(reader.Text("cleanup.policy"), "compact")) return std::nullopt;
-  int64_t value = 0;
-  return absl::SimpleAtoi(reader.Text("delete.retention.ms"), &value) ? value : kKafkaDefault;
 }
 
 std::vector<Acl> Sorted(std::vector<Acl> acls) {
@@ -159,84 +149,33 @@ Task<> SyncCycle::GrowTopics(TopicOutcomes& outcomes) {
 }
 
 Task<> SyncCycle::SyncConfigs() {
-  const std::vector<std::string> names = FollowedTopics();
+  std::vector<std::string> names = FollowedTopics();
   if (names.empty()) co_return absl::OkStatus();
-  std::vector<std::string> sent = names;
-  CO_ASSIGN(auto answers, scope_.Call(*source_.client, &SourceClient::DescribeTopicConfigs, sent));
+  ConfigSync sync(context_, scope_, source_.config,
+                  [this](const std::string& name) { return Followed(name); });
   TopicOutcomes outcomes;
-  Configs configs;
-  for (size_t i = 0; i < names.size(); ++i) {
-    outcomes[names[i]] = answers[i].status();
-    if (answers[i].ok()) configs[names[i]] = *std::move(answers[i]);
-  }
-  const CatalogPlan plan = [&] { return PlanDeleteRetention(configs); };
-  absl::Status status = co_await UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip);
-  const absl::Status applied = co_await ApplyConfigs(configs, outcomes);
-  status.Update(Summary(outcomes));
-  status.Update(applied);
+  const absl::Status synced = co_await sync.Follow(*source_.client, std::move(names), outcomes);
+  absl::Status status = Summary(outcomes);
+  status.Update(synced);
   co_return status;
 }
 
-Task<CatalogChange> SyncCycle::PlanDeleteRetention(const Configs& source_configs) {
-  CatalogChange change;
-  for (const auto& [name, config] : source_configs) {
-    const TopicRecord* record = Followed(name);
-    const std::optional<int64_t> retention = DeleteRetentionMs(config);
-    if (record == nullptr || record->delete_retention_ms == retention) continue;
-    change.topics.emplace_back(*record).delete_retention_ms = retention;
-  }
-  co_return change;
-}
-
-Task<> SyncCycle::ApplyConfigs(const Configs& source_configs, TopicOutcomes& outcomes) {
+Task<> SyncCycle::ProtectStoppedTopics() {
+  const auto unprotected = [this](const std::string& name) {
+    const TopicRecord* record = TopicNamed(context_.catalog(), name);
+    const bool found = record != nullptr && record->mirror == mirror_ &&
+                       record->desired == DesiredState::kStopped && record->settings_unknown;
+    return found ? record : nullptr;
+  };
   std::vector<std::string> names;
-  for (const auto& [name, config] : source_configs) names.push_back(name);
+  for (const auto& [name, record] : context_.catalog().topics()) {
+    if (record.settings_unknown && unprotected(name) != nullptr) names.push_back(name);
+  }
   if (names.empty()) co_return absl::OkStatus();
-  CO_ASSIGN(const auto topics, FindLocalTopics(context_, scope_, names));
-  SyncTarget& target = context_.sync_target();
-  std::vector<std::string> sent = names;
-  CO_ASSIGN(const auto configs, scope_.Call(target, &SyncTarget::DescribeTopicConfigs, sent));
-
-  std::vector<TopicConfigChange> changes;
-  std::vector<std::string> changed;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const TopicRecord* record = Followed(names[i]);
-    if (record == nullptr || record->desired != DesiredState::kMirroring || !topics[i] ||
-        context_.catalog().FindTopic(names[i], topics[i]->id) == nullptr) {
-      continue;
-    }
-    outcomes[names[i]] = configs[i].status();
-    if (!configs[i].ok()) continue;
-    TopicConfigChange change = Difference(source_configs.at(names[i]), *configs[i]);
-    if (change.set.empty() && change.removed.empty()) continue;
-    change.topic = changed.emplace_back(names[i]);
-    if (!change.removed.empty()) {
-      context_.observer().Log(
-          Severity::kInfo,
-          absl::StrCat("mirror ", mirror_, ", topic ", change.topic, ": removing ",
-                       absl::StrJoin(change.removed, ", "), ", which the source does not set"));
-    }
-    changes.push_back(std::move(change));
-  }
-  if (changes.empty()) co_return absl::OkStatus();
-  CO_ASSIGN(const auto results, scope_.Call(target, &SyncTarget::AlterTopicConfigs, changes));
-  for (size_t i = 0; i < changed.size(); ++i) outcomes[changed[i]] = results[i];
-  co_return absl::OkStatus();
-}
-
-TopicConfigChange SyncCycle::Difference(const Properties& source, const Properties& local) const {
-  TopicConfigChange change;
-  for (const auto& [key, value] : source) {
-    const auto ours = local.find(key);
-    const bool same = ours != local.end() && ours->second == value;
-    if (!same && source_.config.SyncsTopicConfig(key)) change.set[key] = value;
-  }
-  for (const auto& [key, value] : local) {
-    if (!source.contains(key) && source_.config.SyncsTopicConfig(key)) {
-      change.removed.push_back(key);
-    }
-  }
-  return change;
+  ConfigSync sync(context_, scope_, source_.config, unprotected);
+  TopicOutcomes outcomes;
+  CO_TRY(sync.Protect(std::move(names), outcomes));
+  co_return Summary(outcomes);
 }
 
 Task<> SyncCycle::SyncAcls() {

@@ -21,7 +21,9 @@ class SyncCycle {
  public:
   SyncCycle(Context& context, const Scope& scope, std::string mirror, MirrorSource source);
 
-  // Checks the source's cluster id. The other steps may run only after this has worked.
+  // Needs no source. See ConfigSync::Protect().
+  Task<> ProtectStoppedTopics();
+  // Checks the source's cluster id. The later steps may run only after this has worked.
   Task<> ReadSource();
   // Discovers, creates and grows topics.
   Task<> SyncTopics();
@@ -34,13 +36,8 @@ class SyncCycle {
   int32_t SourcePartitionCount(const std::string& topic) const;
 
  private:
-  using Configs = std::map<std::string, Properties>;
-
   Task<state::CatalogChange> PlanDiscovery(TopicOutcomes& outcomes);
   Task<> GrowTopics(TopicOutcomes& outcomes);
-  Task<state::CatalogChange> PlanDeleteRetention(const Configs& source_configs);
-  Task<> ApplyConfigs(const Configs& source_configs, TopicOutcomes& outcomes);
-  TopicConfigChange Difference(const Properties& source, const Properties& local) const;
   Task<> RecordCreatedAcls(std::vector<Acl> added, std::vector<Acl> dropped);
   Task<state::CatalogChange> PlanCreatedAcls(const std::vector<Acl>& added,
                                              const std::vector<Acl>& dropped);

@@ -242,11 +242,29 @@ Task<> TopicAdmission::CheckForLoops() {
   co_return absl::OkStatus();
 }
 
+// Whether the local topic has the source's id, or has followed that cluster's topic before.
+bool TopicAdmission::IsKnownCopy(const Candidate& topic) const {
+  if (topic.source.id.known() && topic.source.id == topic.local->id) return true;
+  const state::Catalog& catalog = context_.catalog();
+  const state::TopicRecord* earlier = catalog.FindTopic(topic.local->name, topic.local->id);
+  if (earlier == nullptr || earlier->unproven || IsRecreated(*earlier, topic.source)) return false;
+  const state::MirrorRecord* then = catalog.FindMirror(earlier->mirror);
+  const state::MirrorRecord* now = catalog.FindMirror(mirror_);
+  return (earlier->source_id.known() && topic.source.id.known()) ||
+         (then != nullptr && now != nullptr && then->source_cluster_id == now->source_cluster_id);
+}
+
 state::TopicRecord TopicAdmission::NewRecord(const Candidate& topic) {
-  state::TopicRecord record{
-      .name = topic.source.name, .mirror = mirror_, .source_id = topic.source.id};
-  if (topic.local && topic.record && topic.record->mirror == mirror_) {
-    record.delete_retention_ms = topic.record->delete_retention_ms;
+  state::TopicRecord record{.name = topic.source.name,
+                            .mirror = mirror_,
+                            .source_id = topic.source.id,
+                            .settings_unknown = !topic.local,
+                            .unproven = topic.local && !IsKnownCopy(topic)};
+  if (topic.local && topic.record) {
+    record.settings_unknown = topic.record->settings_unknown;
+    if (topic.record->mirror == mirror_) {
+      record.delete_retention_ms = topic.record->delete_retention_ms;
+    }
   }
   if (!context_.host().capabilities.adopts_topic_ids) return record;
   record.id = topic.local ? topic.local->id : topic.source.id;

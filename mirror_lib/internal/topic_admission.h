@@ -77,6 +77,7 @@ class TopicAdmission {
   void CheckIdsAreFree();
   Task<> CheckFullyStopped();
   Task<> CheckForLoops();
+  bool IsKnownCopy(const Candidate& topic) const;
   state::TopicRecord NewRecord(const Candidate& topic);
 
   Context& context_;

@@ -37,6 +37,10 @@ class UnusableSource final : public SourceClient {
                             BatchCallback<Properties> done) override {
     std::move(done)(cause_);
   }
+  void DescribeEffectiveTopicConfigs(std::vector<std::string> /*topics*/,
+                                     BatchCallback<Properties> done) override {
+    std::move(done)(cause_);
+  }
   void ListGroups(Callback<GroupList> done) override { std::move(done)(cause_); }
   void FetchGroupOffsets(std::vector<Group> /*groups*/,
                          BatchCallback<std::vector<PartitionGroupOffset>> done) override {

@@ -16,19 +16,21 @@ namespace {
 constexpr absl::Duration kRetryPause = absl::Seconds(1);
 // While a copy catches up, its groups' offsets are raised no more often than this.
 constexpr absl::Duration kCommitPause = absl::Milliseconds(250);
-// A new leader knows only the stored time of the last fetch, which may be this much of
-// delete.retention.ms too early.
-constexpr int64_t kInTouchFraction = 8;
 
 absl::Status Interrupted() { return RetriableError("the fetch was interrupted"); }
 
-// The record, with what is known of the source now.
-Task<state::PartitionRecord> WithSourceFacts(Partition& partition) {
+// Stores what is known of the source now.
+Task<> StoreSourceFacts(Partition& partition, const Feed* feed) {
   const Result<MirrorLookup> lookup = co_await partition.source().LookUp();
-  state::PartitionRecord next = partition.record();
-  next.source_epoch = partition.source().highest_epoch();
-  if (lookup.ok()) next.upstream = Upstream(partition, *lookup);
-  co_return next;
+  const auto update = [&](state::PartitionRecord& next) {
+    if (feed != nullptr && feed->ended()) return;
+    next.source_epoch = partition.source().highest_epoch();
+    if (lookup.ok()) next.upstream = Upstream(partition, *lookup);
+    if (feed == nullptr) return;
+    partition.progress().last_fetch = feed->last_fetch();
+    if (feed->healthy()) next.retry_attempt = 0;
+  };
+  co_return co_await partition.Amend(update);
 }
 
 // A deposed leader may go on agreeing with us, but cannot vouch for what a group has read from its
@@ -49,9 +51,7 @@ Task<> DropOffsetsOfLaterLeaders(SourceLog& source, GroupOffsets& offsets) {
 
 Task<> WatchSource(Partition& partition) {
   CO_TRY(partition.source().LearnEpoch());
-  CO_ASSIGN(state::PartitionRecord next, WithSourceFacts(partition));
-  if (next == partition.record()) co_return absl::OkStatus();
-  co_return co_await partition.Store(std::move(next));
+  co_return co_await StoreSourceFacts(partition, nullptr);
 }
 
 Upkeep::Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync)
@@ -75,10 +75,12 @@ void Upkeep::Run() {
     if (round == 0 || round != group_sync_.round()) group_sync_.RunSoon();
     refresh_.Run(Refresh(/*check_source=*/false));
   }
+  completeness_.Run();
 }
 
 void Upkeep::OnRefreshInterval() {
   if (!feed_.ended() && !refresh_.running()) refresh_.Run(Refresh(/*check_source=*/true));
+  completeness_.OnRefreshInterval();
 }
 
 bool Upkeep::TakeGroupOffsets(GroupOffsets offsets, int64_t round) {
@@ -165,6 +167,11 @@ Task<DrainStanding> Upkeep::Standing(int64_t group_round) {
   CO_TRY(CheckSource());
   CO_TRY(CheckEpoch(feed_.position()));
   CO_ASSIGN(DrainStanding standing, JudgeDrained(partition_, feed_));
+  if (standing.obstacle.empty()) {
+    CO_TRY(partition_.log().RefreshStart());
+    standing.obstacle = completeness_.Shortfall();
+    completeness_.Run();
+  }
   if (feed_.ended() || group_round < first_round_) co_return Interrupted();
   co_return standing;
 }
@@ -194,22 +201,14 @@ Task<> Upkeep::CheckSameTopic() {
   LocalLog& log = partition_.log();
   const Offset end = log.end();
   if (end == compared_end_) co_return absl::OkStatus();
-  CO_ASSIGN(std::vector<wire::BatchHeader> ours,
-            log.BatchesFrom(std::max(compared_end_ - 1, log.start()), 1));
-  ours.resize(std::min<size_t>(ours.size(), 1));
-  CO_ASSIGN(const auto verdicts, partition_.source().Compare(ours));
-
-  if (std::ranges::count(verdicts, epoch::Likeness::kDifferent) > 0 &&
-      ours[0].leader_epoch.known()) {
+  CO_ASSIGN(const std::optional<std::string> change,
+            FindChangedBatch(partition_, std::max(compared_end_ - 1, log.start())));
+  if (change) {
     const EpochEnd position = feed_.position();
     CO_TRY(CheckEpoch(position));
-    const std::string change =
-        absl::StrCat("its batch at offset ", ours[0].base_offset.value(), " has changed");
     // Without an epoch this may be an unclean election, which verifying the partition sorts out.
-    feed_.End(position.epoch.known()
-                  ? TerminalError(absl::StrCat("the source topic was recreated: ", change,
-                                               ", and our later ones may be the new topic's"))
-                  : RetriableError(absl::StrCat("the source: ", change)));
+    feed_.End(position.epoch.known() ? Recreated(*change)
+                                     : RetriableError(absl::StrCat("the source: ", *change)));
   }
   compared_end_ = end;
   co_return absl::OkStatus();
@@ -218,18 +217,7 @@ Task<> Upkeep::CheckSameTopic() {
 // Brings the record up to date with what the feed has learnt.
 Task<> Upkeep::Refresh(bool check_source) {
   if (check_source) (co_await CheckSource()).IgnoreError();
-  CO_ASSIGN(state::PartitionRecord next, WithSourceFacts(partition_));
-  if (feed_.ended()) co_return absl::OkStatus();
-
-  const auto last_fetch = partition_.progress().last_fetch = feed_.last_fetch();
-  const std::optional<int64_t> retention_ms = partition_.topic().delete_retention_ms;
-  if (feed_.healthy()) next.retry_attempt = 0;
-  const bool in_touch_is_stale =
-      retention_ms && last_fetch &&
-      absl::ToUnixMillis(*last_fetch) - next.in_touch_ms > *retention_ms / kInTouchFraction;
-  if (next == partition_.record() && !in_touch_is_stale) co_return absl::OkStatus();
-
-  const absl::Status stored = co_await partition_.Store(std::move(next));
+  const absl::Status stored = co_await StoreSourceFacts(partition_, &feed_);
   if (NeedsClaim(stored)) feed_.End(stored);
   co_return stored;
 }

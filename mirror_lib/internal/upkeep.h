@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <string>
 
+#include "kmirror/internal/completeness.h"
 #include "kmirror/internal/drain_check.h"
 #include "kmirror/internal/feed.h"
 #include "kmirror/internal/group_sync.h"
@@ -24,6 +26,8 @@ class Upkeep {
   // Starts whatever has become due. Cheap when nothing has.
   void Run();
   void OnRefreshInterval();
+  // See Completeness.
+  std::string Shortfall() const { return completeness_.Shortfall(); }
   // Whether it takes them: only offsets that were read during this feed can be validated.
   bool TakeGroupOffsets(GroupOffsets offsets, int64_t round);
   // Checks the source's identity and epochs, and then JudgeDrained(). It fails unless this feed was
@@ -59,6 +63,7 @@ class Upkeep {
   bool can_trim_ = true;
   // The batches below it are known to be of one topic.
   Offset compared_end_ = partition_.log().end();
+  Completeness completeness_{partition_, feed_};
   Task<> trim_;
   Task<> groups_;
   Task<> refresh_;

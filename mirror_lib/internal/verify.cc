@@ -8,6 +8,7 @@
 #include "kmirror/epoch/fencing.h"
 #include "kmirror/internal/align.h"
 #include "kmirror/internal/cut.h"
+#include "kmirror/internal/gap_check.h"
 #include "kmirror/internal/terminal_error.h"
 
 namespace kmirror::internal {
@@ -47,9 +48,48 @@ Task<> FollowSourceStart(Partition& partition) {
   co_return co_await RestartAtSourceStart(partition);
 }
 
-Task<Agreement> CheckEpochs(Partition& partition) {
+bool GoesBack(const Probe& probe, const LocalLog& log) {
+  return !probe.batches.empty() && probe.batches[0].leader_epoch.known() &&
+         probe.batches[0].leader_epoch < log.epochs().last_epoch();
+}
+
+Task<Agreement> Diverges(Partition& partition, Event how) {
+  // A source that is a mirror forgets its epochs when it restarts its log.
+  CO_TRY(partition.source().ConfirmStart());
+  partition.mirror().Count(how);
+  co_return Agreement::kDiverges;
+}
+
+// For a leader that has reached our last epoch, and yet does not say where that ends.
+Task<Agreement> CheckWithoutEpoch(Partition& partition, std::optional<BatchHeader> last) {
+  const LocalLog& log = partition.log();
+  SourceLog& source = partition.source();
+  if (last) {
+    CO_ASSIGN(const auto verdicts, source.Compare(absl::MakeConstSpan(&*last, 1)));
+    if (verdicts.empty() || verdicts[0] == epoch::Likeness::kDifferent) {
+      co_return co_await Diverges(partition, Event::kDivergenceByContent);
+    }
+    if (verdicts[0] == epoch::Likeness::kSame && last->next_offset() == log.end()) {
+      co_return Agreement::kAgreesWithoutEpoch;
+    }
+  }
+  CO_ASSIGN(const Probe probe, source.ProbeAt(log.end() - 1, 1));
+  if (probe.batches.empty() && !probe.out_of_range) {
+    co_return RetriableError("neither the source's epochs nor its batches show where its log goes");
+  }
+  if (probe.out_of_range || GoesBack(probe, log)) {
+    co_return co_await Diverges(partition, Event::kDivergenceByEpoch);
+  }
+  co_return Agreement::kAgreesWithoutEpoch;
+}
+
+Task<Agreement> CheckEpochs(Partition& partition, std::optional<BatchHeader> last) {
   const LocalLog& log = partition.log();
   CO_ASSIGN(const EpochEnd answer, partition.source().EndOf(log.epochs().last_epoch()));
+  if (!answer.known()) {
+    CO_ASSIGN(const auto order, partition.source().CompareLeaderEpoch(log.epochs().last_epoch()));
+    if (order >= 0) co_return co_await CheckWithoutEpoch(partition, last);
+  }
   const Offset cut = epoch::LowerCut(log.epochs(), log.end(), answer);
   if (cut == log.end()) co_return Agreement::kAgrees;
 
@@ -57,15 +97,10 @@ Task<Agreement> CheckEpochs(Partition& partition) {
     CO_ASSIGN(const Probe probe, partition.source().ProbeAt(cut, 1));
     const Offset first_held =
         probe.batches.empty() ? probe.high_watermark : probe.batches[0].base_offset;
-    const bool goes_back = !probe.batches.empty() && probe.batches[0].leader_epoch.known() &&
-                           probe.batches[0].leader_epoch < log.epochs().last_epoch();
-    if (first_held >= log.end() && !goes_back) co_return Agreement::kAgreesWithoutEpoch;
+    if (first_held >= log.end() && !GoesBack(probe, log)) co_return Agreement::kAgreesWithoutEpoch;
     if (probe.batches.empty()) co_return RetriableError("the source's high watermark is behind");
   }
-  // A source that is a mirror forgets its epochs when it restarts its log.
-  CO_TRY(partition.source().ConfirmStart());
-  partition.mirror().Count(Event::kDivergenceByEpoch);
-  co_return Agreement::kDiverges;
+  co_return co_await Diverges(partition, Event::kDivergenceByEpoch);
 }
 
 Task<Agreement> CheckContent(Partition& partition, const BatchHeader& last) {
@@ -81,62 +116,71 @@ Task<Agreement> CheckContent(Partition& partition, const BatchHeader& last) {
   co_return Agreement::kDiverges;
 }
 
+// Without topic ids, a topic that is recreated and filled between two fetches gives no error, and
+// our newest batches then match it. The oldest shows it to any leader, at any later time.
+Task<> CheckOldestBatch(Partition& partition) {
+  const Offset oldest = std::max(partition.log().start(), partition.source().start());
+  CO_ASSIGN(const std::optional<std::string> change, FindChangedBatch(partition, oldest));
+  co_return change ? Recreated(*change) : absl::OkStatus();
+}
+
 Task<> OnDivergence(Partition& partition, LeaderEpoch last_epoch) {
-  const std::string where =
-      absl::StrCat("the source's log has diverged from ours, at or below offset ",
-                   (partition.log().end() - 1).value());
+  CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
+  if (IsInFlux(source)) co_return SourceInFlux();
+  const Offset last = partition.log().end() - 1;
   if (!partition.source().topic_id().known() && last_epoch.known()) {
     // Without topic ids, only this tells a new topic of the same name from an unclean election.
     CO_ASSIGN(const auto order, partition.source().CompareLeaderEpoch(last_epoch));
     if (order <= 0) {
-      co_return TerminalError(absl::StrCat(where, ", with no election: the topic was recreated"));
+      co_return TerminalError(
+          absl::StrCat(HasDiverged(last), ", with no election: the topic was recreated"));
     }
   }
-  if (!partition.mirror().config().follow_unclean_elections) {
-    co_return TerminalError(absl::StrCat(where,
-                                         ", as after an unclean leader election; to follow it, set "
-                                         "mirror.unclean.leader.election.enable=true and recover"));
-  }
-  partition.Log(Severity::kWarning, where);
+  if (!partition.mirror().config().follow_unclean_elections) co_return DivergenceNotFollowed(last);
+  partition.Log(Severity::kWarning, HasDiverged(last));
   co_return co_await partition.Advance(Trigger::kDiverged);
-}
-
-// The source drops a tombstone or a marker once delete.retention.ms has passed.
-bool MayHaveMissedDeletions(const Partition& partition) {
-  const std::optional<int64_t> retention_ms = partition.topic().delete_retention_ms;
-  int64_t in_touch_ms = partition.record().in_touch_ms;
-  if (const auto last_fetch = partition.progress().last_fetch) {
-    in_touch_ms = std::max(in_touch_ms, absl::ToUnixMillis(*last_fetch));
-  }
-  return retention_ms && in_touch_ms > 0 && !partition.log().empty() &&
-         absl::ToUnixMillis(partition.mirror().Now()) - in_touch_ms > *retention_ms;
 }
 
 // What must be stored before the next append.
 Task<> UpdateRecord(Partition& partition, LeaderEpoch next_epoch) {
-  state::PartitionRecord next = partition.record();
+  CO_ASSIGN(state::PartitionRecord next, WithGapsAllowedFor(partition));
   if (!partition.capabilities().keeps_epochs && next_epoch.known()) {
     next.source_epochs.CutTail(partition.log().end());
     next.source_epochs.TrimHead(partition.log().start());
     next.source_epochs.Observe(next_epoch, partition.log().end());
   }
   if (next.in_touch_ms == 0) next.in_touch_ms = absl::ToUnixMillis(partition.mirror().Now());
-  const bool newly_suspect = !next.suspect && MayHaveMissedDeletions(partition);
-  next.suspect = next.suspect || newly_suspect;
-  if (next == partition.record()) co_return absl::OkStatus();
-
-  CO_TRY(partition.Store(std::move(next)));
-  if (newly_suspect) {
-    partition.mirror().Count(Event::kMarkedSuspect);
-    partition.Log(Severity::kWarning, "out of touch for longer than delete.retention.ms");
-  }
-  co_return absl::OkStatus();
+  // The last feed may have left a write in flight that closes the gaps. This one fences it.
+  const bool takes_gaps = next.compaction.unchecked_from.known();
+  if (next == partition.record() && !takes_gaps) co_return absl::OkStatus();
+  co_return co_await partition.Store(std::move(next));
 }
 
 }  // namespace
 
+Task<std::optional<std::string>> FindChangedBatch(Partition& partition, Offset offset) {
+  CO_ASSIGN(std::vector<BatchHeader> ours, partition.log().BatchesFrom(offset, 1));
+  ours.resize(std::min<size_t>(ours.size(), 1));
+  CO_ASSIGN(const auto verdicts, partition.source().Compare(ours));
+  std::optional<std::string> change;
+  if (std::ranges::count(verdicts, epoch::Likeness::kDifferent) > 0 &&
+      ours[0].leader_epoch.known()) {
+    change = absl::StrCat("its batch at offset ", ours[0].base_offset.value(), " has changed");
+  }
+  co_return change;
+}
+
+absl::Status Recreated(const std::string& change) {
+  return TerminalError(absl::StrCat("the source topic was recreated: ", change,
+                                    ", and our later ones may be the new topic's"));
+}
+
 Task<std::optional<Clearance>> Verify(Partition& partition, LeaderEpoch next_epoch) {
   LocalLog& log = partition.log();
+  if (!partition.record().copy_again.empty()) {
+    CO_TRY(partition.Advance(Trigger::kIncomplete));
+    co_return std::optional<Clearance>();
+  }
   CO_TRY(SurveyBothLogs(partition));
   if (partition.capabilities().keeps_epochs &&
       partition.source().highest_epoch() > partition.leadership().epoch) {
@@ -153,7 +197,7 @@ Task<std::optional<Clearance>> Verify(Partition& partition, LeaderEpoch next_epo
     const LeaderEpoch last_epoch = log.LastEpoch(last);
     Agreement agreement = Agreement::kAgrees;
     if (last_epoch.known()) {
-      CO_ASSIGN(agreement, CheckEpochs(partition));
+      CO_ASSIGN(agreement, CheckEpochs(partition, last));
     }
     if (agreement == Agreement::kAgrees && last) {
       CO_ASSIGN(agreement, CheckContent(partition, *last));
@@ -161,6 +205,9 @@ Task<std::optional<Clearance>> Verify(Partition& partition, LeaderEpoch next_epo
     if (agreement == Agreement::kDiverges) {
       CO_TRY(OnDivergence(partition, last_epoch));
       co_return std::optional<Clearance>();
+    }
+    if (!partition.source().topic_id().known() && last_epoch.known()) {
+      CO_TRY(CheckOldestBatch(partition));
     }
     if (agreement == Agreement::kAgrees) clearance.last_fetched_epoch = last_epoch;
   }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,6 @@
 #include "kmirror/testkit/internal/lineage.h"
 #include "kmirror/testkit/internal/log.h"
 #include "kmirror/testkit/internal/random.h"
-#include "kmirror/testkit/options.h"
 
 namespace kmirror::testkit::model {
 
@@ -29,8 +29,10 @@ absl::Cord ToCord(std::string bytes, Random* random);
 // The records of the committed transactions, and of none, from `offset` to the last stable offset.
 std::vector<wire::Record> ReadCommitted(const Log& log, Offset offset);
 
-// Compacts the log below its last stable offset, which it returns.
-Offset Compact(Log& log, Lineage& lineage, CompactOptions options);
+Offset LastStableOffset(const Log& log);
+
+// The base offsets of the batches of aborted transactions.
+std::set<Offset> AbortedBatches(const Log& log);
 
 }  // namespace kmirror::testkit::model
 

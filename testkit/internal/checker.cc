@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/state/record_codec.h"
+#include "kmirror/testkit/internal/consumer_view.h"
 #include "kmirror/testkit/internal/universe.h"
 
 namespace kmirror::testkit::model {
@@ -105,6 +106,18 @@ bool CompactedUpstream(const Batch& last, const Batch& next) {
   return rival != nullptr && rival->compacted;
 }
 
+// A cleaner goes by what is committed, so it cannot foresee that a leader will lack that.
+void NoteDamage(Partition& partition, const Log& leader) {
+  const Offset compacted_below = partition.history.compacted_below;
+  if (compacted_below == Offset(0) || !std::ranges::any_of(partition.replicas(), [&](const Replica& other) {
+        return other.log.compacted_end() > other.log.start() && &other.log != &leader;
+      })) {
+    return;
+  }
+  partition.cluster().env().Count(Probe::kCompactedThenLost);
+  partition.lineage().damaged_below = std::max(partition.lineage().damaged_below, compacted_below);
+}
+
 bool Recorded(const std::vector<OffsetRange>& lost, OffsetRange range) {
   return std::ranges::any_of(lost, [&](const OffsetRange& recorded) {
     return recorded.begin <= range.begin && range.end <= recorded.end;
@@ -156,30 +169,31 @@ bool HasCaughtUp(Partition& partition) {
   });
 }
 
-std::string Checker::Difference(Partition& partition) {
+Violation Checker::Difference(Partition& partition) {
   const Partition* source = SourceOf(partition);
-  if (source == nullptr || source->acting_leader() == nullptr) return "it has no source";
+  if (source == nullptr || source->acting_leader() == nullptr) return {"P1", "it has no source"};
   const Log& original = source->acting_leader()->log;
   for (const Replica& replica : partition.replicas()) {
     if (!replica.assigned) continue;
     const Log& log = replica.log;
-    const auto differs = [&](const char* how, const Batch* batch) {
+    const auto differs = [&](const char* promise, const auto&... how) {
       std::ostringstream text;
-      text << *replica.broker << how;
-      if (batch != nullptr) text << *batch;
+      ((text << *replica.broker) << ... << how);
       text << ": it has " << log << ", and " << *source << " has " << original;
-      return text.str();
+      return Violation{promise, text.str()};
     };
     if (const Batch* batch = FirstMissing(partition, original, log))
-      return differs(" lacks ", batch);
+      return differs("P1", " lacks ", *batch);
     if (const Batch* batch = FirstMissing(partition, log, original))
-      return differs(" keeps ", batch);
-    if (log.committed_end() != log.end()) return differs(" has not committed its log", nullptr);
+      return differs("P1", " keeps ", *batch);
+    if (log.committed_end() != log.end()) return differs("P1", " has not committed its log");
     if (log.start() < std::min(original.start(), log.end())) {
-      return differs(" has not followed the source's start", nullptr);
+      return differs("P1", " has not followed the source's start");
     }
+    const std::string reads = ReadDifference(partition, replica, *source);
+    if (!reads.empty()) return differs("P9", reads);
   }
-  return "";
+  return {"P9", SettingsDifference(partition, *source)};
 }
 
 void Checker::Add(Violation violation) {
@@ -301,6 +315,7 @@ void Checker::OnLeading(Partition& partition, const Replica& leader) {
     env_.Count(Probe::kCommittedDataLost);
     ++partition.history.rewinds;
     partition.history.committed_tip = nullptr;
+    NoteDamage(partition, log);
     for (auto& [group, stored] : partition.group_offsets) {
       stored.excused = true;
       for (const BatchPtr& batch : log.batches()) WriteOff(partition, group, *batch);
@@ -448,7 +463,7 @@ void Checker::OnOpened(Partition& partition, const Replica& replica) {
   for (const auto& [producer, batch] : OpenTransactions(replica.log.batches())) {
     // Another replica has compacted it away, and this one never got a marker for it.
     const bool hidden =
-        batch->origin->compacted && batch->header.base_offset < partition.history.compacted_below;
+        batch->origin->compacted && batch->header.base_offset < partition.lineage().damaged_below;
     if (batch->mirrored && !hidden) {
       Report("P4", partition, " opens with ", *batch, " open: ", replica.log);
     }
@@ -470,8 +485,10 @@ void Checker::OnCut(Partition& partition, const Replica& leader, const CutReques
     needed = std::min(needed, BeginningOf(*batch, leader.log));
   }
   if (needed < request.offset) env_.Count(Probe::kOpenTransactionPreserved);
+  const OffsetRange set_aside = partition.history.set_aside;
+  const bool kept = set_aside.begin <= request.offset && set_aside.end >= leader.log.end();
   if (request.preserve_from ? *request.preserve_from > needed
-                            : !EverSet(partition, "mirror.preserve.tail=false")) {
+                            : !kept && !EverSet(partition, "mirror.preserve.tail=false")) {
     Report("P6", partition, " is cut at ", request.offset, " without preserving from ", needed,
            ": ", leader.log);
   }
@@ -501,6 +518,26 @@ void Checker::OnTrim(Partition& partition, const Replica& leader, Offset offset)
   if (leader.gate_open || offset > deleted_below) {
     Report("P6", partition, " drops its records below ", offset, " in ", StateOf(partition),
            ", though ", *source, " has only deleted those below ", deleted_below);
+  }
+}
+
+void Checker::OnRetention(Partition& partition, const Replica& replica) {
+  const state::TopicRecord* topic =
+      replica.broker->process()->catalog().FindTopic(partition.id().topic, partition.topic_id());
+  if (topic != nullptr && topic->desired != state::DesiredState::kStopped &&
+      topic->own_retention.empty()) {
+    Report("P9", *replica.broker, " applies its retention to ", partition, ", which is mirroring");
+  }
+  OnCleanup(partition, replica);
+}
+
+void Checker::OnCleanup(Partition& partition, const Replica& replica) {
+  const Cluster& cluster = partition.cluster();
+  const state::TopicRecord* topic =
+      cluster.catalog().FindTopic(partition.id().topic, partition.topic_id());
+  if (topic != nullptr && topic->own_retention.empty() &&
+      cluster.topics().at(topic->name).awaits_settings) {
+    Report("P9", *replica.broker, " cleans ", partition, " without knowing the source's settings");
   }
 }
 
@@ -561,6 +598,7 @@ void Checker::OnClamp(Partition& partition, EpochEnd limit) {
 
 void Checker::CheckNoGroupPasses(Partition& partition, const Batch& batch) {
   partition.history.clamped_to = kNoOffset;
+  partition.history.set_aside = {};
   for (const auto& [group, stored] : partition.group_offsets) {
     if (stored.excused) {
       WriteOff(partition, group, batch);

@@ -55,6 +55,9 @@ class Checker {
   void OnCut(Partition& partition, const Replica& leader, const CutRequest& request);
   void OnRestart(Partition& partition, const Replica& leader, Offset offset);
   void OnTrim(Partition& partition, const Replica& leader, Offset offset);
+  // A replica is about to delete by its retention, or to run its cleaner.
+  void OnRetention(Partition& partition, const Replica& replica);
+  void OnCleanup(Partition& partition, const Replica& replica);
   // After a cut or a restart.
   void OnLogRewritten(Partition& partition, const Replica& leader);
 
@@ -63,8 +66,8 @@ class Checker {
   void OnClamp(Partition& partition, EpochEnd limit);
 
   // Once faults have ended: what keeps a mirroring partition from being a copy of its source.
-  // Empty if nothing does.
-  static std::string Difference(Partition& partition);
+  // Its message is empty if nothing does.
+  static Violation Difference(Partition& partition);
 
  private:
   void Add(Violation violation);

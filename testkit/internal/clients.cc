@@ -144,23 +144,4 @@ void CommitOffset(Partition& partition, const std::string& group, Offset offset)
   partition.cluster().checker().OnConsumerCommit(partition, group);
 }
 
-void DeleteBefore(Partition& partition, Offset offset) {
-  Replica* leader = partition.acting_leader();
-  if (leader == nullptr) return;
-  partition.Trim(*leader, offset);
-  partition.cluster().env().Trace(partition, " deletes records below ", leader->log.start());
-  leader->broker->process()->server().Poke();
-  partition.WakeFollowers();
-}
-
-void CompactReplica(Partition& partition, Replica& replica, CompactOptions options) {
-  const std::vector<BatchPtr> before = replica.log.batches();
-  const Offset limit = Compact(replica.log, partition.lineage(), options);
-  if (replica.log.batches() == before) return;
-  partition.history.compacted_below = std::max(partition.history.compacted_below, limit);
-  Environment& env = partition.cluster().env();
-  env.Count(Probe::kBatchCompacted);
-  env.Trace(*replica.broker, ' ', partition.id(), " is compacted to ", replica.log);
-}
-
 }  // namespace kmirror::testkit::model

@@ -1,4 +1,4 @@
-// What producers, consumers and a broker's own housekeeping do to a partition.
+// What producers and consumers do to a partition.
 #ifndef KMIRROR_TESTKIT_INTERNAL_CLIENTS_H_
 #define KMIRROR_TESTKIT_INTERNAL_CLIENTS_H_
 
@@ -21,9 +21,6 @@ absl::Status ProduceRaw(Partition& partition, Replica* replica, const absl::Cord
 // epoch of its offset shows that the log has been truncated.
 Offset ResumePosition(Partition& partition, const std::string& group);
 void CommitOffset(Partition& partition, const std::string& group, Offset offset);
-
-void DeleteBefore(Partition& partition, Offset offset);
-void CompactReplica(Partition& partition, Replica& replica, CompactOptions options);
 
 }  // namespace kmirror::testkit::model
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/topic_settings.h"
 #include "kmirror/testkit/internal/universe.h"
 
 namespace kmirror::testkit::model {
@@ -15,6 +16,8 @@ Cluster::Cluster(Universe& universe, std::string name, ClusterOptions options,
       options_(options),
       capabilities_(options.capabilities.value_or(CapabilitiesOf(options.kind))),
       clock_start_(clock_start) {
+  topic_defaults = options_.topic_defaults;
+  topic_defaults.merge(internal::KafkaCleanupDefaults());
   for (int32_t id = 0; id < options_.brokers; ++id) brokers_.emplace_back(*this, id);
   for (Broker& broker : brokers_) broker.Start();
   for (int32_t index = 1; index < kShardCount; ++index) {
@@ -73,6 +76,7 @@ absl::Status Cluster::EnsureTopic(const LocalTopic& wanted) {
     topic = &topics_[wanted.name];
     const uint64_t high = env_.random().Bits();
     topic->id = wanted.id.known() ? wanted.id : TopicId::FromRandomBits(high, env_.random().Bits());
+    topic->awaits_settings = catalog_.topics().contains(wanted.name);
     topic_names_[topic->id] = wanted.name;
   }
   for (auto index = static_cast<int32_t>(topic->partitions.size()); index < wanted.partition_count;
@@ -85,6 +89,12 @@ absl::Status Cluster::EnsureTopic(const LocalTopic& wanted) {
     env_.Trace(partition, " is created, with id ", topic->id);
   }
   return absl::OkStatus();
+}
+
+Properties Cluster::SettingsOf(const Topic& topic) const {
+  Properties settings = topic.config;
+  settings.insert(topic_defaults.begin(), topic_defaults.end());
+  return settings;
 }
 
 void Cluster::DeleteTopic(const std::string& name) {

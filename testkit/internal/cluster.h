@@ -28,6 +28,8 @@ struct Topic {
   TopicId id;
   Properties config;
   std::vector<Partition*> partitions;
+  // A mirror created it, and nobody has yet found out what its settings should be.
+  bool awaits_settings = false;
 };
 
 // A partition of `__mirror_state`. What it commits is never lost.
@@ -76,6 +78,8 @@ class Cluster {
   Partition* FindPartition(const TopicId& topic, int32_t index);
   // An unset id is chosen at random.
   absl::Status EnsureTopic(const LocalTopic& wanted);
+  // Its overrides, over `topic_defaults`.
+  Properties SettingsOf(const Topic& topic) const;
   void DeleteTopic(const std::string& name);
 
   const state::Catalog& catalog() const { return catalog_; }
@@ -90,6 +94,9 @@ class Cluster {
   // For the end of the world.
   void DropHeldReplies();
 
+  // Those of retention and compaction are always there.
+  Properties topic_defaults;
+  bool denies_configs = false;
   std::vector<Acl> acls;
   std::set<std::string> active_groups;
   int64_t next_producer_id = 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/testkit/internal/cluster.h"
 
 namespace kmirror::testkit::model {
 namespace {
@@ -49,7 +50,8 @@ Origin* Lineage::Find(const wire::BatchHeader& header) const {
 
 Origin* Lineage::Add(const wire::BatchHeader& header, const Origin* parent,
                      const Partition* writer) {
-  origins_.push_back({header.base_offset, header.next_offset(), parent, writer});
+  origins_.push_back({header.base_offset, header.next_offset(), parent, writer,
+                      writer->cluster().env().now()});
   AddRewrite(header, &origins_.back());
   return &origins_.back();
 }

@@ -13,6 +13,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "kmirror/testkit/internal/scheduler.h"
 #include "kmirror/wire/record_batch.h"
 
 namespace kmirror::testkit::model {
@@ -27,8 +28,12 @@ struct Origin {
   // The batch after which it was written; null at the beginning of a log.
   const Origin* parent = nullptr;
   const Partition* writer = nullptr;
+  // When, by the world's time.
+  Micros written_at = 0;
   // Some copy was rewritten or removed by compaction.
   bool compacted = false;
+  // The partitions whose cleaners have removed records from it.
+  std::vector<const Partition*> thinned_in;
   // Where a copy has been committed, and with which epoch.
   std::vector<std::pair<const Partition*, LeaderEpoch>> commits;
 
@@ -70,6 +75,9 @@ class Lineage {
   Offset deleted_below{0};
   // Below this, a mirror has joined two histories where it had nothing left to compare.
   Offset joined_below{0};
+  // Below this, a cluster has compacted its log because of records that it then lost, so that its
+  // own replicas may disagree.
+  Offset damaged_below{0};
 
  private:
   std::deque<Origin> origins_;

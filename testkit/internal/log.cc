@@ -62,6 +62,8 @@ void Log::Truncate(Offset offset) {
   start_ = std::min(start_, end_);
   committed_end_ = std::min(committed_end_, end_);
   flushed_end_ = std::min(flushed_end_, end_);
+  compacted_end_ = std::min(compacted_end_, end_);
+  droppable_since_.erase(droppable_since_.lower_bound(end_), droppable_since_.end());
   epochs_.CutTail(end_);
   if (start_ == end_ && batches_.empty()) epochs_ = {};
   while (tip_ != nullptr && tip_->next > end_) tip_ = tip_->parent;
@@ -94,10 +96,11 @@ void Log::Replace(std::vector<BatchPtr> batches) {
   Flush();
 }
 
-LogCopy Log::Copy(Offset from) const {
-  LogCopy copy{.start = from, .end = end_, .committed_end = committed_end_, .epochs = epochs_};
+LogCopy Log::Copy(OffsetRange range) const {
+  LogCopy copy{.start = range.begin, .end = range.end, .committed_end = committed_end_, .epochs = epochs_};
   std::string bytes;
-  for (const BatchPtr& batch : From(from)) {
+  for (const BatchPtr& batch : From(range.begin)) {
+    if (batch->header.base_offset >= range.end) break;
     copy.headers.push_back(batch->header);
     bytes += batch->bytes;
   }

@@ -2,6 +2,8 @@
 #ifndef KMIRROR_TESTKIT_INTERNAL_LOG_H_
 #define KMIRROR_TESTKIT_INTERNAL_LOG_H_
 
+#include <algorithm>
+#include <map>
 #include <optional>
 #include <ostream>
 #include <span>
@@ -23,6 +25,8 @@ class Log {
   Offset end() const { return end_; }
   Offset committed_end() const { return committed_end_; }
   Offset flushed_end() const { return flushed_end_; }
+  // Kafka's first dirty offset.
+  Offset compacted_end() const { return compacted_end_; }
   const epoch::EpochHistory& epochs() const { return epochs_; }
   const std::vector<BatchPtr>& batches() const { return batches_; }
   // From the first whose last offset is at or above `offset`.
@@ -47,8 +51,14 @@ class Log {
   void Flush() { flushed_end_ = end_; }
   // Takes what compaction has left of the batches.
   void Replace(std::vector<BatchPtr> batches);
+  void NoteCompacted(Offset end) { compacted_end_ = std::max(compacted_end_, end); }
+  // When the cleaner first found that the batch had a tombstone or a marker to drop.
+  Micros FirstFoundDroppable(const Batch& batch, Micros now) {
+    return droppable_since_.try_emplace(batch.header.base_offset, now).first->second;
+  }
 
-  LogCopy Copy(Offset from) const;
+  LogCopy Copy(Offset from) const { return Copy({from, end_}); }
+  LogCopy Copy(OffsetRange range) const;
 
  private:
   void Track(const Batch& batch) const;
@@ -58,6 +68,8 @@ class Log {
   Offset end_{0};
   Offset committed_end_{0};
   Offset flushed_end_{0};
+  Offset compacted_end_{0};
+  std::map<Offset, Micros> droppable_since_;
   epoch::EpochHistory epochs_;
   std::vector<BatchPtr> batches_;
   const Origin* tip_ = nullptr;

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/internal/batches.h"
 #include "kmirror/testkit/internal/host_calls.h"
+#include "kmirror/testkit/internal/housekeeping.h"
 #include "kmirror/testkit/internal/universe.h"
 
 namespace kmirror::testkit::model {
@@ -117,6 +118,22 @@ class MemoryLogStore final : public LogStore {
   void ResetProducers(Leadership leadership, Callback<void> done) override {
     Change<void>(Mutation::kResetProducers, ResetRequest{std::move(leadership)}, std::move(done),
                  &MemoryLogStore::DoResetProducers);
+  }
+
+  void AllowCompaction(AllowCompactionRequest request, Callback<void> done) override {
+    Change<void>(Mutation::kAllowCompaction, std::move(request), std::move(done),
+                 &MemoryLogStore::DoAllowCompaction);
+  }
+
+  void HoldCleanup(Leadership leadership, Callback<CleanupExtent> done) override {
+    Query<CleanupExtent>(std::move(leadership), std::move(done), [](Target target) {
+      return model::HoldCleanup(target.partition, target.replica);
+    });
+  }
+
+  void Preserve(PreserveRequest request, Callback<void> done) override {
+    Change<void>(Mutation::kPreserve, std::move(request), std::move(done),
+                 &MemoryLogStore::DoPreserve);
   }
 
   void ListPreservedTails(Callback<std::vector<PreservedTail>> done) override {
@@ -285,14 +302,12 @@ class MemoryLogStore final : public LogStore {
     return AppendResult{target.log.end(), target.log.committed_end()};
   }
 
-  void Preserve(Target target, Offset from, Offset cut) {
-    env_.Count(Probe::kTailPreserved);
-    const LogCopy& copy = target.partition.preserved.emplace_back(target.log.Copy(from));
+  void KeepTail(Target target, const LogCopy& copy, Offset cut) {
     const int64_t id = broker_.next_tail_id++;
     broker_.tails.push_back({{.partition = target.partition.id(),
                               .id = id,
                               .topic_id = target.partition.topic_id(),
-                              .offsets = {from, target.log.end()},
+                              .offsets = {copy.start, copy.end},
                               .cut = cut,
                               .bytes = copy.bytes.size(),
                               .time = cluster_.now(),
@@ -313,6 +328,28 @@ class MemoryLogStore final : public LogStore {
     });
   }
 
+  absl::Status DoPreserve(Target target, const PreserveRequest& request) {
+    if (!cluster_.capabilities().preserves_tails) return UnsupportedError("this host keeps no tails");
+    if (request.offsets.empty() || request.offsets.end > target.log.end()) {
+      return Refuse(target, absl::InvalidArgumentError("what is to be set aside is not in the log"));
+    }
+    env_.Count(Probe::kSetAside);
+    env_.Trace(broker_, ' ', target.partition.id(), " sets aside ", request.offsets.begin, " to ",
+               request.offsets.end);
+    target.partition.history.set_aside = request.offsets;
+    KeepTail(target, target.partition.set_aside.emplace_back(target.log.Copy(request.offsets)),
+             request.offsets.end);
+    return absl::OkStatus();
+  }
+
+  absl::Status DoAllowCompaction(Target target, const AllowCompactionRequest& request) {
+    if (!cluster_.capabilities().holds_cleanup || request.end > target.log.end()) {
+      return Refuse(target, absl::InvalidArgumentError("compaction cannot be allowed up to there"));
+    }
+    model::AllowCompaction(target.partition, target.replica, request.end);
+    return absl::OkStatus();
+  }
+
   absl::Status DoCut(Target target, const CutRequest& request) {
     if (absl::Status status = CheckActing(target); !status.ok()) return status;
     if (absl::Status status = CheckEnd(target, request.expected_end); !status.ok()) return status;
@@ -331,7 +368,9 @@ class MemoryLogStore final : public LogStore {
     env_.Trace(broker_, ' ', target.partition.id(), " CUTS at ", request.offset, ' ', target.log);
     cluster_.checker().OnCut(target.partition, target.replica, request);
     if (request.preserve_from && *request.preserve_from < target.log.end()) {
-      Preserve(target, std::max(*request.preserve_from, target.log.start()), request.offset);
+      env_.Count(Probe::kTailPreserved);
+      const Offset from = std::max(*request.preserve_from, target.log.start());
+      KeepTail(target, target.partition.preserved.emplace_back(target.log.Copy(from)), request.offset);
     }
     if (request.offset == target.log.start()) {
       target.log.Restart(request.offset);

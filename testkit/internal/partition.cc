@@ -150,6 +150,7 @@ void Partition::Learn(Replica& replica, Replica* leader, LeaderEpoch epoch) {
   const bool led = replica.leading();
   replica.known_leader = leader;
   replica.known_epoch = epoch;
+  replica.may_compact_below = kNoOffset;
   replica.gate_open = false;
   replica.follower_ends.clear();
   for (ReplicaWait& wait : std::exchange(replica.waits, {})) {
@@ -189,6 +190,7 @@ void Partition::OnCrash(Replica& replica, Random* random) {
   log.Flush();
   replica.known_leader = nullptr;
   replica.known_epoch = kNoEpoch;
+  replica.may_compact_below = kNoOffset;
   replica.gate_open = false;
   replica.follower_ends.clear();
   replica.waits.clear();

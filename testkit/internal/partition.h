@@ -40,6 +40,8 @@ struct Replica {
   Replica* known_leader = nullptr;
   LeaderEpoch known_epoch;
   bool fetch_scheduled = false;
+  // See LogStore::AllowCompaction().
+  Offset may_compact_below;
 
   // While it leads: the end of each follower that has fetched without diverging, by broker.
   std::map<int32_t, Offset> follower_ends;
@@ -76,6 +78,8 @@ struct PartitionHistory {
   Offset deleted_below{0};
   Offset compacted_below{0};
   Offset clamped_to;
+  // By the last Preserve(), unless a batch has been appended since.
+  OffsetRange set_aside;
 };
 
 class Partition {
@@ -133,6 +137,7 @@ class Partition {
 
   bool ever_held_batch = false;
   std::vector<LogCopy> preserved;
+  std::vector<LogCopy> set_aside;
   std::map<std::string, StoredOffset> group_offsets;
   PartitionHistory history;
 

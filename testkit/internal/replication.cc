@@ -104,11 +104,14 @@ bool Partition::TruncateIfDiverged(Replica& follower, const Replica& leader) {
 bool Partition::CopyBatches(Replica& follower, const Replica& leader) {
   if (follower.log.end() == leader.log.end()) return false;
   std::span<const BatchPtr> batches = leader.log.From(follower.log.end());
+  const Offset thinned_below = leader.log.compacted_end();
+  const bool inherits_gaps = thinned_below > follower.log.end();
   if (batches.empty()) follower.log.SkipTo(leader.log);
   if (env_.faults().jitter > 0 && batches.size() > 1 && env_.random().Chance(0.3)) {
     batches = batches.first(env_.random().Between<size_t>(1, batches.size()));
   }
   for (const BatchPtr& batch : batches) Append(follower, batch);
+  if (inherits_gaps) follower.log.NoteCompacted(thinned_below);
   return true;
 }
 

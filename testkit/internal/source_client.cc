@@ -281,6 +281,19 @@ class MemorySourceClient final : public SourceClient {
                         &SourceServer::TopicConfig);
   }
 
+  void DescribeEffectiveTopicConfigs(std::vector<std::string> topics,
+                                     BatchCallback<Properties> done) override {
+    Hook<std::vector<Result<Properties>>> note = [net = net_, topics](auto& reply) {
+      for (size_t i = 0; reply.ok() && i < topics.size(); ++i) {
+        Topic* local = net->broker.cluster().FindTopic(topics[i]);
+        if (local != nullptr && (*reply)[i].ok()) local->awaits_settings = false;
+      }
+      return Delivery::kDeliver;
+    };
+    AskEach<Properties>(kNoBroker, std::move(topics), std::move(note), std::move(done),
+                        &SourceServer::EffectiveTopicConfig);
+  }
+
   void ListGroups(Callback<GroupList> done) override {
     Ask<GroupList>(kNoBroker, net_->tap.hooks.list_groups, std::move(done),
                    [](SourceServer& server) { return GroupList{.groups = server.Groups()}; });

@@ -287,7 +287,13 @@ Result<Offset> SourceServer::LogStartOffset(const SourcePartition& source) const
 Result<Properties> SourceServer::TopicConfig(const std::string& topic) const {
   const Topic* found = process_.cluster().FindTopic(topic);
   if (found == nullptr) return KafkaError(ErrorCode::kUnknownTopicOrPartition);
+  if (process_.cluster().denies_configs) return KafkaError(ErrorCode::kTopicAuthorizationFailed);
   return found->config;
+}
+
+Result<Properties> SourceServer::EffectiveTopicConfig(const std::string& topic) const {
+  if (Result<Properties> own = TopicConfig(topic); !own.ok()) return own;
+  return process_.cluster().SettingsOf(*process_.cluster().FindTopic(topic));
 }
 
 std::vector<Group> SourceServer::Groups() const {

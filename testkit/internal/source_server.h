@@ -29,6 +29,7 @@ class SourceServer {
   Result<EpochEnd> EndOffsetForEpoch(const EpochQuery& query) const;
   Result<Offset> LogStartOffset(const SourcePartition& source) const;
   Result<Properties> TopicConfig(const std::string& topic) const;
+  Result<Properties> EffectiveTopicConfig(const std::string& topic) const;
   std::vector<Group> Groups() const;
   std::vector<PartitionGroupOffset> GroupOffsets(const Group& group) const;
 

@@ -48,6 +48,13 @@ class MemorySyncTarget final : public SyncTarget {
                      &MemorySyncTarget::AlterConfig);
   }
 
+  void DescribeTopicDefaults(Callback<Properties> done) override {
+    InOrder([this, done = std::move(done)]() mutable {
+      if (absl::Status status = ReadFault(env_); !status.ok()) return std::move(done)(status);
+      std::move(done)(cluster_.topic_defaults);
+    });
+  }
+
   void DescribeAcls(Callback<std::vector<Acl>> done) override {
     InOrder([this, done = std::move(done)]() mutable {
       if (absl::Status status = ReadFault(env_); !status.ok()) return std::move(done)(status);

@@ -55,6 +55,12 @@ class MemoryLogs : public InWorld<LogStoreHarness> {
   void Reelect() override { orders_.Elect(orders_.leader()); }
   void FailOver() override { orders_.Elect(followers().front().value()); }
 
+  void Clean() override {
+    cluster_.topic_config("orders") = {{"cleanup.policy", "compact,delete"}, {"retention.ms", "0"}};
+    world_.RunFor(absl::Seconds(1));
+    orders_.Clean();
+  }
+
   void Crash() override {
     const Broker leader = cluster_.broker(orders_.leader());
     // The leader goes last and comes back first, so that it keeps the partition.

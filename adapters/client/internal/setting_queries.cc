@@ -16,27 +16,26 @@ namespace {
 // A broker lists every setting of a topic, in about 2 KiB.
 constexpr size_t kTopicsPerRequest = 200;
 
-Result<Properties> Overrides(const Address& broker,
-                             const wire::DescribeConfigsResponse::Result& result) {
+Result<Properties> SettingsIn(const wire::DescribeConfigsResponse::Result& result,
+                              const Address& broker, Inherited inherited) {
   if (result.error_code != ErrorCode::kNone) {
     return BrokerError(
         absl::StrCat(broker.ToString(), ": the configs of ", OneLine(result.resource_name)),
         result.error_code);
   }
-  Properties overrides;
+  Properties settings;
   for (const wire::DescribeConfigsResponse::Config& config : result.configs) {
-    if (config.config_source == wire::ConfigSource::kTopic && !config.is_sensitive &&
-        config.value) {
-      overrides[config.name] = *config.value;
-    }
+    const bool wanted =
+        inherited == Inherited::kInclude || config.config_source == wire::ConfigSource::kTopic;
+    if (wanted && !config.is_sensitive && config.value) settings[config.name] = *config.value;
   }
-  return overrides;
+  return settings;
 }
 
 }  // namespace
 
 Task<std::vector<Result<Properties>>> DescribeTopicConfigs(Cluster& cluster,
-                                                           std::vector<std::string> topics) {
+                                                           std::vector<std::string> topics, Inherited inherited) {
   std::vector<Result<Properties>> answers;
   if (topics.empty()) co_return answers;
   CO_ASSIGN(const ConnectionPtr connection, cluster.ConnectToAny(Cluster::Lane::kSync));
@@ -53,7 +52,7 @@ Task<std::vector<Result<Properties>>> DescribeTopicConfigs(Cluster& cluster,
   for (Awaited<wire::DescribeConfigsResponse>& awaited : responses) {
     CO_ASSIGN(const wire::DescribeConfigsResponse response, std::move(awaited));
     for (const auto& result : response.results) {
-      by_topic.emplace(result.resource_name, Overrides(connection->address(), result));
+      by_topic.emplace(result.resource_name, SettingsIn(result, connection->address(), inherited));
     }
   }
   const absl::Status missing =

@@ -10,8 +10,11 @@
 
 namespace kmirror::client::internal {
 
+enum class Inherited : bool { kLeaveOut, kInclude };
+
 Task<std::vector<Result<Properties>>> DescribeTopicConfigs(Cluster& cluster,
-                                                           std::vector<std::string> topics);
+                                                           std::vector<std::string> topics,
+                                                           Inherited inherited);
 
 Task<std::vector<Acl>> DescribeAcls(Cluster& cluster);
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/internal/clients.h"
+#include "kmirror/testkit/internal/housekeeping.h"
 
 namespace kmirror::testkit::simulator {
 namespace {
@@ -25,13 +26,15 @@ bool Electable(const Replica& replica) { return replica.assigned && !replica.bro
 
 Chaos::Chaos(Stage& stage) : stage_(stage), env_(stage.env()), random_(stage.random()) {
   transactions_ = random_.Chance(0.6);
-  keyed_ = random_.Chance(0.25);
+  keyed_ = random_.Chance(0.45);
   Allow(&Chaos::ProduceWhereWritable, 8, 1);
   Allow(&Chaos::Produce, 2, 1);
   Allow(&Chaos::Consume, 5, 0.6);
   Allow(&Chaos::ToggleGroup, 1, 0.2);
   Allow(&Chaos::DeleteRecords, 2, 0.3);
-  Allow(&Chaos::Compact, 3, keyed_ ? 1 : 0);
+  Allow(&Chaos::Retain, 3, 0.4);
+  Allow(&Chaos::SwitchPolicy, 1, keyed_ ? 0.1 : 0);
+  Allow(&Chaos::DenyConfigs, 1, 0.15);
   Allow(&Chaos::ChangeMetadata, 1, 0.15);
   Allow(&Chaos::RecreateTopic, 1, 0.02);
   // Few commands leave mirrors running for long enough to meet the source's faults.
@@ -121,10 +124,8 @@ void Chaos::StrikeAfterMutations(Cluster& cluster) {
 
 void Chaos::WriteFirstBatches() {
   Cluster& origin = stage_.universe().clusters().front();
-  if (keyed_) {
-    origin.FindTopic(kTopic)->config = {{"cleanup.policy", "compact"},
-                                        {"delete.retention.ms", "1500"}};
-  }
+  janitors_.Start(keyed_);
+  if (random_.Chance(0.1)) DenyConfigs(origin);
   const bool epochless = origin.options().kind != HostKind::kRaft && random_.Chance(0.05);
   for (int left = random_.Between(0, 3); left > 0; --left) {
     Partition& partition = *AnyPartition(origin);
@@ -225,21 +226,17 @@ void Chaos::DeleteRecords(Cluster& cluster) {
                Offset(random_.Between(log.start().value(), log.committed_end().value())));
 }
 
-void Chaos::Compact(Cluster& cluster) {
-  Partition* partition = AnyPartition(cluster);
-  if (partition == nullptr) return;
-  const CompactOptions options{.expire = random_.Chance(0.3),
-                               .keep_empty_batches = random_.Chance(0.3)};
-  for (Replica& replica : partition->replicas()) {
-    if (replica.broker->running() && random_.Chance(0.7))
-      CompactReplica(*partition, replica, options);
-  }
+void Chaos::DenyConfigs(Cluster& cluster) {
+  env_.Trace(cluster.name(), " DENIES DescribeConfigs");
+  cluster.denies_configs = true;
+  Later([&cluster] { cluster.denies_configs = false; });
 }
 
 void Chaos::ChangeMetadata(Cluster& cluster) {
   model::Topic* topic = cluster.FindTopic(kTopic);
   if (topic == nullptr || Stage::Desired(cluster) != DesiredState::kStopped) return;
   topic->config["retention.ms"] = absl::StrCat(random_.Between(1, 9), "000000");
+  topic->awaits_settings = false;
   cluster.acls = {{.resource = Acl::Resource::kTopic,
                    .resource_name = kTopic,
                    .principal = absl::StrCat("User:", random_.Between(0, 2)),

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kmirror/testkit/simulator/internal/drains.h"
+#include "kmirror/testkit/simulator/internal/janitors.h"
 #include "kmirror/testkit/simulator/internal/stage.h"
 
 namespace kmirror::testkit::simulator {
@@ -41,7 +42,9 @@ class Chaos {
   void Consume(Cluster& cluster);
   void ToggleGroup(Cluster& cluster);
   void DeleteRecords(Cluster& cluster);
-  void Compact(Cluster& cluster);
+  void Retain(Cluster& cluster) { janitors_.Retain(cluster); }
+  void SwitchPolicy(Cluster& cluster) { janitors_.SwitchPolicy(cluster); }
+  void DenyConfigs(Cluster& cluster);
   void ChangeMetadata(Cluster& cluster);
   void RecreateTopic(Cluster& cluster);
 
@@ -70,6 +73,7 @@ class Chaos {
   model::Environment& env_;
   model::Random& random_;
   Drains drains_{stage_};
+  Janitors janitors_{stage_};
   // Each as often as its weight.
   std::vector<Act> acts_;
   bool keyed_ = false;

@@ -69,6 +69,17 @@ bool IsAheadWithoutEpoch(const Partition& partition, const Partition& source) {
          !epochs.EpochAt(log.end() - 1).known();
 }
 
+// Only a compacted topic is believed to have no batch between an offset and its high watermark.
+bool MeetsOldGap(const Partition& source, const std::string& waiting_for) {
+  const model::Log& log = source.last_leader().log;
+  return absl::StrContains(waiting_for, "gives no batch") &&
+         (log.batches().empty() || log.batches().back()->header.next_offset() < log.end());
+}
+
+bool CanPreserveCut(const Edge& edge) {
+  return edge.cluster->capabilities().cuts_tails && edge.cluster->capabilities().preserves_tails;
+}
+
 void Revive(Broker& broker) {
   broker.Start();
   broker.Wake();
@@ -141,6 +152,7 @@ class Ending {
 
   void Heal() {
     for (Cluster& cluster : universe_.clusters()) {
+      cluster.denies_configs = false;
       for (Broker& broker : cluster.brokers()) Revive(broker);
       for (const Cluster& other : universe_.clusters())
         universe_.SetConnected(cluster, other, true);
@@ -157,8 +169,9 @@ class Ending {
     if (stage_.failed()) return;
     Partition& stuck = *FirstUnsettled();
     const bool stopping = Stage::Desired(stuck.cluster()) == DesiredState::kStopped;
-    universe_.checker().Report(stopping ? "P5" : "P1", "no convergence: ", Describe(stuck), "; ",
-                               model::Checker::Difference(stuck));
+    const Violation difference = model::Checker::Difference(stuck);
+    universe_.checker().Report(stopping ? "P5" : difference.promise.c_str(), "no convergence: ",
+                               Describe(stuck), "; ", difference.message);
   }
 
   // Only a failure with a cause that may have passed is recovered: any other is a false alarm.
@@ -202,7 +215,8 @@ class Ending {
     }
     if (partition.history.mirror != stage_.EdgeInto(partition.cluster())->mirror) return false;
     if (desired == DesiredState::kPaused) return RecordOf(partition).state == kPaused;
-    return HasCaughtUp(partition) && model::Checker::Difference(partition).empty();
+    return HasCaughtUp(partition) && !RecordOf(partition).in_doubt() &&
+           model::Checker::Difference(partition).message.empty();
   }
 
   bool LeadsIntoLoop(const Cluster* cluster) const {
@@ -227,15 +241,21 @@ class Ending {
       return true;
     }
     if (record.state != kFailed) {
-      if (IsAheadWithoutEpoch(partition, *source)) return true;
+      const std::string waiting_for = WaitingFor(partition);
+      if (IsAheadWithoutEpoch(partition, *source) || MeetsOldGap(*source, waiting_for)) return true;
+      if (absl::StrContains(waiting_for, "cannot copy it again")) return !CanPreserveCut(edge);
       // It waits for a source that is itself stuck, and may yet cut its log or grow.
       return Stage::Desired(*edge.source) != DesiredState::kStopped &&
-             RecordOf(*source).state != kMirroring;
+             (RecordOf(*source).state != kMirroring ||
+              absl::StrContains(WaitingFor(*source), "cannot copy it again") ||
+              RecordOf(*source).in_doubt());
     }
     const Properties& config = cluster.catalog().FindMirror(edge.mirror)->config;
     const bool cuts = cluster.capabilities().cuts_tails;
-    if (record.previous_state == kLogAlignment)
-      return !cuts && absl::StrContains(record.error, "cut");
+    if (record.previous_state == kLogAlignment && !record.aligned) {
+      return (!cuts && absl::StrContains(record.error, "cut")) ||
+             absl::StrContains(record.error, "shows that it is the source's");
+    }
     return FailedForGood(partition) && NamesDivergence(record.error) &&
            MayHaveDiverged(partition) && (!cuts || config.at(kFollowsUncleanElections) == "false");
   }

@@ -105,7 +105,7 @@ Properties Stage::RandomConfig() const {
   Properties config;
   config[kFollowsUncleanElections] = random().Chance(0.7) ? "true" : "false";
   config["fetch.backoff.ms"] = absl::StrCat(random().Between(50, 300));
-  if (random().Chance(0.3)) config["mirror.alignment"] = "search";
+  if (random().Chance(0.3)) config["mirror.alignment"] = "lme";
   if (random().Chance(0.05)) config["mirror.preserve.tail"] = "false";
   if (long_links_ || random().Chance(0.3)) {
     config["fetch.max.bytes"] = absl::StrCat(random().Between(40, 300));
