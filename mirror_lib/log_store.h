@@ -73,7 +73,8 @@ struct TrimRequest {
 
 struct PreserveRequest {
   Leadership leadership;
-  // From the log's start, or the beginning of a batch. A batch that straddles the end is kept whole.
+  // From the log's start, or the beginning of a batch. A batch that straddles the end is kept
+  // whole.
   OffsetRange offsets;
 };
 

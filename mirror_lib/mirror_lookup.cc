@@ -29,7 +29,8 @@ absl::StatusOr<std::vector<Result<MirrorLookup>>> UnpackLookups(
       MirrorLookup lookup{.last_mirrored = {answer.last_mirror_epoch, answer.last_mirror_offset},
                           .unsettled = answer.unsettled,
                           .upstream = std::move(answer.upstream),
-                          .incomplete = answer.incomplete.value_or(false)};
+                          .incomplete = answer.incomplete.value_or(false),
+                          .replaced_in = answer.replaced_in.value_or(kNoEpoch)};
       if (answer.written_within_ms >= 0) {
         lookup.written_within = absl::Milliseconds(*answer.written_within_ms);
       }

@@ -152,6 +152,8 @@ struct MirrorLookup {
   bool incomplete = false;
   // Whatever it holds from `last_mirrored` on was written within this time, by its own clock.
   std::optional<absl::Duration> written_within;
+  // Its leader epoch when it last dropped batches to copy them again; unknown if it never has.
+  LeaderEpoch replaced_in;
 
   friend bool operator==(const MirrorLookup&, const MirrorLookup&) = default;
 };

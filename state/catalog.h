@@ -49,12 +49,13 @@ struct TopicRecord {
   bool drained = false;
   // The source's `delete.retention.ms`, if the topic is compacted there.
   std::optional<int64_t> delete_retention_ms;
-  // Its `min.compaction.lag.ms`, once the local topic has taken the source's settings of compaction.
+  // Its `min.compaction.lag.ms`, once the local topic has taken the source's settings of
+  // compaction.
   std::optional<int64_t> min_compaction_lag_ms;
   // The mirror created the local topic, and has yet to give it the source's settings.
   bool settings_unknown = false;
-  // Those of `retention.ms`, `retention.bytes` and `cleanup.policy` that the operator has set on the
-  // copy, and excluded from the sync.
+  // Those of `retention.ms`, `retention.bytes` and `cleanup.policy` that the operator has set on
+  // the copy, and excluded from the sync.
   Properties own_retention;
   // Nothing showed at the start that the local topic is the source's, but it had no records.
   bool unproven = false;

@@ -64,6 +64,10 @@ struct CompactionEvidence {
   // From the first transaction that the last stop aborted to the end of that stop's own batches,
   // which begin at `last_mirrored`. Only until the log is aligned.
   OffsetRange stop_markers;
+  // The leader epoch in which batches were last dropped to be copied again, and the same of a
+  // source that is a mirror, as last heard. What came in their place may be less.
+  LeaderEpoch replaced_in;
+  LeaderEpoch source_replaced_in;
 
   friend bool operator==(const CompactionEvidence&, const CompactionEvidence&) = default;
 };

@@ -86,6 +86,8 @@ void Pack(const CompactionEvidence& evidence, stored::CompactionEvidence& out) {
   out.set_relies_on(evidence.relies_on.value());
   out.set_compacted_here(evidence.compacted_here);
   Pack(evidence.stop_markers, *out.mutable_stop_markers());
+  out.set_replaced_in(evidence.replaced_in.value());
+  out.set_source_replaced_in(evidence.source_replaced_in.value());
 }
 
 using Settings = google::protobuf::RepeatedPtrField<stored::Setting>;
@@ -177,7 +179,9 @@ CompactionEvidence Unpack(const stored::CompactionEvidence& in) {
           .unchecked_from = Offset(in.unchecked_from()),
           .relies_on = Offset(in.relies_on()),
           .compacted_here = in.compacted_here(),
-          .stop_markers = Unpack(in.stop_markers())};
+          .stop_markers = Unpack(in.stop_markers()),
+          .replaced_in = LeaderEpoch(in.replaced_in()),
+          .source_replaced_in = LeaderEpoch(in.source_replaced_in())};
 }
 
 Properties Unpack(const Settings& in) {

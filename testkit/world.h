@@ -57,7 +57,8 @@ class Partition {
   // Each live replica runs its retention and its cleaner once, by the topic's settings, and as far
   // as a mirror lets it. A tombstone or a marker goes `delete.retention.ms` after the first run.
   void Clean() const;
-  // The next two heed neither. DeleteRecords: raises the log's start, at most to the high watermark.
+  // The next two heed neither. DeleteRecords: raises the log's start, at most to the high
+  // watermark.
   void DeleteBefore(Offset offset) const;
   // Compacts each live replica, below its last stable offset.
   void Compact(CompactOptions options = {}) const;

@@ -215,7 +215,7 @@ struct DescribedTail {
   std::string location;
 
   // It holds records that the source has held too, and so none that are to be produced again.
-  bool set_aside() const { return cut.known() && cut >= offsets.end; }
+  bool set_aside() const { return offsets.end.known() && cut >= offsets.end; }
 };
 
 }  // namespace kmirror::wire

@@ -60,12 +60,16 @@ class TcpSource final : public SourceClient {
 
   void DescribeTopicConfigs(std::vector<std::string> topics,
                             BatchCallback<Properties> done) override {
-    calls_.Start(internal::DescribeTopicConfigs(cluster_, std::move(topics), internal::Inherited::kLeaveOut), std::move(done));
+    calls_.Start(
+        internal::DescribeTopicConfigs(cluster_, std::move(topics), internal::Inherited::kLeaveOut),
+        std::move(done));
   }
 
   void DescribeEffectiveTopicConfigs(std::vector<std::string> topics,
                                      BatchCallback<Properties> done) override {
-    calls_.Start(internal::DescribeTopicConfigs(cluster_, std::move(topics), internal::Inherited::kInclude), std::move(done));
+    calls_.Start(
+        internal::DescribeTopicConfigs(cluster_, std::move(topics), internal::Inherited::kInclude),
+        std::move(done));
   }
 
   void ListGroups(Callback<GroupList> done) override {

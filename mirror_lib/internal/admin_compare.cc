@@ -86,12 +86,9 @@ Task<Offset> Survey(Partition& partition, const CompareLogsRequest& request,
   response.local_end = log.committed_end();
   response.keeps_epochs = partition.capabilities().keeps_epochs;
   response.compared = {begin, begin};
-  // After a stop, its retention is its own.
-  if (partition.topic().desired != state::DesiredState::kStopped) {
-    const OffsetRange head{std::max(request.offset, source.start()), log.start()};
-    CO_ASSIGN(const bool missing, IsMissing(partition, head));
-    if (missing) response.missing = head;
-  }
+  const OffsetRange head{std::max(request.offset, source.start()), std::min(log.start(), *end)};
+  CO_ASSIGN(const bool missing, IsMissing(partition, head));
+  if (missing) response.missing = head;
   co_return request.end.known() ? request.end : *end;
 }
 

@@ -30,7 +30,8 @@ OffsetRange Range(Offset begin, Offset end) {
 
 // Needs a connected source.
 Task<> PlanCopy(Partition& partition, Offset from, PlannedPartition& out) {
-  CO_ASSIGN(const Probe probe, partition.source().GlanceAt(std::max(from, partition.source().start())));
+  CO_ASSIGN(const Probe probe,
+            partition.source().GlanceAt(std::max(from, partition.source().start())));
   if (probe.out_of_range) co_return RetriableError("the source's log has changed meanwhile");
   out.copied = Range(from, probe.high_watermark);
   co_return absl::OkStatus();

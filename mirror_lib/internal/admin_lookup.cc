@@ -71,6 +71,7 @@ void Add(const Reading& reading, const PartitionRecord& record, const std::strin
   if (!reading.desired) return;
   found.unsettled = IsUnsettled(*reading.desired, record);
   if (IsIncomplete(record)) found.incomplete = true;
+  if (record.compaction.replaced_in.known()) found.replaced_in = record.compaction.replaced_in;
   if (*reading.desired == DesiredState::kStopped) return;
   found.upstream = {reading.source_cluster_id};
   for (const std::string& id : record.upstream) {

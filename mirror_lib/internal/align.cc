@@ -45,6 +45,7 @@ Task<CutPlan> FindCut(Partition& partition, const MirrorLookup& source, absl::Ti
     if (record.state == state::PartitionState::kUleRecovery) {
       plan.lost = {log.end(), partition.source().start()};
     }
+    plan.compaction.source_replaced_in = source.replaced_in;
     co_return plan;
   }
   CO_ASSIGN(CutPlan plan, PlanCut(partition, extent, source, asked_at));
@@ -79,7 +80,8 @@ Task<state::PartitionRecord> CarryOut(Partition& partition, CutPlan plan) {
   next.compaction.stop_markers = {};
   if (partition.log().empty()) {
     next.suspect = false;
-    next.compaction = {};
+    next.compaction = {.replaced_in = plan.compaction.replaced_in,
+                       .source_replaced_in = plan.compaction.source_replaced_in};
   }
   if (!plan.copy_again.empty()) {
     // Mirrors of this log wait until it is whole again.

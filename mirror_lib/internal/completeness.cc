@@ -12,7 +12,8 @@ namespace kmirror::internal {
 namespace {
 
 constexpr absl::Duration kStepPause = absl::Milliseconds(10);
-constexpr absl::Duration kSetbackPause = absl::Milliseconds(500);
+constexpr absl::Duration kSetbackPauseMin = absl::Milliseconds(100);
+constexpr absl::Duration kSetbackPauseMax = absl::Seconds(3);
 constexpr int32_t kRepairDoublingsMax = 10;
 
 }  // namespace
@@ -32,8 +33,8 @@ bool Completeness::IsHeadUnchecked() const {
 }
 
 bool Completeness::IsDue() const {
-  return (interval_passed_ || IsHeadUnchecked() || gaps_.due()) && feed_.healthy() &&
-         !feed_.ended();
+  return (interval_passed_ || IsHeadUnchecked() || gaps_.due() || !Flaw().empty()) &&
+         feed_.healthy() && !feed_.ended();
 }
 
 const std::string& Completeness::Flaw() const {
@@ -56,11 +57,12 @@ std::string Completeness::Shortfall() const {
 }
 
 Task<> Completeness::Work() {
-  while (IsDue()) {
+  for (absl::Duration pause; IsDue();) {
     const absl::Status status = co_await Check(std::exchange(interval_passed_, false));
     if (NeedsClaim(status) || IsTerminal(status)) feed_.End(status);
     delay_ = std::string(status.message());
-    CO_TRY(partition_.scope().Sleep(status.ok() ? kStepPause : kSetbackPause));
+    pause = status.ok() ? kStepPause : std::clamp(pause * 2, kSetbackPauseMin, kSetbackPauseMax);
+    CO_TRY(partition_.scope().Sleep(pause));
   }
   co_return absl::OkStatus();
 }
@@ -70,7 +72,7 @@ Task<> Completeness::Check(bool periodic) {
     CO_TRY(partition_.log().RefreshStart());
     CO_TRY(CheckStillCompacted());
   }
-  if (periodic || IsHeadUnchecked()) {
+  if (periodic || IsHeadUnchecked() || !lacks_head_.empty()) {
     CO_TRY(CheckHead());
   }
   absl::Status status = co_await gaps_.Run();

@@ -24,7 +24,8 @@ struct Window {
 // Whether `others` are sure to hold every record of `batch`. Headers alone must show it.
 bool IsHeldIn(const std::vector<BatchHeader>& others, const BatchHeader& batch) {
   if (batch.record_count == 0) return true;
-  const auto copy = std::ranges::lower_bound(others, batch.last_offset, {}, &BatchHeader::last_offset);
+  const auto copy =
+      std::ranges::lower_bound(others, batch.last_offset, {}, &BatchHeader::last_offset);
   if (copy == others.end() || copy->last_offset != batch.last_offset) return false;
   return copy->crc == batch.crc || (!batch.legacy() && !copy->legacy() && !copy->thinned());
 }
@@ -44,8 +45,8 @@ Task<Window> ReadWindow(Partition& partition, OffsetRange range) {
   for (const BatchHeader& batch : window.theirs) bytes += batch.size;
   mirror.rate.Charge(bytes, mirror.Now());
   if (!window.ours.empty()) window.end = std::min(window.end, window.ours.back().next_offset());
-  window.end = std::min(
-      window.end, window.theirs.empty() ? probe.high_watermark : window.theirs.back().next_offset());
+  window.end = std::min(window.end, window.theirs.empty() ? probe.high_watermark
+                                                          : window.theirs.back().next_offset());
   co_return window;
 }
 
@@ -63,8 +64,9 @@ absl::StatusOr<std::string> JudgeWindow(Partition& partition, const Window& wind
       return DivergenceNotFollowed(ours.base_offset);
     }
     if (ours.control() || IsHeldIn(window.theirs, ours)) continue;
-    return absl::StrCat("it keeps records at offset ", ours.base_offset.value(),
-                        " that the source has removed, and may have missed a tombstone or a marker");
+    return absl::StrCat(
+        "it keeps records at offset ", ours.base_offset.value(),
+        " that the source has removed, and may have missed a tombstone or a marker");
   }
   for (const BatchHeader& theirs : window.theirs) {
     if (theirs.last_offset >= window.end) break;

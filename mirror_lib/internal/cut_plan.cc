@@ -59,7 +59,10 @@ Task<CutPlan> CutPlanner::Plan(absl::Time asked_at) {
     CO_TRY(WeighHead());
   }
   if (!plan_.copy_again.empty()) plan_.offset = log_.start();
-  if (plan_.offset > log_.start() && !record_.aligned) {
+  if (plan_.offset < plan_.common_end) plan_.compaction.replaced_in = partition_.leadership().epoch;
+  if (plan_.offset == log_.start()) {
+    plan_.compaction.source_replaced_in = source_.replaced_in;
+  } else if (!record_.aligned) {
     CO_TRY(WeighHistory(asked_at));
   }
   co_return std::move(plan_);
@@ -81,11 +84,13 @@ Task<> CutPlanner::ReadOwnRecords() {
   }
   lme_ = epoch::FurtherOf(source_.last_mirrored, record_.last_mirrored);
   Offset& relies_on = plan_.compaction.relies_on;
+  LeaderEpoch& replaced_in = plan_.compaction.replaced_in;
   for (const auto& [key, same_source] : others) {
     CO_ASSIGN(const state::PartitionRecord other, mirror.host_calls.Load(key));
     if (mirror.engine.catalog().IsObsolete(key, other)) continue;
     if (same_source) lme_ = epoch::FurtherOf(lme_, other.last_mirrored);
     relies_on = std::max(relies_on, other.compaction.relies_on);
+    replaced_in = std::max(replaced_in, other.compaction.replaced_in);
     left_in_doubt_ = left_in_doubt_ || other.in_doubt();
   }
   co_return absl::OkStatus();
@@ -152,10 +157,7 @@ Task<> CutPlanner::WeighCompaction() {
 // The cleaner goes by a transaction's marker, however far ahead that is.
 Task<> CutPlanner::WeighTransactions() {
   CO_ASSIGN(const TailScan tail, ScanTail(log_, common_.end));
-  // At the source's own stop, whatever was open is aborted there too.
-  const bool aborts_agree = common_.proven_end == source_.last_mirrored.end;
-  const bool cleaned_open = tail.first_open < std::min(extent_.compacted_end, common_.end);
-  if (cleaned_open || (tail.has_abort && !aborts_agree)) {
+  if (tail.may_begin_at < std::min(extent_.compacted_end, common_.end)) {
     CopyAgain("it was compacted because of a transaction marker that is now cut");
   }
   co_return absl::OkStatus();
@@ -174,7 +176,7 @@ Task<> CutPlanner::WeighHead() {
 // What is kept may be common history and still lack a tombstone, on either side.
 Task<> CutPlanner::WeighHistory(absl::Time asked_at) {
   bool doubt = left_in_doubt_ || source_.incomplete;
-  if (!doubt && (!lme_.known() || !source_.upstream.empty())) {
+  if (!doubt && !lme_.known()) {
     CO_ASSIGN(doubt, partition_.source().IsCompactedNow());
   }
   if (doubt) {
@@ -182,6 +184,8 @@ Task<> CutPlanner::WeighHistory(absl::Time asked_at) {
     plan_.compaction.unchecked_from = log_.start();
   }
   if (source_.written_within && source_.last_mirrored.known()) {
+    // A failback. Whatever the source copied again, it had from here.
+    plan_.compaction.source_replaced_in = source_.replaced_in;
     plan_.compaction.level = {absl::ToUnixMillis(asked_at - *source_.written_within),
                               source_.last_mirrored.end, partition_.source().current_epoch()};
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "kmirror/internal/content_check.h"
 #include "kmirror/internal/feed.h"
 
@@ -68,6 +69,16 @@ Task<PartitionRecord> WithGapsAllowedFor(Partition& partition) {
   co_return next;
 }
 
+void NoteReplacement(const Partition& partition, const MirrorLookup& source,
+                     PartitionRecord& next) {
+  CompactionEvidence& evidence = next.compaction;
+  if (!source.replaced_in.known() || source.replaced_in == evidence.source_replaced_in) return;
+  evidence.source_replaced_in = source.replaced_in;
+  if (!MayHaveGaps(partition) || partition.log().empty()) return;
+  next.suspect = true;
+  UncheckFrom(partition.log().start(), evidence);
+}
+
 bool GapCheck::HasNewEmptyTail() const {
   const Offset source_end = partition_.progress().source_end;
   return feed_.position().end < source_end && source_end > empty_tail_end_ && feed_.Lag() == 0;
@@ -120,8 +131,8 @@ Task<> GapCheck::Run() {
   if (!partition_.record().in_doubt()) co_return co_await NoteLevel(seen.level);
 
   if (gaps.count == gaps_before) {
-    gaps.horizon = gaps.horizon.known() ? std::min(gaps.horizon, seen.level.offset)
-                                        : seen.level.offset;
+    gaps.horizon =
+        gaps.horizon.known() ? std::min(gaps.horizon, seen.level.offset) : seen.level.offset;
   }
   CO_ASSIGN(const bool timely, IsTimely(seen.level.epoch));
   if (gaps.count != gaps_before || partition_.log().committed_end() < gaps.horizon) {
@@ -132,6 +143,8 @@ Task<> GapCheck::Run() {
   const bool compared = compared_gaps_ == gaps.count && !partition_.record().suspect &&
                         partition_.record().compaction.level.epoch == seen.level.epoch;
   if (!timely && !compared) co_return co_await Compare(seen.level);
+  CO_TRY(AwaitReopened());
+  if (gaps.count != gaps_before) co_return absl::OkStatus();
   CO_TRY(Vouch());
   goal_.reset();
   co_return co_await NoteLevel(seen.level);
@@ -170,6 +183,22 @@ Task<> GapCheck::Compare(Level now) {
   goal_.reset();
   // What this leader of the source lacks, it may have removed for later records than we have.
   feed_.gaps().horizon = kNoOffset;
+  co_return absl::OkStatus();
+}
+
+// A cut can reopen a transaction below records that others were removed for. A consumer gets
+// neither until it ends.
+Task<> GapCheck::AwaitReopened() {
+  const CompactionEvidence evidence = partition_.record().compaction;
+  if (evidence.relies_on < evidence.unchecked_from || !evidence.relies_on.known()) {
+    co_return absl::OkStatus();
+  }
+  CO_ASSIGN(const auto open, partition_.log().OpenTransactions());
+  for (const txn::OpenTransaction& transaction : open) {
+    if (transaction.first_offset >= evidence.relies_on) continue;
+    co_return RetriableError(absl::StrCat("the transaction that began at offset ",
+                                          transaction.first_offset.value(), " has yet to end"));
+  }
   co_return absl::OkStatus();
 }
 

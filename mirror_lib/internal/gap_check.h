@@ -20,6 +20,10 @@ class Feed;
 // The record that the next feed needs. Needs a refreshed log and a connected source.
 Task<state::PartitionRecord> WithGapsAllowedFor(Partition& partition);
 
+// Puts a compacted copy in doubt if its source has been copied again since it last heard.
+void NoteReplacement(const Partition& partition, const MirrorLookup& source,
+                     state::PartitionRecord& next);
+
 // Lives as long as the feed.
 class GapCheck {
  public:
@@ -47,6 +51,7 @@ class GapCheck {
   Task<Sighting> Look();
   Task<bool> IsTimely(LeaderEpoch source_epoch);
   Task<> Compare(state::Level now);
+  Task<> AwaitReopened();
   Task<> Vouch();
   Task<> NoteLevel(state::Level now);
 

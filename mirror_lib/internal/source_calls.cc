@@ -150,7 +150,8 @@ Future<Result<EpochEnd>> SourceCalls::EndOf(BrokerId leader, const SourcePartiti
 }
 
 Future<Result<Probe>> SourceCalls::ProbeAt(BrokerId leader, const SourcePartition& partition,
-                                           Offset offset, int32_t max_bytes, ProbeKind kind, Patience patience) {
+                                           Offset offset, int32_t max_bytes, ProbeKind kind,
+                                           Patience patience) {
   return QueuesOf(leader).probes.Ask({{partition, offset, kNoEpoch, max_bytes}, kind, patience});
 }
 

@@ -63,7 +63,8 @@ class SourceCalls {
   Future<Result<EpochEnd>> EndOf(BrokerId leader, const SourcePartition& partition,
                                  LeaderEpoch epoch);
   Future<Result<Probe>> ProbeAt(BrokerId leader, const SourcePartition& partition, Offset offset,
-                                int32_t max_bytes, ProbeKind kind, Patience patience);
+                                int32_t max_bytes, ProbeKind kind,
+                                Patience patience = Patience::kNone);
 
   struct ProbeRequest : PartitionFetch {
     ProbeKind kind = ProbeKind::kHeaders;

@@ -13,27 +13,30 @@ constexpr int64_t kScanOffsets = 4096;
 }  // namespace
 
 Task<TailScan> ScanTail(LocalLog& log, Offset cut) {
-  TailScan scan{.first_open = cut};
-  if (cut == log.start()) co_return scan;
+  if (cut == log.start()) co_return TailScan{cut, cut};
   CO_ASSIGN(const auto open_at_end, log.OpenTransactions());
   txn::OpenAtCut open(cut, open_at_end);
+  bool has_abort = false;
   for (Offset next = cut; next < log.end();) {
     CO_ASSIGN(const auto batches, log.BatchesFrom(next, kScanBytes));
     if (batches.empty()) break;
     for (const wire::BatchHeader& batch : batches) {
       open.SeeCut(batch);
-      scan.has_abort = scan.has_abort || batch.control_type == wire::ControlType::kAbort;
+      has_abort = has_abort || batch.control_type == wire::ControlType::kAbort;
     }
     next = batches.back().next_offset();
   }
-  for (Offset end = cut; !open.done();) {
-    CO_ASSIGN(const auto batches, log.BatchesBelow(end, kScanOffsets));
-    if (batches.empty()) break;
-    std::for_each(batches.rbegin(), batches.rend(), [&](const auto& kept) { open.SeeKept(kept); });
-    end = batches.front().base_offset;
+  Offset searched_from = cut;
+  while (!open.done() && searched_from > log.start()) {
+    CO_ASSIGN(const auto batches, log.BatchesBelow(searched_from, kScanOffsets));
+    if (batches.empty()) searched_from = log.start();
+    for (auto kept = batches.rbegin(); kept != batches.rend() && !open.done(); ++kept) {
+      open.SeeKept(*kept);
+      searched_from = kept->base_offset;
+    }
   }
-  scan.first_open = std::max(open.first_offset(), log.start());
-  co_return scan;
+  const Offset first_open = std::max(open.first_offset(), log.start());
+  co_return TailScan{first_open, has_abort ? std::min(first_open, searched_from) : first_open};
 }
 
 }  // namespace kmirror::internal

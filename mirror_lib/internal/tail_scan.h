@@ -9,8 +9,8 @@ namespace kmirror::internal {
 struct TailScan {
   // Where the earliest transaction that is open at the cut begins, or else the cut.
   Offset first_open;
-  // The tail has an ABORT, whose records the cleaner may have removed from below the cut.
-  bool has_abort = false;
+  // The same, but allowing for the records of an aborted one, which the cleaner may have removed.
+  Offset may_begin_at;
 };
 
 // Needs a refreshed log.

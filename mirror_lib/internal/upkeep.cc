@@ -1,6 +1,7 @@
 #include "kmirror/internal/upkeep.h"
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,6 +28,7 @@ Task<> StoreSourceFacts(Partition& partition, const Feed* feed) {
     next.source_epoch = partition.source().highest_epoch();
     if (lookup.ok()) next.upstream = Upstream(partition, *lookup);
     if (feed == nullptr) return;
+    if (lookup.ok()) NoteReplacement(partition, *lookup, next);
     partition.progress().last_fetch = feed->last_fetch();
     if (feed->healthy()) next.retry_attempt = 0;
   };
@@ -43,6 +45,27 @@ Task<> DropOffsetsOfLaterLeaders(SourceLog& source, GroupOffsets& offsets) {
   CO_ASSIGN(const auto order, source.CompareLeaderEpoch(newest));
   if (order < 0) {
     std::erase_if(offsets, [&](const auto& entry) { return entry.second.leader_epoch > reached; });
+  }
+  co_return absl::OkStatus();
+}
+
+// A host that stamps its own epochs knows none of the source's for what it kept from before the
+// start. So the source has to say where an election there replaced what a group read.
+Task<> LowerBelowKnownEpochs(Partition& partition, GroupOffsets& offsets) {
+  const LocalLog& log = partition.log();
+  if (partition.capabilities().keeps_epochs || log.empty() ||
+      log.epochs().EpochAt(log.start()).known()) {
+    co_return absl::OkStatus();
+  }
+  std::map<LeaderEpoch, EpochEnd> ends;
+  for (auto& [group, position] : offsets) {
+    const LeaderEpoch epoch = position.leader_epoch;
+    if (!epoch.known() || log.epochs().EpochAt(position.offset - 1) == epoch) continue;
+    if (!ends.contains(epoch)) {
+      CO_ASSIGN(const EpochEnd end, partition.source().EndOf(epoch));
+      ends[epoch] = end;
+    }
+    if (ends[epoch].known()) position.offset = std::min(position.offset, ends[epoch].end);
   }
   co_return absl::OkStatus();
 }
@@ -138,6 +161,7 @@ Task<> Upkeep::Validate(Offer offer) {
     CO_TRY(CheckEpoch(feed_.position()));
   }
   CO_TRY(DropOffsetsOfLaterLeaders(partition_.source(), offer.offsets));
+  CO_TRY(LowerBelowKnownEpochs(partition_, offer.offsets));
   if (feed_.ended()) co_return Interrupted();
   partition_.groups().Replace(offer.offsets, offer.round);
   co_return absl::OkStatus();
@@ -219,6 +243,7 @@ Task<> Upkeep::Refresh(bool check_source) {
   if (check_source) (co_await CheckSource()).IgnoreError();
   const absl::Status stored = co_await StoreSourceFacts(partition_, &feed_);
   if (NeedsClaim(stored)) feed_.End(stored);
+  completeness_.Run();
   co_return stored;
 }
 

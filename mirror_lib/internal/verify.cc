@@ -64,6 +64,7 @@ Task<Agreement> Diverges(Partition& partition, Event how) {
 Task<Agreement> CheckWithoutEpoch(Partition& partition, std::optional<BatchHeader> last) {
   const LocalLog& log = partition.log();
   SourceLog& source = partition.source();
+  CO_TRY(source.ConfirmStart());
   if (last) {
     CO_ASSIGN(const auto verdicts, source.Compare(absl::MakeConstSpan(&*last, 1)));
     if (verdicts.empty() || verdicts[0] == epoch::Likeness::kDifferent) {

@@ -98,6 +98,14 @@ Offset BeginningOf(const Batch& first, const Log& log) {
   return std::max(beginning, log.start());
 }
 
+// The source's cleaner had emptied the marker when it was copied. The transaction has ended.
+bool LostItsMarker(const Batch& first, const Log& log) {
+  return std::ranges::any_of(log.From(first.header.base_offset), [&](const BatchPtr& batch) {
+    const wire::BatchHeader& header = batch->header;
+    return header.control() && header.thinned() && header.producer_id == first.header.producer_id;
+  });
+}
+
 // The batch that stood in place of `last`, in the history of `next`, was compacted away before the
 // source could copy it.
 bool CompactedUpstream(const Batch& last, const Batch& next) {
@@ -108,14 +116,10 @@ bool CompactedUpstream(const Batch& last, const Batch& next) {
 
 // A cleaner goes by what is committed, so it cannot foresee that a leader will lack that.
 void NoteDamage(Partition& partition, const Log& leader) {
-  const Offset compacted_below = partition.history.compacted_below;
-  if (compacted_below == Offset(0) || !std::ranges::any_of(partition.replicas(), [&](const Replica& other) {
-        return other.log.compacted_end() > other.log.start() && &other.log != &leader;
-      })) {
-    return;
-  }
+  const Offset relied_on = partition.history.relied_on;
+  if (relied_on <= leader.end()) return;
   partition.cluster().env().Count(Probe::kCompactedThenLost);
-  partition.lineage().damaged_below = std::max(partition.lineage().damaged_below, compacted_below);
+  partition.lineage().damaged_below = std::max(partition.lineage().damaged_below, relied_on);
 }
 
 bool Recorded(const std::vector<OffsetRange>& lost, OffsetRange range) {
@@ -482,6 +486,7 @@ void Checker::OnCut(Partition& partition, const Replica& leader, const CutReques
   }
   Offset needed = request.offset;
   for (const auto& [producer, batch] : OpenTransactions(leader.log.Below(request.offset))) {
+    if (LostItsMarker(*batch, leader.log)) continue;
     needed = std::min(needed, BeginningOf(*batch, leader.log));
   }
   if (needed < request.offset) env_.Count(Probe::kOpenTransactionPreserved);
@@ -544,6 +549,7 @@ void Checker::OnCleanup(Partition& partition, const Replica& replica) {
 void Checker::OnLogRewritten(Partition& partition, const Replica& leader) {
   PartitionHistory& history = partition.history;
   const Log& log = leader.log;
+  history.relied_on = std::min(history.relied_on, log.end());
   if (history.committed_tip != nullptr && history.committed_tip->next > log.end())
     ++history.rewinds;
   if (history.committed_tip != nullptr && !LeadsTo(history.committed_tip, log.tip())) {
@@ -612,7 +618,7 @@ void Checker::CheckSeen(Partition& partition, const std::string& group, const Ba
   const Lineage& lineage = partition.lineage();
   const Offset base = batch.header.base_offset;
   if (!batch.has_records() || base < std::max(lineage.deleted_below, lineage.joined_below) ||
-      lineage.Seen(group, batch.origin)) {
+      !batch.origin->thinned_in.empty() || lineage.Seen(group, batch.origin)) {
     return;
   }
   Report("P7", "group ", group, " stands at ", partition.group_offsets[group].position.offset,

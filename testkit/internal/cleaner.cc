@@ -30,21 +30,25 @@ class Cleaner {
 
   // What is left of the next batch; null for nothing.
   BatchPtr Clean(const BatchPtr& batch) {
-    if (batch->header.legacy() || batch->header.record_count == 0) return batch;
     if (batch->header.control()) return CleanControl(batch);
+    BatchPtr rest = batch->header.legacy() || !batch->has_records() ? batch : CleanData(batch);
+    // Even an empty batch opens a transaction, so its marker has to stay.
+    if (rest != nullptr && rest->header.transactional())
+      with_data_.insert(rest->header.producer_id);
+    return rest;
+  }
+
+ private:
+  BatchPtr CleanData(const BatchPtr& batch) {
     std::vector<wire::Record> records = wire::DecodeBatch(batch->bytes).value();
     const size_t removed = std::erase_if(
         records, [&](const wire::Record& record) { return !Survives(*batch, record); });
-    if (!records.empty() && batch->header.transactional()) {
-      with_data_.insert(batch->header.producer_id);
-    }
     const bool has_tombstone =
         std::ranges::any_of(records, [](const wire::Record& record) { return !record.value; });
     if (removed == 0) return has_tombstone ? WithDeleteHorizon(batch) : batch;
     return WithRecords(*batch, std::move(records));
   }
 
- private:
   bool Survives(const Batch& batch, const wire::Record& record) const {
     if (aborted_.contains(batch.header.base_offset)) return false;
     if (!record.key) return true;

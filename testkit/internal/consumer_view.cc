@@ -77,7 +77,8 @@ std::string ReadDifference(const Partition& copy, const Replica& replica, const 
     return absl::StrCat(" has another value for key ", (in_source ? first : second)->first);
   }
   const Offset stable = LastStableOffset(replica.log);
-  if (stable >= from && stable < std::min(replica.log.committed_end(), LastStableOffset(original))) {
+  if (stable >= from &&
+      stable < std::min(replica.log.committed_end(), LastStableOffset(original))) {
     return absl::StrCat(" holds consumers up at offset ", stable.value());
   }
   return "";

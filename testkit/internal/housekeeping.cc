@@ -16,8 +16,8 @@ namespace {
 // What one replica goes by.
 struct Rules {
   Rules(Partition& partition, const Replica& replica)
-      : settings(partition.cluster().SettingsOf(
-            *partition.cluster().FindTopic(partition.id().topic))),
+      : settings(
+            partition.cluster().SettingsOf(*partition.cluster().FindTopic(partition.id().topic))),
         allowed(replica.broker->process()->catalog().CleanupOf(partition.id().topic,
                                                                partition.topic_id())) {}
 
@@ -62,7 +62,10 @@ bool AllReplicasHave(Partition& partition, const Batch& batch) {
 }
 
 void RunPass(Partition& partition, Replica& replica, const CleanerPass& pass) {
+  const bool spanned = StableEnd(replica.log, pass.end) < pass.end;
   if (!Compact(partition, replica.log, pass)) return;
+  Offset& relied_on = partition.history.relied_on;
+  relied_on = std::max(relied_on, spanned ? replica.log.committed_end() : pass.end);
   partition.history.compacted_below = std::max(partition.history.compacted_below, pass.end);
   Environment& env = partition.cluster().env();
   env.Count(Probe::kBatchCompacted);
@@ -86,7 +89,8 @@ void RunRetention(Partition& partition, Replica& replica, Offset rolled_at) {
   Offset start = log.start();
   for (const BatchPtr& batch : log.batches()) {
     bytes -= batch->header.size;
-    const bool old = age_max >= 0 && (env.now() - batch->origin->written_at) / kMillisecond > age_max;
+    const bool old =
+        age_max >= 0 && (env.now() - batch->origin->written_at) / kMillisecond > age_max;
     const bool excess = bytes_max >= 0 && bytes >= bytes_max;
     if (batch->header.next_offset() > std::min(rolled_at, log.committed_end())) break;
     if (!old && !excess) break;
@@ -106,8 +110,10 @@ void RunCleaner(Partition& partition, Replica& replica, Offset rolled_at, bool k
   const Rules rules(partition, replica);
   if (!rules.HasPolicy("compact")) return;
   Log& log = replica.log;
-  Offset end = LastStableOffset(log);
-  if (!rules.allowed.compacts_freely) end = std::min(end, StableEnd(log, replica.may_compact_below));
+  const Offset visible = rules.allowed.compacts_freely
+                             ? log.committed_end()
+                             : std::min(log.committed_end(), replica.may_compact_below);
+  const Offset end = StableEnd(log, visible);
   const std::span<const BatchPtr> closed =
       log.Below(std::min(end, std::max(rolled_at, log.compacted_end())));
   if (closed.empty() || closed.back()->header.next_offset() > end) return;
@@ -117,11 +123,13 @@ void RunCleaner(Partition& partition, Replica& replica, Offset rolled_at, bool k
   const auto has_expired = [&](const Batch& batch) {
     const Micros age = env.now() - log.FirstFoundDroppable(batch, env.now());
     const bool expired = age / kMillisecond > kept_ms && AllReplicasHave(partition, batch);
-    if (expired) env.Count(batch.header.control() ? Probe::kMarkerExpired : Probe::kTombstoneExpired);
+    if (expired)
+      env.Count(batch.header.control() ? Probe::kMarkerExpired : Probe::kTombstoneExpired);
     return expired;
   };
   partition.cluster().checker().OnCleanup(partition, replica);
-  RunPass(partition, replica, {closed.back()->header.next_offset(), has_expired, keep_empty_batches});
+  RunPass(partition, replica,
+          {closed.back()->header.next_offset(), has_expired, keep_empty_batches});
 }
 
 void DeleteBefore(Partition& partition, Offset offset) {

@@ -50,8 +50,8 @@ Origin* Lineage::Find(const wire::BatchHeader& header) const {
 
 Origin* Lineage::Add(const wire::BatchHeader& header, const Origin* parent,
                      const Partition* writer) {
-  origins_.push_back({header.base_offset, header.next_offset(), parent, writer,
-                      writer->cluster().env().now()});
+  origins_.push_back(
+      {header.base_offset, header.next_offset(), parent, writer, writer->cluster().env().now()});
   AddRewrite(header, &origins_.back());
   return &origins_.back();
 }

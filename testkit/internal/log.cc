@@ -97,7 +97,8 @@ void Log::Replace(std::vector<BatchPtr> batches) {
 }
 
 LogCopy Log::Copy(OffsetRange range) const {
-  LogCopy copy{.start = range.begin, .end = range.end, .committed_end = committed_end_, .epochs = epochs_};
+  LogCopy copy{
+      .start = range.begin, .end = range.end, .committed_end = committed_end_, .epochs = epochs_};
   std::string bytes;
   for (const BatchPtr& batch : From(range.begin)) {
     if (batch->header.base_offset >= range.end) break;

@@ -329,9 +329,11 @@ class MemoryLogStore final : public LogStore {
   }
 
   absl::Status DoPreserve(Target target, const PreserveRequest& request) {
-    if (!cluster_.capabilities().preserves_tails) return UnsupportedError("this host keeps no tails");
+    if (!cluster_.capabilities().preserves_tails)
+      return UnsupportedError("this host keeps no tails");
     if (request.offsets.empty() || request.offsets.end > target.log.end()) {
-      return Refuse(target, absl::InvalidArgumentError("what is to be set aside is not in the log"));
+      return Refuse(target,
+                    absl::InvalidArgumentError("what is to be set aside is not in the log"));
     }
     env_.Count(Probe::kSetAside);
     env_.Trace(broker_, ' ', target.partition.id(), " sets aside ", request.offsets.begin, " to ",
@@ -370,7 +372,8 @@ class MemoryLogStore final : public LogStore {
     if (request.preserve_from && *request.preserve_from < target.log.end()) {
       env_.Count(Probe::kTailPreserved);
       const Offset from = std::max(*request.preserve_from, target.log.start());
-      KeepTail(target, target.partition.preserved.emplace_back(target.log.Copy(from)), request.offset);
+      KeepTail(target, target.partition.preserved.emplace_back(target.log.Copy(from)),
+               request.offset);
     }
     if (request.offset == target.log.start()) {
       target.log.Restart(request.offset);

@@ -77,6 +77,8 @@ struct PartitionHistory {
   // The highest log start that any replica has had, and the furthest that any was compacted.
   Offset deleted_below{0};
   Offset compacted_below{0};
+  // The end of the records and markers that its cleaners have gone by.
+  Offset relied_on{0};
   Offset clamped_to;
   // By the last Preserve(), unless a batch has been appended since.
   OffsetRange set_aside;

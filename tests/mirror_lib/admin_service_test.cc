@@ -432,7 +432,12 @@ TEST_F(Admin, ALookupFollowsAPartitionThroughItsLife) {
   RefuseNothing();
   FailOver(mirror);
   world.RunFor(absl::Seconds(1));
-  EXPECT_EQ(LookUp("a").value(), (MirrorLookup{.last_mirrored = {LeaderEpoch(0), Offset(3)}}));
+  MirrorLookup stopped = LookUp("a").value();
+  // The stop was asked for two seconds ago, and a fetch waits for one at most.
+  const auto written_within = std::exchange(stopped.written_within, std::nullopt);
+  EXPECT_GT(written_within, absl::Seconds(2));
+  EXPECT_LT(written_within, absl::Seconds(4));
+  EXPECT_EQ(stopped, (MirrorLookup{.last_mirrored = {LeaderEpoch(0), Offset(3)}}));
   EXPECT_EQ(LookUp("c").value(), MirrorLookup());
   EXPECT_TRUE(Refused(LookUp("a", Deny(Acl::Operation::kDescribe, "a-to-b")).status(),
                       kClusterMirrorAuthorizationFailed, "a-to-b"));

@@ -228,16 +228,16 @@ class AlignmentWithoutLme : public Alignment {
   const Site c = AddSite("c");
 };
 
-TEST_F(AlignmentWithoutLme, CopiesEverythingAgainAndPreservesTheOldLog) {
-  const LogCopy before = c.orders.log();
-  const Mirror mirror = Copy(c, b);
+TEST_F(AlignmentWithoutLme, CopiesEverythingAgainOnRequestAndSetsTheOldLogAside) {
+  const Mirror mirror = Copy(c, b, {{"mirror.alignment", "lme"}});
   EXPECT_EQ(c.orders.log(), b.orders.log());
-  EXPECT_EQ(Preserved(c.orders), Values{before.Summary()});
+  EXPECT_EQ(Preserved(c.orders), Values{"200@11:reset 201@11 202@11"});
+  EXPECT_EQ(c.orders.set_aside().at(0).headers.size(), 200);
   EXPECT_GE(mirror.bytes_served(), b.orders.log().bytes.size());
 }
 
 TEST_F(AlignmentWithoutLme, ASearchKeepsWhatBothLogsHold) {
-  const Mirror mirror = Copy(c, b, {{"mirror.alignment", "search"}});
+  const Mirror mirror = Copy(c, b);
   EXPECT_EQ(c.orders.log(), b.orders.log());
   EXPECT_EQ(Preserved(c.orders), Values{"200@11:reset 201@11 202@11"});
   EXPECT_LT(mirror.bytes_served(), b.orders.log().bytes.size() / 8);
@@ -245,14 +245,14 @@ TEST_F(AlignmentWithoutLme, ASearchKeepsWhatBothLogsHold) {
 
 TEST_F(AlignmentWithoutLme, ASearchSkipsWhatTheSourceHasDeleted) {
   b.orders.DeleteBefore(Offset(180));
-  Copy(c, b, {{"mirror.alignment", "search"}});
+  Copy(c, b);
   EXPECT_EQ(Preserved(c.orders), Values{"200@11:reset 201@11 202@11"});
 }
 
 TEST_F(AlignmentWithoutLme, ASearchSkipsWhatTheSourceHasCompacted) {
   b.orders.Compact();
   ASSERT_EQ(b.orders.log().headers.front().base_offset, Offset(199));
-  Copy(c, b, {{"mirror.alignment", "search"}});
+  Copy(c, b);
   EXPECT_EQ(Preserved(c.orders), Values{"200@11:reset 201@11 202@11"});
 }
 

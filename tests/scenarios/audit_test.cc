@@ -117,10 +117,10 @@ TEST_F(Audit, ADryRunOfAFailbackLeavesTheTopicWritableAndEveryRecordEndsInTheLog
 
   std::multiset<std::string> found;
   for (const auto& salvaged : ExportAll(a, 2)) found.insert(*salvaged.record.value);
-  EXPECT_EQ(found.size(), 6);
+  // Retention on the new source took the first two, which were set aside.
+  EXPECT_EQ(found.size(), 8);
   for (const std::string& value : ValuesOf(a.orders.log().Records())) found.insert(value);
-  // Retention on the new source took the first two.
-  EXPECT_EQ(std::ranges::count_if(acknowledged, [&](auto& v) { return found.contains(v); }), 14);
+  EXPECT_EQ(std::ranges::count_if(acknowledged, [&](auto& v) { return found.contains(v); }), 16);
 }
 
 TEST_F(Audit, ADryRunNamesWhatTheSourceDeletedMeanwhile) {
@@ -129,7 +129,7 @@ TEST_F(Audit, ADryRunNamesWhatTheSourceDeletedMeanwhile) {
   FailOver(Copy(b, a));
   PutBatches(a.orders, 7);
   a.orders.DeleteBefore(Offset(8));
-  EXPECT_EQ(DryRunThenStart(b, a), "trim - keep - cut 0..4 lose 3..8 copy 8..10");
+  EXPECT_EQ(DryRunThenStart(b, a), "trim 0..3 keep - cut 3..4 lose 3..8 copy 8..10");
 }
 
 TEST_F(Audit, ADryRunFollowsTheMirrorsWayOfAligning) {
@@ -138,9 +138,11 @@ TEST_F(Audit, ADryRunFollowsTheMirrorsWayOfAligning) {
   const Mirror a_to_c = Copy(c, a);
   FailOver(Copy(b, a));
   FailOver(a_to_c);
-  ASSERT_TRUE(Ok(c.MirrorOf(b).Create()));
-  EXPECT_EQ(Text(audit::DryRunStart(To(c), StartOf(c.MirrorOf(b))).value()[0].partitions.at(0)),
-            "trim - keep - cut 0..21 lose - copy 0..21");
+  ASSERT_TRUE(Ok(c.MirrorOf(b).Create({{"mirror.alignment", "lme"}})));
+  const wire::PlannedPartition plan =
+      audit::DryRunStart(To(c), StartOf(c.MirrorOf(b))).value()[0].partitions.at(0);
+  EXPECT_EQ(Text(plan), "trim - keep 0..20 cut 20..21 lose - copy 0..21");
+  EXPECT_TRUE(Mentions(plan.copy_again.value_or(""), "mirror.alignment=lme"));
   ASSERT_TRUE(Ok(c.MirrorOf(b).Alter({{"mirror.alignment", "search"}})));
   EXPECT_EQ(DryRunThenStart(c, b), "trim - keep 0..20 cut 20..21 lose - copy 20..21");
 }
@@ -267,6 +269,8 @@ TEST_P(AuditOfSource, VerifyComparesWhatBothLogsRetainWhileMirroringAndAfterASto
   EXPECT_EQ(whole.bytes, b.orders.log().bytes.size());
 
   b.orders.DeleteBefore(Offset(4));
+  EXPECT_TRUE(Mentions(Text(Verify(b, mirror, 2)), "the copy lacks offsets 0-3"));
+  a.orders.DeleteBefore(Offset(4));
   EXPECT_EQ(Text(Verify(b, mirror, 2)), "same 4..30");
   FailOver(mirror);
   Put(b.orders);
@@ -352,7 +356,8 @@ TEST_F(Audit, VerifyAllowsForCompactionOnEitherSide) {
 }
 
 TEST_F(Audit, VerifyNamesTheKeyAndTheTransactionWhoseEndsTheMirrorMissed) {
-  const Site a = AddSource("a", {}, Compacted()), b = AddSite("b");
+  // Such a host cannot repair them.
+  const Site a = AddSource("a", {}, Compacted()), b = AddSite("b", {.kind = HostKind::kAppendOnly});
   Put(a.orders, {.keys = {"kept", "stale"}});
   Put(a.orders, {.key = "open", .producer = ProducerId(1), .transactional = true});
   const Mirror mirror = Copy(b, a);
@@ -368,7 +373,7 @@ TEST_F(Audit, VerifyNamesTheKeyAndTheTransactionWhoseEndsTheMirrorMissed) {
   ASSERT_TRUE(Ok(mirror.Resume()));
   ASSERT_TRUE(Until([&] { return b.orders.log().end == Offset(6); }));
   EXPECT_TRUE(Mentions(Text(Verify(b, mirror)), "differs at 1: the copy keeps a record"));
-  b.orders.DeleteBefore(Offset(2));
+  for (const Site& site : {a, b}) site.orders.DeleteBefore(Offset(2));
   EXPECT_TRUE(Mentions(Text(Verify(b, mirror)), "differs at 2: a transaction is open in the copy"));
 }
 

@@ -122,6 +122,41 @@ INSTANTIATE_TEST_SUITE_P(, DrainFrom,
                                          std::tuple(SourceVersion::kKafka24,
                                                     HostKind::kAppendOnly)));
 
+TEST_F(CutOver, ADrainFailsAndADescribeSaysWhyWhileTheCopyLacksTheSourcesOldestRecords) {
+  PutBatches(a.orders, 3);
+  Copy(b, a);
+  b.broker(1).Shutdown();
+  b.orders.DeleteBefore(Offset(2));
+  ExpectHeldUpBy("orders-0 it lacks offsets 0 to 1, which the source still holds");
+  EXPECT_TRUE(Mentions(Describe().waiting_for, "it lacks offsets 0 to 1"));
+  EXPECT_EQ(Describe().lag, -1);
+
+  b.broker(1).Restart();
+  DrainAndOpen();
+  EXPECT_EQ(b.orders.ReadCommitted(), a.orders.ReadCommitted());
+}
+
+TEST_F(CutOver, ADrainFailsAndADescribeSaysWhyWhileTheCopyKeepsADeletedKey) {
+  a.topic_config("orders") = {{"cleanup.policy", "compact"}, {"delete.retention.ms", "10000"}};
+  Put(a.orders, {.key = "deleted"});
+  Copy(b, a);
+  b.broker(1).Shutdown();
+  world.Disconnect(a, b);
+  Put(a.orders, {.key = "deleted", .tombstone = true});
+  Put(a.orders, {.key = "last"});
+  Wait();
+  a.orders.Compact({.expire = true});
+  world.Connect(a, b);
+  ExpectHeldUpBy("orders-0 it keeps records at offset 0 that the source has removed");
+  EXPECT_TRUE(Describe().suspect);
+  EXPECT_TRUE(Mentions(Describe().waiting_for, "replica 1 must catch up"));
+  EXPECT_EQ(Describe().lag, -1);
+
+  b.broker(1).Restart();
+  DrainAndOpen();
+  EXPECT_EQ(b.orders.ReadCommitted(), a.orders.ReadCommitted());
+}
+
 TEST_P(DrainFrom, EndsOnceTheProducerHasWithEveryRecordAndTheLastGroupOffsets) {
   Copy(b, a);
   const auto answer = Send(Request(/*wait_ms=*/50'000));
@@ -661,13 +696,9 @@ TEST_F(Description, KnowsNoLagWithoutFetches) {
   expect_unknown();
 }
 
-TEST_F(Description, NamesLostRangesAndASuspectCopy) {
-  a.topic_config("orders") = {{"cleanup.policy", "compact"}, {"delete.retention.ms", "10000"}};
+TEST_F(Description, NamesLostRanges) {
   Put(a.orders);
-  Put(a1);
   Copy(b, a);
-  Wait();
-  ASSERT_FALSE(Describe(1).suspect);
   world.Disconnect(a, b);
   PutBatches(a.orders, 5);
   Wait();
@@ -678,8 +709,6 @@ TEST_F(Description, NamesLostRangesAndASuspectCopy) {
   const std::vector<OffsetRange> lost = Describe().lost;
   ASSERT_EQ(lost.size(), 1);
   EXPECT_EQ((OffsetRange{lost[0].begin, lost[0].end}), (OffsetRange{Offset(1), Offset(4)}));
-  EXPECT_TRUE(Describe(1).suspect);
-  EXPECT_TRUE(b1.status()->suspect);
 }
 
 TEST_F(Description, ShowsOnlyWhatTheLastStartCut) {

@@ -187,7 +187,7 @@ class FailoverFrom : public ScenarioFor<State> {
     switch (state) {
       case State::kLogAlignment:
         FailOver(mirror);
-        b.broker(1).Sleep();
+        MissNextCut(b, 1);
         Start(b, a);
         break;
       case State::kEpochFencing:
@@ -198,7 +198,7 @@ class FailoverFrom : public ScenarioFor<State> {
         a.broker(1).Shutdown();
         Put(a.orders);
         ASSERT_TRUE(CatchesUp(mirror));
-        b.broker(1).Sleep();
+        MissNextCut(b, 1);
         SwitchLeaderUncleanly(a, 1);
         break;
       case State::kPaused:
@@ -236,7 +236,7 @@ TEST_P(FailoverFrom, ThatStateNeedsNoSource) {
   FailOver(mirror);
   EXPECT_EQ(Put(b.orders), Offset(4));
   EXPECT_EQ(b.orders.record().last_mirrored, (EpochEnd{LeaderEpoch(0), Offset(3)}));
-  b.broker(1).Wake();
+  b.broker(1).Restart();
   EXPECT_TRUE(Until([&] { return b.orders.log(1) == b.orders.log(0); }));
 }
 
@@ -319,8 +319,11 @@ TEST_F(Groups, AGroupAboveACutReadsTheFirstWriteAfterAnImmediateStop) {
   b.orders.CommitOffset("billing", Offset(2));
 
   // B and C have no LME for each other, so B starts afresh.
-  b.MirrorOf(c).Intercept(HoldFetches());
-  const Mirror mirror = Start(b, c);
+  b.BeforeMutation([&](int32_t, Mutation mutation) {
+    if (mutation == Mutation::kCut) world.Disconnect(b, c);
+    return absl::OkStatus();
+  });
+  const Mirror mirror = Start(b, c, {{"mirror.alignment", "lme"}});
   ASSERT_TRUE(Until([&] { return b.orders.log().end == Offset(0); }));
   FailOver(mirror);
   EXPECT_EQ(Put(b.orders, {.value = "first"}), Offset(1));

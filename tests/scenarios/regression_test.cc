@@ -132,15 +132,16 @@ TEST_F(Regression, AnElectionThatLeftNoEpochInTheLogIsNotTakenForANewTopic) {
 
 TEST_F(Regression, AHostWithItsOwnEpochsWritesInANewTermAfterACut) {
   const Site a = AddSource("a");
-  const Site b = AddSource("b", {.brokers = 2, .kind = HostKind::kRaft});
+  const Site b = AddSite("b", {.brokers = 2, .kind = HostKind::kRaft});
+  FailOver(Copy(b, a));
   Put(b.orders);
   Wait();
-  b.broker(1).Sleep();
+  MissNextCut(b, 1);
   const Mirror mirror = Start(b, a);
   ASSERT_TRUE(Until([&] { return !b.orders.preserved().empty(); }));
   FailOver(mirror);
 
-  b.broker(1).Wake();
+  b.broker(1).Restart();
   Wait();
 
   EXPECT_EQ(b.orders.log(1).Summary(), "0@1:reset");
@@ -176,7 +177,7 @@ TEST_F(Regression, TheLmeHasTheLastEpochThoughCompactionHasRemovedItsBatches) {
   FailOver(mirror);
   EXPECT_EQ(b.orders.record().last_mirrored, (EpochEnd{LeaderEpoch(1), Offset(2)}));
   Copy(a, b);
-  EXPECT_EQ(Preserved(a.orders), Values{"1@1"}) << "no content vouches for it";
+  EXPECT_EQ(SetAside(a.orders), Values{"1@1"}) << "no content vouches for it";
 }
 
 TEST_F(Regression, AReplicaThatBeginsAboveTheResetIsNotTakenToHaveHadIt) {
@@ -187,7 +188,7 @@ TEST_F(Regression, AReplicaThatBeginsAboveTheResetIsNotTakenToHaveHadIt) {
   Put(a.orders, {.producer = ProducerId(1), .transactional = true});
   a.orders.DeleteBefore(Offset(3));
   const Mirror mirror = Copy(b, a, FollowUncleanElections());
-  b.broker(1).Shutdown();
+  MissNextCut(b, 1);
 
   // The source falls back to an empty log. B follows it without broker 1, and is stopped there.
   SwitchLeaderUncleanly(a, 1);

@@ -101,13 +101,20 @@ TEST_P(Source, AnUncleanElectionIsFollowedOnRequestOnceEveryReplicaHasCut) {
   CopyWhatOnlyTheLeaderHolds(FollowUncleanElections());
   const std::vector<wire::Record> copied = b.orders.log().Records();
   b.broker(2).Sleep();
+  MissNextCut(b, 1);
   ElectTheOtherBrokerAndWriteTo105();
   Wait();
   EXPECT_EQ(b.orders.state(), State::kUleRecovery);
-  EXPECT_EQ(b.orders.log().end, Offset(90));
-  EXPECT_TRUE(Mentions(WaitingFor(b.orders), "2"));
+  EXPECT_EQ(b.orders.log().end, Offset(100));
+  EXPECT_EQ(WaitingFor(b.orders), "replica 2 must catch up");
 
   b.broker(2).Wake();
+  Wait();
+  EXPECT_EQ(b.orders.state(), State::kUleRecovery);
+  EXPECT_EQ(b.orders.log().end, Offset(90));
+  EXPECT_EQ(WaitingFor(b.orders), "replica 1 must catch up");
+
+  b.broker(1).Restart();
   ASSERT_TRUE(CatchesUp(mirror));
   for (const int32_t broker : {0, 1, 2}) EXPECT_EQ(b.orders.log(broker), a.orders.log());
   ASSERT_EQ(b.orders.preserved().size(), 1);
@@ -428,7 +435,7 @@ TEST_P(Source, ATailThatCompactionEmptiedIsNoLag) {
   EXPECT_EQ(b.orders.log().Summary(), "0@0 3@0");
 }
 
-TEST_P(Source, ACompactedTopicIsSuspectOnlyAfterAnAbsenceThatOutlastsItsTombstones) {
+TEST_P(Source, ACompactedTopicIsCopiedAgainOnlyAfterAnAbsenceThatOutlastsItsTombstones) {
   a.topic_config("orders") = {{"cleanup.policy", "compact"}, {"delete.retention.ms", "600000"}};
   const ProducerId producer = a.NewProducerId();
   Put(a.orders, {.key = "stale"});
@@ -439,7 +446,7 @@ TEST_P(Source, ACompactedTopicIsSuspectOnlyAfterAnAbsenceThatOutlastsItsTombston
   world.RunFor(absl::Minutes(2));
   world.Connect(a, b);
   Wait();
-  EXPECT_FALSE(b.orders.record().suspect);
+  EXPECT_EQ(mirror.count(Event::kMarkedSuspect), 0);
 
   world.Disconnect(a, b);
   ASSERT_TRUE(Ok(a.orders.AbortTransaction(producer).status()));
@@ -449,8 +456,9 @@ TEST_P(Source, ACompactedTopicIsSuspectOnlyAfterAnAbsenceThatOutlastsItsTombston
   a.orders.Compact({.expire = true});
   world.Connect(a, b);
   Wait();
-  EXPECT_EQ(b.orders.log().end, Offset(5));
-  EXPECT_TRUE(b.orders.record().suspect);
+  EXPECT_EQ(b.orders.log(), a.orders.log());
+  EXPECT_EQ(mirror.count(Event::kCopiedAgain), 1);
+  EXPECT_FALSE(b.orders.record().suspect);
 }
 
 // Bad replies.
@@ -497,9 +505,10 @@ TEST_P(Source, ATopicThatIsMissingOnceBeforeAndOnceAfterAnOutageIsNotDeleted) {
   EXPECT_EQ(TimesIn(b.orders, State::kFailed), 0);
 }
 
-TEST_P(Source, ALogThatLocalRetentionEmptiedIsNotCopiedAgain) {
+TEST_P(Source, ALogThatItsOwnRetentionEmptiedIsNotCopiedAgain) {
   PutBatches(a.orders, 3, {.epochless = true});
-  Copy(b, a);
+  Copy(b, a, {{"topic.properties.exclude", "retention.ms"}});
+  b.topic_config("orders")["retention.ms"] = "1";
   b.orders.DeleteBefore(Offset(3));
   Wait();
   b.orders.Elect(1);

@@ -59,6 +59,12 @@ Values Preserved(const Partition& partition) {
   return tails;
 }
 
+Values SetAside(const Partition& partition) {
+  Values tails;
+  for (const LogCopy& tail : partition.set_aside()) tails.push_back(tail.Summary());
+  return tails;
+}
+
 int64_t GroupAt(const Partition& partition, const std::string& group) {
   return partition.group_offset(group).value_or(GroupOffset{}).offset.value();
 }
@@ -88,6 +94,13 @@ void SwitchLeaderUncleanly(const Site& site, int32_t broker) {
 
 testkit::MutationHook Refuse(Mutation kind, absl::Status error) {
   return [=](int32_t, Mutation mutation) { return mutation == kind ? error : absl::OkStatus(); };
+}
+
+void MissNextCut(const Site& site, int32_t broker) {
+  site.BeforeMutation([=, missed = false](int32_t, Mutation mutation) mutable {
+    if (mutation == Mutation::kCut && !std::exchange(missed, true)) site.broker(broker).Shutdown();
+    return absl::OkStatus();
+  });
 }
 
 testkit::SourceHooks HoldFetches() {
@@ -191,6 +204,12 @@ AssertionResult Story::Until(absl::FunctionRef<bool()> condition, absl::Duration
 
 AssertionResult Story::CatchesUp(const Mirror& mirror) {
   return Until([&] { return mirror.CaughtUp(); });
+}
+
+AssertionResult Story::IsComplete(const Mirror& mirror) {
+  const auto level = [](const PartitionStatus& status) { return status.lag == 0; };
+  return Until(
+      [&] { return mirror.CaughtUp() && std::ranges::all_of(mirror.status().partitions, level); });
 }
 
 AssertionResult Story::Reaches(const Partition& partition, State state) {

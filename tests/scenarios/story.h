@@ -55,6 +55,7 @@ void PutBatches(const Partition& partition, int count, const testkit::Write& wri
 Values ValuesOf(const std::vector<wire::Record>& records);
 // The summary of each preserved tail.
 Values Preserved(const Partition& partition);
+Values SetAside(const Partition& partition);
 // Where the group stands; -1 if nowhere.
 int64_t GroupAt(const Partition& partition, const std::string& group);
 int64_t TimesIn(const Partition& partition, State state);
@@ -68,6 +69,9 @@ testing::AssertionResult Mentions(const std::string& text, absl::string_view par
 void SwitchLeaderUncleanly(const Site& site, int32_t broker);
 
 testkit::MutationHook Refuse(Mutation kind, absl::Status error);
+
+// The broker is shut down just before the next cut, and so misses it.
+void MissNextCut(const Site& site, int32_t broker);
 
 // Ways to tamper with a mirror's source.
 testkit::SourceHooks HoldFetches();
@@ -101,6 +105,8 @@ class Story {
   testing::AssertionResult Until(absl::FunctionRef<bool()> condition,
                                  absl::Duration limit = absl::Minutes(2));
   testing::AssertionResult CatchesUp(const Mirror& mirror);
+  // It has caught up, and its status shows a lag of zero.
+  testing::AssertionResult IsComplete(const Mirror& mirror);
   testing::AssertionResult Reaches(const Partition& partition, State state);
   testing::AssertionResult FailsForGood(const Partition& partition, absl::string_view cause);
   // Asks only once a second, for a condition that looks at many partitions.

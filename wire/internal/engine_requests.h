@@ -23,6 +23,7 @@ struct LookUpMirrorsResponse {
     std::vector<std::string> upstream;
     std::optional<bool> incomplete;
     std::optional<int64_t> written_within_ms;
+    std::optional<LeaderEpoch> replaced_in;
 
     void Fields(Codec& c) {
       c.Inline(error);
@@ -32,6 +33,7 @@ struct LookUpMirrorsResponse {
       c.Field(upstream);
       c.Tagged(0, incomplete);
       c.Tagged(1, written_within_ms);
+      c.Tagged(2, replaced_in);
     }
   };
 

@@ -35,7 +35,8 @@ Result<Properties> SettingsIn(const wire::DescribeConfigsResponse::Result& resul
 }  // namespace
 
 Task<std::vector<Result<Properties>>> DescribeTopicConfigs(Cluster& cluster,
-                                                           std::vector<std::string> topics, Inherited inherited) {
+                                                           std::vector<std::string> topics,
+                                                           Inherited inherited) {
   std::vector<Result<Properties>> answers;
   if (topics.empty()) co_return answers;
   CO_ASSIGN(const ConnectionPtr connection, cluster.ConnectToAny(Cluster::Lane::kSync));

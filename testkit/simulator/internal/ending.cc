@@ -170,8 +170,8 @@ class Ending {
     Partition& stuck = *FirstUnsettled();
     const bool stopping = Stage::Desired(stuck.cluster()) == DesiredState::kStopped;
     const Violation difference = model::Checker::Difference(stuck);
-    universe_.checker().Report(stopping ? "P5" : difference.promise.c_str(), "no convergence: ",
-                               Describe(stuck), "; ", difference.message);
+    universe_.checker().Report(stopping ? "P5" : difference.promise.c_str(),
+                               "no convergence: ", Describe(stuck), "; ", difference.message);
   }
 
   // Only a failure with a cause that may have passed is recovered: any other is a false alarm.
@@ -243,6 +243,9 @@ class Ending {
     if (record.state != kFailed) {
       const std::string waiting_for = WaitingFor(partition);
       if (IsAheadWithoutEpoch(partition, *source) || MeetsOldGap(*source, waiting_for)) return true;
+      if (absl::StrContains(waiting_for, "has yet to end")) {
+        return !source->last_leader().log.producers().OpenTransactions().empty();
+      }
       if (absl::StrContains(waiting_for, "cannot copy it again")) return !CanPreserveCut(edge);
       // It waits for a source that is itself stuck, and may yet cut its log or grow.
       return Stage::Desired(*edge.source) != DesiredState::kStopped &&

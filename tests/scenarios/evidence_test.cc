@@ -1,0 +1,133 @@
+// What a source's silence, or a mere name, may not cause.
+#include "tests/scenarios/story.h"
+
+namespace kmirror::scenarios {
+namespace {
+
+// As a source with tiered storage does, to each fetch that will not wait this long.
+testkit::SourceHooks AnswersLate(absl::Duration delay) {
+  return {.fetch = [=](const FetchRequest& request, FetchReply& reply) {
+    if (!reply.ok() || request.max_wait >= delay) return Delivery::kDeliver;
+    for (FetchedPartition& fetched : reply->partitions) fetched.batches.Clear();
+    return Delivery::kDeliver;
+  }};
+}
+
+testkit::SourceHooks KnowsNoEpochs() {
+  return {.end_offsets = [](absl::StatusOr<std::vector<Result<EpochEnd>>>& reply) {
+    if (reply.ok()) std::ranges::fill(*reply, EpochEnd());
+    return Delivery::kDeliver;
+  }};
+}
+
+TEST_F(Scenario, AStartWaitsForASourceThatGivesNoBatchAndCutsOnlyTheStopsOwn) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  PutBatches(a.orders, 3);
+  const Mirror mirror = Copy(b, a);
+  FailOver(mirror);
+  mirror.Intercept(AnswersLate(absl::Hours(1)));
+  Start(b, a);
+  Wait();
+  EXPECT_EQ(mirror.count(Event::kTailCut), 0);
+  EXPECT_TRUE(Mentions(WaitingFor(b.orders), "gives no batch for offset 2"));
+
+  mirror.Intercept(AnswersLate(absl::Milliseconds(700)));
+  ASSERT_TRUE(IsComplete(mirror));
+  EXPECT_EQ(mirror.count(Event::kOffsetsCut), 1);
+}
+
+TEST_F(Scenario, ASourceThatDoesNotSayWhereAnEpochEndsIsJudgedByContent) {
+  const Site a = AddSource("a", {.brokers = 2, .version = SourceVersion::kKafka24});
+  const Site b = AddSite("b");
+  PutBatches(a.orders, 3);
+  const Mirror mirror = Copy(b, a);
+  mirror.Intercept(KnowsNoEpochs());
+  a.orders.Elect(1);
+  Put(a.orders);
+  ASSERT_TRUE(CatchesUp(mirror));
+  FailOver(mirror);
+  Copy(b, a);
+  EXPECT_EQ(TimesIn(b.orders, State::kFailed), 0);
+  EXPECT_EQ(mirror.count(Event::kOffsetsCut), 1);
+
+  a.broker(0).Shutdown();
+  Put(a.orders);
+  ASSERT_TRUE(CatchesUp(mirror));
+  SwitchLeaderUncleanly(a, 0);
+  PutBatches(a.orders, 2);
+  EXPECT_TRUE(FailsForGood(b.orders, "diverged"));
+}
+
+TEST_F(Scenario, AStartLeavesAnUnrelatedTopicOfTheSameNameAlone) {
+  const Site a = AddSource("a", {.version = SourceVersion::kKafka21, .mirroring = false});
+  const Site b = AddSource("b");
+  PutBatches(a.orders, 2);
+  PutBatches(b.orders, 3);
+  const LogCopy before = b.orders.log();
+  const Mirror mirror = b.MirrorOf(a);
+  ASSERT_TRUE(Ok(mirror.Create()));
+  EXPECT_TRUE(Mentions(mirror.Start().ToString(), "shows that it is the source's"));
+  Wait();
+  EXPECT_EQ(b.orders.log(), before);
+  EXPECT_TRUE(b.orders.writable());
+}
+
+TEST_F(Scenario, AStartTakesALocalTopicThatIsEmptyButNotOneThatIsWrittenToJustThen) {
+  const Site a = AddSource("a", {.version = SourceVersion::kKafka21, .mirroring = false});
+  const Site b = AddSource("b");
+  const Site c = AddSource("c");
+  PutBatches(a.orders, 2);
+  Copy(b, a);
+
+  const Mirror mirror = c.MirrorOf(a);
+  ASSERT_TRUE(Ok(mirror.Create()));
+  c.BeforeMutation([&](int32_t, Mutation mutation) {
+    if (mutation == Mutation::kChangeCatalog && c.orders.log().headers.empty()) Put(c.orders);
+    return absl::OkStatus();
+  });
+  ASSERT_TRUE(Ok(mirror.Start()));
+  EXPECT_TRUE(FailsForGood(c.orders, "shows that it is the source's"));
+  EXPECT_EQ(mirror.count(Event::kTailCut), 0);
+}
+
+TEST_F(Scenario, ContentShowsThatATopicIsTheSourcesOnceItsMirrorHasBeenDeleted) {
+  const Site a = AddSource("a", {.version = SourceVersion::kKafka21, .mirroring = false});
+  const Site b = AddSite("b");
+  PutBatches(a.orders, 3);
+  const Mirror mirror = Copy(b, a);
+  FailOver(mirror);
+  ASSERT_TRUE(Ok(mirror.Delete()));
+  Copy(b, a);
+  EXPECT_EQ(Preserved(b.orders), Values{"3@11:reset"});
+  EXPECT_EQ(mirror.count(Event::kOffsetsCut), 1);
+}
+
+// Its newest batch is then the new topic's, so that the boundary check passes.
+void RecreateBetweenTwoFetches(Story& story, const Site& a, const Mirror& mirror) {
+  a.DeleteTopic("orders");
+  a.CreateTopic("orders");
+  PutBatches(a.orders, 3);
+  ASSERT_TRUE(story.Until([&] { return mirror.CaughtUp(); }, absl::Seconds(2)));
+}
+
+TEST_F(Scenario, AVerdictThatTheTopicWasRecreatedOutlastsAFailedWriteAndAChangeOfLeader) {
+  for (const bool elect : {false, true}) {
+    const std::string suffix = elect ? "2" : "1";
+    const Site a =
+        AddSource("a" + suffix, {.version = SourceVersion::kKafka21, .mirroring = false});
+    const Site b = AddSite("b" + suffix, {.brokers = 2});
+    PutBatches(a.orders, 2);
+    const Mirror mirror = Copy(b, a);
+    Wait();
+    RecreateBetweenTwoFetches(*this, a, mirror);
+    b.BeforeMutation(Refuse(Mutation::kStoreRecords, RetriableError("not now")));
+    Wait();
+    if (elect) b.orders.Elect(1);
+    b.BeforeMutation(nullptr);
+    EXPECT_TRUE(FailsForGood(b.orders, "recreated"));
+  }
+}
+
+}  // namespace
+}  // namespace kmirror::scenarios
