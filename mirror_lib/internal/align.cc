@@ -78,14 +78,17 @@ Task<state::PartitionRecord> CarryOut(Partition& partition, CutPlan plan) {
 
   state::PartitionRecord next = partition.record();
   next.compaction.stop_markers = {};
-  if (partition.log().empty()) {
+  if (const LocalLog& log = partition.log(); log.empty()) {
     next.suspect = false;
     next.compaction = {.replaced_in = plan.compaction.replaced_in,
                        .source_replaced_in = plan.compaction.source_replaced_in};
+    // Mirrors of this log wait until it is whole again.
+    if (log.end() < plan.common_end || !plan.copy_again.empty()) {
+      next.compaction.unchecked_from = log.end();
+      next.compaction.replaced_in = partition.leadership().epoch;
+    }
   }
   if (!plan.copy_again.empty()) {
-    // Mirrors of this log wait until it is whole again.
-    next.compaction.unchecked_from = partition.log().start();
     next.copy_again.clear();
     partition.mirror().Count(Event::kCopiedAgain);
     partition.Log(Severity::kWarning, absl::StrCat("copying it again: ", plan.copy_again));

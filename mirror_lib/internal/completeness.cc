@@ -127,7 +127,7 @@ Task<> Completeness::Repair() {
   // A copy that takes too long to be trusted would otherwise be made again without a pause.
   absl::Duration wait;
   if (progress.repairs > 0) {
-    wait = (*flawed_since_ - progress.repaired_at) * (int64_t{1} << (progress.repairs - 1));
+    wait = (*flawed_since_ - began_at_) * (int64_t{1} << (progress.repairs - 1));
   }
   if (&Flaw() == &lacks_head_ && MayPassSoon(head(), partition_.log().end())) wait = kHeadGrace;
   if (now < *flawed_since_ + wait) {
@@ -142,7 +142,6 @@ Task<> Completeness::Repair() {
   const auto copy_again = [why = Flaw()](state::PartitionRecord& next) { next.copy_again = why; };
   CO_TRY(partition_.Amend(copy_again));
   progress.repairs = std::min(progress.repairs + 1, kRepairDoublingsMax);
-  progress.repaired_at = now;
   feed_.End(RetriableError(Flaw()));
   co_return absl::OkStatus();
 }

@@ -38,6 +38,7 @@ class Completeness {
   Partition& partition_;
   Feed& feed_;
   GapCheck gaps_;
+  const absl::Time began_at_ = partition_.mirror().Now();
   bool interval_passed_ = false;
   // The local log's start at the last check of its head.
   Offset checked_start_;

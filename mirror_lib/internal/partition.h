@@ -92,9 +92,8 @@ class Partition {
     RecentCommits commits;
     // Where a feed last ended because it met a gap that the record does not yet allow for.
     Offset gap_at;
-    // How often the partition has been copied again since it was last found complete, and when.
+    // How often the partition has been copied again since it was last found complete.
     int32_t repairs = 0;
-    absl::Time repaired_at;
   };
   Progress& progress() { return progress_; }
   const Progress& progress() const { return progress_; }

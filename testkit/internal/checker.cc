@@ -299,7 +299,8 @@ void Checker::CheckAligned(Partition& partition) {
       Report("P1", partition, " is aligned at ", leader.end(), " while ", *replica.broker,
              " still has ", replica.log);
     } else if (!last.origin->CommittedIn(source) && !CommittedBeforeRecreation(*source, last) &&
-               !Incomparable(partition, *source, last.header.base_offset)) {
+               !Incomparable(partition, *source, last.header.base_offset) &&
+               !(last.origin->compacted && LeadsTo(last.origin, source->last_leader().log.tip()))) {
       Report("P1", partition, " is aligned, but ", *source, " never committed ", last, " of ",
              *replica.broker, ' ', replica.log);
     }
@@ -320,10 +321,12 @@ void Checker::OnLeading(Partition& partition, const Replica& leader) {
     ++partition.history.rewinds;
     partition.history.committed_tip = nullptr;
     NoteDamage(partition, log);
-    for (auto& [group, stored] : partition.group_offsets) {
-      stored.excused = true;
-      for (const BatchPtr& batch : log.batches()) WriteOff(partition, group, *batch);
-    }
+    for (auto& [group, stored] : partition.group_offsets) stored.excused = true;
+  }
+  // Each leader may bring other batches in place of what was lost.
+  for (const auto& [group, stored] : partition.group_offsets) {
+    if (!stored.excused) continue;
+    for (const BatchPtr& batch : log.batches()) WriteOff(partition, group, *batch);
   }
   OnCommitted(partition, leader,
               partition.history.committed_tip != nullptr ? partition.history.committed_tip->next
@@ -455,7 +458,11 @@ void Checker::CheckSuccession(Partition& partition, const Replica& leader, const
 
 void Checker::OnClientWrite(Partition& partition, const Replica& replica, const Batch& batch) {
   if (!partition.IsActing(replica)) return;
-  if (Judged(partition) && StateOf(partition) != kUnknown && StateOf(partition) != kStopped) {
+  // A partition may be added, and left empty, just as its mirror is deleted.
+  const bool never_followed = !partition.IsMirrored(replica) && !partition.history.record.aligned &&
+                              SourceOf(partition) == nullptr;
+  if (Judged(partition) && !never_followed && StateOf(partition) != kUnknown &&
+      StateOf(partition) != kStopped) {
     Report("P3", partition, " takes ", batch, " from a client in ", StateOf(partition));
   }
   CheckNoGroupPasses(partition, batch);
@@ -550,8 +557,10 @@ void Checker::OnLogRewritten(Partition& partition, const Replica& leader) {
   PartitionHistory& history = partition.history;
   const Log& log = leader.log;
   history.relied_on = std::min(history.relied_on, log.end());
-  if (history.committed_tip != nullptr && history.committed_tip->next > log.end())
-    ++history.rewinds;
+  // What retention has deleted was committed too.
+  const bool committed_more =
+      history.committed_tip != nullptr && history.committed_tip->next > log.end();
+  if (committed_more || history.deleted_below > log.end()) ++history.rewinds;
   if (history.committed_tip != nullptr && !LeadsTo(history.committed_tip, log.tip())) {
     history.committed_tip = log.committed_end() == log.end() ? log.tip() : nullptr;
   }

@@ -164,7 +164,7 @@ class Ending {
     stage_.RunFor(kPollPeriod);
     for (int attempt = 0; attempt < kAttemptsMax && !stage_.failed(); ++attempt) {
       if (stage_.RunUntil(settled, kPollPeriod, kPatience)) return CountOutcomes();
-      RecoverFromFaults();
+      RecoverFromFaults(attempt == 0);
     }
     if (stage_.failed()) return;
     Partition& stuck = *FirstUnsettled();
@@ -175,10 +175,12 @@ class Ending {
   }
 
   // Only a failure with a cause that may have passed is recovered: any other is a false alarm.
-  void RecoverFromFaults() {
+  // A recover restarts all of a topic's partitions, so one that is bound to fail is not repeated.
+  void RecoverFromFaults(bool first_time) {
     for (Cluster& cluster : universe_.clusters()) {
-      for (const Partition* partition : cluster.partitions()) {
+      for (Partition* partition : cluster.partitions()) {
         if (!FailedForGood(*partition) || stage_.EdgeInto(cluster) == nullptr) continue;
+        if (!first_time && Explained(*partition)) continue;
         const std::string& error = RecordOf(*partition).error;
         if (absl::StrContains(error, "injected") || absl::StrContains(error, "loop") ||
             (NamesDivergence(error) && MayHaveDiverged(*partition))) {
