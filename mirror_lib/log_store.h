@@ -88,8 +88,8 @@ struct AllowCompactionRequest {
 struct CleanupExtent {
   // The highest log start.
   Offset start{0};
-  // No record was removed because of a record or a marker at or above this, such as Kafka's first
-  // dirty offset. That includes what a replica lacks because it was built from a compacted one.
+  // Nothing was removed at or above this, or because of a record there: Kafka's first dirty offset.
+  // That includes what a replica lacks because it was built from a compacted one.
   // Too high is safe, and costs a copy of the partition.
   Offset compacted_end{0};
   // The replicas that did not answer, and that the figures leave out.

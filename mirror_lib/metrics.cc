@@ -37,6 +37,8 @@ constexpr EventMetric kEventMetrics[] = {
     {Event::kProactiveBump, "proactive_bumps", "Epoch bumps made ahead of need."},
     {Event::kTailCut, "cuts", "Tails cut from the copy."},
     {Event::kOffsetsCut, "cut_offsets", "Offsets in those tails."},
+    {Event::kComparedAgain, "comparisons", "Partitions compared with the source in full."},
+    {Event::kCopiedAgain, "repeated_copies", "Partitions copied again from their start."},
     {Event::kOffsetsLost, "lost_offsets", "Offsets that the source deleted before their copy."},
     {Event::kTransactionsAborted, "aborted_transactions", "Transactions that a stop aborted."},
     {Event::kGroupOffsetsSynced, "synced_group_offsets", "Group offsets taken from the source."},
