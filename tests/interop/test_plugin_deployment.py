@@ -5,6 +5,7 @@ import pytest
 from harness.hosts import Host
 from harness.kafka import Kafka
 from harness.lab import Lab
+from harness.mirror import Mirror
 from harness.process import run
 from harness.waiting import wait_for
 
@@ -30,15 +31,13 @@ def test_refuses_several_log_directories(lab: Lab) -> None:
 
 @pytest.mark.parametrize(("role", "id"), [("broker", 3), ("controller", 101)])
 def test_a_node_without_the_plugin_is_named(
-    dedicated: Host, kafka: Kafka, lab: Lab, topic: str, role: str, id: int
+    dedicated: Host, kafka: Kafka, topic: str, role: str, id: int
 ) -> None:
     destination = dedicated.kafka
-    early, late = f"{topic}-early", f"{topic}-late"
-    for name in (early, late):
-        kafka.create_topic(name)
-        kafka.write(name, ["record"])
-    mirror = lab.mirror(kafka, destination, early)
-    mirror.wait_until_identical(early)
+    kafka.create_topic(topic)
+    kafka.write(topic, ["record"])
+    mirror = Mirror("early", kafka, destination)
+    mirror.create()
 
     def restart(plugin: bool) -> None:
         destination.stop(id)
@@ -53,11 +52,11 @@ def test_a_node_without_the_plugin_is_named(
     assert not warns()
     restart(plugin=False)
     # No wait: from the moment that the node serves, a start would be unsafe.
-    assert f"{role} {id}" in mirror.refusal("--start", "--topics", late)
-    assert late not in destination.metadata().topics
+    assert f"{role} {id}" in mirror.refusal("--start", "--topics", topic)
+    assert topic not in destination.metadata().topics
     wait_for(warns, "the warning")
 
     restart(plugin=True)
     wait_for(lambda: not warns(), "the warning to end")
-    mirror.start(late)
-    mirror.wait_until_identical(early, late)
+    mirror.start(topic)
+    mirror.wait_until_identical(topic)

@@ -17,7 +17,7 @@ from harness.hosts import Host
 from harness.kafka import AUTHORIZER, REPLICATED, Kafka
 from harness.lab import Lab
 from harness.log_files import Batch, crc32c, segments, split_batches
-from harness.mirror import Mirror
+from harness.mirror import Mirror, cli
 from harness.process import output_of, run
 from harness.waiting import eventually, wait_for, wait_until_equal
 
@@ -79,6 +79,16 @@ def start_mirror(source: Kafka, destination: Kafka, topic: str) -> Mirror:
     return mirror
 
 
+def restart_without_the_plugin(node: Kafka) -> None:
+    """Kafka refuses to while any mirror has a topic, and earlier tests leave theirs."""
+    for listed in json.loads(output_of(cli(node.address, "--list", "--json"))):
+        for action in ("--stop", "--delete"):
+            output_of(cli(node.address, action, "--mirror", listed["mirror"]))
+    node.use_plugin(False)
+    node.kill()
+    node.start()
+
+
 def tails(mirror: Mirror, topic: str) -> list[dict[str, Any]]:
     listing = output_of(mirror.tool("--salvage", "--topics", topic, "--json"))
     return list(json.loads(listing)["tails"])
@@ -136,9 +146,7 @@ def test_a_reset_holds_through_recovery(node: Kafka, kafka: Kafka, topic: str) -
         lambda: len(re.findall(rf"{topic} \d [4-6]\n", recovery_points.read_text())) == 2,
         "the recovery points to pass the resets",
     )
-    node.use_plugin(False)
-    node.kill()
-    node.start()
+    restart_without_the_plugin(node)
     assert [write_when_open(node, topic, partition, third) for partition in range(2)] == [6, 5]
 
 
@@ -183,10 +191,7 @@ def test_a_tail_of_many_segments_outlives_crashes_and_plain_kafka(
     dump = node.driver.tool("org.apache.kafka.tools.DumpLogSegments", "--files", pieces[1])
     assert "isvalid: true" in dump.out
 
-    mirror.stop()
-    node.use_plugin(False)
-    node.kill()
-    node.start()
+    restart_without_the_plugin(node)
     node.use_plugin(True)
     node.kill()
     # What crashes leave: half a tail, and a whole one that is linked to a log which was not cut.

@@ -57,6 +57,11 @@ public final class Internals {
       this.field = field;
     }
 
+    /** As it is declared. */
+    public Class<?> type() {
+      return field.getType();
+    }
+
     /** Its value in {@code owner}. */
     @SuppressWarnings("unchecked")
     public T get(Object owner) {

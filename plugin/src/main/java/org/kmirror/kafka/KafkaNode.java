@@ -18,6 +18,7 @@ import org.kmirror.engine.Engine;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.broker.BrokerSide;
 import org.kmirror.kafka.controller.ControllerSide;
+import org.kmirror.kafka.controller.FeatureSupport;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.Option;
@@ -43,6 +44,12 @@ public final class KafkaNode {
     refuseUnsupported(config);
     server = new KafkaRaftServer(config, Time.SYSTEM);
     POOL_FACTORY.set(SHARED.get(server), new HookingPoolFactory());
+    if (BROKER.get(server).isDefined()) {
+      PlugInFeature.supportOn(BROKER.get(server).get());
+    }
+    if (CONTROLLER.get(server).isDefined()) {
+      FeatureSupport.beforeStart();
+    }
   }
 
   /** Runs the node until it is shut down, and then ends the process. */

@@ -64,6 +64,7 @@ public final class BrokerSide implements Interceptor {
             Call.CLEANUP, logs::serveCleanup,
             Call.SYNC, sync::serve);
 
+    DirectoryMark mark = new DirectoryMark(Path.of(server.config().logDirs().get(0)));
     // The write gate must know each image before Kafka's publisher makes any partition a leader.
     server
         .metadataPublishers()
@@ -73,6 +74,7 @@ public final class BrokerSide implements Interceptor {
                 "kmirror-gate",
                 (delta, image) -> {
                   catalog.read(image);
+                  mark.beforeImage(image);
                   logs.beforeImage(delta);
                 }));
   }

@@ -33,7 +33,8 @@ public final class ControllerSide implements Interceptor {
   /** Takes a server whose controller exists. */
   public ControllerSide(ControllerServer server) {
     this.server = server;
-    quorum = new Quorum((QuorumController) server.controller());
+    quorum = new Quorum((QuorumController) server.controller(), new Members(server));
+    server.metadataPublishers().add(0, new Upkeep(server, quorum));
     handlers =
         Map.of(
             Call.HELLO, body -> CompletableFuture.completedFuture(new byte[0]),

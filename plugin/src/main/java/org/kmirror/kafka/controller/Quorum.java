@@ -111,9 +111,15 @@ public final class Quorum {
   private static final short DEFAULT_REPLICATION = -1;
 
   private final QuorumController controller;
+  private final Members members;
 
-  Quorum(QuorumController controller) {
+  Quorum(QuorumController controller, Members members) {
     this.controller = controller;
+    this.members = members;
+  }
+
+  Members members() {
+    return members;
   }
 
   /**

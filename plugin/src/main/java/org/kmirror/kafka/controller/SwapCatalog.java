@@ -1,5 +1,6 @@
 package org.kmirror.kafka.controller;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
@@ -24,12 +25,16 @@ public record SwapCatalog(byte[] stored) implements Operation {
           Kind.INVALID, "the catalog of mirrors may have " + StoredCatalog.BYTES_MAX + " bytes");
     }
     Map<String, String> settings = quorum.settings(StoredCatalog.SLOT.resource());
-    long present = StoredCatalog.read(settings).version();
-    long next = StoredCatalog.decode(stored).version();
-    if (next != present + 1) {
+    StoredCatalog present = StoredCatalog.read(settings);
+    StoredCatalog next = StoredCatalog.decode(stored);
+    if (next.version() != present.version() + 1) {
       throw new HostException(
-          Kind.CONFLICT, "catalog version " + next + " does not follow " + present);
+          Kind.CONFLICT,
+          "catalog version " + next.version() + " does not follow " + present.version());
     }
-    return StoredCatalog.SLOT.write(settings, stored);
+    List<ApiMessageAndVersion> records =
+        new ArrayList<>(StoredCatalog.SLOT.write(settings, stored));
+    records.addAll(quorum.members().plan(present.hasTopics(), next.hasTopics()));
+    return records;
   }
 }

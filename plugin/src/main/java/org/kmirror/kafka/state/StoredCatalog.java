@@ -22,6 +22,8 @@ public record StoredCatalog(long version, List<CatalogEntry> entries) {
   public static final int BYTES_MAX = 5 << 20;
 
   private static final int FORMAT = 1;
+  // Stored keys never change, and a controller has no library to ask.
+  private static final String TOPIC_KEY_PREFIX = "topic/";
   // A catalog grows only to here, so that there is always room to stop every topic.
   private static final int GROWN_BYTES_MAX = 4 << 20;
   private static final int STOP_BYTES_MAX = 16;
@@ -36,6 +38,11 @@ public record StoredCatalog(long version, List<CatalogEntry> entries) {
     Decoder in = new Decoder(bytes, "the stored catalog of mirrors").version(FORMAT);
     return new StoredCatalog(
         in.int64(), in.list(BYTES_MAX, e -> new CatalogEntry(e.string(), e.bytes(), e.flag())));
+  }
+
+  /** Whether any mirror has a topic, in whatever state. */
+  public boolean hasTopics() {
+    return entries.stream().anyMatch(entry -> entry.key().startsWith(TOPIC_KEY_PREFIX));
   }
 
   /** Its stored form. */

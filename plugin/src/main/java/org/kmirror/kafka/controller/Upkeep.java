@@ -1,0 +1,117 @@
+package org.kmirror.kafka.controller;
+
+import java.util.List;
+import kafka.server.ControllerServer;
+import org.apache.kafka.image.ConfigurationImage;
+import org.apache.kafka.image.MetadataDelta;
+import org.apache.kafka.image.MetadataImage;
+import org.apache.kafka.image.loader.LoaderManifest;
+import org.apache.kafka.image.publisher.MetadataPublisher;
+import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.HostException;
+import org.kmirror.kafka.PlugInFeature;
+import org.kmirror.kafka.state.StoredCatalog;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * What a controller does unasked: it completes an upgrade of the plug-in, and prepares for its
+ * removal. It must come before Kafka's own publishers.
+ */
+final class Upkeep implements MetadataPublisher {
+  private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
+
+  private final ControllerServer server;
+  private final Quorum quorum;
+
+  // For the loader's thread.
+  private boolean begun;
+  private ConfigurationImage readFrom;
+  private boolean hasTopics;
+  private boolean snapshotDue;
+  // For the controller's.
+  private List<String> reported = List.of();
+
+  Upkeep(ControllerServer server, Quorum quorum) {
+    this.server = server;
+    this.quorum = quorum;
+  }
+
+  @Override
+  public String name() {
+    return "kmirror-controller";
+  }
+
+  @Override
+  public void onMetadataUpdate(MetadataDelta delta, MetadataImage image, LoaderManifest manifest) {
+    if (!begun) {
+      begun = true;
+      FeatureSupport.beforeFirstImage(server);
+    }
+    read(image.configs().resourceData().get(StoredCatalog.SLOT.resource()));
+    if (hasTopics && !PlugInFeature.isOn(image) && isActive()) {
+      quorum.write(this::catchUp, offset -> {});
+    }
+    if (snapshotDue && !PlugInFeature.isOn(image) && image.provenance().isOffsetBatchAligned()) {
+      snapshotDue = false;
+      snapshot(image);
+    }
+  }
+
+  /**
+   * A controller without the plug-in halts at the record that turned the feature on, however old.
+   * From a later snapshot it never meets that record.
+   */
+  private void snapshot(MetadataImage image) {
+    try {
+      server.sharedServer().snapshotEmitter().maybeEmit(image);
+      LOG.info("No mirror has a topic, so this controller can now run without the plug-in");
+    } catch (RuntimeException e) {
+      LOG.warn("Restart this controller once before you remove the plug-in: no snapshot", e);
+    }
+  }
+
+  private void read(ConfigurationImage settings) {
+    if (settings == readFrom) {
+      return;
+    }
+    readFrom = settings;
+    try {
+      hasTopics = StoredCatalog.read(settings.data()).hasTopics();
+      // An image may skip the whole life of a mirror, so any change counts.
+      snapshotDue = !hasTopics;
+    } catch (HostException e) {
+      // The brokers halt and say so. The quorum goes on.
+      LOG.warn("Cannot read the catalog of mirrors: {}", e.getMessage());
+      hasTopics = false;
+      snapshotDue = false;
+    }
+  }
+
+  private boolean isActive() {
+    return server.raftManager().client().leaderAndEpoch().isLeader(server.config().nodeId());
+  }
+
+  /** What {@link SwapCatalog} would have written, had its release known how. */
+  private List<ApiMessageAndVersion> catchUp() {
+    try {
+      List<String> lacking = quorum.members().lacking();
+      if (!lacking.isEmpty() && !lacking.equals(reported)) {
+        LOG.warn("A node could still start without the plug-in, as {}", Members.advice(lacking));
+      }
+      reported = lacking;
+      if (!lacking.isEmpty()) {
+        return List.of();
+      }
+      boolean topics =
+          StoredCatalog.read(quorum.settings(StoredCatalog.SLOT.resource())).hasTopics();
+      return quorum.members().plan(topics, topics);
+    } catch (RuntimeException e) {
+      LOG.error("Cannot complete the upgrade of the plug-in", e);
+      return List.of();
+    }
+  }
+
+  @Override
+  public void close() {}
+}
