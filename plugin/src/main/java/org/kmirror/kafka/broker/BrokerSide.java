@@ -51,10 +51,13 @@ public final class BrokerSide implements Interceptor {
     keys = new KeyRing(Path.of(server.config().logDirs().get(0)));
     nodes = new Nodes(server, keys);
     CatalogReader catalog = new CatalogReader(keys);
-    logs = new LogSide(server, catalog, (id, body) -> nodes.callBroker(id, Call.CLEANUP, body));
-    sync = new KafkaSyncTarget(server, new SyncCalls(nodes));
     View view = new View();
-    KraftMetadataLog metadata = new KraftMetadataLog(view, nodes, keys, background);
+    KraftMetadataLog metadata =
+        new KraftMetadataLog(server.metadataCache()::currentImage, view, nodes, keys, background);
+    LogSide.Brokers others = (id, body) -> nodes.callBroker(id, Call.CLEANUP, body);
+    logs = new LogSide(server, catalog, others, metadata);
+    sync = new KafkaSyncTarget(server, new SyncCalls(nodes));
+    ProducerIdFloor.installIn(server);
     engine = Engine.start(host(metadata));
     feed = new EngineFeed(server.config().nodeId(), engine, catalog, view, nodes, metadata);
     handlers =

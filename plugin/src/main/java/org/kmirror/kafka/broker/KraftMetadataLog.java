@@ -7,7 +7,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.apache.kafka.image.MetadataImage;
 import org.apache.kafka.image.TopicImage;
 import org.kmirror.engine.Catalog;
 import org.kmirror.engine.Encoder;
@@ -23,6 +25,7 @@ import org.kmirror.kafka.controller.Outcomes;
 import org.kmirror.kafka.controller.RaiseEpoch;
 import org.kmirror.kafka.controller.SwapCatalog;
 import org.kmirror.kafka.controller.WriteRecord;
+import org.kmirror.kafka.log.ClusterMetadata;
 import org.kmirror.kafka.rpc.Call;
 import org.kmirror.kafka.state.KeyRing;
 import org.kmirror.kafka.state.Slot;
@@ -33,16 +36,19 @@ import org.kmirror.kafka.state.StoredRecord;
  * The engine's metadata in KRaft's log. Reads come from this broker's image. Writes go to the
  * active controller, and complete once the image shows them.
  */
-final class KraftMetadataLog implements MetadataLog {
+final class KraftMetadataLog implements MetadataLog, ClusterMetadata {
   private static final int CALL_BYTES_MAX = 8 << 20;
   private static final long CATCH_UP_SECONDS = 15;
 
+  private final Supplier<MetadataImage> latest;
   private final View view;
   private final Nodes nodes;
   private final KeyRing keys;
   private final Executor background;
 
-  KraftMetadataLog(View view, Nodes nodes, KeyRing keys, Executor background) {
+  KraftMetadataLog(
+      Supplier<MetadataImage> latest, View view, Nodes nodes, KeyRing keys, Executor background) {
+    this.latest = latest;
     this.view = view;
     this.nodes = nodes;
     this.keys = keys;
@@ -152,8 +158,14 @@ final class KraftMetadataLog implements MetadataLog {
         : ensureTopics(List.of(topic)).thenApply(results -> results.get(0));
   }
 
+  @Override
+  public MetadataImage image() {
+    return latest.get();
+  }
+
   /** Sends the operations in as few calls as the limits allow. */
-  private CompletableFuture<List<Result<Void>>> perform(List<? extends Operation> operations) {
+  @Override
+  public CompletableFuture<List<Result<Void>>> perform(List<? extends Operation> operations) {
     List<CompletableFuture<List<Result<Void>>>> calls = new ArrayList<>();
     boolean mustShow = !operations.stream().allMatch(EnsureTopic.class::isInstance);
     List<byte[]> batch = new ArrayList<>();

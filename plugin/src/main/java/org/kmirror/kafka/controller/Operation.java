@@ -30,6 +30,7 @@ public interface Operation {
       case WriteRecord.NAME -> new WriteRecord(in.bytes(), in.flag());
       case RaiseEpoch.NAME -> new RaiseEpoch(in.uuid(), in.int32(), in.int32(), in.int32());
       case EnsureTopic.NAME -> new EnsureTopic(in.string(), in.uuid(), in.int32());
+      case AvoidProducerIds.NAME -> new AvoidProducerIds(in.int64(), in.flag());
       default -> throw new HostException(HostException.Kind.UNSUPPORTED, "an unknown operation");
     };
   }

@@ -23,12 +23,14 @@ import org.apache.kafka.common.security.auth.KafkaPrincipal;
 import org.apache.kafka.controller.ConfigurationControlManager;
 import org.apache.kafka.controller.ControllerRequestContext;
 import org.apache.kafka.controller.FeatureControlManager;
+import org.apache.kafka.controller.ProducerIdControlManager;
 import org.apache.kafka.controller.QuorumController;
 import org.apache.kafka.controller.ReplicationControlManager;
 import org.apache.kafka.image.writer.ImageWriterOptions;
 import org.apache.kafka.metadata.PartitionRegistration;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
 import org.apache.kafka.server.common.MetadataVersion;
+import org.apache.kafka.server.common.ProducerIdsBlock;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.kafka.Internals;
@@ -71,6 +73,8 @@ public final class Quorum {
       Internals.field(QuorumController.class, "featureControl", Object.class);
   private static final Internals.Field<Object> TOPICS =
       Internals.field(QuorumController.class, "replicationControl", Object.class);
+  private static final Internals.Field<Object> PRODUCER_IDS =
+      Internals.field(QuorumController.class, "producerIdControlManager", Object.class);
 
   private static final Internals.Field<Map<ConfigResource, Map<String, String>>> SETTINGS =
       Internals.field(ConfigurationControlManager.class, "configData", Map.class);
@@ -79,6 +83,8 @@ public final class Quorum {
           FeatureControlManager.class, "metadataVersionOrThrow", MetadataVersion.class);
   private static final Internals.Method<Boolean> HAS_ELR =
       Internals.method(FeatureControlManager.class, "isElrFeatureEnabled", boolean.class);
+  private static final Internals.Method<ProducerIdsBlock> NEXT_BLOCK =
+      Internals.method(ProducerIdControlManager.class, "nextProducerBlock", ProducerIdsBlock.class);
   private static final Internals.Method<Uuid> TOPIC_ID =
       Internals.method(ReplicationControlManager.class, "getTopicId", Uuid.class, String.class);
   private static final Internals.Method<PartitionRegistration> PARTITION =
@@ -162,6 +168,11 @@ public final class Quorum {
   /** Null if there is no such partition. */
   PartitionRegistration partition(Uuid topicId, int partition) {
     return PARTITION.call(TOPICS.get(controller), topicId, partition);
+  }
+
+  /** The first that no broker has been given. */
+  long nextProducerId() {
+    return NEXT_BLOCK.call(PRODUCER_IDS.get(controller)).firstProducerId();
   }
 
   /** What decides the version and the fields of a record in this cluster. */

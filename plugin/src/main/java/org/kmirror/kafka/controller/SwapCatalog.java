@@ -35,6 +35,7 @@ public record SwapCatalog(byte[] stored) implements Operation {
     List<ApiMessageAndVersion> records =
         new ArrayList<>(StoredCatalog.SLOT.write(settings, stored));
     records.addAll(quorum.members().plan(present.hasTopics(), next.hasTopics()));
+    records.addAll(AvoidProducerIds.planFirst(quorum));
     return records;
   }
 }

@@ -1,6 +1,7 @@
 package org.kmirror.kafka.controller;
 
 import java.util.List;
+import java.util.function.Supplier;
 import kafka.server.ControllerServer;
 import org.apache.kafka.image.ConfigurationImage;
 import org.apache.kafka.image.MetadataDelta;
@@ -11,6 +12,7 @@ import org.apache.kafka.server.common.ApiMessageAndVersion;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.PlugInFeature;
 import org.kmirror.kafka.state.StoredCatalog;
+import org.kmirror.kafka.state.StoredProducerIds;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -49,8 +51,11 @@ final class Upkeep implements MetadataPublisher {
       FeatureSupport.beforeFirstImage(server);
     }
     read(image.configs().resourceData().get(StoredCatalog.SLOT.resource()));
-    if (hasTopics && !PlugInFeature.isOn(image) && isActive()) {
-      quorum.write(this::catchUp, offset -> {});
+    if (readFrom != null && StoredProducerIds.SLOT.settingsIn(image).isEmpty()) {
+      catchUp(() -> AvoidProducerIds.planFirst(quorum));
+    }
+    if (hasTopics && !PlugInFeature.isOn(image)) {
+      catchUp(this::planFeature);
     }
     if (snapshotDue && !PlugInFeature.isOn(image) && image.provenance().isOffsetBatchAligned()) {
       snapshotDue = false;
@@ -88,28 +93,34 @@ final class Upkeep implements MetadataPublisher {
     }
   }
 
-  private boolean isActive() {
-    return server.raftManager().client().leaderAndEpoch().isLeader(server.config().nodeId());
+  /** Writes what {@link SwapCatalog} would have, had the release that ran it known how. */
+  private void catchUp(Supplier<List<ApiMessageAndVersion>> plan) {
+    if (!server.raftManager().client().leaderAndEpoch().isLeader(server.config().nodeId())) {
+      return;
+    }
+    quorum.write(
+        () -> {
+          try {
+            return plan.get();
+          } catch (RuntimeException e) {
+            LOG.error("Cannot complete the upgrade of the plug-in", e);
+            return List.of();
+          }
+        },
+        offset -> {});
   }
 
-  /** What {@link SwapCatalog} would have written, had its release known how. */
-  private List<ApiMessageAndVersion> catchUp() {
-    try {
-      List<String> lacking = quorum.members().lacking();
-      if (!lacking.isEmpty() && !lacking.equals(reported)) {
-        LOG.warn("A node could still start without the plug-in, as {}", Members.advice(lacking));
-      }
-      reported = lacking;
-      if (!lacking.isEmpty()) {
-        return List.of();
-      }
-      boolean topics =
-          StoredCatalog.read(quorum.settings(StoredCatalog.SLOT.resource())).hasTopics();
-      return quorum.members().plan(topics, topics);
-    } catch (RuntimeException e) {
-      LOG.error("Cannot complete the upgrade of the plug-in", e);
+  private List<ApiMessageAndVersion> planFeature() {
+    List<String> lacking = quorum.members().lacking();
+    if (!lacking.isEmpty() && !lacking.equals(reported)) {
+      LOG.warn("A node could still start without the plug-in, as {}", Members.advice(lacking));
+    }
+    reported = lacking;
+    if (!lacking.isEmpty()) {
       return List.of();
     }
+    boolean topics = StoredCatalog.read(quorum.settings(StoredCatalog.SLOT.resource())).hasTopics();
+    return quorum.members().plan(topics, topics);
   }
 
   @Override

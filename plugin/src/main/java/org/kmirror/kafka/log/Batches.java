@@ -104,6 +104,10 @@ final class Batches {
     return legacy() ? RecordBatch.NO_PARTITION_LEADER_EPOCH : buffer.getInt(at + EPOCH_AT);
   }
 
+  long producerId() {
+    return legacy() ? RecordBatch.NO_PRODUCER_ID : buffer.getLong(at + PRODUCER_ID_AT);
+  }
+
   /** For a compressed v0 or v1 message, its last offset. */
   long baseOffset() {
     return buffer.getLong(at);

@@ -35,6 +35,7 @@ final class KafkaLogStore implements LogStore {
   private final Executor quick;
   // For what copies or syncs whole segments, so that it holds up no other partition's appends.
   private final Executor slow;
+  private final MirroredProducerIds producerIds;
 
   private interface Call<T> {
     T on(LeaderLog log) throws IOException;
@@ -48,6 +49,7 @@ final class KafkaLogStore implements LogStore {
       ReplicaManager replicas,
       TailStore tails,
       CleanupCalls cleanup,
+      ClusterMetadata metadata,
       Executor quick,
       Executor slow) {
     this.replicas = replicas;
@@ -55,6 +57,7 @@ final class KafkaLogStore implements LogStore {
     this.cleanup = cleanup;
     this.quick = quick;
     this.slow = slow;
+    producerIds = new MirroredProducerIds(metadata);
   }
 
   @Override
@@ -70,11 +73,27 @@ final class KafkaLogStore implements LogStore {
   @Override
   public CompletableFuture<Appended> append(
       Leadership leadership, long expectedEnd, ByteBuffer batches) {
+    CompletableFuture<MirrorPartition> turn = new CompletableFuture<>();
+    CompletableFuture<Void> noted = turn.thenCompose(partition -> note(partition, batches));
     return call(
         leadership,
         quick,
-        partition -> Pace.pause(partition, quick),
-        log -> log.append(expectedEnd, batches));
+        partition -> {
+          turn.complete(partition);
+          return noted.thenCompose(done -> Pace.pause(partition, quick));
+        },
+        log -> {
+          Throwable failure = noted.handle((done, e) -> e).join();
+          if (failure != null) {
+            throw HostException.from(failure);
+          }
+          return log.append(expectedEnd, batches);
+        });
+  }
+
+  /** What the cluster's metadata must hold before any replica holds these batches. */
+  private CompletableFuture<Void> note(MirrorPartition partition, ByteBuffer batches) {
+    return producerIds.beforeAppend(batches);
   }
 
   @Override

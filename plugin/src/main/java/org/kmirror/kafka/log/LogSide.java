@@ -42,7 +42,8 @@ public final class LogSide implements AutoCloseable {
   private volatile Engine engine;
 
   /** Takes a broker with one log directory, which has its replica manager but no logs yet. */
-  public LogSide(BrokerServer broker, MirrorTopics topics, Brokers others) {
+  public LogSide(
+      BrokerServer broker, MirrorTopics topics, Brokers others, ClusterMetadata metadata) {
     nodeId = broker.config().nodeId();
     ReplicaManager replicas = broker.replicaManager();
     File directory = new File(broker.config().logDirs().get(0)).getAbsoluteFile();
@@ -75,7 +76,7 @@ public final class LogSide implements AutoCloseable {
             replicas, topics, HeldCleaner.installIn(broker, directory), cleanupThreads);
     Brokers all = (id, request) -> id == nodeId ? serveCleanup(request) : others.call(id, request);
     CleanupCalls cleanupCalls = new CleanupCalls(all, topics, cleanupThreads);
-    logStore = new KafkaLogStore(replicas, tails, cleanupCalls, quick, slow);
+    logStore = new KafkaLogStore(replicas, tails, cleanupCalls, metadata, quick, slow);
   }
 
   /** Answers {@link Brokers#call}, whose sender must be a broker. It does not block. */

@@ -7,6 +7,8 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.metadata.ConfigRecord;
+import org.apache.kafka.image.ConfigurationImage;
+import org.apache.kafka.image.MetadataImage;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
 import org.kmirror.engine.HostException;
 
@@ -34,6 +36,12 @@ public record Slot(ConfigResource resource, String key) {
     return Optional.of(setting)
         .filter(name -> name.endsWith("#0"))
         .map(name -> name.substring(0, name.length() - 2));
+  }
+
+  /** The settings of its resource. */
+  public Map<String, String> settingsIn(MetadataImage image) {
+    ConfigurationImage settings = image.configs().resourceData().get(resource);
+    return settings == null ? Map.of() : settings.data();
   }
 
   /** Its value among {@code settings}, which are those of its resource. */
