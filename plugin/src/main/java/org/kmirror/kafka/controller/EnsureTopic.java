@@ -1,6 +1,10 @@
 package org.kmirror.kafka.controller;
 
+import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.internals.Topic;
@@ -11,6 +15,8 @@ import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.kafka.TopicIds;
+import org.kmirror.kafka.state.Slot;
+import org.kmirror.kafka.state.StoredOrigin;
 
 /** Creates a topic with the given id, or grows it, by at most {@link #STEP} partitions. */
 public record EnsureTopic(String name, UUID topicId, int partitions) implements Operation {
@@ -45,7 +51,7 @@ public record EnsureTopic(String name, UUID topicId, int partitions) implements 
     }
     Uuid present = quorum.topicId(name);
     if (present == null) {
-      return create(quorum, id);
+      return withOrigin(quorum, create(quorum, id));
     }
     if (!present.equals(id)) {
       throw new HostException(Kind.CONFLICT, name + " exists here with the id " + present);
@@ -56,7 +62,7 @@ public record EnsureTopic(String name, UUID topicId, int partitions) implements 
     if (partitions > STEP && quorum.partition(id, partitions - STEP - 1) == null) {
       throw tooLarge();
     }
-    return quorum.planGrowth(name, partitions);
+    return withOrigin(quorum, quorum.planGrowth(name, partitions));
   }
 
   /** Kafka places the replicas and picks an id, which is then replaced. */
@@ -78,6 +84,28 @@ public record EnsureTopic(String name, UUID topicId, int partitions) implements 
             Kind.UNSUPPORTED, "Kafka creates topics with an unknown kind of record");
       }
     }
+    return records;
+  }
+
+  /** Adds the record that the new partitions are blank, where that is sure. */
+  private List<ApiMessageAndVersion> withOrigin(Quorum quorum, List<ApiMessageAndVersion> made) {
+    long count = made.stream().filter(r -> r.message() instanceof PartitionRecord).count();
+    int first = partitions - (int) count;
+    Slot slot = StoredOrigin.slot(topicId);
+    Map<String, String> settings = quorum.settings(slot.resource());
+    Optional<StoredOrigin> earlier = StoredOrigin.read(slot, settings);
+    StoredOrigin origin = earlier.orElse(new StoredOrigin(first, new BitSet()));
+    if (earlier.isPresent() && first == 0) {
+      // A replica that slept through the deletion holds a log that passes for one of this topic.
+      origin = new StoredOrigin(Integer.MAX_VALUE, new BitSet());
+    } else if (!quorum.members().needPlugIn()) {
+      // A broker of an older release would append without a word.
+      return made;
+    } else if (first >= origin.from()) {
+      origin.blank().set(first, partitions);
+    }
+    List<ApiMessageAndVersion> records = new ArrayList<>(made);
+    records.addAll(slot.write(settings, origin.encode()));
     return records;
   }
 

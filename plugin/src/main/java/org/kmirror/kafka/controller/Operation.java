@@ -1,5 +1,6 @@
 package org.kmirror.kafka.controller;
 
+import java.util.BitSet;
 import java.util.List;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
 import org.kmirror.engine.Decoder;
@@ -31,6 +32,7 @@ public interface Operation {
       case RaiseEpoch.NAME -> new RaiseEpoch(in.uuid(), in.int32(), in.int32(), in.int32());
       case EnsureTopic.NAME -> new EnsureTopic(in.string(), in.uuid(), in.int32());
       case AvoidProducerIds.NAME -> new AvoidProducerIds(in.int64(), in.flag());
+      case MarkUsed.NAME -> new MarkUsed(in.uuid(), BitSet.valueOf(in.bytes()));
       default -> throw new HostException(HostException.Kind.UNSUPPORTED, "an unknown operation");
     };
   }

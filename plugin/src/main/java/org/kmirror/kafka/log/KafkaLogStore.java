@@ -36,6 +36,7 @@ final class KafkaLogStore implements LogStore {
   // For what copies or syncs whole segments, so that it holds up no other partition's appends.
   private final Executor slow;
   private final MirroredProducerIds producerIds;
+  private final FirstAppends firstAppends;
 
   private interface Call<T> {
     T on(LeaderLog log) throws IOException;
@@ -58,6 +59,7 @@ final class KafkaLogStore implements LogStore {
     this.quick = quick;
     this.slow = slow;
     producerIds = new MirroredProducerIds(metadata);
+    firstAppends = new FirstAppends(metadata);
   }
 
   @Override
@@ -93,7 +95,8 @@ final class KafkaLogStore implements LogStore {
 
   /** What the cluster's metadata must hold before any replica holds these batches. */
   private CompletableFuture<Void> note(MirrorPartition partition, ByteBuffer batches) {
-    return producerIds.beforeAppend(batches);
+    return CompletableFuture.allOf(
+        producerIds.beforeAppend(batches), firstAppends.beforeAppend(partition));
   }
 
   @Override

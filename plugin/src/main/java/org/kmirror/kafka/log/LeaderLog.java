@@ -70,8 +70,7 @@ final class LeaderLog {
               partition.epochs.ofBatches(log).stream()
                   .map(entry -> new LogStore.EpochStart(entry.epoch(), entry.startOffset()))
                   .toList();
-          // A replica that slept through the topic's deletion may hold batches under this same id.
-          boolean neverHeldBatch = false;
+          boolean neverHeldBatch = log.isEmpty() && partition.origin.isBlank();
           return new LogStore.Description(
               log.logStartOffset(),
               log.logEndOffset(),

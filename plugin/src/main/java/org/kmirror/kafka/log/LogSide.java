@@ -66,6 +66,7 @@ public final class LogSide implements AutoCloseable {
                     new ReplicaCleanup(id, topics, nodeId),
                     tails,
                     checkpoints,
+                    new PartitionOrigin(id, nodeId, metadata),
                     this::committed));
     partitions.installIn(replicas);
     quick = pool("kmirror-log", broker.config().numIoThreads());

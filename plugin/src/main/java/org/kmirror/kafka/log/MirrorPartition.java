@@ -50,6 +50,7 @@ final class MirrorPartition extends PartitionCopy {
   final ReplicaCleanup cleanup;
   final EpochCache epochs = new EpochCache();
   final CallQueue calls = new CallQueue();
+  final PartitionOrigin origin;
   // Held for reading, it keeps the leadership as it is. Held for writing, it also keeps out every
   // client's append and every fetch.
   final ReadWriteLock leaderLock = LEADER_LOCK.get(this);
@@ -66,6 +67,7 @@ final class MirrorPartition extends PartitionCopy {
       ReplicaCleanup cleanup,
       TailStore tails,
       Checkpoints checkpoints,
+      PartitionOrigin origin,
       CommitListener listener) {
     super(id, replicas);
     this.topicId = id.topicId();
@@ -73,6 +75,7 @@ final class MirrorPartition extends PartitionCopy {
     this.cleanup = cleanup;
     this.tails = tails;
     this.checkpoints = checkpoints;
+    this.origin = origin;
     this.listener = listener;
   }
 
@@ -110,6 +113,13 @@ final class MirrorPartition extends PartitionCopy {
       return;
     }
     UnifiedLog log = localLogOrException();
+    origin.adopt(
+        log,
+        gate.isInMirror(),
+        () -> {
+          truncateFullyAndStartAt(0, false, Optional.empty());
+          epochs.save(log);
+        });
     ProducerReset.lastSince(log, checkpoints.recoveredFrom(topicPartition()))
         .ifPresent(end -> resetProducers(log, end));
     maybeAddListener(
