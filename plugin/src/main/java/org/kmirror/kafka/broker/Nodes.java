@@ -25,6 +25,7 @@ import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Result;
 import org.kmirror.kafka.Futures;
+import org.kmirror.kafka.PlugInFeature;
 import org.kmirror.kafka.rpc.Call;
 import org.kmirror.kafka.rpc.NodeClient;
 import org.kmirror.kafka.state.KeyRing;
@@ -162,11 +163,13 @@ final class Nodes implements Cluster {
   }
 
   private Optional<Peer> peer(BrokerRegistration broker) {
+    boolean confirmed = broker.supportedFeatures().containsKey(PlugInFeature.NAME);
     return endpoint(broker)
         .filter(node -> node.id() != self)
         .map(
             node ->
-                peers.computeIfAbsent(broker.incarnationId(), id -> new Peer(brokers, node, keys)));
+                peers.computeIfAbsent(
+                    broker.incarnationId(), id -> new Peer(brokers, node, keys, confirmed)));
   }
 
   private Optional<Peer> peer(ControllerRegistration controller) {
@@ -174,7 +177,7 @@ final class Nodes implements Cluster {
         .map(
             node ->
                 peers.computeIfAbsent(
-                    controller.incarnationId(), id -> new Peer(controllers, node, null)));
+                    controller.incarnationId(), id -> new Peer(controllers, node, null, false)));
   }
 
   private Optional<Node> endpoint(BrokerRegistration broker) {

@@ -28,15 +28,20 @@ final class Peer {
   private final Node node;
   private final KeyRing keys;
 
-  private Standing standing = Standing.UNKNOWN;
+  private Standing standing;
   private int keysGiven;
   private CompletableFuture<Void> greeting;
   private boolean inFlight;
   private boolean silent;
   private long greetedAtNanos;
 
-  /** {@code keys} is null for a controller, which is given none. */
-  Peer(NodeClient client, Node node, KeyRing keys) {
+  /**
+   * {@code keys} is null for a controller, which is given none.
+   *
+   * @param confirmed this run is known to have the plug-in, even if it dies before it answers
+   */
+  Peer(NodeClient client, Node node, KeyRing keys, boolean confirmed) {
+    this.standing = confirmed ? Standing.PLUG_IN : Standing.UNKNOWN;
     this.client = client;
     this.node = node;
     this.keys = keys;
@@ -64,7 +69,7 @@ final class Peer {
 
   /** Greets it, unless there is nothing to learn or to give. It never fails. */
   synchronized CompletableFuture<Void> greet() {
-    if (!inFlight && !isSettled()) {
+    if (greeting == null || !inFlight && !isSettled()) {
       int keyCount = isBroker() ? keys.size() : 0;
       inFlight = true;
       greetedAtNanos = System.nanoTime();
