@@ -172,7 +172,7 @@ def test_a_fetch_is_spread_over_small_segments(node: Kafka, kafka: Kafka, topic:
 def test_a_tail_of_many_segments_outlives_crashes_and_plain_kafka(
     node: Kafka, kafka: Kafka, topic: str
 ) -> None:
-    kafka.create_topic(topic)
+    kafka.create_topic(topic, configs={"segment.bytes": str(SEGMENT_BYTES)})
     kafka.write(topic, ["shared"])
     mirror = start_mirror(kafka, node, topic)
     mirror.wait_until_identical(topic)
