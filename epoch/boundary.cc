@@ -44,6 +44,8 @@ Likeness Compare(const BatchHeader& ours, absl::Span<const BatchHeader> theirs, 
       std::ranges::lower_bound(theirs, ours.base_offset, {}, &BatchHeader::last_offset);
   if (copy == theirs.end()) return kUnknown;
   if (copy->base_offset > ours.last_offset) {
+    // No later batch of one log has an earlier epoch.
+    if (copy->leader_epoch.known() && copy->leader_epoch < ours.leader_epoch) return kDifferent;
     // Only compaction leaves a gap, but a compressed message hides where it begins.
     return copy->hides_base() && !compacted ? kDifferent : kUnknown;
   }

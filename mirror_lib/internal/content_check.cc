@@ -54,8 +54,10 @@ Task<Window> ReadWindow(Partition& partition, OffsetRange range) {
 // that holds only what the source still does has no use for those that it has missed.
 absl::StatusOr<std::string> JudgeWindow(Partition& partition, const Window& window,
                                         Offset unchecked_from) {
-  for (const BatchHeader& ours : window.ours) {
+  for (BatchHeader ours : window.ours) {
     if (ours.last_offset >= window.end) break;
+    // A source that stamps its own epochs holds our old batches under others.
+    ours.leader_epoch = kNoEpoch;
     if (epoch::Compare(ours, window.theirs, partition.source().compacted()) ==
         epoch::Likeness::kDifferent) {
       if (partition.mirror().config().follow_unclean_elections) {

@@ -16,13 +16,13 @@ Task<TailScan> ScanTail(LocalLog& log, Offset cut) {
   if (cut == log.start()) co_return TailScan{cut, cut};
   CO_ASSIGN(const auto open_at_end, log.OpenTransactions());
   txn::OpenAtCut open(cut, open_at_end);
-  bool has_abort = false;
+  bool has_marker = false;
   for (Offset next = cut; next < log.end();) {
     CO_ASSIGN(const auto batches, log.BatchesFrom(next, kScanBytes));
     if (batches.empty()) break;
     for (const wire::BatchHeader& batch : batches) {
       open.SeeCut(batch);
-      has_abort = has_abort || batch.control_type == wire::ControlType::kAbort;
+      has_marker = has_marker || batch.ends_transaction();
     }
     next = batches.back().next_offset();
   }
@@ -36,7 +36,7 @@ Task<TailScan> ScanTail(LocalLog& log, Offset cut) {
     }
   }
   const Offset first_open = std::max(open.first_offset(), log.start());
-  co_return TailScan{first_open, has_abort ? std::min(first_open, searched_from) : first_open};
+  co_return TailScan{first_open, has_marker ? std::min(first_open, searched_from) : first_open};
 }
 
 }  // namespace kmirror::internal

@@ -9,7 +9,7 @@ namespace kmirror::internal {
 struct TailScan {
   // Where the earliest transaction that is open at the cut begins, or else the cut.
   Offset first_open;
-  // The same, but allowing for the records of an aborted one, which the cleaner may have removed.
+  // The same, but allowing for first batches that the cleaner has removed.
   Offset may_begin_at;
 };
 

@@ -161,11 +161,13 @@ Task<> UpdateRecord(Partition& partition, LeaderEpoch next_epoch) {
 
 Task<std::optional<std::string>> FindChangedBatch(Partition& partition, Offset offset) {
   CO_ASSIGN(std::vector<BatchHeader> ours, partition.log().BatchesFrom(offset, 1));
-  ours.resize(std::min<size_t>(ours.size(), 1));
-  CO_ASSIGN(const auto verdicts, partition.source().Compare(ours));
   std::optional<std::string> change;
-  if (std::ranges::count(verdicts, epoch::Likeness::kDifferent) > 0 &&
-      ours[0].leader_epoch.known()) {
+  if (ours.empty() || !ours[0].leader_epoch.known()) co_return change;
+  ours.resize(1);
+  // A source that stamps its own epochs holds our old batches under others.
+  ours[0].leader_epoch = kNoEpoch;
+  CO_ASSIGN(const auto verdicts, partition.source().Compare(ours));
+  if (std::ranges::count(verdicts, epoch::Likeness::kDifferent) > 0) {
     change = absl::StrCat("its batch at offset ", ours[0].base_offset.value(), " has changed");
   }
   co_return change;

@@ -115,9 +115,7 @@ bool CompactedUpstream(const Batch& last, const Batch& next) {
 }
 
 // A cleaner goes by what is committed, so it cannot foresee that a leader will lack that.
-void NoteDamage(Partition& partition, const Log& leader) {
-  const Offset relied_on = partition.history.relied_on;
-  if (relied_on <= leader.end()) return;
+void NoteDamage(Partition& partition, Offset relied_on) {
   partition.cluster().env().Count(Probe::kCompactedThenLost);
   partition.lineage().damaged_below = std::max(partition.lineage().damaged_below, relied_on);
 }
@@ -280,6 +278,11 @@ void Checker::OnRecord(Partition& partition, const std::string& mirror,
       !MayHaveDiverged(partition)) {
     Report("P6", partition, " recovers from a divergence, though ", *source, " has lost nothing");
   }
+  if (history.record.state == kStopping &&
+      (!history.record.copy_again.empty() ||
+       history.record.compaction.relies_on > partition.last_leader().log.end())) {
+    history.stopped_in_repair = true;
+  }
   if (history.record.state == kStopped &&
       partition.in_sync_count() < partition.cluster().options().min_in_sync) {
     env_.Count(Probe::kStoppedBelowMinInSync);
@@ -320,7 +323,7 @@ void Checker::OnLeading(Partition& partition, const Replica& leader) {
     env_.Count(Probe::kCommittedDataLost);
     ++partition.history.rewinds;
     partition.history.committed_tip = nullptr;
-    NoteDamage(partition, log);
+    if (partition.history.relied_on > log.end()) NoteDamage(partition, partition.history.relied_on);
     for (auto& [group, stored] : partition.group_offsets) stored.excused = true;
   }
   // Each leader may bring other batches in place of what was lost.
@@ -360,6 +363,13 @@ void Checker::OnFollowerAgrees(Partition& partition, const Replica& follower,
     return;
   }
   if (!Judged(partition)) return;
+  if (last.header.base_offset < leader.log.compacted_end() && !last.mirrored) {
+    // Kafka's own fault: a replica that is built from a compacted log misplaces its epochs.
+    env_.Count(Probe::kUndetectableDivergence);
+    Offset& joined_below = partition.lineage().joined_below;
+    joined_below = std::max(joined_below, last.header.next_offset());
+    return;
+  }
   Report("P1", "two replicas of ", partition,
          " agree by epoch, but not by content: ", *follower.broker, " has ", follower.log, " and ",
          *leader.broker, " has ", leader.log);
@@ -472,9 +482,10 @@ void Checker::OnOpened(Partition& partition, const Replica& replica) {
   if (!Judged(partition) || !partition.IsActing(replica)) return;
   if (StateOf(partition) != kStopped) Report("P3", partition, " opens in ", StateOf(partition));
   for (const auto& [producer, batch] : OpenTransactions(replica.log.batches())) {
-    // Another replica has compacted it away, and this one never got a marker for it.
-    const bool hidden =
-        batch->origin->compacted && batch->header.base_offset < partition.lineage().damaged_below;
+    // The stop's leader had compacted it away, by a marker that no replica has any more.
+    const bool hidden = batch->origin->compacted &&
+                        (batch->header.base_offset < partition.lineage().damaged_below ||
+                         partition.history.stopped_in_repair);
     if (batch->mirrored && !hidden) {
       Report("P4", partition, " opens with ", *batch, " open: ", replica.log);
     }
@@ -540,10 +551,21 @@ void Checker::OnRetention(Partition& partition, const Replica& replica) {
       topic->own_retention.empty()) {
     Report("P9", *replica.broker, " applies its retention to ", partition, ", which is mirroring");
   }
-  OnCleanup(partition, replica);
+  CheckSettingsKnown(partition, replica);
 }
 
-void Checker::OnCleanup(Partition& partition, const Replica& replica) {
+void Checker::OnCleaner(Partition& partition, const Replica& replica) {
+  CheckSettingsKnown(partition, replica);
+  // It has yet to hear that its leader lacks what it takes for committed.
+  const std::span<const BatchPtr> committed = replica.log.Below(replica.log.committed_end());
+  const Log& leader = partition.last_leader().log;
+  if (!committed.empty() && committed.back()->header.last_offset >= leader.start() &&
+      !leader.Holds(committed.back()->origin) && !LeadsTo(committed.back()->origin, leader.tip())) {
+    NoteDamage(partition, replica.log.committed_end());
+  }
+}
+
+void Checker::CheckSettingsKnown(Partition& partition, const Replica& replica) {
   const Cluster& cluster = partition.cluster();
   const state::TopicRecord* topic =
       cluster.catalog().FindTopic(partition.id().topic, partition.topic_id());

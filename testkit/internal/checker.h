@@ -57,7 +57,7 @@ class Checker {
   void OnTrim(Partition& partition, const Replica& leader, Offset offset);
   // A replica is about to delete by its retention, or to run its cleaner.
   void OnRetention(Partition& partition, const Replica& replica);
-  void OnCleanup(Partition& partition, const Replica& replica);
+  void OnCleaner(Partition& partition, const Replica& replica);
   // After a cut or a restart.
   void OnLogRewritten(Partition& partition, const Replica& leader);
 
@@ -76,6 +76,7 @@ class Checker {
   void CheckStopBatch(Partition& partition, const Replica& leader, const Batch& batch);
   void CheckSourceBatch(Partition& partition, const Replica& leader, const Batch& batch);
   void CheckSuccession(Partition& partition, const Replica& leader, const Batch& batch);
+  void CheckSettingsKnown(Partition& partition, const Replica& replica);
   void CheckNoGroupPasses(Partition& partition, const Batch& batch);
   void CheckSeen(Partition& partition, const std::string& group, const Batch& batch);
   // Whether the partition's mirror has ever had this setting.

@@ -127,7 +127,7 @@ void RunCleaner(Partition& partition, Replica& replica, Offset rolled_at, bool k
       env.Count(batch.header.control() ? Probe::kMarkerExpired : Probe::kTombstoneExpired);
     return expired;
   };
-  partition.cluster().checker().OnCleanup(partition, replica);
+  partition.cluster().checker().OnCleaner(partition, replica);
   RunPass(partition, replica,
           {closed.back()->header.next_offset(), has_expired, keep_empty_batches});
 }

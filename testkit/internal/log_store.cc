@@ -435,9 +435,12 @@ class MemoryLogStore final : public LogStore {
       return Refuse(target, UnsupportedError("this host applies MIRROR_PID_RESET instead"));
     }
     env_.Count(Probe::kProducersResetByHost);
-    for (const BatchPtr& batch : target.log.batches()) {
-      cluster_.next_producer_id =
-          std::max(cluster_.next_producer_id, batch->header.producer_id.value() + 1);
+    // A follower may hold a batch that the leader has compacted away.
+    for (const Replica& replica : target.partition.replicas()) {
+      for (const BatchPtr& batch : replica.log.batches()) {
+        cluster_.next_producer_id =
+            std::max(cluster_.next_producer_id, batch->header.producer_id.value() + 1);
+      }
     }
     return absl::OkStatus();
   }

@@ -79,6 +79,8 @@ struct PartitionHistory {
   Offset compacted_below{0};
   // The end of the records and markers that its cleaners have gone by.
   Offset relied_on{0};
+  // A stop has come between a cut and the return of what the cleaners had gone by.
+  bool stopped_in_repair = false;
   Offset clamped_to;
   // By the last Preserve(), unless a batch has been appended since.
   OffsetRange set_aside;

@@ -162,6 +162,12 @@ TEST(Boundary, ADeletedBatchIsUnknown) {
   EXPECT_EQ(Check(Batch(5, 9), {Batch(0, 4), Batch(10, 12)}), kUnknown);
 }
 
+TEST(Boundary, AGapThatIsFollowedByAnEarlierEpochIsOfAnotherLog) {
+  BatchHeader next = Batch(10, 12);
+  next.leader_epoch = LeaderEpoch(2);
+  EXPECT_EQ(Check(Batch(5, 9), {next}), kDifferent);
+}
+
 TEST(Boundary, ABatchThatEitherSideHasCompactedIsUnknown) {
   BatchHeader thinned = Batch(5, 9, 2);
   thinned.record_count = 2;

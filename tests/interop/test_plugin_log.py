@@ -72,9 +72,13 @@ def node(one_node: Kafka) -> Kafka:
     return one_node
 
 
-def start_mirror(source: Kafka, destination: Kafka, topic: str) -> Mirror:
+def start_mirror(
+    source: Kafka, destination: Kafka, topic: str, small_segments: bool = False
+) -> Mirror:
     mirror = Mirror(topic, source, destination)
-    mirror.create()
+    # The node's small segments and indexes are what these tests are about.
+    kept = ["segment.index.bytes", "index.interval.bytes", *(["segment.bytes"] * small_segments)]
+    mirror.create({"topic.properties.exclude": ",".join(kept)})
     mirror.start(topic)
     return mirror
 
@@ -155,7 +159,7 @@ def test_a_fetch_is_spread_over_small_segments(node: Kafka, kafka: Kafka, topic:
     for value in numbered("small", 400):  # More batches than an index has entries.
         wire.produce(kafka.address, topic, 0, Batch.of([value]))
     kafka.write(topic, large("large", 30))
-    mirror = start_mirror(kafka, node, topic)
+    mirror = start_mirror(kafka, node, topic, small_segments=True)
     mirror.wait_until_identical(topic)
 
     assert max(file.stat().st_size for file in segments(node.partition_folder(topic))) <= 1 << 20
@@ -165,7 +169,7 @@ def test_a_fetch_is_spread_over_small_segments(node: Kafka, kafka: Kafka, topic:
     kafka.write(topic, ["x" * SEGMENT_BYTES], settings={"max.request.size": "2000000"})
     assert "segment.bytes" in json.dumps(mirror.wait_for_state("FAILED", topic))
     raised = f"segment.bytes={4 * SEGMENT_BYTES}"
-    kafka.tool("kafka-configs", "--alter", "--topic", topic, "--add-config", raised)
+    node.tool("kafka-configs", "--alter", "--topic", topic, "--add-config", raised)
     mirror.wait_until_identical(topic)
 
 
@@ -273,7 +277,7 @@ def test_syncs_with_only_a_brokers_rights_and_a_cut_lowers_every_group(
         rows = [row.split() for row in share_group(node, "queue", "--describe").splitlines()]
         return [row[3] for row in rows if row[1:2] == [topic]]
 
-    mirror = start_mirror(source, node, topic)
+    mirror = start_mirror(source, node, topic, small_segments=True)
     mirror.wait_for_groups(topic, ["synced"])
     wait_until_equal(lambda: node.topic_configs(topic), {"retention.ms=123456789"})
     wait_until_equal(lambda: node.acls(topic), source.acls(topic))

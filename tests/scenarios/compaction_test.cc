@@ -153,6 +153,17 @@ TEST_F(Compacted, ATransactionThatTheStopAbortedAndTheSourceCommittedIsCopiedFro
   EXPECT_EQ(mirror.count(Event::kCopiedAgain), 0);
 }
 
+TEST_F(Compacted, AFailbackCopiesAgainIfTheCleanerWentByAStrandedCommit) {
+  const ProducerId producer = a.NewProducerId();
+  Put(a.orders, {.key = "k1", .value = "stranded", .producer = producer, .transactional = true});
+  FailOver(Copy(b, a));
+  ASSERT_TRUE(Ok(a.orders.CommitTransaction(producer).status()));
+  Wait();
+  a.orders.Clean();
+  ExpectSameReads(Start(a, b), a, b);
+  EXPECT_EQ(TableOf(a.orders).at("k1"), "a");
+}
+
 TEST_F(Compacted, AKeyWhoseTombstoneExpiredDuringAFailoverIsGoneAfterTheFailback) {
   FailOver(Copy(b, a));
   Put(b.orders, {.key = "k1", .tombstone = true});

@@ -103,6 +103,27 @@ TEST_F(Scenario, ContentShowsThatATopicIsTheSourcesOnceItsMirrorHasBeenDeleted) 
   EXPECT_EQ(mirror.count(Event::kOffsetsCut), 1);
 }
 
+TEST_F(Scenario, ASourceThatStampsItsOwnEpochsOnOurOldBatchesHasNotBeenRecreated) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b", {.kind = HostKind::kRaft, .version = SourceVersion::kKafka24});
+  Put(a.orders);
+  a.orders.Elect(0);
+  Put(a.orders);
+  const Mirror mirror = b.MirrorOf(a);
+  mirror.Intercept(HoldFetches());
+  Start(b, a);
+  ASSERT_TRUE(Reaches(b.orders, State::kMirroring));
+  b.orders.Elect(0);
+  mirror.Intercept({});
+  mirror.ReleaseReplies();
+  ASSERT_TRUE(CatchesUp(mirror));
+  FailOver(mirror);
+  ASSERT_EQ(b.orders.log().Summary(), "0@1 1@1 2@1:reset");
+
+  Copy(a, b);
+  EXPECT_EQ(a.orders.log().Summary(), "0@0 1@1 2@1:reset");
+}
+
 // Its newest batch is then the new topic's, so that the boundary check passes.
 void RecreateBetweenTwoFetches(Story& story, const Site& a, const Mirror& mirror) {
   a.DeleteTopic("orders");

@@ -201,6 +201,25 @@ TEST_F(Regression, AReplicaThatBeginsAboveTheResetIsNotTakenToHaveHadIt) {
   EXPECT_TRUE(Mentions(b.orders.log().Summary(), ":abort"));
 }
 
+TEST_F(Regression, AHostWithItsOwnEpochsAsksWhereAGroupsEpochEndedInWhatItKeptFromAnotherMirror) {
+  const Site a = AddSource("a", {.brokers = 2});
+  const Site b = AddSite("b", {.kind = HostKind::kRaft});
+  Put(a.orders);
+  Wait();
+  a.broker(1).Shutdown();
+  PutBatches(a.orders, 2);
+  a.orders.Consume("billing");
+  SwitchLeaderUncleanly(a, 1);
+  PutBatches(a.orders, 2, {.value = "replacement"});
+  const Mirror mirror = Copy(b, a, {{"groups.exclude", ".*"}});
+  FailOver(mirror);
+  ASSERT_TRUE(Ok(mirror.Delete()));
+
+  Copy(b, a);
+  Wait();
+  EXPECT_EQ(GroupAt(b.orders, "billing"), 1);
+}
+
 TEST_F(Regression, ADeposedLeaderValidatesNoOffsetThatWasReadFromItsSuccessor) {
   const Site a = AddSource("a", {.brokers = 2});
   const Site b = AddSite("b");

@@ -17,10 +17,11 @@ namespace kmirror::state {
 namespace {
 
 constexpr std::array kTriggers = {
-    Trigger::kStart,   Trigger::kPause,        Trigger::kResume,   Trigger::kStop,
-    Trigger::kAligned, Trigger::kEpochReached, Trigger::kTailCut,  Trigger::kDrained,
-    Trigger::kSealed,  Trigger::kRetry,        Trigger::kDiverged, Trigger::kEpochOvertaken,
-    Trigger::kFail,
+    Trigger::kStart,   Trigger::kPause,    Trigger::kResume,
+    Trigger::kStop,    Trigger::kAligned,  Trigger::kEpochReached,
+    Trigger::kTailCut, Trigger::kDrained,  Trigger::kSealed,
+    Trigger::kRetry,   Trigger::kDiverged, Trigger::kEpochOvertaken,
+    Trigger::kFail,    kIncomplete,
 };
 
 using enum PartitionState;
@@ -41,6 +42,7 @@ TEST(StateMachine, EveryPairOfStateAndTriggerHasTheProtocolsOutcome) {
       {kMirroring,
        {{kEpochOvertaken, kEpochFencing},
         {kDiverged, kUleRecovery},
+        {kIncomplete, kLogAlignment},
         {kPause, kPausing},
         {kStop, kStopping},
         {kFail, kFailed}}},
@@ -92,6 +94,24 @@ TEST(StateMachine, AStartForgetsTheLastRunButForItsLme) {
   EXPECT_TRUE(record.lost.empty());
   EXPECT_EQ(record.last_mirrored.end, Offset(9));
   EXPECT_TRUE(Advance(record, kAligned)->aligned);
+}
+
+TEST(StateMachine, AStartKeepsTheSpanOfTheStopsMarkersOnlyIfItsReportAccountsForThem) {
+  PartitionRecord record = In(kStopped);
+  record.last_mirrored = {LeaderEpoch(2), Offset(9)};
+  record.stop_report = {
+      .end = Offset(9), .aborted = {{ProducerId(1), 0, Offset(4)}}, .aborted_count = 1};
+  record.reset = {LeaderEpoch(13), Offset(11)};
+  EXPECT_EQ(Advance(record, kStart)->compaction.stop_markers, (OffsetRange{Offset(4), Offset(11)}));
+  record.reset.end = Offset(12);
+  EXPECT_TRUE(Advance(record, kStart)->compaction.stop_markers.empty());
+}
+
+TEST(StateMachine, AStopLeavesACopyWithUncheckedGapsSuspect) {
+  PartitionRecord record = In(kMirroring);
+  EXPECT_FALSE(Advance(record, kStop)->suspect);
+  record.compaction.unchecked_from = Offset(0);
+  EXPECT_TRUE(Advance(record, kStop)->suspect);
 }
 
 TEST(StateMachine, FencingPicksItsTargetOnceEvenAcrossAFailure) {
@@ -162,7 +182,11 @@ CatalogChange Created(int64_t version) {
                       .id = kId,
                       .stop_version = CatalogVersion(2),
                       .drained = true,
-                      .delete_retention_ms = 0}}};
+                      .delete_retention_ms = 0,
+                      .min_compaction_lag_ms = 0,
+                      .settings_unknown = true,
+                      .own_retention = {{"retention.ms", "1"}},
+                      .unproven = true}}};
 }
 
 TEST(Catalog, TakesChangesOnlyInOrder) {
@@ -241,6 +265,15 @@ TEST(Codec, KeepsEveryField) {
                         .aborted_count = 28,
                         .clamped_count = 29,
                         .commits = {{ProducerId(30), 31, true, 32}}};
+  record.compaction = {.level = {33, Offset(34), LeaderEpoch(35)},
+                       .unchecked_from = Offset(0),
+                       .relies_on = Offset(36),
+                       .compacted_here = true,
+                       .stop_markers = {Offset(37), Offset(38)},
+                       .replaced_in = LeaderEpoch(39),
+                       .source_replaced_in = LeaderEpoch(40)};
+  record.copy_again = "why";
+  record.set_aside = {Offset(41), Offset(42)};
   const PartitionKey key{"m", kId, 3};
   EXPECT_EQ(*DecodePartitionRecord(Encode(record)), record);
   EXPECT_EQ(*DecodePartitionRecord(Encode(PartitionRecord())), PartitionRecord());
