@@ -52,7 +52,7 @@ struct TopicRecord {
   // Its `min.compaction.lag.ms`, once the local topic has taken the source's settings of
   // compaction.
   std::optional<int64_t> min_compaction_lag_ms;
-  // The mirror created the local topic, and has yet to give it the source's settings.
+  // The local topic is new, and has yet to get the source's settings.
   bool settings_unknown = false;
   // Those of `retention.ms`, `retention.bytes` and `cleanup.policy` that the operator has set on
   // the copy, and excluded from the sync.

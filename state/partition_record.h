@@ -59,6 +59,8 @@ struct CompactionEvidence {
   Offset unchecked_from;
   // The log lacks records because ones below this offset replace them. It may lie beyond the end.
   Offset relies_on;
+  // The log was emptied to be copied again, and has yet to catch up.
+  bool refilling = false;
   // The log may lack records only because the topic is compacted.
   bool compacted_here = false;
   // From the first transaction that the last stop aborted to the end of that stop's own batches,
@@ -125,7 +127,8 @@ struct PartitionRecord {
 
   // A consumer may read something else here than it would below the same offset on the source.
   bool in_doubt() const {
-    return suspect || compaction.unchecked_from.known() || !copy_again.empty();
+    return suspect || compaction.unchecked_from.known() || compaction.refilling ||
+           !copy_again.empty();
   }
 
   friend bool operator==(const PartitionRecord&, const PartitionRecord&) = default;

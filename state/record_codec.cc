@@ -84,6 +84,7 @@ void Pack(const CompactionEvidence& evidence, stored::CompactionEvidence& out) {
   out.set_level_epoch(evidence.level.epoch.value());
   out.set_unchecked_from(evidence.unchecked_from.value());
   out.set_relies_on(evidence.relies_on.value());
+  out.set_refilling(evidence.refilling);
   out.set_compacted_here(evidence.compacted_here);
   Pack(evidence.stop_markers, *out.mutable_stop_markers());
   out.set_replaced_in(evidence.replaced_in.value());
@@ -178,6 +179,7 @@ CompactionEvidence Unpack(const stored::CompactionEvidence& in) {
   return {.level = {in.level_ms(), Offset(in.level_offset()), LeaderEpoch(in.level_epoch())},
           .unchecked_from = Offset(in.unchecked_from()),
           .relies_on = Offset(in.relies_on()),
+          .refilling = in.refilling(),
           .compacted_here = in.compacted_here(),
           .stop_markers = Unpack(in.stop_markers()),
           .replaced_in = LeaderEpoch(in.replaced_in()),

@@ -219,34 +219,60 @@ Task<> PlanPage(AdminCall& call, const Page& page, std::vector<PlannedTopic>& to
   co_return absl::OkStatus();
 }
 
+// One partition that is the source's speaks for its topic.
+struct Kinship {
+  void See(const PlannedPartition& plan) {
+    same = same || plan.same_topic.value_or(!plan.kept.empty());
+    has_records = has_records || !plan.trimmed.empty() || !plan.kept.empty() || !plan.cut.empty();
+    unplanned.Update(plan.error.status());
+  }
+
+  Result<bool> Verdict() const {
+    if (same || (unplanned.ok() && !has_records)) return same;
+    if (unplanned.ok()) return KafkaError(ErrorCode::kTopicAlreadyExists, kUnrelatedTopic);
+    return absl::Status(
+        unplanned.code(),
+        absl::StrCat("cannot tell whether the local topic of this name is the source's: ",
+                     unplanned.message()));
+  }
+
+  bool same = false;
+  bool has_records = false;
+  absl::Status unplanned;
+};
+
 }  // namespace
 
-// One partition that is the source's speaks for the topic.
-Task<bool> ProveSameTopic(AdminCall& call, state::TopicRecord record) {
-  std::vector<std::string> names = {record.name};
+Task<std::vector<Result<bool>>> ProveSameTopics(AdminCall& call,
+                                                std::vector<state::TopicRecord> records) {
+  std::vector<std::string> names;
+  names.reserve(records.size());
+  for (const state::TopicRecord& record : records) names.push_back(record.name);
   CO_ASSIGN(const auto locals, FindLocalTopics(call.context, call.scope, std::move(names)));
-  const int32_t count = locals[0] ? locals[0]->partition_count : 0;
-  absl::Status unknown;
-  bool has_records = false;
-  for (int32_t first = 0; first < count; first += wire::kPlannedPartitionsMax) {
-    Page page{.request = {.mirror_name = record.mirror}};
-    std::vector<PlannedTopic> topics = {{.topic_name = record.name, .partition_count = count}};
-    AddToPage(record, count, first, topics[0], page);
+
+  std::map<std::string, Kinship> found;
+  int32_t first = 0;
+  for (size_t next = 0; next < records.size();) {
+    Page page{.request = {.mirror_name = records[next].mirror}};
+    std::vector<PlannedTopic> topics;
+    while (next < records.size() && page.size < wire::kPlannedPartitionsMax) {
+      const int32_t count = locals[next] ? locals[next]->partition_count : 0;
+      topics.push_back({.topic_name = records[next].name, .partition_count = count});
+      AddToPage(records[next], count, first, topics.back(), page);
+      first += static_cast<int32_t>(topics.back().partitions.size());
+      if (first < count) break;
+      first = 0;
+      ++next;
+    }
     CO_TRY(PlanPage(call, page, topics));
-    for (const PlannedPartition& plan : topics[0].partitions) {
-      if (plan.same_topic.value_or(!plan.kept.empty())) co_return true;
-      unknown.Update(plan.error.status());
-      has_records = has_records || !plan.trimmed.empty() || !plan.kept.empty() || !plan.cut.empty();
+    for (const PlannedTopic& topic : topics) {
+      for (const PlannedPartition& plan : topic.partitions) found[topic.topic_name].See(plan);
     }
   }
-  if (!unknown.ok()) {
-    co_return absl::Status(unknown.code(),
-                           absl::StrCat("cannot tell whether the local topic of this name is the "
-                                        "source's: ",
-                                        unknown.message()));
-  }
-  if (has_records) co_return KafkaError(ErrorCode::kTopicAlreadyExists, kUnrelatedTopic);
-  co_return false;
+  std::vector<Result<bool>> verdicts;
+  verdicts.reserve(records.size());
+  for (const state::TopicRecord& record : records) verdicts.push_back(found[record.name].Verdict());
+  co_return verdicts;
 }
 
 Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanStartRequest request) {

@@ -22,9 +22,10 @@ Task<wire::DeleteClusterMirrorResponse> Answer(AdminCall& call,
                                                wire::DeleteClusterMirrorRequest request);
 
 // admin_dry_run.cc
-// For a record that is unproven. False if the local topic has no records, and an error if it has
-// some and nothing shows them to be the source's.
-Task<bool> ProveSameTopic(AdminCall& call, state::TopicRecord record);
+// For each of one mirror's records: false if the local topic is empty, and an error if it is not
+// and nothing shows it to be the source's.
+Task<std::vector<Result<bool>>> ProveSameTopics(AdminCall& call,
+                                                std::vector<state::TopicRecord> records);
 Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanStartRequest request);
 Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanAlignmentRequest request);
 

@@ -1,6 +1,7 @@
 // Start, stop, pause, resume and recover.
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <set>
 #include <string>
@@ -127,11 +128,16 @@ bool EarnsDiscovery(const TopicAdmission::Plan& plan) {
 
 // A start would cut another topic's records, which merely has the same name.
 Task<> RefuseUnrelated(AdminCall& call, TopicAdmission::Plan& plan) {
+  std::vector<state::TopicRecord> unproven;
+  std::ranges::copy_if(plan.records, std::back_inserter(unproven), &state::TopicRecord::unproven);
+  CO_ASSIGN(const auto verdicts, ProveSameTopics(call, std::move(unproven)));
+  auto proven = verdicts.begin();
   for (state::TopicRecord& record : plan.records) {
     if (!record.unproven) continue;
-    const Result<bool> proven = co_await ProveSameTopic(call, record);
-    record.unproven = !proven.value_or(false);
-    plan.outcomes[record.name] = proven.status();
+    plan.outcomes[record.name] = proven->status();
+    record.unproven = !(proven++)->value_or(false);
+    // An empty topic that was made beforehand has no more of the source's settings than a new one.
+    record.settings_unknown = record.settings_unknown || record.unproven;
   }
   const auto refused = [&](const auto& topic) { return !plan.outcomes[topic.name].ok(); };
   std::erase_if(plan.records, refused);

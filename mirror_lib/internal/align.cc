@@ -80,11 +80,12 @@ Task<state::PartitionRecord> CarryOut(Partition& partition, CutPlan plan) {
   next.compaction.stop_markers = {};
   if (const LocalLog& log = partition.log(); log.empty()) {
     next.suspect = false;
-    next.compaction = {.replaced_in = plan.compaction.replaced_in,
+    next.compaction = {.refilling = plan.compaction.refilling,
+                       .replaced_in = plan.compaction.replaced_in,
                        .source_replaced_in = plan.compaction.source_replaced_in};
     // Mirrors of this log wait until it is whole again.
     if (log.end() < plan.common_end || !plan.copy_again.empty()) {
-      next.compaction.unchecked_from = log.end();
+      next.compaction.refilling = true;
       next.compaction.replaced_in = partition.leadership().epoch;
     }
   }

@@ -50,8 +50,7 @@ std::string Completeness::Shortfall() const {
   }
   // Until it has caught up, it is merely behind.
   if (gaps_.pending() && feed_.Lag().value_or(0) == 0) {
-    return absl::StrCat("it has gaps that are yet to be checked", delay_.empty() ? "" : ": ",
-                        delay_);
+    return absl::StrCat("it is not yet known to be complete", delay_.empty() ? "" : ": ", delay_);
   }
   return "";
 }
@@ -138,6 +137,10 @@ Task<> Completeness::Repair() {
   if (IsInFlux(source)) co_return SourceInFlux();
   CO_ASSIGN(const CleanupExtent extent, partition_.HoldCleanup());
   if (!extent.awaited.empty()) co_return RetriableError(MustCatchUp(extent.awaited));
+
+  // A host may refuse this for as long as a group is at work.
+  partition_.groups().Discard();
+  CO_TRY(partition_.ClampGroupOffsets(partition_.log().start()));
 
   const auto copy_again = [why = Flaw()](state::PartitionRecord& next) { next.copy_again = why; };
   CO_TRY(partition_.Amend(copy_again));

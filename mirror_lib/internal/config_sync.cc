@@ -45,6 +45,7 @@ Task<> ConfigSync::ReadSource(SourceClient& source, TopicOutcomes& outcomes) {
     const Result<Properties>& all = (*effective)[i];
     absl::Status& outcome = outcomes[topics_[i].name] = own[i].status();
     outcome.Update(all.status());
+    topics_[i].refused = absl::IsPermissionDenied(outcome);
     if (!outcome.ok()) continue;
     topics_[i].wanted = WantedOverrides(*own[i], *all, defaults);
     topics_[i].compaction = CompactionOf(*all);
@@ -96,7 +97,7 @@ std::optional<TopicConfigChange> ConfigSync::PlanChange(Topic& topic,
   const state::TopicRecord* record = find_(topic.name);
   if (record == nullptr) return std::nullopt;
   topic.own_retention = OwnRetention(config_, local);
-  if (!topic.wanted && !record->settings_unknown) return std::nullopt;
+  if (!topic.wanted && !topic.refused && !record->settings_unknown) return std::nullopt;
 
   Properties protective = local;
   protective.merge(KeepEverything());

@@ -22,7 +22,7 @@ class ConfigSync {
   ConfigSync(Context& context, const Scope& scope, const MirrorConfig& config, FindRecord find)
       : context_(context), scope_(scope), config_(config), find_(std::move(find)) {}
 
-  // A new topic whose settings the source does not give is set to keep everything.
+  // A topic whose settings the source refuses, or has never given, is set to keep everything.
   Task<> Follow(SourceClient& source, std::vector<std::string> names, TopicOutcomes& outcomes);
 
   // The same for topics that were stopped before their settings had come, and so without a source.
@@ -34,6 +34,8 @@ class ConfigSync {
     // Both are unset if the source's settings are not known.
     std::optional<Properties> wanted;
     std::optional<CompactionSettings> compaction;
+    // The source will not give them, as opposed to not now.
+    bool refused = false;
     // Unset if the local topic's overrides are not known.
     std::optional<Properties> own_retention;
     // The local topic keeps the records that it should, under these settings.

@@ -53,6 +53,10 @@ Task<bool> SetAside(Partition& partition, OffsetRange offsets) {
 Task<> CutTail(Partition& partition, Offset offset, Offset common_end) {
   if (absl::Status can = CheckCanCut(partition, offset); !can.ok()) co_return can;
   LocalLog& log = partition.log();
+  if (offset < common_end) {
+    // Before anything is kept, or each attempt that the groups hold up would keep it again.
+    CO_TRY(partition.ClampGroupOffsets(offset));
+  }
   if (common_end < log.end()) {
     CO_TRY(Truncate(partition, common_end));
   }

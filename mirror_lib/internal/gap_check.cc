@@ -101,12 +101,18 @@ Task<GapCheck::Sighting> GapCheck::Look() {
   CO_ASSIGN(seen.level.epoch, source.AskEpoch());
 
   const Offset position = feed_.position().end;
-  CO_ASSIGN(const Probe probe, source.ProbeAt(position, 1));
+  CO_ASSIGN(Probe probe, source.GlanceAt(position));
+  // A glance costs nothing per partition, but may not show that there is no batch left.
+  if (probe.crowded_out && pending() && feed_.position().end == position) {
+    CO_ASSIGN(probe, source.ProbeAt(position, 1));
+  }
   if (probe.out_of_range || probe.high_watermark < position) {
     co_return RetriableError("the source's log ends before ours");
   }
+  const bool at_end = probe.batches.empty() && !probe.crowded_out &&
+                      source.TrustsEmptyAnswer(position, probe.high_watermark);
   seen.high_watermark = probe.high_watermark;
-  seen.level.offset = probe.batches.empty() ? position : probe.high_watermark;
+  seen.level.offset = at_end ? position : probe.high_watermark;
   co_return seen;
 }
 
@@ -134,7 +140,10 @@ Task<> GapCheck::Run() {
     gaps.horizon =
         gaps.horizon.known() ? std::min(gaps.horizon, seen.level.offset) : seen.level.offset;
   }
-  CO_ASSIGN(const bool timely, IsTimely(seen.level.epoch));
+  bool timely = !partition_.record().suspect;
+  if (timely && partition_.record().compaction.unchecked_from.known()) {
+    CO_ASSIGN(timely, IsTimely(seen.level.epoch));
+  }
   if (gaps.count != gaps_before || partition_.log().committed_end() < gaps.horizon) {
     // A long catch-up stays timely by its steps.
     if (timely && gaps.count == gaps_before) co_return co_await NoteLevel(seen.level);
@@ -153,7 +162,7 @@ Task<> GapCheck::Run() {
 // Under another leader, the source may have lost the records that replace the missing ones.
 Task<bool> GapCheck::IsTimely(LeaderEpoch source_epoch) {
   const Level level = partition_.record().compaction.level;
-  if (partition_.record().suspect || level.epoch != source_epoch) co_return false;
+  if (level.epoch != source_epoch) co_return false;
   CO_ASSIGN(const auto settings, partition_.source().ReadCompaction());
   if (!settings) co_return false;
   const int64_t retention_ms =
@@ -208,7 +217,8 @@ Task<> GapCheck::Vouch() {
   const Offset relied_on = std::exchange(gaps.horizon, kNoOffset);
   const auto vouch = [&](PartitionRecord& next) {
     CompactionEvidence& evidence = next.compaction;
-    evidence.unchecked_from = kNoOffset;
+    evidence.refilling = false;
+    if (!std::exchange(evidence.unchecked_from, kNoOffset).known()) return;
     evidence.relies_on = std::min(std::max(evidence.relies_on, relied_on), partition_.log().end());
     evidence.compacted_here = evidence.compacted_here || partition_.source().compacted();
   };

@@ -73,6 +73,20 @@ TEST_F(Scenario, AStartLeavesAnUnrelatedTopicOfTheSameNameAlone) {
   EXPECT_TRUE(b.orders.writable());
 }
 
+TEST_F(Scenario, AStartJudgesEachOfManyLocalTopicsByAllItsPartitions) {
+  const Site a = AddSite("a", {.version = SourceVersion::kKafka21, .mirroring = false});
+  const Site b = AddSite("b");
+  for (const char* name : {"one", "three", "two"}) {
+    for (const Site& site : {a, b}) site.CreateTopic(name, {.partitions = 200});
+  }
+  Put(b.partition("three", 199));
+  const Mirror mirror = b.MirrorOf(a);
+  ASSERT_TRUE(Ok(mirror.Create()));
+  EXPECT_TRUE(Mentions(mirror.Start().ToString(), "shows that it is the source's"));
+  EXPECT_EQ(b.catalog().topics().size(), 2);
+  EXPECT_FALSE(b.catalog().topics().contains("three"));
+}
+
 TEST_F(Scenario, AStartTakesALocalTopicThatIsEmptyButNotOneThatIsWrittenToJustThen) {
   const Site a = AddSource("a", {.version = SourceVersion::kKafka21, .mirroring = false});
   const Site b = AddSource("b");

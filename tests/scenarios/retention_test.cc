@@ -93,6 +93,41 @@ TEST_F(Scenario, NothingIsDeletedOrCompactedUntilTheSourcesSettingsCanBeRead) {
   EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"new"});
 }
 
+TEST_F(Scenario, ATopicThatWasMadeBeforehandKeepsEverythingIfItsSettingsAreRefused) {
+  const Site a = AddSource("a", {.version = SourceVersion::kKafka21, .mirroring = false});
+  const Site b = AddSource("b", KeepsForASecond());
+  a.DenyDescribeConfigs(true);
+  PutBatches(a.orders, 3);
+  const Mirror mirror = Copy(b, a);
+  FailOver(mirror);
+  Wait();
+  b.orders.Clean();
+  EXPECT_EQ(b.orders.ReadCommitted(), a.orders.ReadCommitted());
+}
+
+TEST_F(Scenario, ARepairThatTheGroupsHoldUpSetsNothingAsideAndGoesOnCopying) {
+  const Site a = AddSource("a", {.brokers = 2});
+  const Site b = AddSite("b");
+  PutBatches(a.orders, 2);
+  const Mirror mirror = Copy(b, a);
+  b.BeforeMutation(Refuse(Mutation::kClampGroupOffsets, RetriableError("a group is at work")));
+  b.orders.DeleteBefore(Offset(1));
+  Wait();
+  Put(a.orders);
+  Wait();
+  EXPECT_EQ(b.orders.log().Summary(), "1@0 2@0");
+  EXPECT_TRUE(Mentions(WaitingFor(b.orders), "a group is at work"));
+
+  b.BeforeMutation(nullptr);
+  ASSERT_TRUE(
+      Until([&] { return b.orders.log().start == Offset(0) && b.orders.log().end > Offset(0); }));
+  // A log without gaps needs no comparison, whatever becomes of the source's leader.
+  a.orders.Elect(1);
+  ASSERT_TRUE(IsComplete(mirror));
+  EXPECT_EQ(SetAside(b.orders), Values{"1@0 2@0"});
+  EXPECT_EQ(mirror.count(Event::kComparedAgain), 0);
+}
+
 TEST_F(Scenario, ATopicThatIsStoppedBeforeItsSettingsCameKeepsEverything) {
   const Site a = AddSource("a");
   const Site b = AddSite("b", KeepsForASecond());

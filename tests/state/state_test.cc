@@ -17,11 +17,10 @@ namespace kmirror::state {
 namespace {
 
 constexpr std::array kTriggers = {
-    Trigger::kStart,   Trigger::kPause,    Trigger::kResume,
-    Trigger::kStop,    Trigger::kAligned,  Trigger::kEpochReached,
-    Trigger::kTailCut, Trigger::kDrained,  Trigger::kSealed,
-    Trigger::kRetry,   Trigger::kDiverged, Trigger::kEpochOvertaken,
-    Trigger::kFail,    kIncomplete,
+    Trigger::kStart,   Trigger::kPause,        Trigger::kResume,   Trigger::kStop,
+    Trigger::kAligned, Trigger::kEpochReached, Trigger::kTailCut,  Trigger::kDrained,
+    Trigger::kSealed,  Trigger::kRetry,        Trigger::kDiverged, Trigger::kEpochOvertaken,
+    Trigger::kFail,    Trigger::kIncomplete,
 };
 
 using enum PartitionState;
@@ -268,6 +267,7 @@ TEST(Codec, KeepsEveryField) {
   record.compaction = {.level = {33, Offset(34), LeaderEpoch(35)},
                        .unchecked_from = Offset(0),
                        .relies_on = Offset(36),
+                       .refilling = true,
                        .compacted_here = true,
                        .stop_markers = {Offset(37), Offset(38)},
                        .replaced_in = LeaderEpoch(39),
