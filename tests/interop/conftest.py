@@ -18,6 +18,7 @@ from harness.hosts import Host  # noqa: E402
 from harness.java import Driver  # noqa: E402
 from harness.kafka import AUTHORIZER, Kafka, Quorum  # noqa: E402
 from harness.lab import Lab  # noqa: E402
+from harness.pair import Pair, start_sites  # noqa: E402
 
 
 @contextmanager
@@ -120,6 +121,17 @@ def combined(request: pytest.FixtureRequest, hosts: dict[str, SharedHost]) -> It
 def dedicated(request: pytest.FixtureRequest, hosts: dict[str, SharedHost]) -> Iterator[Host]:
     """Three brokers and a controller with the plug-in. Any of the brokers may be down."""
     yield from hosts["dedicated"].lend(request)
+
+
+@pytest.fixture(scope="session")
+def two_sites(shared_lab: Lab) -> tuple[Kafka, Kafka]:
+    return start_sites(shared_lab)
+
+
+@pytest.fixture
+def pair(two_sites: tuple[Kafka, Kafka], lab: Lab, topic: str) -> Pair:
+    """Two brokers with the plug-in, for a test that keeps to its own topic."""
+    return Pair(lab, *two_sites, topic)
 
 
 @pytest.fixture

@@ -42,11 +42,13 @@ final class DrivenProducer implements Driver.Client {
   private List<Long> send(JsonNode command) throws Exception {
     String topic = command.get("topic").asText();
     int partition = command.get("partition").asInt();
+    long age = command.path("age_ms").asLong();
+    Long timestamp = age == 0 ? null : System.currentTimeMillis() - age;
     List<Future<RecordMetadata>> sent = new ArrayList<>();
     for (JsonNode pair : command.get("records")) {
       String key = pair.get(0).textValue();
       String value = pair.get(1).textValue();
-      sent.add(producer.send(new ProducerRecord<>(topic, partition, key, value)));
+      sent.add(producer.send(new ProducerRecord<>(topic, partition, timestamp, key, value)));
     }
     producer.flush();
     List<Long> offsets = new ArrayList<>();

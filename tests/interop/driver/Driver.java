@@ -74,6 +74,8 @@ final class Driver {
         return new DrivenProducer(config);
       case "consumer":
         return new DrivenConsumer(config);
+      case "survey":
+        return new DrivenSurvey(config);
       case "writer":
         return new BackgroundWriter(config);
       case "reader":

@@ -9,6 +9,7 @@ from harness.process import output_of
 from harness.waiting import TIMEOUT_SECONDS
 
 Settings = Mapping[str, str]
+KeyValue = tuple[str | None, str | None]
 
 CONSUMER_DEFAULTS = {
     "auto.offset.reset": "earliest",
@@ -68,9 +69,11 @@ class Producer(JavaClient):
         return self.send_keyed(topic, [(None, value) for value in values], partition)
 
     def send_keyed(
-        self, topic: str, records: Sequence[tuple[str | None, str | None]], partition: int = 0
+        self, topic: str, records: Sequence[KeyValue], partition: int = 0, age_ms: int = 0
     ) -> list[int]:
-        return list(self.call("send", topic=topic, partition=partition, records=records))
+        """The records are stamped `age_ms` ago."""
+        place = {"topic": topic, "partition": partition}
+        return list(self.call("send", records=records, age_ms=age_ms, **place))
 
     def begin(self) -> None:
         self.call("begin")

@@ -4,8 +4,8 @@ import base64
 import shutil
 import socket
 import uuid
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +48,9 @@ REPLICATED = {
     "transaction.state.log.min.isr": "2",
     "transaction.state.log.replication.factor": "3",
 }
+
+# Retention is applied twice a second, from the start.
+PROMPT_RETENTION = {"log.initial.task.delay.ms": "100", "log.retention.check.interval.ms": "500"}
 
 AUTHORIZER = {
     "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
@@ -243,6 +246,25 @@ class Kafka(Cluster):
 
         eventually(elect)
         wait_until_equal(lambda: self.partition(topic, partition).leader, replicas[0])
+
+    def lead_from(self, id: int, topics: Iterable[str]) -> None:
+        """Clean elections of that broker, for topics that have a replica on every broker."""
+        replicas = sorted(self.nodes, key=lambda other: other != id)
+        layout = {topic: self.metadata().topics[topic] for topic in topics}
+
+        def elect(admin: JavaClient) -> None:
+            now = self.metadata().topics
+            others = [(t, p) for t in layout for p in layout[t] if now[t][p].leader != id]
+            for topic, partition in others:
+                with suppress(JavaError):  # It has just been elected, or is not yet in sync.
+                    admin.call("elect_preferred", topic=topic, partition=partition)
+            assert not others, f"broker {id} does not lead {others}"
+
+        with JavaClient(self.driver, "admin", {"bootstrap.servers": self.address}) as admin:
+            for topic, partitions in layout.items():
+                count = len(partitions)
+                admin.call("reassign_topic", topic=topic, partitions=count, replicas=replicas)
+            eventually(lambda: elect(admin))
 
     def _is_ready(self, node: Node) -> Callable[[], bool]:
         def is_ready() -> bool:

@@ -21,6 +21,7 @@ class Link:
         self.requests: Counter[int] = Counter()  # By API key.
         self.fetched_bytes = 0  # Those of `bytes_received` that answered a Fetch.
         self.fetch_delay_seconds = 0.0  # Makes the link seem long.
+        self.edits: dict[int, Callable[[bytes], bytes]] = {}  # Of whole replies, by API key.
         self._limit: int | None = None
         self._held_api: Api | None = None
         self._disguises: dict[bytes, bytes] = {}
@@ -81,10 +82,13 @@ class Link:
         return request
 
     def _pass_reply(self, asked: deque[int], reply: bytes) -> bytes:
+        api = asked.popleft()
+        if edit := self.edits.get(api):
+            reply = edit(reply)
         with self._changed:
             self._changed.wait_for(lambda: self._limit is None or self.bytes_received < self._limit)
             self.bytes_received += len(reply)
-            self.fetched_bytes += len(reply) if asked.popleft() == Api.FETCH else 0
+            self.fetched_bytes += len(reply) if api == Api.FETCH else 0
         for real, shown in self._disguises.items():
             reply = reply.replace(real, shown)
         return reply

@@ -1,0 +1,109 @@
+"""The drill's two clusters, its topics, and a mirror in each direction."""
+
+from dataclasses import dataclass
+
+from harness.clients import Settings
+from harness.kafka import PROMPT_RETENTION, REPLICATED, Kafka, Quorum
+from harness.lab import Lab
+from harness.link import Link
+from harness.mirror import Mirror
+from harness.reads import Partition
+
+TOMBSTONE_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    size: int
+    configs: Settings
+
+    @property
+    def partitions(self) -> list[Partition]:
+        return [Partition(self.name, index) for index in range(self.size)]
+
+    @property
+    def compacted(self) -> bool:
+        return "compact" in self.configs.get("cleanup.policy", "")
+
+    @property
+    def expires(self) -> bool:
+        return "retention.ms" in self.configs
+
+
+_CLEANED = {"cleanup.policy": "compact", "segment.ms": "200", "min.cleanable.dirty.ratio": "0.01"}
+_FORGETFUL = _CLEANED | {"delete.retention.ms": str(TOMBSTONE_SECONDS * 1000)}
+
+ORDERS = Topic("orders", 2, {"segment.ms": "10000"})  # Kept for ever, by A's default.
+CLICKS = Topic("clicks", 1, {"segment.ms": "500", "retention.ms": "15000"})
+USERS = Topic("users", 2, _FORGETFUL)
+ACCOUNTS = Topic("accounts", 1, _CLEANED)
+SESSIONS = Topic(
+    "sessions", 1, _FORGETFUL | {"cleanup.policy": "compact,delete", "retention.ms": "30000"}
+)
+TOPICS = [ORDERS, CLICKS, USERS, ACCOUNTS, SESSIONS]
+PARTITIONS = [partition for topic in TOPICS for partition in topic.partitions]
+
+
+class Stage:
+    """A has one broker and begins as the primary. B has three, and a default retention of 2 s."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.primary = _cluster(lab, "a", 1, {"log.retention.ms": "-1"})
+        self.copy = _cluster(lab, "b", 3, REPLICATED | {"log.retention.ms": "2000"})
+        self.primary.nodes[1].server.start()
+        self.copy.start()
+        self.primary.start()
+        for topic in TOPICS:
+            self.primary.create_topic(topic.name, topic.size, configs=topic.configs)
+        self._links: dict[Kafka, Link] = {}
+        self._mirrors: dict[Kafka, Mirror] = {}
+        for source, destination in ((self.primary, self.copy), (self.copy, self.primary)):
+            self._links[source] = link = lab.link(source)
+            name = f"{name_of(source)}-to-{name_of(destination)}"
+            self._mirrors[source] = mirror = Mirror(name, source, destination)
+            mirror.create({"bootstrap.servers": link.address})
+
+    @property
+    def mirror(self) -> Mirror:
+        """From the primary to the copy."""
+        return self._mirrors[self.primary]
+
+    @property
+    def link(self) -> Link:
+        """The one through which that mirror reads."""
+        return self._links[self.primary]
+
+    @property
+    def living(self) -> list[Kafka]:
+        return [cluster for cluster in (self.primary, self.copy) if cluster.addresses]
+
+    def start_mirror(self) -> None:
+        self.mirror.start(",".join(topic.name for topic in TOPICS))
+
+    def swap_roles(self) -> None:
+        self.primary, self.copy = self.copy, self.primary
+
+
+def name_of(cluster: Kafka) -> str:
+    return cluster.folder.name
+
+
+def is_whole(cluster: Kafka) -> bool:
+    return len(cluster.addresses) == len(cluster.nodes)
+
+
+def heal(cluster: Kafka) -> None:
+    """Starts the brokers that are down, and waits until each replica is in sync."""
+    cluster.start()
+    for topic in TOPICS:
+        cluster.wait_until_in_sync(topic.name)
+
+
+def _cluster(lab: Lab, name: str, size: int, settings: Settings) -> Kafka:
+    # A node that was killed cannot register again until its old session has run out.
+    session = {"broker.session.timeout.ms": REPLICATED["broker.session.timeout.ms"]}
+    settings = {**PROMPT_RETENTION, **session, **settings}
+    return lab.kafka(
+        name=name, size=size, settings=settings, quorum=Quorum(size), plugin=True, start=False
+    )

@@ -1,0 +1,123 @@
+"""A mirror cuts only on evidence, and a salvage gives only what the source never had."""
+
+import pytest
+
+from harness.clients import numbered, values
+from harness.kafka import Kafka
+from harness.lab import Lab
+from harness.link import Link
+from harness.mirror import Mirror
+from harness.pair import COMPACT, Pair, bulky, keyed
+from harness.silence import EmptyReads, forget_epochs
+from harness.waiting import wait_for
+from harness.wire import Api
+
+SHARED = 3000  # Bulky records.
+
+
+def assert_kept_the_shared_records(pair: Pair, mirror: Mirror, link: Link, before: int) -> None:
+    """`before` is what the link had fetched when the copy held them."""
+    pair.assert_same_reads(mirror)
+    cut = mirror.status(pair.topic)["cutRange"]
+    assert cut is None or cut["from"] >= SHARED
+    assert link.fetched_bytes - before < SHARED * 1000 / 3
+
+
+def mirror_shared_records(pair: Pair) -> tuple[Mirror, Link]:
+    pair.write(pair.a, bulky(SHARED))
+    link = pair.lab.link(pair.a)
+    return pair.mirror(through=link), link
+
+
+@pytest.mark.parametrize("configs", [{}, COMPACT], ids=["delete", "compact"])
+def test_reads_that_come_back_empty_cut_nothing(pair: Pair, configs: dict[str, str]) -> None:
+    pair.a.create_topic(pair.topic, configs=configs)
+    mirror, link = mirror_shared_records(pair)
+    mirror.stop()
+    before = link.fetched_bytes
+    link.edits[Api.FETCH] = empty = EmptyReads(4)
+
+    mirror.start(pair.topic)
+    pair.write(pair.a, keyed("later", 10))
+
+    assert_kept_the_shared_records(pair, mirror, link, before)
+    assert empty.left == 0
+
+
+@pytest.mark.parametrize("restart", [False, True], ids=["while mirroring", "at a start"])
+def test_a_source_that_knows_no_epochs_after_an_election_has_not_diverged(
+    pair: Pair, cluster: Kafka, restart: bool
+) -> None:
+    pair.a = cluster
+    cluster.create_topic(pair.topic, assignment=[[1, 2]])
+    mirror, link = mirror_shared_records(pair)
+    if restart:
+        mirror.stop()
+    before, asked = link.fetched_bytes, link.requests[Api.OFFSET_FOR_LEADER_EPOCH]
+    link.edits[Api.OFFSET_FOR_LEADER_EPOCH] = forget_epochs
+
+    cluster.move_leader(pair.topic)
+    pair.write(cluster, keyed("later", 10))
+    if restart:
+        mirror.start(pair.topic)
+
+    assert_kept_the_shared_records(pair, mirror, link, before)
+    assert link.requests[Api.OFFSET_FOR_LEADER_EPOCH] > asked
+
+
+def test_without_topic_ids_a_start_takes_a_local_topic_only_if_it_is_the_same(
+    pair: Pair, lab: Lab
+) -> None:
+    pair.a = lab.kafka("2.1.1")
+    unrelated = f"{pair.topic}-unrelated"
+    for topic in (pair.topic, unrelated):
+        pair.a.create_topic(topic)
+        pair.a.write(topic, numbered("theirs", 200))
+    first = pair.mirror()
+    first.stop()
+    first.run("--delete")  # Now only its content shows what the copy is.
+    pair.b.create_topic(unrelated)
+    pair.b.write(unrelated, numbered("ours", 100))
+    pair.write(pair.a, keyed("later", 10))
+    mirror = pair.create_mirror(pair.a, pair.b)
+
+    refusal = mirror.refusal("--start", "--topics", ".*")
+
+    assert unrelated in refusal
+    assert len(pair.assert_same_reads(mirror)) == 210
+    assert pair.b.write(unrelated, ["still ours"])[0] >= 100
+    assert values(pair.b.read(unrelated)) == [*numbered("ours", 100), "still ours"]
+
+
+def test_without_a_last_mirror_epoch_a_start_searches_by_content(pair: Pair) -> None:
+    pair.a.create_topic(pair.topic)
+    first, link = mirror_shared_records(pair)
+    first.stop()
+    first.run("--delete")
+    pair.write(pair.b, keyed("rehearsal", 10))
+    pair.write(pair.a, keyed("production", 30))
+    before = link.fetched_bytes
+
+    mirror = pair.mirror(through=link)
+
+    assert_kept_the_shared_records(pair, mirror, link, before)
+    assert [record["value"] for record in pair.salvage(mirror)] == ["rehearsal"] * 10
+
+
+@pytest.mark.parametrize("start", [1000, 1015])
+def test_a_salvage_gives_only_the_stranded_records_after_the_log_start_has_passed(
+    pair: Pair, start: int
+) -> None:
+    pair.a.create_topic(pair.topic)
+    pair.write(pair.a, keyed("copied", 1000))
+    pair.mirror().stop()
+    pair.write(pair.a, keyed("stranded", 7))
+    before = pair.a.batches(pair.topic)
+    pair.write(pair.b, keyed("new", 20))
+    pair.delete_records(pair.b, before=start)
+
+    back = pair.fail_back()
+
+    pair.assert_same_reads(back)
+    assert [record["value"] for record in pair.salvage(back)] == ["stranded"] * 7
+    wait_for(lambda: pair.a.has_preserved(pair.topic, before), "the rest to be set aside")
