@@ -46,6 +46,18 @@
       </dependencies>
     </profile>
     <profile>
+      <id>tiered</id>
+      <dependencies>
+        <!-- Kafka's own tests keep a remote tier in a local folder. -->
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-storage</artifactId>
+          <version>${kafka.version}</version>
+          <classifier>test</classifier>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>oldest</id>
       <properties>
         <scala.version>2.12</scala.version>

@@ -1,15 +1,19 @@
 """A mirror cuts only on evidence, and a salvage gives only what the source never had."""
 
+import base64
+from typing import Any
+
 import pytest
 
 from harness.clients import numbered, values
+from harness.hosts import Host
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.link import Link
 from harness.mirror import Mirror
 from harness.pair import COMPACT, Pair, bulky, keyed
 from harness.silence import EmptyReads, forget_epochs
-from harness.waiting import wait_for
+from harness.waiting import wait_for, wait_until_equal
 from harness.wire import Api
 
 SHARED = 3000  # Bulky records.
@@ -42,6 +46,41 @@ def test_reads_that_come_back_empty_cut_nothing(pair: Pair, configs: dict[str, s
 
     assert_kept_the_shared_records(pair, mirror, link, before)
     assert empty.left == 0
+
+
+def tiered_source(lab: Lab) -> Kafka:
+    """This release gives a read from the remote tier only as long as the request would wait."""
+    storage = "org.apache.kafka.server.log.remote.storage.LocalTieredStorage"
+    settings = {
+        "log.retention.check.interval.ms": "500",
+        "remote.log.manager.task.interval.ms": "200",
+        "remote.log.metadata.manager.listener.name": "PLAINTEXT",
+        "remote.log.storage.manager.class.name": storage,
+        "remote.log.storage.system.enable": "true",
+        "rlmm.config.remote.log.metadata.topic.num.partitions": "1",
+        "rlmm.config.remote.log.metadata.topic.replication.factor": "1",
+        "rsm.config.dir": str(lab.folder / "remote"),
+    }
+    return lab.kafka("3.7.2", settings=settings)
+
+
+def test_a_start_keeps_what_the_source_has_moved_to_its_remote_tier(pair: Pair, lab: Lab) -> None:
+    pair.a = tiered_source(lab)
+    tiered = {"remote.storage.enable": "true", "local.retention.ms": "1", "segment.ms": "2000"}
+    pair.a.create_topic(pair.topic, configs=tiered)
+    mirror, link = mirror_shared_records(pair)
+    mirror.stop()
+
+    def only_remote() -> bool:
+        return all(batch.offset >= SHARED for batch in pair.a.batches(pair.topic))
+
+    pair.churn_until(pair.a, only_remote, "the source to delete its local segments")
+    assert pair.start_of(pair.a) == 0
+    before = link.fetched_bytes
+
+    mirror.start(pair.topic)
+
+    assert_kept_the_shared_records(pair, mirror, link, before)
 
 
 @pytest.mark.parametrize("restart", [False, True], ids=["while mirroring", "at a start"])
@@ -121,3 +160,31 @@ def test_a_salvage_gives_only_the_stranded_records_after_the_log_start_has_passe
     pair.assert_same_reads(back)
     assert [record["value"] for record in pair.salvage(back)] == ["stranded"] * 7
     wait_for(lambda: pair.a.has_preserved(pair.topic, before), "the rest to be set aside")
+
+
+def test_a_recreated_topic_fails_even_if_that_cannot_be_stored_at_first(
+    dedicated: Host, pair: Pair
+) -> None:
+    pair.b = dedicated.kafka
+    pair.a.create_topic(pair.topic)
+    pair.write(pair.a, keyed("original", 10))
+    link = pair.lab.link(pair.a)
+    mirror = pair.mirror(through=link)
+    real_id = base64.urlsafe_b64decode(pair.a.topic_id(pair.topic) + "==")
+    pair.b.kill(*pair.b.controllers)
+
+    # The evidence passes, as it does when a source without topic ids has refilled its topic.
+    link.edits[Api.METADATA] = lambda reply: reply.replace(real_id, real_id[::-1])
+    wait_until_equal(lambda: mirror.status(pair.topic)["lag"], -1)
+    del link.edits[Api.METADATA]
+    wait_for(lambda: mirror.status(pair.topic)["waitingFor"], "the write to fail")
+    pair.write(pair.a, keyed("impostor", 10))
+    pair.b.start()
+
+    def verdict() -> dict[str, Any] | None:
+        status = mirror.status(pair.topic)
+        return status if status["state"] == "FAILED" or status["destinationOffset"] > 10 else None
+
+    status = wait_for(verdict, "the mirror to fail or go on")
+    assert values(pair.read(pair.b)) == ["original"] * 10
+    assert "recreated" in status["errorMessage"]

@@ -61,6 +61,7 @@ def cut_over(scene: Scene) -> Steps:
     transaction = yield from _work(scene)
     yield from _end(scene, transaction)
     scene.load.rest()
+    heal(stage.copy)  # A drain waits for any repair, and a repair for every replica.
     stage.mirror.run("--stop", "--drain", "--quiet-period", "1s")
     judges.require(judges.drained_copy_is_whole(scene))
     stage.swap_roles()

@@ -83,7 +83,8 @@ def _compare(scene: Scene, original: Reading, stopped: bool) -> Findings:
     for topic in TOPICS:
         for partition in topic.partitions:
             start = max(starts[partition], own_starts[partition] if topic.expires else 0)
-            there, here = ([r for r in log[partition] if r.offset >= start] for log in (original, copy))
+            there = [record for record in original[partition] if record.offset >= start]
+            here = [record for record in copy[partition] if record.offset >= start]
             for line in differences(there, here, topic.compacted):
                 yield f"{partition}: {line}"
 

@@ -1,9 +1,10 @@
-"""Plays the drill's rounds, and keeps a diary of their steps."""
+"""Plays the drill's rounds, and logs their steps."""
 
 import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from subprocess import TimeoutExpired
 
 from drill.acts import ACTS, Steps
 from drill.faults import FAULTS
@@ -20,7 +21,7 @@ _FAULT_PROBABILITY = 0.25  # After each step.
 class Drill:
     def __init__(self, lab: Lab, seed: int) -> None:
         chance = random.Random(seed)
-        self._diary = lab.enter_context((lab.folder / "drill.log").open("w", buffering=1))
+        self._log = lab.enter_context((lab.folder / "drill.log").open("w", buffering=1))
         self._scene = Scene(Stage(lab), Load(chance), chance)
         self._acts = self._deal()
         self._steps: list[str] = []
@@ -41,8 +42,8 @@ class Drill:
                 self._judge()
                 verdict = "clean"
             finally:
-                seconds = time.monotonic() - began
-                print(f"{title}: {verdict} in {seconds:.0f} s ({', '.join(self._steps)})", flush=True)
+                seconds, steps = time.monotonic() - began, ", ".join(self._steps)
+                print(f"{title}: {verdict} in {seconds:.0f} s ({steps})", flush=True)
                 self._note_status()
 
     def _deal(self) -> Iterator[Callable[[Scene], Steps]]:
@@ -78,9 +79,10 @@ class Drill:
         self._note(step)
 
     def _note_status(self) -> None:
-        with suppress(RuntimeError):  # A copy that does not answer must not hide the failure.
+        # A copy that does not answer must not hide the failure.
+        with suppress(RuntimeError, TimeoutExpired):
             self._note(self._scene.stage.mirror.run("--describe"))
 
     def _note(self, text: str) -> None:
         """With the time of day, as in the brokers' logs."""
-        print(time.strftime("%H:%M:%S"), text, file=self._diary)
+        print(time.strftime("%H:%M:%S"), text, file=self._log)

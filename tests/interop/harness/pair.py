@@ -177,5 +177,6 @@ def await_retention(cluster: Cluster) -> None:
 
 
 def _stop_unless_deleted(mirror: Mirror) -> None:
-    if mirror.name in {row["mirror"] for row in json.loads(output_of(mirror.tool("--list", "--json")))}:
+    listed = json.loads(output_of(mirror.tool("--list", "--json")))
+    if any(row["mirror"] == mirror.name for row in listed):
         mirror.stop()
