@@ -20,9 +20,16 @@ OVERWRITES = [("k1", "overwritten"), ("k2", "overwritten")]
 ORIGINALS = dict(keyed("original", 6))
 
 
+def write_six_keys(pair: Pair) -> None:
+    """A batch for each. The last outlives the cleaners, and so both logs seem to agree up to it."""
+    with pair.a.producer() as producer:
+        for record in keyed("original", 6):
+            producer.send_keyed(pair.topic, [record])
+
+
 def create_with_six_keys(pair: Pair, configs: dict[str, str]) -> None:
     pair.a.create_topic(pair.topic, configs=configs)
-    pair.write(pair.a, keyed("original", 6))
+    write_six_keys(pair)
 
 
 def assert_values(pair: Pair, mirror: Mirror, expected: dict[str | None, str | None]) -> None:
@@ -88,15 +95,16 @@ def test_a_transaction_that_a_stop_aborted_returns_if_the_source_commits_it(pair
     producer.begin()
     # So old that the stop's marker closes their segment.
     producer.send_keyed(pair.topic, keyed("original", 6), age_ms=MINUTE_MS)
+    [plain] = pair.write(pair.a, [("plain", "outside it")], age_ms=MINUTE_MS)
     mirror = pair.mirror()
     mirror.stop()
-    wait_until_equal(lambda: pair.offsets(pair.b), set())
+    wait_until_equal(lambda: pair.offsets(pair.b), {plain})
     producer.commit()
     wait_for(lambda: pair.read(pair.a), "the marker")
 
     mirror.start(pair.topic)
 
-    assert_values(pair, mirror, ORIGINALS)
+    assert_values(pair, mirror, ORIGINALS | {"plain": "outside it"})
 
 
 def test_a_key_that_was_deleted_after_a_failover_is_gone_after_the_failback(pair: Pair) -> None:
@@ -207,7 +215,7 @@ def test_every_replica_gets_back_the_keys_that_a_rehearsal_overwrote(
 
     def all_cleaned() -> bool:
         logs = pair.b.replica_batches(pair.topic).values()
-        return all(log[0].data.count(b"original") == 4 for log in logs)
+        return all(sum(b"original" in batch.data for batch in log) == 4 for log in logs)
 
     pair.churn_until(pair.b, all_cleaned, "the cleaner of each replica")
 
@@ -225,7 +233,7 @@ def test_an_unclean_election_brings_back_the_keys_that_lost_records_overwrote(
     pair.a = cluster
     unclean = {"unclean.leader.election.enable": "true", "min.insync.replicas": "1"}
     cluster.create_topic(pair.topic, assignment=[[2, 3]], configs=CLEANED | unclean)
-    pair.write(cluster, keyed("original", 6))
+    write_six_keys(pair)
     mirror = pair.mirror({"mirror.unclean.leader.election.enable": "true"})
     cluster.wait_until_in_sync(pair.topic)
     cluster.stop(3)

@@ -113,6 +113,8 @@ def wait_until_caught_up(mirror: Mirror, partitions: Iterable[Partition]) -> Non
         for partition, end in ends.items():
             row = rows.get(partition)
             assert row, f"{mirror.name} does not describe {partition}"
+            if row["state"] == "FAILED" and row["retryAttempt"] == -1:
+                raise RuntimeError(f"{partition} has failed for good: {row['errorMessage']}")
             level = row["state"] == "MIRRORING" and row["lag"] == 0 and row["sourceOffset"] >= end
             assert level, f"the mirror has not caught up with offset {end}: {row}"
 
