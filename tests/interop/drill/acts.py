@@ -22,6 +22,7 @@ def outage(scene: Scene) -> Steps:
     transaction = yield from _work(scene)
     paused = scene.maybe()
     if paused:
+        heal(stage.copy)  # A pause waits for any repair, and a repair for every replica.
         stage.mirror.run("--pause")
     else:
         stage.link.hold_after(0)
@@ -61,7 +62,7 @@ def cut_over(scene: Scene) -> Steps:
     transaction = yield from _work(scene)
     yield from _end(scene, transaction)
     scene.load.rest()
-    heal(stage.copy)  # A drain waits for any repair, and a repair for every replica.
+    heal(stage.copy)  # As for a pause.
     stage.mirror.run("--stop", "--drain", "--quiet-period", "1s")
     judges.require(judges.drained_copy_is_whole(scene))
     stage.swap_roles()
