@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from harness.clients import values
 from harness.cluster import Cluster
 from harness.hosts import Host
 from harness.kafka import Kafka
@@ -188,7 +187,7 @@ def test_a_damaged_copy_fails_verify_and_a_drain_until_it_is_repaired(
 
     def admits_it() -> None:
         status = mirror.status(pair.topic)
-        assert status["lag"] in (None, -1), status
+        assert status["lag"] == -1, status
         assert status["waitingFor"], status
 
     eventually(admits_it)
@@ -246,5 +245,5 @@ def test_an_unclean_election_brings_back_the_keys_that_lost_records_overwrote(
     wait_until_equal(lambda: cluster.partition(pair.topic).leader, 3)
     pair.write(cluster, [("k3", "new")])
 
-    wait_for(lambda: "new" in values(pair.read(pair.b)), "the new leader's record")
+    wait_for(lambda: mirror.status(pair.topic)["cutRange"], "the mirror to follow")
     assert_values(pair, mirror, ORIGINALS | {"k3": "new"})
