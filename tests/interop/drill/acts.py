@@ -103,7 +103,7 @@ def _work(scene: Scene) -> Generator[str, None, Transaction | None]:
     yield f"write to {name_of(scene.stage.primary)}"
     if scene.maybe(0.15):
         yield from _delete_records(scene, scene.stage.primary, [CLICKS, SESSIONS])
-    if not scene.maybe(0.4):
+    if scene.maybe():
         return None
     transaction = scene.load.open_transaction(scene.stage.primary)
     yield "begin"
