@@ -12,6 +12,7 @@ from harness.lab import Lab
 from harness.link import Link
 from harness.mirror import Mirror
 from harness.pair import COMPACT, Pair, bulky, keyed
+from harness.reads import ABORTED
 from harness.silence import EmptyReads, forget_epochs
 from harness.waiting import wait_for, wait_until_equal
 from harness.wire import Api
@@ -160,6 +161,30 @@ def test_a_salvage_gives_only_the_stranded_records_after_the_log_start_has_passe
     pair.assert_same_reads(back)
     assert [record["value"] for record in pair.salvage(back)] == ["stranded"] * 7
     wait_for(lambda: pair.a.has_preserved(pair.topic, before), "the rest to be set aside")
+
+
+def test_a_start_reopens_a_transaction_though_no_producer_wrote_since_the_stop(
+    dedicated: Host, pair: Pair
+) -> None:
+    """After a cut, Kafka does not replay a log whose producer state was empty, as a stop's is."""
+    pair.b = dedicated.kafka
+    pair.a.create_topic(pair.topic)
+    pair.write(pair.a, keyed("plain", 1))
+    producer = pair.transactional_producer(pair.a)
+    producer.begin()
+    producer.send(pair.topic, [ABORTED])
+    mirror = pair.mirror()
+    mirror.stop()
+
+    mirror.start(pair.topic)
+
+    assert values(pair.assert_same_reads(mirror)) == ["plain"]
+    producer.abort()
+    pair.write(pair.a, keyed("later", 1))
+    wait_for(lambda: "later" in values(pair.read(pair.a)), "the marker")
+    for broker in pair.b.nodes:
+        pair.b.lead_from(broker, [pair.topic])
+        assert values(pair.assert_same_reads(mirror)) == ["plain", "later"]
 
 
 def test_a_recreated_topic_fails_even_if_that_cannot_be_stored_at_first(
