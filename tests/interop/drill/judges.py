@@ -1,7 +1,7 @@
 """The drill's judges, which use only ordinary clients. Each yields what it finds wrong."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from drill.load import GROUPS
 from drill.scene import Scene
@@ -18,9 +18,9 @@ class BrokenPromiseError(Exception):
     """A judge's findings, one a line."""
 
 
-def require(*verdicts: Iterable[str]) -> None:
-    if findings := [line for verdict in verdicts for line in verdict]:
-        raise BrokenPromiseError("\n".join(findings))
+def require(findings: Findings) -> None:
+    if lines := list(findings):
+        raise BrokenPromiseError("\n".join(lines))
 
 
 def each_replica_reads_like_the_source(scene: Scene) -> Findings:

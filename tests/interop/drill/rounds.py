@@ -66,7 +66,8 @@ class Drill:
         scene = self._scene
         self._note("judging")
         wait_for_markers(Survey(scene.stage.primary, PARTITIONS))
-        require(*(judge(scene) for judge in JUDGES))
+        for judge in JUDGES:
+            require(judge(scene))
         scene.load.ledger.mirrored = set(scene.load.ledger.acknowledged)
 
     def _heal(self) -> None:
