@@ -89,6 +89,13 @@ Task<Offset> Survey(Partition& partition, const CompareLogsRequest& request,
   const OffsetRange head{std::max(request.offset, source.start()), std::min(log.start(), *end)};
   CO_ASSIGN(const bool missing, IsMissing(partition, head));
   if (missing) response.missing = head;
+  if (!missing && partition.record().compaction.refilling) {
+    // It is not merely behind: it has dropped what it had.
+    CO_ASSIGN(const Probe rest, source.GlanceAt(std::max(*end, source.start())));
+    if (rest.crowded_out || !rest.batches.empty()) {
+      response.missing = {std::max(*end, source.start()), rest.high_watermark};
+    }
+  }
   co_return request.end.known() ? request.end : *end;
 }
 

@@ -48,6 +48,8 @@ std::string Completeness::Shortfall() const {
   if (partition_.record().suspect) {
     return "it may have missed a tombstone or a marker, and is being compared with the source";
   }
+  if (partition_.record().compaction.refilling && feed_.Lag() != 0)
+    return "it is being copied again";
   // Until it has caught up, it is merely behind.
   if (gaps_.pending() && feed_.Lag().value_or(0) == 0) {
     return absl::StrCat("it is not yet known to be complete", delay_.empty() ? "" : ": ", delay_);

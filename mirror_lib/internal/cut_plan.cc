@@ -58,7 +58,8 @@ Task<CutPlan> CutPlanner::Plan(absl::Time asked_at) {
     CO_TRY(WeighCompaction());
     CO_TRY(WeighHead());
   }
-  if (!plan_.copy_again.empty()) plan_.offset = log_.start();
+  const bool nothing_left = plan_.offset <= partition_.source().start();
+  if (nothing_left || !plan_.copy_again.empty()) plan_.offset = log_.start();
   if (plan_.offset < plan_.common_end) plan_.compaction.replaced_in = partition_.leadership().epoch;
   if (plan_.offset == log_.start()) {
     plan_.compaction.source_replaced_in = source_.replaced_in;

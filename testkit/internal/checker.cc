@@ -575,7 +575,7 @@ void Checker::CheckSettingsKnown(Partition& partition, const Replica& replica) {
   }
 }
 
-void Checker::OnLogRewritten(Partition& partition, const Replica& leader) {
+void Checker::OnLogRewritten(Partition& partition, const Replica& leader, Offset old_end) {
   PartitionHistory& history = partition.history;
   const Log& log = leader.log;
   history.relied_on = std::min(history.relied_on, log.end());
@@ -590,7 +590,8 @@ void Checker::OnLogRewritten(Partition& partition, const Replica& leader) {
     if (std::exchange(stored.raced_clamp, false) && history.clamped_to <= log.end()) {
       stored.excused = true;
     }
-    if (Judged(partition) && !stored.excused && stored.position.offset > log.end()) {
+    if (Judged(partition) && !stored.excused && log.end() < old_end &&
+        stored.position.offset > log.end()) {
       Report("P7", partition, " now ends at ", log.end(), ", but group ", group, " stands at ",
              stored.position.offset);
     }

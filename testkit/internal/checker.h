@@ -59,7 +59,7 @@ class Checker {
   void OnRetention(Partition& partition, const Replica& replica);
   void OnCleaner(Partition& partition, const Replica& replica);
   // After a cut or a restart.
-  void OnLogRewritten(Partition& partition, const Replica& leader);
+  void OnLogRewritten(Partition& partition, const Replica& leader, Offset old_end);
 
   void OnConsumerCommit(Partition& partition, const std::string& group);
   void OnSyncedOffset(Partition& partition, const std::string& group);

@@ -401,7 +401,7 @@ class MemoryLogStore final : public LogStore {
   }
 
   void AfterRewrite(Target target, Offset old_end) {
-    cluster_.checker().OnLogRewritten(target.partition, target.replica);
+    cluster_.checker().OnLogRewritten(target.partition, target.replica, old_end);
     target.partition.OnLogRewritten(target.replica);
     process_.server().Poke();
     if (!cluster_.capabilities().keeps_epochs && target.log.end() < old_end) {

@@ -377,6 +377,19 @@ TEST_F(Audit, VerifyNamesTheKeyAndTheTransactionWhoseEndsTheMirrorMissed) {
   EXPECT_TRUE(Mentions(Text(Verify(b, mirror)), "differs at 2: a transaction is open in the copy"));
 }
 
+TEST_F(Audit, VerifyFailsWhileAPartitionIsBeingCopiedAgain) {
+  const Site a = AddSource("a"), b = AddSite("b");
+  PutBatches(a.orders, 30, {.value_bytes = 1000});
+  const Mirror mirror = Copy(b, a, {{"fetch.max.bytes", "1000"}});
+  ASSERT_TRUE(Ok(mirror.Alter({{"mirror.replication.throttled.rate", "1000"}})));
+  b.orders.DeleteBefore(Offset(20));
+  ASSERT_TRUE(Until([&] { return b.orders.log().end == Offset(2); }));
+  EXPECT_TRUE(Mentions(Text(Verify(b, mirror)), "-29, which the source holds"));
+  EXPECT_EQ(WaitingFor(b.orders), "it is being copied again");
+  ASSERT_TRUE(IsComplete(mirror));
+  EXPECT_EQ(Text(Verify(b, mirror)), "same 0..30");
+}
+
 TEST_F(Audit, VerifyWaitsForTheRecordThatExplainsACleaning) {
   const Site a = AddSource("a"), b = AddSite("b");
   Put(a.orders, {.keys = {"x", "y"}});

@@ -108,7 +108,7 @@ struct CompareLogsResponse {
   Obstacle obstacle = Obstacle::kNone;
   std::string obstacle_detail;
   // Offsets below the copy's start that the source holds, and that the operator did not choose to
-  // drop. Only for a request that begins there.
+  // drop; or those that have yet to come while it is copied again.
   std::optional<OffsetRange> missing;
 
   void Fields(Codec& c) {

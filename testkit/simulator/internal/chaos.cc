@@ -27,6 +27,8 @@ bool Electable(const Replica& replica) { return replica.assigned && !replica.bro
 Chaos::Chaos(Stage& stage) : stage_(stage), env_(stage.env()), random_(stage.random()) {
   transactions_ = random_.Chance(0.6);
   keyed_ = random_.Chance(0.45);
+  // With few, the cleaner has much to remove. With many, a lost key is not soon written again.
+  last_key_ = random_.Between(1, 12);
   Allow(&Chaos::ProduceWhereWritable, 8, 1);
   Allow(&Chaos::Produce, 2, 1);
   Allow(&Chaos::Consume, 5, 0.6);
@@ -169,7 +171,7 @@ void Chaos::ProduceTo(Partition& partition, Replica& replica) {
   Write write{.records = random_.Chance(0.7) ? 1 : random_.Between(2, 3)};
   if (keyed_) {
     for (int i = 0; i < write.records; ++i)
-      write.keys.push_back(absl::StrCat(random_.Between(0, 2)));
+      write.keys.push_back(absl::StrCat(random_.Between(0, last_key_)));
     write.tombstone = random_.Chance(0.15);
   }
   if (transactions_ && random_.Chance(0.6)) {

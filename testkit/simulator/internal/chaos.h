@@ -77,6 +77,7 @@ class Chaos {
   // Each as often as its weight.
   std::vector<Act> acts_;
   bool keyed_ = false;
+  int last_key_ = 0;
   bool transactions_ = false;
   bool running_ = false;
 };

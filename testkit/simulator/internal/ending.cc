@@ -41,16 +41,18 @@ bool IsOpen(const Partition& partition) {
   return leader != nullptr && partition.IsWritable(*leader);
 }
 
-std::string WaitingFor(const Partition& partition) {
+PartitionStatus StatusOf(const Partition& partition) {
   const Replica* leader = partition.acting_leader();
-  if (leader == nullptr) return "";
+  if (leader == nullptr) return {};
   for (const MirrorStatus& mirror : leader->broker->process()->engine()->Status()) {
     for (const PartitionStatus& status : mirror.partitions) {
-      if (status.partition == partition.id()) return status.waiting_for;
+      if (status.partition == partition.id()) return status;
     }
   }
-  return "";
+  return {};
 }
+
+std::string WaitingFor(const Partition& partition) { return StatusOf(partition).waiting_for; }
 
 std::string Describe(const Partition& partition) {
   std::ostringstream text;
@@ -70,10 +72,14 @@ bool IsAheadWithoutEpoch(const Partition& partition, const Partition& source) {
 }
 
 // Only a compacted topic is believed to have no batch between an offset and its high watermark.
-bool MeetsOldGap(const Partition& source, const std::string& waiting_for) {
+bool EndsInOldGap(const Partition& source) {
   const model::Log& log = source.last_leader().log;
-  return absl::StrContains(waiting_for, "gives no batch") &&
-         (log.batches().empty() || log.batches().back()->header.next_offset() < log.end());
+  const Offset batches_end =
+      log.batches().empty() ? log.start() : log.batches().back()->header.next_offset();
+  Cluster& cluster = source.cluster();
+  return batches_end < log.end() &&
+         !absl::StrContains(cluster.SettingsOf(*cluster.FindTopic(kTopic))["cleanup.policy"],
+                            "compact");
 }
 
 bool CanPreserveCut(const Edge& edge) {
@@ -235,8 +241,9 @@ class Ending {
     if (Stage::Desired(cluster) == DesiredState::kStopped) return false;
     const Edge& edge = *stage_.EdgeInto(cluster);
     const state::PartitionRecord& record = RecordOf(partition);
-    if (record.state != kFailed && WaitingFor(partition).empty()) return false;
     const Partition* source = edge.source->FindPartition(partition.id());
+    if (source != nullptr && EndsInOldGap(*source) && StatusOf(partition).lag != 0) return true;
+    if (record.state != kFailed && WaitingFor(partition).empty()) return false;
     if (source == nullptr || LeadsIntoLoop(&cluster)) return true;
     if (source->history.recreated &&
         absl::StrContains(record.error + WaitingFor(partition), "recreated")) {
@@ -244,7 +251,7 @@ class Ending {
     }
     if (record.state != kFailed) {
       const std::string waiting_for = WaitingFor(partition);
-      if (IsAheadWithoutEpoch(partition, *source) || MeetsOldGap(*source, waiting_for)) return true;
+      if (IsAheadWithoutEpoch(partition, *source)) return true;
       if (absl::StrContains(waiting_for, "has yet to end")) {
         return !source->last_leader().log.producers().OpenTransactions().empty();
       }

@@ -257,6 +257,9 @@ final class MirrorPartition extends PartitionCopy {
   public void truncateTo(long offset, boolean isFuture) {
     // Kafka shortens a segment in place, and a preserved tail may share its file.
     unifiedLog().ifPresent(log -> tails.separateAt(log, offset));
+    if (!isFuture) {
+      unifiedLog().ifPresent(log -> ProducerReset.beforeTruncation(log, offset));
+    }
     truncate(() -> super.truncateTo(offset, isFuture));
   }
 

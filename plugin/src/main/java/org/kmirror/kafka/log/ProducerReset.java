@@ -82,6 +82,19 @@ final class ProducerReset {
     }
   }
 
+  /**
+   * Kafka takes a log without producers never to have had any, and does not replay it after a
+   * truncation. Below a reset that would forget the open transactions, and show their records.
+   */
+  static void beforeTruncation(UnifiedLog log, long offset) {
+    ProducerStateManager producers = log.producerStateManager();
+    synchronized (LOG_LOCK.get(log)) {
+      if (offset < log.logEndOffset() && producers.isEmpty()) {
+        producers.updateMapEndOffset(-1);
+      }
+    }
+  }
+
   // Kafka takes no second snapshot at one offset, and would not shorten the file if it did.
   private static void deleteSnapshot(UnifiedLog log, long offset) throws IOException {
     ProducerStateManager producers = log.producerStateManager();
