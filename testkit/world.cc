@@ -142,6 +142,13 @@ void Partition::Compact(CompactOptions options) const {
   }
 }
 
+void Partition::LoseTail(Offset offset) const {
+  model::Partition& partition = Find(cluster_, id_);
+  Require(partition.replicas().size() == 1, "the partition has other replicas");
+  partition.replicas().front().log.Truncate(offset);
+  ElectUncleanly(leader());
+}
+
 void Partition::Flush() const {
   for (model::Replica& replica : Find(cluster_, id_).replicas()) {
     if (replica.broker->running()) replica.log.Flush();

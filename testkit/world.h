@@ -62,6 +62,8 @@ class Partition {
   void DeleteBefore(Offset offset) const;
   // Compacts each live replica, below its last stable offset.
   void Compact(CompactOptions options = {}) const;
+  // The only replica loses the batches from `offset` on, as in a crash, and is elected again.
+  void LoseTail(Offset offset) const;
   // Makes every live replica's log durable.
   void Flush() const;
 

@@ -33,7 +33,11 @@ Task<std::string> FindObstacle(Partition& partition, Offset end, Offset source_e
 
 Task<DrainStanding> JudgeDrained(Partition& partition, const Feed& feed) {
   const Offset end = feed.position().end;
-  CO_ASSIGN(const Probe next, partition.source().GlanceAt(end));
+  CO_ASSIGN(Probe next, partition.source().GlanceAt(end));
+  if (next.batches.empty() && !next.crowded_out && next.high_watermark > end &&
+      partition.source().compacted()) {
+    CO_ASSIGN(next, partition.source().ProbeAt(end, 1));
+  }
   if (next.out_of_range) {
     co_return RetriableError(
         absl::StrCat("the source answers OFFSET_OUT_OF_RANGE for offset ", end.value()));

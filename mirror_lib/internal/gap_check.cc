@@ -103,7 +103,9 @@ Task<GapCheck::Sighting> GapCheck::Look() {
   const Offset position = feed_.position().end;
   CO_ASSIGN(Probe probe, source.GlanceAt(position));
   // A glance costs nothing per partition, but may not show that there is no batch left.
-  if (probe.crowded_out && pending() && feed_.position().end == position) {
+  const bool unproven =
+      probe.crowded_out ? pending() : probe.batches.empty() && probe.high_watermark > position;
+  if (unproven && feed_.position().end == position) {
     CO_ASSIGN(probe, source.ProbeAt(position, 1));
   }
   if (probe.out_of_range || probe.high_watermark < position) {

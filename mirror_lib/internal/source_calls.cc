@@ -13,7 +13,6 @@ namespace {
 constexpr int32_t kProbeChannel = -1;
 constexpr int32_t kProbeResponseBytesMax = 4 << 20;
 constexpr size_t kProbesPerFetchMin = 16;
-constexpr absl::Duration kProbeWait = absl::Seconds(5);
 
 // A response does not say that it ran out of room, only that it had data for an earlier partition.
 Result<Probe> ReadProbe(const FetchedPartition& fetched, Offset offset, bool follows_data) {
@@ -151,8 +150,8 @@ Future<Result<EpochEnd>> SourceCalls::EndOf(BrokerId leader, const SourcePartiti
 
 Future<Result<Probe>> SourceCalls::ProbeAt(BrokerId leader, const SourcePartition& partition,
                                            Offset offset, int32_t max_bytes, ProbeKind kind,
-                                           Patience patience) {
-  return QueuesOf(leader).probes.Ask({{partition, offset, kNoEpoch, max_bytes}, kind, patience});
+                                           absl::Duration wait) {
+  return QueuesOf(leader).probes.Ask({{partition, offset, kNoEpoch, max_bytes}, kind, wait});
 }
 
 SourceCalls::BrokerQueues& SourceCalls::QueuesOf(BrokerId broker) {
@@ -218,7 +217,7 @@ Task<std::vector<Result<Probe>>> SourceCalls::SendProbes(BrokerId broker,
     FetchRequest request{.channel = {broker, kProbeChannel}, .max_bytes = kProbeResponseBytesMax};
     for (const size_t i : open) {
       request.partitions.push_back(probes[i]);
-      if (probes[i].patience == Patience::kWait) request.max_wait = kProbeWait;
+      request.max_wait = std::max(request.max_wait, probes[i].wait);
     }
     MemoryBudget::Room room(memory_, MemoryBudget::Room::Use::kProbe, 0);
     request.make_room = room.Maker();

@@ -42,9 +42,6 @@ enum class ProbeKind : uint8_t {
   kRead,
 };
 
-// How long the source may take over a probe. Only one that waits is served from tiered storage.
-enum class Patience : bool { kNone, kWait };
-
 // Of all its batches.
 size_t BytesOf(const FetchResponse& response);
 
@@ -62,13 +59,13 @@ class SourceCalls {
   Future<Result<Offset>> LogStart(BrokerId leader, const SourcePartition& partition);
   Future<Result<EpochEnd>> EndOf(BrokerId leader, const SourcePartition& partition,
                                  LeaderEpoch epoch);
+  // Only a probe that may `wait` is served from tiered storage.
   Future<Result<Probe>> ProbeAt(BrokerId leader, const SourcePartition& partition, Offset offset,
-                                int32_t max_bytes, ProbeKind kind,
-                                Patience patience = Patience::kNone);
+                                int32_t max_bytes, ProbeKind kind, absl::Duration wait = {});
 
   struct ProbeRequest : PartitionFetch {
     ProbeKind kind = ProbeKind::kHeaders;
-    Patience patience = Patience::kNone;
+    absl::Duration wait;
   };
 
  private:

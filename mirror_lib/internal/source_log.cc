@@ -14,6 +14,12 @@ using wire::BatchHeader;
 
 // A broker that has just started, or is cut off, gives stale metadata for a while.
 constexpr absl::Duration kDoubtMin = absl::Seconds(5);
+// For a read from tiered storage. The other partitions' probes wait too, so it is short where
+// silence may be the true answer.
+constexpr absl::Duration kReadWait = absl::Seconds(5);
+constexpr absl::Duration kCompactedReadWait = absl::Seconds(1);
+// How long a compacted topic's silence has to last before it counts as a gap.
+constexpr absl::Duration kSilenceMin = absl::Seconds(3);
 constexpr int64_t kProbeBytesMax = 1 << 20;
 // What LearnEpoch() does not find with these, its next call does.
 constexpr int32_t kEpochGuessesMax = 64;
@@ -25,6 +31,10 @@ absl::Status SourceError(const absl::Status& status) {
 
 bool IsSilent(const Probe& probe, Offset offset) {
   return probe.batches.empty() && probe.high_watermark > offset;
+}
+
+bool Covers(OffsetRange outer, OffsetRange inner) {
+  return outer.begin <= inner.begin && inner.end <= outer.end;
 }
 
 int64_t BytesOf(absl::Span<const BatchHeader> batches) {
@@ -202,29 +212,43 @@ Task<bool> SourceLog::Continues(EpochEnd ours) {
   co_return !ours.epoch.known() || (theirs.epoch == ours.epoch && theirs.end >= ours.end);
 }
 
-Task<Probe> SourceLog::Ask(Offset offset, int64_t max_bytes, ProbeKind kind, Patience patience) {
+Task<Probe> SourceLog::Ask(Offset offset, int64_t max_bytes, ProbeKind kind, absl::Duration wait) {
   const auto bytes = static_cast<int32_t>(std::min(max_bytes, kProbeBytesMax));
-  auto asked = mirror_.source_calls->ProbeAt(leader_, id(), offset, bytes, kind, patience);
+  auto asked = mirror_.source_calls->ProbeAt(leader_, id(), offset, bytes, kind, wait);
   Result<Probe> probe = co_await asked;
   if (!probe.ok()) co_return Refused(probe.status());
+  if (silence_ && !probe->batches.empty() &&
+      probe->batches.back().last_offset >= silence_->range.begin) {
+    silence_.reset();
+  }
   co_return probe;
 }
 
-Task<Probe> SourceLog::GlanceAt(Offset offset) {
-  return Ask(offset, 1, ProbeKind::kGlance, Patience::kNone);
+Task<Probe> SourceLog::GlanceAt(Offset offset) { return Ask(offset, 1, ProbeKind::kGlance); }
+
+bool SourceLog::IsGap(OffsetRange range) const {
+  return silence_ && Covers(silence_->range, range) &&
+         mirror_.Now() - silence_->since >= kSilenceMin;
+}
+
+Task<Probe> SourceLog::AskAgain(Offset offset, int64_t max_bytes, ProbeKind kind) {
+  CO_ASSIGN(const bool compacted, IsCompactedNow());
+  const absl::Time asked = mirror_.Now();
+  CO_ASSIGN(Probe probe, Ask(offset, max_bytes, kind, compacted ? kCompactedReadWait : kReadWait));
+  if (!IsSilent(probe, offset)) co_return probe;
+
+  const OffsetRange range{offset, probe.high_watermark};
+  if (compacted && !(silence_ && Covers(silence_->range, range))) silence_ = {range, asked};
+  if (compacted && IsGap(range)) co_return probe;
+  co_return RetriableError(absl::StrCat("the source gives no batch for offset ", offset.value(),
+                                        compacted ? "" : ", and its topic is not compacted"));
 }
 
 Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes, ProbeKind kind) {
   offset = std::max(offset, start_);
-  CO_ASSIGN(Probe probe, Ask(offset, max_bytes, kind, Patience::kNone));
-  if (IsSilent(probe, offset)) {
-    CO_ASSIGN(const bool is_gap, IsCompactedNow());
-    if (is_gap) co_return probe;
-    CO_ASSIGN(probe, Ask(offset, max_bytes, kind, Patience::kWait));
-  }
-  if (IsSilent(probe, offset)) {
-    co_return RetriableError(absl::StrCat("the source gives no batch for offset ", offset.value(),
-                                          ", and its topic is not compacted"));
+  CO_ASSIGN(Probe probe, Ask(offset, max_bytes, kind));
+  if (IsSilent(probe, offset) && !IsGap({offset, probe.high_watermark})) {
+    CO_ASSIGN(probe, AskAgain(offset, max_bytes, kind));
   }
   if (probe.out_of_range) {
     // The error does not say at which end.

@@ -120,7 +120,15 @@ class SourceLog {
   };
 
   Task<EpochGuess> GuessEpoch();
-  Task<Probe> Ask(Offset offset, int64_t max_bytes, ProbeKind kind, Patience patience);
+  // Offsets below the high watermark for which the leader has given no batch.
+  struct Silence {
+    OffsetRange range;
+    absl::Time since;
+  };
+
+  Task<Probe> Ask(Offset offset, int64_t max_bytes, ProbeKind kind, absl::Duration wait = {});
+  Task<Probe> AskAgain(Offset offset, int64_t max_bytes, ProbeKind kind);
+  bool IsGap(OffsetRange range) const;
   absl::Status CheckIdentity(const DescribedTopic& described) const;
   Future<Result<Offset>> AskStart(LeaderEpoch fence) const;
   absl::Status Doubt(absl::string_view why);
@@ -135,6 +143,7 @@ class SourceLog {
   LeaderEpoch highest_epoch_;
   SourceLeader hint_;
   std::optional<absl::Time> doubted_since_;
+  std::optional<Silence> silence_;
 };
 
 }  // namespace kmirror::internal

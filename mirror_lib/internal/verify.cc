@@ -9,6 +9,7 @@
 #include "kmirror/internal/align.h"
 #include "kmirror/internal/cut.h"
 #include "kmirror/internal/gap_check.h"
+#include "kmirror/internal/missing_head.h"
 #include "kmirror/internal/terminal_error.h"
 
 namespace kmirror::internal {
@@ -21,6 +22,8 @@ enum class Agreement : uint8_t {
   kAgrees,
   // The source has forgotten our last epoch, because compaction has left nothing of it.
   kAgreesWithoutEpoch,
+  // Our log ends in a gap, as a crash can leave it, and the source has batches there.
+  kLacksBatches,
   kDiverges,
 };
 
@@ -94,12 +97,14 @@ Task<Agreement> CheckEpochs(Partition& partition, std::optional<BatchHeader> las
   const Offset cut = epoch::LowerCut(log.epochs(), log.end(), answer);
   if (cut == log.end()) co_return Agreement::kAgrees;
 
-  if (answer.known() && answer.end >= log.end()) {
+  const bool only_a_gap = !last || cut >= last->next_offset();
+  if (answer.known() && (answer.end >= log.end() || only_a_gap)) {
     CO_ASSIGN(const Probe probe, partition.source().ProbeAt(cut, 1));
     const Offset first_held =
         probe.batches.empty() ? probe.high_watermark : probe.batches[0].base_offset;
     if (first_held >= log.end() && !GoesBack(probe, log)) co_return Agreement::kAgreesWithoutEpoch;
     if (probe.batches.empty()) co_return RetriableError("the source's high watermark is behind");
+    if (only_a_gap && CanCopyAgain(partition)) co_return Agreement::kLacksBatches;
   }
   co_return co_await Diverges(partition, Event::kDivergenceByEpoch);
 }
@@ -140,6 +145,14 @@ Task<> OnDivergence(Partition& partition, LeaderEpoch last_epoch) {
   if (!partition.mirror().config().follow_unclean_elections) co_return DivergenceNotFollowed(last);
   partition.Log(Severity::kWarning, HasDiverged(last));
   co_return co_await partition.Advance(Trigger::kDiverged);
+}
+
+Task<> CopyAgain(Partition& partition) {
+  const auto copy_again = [](state::PartitionRecord& next) {
+    next.copy_again = "it ends in a gap where the source has records";
+  };
+  CO_TRY(partition.Amend(copy_again));
+  co_return co_await partition.Advance(Trigger::kIncomplete);
 }
 
 // What must be stored before the next append.
@@ -204,6 +217,10 @@ Task<std::optional<Clearance>> Verify(Partition& partition, LeaderEpoch next_epo
     }
     if (agreement == Agreement::kAgrees && last) {
       CO_ASSIGN(agreement, CheckContent(partition, *last));
+    }
+    if (agreement == Agreement::kLacksBatches) {
+      CO_TRY(CopyAgain(partition));
+      co_return std::optional<Clearance>();
     }
     if (agreement == Agreement::kDiverges) {
       CO_TRY(OnDivergence(partition, last_epoch));

@@ -180,7 +180,7 @@ void Partition::OnCrash(Replica& replica, Random* random) {
   Offset kept = log.flushed_end();
   if (random != nullptr) kept = Offset(random->Between(kept.value(), log.end().value()));
   if (kept < log.end()) {
-    // Recovery ends the log after a batch, never in a gap.
+    // It ends in a gap only if the batch after that was torn, as an empty segment does.
     const std::span<const BatchPtr> below = log.Below(kept);
     const Offset last_end = below.empty() ? log.start() : below.back()->header.next_offset();
     log.Truncate(std::max(log.flushed_end(), std::min(kept, last_end)));

@@ -150,9 +150,9 @@ def test_retention_spares_every_replica_until_the_stop(
 
     mirrors[f"{topic}-time"].run("--resume")
     for name in kinds:
-        source.admin("delete_records", topic=name, partition=0, before=1)
+        source.admin("delete_records", topic=name, partition=0, before=2)
     for name, mirror in mirrors.items():
-        wait_until_stored(pair, name, "b c")
+        wait_until_stored(pair, name, "c")
         assert pair.read(name) == source.read(name)
         mirror.stop()
         wait_until_stored(pair, name, "")

@@ -70,6 +70,31 @@ TEST_F(Compacted, ARunningCopyIsCompactedOnlyAsFarAsEveryReplicaHasCome) {
   EXPECT_EQ(b.orders.log().Summary(), "2@0 3@0 4@0");
 }
 
+// As after a crash that leaves an empty segment.
+TEST_F(Compacted, ACopyThatEndsInAGapHasNotDiverged) {
+  for (const bool source_has_the_gap : {true, false}) {
+    const Site c = AddSite(source_has_the_gap ? "c" : "d");
+    a.orders.Elect(0);
+    Set(a, "k3", "old");
+    const Offset after_gap = Put(a.orders, {.key = "k3", .value = "new"});
+    Wait();
+    a.broker(1).Shutdown();
+    a.orders.Compact();
+    const Mirror mirror = Copy(c, a);
+    a.broker(1).Restart();
+    Wait();
+    ASSERT_TRUE(Ok(mirror.Pause()));
+    ASSERT_TRUE(Reaches(c.orders, State::kPaused));
+    c.orders.LoseTail(after_gap);
+    ASSERT_EQ(c.orders.log().end, after_gap);
+    if (!source_has_the_gap) a.orders.Elect(1);
+    ASSERT_TRUE(Ok(mirror.Resume()));
+    ASSERT_TRUE(IsComplete(mirror));
+    EXPECT_EQ(TimesIn(c.orders, State::kFailed), 0);
+    EXPECT_EQ(TableOf(c.orders), TableOf(a.orders));
+  }
+}
+
 TEST_F(Compacted, AKeyThatARehearsalOverwroteComesBack) {
   const Mirror mirror = Copy(b, a);
   FailOver(mirror);

@@ -37,6 +37,22 @@ TEST_F(Scenario, AStartWaitsForASourceThatGivesNoBatchAndCutsOnlyTheStopsOwn) {
   EXPECT_EQ(mirror.count(Event::kOffsetsCut), 1);
 }
 
+TEST_F(Scenario, ACompactedSourceThatIsSilentForAMomentIsNotTakenToHaveAGap) {
+  const Site a = AddSource("a", {}, {.config = {{"cleanup.policy", "compact"}}});
+  const Site b = AddSite("b");
+  PutBatches(a.orders, 3);
+  const Mirror mirror = Copy(b, a);
+  FailOver(mirror);
+  mirror.Intercept(AnswersLate(absl::Hours(1)));
+  Start(b, a);
+  world.RunFor(absl::Seconds(2));
+  EXPECT_TRUE(Mentions(WaitingFor(b.orders), "gives no batch for offset 2"));
+
+  mirror.Intercept({});
+  ASSERT_TRUE(IsComplete(mirror));
+  EXPECT_EQ(mirror.count(Event::kOffsetsCut), 1);
+}
+
 TEST_F(Scenario, ASourceThatDoesNotSayWhereAnEpochEndsIsJudgedByContent) {
   const Site a = AddSource("a", {.brokers = 2, .version = SourceVersion::kKafka24});
   const Site b = AddSite("b");
