@@ -115,7 +115,12 @@ Task<> CutPlanner::FindCommonPrefix() {
     CO_ASSIGN(plan_.common_end, BatchEndBelow(log_, agreed));
   }
   plan_.same_topic = lme_.known() || common_.end > log_.start();
-  plan_.diverged = common_.mismatch || agreed < claimed;
+  plan_.diverged = common_.mismatch;
+  if (agreed < claimed) {
+    // Epochs that disagree only over a gap at our end contradict none of our batches.
+    CO_ASSIGN(const auto last, log_.LastBatchBelow(claimed));
+    plan_.diverged = plan_.diverged || !last || agreed < last->next_offset();
+  }
 
   const bool searched = !record_.aligned && (!lme_.known() || common_.mismatch);
   if (searched && common_.end > log_.start() && !partition_.mirror().config().align_by_search) {

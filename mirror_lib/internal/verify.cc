@@ -97,7 +97,7 @@ Task<Agreement> CheckEpochs(Partition& partition, std::optional<BatchHeader> las
   const Offset cut = epoch::LowerCut(log.epochs(), log.end(), answer);
   if (cut == log.end()) co_return Agreement::kAgrees;
 
-  const bool only_a_gap = !last || cut >= last->next_offset();
+  const bool only_a_gap = last && cut >= last->next_offset();
   if (answer.known() && (answer.end >= log.end() || only_a_gap)) {
     CO_ASSIGN(const Probe probe, partition.source().ProbeAt(cut, 1));
     const Offset first_held =
