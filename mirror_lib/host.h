@@ -85,8 +85,12 @@ class Executor {
   // Runs `task` once `delay` has passed. Called only from this executor's tasks.
   virtual void PostAfter(absl::Duration delay, Task task) = 0;
 
-  // The wall clock, for timestamps and ages. Called only from this executor's tasks.
+  // The wall clock, for timestamps. Called only from this executor's tasks.
   virtual absl::Time Now() = 0;
+
+  // The monotonic clock of PostAfter(), from any origin. It times every wait and rate, so override
+  // it unless nobody can set Now(). Called only from this executor's tasks.
+  virtual absl::Duration Uptime() { return Now() - absl::UnixEpoch(); }
 };
 
 }  // namespace kmirror

@@ -30,6 +30,8 @@ struct LocalTopic {
   // unless it was asked for.
   TopicId id;
   int32_t partition_count = 0;
+  // The fewest that any of its partitions has; 0 if that is not known.
+  int32_t replicas = 0;
 
   friend bool operator==(const LocalTopic&, const LocalTopic&) = default;
 };
@@ -64,9 +66,12 @@ class MetadataLog {
   virtual void DescribeTopics(std::vector<std::string> names,
                               BatchCallback<std::optional<LocalTopic>> done) = 0;
 
-  // Creates each topic, with the host's default replication, or grows it to the count. It never
-  // shrinks one, and is safe to repeat. A conflict if the name has another id, or the id another
-  // name. The id is unset for a host without Capabilities::adopts_topic_ids, which picks its own.
+  // Creates each topic, or grows it to the count. A new topic gets `replicas` replicas, or one on
+  // each broker if there are fewer, but no fewer than the host's default. It never shrinks a topic,
+  // and is safe to repeat. A conflict if the name has another id, or the id another name. The id is
+  // unset for a host without Capabilities::adopts_topic_ids, which picks its own.
+  //
+  // Clients may not add partitions to a topic that is mirroring or paused: only this call does.
   virtual void EnsureTopics(std::vector<LocalTopic> topics, BatchCallback<void> done) = 0;
 };
 

@@ -40,4 +40,21 @@ absl::StatusOr<std::vector<Result<MirrorLookup>>> UnpackLookups(
   return lookups;
 }
 
+absl::StatusOr<wire::AdminCarrier> PackHandoverLookup(const std::string& cluster_id) {
+  return wire::Pack(wire::LookUpHandoverRequest{cluster_id});
+}
+
+absl::StatusOr<Handover> UnpackHandover(const std::optional<wire::AdminCarrier>& reply) {
+  auto response = wire::UnpackResponse<wire::LookUpHandoverRequest>(reply);
+  if (!response.ok()) return response.status();
+  Handover handover;
+  for (auto& revoked : response->revoked_acls) {
+    handover.revoked_acls.push_back(std::move(revoked.acl));
+  }
+  for (auto& [name, settings] : response->topics) {
+    handover.unmatched_settings[name] = std::move(settings);
+  }
+  return handover;
+}
+
 }  // namespace kmirror

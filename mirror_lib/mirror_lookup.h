@@ -1,9 +1,11 @@
-// SourceClient::LookUpMirrors() on the wire, for those who implement that interface.
+// SourceClient::LookUpMirrors() and LookUpHandover() on the wire, for those who implement that
+// interface.
 #ifndef KMIRROR_MIRROR_LOOKUP_H_
 #define KMIRROR_MIRROR_LOOKUP_H_
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -19,6 +21,11 @@ absl::StatusOr<wire::AdminCarrier> PackLookup(const MirrorLookupRequest& request
 // The answers to a request for `count` partitions. Unsupported if the reply had no carrier.
 absl::StatusOr<std::vector<Result<MirrorLookup>>> UnpackLookups(
     const std::optional<wire::AdminCarrier>& reply, size_t count);
+
+absl::StatusOr<wire::AdminCarrier> PackHandoverLookup(const std::string& cluster_id);
+
+// Unsupported if the reply had no carrier, or the source does not know the request.
+absl::StatusOr<Handover> UnpackHandover(const std::optional<wire::AdminCarrier>& reply);
 
 }  // namespace kmirror
 

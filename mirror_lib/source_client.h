@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -38,6 +39,8 @@ struct SourceTopic {
   bool internal = false;
   // By partition number.
   std::vector<SourceLeader> leaders;
+  // The fewest that any of its partitions has; 0 if that is not known.
+  int32_t replicas = 0;
 };
 
 struct SourceCluster {
@@ -158,6 +161,17 @@ struct MirrorLookup {
   friend bool operator==(const MirrorLookup&, const MirrorLookup&) = default;
 };
 
+// What a source that has mirrored the asking cluster knows of the time since.
+struct Handover {
+  // The asking cluster had these while it was mirrored, and the source does not have them now.
+  std::vector<Acl> revoked_acls;
+  // By topic: the settings in which the source's copy never matched the asking cluster's topic, so
+  // that they must not be copied back. "*" stands for all.
+  std::map<std::string, std::vector<std::string>> unmatched_settings;
+
+  friend bool operator==(const Handover&, const Handover&) = default;
+};
+
 struct GroupList {
   std::vector<Group> groups;
   // The error of each broker that did not answer. Unless this is empty, groups may be missing.
@@ -166,7 +180,10 @@ struct GroupList {
 
 struct PartitionGroupOffset {
   TopicPartition partition;
+  // The last that was committed. Its offset is unknown if there is none yet.
   GroupOffset position;
+  // A transaction that has yet to be completed holds a later one.
+  bool unstable = false;
 };
 
 // host.h has the rules for calls and errors. The client only reads from the source, and does not
@@ -200,6 +217,11 @@ class SourceClient {
   // is known to have no cluster mirroring, which the engine reads as "no LME".
   virtual void LookUpMirrors(MirrorLookupRequest request, BatchCallback<MirrorLookup> done) = 0;
 
+  // The same for the mirrors as a whole. `cluster_id` is that of the asking cluster.
+  virtual void LookUpHandover(std::string /*cluster_id*/, Callback<Handover> done) {
+    std::move(done)(UnsupportedError("this client does not ask for a handover"));
+  }
+
   // The settings that each topic overrides, without inherited or sensitive ones.
   virtual void DescribeTopicConfigs(std::vector<std::string> topics,
                                     BatchCallback<Properties> done) = 0;
@@ -214,9 +236,16 @@ class SourceClient {
   // The groups of every broker that answers. Fails only if none does.
   virtual void ListGroups(Callback<GroupList> done) = 0;
 
-  // Each group's committed offsets, in all topics.
+  // Each group's committed offsets, in all topics that the mirror's user may describe. It asks for
+  // stable ones, where the source can tell.
   virtual void FetchGroupOffsets(std::vector<Group> groups,
                                  BatchCallback<std::vector<PartitionGroupOffset>> done) = 0;
+
+  // The settings that each group overrides. Unsupported if the source has no group configs.
+  virtual void DescribeGroupConfigs(std::vector<std::string> /*groups*/,
+                                    BatchCallback<Properties> done) {
+    std::move(done)(UnsupportedError("this client does not read group configs"));
+  }
 
   // Unsupported if the source has no authorizer.
   virtual void DescribeAcls(Callback<std::vector<Acl>> done) = 0;

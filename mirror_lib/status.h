@@ -41,12 +41,17 @@ struct PartitionStatus {
   std::string waiting_for;
 };
 
-// One step of a mirror's metadata sync: "topics", "configs", "groups" or "acls".
+// One step of a mirror's metadata sync: "topics", "configs", "groups", "group-configs" or "acls".
 struct SyncStatus {
   std::string step;
+  // For "groups": when the offsets that this engine's partitions now hold were read on the source.
   std::optional<absl::Time> last_success;
   // Empty if the last attempt worked.
   std::string error;
+  // Only for "groups": how many of the source's have an offset in a topic that the mirror runs.
+  std::optional<int64_t> group_count;
+  // What the step works without, a sentence each, such as a setting that this cluster refuses.
+  std::vector<std::string> warnings;
 };
 
 struct MirrorStatus {

@@ -2,6 +2,8 @@
 #ifndef KMIRROR_SYNC_TARGET_H_
 #define KMIRROR_SYNC_TARGET_H_
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,12 +18,25 @@ namespace kmirror {
 struct GroupCommit {
   Leadership leadership;
   std::vector<std::pair<Group, GroupOffset>> offsets;
+  // These two name only groups that ListGroupOffsets() has given, each in one list at most.
+  // The group is to have no offset in this partition.
+  std::vector<Group> deleted;
+  // The group's offset is to stay as it is at that moment, and to begin its retention anew.
+  std::vector<Group> renewed;
+};
+
+struct StoredGroupOffset {
+  Group group;
+  GroupOffset position;
+  // Less than half of its retention is left.
+  bool aging = false;
 };
 
 struct GroupClamp {
   Leadership leadership;
   // The highest offset that a group may keep, and the epoch to store with it. A group whose own
-  // epoch is known and lower keeps that: it shows that the group never read the later epoch.
+  // epoch is known and lower keeps that: it shows that the group never read the later epoch. An
+  // offset that is lowered loses its metadata, which consumers read relative to it.
   EpochEnd limit;
 };
 
@@ -29,6 +44,36 @@ struct TopicConfigChange {
   std::string topic;
   Properties set;
   std::vector<std::string> removed;
+};
+
+// A topic as the source has it. It need not exist here yet.
+struct TopicProposal {
+  std::string topic;
+  // As LocalTopic::replicas.
+  int32_t replicas = 0;
+  // The overrides that it is to get.
+  Properties settings;
+};
+
+// The key under which CheckTopics() refuses a number of replicas.
+inline constexpr char kReplicationFactor[] = "replication.factor";
+
+struct GroupConfigChange {
+  std::string group;
+  Properties set;
+  std::vector<std::string> removed;
+};
+
+// Who may be harmed by a new ACL.
+struct LocalResources {
+  // A resource that has no ACL is open to everyone, so its first ACL locks all others out. That is
+  // Kafka's `allow.everyone.if.no.acl.found`. True is safe.
+  bool open_without_acls = true;
+  // All but the cluster's internal ones.
+  std::vector<std::string> topics;
+  // Each group, with the topics in which it has offsets.
+  std::map<std::string, std::vector<std::string>> groups;
+  std::vector<std::string> transactional_ids;
 };
 
 struct AclChange {
@@ -46,10 +91,19 @@ class SyncTarget {
   // that has members is left alone, checked atomically with the write; those groups are the
   // answer. A kind of group that the host lacks is ignored. One offset that it refuses should not
   // keep it from storing the others. A commit whose outcome is unknown never lands after a later
-  // call for the same partition has completed.
+  // call for the same partition has completed. An offset that is stored begins its retention anew,
+  // even in a group that has long been empty. Deleting an offset that is not there is no error.
   virtual void CommitGroupOffsets(std::vector<GroupCommit> /*commits*/,
                                   BatchCallback<std::vector<Group>> done) {
     std::move(done)(UnsupportedError("this host stores no group offsets"));
+  }
+
+  // Every group's committed offset in each partition, with every write that has completed. The
+  // leadership only names the partition. Without this the engine cannot see an offset expire or
+  // being moved here, and deletes none: it stores them all again now and then, and at a stop.
+  virtual void ListGroupOffsets(std::vector<Leadership> /*partitions*/,
+                                BatchCallback<std::vector<StoredGroupOffset>> done) {
+    std::move(done)(UnsupportedError("this host does not list its group offsets"));
   }
 
   // Lowers every group's offset that is above the limit, if the leadership is the present one, and
@@ -77,6 +131,34 @@ class SyncTarget {
   // this call, only those of retention and compaction are, where they differ from Kafka's defaults.
   virtual void DescribeTopicDefaults(Callback<Properties> done) {
     std::move(done)(UnsupportedError("this host does not list its topic defaults"));
+  }
+
+  // Changes nothing. Gives each setting that AlterTopicConfigs() would refuse or that would have no
+  // effect, with the reason: all of them, and so that it would take the rest together. Gives
+  // kReplicationFactor too if EnsureTopics() would make fewer replicas. Without this call, the
+  // settings that DescribeTopicDefaults() does not list count as refused.
+  virtual void CheckTopics(std::vector<TopicProposal> /*topics*/, BatchCallback<Properties> done) {
+    std::move(done)(UnsupportedError("this host does not check topic settings"));
+  }
+
+  // The settings that each group overrides, such as `share.isolation.level`. None for a group that
+  // it does not know.
+  virtual void DescribeGroupConfigs(std::vector<std::string> /*groups*/,
+                                    BatchCallback<Properties> done) {
+    std::move(done)(UnsupportedError("this host stores no group configs"));
+  }
+
+  // Applies what it can, whether or not the group exists. The error names each setting that the
+  // host refuses.
+  virtual void AlterGroupConfigs(std::vector<GroupConfigChange> /*changes*/,
+                                 BatchCallback<void> done) {
+    std::move(done)(UnsupportedError("this host stores no group configs"));
+  }
+
+  // Without this the engine assumes the worst, and copies only the ACLs that name one mirrored
+  // topic, one group or one transactional id.
+  virtual void DescribeResources(Callback<LocalResources> done) {
+    std::move(done)(UnsupportedError("this host does not list its resources"));
   }
 
   virtual void DescribeAcls(Callback<std::vector<Acl>> done) {

@@ -14,10 +14,24 @@ void Catalog::Apply(const CatalogChange& change) {
   version_ = change.version;
   for (const std::string& name : change.removed_mirrors) {
     mirrors_.erase(name);
-    std::erase_if(topics_, [&name](const auto& entry) { return entry.second.mirror == name; });
+    for (auto next = topics_.begin(); next != topics_.end();) {
+      if (const auto topic = next++; topic->second.mirror == name) RemoveTopic(topic);
+    }
   }
+  for (const std::string& name : change.removed_topics) RemoveTopic(topics_.find(name));
   for (const MirrorRecord& mirror : change.mirrors) mirrors_.insert_or_assign(mirror.name, mirror);
-  for (const TopicRecord& topic : change.topics) topics_.insert_or_assign(topic.name, topic);
+  for (const TopicRecord& topic : change.topics) {
+    const auto [stored, is_new] = topics_.try_emplace(topic.name);
+    if (!is_new) topic_ids_.erase(topic_ids_.find(stored->second.id));
+    topic_ids_.insert(topic.id);
+    stored->second = topic;
+  }
+}
+
+void Catalog::RemoveTopic(ByName<TopicRecord>::const_iterator topic) {
+  if (topic == topics_.end()) return;
+  topic_ids_.erase(topic_ids_.find(topic->second.id));
+  topics_.erase(topic);
 }
 
 CatalogChange Catalog::Snapshot() const {
@@ -51,7 +65,9 @@ Cleanup Catalog::CleanupOf(const std::string& name, const TopicId& id) const {
 bool Catalog::IsObsolete(const PartitionKey& key, const PartitionRecord& record) const {
   if (record.catalog_version > version_) return false;
   const MirrorRecord* mirror = FindMirror(key.mirror);
-  return mirror == nullptr || record.catalog_version < mirror->created_version;
+  if (mirror == nullptr || record.catalog_version < mirror->created_version) return true;
+  // A topic's record that has no id could be anybody's.
+  return !topic_ids_.contains(key.topic_id) && !topic_ids_.contains(TopicId());
 }
 
 }  // namespace kmirror::state

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,8 +27,11 @@ struct MirrorRecord {
   Properties config;
   // The patterns that `start` has named, under which new source topics are added.
   std::vector<std::string> discovery_patterns;
-  // The ACLs that this mirror created, and so the only ones that it may delete.
+  // The ACLs that this mirror created, and those of the source's that it answers for though it did
+  // not. Only these are deleted when the source drops them, or count as revoked once they are
+  // missing here.
   std::vector<Acl> created_acls;
+  std::vector<Acl> adopted_acls;
 
   friend bool operator==(const MirrorRecord&, const MirrorRecord&) = default;
 };
@@ -59,6 +63,9 @@ struct TopicRecord {
   Properties own_retention;
   // Nothing showed at the start that the local topic is the source's, but it had no records.
   bool unproven = false;
+  // The settings in which the local topic differs from the source's, because this cluster refuses
+  // them or the operator has excluded them. A failback leaves them alone.
+  std::vector<std::string> unmatched_settings;
 
   friend bool operator==(const TopicRecord&, const TopicRecord&) = default;
 };
@@ -70,6 +77,8 @@ struct CatalogChange {
   std::vector<TopicRecord> topics;
   // These go first, each with its topic records.
   std::vector<std::string> removed_mirrors;
+  // So do these records, of topics that no longer exist here.
+  std::vector<std::string> removed_topics;
 
   friend bool operator==(const CatalogChange&, const CatalogChange&) = default;
 };
@@ -111,14 +120,18 @@ class Catalog {
   // too, for as long as it has only this cluster's defaults.
   Cleanup CleanupOf(const std::string& name, const TopicId& id) const;
 
-  // Whether `record` was left by a mirror that has since been deleted, so that its store may drop
-  // it. False when this catalog is too old to tell.
+  // Whether `record` was left by a mirror that has since been deleted, or by a topic that has left
+  // the catalog, so that its store may drop it. False when this catalog is too old to tell.
   bool IsObsolete(const PartitionKey& key, const PartitionRecord& record) const;
 
  private:
+  void RemoveTopic(ByName<TopicRecord>::const_iterator topic);
+
   CatalogVersion version_{0};
   ByName<MirrorRecord> mirrors_;
   ByName<TopicRecord> topics_;
+  // Of `topics_`, the unknown ones too.
+  std::multiset<TopicId> topic_ids_;
 };
 
 }  // namespace kmirror::state

@@ -124,6 +124,12 @@ struct PartitionRecord {
   std::string copy_again;
   // Since the last start: the offsets that were last dropped though the source has held them too.
   OffsetRange set_aside;
+  // A hash for each group whose offset here is the mirror's, in order. That tells a group that the
+  // source has deleted from one that only ever read the copy. It outlasts a stop.
+  std::vector<uint64_t> synced_groups;
+  // The host holds their offsets as they were at this time or later, in Unix milliseconds; 0 if
+  // that is not known. It is stored only along with other changes.
+  int64_t groups_read_ms = 0;
 
   // A consumer may read something else here than it would below the same offset on the source.
   bool in_doubt() const {

@@ -69,6 +69,8 @@ void Pack(const StopReport& report, stored::StopReport& out) {
   }
   out.set_aborted_count(report.aborted_count);
   out.set_clamped_count(report.clamped_count);
+  out.set_group_count(report.group_count);
+  if (report.offsets_age_ms >= 0) out.set_offsets_age_ms(report.offsets_age_ms);
   for (const LastCommit& commit : report.commits) {
     stored::StopReport::Commit& entry = *out.add_commits();
     entry.set_producer_id(commit.producer_id.value());
@@ -118,6 +120,7 @@ void Pack(const MirrorRecord& mirror, stored::MirrorRecord& out) {
   Pack(mirror.config, *out.mutable_config());
   for (const std::string& pattern : mirror.discovery_patterns) out.add_discovery_patterns(pattern);
   for (const Acl& acl : mirror.created_acls) Pack(acl, *out.add_created_acls());
+  for (const Acl& acl : mirror.adopted_acls) Pack(acl, *out.add_adopted_acls());
 }
 
 void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
@@ -134,6 +137,7 @@ void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
   out.set_settings_unknown(topic.settings_unknown);
   Pack(topic.own_retention, *out.mutable_own_retention());
   out.set_unproven(topic.unproven);
+  for (const std::string& key : topic.unmatched_settings) out.add_unmatched_settings(key);
 }
 
 bool Unpack(const std::string& in, TopicId& id) {
@@ -158,7 +162,9 @@ StopReport Unpack(const stored::StopReport& in) {
   StopReport report{.end = Offset(in.end()),
                     .lag = in.lag(),
                     .aborted_count = in.aborted_count(),
-                    .clamped_count = in.clamped_count()};
+                    .clamped_count = in.clamped_count(),
+                    .group_count = in.group_count(),
+                    .offsets_age_ms = in.has_offsets_age_ms() ? in.offsets_age_ms() : -1};
   for (const stored::StopReport::Transaction& entry : in.aborted()) {
     report.aborted.push_back({ProducerId(entry.producer_id()),
                               static_cast<int16_t>(entry.producer_epoch()),
@@ -209,6 +215,7 @@ MirrorRecord Unpack(const stored::MirrorRecord& in) {
                       .config = Unpack(in.config())};
   mirror.discovery_patterns.assign(in.discovery_patterns().begin(), in.discovery_patterns().end());
   for (const stored::Acl& acl : in.created_acls()) mirror.created_acls.push_back(Unpack(acl));
+  for (const stored::Acl& acl : in.adopted_acls()) mirror.adopted_acls.push_back(Unpack(acl));
   return mirror;
 }
 
@@ -224,6 +231,7 @@ bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
   topic.settings_unknown = in.settings_unknown();
   topic.own_retention = Unpack(in.own_retention());
   topic.unproven = in.unproven();
+  topic.unmatched_settings.assign(in.unmatched_settings().begin(), in.unmatched_settings().end());
   const auto is = [&in](DesiredState state) { return in.desired() == static_cast<int>(state); };
   return (is(DesiredState::kMirroring) || is(DesiredState::kPaused) ||
           is(DesiredState::kStopped)) &&
@@ -267,6 +275,8 @@ std::string Encode(const PartitionRecord& record) {
   if (record.compaction != CompactionEvidence()) Pack(record.compaction, *out.mutable_compaction());
   out.set_copy_again(record.copy_again);
   if (record.set_aside != OffsetRange()) Pack(record.set_aside, *out.mutable_set_aside());
+  for (const uint64_t hash : record.synced_groups) out.add_synced_groups(hash);
+  out.set_groups_read_ms(record.groups_read_ms);
   return Seal(out);
 }
 
@@ -276,6 +286,7 @@ std::string Encode(const CatalogChange& change) {
   for (const MirrorRecord& mirror : change.mirrors) Pack(mirror, *out.add_mirrors());
   for (const TopicRecord& topic : change.topics) Pack(topic, *out.add_topics());
   for (const std::string& name : change.removed_mirrors) out.add_removed_mirrors(name);
+  for (const std::string& name : change.removed_topics) out.add_removed_topics(name);
   return Seal(out);
 }
 
@@ -318,6 +329,8 @@ absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
   if (in.has_compaction()) record.compaction = Unpack(in.compaction());
   record.copy_again = in.copy_again();
   if (in.has_set_aside()) record.set_aside = Unpack(in.set_aside());
+  record.synced_groups.assign(in.synced_groups().begin(), in.synced_groups().end());
+  record.groups_read_ms = in.groups_read_ms();
   return record;
 }
 
@@ -331,6 +344,7 @@ absl::StatusOr<CatalogChange> DecodeCatalogChange(absl::string_view bytes) {
     if (!Unpack(topic, change.topics.emplace_back())) return Corrupt(kWhat);
   }
   change.removed_mirrors.assign(in.removed_mirrors().begin(), in.removed_mirrors().end());
+  change.removed_topics.assign(in.removed_topics().begin(), in.removed_topics().end());
   return change;
 }
 

@@ -54,6 +54,10 @@ struct StopReport {
   int32_t clamped_count = 0;
   // Of the producers that committed last. Other partitions' aborts are held against them.
   std::vector<LastCommit> commits;
+  // How many groups the mirror has synced in this partition, and at most how long before the stop
+  // their offsets were read on the source; -1 if that is not known.
+  int32_t group_count = 0;
+  int64_t offsets_age_ms = -1;
 
   friend bool operator==(const StopReport&, const StopReport&) = default;
 };

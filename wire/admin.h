@@ -61,6 +61,8 @@ struct DeleteClusterMirrorRequest {
 struct MirrorTopicsResponse {
   // One topic's error does not hold up the others.
   std::vector<MirrorTopicResult> topics;
+  // Of a start: whatever of the source's this cluster cannot honour, such as a setting.
+  std::vector<std::string> warnings;
 };
 
 struct StartMirrorTopicsResponse : MirrorTopicsResponse {};

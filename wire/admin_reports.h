@@ -80,6 +80,9 @@ struct DescribedStop {
   int32_t aborted_count = 0;
   std::vector<Group> clamped;
   int32_t clamped_count = 0;
+  // The groups that were synced, and at most how old their offsets were at the stop.
+  int32_t group_count = -1;
+  int64_t offsets_age_ms = -1;
 };
 
 struct DescribedPartition {
@@ -135,6 +138,8 @@ struct DescribedSyncStep {
   std::string step;
   int64_t last_success_age_ms = -1;
   std::string error;
+  int64_t group_count = -1;
+  std::vector<std::string> warnings;
 };
 
 struct DescribedMirror {
@@ -190,6 +195,8 @@ struct PlannedTopic {
   // The partitions that a start would align; none after an error, or if it is running.
   int32_t partition_count = 0;
   std::vector<PlannedPartition> partitions;
+  // Each of its settings that this cluster could not honour, and why.
+  std::vector<std::string> warnings;
 };
 
 // Of salvage. A tail belongs to no mirror.

@@ -38,6 +38,9 @@ class AsioExecutor final : public Executor {
   }
 
   absl::Time Now() override { return absl::Now(); }
+  absl::Duration Uptime() override {
+    return absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
+  }
 
   void Detach() {
     // Outlives the lock, since a task that is dropped may post another.

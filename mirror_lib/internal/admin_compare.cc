@@ -113,10 +113,10 @@ RateLimit* RateOf(AdminCall& call, const std::string& name) {
 
 // It waits for its turn once, as a fetcher does, and does not look again: a mirror that is catching
 // up would always have got there first. False if that turn comes after `deadline`.
-Task<bool> AwaitTurn(AdminCall& call, const std::string& mirror, absl::Time deadline) {
+Task<bool> AwaitTurn(AdminCall& call, const std::string& mirror, Instant deadline) {
   const RateLimit* rate = RateOf(call, mirror);
-  const absl::Time now = call.scope.Now();
-  const absl::Time turn = rate != nullptr ? now + rate->Pause(now) : now;
+  const Instant now = call.scope.Now();
+  const Instant turn = rate != nullptr ? now + rate->Pause(now) : now;
   if (turn > now) {
     CO_TRY(call.scope.Sleep(std::min(turn, deadline) - now));
   }
@@ -135,7 +135,7 @@ bool IsFull(const CompareLogsResponse& response) {
 Task<> CompareSlice(AdminCall& call, Partition& partition, ComparisonStep step,
                     CompareLogsResponse& response) {
   const std::string& mirror = partition.mirror().name;
-  const absl::Time deadline = call.scope.Now() + kSlice;
+  const Instant deadline = call.scope.Now() + kSlice;
   do {
     CO_ASSIGN(const bool in_time, AwaitTurn(call, mirror, deadline));
     if (!in_time) break;

@@ -122,7 +122,7 @@ Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& requ
 
   CO_ASSIGN(const auto stored, LoadStoredTopics(call.context, call.scope, std::move(topics)));
   CO_ASSIGN(const StopReports reports, LoadStopReports(call, mirror.mirror_name, stored));
-  const absl::Time now = call.scope.Now();
+  const absl::Time now = call.scope.WallTime();
   for (size_t i = 0; i < stored.size(); ++i) {
     const DesiredState desired = stored[i].record.desired;
     const auto& wanted = filter[stored[i].record.name];

@@ -128,9 +128,9 @@ class Drain {
 };
 
 Task<DrainMirrorTopicsResponse> Drain::Run(absl::Duration timeout) {
-  const absl::Time began = call_.scope.Now();
-  const absl::Time deadline = began + timeout * kWaitingShare;
-  const absl::Time last_try =
+  const Instant began = call_.scope.Now();
+  const Instant deadline = began + timeout * kWaitingShare;
+  const Instant last_try =
       std::min(began + absl::Milliseconds(request_.wait_ms), deadline - quiet());
   do {
     CO_ASSIGN(bool done, Within(call_.context.host(), deadline - call_.scope.Now(), Attempt()));

@@ -34,7 +34,7 @@ EngineStatus::Partition ToWire(const PartitionStatus& status, absl::Time now) {
 }
 
 EngineStatus OwnStatus(AdminCall& call, const std::vector<std::string>& mirrors) {
-  const absl::Time now = call.scope.Now();
+  const absl::Time now = call.scope.WallTime();
   EngineStatus own;
   own.catalog_version = call.catalog().version().value();
   for (const MirrorStatus& status : call.engine.Status()) {

@@ -123,7 +123,7 @@ Task<wire::LookUpMirrorsResponse> Answer(AdminCall& call, wire::LookUpMirrorsReq
     Found& found = response.partitions[wanted.readings[i].answer];
     if (found.error.code != ErrorCode::kNone) continue;
     if (records[i].ok()) {
-      Add(wanted.readings[i], *records[i], request.cluster_id, call.scope.Now(), found);
+      Add(wanted.readings[i], *records[i], request.cluster_id, call.scope.WallTime(), found);
     } else {
       found = Found{.error = wire::AdminError::From(records[i].status())};
     }

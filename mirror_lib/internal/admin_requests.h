@@ -71,6 +71,9 @@ Task<wire::ReadEngineStatusResponse> Answer(AdminCall& call, wire::ReadEngineSta
 // admin_lookup.cc
 Task<wire::LookUpMirrorsResponse> Answer(AdminCall& call, wire::LookUpMirrorsRequest request);
 
+// admin_handover.cc
+Task<wire::LookUpHandoverResponse> Answer(AdminCall& call, wire::LookUpHandoverRequest request);
+
 }  // namespace kmirror::internal
 
 #endif  // KMIRROR_INTERNAL_ADMIN_REQUESTS_H_

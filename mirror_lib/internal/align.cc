@@ -135,7 +135,7 @@ std::string HasDiverged(Offset at_or_below) {
 
 Task<AlignmentPlan> PlanAlignment(Partition& partition, AbsentReplicas absent) {
   CO_TRY(SurveyBothLogs(partition));
-  const absl::Time asked_at = partition.mirror().Now();
+  const absl::Time asked_at = partition.mirror().WallTime();
   CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
   AlignmentPlan plan{Upstream(partition, source),
                      RetriableError("the source partition is itself aligning or stopping")};
@@ -163,7 +163,7 @@ Task<> RecoverFromUncleanElection(Partition& partition) {
   CO_TRY(SurveyBothLogs(partition));
   CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
   CO_ASSIGN(const CutPlan plan,
-            FindCut(partition, source, partition.mirror().Now(), AbsentReplicas::kAwait));
+            FindCut(partition, source, partition.mirror().WallTime(), AbsentReplicas::kAwait));
   CO_ASSIGN(state::PartitionRecord next, CarryOut(partition, plan));
   co_return co_await partition.Advance(state::Trigger::kTailCut, std::move(next));
 }

@@ -118,7 +118,7 @@ Task<> Completeness::CheckStillCompacted() {
 // A copy with a flaw is better than none, so it is cut only when it can be made again at once.
 Task<> Completeness::Repair() {
   Partition::Progress& progress = partition_.progress();
-  const absl::Time now = partition_.mirror().Now();
+  const Instant now = partition_.mirror().Now();
   if (!flawed_since_) {
     flawed_since_ = now;
     partition_.Log(Severity::kWarning, Flaw());

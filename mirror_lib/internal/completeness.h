@@ -38,7 +38,7 @@ class Completeness {
   Partition& partition_;
   Feed& feed_;
   GapCheck gaps_;
-  const absl::Time began_at_ = partition_.mirror().Now();
+  const Instant began_at_ = partition_.mirror().Now();
   bool interval_passed_ = false;
   // The local log's start at the last check of its head.
   Offset checked_start_;
@@ -46,7 +46,7 @@ class Completeness {
   std::string lacks_head_;
   std::string needlessly_compacted_;
   // When a flaw was first found, and what keeps it from being repaired.
-  std::optional<absl::Time> flawed_since_;
+  std::optional<Instant> flawed_since_;
   std::string delay_;
   Task<> work_;
 };

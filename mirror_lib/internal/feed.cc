@@ -68,7 +68,7 @@ void Feed::Leave() {
   fetcher_->Remove(*this);
 }
 
-std::optional<absl::Time> Feed::last_fetch() const {
+std::optional<Instant> Feed::last_fetch() const {
   return ended_ ? partition_.progress().last_fetch : lag_.last_fetch();
 }
 

@@ -55,7 +55,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   // The epoch of the batch at which it ended, if that epoch was the reason.
   LeaderEpoch next_epoch() const { return next_epoch_; }
   GapTally& gaps() { return gaps_; }
-  std::optional<absl::Time> last_fetch() const;
+  std::optional<Instant> last_fetch() const;
   // See PartitionStatus.
   std::optional<int64_t> Lag() const;
   std::optional<absl::Duration> TimeLag() const;
@@ -100,7 +100,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   LagGauge lag_;
   LapseGuard lapses_;
   std::unique_ptr<ReadAhead> ahead_;
-  absl::Time no_read_ahead_until_ = absl::InfinitePast();
+  Instant no_read_ahead_until_;
   // Where the next fetch begins.
   Offset offset_;
   // Where the log ends once the appends in flight are done.

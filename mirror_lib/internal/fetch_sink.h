@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "absl/time/time.h"
+#include "kmirror/internal/instant.h"
 #include "kmirror/internal/memory_budget.h"
 #include "kmirror/source_client.h"
 
@@ -18,8 +19,8 @@ class Fetcher;
 struct ReplyHistory {
   // They are numbered from 1.
   int64_t count = 0;
-  std::optional<absl::Time> last;
-  std::optional<absl::Time> previous;
+  std::optional<Instant> last;
+  std::optional<Instant> previous;
   // One that holds no batch at all shows that no partition has any to give.
   int64_t last_empty = 0;
   // The last reply, perhaps still to come, that can follow a lapse.

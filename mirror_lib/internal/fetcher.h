@@ -69,7 +69,7 @@ class Fetcher {
   // The fetch in flight was cut off on purpose.
   bool closed_ = false;
   std::optional<MemoryBudget::Room> room_;
-  absl::Time sent_at_;
+  Instant sent_at_;
   // It follows the traffic, so that idle fetchers reserve little.
   size_t wanted_bytes_ = MemoryBudget::kFetchBytesMin;
   ReplyHistory replies_;

@@ -54,7 +54,7 @@ void FetcherPool::OnReplied(Fetcher& fetcher, size_t bytes, absl::Duration took)
   Lane& lane = LaneAt(fetcher.number());
   Measure(lane, bytes, took);
   // The wall clock may step back.
-  if (absl::AbsDuration(mirror_.Now() - period_began_) >= kReviewPeriod) Review();
+  if (mirror_.Now() - period_began_ >= kReviewPeriod) Review();
   for (auto& [number, other] : lanes_) {
     if (other.retiring && !fetcher.extra()) SendHome(other);
   }
@@ -152,7 +152,7 @@ FetcherPool::Lane* FetcherPool::AddExtra() {
 }
 
 void FetcherPool::Review() {
-  const double seconds = absl::ToDoubleSeconds(absl::AbsDuration(mirror_.Now() - period_began_));
+  const double seconds = absl::ToDoubleSeconds(mirror_.Now() - period_began_);
   RetireUnneeded(best_rate_ * seconds);
   RetireUseless(best_rate_ * seconds);
   // Only a connection that is alone shows what one can move.

@@ -80,8 +80,8 @@ class FetcherPool final : private Fetcher::Listener {
   double period_best_rate_ = 0;
   // The fetches in a row that took long and left a backlog.
   int64_t slow_fetches_ = 0;
-  absl::Time period_began_;
-  absl::Time no_extras_until_ = absl::InfinitePast();
+  Instant period_began_;
+  Instant no_extras_until_;
 };
 
 }  // namespace kmirror::internal

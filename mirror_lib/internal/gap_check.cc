@@ -1,6 +1,7 @@
 #include "kmirror/internal/gap_check.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -23,7 +24,7 @@ bool IsBetter(const Level& level, const Level& stored, const state::TopicRecord&
   const int64_t stale_ms =
       topic.delete_retention_ms.value_or(CompactionOf({}).delete_retention_ms) / kStaleFraction;
   return level.epoch != stored.epoch || level.offset < stored.offset ||
-         level.time_ms - stored.time_ms > stale_ms;
+         std::abs(level.time_ms - stored.time_ms) > stale_ms;
 }
 
 bool MayHaveGaps(const Partition& partition) {
@@ -50,7 +51,7 @@ Task<PartitionRecord> WithGapsAllowedFor(Partition& partition) {
     next.suspect = false;
     evidence.relies_on = kNoOffset;
     if (at_gap || MayHaveGaps(partition) || partition.topic().settings_unknown) {
-      Level level{absl::ToUnixMillis(partition.mirror().Now()), log.end()};
+      Level level{absl::ToUnixMillis(partition.mirror().WallTime()), log.end()};
       CO_ASSIGN(level.epoch, partition.source().AskEpoch());
       if (IsBetter(level, evidence.level, partition.topic())) evidence.level = level;
     }
@@ -94,7 +95,7 @@ bool GapCheck::due() const {
 
 Task<GapCheck::Sighting> GapCheck::Look() {
   SourceLog& source = partition_.source();
-  Sighting seen{.level = {.time_ms = absl::ToUnixMillis(partition_.mirror().Now())}};
+  Sighting seen{.level = {.time_ms = absl::ToUnixMillis(partition_.mirror().WallTime())}};
   // A mirror passes its own gaps on, so it has to vouch for them first.
   CO_ASSIGN(const MirrorLookup lookup, source.LookUp());
   if (IsInFlux(lookup)) co_return SourceInFlux();
@@ -170,8 +171,7 @@ Task<bool> GapCheck::IsTimely(LeaderEpoch source_epoch) {
   const int64_t retention_ms =
       std::min(settings->delete_retention_ms,
                partition_.topic().delete_retention_ms.value_or(settings->delete_retention_ms));
-  const int64_t age_ms = absl::ToUnixMillis(partition_.mirror().Now()) - level.time_ms;
-  co_return age_ms >= 0 && age_ms < retention_ms / kTimelyFraction;
+  co_return partition_.LevelAge() < absl::Milliseconds(retention_ms / kTimelyFraction);
 }
 
 // A copy that passes is as good as one that was begun when the comparison was.

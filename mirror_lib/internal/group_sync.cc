@@ -60,7 +60,7 @@ Task<> GroupSync::RunWhileWanted() {
     abandoned_ = !read.ok() || partitions_.Distribute(std::move(shares), round_) == 0;
     Finish(round_, absl::OkStatus());
 
-    const absl::Time next_due = began_ + mirror_.engine.options().metadata_refresh_interval;
+    const Instant next_due = began_ + mirror_.engine.options().metadata_refresh_interval;
     CO_TRY(scope_.Sleep(std::clamp(next_due - scope_.Now(), absl::ZeroDuration(), rest)));
   }
   co_return absl::OkStatus();
@@ -133,7 +133,7 @@ void GroupSync::Publish() {
   if (abandoned_ && error_.ok()) return;
   if (!status_) status_ = SyncStatus{.step = "groups"};
   if (error_.ok()) {
-    status_->last_success = began_;
+    status_->last_success = scope_.WallTime(began_);
   } else {
     mirror_.Count(Event::kGroupSyncFailed);
     if (status_->error != error_.message()) {

@@ -64,7 +64,7 @@ class GroupSync {
   bool wanted_ = false;
   int64_t round_ = 0;
   // Of the last round: when it began, its first error, and the partitions yet to finish.
-  absl::Time began_;
+  Instant began_;
   absl::Status error_;
   int64_t unfinished_ = 0;
   bool abandoned_ = false;

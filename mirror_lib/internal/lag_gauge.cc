@@ -59,15 +59,15 @@ void LagGauge::Save(Offset resting_at) {
   NoteLevelAt(progress.last_fetch);
 }
 
-void LagGauge::NoteLevelAt(std::optional<absl::Time> time) {
+void LagGauge::NoteLevelAt(std::optional<Instant> time) {
   Partition::Progress& progress = partition_.progress();
   if (time && healthy_ && partition_.log().committed_end() >= progress.copyable_end) {
     progress.level_at = std::max(progress.level_at, *time);
   }
 }
 
-std::optional<absl::Time> LagGauge::last_fetch() const {
-  const std::optional<absl::Time> saved = partition_.progress().last_fetch;
+std::optional<Instant> LagGauge::last_fetch() const {
+  const std::optional<Instant> saved = partition_.progress().last_fetch;
   return healthy_ && replies_->count >= included_from_ ? std::max(saved, replies_->last) : saved;
 }
 
@@ -85,7 +85,7 @@ std::optional<int64_t> LagGauge::Lag(Offset resting_at) const {
   if (goal > log.committed_end()) return goal - log.committed_end();
   // A source that goes silent takes a whole time-out to fail a fetch.
   const MirrorContext& mirror = partition_.mirror();
-  const absl::Duration silence = mirror.Now() - last_fetch().value_or(absl::InfinitePast());
+  const absl::Duration silence = mirror.Now() - last_fetch().value_or(Instant());
   if (silence > mirror.config().fetch_wait_max + kGrace) return std::nullopt;
   return 0;
 }
@@ -97,11 +97,14 @@ std::optional<absl::Duration> LagGauge::TimeLag(Offset resting_at) const {
   if (!lag) return std::nullopt;
   if (*lag == 0) return absl::ZeroDuration();
   const Partition::Progress& progress = partition_.progress();
-  const absl::Time now = partition_.mirror().Now();
-  const absl::Time stamped = absl::FromUnixMillis(progress.last_timestamp_ms);
-  absl::Time since = progress.level_at;
-  if (progress.last_timestamp_ms > 0 && stamped <= now + kGrace) since = std::max(since, stamped);
-  if (since == absl::InfinitePast()) return std::nullopt;
+  const Instant now = partition_.mirror().Now();
+  const absl::Duration stamp_age =
+      partition_.mirror().WallTime() - absl::FromUnixMillis(progress.last_timestamp_ms);
+  Instant since = progress.level_at;
+  if (progress.last_timestamp_ms > 0 && stamp_age >= -kGrace) {
+    since = std::max(since, now - stamp_age);
+  }
+  if (since == Instant()) return std::nullopt;
   return std::max(now - since, absl::ZeroDuration());
 }
 

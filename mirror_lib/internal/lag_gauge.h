@@ -34,7 +34,7 @@ class LagGauge {
   // Leaves what it knows in the partition's progress, for the time after the feed.
   void Save(Offset resting_at);
 
-  std::optional<absl::Time> last_fetch() const;
+  std::optional<Instant> last_fetch() const;
   // See PartitionStatus.
   std::optional<int64_t> Lag(Offset resting_at) const;
   std::optional<absl::Duration> TimeLag(Offset resting_at) const;
@@ -42,7 +42,7 @@ class LagGauge {
  private:
   // The source has nothing more to give, whatever its high watermark says.
   bool IsDrained(Offset resting_at) const;
-  void NoteLevelAt(std::optional<absl::Time> time);
+  void NoteLevelAt(std::optional<Instant> time);
 
   Partition& partition_;
   const ReplyHistory* replies_;

@@ -32,7 +32,7 @@ class LapseGuard {
   const ReplyHistory* replies_;
   // The last reply that is known to be of the topic that was verified.
   int64_t vouched_reply_;
-  absl::Time served_at_;
+  Instant served_at_;
   // This partition has had a lapse that its fetcher has not.
   bool lapsed_ = false;
 };

@@ -21,7 +21,9 @@ struct MirrorContext {
   const Capabilities& capabilities() const { return engine.host().capabilities; }
   const MirrorConfig& config() const { return source.config; }
   int32_t fetchers_per_broker() const { return std::max(engine.options().fetchers_per_broker, 1); }
-  absl::Time Now() const { return engine.host().executor->Now(); }
+  Instant Now() const { return Instant::Now(*host().executor); }
+  absl::Time WallTime() const { return host().executor->Now(); }
+  absl::Time WallTime(Instant then) const { return then.WallTime(*host().executor); }
 
   // The engine drops a mirror, and a topic's partitions, as their records go. Keep neither
   // reference across a wait.

@@ -57,7 +57,7 @@ void MirrorSync::RunAfter(absl::Duration delay) {
 }
 
 Task<> MirrorSync::RunAndReschedule() {
-  const absl::Time began = scope_.Now();
+  const Instant began = scope_.Now();
   run_again_ = retry_early_ = false;
   SyncCycle cycle(context_, scope_, mirror_, source_);
   if (const absl::Status status = co_await cycle.ProtectStoppedTopics(); !status.ok()) {
@@ -99,7 +99,7 @@ void MirrorSync::Report(const std::string& step, Event failure, const absl::Stat
   SyncStatus& known = steps_[step];
   known.step = step;
   if (status.ok()) {
-    known.last_success = scope_.Now();
+    known.last_success = scope_.WallTime();
     known.error.clear();
     return;
   }

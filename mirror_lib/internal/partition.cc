@@ -64,8 +64,18 @@ absl::Status Partition::Adopt(PartitionRecord& stored) {
     progress_ = {.writable = progress_.writable, .waiting_for = progress_.waiting_for};
   }
   source_.NoteEpoch(stored.source_epoch);
-  record_ = std::move(stored);
+  SetRecord(std::move(stored));
   return absl::OkStatus();
+}
+
+void Partition::SetRecord(PartitionRecord next) {
+  const int64_t level_ms = next.compaction.level.time_ms;
+  if (level_ms != record_.compaction.level.time_ms) {
+    // A level from the future shows that some clock is wrong, and so is of no known age.
+    const absl::Duration age = mirror_.WallTime() - absl::FromUnixMillis(level_ms);
+    level_noted_ = age < absl::ZeroDuration() ? Instant() : mirror_.Now() - age;
+  }
+  record_ = std::move(next);
 }
 
 Task<> Partition::LoadAsStarted() {
@@ -104,7 +114,7 @@ Task<> Partition::Store(PartitionRecord&& next) {
   next.source_epoch = source_.highest_epoch();
   if (progress_.copyable_end.known()) next.source_end = progress_.copyable_end;
   if (progress_.last_fetch) {
-    next.in_touch_ms = std::max(next.in_touch_ms, absl::ToUnixMillis(*progress_.last_fetch));
+    next.in_touch_ms = absl::ToUnixMillis(mirror_.WallTime(*progress_.last_fetch));
   }
   return Write(std::move(next));
 }
@@ -125,7 +135,7 @@ Task<> Partition::Write(PartitionRecord next) {
   auto storing = mirror_.host_calls.Store(key(), next);
   CO_TRY(std::move(storing));
   const PartitionState from = record_.state;
-  record_ = std::move(next);
+  SetRecord(std::move(next));
   if (from != record_.state) ReportMove(from);
   co_return absl::OkStatus();
 }

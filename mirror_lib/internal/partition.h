@@ -44,6 +44,8 @@ class Partition {
 
   // The record as it is stored.
   const state::PartitionRecord& record() const { return record_; }
+  // Of the record's level. Setting the clock does not change it while this object lives.
+  absl::Duration LevelAge() const { return mirror_.Now() - level_noted_; }
   // Reads the record, which is enough only to look.
   Task<> Load();
   // The same, and then takes it as a start would leave it. It stores nothing.
@@ -81,10 +83,10 @@ class Partition {
     Offset source_end;
     // The same, but without a tail in which compaction is known to have left nothing.
     Offset copyable_end;
-    std::optional<absl::Time> last_fetch;
+    std::optional<Instant> last_fetch;
     std::string waiting_for;
     // When the lag was last known to be zero, and the timestamp of the last batch copied.
-    absl::Time level_at = absl::InfinitePast();
+    Instant level_at;
     int64_t last_timestamp_ms = -1;
     // What this leader has copied itself.
     Offset copied_from;
@@ -101,6 +103,7 @@ class Partition {
  private:
   state::PartitionKey key() const;
   absl::Status Adopt(state::PartitionRecord& stored);
+  void SetRecord(state::PartitionRecord next);
   Task<> WriteBack();
   Task<> Write(state::PartitionRecord next);
   void ReportMove(state::PartitionState from);
@@ -109,6 +112,7 @@ class Partition {
   Scope scope_;
   Leadership leadership_;
   state::PartitionRecord record_;
+  Instant level_noted_;
   // The last leader epoch under which this object tried to store the record.
   LeaderEpoch written_epoch_;
   bool writing_ = false;

@@ -263,13 +263,15 @@ PartitionStatus PartitionLeader::Status() const {
                          .state = record.state,
                          .writable = progress.writable,
                          .source_end = progress.source_end,
-                         .last_fetch = steady_ ? steady_->feed.last_fetch() : progress.last_fetch,
                          .committed_end = partition_.log().committed_end(),
                          .copied_bytes = progress.copied_bytes,
                          .suspect = record.suspect,
                          .needs_recovery = record.state == kFailed &&
                                            !state::RetryDelay(retries, record.retry_attempt, 0),
                          .waiting_for = progress.waiting_for};
+  if (const auto last_fetch = steady_ ? steady_->feed.last_fetch() : progress.last_fetch) {
+    status.last_fetch = partition_.mirror().WallTime(*last_fetch);
+  }
   if (steady_) {
     status.lag = steady_->feed.Lag();
     status.time_lag = steady_->feed.TimeLag();

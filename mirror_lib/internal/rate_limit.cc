@@ -20,11 +20,11 @@ constexpr double kNoLimit = std::numeric_limits<int32_t>::max();
 
 }  // namespace
 
-void RateLimit::Charge(size_t bytes, absl::Time now) {
+void RateLimit::Charge(size_t bytes, Instant now) {
   if (limit_) paid_until_ = std::max(paid_until_, now - kBurst) + Cost(bytes);
 }
 
-absl::Duration Pacer::Pause(absl::Time now) const {
+absl::Duration Pacer::Pause(Instant now) const {
   return std::max(shared_.Pause(now), paid_until_ - now);
 }
 
@@ -45,7 +45,7 @@ void Pacer::SetBacklogs(size_t count) {
   shared_.backlogs_ += count - std::exchange(backlogs_, count);
 }
 
-void Pacer::Charge(const FetchResponse& response, absl::Time now) {
+void Pacer::Charge(const FetchResponse& response, Instant now) {
   if (!shared_.limit_) return;
   size_t bytes = 0;
   size_t largest = 0;

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "absl/time/time.h"
+#include "kmirror/internal/instant.h"
 #include "kmirror/source_client.h"
 
 namespace kmirror::internal {
@@ -18,12 +19,12 @@ class RateLimit {
   // Unset for no limit.
   void SetLimit(std::optional<int64_t> bytes_per_second) {
     limit_ = bytes_per_second;
-    paid_until_ = absl::InfinitePast();
+    paid_until_ = Instant();
   }
   void SetShare(double share) { share_ = std::clamp(share, kShareMin, 1.0); }
 
-  absl::Duration Pause(absl::Time now) const { return std::max(paid_until_, now) - now; }
-  void Charge(size_t bytes, absl::Time now);
+  absl::Duration Pause(Instant now) const { return std::max(paid_until_, now) - now; }
+  void Charge(size_t bytes, Instant now);
   bool IsReachedBy(double bytes_per_second) const { return limit_ && bytes_per_second >= rate(); }
 
  private:
@@ -37,7 +38,7 @@ class RateLimit {
 
   std::optional<int64_t> limit_;
   double share_ = 1;
-  absl::Time paid_until_ = absl::InfinitePast();
+  Instant paid_until_;
   // The partitions that are behind, on all fetchers.
   size_t backlogs_ = 0;
 };
@@ -54,19 +55,19 @@ class Pacer {
   Pacer& operator=(const Pacer&) = delete;
   ~Pacer() { SetBacklogs(0); }
 
-  absl::Duration Pause(absl::Time now) const;
+  absl::Duration Pause(Instant now) const;
   // The most that one fetch should ask for, if it asks no partition for more than `turn_bytes`.
   size_t FetchBytesMax(size_t turn_bytes) const;
 
   // How many of the fetcher's partitions are behind.
   void SetBacklogs(size_t count);
   // Pays for all that crossed the link, and so also for batches that were cut short.
-  void Charge(const FetchResponse& response, absl::Time now);
+  void Charge(const FetchResponse& response, Instant now);
 
  private:
   RateLimit& shared_;
   size_t backlogs_ = 0;
-  absl::Time paid_until_ = absl::InfinitePast();
+  Instant paid_until_;
   // The size of the largest recent batch.
   size_t batch_bytes_ = 0;
 };

@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "kmirror/host.h"
+#include "kmirror/internal/instant.h"
 #include "kmirror/internal/task.h"
 
 namespace kmirror::internal {
@@ -85,7 +86,9 @@ class Scope {
     return promise.future();
   }
 
-  absl::Time Now() const { return executor_->Now(); }
+  Instant Now() const { return Instant::Now(*executor_); }
+  absl::Time WallTime() const { return executor_->Now(); }
+  absl::Time WallTime(Instant then) const { return then.WallTime(*executor_); }
 
  private:
   std::shared_ptr<Executor> executor_;

@@ -233,7 +233,7 @@ bool SourceLog::IsGap(OffsetRange range) const {
 
 Task<Probe> SourceLog::AskAgain(Offset offset, int64_t max_bytes, ProbeKind kind) {
   CO_ASSIGN(const bool compacted, IsCompactedNow());
-  const absl::Time asked = mirror_.Now();
+  const Instant asked = mirror_.Now();
   CO_ASSIGN(Probe probe, Ask(offset, max_bytes, kind, compacted ? kCompactedReadWait : kReadWait));
   if (!IsSilent(probe, offset)) co_return probe;
 

@@ -123,7 +123,7 @@ class SourceLog {
   // Offsets below the high watermark for which the leader has given no batch.
   struct Silence {
     OffsetRange range;
-    absl::Time since;
+    Instant since;
   };
 
   Task<Probe> Ask(Offset offset, int64_t max_bytes, ProbeKind kind, absl::Duration wait = {});
@@ -142,7 +142,7 @@ class SourceLog {
   Offset start_;
   LeaderEpoch highest_epoch_;
   SourceLeader hint_;
-  std::optional<absl::Time> doubted_since_;
+  std::optional<Instant> doubted_since_;
   std::optional<Silence> silence_;
 };
 

@@ -91,8 +91,8 @@ Task<LeaderEpoch> AppendAbortsAndReset(Partition& partition) {
 
   CO_TRY(ReportAborts(partition, open));
   const LeaderEpoch epoch = partition.leadership().epoch;
-  const absl::Cord batches(
-      txn::EncodeStopBatches(open, log.end(), epoch, absl::ToUnixMillis(partition.mirror().Now())));
+  const absl::Cord batches(txn::EncodeStopBatches(
+      open, log.end(), epoch, absl::ToUnixMillis(partition.mirror().WallTime())));
   CO_TRY(AppendInPieces(log, batches, partition.capabilities().append_bytes_max));
   partition.mirror().Count(Event::kTransactionsAborted, std::ssize(open));
   if (!open.empty()) {

@@ -272,7 +272,7 @@ state::TopicRecord TopicAdmission::NewRecord(const Candidate& topic) {
     // A host may give the same seed at every start, and its random numbers then repeat.
     const std::string occasion =
         absl::StrCat(record.name, " ", context_.catalog().version().value(), " ",
-                     absl::ToUnixNanos(scope_.Now()));
+                     absl::ToUnixNanos(scope_.WallTime()));
     const uint64_t high = context_.RandomBits() ^ std::hash<std::string>()(occasion);
     record.id = TopicId::FromRandomBits(high, context_.RandomBits());
   }

@@ -41,6 +41,9 @@ class UnusableSource final : public SourceClient {
                                      BatchCallback<Properties> done) override {
     std::move(done)(cause_);
   }
+  void LookUpHandover(std::string /*cluster_id*/, Callback<Handover> done) override {
+    std::move(done)(cause_);
+  }
   void ListGroups(Callback<GroupList> done) override { std::move(done)(cause_); }
   void FetchGroupOffsets(std::vector<Group> /*groups*/,
                          BatchCallback<std::vector<PartitionGroupOffset>> done) override {

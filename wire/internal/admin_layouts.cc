@@ -114,6 +114,8 @@ void Fields(Codec& c, DescribedStop& m) {
   c.Field(m.aborted_count);
   c.Field(m.clamped);
   c.Field(m.clamped_count);
+  c.Tagged(0, m.group_count);
+  c.Tagged(1, m.offsets_age_ms);
 }
 
 void Fields(Codec& c, DescribedPartition& m) {
@@ -151,6 +153,8 @@ void Fields(Codec& c, DescribedSyncStep& m) {
   c.Field(m.step);
   c.Field(m.last_success_age_ms);
   c.Field(m.error);
+  c.Tagged(0, m.group_count);
+  c.Tagged(1, m.warnings);
 }
 
 void Fields(Codec& c, DescribedMirror& m) {
@@ -187,6 +191,7 @@ void Fields(Codec& c, PlannedTopic& m) {
   c.Field(m.created);
   c.Field(m.partition_count);
   c.Field(m.partitions);
+  c.Tagged(0, m.warnings);
 }
 
 void Fields(Codec& c, TailName& m) {
@@ -256,7 +261,10 @@ void Fields(Codec& c, DescribeClusterMirrorsRequest& m) {
 
 void Fields(Codec& c, MirrorResponse& m) { c.Tagged(0, m.warnings); }
 
-void Fields(Codec& c, MirrorTopicsResponse& m) { c.Field(m.topics); }
+void Fields(Codec& c, MirrorTopicsResponse& m) {
+  c.Field(m.topics);
+  c.Tagged(0, m.warnings);
+}
 
 void Fields(Codec& c, CreateClusterMirrorRequest& m) {
   c.Field(m.mirror_name);

@@ -42,6 +42,7 @@ KMIRROR_ADMIN_API(1002, ReadEngineStatus);
 KMIRROR_ADMIN_API(1003, DrainMirrorTopics);
 KMIRROR_ADMIN_API(1004, CheckDrained);
 KMIRROR_ADMIN_API(1005, CheckReplicas);
+KMIRROR_ADMIN_API(1006, LookUpHandover);
 KMIRROR_ADMIN_API(1010, PlanStart);
 KMIRROR_ADMIN_API(1011, PlanAlignment);
 KMIRROR_ADMIN_API(1012, CompareLogs);
@@ -60,8 +61,8 @@ using AdminRequests =
                 DeleteClusterMirrorRequest, ListClusterMirrorsRequest,
                 DescribeClusterMirrorsRequest, AlterClusterMirrorRequest, LookUpMirrorsRequest,
                 ReadEngineStatusRequest, DrainMirrorTopicsRequest, CheckDrainedRequest,
-                CheckReplicasRequest, PlanStartRequest, PlanAlignmentRequest, CompareLogsRequest,
-                ListTailsRequest, ReadTailRequest, PurgeTailRequest>;
+                CheckReplicasRequest, LookUpHandoverRequest, PlanStartRequest, PlanAlignmentRequest,
+                CompareLogsRequest, ListTailsRequest, ReadTailRequest, PurgeTailRequest>;
 
 // How every response begins, in every version. After an error the rest means nothing, so a broker
 // can refuse a request that it does not know.

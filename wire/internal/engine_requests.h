@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "kmirror/wire/acl.h"
 #include "kmirror/wire/internal/admin_layouts.h"
 #include "kmirror/wire/internal/protocol/codec.h"
 #include "kmirror/wire/types.h"
@@ -63,6 +64,50 @@ struct LookUpMirrorsRequest {
     c.Field(cluster_id);
     c.Field(partitions);
   }
+};
+
+// See SourceClient::LookUpHandover().
+
+struct LookUpHandoverResponse {
+  struct RevokedAcl {
+    Acl acl;
+
+    void Fields(Codec& c) {
+      c.Field(acl.resource);
+      c.Field(acl.resource_name);
+      c.Field(acl.pattern);
+      c.Field(acl.principal);
+      c.Field(acl.host);
+      c.Field(acl.operation);
+      c.Field(acl.permission);
+    }
+  };
+
+  struct Topic {
+    std::string topic_name;
+    std::vector<std::string> unmatched_settings;
+
+    void Fields(Codec& c) {
+      c.Field(topic_name);
+      c.Field(unmatched_settings);
+    }
+  };
+
+  std::vector<RevokedAcl> revoked_acls;
+  std::vector<Topic> topics;
+
+  void Fields(Codec& c) {
+    c.Field(revoked_acls);
+    c.Field(topics);
+  }
+};
+
+struct LookUpHandoverRequest {
+  using Response = LookUpHandoverResponse;
+
+  std::string cluster_id;
+
+  void Fields(Codec& c) { c.Field(cluster_id); }
 };
 
 // What one engine asks of the others in its cluster, for a describe: their Engine::Status().
