@@ -1,5 +1,6 @@
 #include "kmirror/admin_service.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -18,6 +19,7 @@ using Reply = absl::AnyInvocable<void(AdminCarrier) &&>;
 
 // Each one pins its request and, for a create, a connection.
 constexpr size_t kRequestsInFlightMax = 1000;
+constexpr absl::Duration kTimerStep = absl::Seconds(1);
 
 template <typename Request>
 AdminCarrier Refusal(const absl::Status& why, int16_t version) {
@@ -84,9 +86,7 @@ class AdminCore {
     const uint64_t id = next_id_++;
     const absl::Duration timeout = TimeoutOf(*request);
     const int16_t version = carrier.version;
-    scope_.PostAfter(timeout, [this, id, timeout, version] {
-      if (running_.contains(id)) Finish(id, Refusal<Request>(TimedOut(timeout), version));
-    });
+    EndAt(scope_.Now() + timeout, id, Refusal<Request>(TimedOut(timeout), version));
     Running& running =
         running_[id] = {std::move(reply), Run(id, *std::move(request), version, std::move(may))};
     running.task.Start();
@@ -96,10 +96,35 @@ class AdminCore {
   Task<> Run(uint64_t id, Request request, int16_t version, Authorizer may) {
     const auto find_source = [this](const std::string& mirror) { return core_.FindSource(mirror); };
     AdminCall call{engine_, core_,       core_.context(), scope_,
-                   others_, find_source, sandboxes_,      std::move(may)};
+                   others_, find_source, sandboxes_,      WithRightsOnCopies(std::move(may))};
     auto response = co_await Answer(call, std::move(request));
     Finish(id, wire::PackResponse<Request>(std::move(response), version));
     co_return absl::OkStatus();
+  }
+
+  // The ACLs of a mirror's topics are the source's, and must not lock this cluster's operator out.
+  // Whoever may alter the cluster could grant themselves these rights anyway.
+  Authorizer WithRightsOnCopies(Authorizer may) {
+    return [this, may = std::move(may)](Acl::Operation operation, Acl::Resource resource,
+                                        absl::string_view name) {
+      using enum Acl::Operation;
+      if (may(operation, resource, name)) return true;
+      return resource == Acl::Resource::kTopic &&
+             (operation == kDescribe || operation == kDescribeConfigs ||
+              operation == kAlterConfigs) &&
+             core_.context().catalog().topics().contains(std::string(name)) &&
+             may(kAlter, Acl::Resource::kCluster, "kafka-cluster");
+    };
+  }
+
+  // A timer cannot be cancelled, so it is set in short steps, and ends soon after its request.
+  void EndAt(Instant deadline, uint64_t id, AdminCarrier refusal) {
+    const absl::Duration left = deadline - scope_.Now();
+    scope_.PostAfter(std::min(left, kTimerStep), [=, this, refusal = std::move(refusal)]() mutable {
+      if (!running_.contains(id)) return;
+      if (left <= kTimerStep) return Finish(id, std::move(refusal));
+      EndAt(deadline, id, std::move(refusal));
+    });
   }
 
   // The task cannot be destroyed from inside, and the reply may destroy the service.

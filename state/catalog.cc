@@ -67,7 +67,8 @@ bool Catalog::IsObsolete(const PartitionKey& key, const PartitionRecord& record)
   const MirrorRecord* mirror = FindMirror(key.mirror);
   if (mirror == nullptr || record.catalog_version < mirror->created_version) return true;
   // A topic's record that has no id could be anybody's.
-  return !topic_ids_.contains(key.topic_id) && !topic_ids_.contains(TopicId());
+  return key.topic_id.known() && !topic_ids_.contains(key.topic_id) &&
+         !topic_ids_.contains(TopicId());
 }
 
 }  // namespace kmirror::state

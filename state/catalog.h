@@ -32,6 +32,9 @@ struct MirrorRecord {
   // missing here.
   std::vector<Acl> created_acls;
   std::vector<Acl> adopted_acls;
+  // Those of `created_acls` that the mirror is creating or deleting, so that their absence says
+  // nothing.
+  std::vector<Acl> pending_acls;
 
   friend bool operator==(const MirrorRecord&, const MirrorRecord&) = default;
 };

@@ -121,6 +121,7 @@ void Pack(const MirrorRecord& mirror, stored::MirrorRecord& out) {
   for (const std::string& pattern : mirror.discovery_patterns) out.add_discovery_patterns(pattern);
   for (const Acl& acl : mirror.created_acls) Pack(acl, *out.add_created_acls());
   for (const Acl& acl : mirror.adopted_acls) Pack(acl, *out.add_adopted_acls());
+  for (const Acl& acl : mirror.pending_acls) Pack(acl, *out.add_pending_acls());
 }
 
 void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
@@ -216,6 +217,7 @@ MirrorRecord Unpack(const stored::MirrorRecord& in) {
   mirror.discovery_patterns.assign(in.discovery_patterns().begin(), in.discovery_patterns().end());
   for (const stored::Acl& acl : in.created_acls()) mirror.created_acls.push_back(Unpack(acl));
   for (const stored::Acl& acl : in.adopted_acls()) mirror.adopted_acls.push_back(Unpack(acl));
+  for (const stored::Acl& acl : in.pending_acls()) mirror.pending_acls.push_back(Unpack(acl));
   return mirror;
 }
 

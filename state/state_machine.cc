@@ -97,6 +97,9 @@ std::optional<PartitionRecord> Advance(PartitionRecord record, Trigger trigger) 
 
   if (trigger == kStart) ForgetLastRun(record);
   if (trigger == kAligned) record.aligned = true;
+  // A cut may have lowered the groups.
+  if (*next == kLogAlignment || *next == kUleRecovery) record.groups_read_ms = 0;
+  if (trigger == kAligned || trigger == kTailCut) record.groups_read_ms = 0;
   if (trigger == kStop) record.suspect = record.in_doubt();
   if (*next == kEpochFencing && trigger != kRetry) {
     record.target_epoch = epoch::BumpTarget(record.leader_epoch, record.source_epoch);

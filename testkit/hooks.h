@@ -30,6 +30,7 @@ enum class Mutation : uint8_t {
   kAlterAcls,
   kPreserve,
   kAllowCompaction,
+  kAlterGroupConfigs,
 };
 
 absl::string_view Name(Mutation mutation);

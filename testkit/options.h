@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -57,6 +58,12 @@ struct ClusterOptions {
   FindHazards find_hazards;
   // What a topic inherits from these brokers, where that is not Kafka's default.
   Properties topic_defaults;
+  // offsets.retention.minutes. See Cluster::ExpireOffsets().
+  absl::Duration offsets_retention = absl::Hours(7 * 24);
+  // allow.everyone.if.no.acl.found. Nothing is ever denied: it only tells the mirrors.
+  bool open_without_acls = false;
+  // The topic settings that its mirrors cannot set.
+  std::set<std::string> refused_settings;
 };
 
 // The network between two clusters.

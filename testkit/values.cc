@@ -48,8 +48,9 @@ absl::string_view Name(Mutation mutation) {
       "AlterAcls",
       "Preserve",
       "AllowCompaction",
+      "AlterGroupConfigs",
   };
-  static_assert(kNames.size() == static_cast<size_t>(Mutation::kAllowCompaction) + 1);
+  static_assert(kNames.size() == static_cast<size_t>(Mutation::kAlterGroupConfigs) + 1);
   return kNames[static_cast<size_t>(mutation)];
 }
 

@@ -99,8 +99,21 @@ std::vector<wire::Record> Partition::ReadCommitted(Offset offset) const {
   return model::ReadCommitted(Find(cluster_, id_).last_leader().log, offset);
 }
 
-void Partition::CommitOffset(const std::string& group, Offset offset) const {
-  model::CommitOffset(Find(cluster_, id_), group, offset);
+void Partition::CommitOffset(const std::string& group, Offset offset, std::string metadata) const {
+  model::CommitOffset(Find(cluster_, id_), group, offset, std::move(metadata));
+}
+
+void Partition::DeleteOffset(const std::string& group) const {
+  model::DeleteOffset(Find(cluster_, id_), group);
+}
+
+void Partition::SetOffsetPending(const std::string& group, bool pending) const {
+  std::set<std::string>& groups = Find(cluster_, id_).pending_offsets;
+  if (pending) {
+    groups.insert(group);
+  } else {
+    groups.erase(group);
+  }
 }
 
 std::vector<wire::Record> Partition::Consume(const std::string& group) const {
@@ -417,6 +430,12 @@ Properties& Cluster::topic_config(const std::string& name) const {
 
 std::vector<Acl>& Cluster::acls() const { return cluster_->acls; }
 
+Properties& Cluster::group_config(const std::string& group) const {
+  return cluster_->group_configs[group];
+}
+
+void Cluster::StepClock(absl::Duration step) const { cluster_->StepClock(step); }
+void Cluster::ExpireOffsets() const { model::ExpireOffsets(*cluster_); }
 void Cluster::DenyDescribeConfigs(bool deny) const { cluster_->denies_configs = deny; }
 
 void Cluster::SetGroupActive(const std::string& group, bool active) const {

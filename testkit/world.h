@@ -49,7 +49,10 @@ class Partition {
   std::vector<wire::Record> ReadCommitted(Offset offset = Offset(0)) const;
 
   // Commits `offset` for the group, with the epoch of the record before it.
-  void CommitOffset(const std::string& group, Offset offset) const;
+  void CommitOffset(const std::string& group, Offset offset, std::string metadata = "") const;
+  void DeleteOffset(const std::string& group) const;
+  // Whether a transaction that is still open holds an offset of the group.
+  void SetOffsetPending(const std::string& group, bool pending) const;
   // Reads from the group's offset to the high watermark, and commits.
   std::vector<wire::Record> Consume(const std::string& group) const;
   std::optional<GroupOffset> group_offset(const std::string& group) const;
@@ -193,6 +196,8 @@ class Cluster {
   const Capabilities& capabilities() const;
   // Its wall clock. No two clusters' clocks agree.
   absl::Time now() const;
+  // Sets that clock forward, or back.
+  void StepClock(absl::Duration step) const;
 
   Broker broker(int32_t id) const;
   Partition partition(const std::string& topic, int32_t index = 0) const;
@@ -208,10 +213,14 @@ class Cluster {
   // These may be changed in place.
   Properties& topic_config(const std::string& name) const;
   std::vector<Acl>& acls() const;
+  // Only a cluster that answers like Kafka 4 gives these as a source.
+  Properties& group_config(const std::string& group) const;
   // Its mirrors' users lack the right to read a topic's settings.
   void DenyDescribeConfigs(bool deny) const;
   // An active group has members, so no mirror may commit for it.
   void SetGroupActive(const std::string& group, bool active) const;
+  // Deletes the offsets that are older than their retention, unless their group is active.
+  void ExpireOffsets() const;
   // The next id of this cluster's allocator. Every cluster counts from 1.
   ProducerId NewProducerId() const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -31,6 +32,8 @@ constexpr absl::Duration kQuietMin = absl::Milliseconds(100);
 // The rest of the time-out is for storing the stop, and for the answer.
 constexpr double kWaitingShare = 0.9;
 
+constexpr char kNotListed[] = "the source does not list it";
+
 Task<> Deliver(Task<bool> task, Callback<bool> done) {
   std::move(done)(co_await task);
   co_return absl::OkStatus();
@@ -51,6 +54,8 @@ Task<bool> Within(const Host& host, absl::Duration limit, Task<bool> task) {
 // The selected topics that run, as the source and their leaders show them at one time.
 struct Look {
   std::set<std::string> topics;
+  // Those of them that the source has deleted, so that there is nothing to wait for.
+  std::set<std::string> deleted;
   std::map<TopicPartition, Standing> partitions;
   // By topic; the empty name stands for the whole mirror.
   std::map<std::string, std::string> obstacles;
@@ -58,6 +63,10 @@ struct Look {
   // A deposed leader may not know it yet, so the highest epoch counts.
   void Add(const CheckDrainedResponse& response) {
     for (const Standing& standing : response.partitions) {
+      if (deleted.contains(standing.topic_name)) {
+        if (standing.source_end.known()) obstacles[standing.topic_name] = kNotListed;
+        continue;
+      }
       Standing& known = partitions[{standing.topic_name, standing.partition_index}];
       if (standing.leader_epoch > known.leader_epoch) known = standing;
     }
@@ -81,6 +90,10 @@ std::vector<DrainObstacle> Moving(const Look& before, const Look& now) {
   moving.reserve(now.obstacles.size());
   for (const auto& [topic, reason] : now.obstacles) {
     moving.push_back({.topic_name = topic, .reason = Shortened(reason)});
+  }
+  for (const std::string& topic : now.deleted) {
+    if (!before.deleted.contains(topic))
+      moving.push_back({.topic_name = topic, .reason = kNotListed});
   }
   for (const auto& [id, standing] : now.partitions) {
     const auto earlier = before.partitions.find(id);
@@ -106,6 +119,8 @@ class Drain {
   Task<bool> Attempt();
   Task<Look> TakeLook(Sync sync);
   Task<> SyncMetadata(SyncCycle& cycle, Sync sync, Look& look);
+  Task<> SyncSettings(SyncCycle& cycle, Look& look);
+  Task<> FindDeleted(const SyncCycle& cycle, SourceClient& source, Look& look);
   Task<> AskLeaders(Sync sync, Look& look);
   Task<bool> StoreStop();
   Task<CatalogChange> PlanStopOfDrained(bool& complete);
@@ -124,6 +139,9 @@ class Drain {
   std::vector<DrainObstacle> moving_ = {
       {.reason = "the time ran out before the source and every broker here had answered"}};
   std::set<std::string> drained_;
+  std::set<std::string> deleted_;
+  // By any attempt.
+  std::vector<std::string> rights_taken_;
   std::vector<std::string> warnings_;
 };
 
@@ -164,12 +182,14 @@ Task<bool> Drain::Attempt() {
   CO_ASSIGN(Look last, TakeLook(Sync::kEverything));
   moving_ = Moving(second, last);
   drained_ = std::move(last.topics);
+  deleted_ = std::move(last.deleted);
   co_return moving_.empty() && !HasTopicErrors();
 }
 
 Task<Look> Drain::TakeLook(Sync sync) {
   const MirrorSource* source = call_.find_source(request_.mirror_name);
   if (source == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
+  const std::shared_ptr<SourceClient> client = source->client;
   SyncCycle cycle(call_.context, call_.scope, request_.mirror_name, *source);
   Look look;
   const absl::Status synced = co_await SyncMetadata(cycle, sync, look);
@@ -182,13 +202,33 @@ Task<Look> Drain::TakeLook(Sync sync) {
   for (const state::TopicRecord& topic : change.topics) {
     look.topics.insert(topic.name);
     const int32_t count = cycle.SourcePartitionCount(topic.name);
-    if (count == 0) look.obstacles.try_emplace(topic.name, "the source does not list it");
+    if (count == 0) look.obstacles.try_emplace(topic.name, kNotListed);
     for (TopicPartition id{topic.name}; id.partition < count; ++id.partition) {
       look.partitions[id].obstacle = "it has no leader here, or that has not checked it in time";
     }
   }
+  (co_await FindDeleted(cycle, *client, look)).IgnoreError();
   CO_TRY(AskLeaders(sync, look));
   co_return look;
+}
+
+// A topic that the mirror's user may not describe is not listed either. Its name gets another
+// error.
+Task<> Drain::FindDeleted(const SyncCycle& cycle, SourceClient& source, Look& look) {
+  DescribeClusterRequest request;
+  request.topics.emplace();
+  for (const std::string& topic : look.topics) {
+    if (!cycle.SourceLists(topic)) request.topics->push_back(topic);
+  }
+  if (request.topics->empty()) co_return absl::OkStatus();
+  CO_ASSIGN(const SourceCluster cluster,
+            call_.scope.Call(source, &SourceClient::DescribeCluster, request));
+  for (const SourceTopic& topic : cluster.topics) {
+    if (topic.error != ErrorCode::kUnknownTopicOrPartition) continue;
+    look.deleted.insert(topic.name);
+    look.obstacles.erase(topic.name);
+  }
+  co_return absl::OkStatus();
 }
 
 // The source may have topics and partitions that the periodic sync has yet to find.
@@ -201,15 +241,34 @@ Task<> Drain::SyncMetadata(SyncCycle& cycle, Sync sync, Look& look) {
     }
   }
   if (sync == Sync::kTopics) co_return absl::OkStatus();
+  co_return co_await SyncSettings(cycle, look);
+}
 
-  // No record is lost without these two.
+// What may pass holds the drain up. No waiting mends a refusal, so that is named instead.
+Task<> Drain::SyncSettings(SyncCycle& cycle, Look& look) {
   warnings_.clear();
-  const auto warn = [this](absl::string_view what, const absl::Status& status) {
+  const auto note = [&](absl::string_view what, const absl::Status& status) {
     if (status.ok() || IsUnsupported(status)) return;
-    warnings_.push_back(Shortened(absl::StrCat("cannot sync ", what, ": ", status.message())));
+    std::string text = absl::StrCat("cannot sync ", what, ": ", status.message());
+    const bool may_pass = IsRetriable(status) || IsOutcomeUnknown(status);
+    (may_pass ? look.obstacles[""] : warnings_.emplace_back()) = std::move(text);
   };
-  warn("the topics' configs", co_await cycle.SyncConfigs());
-  warn("the ACLs", co_await cycle.SyncAcls());
+  note("the topics' configs", co_await cycle.SyncConfigs(stop_.selects));
+  note("the groups' configs", co_await cycle.SyncGroupConfigs());
+  note("the ACLs", co_await cycle.SyncAcls());
+
+  const AclChange& change = cycle.acl_plan().change;
+  for (const Acl& acl : change.deleted) {
+    if (acl.permission != Acl::Permission::kAllow) continue;
+    rights_taken_.push_back(absl::StrCat("the ACL ", Text(acl), " was deleted, as on the source"));
+  }
+  for (const Acl& acl : change.created) {
+    if (acl.permission != Acl::Permission::kDeny) continue;
+    rights_taken_.push_back(absl::StrCat("the ACL ", Text(acl), " was added, as on the source"));
+  }
+  for (const auto* more : {&cycle.config_warnings(), &cycle.acl_plan().warnings}) {
+    warnings_.insert(warnings_.end(), more->begin(), more->end());
+  }
   co_return absl::OkStatus();
 }
 
@@ -242,7 +301,7 @@ Task<CatalogChange> Drain::PlanStopOfDrained(bool& complete) {
   CO_ASSIGN(CatalogChange change, stop_.plan(outcomes_));
   moving_.clear();
   for (state::TopicRecord& topic : change.topics) {
-    topic.drained = true;
+    topic.drained = !deleted_.contains(topic.name);
     if (drained_.contains(topic.name)) continue;
     moving_.push_back({.topic_name = topic.name, .reason = "it has just joined the mirror"});
   }
@@ -259,14 +318,20 @@ DrainMirrorTopicsResponse Drain::Respond(bool stopped) {
   DrainMirrorTopicsResponse response;
   response.stopped = stopped;
   if (!stopped && !HasTopicErrors()) response.moving = std::move(moving_);
-  if (stopped) response.warnings = std::move(warnings_);
+  if (stopped) response.warnings = Bounded(std::move(warnings_));
+  for (std::string& taken : Bounded(std::move(rights_taken_))) {
+    response.warnings.push_back(std::move(taken));
+  }
   for (const auto& [name, outcome] : outcomes_) {
     if (stopped || !outcome.ok())
       response.topics.push_back({name, wire::AdminError::From(outcome)});
     const state::TopicRecord* topic = TopicNamed(call_.catalog(), name);
     if (stopped && topic != nullptr && !topic->drained) {
       response.warnings.push_back(absl::StrCat(
-          "topic ", Quote(name), " had been stopped without a drain, and may lack records"));
+          "topic ", Quote(name),
+          deleted_.contains(name) ? " was deleted on the source, so it is stopped as it is"
+                                  : " had been stopped without a drain",
+          ", and may lack records"));
     }
   }
   return response;

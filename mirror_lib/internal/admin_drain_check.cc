@@ -32,7 +32,7 @@ std::vector<PartitionLeader*> LedPartitions(AdminCall& call, const CheckDrainedR
 }  // namespace
 
 Task<CheckDrainedResponse> CheckOwnPartitions(AdminCall& call, CheckDrainedRequest request) {
-  Result<int64_t> group_round = Upkeep::kAnyRound;
+  Result<int64_t> group_round = Upkeep::kNoRound;
   if (request.sync_groups && !LedPartitions(call, request).empty()) {
     GroupSync& groups = call.core.FindMirror(request.mirror_name)->group_sync();
     group_round = co_await call.scope.Call(groups, &GroupSync::RunNow);
@@ -45,7 +45,7 @@ Task<CheckDrainedResponse> CheckOwnPartitions(AdminCall& call, CheckDrainedReque
     const Leadership& leadership = partition->leadership();
     response.partitions.push_back(
         {leadership.partition.topic, leadership.partition.partition, leadership.epoch});
-    int64_t round = group_round.value_or(Upkeep::kAnyRound);
+    int64_t round = group_round.value_or(Upkeep::kNoRound);
     standings.push_back(call.scope.Call(*partition, &PartitionLeader::CheckDrained, round));
   }
   for (size_t i = 0; i < standings.size(); ++i) {

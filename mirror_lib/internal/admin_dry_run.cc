@@ -11,10 +11,13 @@
 #include "kmirror/internal/admin_relay.h"
 #include "kmirror/internal/admin_requests.h"
 #include "kmirror/internal/align.h"
+#include "kmirror/internal/catalog_update.h"
+#include "kmirror/internal/config_sync.h"
 #include "kmirror/internal/cut.h"
 #include "kmirror/internal/engine_core.h"
 #include "kmirror/internal/sandbox.h"
 #include "kmirror/internal/stored_topics.h"
+#include "kmirror/internal/sync_cycle.h"
 
 namespace kmirror::internal {
 namespace {
@@ -219,6 +222,24 @@ Task<> PlanPage(AdminCall& call, const Page& page, std::vector<PlannedTopic>& to
   co_return absl::OkStatus();
 }
 
+Task<> PreviewSettings(AdminCall& call, const std::string& mirror,
+                       const TopicAdmission::Plan& admitted, std::vector<PlannedTopic>& topics) {
+  const MirrorSource* current = call.find_source(mirror);
+  if (current == nullptr || admitted.local_topics.empty()) co_return absl::OkStatus();
+  const MirrorSource source = *current;
+  std::map<std::string, const state::TopicRecord*> planned;
+  for (const state::TopicRecord& record : admitted.records) planned[record.name] = &record;
+  ConfigSync sync(call.context, call.scope, source.config, [&](const std::string& name) {
+    return planned.contains(name) ? planned[name] : TopicNamed(call.catalog(), name);
+  });
+  for (const LocalTopic& topic : admitted.local_topics) sync.Add(topic.name, topic.replicas);
+  const absl::Status status = co_await sync.Preview(*source.client);
+  TopicWarnings warnings = sync.WarningsAfter(status);
+  for (PlannedTopic& topic : topics)
+    topic.warnings = Bounded(std::move(warnings[topic.topic_name]));
+  co_return absl::OkStatus();
+}
+
 // One partition that is the source's speaks for its topic.
 struct Kinship {
   void See(const PlannedPartition& plan) {
@@ -286,6 +307,7 @@ Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanStartRequest request)
   }
   CO_ASSIGN(const Page page, ListPartitions(call, request, admitted, response.topics));
   CO_TRY(PlanPage(call, page, response.topics));
+  CO_TRY(PreviewSettings(call, request.start.mirror_name, admitted, response.topics));
   co_return response;
 }
 

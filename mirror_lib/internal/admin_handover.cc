@@ -36,6 +36,7 @@ Task<LookUpHandoverResponse> Answer(AdminCall& call, wire::LookUpHandoverRequest
     mirrors.insert(name);
     revoked.insert(mirror.created_acls.begin(), mirror.created_acls.end());
     revoked.insert(mirror.adopted_acls.begin(), mirror.adopted_acls.end());
+    for (const Acl& acl : mirror.pending_acls) revoked.erase(acl);
   }
   LookUpHandoverResponse response;
   AddTopics(call.catalog(), mirrors, response);

@@ -14,7 +14,9 @@
 #include "kmirror/internal/admin_requests.h"
 #include "kmirror/internal/admin_stop_plan.h"
 #include "kmirror/internal/catalog_update.h"
+#include "kmirror/internal/config_sync.h"
 #include "kmirror/internal/filters.h"
+#include "kmirror/internal/sync_cycle.h"
 #include "kmirror/internal/topic_admission.h"
 
 namespace kmirror::internal {
@@ -181,6 +183,20 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
   co_return change;
 }
 
+// The sync would do this too, but a stop may come first. Gives the warnings.
+Task<std::vector<std::string>> CopySettings(AdminCall& call, const std::string& mirror,
+                                            const TopicAdmission::Plan& admitted) {
+  const MirrorSource* current = call.find_source(mirror);
+  if (current == nullptr || admitted.local_topics.empty()) co_return std::vector<std::string>();
+  const MirrorSource source = *current;
+  ConfigSync sync(call.context, call.scope, source.config, [&](const std::string& name) {
+    return Runs(call.catalog(), mirror, name) ? TopicNamed(call.catalog(), name) : nullptr;
+  });
+  for (const LocalTopic& topic : admitted.local_topics) sync.Add(topic.name, topic.replicas);
+  const absl::Status status = co_await sync.Follow(*source.client);
+  co_return Bounded(Summarize(sync.WarningsAfter(status)));
+}
+
 // The others, which need nothing but the catalog.
 
 enum class Action { kStop, kPause, kResume, kRecover };
@@ -284,7 +300,9 @@ Task<wire::StartMirrorTopicsResponse> Answer(AdminCall& call,
   const CatalogPlan plan = [&] { return PlanStart(call, *selection, admitted); };
   CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));
   CO_TRY(EnsureLocalTopics(call.context, call.scope, admitted.local_topics, admitted.outcomes));
-  co_return Respond<wire::StartMirrorTopicsResponse>(admitted.outcomes);
+  auto response = Respond<wire::StartMirrorTopicsResponse>(admitted.outcomes);
+  CO_ASSIGN(response.warnings, CopySettings(call, request.mirror_name, admitted));
+  co_return response;
 }
 
 Task<wire::StopMirrorTopicsResponse> Answer(AdminCall& call,

@@ -19,7 +19,8 @@ constexpr state::RetryPolicy kWriteRetries = {
     .initial_backoff = absl::Milliseconds(10), .max_backoff = absl::Seconds(1), .max_attempts = 36};
 
 bool IsEmpty(const CatalogChange& change) {
-  return change.mirrors.empty() && change.topics.empty() && change.removed_mirrors.empty();
+  return change.mirrors.empty() && change.topics.empty() && change.removed_mirrors.empty() &&
+         change.removed_topics.empty();
 }
 
 // Whether the catalog is as `change` would have left it.
@@ -30,6 +31,9 @@ bool Reflects(const Catalog& catalog, const CatalogChange& change) {
                              [&](const auto& m) { return is(catalog.FindMirror(m.name), m); }) &&
          std::ranges::all_of(change.topics,
                              [&](const auto& t) { return is(TopicNamed(catalog, t.name), t); }) &&
+         std::ranges::none_of(
+             change.removed_topics,
+             [&](const auto& name) { return TopicNamed(catalog, name) != nullptr; }) &&
          std::ranges::none_of(change.removed_mirrors, [&](const auto& name) {
            return catalog.FindMirror(name) != nullptr;
          });
@@ -74,6 +78,12 @@ absl::StatusOr<state::MirrorRecord> MirrorNamed(const Catalog& catalog, const st
 const state::TopicRecord* TopicNamed(const Catalog& catalog, const std::string& name) {
   const auto found = catalog.topics().find(name);
   return found == catalog.topics().end() ? nullptr : &found->second;
+}
+
+bool Runs(const Catalog& catalog, const std::string& mirror, const std::string& topic) {
+  const state::TopicRecord* record = TopicNamed(catalog, topic);
+  return record != nullptr && record->mirror == mirror &&
+         record->desired != state::DesiredState::kStopped;
 }
 
 std::vector<state::TopicRecord> TopicsOf(const Catalog& catalog, const std::string& mirror) {

@@ -35,6 +35,9 @@ absl::StatusOr<state::MirrorRecord> MirrorNamed(const state::Catalog& catalog,
 // By name alone; null if there is none.
 const state::TopicRecord* TopicNamed(const state::Catalog& catalog, const std::string& name);
 
+// Whether the topic is in that mirror, and mirroring or paused.
+bool Runs(const state::Catalog& catalog, const std::string& mirror, const std::string& topic);
+
 // The mirror's topics, in order.
 std::vector<state::TopicRecord> TopicsOf(const state::Catalog& catalog, const std::string& mirror);
 

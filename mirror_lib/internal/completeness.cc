@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/compaction_grant.h"
+#include "kmirror/internal/local_groups.h"
 #include "kmirror/internal/missing_head.h"
 #include "kmirror/internal/terminal_error.h"
 
@@ -142,7 +143,7 @@ Task<> Completeness::Repair() {
 
   // A host may refuse this for as long as a group is at work.
   partition_.groups().Discard();
-  CO_TRY(partition_.ClampGroupOffsets(partition_.log().start()));
+  CO_TRY(ClampGroupOffsets(partition_, partition_.log().start()));
 
   const auto copy_again = [why = Flaw()](state::PartitionRecord& next) { next.copy_again = why; };
   CO_TRY(partition_.Amend(copy_again));

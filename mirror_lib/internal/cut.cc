@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/local_groups.h"
 #include "kmirror/internal/tail_scan.h"
 #include "kmirror/internal/terminal_error.h"
 #include "kmirror/state/internal/record_edits.h"
@@ -13,7 +14,7 @@ namespace {
 
 Task<> CutAt(Partition& partition, Offset offset, std::optional<Offset> preserve_from) {
   const int64_t count = partition.log().end() - offset;
-  CO_TRY(partition.ClampGroupOffsets(offset));
+  CO_TRY(ClampGroupOffsets(partition, offset));
   CO_TRY(partition.log().Cut(offset, preserve_from));
   partition.mirror().Count(Event::kTailCut);
   partition.mirror().Count(Event::kOffsetsCut, count);
@@ -55,7 +56,7 @@ Task<> CutTail(Partition& partition, Offset offset, Offset common_end) {
   LocalLog& log = partition.log();
   if (offset < common_end) {
     // Before anything is kept, or each attempt that the groups hold up would keep it again.
-    CO_TRY(partition.ClampGroupOffsets(offset));
+    CO_TRY(ClampGroupOffsets(partition, offset));
   }
   if (common_end < log.end()) {
     CO_TRY(Truncate(partition, common_end));
@@ -110,7 +111,7 @@ Task<> CutEverywhere(Partition& partition, Offset offset, Offset common_end) {
     CO_TRY(CutTail(partition, offset, common_end));
   } else {
     // An unclean election here may have left a group beyond the end.
-    CO_TRY(partition.ClampGroupOffsets(log.end()));
+    CO_TRY(ClampGroupOffsets(partition, log.end()));
   }
   if (log.empty()) {
     CO_TRY(RestartAtSourceStart(partition));
@@ -133,7 +134,7 @@ Task<> RestartAtSourceStart(Partition& partition) {
 
   if (start < log.end()) {
     partition.groups().Discard();
-    CO_TRY(partition.ClampGroupOffsets(start));
+    CO_TRY(ClampGroupOffsets(partition, start));
   }
   co_return co_await log.Restart(start);
 }

@@ -44,7 +44,7 @@ void EngineCore::OnCatalogChange(const state::CatalogChange& change) {
 
 std::vector<std::string> EngineCore::TopicsToRestart(const state::CatalogChange& change) const {
   const auto& known = context_.catalog().topics();
-  std::vector<std::string> topics;
+  std::vector<std::string> topics = change.removed_topics;
   for (const state::TopicRecord& topic : change.topics) {
     if (const auto old = known.find(topic.name); old != known.end()) {
       state::TopicRecord same = old->second;
@@ -53,6 +53,7 @@ std::vector<std::string> EngineCore::TopicsToRestart(const state::CatalogChange&
       same.min_compaction_lag_ms = topic.min_compaction_lag_ms;
       same.settings_unknown = topic.settings_unknown;
       same.own_retention = topic.own_retention;
+      same.unmatched_settings = topic.unmatched_settings;
       if (same == topic && mirrors_.contains(topic.mirror)) continue;
     }
     topics.push_back(topic.name);

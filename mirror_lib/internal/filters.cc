@@ -60,6 +60,12 @@ absl::Status ReadName(absl::string_view text, absl::Span<const char* const> name
       absl::StrCat(Quote(text), " is not one of ", absl::StrJoin(names, ", ")));
 }
 
+template <typename Enum>
+const char* NameOf(Enum value, absl::Span<const char* const> names) {
+  const auto index = static_cast<size_t>(value) - 1;
+  return index < names.size() ? names[index] : "UNKNOWN";
+}
+
 absl::Status ReadPattern(const std::string& text, Patterns& value) {
   if (text.empty()) return absl::OkStatus();
   absl::StatusOr<Patterns> compiled = Patterns::Compile({text});
@@ -160,6 +166,13 @@ bool AclRules::Matches(const Acl& acl) const {
            (rule.name.empty() || rule.name.Matches(acl.resource_name)) &&
            (rule.host.empty() || rule.host.Matches(acl.host));
   });
+}
+
+std::string Text(const Acl& acl) {
+  return absl::StrCat(NameOf(acl.permission, kPermissions), " ", Quote(acl.principal), " ",
+                      NameOf(acl.operation, kOperations), " on ", NameOf(acl.resource, kResources),
+                      acl.pattern == Acl::Pattern::kPrefixed ? " prefix " : " ",
+                      Quote(acl.resource_name));
 }
 
 }  // namespace kmirror::internal

@@ -62,6 +62,9 @@ class AclRules {
   std::vector<Rule> rules_;
 };
 
+// Such as: ALLOW "User:app" WRITE on TOPIC "orders"
+std::string Text(const Acl& acl);
+
 }  // namespace kmirror::internal
 
 #endif  // KMIRROR_INTERNAL_FILTERS_H_

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/catalog_update.h"
 
 namespace kmirror::internal {
 namespace {
@@ -44,46 +45,57 @@ Task<> GroupSync::RunWhileWanted() {
   CO_TRY(scope_.Sleep(kGatherTime));
   // The rest grows, so that one partition that keeps asking cannot keep the source busy.
   for (absl::Duration rest = kFirstRest; std::exchange(wanted_, false); rest *= 2) {
-    Shares shares = partitions_.ListFetching();
+    std::set<Group> orphans;
+    Shares shares = partitions_.ListFetching(orphans);
     if (shares.empty()) {
       Answer(round_ + 1, RetriableError("no partition is being fetched"));
       break;
     }
-    ++round_;
-    began_ = scope_.Now();
-    error_ = absl::OkStatus();
-
-    const absl::Status read = co_await Read(shares);
-    if (!IsUnsupported(read)) error_.Update(read);
-    // It counts itself, so that the round cannot end before every partition has had its share.
-    unfinished_ = 1;
-    abandoned_ = !read.ok() || partitions_.Distribute(std::move(shares), round_) == 0;
-    Finish(round_, absl::OkStatus());
-
-    const Instant next_due = began_ + mirror_.engine.options().metadata_refresh_interval;
+    CO_TRY(RunRound(std::move(shares), std::move(orphans)));
+    // So that it has ended when the next interval does.
+    const Instant next_due = began_ + mirror_.sync_interval() - kGatherTime;
     CO_TRY(scope_.Sleep(std::clamp(next_due - scope_.Now(), absl::ZeroDuration(), rest)));
   }
   co_return absl::OkStatus();
 }
 
-Task<> GroupSync::Read(Shares& shares) {
+// Always gives OK: the outcome is published once the partitions have finished.
+Task<> GroupSync::RunRound(Shares shares, std::set<Group> orphans) {
+  began_ = scope_.Now();
+  error_ = absl::OkStatus();
+  group_count_ = 0;
+  const auto round = std::make_shared<GroupRound>(GroupRound{++round_, began_});
+  const absl::Status read = co_await Read(std::move(orphans), shares, *round);
+  if (!IsUnsupported(read)) error_.Update(read);
+  round->whole = error_.ok();
+  for (auto& [id, share] : shares) share.round = round;
+
+  // It counts itself, so that the round cannot end before every partition has had its share.
+  unfinished_ = 1;
+  abandoned_ = !read.ok() || partitions_.Distribute(std::move(shares)) == 0;
+  Finish(round_, absl::OkStatus());
+  co_return absl::OkStatus();
+}
+
+// While a group has no coordinator, no broker lists it, just as after its deletion. Asking for its
+// offsets tells the two apart.
+Task<> GroupSync::Read(std::set<Group> groups, Shares& shares, GroupRound& round) {
   const std::shared_ptr<SourceClient> client = mirror_.source.client;
-  CO_ASSIGN(GroupList list, scope_.Call(*client, &SourceClient::ListGroups));
+  CO_ASSIGN(const GroupList list, scope_.Call(*client, &SourceClient::ListGroups));
   // The groups that were listed are synced all the same, but no drain may count on this round.
   for (const std::string& error : list.unanswered) {
     error_.Update(
         RetriableError(absl::StrCat("a source broker has not listed its groups: ", error)));
   }
-  std::vector<Group>& groups = list.groups;
-  // While a group has no coordinator, no broker lists it. Asking for its offsets shows that.
-  std::set<Group> unlisted = with_offsets_;
-  for (const Group& group : groups) unlisted.erase(group);
-  groups.insert(groups.end(), unlisted.begin(), unlisted.end());
+  groups.insert(list.groups.begin(), list.groups.end());
+  groups.insert(with_offsets_.begin(), with_offsets_.end());
   std::erase_if(groups, [&](const Group& group) { return !mirror_.config().SyncsGroup(group.id); });
-  for (auto next = groups.begin(); next != groups.end();) {
-    const auto end = next + std::min<std::ptrdiff_t>(kGroupsPerCall, groups.end() - next);
-    std::vector<Group> some(std::exchange(next, end), end);
-    CO_TRY(ReadGroups(std::move(some), shares));
+  while (!groups.empty()) {
+    std::vector<Group> some;
+    while (!groups.empty() && some.size() < kGroupsPerCall) {
+      some.push_back(std::move(groups.extract(groups.begin()).value()));
+    }
+    CO_TRY(ReadGroups(std::move(some), shares, round));
   }
 
   DescribeClusterRequest request;
@@ -95,26 +107,44 @@ Task<> GroupSync::Read(Shares& shares) {
 }
 
 // A group that cannot be read does not hold up the others.
-Task<> GroupSync::ReadGroups(std::vector<Group> groups, Shares& shares) {
+Task<> GroupSync::ReadGroups(std::vector<Group> groups, Shares& shares, GroupRound& round) {
   const std::shared_ptr<SourceClient> client = mirror_.source.client;
   std::vector<Group> request = groups;
-  CO_ASSIGN(auto answers, scope_.Call(*client, &SourceClient::FetchGroupOffsets, request));
-  for (size_t i = 0; i < std::min(groups.size(), answers.size()); ++i) {
-    if (!IsRetriable(answers[i].status())) with_offsets_.erase(groups[i]);
-    if (const absl::Status& status = answers[i].status(); !status.ok()) {
-      if (IsUnsupported(status) || absl::IsNotFound(status)) continue;
-      if (groups[i].kind == Group::Kind::kShare) mirror_.Count(Event::kShareGroupSyncFailed);
-      error_.Update(RetriableError(absl::StrCat("group ", groups[i].id, ": ", status.message())));
-      continue;
-    }
-    for (PartitionGroupOffset& offset : *answers[i]) {
-      const auto share = shares.find(offset.partition);
-      if (share == shares.end() || !offset.position.offset.known()) continue;
-      with_offsets_.insert(groups[i]);
-      share->second.emplace_back(groups[i], std::move(offset.position));
+  auto answers = co_await scope_.Call(*client, &SourceClient::FetchGroupOffsets, request);
+  if (!answers.ok()) co_return answers.status();
+  answers = AnswerEach(std::move(answers), groups.size());
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const Group& group = groups[i];
+    const absl::Status status = (*answers)[i].status();
+    if (!IsRetriable(status)) with_offsets_.erase(group);
+    if (status.ok()) TakeOffsets(group, *std::move((*answers)[i]), shares);
+    if (status.ok() || absl::IsNotFound(status)) {
+      round.answered.insert(round.answered.end(), group);
+    } else if (!IsUnsupported(status)) {
+      round.failed.insert(group);
+      if (group.kind == Group::Kind::kShare) mirror_.Count(Event::kShareGroupSyncFailed);
+      error_.Update(RetriableError(absl::StrCat("group ", group.id, ": ", status.message())));
     }
   }
   co_return absl::OkStatus();
+}
+
+void GroupSync::TakeOffsets(const Group& group, std::vector<PartitionGroupOffset> offsets,
+                            Shares& shares) {
+  bool counted = false;
+  bool ours = false;
+  for (PartitionGroupOffset& offset : offsets) {
+    const bool known = offset.position.offset.known();
+    counted =
+        counted || (known && Runs(mirror_.engine.catalog(), mirror_.name, offset.partition.topic));
+    const auto share = shares.find(offset.partition);
+    if (share == shares.end()) continue;
+    if (offset.unstable) share->second.unstable.push_back(group);
+    if (known) share->second.offsets.emplace_back(group, std::move(offset.position));
+    ours = ours || known;
+  }
+  if (counted) ++group_count_;
+  if (ours) with_offsets_.insert(group);
 }
 
 void GroupSync::Finish(int64_t round, const absl::Status& status) {
@@ -128,12 +158,19 @@ void GroupSync::Abandon(int64_t round) {
   Finish(round, absl::OkStatus());
 }
 
+std::optional<SyncStatus> GroupSync::Status() const {
+  std::optional<SyncStatus> status = status_;
+  if (succeeded_) status->last_success = scope_.WallTime(*succeeded_);
+  return status;
+}
+
 void GroupSync::Publish() {
   Answer(round_, error_);
   if (abandoned_ && error_.ok()) return;
   if (!status_) status_ = SyncStatus{.step = "groups"};
   if (error_.ok()) {
-    status_->last_success = scope_.WallTime(began_);
+    succeeded_ = began_;
+    status_->group_count = group_count_;
   } else {
     mirror_.Count(Event::kGroupSyncFailed);
     if (status_->error != error_.message()) {

@@ -10,25 +10,26 @@
 #include <string>
 #include <vector>
 
-#include "kmirror/internal/group_positions.h"
+#include "kmirror/internal/group_reading.h"
 #include "kmirror/internal/mirror_context.h"
 #include "kmirror/status.h"
 
 namespace kmirror::internal {
 
-// It works in rounds. Each partition then validates and commits its own share (see Upkeep).
+// It works in rounds. Each partition then validates and commits its own share (see GroupUpkeep).
 class GroupSync {
  public:
-  using Shares = std::map<TopicPartition, GroupOffsets>;
+  using Shares = std::map<TopicPartition, GroupReading>;
 
   class Partitions {
    public:
     virtual ~Partitions() = default;
 
-    // An empty share for each partition that is being fetched.
-    virtual Shares ListFetching() const = 0;
+    // An empty share for each partition that is being fetched. Adds their orphans: the groups that
+    // were synced once, and that the source has not given since.
+    virtual Shares ListFetching(std::set<Group>& orphans) const = 0;
     // Gives the number of partitions that took their share.
-    virtual int64_t Distribute(Shares shares, int64_t round) = 0;
+    virtual int64_t Distribute(Shares shares) = 0;
   };
 
   GroupSync(MirrorContext& mirror, Partitions& partitions);
@@ -47,12 +48,14 @@ class GroupSync {
   void Abandon(int64_t round);
 
   // Unset before the first round ends.
-  const std::optional<SyncStatus>& status() const { return status_; }
+  std::optional<SyncStatus> Status() const;
 
  private:
   Task<> RunWhileWanted();
-  Task<> Read(Shares& shares);
-  Task<> ReadGroups(std::vector<Group> groups, Shares& shares);
+  Task<> RunRound(Shares shares, std::set<Group> orphans);
+  Task<> Read(std::set<Group> groups, Shares& shares, GroupRound& round);
+  Task<> ReadGroups(std::vector<Group> groups, Shares& shares, GroupRound& round);
+  void TakeOffsets(const Group& group, std::vector<PartitionGroupOffset> offsets, Shares& shares);
   void Publish();
   void Answer(int64_t up_to_round, const absl::Status& status);
 
@@ -68,7 +71,11 @@ class GroupSync {
   absl::Status error_;
   int64_t unfinished_ = 0;
   bool abandoned_ = false;
+  // Of the last round: the groups with an offset in any topic that the mirror runs.
+  int64_t group_count_ = 0;
+  // Without `last_success`, which is `succeeded_`.
   std::optional<SyncStatus> status_;
+  std::optional<Instant> succeeded_;
   // By the round that they wait for.
   std::multimap<int64_t, Callback<int64_t>> waiters_;
   Task<> task_;

@@ -1,5 +1,6 @@
 #include "kmirror/internal/host_calls.h"
 
+#include <type_traits>
 #include <utility>
 
 namespace kmirror::internal {
@@ -24,9 +25,8 @@ HostCalls::HostCalls(Context& context)
               SendTo<void>(scope_, context.host(), &MetadataLog::StoreRecords), &expected_),
       bumps_(context.host().executor,
              SendTo<void>(scope_, context.host(), &MetadataLog::RaiseLeaderEpochs), &expected_),
-      group_writes_(context.host().executor, [this](std::vector<GroupWrite> writes) {
-        return WriteGroups(std::move(writes));
-      }) {}
+      group_calls_(context.host().executor,
+                   [this](std::vector<GroupCall> calls) { return CallGroups(std::move(calls)); }) {}
 
 Future<Result<state::PartitionRecord>> HostCalls::Load(const state::PartitionKey& key) {
   return loads_.Ask(key);
@@ -41,41 +41,53 @@ Future<absl::Status> HostCalls::RaiseEpoch(const Leadership& leadership, LeaderE
   return bumps_.Ask({leadership, at_least});
 }
 
-Future<HostCalls::Groups> HostCalls::CommitGroups(GroupCommit commit) {
-  return group_writes_.Ask(std::move(commit));
+Future<HostCalls::GroupResult> HostCalls::CommitGroups(GroupCommit commit) {
+  return group_calls_.Ask(std::move(commit));
 }
 
-Future<HostCalls::Groups> HostCalls::ClampGroups(const Leadership& leadership, EpochEnd limit) {
-  return group_writes_.Ask(GroupClamp{leadership, limit});
+Future<HostCalls::GroupResult> HostCalls::ClampGroups(const Leadership& leadership,
+                                                      EpochEnd limit) {
+  return group_calls_.Ask(GroupClamp{leadership, limit});
 }
 
-// Sends the writes of one kind, and fills in their answers.
-template <typename Write, typename Method>
-Task<> HostCalls::WriteEach(Method method, std::vector<GroupWrite>& writes,
-                            std::vector<Groups>& answers) {
-  std::vector<Write> requests;
+Future<HostCalls::GroupResult> HostCalls::ListGroups(const Leadership& leadership) {
+  return group_calls_.Ask(leadership);
+}
+
+// Makes the calls of one kind, and fills in that field of their answers.
+template <typename Request, typename Method, typename Value>
+Task<> HostCalls::CallEach(Method method, Value GroupAnswer::* field, std::vector<GroupCall>& calls,
+                           std::vector<GroupResult>& answers) {
+  std::vector<Request> requests;
   std::vector<size_t> places;
-  for (size_t i = 0; i < writes.size(); ++i) {
-    if (Write* write = std::get_if<Write>(&writes[i])) {
-      requests.push_back(std::move(*write));
+  for (size_t i = 0; i < calls.size(); ++i) {
+    if (Request* request = std::get_if<Request>(&calls[i])) {
+      requests.push_back(std::move(*request));
       places.push_back(i);
     }
   }
   if (requests.empty()) co_return absl::OkStatus();
 
-  std::vector<Groups> results =
+  std::vector<Result<Value>> results =
       AnswerEach(co_await scope_.Call(context_.sync_target(), method, requests), places.size());
+  constexpr bool kIsWrite = !std::is_same_v<Request, Leadership>;
   for (size_t i = 0; i < places.size(); ++i) {
-    Groups& answer = answers[places[i]] = std::move(results[i]);
-    if (IsUnsupported(answer.status())) answer = std::vector<Group>();
+    if (results[i].ok()) {
+      (*answers[places[i]]).*field = *std::move(results[i]);
+    } else if (!kIsWrite || !IsUnsupported(results[i].status())) {
+      answers[places[i]] = results[i].status();
+    }
   }
   co_return absl::OkStatus();
 }
 
-Task<std::vector<HostCalls::Groups>> HostCalls::WriteGroups(std::vector<GroupWrite> writes) {
-  std::vector<Groups> answers(writes.size());
-  CO_TRY(WriteEach<GroupCommit>(&SyncTarget::CommitGroupOffsets, writes, answers));
-  CO_TRY(WriteEach<GroupClamp>(&SyncTarget::ClampGroupOffsets, writes, answers));
+Task<std::vector<HostCalls::GroupResult>> HostCalls::CallGroups(std::vector<GroupCall> calls) {
+  std::vector<GroupResult> answers(calls.size(), GroupAnswer());
+  constexpr auto kGroups = &GroupAnswer::groups;
+  CO_TRY(CallEach<GroupCommit>(&SyncTarget::CommitGroupOffsets, kGroups, calls, answers));
+  CO_TRY(CallEach<GroupClamp>(&SyncTarget::ClampGroupOffsets, kGroups, calls, answers));
+  CO_TRY(
+      CallEach<Leadership>(&SyncTarget::ListGroupOffsets, &GroupAnswer::offsets, calls, answers));
   co_return answers;
 }
 

@@ -13,7 +13,13 @@ namespace kmirror::internal {
 
 class HostCalls {
  public:
-  using Groups = Result<std::vector<Group>>;
+  struct GroupAnswer {
+    // Those that a commit left alone, or that a clamp lowered.
+    std::vector<Group> groups;
+    // Of a listing.
+    std::vector<StoredGroupOffset> offsets;
+  };
+  using GroupResult = Result<GroupAnswer>;
 
   // Stands for a partition that is on its way to another state. While it lives, the others' calls
   // on the metadata wait a little for that partition's.
@@ -34,17 +40,19 @@ class HostCalls {
   Future<absl::Status> Store(const state::PartitionKey& key, const state::PartitionRecord& record);
   Future<absl::Status> RaiseEpoch(const Leadership& leadership, LeaderEpoch at_least);
 
-  // These two share one queue, so a clamp is never overtaken by an earlier commit. On a host that
-  // has no groups they succeed.
-  Future<Groups> CommitGroups(GroupCommit commit);
-  Future<Groups> ClampGroups(const Leadership& leadership, EpochEnd limit);
+  // These share one queue, so a clamp is never overtaken by an earlier commit, and a listing is as
+  // new as every answer before it. On a host that has no groups the first two succeed.
+  Future<GroupResult> CommitGroups(GroupCommit commit);
+  Future<GroupResult> ClampGroups(const Leadership& leadership, EpochEnd limit);
+  Future<GroupResult> ListGroups(const Leadership& leadership);
 
  private:
-  using GroupWrite = std::variant<GroupCommit, GroupClamp>;
+  using GroupCall = std::variant<GroupCommit, GroupClamp, Leadership>;
 
-  Task<std::vector<Groups>> WriteGroups(std::vector<GroupWrite> writes);
-  template <typename Write, typename Method>
-  Task<> WriteEach(Method method, std::vector<GroupWrite>& writes, std::vector<Groups>& answers);
+  Task<std::vector<GroupResult>> CallGroups(std::vector<GroupCall> calls);
+  template <typename Request, typename Method, typename Value>
+  Task<> CallEach(Method method, Value GroupAnswer::* field, std::vector<GroupCall>& calls,
+                  std::vector<GroupResult>& answers);
 
   Context& context_;
   Scope scope_;
@@ -52,7 +60,7 @@ class HostCalls {
   Batcher<state::PartitionKey, state::PartitionRecord> loads_;
   Batcher<PartitionWrite, void> stores_;
   Batcher<EpochBump, void> bumps_;
-  Batcher<GroupWrite, std::vector<Group>> group_writes_;
+  Batcher<GroupCall, GroupAnswer> group_calls_;
 };
 
 }  // namespace kmirror::internal

@@ -16,36 +16,47 @@ MirrorSource OpenSource(const Host& host, const state::MirrorRecord& mirror) {
   return {*std::move(config), *std::move(client)};
 }
 
-}  // namespace
+bool IsUsable(const MirrorSource& source) {
+  return dynamic_cast<UnusableSource*>(source.client.get()) == nullptr;
+}
 
-void ApplySettings(MirrorContext& mirror) {
-  mirror.source = OpenSource(mirror.host(), mirror.record());
+void UseSource(MirrorContext& mirror, MirrorSource source) {
+  mirror.source = std::move(source);
   mirror.source_calls = std::make_unique<SourceCalls>(mirror.engine, mirror.memory, mirror.name,
                                                       mirror.source.client);
   mirror.rate.SetLimit(mirror.config().rate_limit);
+}
+
+}  // namespace
+
+void ApplySettings(MirrorContext& mirror) {
+  UseSource(mirror, OpenSource(mirror.host(), mirror.record()));
 }
 
 Mirror::Mirror(Context& engine, HostCalls& host_calls, MemoryBudget& memory, std::string name)
     : context_{engine, host_calls, memory, std::move(name)},
       scope_(engine.host().executor),
       group_sync_(context_, *this) {
-  Configure();
+  Configure(OpenSource(context_.host(), context_.record()));
   ScheduleRefresh();
 }
 
 Mirror::~Mirror() = default;
 
 void Mirror::OnCatalogChange() {
-  if (context_.record().config != settings_) Configure();
+  if (context_.record().config != settings_) {
+    Configure(OpenSource(context_.host(), context_.record()));
+  }
   if (sync_) sync_->RunSoon();
 }
 
-void Mirror::Configure() {
+void Mirror::Configure(MirrorSource source) {
   for (auto& [id, partition] : partitions_) partition.Cancel();
   fetchers_.clear();
 
   settings_ = context_.record().config;
-  ApplySettings(context_);
+  UseSource(context_, std::move(source));
+  ScheduleGroupRound();
 
   for (auto& [id, partition] : partitions_) {
     partition.ExpireGroupOffsets();
@@ -70,11 +81,21 @@ void Mirror::OnCommitted(const TopicPartition& partition, Offset committed_end) 
 
 void Mirror::ScheduleRefresh() {
   scope_.PostAfter(context_.engine.options().metadata_refresh_interval, [this] {
-    // A file that the settings name may have appeared since.
-    if (dynamic_cast<UnusableSource*>(source().client.get()) != nullptr) Configure();
+    if (!IsUsable(source())) {
+      // A file that the settings name may have appeared since.
+      MirrorSource opened = OpenSource(context_.host(), context_.record());
+      if (IsUsable(opened)) Configure(std::move(opened));
+    }
     if (!refresh_.running()) refresh_.Run(RefreshPartitions());
-    group_sync_.RunSoon();
     ScheduleRefresh();
+  });
+}
+
+void Mirror::ScheduleGroupRound() {
+  scope_.PostAfter(context_.sync_interval(), [this, timer = ++group_timer_] {
+    if (timer != group_timer_) return;
+    group_sync_.RunSoon();
+    ScheduleGroupRound();
   });
 }
 
@@ -99,29 +120,47 @@ Fetcher& Mirror::FetcherFor(BrokerId leader, const TopicPartition& partition) {
   return fetchers_.try_emplace(leader, context_, leader).first->second.HomeOf(partition);
 }
 
-GroupSync::Shares Mirror::ListFetching() const {
+GroupSync::Shares Mirror::ListFetching(std::set<Group>& orphans) const {
   GroupSync::Shares shares;
-  for (const auto& [id, partition] : partitions_) {
-    if (partition.upkeep() != nullptr) shares.try_emplace(shares.end(), id);
+  for (const auto& [id, leader] : partitions_) {
+    if (leader.upkeep() == nullptr) continue;
+    shares.try_emplace(shares.end(), id);
+    leader.partition().groups().AddOrphans(leader.partition().record().synced_groups, orphans);
   }
   return shares;
 }
 
-int64_t Mirror::Distribute(GroupSync::Shares shares, int64_t round) {
+int64_t Mirror::Distribute(GroupSync::Shares shares) {
   int64_t takers = 0;
-  for (auto& [id, offsets] : shares) {
+  for (auto& [id, reading] : shares) {
     const auto found = partitions_.find(id);
     Upkeep* upkeep = found == partitions_.end() ? nullptr : found->second.upkeep();
-    if (upkeep != nullptr && upkeep->TakeGroupOffsets(std::move(offsets), round)) ++takers;
+    if (upkeep != nullptr && upkeep->groups().Take(std::move(reading))) ++takers;
   }
   return takers;
+}
+
+// A partition that is not being fetched takes no part in a round, so its offsets are older.
+std::optional<SyncStatus> Mirror::GroupStatus() const {
+  std::optional<SyncStatus> status = group_sync_.Status();
+  bool runs = false;
+  for (const auto& [id, leader] : partitions_) {
+    if (!status || leader.partition().topic().desired == state::DesiredState::kStopped) continue;
+    runs = true;
+    if (leader.upkeep() != nullptr) continue;
+    if (const auto read_at = leader.partition().GroupsReadAt()) {
+      status->last_success = std::min(status->last_success, read_at);
+    }
+  }
+  return runs ? status : std::nullopt;
 }
 
 MirrorStatus Mirror::Status() const {
   MirrorStatus status{.name = name()};
   for (const auto& [id, partition] : partitions_) status.partitions.push_back(partition.Status());
   if (sync_) status.sync_steps = sync_->Status();
-  if (group_sync_.status()) status.sync_steps.push_back(*group_sync_.status());
+  if (std::optional<SyncStatus> groups = GroupStatus())
+    status.sync_steps.push_back(*std::move(groups));
   return status;
 }
 

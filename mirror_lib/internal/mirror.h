@@ -4,10 +4,13 @@
 // One mirror, as far as this engine runs it: its client, fetchers, partitions and syncs.
 #include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 
 #include "kmirror/internal/fetcher_pool.h"
 #include "kmirror/internal/group_sync.h"
+#include "kmirror/internal/group_watch.h"
 #include "kmirror/internal/mirror_context.h"
 #include "kmirror/internal/mirror_sync.h"
 #include "kmirror/internal/partition_leader.h"
@@ -41,13 +44,15 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   MirrorStatus Status() const;
 
  private:
-  void Configure();
+  void Configure(MirrorSource source);
+  void ScheduleGroupRound();
+  std::optional<SyncStatus> GroupStatus() const;
   void ScheduleRefresh();
   Task<> RefreshPartitions();
 
   Fetcher& FetcherFor(BrokerId leader, const TopicPartition& partition) override;
-  GroupSync::Shares ListFetching() const override;
-  int64_t Distribute(GroupSync::Shares shares, int64_t round) override;
+  GroupSync::Shares ListFetching(std::set<Group>& orphans) const override;
+  int64_t Distribute(GroupSync::Shares shares) override;
 
   MirrorContext context_;
   Scope scope_;
@@ -55,6 +60,9 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   std::map<BrokerId, FetcherPool> fetchers_;
   GroupSync group_sync_;
   std::map<TopicPartition, PartitionLeader> partitions_;
+  GroupWatch group_watch_{context_, partitions_};
+  // Only the latest timer counts.
+  uint64_t group_timer_ = 0;
   std::unique_ptr<MirrorSync> sync_;
   Task<> refresh_;
 };

@@ -25,11 +25,14 @@ struct MirrorFilters {
 
 namespace {
 
-// These describe the source's brokers, or would make the host refuse or restamp a batch.
+// These name the source's brokers, or belong to a mirror there.
 constexpr char kTopicConfigsExcludedByDefault[] =
     R"((leader|follower|mirror)\.replication\.throttled\.replicas,)"
-    R"(message\.timestamp\.(difference|before|after)\.max\.ms,message\.timestamp\.type,)"
-    R"(min\.insync\.replicas,(mirror\.)?unclean\.leader\.election\.enable)";
+    R"(mirror\.unclean\.leader\.election\.enable)";
+
+// With the time that a round takes, offsets are then at most 5 s old.
+constexpr absl::Duration kDefaultSyncInterval = absl::Seconds(4);
+constexpr int32_t kSyncIntervalMsMin = 10;
 
 template <typename Filter>
 Filter Checked(SettingReader& reader, const char* key, absl::StatusOr<Filter> filter) {
@@ -98,12 +101,19 @@ absl::StatusOr<MirrorConfig> MirrorConfig::Parse(const Properties& properties) {
   int64_t rate = kNoLimit;
   reader.Number("mirror.replication.throttled.rate", int64_t{1}, rate);
   if (rate != kNoLimit) config.rate_limit = rate;
+  absl::Duration sync_interval;
+  reader.Milliseconds("sync.interval.ms", kSyncIntervalMsMin, sync_interval, kWaitMax);
+  if (sync_interval > absl::ZeroDuration()) config.sync_interval = sync_interval;
   config.filters = std::make_shared<const MirrorFilters>(ReadFilters(reader));
   for (const char* key : {"topics.include", "topics.exclude", "topic.properties.exclude"}) {
     CheckTopicPatterns(reader, key);
   }
   if (!reader.status().ok()) return reader.status();
   return config;
+}
+
+absl::Duration MirrorConfig::SyncInterval(absl::Duration metadata_refresh_interval) const {
+  return sync_interval.value_or(std::min(kDefaultSyncInterval, metadata_refresh_interval));
 }
 
 bool MirrorConfig::AllowsTopic(absl::string_view name) const {

@@ -29,6 +29,9 @@ struct MirrorConfig {
   // acls.include and acls.exclude.
   bool SyncsAcl(const Acl& acl) const;
 
+  // How often group offsets are read, and new topics and partitions looked for.
+  absl::Duration SyncInterval(absl::Duration metadata_refresh_interval) const;
+
   // Null in a config that was not parsed, which then selects nothing.
   std::shared_ptr<const MirrorFilters> filters;
 
@@ -47,6 +50,8 @@ struct MirrorConfig {
   bool preserve_tail = true;
   // mirror.replication.throttled.rate, in bytes a second.
   std::optional<int64_t> rate_limit;
+  // sync.interval.ms, unless it is left to SyncInterval().
+  std::optional<absl::Duration> sync_interval;
 };
 
 }  // namespace kmirror::internal

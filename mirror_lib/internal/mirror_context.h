@@ -21,6 +21,9 @@ struct MirrorContext {
   const Capabilities& capabilities() const { return engine.host().capabilities; }
   const MirrorConfig& config() const { return source.config; }
   int32_t fetchers_per_broker() const { return std::max(engine.options().fetchers_per_broker, 1); }
+  absl::Duration sync_interval() const {
+    return config().SyncInterval(engine.options().metadata_refresh_interval);
+  }
   Instant Now() const { return Instant::Now(*host().executor); }
   absl::Time WallTime() const { return host().executor->Now(); }
   absl::Time WallTime(Instant then) const { return then.WallTime(*host().executor); }

@@ -1,10 +1,12 @@
-// One mirror's metadata sync: its topics, their configs, and ACLs.
+// One mirror's metadata sync: its topics, their configs, group configs and ACLs.
 #ifndef KMIRROR_INTERNAL_MIRROR_SYNC_H_
 #define KMIRROR_INTERNAL_MIRROR_SYNC_H_
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -18,7 +20,8 @@
 namespace kmirror::internal {
 
 // Lives while its engine holds the mirror's sync role. It runs a cycle at once, though never inside
-// the constructor, and then after each interval.
+// the constructor, and then after each interval. In between it looks only for new topics and
+// partitions.
 class MirrorSync {
  public:
   // `context` and `source` must outlive it. Each cycle uses what `source` holds at its start.
@@ -35,17 +38,20 @@ class MirrorSync {
  private:
   void RunAfter(absl::Duration delay);
   Task<> RunAndReschedule();
-  Task<> RunCycle(SyncCycle& cycle);
-  void Report(const std::string& step, Event failure, const absl::Status& status);
+  Task<> RunWhole(SyncCycle& cycle);
+  Task<bool> FollowTopics(SyncCycle& cycle);
+  void Report(const std::string& step, Event failure, const absl::Status& status,
+              std::vector<std::string> warnings = {});
 
   Context& context_;
   const std::string mirror_;
   const MirrorSource& source_;
-  std::map<std::string, SyncStatus> steps_;
+  // Each with the time of its last success.
+  std::map<std::string, std::pair<SyncStatus, std::optional<Instant>>> steps_;
+  DeletedTopics deleted_topics_;
+  Instant next_whole_;
   // Only the latest timer counts.
   uint64_t timer_ = 0;
-  bool run_again_ = false;
-  bool retry_early_ = false;
   Scope scope_;
   Task<> cycle_;
 };

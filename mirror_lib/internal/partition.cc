@@ -116,7 +116,15 @@ Task<> Partition::Store(PartitionRecord&& next) {
   if (progress_.last_fetch) {
     next.in_touch_ms = absl::ToUnixMillis(mirror_.WallTime(*progress_.last_fetch));
   }
+  next.synced_groups = groups_.Synced(next.synced_groups);
+  if (groups_.stored_as_of()) next.groups_read_ms = absl::ToUnixMillis(*GroupsReadAt());
   return Write(std::move(next));
+}
+
+std::optional<absl::Time> Partition::GroupsReadAt() const {
+  if (const std::optional<Instant> own = groups_.stored_as_of()) return mirror_.WallTime(*own);
+  if (record_.groups_read_ms == 0) return std::nullopt;
+  return absl::FromUnixMillis(record_.groups_read_ms);
 }
 
 Task<> Partition::Amend(std::function<void(PartitionRecord&)> edit) {
@@ -191,26 +199,6 @@ Task<CleanupExtent> Partition::HoldCleanup() {
   CO_ASSIGN(const bool compacted, source_.IsCompactedNow());
   if (compacted || record_.compaction.compacted_here) extent.compacted_end = log_.end();
   co_return extent;
-}
-
-Task<> Partition::CommitGroupOffsets() {
-  const GroupCommit commit{leadership_, groups_.Due(log_)};
-  if (commit.offsets.empty()) co_return absl::OkStatus();
-  const HostCalls::Groups active = co_await mirror_.host_calls.CommitGroups(commit);
-  if (!active.ok()) {
-    groups_.NoteFailed();
-    co_return active.status();
-  }
-  groups_.NoteCommitted(commit.offsets, *active);
-  mirror_.Count(Event::kGroupOffsetsSynced, std::ssize(commit.offsets) - std::ssize(*active));
-  co_return absl::OkStatus();
-}
-
-Task<std::vector<Group>> Partition::ClampGroupOffsets(Offset limit) {
-  const EpochEnd end{log_.EpochBefore(limit), limit};
-  CO_ASSIGN(std::vector<Group> clamped, mirror_.host_calls.ClampGroups(leadership_, end));
-  mirror_.Count(Event::kGroupOffsetsClamped, std::ssize(clamped));
-  co_return clamped;
 }
 
 Task<> Partition::SetWritable(bool writable) {

@@ -41,11 +41,14 @@ class Partition {
   const LocalLog& log() const { return log_; }
   SourceLog& source() { return source_; }
   GroupPositions& groups() { return groups_; }
+  const GroupPositions& groups() const { return groups_; }
 
   // The record as it is stored.
   const state::PartitionRecord& record() const { return record_; }
   // Of the record's level. Setting the clock does not change it while this object lives.
   absl::Duration LevelAge() const { return mirror_.Now() - level_noted_; }
+  // When the source gave the group offsets that the host holds, or some time before.
+  std::optional<absl::Time> GroupsReadAt() const;
   // Reads the record, which is enough only to look.
   Task<> Load();
   // The same, and then takes it as a start would leave it. It stores nothing.
@@ -70,9 +73,6 @@ class Partition {
   Task<> AwaitReplicas(ReplicaSet replicas);
   // See LogStore::HoldCleanup(). A host that cannot is taken to have compacted all that it may.
   Task<CleanupExtent> HoldCleanup();
-  Task<> CommitGroupOffsets();
-  // Gives the groups that it lowered.
-  Task<std::vector<Group>> ClampGroupOffsets(Offset limit);
   Task<> SetWritable(bool writable);
 
   void Log(Severity severity, absl::string_view message) const;

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/epoch/fencing.h"
 #include "kmirror/internal/align.h"
+#include "kmirror/internal/local_groups.h"
 #include "kmirror/internal/stop.h"
 #include "kmirror/internal/terminal_error.h"
 #include "kmirror/internal/verify.h"
@@ -61,6 +62,16 @@ void PartitionLeader::OnRefreshInterval() {
   if (steady_) return steady_->upkeep.OnRefreshInterval();
   const state::PartitionState state = partition_.record().state;
   if (!action_.running() && (state == kPaused || state == kFailed)) action_.Run(Watch());
+}
+
+bool PartitionLeader::KeepsGroups() const {
+  return claimed_ && partition_.topic().desired != state::DesiredState::kStopped;
+}
+
+absl::StatusOr<GroupCommit> PartitionLeader::TakeGroupListing(HostCalls::GroupResult listing) {
+  absl::StatusOr<GroupCommit> renewal = TakeListing(partition_, std::move(listing));
+  if (steady_) steady_->upkeep.Run();
+  return renewal;
 }
 
 Task<> PartitionLeader::Watch() {
@@ -229,7 +240,7 @@ Task<PartitionLeader::Then> PartitionLeader::StartFeed() {
   if (!groups_clamped_) {
     // An unclean election here may have left a group beyond the end. Trouble with the groups must
     // not hold up the copy: a stop clamps them in any case.
-    groups_clamped_ = (co_await partition_.ClampGroupOffsets(end)).ok();
+    groups_clamped_ = (co_await ClampGroupOffsets(partition_, end)).ok();
   }
   const SourceLog& source = partition_.source();
   const LeaderEpoch source_epoch = source.current_epoch();

@@ -39,6 +39,11 @@ class PartitionLeader final : private Feed::Listener {
   // So that the next round of group sync is not put off.
   void ExpireGroupOffsets() { partition_.groups().Expire(); }
 
+  const Partition& partition() const { return partition_; }
+  // Whether the offsets that the host holds are the mirror's to keep.
+  bool KeepsGroups() const;
+  // See TakeListing(). It then commits whatever the listing has shown to be due.
+  absl::StatusOr<GroupCommit> TakeGroupListing(HostCalls::GroupResult listing);
   // Null unless the partition is being fetched.
   Upkeep* upkeep() const { return steady_ ? &steady_->upkeep : nullptr; }
   PartitionStatus Status() const;

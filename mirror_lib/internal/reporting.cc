@@ -89,6 +89,20 @@ Task<> ReportAborts(Partition& partition, const std::vector<txn::OpenTransaction
   co_return co_await StoreReport(partition, std::move(report));
 }
 
+// A repeated stop keeps the age that the first one found.
+Task<> ReportGroups(Partition& partition) {
+  StopReport report = partition.record().stop_report;
+  state::AddClamped(report, partition.groups().Astray());
+  report.group_count = static_cast<int32_t>(
+      partition.groups().count().value_or(partition.record().synced_groups.size()));
+  const std::optional<absl::Time> read_at = partition.GroupsReadAt();
+  if (read_at && report.offsets_age_ms < 0) {
+    const absl::Duration age = partition.mirror().WallTime() - *read_at;
+    report.offsets_age_ms = std::max<int64_t>(absl::ToInt64Milliseconds(age), -1);
+  }
+  return StoreReport(partition, std::move(report));
+}
+
 Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> groups) {
   StopReport report = partition.record().stop_report;
   state::AddClamped(report, groups);

@@ -12,8 +12,9 @@ namespace kmirror::internal {
 // The report's first parts, for a log that holds nothing but the copy so far. It stores nothing.
 Task<state::StopReport> BeginReport(Partition& partition);
 
-// These two write only if they have news.
+// These three write only if they have news.
 Task<> ReportAborts(Partition& partition, const std::vector<txn::OpenTransaction>& open);
+Task<> ReportGroups(Partition& partition);
 Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> groups);
 
 }  // namespace kmirror::internal

@@ -56,6 +56,7 @@ constexpr absl::string_view kOpenKeys[] = {
     "ssl.keystore.type",
     "ssl.truststore.location",
     "ssl.truststore.type",
+    "sync.interval.ms",
     "topic.properties.exclude",
     "topics.exclude",
     "topics.include",

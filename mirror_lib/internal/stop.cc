@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/epoch/fencing.h"
+#include "kmirror/internal/local_groups.h"
 #include "kmirror/internal/reporting.h"
 #include "kmirror/txn/stop_batches.h"
 
@@ -41,7 +42,7 @@ Task<> RecordLmeAndTarget(Partition& partition) {
 Task<> CommitLastGroupOffsets(Partition& partition) {
   partition.groups().LimitTo(partition.log().end());
   for (int attempt = 1;; ++attempt) {
-    const absl::Status status = co_await partition.CommitGroupOffsets();
+    const absl::Status status = co_await SettleGroupOffsets(partition);
     if (IsFenced(status)) co_return status;
     if (status.ok()) break;
     if (attempt == kCommitAttemptsMax) {
@@ -52,14 +53,14 @@ Task<> CommitLastGroupOffsets(Partition& partition) {
     }
     CO_TRY(partition.scope().Sleep(kCommitRetryPause));
   }
-  CO_TRY(ReportClamps(partition, partition.groups().Behind()));
+  CO_TRY(ReportGroups(partition));
   partition.groups().Discard();
   co_return absl::OkStatus();
 }
 
 Task<> ClampGroups(Partition& partition) {
   const Offset end = partition.log().end();
-  CO_ASSIGN(const std::vector<Group> groups, partition.ClampGroupOffsets(end));
+  CO_ASSIGN(const std::vector<Group> groups, ClampGroupOffsets(partition, end));
   std::vector<state::ClampedGroup> clamped;
   clamped.reserve(groups.size());
   for (const Group& group : groups) clamped.push_back({.id = group.id, .to = end});

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <iterator>
 #include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/acl_sync.h"
 #include "kmirror/internal/catalog_update.h"
 #include "kmirror/internal/config_sync.h"
 #include "kmirror/internal/filters.h"
+#include "kmirror/internal/group_config_sync.h"
 #include "kmirror/internal/setting_reader.h"
 #include "kmirror/internal/stored_topics.h"
 
@@ -19,6 +20,8 @@ namespace {
 using state::CatalogChange;
 using state::DesiredState;
 using state::TopicRecord;
+
+constexpr absl::Duration kDeletedPatienceMin = absl::Seconds(5);
 
 // The first failure, with its topic, and how many more there are.
 absl::Status Summary(const TopicOutcomes& outcomes) {
@@ -33,20 +36,18 @@ absl::Status Summary(const TopicOutcomes& outcomes) {
   return IsRetriable(first->second) ? RetriableError(message) : absl::UnknownError(message);
 }
 
-std::vector<Acl> Sorted(std::vector<Acl> acls) {
-  std::ranges::sort(acls);
-  acls.erase(std::unique(acls.begin(), acls.end()), acls.end());
-  return acls;
-}
-
-// Both are sorted.
-std::vector<Acl> Without(const std::vector<Acl>& acls, const std::vector<Acl>& unwanted) {
-  std::vector<Acl> rest;
-  std::ranges::set_difference(acls, unwanted, std::back_inserter(rest));
-  return rest;
-}
-
 }  // namespace
+
+std::vector<std::string> Bounded(std::vector<std::string> warnings) {
+  constexpr size_t kCountMax = 200;
+  constexpr size_t kBytesMax = 2000;
+  if (warnings.size() > kCountMax) {
+    warnings[kCountMax] = absl::StrCat("and ", warnings.size() - kCountMax, " more");
+    warnings.resize(kCountMax + 1);
+  }
+  for (std::string& warning : warnings) warning.resize(std::min(warning.size(), kBytesMax));
+  return warnings;
+}
 
 SyncCycle::SyncCycle(Context& context, const Scope& scope, std::string mirror, MirrorSource source)
     : context_(context), scope_(scope), mirror_(std::move(mirror)), source_(std::move(source)) {}
@@ -56,6 +57,7 @@ Task<> SyncCycle::ReadSource() {
   if (!mirror.ok()) co_return mirror.status();
   CO_ASSIGN(auto topics, ReadSourceTopics(scope_, *source_.client, mirror->source_cluster_id));
   for (SourceTopic& topic : topics) source_topics_[topic.name] = std::move(topic);
+  read_source_ = true;
   co_return absl::OkStatus();
 }
 
@@ -142,20 +144,22 @@ Task<> SyncCycle::GrowTopics(TopicOutcomes& outcomes) {
     } else if (local && record->id.known() && local->id != record->id) {
       outcomes[names[i]] = ConflictError("another local topic has taken its name");
     } else if (!local || local->partition_count < count) {
-      wanted.push_back({names[i], record->id, count});
+      wanted.push_back({names[i], record->id, count, source.replicas});
     }
   }
   co_return co_await EnsureLocalTopics(context_, scope_, std::move(wanted), outcomes);
 }
 
-Task<> SyncCycle::SyncConfigs() {
+Task<> SyncCycle::SyncConfigs(std::function<bool(const std::string&)> selects) {
   std::vector<std::string> names = FollowedTopics();
+  if (selects) std::erase_if(names, std::not_fn(selects));
   if (names.empty()) co_return absl::OkStatus();
   ConfigSync sync(context_, scope_, source_.config,
                   [this](const std::string& name) { return Followed(name); });
-  TopicOutcomes outcomes;
-  const absl::Status synced = co_await sync.Follow(*source_.client, std::move(names), outcomes);
-  absl::Status status = Summary(outcomes);
+  for (const std::string& name : names) sync.Add(name, source_topics_[name].replicas);
+  const absl::Status synced = co_await sync.Follow(*source_.client);
+  config_warnings_ = Summarize(sync.warnings());
+  absl::Status status = Summary(sync.outcomes());
   status.Update(synced);
   co_return status;
 }
@@ -173,50 +177,65 @@ Task<> SyncCycle::ProtectStoppedTopics() {
   }
   if (names.empty()) co_return absl::OkStatus();
   ConfigSync sync(context_, scope_, source_.config, unprotected);
-  TopicOutcomes outcomes;
-  CO_TRY(sync.Protect(std::move(names), outcomes));
-  co_return Summary(outcomes);
+  for (std::string& name : names) sync.Add(std::move(name));
+  CO_TRY(sync.Protect());
+  co_return Summary(sync.outcomes());
+}
+
+Task<> SyncCycle::SyncGroupConfigs() {
+  if (HasStopped()) co_return absl::OkStatus();
+  co_return co_await internal::SyncGroupConfigs(context_, scope_, mirror_, source_);
 }
 
 Task<> SyncCycle::SyncAcls() {
   if (HasStopped()) co_return absl::OkStatus();
-  SyncTarget& target = context_.sync_target();
-  CO_ASSIGN(std::vector<Acl> local, scope_.Call(target, &SyncTarget::DescribeAcls));
-  CO_ASSIGN(std::vector<Acl> wanted, scope_.Call(*source_.client, &SourceClient::DescribeAcls));
-  std::erase_if(wanted, [this](const Acl& acl) { return !source_.config.SyncsAcl(acl); });
-  wanted = Sorted(std::move(wanted));
-  const auto mirror = MirrorNamed(context_.catalog(), mirror_);
-  if (!mirror.ok()) co_return mirror.status();
-  const std::vector<Acl> created = Without(wanted, Sorted(std::move(local)));
-  const std::vector<Acl> deleted = Without(Sorted(mirror->created_acls), wanted);
-  if (HasStopped() || (created.empty() && deleted.empty())) co_return absl::OkStatus();
-
-  // An ACL is on record before it exists and until it is gone, so that no crash leaves a right
-  // behind that the source later revokes.
-  const std::vector<Acl> none;
-  CO_TRY(RecordCreatedAcls(created, none));
-  if (HasStopped()) co_return absl::OkStatus();
-  AclChange change{created, deleted};
-  CO_TRY(scope_.Call(target, &SyncTarget::AlterAcls, change));
-  co_return co_await RecordCreatedAcls(none, deleted);
+  CO_ASSIGN(Handover handover, ReadHandover(context_, scope_, *source_.client));
+  CO_ASSIGN(acl_plan_, internal::SyncAcls(context_, scope_, mirror_, source_,
+                                          std::move(handover.revoked_acls)));
+  co_return absl::OkStatus();
 }
 
-Task<> SyncCycle::RecordCreatedAcls(std::vector<Acl> added, std::vector<Acl> dropped) {
-  const CatalogPlan plan = [&] { return PlanCreatedAcls(added, dropped); };
+Task<> SyncCycle::ForgetDeletedTopics(DeletedTopics& suspects) {
+  const CatalogPlan plan = [&] { return PlanForgetting(suspects); };
   co_return co_await UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip);
 }
 
-Task<CatalogChange> SyncCycle::PlanCreatedAcls(const std::vector<Acl>& added,
-                                               const std::vector<Acl>& dropped) {
-  auto mirror = MirrorNamed(context_.catalog(), mirror_);
+// A running topic is made again while the source has it. A stopped one's record keeps discovery
+// from doing the same.
+bool SyncCycle::MayComeBack(const TopicRecord& record, const Patterns& discovery) const {
+  const bool stopped = record.desired == DesiredState::kStopped;
+  if (stopped && !(discovery.Matches(record.name) && source_.config.DiscoversTopic(record.name))) {
+    return false;
+  }
+  const auto source = source_topics_.find(record.name);
+  return !read_source_ || (source != source_topics_.end() && !IsRecreated(record, source->second));
+}
+
+Task<CatalogChange> SyncCycle::PlanForgetting(DeletedTopics& suspects) {
+  const auto mirror = MirrorNamed(context_.catalog(), mirror_);
   if (!mirror.ok()) co_return mirror.status();
-  std::vector<Acl> acls = mirror->created_acls;
-  acls.insert(acls.end(), added.begin(), added.end());
-  acls = Without(Sorted(std::move(acls)), dropped);
+  const absl::StatusOr<Patterns> discovery = Patterns::Compile(mirror->discovery_patterns);
+  if (!discovery.ok()) co_return discovery.status();
+  std::vector<TopicRecord> records = TopicsOf(context_.catalog(), mirror_);
+  std::erase_if(records,
+                [&](const TopicRecord& record) { return MayComeBack(record, *discovery); });
+  std::vector<std::string> names;
+  names.reserve(records.size());
+  for (const TopicRecord& record : records) names.push_back(record.name);
+  CO_ASSIGN(const auto locals, FindLocalTopics(context_, scope_, std::move(names)));
+
+  const absl::Duration patience =
+      std::max(context_.options().metadata_refresh_interval / 2, kDeletedPatienceMin);
+  const DeletedTopics before = std::exchange(suspects, {});
   CatalogChange change;
-  if (acls != mirror->created_acls) {
-    mirror->created_acls = std::move(acls);
-    change.mirrors.push_back(*std::move(mirror));
+  for (size_t i = 0; i < records.size(); ++i) {
+    const TopicRecord& record = records[i];
+    if (locals[i] && (!record.id.known() || record.id == locals[i]->id)) continue;
+    const auto seen = before.find(record.name);
+    const Instant since =
+        seen != before.end() && seen->second.first == record ? seen->second.second : scope_.Now();
+    suspects[record.name] = {record, since};
+    if (scope_.Now() - since >= patience) change.removed_topics.push_back(record.name);
   }
   co_return change;
 }

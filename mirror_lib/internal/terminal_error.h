@@ -21,6 +21,8 @@ inline bool IsTerminal(const absl::Status& status) {
   return IsUnsupported(status) || status.GetPayload(kTerminalMark).has_value();
 }
 
+inline absl::Status FetchInterrupted() { return RetriableError("the fetch was interrupted"); }
+
 }  // namespace kmirror::internal
 
 #endif  // KMIRROR_INTERNAL_TERMINAL_ERROR_H_

@@ -64,6 +64,13 @@ Task<std::vector<SourceTopic>> ReadSourceTopics(const Scope& scope, SourceClient
   co_return std::move(cluster.topics);
 }
 
+Task<Handover> ReadHandover(Context& context, const Scope& scope, SourceClient& source) {
+  std::string our_id = context.host().cluster_id;
+  Result<Handover> handover = co_await scope.Call(source, &SourceClient::LookUpHandover, our_id);
+  if (IsUnsupported(handover.status())) co_return Handover();
+  co_return handover;
+}
+
 bool IsRecreated(const state::TopicRecord& record, const SourceTopic& topic) {
   return record.source_id.known() && topic.id.known() && record.source_id != topic.id;
 }
@@ -122,7 +129,8 @@ Task<TopicAdmission::Plan> TopicAdmission::Check(std::vector<SourceTopic> topics
     plan.local_topics.push_back(
         {.name = topic.source.name,
          .id = topic.active() ? topic.record->id : plan.records.back().id,
-         .partition_count = static_cast<int32_t>(topic.source.leaders.size())});
+         .partition_count = static_cast<int32_t>(topic.source.leaders.size()),
+         .replicas = topic.source.replicas});
   }
   co_return plan;
 }
@@ -264,6 +272,7 @@ state::TopicRecord TopicAdmission::NewRecord(const Candidate& topic) {
     record.settings_unknown = topic.record->settings_unknown;
     if (topic.record->mirror == mirror_) {
       record.delete_retention_ms = topic.record->delete_retention_ms;
+      record.unmatched_settings = topic.record->unmatched_settings;
     }
   }
   if (!context_.host().capabilities.adopts_topic_ids) return record;

@@ -24,6 +24,9 @@ using TopicOutcomes = std::map<std::string, absl::Status>;
 Task<std::vector<SourceTopic>> ReadSourceTopics(const Scope& scope, SourceClient& source,
                                                 std::string cluster_id);
 
+// Empty if the source has never mirrored this cluster, or cannot.
+Task<Handover> ReadHandover(Context& context, const Scope& scope, SourceClient& source);
+
 // See Host::find_hazards. None on a host that looks for none.
 Task<std::vector<std::string>> ListHazards(Context& context, const Scope& scope);
 

@@ -1,10 +1,12 @@
 #include "kmirror/internal/topic_settings.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <string>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "kmirror/internal/setting_reader.h"
 
 namespace kmirror::internal {
@@ -41,6 +43,34 @@ Properties WantedOverrides(Properties overrides, const Properties& effective,
     if (ours != local_defaults.end() && ours->second != value) overrides.try_emplace(key, value);
   }
   return overrides;
+}
+
+void SplitTimestampLimit(Properties& overrides, Properties& effective,
+                         const Properties& local_defaults) {
+  const std::string both = "message.timestamp.difference.max.ms";
+  const std::string no_limit = absl::StrCat(std::numeric_limits<int64_t>::max());
+  if (!effective.contains(both) || local_defaults.contains(both)) return;
+  for (const char* key : {"message.timestamp.before.max.ms", "message.timestamp.after.max.ms"}) {
+    if (!local_defaults.contains(key)) return;
+    std::string& limit = effective.try_emplace(key, no_limit).first->second;
+    if (limit == no_limit) limit = effective[both];
+    if (overrides.contains(key)) overrides[key] = limit;
+  }
+  overrides.erase(both);
+}
+
+std::vector<std::string> DifferingKeys(const Properties& a, const Properties& b) {
+  Properties differing;
+  std::ranges::set_symmetric_difference(a, b, std::inserter(differing, differing.end()));
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : differing) keys.push_back(key);
+  return keys;
+}
+
+Properties Changed(Properties local, const TopicConfigChange& change) {
+  for (const std::string& key : change.removed) local.erase(key);
+  for (const auto& [key, value] : change.set) local[key] = value;
+  return local;
 }
 
 TopicConfigChange Difference(const MirrorConfig& config, const Properties& wanted,

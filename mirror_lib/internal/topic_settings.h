@@ -3,6 +3,8 @@
 #define KMIRROR_INTERNAL_TOPIC_SETTINGS_H_
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "kmirror/internal/mirror_config.h"
 #include "kmirror/sync_target.h"
@@ -28,9 +30,20 @@ Properties KeepEverything();
 Properties WantedOverrides(Properties overrides, const Properties& effective,
                            const Properties& local_defaults);
 
+// Kafka 4.0 has split `message.timestamp.difference.max.ms` in two. This gives an older source's
+// settings in the terms of a cluster with these defaults.
+void SplitTimestampLimit(Properties& overrides, Properties& effective,
+                         const Properties& local_defaults);
+
 // From the `local` overrides to the `wanted` ones, in the settings that the mirror syncs.
 TopicConfigChange Difference(const MirrorConfig& config, const Properties& wanted,
                              const Properties& local);
+
+// The keys in which the two differ.
+std::vector<std::string> DifferingKeys(const Properties& a, const Properties& b);
+
+// The overrides after the change.
+Properties Changed(Properties local, const TopicConfigChange& change);
 
 // Whether the change bears on which records the topic keeps.
 bool ChangesCleanup(const TopicConfigChange& change);

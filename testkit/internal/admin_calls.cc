@@ -149,4 +149,11 @@ void LookUpMirrors(Process& process, const MirrorLookupRequest& request,
                           });
 }
 
+void LookUpHandover(Process& process, const std::string& cluster_id, Callback<Handover> done) {
+  process.admin()->Handle(PackHandoverLookup(cluster_id).value(), AllowAll,
+                          [done = std::move(done)](wire::AdminCarrier response) mutable {
+                            std::move(done)(UnpackHandover(std::move(response)));
+                          });
+}
+
 }  // namespace kmirror::testkit::model

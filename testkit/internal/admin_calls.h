@@ -40,6 +40,7 @@ std::unique_ptr<AdminService> MakeAdminService(Process& process);
 void SendCommand(Process& process, const Command& command, Callback<void> done);
 void LookUpMirrors(Process& process, const MirrorLookupRequest& request,
                    BatchCallback<MirrorLookup> done);
+void LookUpHandover(Process& process, const std::string& cluster_id, Callback<Handover> done);
 
 }  // namespace kmirror::testkit::model
 

@@ -28,6 +28,7 @@ class VirtualExecutor final : public Executor {
   }
 
   absl::Time Now() override { return cluster_.now(); }
+  absl::Duration Uptime() override { return absl::Microseconds(cluster_.env().now()); }
 
  private:
   Cluster& cluster_;

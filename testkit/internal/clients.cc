@@ -135,13 +135,34 @@ Offset ResumePosition(Partition& partition, const std::string& group) {
                   end.known() ? std::min(position.offset, end.end) : position.offset);
 }
 
-void CommitOffset(Partition& partition, const std::string& group, Offset offset) {
+void CommitOffset(Partition& partition, const std::string& group, Offset offset,
+                  std::string metadata) {
   const Log& log = partition.last_leader().log;
   const std::span<const BatchPtr> read = log.Below(offset);
   const LeaderEpoch epoch = read.empty() ? kNoEpoch : read.back()->header.leader_epoch;
   partition.cluster().env().Trace(partition, " group ", group, " commits ", offset, '@', epoch);
-  partition.group_offsets[group] = {.position = {offset, epoch}};
+  partition.group_offsets[group] = {.position = {offset, epoch, std::move(metadata)},
+                                    .committed_at = partition.cluster().env().now()};
+  ++partition.history.group_changes;
   partition.cluster().checker().OnConsumerCommit(partition, group);
+}
+
+void DeleteOffset(Partition& partition, const std::string& group) {
+  if (partition.group_offsets.erase(group) == 0) return;
+  partition.cluster().env().Trace(partition, " group ", group, " LOSES its offset");
+  ++partition.history.group_changes;
+}
+
+void ExpireOffsets(Cluster& cluster) {
+  const Micros retention = absl::ToInt64Microseconds(cluster.options().offsets_retention);
+  for (Partition* partition : cluster.partitions()) {
+    for (const auto& [group, stored] : std::map(partition->group_offsets)) {
+      if (cluster.env().now() - stored.committed_at < retention) continue;
+      if (cluster.active_groups.contains(group)) continue;
+      cluster.env().Count(Probe::kOffsetExpired);
+      DeleteOffset(*partition, group);
+    }
+  }
 }
 
 }  // namespace kmirror::testkit::model

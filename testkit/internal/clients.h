@@ -20,7 +20,10 @@ absl::Status ProduceRaw(Partition& partition, Replica* replica, const absl::Cord
 // Where the group goes on reading from the leader. Like Java's consumer, it steps back if the
 // epoch of its offset shows that the log has been truncated.
 Offset ResumePosition(Partition& partition, const std::string& group);
-void CommitOffset(Partition& partition, const std::string& group, Offset offset);
+void CommitOffset(Partition& partition, const std::string& group, Offset offset,
+                  std::string metadata = "");
+void DeleteOffset(Partition& partition, const std::string& group);
+void ExpireOffsets(Cluster& cluster);
 
 }  // namespace kmirror::testkit::model
 

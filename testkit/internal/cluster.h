@@ -2,6 +2,7 @@
 #ifndef KMIRROR_TESTKIT_INTERNAL_CLUSTER_H_
 #define KMIRROR_TESTKIT_INTERNAL_CLUSTER_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <deque>
@@ -23,6 +24,7 @@ class Checker;
 class Universe;
 
 inline constexpr int32_t kShardCount = 2;
+inline constexpr int32_t kReplicasMax = 3;
 
 struct Topic {
   TopicId id;
@@ -62,6 +64,8 @@ class Cluster {
   const ClusterOptions& options() const { return options_; }
   const Capabilities& capabilities() const { return capabilities_; }
   absl::Time now() const { return clock_start_ + absl::Microseconds(env_.now()); }
+  void StepClock(absl::Duration step) { clock_start_ += step; }
+  int32_t replicas() const { return std::min(options_.brokers, kReplicasMax); }
 
   std::deque<Broker>& brokers() { return brokers_; }
   Broker& broker(int32_t id) { return brokers_[id]; }
@@ -99,6 +103,7 @@ class Cluster {
   bool denies_configs = false;
   std::vector<Acl> acls;
   std::set<std::string> active_groups;
+  std::map<std::string, Properties> group_configs;
   int64_t next_producer_id = 1;
   std::map<Mutation, int64_t> mutations;
   int64_t mutations_until_crash = 0;

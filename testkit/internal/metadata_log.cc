@@ -228,7 +228,8 @@ class MemoryMetadataLog final : public MetadataLog {
     for (std::string& name : names) {
       std::optional<LocalTopic> local;
       if (const Topic* topic = cluster_.FindTopic(name)) {
-        local = {std::move(name), topic->id, static_cast<int32_t>(topic->partitions.size())};
+        local = {std::move(name), topic->id, static_cast<int32_t>(topic->partitions.size()),
+                 cluster_.replicas()};
       }
       topics.emplace_back(std::move(local));
     }

@@ -9,7 +9,6 @@
 namespace kmirror::testkit::model {
 namespace {
 
-constexpr int32_t kReplicasMax = 3;
 constexpr Micros kFlushInterval = kSecond;
 
 }  // namespace
@@ -21,7 +20,7 @@ Partition::Partition(Cluster& cluster, TopicPartition id, TopicId topic_id)
       topic_id_(topic_id),
       lineage_(cluster.universe().LineageOf(id_)) {
   const int32_t brokers = cluster.options().brokers;
-  for (int32_t i = 0; i < std::min(brokers, kReplicasMax); ++i) {
+  for (int32_t i = 0; i < cluster.replicas(); ++i) {
     replicas_.push_back({.broker = &cluster.broker((id_.partition + i) % brokers),
                          .log = Log(cluster.capabilities().pid_reset)});
   }

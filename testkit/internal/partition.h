@@ -6,6 +6,7 @@
 #include <list>
 #include <map>
 #include <ostream>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,7 @@ struct Replica {
 
 struct StoredOffset {
   GroupOffset position;
+  Micros committed_at = 0;
   // A mirror's engine stored it.
   bool synced = false;
   // It may pass unseen records through no fault of a mirror.
@@ -82,6 +84,8 @@ struct PartitionHistory {
   // A stop has come between a cut and the return of what the cleaners had gone by.
   bool stopped_in_repair = false;
   Offset clamped_to;
+  // How often a client, or the retention, has changed a group's offset.
+  int64_t group_changes = 0;
   // By the last Preserve(), unless a batch has been appended since.
   OffsetRange set_aside;
 };
@@ -143,6 +147,7 @@ class Partition {
   std::vector<LogCopy> preserved;
   std::vector<LogCopy> set_aside;
   std::map<std::string, StoredOffset> group_offsets;
+  std::set<std::string> pending_offsets;
   PartitionHistory history;
 
  private:

@@ -275,6 +275,23 @@ class MemorySourceClient final : public SourceClient {
         });
   }
 
+  void LookUpHandover(std::string cluster_id, Callback<Handover> done) override {
+    Send<Handover>(
+        net_->Reach(kNoBroker), 2 * kCallTimeout, nullptr, std::move(done),
+        [cluster_id = std::move(cluster_id)](Process& process, Callback<Handover> reply) {
+          if (process.admin() == nullptr) {
+            return std::move(reply)(UnsupportedError("the source has no cluster mirroring"));
+          }
+          model::LookUpHandover(process, cluster_id, std::move(reply));
+        });
+  }
+
+  void DescribeGroupConfigs(std::vector<std::string> groups,
+                            BatchCallback<Properties> done) override {
+    AskEach<Properties>(kNoBroker, std::move(groups), nullptr, std::move(done),
+                        &SourceServer::GroupConfig);
+  }
+
   void DescribeTopicConfigs(std::vector<std::string> topics,
                             BatchCallback<Properties> done) override {
     AskEach<Properties>(kNoBroker, std::move(topics), nullptr, std::move(done),

@@ -70,6 +70,7 @@ SourceCluster SourceServer::Describe(const DescribeClusterRequest& request) cons
       return;
     }
     if (modern()) described.id = topic->id;
+    described.replicas = cluster.replicas();
     described.internal = name == "__consumer_offsets" || name == "__transaction_state";
     for (Partition* partition : topic->partitions)
       described.leaders.push_back(LeaderOf(*partition));
@@ -311,10 +312,18 @@ std::vector<PartitionGroupOffset> SourceServer::GroupOffsets(const Group& group)
   std::vector<PartitionGroupOffset> offsets;
   for (const Partition* partition : process_.cluster().partitions()) {
     const auto found = partition->group_offsets.find(group.id);
-    if (found == partition->group_offsets.end() || group.kind != Group::Kind::kConsumer) continue;
-    offsets.push_back({partition->id(), found->second.position});
+    const bool committed = found != partition->group_offsets.end();
+    const bool pending = partition->pending_offsets.contains(group.id);
+    if ((!committed && !pending) || group.kind != Group::Kind::kConsumer) continue;
+    offsets.push_back(
+        {partition->id(), committed ? found->second.position : GroupOffset(), pending});
   }
   return offsets;
+}
+
+Result<Properties> SourceServer::GroupConfig(const std::string& group) const {
+  if (!modern()) return UnsupportedError("the source has no group configs");
+  return process_.cluster().group_configs[group];
 }
 
 }  // namespace kmirror::testkit::model

@@ -30,6 +30,7 @@ class SourceServer {
   Result<Offset> LogStartOffset(const SourcePartition& source) const;
   Result<Properties> TopicConfig(const std::string& topic) const;
   Result<Properties> EffectiveTopicConfig(const std::string& topic) const;
+  Result<Properties> GroupConfig(const std::string& group) const;
   std::vector<Group> Groups() const;
   std::vector<PartitionGroupOffset> GroupOffsets(const Group& group) const;
 

@@ -116,15 +116,13 @@ TEST_F(Sync, FinishesAStartThatCouldNotCreateItsTopic) {
 }
 
 TEST_F(Sync, CopiesConfigsAndTheirRemovalButNotExcludedOnes) {
-  a.topic_config("orders") = {
-      {"retention.ms", "1000"}, {"segment.ms", "5"}, {"min.insync.replicas", "1"}};
-  CatchUp(mirror);
+  a.topic_config("orders") = {{"retention.ms", "1000"}, {"segment.ms", "5"}, {"flush.ms", "1"}};
+  CatchUp(mirror, {{"topic.properties.exclude", "flush.ms"}});
   EXPECT_EQ(b.topic_config("orders"), (Properties{{"retention.ms", "1000"}, {"segment.ms", "5"}}));
-  b.topic_config("orders")["min.insync.replicas"] = "2";
+  b.topic_config("orders")["flush.ms"] = "2";
   a.topic_config("orders") = {{"retention.ms", "2000"}, {"remote.storage.enable", "true"}};
   RunOneSync();
-  EXPECT_EQ(b.topic_config("orders"),
-            (Properties{{"retention.ms", "2000"}, {"min.insync.replicas", "2"}}));
+  EXPECT_EQ(b.topic_config("orders"), (Properties{{"retention.ms", "2000"}, {"flush.ms", "2"}}));
 }
 
 TEST_F(Sync, APausedTopicGrowsButKeepsItsConfig) {
@@ -174,14 +172,14 @@ TEST_F(Sync, TakesNothingFromAnotherCluster) {
   EXPECT_TRUE(Has(ErrorOf("topics"), "cluster id is now 'c'"));
 }
 
-TEST_F(Sync, DeletesOnlyTheAclsThatItCreated) {
+TEST_F(Sync, DeletesOnlyTheAclsThatTheSourceHasHad) {
   a.acls() = {ReadAcl("leaver"), ReadAcl("both"), ReadAcl("excluded")};
   b.acls() = {ReadAcl("local"), ReadAcl("both")};
   CatchUp(mirror, {{"acls.exclude", "TOPIC;;;;excluded"}});
   EXPECT_EQ(Users(), (Strings{"both", "leaver", "local"}));
   a.acls() = {ReadAcl("joiner")};
   RunOneSync();
-  EXPECT_EQ(Users(), (Strings{"both", "joiner", "local"}));
+  EXPECT_EQ(Users(), (Strings{"joiner", "local"}));
   EXPECT_EQ(b.catalog().FindMirror("a-to-b")->created_acls, std::vector{ReadAcl("joiner")});
 }
 

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/internal/clients.h"
 #include "kmirror/testkit/internal/housekeeping.h"
+#include "kmirror/testkit/simulator/internal/groups.h"
 
 namespace kmirror::testkit::simulator {
 namespace {
@@ -33,6 +34,10 @@ Chaos::Chaos(Stage& stage) : stage_(stage), env_(stage.env()), random_(stage.ran
   Allow(&Chaos::Produce, 2, 1);
   Allow(&Chaos::Consume, 5, 0.6);
   Allow(&Chaos::ToggleGroup, 1, 0.2);
+  Allow(&Chaos::CommitAtTheEnd, 2, 0.3);
+  Allow(&Chaos::DeleteOffset, 1, 0.3);
+  Allow(&Chaos::ExpireOffsets, 2, 0.4);
+  Allow(&Chaos::StepClock, 2, 0.3);
   Allow(&Chaos::DeleteRecords, 2, 0.3);
   Allow(&Chaos::Retain, 3, 0.4);
   Allow(&Chaos::SwitchPolicy, 1, keyed_ ? 0.1 : 0);
@@ -211,7 +216,30 @@ void Chaos::Consume(Cluster& cluster) {
     position = batch->header.next_offset();
     if (random_.Chance(0.1)) break;
   }
-  if (position > before) CommitOffset(*partition, group, position);
+  if (position > before) CommitWithMetadata(*partition, group, position);
+}
+
+// As a smoke test on a copy does.
+void Chaos::CommitAtTheEnd(Cluster& cluster) {
+  Partition* partition = AnyPartition(cluster);
+  if (partition == nullptr || partition->acting_leader() == nullptr) return;
+  CommitWithMetadata(*partition, random_.Among(kGroups),
+                     partition->acting_leader()->log.committed_end());
+}
+
+void Chaos::DeleteOffset(Cluster& cluster) {
+  Partition* partition = AnyPartition(cluster);
+  if (partition != nullptr) model::DeleteOffset(*partition, random_.Among(kGroups));
+}
+
+void Chaos::ExpireOffsets(Cluster& cluster) { model::ExpireOffsets(cluster); }
+
+// Only the wall clock tells a new leader how long ago its predecessor saw every tombstone.
+void Chaos::StepClock(Cluster& cluster) {
+  const int64_t seconds = random_.Chance(0.5) ? random_.Between(1, 5) : 3600;
+  const bool back = !keyed_ && random_.Chance(0.7);
+  env_.Trace(cluster.name(), " sets its CLOCK by ", back ? -seconds : seconds, " s");
+  cluster.StepClock(absl::Seconds(back ? -seconds : seconds));
 }
 
 void Chaos::ToggleGroup(Cluster& cluster) {

@@ -40,6 +40,9 @@ class Chaos {
   void ProduceTo(Partition& partition, model::Replica& replica);
   void ProduceWhereWritable(Cluster& cluster);
   void Consume(Cluster& cluster);
+  void CommitAtTheEnd(Cluster& cluster);
+  void DeleteOffset(Cluster& cluster);
+  void ExpireOffsets(Cluster& cluster);
   void ToggleGroup(Cluster& cluster);
   void DeleteRecords(Cluster& cluster);
   void Retain(Cluster& cluster) { janitors_.Retain(cluster); }
@@ -68,6 +71,7 @@ class Chaos {
   void MoveShard(Cluster& cluster);
   void Disconnect(Cluster& cluster);
   void EvictSessions(Cluster& cluster);
+  void StepClock(Cluster& cluster);
 
   Stage& stage_;
   model::Environment& env_;

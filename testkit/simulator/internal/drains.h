@@ -21,12 +21,15 @@ class Drains {
  private:
   // A source partition when the drain was sent.
   struct Owed {
-    const model::Partition* source = nullptr;
+    model::Partition* source = nullptr;
     const model::Origin* last_committed = nullptr;
     int64_t rewinds = 0;
+    int64_t disturbances = 0;
+    state::CatalogVersion source_version;
   };
 
   void Check(const Edge& edge, const Owed& owed) const;
+  void CheckGroups(const Edge& edge, const Owed& owed) const;
 
   Stage& stage_;
   bool under_way_ = false;

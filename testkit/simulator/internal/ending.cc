@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "kmirror/testkit/internal/clients.h"
+#include "kmirror/testkit/simulator/internal/groups.h"
 
 namespace kmirror::testkit::simulator {
 namespace {
@@ -175,7 +176,11 @@ class Ending {
     if (stage_.failed()) return;
     Partition& stuck = *FirstUnsettled();
     const bool stopping = Stage::Desired(stuck.cluster()) == DesiredState::kStopped;
-    const Violation difference = model::Checker::Difference(stuck);
+    Violation difference = model::Checker::Difference(stuck);
+    if (!stopping && difference.message.empty() && HasCaughtUp(stuck) &&
+        !Misplaced(stuck).empty()) {
+      difference = {.promise = "P10", .message = Misplaced(stuck)};
+    }
     universe_.checker().Report(stopping ? "P5" : difference.promise.c_str(),
                                "no convergence: ", Describe(stuck), "; ", difference.message);
   }
@@ -224,7 +229,12 @@ class Ending {
     if (partition.history.mirror != stage_.EdgeInto(partition.cluster())->mirror) return false;
     if (desired == DesiredState::kPaused) return RecordOf(partition).state == kPaused;
     return HasCaughtUp(partition) && !RecordOf(partition).in_doubt() &&
-           model::Checker::Difference(partition).message.empty();
+           model::Checker::Difference(partition).message.empty() && Misplaced(partition).empty();
+  }
+
+  std::string Misplaced(Partition& partition) const {
+    Partition* source = stage_.EdgeInto(partition.cluster())->source->FindPartition(partition.id());
+    return source == nullptr ? "" : MisplacedGroup(partition, *source);
   }
 
   bool LeadsIntoLoop(const Cluster* cluster) const {

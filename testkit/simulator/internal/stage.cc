@@ -73,6 +73,7 @@ ClusterOptions Stage::RandomOptions(bool only_a_source) const {
     options.version = random().Chance(0.5) ? SourceVersion::kKafka21 : SourceVersion::kKafka24;
   }
   options.engine.metadata_refresh_interval = absl::Milliseconds(random().Between(300, 3000));
+  options.offsets_retention = absl::Milliseconds(random().Between(300, 8000));
   options.engine.fetchers_per_broker = random().Between(1, 2);
   if (random().Chance(0.1)) {
     options.engine.memory_budget_bytes = random().Between<size_t>(100, 1000);

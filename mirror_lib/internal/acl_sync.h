@@ -1,0 +1,23 @@
+// Makes the local ACLs follow the source's. It is safe to repeat, and to run on two engines at
+// once.
+#ifndef KMIRROR_INTERNAL_ACL_SYNC_H_
+#define KMIRROR_INTERNAL_ACL_SYNC_H_
+
+#include <string>
+#include <vector>
+
+#include "kmirror/internal/acl_plan.h"
+#include "kmirror/internal/context.h"
+#include "kmirror/internal/mirror_source.h"
+#include "kmirror/internal/scope.h"
+
+namespace kmirror::internal {
+
+// Gives the plan that it carried out; an empty one once the mirror has stopped. `revoked` is the
+// source's Handover.
+Task<AclPlan> SyncAcls(Context& context, const Scope& scope, std::string mirror,
+                       const MirrorSource& source, std::vector<Acl> revoked);
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_ACL_SYNC_H_
