@@ -52,7 +52,8 @@ absl::StatusOr<Handover> UnpackHandover(const std::optional<wire::AdminCarrier>&
     handover.revoked_acls.push_back(std::move(revoked.acl));
   }
   for (auto& [name, settings] : response->topics) {
-    handover.unmatched_settings[name] = std::move(settings);
+    Properties& unmatched = handover.unmatched_settings[name];
+    for (const auto& [key, value] : settings) unmatched[key] = value.value_or("");
   }
   return handover;
 }

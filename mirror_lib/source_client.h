@@ -165,9 +165,10 @@ struct MirrorLookup {
 struct Handover {
   // The asking cluster had these while it was mirrored, and the source does not have them now.
   std::vector<Acl> revoked_acls;
-  // By topic: the settings in which the source's copy never matched the asking cluster's topic, so
-  // that they must not be copied back. "*" stands for all.
-  std::map<std::string, std::vector<std::string>> unmatched_settings;
+  // By topic: the settings in which the source's copy never matched the asking cluster's topic,
+  // each with the override that it had instead, or "" for none. The key "*" stands for all that are
+  // not listed. Until somebody sets them on the source, they must not be copied back.
+  std::map<std::string, Properties> unmatched_settings;
 
   friend bool operator==(const Handover&, const Handover&) = default;
 };

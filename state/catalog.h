@@ -67,8 +67,8 @@ struct TopicRecord {
   // Nothing showed at the start that the local topic is the source's, but it had no records.
   bool unproven = false;
   // The settings in which the local topic differs from the source's, because this cluster refuses
-  // them or the operator has excluded them. A failback leaves them alone.
-  std::vector<std::string> unmatched_settings;
+  // them or the operator has excluded them. See Handover::unmatched_settings.
+  Properties unmatched_settings;
 
   friend bool operator==(const TopicRecord&, const TopicRecord&) = default;
 };

@@ -138,7 +138,7 @@ void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
   out.set_settings_unknown(topic.settings_unknown);
   Pack(topic.own_retention, *out.mutable_own_retention());
   out.set_unproven(topic.unproven);
-  for (const std::string& key : topic.unmatched_settings) out.add_unmatched_settings(key);
+  Pack(topic.unmatched_settings, *out.mutable_unmatched_settings());
 }
 
 bool Unpack(const std::string& in, TopicId& id) {
@@ -233,7 +233,7 @@ bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
   topic.settings_unknown = in.settings_unknown();
   topic.own_retention = Unpack(in.own_retention());
   topic.unproven = in.unproven();
-  topic.unmatched_settings.assign(in.unmatched_settings().begin(), in.unmatched_settings().end());
+  topic.unmatched_settings = Unpack(in.unmatched_settings());
   const auto is = [&in](DesiredState state) { return in.desired() == static_cast<int>(state); };
   return (is(DesiredState::kMirroring) || is(DesiredState::kPaused) ||
           is(DesiredState::kStopped)) &&

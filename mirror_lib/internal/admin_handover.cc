@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kmirror/internal/admin_requests.h"
+#include "kmirror/internal/topic_settings.h"
 
 namespace kmirror::internal {
 namespace {
@@ -16,10 +17,12 @@ void AddTopics(const state::Catalog& catalog, const std::set<std::string>& mirro
                LookUpHandoverResponse& response) {
   for (const auto& [name, topic] : catalog.topics()) {
     if (!mirrors.contains(topic.mirror)) continue;
-    if (topic.settings_unknown) {
-      response.topics.push_back({name, {"*"}});
-    } else if (!topic.unmatched_settings.empty()) {
-      response.topics.push_back({name, topic.unmatched_settings});
+    Properties unmatched = topic.unmatched_settings;
+    if (topic.settings_unknown) unmatched.merge(NothingMatched(KeepEverything()));
+    if (unmatched.empty()) continue;
+    response.topics.push_back({name});
+    for (const auto& [key, value] : unmatched) {
+      response.topics.back().unmatched_settings.push_back({key, value});
     }
   }
 }

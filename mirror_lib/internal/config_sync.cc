@@ -21,10 +21,6 @@ bool IsEmpty(const TopicConfigChange& change) {
   return change.set.empty() && change.removed.empty();
 }
 
-bool IsKept(const std::vector<std::string>& kept, const std::string& key) {
-  return std::ranges::count(kept, key) > 0 || std::ranges::count(kept, "*") > 0;
-}
-
 std::string NotCopied(const std::string& key, const std::string& value, absl::string_view why) {
   return absl::StrCat(Quote(absl::StrCat(key, "=", value)), " is not copied: ", why);
 }
@@ -93,8 +89,9 @@ Task<> ConfigSync::ReadSource(SourceClient& source) {
     absl::Status& outcome = outcomes_[topic.name] = own[i].status();
     outcome.Update(all.status());
     topic.refused = absl::IsPermissionDenied(outcome);
-    topic.kept = std::move(handover.unmatched_settings[topic.name]);
+    topic.handed_over = std::move(handover.unmatched_settings[topic.name]);
     if (!outcome.ok()) continue;
+    topic.source_overrides = *own[i];
     SplitTimestampLimit(*own[i], *all, defaults);
     topic.wanted = WantedOverrides(*own[i], *all, defaults);
     topic.compaction = CompactionOf(*all);
@@ -136,8 +133,8 @@ void ConfigSync::PlanChange(Topic& topic) const {
       Difference(config_, topic.wanted.value_or(protective), *topic.overrides);
   change.topic = topic.name;
   if (topic.wanted && !record->settings_unknown) {
-    std::erase_if(change.set, [&](const auto& entry) { return IsKept(topic.kept, entry.first); });
-    std::erase_if(change.removed, [&](const auto& key) { return IsKept(topic.kept, key); });
+    std::erase_if(change.set, [&](const auto& entry) { return topic.Keeps(entry.first); });
+    std::erase_if(change.removed, [&](const auto& key) { return topic.Keeps(key); });
   }
   topic.change = std::move(change);
 }
@@ -265,13 +262,14 @@ state::TopicRecord ConfigSync::Updated(const Topic& topic, state::TopicRecord re
       known && topic.change && !ChangesCleanup(*topic.change) && !topic.cleanup_refused;
   if (known) record.own_retention = OwnRetention(config_, *topic.overrides);
   if (known && topic.wanted) {
-    record.unmatched_settings = DifferingKeys(*topic.wanted, *topic.overrides);
-    // The source's side of the handover says that already.
+    record.unmatched_settings = Unmatched(*topic.wanted, *topic.overrides);
+    // Those are this topic's own, which the source is to get when it is the copy again.
     std::erase_if(record.unmatched_settings,
-                  [&](const auto& key) { return IsKept(topic.kept, key); });
-  } else if (known && topic.refused) {
-    record.unmatched_settings = {"*"};
+                  [&](const auto& entry) { return topic.Keeps(entry.first); });
+  } else if (known && (topic.refused || record.settings_unknown)) {
+    record.unmatched_settings = NothingMatched(*topic.overrides);
   }
+  if (!host_has_settings_) record.unmatched_settings = NothingMatched({});
   if (topic.compaction) {
     record.delete_retention_ms = record.min_compaction_lag_ms = std::nullopt;
     if (topic.compaction->compacted) {
@@ -280,10 +278,7 @@ state::TopicRecord ConfigSync::Updated(const Topic& topic, state::TopicRecord re
     }
   }
   const bool final = topic.wanted || record.desired == state::DesiredState::kStopped;
-  if (record.settings_unknown && (!host_has_settings_ || (final && settled))) {
-    record.settings_unknown = false;
-    if (!topic.wanted || !host_has_settings_) record.unmatched_settings = {"*"};
-  }
+  if (!host_has_settings_ || (final && settled)) record.settings_unknown = false;
   return record;
 }
 

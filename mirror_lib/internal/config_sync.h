@@ -55,8 +55,9 @@ class ConfigSync {
     std::optional<CompactionSettings> compaction;
     // The source will not give them, as opposed to not now.
     bool refused = false;
-    // See Handover::unmatched_settings.
-    std::vector<std::string> kept;
+    // The source's own overrides, and its Handover::unmatched_settings.
+    Properties source_overrides;
+    Properties handed_over;
 
     // Unset if there is no local topic yet.
     std::optional<LocalTopic> local;
@@ -65,6 +66,11 @@ class ConfigSync {
     std::optional<TopicConfigChange> change;
     // The host refuses a setting that decides which records the topic keeps.
     bool cleanup_refused = false;
+
+    // After a failback, it keeps what the source's copy never had.
+    bool Keeps(const std::string& key) const {
+      return IsStillUnmatched(key, handed_over, source_overrides);
+    }
   };
 
   Task<> ReadSource(SourceClient& source);

@@ -169,7 +169,13 @@ std::vector<state::ClampedGroup> GroupPositions::Astray() const {
   return astray;
 }
 
-std::string GroupPositions::DrainObstacle() const {
+std::string GroupPositions::DrainObstacle(const GroupHashes& synced) const {
+  std::set<Group> orphans;
+  AddOrphans(synced, orphans);
+  for (const Group& group : orphans) {
+    if (round_ && (round_->answered.contains(group) || round_->failed.contains(group))) continue;
+    return absl::StrCat("the source has yet to say whether it still has group ", Quote(group.id));
+  }
   if (!unstable_.empty()) {
     return absl::StrCat("group ", Quote(unstable_.front().id),
                         " has an offset in a transaction that is still open on the source");

@@ -70,7 +70,7 @@ class GroupPositions {
   // The groups that stand elsewhere on the host than on the source, as far as is known.
   std::vector<state::ClampedGroup> Astray() const;
   // Why a drain cannot yet say that each group stands where it does on the source; empty if it can.
-  std::string DrainObstacle() const;
+  std::string DrainObstacle(const GroupHashes& synced) const;
 
   // The groups whose offsets on the host are the mirror's, given those that were.
   GroupHashes Synced(const GroupHashes& before) const;

@@ -120,8 +120,9 @@ Task<> GroupSync::ReadGroups(std::vector<Group> groups, Shares& shares, GroupRou
     if (status.ok()) TakeOffsets(group, *std::move((*answers)[i]), shares);
     if (status.ok() || absl::IsNotFound(status)) {
       round.answered.insert(round.answered.end(), group);
-    } else if (!IsUnsupported(status)) {
+    } else {
       round.failed.insert(group);
+      if (IsUnsupported(status)) continue;
       if (group.kind == Group::Kind::kShare) mirror_.Count(Event::kShareGroupSyncFailed);
       error_.Update(RetriableError(absl::StrCat("group ", group.id, ": ", status.message())));
     }

@@ -130,7 +130,7 @@ Task<std::string> GroupUpkeep::SettleForDrain(int64_t round) {
   // The source's client gives no groups at all.
   if (validated_round_ == 0) co_return std::string();
   const absl::Status stored = co_await SettleGroupOffsets(partition_);
-  if (stored.ok()) co_return partition_.groups().DrainObstacle();
+  if (stored.ok()) co_return partition_.groups().DrainObstacle(partition_.record().synced_groups);
   co_return absl::StrCat("cannot store the group offsets: ", stored.message());
 }
 

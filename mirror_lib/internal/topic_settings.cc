@@ -59,12 +59,26 @@ void SplitTimestampLimit(Properties& overrides, Properties& effective,
   overrides.erase(both);
 }
 
-std::vector<std::string> DifferingKeys(const Properties& a, const Properties& b) {
-  Properties differing;
-  std::ranges::set_symmetric_difference(a, b, std::inserter(differing, differing.end()));
-  std::vector<std::string> keys;
-  for (const auto& [key, value] : differing) keys.push_back(key);
-  return keys;
+Properties Unmatched(const Properties& wanted, const Properties& overrides) {
+  Properties unmatched;
+  std::ranges::set_difference(overrides, wanted, std::inserter(unmatched, unmatched.end()));
+  for (const auto& [key, value] : wanted) {
+    if (!overrides.contains(key)) unmatched[key] = "";
+  }
+  return unmatched;
+}
+
+Properties NothingMatched(Properties overrides) {
+  overrides["*"] = "";
+  return overrides;
+}
+
+bool IsStillUnmatched(const std::string& key, const Properties& unmatched,
+                      const Properties& overrides) {
+  const auto then = unmatched.find(key);
+  const auto now = overrides.find(key);
+  if (now == overrides.end()) return then != unmatched.end() || unmatched.contains("*");
+  return then != unmatched.end() && then->second == now->second;
 }
 
 Properties Changed(Properties local, const TopicConfigChange& change) {

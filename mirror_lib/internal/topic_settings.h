@@ -39,8 +39,11 @@ void SplitTimestampLimit(Properties& overrides, Properties& effective,
 TopicConfigChange Difference(const MirrorConfig& config, const Properties& wanted,
                              const Properties& local);
 
-// The keys in which the two differ.
-std::vector<std::string> DifferingKeys(const Properties& a, const Properties& b);
+// These three make and read Handover::unmatched_settings, given the copy's overrides.
+Properties Unmatched(const Properties& wanted, const Properties& overrides);
+Properties NothingMatched(Properties overrides);
+bool IsStillUnmatched(const std::string& key, const Properties& unmatched,
+                      const Properties& overrides);
 
 // The overrides after the change.
 Properties Changed(Properties local, const TopicConfigChange& change);

@@ -48,6 +48,14 @@ bool MayBeCompacted(const wire::Record& record, const Partition& copy, const Par
   return std::ranges::any_of(origin.thinned_in, [&](auto* where) { return where != &copy; });
 }
 
+// A failback keeps such a setting.
+bool NeverHadOurs(const Partition& source, const std::string& key) {
+  const std::string& name = source.id().topic;
+  const state::TopicRecord* record = source.cluster().catalog().FindTopic(name, source.topic_id());
+  return record != nullptr && internal::IsStillUnmatched(key, record->unmatched_settings,
+                                                         source.cluster().FindTopic(name)->config);
+}
+
 }  // namespace
 
 std::string ReadDifference(const Partition& copy, const Replica& replica, const Partition& source) {
@@ -88,7 +96,7 @@ std::string SettingsDifference(const Partition& copy, const Partition& source) {
   const Properties ours = SettingsOf(copy);
   const Properties theirs = SettingsOf(source);
   for (const auto& [key, value] : internal::KafkaCleanupDefaults()) {
-    if (ours.at(key) == theirs.at(key)) continue;
+    if (ours.at(key) == theirs.at(key) || NeverHadOurs(source, key)) continue;
     return absl::StrCat("it has ", key, "=", ours.at(key), ", and its source ", theirs.at(key));
   }
   return "";

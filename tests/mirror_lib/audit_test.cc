@@ -69,7 +69,10 @@ TEST_F(AuditTest, EachRequestNeedsTheRightsOfWhatItShowsOrDestroys) {
     EXPECT_TRUE(Refused(exported, kTopicRefusal, "read topic 'orders'"));
     EXPECT_TRUE(Refused(audit::PurgeTail(To(broker, AllBut(Operation::kDelete, kTopic)), tail.name),
                         kTopicRefusal, "delete topic 'orders'"));
-    EXPECT_TRUE(audit::ListTails(To(broker, AllBut(Operation::kDescribe, kTopic)))->tails.empty());
+    const auto only_mirrors = [](Operation, Acl::Resource resource, absl::string_view) {
+      return resource == kClusterMirror;
+    };
+    EXPECT_TRUE(audit::ListTails(To(broker, only_mirrors))->tails.empty());
     EXPECT_TRUE(Refused(Verify(To(broker, AllBut(Operation::kRead, kTopic))).status(),
                         kTopicRefusal, "read topic 'orders'"));
     EXPECT_TRUE(Refused(Verify(To(broker, AllBut(Operation::kDescribe, kClusterMirror))).status(),

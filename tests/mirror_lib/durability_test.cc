@@ -66,6 +66,10 @@ TEST_F(Durability, AFailbackTakesNothingFromACopyThatNeverGotItsSettings) {
   RunOneSync();
   CatchUp(reverse);
   EXPECT_EQ(a.topic_config("orders"), careful);
+
+  b.topic_config("orders")["retention.ms"] = "1000000";
+  RunOneSync();
+  EXPECT_EQ(a.topic_config("orders")["retention.ms"], "1000000");
 }
 
 TEST_F(Durability, AnOlderSourcesOneTimestampLimitBecomesTheTwoOfToday) {

@@ -160,20 +160,20 @@ TEST_F(Groups, TheStopsReportSaysHowManyThereAreAndHowOldTheirOffsets) {
 }
 
 TEST_F(Groups, ABacklogCostsTwoCommitsForAnOffsetThatNeverMoves) {
-  for (int i = 0; i < 300; ++i) ASSERT_TRUE(source.Produce({.value_bytes = 1000}).ok());
-  source.CommitOffset("g", Offset(300));
-  CatchUp(to_c, {{"mirror.replication.throttled.rate", "5000"}});
-  EXPECT_GT(world.elapsed(), absl::Seconds(50));
-  EXPECT_EQ(At(), "300 ");
+  for (int i = 0; i < 2000; ++i) ASSERT_TRUE(source.Produce({.value_bytes = 1000}).ok());
+  source.CommitOffset("g", Offset(2000));
+  CatchUp(to_c, {{"mirror.replication.throttled.rate", "40000"}});
+  EXPECT_GT(world.elapsed(), absl::Seconds(40));
+  EXPECT_EQ(At(), "2000 ");
   MoveLeader();
   world.RunFor(absl::Seconds(20));
   EXPECT_EQ(to_c.count(Event::kGroupOffsetsSynced), 2);
 }
 
 TEST_F(Groups, AStopInMidBacklogPutsAGroupAtTheEndOfTheCopy) {
-  for (int i = 0; i < 300; ++i) ASSERT_TRUE(source.Produce({.value_bytes = 1000}).ok());
-  source.CommitOffset("g", Offset(300));
-  ASSERT_EQ(to_c.Create({{"mirror.replication.throttled.rate", "5000"}}), kOk);
+  for (int i = 0; i < 2000; ++i) ASSERT_TRUE(source.Produce({.value_bytes = 1000}).ok());
+  source.CommitOffset("g", Offset(2000));
+  ASSERT_EQ(to_c.Create({{"mirror.replication.throttled.rate", "40000"}}), kOk);
   ASSERT_EQ(to_c.Start(), kOk);
   world.RunFor(absl::Seconds(20));
   FailOver(to_c);

@@ -24,25 +24,25 @@ TEST_F(Growth, ATopicThatTheSourceHasDeletedHoldsUpNoDrain) {
 }
 
 TEST_F(Growth, ATopicLeavesTheCatalogOnceItIsGoneHereAndCannotComeBack) {
-  for (const char* name : {"both", "only-there", "only-here", "stopped"}) a.CreateTopic(name);
+  for (const char* name : {"both", "only-there", "stopped"}) a.CreateTopic(name);
   CatchUp(mirror);
   const state::PartitionKey key{mirror.name(), b.topic("both")->id, 0};
   const state::PartitionRecord record = b.partition("both").record();
   ASSERT_EQ(mirror.Stop("stopped"), kOk);
   for (const char* name : {"both", "only-there"}) a.DeleteTopic(name);
-  for (const char* name : {"both", "only-here", "stopped"}) b.DeleteTopic(name);
+  for (const char* name : {"both", "stopped"}) b.DeleteTopic(name);
   EXPECT_FALSE(b.catalog().IsObsolete(key, record));
   world.RunFor(absl::Seconds(20));
   EXPECT_FALSE(b.catalog().topics().contains("both"));
   EXPECT_TRUE(b.catalog().IsObsolete(key, record));
-  EXPECT_EQ(b.catalog().topics().size(), 4);
+  EXPECT_EQ(b.catalog().topics().size(), 3);
   EXPECT_FALSE(b.topic("stopped"));
 
   a.Crash();
   FailOver(mirror);
   b.DeleteTopic("only-there");
   world.RunFor(absl::Seconds(20));
-  EXPECT_EQ(b.catalog().topics().size(), 2);
+  EXPECT_EQ(b.catalog().topics().size(), 1);
 }
 
 TEST_F(Growth, ASourceThatCannotBeUsedCostsNoWrites) {
@@ -90,9 +90,9 @@ TEST_F(Growth, ARequestsTimerEndsSoonAfterTheRequest) {
 }
 
 TEST_F(Growth, AClockThatIsSetBackStallsNoRateLimitAndHidesNoDeadSource) {
-  for (int i = 0; i < 100; ++i)
+  for (int i = 0; i < 500; ++i)
     ASSERT_TRUE(a.partition("orders").Produce({.value_bytes = 1000}).ok());
-  ASSERT_EQ(mirror.Create({{"mirror.replication.throttled.rate", "5000"}}), kOk);
+  ASSERT_EQ(mirror.Create({{"mirror.replication.throttled.rate", "40000"}}), kOk);
   ASSERT_EQ(mirror.Start(), kOk);
   world.RunFor(absl::Seconds(5));
   b.StepClock(-absl::Hours(1));

@@ -147,12 +147,12 @@ TEST_F(Alignment, AStartThatWouldCloseALoopIsRefused) {
 TEST_F(Alignment, ALoopThatTheStartDidNotSeeFailsWithNothingCut) {
   const Site c = AddSite("c");
   Copy(c, b);
-  a.MirrorOf(c).Intercept({.look_up = [](auto& reply) {
-    reply = std::vector<Result<MirrorLookup>>{MirrorLookup{}};
+  int lookups = 0;
+  a.MirrorOf(c).Intercept({.look_up = [&](auto& reply) {
+    if (lookups++ == 0) reply = std::vector<Result<MirrorLookup>>{MirrorLookup{}};
     return Delivery::kDeliver;
   }});
   const Mirror loop = Start(a, c);
-  loop.Intercept({});
   ASSERT_TRUE(Reaches(a.orders, State::kFailed));
   EXPECT_TRUE(Mentions(a.orders.record().error, "loop"));
   Wait();
@@ -183,12 +183,12 @@ TEST_F(Alignment, FindsOtherContentWhereTheLmeAndTheEpochsAgree) {
 TEST_F(Alignment, ALookupThatFailsIsRepeatedAndNeverReadAsNoLme) {
   FailOver(a_to_b);
   int lookups = 0;
-  const Mirror back = Start(a, b);
-  back.Intercept({.look_up = [&](auto& reply) {
-    ++lookups;
-    reply = RetriableError("the coordinator is loading");
+  a.MirrorOf(b).Intercept({.look_up = [&](auto& reply) {
+    // The first is the start's own.
+    if (lookups++ > 0) reply = RetriableError("the coordinator is loading");
     return Delivery::kDeliver;
   }});
+  const Mirror back = Start(a, b);
   Wait();
   EXPECT_GT(lookups, 2);
   EXPECT_EQ(a.orders.state(), State::kLogAlignment);

@@ -435,9 +435,11 @@ TEST_F(Draining, StopsNothingAfterAMistakeOrWithoutTheRights) {
   };
   EXPECT_EQ(ErrorCodeOf(Await(Send(Request(), 0, all_but(Acl::Resource::kClusterMirror))).status()),
             ErrorCode::kClusterMirrorAuthorizationFailed);
-  EXPECT_EQ(
-      Await(Send(Request(), 0, all_but(Acl::Resource::kTopic))).value().topics.at(0).error.code,
-      ErrorCode::kTopicAuthorizationFailed);
+  const auto only_mirrors = [](Acl::Operation, Acl::Resource resource, absl::string_view) {
+    return resource == Acl::Resource::kClusterMirror;
+  };
+  EXPECT_EQ(Await(Send(Request(), 0, only_mirrors)).value().topics.at(0).error.code,
+            ErrorCode::kTopicAuthorizationFailed);
   EXPECT_EQ(
       ErrorCodeOf(
           Await(Send(wire::CheckDrainedRequest(), 0, all_but(Acl::Resource::kCluster))).status()),
@@ -575,12 +577,13 @@ TEST_F(StopReport, CountsWhatASourceWithheldAsLag) {
   EXPECT_EQ(Report().lag, 3);
 }
 
-TEST_F(StopReport, NamesAGroupThatADrainLeftAloneBecauseItHasMembers) {
+TEST_F(StopReport, NamesAGroupThatAStopLeftAloneBecauseItHasMembers) {
   PutBatches(a.orders, 5);
   Copy(b, a);
   b.SetGroupActive("early", true);
   a.orders.CommitOffset("early", Offset(4));
-  DrainAndOpen();
+  Wait();
+  FailOver(mirror);
   ASSERT_EQ(Report().clamped.size(), 1);
   const auto [group, on_source, stored] = Report().clamped[0];
   EXPECT_EQ(group, "early");

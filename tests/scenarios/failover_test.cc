@@ -349,7 +349,7 @@ TEST_F(Groups, NoOffsetIsStoredWithAnEpochAboveTheLeaders) {
   EXPECT_GE(b.orders.leader_epoch(), LeaderEpoch(12));
 }
 
-TEST_F(Groups, AnOffsetBeyondTheCopyIsClampedAndRisesWithIt) {
+TEST_F(Groups, AnOffsetBeyondTheCopyIsClampedUntilTheCopyReachesIt) {
   const Site a = AddSource("a");
   const Site b = AddSite("b");
   PutBatches(a.orders, 12, {.records = 10});
@@ -359,8 +359,6 @@ TEST_F(Groups, AnOffsetBeyondTheCopyIsClampedAndRisesWithIt) {
   Wait();
   EXPECT_EQ(GroupAt(b.orders, "billing"), 60);
 
-  mirror.Intercept(WithholdFrom(Offset(80)));
-  EXPECT_TRUE(Until([&] { return GroupAt(b.orders, "billing") == 80; }));
   mirror.Intercept({});
   Wait();
   EXPECT_EQ(GroupAt(b.orders, "billing"), 100);

@@ -263,7 +263,8 @@ void Fields(Codec& c, MirrorResponse& m) { c.Tagged(0, m.warnings); }
 
 void Fields(Codec& c, MirrorTopicsResponse& m) {
   c.Field(m.topics);
-  c.Tagged(0, m.warnings);
+  // Without any, the response is laid out as the KIP's.
+  if (c.reading() || !m.warnings.empty()) c.Tagged(0, m.warnings);
 }
 
 void Fields(Codec& c, CreateClusterMirrorRequest& m) {

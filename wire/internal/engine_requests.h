@@ -85,7 +85,7 @@ struct LookUpHandoverResponse {
 
   struct Topic {
     std::string topic_name;
-    std::vector<std::string> unmatched_settings;
+    std::vector<MirrorSetting> unmatched_settings;
 
     void Fields(Codec& c) {
       c.Field(topic_name);
