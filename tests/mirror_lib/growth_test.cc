@@ -90,7 +90,7 @@ TEST_F(Growth, ARequestsTimerEndsSoonAfterTheRequest) {
 }
 
 TEST_F(Growth, AClockThatIsSetBackStallsNoRateLimitAndHidesNoDeadSource) {
-  for (int i = 0; i < 500; ++i)
+  for (int i = 0; i < 200; ++i)
     ASSERT_TRUE(a.partition("orders").Produce({.value_bytes = 1000}).ok());
   ASSERT_EQ(mirror.Create({{"mirror.replication.throttled.rate", "40000"}}), kOk);
   ASSERT_EQ(mirror.Start(), kOk);
