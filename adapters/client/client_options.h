@@ -5,10 +5,12 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
+#include "kmirror/adapters/client/allow_list.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror::client {
@@ -28,9 +30,14 @@ struct ClientOptions {
   std::function<void(const TokenRequest&, TokenCallback)> token_provider;
 
   // Whoever may change a mirror's settings can name any local file as a key store or a token, and
-  // any server to present it to. This decides which paths are allowed. Unset, it allows a mirror
-  // none, and an AdminClient, whose settings are its own user's, all.
+  // any server to present it to. A file must pass each of the next two that is set. With neither, a
+  // mirror may read none, and an AdminClient, whose settings are its own user's, all.
+
+  // Asked before each read, on the client's thread, about the absolute path that is left once every
+  // link is followed. The file may not exist.
   std::function<bool(const std::string& path)> may_read_file;
+  // The operator's choice, from ParseAllowList().
+  std::optional<AllowList> allowed;
 };
 
 }  // namespace kmirror::client

@@ -122,7 +122,7 @@ class TcpSourceFactory final : public SourceClientFactory {
 
 std::unique_ptr<SourceClientFactory> MakeTcpSourceFactory(asio::io_context& loop,
                                                           ClientOptions options) {
-  if (!options.may_read_file) options.may_read_file = [](const std::string&) { return false; };
+  if (!options.may_read_file && !options.allowed) options.allowed = AllowList{};
   return std::make_unique<TcpSourceFactory>(loop, std::move(options));
 }
 

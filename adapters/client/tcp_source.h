@@ -12,7 +12,7 @@ namespace kmirror::client {
 
 // Give it the engine's own loop, and fetched bytes never change threads. Its clients are used and
 // destroyed on the thread that runs `loop`, or while none does, and before `loop` is destroyed.
-// They may outlive the factory.
+// They may outlive the factory. A mirror may read no local file that `options` does not allow.
 std::unique_ptr<SourceClientFactory> MakeTcpSourceFactory(asio::io_context& loop,
                                                           ClientOptions options = {});
 

@@ -42,9 +42,11 @@ Capabilities ReadCapabilities(Input& in, const kmirror_host& host) {
 
 client::ClientOptions ClientOptionsOf(const kmirror_host& host) {
   client::ClientOptions options;
-  options.may_read_file = [host](const std::string& path) {
-    return host.may_read_file != nullptr && host.may_read_file(host.context, ToC(path));
-  };
+  if (host.may_read_file != nullptr) {
+    options.may_read_file = [host](const std::string& path) {
+      return host.may_read_file(host.context, ToC(path));
+    };
+  }
   if (host.get_oauth_token == nullptr) return options;
   options.token_provider = [host](const client::TokenRequest& login, client::TokenCallback done) {
     auto as_text = [done = std::move(done)](Result<absl::Cord> token) mutable {
@@ -116,6 +118,9 @@ absl::StatusOr<HostConfig> ReadHostConfig(const kmirror_host* host) {
   const absl::StatusOr<EngineOptions> options = ParseEngineOptions(settings);
   if (!options.ok()) return options.status();
   config.options = *options;
+  const auto allowed = client::ParseAllowList(settings);
+  if (!allowed.ok()) return allowed.status();
+  config.client.allowed = *allowed;
   return config;
 }
 

@@ -89,7 +89,8 @@ class SingleNode final : public Broker, private disk::Listener {
     tables_->ForgetDeletedTopics([](const absl::Status& /*saved*/) {});
     sync_target_.emplace(store_->metadata(), groups_, *tables_);
     sources_ = client::MakeTcpSourceFactory(
-        loop_.loop(), {.may_read_file = [this](const std::string& path) { return MayRead(path); }});
+        loop_.loop(), {.may_read_file = [this](const std::string& path) { return MayRead(path); },
+                       .allowed = options_.allowed});
     MetadataLog& metadata = store_->metadata();
     engine_.emplace(
         Host{.cluster_id = store_->cluster_id(),
@@ -121,11 +122,8 @@ class SingleNode final : public Broker, private disk::Listener {
     }
   }
 
-  // Any client may create a mirror, and so have a file sent to a server of its choice as a token.
-  bool MayRead(const std::string& path) const {
-    return options_.secrets_directory.empty() ? server_->on_loopback()
-                                              : IsInside(path, options_.secrets_directory);
-  }
+  // The store holds other mirrors' secrets, and may lie in a folder that is allowed.
+  bool MayRead(const std::string& path) const { return !IsInside(path, options_.disk.directory); }
 
   // What the store reports, on its own threads, goes on to the engine and to waiting fetches.
 

@@ -64,7 +64,6 @@ std::optional<absl::Status> ApplyOwn(absl::string_view key, absl::string_view te
   if (key == "log.segment.bytes") return ParseNumber(text, 1024, kInt32Max, to.disk.segment_bytes);
   if (key == "max.connections") return ParseNumber(text, 1, kInt32Max, to.connections_max);
   if (key == "metrics.listen") return ParseAddress(text, to.metrics);
-  if (key == "mirror.secrets.dir") return ParseText(text, to.secrets_directory);
   if (key == "node.id") return ParseNumber(text, 0, kInt32Max, to.node_id);
   if (key == "num.io.threads") return ParseNumber(text, 1, 64, to.disk.log_threads);
   if (key == "num.partitions")
@@ -105,6 +104,9 @@ absl::StatusOr<std::vector<std::string>> ApplySettings(const Properties& setting
   const absl::StatusOr<EngineOptions> engine = ParseEngineOptions(settings);
   if (!engine.ok()) return engine.status();
   options.engine = *engine;
+  const auto allowed = client::ParseAllowList(settings);
+  if (!allowed.ok()) return allowed.status();
+  options.allowed = allowed->value_or(options.allowed);
 
   std::vector<std::string> unused;
   for (const auto& [key, value] : settings) {
@@ -112,7 +114,7 @@ absl::StatusOr<std::vector<std::string>> ApplySettings(const Properties& setting
     const std::optional<absl::Status> own = ApplyOwn(key, text, options);
     if (own && !own->ok())
       return absl::InvalidArgumentError(absl::StrCat(key, ": ", own->message()));
-    if (own || IsEngineSetting(key)) {
+    if (own || key == client::kCredentialDirsKey || IsEngineSetting(key)) {
       options.settings[key] = std::string(text);
     } else {
       unused.push_back(key);

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "kmirror/adapters/client/allow_list.h"
 #include "kmirror/adapters/disk/disk_store.h"
 #include "kmirror/engine.h"
 #include "kmirror/observer.h"
@@ -50,9 +51,8 @@ struct BrokerOptions {
                          .max_array_elements = 100'000,
                          .max_decoded_bytes = size_t{32} << 20};
 
-  // Where the key stores and tokens that a mirror's settings name must be. If it is empty they may
-  // be anywhere, but only while the broker listens on loopback.
-  std::string secrets_directory;
+  // What a mirror's settings may name. Any client may create a mirror.
+  client::AllowList allowed;
 
   // The settings that were applied, as they were given, for DescribeConfigs.
   Properties settings;

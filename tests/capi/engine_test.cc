@@ -448,6 +448,23 @@ TEST_F(Mirroring, NoLocalFileMayBeNamedUnlessTheHostAllowsIt) {
   EXPECT_THAT(std::string(CreateMirror(tls).message()), HasSubstr("No such file"));
 }
 
+TEST_F(Mirroring, TheOperatorNamesTheFoldersOfCredentials) {
+  const auto error_with = [&](const std::string& file) {
+    return std::string(
+        CreateMirror({{"security.protocol", "SSL"}, {"ssl.keystore.location", file}}).message());
+  };
+  const std::string allowed = directory + "/mirrors";
+  kmirror_setting dirs = {kmirror_text("mirror.credential.dirs"), kmirror_text("mirrors")};
+  host.settings = &dirs;
+  host.setting_count = 1;
+  EXPECT_NE(Create(), KMIRROR_OK);
+
+  dirs.value = kmirror_text(allowed.c_str());
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  EXPECT_THAT(error_with(allowed + "/absent.pem"), HasSubstr("No such file"));
+  EXPECT_THAT(error_with(directory + "/absent.pem"), HasSubstr("mirror.credential.dirs"));
+}
+
 TEST_F(Mirroring, OAuthWithoutATokenFileNeedsTheHostsFunction) {
   // With the source's id, a mirror is created without a login.
   const Properties oauth = {{"security.protocol", "SASL_PLAINTEXT"},

@@ -539,7 +539,7 @@ TEST_F(RequestsTest, AMirrorReadsNoFileOutsideTheSecretsDirectory) {
   std::ofstream(secrets / "inside.pem") << "not a certificate";
   std::ofstream(directory_.path() / "secrets.pem") << "not a certificate";
   std::filesystem::create_symlink("../secrets.pem", secrets / "link.pem");
-  Site b(directory_.path() / "b", {.secrets_directory = secrets});
+  Site b(directory_.path() / "b", {.allowed = {.dirs = {secrets}}});
   const auto error_with = [&](const std::string& file) -> std::string {
     try {
       b.client().CreateMirror("m", {{"bootstrap.servers", site_.address()},

@@ -218,22 +218,6 @@ def test_keys_reach_a_late_broker_and_a_stop_needs_none(
     mirror.wait_until_identical(topic)
 
 
-def test_a_mirror_may_not_name_a_file_of_the_log_directory(
-    dedicated: Host, kafka: Kafka, lab: Lab
-) -> None:
-    node = dedicated.kafka.nodes[1]
-    mirror = Mirror("prying", kafka, dedicated.kafka)
-    (lab.folder / "present").symlink_to(node.data / "meta.properties")
-    (lab.folder / "future").symlink_to(node.data / "not-yet")
-    (lab.folder / "folder").symlink_to(node.data)
-    for name in ("present", "future", "folder/not-yet"):
-        settings = {"security.protocol": "SSL", "ssl.truststore.location": f"{lab.folder}/{name}"}
-        arguments = ("--mirror", mirror.name, "--mirror-config", mirror.config_file(settings))
-        result = run(cli(node.address, "--create", *arguments))
-        assert result.returncode == 1
-        assert "does not allow reading" in result.stderr
-
-
 def test_a_mirror_stays_until_every_replica_has_its_stop(
     dedicated: Host, kafka: Kafka, lab: Lab, topic: str
 ) -> None:

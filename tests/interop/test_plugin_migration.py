@@ -46,7 +46,7 @@ def test_migration_from_zookeeper(
         settings = {
             "bootstrap.servers": old.nodes[1].addresses["SECURE"],
             "security.protocol": "SASL_SSL",
-            "ssl.truststore.location": str(authority.certificate),
+            "ssl.truststore.certificates": authority.certificate.read_text().replace("\n", " "),
             **plain_login("u", "secret"),
         }
     old.create_topic(orders, 2, configs={"retention.ms": "123456789"})

@@ -145,7 +145,9 @@ def test_credentials_cannot_be_read_back(
     for partition in range(3):
         source.write(topic, ["record"], partition)
     mirror = Mirror("secured", source, destination)
-    mirror.create(combined.login("admin"))
+    settings = combined.login("admin")
+    authority = Path(settings.pop("ssl.truststore.location")).read_text()
+    mirror.create({**settings, "ssl.truststore.certificates": authority.replace("\n", " ")})
     mirror.start(topic)
     mirror.wait_until_identical(topic)
     # Every broker has logged in to the source, so each knows the password.

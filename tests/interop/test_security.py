@@ -72,7 +72,7 @@ class Site:
                 f"--add-scram={mechanism}=[name=alice,password=alice-secret]" for mechanism in SCRAM
             ),
         )
-        self.broker = lab.broker()
+        self.broker = lab.broker(settings={"mirror.credential.dirs": str(self.folder)})
 
     def through(self, listener: str, more: Settings = {}) -> dict[str, str]:
         return {

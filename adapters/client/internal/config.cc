@@ -72,12 +72,12 @@ void ReadTimes(PropertyReader& reader, Config& config) {
   }
 }
 
-void CheckMayRead(PropertyReader& reader, const ClientOptions& options, const char* key,
-                  const std::string& path) {
-  if (absl::StrContains(path, '\0')) return reader.Fail(key, "a path cannot hold a NUL character");
-  if (!path.empty() && options.may_read_file && !options.may_read_file(path)) {
-    reader.Fail(key, absl::StrCat("this host does not allow reading ", OneLine(path)));
-  }
+std::optional<CredentialFile> NamedFile(PropertyReader& reader, const ClientOptions& options,
+                                        const char* key, const std::string& path) {
+  if (path.empty()) return std::nullopt;
+  CredentialFile file(path, options);
+  if (const absl::Status allowed = file.Check(); !allowed.ok()) reader.Fail(key, allowed.message());
+  return file;
 }
 
 void ReadTlsVersions(PropertyReader& reader, TlsConfig& tls) {
@@ -92,16 +92,17 @@ void ReadTlsVersions(PropertyReader& reader, TlsConfig& tls) {
 
 // A store's format is told from its content, as Java does, so ssl.*.type is not needed.
 TlsConfig ReadTls(PropertyReader& reader, const ClientOptions& options) {
-  TlsConfig tls{.truststore_path = reader.Text("ssl.truststore.location"),
+  const auto file = [&](const char* key) {
+    return NamedFile(reader, options, key, reader.Text(key));
+  };
+  TlsConfig tls{.truststore_file = file("ssl.truststore.location"),
                 .truststore_pem = reader.Text("ssl.truststore.certificates"),
                 .truststore_password = reader.Text("ssl.truststore.password"),
-                .keystore_path = reader.Text("ssl.keystore.location"),
+                .keystore_file = file("ssl.keystore.location"),
                 .keystore_password = reader.Text("ssl.keystore.password"),
                 .key_password = reader.Text("ssl.key.password"),
                 .cipher_suites = reader.List("ssl.cipher.suites")};
-  CheckMayRead(reader, options, "ssl.truststore.location", tls.truststore_path);
-  CheckMayRead(reader, options, "ssl.keystore.location", tls.keystore_path);
-  if (!tls.truststore_path.empty() && !tls.truststore_pem.empty()) {
+  if (tls.truststore_file && !tls.truststore_pem.empty()) {
     reader.Fail("ssl.truststore.certificates", "set either this or ssl.truststore.location");
   }
 
@@ -109,7 +110,7 @@ TlsConfig ReadTls(PropertyReader& reader, const ClientOptions& options) {
   const std::string chain = reader.Text("ssl.keystore.certificate.chain");
   if (key.empty() != chain.empty()) {
     reader.Fail("ssl.keystore.key", "this and ssl.keystore.certificate.chain go together");
-  } else if (!key.empty() && !tls.keystore_path.empty()) {
+  } else if (!key.empty() && tls.keystore_file) {
     reader.Fail("ssl.keystore.key", "set either this or ssl.keystore.location");
   } else if (!key.empty()) {
     tls.keystore_pem = absl::StrCat(key, "\n", chain);
@@ -135,8 +136,7 @@ std::optional<std::string> PathOfFileUrl(absl::string_view url) {
 
 void ReadOAuth(PropertyReader& reader, const ClientOptions& options, SaslConfig& sasl) {
   if (const std::optional<std::string> path = PathOfFileUrl(reader.Text(kTokenUrlKey))) {
-    sasl.token_path = *path;
-    CheckMayRead(reader, options, kTokenUrlKey, *path);
+    sasl.token_file = NamedFile(reader, options, kTokenUrlKey, *path);
   } else if (!options.token_provider) {
     reader.Fail(kTokenUrlKey,
                 "this program does not request tokens itself; keep a current token in a file, and "

@@ -12,6 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "kmirror/adapters/client/client_options.h"
+#include "kmirror/adapters/client/internal/credential_file.h"
 
 namespace kmirror::client::internal {
 
@@ -28,11 +29,11 @@ struct Address {
 
 struct TlsConfig {
   // With neither of the first two, the system's authorities are trusted.
-  std::string truststore_path;
+  std::optional<CredentialFile> truststore_file;
   std::string truststore_pem;
   std::string truststore_password;
   // With neither of the next two, the client shows no certificate.
-  std::string keystore_path;
+  std::optional<CredentialFile> keystore_file;
   std::string keystore_pem;
   std::string keystore_password;
   std::string key_password;
@@ -49,7 +50,7 @@ struct SaslConfig {
   std::string mechanism_name;
   std::string username;
   std::string password;
-  std::string token_path;  // Empty if the host provides the token.
+  std::optional<CredentialFile> token_file;  // Unset if the host provides the token.
   std::map<std::string, std::string> extensions;
   std::map<std::string, std::string> login_options;
 };

@@ -103,8 +103,8 @@ class Login {
   Future<absl::StatusOr<std::string>> Token() const {
     using Answer = absl::StatusOr<std::string>;
     const Promise<Answer> promise;
-    if (!config_.token_path.empty()) {
-      promise.Set(ReadCredentialFile(config_.token_path));
+    if (config_.token_file) {
+      promise.Set(config_.token_file->Read());
       return promise.future();
     }
     environment_.request_token(

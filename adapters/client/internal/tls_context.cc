@@ -13,20 +13,21 @@ namespace kmirror::client::internal {
 namespace {
 
 const char* TruststoreSetting(const TlsConfig& config) {
-  return config.truststore_path.empty() ? "ssl.truststore.certificates" : "ssl.truststore.location";
+  return config.truststore_file ? "ssl.truststore.location" : "ssl.truststore.certificates";
 }
 
 const char* KeystoreSetting(const TlsConfig& config) {
-  return config.keystore_path.empty() ? "ssl.keystore.key" : "ssl.keystore.location";
+  return config.keystore_file ? "ssl.keystore.location" : "ssl.keystore.key";
 }
 
-absl::StatusOr<std::string> Content(const std::string& path, const std::string& inline_pem) {
-  if (path.empty()) return inline_pem;
-  return ReadCredentialFile(path);
+absl::StatusOr<std::string> Content(const std::optional<CredentialFile>& file,
+                                    const std::string& inline_pem) {
+  if (!file) return inline_pem;
+  return file->Read();
 }
 
 absl::Status Trust(SSL_CTX* context, const TlsConfig& config, const std::string& content) {
-  if (config.truststore_path.empty() && config.truststore_pem.empty()) {
+  if (!config.truststore_file && config.truststore_pem.empty()) {
     SSL_CTX_set_default_verify_paths(context);
     return absl::OkStatus();
   }
@@ -44,7 +45,7 @@ absl::Status Trust(SSL_CTX* context, const TlsConfig& config, const std::string&
 }
 
 absl::Status Identify(SSL_CTX* context, const TlsConfig& config, const std::string& content) {
-  if (config.keystore_path.empty() && config.keystore_pem.empty()) return absl::OkStatus();
+  if (!config.keystore_file && config.keystore_pem.empty()) return absl::OkStatus();
   // A PEM key has its own password. A PKCS#12 key has that of its store.
   const bool own_password = config.keystore_password.empty() ||
                             (!config.key_password.empty() && absl::StrContains(content, "-----"));
@@ -90,9 +91,9 @@ absl::Status ChooseProtocols(SSL_CTX* context, const TlsConfig& config) {
 }  // namespace
 
 absl::StatusOr<SSL_CTX*> TlsContext::Load() {
-  absl::StatusOr<std::string> trust = Content(config_.truststore_path, config_.truststore_pem);
+  absl::StatusOr<std::string> trust = Content(config_.truststore_file, config_.truststore_pem);
   if (!trust.ok()) return InContext(TruststoreSetting(config_), trust.status());
-  absl::StatusOr<std::string> keys = Content(config_.keystore_path, config_.keystore_pem);
+  absl::StatusOr<std::string> keys = Content(config_.keystore_file, config_.keystore_pem);
   if (!keys.ok()) return InContext(KeystoreSetting(config_), keys.status());
   if (context_ != nullptr && *trust == truststore_ && *keys == keystore_) return context_.get();
 

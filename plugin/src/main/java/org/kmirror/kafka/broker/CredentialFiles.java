@@ -4,75 +4,74 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
+import java.util.regex.Pattern;
 import kafka.server.KafkaConfig;
-import org.apache.kafka.common.config.ConfigException;
 
 /**
- * Which local files a mirror's settings may name. A token file is sent to the mirror's source, so
- * whoever may alter a mirror could otherwise read the broker's data and keys.
+ * Keeps the broker's own data and keys from mirrors, even in a folder that {@code
+ * mirror.credential.dirs} names. The library applies that setting, and follows links before it
+ * asks.
  */
 final class CredentialFiles implements Predicate<String> {
   private static final String SETTING = "mirror.credential.dirs";
-  private static final int LINKS_MAX = 40;
-  private static final int NAME_CHARS_MAX = 4096;
+  // With any prefix, such as a listener's.
+  private static final List<String> OWN_FILES =
+      List.of(
+          "ssl.keystore.location",
+          "sasl.oauthbearer.token.endpoint.url",
+          "sasl.oauthbearer.assertion.file",
+          "sasl.oauthbearer.assertion.private.key.file");
+  private static final Pattern FILE_URL = Pattern.compile("^file:(//localhost)?");
 
-  private final List<Path> allowed;
-  private final List<Path> denied;
+  private final KafkaConfig config;
+  private final boolean hasFolders;
+  // A key store that has been replaced while the broker runs may still be valid.
+  private final List<String> ownAtStart;
 
   CredentialFiles(KafkaConfig config) {
-    String folders = String.valueOf(config.originals().getOrDefault(SETTING, "/"));
-    allowed =
-        Stream.of(folders.split(","))
-            .filter(folder -> !folder.isBlank())
-            .map(folder -> Path.of(folder.trim()))
-            .toList();
-    if (!allowed.stream().allMatch(Path::isAbsolute)) {
-      throw new ConfigException(SETTING, folders, "each must be an absolute path");
-    }
-    denied = List.of(Path.of(config.logDirs().get(0)), Path.of(config.metadataLogDir()));
+    this.config = config;
+    hasFolders = config.originals().containsKey(SETTING);
+    ownAtStart = own();
   }
 
   @Override
   public boolean test(String name) {
-    if (name.length() > NAME_CHARS_MAX) {
-      return false;
-    }
     try {
-      Path file = resolve(Path.of(name), LINKS_MAX);
-      return isInside(file, allowed) && !isInside(file, denied);
+      Path file = Path.of(name);
+      // Without the setting, the library would take this answer alone.
+      return hasFolders && !isAmong(file, ownAtStart) && !isAmong(file, own());
     } catch (IOException | InvalidPathException e) {
       return false;
     }
   }
 
-  private static boolean isInside(Path file, List<Path> folders) throws IOException {
-    for (Path folder : folders) {
-      if (file.startsWith(resolve(folder, LINKS_MAX))) {
-        return true;
+  /** The files and folders that the broker's settings name now. */
+  private List<String> own() {
+    List<String> own = new ArrayList<>(config.logDirs());
+    own.add(config.metadataLogDir());
+    for (Map.Entry<String, Object> setting : config.originals().entrySet()) {
+      String value = String.valueOf(setting.getValue()).trim();
+      if (!value.isEmpty() && OWN_FILES.stream().anyMatch(setting.getKey()::endsWith)) {
+        own.add(FILE_URL.matcher(value).replaceFirst(""));
+      }
+    }
+    return own;
+  }
+
+  /** By identity, so that neither a hard link nor a second mount gives a file another name. */
+  private static boolean isAmong(Path file, List<String> own) throws IOException {
+    List<Path> present = own.stream().map(Path::of).filter(Files::exists).toList();
+    for (Path part = file; part != null; part = part.getParent()) {
+      for (Path each : present) {
+        if (Files.exists(part) && Files.isSameFile(part, each)) {
+          return true;
+        }
       }
     }
     return false;
-  }
-
-  /** Follows every link, also to a file that is yet to be written, as a token may be. */
-  private static Path resolve(Path path, int linksLeft) throws IOException {
-    Path whole = path.toAbsolutePath();
-    if (Files.exists(whole)) {
-      return whole.toRealPath();
-    }
-    Path folder = whole.getParent();
-    if (!Files.isSymbolicLink(whole)) {
-      if (whole.endsWith("..")) {
-        throw new IOException(path + " leads out of a missing folder");
-      }
-      return resolve(folder, linksLeft).resolve(whole.getFileName());
-    }
-    if (linksLeft == 0) {
-      throw new IOException(path + " has too many links");
-    }
-    return resolve(folder.resolve(Files.readSymbolicLink(whole)), linksLeft - 1);
   }
 }
