@@ -49,7 +49,8 @@ public final class BrokerSide implements Interceptor {
   public BrokerSide(BrokerServer server) {
     this.server = server;
     keys = new KeyRing(Path.of(server.config().logDirs().get(0)));
-    nodes = new Nodes(server, keys);
+    KeyHandover handover = new KeyHandover(server, keys);
+    nodes = new Nodes(server, handover);
     CatalogReader catalog = new CatalogReader(keys);
     View view = new View();
     KraftMetadataLog metadata =
@@ -62,7 +63,8 @@ public final class BrokerSide implements Interceptor {
     feed = new EngineFeed(server.config().nodeId(), engine, catalog, view, nodes, metadata);
     handlers =
         Map.of(
-            Call.HELLO, this::takeKeys,
+            Call.HELLO, body -> inBackground(() -> keys.mergeReadable(body)),
+            Call.KEYS, body -> inBackground(() -> handover.take(body)),
             Call.ENGINE, request -> askEngine(request, (operation, type, name) -> true),
             Call.CLEANUP, logs::serveCleanup,
             Call.SYNC, sync::serve);
@@ -77,6 +79,7 @@ public final class BrokerSide implements Interceptor {
                 "kmirror-gate",
                 (delta, image) -> {
                   catalog.read(image);
+                  handover.publish(image, metadata);
                   mark.beforeImage(image);
                   logs.beforeImage(delta);
                 }));
@@ -126,9 +129,8 @@ public final class BrokerSide implements Interceptor {
     return feed.begun().thenCompose(begun -> engine.handleAdmin(request, sender));
   }
 
-  private CompletableFuture<byte[]> takeKeys(byte[] exported) {
-    return CompletableFuture.runAsync(() -> keys.merge(exported), background)
-        .thenApply(merged -> new byte[0]);
+  private CompletableFuture<byte[]> inBackground(Runnable work) {
+    return CompletableFuture.runAsync(work, background).thenApply(done -> new byte[0]);
   }
 
   private Host host(KraftMetadataLog metadata) {

@@ -28,7 +28,6 @@ import org.kmirror.kafka.Futures;
 import org.kmirror.kafka.PlugInFeature;
 import org.kmirror.kafka.rpc.Call;
 import org.kmirror.kafka.rpc.NodeClient;
-import org.kmirror.kafka.state.KeyRing;
 
 /** The cluster's other nodes: how to call them, and which have the plug-in. Thread-safe. */
 final class Nodes implements Cluster {
@@ -52,7 +51,7 @@ final class Nodes implements Cluster {
 
   private final int self;
   private final Supplier<ClusterImage> cluster;
-  private final KeyRing keys;
+  private final KeyHandover keys;
   private final RaftClient<?> raft;
   private final NodeClient brokers;
   private final NodeClient controllers;
@@ -60,7 +59,7 @@ final class Nodes implements Cluster {
   private final Map<Uuid, Peer> peers = new ConcurrentHashMap<>();
   private final Set<Pending> pending = ConcurrentHashMap.newKeySet();
 
-  Nodes(BrokerServer server, KeyRing keys) {
+  Nodes(BrokerServer server, KeyHandover keys) {
     KafkaConfig config = server.config();
     this.self = config.nodeId();
     // What Kafka tells clients: it names a new broker before the engine is told of that image.

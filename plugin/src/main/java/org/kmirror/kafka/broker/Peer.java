@@ -26,7 +26,7 @@ final class Peer {
 
   private final NodeClient client;
   private final Node node;
-  private final KeyRing keys;
+  private final KeyHandover keys;
 
   private Standing standing;
   private int keysGiven;
@@ -40,7 +40,7 @@ final class Peer {
    *
    * @param confirmed this run is known to have the plug-in, even if it dies before it answers
    */
-  Peer(NodeClient client, Node node, KeyRing keys, boolean confirmed) {
+  Peer(NodeClient client, Node node, KeyHandover keys, boolean confirmed) {
     this.standing = confirmed ? Standing.PLUG_IN : Standing.UNKNOWN;
     this.client = client;
     this.node = node;
@@ -70,12 +70,15 @@ final class Peer {
   /** Greets it, unless there is nothing to learn or to give. It never fails. */
   synchronized CompletableFuture<Void> greet() {
     if (greeting == null || !inFlight && !isSettled()) {
-      int keyCount = isBroker() ? keys.size() : 0;
+      int held = isBroker() ? keys.count() : 0;
+      Optional<byte[]> wrapped = held > keysGiven ? keys.wrappedFor(id()) : Optional.empty();
+      int keyCount = wrapped.isPresent() ? held : keysGiven;
+      Call call = wrapped.isPresent() ? Call.KEYS : Call.HELLO;
       inFlight = true;
       greetedAtNanos = System.nanoTime();
       greeting =
           client
-              .ask(node, Call.HELLO, isBroker() ? keys.export() : new byte[0])
+              .ask(node, call, wrapped.orElse(KeyRing.none()))
               .handle((reply, failure) -> note(failure == null, reply, keyCount))
               .completeOnTimeout(null, silent ? 0 : WAIT_NANOS, TimeUnit.NANOSECONDS);
     }
@@ -91,8 +94,12 @@ final class Peer {
 
   /** A controller never is: it may serve before it registers, and stays registered when gone. */
   private boolean isSettled() {
-    return isBroker()
-        && (standing == Standing.STOCK || standing == Standing.PLUG_IN && keysGiven == keys.size());
+    return isBroker() && (standing == Standing.STOCK || standing == Standing.PLUG_IN && !isOwed());
+  }
+
+  /** Whether it lacks a key that it could be given now. */
+  private boolean isOwed() {
+    return keysGiven < keys.count() && keys.canGiveTo(id());
   }
 
   private synchronized Void note(boolean answered, Optional<Result<byte[]>> reply, int keyCount) {

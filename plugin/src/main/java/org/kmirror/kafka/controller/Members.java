@@ -50,6 +50,11 @@ final class Members {
     FeatureSupport.onBuilt(controller, QUORUM.get(features));
   }
 
+  boolean isRegistered(int broker, long epoch) {
+    BrokerRegistration registration = BROKERS.get(cluster).get(broker);
+    return registration != null && registration.epoch() == epoch;
+  }
+
   boolean needPlugIn() {
     return LEVELS.get(features).containsKey(PlugInFeature.NAME);
   }

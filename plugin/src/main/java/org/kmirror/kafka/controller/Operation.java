@@ -29,6 +29,7 @@ public interface Operation {
     return switch (in.string()) {
       case SwapCatalog.NAME -> new SwapCatalog(in.bytes());
       case WriteRecord.NAME -> new WriteRecord(in.bytes(), in.flag());
+      case PublishKey.NAME -> new PublishKey(in.int32(), in.int64(), in.bytes());
       case RaiseEpoch.NAME -> new RaiseEpoch(in.uuid(), in.int32(), in.int32(), in.int32());
       case EnsureTopic.NAME -> new EnsureTopic(in.string(), in.uuid(), in.int32());
       case AvoidProducerIds.NAME -> new AvoidProducerIds(in.int64(), in.flag());

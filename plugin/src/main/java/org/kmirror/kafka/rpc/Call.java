@@ -18,8 +18,10 @@ import org.kmirror.kafka.Rights;
  * <p>A request is the format's version, the call's name and its body. A reply is a result.
  */
 public enum Call {
-  /** Shows that the node has the plug-in. To a broker it also hands the caller's keys. */
+  /** Shows that the node has the plug-in. From release 1.0.0 it also holds the caller's keys. */
   HELLO,
+  /** The same to a broker, with the caller's keys wrapped for it. */
+  KEYS,
   /** An admin request for a broker's engine. */
   ENGINE,
   /** Grants and holds of compaction, from a leader to the replicas on one broker. */

@@ -25,9 +25,9 @@ import org.kmirror.engine.HostException.Kind;
  * The keys that seal mirrors' credentials, with AES-256-GCM, before they enter the metadata log.
  * Whoever has a broker's rights can fetch that log.
  *
- * <p>The keys live in a file of each broker. Brokers hand them to each other's registered
- * endpoints, and no request returns one. A broker seals only with a key that it made itself, so a
- * key that was planted in it opens nothing.
+ * <p>The keys live in a file of each broker, and leave it only in a {@link KeyWrap}. No request
+ * returns one. A broker seals only with a key that it made itself, so a key that was planted in it
+ * opens nothing.
  */
 public final class KeyRing {
   private static final int FORMAT = 1;
@@ -59,14 +59,24 @@ public final class KeyRing {
     return keys.size();
   }
 
-  /** All its keys, for another broker's {@link #merge}. */
-  public byte[] export() {
-    return encode(keys);
+  /** A list of no keys, for {@link #mergeReadable}. Release 1.0.0 wants one in each greeting. */
+  public static byte[] none() {
+    return encode(List.of());
+  }
+
+  /** All its keys, for the {@link #merge} of the broker that has this public key. */
+  public byte[] wrappedFor(byte[] publicKey) {
+    return KeyWrap.wrap(publicKey, encode(keys));
   }
 
   /** Adds another broker's keys, durably. It may block. */
-  public void merge(byte[] exported) {
-    add(decode(exported, "a broker's keys"));
+  public void merge(KeyWrap own, byte[] wrapped) {
+    mergeReadable(own.unwrap(wrapped));
+  }
+
+  /** The same for keys as release 1.0.0 sends them. If refused, it would only send them again. */
+  public void mergeReadable(byte[] list) {
+    add(decode(list, "a broker's keys"));
   }
 
   /** Encrypts the value of the entry {@code name}. It may block, to store a new key. */
@@ -115,7 +125,7 @@ public final class KeyRing {
     keys = next;
   }
 
-  private static Optional<byte[]> crypt(
+  static Optional<byte[]> crypt(
       int mode, SecretKeySpec key, byte[] nonce, String name, byte[] input) {
     try {
       Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
