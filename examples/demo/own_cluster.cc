@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "kmirror/examples/demo/stage.h"
 #include "kmirror/examples/demo/stories.h"
@@ -18,6 +20,20 @@ constexpr absl::Duration kCopyTimeMax = absl::Seconds(60);
 constexpr int64_t kCopyBytesMax = int64_t{1} << 30;
 constexpr int kPartitionsComparedMax = 100;
 constexpr int64_t kOffsetsCompared = 1000;
+
+// The settings are the user's own, but anyone on this machine can reach the demo's broker.
+client::AllowList FilesNamedBy(const Properties& settings) {
+  client::AllowList allowed;
+  for (const auto& [key, value] : settings) {
+    absl::string_view path = absl::StripAsciiWhitespace(value);
+    const bool url = absl::ConsumePrefix(&path, "file://localhost") ||
+                     absl::ConsumePrefix(&path, "file://") || absl::ConsumePrefix(&path, "file:");
+    if (!path.empty() && (url || key.ends_with("store.location"))) {
+      allowed.dirs.push_back(std::filesystem::absolute(std::string(path)));
+    }
+  }
+  return allowed;
+}
 
 bool Failed(const wire::DescribedPartition& described) { return described.state == "FAILED"; }
 
@@ -89,7 +105,7 @@ void MirrorOwnCluster(const std::filesystem::path& directory, const Properties& 
       .topics = std::vector<wire::MetadataRequest::Topic>(), .allow_auto_topic_creation = false});
   Tell(absl::StrCat("Brokers there: ", cluster.brokers.size(), "."));
 
-  Site copy(directory / "copy");
+  Site copy(directory / "copy", {.allowed = FilesNamedBy(settings)});
   TellCommand(copy,
               absl::StrCat("--create --mirror ", kMirror, " --mirror-config mirror.properties"));
   for (const std::string& warning : copy.client().CreateMirror(kMirror, settings)) Tell(warning);
