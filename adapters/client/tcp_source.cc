@@ -6,7 +6,9 @@
 #include "kmirror/adapters/client/internal/calls.h"
 #include "kmirror/adapters/client/internal/channel.h"
 #include "kmirror/adapters/client/internal/cluster.h"
+#include "kmirror/adapters/client/internal/group_directory.h"
 #include "kmirror/adapters/client/internal/group_queries.h"
+#include "kmirror/adapters/client/internal/mirror_queries.h"
 #include "kmirror/adapters/client/internal/partition_queries.h"
 #include "kmirror/adapters/client/internal/setting_queries.h"
 
@@ -58,6 +60,10 @@ class TcpSource final : public SourceClient {
     calls_.Start(internal::LookUpMirrors(cluster_, std::move(request)), std::move(done));
   }
 
+  void LookUpHandover(std::string cluster_id, Callback<Handover> done) override {
+    calls_.Start(internal::LookUpHandover(cluster_, std::move(cluster_id)), std::move(done));
+  }
+
   void DescribeTopicConfigs(std::vector<std::string> topics,
                             BatchCallback<Properties> done) override {
     calls_.Start(
@@ -73,12 +79,18 @@ class TcpSource final : public SourceClient {
   }
 
   void ListGroups(Callback<GroupList> done) override {
-    calls_.Start(internal::ListGroups(cluster_), std::move(done));
+    calls_.Start(groups_.List(), std::move(done));
   }
 
   void FetchGroupOffsets(std::vector<Group> groups,
                          BatchCallback<std::vector<PartitionGroupOffset>> done) override {
-    calls_.Start(internal::FetchGroupOffsets(cluster_, std::move(groups)), std::move(done));
+    calls_.Start(internal::FetchGroupOffsets(cluster_, groups_, std::move(groups)),
+                 std::move(done));
+  }
+
+  void DescribeGroupConfigs(std::vector<std::string> groups,
+                            BatchCallback<Properties> done) override {
+    calls_.Start(internal::DescribeGroupConfigs(cluster_, std::move(groups)), std::move(done));
   }
 
   void DescribeAcls(Callback<std::vector<Acl>> done) override {
@@ -94,6 +106,7 @@ class TcpSource final : public SourceClient {
   };
 
   internal::Cluster cluster_;
+  internal::GroupDirectory groups_{cluster_};
   std::map<FetchChannel, OpenChannel> channels_;
   // Last, so that the coroutines end before what they use.
   Calls calls_;

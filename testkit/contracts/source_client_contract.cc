@@ -135,6 +135,17 @@ class SourceClientContract::Source : public internal::Caller {
     });
   }
 
+  std::vector<Result<Properties>> GroupConfigs(const Values& groups) {
+    return CallOnceEach<Properties>(groups, [&](const auto& sent, auto done) {
+      client->DescribeGroupConfigs(sent, std::move(done));
+    });
+  }
+
+  Result<Handover> LookUpHandover() {
+    return CallOnce<Handover>(
+        [&](auto done) { client->LookUpHandover("asking-cluster", std::move(done)); });
+  }
+
   Result<GroupList> ListGroups() {
     return CallOnce<GroupList>([&](auto done) { client->ListGroups(std::move(done)); });
   }
@@ -369,6 +380,15 @@ TEST_P(SourceClientContract, ALookupIsUnsupportedOnlyWithoutMirroring) {
   }
 }
 
+TEST_P(SourceClientContract, ASourceThatNeverMirroredTheAskerHasNothingToHandOver) {
+  const Result<Handover> handover = source_->LookUpHandover();
+  if (source_->has.mirroring && handover.ok()) {
+    EXPECT_EQ(*handover, Handover{});
+  } else {
+    EXPECT_TRUE(Fails(handover, IsUnsupported));
+  }
+}
+
 TEST_P(SourceClientContract, GivesOnlyTheSettingsThatATopicOverrides) {
   const auto configs = source_->Configs({source_->name + "-absent", source_->name});
   EXPECT_EQ(ErrorCodeOf(configs[0].status()), ErrorCode::kUnknownTopicOrPartition);
@@ -402,11 +422,24 @@ TEST_P(SourceClientContract, ListsGroupsAndTheirOffsets) {
       groups, [&](const auto& sent, auto done) {
         source_->client->FetchGroupOffsets(sent, std::move(done));
       });
-  EXPECT_TRUE(Must(offsets[0]).empty());
+  EXPECT_TRUE(absl::IsNotFound(offsets[0].status()) || Must(offsets[0]).empty());
   const std::vector<PartitionGroupOffset> committed = Must(offsets[1]);
   ASSERT_EQ(committed.size(), 1);
   EXPECT_EQ(committed[0].partition, (TopicPartition{source_->name, 0}));
   EXPECT_EQ(committed[0].position, position);
+  EXPECT_FALSE(committed[0].unstable);
+}
+
+TEST_P(SourceClientContract, GivesNoSettingThatAGroupOnlyInherits) {
+  const Values groups = {source_->name + "-absent", source_->name + "-readers"};
+  source_->harness->CommitOffset(groups[1], {source_->name, 0}, {Offset(0)});
+  const auto configs = source_->GroupConfigs(groups);
+  if (IsUnsupported(configs[0].status())) {
+    EXPECT_TRUE(Fails(configs[1], IsUnsupported));
+    return;
+  }
+  EXPECT_EQ(Must(configs[0]), Properties{});
+  EXPECT_EQ(Must(configs[1]), Properties{});
 }
 
 TEST_P(SourceClientContract, AclsAreUnsupportedOnlyWithoutAnAuthorizer) {
@@ -434,6 +467,10 @@ TEST_P(SourceClientContract, ASourceThatCannotBeReachedFailsEachCallAsRetriable)
   EXPECT_TRUE(Fails(source_->Configs({source_->name})[0], IsRetriable));
   const Result<Properties> effective = source_->EffectiveConfigs({source_->name})[0];
   EXPECT_TRUE(IsUnsupported(effective.status()) || Fails(effective, IsRetriable));
+  const Result<Properties> of_group = source_->GroupConfigs({source_->name})[0];
+  EXPECT_TRUE(IsUnsupported(of_group.status()) || Fails(of_group, IsRetriable));
+  const Result<Handover> handover = source_->LookUpHandover();
+  EXPECT_TRUE(IsUnsupported(handover.status()) || Fails(handover, IsRetriable));
   EXPECT_TRUE(Fails(source_->ListGroups(), IsRetriable));
   EXPECT_TRUE(Fails(source_->DescribeAcls(), IsRetriable));
 }

@@ -15,6 +15,8 @@ from harness.lab import Lab
 from harness.process import LOOPBACK, PROGRAMS, tied_to_us
 from harness.waiting import wait_for
 
+OLDEST = "2.1.1"
+
 
 class Source:
     """One method for each thing that the program may ask."""
@@ -26,8 +28,8 @@ class Source:
         self._leader = max(kafka.nodes)
 
     def features(self) -> str:
-        newest = self._kafka.version == NEWEST
-        return "topic_ids checks_divergence leader_epochs authorizer" if newest else ""
+        oldest = self._kafka.version == OLDEST
+        return "" if oldest else "topic_ids checks_divergence leader_epochs authorizer"
 
     def cluster_id(self) -> str:
         return str(self._kafka.admin("cluster_id"))
@@ -62,11 +64,11 @@ class Source:
         wait_for(lambda: self._kafka.partition(topic, int(partition)).leader >= 0, "a leader")
 
 
-@pytest.mark.parametrize("version", [NEWEST, "2.1.1"])
+@pytest.mark.parametrize("version", [NEWEST, "3.9.1", OLDEST])
 def test_the_tcp_client_keeps_the_contract(lab: Lab, version: str) -> None:
-    settings = {"auto.create.topics.enable": "true", **(AUTHORIZER if version == NEWEST else {})}
+    settings = {"auto.create.topics.enable": "true", **({} if version == OLDEST else AUTHORIZER)}
     # With ZooKeeper, a lone broker comes back in its old epoch: no controller saw it go.
-    kafka = lab.kafka(version, size=1 if version == NEWEST else 2, settings=settings)
+    kafka = lab.kafka(version, size=2 if version == OLDEST else 1, settings=settings)
     # A port that is ours, and on which nothing listens.
     dead = lab.enter_context(socket.socket())
     dead.bind((LOOPBACK, 0))

@@ -30,11 +30,14 @@ SourceTopic ToSourceTopic(const wire::MetadataResponse::Topic& topic, bool relia
     if (index >= result.leaders.size()) {
       result.error = ErrorCode::kLeaderNotAvailable;
       result.leaders.clear();
-      break;
+      return result;
     }
     result.leaders[index] = {partition.leader_id,
                              reliable_epochs ? partition.leader_epoch : kNoEpoch};
   }
+  const auto replicas = [](const auto& partition) { return partition.replica_nodes.size(); };
+  const auto fewest = std::ranges::min_element(topic.partitions, {}, replicas);
+  if (fewest != topic.partitions.end()) result.replicas = static_cast<int32_t>(replicas(*fewest));
   return result;
 }
 
@@ -88,7 +91,20 @@ Task<SourceCluster> Cluster::Describe(DescribeClusterRequest request) {
     cluster.topics.push_back(ToSourceTopic(topic, reliable));
   }
   if (request.topics) cluster.topics = InOrder(*request.topics, cluster.topics);
+  NoteTopics(cluster.topics, request.topics.has_value());
   co_return std::move(cluster);
+}
+
+void Cluster::NoteTopics(const std::vector<SourceTopic>& topics, bool named) {
+  // A list of all topics leaves out those that are gone.
+  const PartitionCounts before = named ? PartitionCounts() : std::exchange(named_topics_, {});
+  for (const SourceTopic& topic : topics) {
+    if (topic.error != ErrorCode::kNone) {
+      named_topics_.erase(topic.name);
+    } else if (named || before.contains(topic.name)) {
+      named_topics_[topic.name] = topic.leaders.size();
+    }
+  }
 }
 
 Task<std::vector<Address>> Cluster::ListBrokers(Lane lane) {

@@ -3,6 +3,7 @@
 
 // A source cluster's brokers, and the connections to them.
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,6 +18,8 @@
 namespace kmirror::client::internal {
 
 using ConnectionPtr = std::shared_ptr<Connection>;
+
+using PartitionCounts = std::map<std::string, size_t, std::less<>>;
 
 // The connections to one address, one after another.
 struct ConnectionSlot {
@@ -34,7 +37,11 @@ class Cluster {
 
   explicit Cluster(Environment environment);
 
+  Executor& executor() const { return *environment_.executor; }
+
   Task<SourceCluster> Describe(DescribeClusterRequest request);
+  // The topics that Describe() was asked for by name, and so those that are mirrored.
+  const PartitionCounts& named_topics() const { return named_topics_; }
 
   // Asks for the present brokers.
   Task<std::vector<Address>> ListBrokers(Lane lane);
@@ -57,6 +64,7 @@ class Cluster {
  private:
   Task<ConnectionPtr> Search(Lane lane, bool accept_other);
   Task<wire::MetadataResponse> Refresh(ConnectionPtr connection, wire::MetadataRequest request);
+  void NoteTopics(const std::vector<SourceTopic>& topics, bool named);
   void ResetCandidates();
   bool IsBootstrap(const Address& address) const;
   void TryLast(Address address);
@@ -65,6 +73,7 @@ class Cluster {
   // Empty until a broker has described the cluster.
   std::string id_;
   std::map<BrokerId, Address> brokers_;
+  PartitionCounts named_topics_;
   // Whom to ask when any broker will do, the best first.
   std::vector<Address> candidates_;
   // Who gave the last description.

@@ -5,10 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/adapters/client/internal/carrier.h"
 #include "kmirror/adapters/client/internal/errors.h"
-#include "kmirror/mirror_lookup.h"
-#include "kmirror/wire/internal/protocol/describe_cluster.h"
 #include "kmirror/wire/internal/protocol/offsets.h"
 
 namespace kmirror::client::internal {
@@ -184,30 +181,6 @@ Task<std::vector<Result<EpochEnd>>> EndOffsetsForEpochs(Cluster& cluster, Broker
 Task<std::vector<Result<Offset>>> LogStartOffsets(Cluster& cluster, BrokerId leader,
                                                   std::vector<SourcePartition> partitions) {
   return LeaderQuery<LogStarts>::Run(cluster, leader, std::move(partitions));
-}
-
-// "Unsupported" is read as "never a mirror", so no other failure may pass for it.
-Task<std::vector<Result<MirrorLookup>>> LookUpMirrors(Cluster& cluster,
-                                                      MirrorLookupRequest request) {
-  absl::StatusOr<wire::AdminCarrier> packed = PackLookup(request);
-  if (!packed.ok()) co_return NotAsUnsupported(packed.status());
-  const absl::StatusOr<ConnectionPtr> connected =
-      co_await cluster.ConnectToAny(Cluster::Lane::kPartitions);
-  if (!connected.ok()) co_return NotAsUnsupported(connected.status());
-  Connection& connection = **connected;
-  const std::string address = connection.address().ToString();
-  if (connection.VersionOf(wire::kDescribeClusterApi) < 0) co_return NoMirroring(address);
-
-  const wire::DescribeClusterRequest question{.carrier = *std::move(packed)};
-  CO_ASSIGN(wire::DescribeClusterResponse response, connection.Send(question));
-  const absl::StatusOr<wire::AdminCarrier> carrier = Unwrap(address, std::move(response));
-  if (!carrier.ok()) co_return carrier.status();
-  auto lookups = UnpackLookups(*carrier, request.partitions.size());
-  if (!lookups.ok()) co_return NotAsUnsupported(InContext(address, lookups.status()));
-  for (Result<MirrorLookup>& lookup : *lookups) {
-    if (!lookup.ok()) lookup = NotAsUnsupported(InContext(address, lookup.status()));
-  }
-  co_return std::move(lookups);
 }
 
 }  // namespace kmirror::client::internal

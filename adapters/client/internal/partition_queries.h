@@ -15,9 +15,6 @@ Task<std::vector<Result<EpochEnd>>> EndOffsetsForEpochs(Cluster& cluster, Broker
 Task<std::vector<Result<Offset>>> LogStartOffsets(Cluster& cluster, BrokerId leader,
                                                   std::vector<SourcePartition> partitions);
 
-Task<std::vector<Result<MirrorLookup>>> LookUpMirrors(Cluster& cluster,
-                                                      MirrorLookupRequest request);
-
 }  // namespace kmirror::client::internal
 
 #endif  // KMIRROR_ADAPTERS_CLIENT_INTERNAL_PARTITION_QUERIES_H_

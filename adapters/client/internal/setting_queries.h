@@ -1,7 +1,7 @@
 #ifndef KMIRROR_ADAPTERS_CLIENT_INTERNAL_SETTING_QUERIES_H_
 #define KMIRROR_ADAPTERS_CLIENT_INTERNAL_SETTING_QUERIES_H_
 
-// What SourceClient asks about topic configs and ACLs.
+// What SourceClient asks about configs and ACLs.
 #include <string>
 #include <vector>
 
@@ -15,6 +15,9 @@ enum class Inherited : bool { kLeaveOut, kInclude };
 Task<std::vector<Result<Properties>>> DescribeTopicConfigs(Cluster& cluster,
                                                            std::vector<std::string> topics,
                                                            Inherited inherited);
+
+Task<std::vector<Result<Properties>>> DescribeGroupConfigs(Cluster& cluster,
+                                                           std::vector<std::string> groups);
 
 Task<std::vector<Acl>> DescribeAcls(Cluster& cluster);
 

@@ -111,6 +111,63 @@ TEST_F(Queries, OnlyAStockBrokerHasNoMirroring) {
       kUnimplemented, "no cluster mirroring"));
 }
 
+TEST_F(Queries, AHandoverIsUnsupportedOnlyFromABrokerThatDoesNotKnowTheRequest) {
+  using Request = wire::LookUpHandoverRequest;
+  const auto ask = [&] { return source.Call(&SourceClient::LookUpHandover, std::string("us")); };
+  EXPECT_TRUE(Fails(ask(), kUnavailable, "closed the connection"));
+  broker.Always<wire::DescribeClusterRequest>({});
+  EXPECT_TRUE(Fails(ask(), kUnimplemented, "no cluster mirroring"));
+  broker.On<wire::DescribeClusterRequest>([](const wire::DescribeClusterRequest& request) {
+    return wire::DescribeClusterResponse{.carrier = wire::RefuseUnknownRequest(*request.carrier)};
+  });
+  EXPECT_TRUE(Fails(ask(), kUnimplemented, "does not know mirror request"));
+  broker.Always<wire::DescribeClusterRequest>(
+      {.carrier = wire::PackResponse<Request>(KafkaError(ErrorCode::kSecurityDisabled))});
+  EXPECT_TRUE(Fails(ask(), kUnknown, "SECURITY_DISABLED"));
+
+  Request::Response answer;
+  answer.topics.push_back({"orders", {"*"}});
+  broker.Always<wire::DescribeClusterRequest>({.carrier = wire::PackResponse<Request>(answer)});
+  EXPECT_EQ(ask().value(), (Handover{.unmatched_settings = {{"orders", {"*"}}}}));
+  const wire::AdminCarrier sent = broker.Last<wire::DescribeClusterRequest>().carrier.value();
+  EXPECT_EQ(wire::UnpackRequest<Request>(sent).value().cluster_id, "us");
+}
+
+TEST_F(Queries, ATopicHasAsManyReplicasAsItsPoorestPartition) {
+  const std::vector ids = {BrokerId(1), BrokerId(2), BrokerId(3)};
+  broker.Describes("source", {broker.AsBroker(1)},
+                   {{.name = "orders",
+                     .partitions = {{.partition_index = 0, .replica_nodes = ids},
+                                    {.partition_index = 1, .replica_nodes = {ids[0], ids[1]}}}}});
+  EXPECT_EQ(source.Describe().value().topics.at(0).replicas, 2);
+}
+
+TEST_F(Queries, GroupConfigsAreAskedOnlyOfABrokerThatHasThem) {
+  const std::vector<std::string> groups = {"", "g"};
+  wire::DescribeConfigsResponse response = {
+      .results = {{.resource_name = "g",
+                   .configs = {{"own", "1", false, wire::ConfigSource::kGroup},
+                               {"inherited", "2", false, wire::ConfigSource::kDefault}}}}};
+  broker.Always<wire::DescribeConfigsRequest>(response);
+  const auto configs = source.Call(&SourceClient::DescribeGroupConfigs, groups).value();
+  EXPECT_EQ(configs.at(0).value(), Properties{});
+  EXPECT_EQ(configs.at(1).value(), (Properties{{"own", "1"}}));
+  EXPECT_EQ(broker.Last<wire::DescribeConfigsRequest>().resources.size(), 1);
+
+  response.results[0].error_code = ErrorCode::kInvalidRequest;
+  broker.Always<wire::DescribeConfigsRequest>(response);
+  EXPECT_TRUE(Fails(source.Call(&SourceClient::DescribeGroupConfigs, std::vector{groups[1]}),
+                    kUnimplemented, "no group configs"));
+
+  MaxVersions kafka39 = Kafka44();
+  kafka39[wire::kMetadataApi.key] = 12;
+  ScriptedBroker old(kafka39);
+  EXPECT_TRUE(
+      Fails(SourceUnderTest(old.address()).Call(&SourceClient::DescribeGroupConfigs, groups),
+            kUnimplemented, "no group configs"));
+  EXPECT_TRUE(old.Requests(wire::kDescribeConfigsApi).empty());
+}
+
 TEST_F(Queries, ConfigsAreOnlyATopicsOwn) {
   broker.On<wire::DescribeConfigsRequest>([](const wire::DescribeConfigsRequest& request) {
     wire::DescribeConfigsResponse response;
@@ -168,6 +225,9 @@ TEST_F(Queries, GroupsComeFromEveryBrokerThatAnswers) {
   second.Always<wire::ListGroupsRequest>(
       {.error_code = ErrorCode::kCoordinatorLoadInProgress, .groups = {{"loaded"}}});
   EXPECT_TRUE(Fails(source.Call(&SourceClient::ListGroups), kUnavailable, "LOAD_IN_PROGRESS"));
+  second.Always<wire::ListGroupsRequest>(
+      {.error_code = ErrorCode::kUnknownServerError, .groups = {{"some"}}});
+  EXPECT_EQ(source.Call(&SourceClient::ListGroups).value().unanswered.size(), 2);
 }
 
 // Two brokers. Group N has the offset N, and the second broker coordinates the odd ones.
@@ -229,6 +289,68 @@ TEST(GroupOffsets, ComeInBatchesFromANewSource) {
 TEST(GroupOffsets, ComeOneByOneFromAnOldSource) {
   TwoCoordinators cluster(Kafka21());
   ExpectOffsetsOfManyGroups(cluster);
+}
+
+TEST(GroupOffsets, NeedNoLookupWhileOneBrokerListsTheGroupAndAnswers) {
+  TwoCoordinators cluster(Kafka21());
+  cluster.even.Describes("source", {cluster.even.AsBroker(1), cluster.odd.AsBroker(2)});
+  cluster.odd.Describes("source", {cluster.even.AsBroker(1), cluster.odd.AsBroker(2)});
+  // The first broker has not heard that 5 and 7 have moved, and the second has yet to list 7.
+  cluster.even.Always<wire::ListGroupsRequest>({.groups = {{"4"}, {"5"}, {"7"}}});
+  cluster.odd.Always<wire::ListGroupsRequest>({.groups = {{"3"}, {"5"}}});
+  SourceUnderTest source(cluster.even.address());
+  const std::vector<Group> groups = source.Call(&SourceClient::ListGroups).value().groups;
+  const auto offsets = source.Call(&SourceClient::FetchGroupOffsets, groups).value();
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(offsets.at(i).value().at(0).position.offset, Offset(3 + i));
+  EXPECT_TRUE(Fails(offsets.at(3), kUnavailable, "NOT_COORDINATOR"));
+  EXPECT_EQ(cluster.even.Requests(wire::kFindCoordinatorApi).size(), 1);
+
+  EXPECT_TRUE(source.Call(&SourceClient::FetchGroupOffsets, groups).value().at(3).ok());
+  EXPECT_EQ(cluster.even.Requests(wire::kFindCoordinatorApi).size(), 3);
+}
+
+TEST(GroupOffsets, AreWholeOrAnError) {
+  using enum ErrorCode;
+  TwoCoordinators cluster(Kafka44());
+  SourceUnderTest source(cluster.even.address());
+  const auto answer = [&](ErrorCode of_group, ErrorCode of_partition) {
+    cluster.even.Always<wire::OffsetFetchRequest>(
+        {.groups = {
+             {"4",
+              {{"orders", {{0, Offset(1)}, {.partition_index = 1, .error_code = of_partition}}}},
+              of_group}}});
+    return source.Call(&SourceClient::FetchGroupOffsets, std::vector<Group>{{"4"}}).value().at(0);
+  };
+  for (const ErrorCode error : {kUnknownTopicOrPartition, kUnknownTopicId, kGroupIdNotFound,
+                                kUnsupportedVersion, kUnstableOffsetCommit}) {
+    EXPECT_TRUE(Fails(answer(kNone, error), kUnavailable, "orders-1: " + ErrorName(error)));
+  }
+  EXPECT_TRUE(Fails(answer(kNone, kTopicAuthorizationFailed), kPermissionDenied, "orders-1"));
+  EXPECT_TRUE(Fails(answer(kCoordinatorLoadInProgress, kNone), kUnavailable, "LOAD_IN_PROGRESS"));
+  EXPECT_TRUE(answer(kGroupIdNotFound, kNone).value().empty());
+}
+
+TEST(GroupOffsets, NameABoundedNumberOfPartitionsInSearchOfFirstCommits) {
+  TwoCoordinators cluster(Kafka44());
+  wire::MetadataResponse::Topic orders = {.name = "orders"};
+  for (int32_t i = 0; i < 101; ++i) orders.partitions.push_back({.partition_index = i});
+  cluster.even.Describes("source", {cluster.even.AsBroker(1)}, {orders});
+  SourceUnderTest source(cluster.even.address());
+  ASSERT_TRUE(source.Describe({.topics = {{"orders"}}}).ok());
+  std::vector<Group> groups(500);
+  for (size_t i = 0; i < groups.size(); ++i) groups[i].id = absl::StrCat(4 + 2 * i);
+  const auto offsets = source.Call(&SourceClient::FetchGroupOffsets, groups).value();
+  for (const auto& one : offsets) ASSERT_EQ(one.value().size(), 1);
+
+  size_t named = 0;
+  for (const auto& received : cluster.even.Requests(wire::kOffsetFetchApi)) {
+    const auto request = ScriptedBroker::Read<wire::OffsetFetchRequest>(received);
+    EXPECT_TRUE(request.require_stable);
+    for (const auto& group : request.groups) {
+      if (group.topics) named += group.topics->at(0).partition_indexes.size();
+    }
+  }
+  EXPECT_EQ(named, 5000);
 }
 
 TEST(GroupOffsets, CannotMultiplyALongNameByItsPartitions) {

@@ -1,4 +1,4 @@
-// DescribeConfigs: the settings of topics and brokers.
+// DescribeConfigs: the settings of topics, groups and brokers.
 #ifndef KMIRROR_WIRE_INTERNAL_PROTOCOL_DESCRIBE_CONFIGS_H_
 #define KMIRROR_WIRE_INTERNAL_PROTOCOL_DESCRIBE_CONFIGS_H_
 
@@ -16,6 +16,7 @@ enum class ConfigResourceType : int8_t {
   kUnknown = 0,
   kTopic = 2,
   kBroker = 4,
+  kGroup = 32,
   kClusterMirror = 64
 };
 
@@ -27,6 +28,7 @@ enum class ConfigSource : int8_t {
   kDynamicDefaultBroker = 3,
   kStaticBroker = 4,
   kDefault = 5,
+  kGroup = 8,
   kClusterMirror = 9,
 };
 
