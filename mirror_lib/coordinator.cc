@@ -1,5 +1,6 @@
 #include "kmirror/coordinator.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <utility>
@@ -210,7 +211,7 @@ class Shard : public std::enable_shared_from_this<Shard> {
       return;
     }
     auto& [key, record] = write.request;
-    // An engine that has not yet heard of its mirror's deletion.
+    // An engine that has not yet heard that its mirror or its topic is gone.
     if (IsObsolete(key, record)) sweep_due_ = true;
     round_.entries.push_back({state::Encode(key), state::Encode(record)});
     round_.staged.insert_or_assign(std::move(key), std::move(record));
@@ -294,8 +295,9 @@ class Coordinator::Core {
   void Apply(const state::CatalogChange& change) {
     const bool first = !catalog_.has_value();
     if (first) catalog_.emplace();
+    const bool sweep = first || Orphans(change);
     catalog_->Apply(change);
-    if (!first && change.removed_mirrors.empty()) return;
+    if (!sweep) return;
     for (const auto& [number, shard] : shards_) shard->Sweep();
   }
 
@@ -305,6 +307,15 @@ class Coordinator::Core {
   }
 
  private:
+  // Whether `change` can make a record obsolete. A new topic that takes a name does so too.
+  bool Orphans(const state::CatalogChange& change) const {
+    if (!change.removed_mirrors.empty() || !change.removed_topics.empty()) return true;
+    return std::ranges::any_of(change.topics, [this](const state::TopicRecord& topic) {
+      const auto old = catalog_->topics().find(topic.name);
+      return old != catalog_->topics().end() && old->second.id != topic.id;
+    });
+  }
+
   const std::shared_ptr<Executor> executor_;
   StateLog* const log_;
   const int32_t shard_count_;

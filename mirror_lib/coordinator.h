@@ -64,7 +64,7 @@ class Coordinator {
   // Replays the shard. Calls that come meanwhile wait for that.
   void OnShardLeadership(ShardLeadership shard);
   void OnShardLeadershipLost(int32_t shard);
-  // As for the engine. The records of deleted mirrors get tombstones.
+  // As for the engine. The records that Catalog::IsObsolete() names get tombstones.
   void OnCatalogChange(state::CatalogChange change);
 
   void LoadRecords(std::vector<state::PartitionKey> keys,

@@ -32,6 +32,8 @@ struct Topic {
 // Every method is safe from any thread. Those with a callback complete on one of the store's, after
 // the Listener has been told.
 //
+// Every topic has one replica, however many are asked for.
+//
 // EnsureTopics() picks an id where none is given. It and CreateTopic() refuse an illegal name, or
 // `__mirror_state`, as INVALID_TOPIC_EXCEPTION, and a bad count as INVALID_PARTITIONS.
 class NodeMetadata : public MetadataLog {

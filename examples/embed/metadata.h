@@ -51,6 +51,9 @@ class Metadata final : public kmirror::MetadataLog {
     const absl::Status allowed = catalog_.Check(change);
     if (allowed.ok()) {
       catalog_.Apply(change);
+      std::erase_if(records_, [this](const auto& entry) {
+        return catalog_.IsObsolete(entry.first, entry.second);
+      });
       listener_.on_catalog_change(change);
     }
     std::move(done)(allowed);
@@ -115,6 +118,7 @@ class Metadata final : public kmirror::MetadataLog {
       Elect(leaderships_[partition], LeaderEpoch(0));
     }
     if (wanted.partition_count > topic.partition_count) topic = wanted;
+    topic.replicas = 1;  // One on each broker, if there are fewer than were asked for.
     return absl::OkStatus();
   }
 

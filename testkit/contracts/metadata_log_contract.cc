@@ -36,14 +36,16 @@ CatalogChange FirstChange() {
                        .source_cluster_id = "source",
                        .config = {{"bootstrap.servers", "127.0.0.1:1"}, {"client.id", "a=\"b\"\n"}},
                        .discovery_patterns = {"ord.*"},
-                       .created_acls = {acl}}},
+                       .created_acls = {acl},
+                       .adopted_acls = {acl}}},
           .topics = {{.name = "orders",
                       .mirror = "m",
                       .desired = state::DesiredState::kPaused,
                       .id = Id(1),
                       .source_id = Id(2),
                       .recover_version = CatalogVersion(1),
-                      .delete_retention_ms = 5000}}};
+                      .delete_retention_ms = 5000,
+                      .unmatched_settings = {"min.insync.replicas"}}}};
 }
 
 CatalogChange AddMirror(int64_t version, const std::string& name) {
@@ -70,7 +72,9 @@ PartitionRecord Record(int32_t leader_epoch, int32_t state_epoch, std::string er
                          .lost = {{Offset(5), Offset(9)}},
                          .cut = {Offset(20), Offset(30)},
                          .suspect = true,
-                         .in_touch_ms = 1'700'000'000'000};
+                         .in_touch_ms = 1'700'000'000'000,
+                         .synced_groups = {7, uint64_t{1} << 63},
+                         .groups_read_ms = 1'700'000'000'001};
   record.source_epochs.Observe(LeaderEpoch(2), Offset(4));
   return record;
 }
@@ -131,9 +135,11 @@ class MetadataLogContract::Brokers : public internal::Caller {
                                                               int broker = 0) {
     return Each<std::optional<LocalTopic>>(&MetadataLog::DescribeTopics, names, broker);
   }
-  // A default one if there is none.
+  // A default one if there is none. It leaves out the replicas, which differ from host to host.
   LocalTopic Describe(const std::string& name, int broker = 0) {
-    return Must(DescribeEach({name}, broker)[0]).value_or(LocalTopic{});
+    LocalTopic topic = Must(DescribeEach({name}, broker)[0]).value_or(LocalTopic{});
+    topic.replicas = 0;
+    return topic;
   }
 
   struct Leader {
@@ -233,7 +239,22 @@ TEST_P(MetadataLogContract, TheCatalogSurvivesACrash) {
   EXPECT_TRUE(Succeeds(host_->Change(AddMirror(2, "next"))));
 }
 
-// Partition records. Their mirror is in the catalog, or else the store might drop them.
+TEST_P(MetadataLogContract, ARemovedTopicStaysOutOfTheCatalogAndAnotherKeepsItsRecords) {
+  const std::vector<CatalogChange> changes = {
+      FirstChange(),
+      {.version = CatalogVersion(2), .topics = {{.name = "gone", .mirror = "m", .id = Id(3)}}},
+      {.version = CatalogVersion(3), .removed_topics = {"gone"}}};
+  ASSERT_TRUE(Succeeds(host_->Change(changes[0])));
+  ASSERT_TRUE(Succeeds(host_->Store(Record(4, 1))));
+  ASSERT_TRUE(Succeeds(host_->Change(changes[1])));
+  ASSERT_TRUE(Succeeds(host_->Change(changes[2])));
+  EXPECT_TRUE(host_->AllLearn(changes));
+  host_->harness->Crash();
+  EXPECT_TRUE(host_->AllLearn(changes));
+  EXPECT_TRUE(host_->OnEveryBroker([&](int i) { return host_->Load(Key(), i) == Record(4, 1); }));
+}
+
+// Partition records. Their topic is in the catalog, or else the store might drop them.
 
 TEST_P(MetadataLogContract, ARecordThatWasNeverStoredIsTheDefault) {
   ASSERT_TRUE(Succeeds(host_->Change(FirstChange())));
@@ -329,7 +350,8 @@ TEST_P(MetadataLogContract, CreatesATopicAndGivesItsPartitionsLeaders) {
   ASSERT_TRUE(Succeeds(host_->Ensure({"orders", Id(1), 2})));
   const auto topics = host_->DescribeEach({"absent", "orders"});
   EXPECT_FALSE(Must(topics[0]).has_value());
-  const LocalTopic topic = Must(topics[1]).value_or(LocalTopic{});
+  ASSERT_TRUE(Must(topics[1]).has_value());
+  const LocalTopic topic = host_->Describe("orders");
   EXPECT_TRUE(topic.id.known());
   EXPECT_EQ(topic, (LocalTopic{"orders", host_->can.adopts_topic_ids ? Id(1) : topic.id, 2}));
   for (const int32_t partition : {0, 1}) {
@@ -347,6 +369,13 @@ TEST_P(MetadataLogContract, GrowsATopicDurablyAndNeverShrinksIt) {
   }
   host_->harness->Crash();
   EXPECT_EQ(host_->Describe("orders"), (LocalTopic{"orders", id, 4}));
+}
+
+TEST_P(MetadataLogContract, ATopicThatAsksForTooManyReplicasGetsOneOnEachBroker) {
+  const int brokers = host_->harness->broker_count();
+  ASSERT_TRUE(Succeeds(host_->Ensure({"orders", Id(1), 2, brokers + 2})));
+  const int32_t replicas = Must(host_->DescribeEach({"orders"})[0]).value_or(LocalTopic{}).replicas;
+  EXPECT_TRUE(replicas == brokers || replicas == 0) << replicas << " replicas on " << brokers;
 }
 
 TEST_P(MetadataLogContract, ANameAndAnIdBelongToOneTopic) {

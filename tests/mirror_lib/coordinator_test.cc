@@ -271,7 +271,9 @@ TEST_F(CoordinatorTest, BuriesTheRecordsOfADeletedMirror) {
   Seed(other, Record(1));
   Lead(0);
   EXPECT_EQ(*Stored(key), Record(1));
-  coordinator->OnCatalogChange({CatalogVersion(1), {{.name = "m"}, {.name = "other"}}});
+  coordinator->OnCatalogChange({CatalogVersion(1),
+                                {{.name = "m"}, {.name = "other"}},
+                                {{.name = "t", .mirror = "other", .id = other.topic_id}}});
   coordinator->OnCatalogChange({.version = CatalogVersion(2), .removed_mirrors = {"m"}});
   Finish(RetriableError("below min ISR"));
   EXPECT_TRUE(log.calls.empty());
@@ -286,6 +288,29 @@ TEST_F(CoordinatorTest, BuriesTheRecordsOfADeletedMirror) {
   EXPECT_EQ(*Stored(key), PartitionRecord{});
   EXPECT_EQ(*Stored(other), Record(1));
   EXPECT_EQ(log.entries[0].size(), 5);
+}
+
+TEST_F(CoordinatorTest, BuriesTheRecordsOfATopicThatIsRemovedOrReplaced) {
+  std::vector<PartitionKey> keys;
+  state::CatalogChange first = {CatalogVersion(1), {{.name = "m"}}};
+  for (const char* name : {"removed", "replaced", "kept"}) {
+    keys.push_back({"m", TopicId::FromRandomBits(keys.size() + 1, 2)});
+    first.topics.push_back({.name = name, .mirror = "m", .id = keys.back().topic_id});
+    Seed(keys.back(), Record(1));
+  }
+  coordinator->OnCatalogChange(first);
+  for (int32_t shard = 0; shard < kShardCount; ++shard) Lead(shard);
+  Settle();
+
+  coordinator->OnCatalogChange({.version = CatalogVersion(2), .removed_topics = {"removed"}});
+  Settle();
+  EXPECT_EQ(*Stored(keys[0]), PartitionRecord{});
+  EXPECT_EQ(*Stored(keys[1]), Record(1));
+  first.topics[1].id = TopicId::FromRandomBits(9, 9);
+  coordinator->OnCatalogChange({.version = CatalogVersion(3), .topics = {first.topics[1]}});
+  Settle();
+  EXPECT_EQ(*Stored(keys[1]), PartitionRecord{});
+  EXPECT_EQ(*Stored(keys[2]), Record(1));
 }
 
 TEST_F(CoordinatorTest, ANewLeaderBuriesWhatItsPredecessorMissedButNothingNewer) {

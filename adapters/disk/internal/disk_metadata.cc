@@ -153,7 +153,7 @@ class SingleNodeMetadata final : public DiskMetadata {
   std::optional<LocalTopic> Describe(const std::string& name) const {
     const std::shared_ptr<const Topic> topic = topics_.Find(name);
     if (topic == nullptr) return std::nullopt;
-    return LocalTopic{name, topic->id, topic->partition_count()};
+    return LocalTopic{name, topic->id, topic->partition_count(), /*replicas=*/1};
   }
 
   bool DropsConfig(const state::CatalogChange& change) {
@@ -172,6 +172,7 @@ class SingleNodeMetadata final : public DiskMetadata {
     if (DropsConfig(change)) file_.Compact().IgnoreError();
     catalog().Apply(change);
     for (const state::TopicRecord& topic : change.topics) topics_.UpdateGate(topic.name);
+    for (const std::string& name : change.removed_topics) topics_.UpdateGate(name);
     if (!change.removed_mirrors.empty()) {
       for (const auto& topic : topics_.All()) topics_.UpdateGate(topic->name);
     }

@@ -71,6 +71,9 @@ std::vector<StateEntry> CatalogEntries(const state::Catalog& catalog,
       if (topic.mirror == mirror) entries.push_back({absl::StrCat(kMirrorTopicPrefix, name)});
     }
   }
+  for (const std::string& name : change.removed_topics) {
+    entries.push_back({absl::StrCat(kMirrorTopicPrefix, name)});
+  }
   for (const state::MirrorRecord& mirror : change.mirrors) {
     entries.push_back({absl::StrCat(kMirrorPrefix, mirror.name),
                        state::Encode(state::CatalogChange{.mirrors = {mirror}})});

@@ -64,6 +64,8 @@ void Worker::PostAfter(absl::Duration delay, Task task) {
 
 absl::Time Worker::Now() { return absl::Now(); }
 
+absl::Duration Worker::Uptime() { return absl::FromChrono(Clock::now().time_since_epoch()); }
+
 void Worker::Run() {
   std::vector<Task> tasks;
   for (TakeTasks(tasks); !tasks.empty(); TakeTasks(tasks)) {

@@ -43,6 +43,7 @@ class Worker final : public Executor {
   void Post(Task task) override;
   void PostAfter(absl::Duration delay, Task task) override;
   absl::Time Now() override;
+  absl::Duration Uptime() override;
 
  private:
   using Clock = std::chrono::steady_clock;

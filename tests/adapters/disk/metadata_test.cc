@@ -233,6 +233,28 @@ TEST_F(MetadataTest, TheStateLogStaysBounded) {
   EXPECT_EQ(Must(Load(key)).state_epoch, StateEpoch(500));
 }
 
+TEST_F(MetadataTest, ATopicThatLeavesTheCatalogLeavesNoRecordAndNoGate) {
+  const state::PartitionKey key = {"m", kId, 0};
+  Must(
+      Change({CatalogVersion(1), {{.name = "m"}}, {{.name = "orders", .mirror = "m", .id = kId}}}));
+  Must(Store({{key, {.state_epoch = StateEpoch(1), .catalog_version = CatalogVersion(1)}}})[0]);
+  EXPECT_EQ(ErrorCodeOf(Produce(DataBatch({})).status()), ErrorCode::kReadOnlyTopic);
+  Must(Change({.version = CatalogVersion(2), .removed_topics = {"orders"}}));
+  EXPECT_TRUE(Produce(DataBatch({})).ok());
+  Crash(Loss::kEverything);
+  Must(Open());
+  EXPECT_TRUE(Produce(DataBatch({})).ok());
+  // A write waits its turn behind the sweep, and would be a conflict if the record were there.
+  EXPECT_TRUE(Store({{key, {.state_epoch = StateEpoch(1)}}})[0].ok());
+}
+
+TEST_F(MetadataTest, ATopicHasOneReplicaHoweverManyAreAskedFor) {
+  Must(Ensure({"wide", {}, 1, 3}));
+  const auto topics = Must(Await<std::vector<Result<std::optional<LocalTopic>>>>(
+      metadata(), &MetadataLog::DescribeTopics, std::vector<std::string>{"wide"}));
+  EXPECT_EQ(topics.at(0).value().value().replicas, 1);
+}
+
 TEST_F(MetadataTest, OldCredentialsLeaveTheFile) {
   const auto stored = [this](const char* text) {
     return StrContains(files->Contents().at(kMetadataFile), text);
