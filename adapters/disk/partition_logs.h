@@ -27,12 +27,16 @@ struct ProduceRequest {
   // Exactly one v2 batch, neither transactional nor control. Its header and CRC are checked, and
   // its records are not decoded.
   absl::Cord batch;
+  // If set, the batch is stored with this LogAppendTime in place of its producer's timestamps.
+  std::optional<int64_t> append_time_ms;
 };
 
 struct ProduceResult {
   // Of a duplicate: where the first copy is.
   Offset base_offset;
   Offset log_start;
+  // The LogAppendTime that the stored batch has, if one was asked for; else -1.
+  int64_t append_time_ms = -1;
 };
 
 struct ConsumeRequest {

@@ -29,7 +29,7 @@ absl::Cord Detached(const absl::Cord& bytes) { return absl::Cord(std::string(byt
 }  // namespace
 
 void ClassicGroup::Join(wire::JoinGroupRequest request, const Client& client,
-                        const std::string& new_member_id, absl::Time now, JoinReply reply) {
+                        const std::string& new_member_id, absl::Duration now, JoinReply reply) {
   if (const ErrorCode error = CheckJoin(request); error != kNone) {
     std::move(reply)({.error_code = error});
     return;
@@ -48,7 +48,8 @@ void ClassicGroup::Join(wire::JoinGroupRequest request, const Client& client,
   Rebalance(now);
 }
 
-void ClassicGroup::Sync(const wire::SyncGroupRequest& request, absl::Time now, SyncReply reply) {
+void ClassicGroup::Sync(const wire::SyncGroupRequest& request, absl::Duration now,
+                        SyncReply reply) {
   if (const ErrorCode error = Heartbeat(request.member_id, request.generation_id, now);
       error != kNone) {
     std::move(reply)({.error_code = error});
@@ -76,13 +77,13 @@ void ClassicGroup::Sync(const wire::SyncGroupRequest& request, absl::Time now, S
 }
 
 ErrorCode ClassicGroup::Heartbeat(const std::string& member_id, int32_t generation,
-                                  absl::Time now) {
+                                  absl::Duration now) {
   if (const ErrorCode error = CheckMember(member_id, generation); error != kNone) return error;
   members_.at(member_id).last_heard = now;
   return state_ == State::kPreparingRebalance ? kRebalanceInProgress : kNone;
 }
 
-ErrorCode ClassicGroup::Leave(const std::string& member_id, absl::Time now) {
+ErrorCode ClassicGroup::Leave(const std::string& member_id, absl::Duration now) {
   auto left = members_.extract(member_id);
   if (!left) return kUnknownMemberId;
   Answer(left.mapped().joining, {.error_code = kUnknownMemberId});
@@ -98,7 +99,7 @@ ErrorCode ClassicGroup::CheckCommit(const std::string& member_id, int32_t genera
   return state_ == State::kCompletingRebalance ? kRebalanceInProgress : kNone;
 }
 
-void ClassicGroup::Expire(absl::Time now) {
+void ClassicGroup::Expire(absl::Duration now) {
   const bool round_over = state_ != State::kStable && now >= round_deadline_;
   const size_t dropped = std::erase_if(members_, [&](const auto& entry) {
     const Member& member = entry.second;
@@ -191,7 +192,7 @@ std::string ClassicGroup::ChooseProtocol() const {
   return std::ranges::find_if(members_.at(leader_).protocols, shared)->name;
 }
 
-void ClassicGroup::BeginRound(State round, absl::Time now) {
+void ClassicGroup::BeginRound(State round, absl::Duration now) {
   state_ = round;
   round_deadline_ = now;
   for (const auto& [id, member] : members_) {
@@ -200,7 +201,7 @@ void ClassicGroup::BeginRound(State round, absl::Time now) {
 }
 
 // Follows every change of the members.
-void ClassicGroup::Rebalance(absl::Time now) {
+void ClassicGroup::Rebalance(absl::Duration now) {
   if (empty()) {
     state_ = State::kEmpty;
     return;
@@ -216,7 +217,7 @@ void ClassicGroup::Rebalance(absl::Time now) {
   if (std::ranges::all_of(members_, has_joined)) CompleteJoin(now);
 }
 
-void ClassicGroup::CompleteJoin(absl::Time now) {
+void ClassicGroup::CompleteJoin(absl::Duration now) {
   BeginRound(State::kCompletingRebalance, now);
   ++generation_;
   if (!members_.contains(leader_)) leader_ = members_.begin()->first;

@@ -27,7 +27,7 @@ struct Client {
 };
 
 // The members of one consumer group, under Kafka's classic protocol. It does no I/O and reads no
-// clock.
+// clock: `now` is an Executor::Uptime().
 //
 // A rebalance has two rounds. Every member sends JoinGroup, and is answered once all have. The
 // leader then computes the assignments, and everyone learns theirs through SyncGroup.
@@ -39,16 +39,16 @@ class ClassicGroup {
   // A request without a member id joins as `new_member_id`. A reply may come before the call
   // returns or from inside a later one, and must not call back into the group.
   void Join(wire::JoinGroupRequest request, const Client& client, const std::string& new_member_id,
-            absl::Time now, JoinReply reply);
-  void Sync(const wire::SyncGroupRequest& request, absl::Time now, SyncReply reply);
-  ErrorCode Heartbeat(const std::string& member_id, int32_t generation, absl::Time now);
-  ErrorCode Leave(const std::string& member_id, absl::Time now);
+            absl::Duration now, JoinReply reply);
+  void Sync(const wire::SyncGroupRequest& request, absl::Duration now, SyncReply reply);
+  ErrorCode Heartbeat(const std::string& member_id, int32_t generation, absl::Duration now);
+  ErrorCode Leave(const std::string& member_id, absl::Duration now);
 
   // Whether this member, or a client that is none, may commit offsets now.
   ErrorCode CheckCommit(const std::string& member_id, int32_t generation) const;
 
   // Drops the members that have been silent, or have held up a rebalance, for too long.
-  void Expire(absl::Time now);
+  void Expire(absl::Duration now);
 
   // About how much memory the members take, or a request can add.
   size_t Bytes() const;
@@ -70,7 +70,7 @@ class ClassicGroup {
     Client client;
     absl::Duration session_timeout;
     absl::Duration rebalance_timeout;
-    absl::Time last_heard;
+    absl::Duration last_heard;
     std::vector<wire::JoinGroupRequest::Protocol> protocols;
     absl::Cord assignment;
     // Set while it waits for that answer.
@@ -82,16 +82,16 @@ class ClassicGroup {
   ErrorCode CheckMember(const std::string& member_id, int32_t generation) const;
   bool AllSupport(const std::string& protocol, const std::string& except_member_id) const;
   std::string ChooseProtocol() const;
-  void BeginRound(State round, absl::Time now);
-  void Rebalance(absl::Time now);
-  void CompleteJoin(absl::Time now);
+  void BeginRound(State round, absl::Duration now);
+  void Rebalance(absl::Duration now);
+  void CompleteJoin(absl::Duration now);
 
   State state_ = State::kEmpty;
   int32_t generation_ = 0;
   std::string protocol_type_;
   std::string protocol_;
   std::string leader_;
-  absl::Time round_deadline_;
+  absl::Duration round_deadline_;
   std::map<std::string, Member> members_;
 };
 

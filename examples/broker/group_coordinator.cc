@@ -25,7 +25,7 @@ void GroupCoordinator::Join(wire::JoinGroupRequest request, const Client& client
   }
   const auto group = groups_.try_emplace(request.group_id).first;
   const std::string member_id = absl::StrCat("member-", absl::Hex(run_id_), "-", ++joins_);
-  group->second.Join(std::move(request), client, member_id, executor_->Now(), std::move(reply));
+  group->second.Join(std::move(request), client, member_id, executor_->Uptime(), std::move(reply));
   if (group->second.empty()) groups_.erase(group);
   WatchTimeouts();
 }
@@ -35,19 +35,19 @@ void GroupCoordinator::Sync(const wire::SyncGroupRequest& request, ClassicGroup:
   if (group == groups_.end()) return std::move(reply)({.error_code = kUnknownMemberId});
   if (!Reserve(ClassicGroup::BytesOf(request)))
     return std::move(reply)({.error_code = kPolicyViolation});
-  group->second.Sync(request, executor_->Now(), std::move(reply));
+  group->second.Sync(request, executor_->Uptime(), std::move(reply));
 }
 
 ErrorCode GroupCoordinator::Heartbeat(const wire::HeartbeatRequest& request) {
   const auto group = groups_.find(request.group_id);
   if (group == groups_.end()) return kUnknownMemberId;
-  return group->second.Heartbeat(request.member_id, request.generation_id, executor_->Now());
+  return group->second.Heartbeat(request.member_id, request.generation_id, executor_->Uptime());
 }
 
 ErrorCode GroupCoordinator::Leave(const wire::LeaveGroupRequest& request) {
   const auto group = groups_.find(request.group_id);
   if (group == groups_.end()) return kUnknownMemberId;
-  const ErrorCode error = group->second.Leave(request.member_id, executor_->Now());
+  const ErrorCode error = group->second.Leave(request.member_id, executor_->Uptime());
   if (group->second.empty()) groups_.erase(group);
   return error;
 }
@@ -73,7 +73,7 @@ void GroupCoordinator::WatchTimeouts() {
   watching_ = true;
   executor_->PostAfter(kTimeoutResolution, [this] {
     watching_ = false;
-    const absl::Time now = executor_->Now();
+    const absl::Duration now = executor_->Uptime();
     for (auto& [id, group] : groups_) group.Expire(now);
     std::erase_if(groups_, [](const auto& entry) { return entry.second.empty(); });
     WatchTimeouts();

@@ -1,4 +1,4 @@
-// Topic settings and ACLs. The broker stores and shows them, and acts on neither.
+// Topic settings and ACLs. topic_rules.h has the settings that it acts on. It enforces no ACL.
 #include <algorithm>
 
 #include "absl/strings/ascii.h"

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "kmirror/examples/broker/node.h"
+#include "kmirror/examples/broker/tables.h"
 #include "kmirror/wire/internal/protocol/offsets.h"
 #include "kmirror/wire/internal/protocol/produce.h"
 #include "kmirror/wire/internal/protocol/topic_admin.h"
@@ -21,12 +22,6 @@ absl::Status CheckProduce(const wire::ProduceRequest& request) {
                                                  : KafkaError(kInvalidRequiredAcks);
 }
 
-bool IsToldToStop(const Node& node, const std::string& name) {
-  const std::shared_ptr<const disk::Topic> topic = node.store.metadata().FindTopic(name);
-  const state::TopicRecord* record = topic ? node.catalog.FindTopic(name, topic->id) : nullptr;
-  return record != nullptr && record->desired == state::DesiredState::kStopped;
-}
-
 // A stopped partition is closed for a moment under each new leader, as after a restart. Producers
 // give up on READ_ONLY_TOPIC, so they must be told to try again.
 absl::Status ProduceError(const absl::Status& status, bool told_to_stop) {
@@ -38,17 +33,28 @@ absl::Status ProduceError(const absl::Status& status, bool told_to_stop) {
 void Produce(Node& node, const Caller& /*caller*/, wire::ProduceRequest request,
              Reply<wire::ProduceResponse> reply) {
   const absl::Status allowed = CheckProduce(request);
+  const int64_t now_ms = absl::ToUnixMillis(node.executor->Now());
   AnswerEach(request.topics, reply->topics, [&](auto& topic, auto& topic_answer) {
     topic_answer.name = topic.name;
-    const bool told_to_stop = IsToldToStop(node, topic.name);
+    const std::optional<state::DesiredState> desired = DesiredStateOf(node, topic.name);
+    const bool told_to_stop = desired == state::DesiredState::kStopped;
+    // A copy answers that it is read-only, whatever else is wrong with the write.
+    const WriteRules rules(!desired || told_to_stop ? node.tables.ConfigsOf(topic.name)
+                                                    : Properties());
     AnswerEach(topic.partitions, topic_answer.partitions, [&](auto& partition, auto& answer) {
       answer.index = partition.index;
       if (!allowed.ok()) return SetError(answer, allowed);
+      if (const absl::Status fits = rules.Check(partition.records, now_ms); !fits.ok()) {
+        return SetError(answer, fits);
+      }
       node.store.logs().Produce(
-          {.target = {{topic.name, partition.index}}, .batch = std::move(partition.records)},
+          {.target = {{topic.name, partition.index}},
+           .batch = std::move(partition.records),
+           .append_time_ms = rules.log_append_time() ? std::optional(now_ms) : std::nullopt},
           [reply, &answer, told_to_stop](const absl::StatusOr<disk::ProduceResult>& result) {
             if (!result.ok()) return SetError(answer, ProduceError(result.status(), told_to_stop));
             answer.base_offset = result->base_offset;
+            answer.log_append_time_ms = result->append_time_ms;
             answer.log_start_offset = result->log_start;
           });
     });

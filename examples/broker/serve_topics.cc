@@ -99,6 +99,13 @@ void CreateTopics(Node& node, const Caller& /*caller*/, const CreateTopicsReques
   });
 }
 
+absl::Status CopyCannotGrow(const std::string& topic) {
+  return KafkaError(kInvalidClusterMirrorState,
+                    absl::StrCat("topic ", topic,
+                                 " is a read-only copy, and must have the same "
+                                 "partitions as its source: add them there, or stop mirroring it"));
+}
+
 void CreatePartitions(Node& node, const Caller& /*caller*/, const CreatePartitionsRequest& request,
                       Reply<wire::CreatePartitionsResponse> reply) {
   const std::set<std::string> read_only = ReadOnlyTopics(node);
@@ -107,7 +114,7 @@ void CreatePartitions(Node& node, const Caller& /*caller*/, const CreatePartitio
     answer.name = asked.name;
     const std::shared_ptr<const disk::Topic> topic = node.store.metadata().FindTopic(asked.name);
     if (!topic) return SetError(answer, KafkaError(kUnknownTopicOrPartition));
-    if (read_only.contains(asked.name)) return SetError(answer, ReadOnlyError());
+    if (read_only.contains(asked.name)) return SetError(answer, CopyCannotGrow(asked.name));
     absl::Status status = budget.Take(std::max(asked.count, 0) - topic->partition_count());
     if (asked.assignments) status.Update(CheckAssignments(node, *asked.assignments));
     if (!status.ok() || request.validate_only) return SetError(answer, status);

@@ -36,6 +36,23 @@ void TableSyncTarget::CommitGroupOffsets(std::vector<GroupCommit> commits,
   SaveAndAnswer(tables_.offsets, std::move(results), std::move(done));
 }
 
+// No offset is ever aging, since none expires.
+void TableSyncTarget::ListGroupOffsets(std::vector<Leadership> partitions,
+                                       BatchCallback<std::vector<StoredGroupOffset>> done) {
+  std::vector<absl::StatusOr<std::vector<StoredGroupOffset>>> results(
+      partitions.size(), std::vector<StoredGroupOffset>());
+  std::multimap<TopicPartition, size_t> places;
+  for (size_t i = 0; i < partitions.size(); ++i) places.emplace(partitions[i].partition, i);
+  for (const auto& [key, stored] : tables_.offsets.rows()) {
+    for (auto [place, end] = places.equal_range(key.partition); place != end; ++place) {
+      if (stored.topic_id != partitions[place->second].topic_id) continue;
+      results[place->second]->push_back({{key.group}, static_cast<const GroupOffset&>(stored)});
+    }
+  }
+  // The engine does not write again what it reads here, so that must be durable.
+  SaveAndAnswer(tables_.offsets, std::move(results), std::move(done));
+}
+
 void TableSyncTarget::ClampGroupOffsets(std::vector<GroupClamp> clamps,
                                         BatchCallback<std::vector<Group>> done) {
   std::vector<absl::StatusOr<std::vector<Group>>> results(clamps.size(), std::vector<Group>());
@@ -86,6 +103,28 @@ void TableSyncTarget::DescribeTopicDefaults(Callback<Properties> done) {
   std::move(done)(TopicDefaults());
 }
 
+void TableSyncTarget::CheckTopics(std::vector<TopicProposal> topics,
+                                  BatchCallback<Properties> done) {
+  std::vector<absl::StatusOr<Properties>> results;
+  results.reserve(topics.size());
+  for (const TopicProposal& topic : topics) results.emplace_back(Objections(topic));
+  std::move(done)(std::move(results));
+}
+
+void TableSyncTarget::DescribeResources(Callback<LocalResources> done) {
+  // No ACL is enforced, so none locks anybody out.
+  LocalResources resources{.open_without_acls = false};
+  for (const auto& topic : metadata_.Topics()) resources.topics.push_back(topic->name);
+  for (const auto& [id, group] : groups_.active()) resources.groups.try_emplace(id);
+  for (const auto& [key, stored] : tables_.offsets.rows()) {
+    std::vector<std::string>& topics = resources.groups[key.group];
+    if (topics.empty() || topics.back() != key.partition.topic) {
+      topics.push_back(key.partition.topic);
+    }
+  }
+  std::move(done)(std::move(resources));
+}
+
 void TableSyncTarget::DescribeAcls(Callback<std::vector<Acl>> done) {
   std::vector<Acl> acls;
   for (const auto& [acl, nothing] : tables_.acls.rows()) acls.push_back(acl);
@@ -123,14 +162,22 @@ absl::StatusOr<std::vector<Group>> TableSyncTarget::Commit(GroupCommit commit) {
   absl::Status status = CheckLeadership(commit.leadership);
   if (!status.ok()) return status;
   std::vector<Group> active;
-  for (auto& [group, offset] : commit.offsets) {
-    if (group.kind != Group::Kind::kConsumer) continue;
-    if (groups_.Find(group.id).empty()) {
-      status.Update(tables_.PutOffset({group.id, commit.leadership.partition}, std::move(offset)));
-    } else {
-      active.push_back(std::move(group));
-    }
+  const auto may_change = [&](const Group& group) {
+    if (group.kind != Group::Kind::kConsumer) return false;
+    if (groups_.Find(group.id).empty()) return true;
+    active.push_back(group);
+    return false;
+  };
+  for (const Group& group : commit.deleted) {
+    const OffsetKey key = {group.id, commit.leadership.partition};
+    if (may_change(group) && tables_.offsets.rows().contains(key)) tables_.offsets.Erase(key);
   }
+  for (auto& [group, offset] : commit.offsets) {
+    if (!may_change(group)) continue;
+    status.Update(tables_.PutOffset({group.id, commit.leadership.partition}, std::move(offset)));
+  }
+  // No offset expires here, so a renewal has nothing to write.
+  for (const Group& group : commit.renewed) may_change(group);
   if (!status.ok()) return Refused(status);
   return active;
 }
@@ -144,6 +191,21 @@ absl::Status TableSyncTarget::Alter(const TopicConfigChange& change) {
     status.Update(tables_.AlterConfigs({.topic = change.topic, .set = {setting}}));
   }
   return status;
+}
+
+// The settings that pass are too few to reach the limit on their number.
+Properties TableSyncTarget::Objections(const TopicProposal& topic) const {
+  Properties objections;
+  if (topic.replicas > 1) objections[kReplicationFactor] = "this broker keeps one replica";
+  for (const auto& [name, value] : topic.settings) {
+    const absl::Status taken = tables_.CheckConfigs({.topic = topic.topic, .set = {{name, value}}});
+    if (!taken.ok()) {
+      objections[name] = std::string(taken.message());
+    } else if (std::optional<std::string> why = WhyNotHonoured(name, value)) {
+      objections[name] = *std::move(why);
+    }
+  }
+  return objections;
 }
 
 }  // namespace kmirror::broker

@@ -25,12 +25,6 @@ void EraseIf(Table<Key, Value>& table, Predicate doomed) {
 
 }  // namespace
 
-Properties TopicDefaults() {
-  return {{"cleanup.policy", "delete"},   {"retention.ms", "-1"},
-          {"retention.bytes", "-1"},      {"delete.retention.ms", "86400000"},
-          {"min.compaction.lag.ms", "0"}, {"max.compaction.lag.ms", "9223372036854775807"}};
-}
-
 absl::StatusOr<std::unique_ptr<Tables>> Tables::Open(const std::shared_ptr<Executor>& executor,
                                                      disk::DiskStore& store) {
   constexpr const char* kNames[] = {"group-offsets", "topic-configs", "acls"};
@@ -90,6 +84,7 @@ absl::Status Tables::CheckConfigs(const TopicConfigChange& change) const {
     }
     if (!Fits(value))
       return KafkaError(kInvalidConfig, absl::StrCat(name, ": the value is too long"));
+    if (absl::Status status = CheckSettingValue(name, value); !status.ok()) return status;
     result[name] = value;
   }
   if (result.size() <= kTopicConfigsMax) return absl::OkStatus();

@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "kmirror/adapters/disk/disk_store.h"
 #include "kmirror/examples/broker/table.h"
+#include "kmirror/examples/broker/topic_rules.h"
 #include "kmirror/group_offset.h"
 #include "kmirror/sync_target.h"
 #include "kmirror/wire/internal/protocol/alter_acls.h"
@@ -89,10 +90,6 @@ struct NoValue {
 
   void Fields(wire::Codec& /*c*/) {}
 };
-
-// What holds for a topic that sets none of these: it keeps every record. The rest are Kafka's
-// defaults, listed so that a mirror keeps a source's other values for the next cluster.
-Properties TopicDefaults();
 
 // Clients and mirrors make their changes through the same methods, and then save the table. An
 // error carries the code for a client's reply, and means that nothing has changed.

@@ -26,7 +26,8 @@ class VirtualExecutor final : public Executor {
   void PostAfter(absl::Duration delay, Task task) override {
     tasks_.emplace(now_ + delay, std::move(task));
   }
-  absl::Time Now() override { return now_; }
+  absl::Time Now() override { return now_ + wall_clock_error; }
+  absl::Duration Uptime() override { return now_ - absl::UnixEpoch(); }
 
   void Advance(absl::Duration time = absl::ZeroDuration()) {
     const absl::Time end = now_ + time;
@@ -38,6 +39,8 @@ class VirtualExecutor final : public Executor {
     now_ = end;
   }
   bool idle() const { return tasks_.empty(); }
+
+  absl::Duration wall_clock_error;
 
  private:
   absl::Time now_ = absl::UnixEpoch();
@@ -153,6 +156,16 @@ TEST_F(GroupTest, ASilentMemberIsDroppedAfterItsSessionTimeout) {
   EXPECT_EQ(Heartbeat(a_), kNone);
   Pass(2, a_);
   EXPECT_EQ(Heartbeat(a_), kRebalanceInProgress);
+  EXPECT_EQ(Heartbeat(b_), kUnknownMemberId);
+}
+
+TEST_F(GroupTest, AStepOfTheWallClockNeitherEndsNorProlongsASession) {
+  FormPair();
+  executor_->wall_clock_error = absl::Hours(1);
+  Pass(9, a_);
+  EXPECT_EQ(Heartbeat(a_), kNone);
+  executor_->wall_clock_error = absl::Hours(-1);
+  Pass(2, a_);
   EXPECT_EQ(Heartbeat(b_), kUnknownMemberId);
 }
 
@@ -348,6 +361,71 @@ TEST_F(SyncTargetTest, AGroupWithMembersIsLeftAlone) {
   EXPECT_EQ(Durable("g").size(), 1);
 }
 
+TEST_F(SyncTargetTest, DeletesAndRenewsOnlyInItsPartitionAndWithoutMembers) {
+  const GroupOffset at = {Offset(5), LeaderEpoch(1), "note"};
+  Must(Commit({leadership_, {{{"g"}, at}, {{"gone"}, at}, {{"kept"}, at}}}));
+  Must(tables_.PutOffset({"gone", {"t", 1}}, at));
+  Join(a_);
+  const GroupCommit commit = {
+      .leadership = leadership_,
+      .deleted = {{"g"}, {"gone"}, {"never"}, {"kept", Group::Kind::kShare}},
+      .renewed = {{"kept"}}};
+  EXPECT_EQ(Must(Commit(commit)), std::vector<Group>{{"g"}});
+  EXPECT_EQ(Must(Commit({.leadership = leadership_, .renewed = {{"g"}}})).size(), 1);
+  EXPECT_EQ(Durable("gone"), (std::map<TopicPartition, GroupOffset>{{{"t", 1}, at}}));
+  EXPECT_EQ(Durable("g").at({"t", 0}), at);
+  EXPECT_EQ(Durable("kept").at({"t", 0}), at);
+}
+
+TEST_F(SyncTargetTest, ListsAPartitionsOffsetsOnceTheyAreDurable) {
+  const GroupOffset at = {Offset(5), LeaderEpoch(1), "note"};
+  Must(tables_.PutOffset({"g", {"t", 0}}, at));
+  Must(tables_.PutOffset({"other", {"t", 1}}, at));
+  const Leadership stale = {leadership_.partition, leadership_.topic_id, LeaderEpoch(99)};
+  const Leadership of_another_topic = {leadership_.partition, TopicId::FromRandomBits(1, 2)};
+  std::vector<Result<std::vector<StoredGroupOffset>>> lists;
+  target_.ListGroupOffsets({stale, of_another_topic}, [&](auto answer) { lists = Must(answer); });
+  EXPECT_TRUE(lists.empty());
+  Land();
+  ASSERT_EQ(lists.at(0)->size(), 1);
+  EXPECT_EQ(lists[0]->at(0).group, Group{"g"});
+  EXPECT_EQ(lists[0]->at(0).position, at);
+  EXPECT_FALSE(lists[0]->at(0).aging);
+  EXPECT_TRUE(lists.at(1)->empty());
+}
+
+TEST_F(SyncTargetTest, NamesEverySettingThatItRefusesOrWouldNotKeep) {
+  const Properties fine = {
+      {"cleanup.policy", "compact"}, {"compression.type", "producer"},
+      {"max.message.bytes", "100"},  {"message.timestamp.type", "LogAppendTime"},
+      {"min.insync.replicas", "1"},  {"retention.ms", "5"}};
+  const Properties bad = {{"a b", "1"},
+                          {"compression.type", "lz4"},
+                          {"flush.messages", "1"},
+                          {"message.timestamp.after.max.ms", "soon"},
+                          {"message.timestamp.type", "Never"},
+                          {"min.insync.replicas", "2"},
+                          {"vendor.schema.validation", "true"}};
+  std::vector<Result<Properties>> named;
+  target_.CheckTopics({{"t", 1, fine}, {"new", 3, bad}, {"new", 0, TopicDefaults()}},
+                      [&](auto answer) { named = Must(answer); });
+  EXPECT_EQ(*named.at(0), Properties{});
+  EXPECT_EQ(named.at(1)->size(), bad.size() + 1);
+  EXPECT_EQ(named[1]->at(kReplicationFactor), "this broker keeps one replica");
+  EXPECT_EQ(*named.at(2), Properties{});
+  EXPECT_TRUE(tables_.ConfigsOf("t").empty());
+}
+
+TEST_F(SyncTargetTest, ItsResourcesIncludeAGroupThatHasOnlyMembers) {
+  for (const int32_t index : {0, 1}) Must(tables_.PutOffset({"idle", {"t", index}}, {Offset(1)}));
+  Join(a_);
+  LocalResources resources;
+  target_.DescribeResources([&](auto answer) { resources = Must(answer); });
+  EXPECT_FALSE(resources.open_without_acls);
+  EXPECT_EQ(resources.topics, std::vector<std::string>{"t"});
+  EXPECT_EQ(resources.groups, (decltype(resources.groups){{"g", {}}, {"idle", {"t"}}}));
+}
+
 TEST_F(SyncTargetTest, AnotherLeadershipIsFencedAndAShareGroupIgnored) {
   Leadership other = leadership_;
   other.epoch = other.epoch + 1;
@@ -357,7 +435,9 @@ TEST_F(SyncTargetTest, AnotherLeadershipIsFencedAndAShareGroupIgnored) {
 }
 
 TEST_F(SyncTargetTest, AClampLowersOnlyWhatIsAboveItEvenInAnActiveGroup) {
-  Must(Commit({leadership_, {{{"g"}, {Offset(90), LeaderEpoch(7)}}, {{"low"}, {Offset(50)}}}}));
+  Must(Commit(
+      {leadership_,
+       {{{"g"}, {Offset(90), LeaderEpoch(7), "of 90"}}, {{"low"}, {Offset(50), {}, "of 50"}}}}));
   Must(tables_.PutOffset({"g", {"t", 1}}, {Offset(90)}));
   Join(a_);
   Answer answer;
@@ -366,6 +446,7 @@ TEST_F(SyncTargetTest, AClampLowersOnlyWhatIsAboveItEvenInAnActiveGroup) {
   EXPECT_EQ(Must(answer.value()->at(0)), std::vector<Group>{{"g"}});
   EXPECT_EQ(Durable("g").at({"t", 0}), (GroupOffset{Offset(50), LeaderEpoch(2)}));
   EXPECT_EQ(Durable("g").at({"t", 1}).offset, Offset(90));
+  EXPECT_EQ(Durable("low").at({"t", 0}).metadata, "of 50");
 }
 
 TEST_F(SyncTargetTest, AClampSucceedsOnlyOnceItIsOnDisk) {

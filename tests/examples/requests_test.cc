@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "absl/time/clock.h"
+#include "kmirror/examples/broker/topic_rules.h"
 #include "kmirror/examples/demo/stage.h"
 #include "kmirror/wire/internal/protocol/alter_acls.h"
 #include "kmirror/wire/internal/protocol/alter_configs.h"
@@ -460,6 +462,88 @@ TEST_F(RequestsTest, ACopyOfAnotherSuchBrokerNeedsNoSettingAndNoWeakerPromise) {
   EXPECT_EQ(ConfigsOf(b, "t"), (Properties{{"retention.bytes", "5"}}));
   const auto described = b.client().Admin(wire::DescribeClusterMirrorsRequest{});
   EXPECT_TRUE(described.mirrors.at(0).weaker_promises.empty());
+}
+
+TEST_F(RequestsTest, LogAppendTimeReplacesAProducersTimestampsAndARetryLearnsTheSame) {
+  using enum wire::ConfigOperation;
+  EXPECT_EQ(Alter("message.timestamp.type", kSet, "WhenEver"), kInvalidConfig);
+  EXPECT_EQ(Alter("message.timestamp.type", kSet, "LogAppendTime"), kNone);
+  EXPECT_EQ(Alter("message.timestamp.before.max.ms", kSet, "1"), kNone);
+  wire::Batch batch = BatchOf("old");
+  batch.producer_id = ProducerId(5);
+  batch.base_sequence = batch.producer_epoch = 0;
+  std::string bytes = Must(wire::EncodeBatch(batch));
+  const auto send = [&] {
+    const wire::ProduceRequest request = {.topics = {{"t", {{0, absl::Cord(bytes)}}}}};
+    return client().Send(request).topics.at(0).partitions.at(0);
+  };
+  const int64_t before = absl::ToUnixMillis(absl::Now());
+  const int64_t stamp = send().log_append_time_ms;
+  EXPECT_GE(stamp, before);
+  EXPECT_EQ(Must(wire::DecodeRecords(client().FetchAll(t0_))).at(0).timestamp_ms, stamp);
+  ASSERT_TRUE(
+      demo::Poll(absl::Seconds(60), [&] { return absl::ToUnixMillis(absl::Now()) > stamp; }));
+  EXPECT_EQ(send().log_append_time_ms, stamp);
+  bytes.back() ^= 1;
+  EXPECT_EQ(send().error_code, kCorruptMessage);
+}
+
+TEST_F(RequestsTest, ATopicsLimitsOnTimestampsAndSizeRefuseAWrite) {
+  using enum wire::ConfigOperation;
+  const auto error = [&](std::initializer_list<int> hours_from_now, size_t bytes = 1) {
+    wire::Batch batch;
+    for (const int hours : hours_from_now) {
+      batch.records.push_back({.timestamp_ms = absl::ToUnixMillis(absl::Now() + absl::Hours(hours)),
+                               .value = std::string(bytes, 'x')});
+    }
+    return ErrorCodeOf(client().Produce(t0_, batch).status());
+  };
+  EXPECT_EQ(error({-100, 100}, 2000), kNone);
+  EXPECT_EQ(Alter("message.timestamp.after.max.ms", kSet, "-1"), kInvalidConfig);
+  EXPECT_EQ(Alter("message.timestamp.after.max.ms", kSet, "7200000"), kNone);
+  EXPECT_EQ(error({-100, 1}), kNone);
+  EXPECT_EQ(error({0, 3, 0}), kInvalidTimestamp);
+  EXPECT_EQ(Alter("message.timestamp.difference.max.ms", kSet, "18000000"), kNone);
+  EXPECT_EQ(error({-4, 1}), kNone);
+  EXPECT_EQ(error({0, -6, 0}), kInvalidTimestamp);
+  EXPECT_EQ(error({3}), kInvalidTimestamp);
+  EXPECT_EQ(Alter("max.message.bytes", kSet, "1000"), kNone);
+  EXPECT_EQ(error({0}, 1000), kMessageTooLarge);
+  EXPECT_EQ(client().Offsets(t0_).end, Offset(6));
+}
+
+TEST_F(RequestsTest, ACopyStoresItsSourcesBatchesWhateverItsSettingsSay) {
+  Site b(directory_.path() / "b");
+  b.client().CreateMirror("m", {{"bootstrap.servers", site_.address()},
+                                {"topic.properties.exclude", "message.*,max.*"}});
+  b.client().StartMirror("m");
+  demo::AwaitPartitions(b, "m", [](const auto& /*id*/, const auto& p) { return p.lag == 0; });
+  constexpr auto kSet = wire::ConfigOperation::kSet;
+  b.client().Send(wire::IncrementalAlterConfigsRequest{
+      .resources = {{wire::ConfigResourceType::kTopic,
+                     "t",
+                     {{"message.timestamp.type", kSet, "LogAppendTime"},
+                      {"max.message.bytes", kSet, "1"}}}}});
+  Write("mirrored");
+  ASSERT_TRUE(demo::Poll(absl::Seconds(60), [&] { return !b.client().FetchAll(t0_).empty(); }));
+  EXPECT_EQ(b.client().FetchAll(t0_), client().FetchAll(t0_));
+  EXPECT_EQ(ErrorCodeOf(b.client().Produce(t0_, BatchOf("local")).status()), kReadOnlyTopic);
+}
+
+TEST_F(RequestsTest, AClientIsToldWhyItCannotGrowACopyThatIsMirroringOrPaused) {
+  Site b(directory_.path() / "b");
+  b.client().CreateMirror("m", {{"bootstrap.servers", site_.address()}});
+  b.client().StartMirror("m");
+  const auto refusal = [&] {
+    const auto response = b.client().Send(wire::CreatePartitionsRequest{{{"t", 3}}});
+    return response.results.at(0).error_message.value_or("");
+  };
+  EXPECT_TRUE(absl::StrContains(refusal(), "same partitions as its source")) << refusal();
+  b.client().Admin(wire::PauseMirrorTopicsRequest{.mirror_name = "m"});
+  b.Stop();
+  b.Start();
+  EXPECT_TRUE(absl::StrContains(refusal(), "same partitions as its source")) << refusal();
+  EXPECT_EQ(b.client().DescribeTopic("t").partitions.size(), 2);
 }
 
 TEST_F(RequestsTest, AclsAreStoredFilteredAndDeleted) {

@@ -10,6 +10,7 @@
 #include "kmirror/wire/error_code.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
+#include "kmirror/wire/internal/crc32c.h"
 #include "kmirror/wire/records.h"
 
 namespace kmirror::disk {
@@ -38,6 +39,27 @@ absl::StatusOr<wire::BatchHeader> CheckClientBatch(const absl::Cord& bytes) {
   return *batch;
 }
 
+// As in Kafka, the header's time then stands for that of every record.
+absl::Cord WithAppendTime(const absl::Cord& batch, const wire::BatchHeader& header, int64_t ms) {
+  namespace layout = wire::layout;
+  std::string bytes(batch);
+  wire::StoreBigEndian<uint16_t>(&bytes[layout::kAttributesAt],
+                                 header.attributes | layout::kLogAppendTimeBit);
+  wire::StoreBigEndian<int64_t>(&bytes[layout::kMaxTimestampAt], ms);
+  wire::StoreBigEndian<uint32_t>(
+      &bytes[layout::kCrcAt], wire::Crc32c(absl::string_view(bytes).substr(layout::kAttributesAt)));
+  return absl::Cord(std::move(bytes));
+}
+
+// -1 if the batch has none, or is gone.
+int64_t AppendTimeAt(const Log& log, Offset offset) {
+  if (offset < log.start() || offset >= log.end()) return -1;
+  const absl::StatusOr<Batches> first = log.Read(offset, {0, true, log.end()});
+  if (!first.ok()) return -1;
+  const auto headers = wire::ScanHeaders(first->bytes, wire::CrcCheck::kSkip);
+  return !headers.empty() && headers[0].log_append_time() ? headers[0].max_timestamp : -1;
+}
+
 // A transaction may have begun below the start.
 Offset LastStableOffset(const Log& log) {
   return std::max(log.producers().LastStableOffset(log.end()), log.start());
@@ -59,13 +81,15 @@ absl::Status ForClient(const absl::Status& status) {
       std::string(status.message()));
 }
 
-absl::StatusOr<ProduceResult> ProduceTo(Log& log, LeaderEpoch leader_epoch, absl::Cord batch) {
+absl::StatusOr<ProduceResult> ProduceTo(Log& log, LeaderEpoch leader_epoch, absl::Cord batch,
+                                        std::optional<int64_t> append_time_ms) {
   TRY_ASSIGN(const wire::BatchHeader header, CheckClientBatch(batch));
   const txn::Admission admission = log.producers().Check(header);
   switch (admission.verdict) {
     using enum txn::Admission::Verdict;
     case kDuplicate:
-      return ProduceResult{admission.base_offset, log.start()};
+      return ProduceResult{admission.base_offset, log.start(),
+                           append_time_ms ? AppendTimeAt(log, admission.base_offset) : -1};
     case kOutOfOrder:
       return KafkaError(ErrorCode::kOutOfOrderSequenceNumber);
     case kStaleEpoch:
@@ -73,9 +97,10 @@ absl::StatusOr<ProduceResult> ProduceTo(Log& log, LeaderEpoch leader_epoch, absl
     case kAppend:
       break;
   }
+  if (append_time_ms) batch = WithAppendTime(batch, header, *append_time_ms);
   const Offset offset = log.end();
   TRY(ForClient(log.Append(wire::StampBatch(std::move(batch), offset, leader_epoch))));
-  return ProduceResult{offset, log.start()};
+  return ProduceResult{offset, log.start(), append_time_ms.value_or(-1)};
 }
 
 absl::StatusOr<ConsumeResult> ConsumeFrom(const Log& log, LeaderEpoch leader_epoch,

@@ -13,7 +13,8 @@ namespace kmirror::disk {
 // Gives an error of the disk the code that clients know it by.
 absl::Status ForClient(const absl::Status& status);
 
-absl::StatusOr<ProduceResult> ProduceTo(Log& log, LeaderEpoch leader_epoch, absl::Cord batch);
+absl::StatusOr<ProduceResult> ProduceTo(Log& log, LeaderEpoch leader_epoch, absl::Cord batch,
+                                        std::optional<int64_t> append_time_ms);
 absl::StatusOr<ConsumeResult> ConsumeFrom(const Log& log, LeaderEpoch leader_epoch,
                                           const ConsumeRequest& request);
 absl::StatusOr<FoundOffset> FindOffsetIn(const Log& log, LeaderEpoch leader_epoch,

@@ -265,8 +265,9 @@ class LanedLogs final : public DiskLogs {
   void Produce(ProduceRequest request, Callback<ProduceResult> done) override {
     Call<ProduceResult>(
         std::move(request.target), std::move(done),
-        [batch = std::move(request.batch)](const Led& led) mutable -> Result<ProduceResult> {
-          if (led.writable()) return ProduceTo(led.log(), led.epoch, std::move(batch));
+        [batch = std::move(request.batch),
+         time = request.append_time_ms](const Led& led) mutable -> Result<ProduceResult> {
+          if (led.writable()) return ProduceTo(led.log(), led.epoch, std::move(batch), time);
           return KafkaError(ErrorCode::kReadOnlyTopic,
                             "the topic is a mirror, and is read-only until it is stopped");
         });

@@ -1,0 +1,136 @@
+"""What the source client reads of groups, replicas and mirrors, on each generation of Kafka."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.cluster import Cluster
+from harness.group_commits import Committer
+from harness.java import NEWEST
+from harness.kafka import Kafka
+from harness.lab import Lab
+from harness.process import PROGRAMS, output_of, tied_to_us
+from harness.waiting import wait_for, wait_until_equal
+
+PROBE = PROGRAMS / "kmirror-group-probe"
+ROUNDS = 10
+
+
+def probe(cluster: Cluster, *question: str) -> list[str]:
+    return sorted(output_of([PROBE, cluster.address, *question]).splitlines())
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def check_open_transaction(kafka: Kafka, committer: Committer) -> None:
+    committer.begin("writer")
+    committer.commit_pending("old", "t", {0: 7, 2: 8})
+    committer.commit_pending("new", "t", {1: 9})
+    pending = [
+        "new consumer t-1 -1 unstable",
+        "old consumer t-0 3 unstable",
+        "old consumer t-1 4",
+        "old consumer t-2 -1 unstable",
+    ]
+    # Before Kafka 2.5 a source cannot tell.
+    blind = ["old consumer t-0 3", "old consumer t-1 4"]
+    assert probe(kafka, "offsets", "t") == (blind if kafka.version == "2.1.1" else pending)
+
+    committer.end()
+    wait_until_equal(
+        lambda: probe(kafka, "offsets", "t"),
+        ["new consumer t-1 9", "old consumer t-0 7", "old consumer t-1 4", "old consumer t-2 8"],
+    )
+
+
+def check_group_configs(kafka: Kafka) -> None:
+    expected = ["unsupported"]
+    if kafka.version == NEWEST:
+        setting = "share.isolation.level=read_committed"
+        kafka.tool("kafka-configs", "--alter", "--group", "queue", "--add-config", setting)
+        expected = [f"queue {setting}"]
+    wait_until_equal(lambda: probe(kafka, "configs", "", "old", "queue"), expected)
+
+
+def check_many_rounds(kafka: Kafka, committer: Committer) -> None:
+    """Prints what a round costs. Run it with -s to see that."""
+    for number in range(1000):
+        committer.commit(f"idle-{number}", "t", dict.fromkeys(range(10), 1))
+    command = tied_to_us([PROBE, kafka.address, "rounds", "t"])
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as client:
+        assert client.stdout
+        pids = {"the source": kafka.nodes[1].server.pid, "the client": client.pid}
+        before = {name: cpu_seconds(pid) for name, pid in pids.items()}
+        for _ in range(ROUNDS):
+            print(file=client.stdin, flush=True)
+            assert client.stdout.readline() == "10004\n"
+        for name, pid in pids.items():
+            each = (cpu_seconds(pid) - before[name]) / ROUNDS
+            print(f"Kafka {kafka.version}: a round takes {name} {each * 1000:.0f} ms of CPU")
+
+
+# One test for each release, because a broker is slow to start.
+@pytest.mark.parametrize("version", [NEWEST, "3.9.1", "2.8.2", "2.1.1"])
+def test_the_client_reads_groups_whole_and_draws_no_error(lab: Lab, version: str) -> None:
+    kafka = lab.kafka(version)
+    kafka.create_topic("t", 10)
+    kafka.commit_offsets("t", {"old": 3})
+    committer = lab.enter_context(Committer(kafka.address))
+    committer.commit("old", "t", {1: 4})
+    check_open_transaction(kafka, committer)
+
+    logged = len(kafka.output())
+    check_group_configs(kafka)
+    assert probe(kafka, "revoked", "another-cluster") == ["unsupported"]
+    check_many_rounds(kafka, committer)
+    assert not re.findall(r".*(?:ERROR|Exception).*", kafka.output()[logged:])
+
+
+@pytest.mark.parametrize("version", [NEWEST, "2.1.1"])
+def test_a_replica_counts_while_its_broker_is_down(lab: Lab, version: str) -> None:
+    kafka = lab.kafka(version, size=2)
+    kafka.create_topic("one", assignment=[[1]])
+    kafka.create_topic("two", assignment=[[1, 2], [2, 1]])
+    kafka.stop(2)
+    assert probe(kafka, "replicas", "one", "two") == ["one 1", "two 2"]
+
+
+def test_the_example_broker_tells_its_replicas_and_hands_over(lab: Lab) -> None:
+    a, b = lab.broker("a"), lab.broker("b")
+    a.create_topic("t")
+    for user in ("kept", "revoked"):
+        a.change_acl("--add", "t", user)
+    mirror = lab.mirror(a, b, "t")
+    wait_for(lambda: b.acls("t") == a.acls("t"), "the ACLs")
+    mirror.stop()
+    b.change_acl("--remove", "t", "revoked")
+
+    assert probe(b, "revoked", a.metadata().cluster_id) == ["t User:revoked"]
+    assert probe(b, "revoked", "another-cluster") == []
+    assert probe(b, "replicas", "t") == ["t 1"]
+    assert probe(b, "configs", "g") == ["unsupported"]
+
+
+def test_the_example_broker_stamps_a_clients_records_after_a_failover(lab: Lab) -> None:
+    a, b = lab.broker("a"), lab.broker("b")
+    stamping = {"message.timestamp.type": "LogAppendTime"}
+    a.create_topic("t", configs=stamping)
+    a.write("t", ["before"], settings={"compression.type": "zstd"})
+    # The list replaces the default, so that every setting is copied.
+    mirror = lab.mirror(a, b, "t", {"topic.properties.exclude": "none"})
+    mirror.wait_until_identical("t")
+    wait_for(lambda: b.topic_configs("t") == a.topic_configs("t"), "the setting")
+    mirror.stop()
+    b.write("t", ["after"])
+
+    lines = output_of(["kcat", "-b", b.address, "-t", "t", "-C", "-e", "-q", "-J"])
+    assert re.findall(r'"tstype":"(\w+)"', lines) == ["logappend", "logappend"]
+    assert [record.value for record in b.read("t")] == ["before", "after"]
