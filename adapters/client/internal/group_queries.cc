@@ -229,18 +229,21 @@ class CoordinatorQuery {
     (co_await cluster.Check(connection_)).IgnoreError();
     CO_TRY(AskCoordinator<ConsumerGroups>(*connection_, questions_[kConsumer], Stability::kStable,
                                           answers_[kConsumer]));
+    CO_TRY(ReadAgainWhereInDoubt());
     if (connection_->VersionOf(wire::kOffsetFetchApi) >= kStableOffsetFetch) {
-      CO_TRY(ReadBehindTransactions());
       CO_TRY(FindFirstCommits(first_commits));
     }
     co_return co_await AskCoordinator<ShareGroups>(*connection_, questions_[kShare],
                                                    Stability::kLastCommitted, answers_[kShare]);
   }
 
-  Task<> ReadBehindTransactions() {
+  // A stable read hides the last committed offset behind a transaction's. And before Kafka 4.0, a
+  // coordinator that gives a group up in the middle of a request answers that it has no offsets.
+  Task<> ReadAgainWhereInDoubt() {
     Questions again;
     for (const auto& [id, offsets] : answers_[kConsumer]) {
-      if (offsets.ok() && std::ranges::any_of(*offsets, &PartitionGroupOffset::unstable)) {
+      if (!offsets.ok()) continue;
+      if (offsets->empty() || std::ranges::any_of(*offsets, &PartitionGroupOffset::unstable)) {
         again.try_emplace(id);
       }
     }

@@ -330,6 +330,18 @@ TEST(GroupOffsets, AreWholeOrAnError) {
   EXPECT_TRUE(answer(kGroupIdNotFound, kNone).value().empty());
 }
 
+TEST(GroupOffsets, AreNotTakenForDeletedWhileTheirCoordinatorResigns) {
+  TwoCoordinators cluster(Kafka21());
+  cluster.even.On<wire::OffsetFetchRequest>([&cluster](const auto& /*request*/) {
+    const bool first = cluster.even.Requests(wire::kOffsetFetchApi).size() == 1;
+    return wire::OffsetFetchResponse{.error_code =
+                                         first ? ErrorCode::kNone : ErrorCode::kNotCoordinator};
+  });
+  const auto answers = SourceUnderTest(cluster.even.address())
+                           .Call(&SourceClient::FetchGroupOffsets, std::vector<Group>{{"4"}});
+  EXPECT_TRUE(Fails(answers.value().at(0), kUnavailable, "NOT_COORDINATOR"));
+}
+
 TEST(GroupOffsets, NameABoundedNumberOfPartitionsInSearchOfFirstCommits) {
   TwoCoordinators cluster(Kafka44());
   wire::MetadataResponse::Topic orders = {.name = "orders"};
