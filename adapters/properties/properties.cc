@@ -41,14 +41,18 @@ std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
   return text;
 }
 
-// Java has read this format as ISO 8859-1 from the start, and as UTF-8 first since version 9.
-std::optional<std::string> DecodeText(absl::string_view bytes) {
+// As Kafka's tools and brokers read it, so that a password is the same to them and to us.
+absl::StatusOr<std::string> DecodeText(absl::string_view bytes) {
   if (absl::StartsWith(bytes, "\xFF\xFE") || absl::StartsWith(bytes, "\xFE\xFF")) {
-    return ToUtf8(std::string(bytes), "UTF-16");
+    return absl::InvalidArgumentError("it is UTF-16; save it as ISO 8859-1");
+  }
+  if (absl::StrContains(bytes, '\0')) {
+    return absl::InvalidArgumentError("it is UTF-16, or not text at all; save it as ISO 8859-1");
   }
   absl::ConsumePrefix(&bytes, "\xEF\xBB\xBF");
-  std::optional<std::string> text = ToUtf8(std::string(bytes), "UTF-8");
-  return text ? text : ToUtf8(std::string(bytes), "ISO-8859-1");
+  std::optional<std::string> text = ToUtf8(std::string(bytes), "ISO-8859-1");
+  if (!text) return absl::InternalError("this system's iconv lacks ISO 8859-1");
+  return *std::move(text);
 }
 
 bool IsBlank(char c) { return absl::StrContains(kBlanks, c); }
@@ -106,9 +110,44 @@ std::pair<absl::string_view, absl::string_view> SplitEntry(absl::string_view ent
   return {entry.substr(0, end), SkipBlanks(value)};
 }
 
+std::string At(size_t line, absl::string_view entry, absl::string_view problem) {
+  return absl::StrCat("line ", line, ": ", SettingLabel(SplitEntry(entry).first), ": ", problem);
+}
+
 absl::Status ErrorAt(size_t line, absl::string_view entry, absl::string_view problem) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("line ", line, ": ", SettingLabel(SplitEntry(entry).first), ": ", problem));
+  return absl::InvalidArgumentError(At(line, entry, problem));
+}
+
+// Whether it has a backslash that escapes nothing, which Java drops without a word. Whoever writes
+// one before a quote means the quote.
+bool DropsABackslash(absl::string_view raw) {
+  constexpr absl::string_view kEscaped = "\\tnrfu=:#! \t\f\"'";
+  for (size_t at = raw.find('\\'); at < raw.size() - 1; at = raw.find('\\', at + 2)) {
+    if (!absl::StrContains(kEscaped, raw[at + 1])) return true;
+  }
+  return false;
+}
+
+// Says where a value is not what it looks like. A pattern is refused, since it would copy what was
+// meant to stay behind; the rest must go on working, as it does with Kafka's tools.
+absl::Status CheckValue(size_t line, absl::string_view entry, const std::string& key, File& file) {
+  const absl::string_view raw = SplitEntry(entry).second;
+  const auto warn = [&](absl::string_view problem) {
+    if (file.warnings.size() < kWarningsMax) file.warnings.push_back(At(line, entry, problem));
+  };
+  const bool open = !IsSecretSetting(key);
+  if (DropsABackslash(raw)) {
+    constexpr char kProblem[] = R"(a single backslash is dropped; write it twice, as in \\d)";
+    if (open && (key.ends_with(".include") || key.ends_with(".exclude"))) {
+      return ErrorAt(line, entry, kProblem);
+    }
+    warn(kProblem);
+  }
+  // A wrong password shows by itself, and a wrong name does not.
+  if (open && !std::ranges::all_of(raw, absl::ascii_isascii)) {
+    warn(R"(it is read as ISO 8859-1, not as UTF-8; write what is not ASCII as \uXXXX)");
+  }
+  return absl::OkStatus();
 }
 
 // Java would end the entry here, and take the rest of it, often a password, for new keys.
@@ -123,10 +162,8 @@ absl::StatusOr<File> Parse(absl::string_view bytes) {
   if (bytes.size() > kFileBytesMax) {
     return absl::InvalidArgumentError(absl::StrCat("it is over ", kFileBytesMax, " bytes"));
   }
-  const std::optional<std::string> text = DecodeText(bytes);
-  if (!text || absl::StrContains(*text, '\0')) {
-    return absl::InvalidArgumentError("it is not a text file; save it as UTF-8");
-  }
+  const absl::StatusOr<std::string> text = DecodeText(bytes);
+  if (!text.ok()) return text.status();
   const std::vector<std::string> lines =
       absl::StrSplit(absl::StrReplaceAll(*text, {{"\r\n", "\n"}, {"\r", "\n"}}), '\n');
   File file;
@@ -149,6 +186,7 @@ absl::StatusOr<File> Parse(absl::string_view bytes) {
     if (!key || !value) {
       return ErrorAt(first_line, entry, R"(bad \uXXXX escape; write a backslash as \\)");
     }
+    if (absl::Status sound = CheckValue(first_line, entry, *key, file); !sound.ok()) return sound;
     file.values[*key] = *std::move(value);
     file.lines[*key] = static_cast<int>(first_line);
   }
@@ -163,8 +201,11 @@ absl::StatusOr<File> Read(const std::string& path) {
   bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream.get()));
   if (std::ferror(stream.get()) != 0) return absl::ErrnoToStatus(errno, path);
   absl::StatusOr<File> file = Parse(bytes);
-  if (file.ok()) return file;
-  return absl::InvalidArgumentError(absl::StrCat(path, ": ", file.status().message()));
+  if (!file.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat(path, ": ", file.status().message()));
+  }
+  for (std::string& warning : file->warnings) warning = absl::StrCat(path, ": ", warning);
+  return file;
 }
 
 absl::Status Locate(const absl::Status& error, const std::string& path, const File& file) {

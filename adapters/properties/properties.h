@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -14,19 +15,23 @@
 namespace kmirror::properties {
 
 inline constexpr size_t kFileBytesMax = size_t{1} << 20;
+inline constexpr size_t kWarningsMax = 20;
 
 struct File {
   // In UTF-8. As in Java, the last of a repeated key counts, and a value keeps its trailing spaces.
   Properties values;
   // The line, from 1, on which each of them begins.
   std::map<std::string, int, std::less<>> lines;
+  // For the user, worded as errors are: values that may not be what was meant.
+  std::vector<std::string> warnings;
 };
 
-// The syntax of java.util.Properties. The text is UTF-8 or else ISO 8859-1, or UTF-16 behind a byte
-// order mark. An error names the line and the key, and shows no value.
+// The syntax of java.util.Properties, in ISO 8859-1 as Kafka reads it. A UTF-8 byte order mark is
+// ignored. It refuses UTF-16, and a mirror's pattern from which Java would drop a backslash. An
+// error names the line and the key, and shows no value.
 absl::StatusOr<File> Parse(absl::string_view bytes);
 
-// The same for a file or a pipe. An error begins with the path.
+// The same for a file or a pipe. An error or a warning begins with the path.
 absl::StatusOr<File> Read(const std::string& path);
 
 // An error that begins with a key, as this project's do, behind the path and that key's line.

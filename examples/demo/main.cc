@@ -80,7 +80,11 @@ void Run(const Flags& flags) {
   const TemporaryDirectory directory;
   if (!flags.source) return RunDrill(directory.path());
   Properties settings;
-  if (flags.mirror_config) settings = Must(properties::Read(*flags.mirror_config)).values;
+  if (flags.mirror_config) {
+    const properties::File file = Must(properties::Read(*flags.mirror_config));
+    for (const std::string& warning : file.warnings) std::cerr << "Warning: " << warning << '\n';
+    settings = file.values;
+  }
   settings["bootstrap.servers"] = *flags.source;
   MirrorOwnCluster(directory.path(), settings, flags.topics.value_or(".*"));
 }

@@ -56,6 +56,7 @@ constexpr absl::string_view kOpenKeys[] = {
     "ssl.keystore.type",
     "ssl.truststore.location",
     "ssl.truststore.type",
+    "sync.interval.ms",
     "topic.properties.exclude",
     "topics.exclude",
     "topics.include",
@@ -204,6 +205,15 @@ absl::Status CheckSpelling(absl::string_view key, absl::string_view value) {
   value = absl::StripAsciiWhitespace(value);
   if (std::ranges::any_of(kQuotes, [&](auto quote) { return absl::StartsWith(value, quote); })) {
     return internal::SettingError(key, "write it without quotes");
+  }
+  // U+0080 to U+009F, which is what becomes of a UTF-8 file's curly quotes and dashes.
+  const auto is_control = [](char lead, char next) {
+    return lead == '\xc2' && (static_cast<unsigned char>(next) & 0xe0U) == 0x80;
+  };
+  if (std::ranges::adjacent_find(value, is_control) != value.end()) {
+    return internal::SettingError(key,
+                                  "it holds a control character, as UTF-8 does when it is read as "
+                                  "ISO 8859-1; write what is not ASCII as \\uXXXX, and no quotes");
   }
   if (absl::StrContains(value, "\u00a0")) {
     return internal::SettingError(key, "it holds a no-break space; type a plain one, or none");

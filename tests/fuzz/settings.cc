@@ -4,6 +4,7 @@
 #include <openssl/pem.h>
 
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <utility>
 #include <vector>
@@ -39,13 +40,32 @@ constexpr char kServerFirst[] =
     "r=rOprNGfwEbeRWgbNEkqO%hvYDpWUa2RaTCAfuxFIlj)hNlF$k0,s=W22ZaJ0SNY7soEsUEjb6gQ==,i=4096";
 constexpr char kServerFinal[] = "v=6rriTRBi23WpRR/wtup+mMhUZUn/dB5nLTJRsjl95G4=";
 
-// As Java's Properties.store() would write them, but for leaving UTF-8 as it is.
+// Takes the first character of valid UTF-8.
+uint32_t TakeCharacter(absl::string_view& text) {
+  const auto lead = static_cast<uint8_t>(text.front());
+  const int bytes = std::max(std::countl_one(lead), 1);
+  uint32_t code = bytes == 1 ? lead : lead & (0x7FU >> bytes);
+  for (const char c : text.substr(1, bytes - 1))
+    code = code << 6 | (static_cast<uint8_t>(c) & 0x3FU);
+  text.remove_prefix(bytes);
+  return code;
+}
+
+// As Java's Properties.store() would write them.
 std::string Store(const Properties& values, absl::string_view newline) {
-  std::string text = absl::StrCat("# So that no key is taken for a byte order mark.", newline);
+  std::string text = absl::StrCat("# A comment.", newline);
   const auto append = [&](absl::string_view plain) {
-    for (const char c : plain) {
-      const bool special = static_cast<uint8_t>(c) <= ' ' || absl::StrContains("\\=:#!", c);
-      text += special ? absl::StrFormat("\\u%04x", c) : std::string(1, c);
+    while (!plain.empty()) {
+      const char c = plain.front();
+      const uint32_t code = TakeCharacter(plain);
+      if (code > 0xFFFF) {
+        absl::StrAppendFormat(&text, "\\u%04x\\u%04x", 0xD7C0 + (code >> 10),
+                              0xDC00 + (code & 0x3FF));
+      } else if (code <= ' ' || code > '~' || absl::StrContains("\\=:#!", c)) {
+        absl::StrAppendFormat(&text, "\\u%04x", code);
+      } else {
+        text += c;
+      }
     }
   };
   for (const auto& [key, value] : values) {
@@ -232,9 +252,6 @@ std::vector<std::string> Seeds() {
   const std::string servers = "bootstrap.servers=a:1, SSL://[::1]:2\n";
   for (const char* settings : kSettings) add(kProperties, servers + settings);
   add(kProperties, "\xEF\xBB\xBF" + servers);
-  std::string utf16 = "\xFF\xFE";
-  for (const char c : servers) utf16 += {c, '\0'};
-  add(kProperties, utf16);
   add(kJaas, "a.Module /* b */ Required // c\n user='d\\'\\101\\n' pass = \"e\" f=g;");
   add(kPatterns, "orders\nord.*, plain-name ,(a|b){1,2},[,\\]]x");
   add(kAclRules, "orders\nTOPIC;ord.*;READ;ALLOW;User:a;.* || group || .*");

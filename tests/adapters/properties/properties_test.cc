@@ -44,20 +44,41 @@ TEST(Properties, Unescapes) {
             (Properties{{"a b=:", " \t\n\r\fq\\ué😀"}}));
 }
 
-TEST(Properties, ReadsEveryLineEndingAndEncoding) {
-  const Properties expected = {{"a", "é"}, {"b", "12"}};
-  EXPECT_EQ(Values("a=é\r\nb=1\\\r\n 2\r\n"), expected);
-  EXPECT_EQ(Values("a=é\rb=1\\\r 2"), expected);
-  EXPECT_EQ(Values("\xEF\xBB\xBF"
-                   "a=é\nb=12"),
-            expected);
-  EXPECT_EQ(Values("a=\xE9\nb=12"), expected);
-  EXPECT_EQ(Values("\xFF\xFE"
-                   "a\0=\0\xE9\0\n\0b\0=\0"
-                   "1\0"
-                   "2\0"s),
-            expected);
+TEST(Properties, ReadsEveryLineEnding) {
+  const Properties expected = {{"a", "x"}, {"b", "12"}};
+  EXPECT_EQ(Values("a=x\r\nb=1\\\r\n 2\r\n"), expected);
+  EXPECT_EQ(Values("a=x\rb=1\\\r 2"), expected);
   EXPECT_EQ(Values(""), Properties());
+}
+
+TEST(Properties, ReadsEachByteAsKafkaDoes) {
+  EXPECT_EQ(Values("k=\xE9"), (Properties{{"k", "é"}}));
+  EXPECT_EQ(Values("k=é"), (Properties{{"k", "Ã©"}}));
+  EXPECT_EQ(Values("\xEF\xBB\xBFk=é"), (Properties{{"k", "Ã©"}}));
+}
+
+TEST(Properties, RefusesUtf16ByName) {
+  EXPECT_EQ(ErrorOf("\xFF\xFEk\0=\0"s), "it is UTF-16; save it as ISO 8859-1");
+  EXPECT_EQ(ErrorOf("\xFE\xFF\0k\0="s), "it is UTF-16; save it as ISO 8859-1");
+}
+
+TEST(Properties, RefusesAPatternThatWouldLoseABackslash) {
+  for (const char* key : {"topics.exclude", "groups.include", "acls.exclude"}) {
+    EXPECT_EQ(ErrorOf(key + R"(=a\\b,billing-\d+)"s),
+              "line 1: "s + key + R"(: a single backslash is dropped; write it twice, as in \\d)");
+  }
+  const File file = Parse(R"(topics.exclude=billing-\\d+,(?\:a\ b))").value();
+  EXPECT_EQ(file.values.at("topics.exclude"), R"(billing-\d+,(?:a b))");
+  EXPECT_TRUE(file.warnings.empty());
+}
+
+TEST(Properties, WarnsOfOtherValuesThatMayNotBeWhatWasMeant) {
+  const File file =
+      Parse("ssl.key.password=se\\cret\nclient.id=é\nsasl.jaas.config=\\\"é\\\"").value();
+  EXPECT_EQ(file.values.at("ssl.key.password"), "secret");
+  ASSERT_EQ(file.warnings.size(), 2);
+  EXPECT_TRUE(file.warnings[0].starts_with("line 1: ssl.key.password: a single backslash"));
+  EXPECT_TRUE(file.warnings[1].starts_with("line 2: client.id: it is read as ISO 8859-1"));
 }
 
 TEST(Properties, TheLastOfARepeatedKeyCountsWithItsFirstLine) {
@@ -84,7 +105,7 @@ TEST(Properties, RefusesSpacesThatBreakAContinuation) {
 }
 
 TEST(Properties, RefusesBinaryAndHugeInput) {
-  EXPECT_EQ(ErrorOf("a\0=\0"s), "it is not a text file; save it as UTF-8");
+  EXPECT_EQ(ErrorOf("a\0=\0"s), "it is UTF-16, or not text at all; save it as ISO 8859-1");
   EXPECT_EQ(ErrorOf(std::string(kFileBytesMax + 1, '#')), "it is over 1048576 bytes");
 }
 
