@@ -8,6 +8,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A failover of {{ $labels.topic }} would lack up to {{ $value | humanizeDuration }} of records."
+      - alert: MirrorGroupOffsetsAreOld
+        expr: kmirror_group_offsets_age_seconds > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "After a failover of {{ $labels.mirror }}, groups would read up to {{ $value | humanizeDuration }} of records again."
       - alert: MirrorLagIsUnknown
         expr: kmirror_troubled_partitions{trouble="lag_unknown"} > 0
         for: 5m

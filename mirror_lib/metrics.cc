@@ -172,8 +172,20 @@ void AddTroubles(Series& series, const MirrorStatus& mirror) {
   count("needs_recovery", [](const PartitionStatus& p) { return p.needs_recovery; });
 }
 
-void AddSyncSteps(Series& series, const MirrorStatus& mirror) {
+void AddGroups(Series& series, const MirrorStatus& mirror, const SyncStatus& sync, absl::Time now) {
+  // The offsets of what is paused or stopped are meant to grow old.
+  if (std::ranges::none_of(mirror.partitions, ShouldFollow)) return;
+  const Labels labels = {{"mirror", mirror.name}};
+  series.Gauge("group_offsets_age_seconds",
+               "Time since the groups' offsets were read on the source.", labels,
+               SecondsSince(sync.last_success, now));
+  series.Gauge("groups", "Groups of the source that have an offset in a mirrored topic.", labels,
+               sync.group_count);
+}
+
+void AddSyncSteps(Series& series, const MirrorStatus& mirror, absl::Time now) {
   for (const SyncStatus& sync : mirror.sync_steps) {
+    if (sync.step == "groups") AddGroups(series, mirror, sync, now);
     series.Gauge("sync_failing", "1 if the last attempt at this step failed.",
                  {{"mirror", mirror.name}, {"step", sync.step}}, sync.error.empty() ? 0 : 1);
   }
@@ -181,11 +193,13 @@ void AddSyncSteps(Series& series, const MirrorStatus& mirror) {
 
 void AddWholeEngine(Series& series, const std::vector<MirrorStatus>& mirrors) {
   std::map<PartitionState, double> in_state;
-  int64_t max_lag = 0;
+  std::optional<int64_t> max_lag = 0;
   for (const MirrorStatus& mirror : mirrors) {
     for (const PartitionStatus& partition : mirror.partitions) {
       ++in_state[partition.state];
-      if (ShouldFollow(partition)) max_lag = std::max(max_lag, partition.lag.value_or(0));
+      if (!ShouldFollow(partition) || !max_lag) continue;
+      // The lag that is unknown may be the highest.
+      max_lag = partition.lag ? std::max(max_lag, partition.lag) : std::nullopt;
     }
   }
   for (const PartitionState state : state::kPartitionStates) {
@@ -195,7 +209,7 @@ void AddWholeEngine(Series& series, const std::vector<MirrorStatus>& mirrors) {
                  JmxName("MirrorMetadataManager", CamelCase(Name(state)) + "PartitionState"));
   }
   const Labels client = {{"clientId", "MirrorReplica"}};
-  series.Gauge("max_lag_offsets", "The highest lag that is known of any partition.", {}, max_lag,
+  series.Gauge("max_lag_offsets", "The highest lag of any partition.", {}, max_lag,
                JmxName("MirrorFetcherManager", "MaxLag", client));
   series.Gauge("failed_partitions", "Partitions that are FAILED.", {},
                in_state[PartitionState::kFailed],
@@ -229,7 +243,7 @@ std::vector<Metric> Metrics::Collect(const std::vector<MirrorStatus>& mirrors, a
     }
     AddTopics(series, mirror, now);
     AddTroubles(series, mirror);
-    AddSyncSteps(series, mirror);
+    AddSyncSteps(series, mirror, now);
   }
   counts_ = std::move(remaining);
   return std::move(series).Sorted();

@@ -15,8 +15,10 @@ tests:
       - {series: 'kmirror_cuts_total{mirror="ill"}', values: 0 1x39}
       - {series: 'kmirror_sync_failing{mirror="ill",step="acls"}', values: 1x40}
       - {series: 'kmirror_sync_failing{mirror="well",step="acls"}', values: 1 0x39}
+      - {series: 'kmirror_group_offsets_age_seconds{mirror="ill"}', values: 90x40}
+      - {series: 'kmirror_group_offsets_age_seconds{mirror="well"}', values: 90 4x39}
     promql_expr_test:
       - expr: count by (mirror) (ALERTS{alertstate="firing"})
         eval_time: 35m
         exp_samples:
-          - {labels: '{mirror="ill"}', value: 7}
+          - {labels: '{mirror="ill"}', value: 8}

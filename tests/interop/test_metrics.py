@@ -85,5 +85,5 @@ def test_the_endpoint_refuses_what_is_not_a_scrape(lab: Lab) -> None:
 
 
 def test_promtool_accepts_the_alerts_and_each_fires() -> None:
-    assert "7 rules found" in promtool("check", "rules", ALERTS)
+    assert "8 rules found" in promtool("check", "rules", ALERTS)
     promtool("test", "rules", Path(__file__).with_name("alerts_test.yml"))

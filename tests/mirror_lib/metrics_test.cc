@@ -57,6 +57,19 @@ TEST_F(MetricsTest, OneUnknownLagLeavesTheTopicWithoutOne) {
   EXPECT_EQ(Scraped(R"(kmirror_lag_seconds{mirror="m",topic="orders"})"), "absent");
   EXPECT_EQ(Scraped(R"(kmirror_fetch_age_seconds{mirror="m",topic="orders"})"), "absent");
   EXPECT_EQ(Scraped(R"(kmirror_troubled_partitions{mirror="m",trouble="lag_unknown"})"), "1");
+  EXPECT_EQ(Scraped("kmirror_max_lag_offsets"), "absent");
+}
+
+TEST_F(MetricsTest, GroupOffsetsHaveAnAgeWhileAPartitionIsToKeepUp) {
+  const std::string age = R"(kmirror_group_offsets_age_seconds{mirror="m"})";
+  mirrors_[0].sync_steps = {{.step = "topics", .last_success = kNow}, {.step = "groups"}};
+  EXPECT_EQ(Scraped(age), "absent");
+  EXPECT_EQ(Scraped(R"(kmirror_groups{mirror="m"})"), "absent");
+  mirrors_[0].sync_steps[1] = {"groups", kNow - absl::Seconds(3), "", 12};
+  EXPECT_EQ(Scraped(age), "3");
+  EXPECT_EQ(Bean("type=Mirror,name=Groups,mirrorName=m"), 12);
+  for (PartitionStatus& each : mirrors_[0].partitions) each.state = PartitionState::kStopped;
+  EXPECT_EQ(Scraped(age), "absent");
 }
 
 TEST_F(MetricsTest, AStoppedTopicHasNoLagAndNoTrouble) {
@@ -67,13 +80,13 @@ TEST_F(MetricsTest, AStoppedTopicHasNoLagAndNoTrouble) {
 }
 
 TEST_F(MetricsTest, BeansHaveTheNamesOfTheKip) {
+  EXPECT_EQ(Bean("type=MirrorFetcherManager,name=MaxLag,clientId=MirrorReplica"), 7);
   mirrors_[0].partitions.push_back({{"other", 0}, {}, PartitionState::kUleRecovery});
   metrics_.Count("m", Event::kAclSyncFailed, 3);
   EXPECT_EQ(Bean("type=MirrorMetadataManager,name=MirroringPartitionState"), 2);
   EXPECT_EQ(Bean("type=MirrorMetadataManager,name=UleRecoveryPartitionState"), 1);
   EXPECT_EQ(Bean("type=MirrorSourceSyncer,name=MirrorTopicCount,mirrorName=m"), 2);
   EXPECT_EQ(Bean("type=MirrorSourceSyncer,name=AclSyncError"), 3);
-  EXPECT_EQ(Bean("type=MirrorFetcherManager,name=MaxLag,clientId=MirrorReplica"), 7);
   EXPECT_EQ(Bean("type=Mirror,name=LagOffsets,mirrorName=m,topic=orders"), 12);
 }
 
