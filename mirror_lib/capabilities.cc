@@ -20,7 +20,6 @@ std::vector<std::string> WeakerPromises(const Capabilities& host) {
          "mirror.preserve.tail=false");
   unless(host.transactional_batches, "P1: copying ends at the first transactional batch");
   unless(host.legacy_batches, "P1: copying ends at the first v0 or v1 batch");
-  unless(host.epochless_batches, "P1: copying ends at the first batch without an epoch");
   unless(host.offset_gaps, "P1: copying ends at the first gap in the offsets");
   unless(host.pid_reset, "P4: the host resets producers its own way, not by MIRROR_PID_RESET");
   unless(host.holds_cleanup,

@@ -39,7 +39,9 @@ struct Capabilities {
   bool holds_cleanup = false;
 };
 
-// One sentence for each promise that is weaker on such a host, for a mirror's status.
+// One sentence for each promise that is weaker on such a host, for a mirror's status. None for
+// `epochless_batches`: Kafka gives every batch an epoch, and a partition that meets one without
+// says so itself.
 std::vector<std::string> WeakerPromises(const Capabilities& host);
 
 }  // namespace kmirror

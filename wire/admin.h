@@ -36,6 +36,8 @@ struct CreateClusterMirrorRequest {
   std::string mirror_name;
   std::vector<MirrorSetting> config;
   int32_t timeout_ms = kDefaultAdminTimeoutMs;
+  // An earlier attempt may have been applied, so a mirror with just these settings is no error.
+  bool repeated = false;
 };
 
 struct AlterClusterMirrorRequest {
@@ -46,6 +48,8 @@ struct AlterClusterMirrorRequest {
   // Whether the settings that `config` does not name are removed, or kept.
   bool replace = false;
   int32_t timeout_ms = kDefaultAdminTimeoutMs;
+  // An earlier attempt may have been applied, so the source is checked even if nothing changes.
+  bool repeated = false;
 };
 
 struct DeleteClusterMirrorRequest {

@@ -131,9 +131,13 @@ struct DescribedTopic {
   // The settings by which the copy drops records that the source may still hold. The operator has
   // set them here and excluded them from the sync. Null if there are none.
   std::optional<std::vector<MirrorSetting>> own_retention;
+  // The caller may not describe the topic itself, so a list of tails leaves its tails out.
+  bool tails_hidden = false;
 };
 
-// See SyncStatus.
+// See SyncStatus. Of all engines: the oldest age, the highest count and every warning. The age of
+// "groups" is unknown while a described partition that is to be mirrored has no leader that
+// answers.
 struct DescribedSyncStep {
   std::string step;
   int64_t last_success_age_ms = -1;

@@ -111,9 +111,11 @@ Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& requ
   std::erase_if(topics,
                 [&](const auto& topic) { return request.topics && !filter.contains(topic.name); });
   for (const state::TopicRecord& topic : topics) {
-    mirror.topics.push_back({.topic_name = topic.name,
-                             .desired_state = std::string(Name(topic.desired)),
-                             .drained = topic.drained});
+    mirror.topics.push_back(
+        {.topic_name = topic.name,
+         .desired_state = std::string(Name(topic.desired)),
+         .drained = topic.drained,
+         .tails_hidden = !call.may(Acl::Operation::kDescribe, Acl::Resource::kTopic, topic.name)});
     if (topic.own_retention.empty() || topic.desired == DesiredState::kStopped) continue;
     auto& shown = mirror.topics.back().own_retention.emplace();
     for (const auto& [key, value] : topic.own_retention) shown.push_back({key, value});
@@ -142,6 +144,16 @@ Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& requ
     }
   }
   co_return absl::OkStatus();
+}
+
+// The other partitions' age would reassure wrongly.
+bool KnowsEveryOffsetsAge(const DescribedMirror& mirror, const LiveMirror& live) {
+  return std::ranges::all_of(mirror.topics, [&](const wire::DescribedTopic& topic) {
+    return topic.desired_state != Name(DesiredState::kMirroring) ||
+           std::ranges::all_of(topic.partitions, [&](const DescribedPartition& partition) {
+             return live.with_groups.contains({topic.topic_name, partition.partition_index});
+           });
+  });
 }
 
 int32_t AuthorizedOperations(AdminCall& call, const std::string& mirror) {
@@ -230,8 +242,13 @@ Task<wire::DescribeClusterMirrorsResponse> Answer(AdminCall& call,
   for (DescribedMirror& mirror : response.mirrors) {
     if (mirror.error.code != ErrorCode::kNone) continue;
     const LiveMirror& its_live = live[mirror.mirror_name];
-    for (const auto& [name, step] : its_live.steps) mirror.sync_steps.push_back(step);
     CO_TRY(DescribeTopics(call, request, its_live, mirror));
+    for (const auto& [name, step] : its_live.steps) {
+      mirror.sync_steps.push_back(step);
+      if (name == kGroupsStep && !KnowsEveryOffsetsAge(mirror, its_live)) {
+        mirror.sync_steps.back().last_success_age_ms = -1;
+      }
+    }
   }
   co_return response;
 }

@@ -13,6 +13,20 @@ namespace {
 
 using EngineStatus = wire::ReadEngineStatusResponse;
 
+// Of one step.
+constexpr size_t kStepWarningsMax = 100;
+
+// Keeps each once, in order, and ends with a note if some have no room.
+void AddStepWarnings(const std::vector<std::string>& more, std::vector<std::string>& warnings) {
+  for (const std::string& text : more) {
+    std::string warning = Shortened(text);
+    if (warnings.size() > kStepWarningsMax) return;
+    if (std::ranges::count(warnings, warning) > 0) continue;
+    if (warnings.size() == kStepWarningsMax) warning = "it has more warnings than these";
+    warnings.push_back(std::move(warning));
+  }
+}
+
 // Ages travel in place of times, since the brokers' clocks differ.
 int64_t AgeMs(const std::optional<absl::Time>& then, absl::Time now) {
   return then ? std::max<int64_t>(absl::ToInt64Milliseconds(now - *then), 0) : -1;
@@ -45,8 +59,11 @@ EngineStatus OwnStatus(AdminCall& call, const std::vector<std::string>& mirrors)
       mirror.partitions.push_back(ToWire(partition, now));
     }
     for (const SyncStatus& step : status.sync_steps) {
-      mirror.sync_steps.push_back(
-          {step.step, AgeMs(step.last_success, now), Shortened(step.error)});
+      mirror.sync_steps.push_back({.step = step.step,
+                                   .last_success_age_ms = AgeMs(step.last_success, now),
+                                   .error = Shortened(step.error),
+                                   .group_count = step.group_count.value_or(-1)});
+      AddStepWarnings(step.warnings, mirror.sync_steps.back().warnings);
     }
   }
   return own;
@@ -65,14 +82,20 @@ void MergeStep(const wire::DescribedSyncStep& step, LiveMirror& mirror) {
   if (known.error.empty()) known.error = step.error;
   const auto [newer, older] = std::minmax({known.last_success_age_ms, step.last_success_age_ms});
   known.last_success_age_ms = newer < 0 ? -1 : older;
+  known.group_count = std::max(known.group_count, step.group_count);
+  AddStepWarnings(step.warnings, known.warnings);
 }
 
 void Merge(EngineStatus status, state::CatalogVersion version, LiveMirrors& live) {
   for (EngineStatus::Mirror& mirror : status.mirrors) {
     LiveMirror& merged = live[mirror.mirror_name];
+    const bool has_groups =
+        std::ranges::count(mirror.sync_steps, kGroupsStep, &wire::DescribedSyncStep::step) > 0;
     for (EngineStatus::Partition& partition : mirror.partitions) {
       // That engine may yet see a start, and close the partition.
       if (status.catalog_version < version.value()) partition.live.writable = false;
+      if (has_groups)
+        merged.with_groups.insert({partition.topic_name, partition.live.partition_index});
       MergePartition(std::move(partition), merged);
     }
     for (const wire::DescribedSyncStep& step : mirror.sync_steps) MergeStep(step, merged);

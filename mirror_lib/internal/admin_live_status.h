@@ -3,6 +3,7 @@
 #define KMIRROR_INTERNAL_ADMIN_LIVE_STATUS_H_
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,10 +12,14 @@
 
 namespace kmirror::internal {
 
+inline constexpr absl::string_view kGroupsStep = "groups";
+
 struct LiveMirror {
   // As each one's leader gives it.
   std::map<TopicPartition, wire::ReadEngineStatusResponse::Partition> partitions;
   std::map<std::string, wire::DescribedSyncStep> steps;
+  // The partitions for which the step "groups" speaks.
+  std::set<TopicPartition> with_groups;
 };
 
 using LiveMirrors = std::map<std::string, LiveMirror>;

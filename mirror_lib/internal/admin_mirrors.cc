@@ -80,7 +80,10 @@ absl::Status CheckNameIsFree(const state::Catalog& catalog, const std::string& n
                     absl::StrCat("mirror ", Quote(name), " already exists"));
 }
 
-Task<CatalogChange> PlanCreate(const state::Catalog& catalog, state::MirrorRecord mirror) {
+Task<CatalogChange> PlanCreate(const state::Catalog& catalog, state::MirrorRecord mirror,
+                               bool repeated) {
+  const state::MirrorRecord* stored = catalog.FindMirror(mirror.name);
+  if (repeated && stored != nullptr && stored->config == mirror.config) co_return CatalogChange();
   if (absl::Status free = CheckNameIsFree(catalog, mirror.name); !free.ok()) co_return free;
   mirror.created_version = catalog.version() + 1;
   CatalogChange change;
@@ -125,7 +128,8 @@ Task<CatalogChange> PlanAlter(AdminCall& call, const wire::AlterClusterMirrorReq
   if (SettingReader(checked->settings).Text(kSourceClusterIdKey, id) != id) {
     co_return SettingError(kSourceClusterIdKey, "it cannot change; create another mirror");
   }
-  if (ConnectionSettings(checked->settings) != ConnectionSettings(mirror->config)) {
+  if (request.repeated ||
+      ConnectionSettings(checked->settings) != ConnectionSettings(mirror->config)) {
     CO_TRY(IdentifySource(call, *checked, id));
   }
   warnings = std::move(checked->warnings);
@@ -141,15 +145,19 @@ Task<wire::CreateClusterMirrorResponse> Answer(AdminCall& call,
                                                wire::CreateClusterMirrorRequest request) {
   const std::string& name = request.mirror_name;
   absl::Status allowed = call.Authorize(Acl::Operation::kCreate, name);
-  allowed.Update(CheckNameIsFree(call.catalog(), name));
+  const state::MirrorRecord* earlier = request.repeated ? call.catalog().FindMirror(name) : nullptr;
+  if (earlier == nullptr) allowed.Update(CheckNameIsFree(call.catalog(), name));
   if (!allowed.ok()) co_return allowed;
   auto checked = CheckSettings(call, name, {}, request.config);
   if (!checked.ok()) co_return checked.status();
 
   state::MirrorRecord mirror{.name = name, .config = checked->settings};
-  const std::string expected(SettingReader(mirror.config).Text(kSourceClusterIdKey));
+  // The first attempt has asked the source, which need not answer again.
+  const bool landed = earlier != nullptr && earlier->config == mirror.config;
+  const std::string expected(landed ? earlier->source_cluster_id
+                                    : SettingReader(mirror.config).Text(kSourceClusterIdKey));
   CO_ASSIGN(mirror.source_cluster_id, IdentifySource(call, *checked, expected));
-  const CatalogPlan plan = [&] { return PlanCreate(call.catalog(), mirror); };
+  const CatalogPlan plan = [&] { return PlanCreate(call.catalog(), mirror, request.repeated); };
   CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));
 
   wire::CreateClusterMirrorResponse response;

@@ -50,9 +50,11 @@ Task<Answers<typename Request::Response>> AskOthers(AdminCall& call, const Reque
 }
 
 // For a request that one engine can answer, and this is not it. Gives that one's answer, or
-// `if_none` if every engine says that it is not the one.
+// `if_none` if every engine says that it is not the one. With `ignore_silence`, one that gives no
+// answer is not the one either.
 template <typename Request>
-Task<typename Request::Response> Relay(AdminCall& call, Request request, absl::Status if_none) {
+Task<typename Request::Response> Relay(AdminCall& call, Request request, absl::Status if_none,
+                                       bool ignore_silence = false) {
   constexpr ErrorCode kNotHere = ErrorCode::kNotLeaderOrFollower;
   if (std::exchange(request.relayed, true)) co_return KafkaError(kNotHere);
   CO_ASSIGN(auto answers, AskOthers(call, request));
@@ -62,7 +64,7 @@ Task<typename Request::Response> Relay(AdminCall& call, Request request, absl::S
     if (ErrorCodeOf(answer.status()) != kNotHere) refusal.Update(answer.status());
   }
   if (!refusal.ok()) co_return refusal;
-  if (answers.missing.empty()) co_return if_none;
+  if (answers.missing.empty() || ignore_silence) co_return if_none;
   co_return RetriableError(
       absl::StrCat(if_none.message(), " among the brokers that answered: ", answers.missing[0]));
 }

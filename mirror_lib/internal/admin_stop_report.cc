@@ -48,7 +48,10 @@ std::optional<wire::DescribedStop> StopReports::Describe(const TopicPartition& i
   wire::DescribedStop out{.end_offset = report.end,
                           .lag = report.lag,
                           .aborted_count = report.aborted_count,
-                          .clamped_count = report.clamped_count};
+                          .clamped_count = report.clamped_count,
+                          .offsets_age_ms = report.offsets_age_ms};
+  // A stop that knew nothing of the source's groups has not found that there are none.
+  if (report.group_count > 0 || report.offsets_age_ms >= 0) out.group_count = report.group_count;
   if (report.lag >= 0 && record.in_touch_ms > 0) {
     out.lag_age_ms = std::max<int64_t>(absl::ToUnixMillis(now) - record.in_touch_ms, 0);
   }

@@ -145,6 +145,10 @@ Task<wire::PurgeTailResponse> Answer(AdminCall& call, wire::PurgeTailRequest req
       co_return wire::PurgeTailResponse();
     }
     if (!absl::IsNotFound(status)) co_return status;
+    // Only this broker's engines can have it. Whoever repeats a purge because another broker died
+    // must learn that the tail is gone, though that one is still silent.
+    if (request.relayed) co_return NoSuchTail(tail);
+    co_return co_await Relay(call, request, NoSuchTail(tail), /*ignore_silence=*/true);
   }
   co_return co_await Relay(call, request, NoSuchTail(tail));
 }

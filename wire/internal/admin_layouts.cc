@@ -11,6 +11,12 @@
 namespace kmirror::wire {
 namespace {
 
+// For a field that came after the first release: a message that does without it keeps its bytes.
+template <typename T>
+void TaggedIf(bool is_set, Codec& c, uint32_t tag, T& value) {
+  if (is_set || c.reading()) c.Tagged(tag, value);
+}
+
 struct NamedTopic {
   std::string name;
 
@@ -114,8 +120,8 @@ void Fields(Codec& c, DescribedStop& m) {
   c.Field(m.aborted_count);
   c.Field(m.clamped);
   c.Field(m.clamped_count);
-  c.Tagged(0, m.group_count);
-  c.Tagged(1, m.offsets_age_ms);
+  TaggedIf(m.group_count >= 0, c, 0, m.group_count);
+  TaggedIf(m.offsets_age_ms >= 0, c, 1, m.offsets_age_ms);
 }
 
 void Fields(Codec& c, DescribedPartition& m) {
@@ -147,14 +153,15 @@ void Fields(Codec& c, DescribedTopic& m) {
   c.Tagged(0, m.desired_state);
   c.Tagged(1, m.drained);
   c.Tagged(2, m.own_retention);
+  TaggedIf(m.tails_hidden, c, 3, m.tails_hidden);
 }
 
 void Fields(Codec& c, DescribedSyncStep& m) {
   c.Field(m.step);
   c.Field(m.last_success_age_ms);
   c.Field(m.error);
-  c.Tagged(0, m.group_count);
-  c.Tagged(1, m.warnings);
+  TaggedIf(m.group_count >= 0, c, 0, m.group_count);
+  TaggedIf(!m.warnings.empty(), c, 1, m.warnings);
 }
 
 void Fields(Codec& c, DescribedMirror& m) {
@@ -191,7 +198,7 @@ void Fields(Codec& c, PlannedTopic& m) {
   c.Field(m.created);
   c.Field(m.partition_count);
   c.Field(m.partitions);
-  c.Tagged(0, m.warnings);
+  TaggedIf(!m.warnings.empty(), c, 0, m.warnings);
 }
 
 void Fields(Codec& c, TailName& m) {
@@ -263,13 +270,14 @@ void Fields(Codec& c, MirrorResponse& m) { c.Tagged(0, m.warnings); }
 
 void Fields(Codec& c, MirrorTopicsResponse& m) {
   c.Field(m.topics);
-  c.Tagged(0, m.warnings);
+  TaggedIf(!m.warnings.empty(), c, 0, m.warnings);
 }
 
 void Fields(Codec& c, CreateClusterMirrorRequest& m) {
   c.Field(m.mirror_name);
   c.Field(m.config);
   c.Field(m.timeout_ms);
+  TaggedIf(m.repeated, c, 0, m.repeated);
 }
 
 void Fields(Codec& c, AlterClusterMirrorRequest& m) {
@@ -277,6 +285,7 @@ void Fields(Codec& c, AlterClusterMirrorRequest& m) {
   c.Field(m.config);
   c.Field(m.replace);
   c.Field(m.timeout_ms);
+  TaggedIf(m.repeated, c, 0, m.repeated);
 }
 
 void Fields(Codec& c, DeleteClusterMirrorRequest& m) {
