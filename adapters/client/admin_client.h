@@ -13,7 +13,9 @@
 namespace kmirror::client {
 
 // Each call blocks, for at most about request.timeout.ms plus the request's own time-out. Use it
-// from one thread at a time.
+// from one thread at a time. It sends no request twice, but after a failure the next goes to
+// another broker: one of bootstrap.servers, or one that those have named. CallUntil() of
+// operations.h repeats.
 //
 //   auto client = AdminClient::Create({{"bootstrap.servers", "localhost:9092"}});
 //   auto stopped = (*client)->Call(wire::StopMirrorTopicsRequest{.mirror_name = "a-to-b"});
@@ -43,6 +45,9 @@ class AdminClient {
   // The same for a request that is packed already, whose response may take `extra_wait` longer.
   virtual absl::StatusOr<wire::AdminCarrier> Exchange(wire::AdminCarrier request,
                                                       absl::Duration extra_wait) = 0;
+
+  // For a broker that answers, but gets nothing done.
+  virtual void UseAnotherBroker() {}
 };
 
 }  // namespace kmirror::client

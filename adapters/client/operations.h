@@ -1,5 +1,5 @@
-// What takes more than one admin request: the waits after a start and a stop, and a drain. Each
-// function blocks, and rides out a broker's restart.
+// What takes more than one admin request: a repeat, the waits after a change, and a drain. Each
+// function blocks, and goes on through another broker when one dies.
 #ifndef KMIRROR_ADAPTERS_CLIENT_OPERATIONS_H_
 #define KMIRROR_ADAPTERS_CLIENT_OPERATIONS_H_
 
@@ -29,9 +29,21 @@ struct Deadline {
 // Whether the same request may succeed later.
 bool IsTransient(const absl::Status& error);
 
+// AdminClient::Call() for any request but a drain, repeated until the deadline while this cluster
+// fails for a reason that may pass. A source that cannot be used is reported at once. It sets
+// `timeout_ms`, and makes at least one attempt. A create or a delete whose answer was lost
+// succeeds.
+template <typename Request>
+absl::StatusOr<typename Request::Response> CallUntil(AdminClient& client, Request request,
+                                                     const Deadline& deadline);
+
 // The error of any mirror becomes the status.
 absl::StatusOr<wire::DescribeClusterMirrorsResponse> Describe(
     AdminClient& client, const wire::DescribeClusterMirrorsRequest& request);
+// The same by CallUntil().
+absl::StatusOr<wire::DescribeClusterMirrorsResponse> DescribeUntil(
+    AdminClient& client, const wire::DescribeClusterMirrorsRequest& request,
+    const Deadline& deadline);
 
 // How the topics stood when a wait ended.
 struct Awaited {
@@ -46,7 +58,8 @@ struct Awaited {
 using WaitProgress = std::function<void(size_t done, size_t total)>;
 
 // Takes the `topics` of a stop's response, and passes over those with an error. Once none is
-// pending, clients can write, and each partition's `stop` is final.
+// pending, clients can write, and each partition's `stop` is final. A topic that does not exist
+// here has no partition to wait for.
 absl::StatusOr<Awaited> AwaitWritable(AdminClient& client, const std::string& mirror,
                                       const std::vector<wire::MirrorTopicResult>& topics,
                                       const Deadline& deadline,
@@ -56,6 +69,17 @@ absl::StatusOr<Awaited> AwaitWritable(AdminClient& client, const std::string& mi
 // pending have failed for good, or have been held up for ten seconds: a replica that is down may
 // hold a partition up for days. A topic that does not exist here yet is pending under its own name.
 absl::StatusOr<Awaited> AwaitAligned(AdminClient& client, const std::string& mirror,
+                                     const std::vector<wire::MirrorTopicResult>& topics,
+                                     const Deadline& deadline,
+                                     const WaitProgress& progress = nullptr);
+
+// The same after a pause and after a resume, for at most ten seconds: a partition obeys only once
+// it has aligned and has a leader. One that is FAILED is not waited for.
+absl::StatusOr<Awaited> AwaitPaused(AdminClient& client, const std::string& mirror,
+                                    const std::vector<wire::MirrorTopicResult>& topics,
+                                    const Deadline& deadline,
+                                    const WaitProgress& progress = nullptr);
+absl::StatusOr<Awaited> AwaitResumed(AdminClient& client, const std::string& mirror,
                                      const std::vector<wire::MirrorTopicResult>& topics,
                                      const Deadline& deadline,
                                      const WaitProgress& progress = nullptr);

@@ -12,12 +12,15 @@
 namespace kmirror::audit {
 
 // The functions of this package block, so never call one on an engine's executor. They repeat a
-// request that only reads, for about 15 s, while it fails for a reason that may pass.
+// request, for about 30 s, while it fails for a reason that may pass.
 struct Channel {
   // Gives a request to AdminService::Handle() of any broker, and waits for the response.
   std::function<absl::StatusOr<wire::AdminCarrier>(wire::AdminCarrier request)> send;
   // Waits between attempts.
   std::function<void(absl::Duration)> sleep = absl::SleepFor;
+  // `send` keeps the time itself, and ends an outage with an error such as kCancelled. Until then
+  // its kUnavailable and kDeadlineExceeded do not count against those 30 s.
+  bool send_gives_up = false;
 };
 
 }  // namespace kmirror::audit

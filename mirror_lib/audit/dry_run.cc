@@ -17,10 +17,32 @@ int64_t Unplanned(const PlannedTopic& topic) {
   return std::max<int64_t>(topic.partition_count - std::ssize(topic.partitions), 0);
 }
 
+bool LacksALeader(const PlannedTopic& topic) {
+  return std::ranges::any_of(topic.partitions, [](const wire::PlannedPartition& plan) {
+    return plan.error.code == ErrorCode::kLeaderNotAvailable;
+  });
+}
+
+// A broker that has just died leaves its partitions without a plan until others lead them.
+// `patience` is what remains for all the pages together.
+absl::StatusOr<wire::PlanResponse> PlanPage(const Channel& channel,
+                                            const wire::PlanStartRequest& request,
+                                            absl::Duration& patience) {
+  constexpr absl::Duration kPause = absl::Seconds(2);
+  for (;; patience -= kPause) {
+    auto response = internal::Call(channel, request);
+    if (!response.ok() || patience < kPause ||
+        std::ranges::none_of(response->topics, LacksALeader)) {
+      return response;
+    }
+    channel.sleep(kPause);
+  }
+}
+
 // Plans more partitions of `topics`, the first of which lacks some. It names only the topics that
 // the answer will reach, since the broker checks each.
 absl::Status PlanMore(const Channel& channel, const wire::StartMirrorTopicsRequest& start,
-                      absl::Span<PlannedTopic> topics) {
+                      absl::Span<PlannedTopic> topics, absl::Duration& patience) {
   wire::PlanStartRequest request{
       .start = {.mirror_name = start.mirror_name},
       .first_partition = static_cast<int32_t>(topics.front().partitions.size())};
@@ -34,7 +56,7 @@ absl::Status PlanMore(const Channel& channel, const wire::StartMirrorTopicsReque
     asked.push_back(&topic);
     request.start.topics->push_back(topic.topic_name);
   }
-  const auto response = internal::Call(channel, request);
+  const auto response = PlanPage(channel, request, patience);
   if (!response.ok()) return response.status();
 
   for (size_t i = 0; i < asked.size(); ++i) {
@@ -56,7 +78,8 @@ absl::Status PlanMore(const Channel& channel, const wire::StartMirrorTopicsReque
 absl::StatusOr<std::vector<PlannedTopic>> DryRunStart(const Channel& channel,
                                                       const wire::StartMirrorTopicsRequest& start,
                                                       const PlanProgress& progress) {
-  auto response = internal::Call(channel, wire::PlanStartRequest{.start = start});
+  absl::Duration patience = internal::kPatience;
+  auto response = PlanPage(channel, {.start = start}, patience);
   if (!response.ok()) return response.status();
   std::vector<PlannedTopic>& topics = response->topics;
   for (absl::Span<PlannedTopic> rest = absl::MakeSpan(topics);;) {
@@ -70,7 +93,7 @@ absl::StatusOr<std::vector<PlannedTopic>> DryRunStart(const Channel& channel,
     if (unplanned == 0) return std::move(topics);
 
     while (Unplanned(rest.front()) == 0) rest.remove_prefix(1);
-    if (absl::Status status = PlanMore(channel, start, rest); !status.ok()) return status;
+    if (absl::Status status = PlanMore(channel, start, rest, patience); !status.ok()) return status;
   }
 }
 

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/audit/internal/call.h"
 #include "kmirror/audit/internal/tail_reader.h"
@@ -136,7 +137,13 @@ absl::Status ExportTail(const Channel& channel, const wire::DescribedTail& tail,
 }
 
 absl::Status PurgeTail(const Channel& channel, const wire::TailName& tail) {
-  return internal::CallOnce(channel, wire::PurgeTailRequest{tail}).status();
+  bool repeated = false;
+  const absl::Status status =
+      internal::Call(channel, wire::PurgeTailRequest{tail}, &repeated).status();
+  // The tail is gone, by an attempt whose answer was lost.
+  const bool gone = ErrorCodeOf(status) == ErrorCode::kInvalidRequest &&
+                    absl::StartsWith(status.message(), "there is no tail");
+  return repeated && gone ? absl::OkStatus() : status;
 }
 
 }  // namespace kmirror::audit

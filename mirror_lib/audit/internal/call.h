@@ -2,7 +2,7 @@
 #ifndef KMIRROR_AUDIT_INTERNAL_CALL_H_
 #define KMIRROR_AUDIT_INTERNAL_CALL_H_
 
-#include <utility>
+#include <algorithm>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -11,24 +11,30 @@
 
 namespace kmirror::audit::internal {
 
-template <typename Request>
-absl::StatusOr<typename Request::Response> CallOnce(const Channel& channel,
-                                                    const Request& request) {
-  absl::StatusOr<wire::AdminCarrier> carrier = wire::Pack(request);
-  if (carrier.ok()) carrier = channel.send(*std::move(carrier));
-  if (!carrier.ok()) return carrier.status();
-  return wire::UnpackResponse<Request>(*std::move(carrier));
-}
+// Long enough for Kafka to miss a broker that was also its controller, and to elect new leaders.
+inline constexpr absl::Duration kPatience = absl::Seconds(30);
 
-// For a request that only reads. It outlasts the election of a new leader.
+// Repeats the request while it fails for a reason that may pass. `repeated` is set if it did.
 template <typename Request>
-absl::StatusOr<typename Request::Response> Call(const Channel& channel, const Request& request) {
-  constexpr absl::Duration kLastPause = absl::Seconds(8);
-  for (absl::Duration pause = absl::Milliseconds(250);; pause *= 2) {
-    auto response = CallOnce(channel, request);
-    const bool may_pass =
-        absl::IsUnavailable(response.status()) || absl::IsAborted(response.status());
-    if (!may_pass || pause > kLastPause) return response;
+absl::StatusOr<typename Request::Response> Call(const Channel& channel, const Request& request,
+                                                bool* repeated = nullptr) {
+  constexpr absl::Duration kPauseMax = absl::Seconds(2);
+  const absl::StatusOr<wire::AdminCarrier> packed = wire::Pack(request);
+  if (!packed.ok()) return packed.status();
+  absl::Duration spent;
+  for (absl::Duration pause = absl::Milliseconds(250);; pause = std::min(pause * 2, kPauseMax)) {
+    const absl::StatusOr<wire::AdminCarrier> reply = channel.send(*packed);
+    auto response = reply.ok() ? wire::UnpackResponse<Request>(*reply) : reply.status();
+    const bool lost = absl::IsDeadlineExceeded(response.status());
+    if (!lost && !absl::IsUnavailable(response.status()) && !absl::IsAborted(response.status())) {
+      return response;
+    }
+    if (reply.ok() || !channel.send_gives_up) {
+      if (spent >= kPatience) return response;
+      // An attempt that got no result may have taken a whole time-out.
+      spent += lost ? kPatience / 3 : pause;
+    }
+    if (repeated != nullptr) *repeated = true;
     channel.sleep(pause);
   }
 }
