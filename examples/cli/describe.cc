@@ -27,10 +27,11 @@ void KeepFailedPartitions(Mirrors& mirrors) {
   }
 }
 
-absl::StatusOr<Description> Read(const Session& session) {
+absl::StatusOr<Description> Read(const Session& session, const client::Deadline& deadline) {
   const absl::StatusOr<TopicFilter> filter = TopicFilter::Create(session.options().topics);
   if (!filter.ok()) return filter.status();
-  auto description = client::Describe(session.client(), {.mirror_names = session.MirrorFilter()});
+  auto description =
+      client::DescribeUntil(session.client(), {.mirror_names = session.MirrorFilter()}, deadline);
   if (!description.ok()) return description;
   if (absl::Status found = filter->Apply(description->mirrors); !found.ok()) return found;
   if (session.options().failed) KeepFailedPartitions(description->mirrors);
@@ -52,10 +53,17 @@ WatchReport Measure(absl::StatusOr<Description> description, absl::Time now, Met
   return report;
 }
 
+// JSON has only partitions, and so no other place for a topic that has none.
+std::vector<std::string> JsonWarnings(const Description& description) {
+  std::vector<std::string> warnings = Warnings(description);
+  std::ranges::move(AbsentTopics(description.mirrors), std::back_inserter(warnings));
+  return warnings;
+}
+
 void Draw(const Session& session, const WatchReport& report) {
   const Stream& out = session.environment().out;
   if (session.options().json) {
-    out.text << WatchJson(report, Warnings(report.description)) << std::flush;
+    out.text << WatchJson(report, JsonWarnings(report.description)) << std::flush;
     return;
   }
   const std::optional<TerminalSize> terminal = out.terminal();
@@ -66,12 +74,12 @@ void Draw(const Session& session, const WatchReport& report) {
 }  // namespace
 
 absl::Status Describe(Session& session) {
-  const absl::StatusOr<Description> description = Read(session);
+  const absl::StatusOr<Description> description = Read(session, session.deadline());
   if (!description.ok()) return description.status();
   std::ostream& out = session.environment().out.text;
   if (session.options().json) {
     out << PartitionsJson(description->mirrors);
-    for (const std::string& warning : Warnings(*description)) session.Warn(warning);
+    for (const std::string& warning : JsonWarnings(*description)) session.Warn(warning);
   } else if (session.options().failed) {
     out << FailureTable(description->mirrors);
     for (const std::string& warning : description->warnings) session.Warn(warning);
@@ -85,7 +93,9 @@ absl::Status Watch(Session& session) {
   const Environment& environment = session.environment();
   Meters meters;
   for (bool first = true;; first = false) {
-    absl::StatusOr<Description> description = Read(session);
+    client::Deadline deadline = session.deadline();
+    if (!first) deadline.time = environment.clock.now() + session.options().interval / 2;
+    absl::StatusOr<Description> description = Read(session, deadline);
     absl::Status status = description.status();
     // A broker may restart under a watch, but a wrong address should not look like that.
     if (!status.ok() && (first || !client::IsTransient(status))) return status;

@@ -21,6 +21,7 @@ using wire::DescribedPartition;
 constexpr Table::Column kTopicColumn = {"TOPIC", 40, true};
 constexpr Table::Column kPartitionColumn = {"PARTITION", 10};
 constexpr char kUnknown[] = "unknown";
+constexpr char kAbsent[] = "the local topic does not exist yet";
 
 bool IsStopped(const DescribedPartition& partition) { return partition.state == "STOPPED"; }
 
@@ -70,8 +71,23 @@ std::string OwnRetentionText(const std::vector<wire::MirrorSetting>& settings) {
   return text;
 }
 
+// Empty for a mirror that has stopped, or that syncs no groups.
+std::string GroupsText(const DescribedMirror& mirror) {
+  const wire::DescribedSyncStep& groups = GroupsOf(mirror);
+  const auto runs = [](const auto& topic) { return topic.desired_state != "STOPPED"; };
+  if (groups.step.empty() || std::ranges::none_of(mirror.topics, runs)) return "";
+  const int64_t age = groups.last_success_age_ms;
+  return absl::StrCat(mirror.mirror_name, ": the offsets of ",
+                      groups.group_count < 0 ? "its groups" : Counted(groups.group_count, "group"),
+                      " are ", age < 0 ? "of unknown age" : MillisText(age) + " old");
+}
+
 std::vector<std::string> Notes(const Description& description) {
-  std::vector<std::string> notes = Warnings(description);
+  std::vector<std::string> notes;
+  for (const DescribedMirror& mirror : description.mirrors) {
+    if (std::string text = GroupsText(mirror); !text.empty()) notes.push_back(std::move(text));
+  }
+  std::ranges::move(Warnings(description), std::back_inserter(notes));
   for (const DescribedMirror& mirror : description.mirrors) {
     std::ranges::move(PartitionNotes(mirror), std::back_inserter(notes));
   }
@@ -101,6 +117,9 @@ std::string WatchSummary(const WatchReport& report, const DescribedMirror& mirro
     partition.lag < 0 ? ++unknown : lag += partition.lag;
     total = total + report.catch_up.at(mirror.mirror_name).at({topic, partition.partition_index});
   });
+  if (const int64_t absent = std::ranges::count_if(mirror.topics, IsAbsent); absent > 0) {
+    return absl::StrCat(mirror.mirror_name, ": lag unknown for ", Counted(absent, "absent topic"));
+  }
   if (running == 0) return mirror.mirror_name + ": nothing is being mirrored";
   if (unknown > 0) {
     return absl::StrCat(mirror.mirror_name, ": lag unknown for ", unknown, " of ",
@@ -203,9 +222,7 @@ std::string WatchText(const WatchReport& report, size_t columns) {
 std::vector<std::string> PartitionNotes(const DescribedMirror& mirror) {
   std::map<std::string, std::vector<std::string>> sharers;
   for (const wire::DescribedTopic& topic : mirror.topics) {
-    if (topic.partitions.empty() && topic.desired_state != "STOPPED") {
-      sharers["the local topic does not exist yet"].push_back(topic.topic_name);
-    }
+    if (IsAbsent(topic)) sharers[kAbsent].push_back(topic.topic_name);
     if (topic.own_retention) {
       sharers[OwnRetentionText(*topic.own_retention)].push_back(topic.topic_name);
     }
@@ -223,10 +240,26 @@ std::vector<std::string> PartitionNotes(const DescribedMirror& mirror) {
   return notes;
 }
 
+std::vector<std::string> AbsentTopics(const Mirrors& mirrors) {
+  std::vector<std::string> lines;
+  for (const DescribedMirror& mirror : mirrors) {
+    std::vector<std::string> names;
+    for (const wire::DescribedTopic& topic : mirror.topics) {
+      if (IsAbsent(topic)) names.push_back(topic.topic_name);
+    }
+    if (names.empty()) continue;
+    lines.push_back(absl::StrCat(mirror.mirror_name, ": ", FirstFew(names), ": ", kAbsent));
+  }
+  return lines;
+}
+
 std::vector<std::string> Warnings(const Description& description) {
   std::vector<std::string> notes = description.warnings;
   for (const DescribedMirror& mirror : description.mirrors) {
     for (const wire::DescribedSyncStep& step : mirror.sync_steps) {
+      for (const std::string& warning : step.warnings) {
+        notes.push_back(absl::StrCat(mirror.mirror_name, ": ", step.step, ": ", warning));
+      }
       if (step.error.empty()) continue;
       const int64_t age = step.last_success_age_ms;
       notes.push_back(

@@ -25,6 +25,8 @@ std::string WatchText(const WatchReport& report, size_t columns);
 std::vector<std::string> PartitionNotes(const wire::DescribedMirror& mirror);
 // The same for the cluster, and for each mirror as a whole.
 std::vector<std::string> Warnings(const Description& description);
+// One line for each mirror with topics that do not exist here. PartitionNotes() has them too.
+std::vector<std::string> AbsentTopics(const Mirrors& mirrors);
 
 // "100-499", with both ends included, or "-" if it is empty.
 std::string RangeText(const OffsetRange& range);

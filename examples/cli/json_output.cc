@@ -70,9 +70,11 @@ Json Trouble(const DescribedPartition& partition) {
   return TextOrNull(partition.error_message.value_or(partition.waiting_for));
 }
 
-Json PartitionJson(const std::string& mirror, const wire::DescribedTopic& topic,
+Json PartitionJson(const wire::DescribedMirror& mirror, const wire::DescribedTopic& topic,
                    const DescribedPartition& partition) {
-  return {{"mirror", mirror},
+  const wire::DescribedSyncStep& groups = GroupsOf(mirror);
+  const bool runs = topic.desired_state != "STOPPED";
+  return {{"mirror", mirror.mirror_name},
           {"topic", topic.topic_name},
           {"partition", partition.partition_index},
           {"sourceOffset", partition.source_offset.value()},
@@ -89,7 +91,9 @@ Json PartitionJson(const std::string& mirror, const wire::DescribedTopic& topic,
           {"cutRange", partition.cut ? RangeJson(*partition.cut) : Json()},
           {"suspect", partition.suspect},
           {"setAsideRange", partition.set_aside ? RangeJson(*partition.set_aside) : Json()},
-          {"ownRetention", OwnRetentionJson(topic)}};
+          {"ownRetention", OwnRetentionJson(topic)},
+          {"groupCount", runs ? groups.group_count : -1},
+          {"offsetsAgeMs", runs ? groups.last_success_age_ms : -1}};
 }
 
 Json CatchUpJson(const CatchUp& pace) {
@@ -104,12 +108,15 @@ Json MirrorJson(const wire::DescribedMirror& mirror) {
   const auto topic_json = [](const wire::DescribedTopic& topic) -> Json {
     return {{"topic", topic.topic_name},
             {"desiredState", topic.desired_state},
-            {"ownRetention", OwnRetentionJson(topic)}};
+            {"ownRetention", OwnRetentionJson(topic)},
+            {"exists", !topic.partitions.empty()}};
   };
   const auto step_json = [](const wire::DescribedSyncStep& step) -> Json {
     return {{"step", step.step},
             {"lastSuccessAgeMs", step.last_success_age_ms},
-            {"errorMessage", TextOrNull(step.error)}};
+            {"errorMessage", TextOrNull(step.error)},
+            {"groupCount", step.group_count},
+            {"warnings", step.warnings}};
   };
   return {{"mirror", mirror.mirror_name},
           {"sourceClusterId", mirror.source_cluster_id.value_or("")},
@@ -124,9 +131,11 @@ Json MirrorJson(const wire::DescribedMirror& mirror) {
 Json OutcomeJson(const Outcome& outcome) {
   Json json = {{"mirror", outcome.mirror}, {"warnings", outcome.warnings}};
   if (!outcome.topics) return json;
-  json["topics"] = ArrayOf(*outcome.topics, [](const wire::MirrorTopicResult& result) {
+  json["topics"] = ArrayOf(*outcome.topics, [&](const wire::MirrorTopicResult& result) {
     Json topic = {{"topic", result.topic_name}};
     topic.update(ErrorJson(result.error));
+    if (outcome.running) topic["running"] = outcome.running->contains(result.topic_name);
+    if (outcome.drained) topic["drained"] = outcome.drained->contains(result.topic_name);
     return topic;
   });
   return json;
@@ -191,6 +200,8 @@ Json StopJson(const TopicPartition& /*id*/, const DescribedPartition& partition)
           {"abortedTransactions", ArrayOf(stop.aborted, transaction_json)},
           {"clampedCount", stop.clamped_count},
           {"clampedGroups", ArrayOf(stop.clamped, group_json)},
+          {"groupCount", stop.group_count},
+          {"offsetsAgeMs", stop.offsets_age_ms},
           {"lostRanges", ArrayOf(partition.lost, RangeJson)},
           {"suspect", partition.suspect}};
 }
@@ -278,8 +289,10 @@ std::string ToJson(const DryRunReport& report) {
   Json topics = Json::array();
   Json partitions = Json::array();
   for (const wire::PlannedTopic& topic : report.topics) {
-    topics.push_back(
-        {{"topic", topic.topic_name}, {"created", topic.created}, {"running", topic.running}});
+    topics.push_back({{"topic", topic.topic_name},
+                      {"created", topic.created},
+                      {"running", topic.running},
+                      {"warnings", topic.warnings}});
     topics.back().update(ErrorJson(topic.error));
     for (const auto& plan : topic.partitions)
       partitions.push_back(PlanJson(topic.topic_name, plan));
@@ -289,8 +302,11 @@ std::string ToJson(const DryRunReport& report) {
 
 std::string ToJson(const StopReport& report) {
   Json json = OutcomeJson(report.outcome);
-  json["stopped"] = report.stopped;
-  json["writable"] = report.writable;
+  const bool whole = std::ranges::all_of(*report.outcome.topics, [](const auto& topic) {
+    return topic.error.code == ErrorCode::kNone;
+  });
+  json["stopped"] = report.stopped && whole;
+  json["writable"] = report.writable && whole;
   json["moving"] = ArrayOf(report.moving, ObstacleJson);
   json["partitions"] = PartitionArray(report.mirror, StopJson);
   return Dump(json);
@@ -320,7 +336,7 @@ std::string PartitionsJson(const Mirrors& mirrors) {
   for (const wire::DescribedMirror& mirror : mirrors) {
     for (const wire::DescribedTopic& topic : mirror.topics) {
       for (const DescribedPartition& partition : topic.partitions) {
-        json.push_back(PartitionJson(mirror.mirror_name, topic, partition));
+        json.push_back(PartitionJson(mirror, topic, partition));
       }
     }
   }
@@ -333,7 +349,7 @@ std::string WatchJson(const WatchReport& report, const std::vector<std::string>&
     for (const wire::DescribedTopic& topic : mirror.topics) {
       for (const DescribedPartition& partition : topic.partitions) {
         const TopicPartition id{topic.topic_name, partition.partition_index};
-        partitions.push_back(PartitionJson(mirror.mirror_name, topic, partition));
+        partitions.push_back(PartitionJson(mirror, topic, partition));
         partitions.back().update(CatchUpJson(report.catch_up.at(mirror.mirror_name).at(id)));
       }
     }

@@ -4,6 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/properties/properties.h"
 #include "kmirror/examples/cli/actions.h"
+#include "kmirror/examples/cli/describe_text.h"
 #include "kmirror/settings.h"
 
 namespace kmirror::cli {
@@ -20,6 +21,7 @@ absl::Status Configure(Session& session, const char* verb) {
   const std::string& path = session.options().mirror_config;
   const absl::StatusOr<properties::File> file = properties::Read(path);
   if (!file.ok()) return file.status();
+  for (const std::string& warning : file->warnings) session.Warn(warning);
   auto request = session.NewRequest<Request>();
   for (const auto& [key, value] : file->values) {
     if (key.size() + value.size() > wire::kAdminStringBytesMax) {
@@ -33,7 +35,7 @@ absl::Status Configure(Session& session, const char* verb) {
   if constexpr (requires { request.replace; }) {
     request.replace = file->values.contains(kBootstrapServersKey);
   }
-  const auto response = session.client().Call(request);
+  const auto response = session.Call(request);
   if (ErrorCodeOf(response.status()) == ErrorCode::kInvalidConfig) {
     return properties::Locate(response.status(), path, *file);
   }
@@ -54,7 +56,7 @@ absl::Status Alter(Session& session) {
 
 absl::Status Delete(Session& session) {
   const auto request = session.NewRequest<wire::DeleteClusterMirrorRequest>();
-  const auto response = session.client().Call(request);
+  const auto response = session.Call(request);
   if (!response.ok()) return response.status();
   return Report(session, {.verb = "Deleted",
                           .mirror = request.mirror_name,
@@ -63,21 +65,13 @@ absl::Status Delete(Session& session) {
 }
 
 absl::Status List(Session& session) {
-  const Options& options = session.options();
-  std::ostream& out = session.environment().out.text;
-  if (options.json) {
-    const auto described = session.DescribeMirrors();
-    if (described.ok()) out << MirrorsJson(described->mirrors);
-    return described.status();
-  }
-  const auto response = session.client().Call(
-      wire::ListClusterMirrorsRequest{.mirror_name_filter = session.MirrorFilter()});
-  if (!response.ok()) return response.status();
-  if (options.mirror && response->mirrors.empty()) {
-    // A list leaves out what the caller may not see. A describe says why.
-    if (const absl::Status why = session.DescribeMirrors().status(); !why.ok()) return why;
-  }
-  out << ToText(*response);
+  // Only its partitions show that a topic exists here.
+  const absl::StatusOr<Description> described = session.DescribeMirrors();
+  if (!described.ok()) return described.status();
+  const Mirrors& mirrors = described->mirrors;
+  session.environment().out.text << (session.options().json ? MirrorsJson(mirrors)
+                                                            : MirrorsText(mirrors));
+  for (const std::string& warning : AbsentTopics(mirrors)) session.Warn(warning);
   return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,10 @@ struct Outcome {
   // Unset for an action on the mirror itself.
   std::optional<std::vector<wire::MirrorTopicResult>> topics;
   std::vector<std::string> warnings;
+  // Of a start: the topics that were mirroring before it.
+  std::optional<std::set<std::string>> running;
+  // Of a drain: the topics that were seen to be stopped by one.
+  std::optional<std::set<std::string>> drained;
 };
 
 struct StartReport {
@@ -90,6 +95,26 @@ struct SalvageReport {
   // Set once the export is whole.
   std::optional<std::string> export_path;
 };
+
+// The mirror's step "groups", or one of which nothing is known.
+inline const wire::DescribedSyncStep& GroupsOf(const wire::DescribedMirror& mirror) {
+  static const wire::DescribedSyncStep unknown;
+  for (const wire::DescribedSyncStep& step : mirror.sync_steps) {
+    if (step.step == "groups") return step;
+  }
+  return unknown;
+}
+
+// It is to be mirrored, but has not been created here, or has been deleted.
+inline bool IsAbsent(const wire::DescribedTopic& topic) {
+  return topic.partitions.empty() && topic.desired_state != "STOPPED";
+}
+
+// Its offset could not be stored, and what it has instead may lead it past records.
+inline bool MaySkip(const wire::DescribedStop::Group& group) {
+  return group.source_offset.known() &&
+         (!group.stored_offset.known() || group.stored_offset > group.source_offset);
+}
 
 // What stays of the local log.
 inline OffsetRange KeptBy(const wire::PlannedPartition& plan) {

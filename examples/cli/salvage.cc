@@ -19,14 +19,22 @@ namespace {
 
 using Write = std::function<absl::Status(absl::string_view)>;
 
-// Unset without --mirror.
-absl::StatusOr<std::optional<std::set<std::string>>> TopicsOfMirror(const Session& session) {
+// Unset without --mirror. Fails the session if the tails of one that is wanted will not be listed.
+absl::StatusOr<std::optional<std::set<std::string>>> TopicsOfMirror(Session& session,
+                                                                    const TopicFilter& filter) {
   if (!session.options().mirror) return std::nullopt;
-  const auto description = session.DescribeMirrors();
+  const auto description = session.DescribeMirrors(/*with_partitions=*/false);
   if (!description.ok()) return description.status();
   std::set<std::string> topics;
   for (const wire::DescribedMirror& mirror : description->mirrors) {
-    for (const wire::DescribedTopic& topic : mirror.topics) topics.insert(topic.topic_name);
+    for (const wire::DescribedTopic& topic : mirror.topics) {
+      topics.insert(topic.topic_name);
+      if (topic.tails_hidden && filter.Passes(topic.topic_name) &&
+          session.options().tails.empty()) {
+        session.Fail(absl::StrCat("topic '", topic.topic_name,
+                                  "': not authorized to describe it, so its tails are missing"));
+      }
+    }
   }
   return topics;
 }
@@ -37,16 +45,16 @@ void WarnOfTopicsWithoutTails(const Session& session, const SalvageReport& repor
   for (const SalvageReport::Tail& tail : report.tails) found.insert(tail.described.name.topic_name);
   for (const std::string& item : session.options().topics.value_or(std::vector<std::string>())) {
     if (IsLegalName(item) && !found.contains(item)) {
-      session.Warn(absl::StrCat("topic '", item, "' has no preserved tail"));
+      session.Warn(absl::StrCat("topic '", item, "' has no preserved tail that you may see"));
     }
   }
 }
 
-absl::StatusOr<SalvageReport> SelectTails(const Session& session) {
+absl::StatusOr<SalvageReport> SelectTails(Session& session) {
   const Options& options = session.options();
   const absl::StatusOr<TopicFilter> filter = TopicFilter::Create(options.topics);
   if (!filter.ok()) return filter.status();
-  const auto mirrored = TopicsOfMirror(session);
+  const auto mirrored = TopicsOfMirror(session, *filter);
   if (!mirrored.ok()) return mirrored.status();
   absl::StatusOr<audit::TailList> list = audit::ListTails(session.Channel());
   if (!list.ok()) return list.status();
@@ -174,7 +182,7 @@ absl::Status Salvage(Session& session) {
     session.Fail("the tails of a broker are missing: " + error);
   }
   if (report->tails.empty() && (options.export_path || options.purge)) {
-    session.Warn("no preserved tail matches");
+    session.Warn("no preserved tail matches, of those that you may see");
   } else if (!report->tails.empty()) {
     WarnOfTopicsWithoutTails(session, *report);
   }

@@ -7,8 +7,7 @@
 
 namespace kmirror::cli {
 
-Session::Session(const Options& options, const Environment& environment,
-                 client::AdminClient& client)
+Session::Session(const Options& options, const Environment& environment, Destination& client)
     : options_(options),
       environment_(environment),
       client_(client),
@@ -23,9 +22,14 @@ audit::Channel Session::Channel(bool limited) const {
     if (limited && time_left() <= absl::ZeroDuration()) {
       return absl::CancelledError(absl::StrCat("timed out after ", TimeText(timeout())));
     }
-    return client_.Exchange(std::move(request), absl::Milliseconds(wire::kDefaultAdminTimeoutMs));
+    absl::StatusOr<wire::AdminCarrier> reply =
+        client_.Exchange(std::move(request), absl::Milliseconds(wire::kDefaultAdminTimeoutMs));
+    if (reply.ok() || !client::IsTransient(reply.status())) return reply;
+    if (client_.outage() < timeout() && time_left() > absl::ZeroDuration()) return reply;
+    return absl::CancelledError(
+        absl::StrCat("timed out after ", TimeText(timeout()), ": ", reply.status().message()));
   };
-  return {.send = send, .sleep = environment_.clock.sleep};
+  return {.send = send, .sleep = environment_.clock.sleep, .send_gives_up = true};
 }
 
 std::optional<std::vector<std::string>> Session::MirrorFilter() const {
@@ -33,10 +37,12 @@ std::optional<std::vector<std::string>> Session::MirrorFilter() const {
   return std::vector{*options_.mirror};
 }
 
-absl::StatusOr<wire::DescribeClusterMirrorsResponse> Session::DescribeMirrors() const {
-  return client::Describe(client_, {.mirror_names = MirrorFilter(),
-                                    .include_mirror_state = false,
-                                    .include_mirror_offset = false});
+absl::StatusOr<Description> Session::DescribeMirrors(bool with_partitions) const {
+  return client::DescribeUntil(client_,
+                               {.mirror_names = MirrorFilter(),
+                                .include_mirror_state = with_partitions,
+                                .include_mirror_offset = with_partitions},
+                               deadline());
 }
 
 Progress Session::NewProgress() const {

@@ -12,6 +12,7 @@
 #include "kmirror/adapters/client/operations.h"
 #include "kmirror/audit/channel.h"
 #include "kmirror/examples/cli/console.h"
+#include "kmirror/examples/cli/destination.h"
 #include "kmirror/examples/cli/environment.h"
 #include "kmirror/examples/cli/json_output.h"
 #include "kmirror/examples/cli/options.h"
@@ -21,18 +22,18 @@ namespace kmirror::cli {
 
 class Session {
  public:
-  Session(const Options& options, const Environment& environment, client::AdminClient& client);
+  Session(const Options& options, const Environment& environment, Destination& client);
 
   const Options& options() const { return options_; }
   const Environment& environment() const { return environment_; }
   client::AdminClient& client() const { return client_; }
 
-  // For a change: --timeout, or its default.
+  // For a change, and for an outage: --timeout, or its default.
   absl::Duration timeout() const { return options_.timeout.value_or(kDefaultTimeout); }
   client::Deadline deadline() const { return {begin_ + timeout(), environment_.clock}; }
   // For work whose length depends on the data: only a --timeout that was given ends it.
   absl::Duration time_left() const;
-  // Its requests fail once `limited` and no time is left.
+  // Its requests fail once `limited` and no time is left, or an outage has lasted for timeout().
   audit::Channel Channel(bool limited = true) const;
 
   template <typename Request>
@@ -40,9 +41,14 @@ class Session {
     return {.mirror_name = *options_.mirror,
             .timeout_ms = static_cast<int32_t>(absl::ToInt64Milliseconds(timeout()))};
   }
+  // Through any broker, until the deadline.
+  template <typename Request>
+  absl::StatusOr<typename Request::Response> Call(const Request& request) const {
+    return client::CallUntil(client_, request, deadline());
+  }
   std::optional<std::vector<std::string>> MirrorFilter() const;
-  // That of --mirror, or all, without their partitions.
-  absl::StatusOr<wire::DescribeClusterMirrorsResponse> DescribeMirrors() const;
+  // That of --mirror, or all.
+  absl::StatusOr<Description> DescribeMirrors(bool with_partitions = true) const;
 
   // On standard error if standard output is for a program. Destroy it before printing.
   Progress NewProgress() const;
@@ -61,7 +67,7 @@ class Session {
  private:
   const Options& options_;
   const Environment& environment_;
-  client::AdminClient& client_;
+  Destination& client_;
   const absl::Time begin_;
   bool failed_ = false;
 };

@@ -16,16 +16,33 @@ namespace {
 using wire::DescribedPartition;
 using wire::DescribedStop;
 
-// Empty if every topic has failed.
+// Empty if every topic has failed. `more` is said of those that have not.
 std::string Headline(const Outcome& outcome, absl::string_view more = "") {
-  std::vector<std::string> done;
-  for (const wire::MirrorTopicResult& topic : *outcome.topics) {
-    if (topic.error.code == ErrorCode::kNone) done.push_back(topic.topic_name);
+  if (outcome.topics->empty()) {
+    return Lines({absl::StrCat(outcome.verb, " 0 topics of mirror ", outcome.mirror, ".")});
   }
-  if (done.empty() && !outcome.topics->empty()) return "";
-  return Lines({absl::StrCat(outcome.verb, " ", Counted(std::ssize(done), "topic"), " of mirror ",
-                             outcome.mirror, done.empty() ? "" : ": ", FirstFew(done), ".",
-                             done.empty() ? "" : more)});
+  std::vector<std::string> done;
+  std::vector<std::string> drained;
+  std::vector<std::string> running;
+  for (const auto& [topic, error] : *outcome.topics) {
+    if (error.code != ErrorCode::kNone) continue;
+    if (outcome.running && outcome.running->contains(topic)) {
+      running.push_back(topic);
+    } else {
+      (outcome.drained && outcome.drained->contains(topic) ? drained : done).push_back(topic);
+    }
+  }
+  std::vector<std::string> lines;
+  const auto tell = [&](absl::string_view verb, const std::vector<std::string>& topics) {
+    if (topics.empty()) return;
+    lines.push_back(absl::StrCat(verb, " ", Counted(std::ssize(topics), "topic"), " of mirror ",
+                                 outcome.mirror, ": ", FirstFew(topics), ".", more));
+  };
+  tell(more.empty() ? "Drained, and asked to stop," : "Drained and stopped", drained);
+  tell(outcome.verb, done);
+  if (!running.empty())
+    lines.push_back(absl::StrCat("Mirroring already: ", FirstFew(running), "."));
+  return Lines(lines);
 }
 
 // `verb` is "cut" or "set aside", and `tail` may be null.
@@ -65,6 +82,14 @@ void AddPlanNotes(const std::string& name, const wire::PlannedPartition& plan,
   }
 }
 
+std::string StandingText(const DescribedStop::Group& group) {
+  const int64_t here = group.stored_offset.value();
+  if (!group.source_offset.known()) return absl::StrCat("was clamped to ", here);
+  const std::string there = absl::StrCat(group.source_offset.value(), " on the source");
+  if (!group.stored_offset.known()) return "has NO offset here, and stands at " + there;
+  return absl::StrCat("stands at ", here, MaySkip(group) ? ", AHEAD of " : ", and at ", there);
+}
+
 void AddStopNotes(const std::string& name, const DescribedStop& stop,
                   std::vector<std::string>& notes) {
   const auto note = [&](const auto&... parts) {
@@ -82,13 +107,10 @@ void AddStopNotes(const std::string& name, const DescribedStop& stop,
     note("aborted ", Counted(more, "more transaction"));
   }
   for (const DescribedStop::Group& group : stop.clamped) {
-    note("group ", group.group_id, " was clamped to ", group.stored_offset.value(),
-         group.source_offset.known()
-             ? absl::StrCat(", from ", group.source_offset.value(), " on the source")
-             : "");
+    note("group ", group.group_id, " ", StandingText(group));
   }
   if (const int64_t more = stop.clamped_count - std::ssize(stop.clamped); more > 0) {
-    note("clamped ", Counted(more, "more group"));
+    note(Counted(more, "more group"), " did not keep the source's offset");
   }
 }
 
@@ -194,6 +216,8 @@ std::string ToText(const StopReport& report) {
                {"LAG-AGE"},
                {"ABORTED"},
                {"CLAMPED"},
+               {"GROUPS"},
+               {"OFFSETS-AGE"},
                {"WRITABLE"}});
   std::vector<std::string> notes;
   bool any = false;
@@ -203,6 +227,8 @@ std::string ToText(const StopReport& report) {
     table.Add({topic, NumberText(each.partition_index), NumberText(stop.end_offset.value() - 1),
                stop.lag < 0 ? "unknown" : NumberText(stop.lag), MillisText(stop.lag_age_ms),
                NumberText(stop.aborted_count), NumberText(stop.clamped_count),
+               NumberText(stop.group_count),
+               stop.offsets_age_ms < 0 ? "unknown" : MillisText(stop.offsets_age_ms),
                each.writable ? "yes" : "NO"});
     if (each.stop) AddStopNotes(PartitionName(topic, each.partition_index), stop, notes);
     any = true;
@@ -267,12 +293,15 @@ std::string ToText(const SalvageReport& report) {
   return Paragraphs({table.Text(), Lines(notes)});
 }
 
-std::string ToText(const wire::ListClusterMirrorsResponse& list) {
+std::string MirrorsText(const Mirrors& mirrors) {
   Table table(
       {kMirrorColumn, {"TOPICS", 10}, {"SOURCE-CLUSTER-ID", 26}, {"SOURCE-BOOTSTRAP-SERVER"}});
-  for (const auto& mirror : list.mirrors) {
-    table.Add({mirror.mirror_name, absl::StrCat(mirror.topic_names.size()),
-               mirror.source_cluster_id, mirror.source_bootstrap});
+  const auto runs = [](const wire::DescribedTopic& topic) {
+    return topic.desired_state != "STOPPED" && !topic.partitions.empty();
+  };
+  for (const wire::DescribedMirror& mirror : mirrors) {
+    table.Add({mirror.mirror_name, absl::StrCat(std::ranges::count_if(mirror.topics, runs)),
+               mirror.source_cluster_id.value_or(""), mirror.source_bootstrap.value_or("")});
   }
   return table.Text();
 }

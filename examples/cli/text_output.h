@@ -15,7 +15,7 @@ std::string ToText(const DryRunReport& report);
 std::string ToText(const StopReport& report);
 std::string ToText(const VerifyReport& report);
 std::string ToText(const SalvageReport& report);
-std::string ToText(const wire::ListClusterMirrorsResponse& list);
+std::string MirrorsText(const Mirrors& mirrors);
 
 // The topic or partition that holds a drain up, or else "the mirror".
 std::string SubjectOf(const wire::DrainObstacle& obstacle);

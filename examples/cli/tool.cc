@@ -18,6 +18,9 @@ absl::StatusOr<std::unique_ptr<client::AdminClient>> Connect(const Options& opti
   absl::StatusOr<properties::File> file = properties::File();
   if (options.command_config) file = properties::Read(*options.command_config);
   if (!file.ok()) return file.status();
+  for (const std::string& warning : file->warnings) {
+    environment.err.text << "Warning: " << Printable(warning) << '\n';
+  }
   Properties settings = file->values;
   settings.try_emplace("client.id", "kafka-cluster-mirrors");
   settings[kBootstrapServersKey] = options.bootstrap_server;
@@ -75,7 +78,8 @@ absl::StatusOr<bool> RunCommand(std::vector<std::string> arguments,
   }
   const auto client = Connect(*options, environment);
   if (!client.ok()) return client.status();
-  Session session(*options, environment, **client);
+  Destination destination(**client, *options, environment);
+  Session session(*options, environment, destination);
   if (absl::Status status = RunAction(session); !status.ok()) return status;
   return !session.failed();
 }

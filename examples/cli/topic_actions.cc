@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -28,21 +30,15 @@ Request TopicsRequest(const Session& session) {
 template <typename Request>
 absl::StatusOr<Outcome> Ask(const Session& session, const char* verb) {
   const auto request = TopicsRequest<Request>(session);
-  const auto response = session.client().Call(request);
+  const auto response = session.Call(request);
   if (!response.ok()) return response.status();
-  return Outcome{.verb = verb, .mirror = request.mirror_name, .topics = response->topics};
+  return Outcome{.verb = verb,
+                 .mirror = request.mirror_name,
+                 .topics = response->topics,
+                 .warnings = response->warnings};
 }
 
-template <typename Request>
-absl::Status AskAndReport(Session& session, const char* verb) {
-  const absl::StatusOr<Outcome> outcome = Ask<Request>(session, verb);
-  if (!outcome.ok()) return outcome.status();
-  session.Print(*outcome);
-  session.Judge(*outcome);
-  return absl::OkStatus();
-}
-
-// Runs client::AwaitAligned or client::AwaitWritable, and adds the host's warnings to `outcome`.
+// Runs a wait such as client::AwaitAligned, and adds the host's warnings to `outcome`.
 template <typename Wait>
 absl::StatusOr<client::Awaited> Await(const Session& session, Wait wait, const char* goal,
                                       Outcome& outcome) {
@@ -56,6 +52,80 @@ absl::StatusOr<client::Awaited> Await(const Session& session, Wait wait, const c
       });
   if (awaited.ok()) std::ranges::copy(awaited->warnings, std::back_inserter(outcome.warnings));
   return awaited;
+}
+
+// The topics that `mirror` shows without a partition, or not at all, have only a record.
+std::vector<wire::MirrorTopicResult*> Absent(const wire::DescribedMirror& mirror,
+                                             Outcome& outcome) {
+  std::set<std::string> present;
+  ForEachPartition(mirror, [&](const std::string& topic, const auto&) { present.insert(topic); });
+  std::vector<wire::MirrorTopicResult*> absent;
+  for (wire::MirrorTopicResult& topic : *outcome.topics) {
+    if (topic.error.code == ErrorCode::kNone && !present.contains(topic.topic_name)) {
+      absent.push_back(&topic);
+    }
+  }
+  return absent;
+}
+
+void FailAbsentTopics(const wire::DescribedMirror& mirror, Outcome& outcome) {
+  for (wire::MirrorTopicResult* topic : Absent(mirror, outcome)) {
+    topic->error = {ErrorCode::kUnknownTopicOrPartition,
+                    "it is in the mirror, but the local topic does not exist"};
+  }
+}
+
+void FailBrokenPartitions(Session& session, const wire::DescribedMirror& mirror) {
+  ForEachPartition(mirror, [&](const std::string& topic, const DescribedPartition& each) {
+    if (!client::NeedsRecovery(each)) return;
+    session.Fail(absl::StrCat(PartitionName(topic, each.partition_index),
+                              " has failed: ", each.error_message.value_or("")));
+  });
+}
+
+// A pause or a resume, which has happened only once the partitions have obeyed.
+template <typename Request, typename Wait>
+absl::StatusOr<wire::DescribedMirror> Switch(Session& session, Wait wait, const char* done,
+                                             const char* asked, const char* goal) {
+  absl::StatusOr<Outcome> outcome = Ask<Request>(session, asked);
+  if (!outcome.ok()) return outcome.status();
+  const absl::StatusOr<client::Awaited> awaited = Await(session, wait, goal, *outcome);
+  if (!awaited.ok()) {
+    outcome->warnings.push_back(
+        absl::StrCat("it is under way, but its end cannot be seen: ", awaited.status().message()));
+  } else if (awaited->pending.empty()) {
+    outcome->verb = done;
+  } else {
+    outcome->warnings.push_back(
+        absl::StrCat("it goes on, but these are not ", goal, " yet: ", FirstFew(awaited->pending)));
+  }
+  if (awaited.ok()) FailAbsentTopics(awaited->mirror, *outcome);
+  session.Print(*outcome);
+  session.Judge(*outcome);
+  return awaited.ok() ? awaited->mirror : wire::DescribedMirror();
+}
+
+// What an earlier start did is not this one's, be it repeated by the operator or by a script.
+void LeaveOutEarlierStart(const Mirrors& before, StartReport& report) {
+  std::set<std::string>& running = report.outcome.running.emplace();
+  std::map<TopicPartition, const DescribedPartition*> aligned;
+  for (const wire::DescribedMirror& mirror : before) {
+    for (const wire::DescribedTopic& topic : mirror.topics) {
+      if (topic.desired_state != "MIRRORING" || topic.partitions.empty()) continue;
+      running.insert(topic.topic_name);
+      for (const DescribedPartition& each : topic.partitions) {
+        if (each.aligned) aligned[{topic.topic_name, each.partition_index}] = &each;
+      }
+    }
+  }
+  for (wire::DescribedTopic& topic : report.mirror.topics) {
+    for (DescribedPartition& each : topic.partitions) {
+      const auto earlier = aligned.find({topic.topic_name, each.partition_index});
+      if (earlier == aligned.end()) continue;
+      if (each.cut == earlier->second->cut) each.cut.reset();
+      if (each.set_aside == earlier->second->set_aside) each.set_aside.reset();
+    }
+  }
 }
 
 void FindTails(const Session& session, StartReport& report) {
@@ -83,11 +153,7 @@ void FindTails(const Session& session, StartReport& report) {
 void WarnOfUnaligned(const client::Awaited& awaited, Outcome& outcome) {
   wire::DescribedMirror held = awaited.mirror;
   std::vector<std::string> names;
-  std::erase_if(held.topics, [&](wire::DescribedTopic& topic) {
-    if (topic.partitions.empty()) {
-      names.push_back(topic.topic_name);
-      return false;
-    }
+  std::erase_if(held.topics, [](wire::DescribedTopic& topic) {
     std::erase_if(topic.partitions,
                   [](const auto& each) { return each.aligned || client::NeedsRecovery(each); });
     return topic.partitions.empty();
@@ -134,36 +200,81 @@ absl::StatusOr<StopReport> StopOnceDrained(const Session& session) {
                      response.status().message()));
   }
   if (!response.ok()) return response.status();
-  return StopReport{.outcome = {.verb = "Drained and stopped",
+  return StopReport{.outcome = {.verb = "Stopped, WITHOUT a drain,",
                                 .mirror = request.mirror_name,
                                 .topics = std::move(response->topics),
-                                .warnings = std::move(response->warnings)},
+                                .warnings = std::move(response->warnings),
+                                .drained = std::set<std::string>()},
                     .stopped = response->stopped,
                     .moving = std::move(response->moving)};
+}
+
+// It is asked once, and a failure is passed over: nothing may hold a failover up.
+std::set<std::string> StoppedTopics(const Session& session) {
+  const auto list = session.client().Call(
+      wire::ListClusterMirrorsRequest{.mirror_name_filter = session.MirrorFilter(),
+                                      .desired_state_filter = std::vector<std::string>{"STOPPED"}});
+  if (!list.ok() || list->mirrors.empty()) return {};
+  return {list->mirrors[0].topic_names.begin(), list->mirrors[0].topic_names.end()};
+}
+
+// Holds what the stop has answered against what the topics show. A topic that was stopped earlier
+// and has been deleted since is no failure of this stop.
+void Reconcile(const std::set<std::string>& stopped_before, StopReport& report) {
+  Outcome& outcome = report.outcome;
+  std::set<std::string> gone;
+  for (const wire::MirrorTopicResult* topic : Absent(report.mirror, outcome)) {
+    if (stopped_before.contains(topic->topic_name)) gone.insert(topic->topic_name);
+  }
+  std::erase_if(*outcome.topics, [&](const auto& each) { return gone.contains(each.topic_name); });
+  if (!gone.empty()) {
+    outcome.warnings.push_back("these were stopped before, and do not exist here: " +
+                               FirstFew({gone.begin(), gone.end()}));
+  }
+  FailAbsentTopics(report.mirror, outcome);
+  if (!outcome.drained) return;
+  for (const wire::DescribedTopic& topic : report.mirror.topics) {
+    if (topic.drained && !topic.partitions.empty()) outcome.drained->insert(topic.topic_name);
+  }
+}
+
+void WarnOfSkippingGroups(StopReport& report) {
+  std::set<std::string> groups;
+  ForEachPartition(report.mirror, [&](const auto& /*topic*/, const DescribedPartition& each) {
+    if (!each.stop) return;
+    for (const wire::DescribedStop::Group& group : each.stop->clamped) {
+      if (MaySkip(group)) groups.insert(group.group_id);
+    }
+  });
+  if (groups.empty()) return;
+  report.outcome.warnings.push_back(
+      "these groups could not be given the source's offsets, and may skip records: " +
+      FirstFew({groups.begin(), groups.end()}));
 }
 
 }  // namespace
 
 absl::Status Start(Session& session) {
+  // Whoever may not describe the mirror may still start it.
+  const absl::StatusOr<Description> before = session.DescribeMirrors();
+  if (client::IsTransient(before.status())) return before.status();
   absl::StatusOr<Outcome> outcome = Ask<wire::StartMirrorTopicsRequest>(session, "Started");
   if (!outcome.ok()) return outcome.status();
   StartReport report{.outcome = *std::move(outcome)};
   const auto awaited = Await(session, client::AwaitAligned, "aligned", report.outcome);
   if (awaited.ok()) {
     report.mirror = awaited->mirror;
-    FindTails(session, report);
+    FailAbsentTopics(report.mirror, report.outcome);
     WarnOfUnaligned(*awaited, report.outcome);
   } else {
     report.outcome.warnings.push_back(absl::StrCat(
         "the start is under way, but what it cuts cannot be seen: ", awaited.status().message()));
   }
+  if (before.ok()) LeaveOutEarlierStart(before->mirrors, report);
+  FindTails(session, report);
   session.Print(report);
   session.Judge(report.outcome);
-  ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
-    if (!client::NeedsRecovery(each)) return;
-    session.Fail(absl::StrCat(PartitionName(topic, each.partition_index),
-                              " has failed: ", each.error_message.value_or("")));
-  });
+  FailBrokenPartitions(session, report.mirror);
   return absl::OkStatus();
 }
 
@@ -178,6 +289,9 @@ absl::Status DryRun(Session& session) {
   if (!topics.ok()) return topics.status();
   session.Print(DryRunReport{request.mirror_name, *topics});
   for (const wire::PlannedTopic& topic : *topics) {
+    for (const std::string& warning : topic.warnings) {
+      session.Warn(absl::StrCat("topic '", topic.topic_name, "': ", warning));
+    }
     session.Judge({.topics = {{{topic.topic_name, topic.error}}}});
     for (const wire::PlannedPartition& plan : topic.partitions) {
       if (plan.error.code == ErrorCode::kNone) continue;
@@ -189,6 +303,7 @@ absl::Status DryRun(Session& session) {
 }
 
 absl::Status Stop(Session& session) {
+  const std::set<std::string> stopped_before = StoppedTopics(session);
   absl::StatusOr<StopReport> report =
       session.options().drain ? StopOnceDrained(session) : StopAtOnce(session);
   if (!report.ok()) return report.status();
@@ -204,6 +319,8 @@ absl::Status Stop(Session& session) {
              awaited.ok()) {
     report->mirror = std::move(awaited->mirror);
     report->writable = awaited->pending.empty();
+    Reconcile(stopped_before, *report);
+    WarnOfSkippingGroups(*report);
     if (!report->writable) {
       result = absl::DeadlineExceededError(
           absl::StrCat("the stop goes on, but ", after,
@@ -220,15 +337,24 @@ absl::Status Stop(Session& session) {
 }
 
 absl::Status Pause(Session& session) {
-  return AskAndReport<wire::PauseMirrorTopicsRequest>(session, "Paused");
+  return Switch<wire::PauseMirrorTopicsRequest>(session, client::AwaitPaused, "Paused",
+                                                "Asked to pause", "paused")
+      .status();
 }
 
 absl::Status Resume(Session& session) {
-  return AskAndReport<wire::ResumeMirrorTopicsRequest>(session, "Resumed");
+  const auto mirror = Switch<wire::ResumeMirrorTopicsRequest>(
+      session, client::AwaitResumed, "Resumed", "Asked to resume", "resumed");
+  if (mirror.ok()) FailBrokenPartitions(session, *mirror);
+  return mirror.status();
 }
 
 absl::Status Recover(Session& session) {
-  return AskAndReport<wire::RecoverMirrorTopicsRequest>(session, "Asked to recover");
+  const auto outcome = Ask<wire::RecoverMirrorTopicsRequest>(session, "Asked to recover");
+  if (!outcome.ok()) return outcome.status();
+  session.Print(*outcome);
+  session.Judge(*outcome);
+  return absl::OkStatus();
 }
 
 }  // namespace kmirror::cli

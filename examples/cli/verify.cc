@@ -17,7 +17,7 @@ namespace {
 absl::StatusOr<std::vector<TopicPartition>> SelectPartitions(Session& session) {
   const absl::StatusOr<TopicFilter> filter = TopicFilter::Create(session.options().topics);
   if (!filter.ok()) return filter.status();
-  auto description = client::Describe(session.client(), {.mirror_names = session.MirrorFilter()});
+  auto description = session.DescribeMirrors();
   if (!description.ok()) return description.status();
   if (absl::Status found = filter->Apply(description->mirrors); !found.ok()) return found;
   std::vector<TopicPartition> partitions;
@@ -47,7 +47,7 @@ VerifyReport VerifyEach(const Session& session, const std::vector<TopicPartition
   audit::Channel channel = session.Channel();
   channel.send = [&last_send, send = channel.send](wire::AdminCarrier request) {
     absl::StatusOr<wire::AdminCarrier> reply = send(std::move(request));
-    last_send = reply.status();
+    if (!client::IsTransient(reply.status())) last_send = reply.status();
     return reply;
   };
   Progress progress = session.NewProgress();

@@ -42,7 +42,8 @@ def test_disaster_recovery(lab: Lab) -> None:
     everything = [record for partition in range(3) for record in a.read("orders", partition)]
     mirror = lab.mirror(a, b, ".*")
     mirror.wait_until_identical("orders")
-    header, *rows = (line.split() for line in mirror.run("--describe").splitlines())
+    table = mirror.run("--describe").split("\n\n")[0]
+    header, *rows = (line.split() for line in table.splitlines())
     columns = (
         "MIRROR TOPIC PARTITION SOURCE-OFFSET DESTINATION-OFFSET LAG STATE LAG-TIME LAST-FETCH"
     )

@@ -23,8 +23,6 @@ class Operations : public Tool {
   Operations() { std::filesystem::create_directory(folder); }
   ~Operations() override { std::filesystem::remove_all(folder); }
 
-  Result Try(const std::string& line) { return Type("--bootstrap-server B " + line); }
-
   // Each topic gets a reset and two records on B that A lacks, and "orders" five on A.
   void Diverge(Properties config = {}) {
     CatchUp(mirror, std::move(config));
@@ -89,7 +87,7 @@ TEST_F(Operations, ADrainNamesWhatMovesAndStopsOnceNothingDoes) {
   ASSERT_TRUE(mirror.Resume("orders").ok());
   int requests = 0;
   intercept = [&](const auto&) {
-    return ++requests == 1 ? OutcomeUnknownError("it restarted") : absl::OkStatus();
+    return ++requests == 2 ? OutcomeUnknownError("it restarted") : absl::OkStatus();
   };
   const std::string report = Output("--stop --drain --mirror a-to-b");
   EXPECT_TRUE(Has(report, "Drained and stopped 2 topics of mirror a-to-b: orders, quiet. Each"));
@@ -99,7 +97,10 @@ TEST_F(Operations, ADrainNamesWhatMovesAndStopsOnceNothingDoes) {
 
 TEST_F(Operations, ADrainThatGetsNoAnswerClaimsNothing) {
   intercept = [](const auto&) { return OutcomeUnknownError("no answer"); };
-  EXPECT_TRUE(FailsWithOneLine("--stop --drain --mirror a-to-b", "only --describe can tell"));
+  const Result result = Try("--stop --drain --mirror a-to-b");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_EQ(result.out, "");
+  EXPECT_TRUE(Has(result.err, "only --describe can tell"));
 }
 
 TEST_F(Operations, EveryStopReportsWhatItAborted) {
@@ -242,9 +243,14 @@ TEST_F(Operations, AStartTellsWhatItSetsAsideFromWhatItCuts) {
   const std::string started = Output(start, "A");
   EXPECT_TRUE(Has(started, "\norders-0: cut offsets 3-9, kept as tail orders-0:"));
   EXPECT_TRUE(Has(started, "\norders-0: set aside offsets 0-2, kept as tail orders-0:"));
-  EXPECT_TRUE(Has(Output(start + " --json", "A"), R"("setAsideTail": {)"));
   EXPECT_TRUE(Has(Output("--describe", "A"), "orders-0: offsets 0-2 were set aside"));
   EXPECT_TRUE(Has(Output("--describe --json", "A"), R"("setAsideRange": {)"));
+}
+
+TEST_F(Operations, AStartsJsonHasBothTails) {
+  StrandSevenAndDeleteTheRest();
+  const std::string json = Output("--start --mirror b-to-a --topics .* --json", "A");
+  EXPECT_TRUE(Has(json, R"("tail": {)") && Has(json, R"("setAsideTail": {)"));
 }
 
 TEST_F(Operations, AStartSaysWhyItCopiesAPartitionAgain) {

@@ -21,25 +21,42 @@ namespace kmirror::cli {
 // Sees each request before the broker does. An error takes the response's place.
 using Intercept = std::function<absl::Status(const wire::AdminCarrier&)>;
 
+// Sees each response before the tool does, and may change it. An error takes its place.
+using Edit = std::function<absl::Status(wire::AdminCarrier&)>;
+
+// It talks to broker 0, and to the next one after a failure.
 class InMemoryClient final : public client::AdminClient {
  public:
-  InMemoryClient(testkit::World& world, testkit::Broker broker, Intercept intercept, Authorizer may)
-      : world_(world), broker_(broker), intercept_(std::move(intercept)), may_(std::move(may)) {}
+  InMemoryClient(testkit::World& world, testkit::Cluster cluster, int32_t brokers,
+                 Intercept intercept, Edit edit, Authorizer may)
+      : world_(world),
+        cluster_(cluster),
+        brokers_(brokers),
+        intercept_(std::move(intercept)),
+        edit_(std::move(edit)),
+        may_(std::move(may)) {}
 
   absl::StatusOr<wire::AdminCarrier> Exchange(wire::AdminCarrier request,
                                               absl::Duration /*extra_wait*/) override {
     if (absl::Status status = intercept_(request); !status.ok()) return status;
+    for (int32_t i = 0; i < brokers_ && !cluster_.broker(broker_).up(); ++i) UseAnotherBroker();
     std::optional<wire::AdminCarrier> answer;
-    broker_.admin().Handle(std::move(request), may_,
-                           [&](wire::AdminCarrier carrier) { answer = std::move(carrier); });
+    cluster_.broker(broker_).admin().Handle(
+        std::move(request), may_, [&](wire::AdminCarrier carrier) { answer = std::move(carrier); });
     EXPECT_TRUE(world_.RunUntil([&] { return answer.has_value(); }));
+    if (absl::Status status = edit_(answer.value()); !status.ok()) return status;
     return answer.value();
   }
 
+  void UseAnotherBroker() override { broker_ = (broker_ + 1) % brokers_; }
+
  private:
   testkit::World& world_;
-  testkit::Broker broker_;
+  testkit::Cluster cluster_;
+  const int32_t brokers_;
+  int32_t broker_ = 0;
   Intercept intercept_;
+  Edit edit_;
   Authorizer may_;
 };
 
@@ -64,13 +81,24 @@ class Tool : public AdminFixture {
         .connect =
             [this](const Properties& settings) {
               connected_with = settings;
-              const testkit::Cluster& cluster = settings.at("bootstrap.servers") == "A" ? a : b;
-              return std::make_unique<InMemoryClient>(world, cluster.broker(0), intercept, may);
+              const bool on_a = settings.at("bootstrap.servers") == "A";
+              return std::make_unique<InMemoryClient>(world, on_a ? a : b, on_a ? 1 : 3, intercept,
+                                                      edit, may);
             },
         .clock = {.now = [this] { return b.now(); },
                   .sleep = [this](absl::Duration time) { world.RunFor(time); }}};
     const int status = cli::Run(absl::StrSplit(line, ' '), environment);
     return {status, out.str(), err.str()};
+  }
+
+  Result Try(const std::string& line) { return Type("--bootstrap-server B " + line); }
+
+  // "orders" gets a reset and two records on B that A lacks.
+  void WriteOnTheCopy() {
+    CatchUp(mirror);
+    FailOver(mirror);
+    ASSERT_TRUE(b.partition("orders").Produce({.records = 2}).ok());
+    world.RunFor(absl::Seconds(1));
   }
 
   std::string Output(const std::string& line, const std::string& cluster = "B") {
@@ -99,6 +127,7 @@ class Tool : public AdminFixture {
   // Of standard output.
   std::optional<TerminalSize> terminal;
   Intercept intercept = [](const auto&) { return absl::OkStatus(); };
+  Edit edit = [](auto&) { return absl::OkStatus(); };
 };
 
 }  // namespace kmirror::cli

@@ -224,16 +224,18 @@ TEST_F(Tool, WatchFitsATerminalAndOutlivesAnOutage) {
   EXPECT_TRUE(Has(piped, "SOURCE-OFFSET") && Has(piped, "stock-8"));
 
   terminal = TerminalSize{.rows = 8, .columns = 80};
-  int requests = 0;
+  const absl::Duration began = world.elapsed();
   intercept = [&](const auto&) {
-    return ++requests == 2 ? absl::UnavailableError("it is down") : absl::OkStatus();
+    const absl::Duration time = world.elapsed() - began;
+    const bool down = time > absl::Seconds(1) && time < absl::Seconds(4);
+    return down ? absl::UnavailableError("it is down") : absl::OkStatus();
   };
   const std::vector<std::string> screens =
-      absl::StrSplit(Output("--describe --watch --timeout 5s"), "\033[H", absl::SkipEmpty());
+      absl::StrSplit(Output("--describe --watch --timeout 6s"), "\033[H", absl::SkipEmpty());
   ASSERT_EQ(screens.size(), 3);
   EXPECT_TRUE(Has(screens[1], "cannot describe: it is down\033[K\n\033[J"));
   EXPECT_EQ(std::ranges::count(screens[2], '\n'), 7);
-  EXPECT_TRUE(Has(screens[2], "CATCH-UP\033[K") && Has(screens[2], "... and 7 more lines"));
+  EXPECT_TRUE(Has(screens[2], "CATCH-UP\033[K") && Has(screens[2], "... and 8 more lines"));
 
   intercept = [](const auto&) { return absl::UnavailableError("it is down"); };
   EXPECT_TRUE(FailsWithOneLine("--describe --watch", "it is down"));
@@ -273,8 +275,8 @@ TEST(Output, KeepsForeignTextHarmless) {
   EXPECT_TRUE(Has(text, "offsets 100-499") && Has(text, "suspect"));
   EXPECT_TRUE(Has(FailureTable(mirrors), shown));
   const std::string stop = ToText(StopReport{.outcome = {.topics = {{}}}, .mirror = mirrors[0]});
-  EXPECT_TRUE(Has(stop, "group " + shown + " was clamped to 5, from 9 on the source\n"));
-  EXPECT_TRUE(Has(stop, "clamped 2 more groups"));
+  EXPECT_TRUE(Has(stop, "group " + shown + " stands at 5, and at 9 on the source\n"));
+  EXPECT_TRUE(Has(stop, "2 more groups did not keep"));
   const std::string json = PartitionsJson(mirrors);
   EXPECT_TRUE(Has(json, R"("errorMessage": "a\"b\n\u001b[2J\ufffd\u009b\u00e9")"));
   EXPECT_TRUE(Has(json, R"("lag": -1)") && Has(json, R"("to": 500)"));
