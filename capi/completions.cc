@@ -126,8 +126,13 @@ kmirror_code kmirror_complete_cleanup(kmirror_token token, int64_t start, int64_
 }
 
 kmirror_code kmirror_complete_topic(kmirror_token token, const kmirror_topic* topic) {
+  return kmirror_complete_replicated_topic(token, topic, /*replicas=*/0);
+}
+
+kmirror_code kmirror_complete_replicated_topic(kmirror_token token, const kmirror_topic* topic,
+                                               int32_t replicas) {
   return Complete(token, [&](Input& in) {
-    return topic == nullptr ? std::nullopt : std::optional(FromC(in, *topic));
+    return topic == nullptr ? std::nullopt : std::optional(FromC(in, *topic, replicas));
   });
 }
 
@@ -144,6 +149,15 @@ kmirror_code kmirror_complete_settings(kmirror_token token, const kmirror_settin
 
 kmirror_code kmirror_complete_acls(kmirror_token token, const kmirror_acl* acls, size_t count) {
   return CompleteWithEach(token, acls, count);
+}
+
+kmirror_code kmirror_complete_stored_offsets(kmirror_token token,
+                                             const kmirror_stored_offset* offsets, size_t count) {
+  return CompleteWithEach(token, offsets, count);
+}
+
+kmirror_code kmirror_complete_resources(kmirror_token token, const kmirror_resources* resources) {
+  return Complete(token, [&](Input& in) { return FromC(in, resources); });
 }
 
 kmirror_code kmirror_complete_answers(kmirror_token token, const kmirror_answer* answers,

@@ -272,6 +272,9 @@ typedef struct kmirror_topic {
 
 // Null for "no such topic".
 kmirror_code kmirror_complete_topic(kmirror_token token, const kmirror_topic* topic);
+// The same, with the fewest replicas that any of its partitions has.
+kmirror_code kmirror_complete_replicated_topic(kmirror_token token, const kmirror_topic* topic,
+                                               int32_t replicas);
 
 typedef struct kmirror_record_query {
   kmirror_record_key key;
@@ -295,6 +298,13 @@ typedef struct kmirror_topic_write {
   kmirror_token token;
 } kmirror_topic_write;
 
+typedef struct kmirror_replicated_topic_write {
+  kmirror_topic topic;
+  // The source's; 0 if that is not known.
+  int32_t replicas;
+  kmirror_token token;
+} kmirror_replicated_topic_write;
+
 typedef struct kmirror_epoch_bump {
   kmirror_leadership leadership;
   int32_t at_least;
@@ -314,7 +324,7 @@ typedef struct kmirror_metadata_log {
   void (*load_records)(void* context, const kmirror_record_query* queries, size_t count);
   // Stores each that kmirror_check_record_write() allows, atomically. kmirror_complete.
   void (*store_records)(void* context, const kmirror_record_write* writes, size_t count);
-  // kmirror_complete_topic.
+  // kmirror_complete_replicated_topic, or else kmirror_complete_topic.
   void (*describe_topics)(void* context, const kmirror_topic_query* queries, size_t count);
   // Creates each topic, or grows it to the count. A conflict if the name has another id, or the id
   // another name. kmirror_complete.
@@ -323,6 +333,12 @@ typedef struct kmirror_metadata_log {
   // Keeps the leader, whose engine gets kmirror_engine_on_leadership(). kmirror_complete. Null with
   // KMIRROR_LACKS_EPOCHS.
   void (*raise_leader_epochs)(void* context, const kmirror_epoch_bump* bumps, size_t count);
+
+  // Unless it is null, this is called in place of ensure_topics, which may then be. A new topic
+  // gets `replicas` replicas, or one on each broker if there are fewer, but no fewer than the
+  // host's default. kmirror_complete.
+  void (*ensure_replicated_topics)(void* context, const kmirror_replicated_topic_write* writes,
+                                   size_t count);
 } kmirror_metadata_log;
 
 // ---- Catalogs
@@ -347,11 +363,13 @@ size_t kmirror_catalog_mirrors(const kmirror_catalog* catalog, kmirror_slice* na
 size_t kmirror_catalog_topics(const kmirror_catalog* catalog, kmirror_slice mirror,
                               kmirror_slice* names, size_t capacity);
 
-// Whether a deleted mirror left this record, so that its store may drop it. False if unreadable.
+// Whether this record was left by a deleted mirror, or by a topic that has left the catalog, so
+// that its store may drop it. False if it is unreadable.
 bool kmirror_catalog_is_obsolete(const kmirror_catalog* catalog, const kmirror_record_key* key,
                                  kmirror_slice value);
 
 // What to do with a client's write, unless set_writable has opened the gate in this leadership.
+// While it is KMIRROR_GATE_MIRRORED, refuse a client's request for more partitions too.
 typedef int32_t kmirror_gate;
 enum {
   KMIRROR_GATE_NONE = 0,      // An ordinary topic: take it.
@@ -376,7 +394,7 @@ enum {
 uint32_t kmirror_catalog_cleanup(const kmirror_catalog* catalog, kmirror_slice topic,
                                  kmirror_topic_id id);
 
-// ---- Group offsets, topic configs and ACLs: mirror_lib/sync_target.h
+// ---- Group offsets, configs and ACLs: mirror_lib/sync_target.h
 
 // A later library may give other kinds. A host ignores those that it does not know.
 typedef int32_t kmirror_group_kind;
@@ -397,6 +415,12 @@ typedef struct kmirror_group_offset {
   kmirror_slice metadata;
 } kmirror_group_offset;
 
+typedef struct kmirror_stored_offset {
+  kmirror_group_offset position;
+  // Less than half of its retention is left.
+  bool aging;
+} kmirror_stored_offset;
+
 // The numbers are Kafka's.
 typedef struct kmirror_acl {
   int8_t resource_type;
@@ -408,11 +432,40 @@ typedef struct kmirror_acl {
   int8_t permission;
 } kmirror_acl;
 
+// A group, and the topics in which it has offsets.
+typedef struct kmirror_group_topics {
+  kmirror_slice group;
+  const kmirror_slice* topics;
+  size_t topic_count;
+} kmirror_group_topics;
+
+enum {
+  // A resource that has no ACL is closed to all but super users. It is safe to leave this out.
+  KMIRROR_CLOSED_WITHOUT_ACLS = 1 << 0,
+};
+
+// Who may be harmed by a new ACL.
+typedef struct kmirror_resources {
+  size_t size;
+  // All but the cluster's internal ones.
+  const kmirror_slice* topics;
+  size_t topic_count;
+  const kmirror_group_topics* groups;
+  size_t group_count;
+  const kmirror_slice* transactional_ids;
+  size_t transactional_id_count;
+  // KMIRROR_CLOSED_WITHOUT_ACLS, or 0.
+  uint64_t flags;
+} kmirror_resources;
+
 kmirror_code kmirror_complete_groups(kmirror_token token, const kmirror_group* groups,
                                      size_t count);
 kmirror_code kmirror_complete_settings(kmirror_token token, const kmirror_setting* settings,
                                        size_t count);
 kmirror_code kmirror_complete_acls(kmirror_token token, const kmirror_acl* acls, size_t count);
+kmirror_code kmirror_complete_stored_offsets(kmirror_token token,
+                                             const kmirror_stored_offset* offsets, size_t count);
+kmirror_code kmirror_complete_resources(kmirror_token token, const kmirror_resources* resources);
 
 typedef struct kmirror_group_commit {
   kmirror_leadership leadership;
@@ -421,10 +474,31 @@ typedef struct kmirror_group_commit {
   kmirror_token token;
 } kmirror_group_commit;
 
+// No group is in two of its lists.
+typedef struct kmirror_group_change {
+  kmirror_leadership leadership;
+  // Each begins its retention anew, even in a group that has long been empty.
+  const kmirror_group_offset* offsets;
+  size_t offset_count;
+  // These are to have no offset in the partition. One that has none is no error.
+  const kmirror_group* deleted;
+  size_t deleted_count;
+  // The offset of each is to stay as it is at that moment, and to begin its retention anew.
+  const kmirror_group* renewed;
+  size_t renewed_count;
+  kmirror_token token;
+} kmirror_group_change;
+
+typedef struct kmirror_offsets_query {
+  kmirror_partition partition;
+  kmirror_topic_id topic_id;
+  kmirror_token token;
+} kmirror_offsets_query;
+
 typedef struct kmirror_group_clamp {
   kmirror_leadership leadership;
   // The highest offset that a group may keep, and the epoch to store with it. A group whose own
-  // epoch is known and lower keeps that.
+  // epoch is known and lower keeps that. An offset that is lowered loses its metadata.
   int64_t offset;
   int32_t leader_epoch;
   kmirror_token token;
@@ -438,6 +512,31 @@ typedef struct kmirror_config_change {
   size_t removed_count;
   kmirror_token token;
 } kmirror_config_change;
+
+// A topic as the source has it. It need not exist here yet.
+typedef struct kmirror_topic_proposal {
+  kmirror_slice topic;
+  // 0 if that is not known.
+  int32_t replicas;
+  // The overrides that it is to get.
+  const kmirror_setting* settings;
+  size_t setting_count;
+  kmirror_token token;
+} kmirror_topic_proposal;
+
+typedef struct kmirror_group_query {
+  kmirror_slice group;
+  kmirror_token token;
+} kmirror_group_query;
+
+typedef struct kmirror_group_config_change {
+  kmirror_slice group;
+  const kmirror_setting* set;
+  size_t set_count;
+  const kmirror_slice* removed;
+  size_t removed_count;
+  kmirror_token token;
+} kmirror_group_config_change;
 
 // Any function may be null: the engine skips what the host lacks.
 typedef struct kmirror_sync_target {
@@ -460,6 +559,25 @@ typedef struct kmirror_sync_target {
   // kmirror_complete_settings, with every topic setting that the host knows, and the value that a
   // topic has unless it overrides it.
   void (*describe_topic_defaults)(void* context, kmirror_token token);
+
+  // Unless it is null, this is called in place of commit_group_offsets. It neither stores nor
+  // deletes in a group that has members. kmirror_complete_groups, with those that it left alone.
+  void (*change_group_offsets)(void* context, const kmirror_group_change* changes, size_t count);
+  // kmirror_complete_stored_offsets, with every group's: fail rather than leave one out. A host
+  // that has this needs change_group_offsets.
+  void (*list_group_offsets)(void* context, const kmirror_offsets_query* queries, size_t count);
+  // Changes nothing. kmirror_complete_settings, with the key of each setting that the host would
+  // refuse or ignore, and the reason as its value; and with "replication.factor" if the topic would
+  // have fewer replicas.
+  void (*check_topics)(void* context, const kmirror_topic_proposal* proposals, size_t count);
+  // kmirror_complete_settings, with those that the group overrides. None for an unknown group.
+  void (*describe_group_configs)(void* context, const kmirror_group_query* queries, size_t count);
+  // Applies what it can, whether or not the group exists. An error names each setting that it
+  // refuses. kmirror_complete.
+  void (*alter_group_configs)(void* context, const kmirror_group_config_change* changes,
+                              size_t count);
+  // kmirror_complete_resources.
+  void (*describe_resources)(void* context, kmirror_token token);
 } kmirror_sync_target;
 
 // ---- The engine: mirror_lib/engine.h and admin_service.h

@@ -59,6 +59,7 @@ EntryChanges ToEntries(const Catalog& catalog, const CatalogChange& change) {
   for (const auto& [name, topic] : catalog.topics()) {
     if (gone.contains(topic.mirror)) entries.removed.insert(TopicKey(name));
   }
+  for (const std::string& name : change.removed_topics) entries.removed.insert(TopicKey(name));
 
   entries.put["version"] = {Encode(CatalogChange{.version = change.version})};
   for (const MirrorRecord& mirror : change.mirrors) {
@@ -105,6 +106,11 @@ CatalogChange ChangeBetween(const Catalog& from, const Catalog& to) {
     if (now == nullptr || now->created_version != old.created_version) gone.insert(name);
   }
   change.removed_mirrors.assign(gone.begin(), gone.end());
+  for (const auto& [name, old] : from.topics()) {
+    if (!gone.contains(old.mirror) && !to.topics().contains(name)) {
+      change.removed_topics.push_back(name);
+    }
+  }
   for (const auto& [name, mirror] : to.mirrors()) {
     const MirrorRecord* old = from.FindMirror(name);
     if (old == nullptr || *old != mirror) change.mirrors.push_back(mirror);

@@ -86,8 +86,10 @@ void RequireFunctions(Input& in, const HostConfig& config) {
   need(metadata.load_records, "load_records");
   need(metadata.store_records, "store_records");
   need(metadata.describe_topics, "describe_topics");
-  need(metadata.ensure_topics, "ensure_topics");
+  need(metadata.ensure_topics, "ensure_topics", metadata.ensure_replicated_topics == nullptr);
   need(metadata.raise_leader_epochs, "raise_leader_epochs", can.keeps_epochs);
+  const kmirror_sync_target sync = config.sync_target.value_or(kmirror_sync_target{});
+  need(sync.change_group_offsets, "change_group_offsets", sync.list_group_offsets != nullptr);
 }
 
 }  // namespace

@@ -88,6 +88,13 @@ void MetadataLogAdapter::DescribeTopics(std::vector<std::string> names,
 }
 
 void MetadataLogAdapter::EnsureTopics(std::vector<LocalTopic> topics, BatchCallback<void> done) {
+  if (host_.ensure_replicated_topics != nullptr) {
+    const auto to_c = [](const LocalTopic& topic) {
+      return kmirror_replicated_topic_write{ToC(topic), topic.replicas};
+    };
+    return AskEach<void>(std::move(done), host_.ensure_replicated_topics, host_.context,
+                         Map(topics, to_c));
+  }
   const auto to_c = [](const LocalTopic& topic) { return kmirror_topic_write{ToC(topic)}; };
   AskEach<void>(std::move(done), host_.ensure_topics, host_.context, Map(topics, to_c));
 }

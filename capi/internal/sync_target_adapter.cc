@@ -10,12 +10,20 @@
 namespace kmirror::capi {
 namespace {
 
-kmirror_group_offset OffsetToC(const std::pair<Group, GroupOffset>& entry) {
-  const auto& [group, position] = entry;
-  return {{ToC(group.id), static_cast<kmirror_group_kind>(group.kind)},
-          position.offset.value(),
-          position.leader_epoch.value(),
-          ToC(position.metadata)};
+kmirror_group_change ChangeToC(const GroupCommit& commit, Scratch& scratch) {
+  const auto& offsets = scratch.Keep(EachToC(commit.offsets));
+  const auto& deleted = scratch.Keep(EachToC(commit.deleted));
+  const auto& renewed = scratch.Keep(EachToC(commit.renewed));
+  return {ToC(commit.leadership), offsets.data(), offsets.size(), deleted.data(),
+          deleted.size(),         renewed.data(), renewed.size()};
+}
+
+// For the settings of a topic or of a group.
+template <typename View, typename Change>
+View SettingsChangeToC(const std::string& name, const Change& change, Scratch& scratch) {
+  const auto& set = scratch.Keep(EachToC(change.set));
+  const auto& removed = scratch.Keep(EachToC(change.removed));
+  return {ToC(name), set.data(), set.size(), removed.data(), removed.size()};
 }
 
 class SyncTargetAdapter final : public SyncTarget {
@@ -25,12 +33,27 @@ class SyncTargetAdapter final : public SyncTarget {
   void CommitGroupOffsets(std::vector<GroupCommit> commits,
                           BatchCallback<std::vector<Group>> done) override {
     Scratch scratch;
+    if (host_.change_group_offsets != nullptr) {
+      const auto to_c = [&](const GroupCommit& commit) { return ChangeToC(commit, scratch); };
+      return AskEach<std::vector<Group>>(std::move(done), host_.change_group_offsets, host_.context,
+                                         Map(commits, to_c));
+    }
+    // Such a host lists no offsets, so there are none to delete or renew.
     const auto to_c = [&](const GroupCommit& commit) {
-      const auto& offsets = scratch.Keep(Map(commit.offsets, OffsetToC));
+      const auto& offsets = scratch.Keep(EachToC(commit.offsets));
       return kmirror_group_commit{ToC(commit.leadership), offsets.data(), offsets.size()};
     };
     AskEach<std::vector<Group>>(std::move(done), host_.commit_group_offsets, host_.context,
                                 Map(commits, to_c));
+  }
+
+  void ListGroupOffsets(std::vector<Leadership> partitions,
+                        BatchCallback<std::vector<StoredGroupOffset>> done) override {
+    const auto to_c = [](const Leadership& of) {
+      return kmirror_offsets_query{ToC(of.partition), ToC(of.topic_id)};
+    };
+    AskEach<std::vector<StoredGroupOffset>>(std::move(done), host_.list_group_offsets,
+                                            host_.context, Map(partitions, to_c));
   }
 
   void ClampGroupOffsets(std::vector<GroupClamp> clamps,
@@ -54,16 +77,43 @@ class SyncTargetAdapter final : public SyncTarget {
                          BatchCallback<void> done) override {
     Scratch scratch;
     const auto to_c = [&](const TopicConfigChange& change) {
-      const auto& set = scratch.Keep(EachToC(change.set));
-      const auto& removed = scratch.Keep(EachToC(change.removed));
-      return kmirror_config_change{ToC(change.topic), set.data(), set.size(), removed.data(),
-                                   removed.size()};
+      return SettingsChangeToC<kmirror_config_change>(change.topic, change, scratch);
     };
     AskEach<void>(std::move(done), host_.alter_topic_configs, host_.context, Map(changes, to_c));
   }
 
   void DescribeTopicDefaults(Callback<Properties> done) override {
     Ask<Properties>(std::move(done), host_.describe_topic_defaults, host_.context);
+  }
+
+  void CheckTopics(std::vector<TopicProposal> topics, BatchCallback<Properties> done) override {
+    Scratch scratch;
+    const auto to_c = [&](const TopicProposal& topic) {
+      const auto& settings = scratch.Keep(EachToC(topic.settings));
+      return kmirror_topic_proposal{ToC(topic.topic), topic.replicas, settings.data(),
+                                    settings.size()};
+    };
+    AskEach<Properties>(std::move(done), host_.check_topics, host_.context, Map(topics, to_c));
+  }
+
+  void DescribeGroupConfigs(std::vector<std::string> groups,
+                            BatchCallback<Properties> done) override {
+    const auto to_c = [](const std::string& id) { return kmirror_group_query{ToC(id)}; };
+    AskEach<Properties>(std::move(done), host_.describe_group_configs, host_.context,
+                        Map(groups, to_c));
+  }
+
+  void AlterGroupConfigs(std::vector<GroupConfigChange> changes,
+                         BatchCallback<void> done) override {
+    Scratch scratch;
+    const auto to_c = [&](const GroupConfigChange& change) {
+      return SettingsChangeToC<kmirror_group_config_change>(change.group, change, scratch);
+    };
+    AskEach<void>(std::move(done), host_.alter_group_configs, host_.context, Map(changes, to_c));
+  }
+
+  void DescribeResources(Callback<LocalResources> done) override {
+    Ask<LocalResources>(std::move(done), host_.describe_resources, host_.context);
   }
 
   void DescribeAcls(Callback<std::vector<Acl>> done) override {

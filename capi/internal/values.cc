@@ -34,6 +34,16 @@ kmirror_topic ToC(const LocalTopic& topic) {
   return {ToC(topic.name), ToC(topic.id), topic.partition_count};
 }
 
+kmirror_group ToC(const Group& group) {
+  return {ToC(group.id), static_cast<kmirror_group_kind>(group.kind)};
+}
+
+kmirror_group_offset ToC(const std::pair<Group, GroupOffset>& offset) {
+  const auto& [group, position] = offset;
+  return {ToC(group), position.offset.value(), position.leader_epoch.value(),
+          ToC(position.metadata)};
+}
+
 kmirror_acl ToC(const Acl& acl) {
   return {.resource_type = static_cast<int8_t>(acl.resource),
           .resource_name = ToC(acl.resource_name),
@@ -71,9 +81,10 @@ state::PartitionKey FromC(Input& in, const kmirror_record_key& key) {
   return {in.Text(key.mirror), FromC(key.topic_id), key.partition};
 }
 
-LocalTopic FromC(Input& in, const kmirror_topic& topic) {
+LocalTopic FromC(Input& in, const kmirror_topic& topic, int32_t replicas) {
   in.Require(topic.partition_count >= 0, "a topic's partition count is negative");
-  return {in.Text(topic.name), FromC(topic.id), topic.partition_count};
+  in.Require(replicas >= 0, "a topic's count of replicas is negative");
+  return {in.Text(topic.name), FromC(topic.id), topic.partition_count, replicas};
 }
 
 BrokerId FromC(Input& in, int32_t broker) {
@@ -106,6 +117,13 @@ Group FromC(Input& in, const kmirror_group& group) {
   return {in.Text(group.id), static_cast<Group::Kind>(group.kind)};
 }
 
+StoredGroupOffset FromC(Input& in, const kmirror_stored_offset& stored) {
+  const kmirror_group_offset& position = stored.position;
+  return {FromC(in, position.group),
+          {Offset(position.offset), LeaderEpoch(position.leader_epoch), in.Text(position.metadata)},
+          stored.aging};
+}
+
 Acl FromC(Input& in, const kmirror_acl& acl) {
   return {.resource = static_cast<Acl::Resource>(acl.resource_type),
           .resource_name = in.Text(acl.resource_name),
@@ -135,6 +153,25 @@ LogDescription FromC(Input& in, const kmirror_log_description* description) {
     log.epochs.Observe(epoch, Offset(entry.start));
   }
   return log;
+}
+
+LocalResources FromC(Input& in, const kmirror_resources* resources) {
+  const kmirror_resources given =
+      in.Sized(resources, "kmirror_resources", offsetof(kmirror_resources, flags));
+  in.Require((given.flags & ~uint64_t{KMIRROR_CLOSED_WITHOUT_ACLS}) == 0,
+             "the resources have a flag that this version of kmirror does not know");
+  LocalResources value{
+      .open_without_acls = (given.flags & KMIRROR_CLOSED_WITHOUT_ACLS) == 0,
+      .topics = EachFromC(in, given.topics, given.topic_count),
+      .transactional_ids = EachFromC(in, given.transactional_ids, given.transactional_id_count)};
+  for (const kmirror_group_topics& group : in.Array(given.groups, given.group_count)) {
+    // Groups of two kinds may have one id, and an ACL does not tell them apart.
+    std::vector<std::string>& topics = value.groups[in.Text(group.group)];
+    for (const kmirror_slice& topic : in.Array(group.topics, group.topic_count)) {
+      topics.push_back(in.Text(topic));
+    }
+  }
+  return value;
 }
 
 Properties SettingsFromC(Input& in, const kmirror_setting* settings, size_t count) {

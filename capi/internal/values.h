@@ -14,6 +14,7 @@
 #include "kmirror/group_offset.h"
 #include "kmirror/log_store.h"
 #include "kmirror/metadata_log.h"
+#include "kmirror/sync_target.h"
 #include "kmirror/wire/acl.h"
 
 namespace kmirror::capi {
@@ -25,6 +26,8 @@ kmirror_partition ToC(const TopicPartition& partition);
 kmirror_leadership ToC(const Leadership& leadership);
 kmirror_record_key ToC(const state::PartitionKey& key);
 kmirror_topic ToC(const LocalTopic& topic);
+kmirror_group ToC(const Group& group);
+kmirror_group_offset ToC(const std::pair<Group, GroupOffset>& offset);
 kmirror_acl ToC(const Acl& acl);
 
 template <typename Range, typename Function>
@@ -59,13 +62,15 @@ std::string FromC(Input& in, const kmirror_slice& text);
 TopicPartition FromC(Input& in, const kmirror_partition& partition);
 Leadership FromC(Input& in, const kmirror_leadership& leadership);
 state::PartitionKey FromC(Input& in, const kmirror_record_key& key);
-LocalTopic FromC(Input& in, const kmirror_topic& topic);
+LocalTopic FromC(Input& in, const kmirror_topic& topic, int32_t replicas);
 BrokerId FromC(Input& in, int32_t broker);
 txn::OpenTransaction FromC(Input& in, const kmirror_open_transaction& open);
 PreservedTail FromC(Input& in, const kmirror_preserved_tail& tail);
 Group FromC(Input& in, const kmirror_group& group);
+StoredGroupOffset FromC(Input& in, const kmirror_stored_offset& stored);
 Acl FromC(Input& in, const kmirror_acl& acl);
 LogDescription FromC(Input& in, const kmirror_log_description* description);
+LocalResources FromC(Input& in, const kmirror_resources* resources);
 Properties SettingsFromC(Input& in, const kmirror_setting* settings, size_t count);
 
 template <typename T>

@@ -221,7 +221,7 @@ TEST_F(CatalogStore, AnEngineThatSkipsVersionsStillLearnsTheCatalog) {
   const std::vector<CatalogChange> changes = {
       {.mirrors = {Mirror("m", 1), Mirror("n", 1)},
        .topics = {topic, {.name = "u", .mirror = "m"}, {.name = "v", .mirror = "n"}}},
-      {.removed_mirrors = {"m"}},
+      {.removed_mirrors = {"m"}, .removed_topics = {"v"}},
       {.mirrors = {Mirror("m", 3)}, .topics = {topic}},
       {.mirrors = {no_secret}, .topics = {{.name = "v", .mirror = "m"}}, .removed_mirrors = {"n"}},
       {.mirrors = {Mirror("m", 5)}, .removed_mirrors = {"m"}},
@@ -238,6 +238,20 @@ TEST_F(CatalogStore, AnEngineThatSkipsVersionsStillLearnsTheCatalog) {
   }
   EXPECT_THAT(ChangeBetween(earlier[1], earlier[3]).removed_mirrors, ElementsAre("m"));
   EXPECT_EQ(entries.size(), 1);
+}
+
+TEST_F(CatalogStore, ATopicThatLeavesTakesItsEntryAndItsRecords) {
+  const state::TopicRecord other = {
+      .name = "u", .mirror = "m", .id = TopicId::FromRandomBits(3, 4)};
+  Store({.mirrors = {Mirror("m", 1)}, .topics = {topic, other}});
+  const kmirror_record_key key = {kmirror_text("m"), ToC(kId), 0};
+  const std::string record = Encode(state::PartitionRecord{.catalog_version = CatalogVersion(1)});
+  EXPECT_FALSE(kmirror_catalog_is_obsolete(Load().get(), &key, ToC(record)));
+
+  Store({.topics = {other}, .removed_topics = {"t", "u"}});
+  EXPECT_FALSE(entries.contains("topic/t"));
+  EXPECT_TRUE(entries.contains("topic/u"));
+  EXPECT_TRUE(kmirror_catalog_is_obsolete(Load().get(), &key, ToC(record)));
 }
 
 TEST_F(CatalogStore, ANodeThatCannotReadSecretsErasesThemOnlyForANewAddress) {
@@ -338,6 +352,128 @@ TEST_F(CatalogStore, RefusesEntriesThatItCannotTrust) {
   EXPECT_EQ(load(entries.at("mirror/m").value), KMIRROR_CORRUPT);
   EXPECT_THAT(kmirror_last_error(), HasSubstr("\"version\""));
   EXPECT_EQ(load({'\0', '\x63'}), KMIRROR_UNSUPPORTED);
+}
+
+TEST(MetadataLogAdapter, ServesAHostThatKnowsNoReplicas) {
+  kmirror_metadata_log table = {};
+  table.ensure_topics = [](void*, const kmirror_topic_write* write, size_t /*count*/) {
+    EXPECT_EQ(write->topic.partition_count, 2);
+    kmirror_complete(write->token);
+  };
+  table.describe_topics = [](void*, const kmirror_topic_query* query, size_t /*count*/) {
+    const kmirror_topic topic = {query->name, ToC(kId), 2};
+    kmirror_complete_topic(query->token, &topic);
+  };
+  MetadataLogAdapter adapter(table);
+  Slot<std::vector<absl::Status>> ensured;
+  adapter.EnsureTopics({{"t", kId, 2, 3}}, ensured.callback());
+  EXPECT_THAT(ensured.result->value(), ElementsAre(absl::OkStatus()));
+  Slot<std::vector<Result<std::optional<LocalTopic>>>> described;
+  adapter.DescribeTopics({"t"}, described.callback());
+  EXPECT_EQ(described.result->value().at(0).value(), (LocalTopic{"t", kId, 2, 0}));
+}
+
+TEST(MetadataLogAdapter, PassesReplicasBothWays) {
+  kmirror_metadata_log table = {};
+  table.ensure_replicated_topics = [](void*, const kmirror_replicated_topic_write* write, size_t) {
+    EXPECT_EQ(write->replicas, 3);
+    kmirror_complete(write->token);
+  };
+  Slot<std::vector<absl::Status>> ensured;
+  MetadataLogAdapter(table).EnsureTopics({{"t", kId, 2, 3}}, ensured.callback());
+  EXPECT_THAT(ensured.result->value(), ElementsAre(absl::OkStatus()));
+
+  const kmirror_topic topic = {kmirror_text("t"), ToC(kId), 2};
+  Slot<std::optional<LocalTopic>> slot;
+  EXPECT_EQ(kmirror_complete_replicated_topic(slot.token(), &topic, 3), KMIRROR_OK);
+  EXPECT_EQ(slot.result->value(), (LocalTopic{"t", kId, 2, 3}));
+  EXPECT_EQ(kmirror_complete_replicated_topic(slot.token(), &topic, -1), KMIRROR_INVALID);
+}
+
+TEST(SyncTargetAdapter, ListsDeletesAndRenewsGroupOffsets) {
+  kmirror_sync_target table = {};
+  table.list_group_offsets = [](void*, const kmirror_offsets_query* query, size_t /*count*/) {
+    EXPECT_EQ(query->partition.index, 3);
+    EXPECT_EQ(FromC(query->topic_id), kId);
+    const kmirror_stored_offset stored = {
+        {{query->partition.topic, KMIRROR_GROUP_SHARE}, 9, 2, kmirror_text("x")}, true};
+    kmirror_complete_stored_offsets(query->token, &stored, 1);
+  };
+  table.change_group_offsets = [](void*, const kmirror_group_change* change, size_t /*count*/) {
+    Input in;
+    EXPECT_EQ(FromC(in, change->leadership), kLeadership);
+    ASSERT_EQ(change->offset_count, 1);
+    EXPECT_EQ(change->offsets->offset, 7);
+    EXPECT_THAT(EachFromC(in, change->renewed, change->renewed_count), ElementsAre(Group{"r"}));
+    kmirror_complete_groups(change->token, change->deleted, change->deleted_count);
+  };
+  const auto target = AdaptSyncTarget(table);
+  Slot<std::vector<Result<std::vector<StoredGroupOffset>>>> listed;
+  target->ListGroupOffsets({kLeadership}, listed.callback());
+  const StoredGroupOffset stored = listed.result->value().at(0).value().at(0);
+  EXPECT_EQ(stored.group, (Group{"t", Group::Kind::kShare}));
+  EXPECT_EQ(stored.position, (GroupOffset{Offset(9), LeaderEpoch(2), "x"}));
+  EXPECT_TRUE(stored.aging);
+
+  Slot<std::vector<Result<std::vector<Group>>>> changed;
+  target->CommitGroupOffsets({{.leadership = kLeadership,
+                               .offsets = {{Group{"c"}, {.offset = Offset(7)}}},
+                               .deleted = {Group{"d"}, Group{"e"}},
+                               .renewed = {Group{"r"}}}},
+                             changed.callback());
+  EXPECT_THAT(changed.result->value().at(0).value(), ElementsAre(Group{"d"}, Group{"e"}));
+}
+
+TEST(SyncTargetAdapter, PassesProposalsAndGroupConfigs) {
+  kmirror_sync_target table = {};
+  table.check_topics = [](void*, const kmirror_topic_proposal* proposal, size_t /*count*/) {
+    EXPECT_EQ(absl::StrCat(Text(proposal->topic), proposal->replicas), "t3");
+    kmirror_complete_settings(proposal->token, proposal->settings, proposal->setting_count);
+  };
+  table.describe_group_configs = [](void*, const kmirror_group_query* query, size_t /*count*/) {
+    const kmirror_setting setting = {query->group, kmirror_text("1")};
+    kmirror_complete_settings(query->token, &setting, 1);
+  };
+  table.alter_group_configs = [](void*, const kmirror_group_config_change* change, size_t) {
+    Input in;
+    EXPECT_EQ(Text(change->group), "g");
+    EXPECT_EQ(SettingsFromC(in, change->set, change->set_count), (Properties{{"a", "1"}}));
+    EXPECT_THAT(EachFromC(in, change->removed, change->removed_count), ElementsAre("b"));
+    kmirror_complete(change->token);
+  };
+  const auto target = AdaptSyncTarget(table);
+  Slot<std::vector<Result<Properties>>> slot;
+  target->CheckTopics({{"t", 3, {{"a", "1"}}}}, slot.callback());
+  EXPECT_EQ(slot.result->value().at(0).value(), (Properties{{"a", "1"}}));
+  target->DescribeGroupConfigs({"g"}, slot.callback());
+  EXPECT_EQ(slot.result->value().at(0).value(), (Properties{{"g", "1"}}));
+  Slot<std::vector<absl::Status>> altered;
+  target->AlterGroupConfigs({{"g", {{"a", "1"}}, {"b"}}}, altered.callback());
+  EXPECT_THAT(altered.result->value(), ElementsAre(absl::OkStatus()));
+}
+
+TEST(SyncTargetAdapter, TakesResourcesAsOpenUnlessTheHostSaysOtherwise) {
+  const kmirror_slice names[] = {kmirror_text("a"), kmirror_text("b"), kmirror_text("x")};
+  const kmirror_group_topics groups[] = {{kmirror_text("g"), names, 1},
+                                         {kmirror_text("g"), names + 1, 1}};
+  kmirror_resources resources = {sizeof(resources), names, 2, groups, 2, names + 2, 1};
+  const auto describe = [](void* context, kmirror_token token) {
+    kmirror_complete_resources(token, static_cast<kmirror_resources*>(context));
+  };
+  const auto target = AdaptSyncTarget({.context = &resources, .describe_resources = describe});
+  Slot<LocalResources> slot;
+  target->DescribeResources(slot.callback());
+  EXPECT_TRUE(slot.result->value().open_without_acls);
+  EXPECT_THAT(slot.result->value().topics, ElementsAre("a", "b"));
+  EXPECT_THAT(slot.result->value().groups.at("g"), ElementsAre("a", "b"));
+  EXPECT_THAT(slot.result->value().transactional_ids, ElementsAre("x"));
+
+  resources.flags = KMIRROR_CLOSED_WITHOUT_ACLS;
+  target->DescribeResources(slot.callback());
+  EXPECT_FALSE(slot.result->value().open_without_acls);
+  resources.flags = 1U << 20;
+  target->DescribeResources(slot.callback());
+  EXPECT_THAT(std::string(slot.result->status().message()), HasSubstr("a flag"));
 }
 
 TEST(SyncTargetAdapter, PassesGroupOffsets) {

@@ -171,6 +171,11 @@ TEST_F(CHost, NamesWhatIsWrongWithAHost) {
   refused_with(logs.append, nullptr, "function append");
   refused_with(logs.reset_producers, nullptr, "function reset_producers");
   refused_with(metadata.raise_leader_epochs, nullptr, "function raise_leader_epochs");
+  refused_with(metadata.ensure_topics, nullptr, "function ensure_topics");
+  const kmirror_sync_target only_lists = {
+      .size = sizeof(only_lists),
+      .list_group_offsets = [](void*, const kmirror_offsets_query*, size_t) {}};
+  refused_with(host.sync_target, &only_lists, "function change_group_offsets");
   const kmirror_setting bad = {kmirror_text("mirror.num.replica.fetchers"), kmirror_text("x")};
   host.settings = &bad;
   refused_with(host.setting_count, 1, "mirror.num.replica.fetchers");

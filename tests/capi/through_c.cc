@@ -43,7 +43,7 @@ kmirror_code Complete(Token token, Offset offset) {
 kmirror_code Complete(Token token, const std::optional<LocalTopic>& topic) {
   if (!topic) return kmirror_complete_topic(token, nullptr);
   const kmirror_topic view = ToC(*topic);
-  return kmirror_complete_topic(token, &view);
+  return kmirror_complete_replicated_topic(token, &view, topic->replicas);
 }
 
 kmirror_code Complete(Token token, const LogDescription& log) {
@@ -193,7 +193,11 @@ void ChangeCatalog(void* context, const kmirror_catalog_change* change, Token to
 
 state::PartitionKey Request(const kmirror_record_query& query) { return Cpp(query.key); }
 std::string Request(const kmirror_topic_query& query) { return Cpp(query.name); }
-LocalTopic Request(const kmirror_topic_write& write) { return Cpp(write.topic); }
+
+LocalTopic Request(const kmirror_replicated_topic_write& write) {
+  Input in;
+  return FromC(in, write.topic, write.replicas);
+}
 
 EpochBump Request(const kmirror_epoch_bump& bump) {
   return {Cpp(bump.leadership), LeaderEpoch(bump.at_least)};
@@ -229,8 +233,8 @@ struct MetadataThroughC {
                               .load_records = Each<&MetadataLog::LoadRecords>,
                               .store_records = Each<&MetadataLog::StoreRecords>,
                               .describe_topics = Each<&MetadataLog::DescribeTopics>,
-                              .ensure_topics = Each<&MetadataLog::EnsureTopics>,
-                              .raise_leader_epochs = Each<&MetadataLog::RaiseLeaderEpochs>}};
+                              .raise_leader_epochs = Each<&MetadataLog::RaiseLeaderEpochs>,
+                              .ensure_replicated_topics = Each<&MetadataLog::EnsureTopics>}};
 };
 
 }  // namespace
