@@ -1,4 +1,5 @@
 // The native methods of Completion.java.
+#include <deque>
 #include <vector>
 
 #include "kmirror/plugin/native/jvm.h"
@@ -59,8 +60,27 @@ kmirror_code Extent(kmirror_token token, Reader& in) {
 }
 
 kmirror_code Topic(kmirror_token token, Reader& in) {
-  const auto none_or_one = in.Get<std::vector<kmirror_topic>>();
-  return kmirror_complete_topic(token, none_or_one.empty() ? nullptr : none_or_one.data());
+  if (!in.Get<bool>()) return kmirror_complete_topic(token, nullptr);
+  const auto topic = in.Get<kmirror_topic>();
+  return kmirror_complete_replicated_topic(token, &topic, in.Get<int32_t>());
+}
+
+kmirror_code Resources(kmirror_token token, Reader& in) {
+  using Texts = std::vector<kmirror_slice>;
+  const auto open_without_acls = in.Get<bool>();
+  const auto topics = in.Get<Texts>();
+  std::deque<Texts> topics_of_groups;
+  std::vector<kmirror_group_topics> groups;
+  for (auto left = in.Get<int32_t>(); left > 0; --left) {
+    const auto id = in.Get<kmirror_slice>();
+    const Texts& its = topics_of_groups.emplace_back(in.Get<Texts>());
+    groups.push_back({id, its.data(), its.size()});
+  }
+  const auto ids = in.Get<Texts>();
+  kmirror_resources all = {sizeof(all),   topics.data(), topics.size(), groups.data(),
+                           groups.size(), ids.data(),    ids.size()};
+  if (!open_without_acls) all.flags |= KMIRROR_CLOSED_WITHOUT_ACLS;
+  return kmirror_complete_resources(token, &all);
 }
 
 template <typename Item, kmirror_code (*kComplete)(kmirror_token, const Item*, size_t)>
@@ -86,10 +106,12 @@ std::vector<JNINativeMethod> CompletionMethods() {
       Ending<Offset>("completeOffset"),
       Ending<Extent>("completeCleanup"),
       Ending<Topic>("completeTopic"),
+      Ending<Resources>("completeResources"),
       Ending<List<int32_t, kmirror_complete_brokers>>("completeBrokers"),
       Ending<List<kmirror_open_transaction, kmirror_complete_transactions>>("completeTransactions"),
       Ending<List<kmirror_preserved_tail, kmirror_complete_tails>>("completeTails"),
       Ending<List<kmirror_group, kmirror_complete_groups>>("completeGroups"),
+      Ending<List<kmirror_stored_offset, kmirror_complete_stored_offsets>>("completeStoredOffsets"),
       Ending<List<kmirror_setting, kmirror_complete_settings>>("completeSettings"),
       Ending<List<kmirror_acl, kmirror_complete_acls>>("completeAcls"),
       Ending<List<kmirror_answer, kmirror_complete_answers>>("completeAnswers"),

@@ -108,6 +108,10 @@ void DescribeTopicDefaults(void* context, kmirror_token token) {
   Send(context, "describeTopicDefaults", token);
 }
 
+void DescribeResources(void* context, kmirror_token token) {
+  Send(context, "describeResources", token);
+}
+
 void DescribeAcls(void* context, kmirror_token token) { Send(context, "describeAcls", token); }
 
 void AlterAcls(void* context, const kmirror_acl* created, size_t created_count,
@@ -164,8 +168,8 @@ kmirror_metadata_log MetadataLogOf(JavaObject& calls) {
           .load_records = SendEach<kLoad>,
           .store_records = SendEach<kStore>,
           .describe_topics = SendEach<kDescribe>,
-          .ensure_topics = SendEach<kEnsure>,
-          .raise_leader_epochs = SendEach<kRaise>};
+          .raise_leader_epochs = SendEach<kRaise>,
+          .ensure_replicated_topics = SendEach<kEnsure>};
 }
 
 kmirror_sync_target SyncTargetOf(JavaObject& calls) {
@@ -173,15 +177,24 @@ kmirror_sync_target SyncTargetOf(JavaObject& calls) {
   static constexpr char kClamp[] = "clampGroupOffsets";
   static constexpr char kDescribe[] = "describeTopicConfigs";
   static constexpr char kAlter[] = "alterTopicConfigs";
+  static constexpr char kList[] = "listGroupOffsets";
+  static constexpr char kCheck[] = "checkTopics";
+  static constexpr char kDescribeGroups[] = "describeGroupConfigs";
+  static constexpr char kAlterGroups[] = "alterGroupConfigs";
   return {.size = sizeof(kmirror_sync_target),
           .context = &calls,
-          .commit_group_offsets = SendEach<kCommit>,
           .clamp_group_offsets = SendEach<kClamp>,
           .describe_topic_configs = SendEach<kDescribe>,
           .alter_topic_configs = SendEach<kAlter>,
           .describe_acls = DescribeAcls,
           .alter_acls = AlterAcls,
-          .describe_topic_defaults = DescribeTopicDefaults};
+          .describe_topic_defaults = DescribeTopicDefaults,
+          .change_group_offsets = SendEach<kCommit>,
+          .list_group_offsets = SendEach<kList>,
+          .check_topics = SendEach<kCheck>,
+          .describe_group_configs = SendEach<kDescribeGroups>,
+          .alter_group_configs = SendEach<kAlterGroups>,
+          .describe_resources = DescribeResources};
 }
 
 kmirror_host HostOf(JavaObject& calls, bool has_cluster) {

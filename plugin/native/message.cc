@@ -41,10 +41,13 @@ void Writer::Put(const kmirror_catalog_change& change) {
 
 void Writer::Put(const kmirror_record_key& key) { PutAll(key.mirror, key.topic_id, key.partition); }
 
-void Writer::Put(const kmirror_group_offset& offset) {
+void Writer::Put(const kmirror_group& group) {
   // The library is of this same release, so it knows no third kind.
-  const bool share = offset.group.kind == KMIRROR_GROUP_SHARE;
-  PutAll(offset.group.id, share, offset.offset, offset.leader_epoch, offset.metadata);
+  PutAll(group.id, group.kind == KMIRROR_GROUP_SHARE);
+}
+
+void Writer::Put(const kmirror_group_offset& offset) {
+  PutAll(offset.group, offset.offset, offset.leader_epoch, offset.metadata);
 }
 
 void Writer::Put(const kmirror_acl& acl) {
@@ -65,15 +68,19 @@ void Writer::Put(const kmirror_record_write& write) {
 
 void Writer::Put(const kmirror_topic_query& query) { Put(query.name); }
 
-void Writer::Put(const kmirror_topic_write& write) {
-  PutAll(write.topic.name, write.topic.id, write.topic.partition_count);
+void Writer::Put(const kmirror_replicated_topic_write& write) {
+  PutAll(write.topic.name, write.topic.id, write.topic.partition_count, write.replicas);
 }
 
 void Writer::Put(const kmirror_epoch_bump& bump) { PutAll(bump.leadership, bump.at_least); }
 
-void Writer::Put(const kmirror_group_commit& commit) {
-  PutAll(commit.leadership, std::span(commit.offsets, commit.offset_count));
+void Writer::Put(const kmirror_group_change& change) {
+  PutAll(change.leadership, std::span(change.offsets, change.offset_count),
+         std::span(change.deleted, change.deleted_count),
+         std::span(change.renewed, change.renewed_count));
 }
+
+void Writer::Put(const kmirror_offsets_query& query) { PutAll(query.partition, query.topic_id); }
 
 void Writer::Put(const kmirror_group_clamp& clamp) {
   PutAll(clamp.leadership, clamp.offset, clamp.leader_epoch);
@@ -81,6 +88,17 @@ void Writer::Put(const kmirror_group_clamp& clamp) {
 
 void Writer::Put(const kmirror_config_change& change) {
   PutAll(change.topic, std::span(change.set, change.set_count),
+         std::span(change.removed, change.removed_count));
+}
+
+void Writer::Put(const kmirror_topic_proposal& proposal) {
+  PutAll(proposal.topic, proposal.replicas, std::span(proposal.settings, proposal.setting_count));
+}
+
+void Writer::Put(const kmirror_group_query& query) { Put(query.group); }
+
+void Writer::Put(const kmirror_group_config_change& change) {
+  PutAll(change.group, std::span(change.set, change.set_count),
          std::span(change.removed, change.removed_count));
 }
 
@@ -132,6 +150,11 @@ void Reader::Read(kmirror_topic& topic) { ReadAll(topic.name, topic.id, topic.pa
 void Reader::Read(kmirror_group& group) {
   Read(group.id);
   group.kind = Get<bool>() ? KMIRROR_GROUP_SHARE : KMIRROR_GROUP_CONSUMER;
+}
+
+void Reader::Read(kmirror_stored_offset& stored) {
+  kmirror_group_offset& position = stored.position;
+  ReadAll(position.group, position.offset, position.leader_epoch, position.metadata, stored.aging);
 }
 
 void Reader::Read(kmirror_acl& acl) {

@@ -56,6 +56,7 @@ class Writer {
   void Put(const kmirror_catalog_entry& entry);
   void Put(const kmirror_catalog_change& change);
   void Put(const kmirror_record_key& key);
+  void Put(const kmirror_group& group);
   void Put(const kmirror_group_offset& offset);
   void Put(const kmirror_acl& acl);
   void Put(const kmirror_metric& metric);
@@ -63,11 +64,15 @@ class Writer {
   void Put(const kmirror_record_query& query);
   void Put(const kmirror_record_write& write);
   void Put(const kmirror_topic_query& query);
-  void Put(const kmirror_topic_write& write);
+  void Put(const kmirror_replicated_topic_write& write);
   void Put(const kmirror_epoch_bump& bump);
-  void Put(const kmirror_group_commit& commit);
+  void Put(const kmirror_group_change& change);
+  void Put(const kmirror_offsets_query& query);
   void Put(const kmirror_group_clamp& clamp);
   void Put(const kmirror_config_change& change);
+  void Put(const kmirror_topic_proposal& proposal);
+  void Put(const kmirror_group_query& query);
+  void Put(const kmirror_group_config_change& change);
 
   std::string bytes_;
 };
@@ -116,6 +121,7 @@ class Reader {
   void Read(kmirror_record_key& key);
   void Read(kmirror_topic& topic);
   void Read(kmirror_group& group);
+  void Read(kmirror_stored_offset& stored);
   void Read(kmirror_acl& acl);
   void Read(kmirror_answer& answer);
 

@@ -84,7 +84,7 @@ public final class Catalog {
     return new Cleanup((bits & BY_TIME) != 0, (bits & BY_SIZE) != 0, (bits & COMPACTS_FREELY) != 0);
   }
 
-  /** Whether a deleted mirror left this record, so that its store may drop it. */
+  /** Whether a deleted mirror or topic left this record, so that its store may drop it. */
   public boolean isObsolete(MetadataLog.RecordKey key, byte[] value) {
     Encoder record = new Encoder().string(key.mirror()).uuid(key.topicId());
     byte[] message = record.int32(key.partition()).bytes(value).toBytes();

@@ -14,6 +14,8 @@ import org.kmirror.engine.LogStore.PreservedTail;
 import org.kmirror.engine.MetadataLog.LocalTopic;
 import org.kmirror.engine.SyncTarget.Acl;
 import org.kmirror.engine.SyncTarget.Group;
+import org.kmirror.engine.SyncTarget.Resources;
+import org.kmirror.engine.SyncTarget.StoredOffset;
 
 /** Ends a token of the C API with one kind of answer. */
 final class Completion<T> {
@@ -34,8 +36,11 @@ final class Completion<T> {
       listOf(Native::completeTails, Completion::tail);
   static final Completion<CleanupExtent> EXTENT = of(Native::completeCleanup, Completion::extent);
   static final Completion<Optional<LocalTopic>> TOPIC =
-      of(Native::completeTopic, (out, it) -> out.list(it.stream().toList(), Completion::topic));
+      of(Native::completeTopic, Completion::topic);
   static final Completion<List<Group>> GROUPS = listOf(Native::completeGroups, Values::put);
+  static final Completion<List<StoredOffset>> STORED_OFFSETS =
+      listOf(Native::completeStoredOffsets, Values::put);
+  static final Completion<Resources> RESOURCES = of(Native::completeResources, Values::put);
   static final Completion<Map<String, String>> SETTINGS =
       of(Native::completeSettings, Encoder::settings);
   static final Completion<List<Acl>> ACLS = listOf(Native::completeAcls, Values::put);
@@ -104,8 +109,10 @@ final class Completion<T> {
     out.int64(extent.start()).int64(extent.compactedEnd()).list(extent.awaited(), Encoder::int32);
   }
 
-  private static void topic(Encoder out, LocalTopic topic) {
-    out.string(topic.name()).uuid(topic.id()).int32(topic.partitionCount());
+  private static void topic(Encoder out, Optional<LocalTopic> topic) {
+    out.flag(topic.isPresent());
+    topic.ifPresent(
+        it -> out.string(it.name()).uuid(it.id()).int32(it.partitionCount()).int32(it.replicas()));
   }
 
   private static void answer(Encoder out, Result<byte[]> result) {

@@ -37,6 +37,11 @@ public final class Decoder {
     return this;
   }
 
+  /** Whether anything is left, such as a field that an earlier release does not write. */
+  public boolean hasMore() {
+    return in.hasRemaining();
+  }
+
   public boolean flag() {
     return int8() != 0;
   }

@@ -141,16 +141,16 @@ final class HostCalls {
     askEach(
         message,
         Completion.NOTHING,
-        in -> new LocalTopic(in.string(), in.uuid(), in.int32()),
+        in -> new LocalTopic(in.string(), in.uuid(), in.int32(), in.int32()),
         metadata::ensureTopics);
   }
 
   void commitGroupOffsets(byte[] message) {
-    askEach(
-        message,
-        Completion.GROUPS,
-        in -> new GroupCommit(leadership(in), in.list(Values::groupOffset)),
-        sync::commitGroupOffsets);
+    askEach(message, Completion.GROUPS, HostCalls::groupCommit, sync::commitGroupOffsets);
+  }
+
+  void listGroupOffsets(byte[] message) {
+    askEach(message, Completion.STORED_OFFSETS, Values::offsetsQuery, sync::listGroupOffsets);
   }
 
   void clampGroupOffsets(byte[] message) {
@@ -167,6 +167,22 @@ final class HostCalls {
 
   void describeTopicDefaults(byte[] message) {
     ask(message, Completion.SETTINGS, in -> sync.describeTopicDefaults());
+  }
+
+  void checkTopics(byte[] message) {
+    askEach(message, Completion.SETTINGS, Values::proposal, sync::checkTopics);
+  }
+
+  void describeGroupConfigs(byte[] message) {
+    askEach(message, Completion.SETTINGS, Decoder::string, sync::describeGroupConfigs);
+  }
+
+  void alterGroupConfigs(byte[] message) {
+    askEach(message, Completion.NOTHING, Values::configChange, sync::alterGroupConfigs);
+  }
+
+  void describeResources(byte[] message) {
+    ask(message, Completion.RESOURCES, in -> sync.describeResources());
   }
 
   void describeAcls(byte[] message) {
@@ -269,6 +285,14 @@ final class HostCalls {
         in.int64(),
         in.list(entry -> new CatalogEntry(entry.string(), entry.bytes(), entry.flag())),
         in.list(Decoder::string));
+  }
+
+  private static GroupCommit groupCommit(Decoder in) {
+    return new GroupCommit(
+        leadership(in),
+        in.list(Values::groupOffset),
+        in.list(Values::group),
+        in.list(Values::group));
   }
 
   private static RecordKey recordKey(Decoder in) {

@@ -34,8 +34,12 @@ public interface MetadataLog {
   /** Asks for a leader epoch of {@code atLeast}, or more. */
   record EpochBump(Leadership leadership, int atLeast) {}
 
-  /** A topic of this cluster. */
-  record LocalTopic(String name, UUID id, int partitionCount) {}
+  /**
+   * A topic of this cluster.
+   *
+   * @param replicas the fewest that any of its partitions has; 0 if that is not known
+   */
+  record LocalTopic(String name, UUID id, int partitionCount, int replicas) {}
 
   /**
    * Stores the change if the stored version is the one before it (0 at first), and is a conflict if
@@ -58,7 +62,8 @@ public interface MetadataLog {
 
   /**
    * Creates each topic with its id, or grows it. It never shrinks one, and is safe to repeat. A
-   * conflict if the name has another id, or the id another name.
+   * conflict if the name has another id, or the id another name. A new topic gets its replicas, or
+   * one on each broker if there are fewer, but no fewer than the host's default.
    */
   CompletableFuture<List<Result<Void>>> ensureTopics(List<LocalTopic> topics);
 }

@@ -126,6 +126,10 @@ final class Native {
 
   static native void completeGroups(long token, byte[] answer);
 
+  static native void completeStoredOffsets(long token, byte[] answer);
+
+  static native void completeResources(long token, byte[] answer);
+
   static native void completeSettings(long token, byte[] answer);
 
   static native void completeAcls(long token, byte[] answer);

@@ -1,10 +1,15 @@
 package org.kmirror.engine;
 
 import org.kmirror.engine.SyncTarget.Acl;
+import org.kmirror.engine.SyncTarget.ConfigChange;
 import org.kmirror.engine.SyncTarget.Group;
 import org.kmirror.engine.SyncTarget.GroupClamp;
 import org.kmirror.engine.SyncTarget.GroupOffset;
-import org.kmirror.engine.SyncTarget.TopicConfigChange;
+import org.kmirror.engine.SyncTarget.GroupTopics;
+import org.kmirror.engine.SyncTarget.OffsetsQuery;
+import org.kmirror.engine.SyncTarget.Resources;
+import org.kmirror.engine.SyncTarget.StoredOffset;
+import org.kmirror.engine.SyncTarget.TopicProposal;
 
 /** The encoding of the values that cross JNI, and then go on from node to node. */
 public final class Values {
@@ -28,13 +33,32 @@ public final class Values {
     return out.int32(offset.leaderEpoch()).string(offset.metadata());
   }
 
+  public static Encoder put(Encoder out, OffsetsQuery query) {
+    return put(out, query.partition()).uuid(query.topicId());
+  }
+
+  public static Encoder put(Encoder out, StoredOffset stored) {
+    return put(out, stored.position()).flag(stored.aging());
+  }
+
+  public static Encoder put(Encoder out, TopicProposal proposal) {
+    return out.string(proposal.topic()).int32(proposal.replicas()).settings(proposal.settings());
+  }
+
+  /** What {@link #resources} reads. */
+  public static Encoder put(Encoder out, Resources all) {
+    out.flag(all.openWithoutAcls()).list(all.topics(), Encoder::string);
+    out.list(all.groups(), (to, it) -> to.string(it.group()).list(it.topics(), Encoder::string));
+    return out.list(all.transactionalIds(), Encoder::string);
+  }
+
   public static Encoder put(Encoder out, GroupClamp clamp) {
     return put(out, clamp.leadership()).int64(clamp.offset()).int32(clamp.leaderEpoch());
   }
 
   /** What {@link #configChange} reads. */
-  public static Encoder put(Encoder out, TopicConfigChange change) {
-    out.string(change.topic()).settings(change.set());
+  public static Encoder put(Encoder out, ConfigChange change) {
+    out.string(change.name()).settings(change.set());
     return out.list(change.removed(), Encoder::string);
   }
 
@@ -61,12 +85,32 @@ public final class Values {
     return new GroupOffset(group(in), in.int64(), in.int32(), in.string());
   }
 
+  public static OffsetsQuery offsetsQuery(Decoder in) {
+    return new OffsetsQuery(partition(in), in.uuid());
+  }
+
+  public static StoredOffset storedOffset(Decoder in) {
+    return new StoredOffset(groupOffset(in), in.flag());
+  }
+
+  public static TopicProposal proposal(Decoder in) {
+    return new TopicProposal(in.string(), in.int32(), in.settings());
+  }
+
+  public static Resources resources(Decoder in) {
+    return new Resources(
+        in.flag(),
+        in.list(Decoder::string),
+        in.list(group -> new GroupTopics(group.string(), group.list(Decoder::string))),
+        in.list(Decoder::string));
+  }
+
   public static GroupClamp clamp(Decoder in) {
     return new GroupClamp(leadership(in), in.int64(), in.int32());
   }
 
-  public static TopicConfigChange configChange(Decoder in) {
-    return new TopicConfigChange(in.string(), in.settings(), in.list(Decoder::string));
+  public static ConfigChange configChange(Decoder in) {
+    return new ConfigChange(in.string(), in.settings(), in.list(Decoder::string));
   }
 
   public static Acl acl(Decoder in) {

@@ -4,6 +4,7 @@ import kafka.Kafka;
 import kafka.network.RequestChannel;
 import kafka.server.ApiRequestHandler;
 import kafka.server.BrokerServer;
+import kafka.server.ControllerApis;
 import kafka.server.ControllerServer;
 import kafka.server.KafkaApis;
 import kafka.server.KafkaConfig;
@@ -133,7 +134,7 @@ public final class KafkaNode {
         brokerSide = new BrokerSide(BROKER.get(server).get());
         interceptor = brokerSide;
       } else {
-        interceptor = new ControllerSide(CONTROLLER.get(server).get());
+        interceptor = new ControllerSide(CONTROLLER.get(server).get(), (ControllerApis) kafka);
       }
       RequestHook hook = new RequestHook(kafka, channel, interceptor);
       return super.createPool(nodeId, channel, hook, time, threads, name);

@@ -8,7 +8,6 @@ import org.apache.kafka.clients.NetworkClient;
 import org.apache.kafka.common.network.Selectable;
 import org.apache.kafka.common.network.Selector;
 import org.apache.kafka.common.utils.LogContext;
-import org.apache.kafka.common.utils.Time;
 
 /** The class and the constructor of Kafka 4.3 that other releases spell differently. */
 final class ClientShim {
@@ -33,7 +32,7 @@ final class ClientShim {
         config.requestTimeoutMs(),
         config.connectionSetupTimeoutMs(),
         config.connectionSetupTimeoutMaxMs(),
-        Time.SYSTEM,
+        SteadyTime.CLOCK,
         /* discoverBrokerVersions= */ true,
         new ApiVersions(),
         log,

@@ -8,7 +8,6 @@ import org.apache.kafka.clients.MetadataRecoveryStrategy;
 import org.apache.kafka.clients.NetworkClient;
 import org.apache.kafka.common.network.Selectable;
 import org.apache.kafka.common.network.Selector;
-import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.common.utils.internals.LogContext;
 
 /** The class and the constructor of Kafka 4.4 that other releases spell differently. */
@@ -34,7 +33,7 @@ final class ClientShim {
         config.requestTimeoutMs(),
         config.connectionSetupTimeoutMs(),
         config.connectionSetupTimeoutMaxMs(),
-        Time.SYSTEM,
+        SteadyTime.CLOCK,
         /* discoverBrokerVersions= */ true,
         new ApiVersions(),
         log,

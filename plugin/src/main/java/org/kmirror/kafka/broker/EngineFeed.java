@@ -76,9 +76,11 @@ final class EngineFeed {
     if (catalog != earlier || !engines.equals(earlierEngines)) {
       catalog.mirrors().forEach(mirror -> engine.onSyncRole(mirror, isChosen(mirror.hashCode())));
     }
-    // A deletion that no broker tidied up after is made good at a later start.
-    if ((earlier == null || !catalog.mirrors().containsAll(earlier.mirrors())) && isChosen(0)) {
-      metadata.dropObsoleteRecords(catalog);
+    if (catalog != earlier && isChosen(0)) {
+      // A deletion that no broker tidied up after is made good at a later start.
+      boolean anyTopic = earlier == null || !catalog.mirrors().containsAll(earlier.mirrors());
+      metadata.dropObsoleteRecords(
+          catalog, id -> anyTopic || image.topics().getTopic(TopicIds.toKafka(id)) == null);
     }
   }
 

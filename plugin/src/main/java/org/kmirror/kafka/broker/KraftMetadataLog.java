@@ -3,10 +3,12 @@ package org.kmirror.kafka.broker;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.kafka.image.MetadataImage;
@@ -23,6 +25,7 @@ import org.kmirror.kafka.controller.EnsureTopic;
 import org.kmirror.kafka.controller.Operation;
 import org.kmirror.kafka.controller.Outcomes;
 import org.kmirror.kafka.controller.RaiseEpoch;
+import org.kmirror.kafka.controller.Replicas;
 import org.kmirror.kafka.controller.SwapCatalog;
 import org.kmirror.kafka.controller.WriteRecord;
 import org.kmirror.kafka.log.ClusterMetadata;
@@ -102,13 +105,16 @@ final class KraftMetadataLog implements MetadataLog, ClusterMetadata {
     return perform(writes.stream().map(WriteRecord::of).toList());
   }
 
-  /** Drops the records of deleted mirrors. One that stays does no harm, so nothing waits. */
-  void dropObsoleteRecords(Catalog catalog) {
+  /**
+   * Drops the obsolete records among those of the suspected topics. One that stays does no harm, so
+   * nothing waits.
+   */
+  void dropObsoleteRecords(Catalog catalog, Predicate<UUID> suspect) {
     CompletableFuture.runAsync(
         () ->
             perform(
                 StoredRecord.SHELVES.stream()
-                    .flatMap(shelf -> StoredRecord.readAll(shelf, view.settings(shelf)).stream())
+                    .flatMap(shelf -> StoredRecord.readAll(shelf, view.settings(shelf), suspect))
                     .filter(record -> catalog.isObsolete(record.key(), record.value()))
                     .map(WriteRecord::dropping)
                     .toList()),
@@ -127,8 +133,12 @@ final class KraftMetadataLog implements MetadataLog, ClusterMetadata {
 
   private Optional<LocalTopic> describe(String name) {
     TopicImage topic = view.image().topics().getTopic(name);
-    return Optional.ofNullable(topic)
-        .map(t -> new LocalTopic(name, TopicIds.toEngine(t.id()), t.partitions().size()));
+    if (topic == null) {
+      return Optional.empty();
+    }
+    int replicas = Replicas.fewest(topic.partitions().values().stream());
+    return Optional.of(
+        new LocalTopic(name, TopicIds.toEngine(topic.id()), topic.partitions().size(), replicas));
   }
 
   @Override
@@ -147,8 +157,8 @@ final class KraftMetadataLog implements MetadataLog, ClusterMetadata {
   private EnsureTopic nextStep(LocalTopic topic) {
     int reach = describe(topic.name()).map(LocalTopic::partitionCount).orElse(0) + EnsureTopic.STEP;
     int count = topic.partitionCount();
-    return new EnsureTopic(
-        topic.name(), topic.id(), count > EnsureTopic.COUNT_MAX ? count : Math.min(count, reach));
+    int partitions = count > EnsureTopic.COUNT_MAX ? count : Math.min(count, reach);
+    return new EnsureTopic(topic.name(), topic.id(), partitions, topic.replicas());
   }
 
   private CompletableFuture<Result<Void>> finish(

@@ -7,6 +7,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import kafka.server.ControllerApis;
 import kafka.server.ControllerServer;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.AbstractResponse;
@@ -30,16 +31,17 @@ public final class ControllerSide implements Interceptor {
   private final Quorum quorum;
   private final Map<Call, Call.Handler> handlers;
 
-  /** Takes a server whose controller exists. */
-  public ControllerSide(ControllerServer server) {
+  /** Takes a server whose controller exists, and its handler, which has yet to serve. */
+  public ControllerSide(ControllerServer server, ControllerApis apis) {
     this.server = server;
     quorum = new Quorum((QuorumController) server.controller(), new Members(server));
     server.metadataPublishers().add(0, new Upkeep(server, quorum));
+    GrowthGuard.installIn(apis, quorum);
     handlers =
         Map.of(
             Call.HELLO, body -> CompletableFuture.completedFuture(new byte[0]),
             Call.OPERATIONS, this::performAll,
-            Call.SYNC, new ControllerSync(server)::serve);
+            Call.SYNC, new ControllerSync(server, new Rehearsal(quorum))::serve);
   }
 
   @Override

@@ -11,6 +11,7 @@ import org.apache.kafka.common.internals.Topic;
 import org.apache.kafka.common.metadata.PartitionRecord;
 import org.apache.kafka.common.metadata.TopicRecord;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
+import org.kmirror.engine.Decoder;
 import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
@@ -18,8 +19,13 @@ import org.kmirror.kafka.TopicIds;
 import org.kmirror.kafka.state.Slot;
 import org.kmirror.kafka.state.StoredOrigin;
 
-/** Creates a topic with the given id, or grows it, by at most {@link #STEP} partitions. */
-public record EnsureTopic(String name, UUID topicId, int partitions) implements Operation {
+/**
+ * Creates a topic with the given id, or grows it, by at most {@link #STEP} partitions.
+ *
+ * @param replicas the source's; 0 if that is not known
+ */
+public record EnsureTopic(String name, UUID topicId, int partitions, int replicas)
+    implements Operation {
   /** Each partition is a record, and the controller writes at most 10,000 at once. */
   public static final int STEP = 5000;
 
@@ -28,9 +34,15 @@ public record EnsureTopic(String name, UUID topicId, int partitions) implements 
 
   static final String NAME = "EnsureTopic";
 
+  /** A broker of release 1.0.0 names no replicas. */
+  static EnsureTopic decode(Decoder in) {
+    return new EnsureTopic(in.string(), in.uuid(), in.int32(), in.hasMore() ? in.int32() : 0);
+  }
+
   @Override
   public byte[] encode() {
-    return new Encoder().string(NAME).string(name).uuid(topicId).int32(partitions).toBytes();
+    Encoder out = new Encoder().string(NAME).string(name).uuid(topicId);
+    return out.int32(partitions).int32(replicas).toBytes();
   }
 
   @Override
@@ -73,7 +85,8 @@ public record EnsureTopic(String name, UUID topicId, int partitions) implements 
     if (partitions > STEP) {
       throw tooLarge();
     }
-    List<ApiMessageAndVersion> records = quorum.planCreation(name, partitions);
+    List<ApiMessageAndVersion> records =
+        quorum.planCreation(name, partitions, Replicas.ofNew(quorum, name, partitions, replicas));
     for (ApiMessageAndVersion record : records) {
       if (record.message() instanceof TopicRecord topic) {
         topic.setTopicId(id);

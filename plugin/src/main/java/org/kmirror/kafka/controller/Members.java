@@ -8,6 +8,7 @@ import java.util.TreeSet;
 import kafka.server.ControllerServer;
 import org.apache.kafka.common.metadata.FeatureLevelRecord;
 import org.apache.kafka.common.network.ListenerName;
+import org.apache.kafka.controller.BrokerHeartbeatManager;
 import org.apache.kafka.controller.ClusterControlManager;
 import org.apache.kafka.controller.FeatureControlManager;
 import org.apache.kafka.controller.QuorumController;
@@ -37,6 +38,11 @@ final class Members {
       Internals.field(FeatureControlManager.class, "finalizedVersions", Map.class);
   private static final Internals.Field<QuorumFeatures> QUORUM =
       Internals.field(FeatureControlManager.class, "quorumFeatures", QuorumFeatures.class);
+  private static final Internals.Method<BrokerHeartbeatManager> HEARTBEATS =
+      Internals.method(
+          ClusterControlManager.class, "heartbeatManager", BrokerHeartbeatManager.class);
+  private static final Internals.Method<Long> LOWEST_OFFSET =
+      Internals.method(BrokerHeartbeatManager.class, "lowestActiveOffset", long.class);
 
   private final ControllerServer server;
   private final ClusterControlManager cluster;
@@ -52,6 +58,25 @@ final class Members {
 
   boolean needPlugIn() {
     return LEVELS.get(features).containsKey(PlugInFeature.NAME);
+  }
+
+  /** How many brokers Kafka places new replicas on. One that is down counts. */
+  int placeable() {
+    return (int)
+        BROKERS.get(cluster).values().stream()
+            .filter(BrokerRegistration::hasUncordonedDirs)
+            .count();
+  }
+
+  /** How far every broker has acted on the metadata log; -1 unless all are up. */
+  long appliedByAll() {
+    return BROKERS.get(cluster).values().stream().allMatch(Members::isUp)
+        ? LOWEST_OFFSET.call(HEARTBEATS.call(cluster))
+        : -1;
+  }
+
+  static boolean isUp(BrokerRegistration broker) {
+    return !broker.fenced() && !broker.inControlledShutdown();
   }
 
   /**

@@ -30,7 +30,7 @@ public interface Operation {
       case SwapCatalog.NAME -> new SwapCatalog(in.bytes());
       case WriteRecord.NAME -> new WriteRecord(in.bytes(), in.flag());
       case RaiseEpoch.NAME -> new RaiseEpoch(in.uuid(), in.int32(), in.int32(), in.int32());
-      case EnsureTopic.NAME -> new EnsureTopic(in.string(), in.uuid(), in.int32());
+      case EnsureTopic.NAME -> EnsureTopic.decode(in);
       case AvoidProducerIds.NAME -> new AvoidProducerIds(in.int64(), in.flag());
       case MarkUsed.NAME -> new MarkUsed(in.uuid(), BitSet.valueOf(in.bytes()));
       default -> throw new HostException(HostException.Kind.UNSUPPORTED, "an unknown operation");

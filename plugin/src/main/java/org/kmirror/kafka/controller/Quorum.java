@@ -4,11 +4,13 @@ import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.admin.AlterConfigOp.OpType;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.message.CreatePartitionsRequestData.CreatePartitionsTopic;
@@ -19,6 +21,7 @@ import org.apache.kafka.common.message.CreateTopicsResponseData;
 import org.apache.kafka.common.message.CreateTopicsResponseData.CreatableTopicResult;
 import org.apache.kafka.common.message.RequestHeaderData;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.ApiError;
 import org.apache.kafka.common.security.auth.KafkaPrincipal;
 import org.apache.kafka.controller.ConfigurationControlManager;
 import org.apache.kafka.controller.ControllerRequestContext;
@@ -31,6 +34,7 @@ import org.apache.kafka.metadata.PartitionRegistration;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
 import org.apache.kafka.server.common.MetadataVersion;
 import org.apache.kafka.server.common.ProducerIdsBlock;
+import org.apache.kafka.server.policy.CreateTopicPolicy;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.kafka.Internals;
@@ -38,7 +42,7 @@ import org.kmirror.kafka.Internals;
 /**
  * The inside of Kafka's controller. No public call sets a topic's id or a leader epoch.
  *
- * <p>Every method but {@link #write} is for the controller's thread.
+ * <p>Every method but {@link #write} and {@link #read} is for the controller's thread.
  */
 public final class Quorum {
   private static final Class<?> RESULT =
@@ -78,6 +82,15 @@ public final class Quorum {
 
   private static final Internals.Field<Map<ConfigResource, Map<String, String>>> SETTINGS =
       Internals.field(ConfigurationControlManager.class, "configData", Map.class);
+  private static final Internals.Method<Object> ALTER_SETTINGS =
+      Internals.method(
+          ConfigurationControlManager.class,
+          "incrementalAlterConfig",
+          Object.class,
+          ConfigResource.class,
+          Map.class,
+          boolean.class,
+          boolean.class);
   private static final Internals.Method<MetadataVersion> METADATA_VERSION =
       Internals.method(
           FeatureControlManager.class, "metadataVersionOrThrow", MetadataVersion.class);
@@ -85,6 +98,12 @@ public final class Quorum {
       Internals.method(FeatureControlManager.class, "isElrFeatureEnabled", boolean.class);
   private static final Internals.Method<ProducerIdsBlock> NEXT_BLOCK =
       Internals.method(ProducerIdControlManager.class, "nextProducerBlock", ProducerIdsBlock.class);
+  private static final Internals.Field<Short> DEFAULT_REPLICAS =
+      Internals.field(ReplicationControlManager.class, "defaultReplicationFactor", short.class);
+  private static final Internals.Field<Integer> DEFAULT_PARTITIONS =
+      Internals.field(ReplicationControlManager.class, "defaultNumPartitions", int.class);
+  private static final Internals.Field<Optional<CreateTopicPolicy>> CREATION_POLICY =
+      Internals.field(ReplicationControlManager.class, "createTopicPolicy", Optional.class);
   private static final Internals.Method<Uuid> TOPIC_ID =
       Internals.method(ReplicationControlManager.class, "getTopicId", Uuid.class, String.class);
   private static final Internals.Method<PartitionRegistration> PARTITION =
@@ -114,7 +133,6 @@ public final class Quorum {
   private static final ControllerRequestContext NO_REQUEST =
       new ControllerRequestContext(
           new RequestHeaderData(), KafkaPrincipal.ANONYMOUS, OptionalLong.empty());
-  private static final short DEFAULT_REPLICATION = -1;
 
   private final QuorumController controller;
   private final Members members;
@@ -151,6 +169,17 @@ public final class Quorum {
     return APPEND.call(controller, "kmirror", OptionalLong.empty(), write);
   }
 
+  /** Runs {@code look} on the active controller's thread. What it throws fails only the future. */
+  <T> CompletableFuture<T> read(Supplier<T> look) {
+    CompletableFuture<T> seen = new CompletableFuture<>();
+    Supplier<List<ApiMessageAndVersion>> nothing =
+        () -> {
+          seen.completeAsync(look, Runnable::run);
+          return List.of();
+        };
+    return write(nothing, offset -> {}).thenCompose(committed -> seen);
+  }
+
   /** With more records than this in one write, the controller resigns. */
   int recordsMax() {
     return BATCH_RECORDS_MAX.get(controller);
@@ -158,6 +187,28 @@ public final class Quorum {
 
   Map<String, String> settings(ConfigResource resource) {
     return SETTINGS.get(CONFIGS.get(controller)).getOrDefault(resource, Map.of());
+  }
+
+  /** What Kafka's validation or the cluster's policy would say. The resource need not exist. */
+  Optional<String> objection(ConfigResource resource, Map<String, Map.Entry<OpType, String>> ops) {
+    boolean isNew = true;
+    boolean forwarded = true;
+    Object result = ALTER_SETTINGS.call(CONFIGS.get(controller), resource, ops, isNew, forwarded);
+    return Optional.of((ApiError) RESPONSE.call(result))
+        .filter(ApiError::isFailure)
+        .map(ApiError::messageWithFallback);
+  }
+
+  int defaultReplicas() {
+    return DEFAULT_REPLICAS.get(TOPICS.get(controller));
+  }
+
+  int defaultPartitions() {
+    return DEFAULT_PARTITIONS.get(TOPICS.get(controller));
+  }
+
+  Optional<CreateTopicPolicy> creationPolicy() {
+    return CREATION_POLICY.get(TOPICS.get(controller));
   }
 
   /** Null if there is no such topic. */
@@ -184,7 +235,7 @@ public final class Quorum {
   }
 
   /** The records with which Kafka would create the topic. The cluster's policy applies. */
-  List<ApiMessageAndVersion> planCreation(String name, int partitions) {
+  List<ApiMessageAndVersion> planCreation(String name, int partitions, int replicas) {
     CreateTopicsRequestData request = new CreateTopicsRequestData();
     request
         .topics()
@@ -192,7 +243,7 @@ public final class Quorum {
             new CreatableTopic()
                 .setName(name)
                 .setNumPartitions(partitions)
-                .setReplicationFactor(DEFAULT_REPLICATION));
+                .setReplicationFactor((short) replicas));
     Object result =
         CREATE_TOPICS.call(TOPICS.get(controller), NO_REQUEST, request, Set.of(), false);
     CreatableTopicResult answer =

@@ -17,14 +17,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What a controller does unasked: it completes an upgrade of the plug-in, and prepares for its
- * removal. It must come before Kafka's own publishers.
+ * What a controller does unasked: it completes an upgrade of the plug-in, prepares for its removal,
+ * and forgets deleted topics. It must come before Kafka's own publishers.
  */
 final class Upkeep implements MetadataPublisher {
   private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
 
   private final ControllerServer server;
   private final Quorum quorum;
+  private final OriginSweep origins = new OriginSweep();
 
   // For the loader's thread.
   private boolean begun;
@@ -56,6 +57,9 @@ final class Upkeep implements MetadataPublisher {
     }
     if (hasTopics && !PlugInFeature.isOn(image)) {
       catchUp(this::planFeature);
+    }
+    if (origins.note(delta, image)) {
+      catchUp(() -> origins.plan(quorum));
     }
     if (snapshotDue && !PlugInFeature.isOn(image) && image.provenance().isOffsetBatchAligned()) {
       snapshotDue = false;
@@ -93,7 +97,7 @@ final class Upkeep implements MetadataPublisher {
     }
   }
 
-  /** Writes what {@link SwapCatalog} would have, had the release that ran it known how. */
+  /** Writes what no broker asks for, if this controller is the active one. */
   private void catchUp(Supplier<List<ApiMessageAndVersion>> plan) {
     if (!server.raftManager().client().leaderAndEpoch().isLeader(server.config().nodeId())) {
       return;
@@ -103,7 +107,7 @@ final class Upkeep implements MetadataPublisher {
           try {
             return plan.get();
           } catch (RuntimeException e) {
-            LOG.error("Cannot complete the upgrade of the plug-in", e);
+            LOG.error("Cannot bring the plug-in's stored state up to date", e);
             return List.of();
           }
         },

@@ -19,7 +19,6 @@ import org.apache.kafka.common.Node;
 import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.network.ListenerName;
 import org.apache.kafka.common.requests.DescribeClusterRequest;
-import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.server.util.InterBrokerSendThread;
 import org.apache.kafka.server.util.RequestAndCompletionHandler;
 import org.kmirror.engine.HostException;
@@ -59,7 +58,7 @@ public final class NodeClient extends InterBrokerSendThread {
         "kmirror-to-" + role,
         NetworkClients.create(broker, "kmirror-to-" + role, listener, mechanism),
         (int) timeout.toMillis(),
-        Time.SYSTEM);
+        SteadyTime.CLOCK);
     this.role = role;
     this.listener = listener;
   }
@@ -90,7 +89,7 @@ public final class NodeClient extends InterBrokerSendThread {
     CompletableFuture<ClientResponse> response = new CompletableFuture<>();
     queued.add(
         new RequestAndCompletionHandler(
-            Time.SYSTEM.milliseconds(),
+            SteadyTime.CLOCK.milliseconds(),
             connection,
             new DescribeClusterRequest.Builder(request),
             answer -> {

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.UUID;
 import org.kmirror.engine.Decoder;
 import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
@@ -43,6 +44,13 @@ public record StoredCatalog(long version, List<CatalogEntry> entries) {
   /** Whether any mirror has a topic, in whatever state. */
   public boolean hasTopics() {
     return entries.stream().anyMatch(entry -> entry.key().startsWith(TOPIC_KEY_PREFIX));
+  }
+
+  /** Whether the local topic with this name and id is mirroring or paused. */
+  public boolean isCopy(String topic, UUID id) {
+    String key = TOPIC_KEY_PREFIX + topic;
+    return entries.stream()
+        .anyMatch(entry -> entry.key().equals(key) && TopicEntry.isCopy(entry.value(), id));
   }
 
   /** Its stored form. */

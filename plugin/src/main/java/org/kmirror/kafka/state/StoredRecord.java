@@ -3,7 +3,10 @@ package org.kmirror.kafka.state;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.kafka.common.config.ConfigResource;
 import org.kmirror.engine.Decoder;
 import org.kmirror.engine.Encoder;
@@ -36,12 +39,13 @@ public final class StoredRecord {
     return slot.read(settings).map(StoredRecord::decode);
   }
 
-  /** All the records among the settings of a shelf. */
-  public static List<RecordWrite> readAll(ConfigResource shelf, Map<String, String> settings) {
+  /** The records of the wanted topics among the settings of a shelf. */
+  public static Stream<RecordWrite> readAll(
+      ConfigResource shelf, Map<String, String> settings, Predicate<UUID> wanted) {
     return settings.keySet().stream()
         .flatMap(setting -> Slot.keyOf(setting).stream())
-        .flatMap(key -> read(new Slot(shelf, key), settings).stream())
-        .toList();
+        .filter(key -> wanted.test(UUID.fromString(key.split("/")[2])))
+        .flatMap(key -> read(new Slot(shelf, key), settings).stream());
   }
 
   /** Throws if the bytes are damaged, or of another format. */

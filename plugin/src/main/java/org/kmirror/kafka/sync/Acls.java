@@ -8,15 +8,29 @@ import org.apache.kafka.common.internals.Plugin;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
+import org.apache.kafka.metadata.authorizer.StandardAuthorizer;
+import org.apache.kafka.server.authorizer.AuthorizationResult;
 import org.apache.kafka.server.authorizer.Authorizer;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.SyncTarget.Acl;
+import org.kmirror.kafka.Internals;
 import scala.Option;
 
 /** Converts between Kafka's ACLs and the engine's. */
 final class Acls {
+  private static final Internals.Method<AuthorizationResult> WITHOUT_ACLS =
+      Internals.method(StandardAuthorizer.class, "defaultResult", AuthorizationResult.class);
+
   private Acls() {}
+
+  /** Whether this node may let everyone use a resource that has no ACL. */
+  static boolean areOpenWithout(Option<Plugin<Authorizer>> configured) {
+    // A subclass may decide otherwise.
+    return configured.isEmpty()
+        || configured.get().get().getClass() != StandardAuthorizer.class
+        || WITHOUT_ACLS.call(configured.get().get()) == AuthorizationResult.ALLOWED;
+  }
 
   static Authorizer authorizer(Option<Plugin<Authorizer>> configured) {
     if (configured.isEmpty()) {

@@ -34,7 +34,9 @@ final class Answers {
   static HostException errorOf(Throwable failure, String what) {
     Throwable cause = Errors.maybeUnwrapException(failure);
     if (cause instanceof HostException known) {
-      return known;
+      return Messages.isUnserved(known)
+          ? new HostException(Kind.UNSUPPORTED, what + " has an earlier release of the plug-in")
+          : known;
     }
     if (cause instanceof TimeoutException) {
       return new HostException(Kind.OUTCOME_UNKNOWN, what + " did not answer", cause);
@@ -45,6 +47,13 @@ final class Answers {
       kind = Kind.RETRIABLE;
     }
     return new HostException(kind, what + ": " + cause.getMessage(), cause);
+  }
+
+  /** A read changes nothing, so one whose outcome is unknown may simply be repeated. */
+  static HostException ofRead(HostException error) {
+    return error.kind() == Kind.OUTCOME_UNKNOWN
+        ? new HostException(Kind.RETRIABLE, error.getMessage(), error)
+        : error;
   }
 
   /** Waits, and throws a failure as {@link #errorOf} reads it. */

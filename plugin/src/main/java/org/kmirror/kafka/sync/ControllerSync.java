@@ -1,14 +1,14 @@
 package org.kmirror.kafka.sync;
 
-import java.util.AbstractMap.SimpleEntry;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import kafka.server.ControllerServer;
 import org.apache.kafka.clients.admin.AlterConfigOp.OpType;
 import org.apache.kafka.common.acl.AclBinding;
@@ -18,24 +18,31 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.controller.ControllerRequestContext;
 import org.apache.kafka.server.authorizer.AclDeleteResult;
 import org.apache.kafka.server.authorizer.Authorizer;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Result;
 import org.kmirror.engine.SyncTarget.Acl;
+import org.kmirror.engine.SyncTarget.ConfigChange;
 import org.kmirror.engine.SyncTarget.Group;
-import org.kmirror.engine.SyncTarget.TopicConfigChange;
+import org.kmirror.engine.SyncTarget.Resources;
+import org.kmirror.engine.SyncTarget.TopicProposal;
+import org.kmirror.engine.Values;
 import org.kmirror.kafka.Futures;
+import org.kmirror.kafka.controller.Rehearsal;
 
 /**
- * Changes topic configs and ACLs on the active controller. Kafka's validation and the cluster's
- * policies apply, as to any client's change.
+ * Checks and changes configs and ACLs on the active controller. Kafka's validation and the
+ * cluster's policies apply, as to any client's change.
  */
 public final class ControllerSync {
   private final ControllerServer server;
+  private final Rehearsal rehearsal;
 
   /** Takes a server whose controller exists. */
-  public ControllerSync(ControllerServer server) {
+  public ControllerSync(ControllerServer server, Rehearsal rehearsal) {
     this.server = server;
+    this.rehearsal = rehearsal;
   }
 
   /** Answers {@link Peers#callController}, whose sender must be a broker. It does not block. */
@@ -44,37 +51,50 @@ public final class ControllerSync {
       throw new HostException(Kind.RETRIABLE, "this controller is not the active one");
     }
     Messages.Request request = Messages.decode(bytes);
-    List<CompletableFuture<Void>> writes;
     if (request instanceof Messages.Configs configs) {
-      writes = configs.items().stream().map(this::alter).toList();
-    } else if (request instanceof Messages.Acls acls) {
-      writes = acls.items().stream().map(acl -> alter(acl, acls.create())).toList();
-    } else {
-      throw Messages.unserved();
+      return replyTo(configs.items().stream().map(change -> alter(configs.type(), change)));
     }
-    List<CompletableFuture<Result<List<Group>>>> results =
-        writes.stream()
-            .map(write -> Futures.settled(write.thenApply(done -> List.<Group>of())))
-            .toList();
-    return Futures.all(results).thenApply(Messages::encodeReply);
+    if (request instanceof Messages.Acls acls) {
+      return replyTo(acls.items().stream().map(acl -> alter(acl, acls.create())));
+    }
+    if (request instanceof Messages.Proposals proposals) {
+      return Futures.all(proposals.items().stream().map(this::check).toList())
+          .thenApply(results -> Messages.encodeReply(results, Encoder::settings));
+    }
+    if (request instanceof Messages.Inventory) {
+      boolean open = Acls.areOpenWithout(server.authorizerPlugin());
+      Resources own = new Resources(open, List.of(), List.of(), List.of());
+      return CompletableFuture.completedFuture(Values.put(new Encoder(), own).toBytes());
+    }
+    throw Messages.unserved();
+  }
+
+  private static CompletableFuture<byte[]> replyTo(Stream<CompletableFuture<Void>> writes) {
+    return Futures.all(
+            writes.map(write -> Futures.settled(write.thenApply(ok -> List.<Group>of()))).toList())
+        .thenApply(Messages::encodeReply);
+  }
+
+  private CompletableFuture<Result<Map<String, String>>> check(TopicProposal proposal) {
+    return Futures.settled(explained(rehearsal.ofTopic(proposal)));
   }
 
   // Kafka takes all of a change or none, and a source may have a setting that it no longer knows.
-  private CompletableFuture<Void> alter(TopicConfigChange change) {
-    Map<String, Map.Entry<OpType, String>> all = new TreeMap<>();
-    change.removed().forEach(name -> all.put(name, new SimpleEntry<>(OpType.DELETE, null)));
-    change.set().forEach((name, value) -> all.put(name, Map.entry(OpType.SET, value)));
-    return alter(change.topic(), all)
-        .exceptionallyCompose(
-            refused ->
-                CompletableFuture.allOf(
-                    all.keySet().stream()
-                        .map(name -> alter(change.topic(), Map.of(name, all.get(name))))
-                        .toArray(CompletableFuture<?>[]::new)));
+  private CompletableFuture<Void> alter(ConfigResource.Type type, ConfigChange change) {
+    ConfigResource resource = new ConfigResource(type, change.name());
+    return explained(rehearsal.ofChange(resource, change))
+        .thenCompose(
+            refused -> {
+              Map<String, Map.Entry<OpType, String>> ops = Rehearsal.opsOf(change);
+              ops.keySet().removeAll(refused.keySet());
+              CompletableFuture<Void> write =
+                  ops.isEmpty() ? CompletableFuture.completedFuture(null) : alter(resource, ops);
+              return write.thenRun(() -> failIfAny(refused));
+            });
   }
 
-  private CompletableFuture<Void> alter(String topic, Map<String, Map.Entry<OpType, String>> ops) {
-    ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+  private CompletableFuture<Void> alter(
+      ConfigResource resource, Map<String, Map.Entry<OpType, String>> ops) {
     ControllerRequestContext context =
         new ControllerRequestContext(
             new InternalRequest(ApiKeys.INCREMENTAL_ALTER_CONFIGS), OptionalLong.empty());
@@ -106,6 +126,23 @@ public final class ControllerSync {
         authorizer.deleteAcls(
             new InternalRequest(ApiKeys.DELETE_ACLS), List.of(binding.toFilter()));
     return outcome(deleted.get(0), ControllerSync::errorOf, what);
+  }
+
+  private static void failIfAny(Map<String, String> refused) {
+    if (!refused.isEmpty()) {
+      throw new HostException(
+          Kind.FAILED,
+          refused.entrySet().stream()
+              .map(each -> "Kafka refuses " + each.getKey() + ": " + each.getValue())
+              .collect(Collectors.joining("; ")));
+    }
+  }
+
+  private static <T> CompletableFuture<T> explained(CompletableFuture<T> check) {
+    return check.exceptionally(
+        failure -> {
+          throw Answers.ofRead(Answers.errorOf(failure, "the controller"));
+        });
   }
 
   private static Optional<ApiException> errorOf(AclDeleteResult result) {

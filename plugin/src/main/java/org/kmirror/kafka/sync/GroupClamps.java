@@ -4,28 +4,21 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.OptionalInt;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import kafka.server.BrokerServer;
-import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.Uuid;
-import org.apache.kafka.common.internals.Topic;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.coordinator.common.runtime.CoordinatorRecord;
-import org.apache.kafka.coordinator.common.runtime.CoordinatorResult;
-import org.apache.kafka.coordinator.common.runtime.CoordinatorRuntime;
-import org.apache.kafka.coordinator.group.GroupCoordinatorService;
 import org.apache.kafka.coordinator.group.GroupCoordinatorShard;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
-import org.kmirror.engine.Leadership;
 import org.kmirror.engine.PartitionId;
 import org.kmirror.engine.Result;
 import org.kmirror.engine.SyncTarget.Group;
 import org.kmirror.engine.SyncTarget.GroupClamp;
-import org.kmirror.kafka.Internals;
-import org.kmirror.kafka.TopicIds;
-import org.kmirror.kafka.sync.ShardOffsets.Excess;
+import org.kmirror.engine.SyncTarget.OffsetsQuery;
+import org.kmirror.kafka.sync.ShardOffsets.Found;
 
 /**
  * Serves one request to lower the offsets of the groups that this broker coordinates. It writes
@@ -33,11 +26,8 @@ import org.kmirror.kafka.sync.ShardOffsets.Excess;
  * __consumer_offsets}.
  */
 final class GroupClamps {
-  private static final Internals.Field<CoordinatorRuntime<GroupCoordinatorShard, CoordinatorRecord>>
-      RUNTIME = Internals.field(GroupCoordinatorService.class, "runtime", CoordinatorRuntime.class);
-  private static final String OPERATION = "kmirror-clamp";
-
   private final BrokerServer broker;
+  private final Shards shards;
   private final Fence fence;
   private final Messages.Clamps request;
   private final Answers answers;
@@ -49,10 +39,11 @@ final class GroupClamps {
    * @param shareGroups with those of the partitions for which each has a start offset
    */
   private record Survey(
-      boolean exceeds, List<Excess> inTransactions, Map<String, List<Leadership>> shareGroups) {}
+      boolean exceeds, List<Found> inTransactions, Map<String, List<OffsetsQuery>> shareGroups) {}
 
   GroupClamps(BrokerServer broker, Fence fence, Messages.Clamps request) {
     this.broker = broker;
+    this.shards = new Shards(broker);
     this.fence = fence;
     this.request = request;
     answers = new Answers(request.items().size());
@@ -65,21 +56,16 @@ final class GroupClamps {
   List<Result<List<Group>>> run() {
     Map<Integer, CompletableFuture<Survey>> surveys = new HashMap<>();
     synchronized (fence) {
-      Map<String, Map<Integer, GroupClamp>> limits = admittedLimits();
+      Map<PartitionId, UUID> admitted = admitted();
       for (int shard : request.shards()) {
         surveys.put(
-            shard,
-            runtime()
-                .scheduleReadOperation(
-                    OPERATION,
-                    shard(shard),
-                    (state, committed) -> survey(state, committed, limits)));
+            shard, shards.read(shard, (state, committed) -> survey(state, committed, admitted)));
       }
     }
-    List<CompletableFuture<List<Excess>>> writes = new ArrayList<>();
+    List<CompletableFuture<List<Found>>> writes = new ArrayList<>();
     for (int shard : request.shards()) {
-      Survey survey = Answers.await(surveys.get(shard), shard(shard).toString());
-      for (Excess excess : survey.inTransactions) {
+      Survey survey = Answers.await(surveys.get(shard), Shards.name(shard).toString());
+      for (Found excess : survey.inTransactions) {
         mustWait(excess.partition(), "group " + excess.group() + " has an open transaction");
       }
       if (survey.exceeds) {
@@ -87,72 +73,70 @@ final class GroupClamps {
       }
       survey.shareGroups.forEach(this::lowerShareGroup);
     }
-    for (CompletableFuture<List<Excess>> write : writes) {
-      for (Excess excess : Answers.await(write, "cannot lower the offsets of a group")) {
+    for (CompletableFuture<List<Found>> write : writes) {
+      for (Found excess : Answers.await(write, "cannot lower the offsets of a group")) {
         answers.add(itemOf.get(excess.partition()), new Group(excess.group(), false));
       }
     }
     return answers.results();
   }
 
-  private static Survey survey(
-      GroupCoordinatorShard state, long committed, Map<String, Map<Integer, GroupClamp>> limits) {
-    Map<String, List<Leadership>> shareGroups = new HashMap<>();
-    for (var group : state.listGroups(List.of(), List.of("share"), committed)) {
-      Map<Uuid, Set<Integer>> started = state.initializedShareGroupPartitions(group.groupId());
-      List<Leadership> partitions =
-          limits.values().stream()
-              .flatMap(topic -> topic.values().stream().map(GroupClamp::leadership))
-              .filter(
-                  each ->
-                      started
-                          .getOrDefault(TopicIds.toKafka(each.topicId()), Set.of())
-                          .contains(each.partition().partition()))
-              .toList();
-      if (!partitions.isEmpty()) {
-        shareGroups.put(group.groupId(), partitions);
-      }
-    }
-    ShardOffsets offsets = new ShardOffsets(state, limits);
+  private Survey survey(
+      GroupCoordinatorShard state, long committed, Map<PartitionId, UUID> admitted) {
+    ShardOffsets offsets = new ShardOffsets(state);
     // An earlier attempt's write may not be replicated yet. A further write waits for it.
-    boolean exceeds = !offsets.latest().isEmpty() || !offsets.asOf(committed).isEmpty();
-    return new Survey(exceeds, offsets.inTransactions(), shareGroups);
+    boolean exceeds =
+        !excess(offsets.latest(admitted)).isEmpty()
+            || !excess(offsets.asOf(committed, admitted)).isEmpty();
+    return new Survey(
+        exceeds,
+        excess(offsets.inTransactions(admitted)),
+        ShareGroups.startedIn(state, committed, admitted));
+  }
+
+  private List<Found> excess(List<Found> offsets) {
+    return offsets.stream()
+        .filter(offset -> offset.stored().committedOffset > limitOf(offset.partition()).offset())
+        .toList();
   }
 
   // No request of Kafka's would do this to a group that has members.
-  private CompletableFuture<List<Excess>> lower(int shard) {
+  private CompletableFuture<List<Found>> lower(int shard) {
     synchronized (fence) {
-      Map<String, Map<Integer, GroupClamp>> limits = admittedLimits();
-      return runtime()
-          .scheduleWriteOperation(
-              OPERATION,
-              shard(shard),
-              state -> {
-                List<Excess> found = new ShardOffsets(state, limits).latest();
-                long now = System.currentTimeMillis();
-                List<CoordinatorRecord> records =
-                    found.stream().map(excess -> excess.lowered(now)).toList();
-                boolean replay = true;
-                boolean inOneBatch = false;
-                return new CoordinatorResult<>(records, found, null, replay, inOneBatch);
-              });
+      Map<PartitionId, UUID> admitted = admitted();
+      return shards.write(
+          shard,
+          (state, records) -> {
+            List<Found> found = excess(new ShardOffsets(state).latest(admitted));
+            found.forEach(offset -> records.add(lowered(offset)));
+            return found;
+          });
     }
   }
 
-  private void lowerShareGroup(String group, List<Leadership> partitions) {
+  // Consumers read the metadata relative to the offset, so it goes.
+  private CoordinatorRecord lowered(Found offset) {
+    GroupClamp limit = limitOf(offset.partition());
+    int epoch =
+        Math.min(limit.leaderEpoch(), offset.stored().leaderEpoch.orElse(Integer.MAX_VALUE));
+    OptionalInt known = epoch < 0 ? OptionalInt.empty() : OptionalInt.of(epoch);
+    return offset.replaced(limit.offset(), known, "", System.currentTimeMillis());
+  }
+
+  private void lowerShareGroup(String group, List<OffsetsQuery> partitions) {
     String what = "share group " + group;
     Map<PartitionId, Long> lowered = new HashMap<>();
     Answers.await(ShareGroups.starts(broker, group, partitions), what)
         .forEach(
             (partition, start) -> {
-              long limit = request.items().get(itemOf.get(partition)).offset();
+              long limit = limitOf(partition).offset();
               if (start > limit) {
                 lowered.put(partition, limit);
               }
             });
     CompletableFuture<Map<PartitionId, Errors>> write;
     synchronized (fence) {
-      admittedLimits();
+      admitted();
       lowered.keySet().removeIf(partition -> answers.failed(itemOf.get(partition)));
       if (lowered.isEmpty()) {
         return;
@@ -171,33 +155,26 @@ final class GroupClamps {
   }
 
   // Fails the other items.
-  private Map<String, Map<Integer, GroupClamp>> admittedLimits() {
-    Map<String, Map<Integer, GroupClamp>> limits = new HashMap<>();
+  private Map<PartitionId, UUID> admitted() {
+    Map<PartitionId, UUID> topicIds = new HashMap<>();
     for (GroupClamp limit : request.items()) {
       PartitionId partition = limit.leadership().partition();
       fence
           .objection(request.stamp(), limit.leadership())
           .ifPresentOrElse(
               why -> answers.fail(itemOf.get(partition), why),
-              () ->
-                  limits
-                      .computeIfAbsent(partition.topic(), none -> new HashMap<>())
-                      .put(partition.partition(), limit));
+              () -> topicIds.put(partition, limit.leadership().topicId()));
     }
-    return limits;
+    return topicIds;
+  }
+
+  private GroupClamp limitOf(PartitionId partition) {
+    return request.items().get(itemOf.get(partition));
   }
 
   private void mustWait(PartitionId partition, String why) {
     answers.fail(
         itemOf.get(partition),
         new HostException(Kind.RETRIABLE, why + ", and its offset must be lowered"));
-  }
-
-  private CoordinatorRuntime<GroupCoordinatorShard, CoordinatorRecord> runtime() {
-    return RUNTIME.get(broker.groupCoordinator());
-  }
-
-  private static TopicPartition shard(int index) {
-    return new TopicPartition(Topic.GROUP_METADATA_TOPIC_NAME, index);
   }
 }

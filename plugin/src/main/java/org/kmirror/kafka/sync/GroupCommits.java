@@ -1,11 +1,13 @@
 package org.kmirror.kafka.sync;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 import kafka.server.BrokerServer;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestPartition;
@@ -47,12 +49,41 @@ final class GroupCommits {
                 why -> answers.fail(item, why),
                 () -> itemsOf.computeIfAbsent(group, none -> new ArrayList<>()).add(item));
       }
+      // This goes first, or an offset could expire between the two.
+      Map<Integer, CompletableFuture<Void>> restarts = restartRetention(itemsOf.keySet());
       itemsOf.forEach(
-          (group, items) ->
-              writes.put(group, write(group, items.stream().map(commits::get).toList())));
+          (group, items) -> {
+            var write = write(group, items.stream().map(commits::get).toList());
+            CompletableFuture<Void> restart = restarts.get(shardOf(group));
+            writes.put(group, group.share() ? write : write.thenCombine(restart, (it, ok) -> it));
+          });
     }
     itemsOf.forEach((group, items) -> collect(group, writes.get(group), items, commits, answers));
     return answers.results();
+  }
+
+  private Map<Integer, CompletableFuture<Void>> restartRetention(Collection<Group> groups) {
+    Map<Integer, CompletableFuture<Void>> writes = new HashMap<>();
+    groups.stream()
+        .filter(group -> !group.share())
+        .collect(Collectors.groupingBy(this::shardOf))
+        .forEach((shard, its) -> writes.put(shard, restartRetention(shard, its)));
+    return writes;
+  }
+
+  private CompletableFuture<Void> restartRetention(int shard, List<Group> groups) {
+    return new Shards(broker)
+        .write(
+            shard,
+            (state, records) -> {
+              OffsetRetention retention = new OffsetRetention(state);
+              groups.forEach(group -> retention.restart(group.id(), records));
+              return null;
+            });
+  }
+
+  private int shardOf(Group group) {
+    return broker.groupCoordinator().partitionFor(group.id());
   }
 
   private CompletableFuture<Map<PartitionId, Errors>> write(Group group, List<Commit> commits) {

@@ -10,7 +10,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import kafka.server.BrokerServer;
 import org.apache.kafka.common.internals.Topic;
@@ -26,14 +28,17 @@ import org.kmirror.engine.SyncTarget.GroupCommit;
 import org.kmirror.engine.SyncTarget.GroupOffset;
 import org.kmirror.kafka.sync.Messages.Commit;
 import org.kmirror.kafka.sync.Messages.Stamp;
+import org.kmirror.kafka.sync.Messages.Touch;
 
 /** Sends writes of group offsets to the groups' coordinators. Its calls block, one at a time. */
 final class GroupRouter {
   // How long to repeat what a coordinator was not ready for. The engine's own pauses are longer.
-  private static final Duration PATIENCE = Duration.ofSeconds(3);
-  private static final long PAUSE_MS = 50;
+  static final Duration PATIENCE = Duration.ofSeconds(3);
+  static final long PAUSE_MS = 50;
   // Above offsets.commit.timeout.ms by default, so that Kafka's own error comes first.
-  private static final long REPLY_SECONDS = 10;
+  static final long REPLY_SECONDS = 10;
+
+  private static final String TOPIC = Topic.GROUP_METADATA_TOPIC_NAME;
 
   private final BrokerServer broker;
   private final Peers peers;
@@ -85,44 +90,67 @@ final class GroupRouter {
   }
 
   private void commitOnce(List<GroupCommit> commits, List<Integer> items, Answers answers) {
-    TopicImage shards = offsetsTopic();
-    Map<Integer, List<Part<Commit>>> byCoordinator = new TreeMap<>();
+    List<Part<Commit>> writes = new ArrayList<>();
+    List<Part<Touch>> touches = new ArrayList<>();
     for (int item : items) {
-      for (GroupOffset offset : commits.get(item).offsets()) {
-        if (shards == null) {
-          answers.fail(item, notReady("has yet to be created"));
-          continue;
+      GroupCommit commit = commits.get(item);
+      Leadership of = commit.leadership();
+      commit.offsets().forEach(offset -> writes.add(new Part<>(item, new Commit(of, offset))));
+      for (Group group : commit.deleted()) {
+        if (group.share()) {
+          GroupOffset none = new GroupOffset(group, ShareGroups.NO_START, -1, "");
+          writes.add(new Part<>(item, new Commit(of, none)));
+        } else {
+          touches.add(new Part<>(item, new Touch(of, group, true)));
         }
-        int shard = broker.groupCoordinator().partitionFor(offset.group().id());
-        leaderOf(shards, shard)
-            .ifPresentOrElse(
-                leader ->
-                    byCoordinator
-                        .computeIfAbsent(leader, none -> new ArrayList<>())
-                        .add(new Part<>(item, new Commit(commits.get(item).leadership(), offset))),
-                () -> answers.fail(item, leaderless(shard)));
       }
+      // A share group's start never expires.
+      commit.renewed().stream()
+          .filter(group -> !group.share())
+          .forEach(group -> touches.add(new Part<>(item, new Touch(of, group, false))));
     }
     Stamp stamp = nextStamp();
-    Map<Integer, List<List<Part<Commit>>>> chunks = new TreeMap<>();
-    byCoordinator.forEach((id, parts) -> chunks.put(id, Messages.chunks(parts, GroupRouter::size)));
-    exchange(chunks, (id, values) -> new Messages.Commits(stamp, values), answers);
+    exchange(
+        route(writes, commit -> commit.offset().group(), GroupRouter::size, answers),
+        (id, values) -> new Messages.Commits(stamp, values),
+        answers);
+    exchange(
+        route(touches, Touch::group, GroupRouter::size, answers),
+        (id, values) -> new Messages.Touches(stamp, values),
+        answers);
+  }
+
+  // Gives the requests for each coordinator, and fails the items that have none.
+  private <T> Map<Integer, List<List<Part<T>>>> route(
+      List<Part<T>> parts, Function<T, Group> group, ToIntFunction<T> size, Answers answers) {
+    TopicImage shards = offsetsTopic();
+    Map<Integer, List<Part<T>>> byCoordinator = new TreeMap<>();
+    for (Part<T> part : parts) {
+      if (shards == null) {
+        String why = TOPIC + " has yet to be created";
+        answers.fail(part.item, new HostException(Kind.RETRIABLE, why));
+        continue;
+      }
+      int shard = broker.groupCoordinator().partitionFor(group.apply(part.value).id());
+      leaderOf(shards, shard)
+          .ifPresentOrElse(
+              leader -> byCoordinator.computeIfAbsent(leader, none -> new ArrayList<>()).add(part),
+              () -> answers.fail(part.item, Shards.leaderless(TOPIC, shard)));
+    }
+    Map<Integer, List<List<Part<T>>>> chunks = new TreeMap<>();
+    byCoordinator.forEach(
+        (id, its) -> chunks.put(id, Messages.chunks(its, part -> size.applyAsInt(part.value))));
+    return chunks;
   }
 
   // Any group may be beyond the limit, so every coordinator must answer.
   private void clampOnce(List<GroupClamp> clamps, List<Integer> items, Answers answers) {
-    TopicImage shards = offsetsTopic();
-    if (shards == null) {
+    Map<Integer, List<Integer>> shardsOf;
+    try {
+      shardsOf = Shards.byLeader(broker.metadataCache().currentImage(), TOPIC);
+    } catch (HostException leaderless) {
+      items.forEach(item -> answers.fail(item, leaderless));
       return;
-    }
-    Map<Integer, List<Integer>> shardsOf = new TreeMap<>();
-    for (int shard : shards.partitions().keySet()) {
-      Optional<Integer> leader = leaderOf(shards, shard);
-      if (leader.isEmpty()) {
-        items.forEach(item -> answers.fail(item, leaderless(shard)));
-        return;
-      }
-      shardsOf.computeIfAbsent(leader.get(), none -> new ArrayList<>()).add(shard);
     }
     List<List<Part<GroupClamp>>> parts =
         Messages.chunks(
@@ -176,7 +204,7 @@ final class GroupRouter {
   }
 
   private TopicImage offsetsTopic() {
-    return broker.metadataCache().currentImage().topics().getTopic(Topic.GROUP_METADATA_TOPIC_NAME);
+    return broker.metadataCache().currentImage().topics().getTopic(TOPIC);
   }
 
   private static Optional<Integer> leaderOf(TopicImage shards, int shard) {
@@ -185,17 +213,13 @@ final class GroupRouter {
         .filter(leader -> leader >= 0);
   }
 
-  private static int size(Part<Commit> part) {
-    return part.value.leadership().partition().topic().length()
-        + part.value.offset().group().id().length()
-        + part.value.offset().metadata().length();
+  private static int size(Commit commit) {
+    return commit.leadership().partition().topic().length()
+        + commit.offset().group().id().length()
+        + commit.offset().metadata().length();
   }
 
-  private static HostException leaderless(int shard) {
-    return notReady("has no leader for its partition " + shard);
-  }
-
-  private static HostException notReady(String why) {
-    return new HostException(Kind.RETRIABLE, Topic.GROUP_METADATA_TOPIC_NAME + " " + why);
+  private static int size(Touch touch) {
+    return touch.leadership().partition().topic().length() + touch.group().id().length();
   }
 }

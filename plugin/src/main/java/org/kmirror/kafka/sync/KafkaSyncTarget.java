@@ -9,21 +9,24 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.function.ToIntFunction;
 import kafka.server.BrokerServer;
 import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.image.MetadataImage;
+import org.kmirror.engine.Decoder;
+import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Result;
 import org.kmirror.engine.SyncTarget;
+import org.kmirror.engine.Values;
 
 /** One broker's {@link SyncTarget}, which also makes other brokers' writes to its groups. */
 public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
   private final BrokerServer broker;
   private final Peers peers;
   private final GroupRouter router;
+  private final ClusterReads reads;
   private final Fence fence;
   // One thread, so that the writes of group offsets leave in the order of the calls.
   private final ExecutorService groupCalls =
@@ -36,6 +39,7 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
     this.broker = broker;
     this.peers = peers;
     router = new GroupRouter(broker, peers);
+    reads = new ClusterReads(broker, peers);
     fence = new Fence(broker);
   }
 
@@ -50,6 +54,16 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
           if (request instanceof Messages.Clamps clamps) {
             return Messages.encodeReply(new GroupClamps(broker, fence, clamps).run());
           }
+          if (request instanceof Messages.Touches touches) {
+            return Messages.encodeReply(new GroupTouches(broker, fence, touches).run());
+          }
+          if (request instanceof Messages.Listing listing) {
+            return Messages.encodeReply(
+                new GroupListing(broker, listing).run(), (out, all) -> out.list(all, Values::put));
+          }
+          if (request instanceof Messages.Inventory inventory) {
+            return Values.put(new Encoder(), new BrokerInventory(broker).take(inventory)).toBytes();
+          }
           throw Messages.unserved();
         });
   }
@@ -58,6 +72,12 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
   public CompletableFuture<List<Result<List<Group>>>> commitGroupOffsets(
       List<GroupCommit> commits) {
     return run(groupCalls, () -> router.commit(commits));
+  }
+
+  @Override
+  public CompletableFuture<List<Result<List<StoredOffset>>>> listGroupOffsets(
+      List<OffsetsQuery> queries) {
+    return onWorker(() -> reads.offsets(queries));
   }
 
   @Override
@@ -73,9 +93,36 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
   }
 
   @Override
-  public CompletableFuture<List<Result<Void>>> alterTopicConfigs(List<TopicConfigChange> changes) {
+  public CompletableFuture<List<Result<Void>>> alterTopicConfigs(List<ConfigChange> changes) {
+    return alterConfigs(ConfigResource.Type.TOPIC, changes);
+  }
+
+  @Override
+  public CompletableFuture<List<Result<Map<String, String>>>> checkTopics(
+      List<TopicProposal> topics) {
+    return onWorker(() -> askController(topics, Messages.Proposals::new, Decoder::settings));
+  }
+
+  @Override
+  public CompletableFuture<List<Result<Map<String, String>>>> describeGroupConfigs(
+      List<String> groups) {
+    MetadataImage image = broker.metadataCache().currentImage();
     return onWorker(
-        () -> askController(changes, change -> change.toString().length(), Messages.Configs::new));
+        () ->
+            groups.stream()
+                .map(group -> new ConfigResource(ConfigResource.Type.GROUP, group))
+                .map(group -> Result.of(image.configs().configMapForResource(group)))
+                .toList());
+  }
+
+  @Override
+  public CompletableFuture<List<Result<Void>>> alterGroupConfigs(List<ConfigChange> changes) {
+    return alterConfigs(ConfigResource.Type.GROUP, changes);
+  }
+
+  @Override
+  public CompletableFuture<Resources> describeResources() {
+    return onWorker(reads::resources);
   }
 
   @Override
@@ -99,11 +146,9 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
   public CompletableFuture<Void> alterAcls(List<Acl> created, List<Acl> deleted) {
     return onWorker(
         () -> {
-          ToIntFunction<Acl> characters = acl -> acl.toString().length();
           List<Result<Void>> results = new ArrayList<>();
-          results.addAll(askController(created, characters, acls -> new Messages.Acls(true, acls)));
-          results.addAll(
-              askController(deleted, characters, acls -> new Messages.Acls(false, acls)));
+          results.addAll(tellController(created, acls -> new Messages.Acls(true, acls)));
+          results.addAll(tellController(deleted, acls -> new Messages.Acls(false, acls)));
           for (Result<Void> result : results) {
             if (result.error() != null) {
               throw result.error();
@@ -120,16 +165,26 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
     workers.shutdown();
   }
 
-  private <T> List<Result<Void>> askController(
-      List<T> items, ToIntFunction<T> characters, Function<List<T>, Messages.Request> request) {
-    List<Result<Void>> results = new ArrayList<>();
-    for (List<T> chunk : Messages.chunks(items, characters)) {
+  private CompletableFuture<List<Result<Void>>> alterConfigs(
+      ConfigResource.Type type, List<ConfigChange> changes) {
+    return onWorker(() -> tellController(changes, some -> new Messages.Configs(type, some)));
+  }
+
+  private <T> List<Result<Void>> tellController(
+      List<T> items, Function<List<T>, Messages.Request> request) {
+    return askController(items, request, in -> in.list(0, Values::group)).stream()
+        .map(result -> new Result<Void>(null, result.error()))
+        .toList();
+  }
+
+  private <T, V> List<Result<V>> askController(
+      List<T> items, Function<List<T>, Messages.Request> request, Function<Decoder, V> value) {
+    List<Result<V>> results = new ArrayList<>();
+    for (List<T> chunk : Messages.chunks(items, item -> item.toString().length())) {
       byte[] reply =
           Answers.await(
               peers.callController(Messages.encode(request.apply(chunk))), "the controller");
-      for (Result<List<Group>> result : Messages.decodeReply(reply, chunk.size())) {
-        results.add(new Result<>(null, result.error()));
-      }
+      results.addAll(Messages.decodeReply(reply, chunk.size(), value));
     }
     return results;
   }

@@ -2,7 +2,10 @@ package org.kmirror.kafka.sync;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.function.ToIntFunction;
+import org.apache.kafka.common.config.ConfigResource;
 import org.kmirror.engine.Decoder;
 import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
@@ -10,19 +13,24 @@ import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Leadership;
 import org.kmirror.engine.Result;
 import org.kmirror.engine.SyncTarget.Acl;
+import org.kmirror.engine.SyncTarget.ConfigChange;
 import org.kmirror.engine.SyncTarget.Group;
 import org.kmirror.engine.SyncTarget.GroupClamp;
 import org.kmirror.engine.SyncTarget.GroupOffset;
-import org.kmirror.engine.SyncTarget.TopicConfigChange;
+import org.kmirror.engine.SyncTarget.OffsetsQuery;
+import org.kmirror.engine.SyncTarget.TopicProposal;
 import org.kmirror.engine.Values;
 
 /**
  * What {@link KafkaSyncTarget} sends. A request is the version, its name and its fields. A reply
- * has a result for each of its items, with the groups that the answer names, if any.
+ * has a result for each of its items, unless stated with the groups that the answer names.
  */
 final class Messages {
+  static final int ITEMS_MAX = 1_000_000;
+
   private static final int VERSION = 1;
-  private static final int ITEMS_MAX = 1_000_000;
+  // Release 1.0.0 says so in these words, and with no kind of its own.
+  private static final String UNSERVED = "this node does not serve that request to sync";
   // Keeps what one request writes within one batch of Kafka's own logs, and below 10,000 records.
   private static final int CHUNK_BYTES = 512 << 10;
   private static final int ITEM_OVERHEAD_BYTES = 256;
@@ -38,14 +46,29 @@ final class Messages {
 
   record Commit(Leadership leadership, GroupOffset offset) {}
 
+  /** Deletes a group's offset, or else renews it. */
+  record Touch(Leadership leadership, Group group, boolean delete) {}
+
   interface Request {}
 
   record Commits(Stamp stamp, List<Commit> items) implements Request {}
 
+  record Touches(Stamp stamp, List<Touch> items) implements Request {}
+
   /** For the groups of these partitions of {@code __consumer_offsets}. */
   record Clamps(Stamp stamp, List<Integer> shards, List<GroupClamp> items) implements Request {}
 
-  record Configs(List<TopicConfigChange> items) implements Request {}
+  /** Likewise. Each result has the stored offsets. */
+  record Listing(List<Integer> shards, List<OffsetsQuery> items) implements Request {}
+
+  /** For these partitions of the two internal topics. The reply is the node's resources. */
+  record Inventory(List<Integer> groupShards, List<Integer> transactionShards) implements Request {}
+
+  /** Of topics, or of groups. */
+  record Configs(ConfigResource.Type type, List<ConfigChange> items) implements Request {}
+
+  /** Each result has the refused keys, with their reasons. */
+  record Proposals(List<TopicProposal> items) implements Request {}
 
   record Acls(boolean create, List<Acl> items) implements Request {}
 
@@ -75,8 +98,19 @@ final class Messages {
       put(out.string("clamps"), clamps.stamp)
           .list(clamps.shards, Encoder::int32)
           .list(clamps.items, Values::put);
+    } else if (request instanceof Touches touches) {
+      put(out.string("touches"), touches.stamp).list(touches.items, Messages::put);
+    } else if (request instanceof Listing listing) {
+      out.string("listing").list(listing.shards, Encoder::int32).list(listing.items, Values::put);
+    } else if (request instanceof Inventory inventory) {
+      out.string("inventory")
+          .list(inventory.groupShards, Encoder::int32)
+          .list(inventory.transactionShards, Encoder::int32);
     } else if (request instanceof Configs configs) {
-      out.string("configs").list(configs.items, Values::put);
+      out.string(configs.type == ConfigResource.Type.GROUP ? "group-configs" : "configs")
+          .list(configs.items, Values::put);
+    } else if (request instanceof Proposals proposals) {
+      out.string("proposals").list(proposals.items, Values::put);
     } else if (request instanceof Acls acls) {
       out.string("acls").flag(acls.create).list(acls.items, Values::put);
     }
@@ -87,29 +121,41 @@ final class Messages {
     Decoder in = new Decoder(request, "a request to sync").version(VERSION);
     return switch (in.string()) {
       case "commits" -> new Commits(stamp(in), in.list(ITEMS_MAX, Messages::commit));
-      case "clamps" ->
-          new Clamps(
-              stamp(in), in.list(ITEMS_MAX, Decoder::int32), in.list(ITEMS_MAX, Values::clamp));
-      case "configs" -> new Configs(in.list(ITEMS_MAX, Values::configChange));
+      case "touches" -> new Touches(stamp(in), in.list(ITEMS_MAX, Messages::touch));
+      case "clamps" -> new Clamps(stamp(in), shards(in), in.list(ITEMS_MAX, Values::clamp));
+      case "listing" -> new Listing(shards(in), in.list(ITEMS_MAX, Values::offsetsQuery));
+      case "inventory" -> new Inventory(shards(in), shards(in));
+      case "configs" -> configs(ConfigResource.Type.TOPIC, in);
+      case "group-configs" -> configs(ConfigResource.Type.GROUP, in);
+      case "proposals" -> new Proposals(in.list(ITEMS_MAX, Values::proposal));
       case "acls" -> new Acls(in.flag(), in.list(ITEMS_MAX, Values::acl));
       default -> throw unserved();
     };
   }
 
   static HostException unserved() {
-    return new HostException(Kind.FAILED, "this node does not serve that request to sync");
+    return new HostException(Kind.FAILED, UNSERVED);
+  }
+
+  static boolean isUnserved(HostException error) {
+    return error.getMessage() != null && error.getMessage().endsWith(UNSERVED);
   }
 
   static byte[] encodeReply(List<Result<List<Group>>> results) {
-    return new Encoder()
-        .list(results, (out, result) -> out.result(result, (to, all) -> to.list(all, Values::put)))
-        .toBytes();
+    return encodeReply(results, (out, groups) -> out.list(groups, Values::put));
+  }
+
+  static <T> byte[] encodeReply(List<Result<T>> results, BiConsumer<Encoder, T> value) {
+    return new Encoder().list(results, (out, result) -> out.result(result, value)).toBytes();
   }
 
   static List<Result<List<Group>>> decodeReply(byte[] reply, int items) {
-    List<Result<List<Group>>> results =
-        new Decoder(reply, "the reply to a request to sync")
-            .list(items, in -> in.result(from -> from.list(ITEMS_MAX, Values::group)));
+    return decodeReply(reply, items, in -> in.list(ITEMS_MAX, Values::group));
+  }
+
+  static <T> List<Result<T>> decodeReply(byte[] reply, int items, Function<Decoder, T> value) {
+    List<Result<T>> results =
+        new Decoder(reply, "the reply to a request to sync").list(items, in -> in.result(value));
     if (results.size() != items) {
       throw new HostException(Kind.OUTCOME_UNKNOWN, "a request to sync was answered only in part");
     }
@@ -122,6 +168,22 @@ final class Messages {
 
   private static void put(Encoder out, Commit commit) {
     Values.put(Values.put(out, commit.leadership), commit.offset);
+  }
+
+  private static void put(Encoder out, Touch touch) {
+    Values.put(Values.put(out, touch.leadership), touch.group).flag(touch.delete);
+  }
+
+  private static List<Integer> shards(Decoder in) {
+    return in.list(ITEMS_MAX, Decoder::int32);
+  }
+
+  private static Configs configs(ConfigResource.Type type, Decoder in) {
+    return new Configs(type, in.list(ITEMS_MAX, Values::configChange));
+  }
+
+  private static Touch touch(Decoder in) {
+    return new Touch(Values.leadership(in), Values.group(in), in.flag());
   }
 
   private static Stamp stamp(Decoder in) {

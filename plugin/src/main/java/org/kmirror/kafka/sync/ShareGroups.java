@@ -1,8 +1,10 @@
 package org.kmirror.kafka.sync;
 
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import kafka.server.BrokerServer;
 import org.apache.kafka.common.Uuid;
@@ -15,21 +17,48 @@ import org.apache.kafka.common.message.ReadShareGroupStateSummaryRequestData.Par
 import org.apache.kafka.common.message.ReadShareGroupStateSummaryRequestData.ReadStateSummaryData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.coordinator.group.GroupCoordinatorShard;
 import org.apache.kafka.server.share.persister.ReadShareGroupStateSummaryParameters;
 import org.apache.kafka.server.share.persister.ReadShareGroupStateSummaryResult;
-import org.kmirror.engine.Leadership;
 import org.kmirror.engine.PartitionId;
+import org.kmirror.engine.SyncTarget.OffsetsQuery;
 import org.kmirror.kafka.TopicIds;
 
 /** The start offsets of the share groups that this broker coordinates. */
 final class ShareGroups {
+  /** What a partition starts with. Kafka has no other way to drop the start of a single one. */
+  static final long NO_START = -1;
+
   private ShareGroups() {}
 
+  /** Each share group of the shard that may have a start in a wanted partition, with those. */
+  static Map<String, List<OffsetsQuery>> startedIn(
+      GroupCoordinatorShard state, long committed, Map<PartitionId, UUID> wanted) {
+    Map<Uuid, String> names = new HashMap<>();
+    Map<String, List<OffsetsQuery>> groups = new HashMap<>();
+    for (var group : state.listGroups(List.of(), List.of("share"), committed)) {
+      if (names.isEmpty()) {
+        wanted.forEach((partition, id) -> names.put(TopicIds.toKafka(id), partition.topic()));
+      }
+      for (var topic : state.initializedShareGroupPartitions(group.groupId()).entrySet()) {
+        for (int index : topic.getValue()) {
+          PartitionId partition = new PartitionId(names.get(topic.getKey()), index);
+          if (wanted.containsKey(partition)) {
+            groups
+                .computeIfAbsent(group.groupId(), none -> new ArrayList<>())
+                .add(new OffsetsQuery(partition, wanted.get(partition)));
+          }
+        }
+      }
+    }
+    return groups;
+  }
+
   static CompletableFuture<Map<PartitionId, Long>> starts(
-      BrokerServer broker, String group, List<Leadership> partitions) {
+      BrokerServer broker, String group, List<OffsetsQuery> partitions) {
     Map<Uuid, ReadStateSummaryData> topics = new HashMap<>();
     Map<Uuid, String> names = new HashMap<>();
-    for (Leadership each : partitions) {
+    for (OffsetsQuery each : partitions) {
       Uuid id = TopicIds.toKafka(each.topicId());
       names.put(id, each.partition().topic());
       topics
