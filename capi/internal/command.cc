@@ -38,6 +38,7 @@ Outcome OutcomeOf(const Response& response) {
       if (!status.ok()) lines.push_back(absl::StrCat(topic.topic_name, ": ", status.message()));
       first.Update(status);
     }
+    lines.insert(lines.end(), response.warnings.begin(), response.warnings.end());
     return {ToCode(first), absl::StrJoin(lines, "\n")};
   } else {
     return {KMIRROR_OK, absl::StrJoin(response.warnings, "\n")};

@@ -392,6 +392,21 @@ TEST_F(Mirroring, ALoneEngineSyncsTopicConfigsUnasked) {
   Destroy();
 }
 
+TEST_F(Mirroring, AStartPassesOnItsWarnings) {
+  const kmirror_sync_target sync = {
+      .size = sizeof(sync),
+      .describe_topic_configs = [](void*, const kmirror_topic_query* topics, size_t count) {
+        for (size_t i = 0; i < count; ++i) {
+          kmirror_fail(topics[i].token, KMIRROR_FAILED, kmirror_text("no settings today"));
+        }
+      }};
+  host.sync_target = &sync;
+  ASSERT_EQ(Create(), KMIRROR_OK);
+  ASSERT_EQ(CreateMirror(), absl::OkStatus());
+  EXPECT_THAT(std::string(Do(KMIRROR_ACTION_START, {"absent", "t"}).message()),
+              testing::HasSubstr("no settings today"));
+}
+
 TEST_F(Mirroring, ACommandSaysWhatFailed) {
   ASSERT_EQ(Create(), KMIRROR_OK);
   EXPECT_EQ(ToCode(Do(KMIRROR_ACTION_STOP)), KMIRROR_NOT_FOUND);

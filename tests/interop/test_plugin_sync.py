@@ -28,7 +28,8 @@ def test_topics_configs_and_acls_follow(combined: Host, kafka: Kafka, lab: Lab, 
     kafka.change_acl("--add", old, "leaver")
     wait_for(lambda: kafka.acls(old), "the source to apply the ACL")
     mirror = lab.mirror(kafka, destination, f"{topic}-.*")
-    wait_until_equal(lambda: destination.topic_configs(old), {"retention.ms=111111111"})
+    min_isr = "min.insync.replicas=1"  # The destination's default is 2.
+    wait_until_equal(lambda: destination.topic_configs(old), {"retention.ms=111111111", min_isr})
     wait_until_equal(lambda: destination.acls(old), kafka.acls(old))
     destination.change_acl("--add", old, "local")
     [local] = wait_for(lambda: destination.acls(old) - kafka.acls(old), "the local ACL")
@@ -43,8 +44,8 @@ def test_topics_configs_and_acls_follow(combined: Host, kafka: Kafka, lab: Lab, 
     kafka.write(new, ["in the new topic"])
 
     def check() -> None:
-        assert destination.topic_configs(old) == {"max.message.bytes=222222"}
-        assert destination.topic_configs(new) == {"retention.ms=333333333"}
+        assert destination.topic_configs(old) == {"max.message.bytes=222222", min_isr}
+        assert destination.topic_configs(new) == {"retention.ms=333333333", min_isr}
         assert destination.acls(old) == kafka.acls(old) | {local}
 
     mirror.wait_until_identical(old, new)
