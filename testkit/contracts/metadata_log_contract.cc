@@ -45,7 +45,7 @@ CatalogChange FirstChange() {
                       .source_id = Id(2),
                       .recover_version = CatalogVersion(1),
                       .delete_retention_ms = 5000,
-                      .unmatched_settings = {"min.insync.replicas"}}}};
+                      .unmatched_settings = {{"min.insync.replicas", "1"}}}}};
 }
 
 CatalogChange AddMirror(int64_t version, const std::string& name) {

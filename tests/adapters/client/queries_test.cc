@@ -126,9 +126,9 @@ TEST_F(Queries, AHandoverIsUnsupportedOnlyFromABrokerThatDoesNotKnowTheRequest) 
   EXPECT_TRUE(Fails(ask(), kUnknown, "SECURITY_DISABLED"));
 
   Request::Response answer;
-  answer.topics.push_back({"orders", {"*"}});
+  answer.topics.push_back({"orders", {{"*", ""}}});
   broker.Always<wire::DescribeClusterRequest>({.carrier = wire::PackResponse<Request>(answer)});
-  EXPECT_EQ(ask().value(), (Handover{.unmatched_settings = {{"orders", {"*"}}}}));
+  EXPECT_EQ(ask().value(), (Handover{.unmatched_settings = {{"orders", {{"*", ""}}}}}));
   const wire::AdminCarrier sent = broker.Last<wire::DescribeClusterRequest>().carrier.value();
   EXPECT_EQ(wire::UnpackRequest<Request>(sent).value().cluster_id, "us");
 }
