@@ -31,6 +31,9 @@ absl::StatusOr<std::vector<Result<MirrorLookup>>> UnpackLookups(
                           .upstream = std::move(answer.upstream),
                           .incomplete = answer.incomplete.value_or(false),
                           .replaced_in = answer.replaced_in.value_or(kNoEpoch)};
+      if (const auto& groups = answer.synced_groups) {
+        lookup.synced_groups.assign(groups->begin(), groups->end());
+      }
       if (answer.written_within_ms >= 0) {
         lookup.written_within = absl::Milliseconds(*answer.written_within_ms);
       }
@@ -47,10 +50,10 @@ absl::StatusOr<wire::AdminCarrier> PackHandoverLookup(const std::string& cluster
 absl::StatusOr<Handover> UnpackHandover(const std::optional<wire::AdminCarrier>& reply) {
   auto response = wire::UnpackResponse<wire::LookUpHandoverRequest>(reply);
   if (!response.ok()) return response.status();
-  Handover handover;
-  for (auto& revoked : response->revoked_acls) {
-    handover.revoked_acls.push_back(std::move(revoked.acl));
-  }
+  Handover handover{.took_over = response->took_over,
+                    .lacks_group_configs = response->lacks_group_configs};
+  for (auto& [acl] : response->revoked_acls) handover.revoked_acls.push_back(std::move(acl));
+  for (auto& [acl] : response->copied_acls) handover.copied_acls.push_back(std::move(acl));
   for (auto& [name, settings] : response->topics) {
     Properties& unmatched = handover.unmatched_settings[name];
     for (const auto& [key, value] : settings) unmatched[key] = value.value_or("");

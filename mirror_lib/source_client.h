@@ -157,6 +157,8 @@ struct MirrorLookup {
   std::optional<absl::Duration> written_within;
   // Its leader epoch when it last dropped batches to copy them again; unknown if it never has.
   LeaderEpoch replaced_in;
+  // Its state::PartitionRecord::synced_groups, if it has stopped mirroring the asking cluster.
+  std::vector<uint64_t> synced_groups;
 
   friend bool operator==(const MirrorLookup&, const MirrorLookup&) = default;
 };
@@ -169,6 +171,12 @@ struct Handover {
   // each with the override that it had instead, or "" for none. The key "*" stands for all that are
   // not listed. Until somebody sets them on the source, they must not be copied back.
   std::map<std::string, Properties> unmatched_settings;
+  // The source has these only as copies of the asking cluster's, by a mirror that still runs.
+  std::vector<Acl> copied_acls;
+  // It has stopped mirroring one of the asking cluster's topics, and so serves that.
+  bool took_over = false;
+  // It may never have got the asking cluster's group configs.
+  bool lacks_group_configs = false;
 
   friend bool operator==(const Handover&, const Handover&) = default;
 };

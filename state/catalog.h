@@ -35,6 +35,8 @@ struct MirrorRecord {
   // Those of `created_acls` that the mirror is creating or deleting, so that their absence says
   // nothing.
   std::vector<Acl> pending_acls;
+  // The last sync of the group configs that came to a verdict has worked.
+  bool group_configs_synced = false;
 
   friend bool operator==(const MirrorRecord&, const MirrorRecord&) = default;
 };
@@ -69,6 +71,8 @@ struct TopicRecord {
   // The settings in which the local topic differs from the source's, because this cluster refuses
   // them or the operator has excluded them. See Handover::unmatched_settings.
   Properties unmatched_settings;
+  // False until a sync has filled that in.
+  bool settings_compared = false;
 
   friend bool operator==(const TopicRecord&, const TopicRecord&) = default;
 };

@@ -122,6 +122,7 @@ void Pack(const MirrorRecord& mirror, stored::MirrorRecord& out) {
   for (const Acl& acl : mirror.created_acls) Pack(acl, *out.add_created_acls());
   for (const Acl& acl : mirror.adopted_acls) Pack(acl, *out.add_adopted_acls());
   for (const Acl& acl : mirror.pending_acls) Pack(acl, *out.add_pending_acls());
+  out.set_group_configs_synced(mirror.group_configs_synced);
 }
 
 void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
@@ -139,6 +140,7 @@ void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
   Pack(topic.own_retention, *out.mutable_own_retention());
   out.set_unproven(topic.unproven);
   Pack(topic.unmatched_settings, *out.mutable_unmatched_settings());
+  out.set_settings_compared(topic.settings_compared);
 }
 
 bool Unpack(const std::string& in, TopicId& id) {
@@ -218,6 +220,7 @@ MirrorRecord Unpack(const stored::MirrorRecord& in) {
   for (const stored::Acl& acl : in.created_acls()) mirror.created_acls.push_back(Unpack(acl));
   for (const stored::Acl& acl : in.adopted_acls()) mirror.adopted_acls.push_back(Unpack(acl));
   for (const stored::Acl& acl : in.pending_acls()) mirror.pending_acls.push_back(Unpack(acl));
+  mirror.group_configs_synced = in.group_configs_synced();
   return mirror;
 }
 
@@ -234,6 +237,7 @@ bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
   topic.own_retention = Unpack(in.own_retention());
   topic.unproven = in.unproven();
   topic.unmatched_settings = Unpack(in.unmatched_settings());
+  topic.settings_compared = in.settings_compared();
   const auto is = [&in](DesiredState state) { return in.desired() == static_cast<int>(state); };
   return (is(DesiredState::kMirroring) || is(DesiredState::kPaused) ||
           is(DesiredState::kStopped)) &&

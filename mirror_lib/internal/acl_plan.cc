@@ -12,6 +12,8 @@ namespace {
 
 using Owner = AclReach::Owner;
 
+constexpr absl::string_view kEveryone = "User:*";
+
 bool IsOnData(const Acl& acl) {
   return acl.resource == Acl::Resource::kTopic || acl.resource == Acl::Resource::kGroup ||
          acl.resource == Acl::Resource::kTransactionalId;
@@ -20,7 +22,7 @@ bool IsOnData(const Acl& acl) {
 // It closes the source for a cut-over, which the copy is there to take the writes of.
 bool IsFence(const Acl& acl) {
   return acl.resource == Acl::Resource::kTopic && acl.permission == Acl::Permission::kDeny &&
-         acl.operation == Acl::Operation::kWrite && acl.principal == "User:*" && acl.host == "*";
+         acl.operation == Acl::Operation::kWrite && acl.principal == kEveryone && acl.host == "*";
 }
 
 Acl OnResourceOf(const Acl& other, Acl acl) {
@@ -44,6 +46,7 @@ class AclPlanner {
     for (const Acl& acl : in_.revoked) {
       if (!in_.created.contains(acl) && !in_.adopted.contains(acl)) Revoke(acl);
     }
+    LiftFences();
     Create();
     plan_.change.deleted.assign(deleted_.begin(), deleted_.end());
     return std::move(plan_);
@@ -57,6 +60,7 @@ class AclPlanner {
   void Review(const Acl& acl);
   void Revoke(const Acl& acl);
   void Delete(const Acl& acl);
+  void LiftFences();
   void Create();
   // The others on this cluster do not rely on it.
   bool IsOnlyTheMirrors(const Acl& acl) const {
@@ -78,12 +82,13 @@ class AclPlanner {
 void AclPlanner::Choose() {
   AclSet unfit;
   for (const Acl& acl : in_.source) {
-    if (!in_.selects(acl)) continue;
+    // This cluster has revoked it, and the mirror the other way has yet to follow.
+    const bool echo = in_.copied_from_here.contains(acl) && !in_.local.contains(acl) &&
+                      !reach_.Reaches(acl, Owner::kRunning);
+    if (!in_.selects(acl) || echo) continue;
     if (!IsFence(acl)) {
       (FitsAsItIs(acl) ? wanted_ : unfit).insert(acl);
     } else if (reach_.Reaches(acl, Owner::kRunning)) {
-      // So that a failback lifts it.
-      plan_.adopted.insert(acl);
       Warn(acl, "closes the source for writes, and is not copied");
     }
   }
@@ -96,20 +101,31 @@ bool AclPlanner::FitsAsItIs(const Acl& acl) const {
   // This cluster's own, which changes nothing.
   if (exists && !in_.created.contains(acl)) return true;
   if (!IsOnData(acl)) return IsHarmlessToOperators(acl);
-  if (!exists && reach_.Reaches(acl, Owner::kStopped)) return false;
+  const bool locks_nobody_out = acl.permission == Acl::Permission::kAllow && !open_;
+  if (reach_.Reaches(acl, Owner::kStopped)) {
+    if (!exists) return false;
+    // Its user has moved here, and may have made topics of its own since.
+    if (locks_nobody_out) return true;
+  }
   if (!reach_.Reaches(acl, Owner::kForeign)) return true;
   // Its own producers have come here since.
   if (exists && acl.resource == Acl::Resource::kTransactionalId) return true;
-  // A right on a group or an id locks nobody out, and without one on a topic it gives no records.
-  return acl.resource != Acl::Resource::kTopic && acl.permission == Acl::Permission::kAllow &&
-         !open_;
+  // Without a right on a topic, one on a group or an id gives no records.
+  return acl.resource != Acl::Resource::kTopic && locks_nobody_out;
 }
 
 bool AclPlanner::IsHarmlessToOperators(const Acl& acl) const {
   const auto closes_it = [&](const Acl& own) {
     return Covers(own, acl) && !in_.created.contains(own);
   };
-  return acl.permission == Acl::Permission::kAllow &&
+  // Without that DENY it would grant more than it does on the source.
+  const auto limits_it = [&](const Acl& other) {
+    return other.permission == Acl::Permission::kDeny &&
+           (Covers(other, acl) || Covers(acl, other)) &&
+           (other.principal == acl.principal || other.principal == kEveryone ||
+            acl.principal == kEveryone);
+  };
+  return acl.permission == Acl::Permission::kAllow && std::ranges::none_of(in_.source, limits_it) &&
          (!open_ || std::ranges::any_of(in_.local, closes_it));
 }
 
@@ -168,7 +184,27 @@ void AclPlanner::Revoke(const Acl& acl) {
 void AclPlanner::Delete(const Acl& acl) {
   if (!in_.local.contains(acl)) return;
   deleted_.insert(acl);
+  if (!reach_.Reaches(acl, Owner::kStopped)) return;
   for (Acl& one : reach_.Narrowed(acl, Owner::kStopped)) wanted_.insert(std::move(one));
+  if (acl.permission != Acl::Permission::kAllow || open_) return;
+  // These are this cluster's own from now on.
+  for (Acl& one : reach_.Narrowed(acl, Owner::kForeign)) {
+    if (!in_.local.contains(one) && !reach_.Reaches(one, Owner::kStopped)) {
+      plan_.change.created.push_back(std::move(one));
+    }
+  }
+}
+
+// The topic is read-only now, and is meant to take writes when it is stopped.
+void AclPlanner::LiftFences() {
+  for (const Acl& acl : in_.local) {
+    if (!IsFence(acl) || deleted_.contains(acl) || !reach_.Reaches(acl, Owner::kRunning)) continue;
+    if (in_.source_took_over && in_.selects(acl) && IsOnlyTheMirrors(acl)) {
+      Delete(acl);
+    } else {
+      Warn(acl, "is this cluster's own, and keeps producers out after a stop");
+    }
+  }
 }
 
 void AclPlanner::Create() {

@@ -28,6 +28,8 @@ struct AclSituation {
   AclSet adopted;
   // See Handover.
   AclSet revoked;
+  AclSet copied_from_here;
+  bool source_took_over = false;
   // The mirror's topics.
   std::set<std::string> running;
   std::set<std::string> stopped;

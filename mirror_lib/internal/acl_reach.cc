@@ -39,9 +39,11 @@ AclReach::AclReach(const AclSituation& situation) : listed_(situation.resources.
   }
   shared_ = !foreign.empty();
   AddGroups(situation);
-  if (!shared_) return;
   const std::vector<std::string>& ids = situation.resources->transactional_ids;
-  names_[{Acl::Resource::kTransactionalId, Owner::kForeign}] = {ids.begin(), ids.end()};
+  if (shared_)
+    names_[{Acl::Resource::kTransactionalId, Owner::kForeign}] = {ids.begin(), ids.end()};
+  if (situation.stopped.empty()) return;
+  names_[{Acl::Resource::kTransactionalId, Owner::kStopped}] = {ids.begin(), ids.end()};
 }
 
 void AclReach::AddGroups(const AclSituation& situation) {

@@ -21,8 +21,8 @@ bool Covers(const Acl& wide, const Acl& narrow);
 
 class AclReach {
  public:
-  // A group belongs to the topics in which it has offsets. A transactional id is foreign on a
-  // cluster that has foreign topics, since nothing shows what it writes to.
+  // A group belongs to the topics in which it has offsets. Nothing shows what a transactional id
+  // writes to, so one that is in use here belongs to all the topics that take writes.
   enum class Owner : uint8_t { kRunning, kStopped, kForeign };
 
   explicit AclReach(const AclSituation& situation);

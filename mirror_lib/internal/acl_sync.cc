@@ -79,14 +79,18 @@ Task<CatalogChange> RecordDone(Context& context, const std::string& name, const 
 }  // namespace
 
 Task<AclPlan> SyncAcls(Context& context, const Scope& scope, std::string mirror,
-                       const MirrorSource& source, std::vector<Acl> revoked) {
+                       const MirrorSource& source, Handover handover) {
   SyncTarget& target = context.sync_target();
-  AclSituation situation{.revoked = SetOf(revoked)};
+  AclSituation situation{.revoked = SetOf(handover.revoked_acls),
+                         .copied_from_here = SetOf(handover.copied_acls),
+                         .source_took_over = handover.took_over};
   situation.selects = [&source](const Acl& acl) { return source.config.SyncsAcl(acl); };
   CO_ASSIGN(const auto local, scope.Call(target, &SyncTarget::DescribeAcls));
-  CO_ASSIGN(const auto theirs, scope.Call(*source.client, &SourceClient::DescribeAcls));
   situation.local = SetOf(local);
-  situation.source = SetOf(theirs);
+  if (source.config.SyncsAcls()) {
+    CO_ASSIGN(const auto theirs, scope.Call(*source.client, &SourceClient::DescribeAcls));
+    situation.source = SetOf(theirs);
+  }
   Result<LocalResources> resources = co_await scope.Call(target, &SyncTarget::DescribeResources);
   if (!resources.ok() && !IsUnsupported(resources.status())) co_return resources.status();
   if (resources.ok()) situation.resources = *std::move(resources);

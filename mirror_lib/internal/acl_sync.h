@@ -13,10 +13,9 @@
 
 namespace kmirror::internal {
 
-// Gives the plan that it carried out; an empty one once the mirror has stopped. `revoked` is the
-// source's Handover.
+// Gives the plan that it carried out; an empty one once the mirror has stopped.
 Task<AclPlan> SyncAcls(Context& context, const Scope& scope, std::string mirror,
-                       const MirrorSource& source, std::vector<Acl> revoked);
+                       const MirrorSource& source, Handover handover);
 
 }  // namespace kmirror::internal
 

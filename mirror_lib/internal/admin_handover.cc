@@ -13,36 +13,46 @@ namespace {
 using wire::LookUpHandoverResponse;
 
 // A topic that never got the source's settings has only protective ones.
-void AddTopics(const state::Catalog& catalog, const std::set<std::string>& mirrors,
+Properties UnmatchedOf(const state::TopicRecord& topic) {
+  Properties unmatched = topic.unmatched_settings;
+  if (topic.settings_unknown) unmatched.merge(KeepEverything());
+  const bool known = topic.settings_compared && !topic.settings_unknown;
+  return known ? unmatched : NothingMatched(std::move(unmatched));
+}
+
+void AddMirror(const state::Catalog& catalog, const state::MirrorRecord& mirror,
                LookUpHandoverResponse& response) {
+  bool runs = false;
   for (const auto& [name, topic] : catalog.topics()) {
-    if (!mirrors.contains(topic.mirror)) continue;
-    Properties unmatched = topic.unmatched_settings;
-    if (topic.settings_unknown) unmatched.merge(NothingMatched(KeepEverything()));
-    if (unmatched.empty()) continue;
-    response.topics.push_back({name});
+    if (topic.mirror != mirror.name) continue;
+    const bool stopped = topic.desired == state::DesiredState::kStopped;
+    runs = runs || !stopped;
+    response.took_over = response.took_over || stopped;
+    if (stopped && !mirror.group_configs_synced) response.lacks_group_configs = true;
+    const Properties unmatched = UnmatchedOf(topic);
+    if (!unmatched.empty()) response.topics.push_back({name});
     for (const auto& [key, value] : unmatched) {
       response.topics.back().unmatched_settings.push_back({key, value});
     }
   }
+  if (!runs) return;
+  for (const Acl& acl : mirror.created_acls) response.copied_acls.push_back({acl});
 }
 
 }  // namespace
 
 Task<LookUpHandoverResponse> Answer(AdminCall& call, wire::LookUpHandoverRequest request) {
-  std::set<std::string> mirrors;
+  LookUpHandoverResponse response;
   std::set<Acl> revoked;
   for (const auto& [name, mirror] : call.catalog().mirrors()) {
     if (mirror.source_cluster_id != request.cluster_id) continue;
-    if (absl::Status may = call.Authorize(Acl::Operation::kDescribe, name); !may.ok())
-      co_return may;
-    mirrors.insert(name);
+    const absl::Status allowed = call.Authorize(Acl::Operation::kDescribe, name);
+    if (!allowed.ok()) co_return allowed;
+    AddMirror(call.catalog(), mirror, response);
     revoked.insert(mirror.created_acls.begin(), mirror.created_acls.end());
     revoked.insert(mirror.adopted_acls.begin(), mirror.adopted_acls.end());
     for (const Acl& acl : mirror.pending_acls) revoked.erase(acl);
   }
-  LookUpHandoverResponse response;
-  AddTopics(call.catalog(), mirrors, response);
   if (revoked.empty()) co_return response;
 
   const auto acls = co_await call.scope.Call(call.context.sync_target(), &SyncTarget::DescribeAcls);

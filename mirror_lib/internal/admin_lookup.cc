@@ -72,7 +72,13 @@ void Add(const Reading& reading, const PartitionRecord& record, const std::strin
   found.unsettled = IsUnsettled(*reading.desired, record);
   if (IsIncomplete(record)) found.incomplete = true;
   if (record.compaction.replaced_in.known()) found.replaced_in = record.compaction.replaced_in;
-  if (*reading.desired == DesiredState::kStopped) return;
+  if (*reading.desired == DesiredState::kStopped) {
+    const std::vector<uint64_t>& groups = record.synced_groups;
+    if (reading.source_cluster_id == asker && !groups.empty()) {
+      found.synced_groups.emplace(groups.begin(), groups.end());
+    }
+    return;
+  }
   found.upstream = {reading.source_cluster_id};
   for (const std::string& id : record.upstream) {
     if (std::ranges::count(found.upstream, id) == 0) found.upstream.push_back(id);

@@ -138,7 +138,8 @@ Task<AlignmentPlan> PlanAlignment(Partition& partition, AbsentReplicas absent) {
   const absl::Time asked_at = partition.mirror().WallTime();
   CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
   AlignmentPlan plan{Upstream(partition, source),
-                     RetriableError("the source partition is itself aligning or stopping")};
+                     RetriableError("the source partition is itself aligning or stopping"),
+                     source.synced_groups};
   if (absl::Status no_loop = RefuseLoop(partition, plan.upstream); !no_loop.ok()) co_return no_loop;
   if (!source.unsettled) plan.cut = co_await FindCut(partition, source, asked_at, absent);
   if (!plan.cut.ok() && !IsRetriable(plan.cut.status())) co_return plan.cut.status();
@@ -156,6 +157,8 @@ Task<> Align(Partition& partition) {
   if (absl::Status may = CheckMayCut(partition, *plan.cut); !may.ok()) co_return may;
   CO_ASSIGN(state::PartitionRecord next, CarryOut(partition, *plan.cut));
   next.upstream = plan.upstream;
+  // The source has had these groups from us, so one that it lacks now has been deleted there.
+  next.synced_groups = Joined(next.synced_groups, plan.source_groups);
   co_return co_await partition.Advance(state::Trigger::kAligned, std::move(next));
 }
 

@@ -15,6 +15,8 @@ struct AlignmentPlan {
   std::vector<std::string> upstream;
   // An error for as long as the source's own log may change.
   Result<CutPlan> cut;
+  // See MirrorLookup::synced_groups.
+  GroupHashes source_groups;
 };
 
 // A dry run goes by the replicas that answer.

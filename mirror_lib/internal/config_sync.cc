@@ -263,13 +263,13 @@ state::TopicRecord ConfigSync::Updated(const Topic& topic, state::TopicRecord re
   if (known) record.own_retention = OwnRetention(config_, *topic.overrides);
   if (known && topic.wanted) {
     record.unmatched_settings = Unmatched(*topic.wanted, *topic.overrides);
+    record.settings_compared = true;
     // Those are this topic's own, which the source is to get when it is the copy again.
     std::erase_if(record.unmatched_settings,
                   [&](const auto& entry) { return topic.Keeps(entry.first); });
   } else if (known && (topic.refused || record.settings_unknown)) {
     record.unmatched_settings = NothingMatched(*topic.overrides);
   }
-  if (!host_has_settings_) record.unmatched_settings = NothingMatched({});
   if (topic.compaction) {
     record.delete_retention_ms = record.min_compaction_lag_ms = std::nullopt;
     if (topic.compaction->compacted) {

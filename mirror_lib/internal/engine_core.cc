@@ -54,6 +54,7 @@ std::vector<std::string> EngineCore::TopicsToRestart(const state::CatalogChange&
       same.settings_unknown = topic.settings_unknown;
       same.own_retention = topic.own_retention;
       same.unmatched_settings = topic.unmatched_settings;
+      same.settings_compared = topic.settings_compared;
       if (same == topic && mirrors_.contains(topic.mirror)) continue;
     }
     topics.push_back(topic.name);

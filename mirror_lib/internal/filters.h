@@ -45,6 +45,7 @@ class AclRules {
   // kInvalidArgument names the rule and its field.
   static absl::StatusOr<AclRules> Parse(absl::string_view text);
 
+  bool empty() const { return rules_.empty(); }
   bool Matches(const Acl& acl) const;
 
  private:

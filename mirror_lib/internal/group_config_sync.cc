@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "kmirror/internal/catalog_update.h"
 #include "kmirror/internal/setting_reader.h"
+#include "kmirror/internal/topic_admission.h"
 
 namespace kmirror::internal {
 namespace {
@@ -71,6 +72,7 @@ Task<> KeepThoseThatRead(Context& context, const Scope& scope, SourceClient& sou
   std::vector<GroupConfigChange> all = std::exchange(found.changes, {});
   for (size_t i = 0; i < all.size(); ++i) {
     found.Note(all[i].group, offsets[i].status());
+    if (all[i].set.empty() && all[i].removed.empty()) continue;
     if (offsets[i].ok() && std::ranges::any_of(*offsets[i], is_mirrored)) {
       found.changes.push_back(std::move(all[i]));
     }
@@ -78,15 +80,19 @@ Task<> KeepThoseThatRead(Context& context, const Scope& scope, SourceClient& sou
   co_return absl::OkStatus();
 }
 
-}  // namespace
-
-Task<> SyncGroupConfigs(Context& context, const Scope& scope, std::string mirror,
+Task<> CopyGroupConfigs(Context& context, const Scope& scope, const std::string& mirror,
                         const MirrorSource& source) {
   SourceClient& client = *source.client;
   CO_ASSIGN(GroupList list, scope.Call(client, &SourceClient::ListGroups));
   std::erase_if(list.groups,
                 [&](const Group& group) { return !source.config.SyncsGroup(group.id); });
   CO_ASSIGN(GroupChanges found, FindDifferences(context, scope, client, std::move(list.groups)));
+  if (std::ranges::any_of(found.changes, [](const auto& one) { return !one.removed.empty(); })) {
+    CO_ASSIGN(const Handover handover, ReadHandover(context, scope, client));
+    for (GroupConfigChange& change : found.changes) {
+      if (handover.lacks_group_configs) change.removed.clear();
+    }
+  }
   if (!found.changes.empty()) {
     CO_TRY(KeepThoseThatRead(context, scope, client, mirror, found));
   }
@@ -105,6 +111,28 @@ Task<> SyncGroupConfigs(Context& context, const Scope& scope, std::string mirror
     found.Note(found.changes[i].group, status);
   }
   co_return found.failure;
+}
+
+Task<state::CatalogChange> PlanVerdict(Context& context, const std::string& name, bool synced) {
+  auto mirror = MirrorNamed(context.catalog(), name);
+  if (!mirror.ok()) co_return mirror.status();
+  state::CatalogChange change;
+  if (std::exchange(mirror->group_configs_synced, synced) != synced) {
+    change.mirrors.push_back(*std::move(mirror));
+  }
+  co_return change;
+}
+
+}  // namespace
+
+// A failback must not take a setting that never came for one that was removed.
+Task<> SyncGroupConfigs(Context& context, const Scope& scope, std::string mirror,
+                        const MirrorSource& source) {
+  const absl::Status status = co_await CopyGroupConfigs(context, scope, mirror, source);
+  if (IsRetriable(status) || IsOutcomeUnknown(status)) co_return status;
+  const CatalogPlan plan = [&] { return PlanVerdict(context, mirror, status.ok()); };
+  CO_TRY(UpdateCatalog(context, scope, plan, IfEmpty::kSkip));
+  co_return status;
 }
 
 }  // namespace kmirror::internal

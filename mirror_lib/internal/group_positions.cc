@@ -42,6 +42,14 @@ bool IsSame(const Group& group, const GroupOffset& wanted, const GroupOffset& st
 
 }  // namespace
 
+GroupHashes Joined(const GroupHashes& a, const GroupHashes& b) {
+  std::set<uint64_t> all(a.begin(), a.end());
+  all.insert(b.begin(), b.end());
+  GroupHashes joined(all.begin(), all.end());
+  joined.resize(std::min(joined.size(), kSyncedGroupsMax));
+  return joined;
+}
+
 bool GroupPositions::IsNothingNew(const GroupReading& reading) const {
   return reading.offsets.size() == wanted_.size() &&
          std::ranges::all_of(reading.offsets, [this](const auto& entry) {
@@ -191,15 +199,11 @@ std::string GroupPositions::DrainObstacle(const GroupHashes& synced) const {
 }
 
 GroupHashes GroupPositions::Synced(const GroupHashes& before) const {
-  std::set<uint64_t> hashes;
-  if (!knows_all_stored_) hashes.insert(before.begin(), before.end());
+  GroupHashes stored;
   for (const auto& [group, position] : stored_) {
-    if (IsAmong(group, before)) hashes.insert(HashOf(group));
+    if (IsSynced(group, before)) stored.push_back(HashOf(group));
   }
-  for (const auto& [group, wanted] : wanted_) hashes.insert(HashOf(group));
-  GroupHashes synced(hashes.begin(), hashes.end());
-  synced.resize(std::min(synced.size(), kSyncedGroupsMax));
-  return synced;
+  return Joined(stored, knows_all_stored_ ? GroupHashes() : before);
 }
 
 bool GroupPositions::IsSynced(const Group& group, const GroupHashes& synced) const {

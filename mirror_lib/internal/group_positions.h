@@ -21,6 +21,9 @@ namespace kmirror::internal {
 // See state::PartitionRecord::synced_groups.
 using GroupHashes = std::vector<uint64_t>;
 
+// In order, and within the limit.
+GroupHashes Joined(const GroupHashes& a, const GroupHashes& b);
+
 // An offset beyond the copy's end, or below its start, changes with every batch. While the mirror
 // runs it is stored once, and again when the copy has reached it.
 enum class Commit : bool { kWhatHasSettled, kEverything };

@@ -13,6 +13,7 @@ namespace {
 // Partitions that start together share a round, and rounds do not crowd the source.
 constexpr absl::Duration kGatherTime = absl::Milliseconds(100);
 constexpr absl::Duration kFirstRest = absl::Seconds(1);
+constexpr absl::Duration kFinishWait = absl::Seconds(30);
 // Each answer holds a group's offsets in all topics, so this bounds the memory.
 constexpr size_t kGroupsPerCall = 1000;
 
@@ -52,6 +53,11 @@ Task<> GroupSync::RunWhileWanted() {
       break;
     }
     CO_TRY(RunRound(std::move(shares), std::move(orphans)));
+    // The next round would void this one's outcome.
+    for (const Instant limit = scope_.Now() + kFinishWait;
+         unfinished_ > 0 && scope_.Now() < limit;) {
+      CO_TRY(scope_.Sleep(std::min(kGatherTime, mirror_.sync_interval())));
+    }
     // So that it has ended when the next interval does.
     const Instant next_due = began_ + mirror_.sync_interval() - kGatherTime;
     CO_TRY(scope_.Sleep(std::clamp(next_due - scope_.Now(), absl::ZeroDuration(), rest)));
@@ -124,7 +130,9 @@ Task<> GroupSync::ReadGroups(std::vector<Group> groups, Shares& shares, GroupRou
       round.failed.insert(group);
       if (IsUnsupported(status)) continue;
       if (group.kind == Group::Kind::kShare) mirror_.Count(Event::kShareGroupSyncFailed);
-      error_.Update(RetriableError(absl::StrCat("group ", group.id, ": ", status.message())));
+      error_.Update(RetriableError(absl::StrCat(
+          "group ", group.id, ": ", status.message(),
+          absl::IsPermissionDenied(status) ? "; grant Describe on it, or exclude it" : "")));
     }
   }
   co_return absl::OkStatus();

@@ -135,6 +135,10 @@ bool MirrorConfig::SyncsTopicConfig(absl::string_view key) const {
          !filters->topic_configs_exclude.Matches(key);
 }
 
+bool MirrorConfig::SyncsAcls() const {
+  return filters != nullptr && !filters->acls_include.empty();
+}
+
 bool MirrorConfig::SyncsAcl(const Acl& acl) const {
   return filters != nullptr && filters->acls_include.Matches(acl) &&
          !filters->acls_exclude.Matches(acl);

@@ -27,6 +27,7 @@ struct MirrorConfig {
   // topic.properties.exclude
   bool SyncsTopicConfig(absl::string_view key) const;
   // acls.include and acls.exclude.
+  bool SyncsAcls() const;
   bool SyncsAcl(const Acl& acl) const;
 
   // How often group offsets are read, and new topics and partitions looked for.

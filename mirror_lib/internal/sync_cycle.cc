@@ -190,8 +190,7 @@ Task<> SyncCycle::SyncGroupConfigs() {
 Task<> SyncCycle::SyncAcls() {
   if (HasStopped()) co_return absl::OkStatus();
   CO_ASSIGN(Handover handover, ReadHandover(context_, scope_, *source_.client));
-  CO_ASSIGN(acl_plan_, internal::SyncAcls(context_, scope_, mirror_, source_,
-                                          std::move(handover.revoked_acls)));
+  CO_ASSIGN(acl_plan_, internal::SyncAcls(context_, scope_, mirror_, source_, std::move(handover)));
   co_return absl::OkStatus();
 }
 

@@ -273,6 +273,7 @@ state::TopicRecord TopicAdmission::NewRecord(const Candidate& topic) {
     if (topic.record->mirror == mirror_) {
       record.delete_retention_ms = topic.record->delete_retention_ms;
       record.unmatched_settings = topic.record->unmatched_settings;
+      record.settings_compared = topic.record->settings_compared;
     }
   }
   if (!context_.host().capabilities.adopts_topic_ids) return record;

@@ -52,8 +52,10 @@ bool MayBeCompacted(const wire::Record& record, const Partition& copy, const Par
 bool NeverHadOurs(const Partition& source, const std::string& key) {
   const std::string& name = source.id().topic;
   const state::TopicRecord* record = source.cluster().catalog().FindTopic(name, source.topic_id());
-  return record != nullptr && internal::IsStillUnmatched(key, record->unmatched_settings,
-                                                         source.cluster().FindTopic(name)->config);
+  if (record == nullptr) return false;
+  Properties unmatched = record->unmatched_settings;
+  if (!record->settings_compared) unmatched = internal::NothingMatched(std::move(unmatched));
+  return internal::IsStillUnmatched(key, unmatched, source.cluster().FindTopic(name)->config);
 }
 
 }  // namespace

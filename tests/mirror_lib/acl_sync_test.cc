@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
+#include "kmirror/internal/acl_plan.h"
 #include "tests/mirror_lib/cut_over_fixture.h"
 
 namespace kmirror {
@@ -164,6 +165,61 @@ TEST_F(Rights, InAPartialFailoverEachSideDecidesForTheTopicsThatItServes) {
   RunOneSync();
   EXPECT_TRUE(HasOnly(a, {"app topic orders", "team topic orders", "new topic or*"}));
   EXPECT_TRUE(HasOnly(b, {"app topic orders", "team topic orders", "new topic orphans"}));
+}
+
+TEST_F(Rights, WithBothDirectionsRunningNeitherBringsBackWhatTheOtherRevoked) {
+  a.CreateTopic("stock");
+  Grant(a, {"app txn ledger"});
+  CatchUp(mirror);
+  ASSERT_EQ(mirror.Stop("orders"), kOk);
+  RunOneSync();
+  CatchUp(reverse, {}, "orders");
+  Refuse(testkit::Mutation::kAlterAcls, RetriableError("not yet"));
+  Revoke(a, "app txn ledger");
+  RunOneSync();
+  RefuseNothing();
+  RunOneSync();
+  EXPECT_TRUE(HasOnly(a, {}));
+  EXPECT_TRUE(HasOnly(b, {}));
+}
+
+TEST_F(Rights, AnApplicationThatHasMovedKeepsItsPrefixForTheTopicsThatItMakes) {
+  a.CreateTopic("stock");
+  Grant(a, {"app topic ord*"});
+  CatchUp(mirror);
+  ASSERT_EQ(mirror.Stop("orders"), kOk);
+  b.CreateTopic("orders-repartition");
+  RunOneSync();
+  EXPECT_TRUE(HasOnly(b, {"app topic ord*"}));
+  a.acls().clear();
+  world.RunFor(absl::Seconds(20));
+  EXPECT_TRUE(HasOnly(b, {"app topic orders", "app topic orders-repartition"}));
+}
+
+TEST(AclPlan, TheOldSourceHasNoSayOverATransactionalIdThatIsInUseHere) {
+  const internal::AclSet acls = {AclOf("moved txn moved"), AclOf("stayer txn stayer")};
+  const internal::AclPlan plan = internal::PlanAcls(
+      {.selects = [](const Acl&) { return true; },
+       .local = acls,
+       .created = acls,
+       .running = {"stock"},
+       .stopped = {"orders"},
+       .resources = LocalResources{.topics = {"orders", "stock"}, .transactional_ids = {"moved"}}});
+  EXPECT_EQ(plan.change.deleted, std::vector{AclOf("stayer txn stayer")});
+}
+
+TEST_F(Rights, AnAllowOnTheClusterIsNotCopiedWithoutTheDenyThatLimitsIt) {
+  Grant(a, {"* cluster kafka-cluster", "!intern cluster kafka-cluster"});
+  CatchUp(mirror);
+  EXPECT_TRUE(HasOnly(b, {}));
+}
+
+TEST_F(Rights, AFailbackLiftsAFenceThatWasPutUpAfterTheStop) {
+  CatchUp(mirror);
+  FailOver(mirror);
+  Grant(a, {"!* topic orders"});
+  CatchUp(reverse);
+  EXPECT_TRUE(HasOnly(a, {}));
 }
 
 TEST_F(Rights, ANarrowedCopyDoesNotOutliveItsPatternAfterAFailback) {

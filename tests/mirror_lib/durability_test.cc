@@ -72,6 +72,22 @@ TEST_F(Durability, AFailbackTakesNothingFromACopyThatNeverGotItsSettings) {
   EXPECT_EQ(a.topic_config("orders")["retention.ms"], "1000000");
 }
 
+// As release 1.0.0 left it: without these settings, and with no word of that.
+TEST_F(Durability, AFailbackRemovesNothingForACopyWhoseSettingsWereNeverCompared) {
+  a.topic_config("orders") = careful;
+  CatchUp(mirror);
+  FailOver(mirror);
+  b.topic_config("orders").clear();
+  state::TopicRecord old = b.catalog().topics().at("orders");
+  old.settings_compared = false;
+  b.broker(0).metadata_log().ChangeCatalog(
+      {.version = b.catalog().version() + 1, .topics = {old}},
+      [](const absl::Status& status) { EXPECT_EQ(status, kOk); });
+  RunOneSync();
+  CatchUp(reverse);
+  EXPECT_EQ(a.topic_config("orders"), careful);
+}
+
 TEST_F(Durability, AnOlderSourcesOneTimestampLimitBecomesTheTwoOfToday) {
   const std::string none = "9223372036854775807";
   const testkit::Cluster old =

@@ -92,6 +92,43 @@ TEST_F(Groups, AnOffsetThatTheSourceHasDeletedGoesEvenIfAnotherLeaderSyncedIt) {
   EXPECT_EQ(At(), "none");
 }
 
+TEST_F(Groups, AGroupThatWasDeletedDuringAFailoverDoesNotComeBack) {
+  CatchUp(to_c);
+  FailOver(to_c);
+  copy.DeleteOffset("g");
+  CatchUp(a.MirrorOf(c));
+  EXPECT_TRUE(Has(Drain(a, a.MirrorOf(c)), "stopped"));
+  EXPECT_EQ(source.group_offset("g"), std::nullopt);
+}
+
+TEST_F(Groups, ARoundThatTakesLongerThanItsIntervalStillCounts) {
+  world.ShapeLink(a, c, {.round_trip = absl::Milliseconds(100)});
+  CatchUp(to_c, {{"sync.interval.ms", "10"}});
+  for (int i = 0; i < 200; ++i) {
+    source.CommitOffset("g", Offset(1 + i % 7));
+    world.RunFor(absl::Milliseconds(50));
+  }
+  EXPECT_LE(c.now() - StepOf(to_c, "groups").last_success.value(), absl::Seconds(2));
+}
+
+TEST_F(Groups, AFailbackRemovesAGroupConfigOnlyIfTheOtherSideHasHadIt) {
+  const Properties committed = {{"share.isolation.level", "read_committed"}};
+  ASSERT_EQ(mirror.Create(), kOk);
+  ASSERT_EQ(reverse.Create(), kOk);
+  for (const bool refused : {true, false}) {
+    a.group_config("g") = committed;
+    Refuse(testkit::Mutation::kAlterGroupConfigs, refused ? absl::InvalidArgumentError("no") : kOk);
+    ASSERT_EQ(mirror.Start(), kOk);
+    RunOneSync();
+    FailOver(mirror);
+    b.group_config("g").clear();
+    ASSERT_EQ(reverse.Start(), kOk);
+    RunOneSync();
+    EXPECT_EQ(a.group_config("g"), refused ? committed : Properties());
+    FailOver(reverse);
+  }
+}
+
 TEST_F(Groups, AGroupThatIsExcludedLaterKeepsItsOffset) {
   CatchUp(to_c);
   ASSERT_EQ(to_c.Alter({{"groups.exclude", "g"}}), kOk);

@@ -25,6 +25,7 @@ struct LookUpMirrorsResponse {
     std::optional<bool> incomplete;
     std::optional<int64_t> written_within_ms;
     std::optional<LeaderEpoch> replaced_in;
+    std::optional<std::vector<int64_t>> synced_groups;
 
     void Fields(Codec& c) {
       c.Inline(error);
@@ -35,6 +36,7 @@ struct LookUpMirrorsResponse {
       c.Tagged(0, incomplete);
       c.Tagged(1, written_within_ms);
       c.Tagged(2, replaced_in);
+      c.Tagged(3, synced_groups);
     }
   };
 
@@ -69,7 +71,7 @@ struct LookUpMirrorsRequest {
 // See SourceClient::LookUpHandover().
 
 struct LookUpHandoverResponse {
-  struct RevokedAcl {
+  struct NamedAcl {
     Acl acl;
 
     void Fields(Codec& c) {
@@ -93,12 +95,18 @@ struct LookUpHandoverResponse {
     }
   };
 
-  std::vector<RevokedAcl> revoked_acls;
+  std::vector<NamedAcl> revoked_acls;
   std::vector<Topic> topics;
+  std::vector<NamedAcl> copied_acls;
+  bool took_over = false;
+  bool lacks_group_configs = false;
 
   void Fields(Codec& c) {
     c.Field(revoked_acls);
     c.Field(topics);
+    c.Field(copied_acls);
+    c.Field(took_over);
+    c.Field(lacks_group_configs);
   }
 };
 
