@@ -159,7 +159,11 @@ def test_a_stop_names_a_group_that_it_could_not_store(pair: Pair) -> None:
         member.commit()
         pair.a.commit_offsets(topic, {group: 4, f"{group}-idle": 5})
         mirror.wait_for_groups(topic, [f"{group}-idle"])
+        wait_for(lambda: mirror.status(topic)["groupCount"] == 2, "both groups to be counted")
+        assert re.search(r"the offsets of 2 groups are \d\w+ old", mirror.run("--describe"))
         stopped = run(mirror.command("--stop"))
+    (row,) = json.loads(mirror.run("--stop", "--json"))["partitions"]
+    assert (row["groupCount"], row["offsetsAgeMs"] >= 0) == (2, True)
     assert f"group {group} stands at 10, AHEAD of 4 on the source" in stopped.stdout
     assert f"may skip records: {group}\n" in stopped.stderr
 

@@ -90,7 +90,7 @@ TEST_F(Claims, ATopicThatWasDeletedAfterItsStopFailsNoLaterStop) {
 TEST_F(Claims, ATopicThatTheCallerMayNotSeeFailsAnActionOnTheWholeMirror) {
   CatchUp(mirror);
   may = [](auto /*operation*/, Acl::Resource resource, const auto& /*name*/) {
-    return resource != Acl::Resource::kTopic;
+    return resource == Acl::Resource::kClusterMirror;
   };
   for (const std::string action :
        {"--salvage", "--verify", "--pause", "--resume", "--recover", "--stop --drain", "--stop"}) {
@@ -163,6 +163,17 @@ TEST_F(Claims, ADrainCountsOnlyWhatWasDrained) {
   EXPECT_TRUE(Has(text, "Stopped, WITHOUT a drain, 1 topic of mirror a-to-b: stock."));
   const std::string json = Try("--stop --drain --mirror a-to-b --topics stock --json").out;
   EXPECT_TRUE(Has(json, R"("drained": false)"));
+}
+
+TEST_F(Claims, ATopicThatTheSourceHasDeletedIsStoppedButNotDrained) {
+  a.CreateTopic("stock");
+  CatchUp(mirror);
+  a.DeleteTopic("stock");
+  const Result result = Try("--stop --drain --mirror a-to-b");
+  EXPECT_EQ(result.status, 0);
+  EXPECT_TRUE(Has(result.out, "Drained and stopped 1 topic of mirror a-to-b: orders."));
+  EXPECT_TRUE(Has(result.out, "Stopped, WITHOUT a drain, 1 topic of mirror a-to-b: stock."));
+  EXPECT_TRUE(Has(result.err, "'stock' was deleted on the source"));
 }
 
 TEST_F(Claims, AStepIsAsOldAsItsOldestEngineAndHasEveryWarningOnce) {

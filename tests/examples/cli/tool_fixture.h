@@ -104,7 +104,10 @@ class Tool : public AdminFixture {
   std::string Output(const std::string& line, const std::string& cluster = "B") {
     const Result result = Type("--bootstrap-server " + cluster + " " + line);
     EXPECT_EQ(result.status, 0);
-    EXPECT_EQ(result.err, "");
+    // A has one broker, so it warns of B's three replicas.
+    for (const absl::string_view each : absl::StrSplit(result.err, '\n', absl::SkipEmpty())) {
+      EXPECT_TRUE(cluster == "A" && Has(each, "replication.factor=3")) << each;
+    }
     return result.out;
   }
 
