@@ -86,6 +86,8 @@ def site(request: pytest.FixtureRequest, shared_lab: Lab) -> Iterator[Site]:
     )
     for node in kafka.nodes.values():
         node.server.command = ["env", f"CLASSPATH={classes}", *node.server.command, *POLICIES]
+    with kafka.nodes[2].properties.open("a") as file:
+        file.write("allow.everyone.if.no.acl.found=true\n")
     kafka.start()
     kafka.stop(2)
     addresses = (kafka.nodes[1].addresses["LOGIN"], kafka.controller_address(1))
@@ -99,7 +101,9 @@ def test_a_commit_or_a_renewal_begins_the_retention_anew(site: Site, lab: Lab, t
     site.topic(topic)
     for group, protocol in [("left", "classic"), ("modern", "consumer"), ("moved", "classic")]:
         site.member(group, topic, protocol).close()
-    site.kafka.admin("commit_position", topic=topic, partition=0, group="plain", position=[3, 0, "m"])
+    site.kafka.admin(
+        "commit_position", topic=topic, partition=0, group="plain", position=[3, 0, "m"]
+    )
     site.kafka.commit_offsets(topic, {"busy": 4})
     lab.enter_context(site.member("busy", "other"))
     # The last to leave, so all the others would expire before it.
@@ -156,7 +160,9 @@ def test_a_clamp_drops_the_metadata(site: Site, topic: str) -> None:
     site.topic(topic)
     for group, offset in [("ahead", 9), ("behind", 2)]:
         position = [offset, 0, "acks"]
-        site.kafka.admin("commit_position", topic=topic, partition=0, group=group, position=position)
+        site.kafka.admin(
+            "commit_position", topic=topic, partition=0, group=group, position=position
+        )
     assert site.broker.clamp(topic, 5, 0) == ["ahead"]
     assert site.broker.offsets(topic) == {"ahead": Stored(5, 0), "behind": Stored(2, 0, "acks")}
 
@@ -186,11 +192,17 @@ def test_lists_share_groups_and_transactional_ids(site: Site, topic: str) -> Non
     inventory = site.broker.inventory([0])
     assert (inventory.groups["reader"], inventory.groups["queue"]) == ([topic], [topic])
     assert inventory.transactional_ids == ["writer"]
-    assert not inventory.open_without_acls
-    assert not site.controller.inventory([]).open_without_acls
 
     assert site.broker.commit(topic, "share:queue", -1) == []
     assert site.broker.offsets(topic) == {"reader": Stored(1)}
+
+
+def test_each_node_says_whether_it_is_open_without_acls(site: Site) -> None:
+    site.kafka.start(2)
+    lenient = SyncCaller(site.kafka, site.kafka.nodes[2].addresses["LOGIN"], "broker", "pw")
+    nodes = (site.broker, site.controller, lenient)
+    assert [node.inventory([]).open_without_acls for node in nodes] == [False, False, True]
+    site.kafka.stop(2)
 
 
 def test_names_every_refused_setting_and_changes_nothing(site: Site, topic: str) -> None:
@@ -228,7 +240,11 @@ def test_replicas_are_as_many_as_the_brokers_and_the_policy_allow(site: Site, to
 
 
 def test_applies_the_group_configs_that_kafka_takes(site: Site) -> None:
-    settings = {"new": "1", "share.auto.offset.reset": "?", "share.isolation.level": "read_committed"}
+    settings = {
+        "new": "1",
+        "share.auto.offset.reset": "?",
+        "share.isolation.level": "read_committed",
+    }
     error = site.controller.configure_group("unborn", settings)
     assert re.findall(r"Kafka refuses (\S+):", error) == ["new", "share.auto.offset.reset"]
     describe = ["kafka-configs", "--describe", "--group", "unborn"]

@@ -195,7 +195,10 @@ final class GroupRouter {
         answers.add(sent.items.get(i), results.get(i));
       }
     } catch (HostException e) {
-      sent.items.forEach(item -> answers.fail(item, e));
+      // The group has moved to a broker that is yet to be upgraded. The engine must not skip it.
+      HostException error =
+          e.kind() == Kind.UNSUPPORTED ? new HostException(Kind.RETRIABLE, e.getMessage()) : e;
+      sent.items.forEach(item -> answers.fail(item, error));
     }
   }
 
