@@ -1,6 +1,7 @@
 // Create and alter.
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <string>
 #include <utility>
@@ -96,19 +97,25 @@ Properties ConnectionSettings(Properties settings) {
   return settings;
 }
 
+// These say who gets a mirror's credentials, and whether they travel readable.
+constexpr std::array<absl::string_view, 6> kKeysThatGuardSecrets = {
+    kBootstrapServersKey,      "security.protocol",
+    "sasl.mechanism",          "ssl.truststore.certificates",
+    "ssl.truststore.location", "ssl.endpoint.identification.algorithm"};
+
 // Whoever may alter a mirror could otherwise have its credentials sent to a server of their own.
 absl::Status CheckSecretsStay(const Properties& stored, const Properties& merged,
                               const std::vector<wire::MirrorSetting>& changes) {
-  if (SettingReader(stored).Text(kBootstrapServersKey) ==
-      SettingReader(merged).Text(kBootstrapServersKey)) {
-    return absl::OkStatus();
-  }
+  const auto changed = std::ranges::find_if(kKeysThatGuardSecrets, [&](absl::string_view key) {
+    return SettingReader(stored).Text(key, "unset") != SettingReader(merged).Text(key, "unset");
+  });
+  if (changed == kKeysThatGuardSecrets.end()) return absl::OkStatus();
   Properties kept = stored;
   for (const auto& [key, value] : changes) kept.erase(key);
   for (const auto& [key, value] : kept) {
     if (!IsSecretSetting(key)) continue;
-    return SettingError(kBootstrapServersKey,
-                        absl::StrCat("a new address needs ", SettingLabel(key), " given again"));
+    return SettingError(*changed,
+                        absl::StrCat("a new value needs ", SettingLabel(key), " given again"));
   }
   return absl::OkStatus();
 }

@@ -177,6 +177,12 @@ TEST_F(Admin, AlterTakesNoStoredSecretToANewAddress) {
   wire::AlterClusterMirrorRequest request{"a-to-b", {{"bootstrap.servers", "a:9093"}}};
   EXPECT_TRUE(Refused(Call(b.broker(0).admin(), request).status(), kInvalidConfig,
                       "needs sasl.jaas.config given again"));
+  for (const auto& [key, value] : Properties{{"security.protocol", "SASL_PLAINTEXT"},
+                                             {"sasl.mechanism", "PLAIN"},
+                                             {"ssl.endpoint.identification.algorithm", ""}}) {
+    const wire::AlterClusterMirrorRequest weaker{"a-to-b", {{key, value}}};
+    EXPECT_TRUE(Refused(Call(b.broker(0).admin(), weaker).status(), kInvalidConfig, "given again"));
+  }
   request.config.push_back({"sasl.jaas.config", "another"});
   EXPECT_EQ(Call(b.broker(0).admin(), request).status(), kOk);
 }
