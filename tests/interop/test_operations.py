@@ -356,11 +356,12 @@ def test_a_failback_keeps_every_acknowledged_record(
 
 
 def cut_everything(mirror: Mirror, topic: str) -> None:
-    """A new mirror does not know where the logs parted, so it puts the whole copy in a tail."""
+    """A new mirror that may not search for where the logs parted sets the whole copy aside."""
     catch_up(mirror, topic)
     mirror.stop()
     mirror.run("--delete")
-    catch_up(mirror, topic)
+    catch_up(mirror, topic, {"mirror.alignment": "lme"})
+    mirror.run("--salvage", "--topics", topic, "--purge")  # The stop's producer reset.
 
 
 def test_an_export_has_all_that_a_record_had(lab: Lab, mirror: Mirror, topic: str) -> None:
@@ -387,7 +388,7 @@ def test_an_export_has_all_that_a_record_had(lab: Lab, mirror: Mirror, topic: st
     timestamp = int(output_of(consume))
     cut_everything(mirror, topic)
 
-    [tail] = report(mirror, "--salvage", "--export", file)["tails"]
+    [tail] = report(mirror, "--salvage", "--set-aside", "--export", file)["tails"]
 
     binary, *others = read_export(file)
     assert tail["exportedRecords"] == 5
@@ -404,7 +405,7 @@ def test_an_export_has_all_that_a_record_had(lab: Lab, mirror: Mirror, topic: st
         (4, "abort", "", "aborted"),
         (5, "abort", None, "aborted"),
     ]
-    assert mirror.run("--salvage", "--export", "-") == file.read_text()
+    assert mirror.run("--salvage", "--set-aside", "--export", "-") == file.read_text()
 
 
 def test_a_purge_follows_only_a_whole_export(lab: Lab, mirror: Mirror, topic: str) -> None:
@@ -417,7 +418,7 @@ def test_a_purge_follows_only_a_whole_export(lab: Lab, mirror: Mirror, topic: st
 
     too_large = run(["prlimit", "--fsize=1000", *purge])
     with Path("/dev/full").open("w") as full:
-        command = mirror.command("--salvage", "--export", "-")
+        command = mirror.command("--salvage", "--set-aside", "--export", "-")
         no_space = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, check=False)
 
     assert (too_large.returncode, no_space.returncode) == (1, 1)

@@ -37,27 +37,27 @@ class Outage : public Tool {
 };
 
 TEST_F(Outage, EachActionGivesItsResultThoughItsAnswerIsLost) {
-  using namespace wire;
   const std::string named = " --mirror a-to-b";
   const std::string config = named + " --mirror-config " + File("bootstrap.servers=a\nacks=1");
   const std::string warning = "Warning: acks: it does not apply to a mirror\n";
-  EXPECT_EQ(Survive<CreateClusterMirrorRequest>("--create" + config),
+  EXPECT_EQ(Survive<wire::CreateClusterMirrorRequest>("--create" + config),
             "Created mirror a-to-b.\n" + warning);
-  EXPECT_EQ(Survive<AlterClusterMirrorRequest>("--alter" + config),
+  EXPECT_EQ(Survive<wire::AlterClusterMirrorRequest>("--alter" + config),
             "Altered mirror a-to-b.\n" + warning);
-  EXPECT_TRUE(Has(Survive<PlanStartRequest>("--start --dry-run --topics .*" + named), "copy 3."));
-  EXPECT_EQ(Survive<StartMirrorTopicsRequest>("--start --topics .*" + named),
+  EXPECT_TRUE(
+      Has(Survive<wire::PlanStartRequest>("--start --dry-run --topics .*" + named), "copy 3."));
+  EXPECT_EQ(Survive<wire::StartMirrorTopicsRequest>("--start --topics .*" + named),
             "Started 1 topic of mirror a-to-b: orders.\n");
   ASSERT_TRUE(world.RunUntil([&] { return mirror.CaughtUp(); }));
-  EXPECT_TRUE(Has(Survive<DescribeClusterMirrorsRequest>("--list"), "a-to-b"));
-  EXPECT_TRUE(Has(Survive<DescribeClusterMirrorsRequest>("--describe"), "MIRRORING"));
-  EXPECT_TRUE(Has(Survive<CompareLogsRequest>("--verify" + named), "1 of 1 partition"));
-  EXPECT_TRUE(Has(Survive<PauseMirrorTopicsRequest>("--pause" + named), "Paused 1 topic"));
-  EXPECT_TRUE(Has(Survive<ResumeMirrorTopicsRequest>("--resume" + named), "Resumed 1 topic"));
-  EXPECT_TRUE(Has(Survive<RecoverMirrorTopicsRequest>("--recover" + named), "1 topic"));
-  EXPECT_TRUE(Has(Survive<DrainMirrorTopicsRequest>("--stop --drain" + named),
+  EXPECT_TRUE(Has(Survive<wire::DescribeClusterMirrorsRequest>("--list"), "a-to-b"));
+  EXPECT_TRUE(Has(Survive<wire::DescribeClusterMirrorsRequest>("--describe"), "MIRRORING"));
+  EXPECT_TRUE(Has(Survive<wire::CompareLogsRequest>("--verify" + named), "1 of 1 partition"));
+  EXPECT_TRUE(Has(Survive<wire::PauseMirrorTopicsRequest>("--pause" + named), "Paused 1 topic"));
+  EXPECT_TRUE(Has(Survive<wire::ResumeMirrorTopicsRequest>("--resume" + named), "Resumed 1 topic"));
+  EXPECT_TRUE(Has(Survive<wire::RecoverMirrorTopicsRequest>("--recover" + named), "1 topic"));
+  EXPECT_TRUE(Has(Survive<wire::DrainMirrorTopicsRequest>("--stop --drain" + named),
                   "Drained and stopped 1 topic"));
-  EXPECT_TRUE(Has(Survive<DeleteClusterMirrorRequest>("--delete" + named), "Deleted mirror"));
+  EXPECT_TRUE(Has(Survive<wire::DeleteClusterMirrorRequest>("--delete" + named), "Deleted mirror"));
   EXPECT_EQ(b.catalog().FindMirror("a-to-b"), nullptr);
 }
 
