@@ -130,11 +130,11 @@ def test_verify_and_salvage_expand_no_bomb(lab: Lab, topic: str) -> None:
     mirror = lab.mirror(source, copy, topic)
     mirror.wait_until_identical(topic)
 
-    # A new mirror does not know where the logs parted, so it puts the whole copy in a tail.
+    # A new mirror that may not search for where the logs parted sets the whole copy aside.
     mirror.stop()
     mirror.run("--delete")
-    lab.mirror(source, copy, topic).wait_until_identical(topic)
-    tails = json.loads(mirror.run("--salvage", "--json"))["tails"]
+    lab.mirror(source, copy, topic, {"mirror.alignment": "lme"}).wait_until_identical(topic)
+    tails = [t for t in json.loads(mirror.run("--salvage", "--json"))["tails"] if t["setAside"]]
     assert len(tails) == len(bombs())
     for tail in tails[:4]:  # One for each codec.
         export = mirror.command("--salvage", "--tail", tail["tail"], "--export", "-")
