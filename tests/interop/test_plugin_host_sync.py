@@ -121,7 +121,7 @@ def test_only_the_mirror_adds_partitions(kafka: Kafka, copy: Kafka, topic: str) 
 
 
 def test_a_deleted_topic_leaves_nothing_stored(kafka: Kafka, copy: Kafka, topic: str) -> None:
-    def stored() -> set[bytes]:
+    def stored(id: bytes) -> set[bytes]:
         """The kinds of value that the metadata log holds for the topic."""
         log = b"".join(f.read_bytes() for f in sorted(copy.nodes[1].data.glob("__cluster_*/*.log")))
         # A key, and the first byte of its value's length, which is 0 for a removal.
@@ -132,8 +132,8 @@ def test_a_deleted_topic_leaves_nothing_stored(kafka: Kafka, copy: Kafka, topic:
     kafka.write(topic, ["record"])
     mirror = start_mirror(kafka, copy, topic)
     id = str(uuid.UUID(bytes=base64.urlsafe_b64decode(kafka.topic_id(topic) + "=="))).encode()
-    assert stored() == {b"origin", b"record"}
+    assert stored(id) == {b"origin", b"record"}
     mirror.stop()
     for cluster in (kafka, copy):
         cluster.admin("delete_topic", topic=topic)
-    wait_until_equal(stored, set())
+    wait_until_equal(lambda: stored(id), set())

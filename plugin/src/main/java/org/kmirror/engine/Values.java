@@ -97,6 +97,7 @@ public final class Values {
     return new TopicProposal(in.string(), in.int32(), in.settings());
   }
 
+  /** Its flag, topics, groups and transactional ids. */
   public static Resources resources(Decoder in) {
     return new Resources(
         in.flag(),

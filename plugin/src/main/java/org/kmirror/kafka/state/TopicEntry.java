@@ -30,10 +30,10 @@ final class TopicEntry {
     ByteBuffer in = ByteBuffer.wrap(value);
     if (in.remaining() < Short.BYTES
         || in.getShort() != FORMAT
-        || !(fields(in).get(TOPICS) instanceof ByteBuffer record)) {
+        || !(fields(in).get(TOPICS) instanceof ByteBuffer nested)) {
       throw unreadable();
     }
-    Map<Integer, Object> topic = fields(record);
+    Map<Integer, Object> topic = fields(nested);
     UUID none = new UUID(0, 0);
     UUID id =
         topic.get(ID) instanceof ByteBuffer bytes && bytes.remaining() == 2 * Long.BYTES
@@ -47,17 +47,19 @@ final class TopicEntry {
     Map<Integer, Object> fields = new HashMap<>();
     while (in.hasRemaining()) {
       long tag = varint(in);
-      Object value =
-          switch ((int) tag & 7) {
-            case VARINT -> varint(in);
-            case FIXED_64 -> take(in, Long.BYTES);
-            case BYTES -> take(in, varint(in));
-            case FIXED_32 -> take(in, Integer.BYTES);
-            default -> throw unreadable();
-          };
-      fields.put((int) (tag >>> 3), value);
+      fields.put((int) (tag >>> 3), value(in, (int) tag & 7));
     }
     return fields;
+  }
+
+  private static Object value(ByteBuffer in, int wireType) {
+    return switch (wireType) {
+      case VARINT -> varint(in);
+      case FIXED_64 -> take(in, Long.BYTES);
+      case BYTES -> take(in, varint(in));
+      case FIXED_32 -> take(in, Integer.BYTES);
+      default -> throw unreadable();
+    };
   }
 
   private static long varint(ByteBuffer in) {
