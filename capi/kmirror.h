@@ -638,7 +638,8 @@ typedef struct kmirror_host {
   // One line, which holds no secret.
   void (*log)(void* context, kmirror_severity severity, kmirror_slice line);
   // Whether a mirror's settings may name this local file, as a key store or a token. Whoever may
-  // create a mirror could have it sent to any server, so null allows none.
+  // create a mirror could have it sent to any server, so with neither this nor the setting
+  // `mirror.credential.dirs` none is allowed. With both, a file needs both.
   bool (*may_read_file)(void* context, kmirror_slice path);
   // Gives the request to kmirror_engine_handle_admin() of every other engine in the cluster, with
   // the rights of a broker, and allows each 30 s. kmirror_complete_answers, in any order.

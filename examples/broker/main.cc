@@ -104,6 +104,7 @@ absl::StatusOr<BrokerOptions> ReadOptions(Flags flags, Observer& log) {
   if (flags.config_file) {
     absl::StatusOr<properties::File> file = properties::Read(*flags.config_file);
     if (!file.ok()) return file.status();
+    for (const std::string& warning : file->warnings) log.Log(Severity::kWarning, warning);
     settings.merge(file->values);
   }
   BrokerOptions options = {

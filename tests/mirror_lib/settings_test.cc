@@ -30,10 +30,11 @@ TEST(MirrorConfig, DefaultsTakeAllButInternalTopicsAndBrokerSpecificConfigs) {
   EXPECT_FALSE(config.AllowsTopic("__orders"));
   EXPECT_TRUE(config.SyncsGroup("any\ngroup"));
   EXPECT_TRUE(config.SyncsAcl({.resource = Acl::Resource::kCluster}));
-  EXPECT_TRUE(config.SyncsTopicConfig("retention.ms"));
-  for (const char* key : {"min.insync.replicas", "leader.replication.throttled.replicas",
-                          "message.timestamp.after.max.ms", "message.timestamp.type",
-                          "unclean.leader.election.enable", "remote.storage.enable"}) {
+  for (const char* key : {"retention.ms", "min.insync.replicas", "message.timestamp.after.max.ms",
+                          "message.timestamp.type", "unclean.leader.election.enable"}) {
+    EXPECT_TRUE(config.SyncsTopicConfig(key)) << key;
+  }
+  for (const char* key : {"leader.replication.throttled.replicas", "remote.storage.enable"}) {
     EXPECT_FALSE(config.SyncsTopicConfig(key)) << key;
   }
   EXPECT_FALSE(config.rate_limit);
