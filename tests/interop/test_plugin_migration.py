@@ -17,6 +17,9 @@ from harness.waiting import wait_until_equal
 def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
     return Authority(tmp_path_factory.mktemp("credentials"), "authority")
 
+# Where the defaults of Kafka 2.1 differ from today's.
+INHERITED = {"max.message.bytes=1000012", f"message.timestamp.after.max.ms={2**63 - 1}"}
+
 
 @pytest.fixture(scope="module")
 def old(shared_lab: Lab, authority: Authority) -> Iterator[Kafka]:
@@ -65,8 +68,8 @@ def test_migration_from_zookeeper(
     )
     mirror.wait_until_identical(orders, users)
     mirror.wait_for_groups(orders, [topic])
-    wait_until_equal(lambda: new.topic_configs(orders), {"retention.ms=123456789"})
-    wait_until_equal(lambda: new.topic_configs(users), {"cleanup.policy=compact"})
+    wait_until_equal(lambda: new.topic_configs(orders), {"retention.ms=123456789", *INHERITED})
+    wait_until_equal(lambda: new.topic_configs(users), {"cleanup.policy=compact", *INHERITED})
     mirror.stop()
 
     new.write(orders, ["migrated"])
@@ -95,4 +98,4 @@ def test_legacy_batches_reach_every_replica(
 
     assert [batch.magic for batch in destination.agreed_batches(topic)][-3:] == [1, 2, 2]
     assert values(destination.read(topic)) == [*values(source.read(topic)), "own"]
-    assert destination.topic_configs(topic) == {"retention.ms=123456789"}
+    assert destination.topic_configs(topic) == {"retention.ms=123456789", *INHERITED}

@@ -114,14 +114,16 @@ def test_each_action_needs_its_right(combined: Host, kafka: Kafka, lab: Lab, top
     actions.check_hidden("guest", overviews + actions.on_its_tail)
     as_guest = replace(actions.mirror, login=combined.login("guest"))
     assert "not authorized" in as_guest.refusal("--list")
-    actions.check_refused("operator", actions.on_its_tail + actions.on_its_topic)
+    # Alter on the cluster is enough to steer a mirrored topic, but not to read it.
+    verify = [action for action in actions.on_its_topic if action[0] == "--verify"]
+    actions.check_refused("operator", actions.on_its_tail + verify)
     every = actions.on_the_mirror + actions.on_its_topic
     reads = [action for action in every if action[0] in ("--describe", "--verify")]
     actions.check_refused("observer", [action for action in every if action not in reads])
     actions.run_all("observer", [["--list"], *reads])
 
     # The same commands succeed with the rights, so it was for their lack that they failed.
-    allow(destination, "operator", ["AlterConfigs", "Read", "Delete"], "--topic", topic)
+    allow(destination, "operator", ["Read", "Delete"], "--topic", topic)
     wait_until_acls_arrive(destination, "second")
     for overview in overviews:
         assert topic in actions.run_all("operator", [[*overview, "--json"]])

@@ -15,6 +15,7 @@ from harness.wire import Api
 
 # A topic inherits this on Kafka, and not on the example broker.
 KAFKAS_RETENTION = "retention.ms=604800000"
+TIMESTAMP_LIMIT = "message.timestamp.after.max.ms=3600000"
 # A broker syncs when it starts. With this interval it does so once, so what arrives took one cycle.
 ONE_CYCLE = {"mirror.metadata.refresh.interval.ms": "3600000"}
 
@@ -28,7 +29,7 @@ def test_changes_arrive(lab: Lab, kafka: Kafka, topic: str, one_cycle: bool) -> 
     wait_for(lambda: kafka.acls(old), "the source to apply the ACL")
     broker = lab.broker(settings=ONE_CYCLE if one_cycle else {})
     mirror = lab.mirror(kafka, broker, f"{topic}-.*")
-    wait_for(lambda: broker.topic_configs(old) == {"retention.ms=111111111"}, "the first config")
+    wait_until_equal(lambda: broker.topic_configs(old), {"retention.ms=111111111", TIMESTAMP_LIMIT})
     wait_for(lambda: broker.acls(old) == kafka.acls(old), "the first ACL")
     broker.change_acl("--add", old, "local")
     [local] = broker.acls(old) - kafka.acls(old)
@@ -48,8 +49,9 @@ def test_changes_arrive(lab: Lab, kafka: Kafka, topic: str, one_cycle: bool) -> 
         broker.start()
 
     def check() -> None:
-        assert broker.topic_configs(old) == {"max.message.bytes=222222", KAFKAS_RETENTION}
-        assert broker.topic_configs(new) == {"retention.ms=333333333"}
+        changed = {"max.message.bytes=222222", KAFKAS_RETENTION, TIMESTAMP_LIMIT}
+        assert broker.topic_configs(old) == changed
+        assert broker.topic_configs(new) == {"retention.ms=333333333", TIMESTAMP_LIMIT}
         assert broker.acls(old) == kafka.acls(old) | {local}
 
     mirror.wait_until_identical(old, new)
