@@ -6,6 +6,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.NewPartitionReassignment;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -18,6 +20,7 @@ import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
@@ -63,6 +66,18 @@ final class DrivenAdmin implements Driver.Client {
       case "commit_position":
         var position = Map.of(Json.partition(command), position(command.get("position")));
         return admin.alterConsumerGroupOffsets(command.get("group").asText(), position).all().get();
+      case "committed_position":
+        return committedPosition(Json.partition(command), command.get("group").asText());
+      case "topic_settings":
+        return topicSettings(topic);
+      case "set_topic_setting":
+        return setTopicSetting(topic, command.get("key").asText(), command.get("value"));
+      case "acls":
+        var acls = admin.describeAcls(AclBindingFilter.ANY).values().get();
+        return acls.stream().map(DrivenAdmin::fields).toList();
+      case "delete_acl":
+        admin.deleteAcls(List.of(acl(command.get("acl")).toFilter())).all().get();
+        return null;
       case "create_acl":
         return admin.createAcls(List.of(acl(command.get("acl")))).all().get();
       case "active_controller":
@@ -99,6 +114,41 @@ final class DrivenAdmin implements Driver.Client {
             fields.get(4).asText(),
             AclOperation.fromCode((byte) fields.get(5).asInt()),
             AclPermissionType.fromCode((byte) fields.get(6).asInt())));
+  }
+
+  private static List<Object> fields(AclBinding acl) {
+    return List.of(
+        acl.pattern().resourceType().code(),
+        acl.pattern().name(),
+        acl.pattern().patternType().code(),
+        acl.entry().principal(),
+        acl.entry().host(),
+        acl.entry().operation().code(),
+        acl.entry().permissionType().code());
+  }
+
+  /** Those that it inherits too. */
+  private Map<String, String> topicSettings(String topic) throws Exception {
+    var resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+    var config = admin.describeConfigs(List.of(resource)).all().get().get(resource);
+    Map<String, String> settings = new HashMap<>();
+    config.entries().forEach(entry -> settings.put(entry.name(), entry.value()));
+    return settings;
+  }
+
+  /** A null removes the override. */
+  private Void setTopicSetting(String topic, String key, JsonNode value) throws Exception {
+    var resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+    var type = value.isNull() ? AlterConfigOp.OpType.DELETE : AlterConfigOp.OpType.SET;
+    var change = new AlterConfigOp(new ConfigEntry(key, value.textValue()), type);
+    return admin.incrementalAlterConfigs(Map.of(resource, List.of(change))).all().get();
+  }
+
+  /** The offset and its metadata, or null. */
+  private List<Object> committedPosition(TopicPartition partition, String group) throws Exception {
+    var committed = admin.listConsumerGroupOffsets(group).partitionsToOffsetAndMetadata().get();
+    OffsetAndMetadata position = committed.get(partition);
+    return position == null ? null : List.of(position.offset(), position.metadata());
   }
 
   private static NewTopic newTopic(String name, JsonNode command) {

@@ -115,6 +115,10 @@ class Cluster(ABC):
         lines = self.tool("kafka-configs", "--describe", "--topic", topic).splitlines()
         return {line.split()[0] for line in lines[1:]}
 
+    def topic_settings(self, topic: str) -> dict[str, str]:
+        """All that are in force, inherited or not."""
+        return dict(self.admin("topic_settings", topic=topic))
+
     def change_acl(self, change: str, topic: str, user: str) -> None:
         """With --add or --remove, the user's right to read the topic."""
         rule = ["--allow-principal", f"User:{user}", "--operation", "Read", "--topic", topic]
