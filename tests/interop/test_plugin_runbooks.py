@@ -1,4 +1,4 @@
-"""The runbooks of docs/cli.md, on clusters of three brokers with the plug-in."""
+"""The runbooks of docs/runbooks.md, on clusters of three brokers with the plug-in."""
 
 import secrets
 
@@ -50,12 +50,15 @@ class Drill:
         write_bulk(a, HISTORY)
         self.outage = lab.link(a)
         self.forward = lab.mirror(a, b, ".*", through=self.outage)
+        self.way_back = lab.link(b)
+        self.back = Mirror("way-back", b, a)
+        self.back.create({"bootstrap.servers": self.way_back.address})
 
     def run(self) -> None:
         self.lose_a()
         self.fail_over()
-        back = self.fail_back()
-        self.switch_back(back)
+        self.fail_back()
+        self.switch_back()
         self.protect_a_again()
 
     def lose_a(self) -> None:
@@ -101,12 +104,11 @@ class Drill:
         self.b.create_topic("born-on-b", replicas=3)
         self.b.write("born-on-b", numbered("new", 10))
 
-    def fail_back(self) -> Mirror:
-        a, b = self.a, self.b
+    def fail_back(self) -> None:
+        a, b, back = self.a, self.b, self.back
         a.start()
         traffic = self._start_traffic(b)
-        link = self.lab.link(b)
-        back = self.lab.mirror(b, a, ".*", through=link)
+        back.start(".*")
         for partition in PARTITIONS:
             back.wait_for_state("MIRRORING", TOPIC, partition)
         traffic.wait_for_progress()
@@ -115,7 +117,7 @@ class Drill:
 
         whole = sum(size(b.batches(TOPIC, partition)) for partition in PARTITIONS)
         shared = sum(map(size, self.shared))
-        difference, fetched = whole - shared, link.fetched_bytes
+        difference, fetched = whole - shared, self.way_back.fetched_bytes
         print(f"Fetched {fetched} bytes for a difference of {difference}, in logs of {whole}")
         # The rest is the framing of many small replies, and the batches of the boundary checks.
         assert difference <= fetched < difference + shared / 10
@@ -125,10 +127,9 @@ class Drill:
             assert a.has_preserved(TOPIC, self.stranded[partition], partition)
             back.wait_for_groups(TOPIC, [GROUP], partition)
         self._check_records(b)
-        return back
 
-    def switch_back(self, back: Mirror) -> None:
-        back.stop()
+    def switch_back(self) -> None:
+        self.back.run("--stop", "--drain")
         for partition in PARTITIONS:
             *copy, reset = self.a.agreed_batches(TOPIC, partition)
             assert copy == self.b.agreed_batches(TOPIC, partition)
