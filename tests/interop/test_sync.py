@@ -10,7 +10,7 @@ from harness import wire
 from harness.clients import numbered
 from harness.kafka import Kafka
 from harness.lab import Lab
-from harness.waiting import eventually, wait_for
+from harness.waiting import eventually, wait_for, wait_until_equal
 from harness.wire import Api
 
 # A topic inherits this on Kafka, and not on the example broker.

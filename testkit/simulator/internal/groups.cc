@@ -14,14 +14,16 @@ bool Knows(const model::Cluster& cluster, const std::string& group) {
   });
 }
 
-// What an election or a cut has replaced, the group reads again.
+// What an election or a cut has replaced, the group reads again. Across a gap it reads the same.
 bool StandsRight(const GroupOffset& ours, const GroupOffset& theirs, const model::Partition& copy,
                  const model::Partition& source) {
   const model::Log& log = copy.last_leader().log;
   const Offset goal = std::clamp(theirs.offset, log.start(), log.end());
   const Offset at = std::max(ours.offset, log.start());
   if (!ours.metadata.empty() && ours.metadata != absl::StrCat(ours.offset.value())) return false;
-  return at == goal || (at < goal && source.history.rewinds > 0);
+  if (at >= goal) return at == goal;
+  const auto next = log.From(at);
+  return next.empty() || next.front()->header.base_offset >= goal || source.history.rewinds > 0;
 }
 
 }  // namespace
