@@ -6,12 +6,13 @@ words after each step, and a fault may strike there. So it must allow for one br
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 
-from drill import judges
+from drill import judges, stops
 from drill.load import Transaction
 from drill.scene import Scene
 from drill.stage import CLICKS, ORDERS, SESSIONS, Topic, heal, name_of
 from harness.kafka import Kafka
 from harness.reads import Survey
+from harness.rights import acls_of
 
 Steps = Iterator[str]
 
@@ -28,7 +29,7 @@ def outage(scene: Scene) -> Steps:
         stage.link.hold_after(0)
     yield "pause" if paused else "cut off"
     yield from _end(scene, transaction)
-    scene.load.burst(stage.primary)
+    _serve(scene)
     yield from _clean(scene, stage.primary, probability=0.8)
     if paused:
         stage.mirror.run("--resume")
@@ -41,16 +42,18 @@ def rehearsal(scene: Scene) -> Steps:
     """The copy is opened and used for a while, and then becomes a copy again."""
     stage = scene.stage
     transaction = yield from _work(scene)
-    stage.mirror.stop()
+    stops.stop(scene, stops.smoke_test(scene))
     yield "stop"
     if scene.maybe(0.8):
         scene.load.burst(stage.copy, rehearsal=True)
+        scene.administrator.revoke(stage.copy)
+        scene.administrator.configure(stage.copy)
         yield f"write to {name_of(stage.copy)}"
     if scene.maybe(0.3):
         yield from _delete_records(scene, stage.copy, [ORDERS, CLICKS, SESSIONS])
     yield from _clean(scene, stage.copy)
     yield from _end(scene, transaction)
-    scene.load.burst(stage.primary)
+    _serve(scene)
     yield from _clean(scene, stage.primary, probability=0.3)
     stage.start_mirror()
     yield "start"
@@ -63,9 +66,10 @@ def cut_over(scene: Scene) -> Steps:
     yield from _end(scene, transaction)
     scene.load.rest()
     heal(stage.copy)  # As for a pause.
-    stage.mirror.run("--stop", "--drain", "--quiet-period", "1s")
+    _serve(scene)
+    stops.drain(scene)
     judges.require(judges.drained_copy_is_whole(scene))
-    stage.swap_roles()
+    _swap_roles(scene)
     yield "drain"
     yield from _fail_back(scene)
 
@@ -74,21 +78,23 @@ def disaster(scene: Scene) -> Steps:
     """The primary is lost with records that were never copied, and returns as the copy."""
     stage, load = scene.stage, scene.load
     transaction = yield from _work(scene)
+    tested = stops.smoke_test(scene)
     stage.link.hold_after(0)
     yield "cut off"
-    load.burst(stage.primary)
+    _serve(scene)
     if transaction:
         transaction.producer.close()
     else:
         yield from _clean(scene, stage.primary)
     load.rest()
+    scene.history.note(stage.primary)
     if scene.maybe(0.3):
         heal(stage.primary)
         stage.primary.kill()
         yield f"kill {name_of(stage.primary)}"
-    stage.mirror.stop()
+    stops.stop(scene, tested)
     stage.link.hold_after(None)
-    stage.swap_roles()
+    _swap_roles(scene)
     load.ledger.acknowledged = set(load.ledger.mirrored)
     yield "stop"
     yield from _fail_back(scene)
@@ -97,9 +103,22 @@ def disaster(scene: Scene) -> Steps:
 ACTS: list[Callable[[Scene], Steps]] = [outage, rehearsal, rehearsal, cut_over, disaster, disaster]
 
 
+def _serve(scene: Scene) -> None:
+    """The primary takes writes and reads, and its rights and settings change."""
+    primary = scene.stage.primary
+    scene.load.burst(primary)
+    scene.administrator.change(primary)
+    scene.history.note(primary)
+
+
+def _swap_roles(scene: Scene) -> None:
+    scene.administrator.stranded = scene.history.last.acls - acls_of(scene.stage.copy)
+    scene.stage.swap_roles()
+
+
 def _work(scene: Scene) -> Generator[str, None, Transaction | None]:
     """Ordinary life, which may leave a transaction open on the primary."""
-    scene.load.burst(scene.stage.primary)
+    _serve(scene)
     yield f"write to {name_of(scene.stage.primary)}"
     if scene.maybe(0.15):
         yield from _delete_records(scene, scene.stage.primary, [CLICKS, SESSIONS])
@@ -136,7 +155,7 @@ def _fail_back(scene: Scene) -> Steps:
     stage = scene.stage
     judges.require(judges.primary_keeps_its_word(scene))
     scene.load.run_on(stage.primary)
-    scene.load.burst(stage.primary)
+    _serve(scene)
     yield f"write to {name_of(stage.primary)}"
     yield from _clean(scene, stage.primary)
     if stage.copy not in stage.living:

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable, Iterator
 
+from drill.history import settings_of
 from drill.load import GROUPS
 from drill.scene import Scene
 from drill.stage import ORDERS, PARTITIONS, TOMBSTONE_SECONDS, TOPICS, name_of
 from harness.clients import Record
 from harness.kafka import Kafka
 from harness.reads import ABORTED, Reading, Survey, differences, finding, wait_until_caught_up
+from harness.rights import acls_of
 from harness.waiting import eventually
 
 Findings = Iterator[str]
@@ -50,16 +52,23 @@ def primary_keeps_its_word(scene: Scene) -> Findings:
 def groups_would_go_on_where_they_are(scene: Scene) -> Findings:
     """Once synced, each would get the same next record from the copy as from the source."""
     stage = scene.stage
-
-    def check() -> None:
-        lines = [line for group in GROUPS for line in _out_of_step(scene, group)]
-        assert not lines, "\n".join(lines)
-
-    try:
-        eventually(check)
-    except AssertionError as error:
-        yield str(error)
+    yield from _lasting(lambda: (line for group in GROUPS for line in _out_of_step(scene, group)))
     yield from _skipped(scene, stage.copy, _orders(stage.copy))
+
+
+def rights_and_settings_follow_the_primary(scene: Scene) -> Findings:
+    """Once synced, the copy has the same, and the primary still has what it was given."""
+    stage, given = scene.stage, scene.history.last
+
+    def compare() -> Findings:
+        for cluster in (stage.primary, stage.copy):
+            own = scene.administrator.stranded if cluster is stage.copy else set()
+            acls, settings, name = acls_of(cluster) - own, settings_of(cluster), name_of(cluster)
+            yield from finding(f"ACLs that {name} lacks", sorted(given.acls - acls))
+            yield from finding(f"ACLs that {name} should not have", sorted(acls - given.acls))
+            yield from finding(f"settings that {name} lacks", sorted(given.settings - settings))
+
+    yield from _lasting(compare)
 
 
 # They judge at the end of each round, with the load at rest and every broker in sync.
@@ -67,12 +76,26 @@ JUDGES: list[Callable[[Scene], Findings]] = [
     each_replica_reads_like_the_source,
     primary_keeps_its_word,
     groups_would_go_on_where_they_are,
+    rights_and_settings_follow_the_primary,
 ]
 
 
 def drained_copy_is_whole(scene: Scene) -> Findings:
     for line in _compare(scene, _read(scene.stage.primary), stopped=True):
         yield f"{name_of(scene.stage.copy)} after a drain: {line}"
+
+
+def _lasting(judge: Callable[[], Findings]) -> Findings:
+    """What is still wrong once the mirror has had ample time."""
+
+    def check() -> None:
+        lines = list(judge())
+        assert not lines, "\n".join(lines)
+
+    try:
+        eventually(check)
+    except AssertionError as error:
+        yield str(error)
 
 
 def _compare(scene: Scene, original: Reading, stopped: bool) -> Findings:
@@ -118,6 +141,8 @@ def _skipped(scene: Scene, cluster: Kafka, orders: list[Record]) -> Findings:
 def _out_of_step(scene: Scene, group: str) -> Findings:
     source, copy = scene.stage.primary, scene.stage.copy
     there, here = (Survey(cluster, PARTITIONS).committed(group) for cluster in (source, copy))
+    only_here = [p for p in PARTITIONS if there[p] < 0 <= here[p]]
+    yield from finding(f"offsets that group {group} has only on the copy", only_here)
     if apart := [p for p in PARTITIONS if there[p] >= 0 and here[p] != there[p]]:
         for partition, records in Survey(source, apart).read().items():
             low, high = sorted((there[partition], here[partition]))

@@ -14,7 +14,8 @@ from harness.waiting import TIMEOUT_SECONDS, wait_for
 
 EAGER = "eager"  # A group with a member, which keeps up with ORDERS.
 LAGGING = "lagging"  # One that reads a few records of every topic now and then.
-GROUPS = (EAGER, LAGGING)
+IDLE = "idle"  # One that has read a little of ORDERS before the first round, and nothing since.
+GROUPS = (EAGER, LAGGING, IDLE)
 
 _KEYS = 30
 _PATIENT = {"max.block.ms": str(TIMEOUT_SECONDS * 1000)}
@@ -72,11 +73,13 @@ class Load:
         self.ledger.read_by[EAGER].update(reader.records)
 
     def fill(self, cluster: Kafka) -> None:
-        """Gives every key a value."""
+        """Gives every key a value, and the groups without members an offset."""
         with cluster.producer() as producer:
             for topic, partition in _partitions(t for t in TOPICS if t.compacted):
                 records = [(f"k{key}", self._name("first")) for key in range(_KEYS)]
                 producer.send_keyed(topic.name, records, partition.partition)
+        self.burst(cluster)
+        self._read_on(cluster, IDLE, ORDERS.partitions, 2, self.ledger)
 
     def burst(self, cluster: Kafka, rehearsal: bool = False) -> None:
         """Plain, idempotent and transactional writes to every topic. LAGGING then reads on."""
@@ -87,8 +90,7 @@ class Load:
         with cluster.producer(_transactional("burst")) as producer:
             for _ in range(2):
                 self._end(self._begin(cluster, producer), ledger)
-        reading = Survey(cluster, PARTITIONS).consume(LAGGING, self._chance.randint(1, 40))
-        ledger.read_by[LAGGING].update(r for p in ORDERS.partitions for r in reading[p])
+        self._read_on(cluster, LAGGING, PARTITIONS, self._chance.randint(1, 40), ledger)
 
     def open_transaction(self, cluster: Kafka) -> Transaction:
         """The cluster's cleaner cannot pass it until it has ended."""
@@ -116,6 +118,13 @@ class Load:
                 return all(r.offset != marks[p] for p in marks for r in reading[p])
 
             wait_for(churn, "the cleaner")
+
+    @staticmethod
+    def _read_on(
+        cluster: Kafka, group: str, partitions: list[Partition], count: int, ledger: Ledger
+    ) -> None:
+        reading = Survey(cluster, partitions).consume(group, count)
+        ledger.read_by[group].update(r for p in ORDERS.partitions for r in reading[p])
 
     def _begin(self, cluster: Kafka, producer: Producer) -> Transaction:
         transaction = Transaction(producer, commits=self._chance.random() < 0.6)

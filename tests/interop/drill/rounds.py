@@ -7,13 +7,15 @@ from contextlib import suppress
 from subprocess import TimeoutExpired
 
 from drill.acts import ACTS, Steps
+from drill.administrator import Administrator
 from drill.faults import FAULTS
+from drill.history import History
 from drill.judges import JUDGES, require
 from drill.load import Load
 from drill.scene import Scene
 from drill.stage import PARTITIONS, Stage, heal, is_whole
 from harness.lab import Lab
-from harness.reads import Survey, wait_for_markers, wait_until_caught_up
+from harness.reads import Survey, wait_for_markers
 
 _FAULT_PROBABILITY = 0.25  # After each step.
 
@@ -22,7 +24,7 @@ class Drill:
     def __init__(self, lab: Lab, seed: int) -> None:
         chance = random.Random(seed)
         self._log = lab.enter_context((lab.folder / "drill.log").open("w", buffering=1))
-        self._scene = Scene(Stage(lab), Load(chance), chance)
+        self._scene = Scene(Stage(lab), Load(chance), Administrator(chance), History(), chance)
         self._acts = self._deal()
         self._steps: list[str] = []
 
@@ -30,8 +32,10 @@ class Drill:
         """Prints a line for each round. The first that fails ends the drill with an exception."""
         stage = self._scene.stage
         self._scene.load.fill(stage.primary)
+        self._scene.administrator.grant(stage.primary, 12)
+        self._scene.history.note(stage.primary)
         stage.start_mirror()
-        wait_until_caught_up(stage.mirror, PARTITIONS)
+        self._judge()
         for number in range(1, rounds + 1):
             act, began, verdict = next(self._acts), time.monotonic(), "FAILED"
             title = f"Round {number}, {act.__name__.replace('_', '-')}"
@@ -53,6 +57,7 @@ class Drill:
 
     def _perform(self, act: Callable[[Scene], Steps]) -> None:
         scene = self._scene
+        scene.history.begin(scene.stage.copy)
         scene.load.run_on(scene.stage.primary)
         for step in act(scene):
             self._note_step(step)

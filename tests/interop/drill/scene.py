@@ -3,6 +3,8 @@
 import random
 from dataclasses import dataclass
 
+from drill.administrator import Administrator
+from drill.history import History
 from drill.load import Load
 from drill.stage import Stage
 
@@ -11,6 +13,8 @@ from drill.stage import Stage
 class Scene:
     stage: Stage
     load: Load
+    administrator: Administrator
+    history: History
     chance: random.Random  # No draw may depend on timing, or a seed would not repeat its plan.
 
     def maybe(self, probability: float = 0.5) -> bool:

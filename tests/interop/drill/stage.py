@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from harness.clients import Settings
-from harness.kafka import PROMPT_RETENTION, REPLICATED, Kafka, Quorum
+from harness.kafka import AUTHORIZER, PROMPT_RETENTION, REPLICATED, Kafka, Quorum
 from harness.lab import Lab
 from harness.link import Link
 from harness.mirror import Mirror
@@ -46,7 +46,10 @@ PARTITIONS = [partition for topic in TOPICS for partition in topic.partitions]
 
 
 class Stage:
-    """A has one broker and begins as the primary. B has three, and a default retention of 2 s."""
+    """A has one broker and begins as the primary. B has three, and a default retention of 2 s.
+
+    Both have an authorizer, to which the load, the judges and the mirrors are super users.
+    """
 
     def __init__(self, lab: Lab) -> None:
         self.primary = _cluster(lab, "a", 1, {"log.retention.ms": "-1"})
@@ -55,7 +58,8 @@ class Stage:
         self.copy.start()
         self.primary.start()
         for topic in TOPICS:
-            self.primary.create_topic(topic.name, topic.size, configs=topic.configs)
+            configs = {**topic.configs, "min.insync.replicas": "2"}  # For when B serves it.
+            self.primary.create_topic(topic.name, topic.size, configs=configs)
         self._links: dict[Kafka, Link] = {}
         self._mirrors: dict[Kafka, Mirror] = {}
         for source, destination in ((self.primary, self.copy), (self.copy, self.primary)):
@@ -103,7 +107,7 @@ def heal(cluster: Kafka) -> None:
 def _cluster(lab: Lab, name: str, size: int, settings: Settings) -> Kafka:
     # A node that was killed cannot register again until its old session has run out.
     session = {"broker.session.timeout.ms": REPLICATED["broker.session.timeout.ms"]}
-    settings = {**PROMPT_RETENTION, **session, **settings}
+    settings = {**AUTHORIZER, **PROMPT_RETENTION, **session, **settings}
     return lab.kafka(
         name=name, size=size, settings=settings, quorum=Quorum(size), plugin=True, start=False
     )
