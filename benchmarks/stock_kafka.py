@@ -2,7 +2,7 @@
 
 from far_network import FAR_HOST, NEAR_HOST
 from harness.clients import Settings
-from harness.java import Jvm
+from harness.java import NEWEST, Jvm
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.process import free_port
@@ -48,6 +48,7 @@ class StockKafka(Kafka):
         lab: Lab,
         name: str,
         *,
+        version: str = NEWEST,
         size: int = 1,
         settings: Settings = {},
         far: bool = False,
@@ -56,6 +57,7 @@ class StockKafka(Kafka):
         super().__init__(
             lab.driver,
             lab.folder / name,
+            version,
             size=size,
             settings={**DEFAULT_SYNC_INTERVAL, **settings} if plugin else settings,
             listeners={FAR: "PLAINTEXT"} if far else {},
