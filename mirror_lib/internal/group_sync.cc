@@ -35,6 +35,12 @@ void GroupSync::RunNow(Callback<int64_t> done) {
   task_.Run(RunWhileWanted());
 }
 
+void GroupSync::Restart() {
+  if (!task_.running()) return;
+  wanted_ = true;
+  task_.Run(RunWhileWanted());
+}
+
 void GroupSync::Answer(int64_t up_to_round, const absl::Status& status) {
   while (!waiters_.empty() && waiters_.begin()->first <= up_to_round) {
     auto waiter = waiters_.extract(waiters_.begin());

@@ -39,6 +39,8 @@ class GroupSync {
   // Begins a round without the usual rest. `done` gets its number once it, or a later one, has
   // worked for all the partitions that took part. It must not act inline.
   void RunNow(Callback<int64_t> done);
+  // For new settings: a rest that was measured by the old interval ends.
+  void Restart();
   // The number of the last round that began.
   int64_t round() const { return round_; }
   // From within Distribute(): the round lasts until that partition calls Finish() or Abandon().

@@ -56,6 +56,7 @@ void Mirror::Configure(MirrorSource source) {
 
   settings_ = context_.record().config;
   UseSource(context_, std::move(source));
+  group_sync_.Restart();
   ScheduleGroupRound();
 
   for (auto& [id, partition] : partitions_) {

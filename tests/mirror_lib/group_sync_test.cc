@@ -183,6 +183,18 @@ TEST_F(Groups, OffsetsTopicsAndPartitionsComeWithinFiveSecondsOrAsTheMirrorSays)
   EXPECT_EQ(At(), "10 ");
 }
 
+TEST_F(Groups, AShorterIntervalDoesNotWaitForTheEndOfALongerOne) {
+  CatchUp(to_c);
+  for (const char* interval : {"100", "3600000"}) {
+    ASSERT_EQ(to_c.Alter({{"sync.interval.ms", interval}}), kOk);
+    world.RunFor(absl::Seconds(10));
+  }
+  source.CommitOffset("g", Offset(7));
+  ASSERT_EQ(to_c.Alter({{"sync.interval.ms", "4000"}}), kOk);
+  world.RunFor(absl::Seconds(5));
+  EXPECT_EQ(At(), "7 ");
+}
+
 TEST_F(Groups, TheStopsReportSaysHowManyThereAreAndHowOldTheirOffsets) {
   source.CommitOffset("h", Offset(2));
   CatchUp(to_c);
