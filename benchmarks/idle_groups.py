@@ -1,7 +1,6 @@
 """The CPU that syncing idle groups at the default interval adds, on the source and on the copy."""
 
 import argparse
-import json
 import re
 import statistics
 import tempfile
@@ -29,6 +28,7 @@ ARMS: dict[str, Settings] = {DEFAULT: {}, SLOW: {"sync.interval.ms": "60000"}}
 _COORDINATORS = {"offsets.topic.num.partitions": "50"}
 # An alter has the mirror connect and sync anew.
 _SETTLE_SECONDS = 8
+_DEFAULT_INTERVAL_MS = 4000
 
 ROWS = ("Source", "Source, without compiling", "Destination", "Destination, without compiling")
 
@@ -58,10 +58,11 @@ def alter(mirror: Mirror, settings: Settings) -> None:
     mirror.run("--alter", "--mirror-config", mirror.config_file(settings))
 
 
-def syncs_every_group(mirror: Mirror) -> bool:
-    [listed] = json.loads(mirror.run("--list", "--json"))
-    steps = [step for step in listed["syncSteps"] if step["step"] == "groups"]
-    return [(step["groupCount"], step["errorMessage"]) for step in steps] == [(GROUPS, None)]
+def syncs_every_group(mirror: Mirror, settings: Settings) -> bool:
+    """And as often as it should, or it would seem cheap."""
+    status = mirror.status(TOPIC)
+    interval_ms = int(settings.get("sync.interval.ms", _DEFAULT_INTERVAL_MS))
+    return bool(status["groupCount"] == GROUPS and 0 <= status["offsetsAgeMs"] < 2 * interval_ms)
 
 
 def watch(mirror: Mirror, servers: list[Server], settings: Settings, seconds: int) -> Shares:
@@ -70,12 +71,12 @@ def watch(mirror: Mirror, servers: list[Server], settings: Settings, seconds: in
         return [time.monotonic(), *clocks]
 
     alter(mirror, settings)
-    wait_for(lambda: syncs_every_group(mirror), "a sync of every group")
+    wait_for(lambda: syncs_every_group(mirror, settings), "a sync of every group")
     time.sleep(_SETTLE_SECONDS)
     before = sample()
     time.sleep(seconds)
     elapsed, *used = (b - a for a, b in zip(before, sample(), strict=True))
-    if not syncs_every_group(mirror):
+    if not syncs_every_group(mirror, settings):
         raise RuntimeError(f"the sync has failed:\n{mirror.run('--describe')}")
     # A compiler thread that ends takes its time out of the compilers' sum.
     sides = zip(used[::2], used[1::2], strict=True)

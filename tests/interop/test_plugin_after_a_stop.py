@@ -378,12 +378,13 @@ def test_rights_follow_each_topic_in_a_partial_failover(sites: Sites, topic: str
 def test_the_runbooks_fence_closes_only_the_old_cluster(sites: Sites, topic: str) -> None:
     [fence] = re.findall(r"`(kafka-acls [^`]*)`", RUNBOOKS.prose)
     create_with_writers(sites.a, topic, "alice")
-    for mirror in (sites.forward, sites.back, sites.forward):
+    there, back = (sites.forward, sites.a, sites.b), (sites.back, sites.b, sites.a)
+    for mirror, old, new in (there, back, there):
         mirror.start(topic)
-        mirror.source.tool(*shlex.split(fence.replace("NAME", topic)))
-        wait_until_equal(partial(writers, mirror.source, topic), set())
+        old.tool(*shlex.split(fence.replace("NAME", topic)))
+        wait_until_equal(partial(writers, old, topic), set())
         mirror.run(*DRAIN)
-        assert writers(mirror.destination, topic) == {"alice"}
+        assert writers(new, topic) == {"alice"}
 
 
 def check_durable(cluster: Kafka, topic: str) -> None:
