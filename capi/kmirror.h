@@ -108,8 +108,9 @@ typedef struct kmirror_epoch_start {
 } kmirror_epoch_start;
 
 enum {
-  KMIRROR_LOG_NEVER_HELD_BATCH = 1 << 0,  // On any replica. It is safe to leave this out.
-  KMIRROR_LOG_TIERED = 1 << 1,            // Part of it may be in tiered storage, and cannot be cut.
+  // On any replica, and none can take a client's. It is safe to leave this out.
+  KMIRROR_LOG_NEVER_HELD_BATCH = 1 << 0,
+  KMIRROR_LOG_TIERED = 1 << 1,  // Part of it may be in tiered storage, and cannot be cut.
 };
 
 typedef struct kmirror_log_description {

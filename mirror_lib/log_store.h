@@ -25,7 +25,8 @@ struct LogDescription {
   Offset committed_end;
   // The epochs of the batches. A mirror leader's own epoch is not in it until a batch carries it.
   epoch::EpochHistory epochs;
-  // The host vouches that no replica has ever held a batch of this partition. False is safe.
+  // The host vouches that no replica has ever held a batch of this partition, and that none can
+  // take a client's: a deposed leader of an ordinary topic still might. False is safe.
   bool never_held_batch = false;
   // Part of the log may live in tiered storage, where it cannot be cut.
   bool tiered_storage = false;

@@ -146,6 +146,14 @@ Task<AlignmentPlan> PlanAlignment(Partition& partition, AbsentReplicas absent) {
   co_return plan;
 }
 
+Task<> CheckForLoop(Partition& partition) {
+  CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
+  const std::vector<std::string> upstream = Upstream(partition, source);
+  const auto publish = [&upstream](state::PartitionRecord& next) { next.upstream = upstream; };
+  CO_TRY(partition.Amend(publish));
+  co_return RefuseLoop(partition, upstream);
+}
+
 Task<> Align(Partition& partition) {
   CO_ASSIGN(const AlignmentPlan plan, PlanAlignment(partition, AbsentReplicas::kAwait));
   if (!plan.cut.ok()) {

@@ -42,6 +42,9 @@ inline constexpr const char* kUnrelatedTopic =
 std::string HasDiverged(Offset at_or_below);
 absl::Status DivergenceNotFollowed(Offset at_or_below);
 
+// For a running mirror: asks afresh what is upstream, stores that, and fails if this cluster is.
+Task<> CheckForLoop(Partition& partition);
+
 // The clusters upstream of this partition, nearest first, given those upstream of its source.
 std::vector<std::string> Upstream(const Partition& partition, const MirrorLookup& source);
 

@@ -143,7 +143,9 @@ Task<> CutPlanner::WeighCompaction() {
   evidence.compacted_here = true;
 
   const OffsetRange markers = evidence.stop_markers;
-  const bool at_own_stop = !markers.empty() && end == record_.last_mirrored.end;
+  // An earlier attempt may have cut the markers already, and a gap below them.
+  const bool at_own_stop =
+      !markers.empty() && end == std::min(record_.last_mirrored.end, log_.end());
   if (compacted_end > (at_own_stop ? markers.end : end)) {
     CopyAgain(absl::StrCat("it was compacted because of records from offset ", end.value(),
                            " on, which it does not keep"));

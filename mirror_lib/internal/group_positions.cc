@@ -135,8 +135,10 @@ GroupCommit GroupPositions::Due(const LocalLog& log, Commit extent) {
 
     const auto stored = stored_.find(group);
     if (stored != stored_.end() && IsSame(group, position, stored->second)) continue;
-    const bool can_wait = extent == Commit::kWhatHasSettled && offset != seen && !wanted.moved &&
-                          stored != stored_.end() && stored->second.offset < offset;
+    const bool unsettled = (offset < seen && extent == Commit::kWhatHasSettled) ||
+                           (offset > seen && extent != Commit::kEverything);
+    const bool can_wait =
+        unsettled && !wanted.moved && stored != stored_.end() && stored->second.offset < offset;
     if (!can_wait) due.offsets.emplace_back(group, std::move(position));
     if (can_wait && offset < seen) due_as_of_.reset();
   }

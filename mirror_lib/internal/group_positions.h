@@ -24,9 +24,14 @@ using GroupHashes = std::vector<uint64_t>;
 // In order, and within the limit.
 GroupHashes Joined(const GroupHashes& a, const GroupHashes& b);
 
-// An offset beyond the copy's end, or below its start, changes with every batch. While the mirror
-// runs it is stored once, and again when the copy has reached it.
-enum class Commit : bool { kWhatHasSettled, kEverything };
+// An offset beyond the copy's end, or below its start, changes with every batch. So it is stored
+// once, and then waits.
+enum class Commit : uint8_t {
+  kWhatHasSettled,
+  // The copy has caught up, so one beyond its end will come no nearer.
+  kUpToTheEnd,
+  kEverything,
+};
 
 class GroupPositions {
  public:

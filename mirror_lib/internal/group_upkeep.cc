@@ -102,7 +102,8 @@ Task<> GroupUpkeep::Work() {
       GroupReading reading = *std::exchange(offer_, std::nullopt);
       status = co_await Validate(std::move(reading));
     }
-    if (status.ok()) status = co_await CommitGroupOffsets(partition_);
+    const Commit extent = feed_.Lag() == 0 ? Commit::kUpToTheEnd : Commit::kWhatHasSettled;
+    if (status.ok()) status = co_await CommitGroupOffsets(partition_, extent);
     if (round != 0 && round == open_round_) sync_.Finish(std::exchange(open_round_, 0), status);
     const absl::Duration pause = std::min(kCommitPause, partition_.mirror().sync_interval());
     CO_TRY(partition_.scope().Sleep(status.ok() ? pause : kFailedCommitPause));

@@ -58,9 +58,9 @@ absl::StatusOr<GroupCommit> TakeListing(Partition& partition, HostCalls::GroupRe
 }
 
 // A host that fails to list its offsets may well store them.
-Task<> CommitGroupOffsets(Partition& partition) {
+Task<> CommitGroupOffsets(Partition& partition, Commit extent) {
   if (!partition.groups().listed()) (co_await CompareWithHost(partition)).IgnoreError();
-  co_return co_await StoreDue(partition, Commit::kWhatHasSettled);
+  co_return co_await StoreDue(partition, extent);
 }
 
 Task<> SettleGroupOffsets(Partition& partition) {

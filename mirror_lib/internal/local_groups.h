@@ -12,8 +12,8 @@ namespace kmirror::internal {
 // from expiring, which needs no source.
 absl::StatusOr<GroupCommit> TakeListing(Partition& partition, HostCalls::GroupResult listing);
 
-// Stores what has settled.
-Task<> CommitGroupOffsets(Partition& partition);
+// Stores what is due.
+Task<> CommitGroupOffsets(Partition& partition, Commit extent);
 
 // Looks afresh at what the host holds, and then stores everything.
 Task<> SettleGroupOffsets(Partition& partition);

@@ -148,7 +148,7 @@ std::optional<SyncStatus> Mirror::GroupStatus() const {
   for (const auto& [id, leader] : partitions_) {
     if (!status || leader.partition().topic().desired == state::DesiredState::kStopped) continue;
     runs = true;
-    if (leader.upkeep() != nullptr) continue;
+    if (leader.upkeep() != nullptr && leader.partition().groups().count()) continue;
     if (const auto read_at = leader.partition().GroupsReadAt()) {
       status->last_success = std::min(status->last_success, read_at);
     }

@@ -198,8 +198,14 @@ Task<std::optional<Clearance>> Verify(Partition& partition, LeaderEpoch next_epo
     co_return std::optional<Clearance>();
   }
   CO_TRY(SurveyBothLogs(partition));
-  if (partition.capabilities().keeps_epochs &&
-      partition.source().highest_epoch() > partition.leadership().epoch) {
+  const bool overtaken = partition.capabilities().keeps_epochs &&
+                         partition.source().highest_epoch() > partition.leadership().epoch;
+  // The mirrors of a loop that no start saw would overtake each other without end.
+  if (overtaken ||
+      std::ranges::count(partition.record().upstream, partition.mirror().host().cluster_id) > 0) {
+    CO_TRY(CheckForLoop(partition));
+  }
+  if (overtaken) {
     CO_TRY(partition.Advance(Trigger::kEpochOvertaken));
     partition.mirror().Count(Event::kReactiveBump);
     co_return std::optional<Clearance>();

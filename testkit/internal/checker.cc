@@ -282,6 +282,8 @@ void Checker::OnRecord(Partition& partition, const std::string& mirror,
       (!history.record.copy_again.empty() ||
        history.record.compaction.relies_on > partition.last_leader().log.end())) {
     history.stopped_in_repair = true;
+    if (history.relied_on > partition.last_leader().log.end())
+      NoteDamage(partition, history.relied_on);
   }
   if (history.record.state == kStopped &&
       partition.in_sync_count() < partition.cluster().options().min_in_sync) {

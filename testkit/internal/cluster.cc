@@ -83,6 +83,7 @@ absl::Status Cluster::EnsureTopic(const LocalTopic& wanted) {
        ++index) {
     Partition& partition =
         partitions_.emplace_back(*this, TopicPartition{wanted.name, index}, topic->id);
+    partition.made_by_mirror = catalog_.topics().contains(wanted.name);
     partition.history.recreated = deleted_topics_.contains(wanted.name);
     topic->partitions.push_back(&partition);
     live_partitions_.push_back(&partition);

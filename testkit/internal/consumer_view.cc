@@ -66,6 +66,8 @@ std::string ReadDifference(const Partition& copy, const Replica& replica, const 
   Offset from = std::max({original.start(), lineage.joined_below, lineage.damaged_below});
   // A follower that lacks the head is found out, and repaired, once it leads.
   if (&replica != copy.leader()) from = std::max(from, replica.log.start());
+  // The source's replicas disagree on whether that transaction has ended.
+  if (LastStableOffset(replica.log) < lineage.damaged_below) return "";
   const Records theirs = ReadCommitted(original, from);
   const Records ours = ReadCommitted(replica.log, from);
 

@@ -49,12 +49,13 @@ class MemoryLogStore final : public LogStore {
     Query<LogDescription>(std::move(leadership), std::move(done), [this](Target target) {
       const Properties& config = cluster_.FindTopic(target.partition.id().topic)->config;
       const auto tiered = config.find("remote.storage.enable");
-      return LogDescription{.start = target.log.start(),
-                            .end = target.log.end(),
-                            .committed_end = target.log.committed_end(),
-                            .epochs = target.log.epochs(),
-                            .never_held_batch = !target.partition.ever_held_batch,
-                            .tiered_storage = tiered != config.end() && tiered->second == "true"};
+      return LogDescription{
+          .start = target.log.start(),
+          .end = target.log.end(),
+          .committed_end = target.log.committed_end(),
+          .epochs = target.log.epochs(),
+          .never_held_batch = target.partition.made_by_mirror && !target.partition.ever_held_batch,
+          .tiered_storage = tiered != config.end() && tiered->second == "true"};
     });
   }
 

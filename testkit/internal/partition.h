@@ -144,6 +144,8 @@ class Partition {
   void WakeFollowers();
 
   bool ever_held_batch = false;
+  // So it has had a write gate from the beginning.
+  bool made_by_mirror = false;
   std::vector<LogCopy> preserved;
   std::vector<LogCopy> set_aside;
   std::map<std::string, StoredOffset> group_offsets;

@@ -120,7 +120,7 @@ def test_recovery_from_an_unclean_election_waits_for_a_replica(
         assert status["state"] == "ULE_RECOVERY", status
         assert f"replica {sleeper}" in (status["waitingFor"] or ""), status
         logs = destination.replica_batches(topic)
-        assert logs == {id: [kept, lost] if id == sleeper else [kept] for id in (1, 2, 3)}
+        assert logs == {id: [kept, lost] for id in (1, 2, 3)}
 
     eventually(waits)
     # The in-sync replicas alone would now be enough for Kafka. They must not be for the mirror.

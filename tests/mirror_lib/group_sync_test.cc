@@ -219,6 +219,14 @@ TEST_F(Groups, ABacklogCostsTwoCommitsForAnOffsetThatNeverMoves) {
   EXPECT_EQ(to_c.count(Event::kGroupOffsetsSynced), 2);
 }
 
+TEST_F(Groups, AnOffsetThatTheCopyWillNeverReachMovesToItsEndOnceItHasCaughtUp) {
+  for (int i = 0; i < 200; ++i) ASSERT_TRUE(source.Produce({.value_bytes = 1000}).ok());
+  source.CommitOffset("g", Offset(900));
+  CatchUp(to_c, {{"mirror.replication.throttled.rate", "40000"}});
+  world.RunFor(absl::Seconds(5));
+  EXPECT_EQ(At(), "210 ");
+}
+
 TEST_F(Groups, AStopInMidBacklogPutsAGroupAtTheEndOfTheCopy) {
   for (int i = 0; i < 2000; ++i) ASSERT_TRUE(source.Produce({.value_bytes = 1000}).ok());
   source.CommitOffset("g", Offset(2000));

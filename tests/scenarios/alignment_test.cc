@@ -1,4 +1,5 @@
 // Starting a mirror on a log that already holds records: failback, restarts, chains and loops.
+#include "absl/strings/match.h"
 #include "tests/scenarios/story.h"
 
 namespace kmirror::scenarios {
@@ -178,6 +179,22 @@ TEST_F(Alignment, FindsOtherContentWhereTheLmeAndTheEpochsAgree) {
   ASSERT_EQ(c.orders.preserved().size(), 1);
   EXPECT_EQ(c.orders.preserved()[0].headers.back(), before.headers.back());
   EXPECT_EQ(TimesIn(c.orders, State::kFailed), 0);
+}
+
+TEST_F(Alignment, ALoopThatEvenTheAlignmentDidNotSeeFailsAndRaisesNoEpochsWithoutEnd) {
+  const Site c = AddSite("c");
+  Copy(c, b);
+  a.MirrorOf(c).Intercept({.look_up = [&](auto& reply) {
+    if (TimesIn(a.orders, State::kMirroring) == 0)
+      reply = std::vector<Result<MirrorLookup>>{MirrorLookup{}};
+    return Delivery::kDeliver;
+  }});
+  Start(a, c);
+  Wait();
+  EXPECT_TRUE(std::ranges::any_of(std::vector{a, b, c}, [](const Site& site) {
+    return absl::StrContains(site.orders.record().error, "loop");
+  }));
+  EXPECT_LT(a.orders.leader_epoch(), LeaderEpoch(1000));
 }
 
 TEST_F(Alignment, ALookupThatFailsIsRepeatedAndNeverReadAsNoLme) {

@@ -178,6 +178,30 @@ TEST_F(Compacted, ATransactionThatTheStopAbortedAndTheSourceCommittedIsCopiedFro
   EXPECT_EQ(mirror.count(Event::kCopiedAgain), 0);
 }
 
+TEST_F(Compacted, SuchATransactionComesBackThoughItsAlignmentIsInterrupted) {
+  const ProducerId producer = a.NewProducerId();
+  const testkit::Write open = {
+      .key = "k3", .value = "open", .producer = producer, .transactional = true};
+  Put(a.orders, open);
+  Set(a, "k4", "between");
+  Put(a.orders, open);
+  const Mirror mirror = Copy(b, a);
+  Wait();
+  FailOver(mirror);
+  Wait();
+  b.orders.Clean();
+  int attempts = 0;
+  b.BeforeMutation([&](int32_t, Mutation mutation) {
+    const bool first = mutation == Mutation::kPreserve && attempts++ == 0;
+    return first ? RetriableError("not now") : absl::OkStatus();
+  });
+  Start(b, a);
+  ASSERT_TRUE(Ok(a.orders.CommitTransaction(producer).status()));
+  ExpectSameReads(mirror, b, a);
+  EXPECT_EQ(TableOf(b.orders).at("k3"), "open");
+  EXPECT_EQ(attempts, 2);
+}
+
 TEST_F(Compacted, AFailbackCopiesAgainIfTheCleanerWentByAStrandedCommit) {
   const ProducerId producer = a.NewProducerId();
   Put(a.orders, {.key = "k1", .value = "stranded", .producer = producer, .transactional = true});
