@@ -141,7 +141,9 @@ Task<> Partition::Write(PartitionRecord next) {
   writing_ = true;
   const absl::Cleanup even_if_cancelled = [this] { writing_ = false; };
   auto storing = mirror_.host_calls.Store(key(), next);
-  CO_TRY(std::move(storing));
+  const absl::Status stored = co_await storing;
+  write_failed_ = !stored.ok();
+  if (write_failed_) co_return stored;
   const PartitionState from = record_.state;
   SetRecord(std::move(next));
   if (from != record_.state) ReportMove(from);

@@ -56,6 +56,8 @@ class Partition {
   // Reads the record, and writes it back under this leadership. After that no earlier write can
   // land, so it is safe to act on.
   Task<> Claim();
+  // A copy of the last write's request may yet land, so act on nothing before a Claim().
+  bool write_failed() const { return write_failed_; }
   // Stores an amended record(). Await it at once. A record that is passed by value would take room
   // in the caller's frame too, for each of the partitions that start together.
   Task<> Store(state::PartitionRecord&& next);
@@ -116,6 +118,7 @@ class Partition {
   // The last leader epoch under which this object tried to store the record.
   LeaderEpoch written_epoch_;
   bool writing_ = false;
+  bool write_failed_ = false;
   LocalLog log_;
   SourceLog source_;
   GroupPositions groups_;

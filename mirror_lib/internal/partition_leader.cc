@@ -146,7 +146,7 @@ Task<> PartitionLeader::Handle(absl::Status setback) {
     setback = co_await Fail(setback);
     if (setback.ok()) co_return setback;
   }
-  if (!IsRetriable(setback)) claimed_ = false;
+  if (!IsRetriable(setback) || partition_.write_failed()) claimed_ = false;
 
   std::string& waiting_for = partition_.progress().waiting_for;
   waiting_for = std::string(setback.message());

@@ -55,6 +55,9 @@ const Batch* LingeringProducer(const Cluster& cluster, const Log& log) {
 // Whether one side may have deleted or compacted its batch at that offset, so that the boundary
 // check had nothing to compare.
 bool Incomparable(const Partition& copy, const Partition& source, Offset offset) {
+  const std::span<const BatchPtr> theirs = source.last_leader().log.From(offset);
+  // A source that is a mirror passes on the gaps of its own source.
+  if (!theirs.empty() && theirs.front()->header.base_offset > offset) return true;
   return offset < std::max({source.history.deleted_below, source.history.compacted_below,
                             copy.history.compacted_below, copy.lineage().joined_below});
 }
@@ -282,8 +285,8 @@ void Checker::OnRecord(Partition& partition, const std::string& mirror,
       (!history.record.copy_again.empty() ||
        history.record.compaction.relies_on > partition.last_leader().log.end())) {
     history.stopped_in_repair = true;
-    if (history.relied_on > partition.last_leader().log.end())
-      NoteDamage(partition, history.relied_on);
+    const Offset end = partition.last_leader().log.end();
+    if (history.compacted_below > end) NoteDamage(partition, end);
   }
   if (history.record.state == kStopped &&
       partition.in_sync_count() < partition.cluster().options().min_in_sync) {

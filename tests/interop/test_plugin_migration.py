@@ -17,8 +17,12 @@ from harness.waiting import wait_until_equal
 def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
     return Authority(tmp_path_factory.mktemp("credentials"), "authority")
 
-# Where the defaults of Kafka 2.1 differ from today's.
-INHERITED = {"max.message.bytes=1000012", f"message.timestamp.after.max.ms={2**63 - 1}"}
+# Where the defaults of Kafka 2.1 differ from the destination's.
+INHERITED = {
+    "max.message.bytes=1000012",
+    f"message.timestamp.after.max.ms={2**63 - 1}",
+    "min.insync.replicas=1",
+}
 
 
 @pytest.fixture(scope="module")

@@ -197,6 +197,24 @@ TEST_F(Alignment, ALoopThatEvenTheAlignmentDidNotSeeFailsAndRaisesNoEpochsWithou
   EXPECT_LT(a.orders.leader_epoch(), LeaderEpoch(1000));
 }
 
+TEST_F(Alignment, ARefusedWriteIsFencedBeforeTheLogIsTouchedAgain) {
+  const Site c = AddSite("c");
+  std::vector<Mutation> after_refusal;
+  bool refused = false;
+  c.BeforeMutation([&](int32_t, Mutation mutation) {
+    if (refused && mutation != Mutation::kChangeCatalog) after_refusal.push_back(mutation);
+    if (refused || mutation != Mutation::kStoreRecords ||
+        c.orders.state() != State::kLogAlignment) {
+      return absl::OkStatus();
+    }
+    refused = true;
+    return RetriableError("busy");
+  });
+  Copy(c, a);
+  ASSERT_FALSE(after_refusal.empty());
+  EXPECT_EQ(after_refusal.front(), Mutation::kStoreRecords);
+}
+
 TEST_F(Alignment, ALookupThatFailsIsRepeatedAndNeverReadAsNoLme) {
   FailOver(a_to_b);
   int lookups = 0;
