@@ -192,6 +192,13 @@ void Feed::Take(const FetchedPartition& fetched, bool checks_divergence,
   lag_.NoteSourceEnd(fetched, offset_);
   if (!status.ok()) return End(std::move(status));
 
+  // A source that is a mirror has copied its log again. Once for each value is enough, should
+  // another kind of source give a lower start here than it does when asked.
+  if (fetched.log_start.known() && fetched.log_start < source_start_ &&
+      std::exchange(partition_.progress().dropped_start, fetched.log_start) != fetched.log_start) {
+    return End(RetriableError("the source's log start has dropped"));
+  }
+  if (fetched.log_start >= source_start_) partition_.progress().dropped_start = kNoOffset;
   source_start_ = std::max(source_start_, fetched.log_start);
   if (offset_ != asked) {
     UpdateFetcher();

@@ -96,6 +96,8 @@ class Partition {
     RecentCommits commits;
     // Where a feed last ended because it met a gap that the record does not yet allow for.
     Offset gap_at;
+    // The source's log start at which a feed last ended because it had dropped.
+    Offset dropped_start;
     // How often the partition has been copied again since it was last found complete.
     int32_t repairs = 0;
   };

@@ -154,6 +154,25 @@ TEST_F(Scenario, ASourceThatStampsItsOwnEpochsOnOurOldBatchesHasNotBeenRecreated
   EXPECT_EQ(a.orders.log().Summary(), "0@0 1@1 2@1:reset");
 }
 
+TEST_F(Scenario, AMirrorOfAMirrorGetsTheHeadThatItsSourceHasGotBack) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b", {.version = SourceVersion::kKafka21});
+  const Site c = AddSite("c");
+  PutBatches(a.orders, 4);
+  const Mirror first = Copy(b, a);
+  world.Disconnect(a, b);
+  b.orders.DeleteBefore(Offset(2));
+  const Mirror second = Copy(c, b);
+  ASSERT_EQ(c.orders.log().start, Offset(2));
+  second.Intercept(HoldFetches());
+  world.RunFor(absl::Seconds(2));
+  world.Connect(a, b);
+  ASSERT_TRUE(Until([&] { return b.orders.log().start == Offset(0) && first.CaughtUp(); }));
+  second.Intercept({});
+  second.ReleaseReplies();
+  EXPECT_TRUE(Until([&] { return c.orders.log() == a.orders.log(); }));
+}
+
 // Its newest batch is then the new topic's, so that the boundary check passes.
 void RecreateBetweenTwoFetches(Story& story, const Site& a, const Mirror& mirror) {
   a.DeleteTopic("orders");
