@@ -123,6 +123,29 @@ void NoteDamage(Partition& partition, Offset relied_on) {
   partition.lineage().damaged_below = std::max(partition.lineage().damaged_below, relied_on);
 }
 
+// Whether the batch continues the log's history, or another that the engine cannot tell from it.
+bool GoesOnOrJoins(Partition& partition, const Partition& source, const Log& log,
+                   const Batch& batch) {
+  if (log.batches().empty() || LeadsTo(log.batches().back()->origin, batch.origin)) return true;
+  const Batch& last = *log.batches().back();
+  if (!Incomparable(partition, source, last.header.base_offset) &&
+      !CompactedUpstream(last, batch) && !RecreatedSilently(source, last, batch)) {
+    return false;
+  }
+  Environment& env = partition.cluster().env();
+  env.Trace(partition, " joins two histories at ", batch, ", which it could not know");
+  env.Count(Probe::kUndetectableDivergence);
+  Offset& joined_below = partition.lineage().joined_below;
+  joined_below = std::max(joined_below, batch.header.base_offset);
+  return true;
+}
+
+// Where the history that led to `tip` leaves that of the log.
+Offset ForkOf(const Origin* tip, const Log& log) {
+  while (!LeadsTo(tip, log.tip())) tip = tip->parent;
+  return std::min(tip == nullptr ? Offset(0) : tip->next, log.end());
+}
+
 bool Recorded(const std::vector<OffsetRange>& lost, OffsetRange range) {
   return std::ranges::any_of(lost, [&](const OffsetRange& recorded) {
     return recorded.begin <= range.begin && range.end <= recorded.end;
@@ -328,7 +351,8 @@ void Checker::OnLeading(Partition& partition, const Replica& leader) {
     env_.Count(Probe::kCommittedDataLost);
     ++partition.history.rewinds;
     partition.history.committed_tip = nullptr;
-    if (partition.history.relied_on > log.end()) NoteDamage(partition, partition.history.relied_on);
+    if (partition.history.relied_on > ForkOf(committed, log))
+      NoteDamage(partition, partition.history.relied_on);
     for (auto& [group, stored] : partition.group_offsets) stored.excused = true;
   }
   // Each leader may bring other batches in place of what was lost.
@@ -397,7 +421,12 @@ void Checker::OnEngineAppend(Partition& partition, const Replica& replica, Batch
       header.leader_epoch > replica.known_epoch) {
     Report("P2", partition, " stores ", batch, " in epoch ", replica.known_epoch);
   }
-  if (!partition.IsActing(replica)) return;
+  if (!partition.IsActing(replica)) {
+    // It may lead again with this batch, so a join counts.
+    const Partition* source = SourceOf(partition);
+    if (batch.mirrored && source != nullptr) GoesOnOrJoins(partition, *source, replica.log, batch);
+    return;
+  }
   if (batch.mirrored) {
     CheckSourceBatch(partition, replica, batch);
   } else {
@@ -458,15 +487,8 @@ void Checker::CheckSuccession(Partition& partition, const Replica& leader, const
     if (skipped->compacted || skipped->base < lineage.joined_below) continue;
     return Report("P6", partition, " skips offset ", skipped->base, " to copy ", batch);
   }
-  if (log.batches().empty() || LeadsTo(log.batches().back()->origin, batch.origin)) return;
+  if (GoesOnOrJoins(partition, source, log, batch)) return;
   const Batch& last = *log.batches().back();
-  if (Incomparable(partition, source, last.header.base_offset) || CompactedUpstream(last, batch) ||
-      RecreatedSilently(source, last, batch)) {
-    env_.Trace(partition, " joins two histories at ", batch, ", which it could not know");
-    env_.Count(Probe::kUndetectableDivergence);
-    lineage.joined_below = std::max(lineage.joined_below, batch.header.base_offset);
-    return;
-  }
   Report("P1", partition, " copies ", batch, " after ", last,
          ", which is of another history: ", log, "; ", source, " has ", source.last_leader().log);
 }
