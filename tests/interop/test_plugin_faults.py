@@ -139,13 +139,15 @@ def test_a_stop_needs_one_replica_and_colliding_producers_lose_nothing(
     dedicated: Host, lab: Lab, topic: str
 ) -> None:
     source, destination = lab.kafka(name="source"), dedicated.kafka
-    source.create_topic(topic)
+    source.create_topic(topic, configs={"min.insync.replicas": "2"})
+    # First, so that the destination's ids are none that the source gives out itself.
+    mirror = lab.mirror(source, destination, topic)
+    mirror.wait_for_state("MIRRORING", topic)
     producers = CollidingProducers(lab, source, destination, topic, pairs=3)
     source.commit_offsets(topic, {topic: 3})
     with source.producer({"transactional.id": "unfinished"}) as producer:
         producer.begin()
         producer.send(topic, ["never committed"])
-    mirror = lab.mirror(source, destination, topic)
     mirror.wait_until_identical(topic)
     mirror.wait_for_groups(topic, [topic])
     copy = destination.batches(topic)

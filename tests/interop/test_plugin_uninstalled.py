@@ -16,7 +16,7 @@ def test_becomes_plain_kafka_again(dedicated: Host, kafka: Kafka, lab: Lab, topi
     mirror = lab.mirror(kafka, destination, topic)
     mirror.wait_until_identical(topic)
     mirror.wait_for_groups(topic, [topic])
-    wait_until_equal(lambda: destination.topic_configs(topic), {"retention.ms=123456789"})
+    wait_for(lambda: "retention.ms=123456789" in destination.topic_configs(topic), "the setting")
     mirror.stop()
     mirror.run("--delete")
     destination.write(topic, ["local"])

@@ -13,6 +13,7 @@ from harness.java import NEWEST
 from harness.kafka import AUTHORIZER, Kafka
 from harness.lab import Lab
 from harness.process import LOOPBACK, PROGRAMS, tied_to_us
+from harness.reads import Partition, Survey
 from harness.waiting import wait_for
 
 OLDEST = "2.1.1"
@@ -44,6 +45,8 @@ class Source:
         configs = dict(setting.split("=") for setting in settings.split())
         assignment = [[self._leader]] * int(partitions)
         self._kafka.create_topic(topic, assignment=assignment, configs=configs)
+        # Metadata can name a leader that has yet to take up its partition.
+        Survey(self._kafka, [Partition(topic, index) for index in range(int(partitions))]).starts()
 
     def produce(self, topic: str, partition: str, value: str) -> None:
         self._producer.send(topic, [value], int(partition))

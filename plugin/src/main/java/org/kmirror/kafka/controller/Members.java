@@ -97,7 +97,7 @@ final class Members {
     }
     List<String> lacking = lacking();
     if (!lacking.isEmpty() && !hadTopics) {
-      throw new HostException(Kind.RETRIABLE, advice(lacking));
+      throw new HostException(Kind.FAILED, advice(lacking));
     }
     return lacking.isEmpty() ? level(PlugInFeature.ON) : List.of();
   }
