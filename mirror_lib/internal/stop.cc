@@ -19,6 +19,25 @@ using wire::BatchHeader;
 constexpr int kCommitAttemptsMax = 4;
 constexpr absl::Duration kCommitRetryPause = absl::Milliseconds(500);
 
+// Each mirror that has had the topic keeps a record of its own, and a failback reads only ours.
+Task<bool> IsLeftInDoubtByAnother(Partition& partition) {
+  MirrorContext& mirror = partition.mirror();
+  std::vector<state::PartitionKey> others;
+  for (const auto& [name, other] : mirror.engine.catalog().mirrors()) {
+    const Leadership& led = partition.leadership();
+    if (name != mirror.name) others.push_back({name, led.topic_id, led.partition.partition});
+  }
+  for (const state::PartitionKey& key : others) {
+    auto loading = mirror.host_calls.Load(key);
+    const Result<PartitionRecord> other = co_await loading;
+    if (IsRetriable(other.status())) co_return other.status();
+    if (other.ok() && other->in_doubt() && !mirror.engine.catalog().IsObsolete(key, *other)) {
+      co_return true;
+    }
+  }
+  co_return false;
+}
+
 // Stored before anything is appended, so that a repeated stop does not take its own markers for
 // the source's.
 Task<> RecordLmeAndTarget(Partition& partition) {
@@ -30,6 +49,8 @@ Task<> RecordLmeAndTarget(Partition& partition) {
   if (next.aligned) {
     const LeaderEpoch epoch = log.LastEpoch(last);
     next.last_mirrored = epoch.known() ? EpochEnd{epoch, log.end()} : EpochEnd{};
+  } else if (!next.suspect && !log.empty()) {
+    CO_ASSIGN(next.suspect, IsLeftInDoubtByAnother(partition));
   }
   CO_ASSIGN(next.stop_report, BeginReport(partition));
   next.target_epoch =

@@ -650,7 +650,14 @@ void Checker::OnSyncedOffset(Partition& partition, const std::string& group) {
   if (position.offset > log.end()) {
     Report("P7", partition, " syncs group ", group, " to ", position.offset, ", beyond ", log);
   }
-  for (const BatchPtr& batch : log.Below(position.offset)) CheckSeen(partition, group, *batch);
+  const Partition* source = SourceOf(partition);
+  for (const BatchPtr& batch : log.Below(position.offset)) {
+    // The source has lost it, and compacted away what came in its place: a join is about to come.
+    const bool replaced_unseen = source != nullptr &&
+                                 Incomparable(partition, *source, batch->header.base_offset) &&
+                                 !LeadsTo(batch->origin, source->last_leader().log.tip());
+    if (!replaced_unseen) CheckSeen(partition, group, *batch);
+  }
 }
 
 void Checker::OnClamp(Partition& partition, EpochEnd limit) {

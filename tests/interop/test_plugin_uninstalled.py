@@ -16,7 +16,8 @@ def test_becomes_plain_kafka_again(dedicated: Host, kafka: Kafka, lab: Lab, topi
     mirror = lab.mirror(kafka, destination, topic)
     mirror.wait_until_identical(topic)
     mirror.wait_for_groups(topic, [topic])
-    wait_for(lambda: "retention.ms=123456789" in destination.topic_configs(topic), "the setting")
+    copied = {"retention.ms=123456789", "min.insync.replicas=1"}
+    wait_until_equal(lambda: destination.topic_configs(topic), copied)
     mirror.stop()
     mirror.run("--delete")
     destination.write(topic, ["local"])
@@ -33,7 +34,7 @@ def test_becomes_plain_kafka_again(dedicated: Host, kafka: Kafka, lab: Lab, topi
     assert destination.agreed_batches(topic) == batches
     assert values(destination.read(topic)) == [*values(kafka.read(topic)), "local"]
     assert destination.topic_id(topic) == kafka.topic_id(topic)
-    assert destination.topic_configs(topic) == {"retention.ms=123456789"}
+    assert destination.topic_configs(topic) == copied
     assert destination.committed_offsets(topic, [topic]) == {topic: 3}
     for leader in destination.nodes:
         destination.move_leader(topic, to=leader)

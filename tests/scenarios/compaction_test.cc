@@ -202,6 +202,27 @@ TEST_F(Compacted, SuchATransactionComesBackThoughItsAlignmentIsInterrupted) {
   EXPECT_EQ(attempts, 2);
 }
 
+TEST_F(Compacted, ARepairThatAStopInterruptedIsNotForgottenUnderAnotherMirror) {
+  const Site c = AddSite("c");
+  Copy(c, a);
+  const Mirror first = Copy(b, a);
+  FailOver(first);
+  Set(b, "k1", "rehearsal");
+  Wait();
+  b.orders.Clean();
+  b.BeforeMutation(Refuse(Mutation::kPreserve, RetriableError("not now")));
+  Start(b, a);
+  Wait();
+  FailOver(first);
+  ASSERT_TRUE(b.orders.record().suspect);
+
+  b.MirrorOf(c).Intercept(HoldFetches());
+  const Mirror second = Start(b, c);
+  ASSERT_TRUE(Reaches(b.orders, State::kLogAlignment));
+  FailOver(second);
+  EXPECT_TRUE(b.orders.record().suspect);
+}
+
 TEST_F(Compacted, AFailbackCopiesAgainIfTheCleanerWentByAStrandedCommit) {
   const ProducerId producer = a.NewProducerId();
   Put(a.orders, {.key = "k1", .value = "stranded", .producer = producer, .transactional = true});

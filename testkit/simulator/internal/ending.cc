@@ -26,7 +26,7 @@ using enum state::PartitionState;
 constexpr Micros kPollPeriod = 100 * kMillisecond;
 // An operator repeats a command this often.
 constexpr Micros kPatience = 2 * kSecond;
-constexpr int kAttemptsMax = 20;
+constexpr int kAttemptsMax = 40;
 
 const state::PartitionRecord& RecordOf(const Partition& partition) {
   return partition.history.record;
