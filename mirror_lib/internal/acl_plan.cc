@@ -157,9 +157,7 @@ void AclPlanner::Review(const Acl& acl) {
   if (stopped && (IsLiteral(acl) || !in_.local.contains(acl))) {
     // This cluster serves it. If the ACL is gone, the record shows that to a failback.
     (created ? plan_.created : plan_.adopted).insert(acl);
-  } else if (created) {
-    Delete(acl);
-  } else if (!in_.source.contains(acl) && in_.selects(acl) && IsOnlyTheMirrors(acl)) {
+  } else if (created || (!in_.source.contains(acl) && in_.selects(acl) && IsOnlyTheMirrors(acl))) {
     Delete(acl);
   }
 }

@@ -98,7 +98,7 @@ Properties ConnectionSettings(Properties settings) {
 }
 
 // These say who gets a mirror's credentials, and whether they travel readable.
-constexpr std::array<absl::string_view, 6> kKeysThatGuardSecrets = {
+constexpr std::array<const char*, 6> kKeysThatGuardSecrets = {
     kBootstrapServersKey,      "security.protocol",
     "sasl.mechanism",          "ssl.truststore.certificates",
     "ssl.truststore.location", "ssl.endpoint.identification.algorithm"};
