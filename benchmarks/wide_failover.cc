@@ -17,7 +17,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
-#include "kmirror/examples/demo/stage.h"
+#include "kmirror/single_node_broker/demo/stage.h"
 
 namespace kmirror::demo {
 namespace {

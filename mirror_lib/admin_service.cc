@@ -6,9 +6,9 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/internal/admin_requests.h"
-#include "kmirror/internal/engine_core.h"
-#include "kmirror/internal/sandbox.h"
+#include "kmirror/internal/admin/requests.h"
+#include "kmirror/internal/admin/sandbox.h"
+#include "kmirror/internal/engine/engine_core.h"
 
 namespace kmirror {
 namespace internal {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kmirror/internal/engine_core.h"
+#include "kmirror/internal/engine/engine_core.h"
 
 namespace kmirror {
 namespace {

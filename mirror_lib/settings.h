@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "kmirror/engine.h"
+#include "kmirror/engine_options.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror {

@@ -36,7 +36,8 @@ class Inventory:
         }
 
     def public_headers(self) -> list[str]:
-        return sorted(name for name in self._headers if not re.search(r"/internal/|\.pb\.h$", name))
+        private = re.compile(r"/internal/|/async/|\.pb\.h$")
+        return sorted(name for name in self._headers if not private.search(name))
 
     def included_by(self, header: str) -> set[str]:
         """The project's headers that this one includes, directly or not."""

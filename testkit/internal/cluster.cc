@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/internal/topic_settings.h"
+#include "kmirror/internal/config/topic_settings.h"
 #include "kmirror/testkit/internal/universe.h"
 
 namespace kmirror::testkit::model {

@@ -6,7 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "kmirror/internal/topic_settings.h"
+#include "kmirror/internal/config/topic_settings.h"
 #include "kmirror/testkit/internal/batches.h"
 #include "kmirror/testkit/internal/cluster.h"
 

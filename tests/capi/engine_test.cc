@@ -20,7 +20,7 @@
 #include "kmirror/capi/internal/host_config.h"
 #include "kmirror/capi/internal/values.h"
 #include "kmirror/capi/kmirror.h"
-#include "kmirror/examples/broker/broker.h"
+#include "kmirror/single_node_broker/broker.h"
 #include "kmirror/wire/admin.h"
 #include "kmirror/wire/admin_carrier.h"
 #include "kmirror/wire/records.h"

@@ -20,9 +20,9 @@
 #include "kmirror/adapters/client/internal/key_store.h"
 #include "kmirror/adapters/client/internal/sasl.h"
 #include "kmirror/adapters/properties/properties.h"
-#include "kmirror/internal/filters.h"
-#include "kmirror/internal/mirror_config.h"
-#include "kmirror/internal/setting_keys.h"
+#include "kmirror/internal/config/filters.h"
+#include "kmirror/internal/config/mirror_config.h"
+#include "kmirror/internal/config/setting_keys.h"
 #include "kmirror/tests/fuzz/fuzzer.h"
 
 namespace kmirror::fuzz {

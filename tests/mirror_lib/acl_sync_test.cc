@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
-#include "kmirror/internal/acl_plan.h"
+#include "kmirror/internal/sync/acl_plan.h"
 #include "tests/mirror_lib/cut_over_fixture.h"
 
 namespace kmirror {

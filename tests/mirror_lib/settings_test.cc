@@ -5,9 +5,9 @@
 
 #include "absl/strings/match.h"
 #include "gtest/gtest.h"
-#include "kmirror/internal/filters.h"
-#include "kmirror/internal/mirror_config.h"
-#include "kmirror/internal/setting_keys.h"
+#include "kmirror/internal/config/filters.h"
+#include "kmirror/internal/config/mirror_config.h"
+#include "kmirror/internal/config/setting_keys.h"
 
 namespace kmirror::internal {
 namespace {

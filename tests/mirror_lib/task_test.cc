@@ -1,4 +1,4 @@
-#include "kmirror/internal/task.h"
+#include "kmirror/async/task.h"
 
 #include <memory>
 

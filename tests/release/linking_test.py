@@ -51,7 +51,7 @@ class LinkingTest(unittest.TestCase):
     def test_the_engine_has_no_asio_openssl_or_codec(self) -> None:
         for name in ("engine", "admin_service"):
             with self.subTest(name):
-                layers = {"wire", "epoch", "txn", "state", "mirror_lib"}
+                layers = {"wire", "epoch", "txn", "state", "async", "mirror_lib"}
                 self.check_links_alone(name, layers, BASICS | {"re2", "protobuf-lite"})
 
     def test_these_checks_see_what_is_there(self) -> None:

@@ -11,9 +11,9 @@ from harness.log_files import Batch, read_log
 from harness.process import LOOPBACK, Server, free_port, output_of
 
 RELEASE = Path("tests/release/v1_0").absolute()
-BROKER = Path("examples/broker/kmirror-broker").absolute()
-TOOL = Path("examples/cli/kafka-cluster-mirrors").absolute()
-DEMO = Path("examples/demo/kmirror-demo").absolute()
+BROKER = Path("single_node_broker/kmirror-broker").absolute()
+TOOL = Path("cli/kafka-cluster-mirrors").absolute()
+DEMO = Path("single_node_broker/demo/kmirror-demo").absolute()
 SIMULATOR = Path("testkit/simulator/kmirror-sim").absolute()
 [VERSION] = re.findall(r'_VERSION "(.+)"', Path("mirror_lib/version.h").read_text())
 

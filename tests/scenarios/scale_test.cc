@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "kmirror/internal/batcher.h"
-#include "kmirror/internal/source_calls.h"
+#include "kmirror/async/batcher.h"
+#include "kmirror/internal/context/source_calls.h"
 #include "tests/scenarios/story.h"
 
 namespace kmirror::scenarios {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "kmirror/adapters/client/internal/io.h"
-#include "kmirror/internal/scope.h"
+#include "kmirror/async/scope.h"
 
 namespace kmirror::client::internal {
 

@@ -15,7 +15,7 @@
 #include "kmirror/adapters/client/internal/io.h"
 #include "kmirror/adapters/client/internal/pipeline.h"
 #include "kmirror/adapters/client/internal/versions.h"
-#include "kmirror/internal/scope.h"
+#include "kmirror/async/scope.h"
 #include "kmirror/wire/internal/protocol/codec.h"
 
 namespace kmirror::client::internal {

@@ -14,7 +14,7 @@
 #include "absl/types/span.h"
 #include "kmirror/adapters/asio/executor.h"
 #include "kmirror/adapters/client/internal/config.h"
-#include "kmirror/internal/task.h"
+#include "kmirror/async/task.h"
 
 namespace kmirror::client::internal {
 

@@ -7,7 +7,7 @@
 #include "kmirror/adapters/client/internal/environment.h"
 #include "kmirror/adapters/client/internal/io.h"
 #include "kmirror/adapters/client/internal/pipeline.h"
-#include "kmirror/internal/scope.h"
+#include "kmirror/async/scope.h"
 
 namespace kmirror::client::internal {
 

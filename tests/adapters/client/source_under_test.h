@@ -11,7 +11,7 @@
 #include "gtest/gtest.h"
 #include "kmirror/adapters/asio/loop_thread.h"
 #include "kmirror/adapters/client/tcp_source.h"
-#include "kmirror/internal/scope.h"
+#include "kmirror/async/scope.h"
 
 namespace kmirror::client {
 

@@ -1,0 +1,98 @@
+#include "kmirror/cli/tool.h"
+
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "kmirror/adapters/properties/properties.h"
+#include "kmirror/cli/actions.h"
+#include "kmirror/cli/options.h"
+#include "kmirror/cli/text.h"
+
+namespace kmirror::cli {
+namespace {
+
+absl::StatusOr<std::unique_ptr<client::AdminClient>> Connect(const Options& options,
+                                                             const Environment& environment) {
+  absl::StatusOr<properties::File> file = properties::File();
+  if (options.command_config) file = properties::Read(*options.command_config);
+  if (!file.ok()) return file.status();
+  for (const std::string& warning : file->warnings) {
+    environment.err.text << "Warning: " << Printable(warning) << '\n';
+  }
+  Properties settings = file->values;
+  settings.try_emplace("client.id", "kafka-cluster-mirrors");
+  settings[kBootstrapServersKey] = options.bootstrap_server;
+  auto client = environment.connect(settings);
+  if (client.ok()) return client;
+  absl::string_view message = client.status().message();
+  if (absl::ConsumePrefix(&message, kBootstrapServersKey)) {
+    return absl::InvalidArgumentError(absl::StrCat("--bootstrap-server", message));
+  }
+  if (!options.command_config) return client;
+  return properties::Locate(client.status(), *options.command_config, *file);
+}
+
+absl::Status RunAction(Session& session) {
+  const Options& options = session.options();
+  switch (options.action) {
+    case Action::kCreate:
+      return Create(session);
+    case Action::kAlter:
+      return Alter(session);
+    case Action::kStart:
+      return options.dry_run ? DryRun(session) : Start(session);
+    case Action::kStop:
+      return Stop(session);
+    case Action::kPause:
+      return Pause(session);
+    case Action::kResume:
+      return Resume(session);
+    case Action::kRecover:
+      return Recover(session);
+    case Action::kDelete:
+      return Delete(session);
+    case Action::kList:
+      return List(session);
+    case Action::kDescribe:
+      return options.watch ? Watch(session) : Describe(session);
+    case Action::kVerify:
+      return Verify(session);
+    case Action::kSalvage:
+      return Salvage(session);
+  }
+  return absl::InternalError("unknown action");
+}
+
+// False if it has reported a failure itself.
+absl::StatusOr<bool> RunCommand(std::vector<std::string> arguments,
+                                const Environment& environment) {
+  const absl::StatusOr<Options> options = ParseOptions(std::move(arguments));
+  if (!options.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat(options.status().message(), " (see --help)"));
+  }
+  if (!options->text.empty()) {
+    environment.out.text << options->text;
+    return true;
+  }
+  const auto client = Connect(*options, environment);
+  if (!client.ok()) return client.status();
+  Destination destination(**client, *options, environment);
+  Session session(*options, environment, destination);
+  if (absl::Status status = RunAction(session); !status.ok()) return status;
+  return !session.failed();
+}
+
+}  // namespace
+
+int Run(std::vector<std::string> arguments, const Environment& environment) {
+  const absl::StatusOr<bool> succeeded = RunCommand(std::move(arguments), environment);
+  absl::Status status = succeeded.status();
+  if (!environment.out.text.flush()) status.Update(absl::DataLossError("cannot write the output"));
+  if (status.ok()) return *succeeded ? 0 : 1;
+  environment.err.text << "Error: " << Printable(status.message()) << '\n';
+  return 1;
+}
+
+}  // namespace kmirror::cli

@@ -1,0 +1,66 @@
+// What the code that answers one admin request works with.
+#ifndef KMIRROR_INTERNAL_ADMIN_CALL_H_
+#define KMIRROR_INTERNAL_ADMIN_CALL_H_
+
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "kmirror/admin_service.h"
+#include "kmirror/async/scope.h"
+#include "kmirror/internal/config/setting_reader.h"
+#include "kmirror/internal/context/context.h"
+#include "kmirror/internal/context/mirror_source.h"
+#include "kmirror/wire/internal/admin_messages.h"
+
+namespace kmirror::internal {
+
+class Sandboxes;
+
+inline std::string Shortened(absl::string_view message) {
+  return std::string(message.substr(0, wire::AdminError::kMessageBytesMax));
+}
+
+struct AdminCall {
+  const Engine& engine;
+  EngineCore& core;
+  Context& context;
+  const Scope& scope;
+  const CallOtherEngines& others;
+  // Null for a mirror that the engine does not know.
+  std::function<const MirrorSource*(const std::string& mirror)> find_source;
+  Sandboxes& sandboxes;
+  Authorizer may;
+
+  const state::Catalog& catalog() const { return context.catalog(); }
+
+  void CallOthers(wire::AdminCarrier request, BatchCallback<wire::AdminCarrier> done) {
+    others(std::move(request), std::move(done));
+  }
+
+  bool MayOnMirror(Acl::Operation operation, const std::string& mirror) const {
+    return may(operation, Acl::Resource::kClusterMirror, mirror);
+  }
+
+  // Ask before looking the mirror up, so that the answer does not tell whether it exists.
+  absl::Status Authorize(Acl::Operation operation, const std::string& mirror) const {
+    if (MayOnMirror(operation, mirror)) return absl::OkStatus();
+    return KafkaError(ErrorCode::kClusterMirrorAuthorizationFailed,
+                      absl::StrCat("not authorized for this on mirror ", Quote(mirror)));
+  }
+
+  // For what only another engine may ask.
+  absl::Status AuthorizeBroker() const {
+    if (may(Acl::Operation::kClusterAction, Acl::Resource::kCluster, "kafka-cluster")) {
+      return absl::OkStatus();
+    }
+    return KafkaError(ErrorCode::kClusterAuthorizationFailed);
+  }
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_ADMIN_CALL_H_

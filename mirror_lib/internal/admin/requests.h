@@ -1,0 +1,79 @@
+// The answer to each admin request. `call` must outlive the task.
+#ifndef KMIRROR_INTERNAL_ADMIN_REQUESTS_H_
+#define KMIRROR_INTERNAL_ADMIN_REQUESTS_H_
+
+#include "kmirror/async/task.h"
+#include "kmirror/internal/admin/call.h"
+#include "kmirror/internal/sync/topic_admission.h"
+#include "kmirror/wire/admin.h"
+#include "kmirror/wire/internal/admin_messages.h"
+
+namespace kmirror::internal {
+
+// mirrors.cc
+Task<wire::CreateClusterMirrorResponse> Answer(AdminCall& call,
+                                               wire::CreateClusterMirrorRequest request);
+Task<wire::AlterClusterMirrorResponse> Answer(AdminCall& call,
+                                              wire::AlterClusterMirrorRequest request);
+
+// delete.cc
+Task<wire::CheckReplicasResponse> Answer(AdminCall& call, wire::CheckReplicasRequest request);
+Task<wire::DeleteClusterMirrorResponse> Answer(AdminCall& call,
+                                               wire::DeleteClusterMirrorRequest request);
+
+// dry_run.cc
+// For each of one mirror's records: false if the local topic is empty, and an error if it is not
+// and nothing shows it to be the source's.
+Task<std::vector<Result<bool>>> ProveSameTopics(AdminCall& call,
+                                                std::vector<state::TopicRecord> records);
+Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanStartRequest request);
+Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanAlignmentRequest request);
+
+// compare.cc
+Task<wire::CompareLogsResponse> Answer(AdminCall& call, wire::CompareLogsRequest request);
+
+// tails.cc
+Task<wire::ListTailsResponse> Answer(AdminCall& call, wire::ListTailsRequest request);
+Task<wire::ReadTailResponse> Answer(AdminCall& call, wire::ReadTailRequest request);
+Task<wire::PurgeTailResponse> Answer(AdminCall& call, wire::PurgeTailRequest request);
+
+// topics.cc
+// All that a start does before it stores anything.
+Task<TopicAdmission::Plan> CheckStart(AdminCall& call, wire::StartMirrorTopicsRequest request);
+Task<wire::StartMirrorTopicsResponse> Answer(AdminCall& call,
+                                             wire::StartMirrorTopicsRequest request);
+Task<wire::StopMirrorTopicsResponse> Answer(AdminCall& call, wire::StopMirrorTopicsRequest request);
+Task<wire::PauseMirrorTopicsResponse> Answer(AdminCall& call,
+                                             wire::PauseMirrorTopicsRequest request);
+Task<wire::ResumeMirrorTopicsResponse> Answer(AdminCall& call,
+                                              wire::ResumeMirrorTopicsRequest request);
+Task<wire::RecoverMirrorTopicsResponse> Answer(AdminCall& call,
+                                               wire::RecoverMirrorTopicsRequest request);
+
+// drain.cc
+Task<wire::DrainMirrorTopicsResponse> Answer(AdminCall& call,
+                                             wire::DrainMirrorTopicsRequest request);
+
+// drain_check.cc. The second asks for no rights.
+Task<wire::CheckDrainedResponse> Answer(AdminCall& call, wire::CheckDrainedRequest request);
+Task<wire::CheckDrainedResponse> CheckOwnPartitions(AdminCall& call,
+                                                    wire::CheckDrainedRequest request);
+
+// describe.cc
+Task<wire::ListClusterMirrorsResponse> Answer(AdminCall& call,
+                                              wire::ListClusterMirrorsRequest request);
+Task<wire::DescribeClusterMirrorsResponse> Answer(AdminCall& call,
+                                                  wire::DescribeClusterMirrorsRequest request);
+
+// live_status.cc
+Task<wire::ReadEngineStatusResponse> Answer(AdminCall& call, wire::ReadEngineStatusRequest request);
+
+// lookup.cc
+Task<wire::LookUpMirrorsResponse> Answer(AdminCall& call, wire::LookUpMirrorsRequest request);
+
+// handover.cc
+Task<wire::LookUpHandoverResponse> Answer(AdminCall& call, wire::LookUpHandoverRequest request);
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_ADMIN_REQUESTS_H_

@@ -1,0 +1,341 @@
+// Start, stop, pause, resume and recover.
+
+#include <algorithm>
+#include <iterator>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "kmirror/internal/admin/requests.h"
+#include "kmirror/internal/admin/stop_plan.h"
+#include "kmirror/internal/config/filters.h"
+#include "kmirror/internal/sync/catalog_update.h"
+#include "kmirror/internal/sync/config_sync.h"
+#include "kmirror/internal/sync/sync_cycle.h"
+#include "kmirror/internal/sync/topic_admission.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::CatalogChange;
+using state::DesiredState;
+
+// The topics that a request is about.
+struct Selection {
+  std::string mirror;
+  std::set<std::string> names;
+  std::vector<std::string> pattern_texts;
+  Patterns patterns;
+  // The request has neither list. An empty one selects nothing: stop cannot be undone.
+  bool whole_mirror = false;
+
+  bool Has(const std::string& topic) const {
+    return whole_mirror || names.contains(topic) || patterns.Matches(topic);
+  }
+
+  absl::Status NoMatch(absl::string_view among) const {
+    return KafkaError(ErrorCode::kInvalidRequest,
+                      absl::StrCat("no ", among, " mirror ", Quote(mirror), " matches ",
+                                   Quote(absl::StrJoin(pattern_texts, ","))));
+  }
+};
+
+template <typename Request>
+absl::StatusOr<Selection> Select(AdminCall& call, const Request& request) {
+  absl::Status allowed = call.Authorize(Acl::Operation::kAlter, request.mirror_name);
+  if (!allowed.ok()) return allowed;
+  Selection selection{.mirror = request.mirror_name,
+                      .whole_mirror = !request.topics && !request.topic_patterns};
+  for (const std::string& item : request.topic_patterns.value_or(std::vector<std::string>())) {
+    // A name means that topic alone, though it has dots, and it is an error if there is none.
+    const bool is_name = IsLegalName(item);
+    if (is_name) selection.names.insert(item);
+    selection.pattern_texts.push_back(is_name ? absl::StrReplaceAll(item, {{".", "\\."}}) : item);
+  }
+  if (request.topics) selection.names.insert(request.topics->begin(), request.topics->end());
+  absl::StatusOr<Patterns> patterns = Patterns::Compile(selection.pattern_texts);
+  if (!patterns.ok()) return patterns.status();
+  selection.patterns = *std::move(patterns);
+  return selection;
+}
+
+absl::Status AuthorizeTopic(AdminCall& call, const std::string& topic) {
+  if (call.may(Acl::Operation::kAlterConfigs, Acl::Resource::kTopic, topic)) {
+    return absl::OkStatus();
+  }
+  return KafkaError(ErrorCode::kTopicAuthorizationFailed, "not authorized to alter its configs");
+}
+
+template <typename Response>
+Response Respond(const TopicOutcomes& outcomes) {
+  Response response;
+  for (const auto& [topic, outcome] : outcomes) {
+    response.topics.push_back({topic, wire::AdminError::From(outcome)});
+  }
+  return response;
+}
+
+// Start.
+
+absl::Status CheckCanStart(AdminCall& call, const state::MirrorRecord& mirror) {
+  const Host& host = call.context.host();
+  if (!host.capabilities.keeps_offsets) {
+    return UnsupportedError("this cluster cannot keep the source's offsets, so it cannot mirror");
+  }
+  if (mirror.source_cluster_id == host.cluster_id) {
+    return KafkaError(ErrorCode::kInvalidClusterMirrorState,
+                      absl::StrCat("this would be a loop: the source of mirror ",
+                                   Quote(mirror.name), " has this cluster's own id"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Selection> SelectForStart(AdminCall& call,
+                                         const wire::StartMirrorTopicsRequest& request) {
+  absl::StatusOr<Selection> selection = Select(call, request);
+  if (selection.ok() && selection->whole_mirror) {
+    return KafkaError(ErrorCode::kInvalidRequest, "a start needs topics or patterns");
+  }
+  return selection;
+}
+
+// Keeps the topics that are selected and allowed, and notes why a selected one is not.
+void Narrow(AdminCall& call, const Selection& selection, const MirrorConfig& config,
+            std::vector<SourceTopic>& topics, TopicOutcomes& refused) {
+  for (const std::string& name : selection.names) {
+    refused[name] = config.AllowsTopic(name)
+                        ? KafkaError(ErrorCode::kUnknownTopicOrPartition, "the source lacks it")
+                        : KafkaError(ErrorCode::kInvalidRequest, "topics.exclude excludes it");
+  }
+  std::erase_if(topics, [&](const SourceTopic& topic) {
+    if (!selection.Has(topic.name) || !config.AllowsTopic(topic.name)) return true;
+    refused.erase(topic.name);
+    const absl::Status allowed = AuthorizeTopic(call, topic.name);
+    if (!allowed.ok()) refused[topic.name] = allowed;
+    return !allowed.ok();
+  });
+}
+
+// Discovery acts with nobody's rights, so it gets no pattern that the caller could not use in full.
+bool EarnsDiscovery(const TopicAdmission::Plan& plan) {
+  return !plan.local_topics.empty() && std::ranges::none_of(plan.outcomes, [](const auto& entry) {
+    return absl::IsPermissionDenied(entry.second);
+  });
+}
+
+// A start would cut another topic's records, which merely has the same name.
+Task<> RefuseUnrelated(AdminCall& call, TopicAdmission::Plan& plan) {
+  std::vector<state::TopicRecord> unproven;
+  std::ranges::copy_if(plan.records, std::back_inserter(unproven), &state::TopicRecord::unproven);
+  CO_ASSIGN(const auto verdicts, ProveSameTopics(call, std::move(unproven)));
+  auto proven = verdicts.begin();
+  for (state::TopicRecord& record : plan.records) {
+    if (!record.unproven) continue;
+    plan.outcomes[record.name] = proven->status();
+    record.unproven = !(proven++)->value_or(false);
+    // An empty topic that was made beforehand has no more of the source's settings than a new one.
+    record.settings_unknown = record.settings_unknown || record.unproven;
+  }
+  const auto refused = [&](const auto& topic) { return !plan.outcomes[topic.name].ok(); };
+  std::erase_if(plan.records, refused);
+  std::erase_if(plan.local_topics, refused);
+  co_return absl::OkStatus();
+}
+
+Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
+                              TopicAdmission::Plan& plan) {
+  auto mirror = MirrorNamed(call.catalog(), selection.mirror);
+  if (!mirror.ok()) co_return mirror.status();
+  if (absl::Status can = CheckCanStart(call, *mirror); !can.ok()) co_return can;
+  CO_TRY(CheckHazards(call.context, call.scope));
+  const MirrorSource* current = call.find_source(mirror->name);
+  if (current == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
+  const MirrorSource source = *current;
+
+  auto topics = co_await ReadSourceTopics(call.scope, *source.client, mirror->source_cluster_id);
+  if (!topics.ok()) {
+    co_return absl::Status(topics.status().code(),
+                           absl::StrCat("cannot use the source: ", topics.status().message()));
+  }
+  TopicOutcomes refused;
+  Narrow(call, selection, source.config, *topics, refused);
+  if (topics->empty() && refused.empty()) co_return selection.NoMatch("source topic of");
+  TopicAdmission admission(call.context, call.scope, *source.client, mirror->name,
+                           TopicAdmission::Reason::kStart);
+  CO_ASSIGN(plan, admission.Check(*std::move(topics)));
+  CO_TRY(RefuseUnrelated(call, plan));
+  plan.outcomes.merge(refused);
+
+  CatalogChange change{.topics = plan.records};
+  if (EarnsDiscovery(plan)) {
+    std::set<std::string> all(selection.pattern_texts.begin(), selection.pattern_texts.end());
+    all.insert(mirror->discovery_patterns.begin(), mirror->discovery_patterns.end());
+    mirror->discovery_patterns.assign(all.begin(), all.end());
+    const auto together = Patterns::Compile(mirror->discovery_patterns);
+    if (!together.ok()) co_return together.status();
+    change.mirrors.push_back(*std::move(mirror));
+  }
+  co_return change;
+}
+
+// The sync would do this too, but a stop may come first. Gives the warnings.
+Task<std::vector<std::string>> CopySettings(AdminCall& call, const std::string& mirror,
+                                            const TopicAdmission::Plan& admitted) {
+  const MirrorSource* current = call.find_source(mirror);
+  if (current == nullptr || admitted.local_topics.empty()) co_return std::vector<std::string>();
+  const MirrorSource source = *current;
+  ConfigSync sync(call.context, call.scope, source.config, [&](const std::string& name) {
+    return Runs(call.catalog(), mirror, name) ? TopicNamed(call.catalog(), name) : nullptr;
+  });
+  for (const LocalTopic& topic : admitted.local_topics) sync.Add(topic.name, topic.replicas);
+  const absl::Status status = co_await sync.Follow(*source.client);
+  co_return Bounded(Summarize(sync.WarningsAfter(status)));
+}
+
+// The others, which need nothing but the catalog.
+
+enum class Action { kStop, kPause, kResume, kRecover };
+
+absl::Status Apply(Action action, state::CatalogVersion version, state::TopicRecord& topic) {
+  if (action == Action::kRecover) {
+    topic.recover_version = version;
+  } else if (action == Action::kStop) {
+    if (topic.desired != DesiredState::kStopped) topic.stop_version = version;
+    topic.desired = DesiredState::kStopped;
+  } else if (topic.desired == DesiredState::kStopped) {
+    return KafkaError(ErrorCode::kInvalidClusterMirrorState, "it is stopped; start it first");
+  } else {
+    topic.desired = action == Action::kPause ? DesiredState::kPaused : DesiredState::kMirroring;
+  }
+  return absl::OkStatus();
+}
+
+// A stop ends discovery under the patterns that it names, or under all if it leaves nothing
+// running: the old source must have no more say in a cluster that has taken over.
+void EndDiscovery(const Selection& selection, bool stops_all, state::MirrorRecord mirror,
+                  CatalogChange& change) {
+  const auto named = [&](const std::string& pattern) {
+    return std::ranges::count(selection.pattern_texts, pattern) > 0;
+  };
+  const bool everything = stops_all || selection.whole_mirror || named(".*");
+  const auto ends = [&](const std::string& pattern) { return everything || named(pattern); };
+  if (std::erase_if(mirror.discovery_patterns, ends) > 0) {
+    change.mirrors.push_back(std::move(mirror));
+  }
+}
+
+Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Action action,
+                               TopicOutcomes& outcomes) {
+  const state::Catalog& catalog = call.catalog();
+  auto mirror = MirrorNamed(catalog, selection.mirror);
+  if (!mirror.ok()) co_return mirror.status();
+  outcomes.clear();
+  for (const std::string& name : selection.names) {
+    outcomes[name] = KafkaError(ErrorCode::kTopicNotInClusterMirror, "it is not in this mirror");
+  }
+  const bool needs_running = action == Action::kPause || action == Action::kResume;
+  CatalogChange change;
+  const std::vector<state::TopicRecord> topics = TopicsOf(catalog, selection.mirror);
+  for (const state::TopicRecord& before : topics) {
+    const bool passed_over = needs_running && before.desired == DesiredState::kStopped &&
+                             !selection.names.contains(before.name);
+    if (passed_over || !selection.Has(before.name)) continue;
+    state::TopicRecord topic = before;
+    absl::Status& outcome = outcomes[topic.name] = AuthorizeTopic(call, topic.name);
+    if (outcome.ok()) outcome = Apply(action, catalog.version() + 1, topic);
+    if (topic != before) change.topics.push_back(std::move(topic));
+  }
+  if (outcomes.empty() && !selection.whole_mirror) {
+    co_return selection.NoMatch(needs_running ? "mirroring or paused topic of" : "topic of");
+  }
+  if (outcomes.empty() && needs_running) {
+    co_return KafkaError(
+        ErrorCode::kInvalidClusterMirrorState,
+        absl::StrCat("mirror ", Quote(selection.mirror), " has no mirroring or paused topic"));
+  }
+  if (action == Action::kStop) {
+    const auto running = std::ranges::count_if(topics, [](const state::TopicRecord& topic) {
+      return topic.desired != DesiredState::kStopped;
+    });
+    const bool stops_all = running > 0 && running == std::ssize(change.topics);
+    EndDiscovery(selection, stops_all, *std::move(mirror), change);
+  }
+  co_return change;
+}
+
+Task<TopicOutcomes> Act(AdminCall& call, absl::StatusOr<Selection> selection, Action action) {
+  if (!selection.ok()) co_return selection.status();
+  TopicOutcomes outcomes;
+  const CatalogPlan plan = [&] { return PlanAction(call, *selection, action, outcomes); };
+  CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));
+  co_return outcomes;
+}
+
+template <typename Request>
+Task<typename Request::Response> AnswerAction(AdminCall& call, Request request, Action action) {
+  CO_ASSIGN(const TopicOutcomes outcomes, Act(call, Select(call, request), action));
+  co_return Respond<typename Request::Response>(outcomes);
+}
+
+}  // namespace
+
+Task<TopicAdmission::Plan> CheckStart(AdminCall& call, wire::StartMirrorTopicsRequest request) {
+  const absl::StatusOr<Selection> selection = SelectForStart(call, request);
+  if (!selection.ok()) co_return selection.status();
+  TopicAdmission::Plan admitted;
+  CO_TRY(PlanStart(call, *selection, admitted));
+  co_return admitted;
+}
+
+Task<wire::StartMirrorTopicsResponse> Answer(AdminCall& call,
+                                             wire::StartMirrorTopicsRequest request) {
+  const absl::StatusOr<Selection> selection = SelectForStart(call, request);
+  if (!selection.ok()) co_return selection.status();
+  TopicAdmission::Plan admitted;
+  const CatalogPlan plan = [&] { return PlanStart(call, *selection, admitted); };
+  CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));
+  CO_TRY(EnsureLocalTopics(call.context, call.scope, admitted.local_topics, admitted.outcomes));
+  auto response = Respond<wire::StartMirrorTopicsResponse>(admitted.outcomes);
+  CO_ASSIGN(response.warnings, CopySettings(call, request.mirror_name, admitted));
+  co_return response;
+}
+
+Task<wire::StopMirrorTopicsResponse> Answer(AdminCall& call,
+                                            wire::StopMirrorTopicsRequest request) {
+  return AnswerAction(call, std::move(request), Action::kStop);
+}
+
+absl::StatusOr<StopPlanner> MakeStopPlanner(AdminCall& call,
+                                            const wire::StopMirrorTopicsRequest& request) {
+  absl::StatusOr<Selection> selected = Select(call, request);
+  if (!selected.ok()) return selected.status();
+  const auto selection = std::make_shared<const Selection>(*std::move(selected));
+  return StopPlanner{
+      .selects = [selection](const std::string& topic) { return selection->Has(topic); },
+      .plan =
+          [&call, selection](TopicOutcomes& outcomes) {
+            return PlanAction(call, *selection, Action::kStop, outcomes);
+          }};
+}
+
+Task<wire::PauseMirrorTopicsResponse> Answer(AdminCall& call,
+                                             wire::PauseMirrorTopicsRequest request) {
+  return AnswerAction(call, std::move(request), Action::kPause);
+}
+
+Task<wire::ResumeMirrorTopicsResponse> Answer(AdminCall& call,
+                                              wire::ResumeMirrorTopicsRequest request) {
+  return AnswerAction(call, std::move(request), Action::kResume);
+}
+
+Task<wire::RecoverMirrorTopicsResponse> Answer(AdminCall& call,
+                                               wire::RecoverMirrorTopicsRequest request) {
+  return AnswerAction(call, std::move(request), Action::kRecover);
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,155 @@
+#include "kmirror/internal/alignment/cut.h"
+
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/internal/context/terminal_error.h"
+#include "kmirror/internal/partition/local_groups.h"
+#include "kmirror/internal/partition/tail_scan.h"
+#include "kmirror/state/internal/record_edits.h"
+
+namespace kmirror::internal {
+namespace {
+
+Task<> CutAt(Partition& partition, Offset offset, std::optional<Offset> preserve_from) {
+  const int64_t count = partition.log().end() - offset;
+  CO_TRY(ClampGroupOffsets(partition, offset));
+  CO_TRY(partition.log().Cut(offset, preserve_from));
+  partition.mirror().Count(Event::kTailCut);
+  partition.mirror().Count(Event::kOffsetsCut, count);
+  co_return absl::OkStatus();
+}
+
+// For the records that only this cluster has held.
+Task<> Truncate(Partition& partition, Offset offset) {
+  const OffsetRange tail{offset, partition.log().end()};
+  std::optional<Offset> preserve_from;
+  if (partition.mirror().config().preserve_tail) {
+    CO_ASSIGN(const TailScan scan, ScanTail(partition.log(), offset));
+    preserve_from = scan.first_open;
+  }
+  state::PartitionRecord next = partition.record();
+  next.cut = tail;
+  CO_TRY(partition.Store(std::move(next)));
+  CO_TRY(CutAt(partition, offset, preserve_from));
+  partition.Log(Severity::kWarning, absl::StrCat("cut ", Text(tail), ", which the host has ",
+                                                 preserve_from ? "preserved" : "not preserved"));
+  co_return absl::OkStatus();
+}
+
+// For records that the source has held too. False if the host has yet to keep them.
+Task<bool> SetAside(Partition& partition, OffsetRange offsets) {
+  state::PartitionRecord next = partition.record();
+  next.set_aside = offsets;
+  CO_TRY(partition.Store(std::move(next)));
+  if (!partition.mirror().config().preserve_tail) co_return true;
+  const absl::Status kept = co_await partition.log().Preserve(offsets);
+  if (IsUnsupported(kept)) co_return false;
+  if (!kept.ok()) co_return kept;
+  partition.Log(Severity::kInfo, absl::StrCat("set ", Text(offsets), " aside"));
+  co_return true;
+}
+
+Task<> CutTail(Partition& partition, Offset offset, Offset common_end) {
+  if (absl::Status can = CheckCanCut(partition, offset); !can.ok()) co_return can;
+  LocalLog& log = partition.log();
+  if (offset < common_end) {
+    // Before anything is kept, or each attempt that the groups hold up would keep it again.
+    CO_TRY(ClampGroupOffsets(partition, offset));
+  }
+  if (common_end < log.end()) {
+    CO_TRY(Truncate(partition, common_end));
+  }
+  const OffsetRange common{offset, log.end()};
+  if (common.empty() || log.empty()) co_return absl::OkStatus();
+  CO_ASSIGN(const bool kept, SetAside(partition, common));
+  std::optional<Offset> preserve_from;
+  if (!kept) {
+    CO_ASSIGN(const TailScan scan, ScanTail(log, offset));
+    preserve_from = scan.first_open;
+  }
+  co_return co_await CutAt(partition, offset, preserve_from);
+}
+
+// A running mirror follows the source's log start as a matter of course. But until a start these
+// records were this cluster's own, under its own retention.
+Task<> SetHeadAside(Partition& partition) {
+  const OffsetRange head{partition.log().start(), partition.source().start()};
+  if (head.empty() || partition.record().aligned || !partition.capabilities().preserves_tails) {
+    co_return absl::OkStatus();
+  }
+  CO_TRY(SetAside(partition, head));
+  // So that an alignment that is repeated does not keep them twice.
+  const absl::Status trimmed = co_await partition.log().Trim(head.end);
+  co_return IsUnsupported(trimmed) ? absl::OkStatus() : trimmed;
+}
+
+}  // namespace
+
+std::string Text(OffsetRange range) {
+  return absl::StrCat("offsets ", range.begin.value(), " to ", (range.end - 1).value());
+}
+
+absl::Status CheckCanCut(const Partition& partition, Offset offset) {
+  const std::string need = absl::StrCat("the log must be cut at offset ", offset.value());
+  if (!partition.capabilities().cuts_tails) {
+    return TerminalError(absl::StrCat(need, ", and this host cannot cut a tail"));
+  }
+  if (partition.mirror().config().preserve_tail && !partition.capabilities().preserves_tails) {
+    return TerminalError(absl::StrCat(need, ", and this host cannot preserve a tail; ",
+                                      "mirror.preserve.tail=false waives that"));
+  }
+  return absl::OkStatus();
+}
+
+Task<> CutEverywhere(Partition& partition, Offset offset, Offset common_end) {
+  LocalLog& log = partition.log();
+  const bool replicas_are_blank = log.never_held_batch();
+  partition.groups().Discard();
+  if (offset < log.end()) {
+    CO_TRY(CutTail(partition, offset, common_end));
+  } else {
+    // An unclean election here may have left a group beyond the end.
+    CO_TRY(ClampGroupOffsets(partition, log.end()));
+  }
+  if (log.empty()) {
+    CO_TRY(RestartAtSourceStart(partition));
+  } else {
+    CO_TRY(SetHeadAside(partition));
+  }
+  if (replicas_are_blank) co_return absl::OkStatus();
+  co_return co_await partition.AwaitReplicas(ReplicaSet::kAllAssigned);
+}
+
+Task<> RestartAtSourceStart(Partition& partition) {
+  LocalLog& log = partition.log();
+  const Offset start = partition.source().start();
+  state::PartitionRecord next = partition.record();
+  next.source_epochs = {};
+  if (next != partition.record()) {
+    CO_TRY(partition.Store(std::move(next)));
+  }
+  if (log.empty() && log.end() == start && !log.trimmed_epoch().known()) co_return absl::OkStatus();
+
+  if (start < log.end()) {
+    partition.groups().Discard();
+    CO_TRY(ClampGroupOffsets(partition, start));
+  }
+  co_return co_await log.Restart(start);
+}
+
+Task<> RecordLostRange(Partition& partition, OffsetRange lost) {
+  if (lost.empty()) co_return absl::OkStatus();
+  state::PartitionRecord next = partition.record();
+  state::AddLostRange(next, lost);
+  if (next == partition.record()) co_return absl::OkStatus();
+  CO_TRY(partition.Store(std::move(next)));
+
+  partition.mirror().Count(Event::kOffsetsLost, lost.end - lost.begin);
+  partition.Log(Severity::kWarning,
+                absl::StrCat("the source deleted ", Text(lost), " before they were copied"));
+  co_return absl::OkStatus();
+}
+
+}  // namespace kmirror::internal

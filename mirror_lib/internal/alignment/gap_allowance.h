@@ -1,0 +1,27 @@
+// What a partition's record says about the gaps that a source's cleaner leaves in a copy.
+#ifndef KMIRROR_INTERNAL_ALIGNMENT_GAP_ALLOWANCE_H_
+#define KMIRROR_INTERNAL_ALIGNMENT_GAP_ALLOWANCE_H_
+
+#include "kmirror/internal/partition/partition.h"
+
+namespace kmirror::internal {
+
+bool MayHaveGaps(const Partition& partition);
+
+// Whether `level` is worth a write in place of `stored`.
+bool IsBetter(const state::Level& level, const state::Level& stored,
+              const state::TopicRecord& topic);
+
+// Gaps at or above `offset` are no longer known to be harmless.
+void UncheckFrom(Offset offset, state::CompactionEvidence& evidence);
+
+// The record that the next feed needs. Needs a refreshed log and a connected source.
+Task<state::PartitionRecord> WithGapsAllowedFor(Partition& partition);
+
+// Puts a compacted copy in doubt if its source has been copied again since it last heard.
+void NoteReplacement(const Partition& partition, const MirrorLookup& source,
+                     state::PartitionRecord& next);
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_ALIGNMENT_GAP_ALLOWANCE_H_

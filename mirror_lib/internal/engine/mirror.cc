@@ -1,0 +1,168 @@
+#include "kmirror/internal/engine/mirror.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "kmirror/internal/engine/unusable_source.h"
+
+namespace kmirror::internal {
+namespace {
+
+MirrorSource OpenSource(const Host& host, const state::MirrorRecord& mirror) {
+  absl::StatusOr<MirrorConfig> config = MirrorConfig::Parse(mirror.config);
+  if (!config.ok()) return {.client = std::make_shared<UnusableSource>(config.status())};
+  auto client = host.sources->Create(mirror.name, mirror.config);
+  if (!client.ok()) return {*std::move(config), std::make_shared<UnusableSource>(client.status())};
+  return {*std::move(config), *std::move(client)};
+}
+
+bool IsUsable(const MirrorSource& source) {
+  return dynamic_cast<UnusableSource*>(source.client.get()) == nullptr;
+}
+
+void UseSource(MirrorContext& mirror, MirrorSource source) {
+  mirror.source = std::move(source);
+  mirror.source_calls = std::make_unique<SourceCalls>(mirror.engine, mirror.memory, mirror.name,
+                                                      mirror.source.client);
+  mirror.rate.SetLimit(mirror.config().rate_limit);
+}
+
+}  // namespace
+
+void ApplySettings(MirrorContext& mirror) {
+  UseSource(mirror, OpenSource(mirror.host(), mirror.record()));
+}
+
+Mirror::Mirror(Context& engine, HostCalls& host_calls, MemoryBudget& memory, std::string name)
+    : context_{engine, host_calls, memory, std::move(name)},
+      scope_(engine.host().executor),
+      group_sync_(context_, *this) {
+  Configure(OpenSource(context_.host(), context_.record()));
+  ScheduleRefresh();
+}
+
+Mirror::~Mirror() = default;
+
+void Mirror::OnCatalogChange() {
+  if (context_.record().config != settings_) {
+    Configure(OpenSource(context_.host(), context_.record()));
+  }
+  if (sync_) sync_->RunSoon();
+}
+
+void Mirror::Configure(MirrorSource source) {
+  for (auto& [id, partition] : partitions_) partition.Cancel();
+  fetchers_.clear();
+
+  settings_ = context_.record().config;
+  UseSource(context_, std::move(source));
+  group_sync_.Restart();
+  ScheduleGroupRound();
+
+  for (auto& [id, partition] : partitions_) {
+    partition.ExpireGroupOffsets();
+    partition.Restart(partition.leadership().epoch);
+  }
+}
+
+void Mirror::SetSyncRole(bool syncing) {
+  if (!syncing) sync_.reset();
+  if (syncing && !sync_) sync_ = std::make_unique<MirrorSync>(context_.engine, name(), source());
+}
+
+void Mirror::Lead(const Leadership& leadership) {
+  PartitionLeader::Helpers& helpers = *this;
+  partitions_.try_emplace(leadership.partition, context_, helpers, leadership)
+      .first->second.Restart(leadership.epoch);
+}
+
+void Mirror::OnCommitted(const TopicPartition& partition, Offset committed_end) {
+  partitions_.at(partition).OnCommitted(committed_end);
+}
+
+void Mirror::ScheduleRefresh() {
+  scope_.PostAfter(context_.engine.options().metadata_refresh_interval, [this] {
+    if (!IsUsable(source())) {
+      // A file that the settings name may have appeared since.
+      MirrorSource opened = OpenSource(context_.host(), context_.record());
+      if (IsUsable(opened)) Configure(std::move(opened));
+    }
+    if (!refresh_.running()) refresh_.Run(RefreshPartitions());
+    ScheduleRefresh();
+  });
+}
+
+void Mirror::ScheduleGroupRound() {
+  scope_.PostAfter(context_.sync_interval(), [this, timer = ++group_timer_] {
+    if (timer != group_timer_) return;
+    group_sync_.RunSoon();
+    ScheduleGroupRound();
+  });
+}
+
+// In slices, over half an interval, so that no number of partitions holds up a fetch or takes much
+// memory at once.
+Task<> Mirror::RefreshPartitions() {
+  constexpr int64_t kSlice = 1000;
+  const int64_t slices = std::ssize(partitions_) / kSlice + 1;
+  const absl::Duration pause = context_.engine.options().metadata_refresh_interval / (2 * slices);
+  for (auto next = partitions_.begin();;) {
+    for (int64_t left = kSlice; left > 0 && next != partitions_.end(); --left, ++next) {
+      next->second.OnRefreshInterval();
+    }
+    if (next == partitions_.end()) co_return absl::OkStatus();
+    const TopicPartition resume_at = next->first;
+    CO_TRY(scope_.Sleep(pause));
+    next = partitions_.lower_bound(resume_at);
+  }
+}
+
+Fetcher& Mirror::FetcherFor(BrokerId leader, const TopicPartition& partition) {
+  return fetchers_.try_emplace(leader, context_, leader).first->second.HomeOf(partition);
+}
+
+GroupSync::Shares Mirror::ListFetching(std::set<Group>& orphans) const {
+  GroupSync::Shares shares;
+  for (const auto& [id, leader] : partitions_) {
+    if (leader.upkeep() == nullptr) continue;
+    shares.try_emplace(shares.end(), id);
+    leader.partition().groups().AddOrphans(leader.partition().record().synced_groups, orphans);
+  }
+  return shares;
+}
+
+int64_t Mirror::Distribute(GroupSync::Shares shares) {
+  int64_t takers = 0;
+  for (auto& [id, reading] : shares) {
+    const auto found = partitions_.find(id);
+    Upkeep* upkeep = found == partitions_.end() ? nullptr : found->second.upkeep();
+    if (upkeep != nullptr && upkeep->groups().Take(std::move(reading))) ++takers;
+  }
+  return takers;
+}
+
+// A partition that is not being fetched takes no part in a round, so its offsets are older.
+std::optional<SyncStatus> Mirror::GroupStatus() const {
+  std::optional<SyncStatus> status = group_sync_.Status();
+  bool runs = false;
+  for (const auto& [id, leader] : partitions_) {
+    if (!status || leader.partition().topic().desired == state::DesiredState::kStopped) continue;
+    runs = true;
+    if (leader.upkeep() != nullptr && leader.partition().groups().count()) continue;
+    if (const auto read_at = leader.partition().GroupsReadAt()) {
+      status->last_success = std::min(status->last_success, read_at);
+    }
+  }
+  return runs ? status : std::nullopt;
+}
+
+MirrorStatus Mirror::Status() const {
+  MirrorStatus status{.name = name()};
+  for (const auto& [id, partition] : partitions_) status.partitions.push_back(partition.Status());
+  if (sync_) status.sync_steps = sync_->Status();
+  if (std::optional<SyncStatus> groups = GroupStatus())
+    status.sync_steps.push_back(*std::move(groups));
+  return status;
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,188 @@
+#include "kmirror/internal/engine/stop.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/epoch/fencing.h"
+#include "kmirror/internal/partition/local_groups.h"
+#include "kmirror/internal/partition/reporting.h"
+#include "kmirror/txn/stop_batches.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::PartitionRecord;
+using wire::BatchHeader;
+
+constexpr int kCommitAttemptsMax = 4;
+constexpr absl::Duration kCommitRetryPause = absl::Milliseconds(500);
+
+// Each mirror that has had the topic keeps a record of its own, and a failback reads only ours.
+Task<bool> IsLeftInDoubtByAnother(Partition& partition) {
+  MirrorContext& mirror = partition.mirror();
+  std::vector<state::PartitionKey> others;
+  for (const auto& [name, other] : mirror.engine.catalog().mirrors()) {
+    const Leadership& led = partition.leadership();
+    if (name != mirror.name) others.push_back({name, led.topic_id, led.partition.partition});
+  }
+  for (const state::PartitionKey& key : others) {
+    auto loading = mirror.host_calls.Load(key);
+    const Result<PartitionRecord> other = co_await loading;
+    if (IsRetriable(other.status())) co_return other.status();
+    if (other.ok() && other->in_doubt() && !mirror.engine.catalog().IsObsolete(key, *other)) {
+      co_return true;
+    }
+  }
+  co_return false;
+}
+
+// Stored before anything is appended, so that a repeated stop does not take its own markers for
+// the source's.
+Task<> RecordLmeAndTarget(Partition& partition) {
+  LocalLog& log = partition.log();
+  CO_TRY(partition.AwaitReplicas(ReplicaSet::kInSync));
+  CO_ASSIGN(const auto last, log.LastBatchBelow(log.end()));
+
+  PartitionRecord next = partition.record();
+  if (next.aligned) {
+    const LeaderEpoch epoch = log.LastEpoch(last);
+    next.last_mirrored = epoch.known() ? EpochEnd{epoch, log.end()} : EpochEnd{};
+  } else if (!next.suspect && !log.empty()) {
+    CO_ASSIGN(next.suspect, IsLeftInDoubtByAnother(partition));
+  }
+  CO_ASSIGN(next.stop_report, BeginReport(partition));
+  next.target_epoch =
+      epoch::StopTarget(partition.leadership().epoch, partition.source().highest_epoch());
+  co_return co_await partition.Store(std::move(next));
+}
+
+// A group that keeps an older offset only reads some records again, which is no reason to stay
+// closed. So this gives up if the host will not take them.
+Task<> CommitLastGroupOffsets(Partition& partition) {
+  partition.groups().LimitTo(partition.log().end());
+  for (int attempt = 1;; ++attempt) {
+    const absl::Status status = co_await SettleGroupOffsets(partition);
+    if (IsFenced(status)) co_return status;
+    if (status.ok()) break;
+    if (attempt == kCommitAttemptsMax) {
+      partition.mirror().Count(Event::kGroupSyncFailed);
+      partition.Log(Severity::kWarning,
+                    absl::StrCat("stopping without the last group offsets: ", status.message()));
+      break;
+    }
+    CO_TRY(partition.scope().Sleep(kCommitRetryPause));
+  }
+  CO_TRY(ReportGroups(partition));
+  partition.groups().Discard();
+  co_return absl::OkStatus();
+}
+
+Task<> ClampGroups(Partition& partition) {
+  const Offset end = partition.log().end();
+  CO_ASSIGN(const std::vector<Group> groups, ClampGroupOffsets(partition, end));
+  std::vector<state::ClampedGroup> clamped;
+  clamped.reserve(groups.size());
+  for (const Group& group : groups) clamped.push_back({.id = group.id, .to = end});
+  co_return co_await ReportClamps(partition, std::move(clamped));
+}
+
+Task<> AppendInPieces(LocalLog& log, const absl::Cord& batches, size_t bytes_max) {
+  size_t begin = 0;
+  size_t size = 0;
+  for (const BatchHeader& batch : wire::ScanHeaders(batches, wire::CrcCheck::kSkip)) {
+    if (size > 0 && size + batch.size > bytes_max) {
+      CO_TRY(log.Append(batches.Subcord(begin, size)));
+      begin += std::exchange(size, 0);
+    }
+    size += batch.size;
+  }
+  co_return co_await log.Append(batches.Subcord(begin, size));
+}
+
+// Gives the epoch of the reset with which the log then ends.
+Task<LeaderEpoch> AppendAbortsAndReset(Partition& partition) {
+  LocalLog& log = partition.log();
+  CO_ASSIGN(const auto open, log.OpenTransactions());
+  CO_ASSIGN(const auto last, log.LastBatchBelow(log.end()));
+  const bool done_before =
+      open.empty() && last && last->resets_producers() && partition.capabilities().keeps_epochs &&
+      last->leader_epoch >= partition.record().target_epoch && last->next_offset() == log.end();
+  if (done_before) co_return last->leader_epoch;
+
+  CO_TRY(ReportAborts(partition, open));
+  const LeaderEpoch epoch = partition.leadership().epoch;
+  const absl::Cord batches(txn::EncodeStopBatches(
+      open, log.end(), epoch, absl::ToUnixMillis(partition.mirror().WallTime())));
+  CO_TRY(AppendInPieces(log, batches, partition.capabilities().append_bytes_max));
+  partition.mirror().Count(Event::kTransactionsAborted, std::ssize(open));
+  if (!open.empty()) {
+    partition.Log(Severity::kInfo, absl::StrCat("open transactions aborted: ", open.size()));
+  }
+  co_return epoch;
+}
+
+// Leaves no open transaction, no mirrored producer and no group beyond the end. Gives the record,
+// with its new `reset`.
+Task<PartitionRecord> Seal(Partition& partition) {
+  const Capabilities& host = partition.capabilities();
+  CO_TRY(ClampGroups(partition));
+  LeaderEpoch epoch = partition.leadership().epoch;
+  if (host.transactional_batches) {
+    CO_ASSIGN(epoch, AppendAbortsAndReset(partition));
+  }
+  if (!host.transactional_batches || !host.pid_reset) {
+    CO_TRY(partition.log().ResetProducers());
+  }
+  CO_TRY(partition.AwaitReplicas(ReplicaSet::kInSync));
+  PartitionRecord next = partition.record();
+  next.reset = {epoch, partition.log().end()};
+  co_return next;
+}
+
+// A replica that slept through the stop, and was then elected uncleanly, does not.
+Task<bool> HoldsReset(Partition& partition) {
+  LocalLog& log = partition.log();
+  const EpochEnd reset = partition.record().reset;
+  if (log.end() < reset.end) co_return false;
+  if (!partition.capabilities().transactional_batches) co_return true;
+  if (log.start() >= reset.end) {
+    // Either retention has passed the reset, or this replica missed a restart at a lower offset.
+    co_return log.empty() || !partition.capabilities().keeps_epochs ||
+        log.epochs().last_epoch() >= reset.epoch;
+  }
+  CO_ASSIGN(const auto batches, log.BatchesFrom(reset.end - 1, 1));
+  co_return !batches.empty() && batches[0].resets_producers() &&
+      batches[0].next_offset() == reset.end &&
+      (!partition.capabilities().keeps_epochs || batches[0].leader_epoch == reset.epoch);
+}
+
+}  // namespace
+
+Task<> Stop(Partition& partition) {
+  CO_TRY(partition.log().Refresh());
+  if (!partition.record().target_epoch.known()) {
+    CO_TRY(RecordLmeAndTarget(partition));
+  }
+  CO_TRY(partition.RaiseEpochToTarget());
+  CO_TRY(CommitLastGroupOffsets(partition));
+
+  CO_ASSIGN(PartitionRecord next, Seal(partition));
+  co_return co_await partition.Advance(state::Trigger::kSealed, std::move(next));
+}
+
+Task<> OpenForWrites(Partition& partition) {
+  CO_TRY(partition.log().Refresh());
+  CO_ASSIGN(const bool sealed, HoldsReset(partition));
+  if (!sealed) {
+    partition.mirror().Count(Event::kResetRepeated);
+    CO_TRY(partition.SetWritable(false));
+    CO_TRY(partition.log().Refresh());
+    CO_ASSIGN(PartitionRecord next, Seal(partition));
+    CO_TRY(partition.Store(std::move(next)));
+  }
+  co_return co_await partition.SetWritable(true);
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,363 @@
+#include "kmirror/internal/fetch/feed.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "kmirror/internal/context/terminal_error.h"
+
+namespace kmirror::internal {
+namespace {
+
+using wire::BatchHeader;
+
+constexpr absl::Duration kReadAheadPause = absl::Minutes(1);
+
+std::string Text(const BatchHeader& batch) {
+  return absl::StrCat("the batch at offset ", batch.base_offset.value(), " (epoch ",
+                      batch.leader_epoch.value(), ")");
+}
+
+// Why the host cannot store `batch` after `end`; null if it can.
+const char* Unstorable(const BatchHeader& batch, Offset end, const Capabilities& host) {
+  if (batch.legacy() && !host.legacy_batches) return "is in format v0 or v1";
+  if (!batch.legacy() && !batch.leader_epoch.known() && !host.epochless_batches) {
+    return "has no epoch";
+  }
+  if ((batch.transactional() || batch.control()) && !host.transactional_batches) {
+    return "is transactional or a control batch";
+  }
+  if (batch.base_offset > end && !batch.hides_base() && !host.offset_gaps) return "follows a gap";
+  return nullptr;
+}
+
+}  // namespace
+
+Feed::Feed(Partition& partition, Fetcher& fetcher, Clearance clearance, Listener& listener)
+    : partition_(partition),
+      fetcher_(&fetcher),
+      listener_(listener),
+      scope_(partition.mirror().host().executor),
+      lag_(partition, fetcher.replies()),
+      lapses_(partition, fetcher.replies()),
+      offset_(partition.log().end()),
+      appended_end_(offset_),
+      source_start_(partition.source().start()),
+      last_epoch_(clearance.last_fetched_epoch),
+      cleared_epoch_(clearance.next_epoch),
+      gaps_{.allowed_from = partition.record().compaction.unchecked_from} {
+  fetcher_->Update(*this, false);
+}
+
+Feed::~Feed() {
+  if (!ended_) Leave();
+}
+
+void Feed::End(absl::Status why) {
+  if (ended_) return;
+  Leave();
+  scope_.Post([this, why = std::move(why)] { listener_.OnFeedEnded(why); });
+}
+
+void Feed::Leave() {
+  lag_.Save(resting_at());
+  ended_ = true;
+  ahead_.reset();
+  fetcher_->Remove(*this);
+}
+
+std::optional<Instant> Feed::last_fetch() const {
+  return ended_ ? partition_.progress().last_fetch : lag_.last_fetch();
+}
+
+std::optional<int64_t> Feed::Lag() const { return ended_ ? std::nullopt : lag_.Lag(resting_at()); }
+
+std::optional<absl::Duration> Feed::TimeLag() const {
+  return ended_ ? std::nullopt : lag_.TimeLag(resting_at());
+}
+
+// An append pins its whole response, other partitions' batches included. A partition whose disk
+// hangs must not come to hold the whole budget that way, however little it has in flight itself.
+bool Feed::full() const {
+  const EngineOptions& options = partition_.mirror().engine.options();
+  const size_t own_max = options.partition_in_flight_bytes_max;
+  // A buffer may be a quarter larger than its response.
+  const size_t pinned_max = std::max(own_max + own_max / 4, options.memory_budget_bytes / 2);
+  return holding_reply_ || (ahead_ && ahead_->Covers(offset_)) || in_flight_bytes_ >= own_max ||
+         pinned_bytes_ > pinned_max;
+}
+
+Offset Feed::resting_at() const {
+  return in_flight_bytes_ == 0 && !holding_reply_ ? offset_ : kNoOffset;
+}
+
+PartitionFetch Feed::NextFetch() const { return {partition_.source().id(), offset_, last_epoch_}; }
+
+void Feed::OnMoved(Fetcher& fetcher) {
+  fetcher_ = &fetcher;
+  lag_.NoteMove(fetcher.replies(), resting_at());
+  lapses_.NoteMove(fetcher.replies());
+}
+
+void Feed::UpdateFetcher() {
+  if (full()) lag_.NoteLeftOut();
+  fetcher_->Update(*this, full());
+}
+
+void Feed::Rejoin() {
+  lag_.NoteRejoin();
+  lapses_.NoteRejoin();
+  fetcher_->Update(*this, false);
+}
+
+void Feed::OnFetchFailed(const absl::Status& status) { End(partition_.source().Refused(status)); }
+
+void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
+                     const std::shared_ptr<MemoryBudget::Pin>& pin) {
+  if (fetched.error != ErrorCode::kNone) {
+    partition_.source().NoteHint(fetched.leader_hint);
+    return OnFetchFailed(KafkaError(fetched.error));
+  }
+  if (fetched.diverging_epoch) return End(RetriableError("the source reports a diverging epoch"));
+
+  lag_.NoteReply();
+  if (!lapses_.Admits(fetched)) return check_.Run(TakeIfSameTopic(fetched, checks_divergence, pin));
+  Take(fetched, checks_divergence, pin);
+  if (ahead_ && !fetched.batches.empty()) Leapfrog();
+}
+
+bool Feed::WantsReadAhead() const {
+  return !ahead_ && !full() && fetcher_->replies().checks_topic_id &&
+         scope_.Now() >= no_read_ahead_until_ &&
+         ReadAhead::IsWorthwhile(partition_, offset_, fetcher_->NextTurnBytes());
+}
+
+void Feed::ReadAheadOn(Fetcher& fetcher) {
+  ReadAhead::Listener& listener = *this;
+  ahead_ = std::make_unique<ReadAhead>(partition_, fetcher, listener);
+  ahead_->Launch(offset_, fetcher_->NextTurnBytes());
+}
+
+void Feed::OnReadAhead() {
+  if (ahead_->Covers(offset_)) Leapfrog();
+}
+
+void Feed::OnReadAheadEnded(bool futile) {
+  if (futile) no_read_ahead_until_ = scope_.Now() + kReadAheadPause;
+  const bool was_full = full();
+  ahead_.reset();
+  if (was_full && !full()) Rejoin();
+}
+
+// Takes what was read ahead, if it has come, and begins the next round. No fetch of our own is in
+// flight: one has just been answered, or we were left out to wait for this.
+void Feed::Leapfrog() {
+  if (const std::optional<ReadAhead::Reply> reply = ahead_->Take(offset_)) {
+    const int64_t copied_before = partition_.progress().copied_bytes;
+    Take(reply->fetched, /*checks_divergence=*/false, reply->pin);
+    if (ended_) return;
+    if (!full()) Rejoin();
+    const auto gain = static_cast<size_t>(partition_.progress().copied_bytes - copied_before);
+    if (!ahead_->NoteGain(gain, reply->fetched.batches.size())) return OnReadAheadEnded(true);
+  }
+  if (!full()) ahead_->Launch(offset_, fetcher_->NextTurnBytes());
+}
+
+Task<> Feed::TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
+                             std::shared_ptr<MemoryBudget::Pin> pin) {
+  MemoryBudget& memory = partition_.mirror().memory;
+  absl::Cleanup release = [held = memory.Holding<void>(pin, [](const auto&) {})]() mutable {
+    std::move(held)(absl::OkStatus());
+  };
+  holding_reply_ = true;
+  ahead_.reset();
+  lag_.NoteSourceEnd(fetched, offset_);
+  UpdateFetcher();
+
+  const absl::Status same = co_await lapses_.Check(offset_);
+  if (!same.ok()) End(same);
+  if (ended_) co_return absl::OkStatus();
+  holding_reply_ = false;
+  Take(fetched, checks_divergence, pin);
+  if (!ended_ && !full()) Rejoin();
+  co_return absl::OkStatus();
+}
+
+void Feed::Take(const FetchedPartition& fetched, bool checks_divergence,
+                const std::shared_ptr<MemoryBudget::Pin>& pin) {
+  const Offset asked = offset_;
+  absl::Status status = Copy(fetched, checks_divergence, pin);
+  lag_.NoteSourceEnd(fetched, offset_);
+  if (!status.ok()) return End(std::move(status));
+
+  // A source that is a mirror has copied its log again. Once for each value is enough, should
+  // another kind of source give a lower start here than it does when asked.
+  if (fetched.log_start.known() && fetched.log_start < source_start_ &&
+      std::exchange(partition_.progress().dropped_start, fetched.log_start) != fetched.log_start) {
+    return End(RetriableError("the source's log start has dropped"));
+  }
+  if (fetched.log_start >= source_start_) partition_.progress().dropped_start = kNoOffset;
+  source_start_ = std::max(source_start_, fetched.log_start);
+  if (offset_ != asked) {
+    UpdateFetcher();
+  } else if (in_flight_bytes_ == 0) {
+    lag_.NoteHealthy();
+  }
+  listener_.OnFeedProgress();
+}
+
+// Appends the batches up to the first that must not be, and says why that one must not.
+absl::Status Feed::Copy(const FetchedPartition& fetched, bool checks_divergence,
+                        const std::shared_ptr<MemoryBudget::Pin>& pin) {
+  const absl::Cord& batches = fetched.batches;
+  const size_t append_bytes_max = partition_.capabilities().append_bytes_max;
+  size_t begin = 0;
+  size_t size = 0;
+  const auto flush = [&] {
+    if (size > 0) Append(batches.Subcord(begin, size), pin, pin->bytes * size / batches.size());
+    begin += std::exchange(size, 0);
+  };
+
+  absl::Status status;
+  wire::BatchScanner scanner(batches, wire::CrcCheck::kVerify);
+  const BatchHeader* batch = scanner.Next();
+  for (; batch != nullptr && batch->last_offset < offset_; batch = scanner.Next()) {
+    begin += batch->size;
+  }
+  // A reply that begins in our last epoch continues our log, and so does the rest of it.
+  bool may_have_diverged = !checks_divergence;
+  while (batch != nullptr) {
+    status = CheckEpoch(*batch, std::exchange(may_have_diverged, false));
+    if (status.ok()) status = CheckOffsets(*batch, fetched.high_watermark);
+    if (status.ok()) status = CheckGap(*batch, fetched.high_watermark);
+    if (!status.ok()) break;
+
+    if (size + batch->size > append_bytes_max) flush();
+    partition_.log().NoteBatch(*batch);
+    Accept(*batch);
+    size += batch->size;
+    if (batch->resets_producers()) flush();
+    size += AcceptRun(scanner, batch, append_bytes_max - std::min(size, append_bytes_max));
+  }
+  flush();
+
+  if (!status.ok() || scanner.status().ok()) return status;
+  partition_.mirror().Count(Event::kCorruptBatchDropped);
+  return partition_.source().Refused(scanner.status());
+}
+
+absl::Status Feed::CheckEpoch(const BatchHeader& batch, bool may_have_diverged) {
+  const LeaderEpoch epoch = batch.leader_epoch;
+  if (!epoch.known()) return absl::OkStatus();
+  const LeaderEpoch leader_epoch = partition_.source().current_epoch();
+  if (leader_epoch.known() && epoch > leader_epoch) {
+    return RetriableError(absl::StrCat(Text(batch), " is newer than the source's leader"));
+  }
+  partition_.source().NoteEpoch(epoch);
+
+  const LeaderEpoch last = partition_.log().epochs().last_epoch();
+  if (epoch < last && epoch == cleared_epoch_) {
+    return CorruptError(absl::StrCat(Text(batch), " follows one of epoch ", last.value()));
+  }
+  const bool unchecked = may_have_diverged && last.known() && epoch != cleared_epoch_;
+  const bool storable = partition_.capabilities().keeps_epochs
+                            ? epoch <= partition_.leadership().epoch
+                            : epoch == partition_.record().source_epochs.EpochAt(
+                                           std::max(batch.base_offset, offset_));
+  if (storable && (epoch == last || (epoch > last && !unchecked))) return absl::OkStatus();
+  next_epoch_ = epoch;
+  return RetriableError(absl::StrCat(Text(batch), " begins another epoch"));
+}
+
+absl::Status Feed::CheckOffsets(const BatchHeader& batch, Offset high_watermark) const {
+  // The CRC does not cover the base offset. A broker may serve a little beyond the high watermark
+  // that it reports, but that is no reason to believe in a gap.
+  if (batch.last_offset > kOffsetMax ||
+      (batch.base_offset > offset_ && batch.base_offset >= high_watermark)) {
+    return RetriableError(absl::StrCat(Text(batch), " lies beyond the source's high watermark"));
+  }
+  // Only an empty log can take the whole of a batch that its start lies inside.
+  const bool blank = offset_ == partition_.log().start();
+  if (batch.base_offset < offset_ && !blank) {
+    return RetriableError(absl::StrCat(Text(batch), " overlaps the end of our log"));
+  }
+  if (const char* why = Unstorable(batch, offset_, partition_.capabilities())) {
+    return TerminalError(absl::StrCat(Text(batch), " ", why, ", which this host cannot store"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Feed::CheckGap(const BatchHeader& batch, Offset high_watermark) {
+  const bool gap = batch.hides_base() ? partition_.source().compacted()
+                                      : batch.base_offset > offset_ || batch.thinned();
+  if (!gap) return absl::OkStatus();
+  if (!gaps_.allowed_from.known() || gaps_.allowed_from > offset_) {
+    partition_.progress().gap_at = offset_;
+    return RetriableError(absl::StrCat("the source has compacted offset ", offset_.value()));
+  }
+  ++gaps_.count;
+  gaps_.horizon = std::max({gaps_.horizon, high_watermark, batch.next_offset()});
+  return absl::OkStatus();
+}
+
+inline void Feed::Accept(const BatchHeader& batch) {
+  partition_.progress().last_timestamp_ms = batch.max_timestamp;
+  partition_.progress().commits.See(batch);
+  offset_ = batch.next_offset();
+  last_epoch_ = batch.leader_epoch;
+}
+
+// Nearly every batch follows the one before without a gap, in the same epoch, and so passes the
+// checks that it did. This accepts up to `bytes_max` of those, and leaves `batch` at the next.
+size_t Feed::AcceptRun(wire::BatchScanner& scanner, const BatchHeader*& batch, size_t bytes_max) {
+  const Capabilities& host = partition_.capabilities();
+  const bool epoch_is_open =
+      last_epoch_.known() &&
+      (host.keeps_epochs || last_epoch_ == partition_.record().source_epochs.last_epoch());
+  size_t bytes = 0;
+  while ((batch = scanner.Next()) != nullptr && epoch_is_open) {
+    const bool follows = batch->leader_epoch == last_epoch_ && batch->base_offset == offset_ &&
+                         batch->last_offset <= kOffsetMax && !batch->thinned();
+    const bool plain = !batch->control() && (host.transactional_batches || !batch->transactional());
+    if (!follows || !plain || bytes + batch->size > bytes_max) break;
+    Accept(*batch);
+    bytes += batch->size;
+  }
+  return bytes;
+}
+
+void Feed::Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& pin,
+                  size_t pinned) {
+  MirrorContext& mirror = partition_.mirror();
+  const size_t bytes = batches.size();
+  in_flight_bytes_ += bytes;
+  pinned_bytes_ += pinned;
+  mirror.Count(Event::kBytesAppended, static_cast<int64_t>(bytes));
+  const Offset expected_end = std::exchange(appended_end_, offset_);
+  Partition::Progress& progress = partition_.progress();
+  if (!progress.copied_from.known()) progress.copied_from = expected_end;
+  progress.copied_bytes += static_cast<int64_t>(bytes);
+  mirror.host().log_store->Append(
+      {partition_.leadership(), expected_end, std::move(batches)},
+      mirror.memory.Holding<AppendResult>(
+          pin, scope_.WhileAlive([this, bytes, pinned](const Result<AppendResult>& result) {
+            OnAppended(bytes, pinned, result);
+          })));
+}
+
+void Feed::OnAppended(size_t bytes, size_t pinned, const Result<AppendResult>& result) {
+  const bool was_full = full();
+  in_flight_bytes_ -= bytes;
+  pinned_bytes_ -= pinned;
+  if (!result.ok()) return End(result.status());
+
+  partition_.log().NoteAppended(*result);
+  lag_.NoteHealthy();
+  if (ended_) return;
+  if (was_full && !full()) Rejoin();
+  listener_.OnFeedProgress();
+}
+
+}  // namespace kmirror::internal

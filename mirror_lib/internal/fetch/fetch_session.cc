@@ -1,0 +1,118 @@
+#include "kmirror/internal/fetch/fetch_session.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace kmirror::internal {
+
+void FetchSession::Update(FetchSink& sink, bool full) {
+  const auto [found, is_new] = entries_.try_emplace(&sink.partition());
+  Entry& entry = found->second;
+  if (is_new) entry = {.sink = &sink, .turn = ++turns_};
+  full_count_ += static_cast<size_t>(full) - static_cast<size_t>(entry.full);
+  entry.full = full;
+  if (!std::exchange(entry.changed, true)) changed_.push_back(sink.partition());
+}
+
+void FetchSession::Remove(const FetchSink& sink) {
+  const auto found = entries_.find(&sink.partition());
+  if (found == entries_.end()) return;
+  const Entry& entry = found->second;
+  if (entry.requested) forgotten_[sink.partition()] = sink.NextFetch().source;
+  if (entry.full) --full_count_;
+  backlogs_.erase(entry.turn);
+  entries_.erase(found);
+}
+
+void FetchSession::Adopt(FetchSink& sink, const FetchSession& other) {
+  const Entry& theirs = other.entries_.at(&sink.partition());
+  Update(sink, theirs.full);
+  if (other.backlogs_.contains(theirs.turn)) backlogs_.emplace(turns_, &sink);
+}
+
+std::vector<FetchSink*> FetchSession::Sinks() const {
+  std::vector<Entry> ordered;
+  ordered.reserve(entries_.size());
+  for (const auto& [partition, entry] : entries_) ordered.push_back(entry);
+  std::ranges::sort(ordered, {}, &Entry::turn);
+  std::vector<FetchSink*> sinks(ordered.size());
+  std::ranges::transform(ordered, sinks.begin(), &Entry::sink);
+  return sinks;
+}
+
+FetchRequest FetchSession::NextRequest(bool wants_session) {
+  FetchRequest request{.session_id = id_, .session_epoch = epoch_};
+  if (established()) {
+    ListChanges(request);
+  } else {
+    if (!wants_session) request.session_epoch = -1;
+    ListAll(request);
+  }
+  forgotten_.clear();
+  return request;
+}
+
+void FetchSession::ListAll(FetchRequest& request) {
+  changed_ = std::vector<TopicPartition>();
+  for (const FetchSink* sink : Sinks()) {
+    Entry& entry = entries_.at(&sink->partition());
+    entry.changed = false;
+    entry.requested = !entry.full;
+    if (entry.requested) request.partitions.push_back(sink->NextFetch());
+  }
+}
+
+void FetchSession::ListChanges(FetchRequest& request) {
+  for (TopicPartition& partition : std::exchange(changed_, {})) {
+    const auto found = entries_.find(&partition);
+    if (found == entries_.end() || !found->second.changed) continue;
+    if (forgotten_.contains(partition)) {
+      // Until the source has forgotten it, it would not tell the new sink what it told the old.
+      changed_.push_back(std::move(partition));
+      continue;
+    }
+    Entry& entry = found->second;
+    if (!entry.full) {
+      request.partitions.push_back(entry.sink->NextFetch());
+    } else if (entry.requested) {
+      request.forgotten.push_back(entry.sink->NextFetch().source);
+    }
+    entry.requested = !entry.full;
+    entry.changed = false;
+  }
+  for (auto& [partition, source] : forgotten_) request.forgotten.push_back(std::move(source));
+}
+
+void FetchSession::OnResponse(int32_t session_id) {
+  const bool goes_on = established() && epoch_ < std::numeric_limits<int32_t>::max();
+  epoch_ = session_id == 0 ? 0 : (goes_on ? epoch_ + 1 : 1);
+  id_ = session_id;
+}
+
+FetchSink* FetchSession::SinkFor(const TopicPartition& partition) const {
+  const auto found = entries_.find(&partition);
+  return found != entries_.end() && found->second.requested ? found->second.sink : nullptr;
+}
+
+void FetchSession::NoteTurns(const FetchResponse& response) {
+  const int64_t turns_before = turns_;
+  for (const FetchedPartition& fetched : response.partitions) NoteTurn(fetched);
+  if (turns_ == turns_before) backlogs_.clear();
+}
+
+void FetchSession::NoteTurn(const FetchedPartition& fetched) {
+  const auto found = entries_.find(&fetched.partition);
+  if (found == entries_.end() || !found->second.requested) return;
+  Entry& entry = found->second;
+  if (!fetched.batches.empty()) {
+    // Whoever had an earlier turn would have come first, with anything to give.
+    backlogs_.erase(backlogs_.begin(), backlogs_.upper_bound(entry.turn));
+    entry.turn = ++turns_;
+  }
+  if (entry.sink->NextFetch().offset < fetched.high_watermark) {
+    backlogs_.emplace(entry.turn, entry.sink);
+  }
+}
+
+}  // namespace kmirror::internal

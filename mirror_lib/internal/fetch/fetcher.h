@@ -1,0 +1,80 @@
+#ifndef KMIRROR_INTERNAL_FETCH_FETCHER_H_
+#define KMIRROR_INTERNAL_FETCH_FETCHER_H_
+
+// Fetches many partitions from one source broker, over one connection.
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "kmirror/internal/context/mirror_context.h"
+#include "kmirror/internal/fetch/fetch_session.h"
+#include "kmirror/internal/fetch/fetch_sink.h"
+
+namespace kmirror::internal {
+
+// The next fetch leaves as soon as a reply is handed on, while its appends are still in flight.
+class Fetcher {
+ public:
+  // It is called between two fetches, so it may move partitions away without wasting a reply.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+
+    // `bytes` of batches came, `took` after they were asked for.
+    virtual void OnReplied(Fetcher& fetcher, size_t bytes, absl::Duration took) = 0;
+    virtual void OnFailed(Fetcher& fetcher) = 0;
+  };
+
+  Fetcher(MirrorContext& mirror, FetchChannel channel, Listener& listener);
+
+  // Adds the sink, or notes that its position has moved. One that is `full` is not fetched for.
+  void Update(FetchSink& sink, bool full);
+  // Any reply that is on its way for the sink is dropped. The connection closes with the last sink.
+  void Remove(const FetchSink& sink);
+  // The same, and `other` goes on from the sink's position.
+  void HandOver(FetchSink& sink, Fetcher& other);
+
+  // Spares a new connection the small fetches with which one begins.
+  void TakeFetchSize(const Fetcher& other) { wanted_bytes_ = other.wanted_bytes_; }
+  // The most that its next fetch will bring for one partition, if memory allows.
+  size_t NextTurnBytes() const;
+
+  int32_t number() const { return channel_.number; }
+  // It is one of the pool's extra ones, which come and go.
+  bool extra() const { return number() >= mirror_.fetchers_per_broker(); }
+  bool fetching() const { return room_.has_value(); }
+  const FetchSession& session() const { return session_; }
+  const ReplyHistory& replies() const { return replies_; }
+
+ private:
+  void Wake();
+  void PollAfter(absl::Duration delay);
+  void Poll();
+  size_t WantedBytes() const;
+  int32_t PartitionBytesMax(size_t response_bytes) const;
+  void Send(size_t max_bytes);
+  void OnResponse(Result<FetchResponse> response);
+  void Deliver(const FetchResponse& response);
+  void NoteReply(size_t bytes);
+  void FailAll(const absl::Status& status);
+
+  MirrorContext& mirror_;
+  const FetchChannel channel_;
+  Listener& listener_;
+  Scope scope_;
+  FetchSession session_;
+  Pacer pacer_;
+  // A fetch, a timer or a wait for memory is under way, and ends in Poll().
+  bool busy_ = false;
+  // The fetch in flight was cut off on purpose.
+  bool closed_ = false;
+  std::optional<MemoryBudget::Room> room_;
+  Instant sent_at_;
+  // It follows the traffic, so that idle fetchers reserve little.
+  size_t wanted_bytes_ = MemoryBudget::kFetchBytesMin;
+  ReplyHistory replies_;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_FETCH_FETCHER_H_

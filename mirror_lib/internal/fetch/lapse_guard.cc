@@ -1,0 +1,35 @@
+#include "kmirror/internal/fetch/lapse_guard.h"
+
+namespace kmirror::internal {
+
+bool LapseGuard::Admits(const FetchedPartition& fetched) {
+  served_at_ = partition_.mirror().Now();
+  const bool lapsed = lapsed_ || replies_->last_lapse > vouched_reply_;
+  const bool by_id = replies_->checks_topic_id && partition_.source().topic_id().known();
+  return !lapsed || by_id || fetched.batches.empty();
+}
+
+void LapseGuard::NoteRejoin() {
+  const MirrorContext& mirror = partition_.mirror();
+  lapsed_ = lapsed_ || IsLapse(mirror.Now() - served_at_, mirror.config().fetch_wait_max);
+}
+
+// However quick the move, the broker may have restarted between the two connections.
+void LapseGuard::NoteMove(const ReplyHistory& replies) {
+  replies_ = &replies;
+  vouched_reply_ = replies.count;
+  lapsed_ = true;
+}
+
+Task<> LapseGuard::Check(Offset end) {
+  // Now, since this does not vouch for a lapse that comes while it waits.
+  vouched_reply_ = replies_->count;
+  lapsed_ = false;
+  CO_ASSIGN(const auto last, partition_.log().LastBatchBelow(end));
+  if (!last) co_return absl::OkStatus();
+  CO_ASSIGN(const auto verdicts, partition_.source().Compare(absl::MakeConstSpan(&*last, 1)));
+  if (!verdicts.empty() && verdicts[0] != epoch::Likeness::kDifferent) co_return absl::OkStatus();
+  co_return RetriableError("the source's copy of our last batch has changed");
+}
+
+}  // namespace kmirror::internal

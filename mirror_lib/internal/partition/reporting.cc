@@ -1,0 +1,112 @@
+#include "kmirror/internal/partition/reporting.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "kmirror/state/internal/record_edits.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::StopReport;
+using wire::BatchHeader;
+
+// How far back a leader looks for commits that it has not copied itself. A failover waits for it.
+constexpr int64_t kLookBackBytes = 64 << 10;
+constexpr int64_t kLookBackOffsets = 256;
+constexpr int64_t kLookBackGrowth = 4;
+
+Task<std::vector<state::LastCommit>> ReadLastCommits(LocalLog& log) {
+  std::vector<BatchHeader> tail;
+  int64_t bytes = 0;
+  Offset begin = log.end();
+  for (int64_t span = 1; bytes < kLookBackBytes && span <= kLookBackOffsets;
+       span *= kLookBackGrowth) {
+    CO_ASSIGN(const std::vector<BatchHeader> earlier, log.BatchesBelow(begin, span));
+    if (earlier.empty()) break;
+    tail.insert(tail.begin(), earlier.begin(), earlier.end());
+    for (const BatchHeader& batch : earlier) bytes += batch.size;
+    begin = earlier.front().base_offset;
+  }
+  RecentCommits commits;
+  for (const BatchHeader& batch : tail) commits.See(batch);
+  co_return commits.List();
+}
+
+Task<std::vector<state::LastCommit>> LastCommits(Partition& partition) {
+  const Partition::Progress& progress = partition.progress();
+  std::vector<state::LastCommit> commits = progress.commits.List();
+  const bool saw_the_tail =
+      progress.copied_bytes >= kLookBackBytes ||
+      (progress.copied_from.known() && progress.copied_from <= partition.log().start());
+  if (saw_the_tail) co_return commits;
+
+  const auto read = co_await ReadLastCommits(partition.log());
+  if (!read.ok()) co_return commits;
+  for (const state::LastCommit& commit : *read) {
+    std::erase_if(commits, [&](const auto& old) { return old.producer_id == commit.producer_id; });
+    if (commits.size() == state::kReportEntriesMax) commits.erase(commits.begin());
+    commits.push_back(commit);
+  }
+  co_return commits;
+}
+
+Task<> StoreReport(Partition& partition, StopReport report) {
+  if (report == partition.record().stop_report) co_return absl::OkStatus();
+  state::PartitionRecord next = partition.record();
+  next.stop_report = std::move(report);
+  co_return co_await partition.Store(std::move(next));
+}
+
+}  // namespace
+
+Task<StopReport> BeginReport(Partition& partition) {
+  StopReport report;
+  if (!partition.record().aligned) co_return report;
+  report.end = partition.log().end();
+  // An earlier leader's figure says nothing once the copy has passed it.
+  const Offset own = partition.progress().copyable_end;
+  const Offset goal = own.known() ? own : partition.record().source_end;
+  if (goal >= report.end) report.lag = goal - report.end;
+  CO_ASSIGN(report.commits, LastCommits(partition));
+  co_return report;
+}
+
+Task<> ReportAborts(Partition& partition, const std::vector<txn::OpenTransaction>& open) {
+  std::vector<state::StoppedTransaction> aborted;
+  for (const txn::OpenTransaction& transaction : open) {
+    aborted.push_back(
+        {transaction.producer_id, transaction.producer_epoch, transaction.first_offset});
+    if (aborted.size() > state::kReportEntriesMax) continue;
+    const auto first = co_await partition.log().BatchesFrom(transaction.first_offset, 1);
+    if (first.ok() && !first->empty() && first->front().base_offset == transaction.first_offset) {
+      aborted.back().began_ms = first->front().max_timestamp;
+    }
+  }
+  StopReport report = partition.record().stop_report;
+  state::AddAborted(report, aborted);
+  co_return co_await StoreReport(partition, std::move(report));
+}
+
+// A repeated stop keeps the age that the first one found.
+Task<> ReportGroups(Partition& partition) {
+  StopReport report = partition.record().stop_report;
+  state::AddClamped(report, partition.groups().Astray());
+  report.group_count = static_cast<int32_t>(
+      partition.groups().count().value_or(partition.record().synced_groups.size()));
+  const std::optional<absl::Time> read_at = partition.GroupsReadAt();
+  if (read_at && report.offsets_age_ms < 0) {
+    const absl::Duration age = partition.mirror().WallTime() - *read_at;
+    report.offsets_age_ms = std::max<int64_t>(absl::ToInt64Milliseconds(age), -1);
+  }
+  return StoreReport(partition, std::move(report));
+}
+
+Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> groups) {
+  StopReport report = partition.record().stop_report;
+  state::AddClamped(report, groups);
+  return StoreReport(partition, std::move(report));
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,22 @@
+#ifndef KMIRROR_INTERNAL_PARTITION_REPORTING_H_
+#define KMIRROR_INTERNAL_PARTITION_REPORTING_H_
+
+// Gathers a stop's report. Each part is stored before the stop destroys the evidence for it, so a
+// later leader that repeats the stop loses none. A log that cannot be read only makes it say less.
+#include <vector>
+
+#include "kmirror/internal/partition/partition.h"
+
+namespace kmirror::internal {
+
+// The report's first parts, for a log that holds nothing but the copy so far. It stores nothing.
+Task<state::StopReport> BeginReport(Partition& partition);
+
+// These three write only if they have news.
+Task<> ReportAborts(Partition& partition, const std::vector<txn::OpenTransaction>& open);
+Task<> ReportGroups(Partition& partition);
+Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> groups);
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_PARTITION_REPORTING_H_

@@ -1,0 +1,151 @@
+#ifndef KMIRROR_INTERNAL_PARTITION_SOURCE_LOG_H_
+#define KMIRROR_INTERNAL_PARTITION_SOURCE_LOG_H_
+
+// The source's copy of a mirror partition: who leads it, and what it holds.
+#include <algorithm>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "kmirror/epoch/boundary.h"
+#include "kmirror/internal/context/mirror_context.h"
+
+namespace kmirror::internal {
+
+// No log reaches this, and it leaves room for whatever is appended after a stop.
+inline constexpr Offset kOffsetMax(int64_t{1} << 62);
+
+// The source is a running mirror whose log may yet be cut, or filled again.
+inline bool IsInFlux(const MirrorLookup& source) {
+  return source.unsettled || (source.incomplete && !source.upstream.empty());
+}
+
+inline absl::Status SourceInFlux() {
+  return RetriableError("the source partition is a mirror that is still checking its own copy");
+}
+
+// Any trouble with the source is retriable, but for proof that it is no longer the same source,
+// which is terminal.
+class SourceLog {
+ public:
+  struct Location {
+    SourceLeader leader;
+    TopicId topic_id;
+  };
+
+  SourceLog(MirrorContext& mirror, const Leadership& leadership)
+      : mirror_(mirror), leadership_(leadership) {}
+
+  // Reads fresh metadata, and checks the cluster's id and the topic's.
+  Task<Location> Find();
+
+  // Find(), and brings highest_epoch() up to that leader's. Only while nothing is being fetched.
+  Task<> LearnEpoch();
+
+  // Find(), and then has that leader confirm itself and give its log start. The calls below go to
+  // it, and fail once it leads in another epoch.
+  Task<> Connect();
+  BrokerId leader() const { return leader_; }
+  // Each is unknown if the source's metadata does not give it.
+  const TopicId& topic_id() const { return topic_id_; }
+  LeaderEpoch current_epoch() const { return current_epoch_; }
+  SourcePartition id() const { return {leadership_.partition, topic_id_, current_epoch_}; }
+  Offset start() const { return start_; }
+  // Retriable if start() is out of date.
+  Task<> ConfirmStart();
+
+  // How the leader's own epoch compares with `epoch`. Before Kafka 2.4 metadata does not give it,
+  // but the leader's fencing does.
+  Task<std::strong_ordering> CompareLeaderEpoch(LeaderEpoch epoch);
+
+  // The epoch in which the leader leads at this moment.
+  Task<LeaderEpoch> AskEpoch();
+
+  Task<EpochEnd> EndOf(LeaderEpoch epoch);
+  // Whether the leader still has `ours.epoch`, at least up to `ours.end`. For an unknown epoch it
+  // has only to answer.
+  Task<bool> Continues(EpochEnd ours);
+  // Without a batch only if there is none up to the high watermark. Mere silence is retriable.
+  Task<Probe> ProbeAt(Offset offset, int64_t max_bytes, ProbeKind kind = ProbeKind::kHeaders);
+  // A ProbeKind::kGlance at one batch. It does not rely on start(), and its silence says nothing.
+  Task<Probe> GlanceAt(Offset offset);
+
+  // The boundary check for each of `ours`, which are in order. The answer is shorter if the
+  // source's log ends before some of them. Retriable while it has them but not yet committed.
+  Task<std::vector<epoch::Likeness>> Compare(absl::Span<const wire::BatchHeader> ours);
+
+  // As of the last metadata sync. False once the topic has left the catalog.
+  bool compacted() const;
+  // Whether an answer without batches shows that there are none from `offset` up to the high
+  // watermark. A source also gives nothing while it reads from tiered storage, so only a compacted
+  // topic is believed to have such a gap.
+  bool TrustsEmptyAnswer(Offset offset, Offset high_watermark) const {
+    return offset >= high_watermark || compacted();
+  }
+
+  // As they are now. Unset if the source does not let us read them.
+  Task<std::optional<CompactionSettings>> ReadCompaction();
+  // By the last metadata sync, or else by those.
+  Task<bool> IsCompactedNow();
+
+  // An empty answer from a source that has no cluster mirroring.
+  Task<MirrorLookup> LookUp();
+
+  // The highest epoch that the source is known to have reached (SLE). No leader below it is
+  // believed: a deposed one may go on answering, from a shorter log.
+  LeaderEpoch highest_epoch() const { return highest_epoch_; }
+  void NoteEpoch(LeaderEpoch epoch) { highest_epoch_ = std::max(highest_epoch_, epoch); }
+  void ForgetEpoch() {
+    highest_epoch_ = kNoEpoch;
+    hint_ = {};
+  }
+  // The leader that a fetch's error named. Connect() goes to it for as long as metadata is older.
+  void NoteHint(const SourceLeader& hint) {
+    NoteEpoch(hint.epoch);
+    hint_ = hint;
+  }
+
+  // A topic counts as deleted only if it is missing each time that it is looked for.
+  void ForgetDoubt() { doubted_since_.reset(); }
+
+  // Learns what it can from the leader's refusal, and makes it retriable.
+  absl::Status Refused(const absl::Status& status);
+
+ private:
+  struct EpochGuess {
+    LeaderEpoch reached;
+    bool exact = false;
+  };
+
+  Task<EpochGuess> GuessEpoch();
+  // Offsets below the high watermark for which the leader has given no batch.
+  struct Silence {
+    OffsetRange range;
+    Instant since;
+  };
+
+  Task<Probe> Ask(Offset offset, int64_t max_bytes, ProbeKind kind, absl::Duration wait = {});
+  Task<Probe> AskAgain(Offset offset, int64_t max_bytes, ProbeKind kind);
+  bool IsGap(OffsetRange range) const;
+  absl::Status CheckIdentity(const DescribedTopic& described) const;
+  Future<Result<Offset>> AskStart(LeaderEpoch fence) const;
+  absl::Status Doubt(absl::string_view why);
+  Task<bool> EndsBefore(const wire::BatchHeader& ours, const Probe& probe);
+
+  MirrorContext& mirror_;
+  const Leadership& leadership_;
+  BrokerId leader_;
+  LeaderEpoch current_epoch_;
+  TopicId topic_id_;
+  Offset start_;
+  LeaderEpoch highest_epoch_;
+  SourceLeader hint_;
+  std::optional<Instant> doubted_since_;
+  std::optional<Silence> silence_;
+};
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_PARTITION_SOURCE_LOG_H_

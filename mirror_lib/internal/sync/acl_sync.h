@@ -1,0 +1,22 @@
+// Makes the local ACLs follow the source's. It is safe to repeat, and to run on two engines at
+// once.
+#ifndef KMIRROR_INTERNAL_SYNC_ACL_SYNC_H_
+#define KMIRROR_INTERNAL_SYNC_ACL_SYNC_H_
+
+#include <string>
+#include <vector>
+
+#include "kmirror/async/scope.h"
+#include "kmirror/internal/context/context.h"
+#include "kmirror/internal/context/mirror_source.h"
+#include "kmirror/internal/sync/acl_plan.h"
+
+namespace kmirror::internal {
+
+// Gives the plan that it carried out; an empty one once the mirror has stopped.
+Task<AclPlan> SyncAcls(Context& context, const Scope& scope, std::string mirror,
+                       const MirrorSource& source, Handover handover);
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_SYNC_ACL_SYNC_H_

@@ -1,0 +1,242 @@
+#include "kmirror/internal/sync/sync_cycle.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/internal/config/filters.h"
+#include "kmirror/internal/config/setting_reader.h"
+#include "kmirror/internal/sync/acl_sync.h"
+#include "kmirror/internal/sync/catalog_update.h"
+#include "kmirror/internal/sync/config_sync.h"
+#include "kmirror/internal/sync/group_config_sync.h"
+#include "kmirror/internal/sync/stored_topics.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::CatalogChange;
+using state::DesiredState;
+using state::TopicRecord;
+
+constexpr absl::Duration kDeletedPatienceMin = absl::Seconds(5);
+
+// The first failure, with its topic, and how many more there are.
+absl::Status Summary(const TopicOutcomes& outcomes) {
+  const auto failed = [](const auto& outcome) { return !outcome.second.ok(); };
+  const auto first = std::ranges::find_if(outcomes, failed);
+  if (first == outcomes.end()) return absl::OkStatus();
+  const auto more = std::ranges::count_if(outcomes, failed) - 1;
+  const std::string message =
+      absl::StrCat("topic ", Quote(first->first), ": ", first->second.message(),
+                   more > 0 ? absl::StrCat(" (and ", more, " more)") : "");
+  // Never "unsupported", which would hide the whole step.
+  return IsRetriable(first->second) ? RetriableError(message) : absl::UnknownError(message);
+}
+
+}  // namespace
+
+std::vector<std::string> Bounded(std::vector<std::string> warnings) {
+  constexpr size_t kCountMax = 200;
+  constexpr size_t kBytesMax = 2000;
+  if (warnings.size() > kCountMax) {
+    warnings[kCountMax] = absl::StrCat("and ", warnings.size() - kCountMax, " more");
+    warnings.resize(kCountMax + 1);
+  }
+  for (std::string& warning : warnings) warning.resize(std::min(warning.size(), kBytesMax));
+  return warnings;
+}
+
+SyncCycle::SyncCycle(Context& context, const Scope& scope, std::string mirror, MirrorSource source)
+    : context_(context), scope_(scope), mirror_(std::move(mirror)), source_(std::move(source)) {}
+
+Task<> SyncCycle::ReadSource() {
+  const auto mirror = MirrorNamed(context_.catalog(), mirror_);
+  if (!mirror.ok()) co_return mirror.status();
+  CO_ASSIGN(auto topics, ReadSourceTopics(scope_, *source_.client, mirror->source_cluster_id));
+  for (SourceTopic& topic : topics) source_topics_[topic.name] = std::move(topic);
+  read_source_ = true;
+  co_return absl::OkStatus();
+}
+
+const TopicRecord* SyncCycle::Followed(const std::string& name) const {
+  const TopicRecord* record = TopicNamed(context_.catalog(), name);
+  const auto source = source_topics_.find(name);
+  const bool followed =
+      record != nullptr && record->mirror == mirror_ && record->desired != DesiredState::kStopped &&
+      source != source_topics_.end() && source->second.error == ErrorCode::kNone &&
+      !IsRecreated(*record, source->second);
+  return followed ? record : nullptr;
+}
+
+std::vector<std::string> SyncCycle::FollowedTopics() const {
+  std::vector<std::string> names;
+  for (const auto& [name, topic] : source_topics_) {
+    if (Followed(name) != nullptr) names.push_back(name);
+  }
+  return names;
+}
+
+bool SyncCycle::HasStopped() const {
+  return std::ranges::none_of(context_.catalog().topics(), [this](const auto& entry) {
+    return entry.second.mirror == mirror_ && entry.second.desired != DesiredState::kStopped;
+  });
+}
+
+int32_t SyncCycle::SourcePartitionCount(const std::string& topic) const {
+  const auto found = source_topics_.find(topic);
+  if (found == source_topics_.end() || !CheckSourceTopic(found->second).ok()) return 0;
+  return static_cast<int32_t>(found->second.leaders.size());
+}
+
+Task<> SyncCycle::SyncTopics() {
+  CO_ASSIGN(const TopicOutcomes outcomes, FollowTopics());
+  co_return Summary(outcomes);
+}
+
+Task<TopicOutcomes> SyncCycle::FollowTopics() {
+  TopicOutcomes outcomes;
+  const CatalogPlan plan = [&] { return PlanDiscovery(outcomes); };
+  absl::Status status = co_await UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip);
+  status.Update(co_await GrowTopics(outcomes));
+  if (!status.ok()) co_return status;
+  co_return outcomes;
+}
+
+Task<CatalogChange> SyncCycle::PlanDiscovery(TopicOutcomes& outcomes) {
+  const auto mirror = MirrorNamed(context_.catalog(), mirror_);
+  if (!mirror.ok()) co_return mirror.status();
+  const absl::StatusOr<Patterns> patterns = Patterns::Compile(mirror->discovery_patterns);
+  if (!patterns.ok()) co_return patterns.status();
+  std::vector<SourceTopic> found;
+  for (const auto& [name, topic] : source_topics_) {
+    const TopicRecord* record = TopicNamed(context_.catalog(), name);
+    const bool is_new = record == nullptr || record->mirror != mirror_ ||
+                        (record->desired == DesiredState::kStopped && IsRecreated(*record, topic));
+    if (!is_new) continue;
+    if (patterns->Matches(name) && source_.config.DiscoversTopic(name)) found.push_back(topic);
+  }
+  TopicAdmission admission(context_, scope_, *source_.client, mirror_,
+                           TopicAdmission::Reason::kDiscovery);
+  CO_ASSIGN(TopicAdmission::Plan plan, admission.Check(std::move(found)));
+  outcomes = std::move(plan.outcomes);
+  if (!plan.records.empty()) {
+    CO_TRY(CheckHazards(context_, scope_));
+  }
+  co_return CatalogChange{.topics = std::move(plan.records)};
+}
+
+// This also creates what discovery has just recorded, and what a start left undone in a crash.
+Task<> SyncCycle::GrowTopics(TopicOutcomes& outcomes) {
+  const std::vector<std::string> names = FollowedTopics();
+  CO_ASSIGN(const auto locals, FindLocalTopics(context_, scope_, names));
+  std::vector<LocalTopic> wanted;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const TopicRecord* record = Followed(names[i]);
+    if (record == nullptr) continue;
+    const SourceTopic& source = source_topics_[names[i]];
+    const auto count = static_cast<int32_t>(source.leaders.size());
+    const std::optional<LocalTopic>& local = locals[i];
+    if (const absl::Status usable = CheckSourceTopic(source); !usable.ok()) {
+      outcomes[names[i]] = usable;
+    } else if (local && record->id.known() && local->id != record->id) {
+      outcomes[names[i]] = ConflictError("another local topic has taken its name");
+    } else if (!local || local->partition_count < count) {
+      wanted.push_back({names[i], record->id, count, source.replicas});
+    }
+  }
+  co_return co_await EnsureLocalTopics(context_, scope_, std::move(wanted), outcomes);
+}
+
+Task<> SyncCycle::SyncConfigs(std::function<bool(const std::string&)> selects) {
+  std::vector<std::string> names = FollowedTopics();
+  if (selects) std::erase_if(names, std::not_fn(selects));
+  if (names.empty()) co_return absl::OkStatus();
+  ConfigSync sync(context_, scope_, source_.config,
+                  [this](const std::string& name) { return Followed(name); });
+  for (const std::string& name : names) sync.Add(name, source_topics_[name].replicas);
+  const absl::Status synced = co_await sync.Follow(*source_.client);
+  config_warnings_ = Summarize(sync.warnings());
+  absl::Status status = Summary(sync.outcomes());
+  status.Update(synced);
+  co_return status;
+}
+
+Task<> SyncCycle::ProtectStoppedTopics() {
+  const auto unprotected = [this](const std::string& name) {
+    const TopicRecord* record = TopicNamed(context_.catalog(), name);
+    const bool found = record != nullptr && record->mirror == mirror_ &&
+                       record->desired == DesiredState::kStopped && record->settings_unknown;
+    return found ? record : nullptr;
+  };
+  std::vector<std::string> names;
+  for (const auto& [name, record] : context_.catalog().topics()) {
+    if (record.settings_unknown && unprotected(name) != nullptr) names.push_back(name);
+  }
+  if (names.empty()) co_return absl::OkStatus();
+  ConfigSync sync(context_, scope_, source_.config, unprotected);
+  for (std::string& name : names) sync.Add(std::move(name));
+  CO_TRY(sync.Protect());
+  co_return Summary(sync.outcomes());
+}
+
+Task<> SyncCycle::SyncGroupConfigs() {
+  if (HasStopped()) co_return absl::OkStatus();
+  co_return co_await internal::SyncGroupConfigs(context_, scope_, mirror_, source_);
+}
+
+Task<> SyncCycle::SyncAcls() {
+  if (HasStopped()) co_return absl::OkStatus();
+  CO_ASSIGN(Handover handover, ReadHandover(context_, scope_, *source_.client));
+  CO_ASSIGN(acl_plan_, internal::SyncAcls(context_, scope_, mirror_, source_, std::move(handover)));
+  co_return absl::OkStatus();
+}
+
+Task<> SyncCycle::ForgetDeletedTopics(DeletedTopics& suspects) {
+  const CatalogPlan plan = [&] { return PlanForgetting(suspects); };
+  co_return co_await UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip);
+}
+
+// A running topic is made again while the source has it. A stopped one's record keeps discovery
+// from doing the same.
+bool SyncCycle::MayComeBack(const TopicRecord& record, const Patterns& discovery) const {
+  const bool stopped = record.desired == DesiredState::kStopped;
+  if (stopped && !(discovery.Matches(record.name) && source_.config.DiscoversTopic(record.name))) {
+    return false;
+  }
+  const auto source = source_topics_.find(record.name);
+  return !read_source_ || (source != source_topics_.end() && !IsRecreated(record, source->second));
+}
+
+Task<CatalogChange> SyncCycle::PlanForgetting(DeletedTopics& suspects) {
+  const auto mirror = MirrorNamed(context_.catalog(), mirror_);
+  if (!mirror.ok()) co_return mirror.status();
+  const absl::StatusOr<Patterns> discovery = Patterns::Compile(mirror->discovery_patterns);
+  if (!discovery.ok()) co_return discovery.status();
+  std::vector<TopicRecord> records = TopicsOf(context_.catalog(), mirror_);
+  std::erase_if(records,
+                [&](const TopicRecord& record) { return MayComeBack(record, *discovery); });
+  std::vector<std::string> names;
+  names.reserve(records.size());
+  for (const TopicRecord& record : records) names.push_back(record.name);
+  CO_ASSIGN(const auto locals, FindLocalTopics(context_, scope_, std::move(names)));
+
+  const absl::Duration patience =
+      std::max(context_.options().metadata_refresh_interval / 2, kDeletedPatienceMin);
+  const DeletedTopics before = std::exchange(suspects, {});
+  CatalogChange change;
+  for (size_t i = 0; i < records.size(); ++i) {
+    const TopicRecord& record = records[i];
+    if (locals[i] && (!record.id.known() || record.id == locals[i]->id)) continue;
+    const auto seen = before.find(record.name);
+    const Instant since =
+        seen != before.end() && seen->second.first == record ? seen->second.second : scope_.Now();
+    suspects[record.name] = {record, since};
+    if (scope_.Now() - since >= patience) change.removed_topics.push_back(record.name);
+  }
+  co_return change;
+}
+
+}  // namespace kmirror::internal

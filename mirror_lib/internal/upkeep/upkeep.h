@@ -1,0 +1,64 @@
+#ifndef KMIRROR_INTERNAL_UPKEEP_UPKEEP_H_
+#define KMIRROR_INTERNAL_UPKEEP_UPKEEP_H_
+
+// What a partition does beside its feed: trimming, group offsets and the periodic checks.
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "kmirror/internal/fetch/feed.h"
+#include "kmirror/internal/upkeep/completeness.h"
+#include "kmirror/internal/upkeep/drain_check.h"
+#include "kmirror/internal/upkeep/group_upkeep.h"
+
+namespace kmirror::internal {
+
+// Lives as long as the feed. Its chores run side by side, so one that is stuck holds up no other,
+// and a chore that fails is tried again later.
+class Upkeep {
+ public:
+  static constexpr int64_t kNoRound = 0;
+
+  Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync)
+      : partition_(partition), feed_(feed), groups_(partition, feed, group_sync) {}
+
+  // Starts whatever has become due. Cheap when nothing has.
+  void Run();
+  void OnRefreshInterval();
+  // See Completeness.
+  std::string Shortfall() const { return completeness_.Shortfall(); }
+  GroupUpkeep& groups() { return groups_; }
+  // Checks the source's identity and epochs, and then JudgeDrained(). With a round of GroupSync it
+  // settles the groups too. It fails if the feed ends or another check begins meanwhile. `done`
+  // must not act inline.
+  void CheckDrained(int64_t group_round, Callback<DrainStanding> done);
+
+ private:
+  Offset TrimTarget() const;
+  Task<> Trim();
+  Task<> AnswerDrain(int64_t group_round, Callback<DrainStanding> done);
+  Task<DrainStanding> Standing(int64_t group_round);
+  Task<> Refresh(bool check_source);
+  Task<> CheckSource();
+  Task<> CheckSameTopic();
+
+  Partition& partition_;
+  Feed& feed_;
+  GroupUpkeep groups_;
+  bool was_healthy_ = false;
+  bool can_trim_ = true;
+  // The batches below it are known to be of one topic.
+  Offset compared_end_ = partition_.log().end();
+  Completeness completeness_{partition_, feed_};
+  Task<> trim_;
+  Task<> refresh_;
+  Task<> drain_;
+};
+
+// The periodic check of a partition that is PAUSED or FAILED. It learns the source's epoch, which a
+// stop must pass, and keeps its upstream true for those who look for loops.
+Task<> WatchSource(Partition& partition);
+
+}  // namespace kmirror::internal
+
+#endif  // KMIRROR_INTERNAL_UPKEEP_UPKEEP_H_
