@@ -1,4 +1,4 @@
-// Coroutines for the engine's multi-step actions. All of this runs on one executor.
+// Coroutines for work of several steps. A task and all that it awaits run on one thread.
 #ifndef KMIRROR_ASYNC_TASK_H_
 #define KMIRROR_ASYNC_TASK_H_
 
@@ -6,20 +6,22 @@
 #include <exception>
 #include <memory>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "kmirror/host.h"
 
 namespace kmirror::internal {
 
-// A coroutine that gives a Result<T>. It begins when it is awaited or started. Destroying the Task
-// cancels it where it waits, with everything that it awaits, so an action never outlives its
+// A coroutine that gives a T or an error. It begins when it is awaited or started. Destroying the
+// Task cancels it where it waits, with everything that it awaits, so an action never outlives its
 // owner. It must not be destroyed while it is running.
 template <typename T = void>
 class [[nodiscard]] Task {
  public:
+  using Result = std::conditional_t<std::is_void_v<T>, absl::Status, absl::StatusOr<T>>;
+
   struct promise_type {
     struct End : std::suspend_always {
       // A coroutine that does not wait at its end frees its own frame.
@@ -39,13 +41,13 @@ class [[nodiscard]] Task {
       if (runner != nullptr) runner->handle_ = nullptr;
       return {{}, runner != nullptr};
     }
-    void return_value(Result<T> value) { result.emplace(std::move(value)); }
+    void return_value(Result value) { result.emplace(std::move(value)); }
     void unhandled_exception() { std::terminate(); }
 
     std::coroutine_handle<> caller = std::noop_coroutine();
     // The Task whose Run() began it, if any.
     Task* runner = nullptr;
-    std::optional<Result<T>> result;
+    std::optional<Result> result;
   };
 
   Task() = default;
@@ -79,7 +81,7 @@ class [[nodiscard]] Task {
     handle_.promise().caller = caller;
     return true;
   }
-  Result<T> await_resume() { return *std::move(handle_.promise().result); }
+  Result await_resume() { return *std::move(handle_.promise().result); }
 
  private:
   explicit Task(std::coroutine_handle<promise_type> handle) : handle_(handle) {}

@@ -13,6 +13,7 @@
 
 #include "absl/strings/cord.h"
 #include "absl/time/time.h"
+#include "kmirror/epoch/source_mirror.h"
 #include "kmirror/group_offset.h"
 #include "kmirror/host.h"
 #include "kmirror/state/catalog.h"
@@ -141,26 +142,6 @@ struct MirrorLookupRequest {
   // The asking cluster.
   std::string cluster_id;
   std::vector<TopicPartition> partitions;
-};
-
-// What a source that is itself a mirror, or was one, knows of a partition.
-struct MirrorLookup {
-  // The highest LME among its mirrors of the asking cluster; unknown if it has none.
-  EpochEnd last_mirrored;
-  // Its log may be about to change: it is aligning, or it is stopping and has no LME yet.
-  bool unsettled = false;
-  // The clusters from which data now flows into it. Empty once it is asked to stop.
-  std::vector<std::string> upstream;
-  // It is, or was at its stop, a copy that may lack records or keep deleted ones.
-  bool incomplete = false;
-  // Whatever it holds from `last_mirrored` on was written within this time, by its own clock.
-  std::optional<absl::Duration> written_within;
-  // Its leader epoch when it last dropped batches to copy them again; unknown if it never has.
-  LeaderEpoch replaced_in;
-  // Its state::PartitionRecord::synced_groups, if it has stopped mirroring the asking cluster.
-  std::vector<uint64_t> synced_groups;
-
-  friend bool operator==(const MirrorLookup&, const MirrorLookup&) = default;
 };
 
 // What a source that has mirrored the asking cluster knows of the time since.

@@ -80,7 +80,7 @@ void Pack(const StopReport& report, stored::StopReport& out) {
   }
 }
 
-void Pack(const CompactionEvidence& evidence, stored::CompactionEvidence& out) {
+void Pack(const epoch::CompactionEvidence& evidence, stored::CompactionEvidence& out) {
   out.set_level_ms(evidence.level.time_ms);
   out.set_level_offset(evidence.level.offset.value());
   out.set_level_epoch(evidence.level.epoch.value());
@@ -184,7 +184,7 @@ StopReport Unpack(const stored::StopReport& in) {
   return report;
 }
 
-CompactionEvidence Unpack(const stored::CompactionEvidence& in) {
+epoch::CompactionEvidence Unpack(const stored::CompactionEvidence& in) {
   return {.level = {in.level_ms(), Offset(in.level_offset()), LeaderEpoch(in.level_epoch())},
           .unchecked_from = Offset(in.unchecked_from()),
           .relies_on = Offset(in.relies_on()),
@@ -278,7 +278,8 @@ std::string Encode(const PartitionRecord& record) {
   out.set_in_touch_ms(record.in_touch_ms);
   if (record.source_end.known()) out.set_source_end(record.source_end.value());
   if (record.stop_report != StopReport()) Pack(record.stop_report, *out.mutable_stop_report());
-  if (record.compaction != CompactionEvidence()) Pack(record.compaction, *out.mutable_compaction());
+  if (record.compaction != epoch::CompactionEvidence())
+    Pack(record.compaction, *out.mutable_compaction());
   out.set_copy_again(record.copy_again);
   if (record.set_aside != OffsetRange()) Pack(record.set_aside, *out.mutable_set_aside());
   for (const uint64_t hash : record.synced_groups) out.add_synced_groups(hash);

@@ -2,14 +2,13 @@
 
 #include <initializer_list>
 #include <limits>
-#include <random>
 #include <utility>
 #include <vector>
 
-#include "kmirror/epoch/alignment.h"
 #include "kmirror/epoch/boundary.h"
 #include "kmirror/epoch/epoch_history.h"
 #include "kmirror/epoch/fencing.h"
+#include "kmirror/epoch/silence_watch.h"
 
 namespace kmirror::epoch {
 namespace {
@@ -68,62 +67,18 @@ TEST(Fencing, TargetsAreAboveBothEpochsAndNeverOverflow) {
   EXPECT_EQ(BumpTarget(LeaderEpoch(0), highest - 3), highest);
 }
 
-TEST(Alignment, TakesTheLmeThatReachesFurther) {
-  EXPECT_EQ(FurtherOf(End(9, 5), End(2, 100)), End(2, 100));
-  EXPECT_EQ(FurtherOf({}, End(2, 0)), End(2, 0));
-  EXPECT_EQ(FurtherOf(End(2, 7), End(-1, 100)), End(2, 7));
-}
-
-TEST(Alignment, CutsAtTheLmeOrWhereEitherLogLeftItsEpoch) {
-  const EpochHistory ours = History({{0, 0}, {4, 50}});
-  EXPECT_EQ(CutAtLme(ours, Offset(80), End(0, 30)), Offset(30));
-  EXPECT_EQ(CutAtLme(ours, Offset(80), End(0, 60)), Offset(50));
-  EXPECT_EQ(CutAtLme(ours, Offset(80), End(4, 90)), Offset(80));
-}
-
-TEST(Alignment, DropsAnEpochThatTheSourceDoesNotKnow) {
-  const EpochHistory ours = History({{0, 0}, {11, 5}});
-  EXPECT_EQ(LowerCut(ours, Offset(9), {}), Offset(5));
-  EXPECT_EQ(LowerCut(ours, Offset(9), End(12, 9)), Offset(5));
-}
-
-// The epoch of each offset, in two logs whose leaders took turns without hearing of each other.
-std::pair<std::vector<int32_t>, std::vector<int32_t>> ForkedLogs(std::mt19937& random) {
-  std::vector<int32_t> logs[2];
-  for (int32_t epoch = 0; epoch < 8; ++epoch) {
-    const size_t writer = random() % 2;
-    logs[writer].insert(logs[writer].end(), random() % 4, epoch);
-    if (random() % 3 == 0) {
-      logs[1 - writer] = logs[writer];
-      logs[1 - writer].resize(random() % (logs[writer].size() + 1));
-    }
-  }
-  return {logs[0], logs[1]};
-}
-
-EpochHistory HistoryOf(const std::vector<int32_t>& log) {
-  EpochHistory history;
-  Offset offset(0);
-  for (const int32_t epoch : log)
-    history.Observe(LeaderEpoch(epoch), std::exchange(offset, offset + 1));
-  return history;
-}
-
-TEST(Alignment, RoundsOfPhaseTwoEndExactlyWhereTheLogsPart) {
-  for (uint32_t seed = 0; seed < 2000; ++seed) {
-    std::mt19937 random(seed);
-    const auto [our_log, their_log] = ForkedLogs(random);
-    const EpochHistory ours = HistoryOf(our_log);
-    const EpochHistory theirs = HistoryOf(their_log);
-
-    Offset cut(std::ssize(our_log));
-    for (Offset before; cut != before && cut > Offset(0);) {
-      before = cut;
-      cut = LowerCut(ours, cut, theirs.EndOf(ours.EpochAt(cut - 1), Offset(std::ssize(their_log))));
-    }
-    const auto common = std::ranges::mismatch(our_log, their_log).in1 - our_log.begin();
-    ASSERT_EQ(cut, Offset(common)) << "seed " << seed;
-  }
+TEST(SilenceWatch, BelievesOnlyASilenceThatLastsAndThatNoBatchHasBroken) {
+  const OffsetRange range{Offset(5), Offset(9)};
+  SilenceWatch watch;
+  watch.NoteSilence(range, absl::Seconds(10));
+  watch.NoteSilence(range, absl::Seconds(12));
+  EXPECT_FALSE(watch.IsGap(range, absl::Seconds(12)));
+  EXPECT_TRUE(watch.IsGap(range, absl::Seconds(13)));
+  EXPECT_FALSE(watch.IsGap({Offset(5), Offset(10)}, absl::Seconds(13)));
+  watch.NoteBatch(Offset(4));
+  EXPECT_TRUE(watch.IsGap(range, absl::Seconds(13)));
+  watch.NoteBatch(Offset(5));
+  EXPECT_FALSE(watch.IsGap(range, absl::Seconds(13)));
 }
 
 BatchHeader Batch(int64_t base, int64_t last, uint32_t crc = 1) {

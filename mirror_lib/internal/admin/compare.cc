@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/epoch/internal/missing_head.h"
 #include "kmirror/internal/admin/log_comparison.h"
 #include "kmirror/internal/admin/relay.h"
 #include "kmirror/internal/admin/requests.h"
 #include "kmirror/internal/admin/sandbox.h"
-#include "kmirror/internal/alignment/missing_head.h"
 #include "kmirror/internal/engine/engine_core.h"
 #include "kmirror/internal/engine/mirror.h"
+#include "kmirror/internal/partition/driver.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/upkeep/compaction_grant.h"
 
@@ -87,7 +88,7 @@ Task<Offset> Survey(Partition& partition, const CompareLogsRequest& request,
   response.keeps_epochs = partition.capabilities().keeps_epochs;
   response.compared = {begin, begin};
   const OffsetRange head{std::max(request.offset, source.start()), std::min(log.start(), *end)};
-  CO_ASSIGN(const bool missing, IsMissing(partition, head));
+  CO_ASSIGN(const bool missing, Consult(partition, epoch::IsMissing, head));
   if (missing) response.missing = head;
   if (!missing && partition.record().compaction.refilling) {
     // It is not merely behind: it has dropped what it had.

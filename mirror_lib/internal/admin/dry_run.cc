@@ -12,7 +12,6 @@
 #include "kmirror/internal/admin/requests.h"
 #include "kmirror/internal/admin/sandbox.h"
 #include "kmirror/internal/alignment/align.h"
-#include "kmirror/internal/alignment/cut.h"
 #include "kmirror/internal/engine/engine_core.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/config_sync.h"
@@ -47,7 +46,7 @@ Task<> PlanNew(Partition& partition, PlannedPartition& out) {
 
 Task<> PlanExisting(Partition& partition, PlannedPartition& out) {
   CO_TRY(partition.LoadAsStarted());
-  CO_ASSIGN(const AlignmentPlan plan, PlanAlignment(partition, AbsentReplicas::kIgnore));
+  CO_ASSIGN(const AlignmentPlan plan, PlanAlignment(partition, Purpose::kDryRun));
   if (!plan.cut.ok()) co_return plan.cut.status();
 
   const LocalLog& log = partition.log();
@@ -59,14 +58,14 @@ Task<> PlanExisting(Partition& partition, PlannedPartition& out) {
   out.kept = Range(kept_from, cut > log.start() ? cut : common_end);
   out.cut = Range(common_end, log.end());
   out.same_topic = plan.cut->same_topic;
-  if (!plan.cut->copy_again.empty()) {
-    out.copy_again = plan.cut->copy_again;
+  if (!plan.cut->condition.copy_again.empty()) {
+    out.copy_again = plan.cut->condition.copy_again;
   } else if (cut == log.start() && !out.kept.empty()) {
     out.copy_again = "no batch is left that both logs hold unchanged";
   }
   out.lost = Range(plan.cut->lost.begin, plan.cut->lost.end);
   if (cut < log.end()) {
-    if (absl::Status can = CheckCanCut(partition, cut); !can.ok()) co_return can;
+    if (absl::Status can = partition.CheckCanTruncate(cut); !can.ok()) co_return can;
   }
   out.preserved = (cut < log.end() || !out.trimmed.empty()) &&
                   partition.mirror().config().preserve_tail &&
@@ -250,7 +249,7 @@ struct Kinship {
 
   Result<bool> Verdict() const {
     if (same || (unplanned.ok() && !has_records)) return same;
-    if (unplanned.ok()) return KafkaError(ErrorCode::kTopicAlreadyExists, kUnrelatedTopic);
+    if (unplanned.ok()) return KafkaError(ErrorCode::kTopicAlreadyExists, epoch::kUnrelatedTopic);
     return absl::Status(
         unplanned.code(),
         absl::StrCat("cannot tell whether the local topic of this name is the source's: ",

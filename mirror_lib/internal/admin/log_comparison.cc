@@ -6,6 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "kmirror/epoch/internal/source_reads.h"
+#include "kmirror/internal/partition/driver.h"
+
 namespace kmirror::internal {
 namespace {
 
@@ -78,7 +81,7 @@ Task<Stretch> ReadOurs(Partition& partition, Offset from, ComparisonStep step) {
 Task<> ConfirmSourceEnds(Partition& partition, Offset from) {
   CO_ASSIGN(std::vector<BatchHeader> ours, partition.log().BatchesFrom(from, 1));
   ours.resize(std::min<size_t>(ours.size(), 1));
-  CO_ASSIGN(const auto verdicts, partition.source().Compare(ours));
+  CO_ASSIGN(const auto verdicts, Consult(partition, epoch::CompareWithSource, ours));
   if (verdicts.size() < ours.size()) co_return absl::OkStatus();
   co_return RetriableError("the source's high watermark is behind");
 }

@@ -6,8 +6,8 @@
 namespace kmirror::internal {
 namespace {
 
-using state::CompactionEvidence;
-using state::Level;
+using epoch::CompactionEvidence;
+using epoch::Level;
 using state::PartitionRecord;
 
 // A level is stored again once it is this much older.

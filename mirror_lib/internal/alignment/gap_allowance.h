@@ -9,11 +9,11 @@ namespace kmirror::internal {
 bool MayHaveGaps(const Partition& partition);
 
 // Whether `level` is worth a write in place of `stored`.
-bool IsBetter(const state::Level& level, const state::Level& stored,
+bool IsBetter(const epoch::Level& level, const epoch::Level& stored,
               const state::TopicRecord& topic);
 
 // Gaps at or above `offset` are no longer known to be harmless.
-void UncheckFrom(Offset offset, state::CompactionEvidence& evidence);
+void UncheckFrom(Offset offset, epoch::CompactionEvidence& evidence);
 
 // The record that the next feed needs. Needs a refreshed log and a connected source.
 Task<state::PartitionRecord> WithGapsAllowedFor(Partition& partition);

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/epoch/fencing.h"
 #include "kmirror/internal/alignment/align.h"
-#include "kmirror/internal/alignment/continuity.h"
+#include "kmirror/internal/alignment/clearance.h"
 #include "kmirror/internal/context/terminal_error.h"
 #include "kmirror/internal/engine/stop.h"
 #include "kmirror/internal/partition/local_groups.h"
@@ -233,7 +233,7 @@ Task<> PartitionLeader::Act() {
 }
 
 Task<PartitionLeader::Then> PartitionLeader::StartFeed() {
-  CO_ASSIGN(const std::optional<Clearance> clearance, Verify(partition_, next_epoch_));
+  CO_ASSIGN(const std::optional<Clearance> clearance, ClearForFetching(partition_, next_epoch_));
   if (!clearance) co_return Then::kGoOn;
 
   const Offset end = partition_.log().end();

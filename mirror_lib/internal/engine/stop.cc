@@ -6,6 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/epoch/fencing.h"
+#include "kmirror/epoch/internal/local_reads.h"
+#include "kmirror/internal/partition/driver.h"
 #include "kmirror/internal/partition/local_groups.h"
 #include "kmirror/internal/partition/reporting.h"
 #include "kmirror/txn/stop_batches.h"
@@ -43,11 +45,11 @@ Task<bool> IsLeftInDoubtByAnother(Partition& partition) {
 Task<> RecordLmeAndTarget(Partition& partition) {
   LocalLog& log = partition.log();
   CO_TRY(partition.AwaitReplicas(ReplicaSet::kInSync));
-  CO_ASSIGN(const auto last, log.LastBatchBelow(log.end()));
+  CO_ASSIGN(const auto last, Consult(partition, epoch::LastBatchBelow, log.end()));
 
   PartitionRecord next = partition.record();
   if (next.aligned) {
-    const LeaderEpoch epoch = log.LastEpoch(last);
+    const LeaderEpoch epoch = epoch::LastEpoch(log.epochs(), last);
     next.last_mirrored = epoch.known() ? EpochEnd{epoch, log.end()} : EpochEnd{};
   } else if (!next.suspect && !log.empty()) {
     CO_ASSIGN(next.suspect, IsLeftInDoubtByAnother(partition));
@@ -105,7 +107,7 @@ Task<> AppendInPieces(LocalLog& log, const absl::Cord& batches, size_t bytes_max
 Task<LeaderEpoch> AppendAbortsAndReset(Partition& partition) {
   LocalLog& log = partition.log();
   CO_ASSIGN(const auto open, log.OpenTransactions());
-  CO_ASSIGN(const auto last, log.LastBatchBelow(log.end()));
+  CO_ASSIGN(const auto last, Consult(partition, epoch::LastBatchBelow, log.end()));
   const bool done_before =
       open.empty() && last && last->resets_producers() && partition.capabilities().keeps_epochs &&
       last->leader_epoch >= partition.record().target_epoch && last->next_offset() == log.end();

@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "kmirror/internal/alignment/continuity.h"
+#include "kmirror/internal/alignment/clearance.h"
 #include "kmirror/internal/fetch/fetcher.h"
 #include "kmirror/internal/fetch/lag_gauge.h"
 #include "kmirror/internal/fetch/lapse_guard.h"

@@ -1,5 +1,8 @@
 #include "kmirror/internal/fetch/lapse_guard.h"
 
+#include "kmirror/epoch/continuity.h"
+#include "kmirror/internal/partition/driver.h"
+
 namespace kmirror::internal {
 
 bool LapseGuard::Admits(const FetchedPartition& fetched) {
@@ -25,10 +28,9 @@ Task<> LapseGuard::Check(Offset end) {
   // Now, since this does not vouch for a lapse that comes while it waits.
   vouched_reply_ = replies_->count;
   lapsed_ = false;
-  CO_ASSIGN(const auto last, partition_.log().LastBatchBelow(end));
-  if (!last) co_return absl::OkStatus();
-  CO_ASSIGN(const auto verdicts, partition_.source().Compare(absl::MakeConstSpan(&*last, 1)));
-  if (!verdicts.empty() && verdicts[0] != epoch::Likeness::kDifferent) co_return absl::OkStatus();
+  auto check = Drive(partition_, epoch::CheckLastBatch(LogsOf(partition_), end));
+  CO_ASSIGN(const bool same, std::move(check));
+  if (same) co_return absl::OkStatus();
   co_return RetriableError("the source's copy of our last batch has changed");
 }
 

@@ -1,22 +1,13 @@
 #include "kmirror/internal/partition/local_log.h"
 
 #include <algorithm>
-#include <deque>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 
 namespace kmirror::internal {
-namespace {
 
 using wire::BatchHeader;
-
-constexpr size_t kWindowBatchesMax = 4096;
-constexpr int64_t kReadBytesMax = 1 << 20;
-// Only a guess at how much to read. Too little costs another read.
-constexpr int64_t kBytesPerOffset = 256;
-
-}  // namespace
 
 Task<> LocalLog::Refresh() {
   CO_ASSIGN(view_, Call(&LogStore::Describe, leadership_));
@@ -61,40 +52,6 @@ Task<std::vector<BatchHeader>> LocalLog::BatchesFrom(Offset offset, size_t max_b
     for (BatchHeader& batch : batches) batch.leader_epoch = epochs().EpochAt(batch.last_offset);
   }
   co_return batches;
-}
-
-// Only the newest, if there are very many.
-Task<std::vector<BatchHeader>> LocalLog::BatchesEndingIn(OffsetRange range) {
-  std::deque<BatchHeader> found;
-  while (!range.empty()) {
-    const int64_t offsets = std::min(range.end - range.begin, kReadBytesMax / kBytesPerOffset);
-    CO_ASSIGN(const auto batches, BatchesFrom(range.begin, offsets * kBytesPerOffset));
-    if (batches.empty()) break;
-    for (const BatchHeader& batch : batches) {
-      if (batch.last_offset < range.end) found.push_back(batch);
-      if (found.size() > kWindowBatchesMax) found.pop_front();
-    }
-    range.begin = batches.back().next_offset();
-  }
-  co_return std::vector<BatchHeader>(found.begin(), found.end());
-}
-
-Task<std::vector<BatchHeader>> LocalLog::BatchesBelow(Offset end, int64_t span) {
-  // A log reads only forwards, and a gap or a large batch can be of any length.
-  while (end > start()) {
-    span = std::min(span, end - start());
-    const OffsetRange window{end - span, end};
-    CO_ASSIGN(std::vector<BatchHeader> batches, BatchesEndingIn(window));
-    if (!batches.empty()) co_return batches;
-    end = window.begin;
-    span += std::min(span, end - start());
-  }
-  co_return std::vector<BatchHeader>();
-}
-
-Task<std::optional<BatchHeader>> LocalLog::LastBatchBelow(Offset end) {
-  CO_ASSIGN(const auto batches, BatchesBelow(end, 1));
-  co_return batches.empty() ? std::nullopt : std::optional(batches.back());
 }
 
 Task<> LocalLog::Append(absl::Cord batches) {

@@ -38,11 +38,6 @@ class LocalLog {
   bool tiered_storage() const { return view_.tiered_storage; }
   // In a log that trimming has emptied, the epoch of the last batch that it held.
   LeaderEpoch trimmed_epoch() const { return trimmed_epoch_; }
-  // The epoch in which the log ends, given its last batch. Compaction may have removed later
-  // batches, or all of them, but not their epochs.
-  LeaderEpoch LastEpoch(const std::optional<wire::BatchHeader>& last) const {
-    return last && !last->leader_epoch.known() ? kNoEpoch : epochs().last_epoch();
-  }
   // The epoch to store with a group's offset.
   LeaderEpoch EpochBefore(Offset offset) const;
 
@@ -53,10 +48,6 @@ class LocalLog {
 
   // Some of the batches from the first that reaches `offset`; none only at the log's end.
   Task<std::vector<wire::BatchHeader>> BatchesFrom(Offset offset, size_t max_bytes);
-  // The newest batches that lie wholly below `end`, oldest first: about `span` offsets' worth, and
-  // none only if there are none.
-  Task<std::vector<wire::BatchHeader>> BatchesBelow(Offset end, int64_t span);
-  Task<std::optional<wire::BatchHeader>> LastBatchBelow(Offset end);
 
   Task<> Append(absl::Cord batches);
   Task<> Cut(Offset offset, std::optional<Offset> preserve_from);
@@ -76,8 +67,6 @@ class LocalLog {
   auto Call(Method method, Request request) const {
     return scope_.Call(*host_.log_store, method, request);
   }
-
-  Task<std::vector<wire::BatchHeader>> BatchesEndingIn(OffsetRange range);
 
   const Host& host_;
   const Scope& scope_;

@@ -6,6 +6,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "kmirror/internal/context/terminal_error.h"
 
 namespace kmirror::internal {
 namespace {
@@ -173,6 +174,18 @@ Task<> Partition::Advance(Trigger trigger, PartitionRecord&& next) {
 }
 
 // The new epoch comes as a new leadership, which cancels this and repeats the state's action.
+absl::Status Partition::CheckCanTruncate(Offset offset) const {
+  const std::string need = absl::StrCat("the log must be cut at offset ", offset.value());
+  if (!capabilities().cuts_tails) {
+    return TerminalError(absl::StrCat(need, ", and this host cannot cut a tail"));
+  }
+  if (mirror_.config().preserve_tail && !capabilities().preserves_tails) {
+    return TerminalError(absl::StrCat(need, ", and this host cannot preserve a tail; ",
+                                      "mirror.preserve.tail=false waives that"));
+  }
+  return absl::OkStatus();
+}
+
 Task<> Partition::RaiseEpochToTarget() {
   if (!capabilities().keeps_epochs || leadership_.epoch >= record_.target_epoch) {
     co_return absl::OkStatus();

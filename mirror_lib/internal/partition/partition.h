@@ -40,6 +40,7 @@ class Partition {
   LocalLog& log() { return log_; }
   const LocalLog& log() const { return log_; }
   SourceLog& source() { return source_; }
+  const SourceLog& source() const { return source_; }
   GroupPositions& groups() { return groups_; }
   const GroupPositions& groups() const { return groups_; }
 
@@ -69,6 +70,9 @@ class Partition {
   Task<> Advance(state::Trigger trigger) {
     return Advance(trigger, state::PartitionRecord(record_));
   }
+
+  // Terminal if this host could not truncate the log at `offset` as the mirror's settings ask.
+  absl::Status CheckCanTruncate(Offset offset) const;
 
   // Steps that several actions take.
   Task<> RaiseEpochToTarget();

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "kmirror/epoch/internal/local_reads.h"
+#include "kmirror/internal/partition/driver.h"
 #include "kmirror/state/internal/record_edits.h"
 
 namespace kmirror::internal {
@@ -17,13 +19,13 @@ constexpr int64_t kLookBackBytes = 64 << 10;
 constexpr int64_t kLookBackOffsets = 256;
 constexpr int64_t kLookBackGrowth = 4;
 
-Task<std::vector<state::LastCommit>> ReadLastCommits(LocalLog& log) {
+Task<std::vector<state::LastCommit>> ReadLastCommits(Partition& partition) {
   std::vector<BatchHeader> tail;
   int64_t bytes = 0;
-  Offset begin = log.end();
+  Offset begin = partition.log().end();
   for (int64_t span = 1; bytes < kLookBackBytes && span <= kLookBackOffsets;
        span *= kLookBackGrowth) {
-    CO_ASSIGN(const std::vector<BatchHeader> earlier, log.BatchesBelow(begin, span));
+    CO_ASSIGN(const auto earlier, Consult(partition, epoch::BatchesBelow, begin, span));
     if (earlier.empty()) break;
     tail.insert(tail.begin(), earlier.begin(), earlier.end());
     for (const BatchHeader& batch : earlier) bytes += batch.size;
@@ -42,7 +44,7 @@ Task<std::vector<state::LastCommit>> LastCommits(Partition& partition) {
       (progress.copied_from.known() && progress.copied_from <= partition.log().start());
   if (saw_the_tail) co_return commits;
 
-  const auto read = co_await ReadLastCommits(partition.log());
+  const auto read = co_await ReadLastCommits(partition);
   if (!read.ok()) co_return commits;
   for (const state::LastCommit& commit : *read) {
     std::erase_if(commits, [&](const auto& old) { return old.producer_id == commit.producer_id; });

@@ -1,15 +1,15 @@
 #ifndef KMIRROR_INTERNAL_PARTITION_SOURCE_LOG_H_
 #define KMIRROR_INTERNAL_PARTITION_SOURCE_LOG_H_
 
-// The source's copy of a mirror partition: who leads it, and what it holds.
+// The source's copy of a mirror partition: who leads it (source_log.cc), in which epoch
+// (source_epoch.cc), and what it holds (source_probe.cc).
 #include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
-#include "absl/types/span.h"
-#include "kmirror/epoch/boundary.h"
+#include "absl/strings/str_cat.h"
+#include "kmirror/epoch/silence_watch.h"
 #include "kmirror/internal/context/mirror_context.h"
 
 namespace kmirror::internal {
@@ -17,13 +17,8 @@ namespace kmirror::internal {
 // No log reaches this, and it leaves room for whatever is appended after a stop.
 inline constexpr Offset kOffsetMax(int64_t{1} << 62);
 
-// The source is a running mirror whose log may yet be cut, or filled again.
-inline bool IsInFlux(const MirrorLookup& source) {
-  return source.unsettled || (source.incomplete && !source.upstream.empty());
-}
-
-inline absl::Status SourceInFlux() {
-  return RetriableError("the source partition is a mirror that is still checking its own copy");
+inline absl::Status SourceError(const absl::Status& status) {
+  return RetriableError(absl::StrCat("the source: ", status.message()));
 }
 
 // Any trouble with the source is retriable, but for proof that it is no longer the same source,
@@ -53,8 +48,8 @@ class SourceLog {
   LeaderEpoch current_epoch() const { return current_epoch_; }
   SourcePartition id() const { return {leadership_.partition, topic_id_, current_epoch_}; }
   Offset start() const { return start_; }
-  // Retriable if start() is out of date.
-  Task<> ConfirmStart();
+  // As it is at this moment.
+  Task<Offset> AskStart();
 
   // How the leader's own epoch compares with `epoch`. Before Kafka 2.4 metadata does not give it,
   // but the leader's fencing does.
@@ -68,13 +63,13 @@ class SourceLog {
   // has only to answer.
   Task<bool> Continues(EpochEnd ours);
   // Without a batch only if there is none up to the high watermark. Mere silence is retriable.
+  Task<Probe> AwaitBatches(Offset offset, int64_t max_bytes, ProbeKind kind = ProbeKind::kHeaders);
+  // Whether the silence for `range` has lasted long enough to count as a gap.
+  bool IsGap(OffsetRange range) const;
+  // AwaitBatches() from start() on. It is out of range only if the source's log ends sooner.
   Task<Probe> ProbeAt(Offset offset, int64_t max_bytes, ProbeKind kind = ProbeKind::kHeaders);
   // A ProbeKind::kGlance at one batch. It does not rely on start(), and its silence says nothing.
   Task<Probe> GlanceAt(Offset offset);
-
-  // The boundary check for each of `ours`, which are in order. The answer is shorter if the
-  // source's log ends before some of them. Retriable while it has them but not yet committed.
-  Task<std::vector<epoch::Likeness>> Compare(absl::Span<const wire::BatchHeader> ours);
 
   // As of the last metadata sync. False once the topic has left the catalog.
   bool compacted() const;
@@ -120,19 +115,11 @@ class SourceLog {
   };
 
   Task<EpochGuess> GuessEpoch();
-  // Offsets below the high watermark for which the leader has given no batch.
-  struct Silence {
-    OffsetRange range;
-    Instant since;
-  };
-
   Task<Probe> Ask(Offset offset, int64_t max_bytes, ProbeKind kind, absl::Duration wait = {});
   Task<Probe> AskAgain(Offset offset, int64_t max_bytes, ProbeKind kind);
-  bool IsGap(OffsetRange range) const;
   absl::Status CheckIdentity(const DescribedTopic& described) const;
-  Future<Result<Offset>> AskStart(LeaderEpoch fence) const;
+  Future<Result<Offset>> AskStartIn(LeaderEpoch fence) const;
   absl::Status Doubt(absl::string_view why);
-  Task<bool> EndsBefore(const wire::BatchHeader& ours, const Probe& probe);
 
   MirrorContext& mirror_;
   const Leadership& leadership_;
@@ -143,7 +130,7 @@ class SourceLog {
   LeaderEpoch highest_epoch_;
   SourceLeader hint_;
   std::optional<Instant> doubted_since_;
-  std::optional<Silence> silence_;
+  epoch::SilenceWatch silence_;
 };
 
 }  // namespace kmirror::internal

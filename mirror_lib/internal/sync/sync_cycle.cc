@@ -21,8 +21,6 @@ using state::CatalogChange;
 using state::DesiredState;
 using state::TopicRecord;
 
-constexpr absl::Duration kDeletedPatienceMin = absl::Seconds(5);
-
 // The first failure, with its topic, and how many more there are.
 absl::Status Summary(const TopicOutcomes& outcomes) {
   const auto failed = [](const auto& outcome) { return !outcome.second.ok(); };
@@ -218,25 +216,7 @@ Task<CatalogChange> SyncCycle::PlanForgetting(DeletedTopics& suspects) {
   std::vector<TopicRecord> records = TopicsOf(context_.catalog(), mirror_);
   std::erase_if(records,
                 [&](const TopicRecord& record) { return MayComeBack(record, *discovery); });
-  std::vector<std::string> names;
-  names.reserve(records.size());
-  for (const TopicRecord& record : records) names.push_back(record.name);
-  CO_ASSIGN(const auto locals, FindLocalTopics(context_, scope_, std::move(names)));
-
-  const absl::Duration patience =
-      std::max(context_.options().metadata_refresh_interval / 2, kDeletedPatienceMin);
-  const DeletedTopics before = std::exchange(suspects, {});
-  CatalogChange change;
-  for (size_t i = 0; i < records.size(); ++i) {
-    const TopicRecord& record = records[i];
-    if (locals[i] && (!record.id.known() || record.id == locals[i]->id)) continue;
-    const auto seen = before.find(record.name);
-    const Instant since =
-        seen != before.end() && seen->second.first == record ? seen->second.second : scope_.Now();
-    suspects[record.name] = {record, since};
-    if (scope_.Now() - since >= patience) change.removed_topics.push_back(record.name);
-  }
-  co_return change;
+  co_return co_await suspects.PlanRemoval(context_, scope_, std::move(records));
 }
 
 }  // namespace kmirror::internal

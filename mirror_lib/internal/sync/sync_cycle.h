@@ -16,16 +16,13 @@
 #include "kmirror/internal/context/context.h"
 #include "kmirror/internal/context/mirror_source.h"
 #include "kmirror/internal/sync/acl_plan.h"
+#include "kmirror/internal/sync/deleted_topics.h"
 #include "kmirror/internal/sync/topic_admission.h"
 
 namespace kmirror::internal {
 
 // For an answer or a status: at most 200, of at most 2,000 bytes each, and how many more there are.
 std::vector<std::string> Bounded(std::vector<std::string> warnings);
-
-// The records that seem to be of no topic, and since when. A topic is made after its record, and
-// metadata can be stale, so one sighting proves nothing.
-using DeletedTopics = std::map<std::string, std::pair<state::TopicRecord, Instant>>;
 
 // A step is unsupported if the source or the host lacks what it syncs.
 class SyncCycle {

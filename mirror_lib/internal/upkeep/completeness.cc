@@ -4,8 +4,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/internal/alignment/missing_head.h"
+#include "kmirror/epoch/internal/messages.h"
+#include "kmirror/epoch/internal/missing_head.h"
+#include "kmirror/epoch/internal/source_reads.h"
 #include "kmirror/internal/context/terminal_error.h"
+#include "kmirror/internal/partition/driver.h"
 #include "kmirror/internal/partition/local_groups.h"
 #include "kmirror/internal/upkeep/compaction_grant.h"
 
@@ -15,6 +18,8 @@ namespace {
 constexpr absl::Duration kStepPause = absl::Milliseconds(10);
 constexpr absl::Duration kSetbackPauseMin = absl::Milliseconds(100);
 constexpr absl::Duration kSetbackPauseMax = absl::Seconds(3);
+// See epoch::MayPassSoon().
+constexpr absl::Duration kHeadGrace = absl::Minutes(15);
 constexpr int32_t kRepairDoublingsMax = 10;
 
 }  // namespace
@@ -87,9 +92,9 @@ Task<> Completeness::Check(bool periodic) {
 
 Task<> Completeness::CheckHead() {
   const OffsetRange checked = head();
-  CO_ASSIGN(const bool missing, IsMissing(partition_, checked));
+  CO_ASSIGN(const bool missing, Consult(partition_, epoch::IsMissing, checked));
   checked_start_ = checked.end;
-  lacks_head_ = missing ? LacksHead(checked) : "";
+  lacks_head_ = missing ? epoch::LacksHead(checked) : "";
   co_return absl::OkStatus();
 }
 
@@ -124,20 +129,24 @@ Task<> Completeness::Repair() {
     flawed_since_ = now;
     partition_.Log(Severity::kWarning, Flaw());
   }
-  if (!CanCopyAgain(partition_)) co_return RetriableError("this host cannot copy it again");
+  if (!partition_.log().empty() && !partition_.CheckCanTruncate(partition_.log().start()).ok()) {
+    co_return RetriableError("this host cannot copy it again");
+  }
 
   // A copy that takes too long to be trusted would otherwise be made again without a pause.
   absl::Duration wait;
   if (progress.repairs > 0) {
     wait = (*flawed_since_ - began_at_) * (int64_t{1} << (progress.repairs - 1));
   }
-  if (&Flaw() == &lacks_head_ && MayPassSoon(head(), partition_.log().end())) wait = kHeadGrace;
+  if (&Flaw() == &lacks_head_ && epoch::MayPassSoon(head(), partition_.log().end())) {
+    wait = kHeadGrace;
+  }
   if (now < *flawed_since_ + wait) {
     const absl::Duration left = absl::Ceil(*flawed_since_ + wait - now, absl::Seconds(1));
     co_return RetriableError(absl::StrCat("it is copied again in ", absl::FormatDuration(left)));
   }
   CO_ASSIGN(const MirrorLookup source, partition_.source().LookUp());
-  if (IsInFlux(source)) co_return SourceInFlux();
+  if (source.in_flux()) co_return epoch::SourceInFlux();
   CO_ASSIGN(const CleanupExtent extent, partition_.HoldCleanup());
   if (!extent.awaited.empty()) co_return RetriableError(MustCatchUp(extent.awaited));
 

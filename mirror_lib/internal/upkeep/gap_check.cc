@@ -4,15 +4,16 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/internal/alignment/content_check.h"
+#include "kmirror/epoch/internal/source_reads.h"
 #include "kmirror/internal/alignment/gap_allowance.h"
 #include "kmirror/internal/fetch/feed.h"
+#include "kmirror/internal/upkeep/content_check.h"
 
 namespace kmirror::internal {
 namespace {
 
-using state::CompactionEvidence;
-using state::Level;
+using epoch::CompactionEvidence;
+using epoch::Level;
 using state::PartitionRecord;
 
 // Of delete.retention.ms. A level vouches for half of it, which allows for clocks that drift.
@@ -38,7 +39,7 @@ Task<GapCheck::Sighting> GapCheck::Look() {
   Sighting seen{.level = {.time_ms = absl::ToUnixMillis(partition_.mirror().WallTime())}};
   // A mirror passes its own gaps on, so it has to vouch for them first.
   CO_ASSIGN(const MirrorLookup lookup, source.LookUp());
-  if (IsInFlux(lookup)) co_return SourceInFlux();
+  if (lookup.in_flux()) co_return epoch::SourceInFlux();
   CO_ASSIGN(seen.level.epoch, source.AskEpoch());
 
   const Offset position = feed_.position().end;

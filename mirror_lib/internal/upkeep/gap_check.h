@@ -36,22 +36,22 @@ class GapCheck {
   // The source as it was at one time.
   struct Sighting {
     // The copy is level with it once it has committed `level.offset`.
-    state::Level level;
+    epoch::Level level;
     Offset high_watermark;
   };
 
   bool HasNewEmptyTail() const;
   Task<Sighting> Look();
   Task<bool> IsTimely(LeaderEpoch source_epoch);
-  Task<> Compare(state::Level now);
+  Task<> Compare(epoch::Level now);
   Task<> AwaitReopened();
   Task<> Vouch();
-  Task<> NoteLevel(state::Level now);
+  Task<> NoteLevel(epoch::Level now);
 
   Partition& partition_;
   Feed& feed_;
   // The next level, which the copy has yet to reach.
-  std::optional<state::Level> goal_;
+  std::optional<epoch::Level> goal_;
   // The source's high watermark when it was last found to have no batch left beyond our end.
   Offset empty_tail_end_;
   // The number of gaps that the last comparison has covered.

@@ -1,15 +1,16 @@
 #ifndef KMIRROR_INTERNAL_UPKEEP_UPKEEP_H_
 #define KMIRROR_INTERNAL_UPKEEP_UPKEEP_H_
 
-// What a partition does beside its feed: trimming, group offsets and the periodic checks.
+// What a partition does beside its feed: this starts each chore when it is due.
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "kmirror/internal/fetch/feed.h"
 #include "kmirror/internal/upkeep/completeness.h"
 #include "kmirror/internal/upkeep/drain_check.h"
 #include "kmirror/internal/upkeep/group_upkeep.h"
+#include "kmirror/internal/upkeep/source_watch.h"
+#include "kmirror/internal/upkeep/trimmer.h"
 
 namespace kmirror::internal {
 
@@ -34,30 +35,20 @@ class Upkeep {
   void CheckDrained(int64_t group_round, Callback<DrainStanding> done);
 
  private:
-  Offset TrimTarget() const;
-  Task<> Trim();
   Task<> AnswerDrain(int64_t group_round, Callback<DrainStanding> done);
   Task<DrainStanding> Standing(int64_t group_round);
   Task<> Refresh(bool check_source);
-  Task<> CheckSource();
-  Task<> CheckSameTopic();
 
   Partition& partition_;
   Feed& feed_;
   GroupUpkeep groups_;
   bool was_healthy_ = false;
-  bool can_trim_ = true;
-  // The batches below it are known to be of one topic.
-  Offset compared_end_ = partition_.log().end();
+  SourceWatch source_{partition_, feed_};
   Completeness completeness_{partition_, feed_};
-  Task<> trim_;
+  Trimmer trimmer_{partition_, feed_};
   Task<> refresh_;
   Task<> drain_;
 };
-
-// The periodic check of a partition that is PAUSED or FAILED. It learns the source's epoch, which a
-// stop must pass, and keeps its upstream true for those who look for loops.
-Task<> WatchSource(Partition& partition);
 
 }  // namespace kmirror::internal
 

@@ -1,16 +1,19 @@
-#include "kmirror/internal/alignment/cut.h"
+#include "kmirror/internal/alignment/truncation.h"
 
 #include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/internal/context/terminal_error.h"
+#include "kmirror/epoch/internal/local_reads.h"
+#include "kmirror/epoch/internal/messages.h"
+#include "kmirror/internal/partition/driver.h"
 #include "kmirror/internal/partition/local_groups.h"
-#include "kmirror/internal/partition/tail_scan.h"
 #include "kmirror/state/internal/record_edits.h"
 
 namespace kmirror::internal {
 namespace {
+
+using epoch::Text;
 
 Task<> CutAt(Partition& partition, Offset offset, std::optional<Offset> preserve_from) {
   const int64_t count = partition.log().end() - offset;
@@ -26,8 +29,8 @@ Task<> Truncate(Partition& partition, Offset offset) {
   const OffsetRange tail{offset, partition.log().end()};
   std::optional<Offset> preserve_from;
   if (partition.mirror().config().preserve_tail) {
-    CO_ASSIGN(const TailScan scan, ScanTail(partition.log(), offset));
-    preserve_from = scan.first_open;
+    CO_ASSIGN(const auto reopened, Consult(partition, epoch::FindReopened, offset));
+    preserve_from = reopened.first_open;
   }
   state::PartitionRecord next = partition.record();
   next.cut = tail;
@@ -52,7 +55,7 @@ Task<bool> SetAside(Partition& partition, OffsetRange offsets) {
 }
 
 Task<> CutTail(Partition& partition, Offset offset, Offset common_end) {
-  if (absl::Status can = CheckCanCut(partition, offset); !can.ok()) co_return can;
+  if (absl::Status can = partition.CheckCanTruncate(offset); !can.ok()) co_return can;
   LocalLog& log = partition.log();
   if (offset < common_end) {
     // Before anything is kept, or each attempt that the groups hold up would keep it again.
@@ -66,8 +69,8 @@ Task<> CutTail(Partition& partition, Offset offset, Offset common_end) {
   CO_ASSIGN(const bool kept, SetAside(partition, common));
   std::optional<Offset> preserve_from;
   if (!kept) {
-    CO_ASSIGN(const TailScan scan, ScanTail(log, offset));
-    preserve_from = scan.first_open;
+    CO_ASSIGN(const auto reopened, Consult(partition, epoch::FindReopened, offset));
+    preserve_from = reopened.first_open;
   }
   co_return co_await CutAt(partition, offset, preserve_from);
 }
@@ -87,23 +90,7 @@ Task<> SetHeadAside(Partition& partition) {
 
 }  // namespace
 
-std::string Text(OffsetRange range) {
-  return absl::StrCat("offsets ", range.begin.value(), " to ", (range.end - 1).value());
-}
-
-absl::Status CheckCanCut(const Partition& partition, Offset offset) {
-  const std::string need = absl::StrCat("the log must be cut at offset ", offset.value());
-  if (!partition.capabilities().cuts_tails) {
-    return TerminalError(absl::StrCat(need, ", and this host cannot cut a tail"));
-  }
-  if (partition.mirror().config().preserve_tail && !partition.capabilities().preserves_tails) {
-    return TerminalError(absl::StrCat(need, ", and this host cannot preserve a tail; ",
-                                      "mirror.preserve.tail=false waives that"));
-  }
-  return absl::OkStatus();
-}
-
-Task<> CutEverywhere(Partition& partition, Offset offset, Offset common_end) {
+Task<> TruncateEverywhere(Partition& partition, Offset offset, Offset common_end) {
   LocalLog& log = partition.log();
   const bool replicas_are_blank = log.never_held_batch();
   partition.groups().Discard();

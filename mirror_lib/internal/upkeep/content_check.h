@@ -1,5 +1,5 @@
-#ifndef KMIRROR_INTERNAL_ALIGNMENT_CONTENT_CHECK_H_
-#define KMIRROR_INTERNAL_ALIGNMENT_CONTENT_CHECK_H_
+#ifndef KMIRROR_INTERNAL_UPKEEP_CONTENT_CHECK_H_
+#define KMIRROR_INTERNAL_UPKEEP_CONTENT_CHECK_H_
 
 // Reads the source's whole log, to see if compaction has left the copy with another meaning.
 #include <string>
@@ -15,4 +15,4 @@ Task<std::string> CompareContent(Partition& partition, Offset unchecked_from);
 
 }  // namespace kmirror::internal
 
-#endif  // KMIRROR_INTERNAL_ALIGNMENT_CONTENT_CHECK_H_
+#endif  // KMIRROR_INTERNAL_UPKEEP_CONTENT_CHECK_H_

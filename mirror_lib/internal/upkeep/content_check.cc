@@ -1,10 +1,12 @@
-#include "kmirror/internal/alignment/content_check.h"
+#include "kmirror/internal/upkeep/content_check.h"
 
 #include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/internal/alignment/align.h"
+#include "kmirror/epoch/boundary.h"
+#include "kmirror/epoch/internal/messages.h"
+#include "kmirror/internal/context/terminal_error.h"
 
 namespace kmirror::internal {
 namespace {
@@ -61,9 +63,9 @@ absl::StatusOr<std::string> JudgeWindow(Partition& partition, const Window& wind
     if (epoch::Compare(ours, window.theirs, partition.source().compacted()) ==
         epoch::Likeness::kDifferent) {
       if (partition.mirror().config().follow_unclean_elections) {
-        return HasDiverged(ours.base_offset);
+        return epoch::HasDiverged(ours.base_offset);
       }
-      return DivergenceNotFollowed(ours.base_offset);
+      return TerminalError(epoch::DivergenceNotFollowed(ours.base_offset));
     }
     if (ours.control() || IsHeldIn(window.theirs, ours)) continue;
     return absl::StrCat(

@@ -1,0 +1,191 @@
+#include "kmirror/epoch/internal/planner.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/epoch/internal/by_content.h"
+#include "kmirror/epoch/internal/by_epoch.h"
+#include "kmirror/epoch/internal/local_reads.h"
+#include "kmirror/epoch/internal/messages.h"
+#include "kmirror/epoch/internal/missing_head.h"
+
+namespace kmirror::epoch {
+namespace {
+
+class Planner {
+ public:
+  Planner(Dialogue& logs, const Situation& situation, bool aligned)
+      : logs_(logs),
+        copy_(logs.copy()),
+        in_(situation),
+        aligned_(aligned),
+        plan_{.condition = situation.stored.condition} {}
+
+  Task<Plan> Run();
+
+ private:
+  void WeighEarlierMirrors();
+  Task<> FindCommonPrefix();
+  Task<> WeighCompaction();
+  Task<> WeighTransactions();
+  Task<> WeighHead();
+  Task<> WeighHistory();
+  bool copies_again() const { return !plan_.condition.copy_again.empty(); }
+  void CopyAgain(std::string why);
+
+  Dialogue& logs_;
+  const Copy& copy_;
+  const Situation& in_;
+  const bool aligned_;
+  Plan plan_;
+  CompactionEvidence& compaction_ = plan_.condition.compaction;
+  // The further of the two clusters' LMEs. Only a start has one.
+  EpochEnd& lme_ = logs_.found().last_mirrored;
+  // Another mirror of this cluster left the log in doubt.
+  bool left_in_doubt_ = false;
+  CommonPrefix common_;
+};
+
+Task<Plan> Planner::Run() {
+  if (!aligned_) WeighEarlierMirrors();
+  CO_TRY(FindCommonPrefix());
+  if (plan_.offset > copy_.start && !copies_again()) {
+    CO_TRY(WeighCompaction());
+    CO_TRY(WeighHead());
+  }
+  const bool nothing_left = plan_.offset <= logs_.source().start;
+  if (nothing_left || copies_again()) plan_.offset = copy_.start;
+  if (plan_.offset < plan_.common_end) compaction_.replaced_in = in_.leader_epoch;
+  if (plan_.offset == copy_.start) {
+    compaction_.source_replaced_in = in_.source_mirror.replaced_in;
+  } else if (!aligned_) {
+    CO_TRY(WeighHistory());
+  }
+  co_return std::move(plan_);
+}
+
+void Planner::CopyAgain(std::string why) {
+  if (!copies_again()) plan_.condition.copy_again = std::move(why);
+}
+
+void Planner::WeighEarlierMirrors() {
+  lme_ = FurtherOf(in_.source_mirror.last_mirrored, in_.stored.last_mirrored);
+  for (const auto& [stored, same_source] : in_.other_mirrors) {
+    const CompactionEvidence& other = stored.condition.compaction;
+    if (same_source) lme_ = FurtherOf(lme_, stored.last_mirrored);
+    compaction_.relies_on = std::max(compaction_.relies_on, other.relies_on);
+    compaction_.replaced_in = std::max(compaction_.replaced_in, other.replaced_in);
+    left_in_doubt_ = left_in_doubt_ || stored.condition.in_doubt();
+  }
+}
+
+Task<> Planner::FindCommonPrefix() {
+  Offset claimed = copy_.end;
+  if (lme_.known()) {
+    claimed = CutAtLme(copy_, lme_);
+  } else if (!aligned_) {
+    CO_ASSIGN(common_, SearchCommonPrefix(logs_, copy_.end));
+    claimed = common_.proven_end;
+  }
+  CO_ASSIGN(const Offset agreed, AgreeOnEpochs(logs_, claimed));
+  logs_.found().epochs_agree_to = agreed;
+  CO_ASSIGN(common_, AgreeOnContent(logs_, agreed));
+
+  // Logs that share nothing begin afresh, and so have missed nothing.
+  if (agreed > copy_.start || aligned_) plan_.lost = {agreed, logs_.source().start};
+  plan_.offset = plan_.common_end = common_.end;
+  if (!common_.mismatch && agreed > common_.proven_end) {
+    CO_ASSIGN(plan_.common_end, BatchEndBelow(logs_, agreed));
+  }
+  plan_.same_topic = lme_.known() || common_.end > copy_.start;
+  plan_.diverged = common_.mismatch;
+  if (agreed < claimed) {
+    // Epochs that disagree only over a gap at our end contradict none of our batches.
+    CO_ASSIGN(const auto last, LastBatchBelow(logs_, claimed));
+    plan_.diverged = plan_.diverged || !last || agreed < last->next_offset();
+  }
+
+  const bool searched = !aligned_ && (!lme_.known() || common_.mismatch);
+  if (searched && common_.end > copy_.start && !in_.policy.align_by_search) {
+    CopyAgain("mirror.alignment=lme, and no last mirror epoch fits the log");
+  }
+  co_return absl::OkStatus();
+}
+
+// A cleaner removes a record because of later ones. If those go, the record must come back.
+Task<> Planner::WeighCompaction() {
+  const Offset end = common_.proven_end;
+  const Offset compacted_end = in_.compacted_end;
+  if (compaction_.relies_on > end && end < copy_.end) {
+    CopyAgain("it was copied from a log that was compacted because of records that are now cut");
+  }
+  if (compacted_end <= std::max(copy_.start, logs_.source().start)) co_return absl::OkStatus();
+  compaction_.compacted_here = true;
+
+  const OffsetRange markers = compaction_.stop_markers;
+  // An earlier attempt may have truncated the markers already, and a gap below them.
+  const bool at_own_stop =
+      !markers.empty() && end == std::min(in_.stored.last_mirrored.end, copy_.end);
+  if (compacted_end > (at_own_stop ? markers.end : end)) {
+    CopyAgain(absl::StrCat("it was compacted because of records from offset ", end.value(),
+                           " on, which it does not keep"));
+  } else if (!at_own_stop && end < copy_.end) {
+    CO_TRY(WeighTransactions());
+  } else if (at_own_stop && markers.begin < std::min(compacted_end, end)) {
+    // The stop aborted these transactions, and the source may since have committed them.
+    CO_ASSIGN(plan_.offset, BatchEndBelow(logs_, markers.begin));
+  }
+  if (compacted_end > plan_.offset && plan_.offset < end) {
+    compaction_.relies_on = std::max(compaction_.relies_on, end);
+    if (!compaction_.unchecked_from.known()) compaction_.unchecked_from = end;
+  }
+  co_return absl::OkStatus();
+}
+
+// The cleaner goes by a transaction's marker, however far ahead that is.
+Task<> Planner::WeighTransactions() {
+  CO_ASSIGN(const Reopened reopened, FindReopened(logs_, common_.end));
+  if (reopened.may_begin_at < std::min(in_.compacted_end, common_.end)) {
+    CopyAgain("it was compacted because of a transaction marker that is now cut");
+  }
+  co_return absl::OkStatus();
+}
+
+Task<> Planner::WeighHead() {
+  const OffsetRange head{logs_.source().start, std::max(in_.deleted_end, copy_.start)};
+  if (copies_again() || !copy_.can_truncate || MayPassSoon(head, copy_.end)) {
+    co_return absl::OkStatus();
+  }
+  CO_ASSIGN(const bool missing, IsMissing(logs_, head));
+  if (missing) CopyAgain(LacksHead(head));
+  co_return absl::OkStatus();
+}
+
+// What is kept may be common history and still lack a tombstone, on either side.
+Task<> Planner::WeighHistory() {
+  const MirrorLookup& source = in_.source_mirror;
+  bool doubt = left_in_doubt_ || source.incomplete;
+  if (!doubt && !lme_.known()) doubt = co_await logs_.Ask(AskIfCompacted{});
+  if (doubt) {
+    plan_.condition.suspect = true;
+    compaction_.unchecked_from = copy_.start;
+  }
+  if (source.written_within && source.last_mirrored.known()) {
+    // A failback. Whatever the source copied again, it had from here.
+    compaction_.source_replaced_in = source.replaced_in;
+    compaction_.level = {absl::ToUnixMillis(in_.asked_at - *source.written_within),
+                         source.last_mirrored.end, logs_.source().leader_epoch};
+  }
+  co_return absl::OkStatus();
+}
+
+}  // namespace
+
+Task<Plan> PlanTruncation(Dialogue& logs, const Situation& situation, bool aligned) {
+  Planner planner(logs, situation, aligned);
+  co_return co_await planner.Run();
+}
+
+}  // namespace kmirror::epoch

@@ -1,0 +1,90 @@
+#include "kmirror/internal/alignment/clearance.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "kmirror/epoch/continuity.h"
+#include "kmirror/internal/alignment/align.h"
+#include "kmirror/internal/alignment/gap_allowance.h"
+#include "kmirror/internal/alignment/loop_check.h"
+#include "kmirror/internal/alignment/truncation.h"
+#include "kmirror/internal/partition/driver.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::Trigger;
+
+// Whether the source's epoch has passed ours, so that the partition has moved to EPOCH_FENCING.
+Task<bool> FenceIfOvertaken(Partition& partition) {
+  const bool overtaken = partition.capabilities().keeps_epochs &&
+                         partition.source().highest_epoch() > partition.leadership().epoch;
+  // The mirrors of a loop that no start saw would overtake each other without end.
+  if (overtaken ||
+      std::ranges::count(partition.record().upstream, partition.mirror().host().cluster_id) > 0) {
+    CO_TRY(CheckForLoop(partition));
+  }
+  if (!overtaken) co_return false;
+  CO_TRY(partition.Advance(Trigger::kEpochOvertaken));
+  partition.mirror().Count(Event::kReactiveBump);
+  co_return true;
+}
+
+// False if the partition has moved to another state.
+Task<bool> ActOn(Partition& partition, const epoch::Continuity& continuity) {
+  using enum epoch::Continuity::Action;
+  if (continuity.action == kCopyAgain) {
+    const auto note = [&](state::PartitionRecord& next) { next.copy_again = continuity.why; };
+    CO_TRY(partition.Amend(note));
+    CO_TRY(partition.Advance(Trigger::kIncomplete));
+    co_return false;
+  }
+  if (!continuity.why.empty()) partition.Log(Severity::kWarning, continuity.why);
+  if (continuity.action == kRecover) {
+    CO_TRY(partition.Advance(Trigger::kDiverged));
+    co_return false;
+  }
+  if (continuity.action == kRestart) {
+    CO_TRY(RecordLostRange(partition, continuity.lost));
+    CO_TRY(RestartAtSourceStart(partition));
+  }
+  co_return true;
+}
+
+// What must be stored before the next append.
+Task<> UpdateRecord(Partition& partition, LeaderEpoch next_epoch) {
+  CO_ASSIGN(state::PartitionRecord next, WithGapsAllowedFor(partition));
+  if (!partition.capabilities().keeps_epochs && next_epoch.known()) {
+    next.source_epochs.CutTail(partition.log().end());
+    next.source_epochs.TrimHead(partition.log().start());
+    next.source_epochs.Observe(next_epoch, partition.log().end());
+  }
+  if (next.in_touch_ms == 0) next.in_touch_ms = absl::ToUnixMillis(partition.mirror().WallTime());
+  // The last feed may have left a write in flight that closes the gaps. This one fences it.
+  const bool takes_gaps = next.compaction.unchecked_from.known();
+  if (next == partition.record() && !takes_gaps) co_return absl::OkStatus();
+  co_return co_await partition.Store(std::move(next));
+}
+
+}  // namespace
+
+Task<std::optional<Clearance>> ClearForFetching(Partition& partition, LeaderEpoch next_epoch) {
+  const std::optional<Clearance> moved_on;
+  if (!partition.record().copy_again.empty()) {
+    CO_TRY(partition.Advance(Trigger::kIncomplete));
+    co_return moved_on;
+  }
+  CO_TRY(SurveyBothLogs(partition));
+  CO_ASSIGN(const bool fencing, FenceIfOvertaken(partition));
+  if (fencing) co_return moved_on;
+
+  auto check = Drive(partition, epoch::CheckContinuity(LogsOf(partition), PolicyOf(partition)));
+  CO_ASSIGN(const epoch::Continuity continuity, std::move(check));
+  CO_ASSIGN(const bool fetches, ActOn(partition, continuity));
+  if (!fetches) co_return moved_on;
+  CO_TRY(UpdateRecord(partition, next_epoch));
+  co_return Clearance{continuity.last_fetched_epoch, next_epoch};
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,42 @@
+#include "kmirror/internal/alignment/loop_check.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace kmirror::internal {
+namespace {
+
+constexpr size_t kUpstreamMax = 64;
+
+}  // namespace
+
+std::vector<std::string> Upstream(const Partition& partition, const MirrorLookup& source) {
+  std::vector<std::string> upstream = {partition.mirror().record().source_cluster_id};
+  for (const std::string& id : source.upstream) {
+    if (upstream.size() == kUpstreamMax) break;
+    if (std::ranges::count(upstream, id) == 0) upstream.push_back(id);
+  }
+  return upstream;
+}
+
+absl::Status RefuseLoop(const Partition& partition, const std::vector<std::string>& upstream) {
+  const std::string& self = partition.mirror().host().cluster_id;
+  const auto found = std::ranges::find(upstream, self);
+  if (found == upstream.end()) return absl::OkStatus();
+  partition.mirror().Count(Event::kLoopRefused);
+  return absl::InvalidArgumentError(
+      absl::StrCat("this would make a loop: ", self, " <- ",
+                   absl::StrJoin(upstream.begin(), found + 1, " <- ")));
+}
+
+Task<> CheckForLoop(Partition& partition) {
+  CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
+  const std::vector<std::string> upstream = Upstream(partition, source);
+  const auto publish = [&upstream](state::PartitionRecord& next) { next.upstream = upstream; };
+  CO_TRY(partition.Amend(publish));
+  co_return RefuseLoop(partition, upstream);
+}
+
+}  // namespace kmirror::internal

@@ -1,0 +1,72 @@
+#include "kmirror/internal/upkeep/source_watch.h"
+
+#include "kmirror/epoch/continuity.h"
+#include "kmirror/internal/alignment/gap_allowance.h"
+#include "kmirror/internal/alignment/loop_check.h"
+#include "kmirror/internal/context/terminal_error.h"
+#include "kmirror/internal/partition/driver.h"
+
+namespace kmirror::internal {
+namespace {
+
+// Stores what is known of the source now.
+Task<> StoreSourceFacts(Partition& partition, const Feed* feed) {
+  const Result<MirrorLookup> lookup = co_await partition.source().LookUp();
+  const auto update = [&](state::PartitionRecord& next) {
+    if (feed != nullptr && feed->ended()) return;
+    next.source_epoch = partition.source().highest_epoch();
+    if (lookup.ok()) next.upstream = Upstream(partition, *lookup);
+    if (feed == nullptr) return;
+    if (lookup.ok()) NoteReplacement(partition, *lookup, next);
+    partition.progress().last_fetch = feed->last_fetch();
+    next.synced_groups = partition.groups().Synced(next.synced_groups);
+    if (feed->healthy()) next.retry_attempt = 0;
+  };
+  co_return co_await partition.Amend(update);
+}
+
+}  // namespace
+
+Task<> WatchSource(Partition& partition) {
+  CO_TRY(partition.source().LearnEpoch());
+  co_return co_await StoreSourceFacts(partition, nullptr);
+}
+
+Task<> SourceWatch::Check() {
+  SourceLog& source = partition_.source();
+  const Result<SourceLog::Location> found = co_await source.Find();
+  if (IsTerminal(found.status())) feed_.End(found.status());
+  if (!found.ok()) co_return found.status();
+
+  const SourceLeader& leader = found->leader;
+  source.NoteEpoch(leader.epoch);
+  const LeaderEpoch verified = source.current_epoch();
+  const bool stale = leader.epoch.known() && leader.epoch < verified;
+  if (!stale && (leader.broker != source.leader() || leader.epoch > verified)) {
+    feed_.End(RetriableError("the source partition has a new leader"));
+  } else if (!source.topic_id().known()) {
+    CO_TRY(CheckSameTopic());
+  }
+  co_return absl::OkStatus();
+}
+
+Task<> SourceWatch::CheckSameTopic() {
+  const Offset end = partition_.log().end();
+  if (end == compared_end_) co_return absl::OkStatus();
+  auto check =
+      Drive(partition_, epoch::CheckSameTopic(LogsOf(partition_), compared_end_, feed_.position()));
+  const Result<bool> same = co_await std::move(check);
+  if (IsTerminal(same.status())) feed_.End(same.status());
+  if (!same.ok()) co_return same.status();
+  if (!*same) feed_.End(RetriableError("the source's copy of one of our batches has changed"));
+  compared_end_ = end;
+  co_return absl::OkStatus();
+}
+
+Task<> SourceWatch::Store() {
+  const absl::Status stored = co_await StoreSourceFacts(partition_, &feed_);
+  if (NeedsClaim(stored)) feed_.End(stored);
+  co_return stored;
+}
+
+}  // namespace kmirror::internal
