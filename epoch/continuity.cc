@@ -86,9 +86,11 @@ Task<Continuity> JudgeContinuity(Dialogue& logs, Policy policy) {
   const LeaderEpoch last_epoch = LastEpoch(copy.epochs, last);
   CO_ASSIGN(const Agreement agreement, CheckEnd(logs, last));
   if (agreement == Agreement::kDiverges) co_return co_await OnDivergence(logs, policy, last_epoch);
-  if (agreement == Agreement::kLacksBatches) {
+  if (agreement == Agreement::kEndsInAFalseGap) {
+    const MirrorLookup source = co_await logs.Ask(LookUpMirror{});
+    if (source.in_flux()) co_return SourceInFlux();
     co_return Continuity{.action = kCopyAgain,
-                         .why = "it ends in a gap where the source has records"};
+                         .why = "it ends in a gap that the source's log does not have"};
   }
   if (!logs.source().has_topic_id && last_epoch.known()) {
     // Our newest batches may be a new topic's. The oldest shows it to any leader, at any time.

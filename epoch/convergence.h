@@ -73,7 +73,8 @@ struct Situation {
 struct Plan {
   // The end of a batch, or the log's start.
   Offset offset;
-  // Only the destination has held the records from here on. It is not below `offset`.
+  // Only the destination has held the records from here on. It is not below `offset`. A truncation
+  // in two steps may rest here, and nowhere else.
   Offset common_end;
   // What the source deleted before it was copied.
   OffsetRange lost;

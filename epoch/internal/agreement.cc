@@ -48,6 +48,13 @@ Task<Agreement> CheckWithoutEpoch(Dialogue& logs, std::optional<BatchHeader> las
   co_return Agreement::kAgreesWithoutEpoch;
 }
 
+// Whether the source has nothing left to commit above its high watermark.
+Task<bool> EndsAt(Dialogue& logs, Offset high_watermark) {
+  if (!high_watermark.known()) co_return false;
+  CO_ASSIGN(const SourceBatches beyond, SourceBatchesFrom(logs, high_watermark + 1, 1));
+  co_return beyond.out_of_range;
+}
+
 Task<Agreement> CheckEpochs(Dialogue& logs, std::optional<BatchHeader> last) {
   const Copy& copy = logs.copy();
   const EpochEnd answer = co_await logs.Ask(AskEpochEnd{copy.epochs.last_epoch()});
@@ -64,8 +71,11 @@ Task<Agreement> CheckEpochs(Dialogue& logs, std::optional<BatchHeader> last) {
     const Offset first_held =
         read.batches.empty() ? read.high_watermark : read.batches[0].base_offset;
     if (first_held >= copy.end && !GoesBack(read, copy)) co_return Agreement::kAgreesWithoutEpoch;
-    if (read.batches.empty()) co_return MustWait("the source's high watermark is behind");
-    if (only_a_gap && copy.can_truncate) co_return Agreement::kLacksBatches;
+    if (read.batches.empty()) {
+      CO_ASSIGN(const bool ends, EndsAt(logs, read.high_watermark));
+      if (!ends || !only_a_gap) co_return MustWait("the source's high watermark is behind");
+    }
+    if (only_a_gap && copy.can_truncate) co_return Agreement::kEndsInAFalseGap;
   }
   co_return co_await Diverges(logs, Divergence::kByEpoch);
 }

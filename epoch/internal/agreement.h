@@ -13,8 +13,8 @@ enum class Agreement : uint8_t {
   kAgrees,
   // The source has forgotten our last epoch, because compaction has left nothing of it.
   kAgreesWithoutEpoch,
-  // Our log ends in a gap, as a crash can leave it, and the source has batches there.
-  kLacksBatches,
+  // Our log ends in a gap, as a crash can leave it, and the source's has batches there, or ends.
+  kEndsInAFalseGap,
   kDiverges,
 };
 

@@ -137,6 +137,10 @@ Task<> Planner::WeighCompaction() {
     // The stop aborted these transactions, and the source may since have committed them.
     CO_ASSIGN(plan_.offset, BatchEndBelow(logs_, markers.begin));
   }
+  if (at_own_stop && markers.end <= copy_.end && (copies_again() || plan_.offset < end)) {
+    // The markers go only with their transactions, which a replica may hold though we do not.
+    plan_.common_end = markers.end;
+  }
   if (compacted_end > plan_.offset && plan_.offset < end) {
     compaction_.relies_on = std::max(compaction_.relies_on, end);
     if (!compaction_.unchecked_from.known()) compaction_.unchecked_from = end;

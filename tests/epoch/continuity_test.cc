@@ -49,6 +49,7 @@ TEST(Continuity, NeedsBothTheEpochAndTheLastBatch) {
       {"one epoch number, two writers", "0a 1b", "0a 1x 2y", "refuse: diverged"},
       {"old messages have only content", "-a -b", "-a -x", "refuse: diverged"},
       {"our log ends in a gap that the source has not", "0a 1_", "0a 0b 2c", "copy again"},
+      {"or that lies beyond the source's end", "0a 0_ 0_", "0a", "copy again"},
   });
 }
 

@@ -192,7 +192,8 @@ TEST(Convergence, MarksALogThatItHasEmptiedAsRefilling) {
   const Condition after = ConditionAfter(plan, {Offset(0), Offset(0)}, LeaderEpoch(7));
   EXPECT_EQ(after.copy_again, "");
   EXPECT_FALSE(after.suspect);
-  EXPECT_EQ(after.compaction, (CompactionEvidence{.refilling = true, .replaced_in = LeaderEpoch(7)}));
+  EXPECT_EQ(after.compaction,
+            (CompactionEvidence{.refilling = true, .replaced_in = LeaderEpoch(7)}));
 }
 
 TEST(Machine, RefusesAnAnswerThatFitsNoOpenQuestion) {

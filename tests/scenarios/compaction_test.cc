@@ -202,6 +202,22 @@ TEST_F(Compacted, SuchATransactionComesBackThoughItsAlignmentIsInterrupted) {
   EXPECT_EQ(attempts, 2);
 }
 
+TEST_F(Compacted, SuchATransactionKeepsItsAbortUntilItIsItselfTruncated) {
+  Put(a.orders, {.key = "k3", .producer = a.NewProducerId(), .transactional = true});
+  Set(a, "k4", "above");
+  const Mirror mirror = Copy(b, a);
+  Wait();
+  FailOver(mirror);
+  Wait();
+  b.orders.Clean();
+  // A replica whose cleaner has not run would have it open, and the leader would not know.
+  b.BeforeMutation(Refuse(Mutation::kPreserve, RetriableError("not now")));
+  Start(b, a);
+  Wait();
+  ASSERT_EQ(b.orders.state(), State::kLogAlignment);
+  EXPECT_TRUE(Mentions(b.orders.log().Summary(), ":abort"));
+}
+
 TEST_F(Compacted, ARepairThatAStopInterruptedIsNotForgottenUnderAnotherMirror) {
   const Site c = AddSite("c");
   Copy(c, a);

@@ -245,5 +245,68 @@ TEST_F(Regression, ADeposedLeaderValidatesNoOffsetThatWasReadFromItsSuccessor) {
   EXPECT_EQ(ValuesOf(b.orders.Consume("readers")), Values{"only broker 0 had this"});
 }
 
+TEST_F(Regression, TheFirstEpochAfterOldMessagesIsCheckedOnASourceThatCannotFenceAFetch) {
+  const Site a = AddSource("a", {.version = SourceVersion::kKafka21});
+  const Site b = AddSite("b");
+  for (const int offset : {0, 1})
+    ASSERT_TRUE(Ok(a.orders.ProduceRaw(LegacyMessage(Offset(offset)))));
+  const Mirror mirror = Copy(b, a);
+
+  // The source loses our last batch just after it has vouched for it to a new leader.
+  mirror.Intercept(HoldFetches());
+  b.orders.Elect(0);
+  ASSERT_TRUE(Until([&] { return mirror.held_replies() > 0; }));
+  a.orders.LoseTail(Offset(1));
+  PutBatches(a.orders, 2);
+  mirror.Intercept({});
+  mirror.ReleaseReplies();
+  EXPECT_TRUE(Reaches(b.orders, State::kFailed));
+  EXPECT_EQ(b.orders.log().end, Offset(2));
+}
+
+TEST_F(Regression, AHostWithItsOwnEpochsGivesAnOldMessageNoEpochThatItExpectedElsewhere) {
+  const Site a = AddSource("a");
+  Capabilities takes_old_messages = testkit::CapabilitiesOf(HostKind::kRaft);
+  takes_old_messages.legacy_batches = true;
+  const Site b = AddSite("b", {.kind = HostKind::kRaft, .capabilities = takes_old_messages});
+  ASSERT_TRUE(Ok(a.orders.ProduceRaw(LegacyMessage(Offset(0)))));
+  Put(a.orders);
+  a.orders.RaiseEpoch(LeaderEpoch(1));
+  Put(a.orders);
+  const Mirror mirror = Copy(b, a);
+  FailOver(mirror);
+  b.orders.DeleteBefore(Offset(2));
+
+  Copy(b, a);
+  Wait();
+  EXPECT_EQ(mirror.count(Event::kCopiedAgain), 1);
+  EXPECT_EQ(TimesIn(b.orders, State::kFailed), 0);
+}
+
+TEST_F(Regression, ADeposedLeaderOfAMirrorIsNotBelievedThoughMetadataHasNoEpochs) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b", {.brokers = 2, .version = SourceVersion::kKafka21});
+  const Site c = AddSite("c");
+  Copy(b, a);
+  b.broker(0).Sleep();
+  PutBatches(a.orders, 3);
+  ASSERT_TRUE(Until([&] { return b.orders.log().end == Offset(3); }));
+  const Mirror mirror = Start(c, b);
+  ASSERT_TRUE(Until([&] { return c.orders.exists() && c.orders.log().end == Offset(3); }));
+
+  mirror.Intercept({.describe_cluster = [](absl::StatusOr<SourceCluster>& stale) {
+    if (!stale.ok()) return Delivery::kDeliver;
+    for (SourceTopic& topic : stale->topics) topic.leaders[0].broker = BrokerId(0);
+    return Delivery::kDeliver;
+  }});
+  c.orders.Elect(0);
+  // Each Wake() puts off the controller's news, so broker 0 goes on saying that it leads.
+  for (int i = 0; i < 1000; ++i) {
+    b.broker(0).Wake();
+    world.RunFor(absl::Milliseconds(4));
+  }
+  EXPECT_EQ(c.orders.state(), State::kMirroring) << c.orders.record().error;
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios

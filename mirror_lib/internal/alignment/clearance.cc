@@ -16,6 +16,18 @@ namespace {
 
 using state::Trigger;
 
+// A mirror's batches do not carry its leaders' epochs. If its metadata does not either, only this
+// keeps a deposed leader from being believed later.
+Task<> LearnEpochOfMirror(Partition& partition) {
+  SourceLog& source = partition.source();
+  if (source.current_epoch().known() || partition.record().upstream.size() < 2) {
+    co_return absl::OkStatus();
+  }
+  CO_ASSIGN(const LeaderEpoch epoch, source.AskEpoch());
+  source.NoteEpoch(epoch);
+  co_return absl::OkStatus();
+}
+
 // Whether the source's epoch has passed ours, so that the partition has moved to EPOCH_FENCING.
 Task<bool> FenceIfOvertaken(Partition& partition) {
   const bool overtaken = partition.capabilities().keeps_epochs &&
@@ -53,12 +65,12 @@ Task<bool> ActOn(Partition& partition, const epoch::Continuity& continuity) {
 }
 
 // What must be stored before the next append.
-Task<> UpdateRecord(Partition& partition, LeaderEpoch next_epoch) {
+Task<> UpdateRecord(Partition& partition, std::optional<LeaderEpoch> next_epoch) {
   CO_ASSIGN(state::PartitionRecord next, WithGapsAllowedFor(partition));
-  if (!partition.capabilities().keeps_epochs && next_epoch.known()) {
+  if (!partition.capabilities().keeps_epochs && next_epoch) {
     next.source_epochs.CutTail(partition.log().end());
     next.source_epochs.TrimHead(partition.log().start());
-    next.source_epochs.Observe(next_epoch, partition.log().end());
+    next.source_epochs.Observe(*next_epoch, partition.log().end());
   }
   if (next.in_touch_ms == 0) next.in_touch_ms = absl::ToUnixMillis(partition.mirror().WallTime());
   // The last feed may have left a write in flight that closes the gaps. This one fences it.
@@ -69,13 +81,15 @@ Task<> UpdateRecord(Partition& partition, LeaderEpoch next_epoch) {
 
 }  // namespace
 
-Task<std::optional<Clearance>> ClearForFetching(Partition& partition, LeaderEpoch next_epoch) {
+Task<std::optional<Clearance>> ClearForFetching(Partition& partition,
+                                                std::optional<LeaderEpoch> next_epoch) {
   const std::optional<Clearance> moved_on;
   if (!partition.record().copy_again.empty()) {
     CO_TRY(partition.Advance(Trigger::kIncomplete));
     co_return moved_on;
   }
   CO_TRY(SurveyBothLogs(partition));
+  CO_TRY(LearnEpochOfMirror(partition));
   CO_ASSIGN(const bool fencing, FenceIfOvertaken(partition));
   if (fencing) co_return moved_on;
 
@@ -84,7 +98,7 @@ Task<std::optional<Clearance>> ClearForFetching(Partition& partition, LeaderEpoc
   CO_ASSIGN(const bool fetches, ActOn(partition, continuity));
   if (!fetches) co_return moved_on;
   CO_TRY(UpdateRecord(partition, next_epoch));
-  co_return Clearance{continuity.last_fetched_epoch, next_epoch};
+  co_return Clearance{continuity.last_fetched_epoch, next_epoch.value_or(kNoEpoch)};
 }
 
 }  // namespace kmirror::internal

@@ -19,7 +19,8 @@ struct Clearance {
 
 // `next_epoch` is the one at which the last run ended, if that is why it did. Unset if the
 // partition has moved to another state instead.
-Task<std::optional<Clearance>> ClearForFetching(Partition& partition, LeaderEpoch next_epoch);
+Task<std::optional<Clearance>> ClearForFetching(Partition& partition,
+                                                std::optional<LeaderEpoch> next_epoch);
 
 }  // namespace kmirror::internal
 

@@ -112,7 +112,7 @@ void PartitionLeader::OnFeedProgress() {
 
 void PartitionLeader::OnFeedEnded(absl::Status why) {
   if (steady_->feed.healthy()) setbacks_ = 0;
-  if (steady_->feed.healthy() || steady_->feed.next_epoch().known()) {
+  if (steady_->feed.healthy() || steady_->feed.next_epoch()) {
     next_epoch_ = steady_->feed.next_epoch();
   }
   steady_.reset();

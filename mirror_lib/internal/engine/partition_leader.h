@@ -89,7 +89,7 @@ class PartitionLeader final : private Feed::Listener {
   // Setbacks since the last progress.
   int32_t setbacks_ = 0;
   // See Feed::next_epoch().
-  LeaderEpoch next_epoch_;
+  std::optional<LeaderEpoch> next_epoch_;
   // The source's leader epoch during the last feed.
   LeaderEpoch fed_under_;
   std::unique_ptr<Steady> steady_;

@@ -250,7 +250,7 @@ absl::Status Feed::Copy(const FetchedPartition& fetched, bool checks_divergence,
 
 absl::Status Feed::CheckEpoch(const BatchHeader& batch, bool may_have_diverged) {
   const LeaderEpoch epoch = batch.leader_epoch;
-  if (!epoch.known()) return absl::OkStatus();
+  if (!epoch.known()) return CheckNoEpochIsExpected(batch);
   const LeaderEpoch leader_epoch = partition_.source().current_epoch();
   if (leader_epoch.known() && epoch > leader_epoch) {
     return RetriableError(absl::StrCat(Text(batch), " is newer than the source's leader"));
@@ -261,7 +261,8 @@ absl::Status Feed::CheckEpoch(const BatchHeader& batch, bool may_have_diverged) 
   if (epoch < last && epoch == cleared_epoch_) {
     return CorruptError(absl::StrCat(Text(batch), " follows one of epoch ", last.value()));
   }
-  const bool unchecked = may_have_diverged && last.known() && epoch != cleared_epoch_;
+  const bool follows_a_batch = last.known() || offset_ > partition_.log().start();
+  const bool unchecked = may_have_diverged && follows_a_batch && epoch != cleared_epoch_;
   const bool storable = partition_.capabilities().keeps_epochs
                             ? epoch <= partition_.leadership().epoch
                             : epoch == partition_.record().source_epochs.EpochAt(
@@ -269,6 +270,14 @@ absl::Status Feed::CheckEpoch(const BatchHeader& batch, bool may_have_diverged) 
   if (storable && (epoch == last || (epoch > last && !unchecked))) return absl::OkStatus();
   next_epoch_ = epoch;
   return RetriableError(absl::StrCat(Text(batch), " begins another epoch"));
+}
+
+// A host with epochs of its own would take the batch to be of the one that its record announces.
+absl::Status Feed::CheckNoEpochIsExpected(const BatchHeader& batch) {
+  const auto& announced = partition_.record().source_epochs.entries();
+  if (announced.empty() || announced.back().start < offset_) return absl::OkStatus();
+  next_epoch_ = kNoEpoch;
+  return RetriableError(absl::StrCat(Text(batch), " is not of the epoch that was expected"));
 }
 
 absl::Status Feed::CheckOffsets(const BatchHeader& batch, Offset high_watermark) const {

@@ -53,7 +53,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   EpochEnd position() const { return {last_epoch_, offset_}; }
   Offset source_start() const { return source_start_; }
   // The epoch of the batch at which it ended, if that epoch was the reason.
-  LeaderEpoch next_epoch() const { return next_epoch_; }
+  std::optional<LeaderEpoch> next_epoch() const { return next_epoch_; }
   GapTally& gaps() { return gaps_; }
   std::optional<Instant> last_fetch() const;
   // See PartitionStatus.
@@ -86,6 +86,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   absl::Status Copy(const FetchedPartition& fetched, bool checks_divergence,
                     const std::shared_ptr<MemoryBudget::Pin>& pin);
   absl::Status CheckEpoch(const wire::BatchHeader& batch, bool may_have_diverged);
+  absl::Status CheckNoEpochIsExpected(const wire::BatchHeader& batch);
   absl::Status CheckOffsets(const wire::BatchHeader& batch, Offset high_watermark) const;
   absl::Status CheckGap(const wire::BatchHeader& batch, Offset high_watermark);
   void Accept(const wire::BatchHeader& batch);
@@ -112,7 +113,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   // Of the batch before `offset_`.
   LeaderEpoch last_epoch_;
   const LeaderEpoch cleared_epoch_;
-  LeaderEpoch next_epoch_;
+  std::optional<LeaderEpoch> next_epoch_;
   GapTally gaps_;
   bool holding_reply_ = false;
   bool ended_ = false;
