@@ -1,69 +1,34 @@
-// Everything in one world: its clusters, the links between them, and the checker.
+// One whole world: clusters whose brokers run the in-memory host, and the checker that watches
+// them.
 #ifndef KMIRROR_TESTKIT_INTERNAL_UNIVERSE_H_
 #define KMIRROR_TESTKIT_INTERNAL_UNIVERSE_H_
 
 #include <cstdint>
-#include <deque>
-#include <map>
-#include <memory>
-#include <string>
-#include <utility>
 
-#include "absl/functional/function_ref.h"
-#include "kmirror/testkit/internal/checker.h"
-#include "kmirror/testkit/internal/cluster.h"
-#include "kmirror/testkit/internal/environment.h"
+#include "kmirror/testkit/internal/checker/checker.h"
+#include "kmirror/testkit/internal/cluster/network.h"
+#include "kmirror/testkit/internal/host/admin_calls.h"
+#include "kmirror/testkit/internal/host/interfaces.h"
 
 namespace kmirror::testkit::model {
 
-// The way from a cluster to an address.
-struct Link {
-  bool up = true;
-  // Rises whenever its connections are lost.
-  int64_t generation = 0;
-  // Who answers, if not the cluster of that name.
-  Cluster* redirect = nullptr;
-  LinkOptions shape;
-  // When it has carried all the replies that it was given.
-  Micros busy_until = 0;
+// A base class, so that these are made before the Network and destroyed after it.
+struct Surroundings {
+  explicit Surroundings(uint64_t seed) : environment(seed), judge(environment) {}
+
+  Environment environment;
+  Checker judge;
 };
 
-class Universe {
+class Universe : private Surroundings, public Network {
  public:
-  explicit Universe(uint64_t seed) : env_(seed), checker_(env_) {}
-  ~Universe();
+  explicit Universe(uint64_t seed)
+      : Surroundings(seed),
+        Network(environment, judge,
+                {MakeLogStore, MakeMetadataLog, MakeStateLog, MakeSyncTarget,
+                 MakeSourceClientFactory, MakeAdminService}) {}
 
-  Environment& env() { return env_; }
-  Checker& checker() { return checker_; }
-
-  Cluster& AddCluster(std::string name, ClusterOptions options);
-  std::deque<Cluster>& clusters() { return clusters_; }
-  Cluster* FindCluster(const std::string& name);
-
-  Link& link(const std::string& from, const std::string& address) {
-    return links_[{from, address}];
-  }
-  void SetConnected(const Cluster& a, const Cluster& b, bool connected);
-  void Redirect(const Cluster& from, Cluster& to);
-
-  Lineage& LineageOf(const TopicPartition& id) { return lineages_[id]; }
-  Lane* NewLane() { return &lanes_.emplace_back(); }
-  int64_t NextNumber() { return ++numbers_given_; }
-  // For executors, which may outlive the world.
-  std::shared_ptr<const bool> ended() const { return ended_; }
-
-  // Asks before every step. False if `limit` passed first, or if time has stopped moving.
-  bool RunUntil(absl::FunctionRef<bool()> condition, Micros limit);
-
- private:
-  Environment env_;
-  Checker checker_;
-  std::shared_ptr<bool> ended_ = std::make_shared<bool>(false);
-  std::deque<Lane> lanes_;
-  std::map<TopicPartition, Lineage> lineages_;
-  std::map<std::pair<std::string, std::string>, Link> links_;
-  int64_t numbers_given_ = 0;
-  std::deque<Cluster> clusters_;
+  Checker& checker() { return judge; }
 };
 
 }  // namespace kmirror::testkit::model

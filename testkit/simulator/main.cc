@@ -5,31 +5,20 @@
 #include <iomanip>
 #include <iostream>
 #include <limits>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "CLI/App.hpp"
+#include "CLI/Config.hpp"
+#include "CLI/Formatter.hpp"
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "kmirror/testkit/simulator/simulator.h"
 #include "kmirror/version.h"
 
 namespace kmirror::testkit {
 namespace {
-
-constexpr const char* kUsage =
-    R"(Usage: kmirror-sim [--first-seed N] [--seeds COUNT] [--trace] [--keep-going]
-
-  --first-seed N   The first seed to run. Default: 1.
-  --seeds COUNT    How many to run. Default: 10000, or 1 with --trace.
-  --trace          Print everything that happens, and no coverage.
-  --keep-going     Print one line for each seed that fails, in place of the first one's trace.
-  --version        Show the version.
-
-Exit status: 0 if no promise was broken, 1 if one was, 2 for bad usage.
-)";
 
 struct Options {
   uint64_t first_seed = 1;
@@ -37,32 +26,41 @@ struct Options {
   bool trace = false;
   bool keep_going = false;
   // Printed in place of a run.
-  const char* text = nullptr;
+  std::string text;
 };
 
-absl::StatusOr<Options> Parse(std::span<char*> arguments) {
-  Options options;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const std::string argument = arguments[i];
-    auto [flag, value] =
-        std::pair<std::string, std::string>(absl::StrSplit(argument, absl::MaxSplits('=', 1)));
-    if (argument == "--trace") {
-      options.trace = true;
-    } else if (argument == "--keep-going") {
-      options.keep_going = true;
-    } else if (argument == "--help" || argument == "-h") {
-      options.text = kUsage;
-    } else if (argument == "--version") {
-      options.text = "kmirror-sim (kmirror) " KMIRROR_VERSION "\n";
-    } else if (flag == "--first-seed" || flag == "--seeds") {
-      if (flag == argument && i + 1 < arguments.size()) value = arguments[++i];
-      uint64_t& number = flag == "--seeds" ? options.seeds : options.first_seed;
-      if (!absl::SimpleAtoi(value, &number) || (flag == "--seeds" && number == 0)) {
-        return absl::InvalidArgumentError(absl::StrCat(flag, " cannot be \"", value, "\""));
-      }
-    } else {
-      return absl::InvalidArgumentError(absl::StrCat("unknown argument ", argument));
+// CLI11's own conversion would take "-1" for the highest number, and "010" for 8.
+void AddNumber(CLI::App& app, const std::string& flag, uint64_t& number, uint64_t least,
+               const std::string& help) {
+  const auto convert = [flag, &number, least](const std::string& text) {
+    if (!absl::SimpleAtoi(text, &number) || number < least) {
+      throw CLI::ValidationError(absl::StrCat(flag, " cannot be \"", text, "\""));
     }
+  };
+  app.add_option_function<std::string>(flag, convert, help)->type_name("N");
+}
+
+absl::StatusOr<Options> Parse(int argc, char** argv) {
+  Options options;
+  CLI::App app("Runs random stories about mirrors, and checks every step.", "kmirror-sim");
+  app.option_defaults()->take_last();
+  AddNumber(app, "--first-seed", options.first_seed, 0, "The first seed to run. Default: 1.");
+  AddNumber(app, "--seeds", options.seeds, 1,
+            "How many to run. Default: 10000, or 1 with --trace.");
+  app.add_flag("--trace", options.trace, "Print everything that happens, and no coverage.");
+  app.add_flag("--keep-going", options.keep_going,
+               "Print one line for each seed that fails, in place of the first one's trace.");
+  app.set_version_flag("--version", "kmirror-sim (kmirror) " KMIRROR_VERSION "\n",
+                       "Show the version.");
+  app.footer("Exit status: 0 if no promise was broken, 1 if one was, 2 for bad usage.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    return Options{.text = app.help()};
+  } catch (const CLI::CallForVersion& version) {
+    return Options{.text = version.what()};
+  } catch (const CLI::ParseError& error) {
+    return absl::InvalidArgumentError(error.what());
   }
   if (options.seeds == 0) options.seeds = options.trace ? 1 : 10'000;
   if (options.seeds - 1 > std::numeric_limits<uint64_t>::max() - options.first_seed) {
@@ -118,12 +116,12 @@ int Run(const Options& options) {
 }  // namespace kmirror::testkit
 
 int main(int argc, char** argv) {
-  const auto options = kmirror::testkit::Parse(std::span(argv, argc).subspan(1));
+  const auto options = kmirror::testkit::Parse(argc, argv);
   if (!options.ok()) {
     std::cerr << "kmirror-sim: " << options.status().message() << "; see --help\n";
     return 2;
   }
-  if (options->text == nullptr) return kmirror::testkit::Run(*options);
+  if (options->text.empty()) return kmirror::testkit::Run(*options);
   std::cout << options->text;
   return 0;
 }

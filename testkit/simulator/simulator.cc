@@ -9,12 +9,16 @@
 namespace kmirror::testkit {
 
 SimulationResult Simulate(const SimulationOptions& options) {
+  return simulator::Simulate(options, nullptr);
+}
+
+SimulationResult simulator::Simulate(const SimulationOptions& options, const Recipe* recipe) {
   model::Universe universe(options.seed);
   universe.env().TraceTo(options.trace);
-  simulator::Stage stage(universe, options);
-  simulator::Chaos chaos(stage);
+  Stage stage(universe, options);
+  Chaos chaos(stage, recipe);
   chaos.Run();
-  simulator::RunEnding(stage);
+  RunEnding(stage);
 
   SimulationResult result{universe.checker().violations(), universe.env().scheduler().steps()};
   for (model::Coverage::Row& row : universe.env().coverage().Rows()) {

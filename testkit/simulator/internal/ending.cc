@@ -5,7 +5,9 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "kmirror/testkit/internal/clients.h"
+#include "kmirror/testkit/internal/checker/comparison.h"
+#include "kmirror/testkit/internal/checker/evidence.h"
+#include "kmirror/testkit/internal/cluster/clients.h"
 #include "kmirror/testkit/simulator/internal/groups.h"
 
 namespace kmirror::testkit::simulator {
@@ -176,7 +178,7 @@ class Ending {
     if (stage_.failed()) return;
     Partition& stuck = *FirstUnsettled();
     const bool stopping = Stage::Desired(stuck.cluster()) == DesiredState::kStopped;
-    Violation difference = model::Checker::Difference(stuck);
+    Violation difference = model::Difference(stuck);
     if (!stopping && difference.message.empty() && HasCaughtUp(stuck) &&
         !Misplaced(stuck).empty()) {
       difference = {.promise = "P10", .message = Misplaced(stuck)};
@@ -229,7 +231,7 @@ class Ending {
     if (partition.history.mirror != stage_.EdgeInto(partition.cluster())->mirror) return false;
     if (desired == DesiredState::kPaused) return RecordOf(partition).state == kPaused;
     return HasCaughtUp(partition) && !RecordOf(partition).in_doubt() &&
-           model::Checker::Difference(partition).message.empty() && Misplaced(partition).empty();
+           model::Difference(partition).message.empty() && Misplaced(partition).empty();
   }
 
   std::string Misplaced(Partition& partition) const {

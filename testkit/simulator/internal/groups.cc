@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/testkit/internal/cluster.h"
+#include "kmirror/testkit/internal/cluster/cluster.h"
 
 namespace kmirror::testkit::simulator {
 namespace {

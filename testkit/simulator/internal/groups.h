@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "kmirror/testkit/internal/clients.h"
+#include "kmirror/testkit/internal/cluster/clients.h"
 
 namespace kmirror::testkit::simulator {
 

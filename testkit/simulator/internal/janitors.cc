@@ -3,7 +3,7 @@
 #include <array>
 
 #include "absl/strings/match.h"
-#include "kmirror/testkit/internal/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/housekeeping.h"
 
 namespace kmirror::testkit::simulator {
 

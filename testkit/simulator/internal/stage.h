@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "kmirror/testkit/internal/admin_calls.h"
+#include "kmirror/testkit/internal/host/admin_calls.h"
 #include "kmirror/testkit/internal/universe.h"
 #include "kmirror/testkit/simulator/simulator.h"
 

@@ -1,0 +1,67 @@
+// Judges every step of a world by the protocol's promises. It sees what hosts see, and where each
+// batch came from, but nothing inside an engine. The rules are in the *_rules.cc files.
+#ifndef KMIRROR_TESTKIT_INTERNAL_CHECKER_CHECKER_H_
+#define KMIRROR_TESTKIT_INTERNAL_CHECKER_CHECKER_H_
+
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kmirror/testkit/internal/cluster/watcher.h"
+
+namespace kmirror::testkit::model {
+
+class Checker final : public Watcher {
+ public:
+  explicit Checker(Environment& env) : env_(env) {}
+
+  const std::vector<Violation>& violations() const { return violations_; }
+
+  void OnCatalogChange(Cluster& cluster, const state::CatalogChange& change) override;
+  void OnStateEntry(Cluster& cluster, const StateEntry& entry) override;
+  void OnForbiddenCall(const Partition& partition, const absl::Status& why) override;
+
+  void OnLeading(Partition& partition, const Replica& leader) override;
+  void OnCrash(Partition& partition, const Replica& replica) override;
+  void OnCommitted(Partition& partition, const Replica& leader, Offset from) override;
+  void OnFollowerAgrees(Partition& partition, const Replica& follower,
+                        const Replica& leader) override;
+
+  void OnEngineAppend(Partition& partition, const Replica& replica, Batch& batch) override;
+  void OnClientWrite(Partition& partition, const Replica& replica, const Batch& batch) override;
+  void OnOpened(Partition& partition, const Replica& replica) override;
+  void OnCut(Partition& partition, const Replica& leader, const CutRequest& request) override;
+  void OnRestart(Partition& partition, const Replica& leader, Offset offset) override;
+  void OnTrim(Partition& partition, const Replica& leader, Offset offset) override;
+  void OnRetention(Partition& partition, const Replica& replica) override;
+  void OnCleaner(Partition& partition, const Replica& replica) override;
+  void OnLogRewritten(Partition& partition, const Replica& leader, Offset old_end) override;
+
+  void OnConsumerCommit(Partition& partition, const std::string& group) override;
+  void OnSyncedOffset(Partition& partition, const std::string& group) override;
+  void OnClamp(Partition& partition, EpochEnd limit) override;
+
+ private:
+  void Add(Violation violation) override;
+  void OnRecord(Partition& partition, const std::string& mirror, state::PartitionRecord record);
+  void CheckAligned(Partition& partition);
+  void CheckStopBatch(Partition& partition, const Replica& leader, const Batch& batch);
+  void CheckSourceBatch(Partition& partition, const Replica& leader, const Batch& batch);
+  void CheckSuccession(Partition& partition, const Replica& leader, const Batch& batch);
+  void CheckSettingsKnown(Partition& partition, const Replica& replica);
+  void CheckNoGroupPasses(Partition& partition, const Batch& batch);
+  void CheckSeen(Partition& partition, const std::string& group, const Batch& batch);
+  // Whether the partition's mirror has ever had this setting.
+  bool EverSet(const Partition& partition, const char* setting) const;
+
+  Environment& env_;
+  std::vector<Violation> violations_;
+  // By cluster and mirror: each "key=value" that it has had.
+  std::map<std::pair<std::string, std::string>, std::set<std::string>> settings_;
+};
+
+}  // namespace kmirror::testkit::model
+
+#endif  // KMIRROR_TESTKIT_INTERNAL_CHECKER_CHECKER_H_

@@ -1,0 +1,209 @@
+// The SourceClient of one mirror in one process.
+#include "kmirror/source_client.h"
+
+#include <memory>
+#include <utility>
+
+#include "kmirror/testkit/internal/host/admin_calls.h"
+#include "kmirror/testkit/internal/host/exchange.h"
+#include "kmirror/testkit/internal/host/fetch_replies.h"
+#include "kmirror/testkit/internal/host/interfaces.h"
+
+namespace kmirror::testkit::model {
+namespace {
+
+class MemorySourceClient final : public SourceClient {
+ public:
+  explicit MemorySourceClient(std::shared_ptr<Connections> net) : net_(std::move(net)) {}
+
+  ~MemorySourceClient() override {
+    while (!net_->calls.empty()) net_->Fail(net_->calls.begin()->first, "the client was closed");
+  }
+
+  void DescribeCluster(DescribeClusterRequest request, Callback<SourceCluster> done) override {
+    Ask<SourceCluster>(
+        kNoBroker, net_->tap.hooks.describe_cluster, std::move(done),
+        [request = std::move(request)](SourceServer& server) { return server.Describe(request); });
+  }
+
+  void Fetch(FetchRequest request, Callback<FetchResponse> done) override {
+    Connections::Channel& channel = net_->channels[request.channel];
+    if (net_->calls.contains(channel.call)) {
+      net_->broker.cluster().watcher().Report("contract", "two fetches are on one channel");
+    }
+    Process* server =
+        request.channel.broker.known() ? net_->Reach(request.channel.broker) : nullptr;
+    if (channel.server != nullptr &&
+        (channel.server->ended || channel.generation != net_->link.generation)) {
+      server = nullptr;
+    }
+    channel.server = server != nullptr ? server->lane() : nullptr;
+    channel.generation = net_->link.generation;
+    FetchRequest::MakeRoom make_room = std::exchange(request.make_room, nullptr);
+    Hook<FetchResponse> hook = [net = net_,
+                                request = Remember(request)](Result<FetchResponse>& reply) {
+      if (reply.ok()) Receive(*net, *reply);
+      const auto scripted = net->tap.hooks.fetch;
+      return scripted != nullptr ? scripted(request, reply) : Delivery::kDeliver;
+    };
+    const Micros timeout = absl::ToInt64Microseconds(request.max_wait) + kCallTimeout;
+    channel.call = Send<FetchResponse>(
+        server, timeout, std::move(hook), std::move(done),
+        [net = net_, request = std::move(request)](Process& process,
+                                                   Callback<FetchResponse> reply) mutable {
+          if (net->env.tracing()) reply = Traced(net, process.broker(), request, std::move(reply));
+          process.server().Fetch(std::move(request), std::move(reply));
+        },
+        std::move(make_room));
+  }
+
+  void CloseChannel(FetchChannel channel) override {
+    const auto node = net_->channels.extract(channel);
+    if (!node.empty()) net_->Fail(node.mapped().call, "the channel was closed");
+  }
+
+  void EndOffsetsForEpochs(BrokerId leader, std::vector<EpochQuery> queries,
+                           BatchCallback<EpochEnd> done) override {
+    AskEach<EpochEnd>(leader, std::move(queries), net_->tap.hooks.end_offsets, std::move(done),
+                      &SourceServer::EndOffsetForEpoch);
+  }
+
+  void LogStartOffsets(BrokerId leader, std::vector<SourcePartition> partitions,
+                       BatchCallback<Offset> done) override {
+    AskEach<Offset>(leader, std::move(partitions), nullptr, std::move(done),
+                    &SourceServer::LogStartOffset);
+  }
+
+  void LookUpMirrors(MirrorLookupRequest request, BatchCallback<MirrorLookup> done) override {
+    Send<std::vector<Result<MirrorLookup>>>(
+        net_->Reach(kNoBroker), 2 * kCallTimeout, net_->tap.hooks.look_up, std::move(done),
+        [request = std::move(request)](Process& process, BatchCallback<MirrorLookup> reply) {
+          if (process.admin() == nullptr) {
+            return std::move(reply)(UnsupportedError("the source has no cluster mirroring"));
+          }
+          model::LookUpMirrors(process, request, std::move(reply));
+        });
+  }
+
+  void LookUpHandover(std::string cluster_id, Callback<Handover> done) override {
+    Send<Handover>(
+        net_->Reach(kNoBroker), 2 * kCallTimeout, nullptr, std::move(done),
+        [cluster_id = std::move(cluster_id)](Process& process, Callback<Handover> reply) {
+          if (process.admin() == nullptr) {
+            return std::move(reply)(UnsupportedError("the source has no cluster mirroring"));
+          }
+          model::LookUpHandover(process, cluster_id, std::move(reply));
+        });
+  }
+
+  void DescribeGroupConfigs(std::vector<std::string> groups,
+                            BatchCallback<Properties> done) override {
+    AskEach<Properties>(kNoBroker, std::move(groups), nullptr, std::move(done),
+                        &SourceServer::GroupConfig);
+  }
+
+  void DescribeTopicConfigs(std::vector<std::string> topics,
+                            BatchCallback<Properties> done) override {
+    AskEach<Properties>(kNoBroker, std::move(topics), nullptr, std::move(done),
+                        &SourceServer::TopicConfig);
+  }
+
+  void DescribeEffectiveTopicConfigs(std::vector<std::string> topics,
+                                     BatchCallback<Properties> done) override {
+    Hook<std::vector<Result<Properties>>> note = [net = net_, topics](auto& reply) {
+      for (size_t i = 0; reply.ok() && i < topics.size(); ++i) {
+        Topic* local = net->broker.cluster().FindTopic(topics[i]);
+        if (local != nullptr && (*reply)[i].ok()) local->awaits_settings = false;
+      }
+      return Delivery::kDeliver;
+    };
+    AskEach<Properties>(kNoBroker, std::move(topics), std::move(note), std::move(done),
+                        &SourceServer::EffectiveTopicConfig);
+  }
+
+  void ListGroups(Callback<GroupList> done) override {
+    Ask<GroupList>(kNoBroker, net_->tap.hooks.list_groups, std::move(done),
+                   [](SourceServer& server) { return GroupList{.groups = server.Groups()}; });
+  }
+
+  void FetchGroupOffsets(std::vector<Group> groups,
+                         BatchCallback<std::vector<PartitionGroupOffset>> done) override {
+    AskEach<std::vector<PartitionGroupOffset>>(kNoBroker, std::move(groups), nullptr,
+                                               std::move(done), &SourceServer::GroupOffsets);
+  }
+
+  void DescribeAcls(Callback<std::vector<Acl>> done) override {
+    Send<std::vector<Acl>>(net_->Reach(kNoBroker), kCallTimeout, nullptr, std::move(done),
+                           [](Process& process, Callback<std::vector<Acl>> reply) {
+                             std::move(reply)(process.cluster().acls);
+                           });
+  }
+
+ private:
+  // Only a story's hook looks at the request. The simulator has none, and saves the copy.
+  FetchRequest Remember(const FetchRequest& request) const {
+    return net_->env.faults().jitter > 0 ? FetchRequest() : request;
+  }
+
+  template <typename T>
+  int64_t Send(Process* server, Micros timeout, Hook<T> hook, Callback<T> done,
+               typename Exchange<T>::Serve serve, FetchRequest::MakeRoom make_room = nullptr) {
+    if (net_->lane->ended) return 0;
+    return std::make_shared<Exchange<T>>(net_, std::move(hook), std::move(done),
+                                         std::move(make_room))
+        ->Begin(server, timeout, std::move(serve));
+  }
+
+  template <typename T, typename Answer>
+  void Ask(BrokerId broker, Hook<T> hook, Callback<T> done, Answer answer) {
+    Send<T>(net_->Reach(broker), kCallTimeout, std::move(hook), std::move(done),
+            [answer = std::move(answer)](Process& process, Callback<T> reply) {
+              std::move(reply)(answer(process.server()));
+            });
+  }
+
+  template <typename T, typename Item, typename Method>
+  void AskEach(BrokerId broker, std::vector<Item> items, Hook<std::vector<Result<T>>> hook,
+               BatchCallback<T> done, Method method) {
+    Ask<std::vector<Result<T>>>(broker, std::move(hook), std::move(done),
+                                [items = std::move(items), method](SourceServer& server) {
+                                  std::vector<Result<T>> answers;
+                                  answers.reserve(items.size());
+                                  for (const Item& item : items) {
+                                    answers.emplace_back((server.*method)(item));
+                                  }
+                                  return answers;
+                                });
+  }
+
+  std::shared_ptr<Connections> net_;
+};
+
+class MemorySourceClientFactory final : public SourceClientFactory {
+ public:
+  explicit MemorySourceClientFactory(Process& process) : process_(process) {}
+
+  absl::StatusOr<std::unique_ptr<SourceClient>> Create(const std::string& mirror,
+                                                       const Properties& config) override {
+    const auto servers = config.find("bootstrap.servers");
+    if (servers == config.end() || servers->second.empty()) {
+      return absl::InvalidArgumentError("bootstrap.servers is missing");
+    }
+    const std::string address = servers->second.substr(0, servers->second.find(':'));
+    Cluster& cluster = process_.cluster();
+    return std::make_unique<MemorySourceClient>(std::make_shared<Connections>(
+        Connections{process_.broker(), process_.env(), process_.lane(), address,
+                    cluster.network().link(cluster.name(), address), cluster.mirror(mirror)}));
+  }
+
+ private:
+  Process& process_;
+};
+
+}  // namespace
+
+std::unique_ptr<SourceClientFactory> MakeSourceClientFactory(Process& process) {
+  return std::make_unique<MemorySourceClientFactory>(process);
+}
+
+}  // namespace kmirror::testkit::model
