@@ -106,7 +106,7 @@ void Chaos::Run() {
     }
     scene_.stage.RunFor(scene_.RandomPause());
   }
-  const bool strikes = recipe_ != nullptr ? !recipe_->strikes.empty() : random_.Chance(0.6);
+  const bool strikes = recipe_ == nullptr && random_.Chance(0.6);
   for (Cluster& cluster : scene_.stage.universe().clusters()) {
     if (strikes) StrikeAfterMutations(cluster);
   }
@@ -122,11 +122,11 @@ void Chaos::Run() {
 void Chaos::StrikeAfterMutations(Cluster& cluster) {
   const auto strike = [this, &cluster](int32_t /*broker*/, Mutation mutation) {
     const bool rare = mutation == Mutation::kCut || mutation == Mutation::kRestart;
-    if (scene_.running && random_.Chance(rare || recipe_ != nullptr ? 0.5 : 0.08)) {
+    if (scene_.running && random_.Chance(rare ? 0.5 : 0.08)) {
       scene_.env.scheduler().After(
           random_.Between<Micros>(0, 8 * kMillisecond), nullptr, [this, &cluster] {
             if (!scene_.running) return;
-            const Act act = random_.Among(recipe_ != nullptr ? recipe_->strikes : acts_);
+            const Act act = random_.Among(acts_);
             act(scene_, random_.Chance(0.7) ? cluster : scene_.AnyCluster());
           });
     }

@@ -11,10 +11,9 @@ namespace kmirror::testkit::simulator {
 
 // The seed still chooses the clusters, the order of the acts and all timing.
 struct Recipe {
-  // In place of the seed's choice. Name an act twice to double its weight.
+  // In place of the seed's choice. Name an act twice to double its weight. They come at random
+  // times only, and not also just after an engine's mutations.
   std::vector<Act> acts;
-  // If there are any, one of these follows every second mutation of an engine, within milliseconds.
-  std::vector<Act> strikes;
   // All but the jitter, which stays the seed's.
   model::Faults faults;
 };
