@@ -24,7 +24,7 @@ constexpr uint64_t kPlainSeeds = 200;
 // often, so this limit is met only when a path has gone, and not when timing has moved.
 constexpr uint64_t kRecipeSeedsMax = 500;
 
-// Rows that fewer than one plain seed in 15 reach, and how to reach them.
+// Rows that plain seeds seldom reach, and how to reach them.
 struct RarePaths {
   std::set<std::string> rows;
   simulator::Recipe recipe;
