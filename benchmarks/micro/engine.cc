@@ -13,8 +13,9 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "benchmark/benchmark.h"
-#include "kmirror/testkit/internal/admin_calls.h"
-#include "kmirror/testkit/internal/clients.h"
+#include "kmirror/testkit/internal/checker/comparison.h"
+#include "kmirror/testkit/internal/cluster/clients.h"
+#include "kmirror/testkit/internal/host/admin_calls.h"
 #include "kmirror/testkit/internal/universe.h"
 
 namespace kmirror::testkit::model {
