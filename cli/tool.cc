@@ -6,9 +6,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "kmirror/adapters/properties/properties.h"
-#include "kmirror/cli/actions.h"
-#include "kmirror/cli/options.h"
-#include "kmirror/cli/text.h"
+#include "kmirror/cli/actions/actions.h"
+#include "kmirror/cli/output/text.h"
+#include "kmirror/cli/session/options.h"
 
 namespace kmirror::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kmirror/cli/environment.h"
+#include "kmirror/cli/session/environment.h"
 
 namespace kmirror::cli {
 

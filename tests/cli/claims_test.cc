@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
-#include "kmirror/cli/reports.h"
+#include "kmirror/cli/output/reports.h"
 #include "kmirror/wire/internal/admin_messages.h"
 #include "tests/cli/tool_fixture.h"
 
@@ -105,7 +105,7 @@ TEST_F(Claims, ATopicThatTheCallerMayNotSeeFailsAnActionOnTheWholeMirror) {
 TEST_F(Claims, ARepeatedStartHasStartedAndCutNothing) {
   WriteOnTheCopy();
   const std::string start = "--start --mirror a-to-b --topics .*";
-  EXPECT_TRUE(Has(Output(start), "cut offsets 3-5"));
+  EXPECT_TRUE(Has(Output(start), "truncated offsets 3-5"));
   EXPECT_EQ(Output(start), "Mirroring already: orders.\n");
   const std::string json = Output(start + " --json");
   EXPECT_TRUE(Has(json, R"("running": true)") && Has(json, R"("cutRange": null)"));
@@ -114,13 +114,13 @@ TEST_F(Claims, ARepeatedStartHasStartedAndCutNothing) {
 TEST_F(Claims, AStartThatSeesAnEarlierOneToItsEndReportsTheCut) {
   WriteOnTheCopy();
   b.broker(2).Crash();
-  EXPECT_FALSE(Has(Try("--start --mirror a-to-b --topics .*").out, "cut offsets"));
+  EXPECT_FALSE(Has(Try("--start --mirror a-to-b --topics .*").out, "truncated offsets"));
   intercept = [this](const wire::AdminCarrier& request) {
     using Start = wire::StartMirrorTopicsRequest;
     if (request.request_number == wire::kAdminApi<Start>.key) b.broker(2).Restart();
     return absl::OkStatus();
   };
-  EXPECT_TRUE(Has(Try("--start --mirror a-to-b --topics .*").out, "cut offsets 3-5"));
+  EXPECT_TRUE(Has(Try("--start --mirror a-to-b --topics .*").out, "truncated offsets 3-5"));
 }
 
 TEST_F(Claims, AStartBelievesNoBrokerThatHasYetToHearOfIt) {
@@ -131,7 +131,7 @@ TEST_F(Claims, AStartBelievesNoBrokerThatHasYetToHearOfIt) {
     if (++looks < 3) response.mirrors = {stale};
     if (looks == 3) response.mirrors[0].topics.clear();
   });
-  EXPECT_TRUE(Has(Output("--start --mirror a-to-b --topics .*"), "cut offsets 3-5"));
+  EXPECT_TRUE(Has(Output("--start --mirror a-to-b --topics .*"), "truncated offsets 3-5"));
 }
 
 TEST_F(Claims, APauseIsOnlyAskedForUntilThePartitionsObey) {
@@ -192,7 +192,7 @@ TEST_F(Claims, AStepIsAsOldAsItsOldestEngineAndHasEveryWarningOnce) {
   for (std::string& warning : other.warnings) warning += "b";
   const std::vector<std::string> bounded = MergedWith({wordy, other}).warnings;
   EXPECT_EQ(bounded.size(), 101);
-  EXPECT_EQ(bounded.back(), "it has more warnings than these");
+  EXPECT_EQ(bounded.back(), "further warnings are not shown");
 
   // The leader is not among those that answer.
   asked = (asked + 1) % 3;
@@ -231,8 +231,9 @@ TEST_F(Claims, AGroupThatCouldNotBeStoredIsNotCalledClamped) {
                      {"behind", Offset(9), Offset(3)}};
   });
   const Result result = Try("--stop --mirror a-to-b");
-  EXPECT_TRUE(Has(result.out, "group refused has NO offset here, and stands at 2 on the source"));
-  EXPECT_TRUE(Has(result.out, "group active stands at 3, AHEAD of 1 on the source"));
+  EXPECT_TRUE(
+      Has(result.out, "group refused has NO offset here, and is at offset 2 on the source"));
+  EXPECT_TRUE(Has(result.out, "group active is at offset 3, AHEAD of 1 on the source"));
   EXPECT_TRUE(Has(result.err, "may skip records: active, refused\n"));
 }
 

@@ -10,8 +10,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
-#include "kmirror/cli/json_output.h"
-#include "kmirror/cli/text_output.h"
+#include "kmirror/cli/output/json_output.h"
+#include "kmirror/cli/output/text_output.h"
 #include "kmirror/wire/internal/admin_messages.h"
 #include "tests/cli/tool_fixture.h"
 
@@ -81,7 +81,7 @@ TEST_F(Operations, ADrainNamesWhatMovesAndStopsOnceNothingDoes) {
   EXPECT_LE(world.elapsed() - before, absl::Seconds(21));
   EXPECT_TRUE(held.out.starts_with("waiting for orders")) << held.out;
   EXPECT_TRUE(Has(held.out, "STILL-MOVING") && !Has(held.out, "quiet"));
-  EXPECT_TRUE(Has(held.err, "mirroring goes on: after 20s the drain still waits for orders"));
+  EXPECT_TRUE(Has(held.err, "mirroring continues: after 20s the drain still waits for orders"));
   EXPECT_FALSE(b.partition("quiet").writable());
 
   ASSERT_TRUE(mirror.Resume("orders").ok());
@@ -122,22 +122,22 @@ TEST_F(Operations, AStartSaysWhatItWouldCutAndThenWhereThatIs) {
   Diverge();
   a.CreateTopic("stock");
   EXPECT_EQ(Output("--start --dry-run --mirror a-to-b --topics .*"),
-            "TOPIC   PARTITION  KEEP  CUT  COPY\n"
-            "orders  0          0-2   3-5  3-7\n"
-            "stock   0          -     -    -\n"
+            "TOPIC   PARTITION  KEEP  TRUNCATE  COPY\n"
+            "orders  0          0-2   3-5       3-7\n"
+            "stock   0          -     -         -\n"
             "\n"
             "Would be created: stock\n"
-            "A start of a-to-b would cut 3 offsets and copy 5. Nothing was changed.\n");
+            "A start of a-to-b would truncate 3 offsets and copy 5. Nothing was changed.\n");
   EXPECT_TRUE(b.partition("orders").writable());
   EXPECT_TRUE(Has(Output("--start --mirror a-to-b --topics .*"),
-                  "\norders-0: cut offsets 3-5, kept as tail orders-0:"));
+                  "\norders-0: truncated offsets 3-5, saved as backup orders-0:"));
 }
 
 TEST_F(Operations, AStartSaysWhenNothingIsKept) {
   Diverge({{"mirror.preserve.tail", "false"}});
   const std::string start = "--start --mirror a-to-b --topics .*";
-  EXPECT_TRUE(Has(Output(start + " --dry-run"), "offsets 3-5 would be cut and NOT preserved"));
-  EXPECT_TRUE(Has(Output(start), "cut offsets 3-5, NOT kept"));
+  EXPECT_TRUE(Has(Output(start + " --dry-run"), "offsets 3-5 would be truncated with NO backup"));
+  EXPECT_TRUE(Has(Output(start), "truncated offsets 3-5, with NO backup"));
 }
 
 TEST_F(Operations, AStartThatIsHeldUpWarnsAndOneThatFailsSaysSo) {
@@ -147,7 +147,7 @@ TEST_F(Operations, AStartThatIsHeldUpWarnsAndOneThatFailsSaysSo) {
   const Result held = Try("--start --mirror a-to-b --topics .*");
   EXPECT_EQ(held.status, 0);
   EXPECT_LT(world.elapsed() - before, absl::Seconds(30));
-  EXPECT_TRUE(Has(held.err, "the start goes on") && Has(held.err, "orders-0: waiting: "));
+  EXPECT_TRUE(Has(held.err, "the start continues") && Has(held.err, "orders-0: waiting: "));
 
   b.broker(2).Restart();
   FailOver(mirror);
@@ -155,7 +155,7 @@ TEST_F(Operations, AStartThatIsHeldUpWarnsAndOneThatFailsSaysSo) {
   const Result failed = Try("--start --mirror a-to-b --topics .*");
   EXPECT_EQ(failed.status, 1);
   EXPECT_TRUE(Has(failed.err, "Error: orders-0 has failed: ") && Has(failed.err, "it cannot cut"));
-  EXPECT_FALSE(Has(failed.out, "cut offsets"));
+  EXPECT_FALSE(Has(failed.out, "truncated offsets"));
 }
 
 TEST_F(Operations, ADryRunFailsWhereAStartWould) {
@@ -238,11 +238,11 @@ TEST_F(Operations, AStartTellsWhatItSetsAsideFromWhatItCuts) {
   const std::string start = "--start --mirror b-to-a --topics .*";
   const std::string plan = Output(start + " --dry-run", "A");
   EXPECT_TRUE(Has(plan, "offsets 0-2 would be set aside, since the source has deleted them\n"));
-  EXPECT_TRUE(Has(plan, "would cut 7 offsets, set aside 3 and copy 1."));
+  EXPECT_TRUE(Has(plan, "would truncate 7 offsets, set aside 3 and copy 1."));
 
   const std::string started = Output(start, "A");
-  EXPECT_TRUE(Has(started, "\norders-0: cut offsets 3-9, kept as tail orders-0:"));
-  EXPECT_TRUE(Has(started, "\norders-0: set aside offsets 0-2, kept as tail orders-0:"));
+  EXPECT_TRUE(Has(started, "\norders-0: truncated offsets 3-9, saved as backup orders-0:"));
+  EXPECT_TRUE(Has(started, "\norders-0: set aside offsets 0-2, saved as backup orders-0:"));
   EXPECT_TRUE(Has(Output("--describe", "A"), "orders-0: offsets 0-2 were set aside"));
   EXPECT_TRUE(Has(Output("--describe --json", "A"), R"("setAsideRange": {)"));
 }
@@ -264,7 +264,7 @@ TEST_F(Operations, AStartSaysWhyItCopiesAPartitionAgain) {
   const std::string json = Output(start + " --dry-run --json");
   EXPECT_TRUE(Has(json, R"("keepRange": null)") && Has(json, R"("copyAgain": ")"));
 
-  EXPECT_TRUE(Has(Output(start), "orders-0: set aside offsets 1-2, kept as tail orders-0:"));
+  EXPECT_TRUE(Has(Output(start), "orders-0: set aside offsets 1-2, saved as backup orders-0:"));
   ASSERT_TRUE(world.RunUntil([&] { return mirror.CaughtUp(); }));
   EXPECT_TRUE(Has(Output("--verify --mirror a-to-b"), " 0-2 "));
 }
@@ -275,8 +275,9 @@ TEST_F(Operations, DescribeShowsTheRetentionThatTheOperatorGaveACopy) {
   b.topic_config("orders")["retention.ms"] = "3600000";
   RunOneSync();
   EXPECT_TRUE(Has(Output("--describe"),
-                  "a-to-b: orders: the copy has a retention of its own, and may drop what the "
-                  "source holds: retention.ms=3600000\n"));
+                  "a-to-b: orders: the mirror topic has a retention of its own, so it may delete "
+                  "records that the "
+                  "source still has: retention.ms=3600000\n"));
   for (const char* line : {"--describe --json", "--list --json"}) {
     EXPECT_TRUE(Has(Output(line), R"("retention.ms": "3600000")")) << line;
   }
@@ -293,7 +294,7 @@ TEST_F(Operations, AnExportTakesWhatWasSetAsideOnlyOnRequest) {
   EXPECT_EQ(stranded.status, 0);
   EXPECT_EQ(std::ranges::count(stranded.out, '\n'), 7);
   EXPECT_TRUE(Has(stranded.out, R"("belowCut":false,"setAside":false,"stranded":true)"));
-  EXPECT_TRUE(Has(stranded.err, "left out 1 set-aside tail") && Has(stranded.err, aside) &&
+  EXPECT_TRUE(Has(stranded.err, "left out 1 set-aside backup") && Has(stranded.err, aside) &&
               Has(stranded.err, "--tail NAME"));
 
   const std::string named = Output("--salvage --export - --tail " + aside, "A");
@@ -307,7 +308,8 @@ TEST_F(Operations, APurgeAfterAnExportSparesWhatThatLeftOut) {
   Output("--start --mirror b-to-a --topics .*", "A");
   const Result result = TryOnA("--salvage --topics .* --purge --export " + file);
   EXPECT_EQ(result.status, 0);
-  EXPECT_TRUE(Has(result.out, "Exported 7 records of 1 tail") && Has(result.out, "Purged 1 tail"));
+  EXPECT_TRUE(Has(result.out, "Exported 7 records of 1 backup") &&
+              Has(result.out, "Purged 1 backup"));
   const std::string left = Output("--salvage --json", "A");
   EXPECT_TRUE(Has(left, R"("setAside": true)") && !Has(left, R"("setAside": false)"));
 }
@@ -316,11 +318,11 @@ TEST_F(Operations, APurgeTakesWhatWasSetAsideOnlyOnRequest) {
   StrandSevenAndDeleteTheRest();
   Output("--start --mirror b-to-a --topics .*", "A");
   const Result result = TryOnA("--salvage --topics .* --purge");
-  EXPECT_TRUE(Has(result.out, "Purged 1 tail") && Has(result.err, "left out 1 set-aside tail"));
+  EXPECT_TRUE(Has(result.out, "Purged 1 backup") && Has(result.err, "left out 1 set-aside backup"));
   EXPECT_TRUE(Has(Output("--salvage", "A"), "  set-aside  0-2  "));
 
   EXPECT_TRUE(Has(TryOnA("--salvage --set-aside").err, "needs --export or --purge"));
-  EXPECT_TRUE(Has(Output("--salvage --topics .* --purge --set-aside", "A"), "Purged 1 tail"));
+  EXPECT_TRUE(Has(Output("--salvage --topics .* --purge --set-aside", "A"), "Purged 1 backup"));
   EXPECT_FALSE(Has(Output("--salvage", "A"), "orders"));
 }
 
@@ -361,10 +363,11 @@ TEST_F(Operations, SalvageExportsAndPurgesOnlyWhatIsNamed) {
   CutTails();
   EXPECT_EQ(std::ranges::count(Output("--salvage --export -"), '\n'), 6);
 
-  EXPECT_TRUE(Has(Try("--salvage --topics a.b,ordrs --export -").err, "'ordrs' has no preserved"));
+  EXPECT_TRUE(Has(Try("--salvage --topics a.b,ordrs --export -").err, "'ordrs' has no backup"));
 
   const std::string purged = Output("--salvage --topics a.b --purge --export " + file);
-  EXPECT_TRUE(Has(purged, "Exported 2 records of 1 tail") && Has(purged, "Purged 1 tail: a.b-0:"));
+  EXPECT_TRUE(Has(purged, "Exported 2 records of 1 backup") &&
+              Has(purged, "Purged 1 backup: a.b-0:"));
   const std::string lines = Read(file);
   EXPECT_TRUE(Has(lines, R"("topic":"a.b","partition":0,"offset":2,)"));
   EXPECT_TRUE(lines.ends_with(R"("key":null,"value":"on-b"})"
@@ -406,7 +409,7 @@ TEST_F(Operations, SalvageFailsWhileABrokerIsSilentUnlessTheTailIsNamed) {
   b.broker(2).Sleep();
   const Result list = Try("--salvage");
   EXPECT_EQ(list.status, 1);
-  EXPECT_TRUE(Has(list.err, "the tails of a broker are missing"));
+  EXPECT_TRUE(Has(list.err, "the backups on one broker could not be listed"));
   EXPECT_EQ(Try("--salvage --export " + file).status, 1);
   EXPECT_TRUE(std::filesystem::is_empty(folder));
 

@@ -89,8 +89,9 @@ TEST_F(Outage, ARepeatedAlterStillWarnsOfASourceThatDoesNotAnswer) {
 
 TEST_F(Outage, AStartWhoseAnswerIsLostStillSaysWhatItCut) {
   WriteOnTheCopy();
-  EXPECT_TRUE(Has(Survive<wire::StartMirrorTopicsRequest>("--start --mirror a-to-b --topics .*"),
-                  "Started 1 topic of mirror a-to-b: orders.\norders-0: cut offsets 3-5, kept"));
+  EXPECT_TRUE(
+      Has(Survive<wire::StartMirrorTopicsRequest>("--start --mirror a-to-b --topics .*"),
+          "Started 1 topic of mirror a-to-b: orders.\norders-0: truncated offsets 3-5, saved"));
 }
 
 TEST_F(Outage, ASalvageLosesAndRepeatsNoRecord) {
@@ -107,7 +108,7 @@ TEST_F(Outage, APurgeOutlivesTheBrokerThatRelayedIt) {
   b.partition("orders").Elect(2);
   Output("--start --mirror a-to-b --topics .*");
   LoseAnswer<wire::PurgeTailRequest>(/*crash=*/true);
-  EXPECT_TRUE(Has(Output("--salvage --topics .* --purge"), "Purged 1 tail: orders-0:2:"));
+  EXPECT_TRUE(Has(Output("--salvage --topics .* --purge"), "Purged 1 backup: orders-0:2:"));
   EXPECT_TRUE(lost);
 }
 
@@ -120,7 +121,8 @@ TEST_F(Outage, ADryRunWaitsForANewLeader) {
     reply = wire::PackResponse<wire::PlanStartRequest>(plan);
     return absl::OkStatus();
   };
-  EXPECT_TRUE(Has(Output("--start --dry-run --mirror a-to-b --topics .*"), "would cut 3 offsets"));
+  EXPECT_TRUE(
+      Has(Output("--start --dry-run --mirror a-to-b --topics .*"), "would truncate 3 offsets"));
 }
 
 TEST_F(Outage, AVerifyWaitsForAsLongAsAChangeWould) {
@@ -132,7 +134,7 @@ TEST_F(Outage, AVerifyWaitsForAsLongAsAChangeWould) {
   };
   const Result result = Try("--verify --mirror a-to-b");
   EXPECT_EQ(result.status, 0);
-  EXPECT_TRUE(Has(result.err, "Warning: no broker answers"));
+  EXPECT_TRUE(Has(result.err, "Warning: no broker is responding"));
   back = absl::InfiniteDuration();
   EXPECT_TRUE(Has(Try("--verify --mirror a-to-b").err, "timed out after 2m00s: refused"));
 }

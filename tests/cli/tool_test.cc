@@ -6,9 +6,10 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
-#include "kmirror/cli/describe_text.h"
-#include "kmirror/cli/json_output.h"
-#include "kmirror/cli/text_output.h"
+#include "kmirror/cli/output/describe_text.h"
+#include "kmirror/cli/output/json_output.h"
+#include "kmirror/cli/output/text.h"
+#include "kmirror/cli/output/text_output.h"
 #include "tests/cli/tool_fixture.h"
 
 namespace kmirror::cli {
@@ -45,7 +46,7 @@ TEST_F(Tool, RunsTheDisasterRecoveryRunbook) {
   EXPECT_TRUE(a.partition("orders").writable());
   const Result deleted = Type("--bootstrap-server A --delete --mirror b-to-a");
   EXPECT_EQ(deleted.out, "Deleted mirror b-to-a.\n");
-  EXPECT_NE(deleted.err.find("search for that place by content"), std::string::npos);
+  EXPECT_NE(deleted.err.find("compare records to find where the logs diverge"), std::string::npos);
 }
 
 TEST_F(Tool, AStopThatTimesOutNamesWhatIsClosed) {
@@ -54,7 +55,8 @@ TEST_F(Tool, AStopThatTimesOutNamesWhatIsClosed) {
   const Result result = Type("--bootstrap-server B --stop --mirror a-to-b --timeout 20");
   EXPECT_EQ(result.status, 1);
   EXPECT_EQ(result.err,
-            "Error: the stop goes on, but after 20s these are not writable: orders-0\n");
+            "Error: the stop continues in the background, but after 20s these are not writable: "
+            "orders-0\n");
   EXPECT_TRUE(Has(result.out, "0 of 1 partitions are writable\n"));
   EXPECT_TRUE(Has(result.out, "Asked to stop 1 topic") && Has(result.out, " NO\n"));
   RefuseNothing();
@@ -130,7 +132,7 @@ TEST_F(Tool, RefusesFlagsThatDoNotGoTogether) {
       {"--salvage --purge", "--purge needs --topics or --tail"},
       {"--salvage --topics x --export - --purge", "--export to a file"},
       {"--salvage --topics (", "bad pattern '('"},
-      {"--salvage --tail x", "there is no tail 'x'"},
+      {"--salvage --tail x", "there is no backup named 'x'"},
       {"--salvage --mirror m", "unknown mirror 'm'"},
       {"--describe --watch --mirror m", "unknown mirror 'm'"},
   };
@@ -275,11 +277,25 @@ TEST(Output, KeepsForeignTextHarmless) {
   EXPECT_TRUE(Has(text, "offsets 100-499") && Has(text, "suspect"));
   EXPECT_TRUE(Has(FailureTable(mirrors), shown));
   const std::string stop = ToText(StopReport{.outcome = {.topics = {{}}}, .mirror = mirrors[0]});
-  EXPECT_TRUE(Has(stop, "group " + shown + " stands at 5, and at 9 on the source\n"));
+  EXPECT_TRUE(Has(stop, "group " + shown + " is at offset 5, and at 9 on the source\n"));
   EXPECT_TRUE(Has(stop, "2 more groups did not keep"));
   const std::string json = PartitionsJson(mirrors);
   EXPECT_TRUE(Has(json, R"("errorMessage": "a\"b\n\u001b[2J\ufffd\u009b\u00e9")"));
   EXPECT_TRUE(Has(json, R"("lag": -1)") && Has(json, R"("to": 500)"));
+}
+
+TEST(Output, ShortensTextBetweenCharacters) {
+  const std::string euros = "\u20ac\u20ac\u20ac";  // Three bytes each.
+  EXPECT_EQ(KeepFront(euros, 9), euros);
+  EXPECT_EQ(KeepBack(euros, 9), euros);
+  for (const size_t bytes : {6, 7, 8}) {
+    EXPECT_EQ(KeepFront(euros, bytes), "\u20ac...");
+    EXPECT_EQ(KeepBack(euros, bytes), "...\u20ac");
+  }
+  EXPECT_EQ(KeepFront(euros, 5), "...");
+  EXPECT_EQ(KeepBack(euros, 3), "...");
+  EXPECT_EQ(KeepFront("\xffxyz\nuvw", 7), "?xyz...");
+  EXPECT_EQ(KeepBack("uvw\nxyz\xe2\x82", 8), "... xyz?");
 }
 
 TEST(Output, ExportsAsBase64WhateverIsNotUtf8) {

@@ -385,7 +385,8 @@ TEST_F(Admin, DeleteDoesNotTakeAnEarlierRunsStopForThisOnes) {
   Refuse(Mutation::kStoreRecords, RetriableError("wait"));
   ASSERT_EQ(mirror.Start(), kOk);
   ASSERT_EQ(mirror.Stop(), kOk);
-  EXPECT_TRUE(Refused(mirror.Delete(), kInvalidClusterMirrorState, "yet to hear of the stop"));
+  EXPECT_TRUE(
+      Refused(mirror.Delete(), kInvalidClusterMirrorState, "still to process the latest stop"));
   RefuseNothing();
   world.RunFor(absl::Seconds(5));
   EXPECT_EQ(mirror.Delete(), kOk);

@@ -55,13 +55,14 @@ absl::StatusOr<Offset> EndOfCopy(const Partition& partition) {
       record.state == PartitionState::kStopping || record.state == PartitionState::kStopped;
   if (partition.topic().desired != state::DesiredState::kStopped) {
     if (record.aligned && !stopping) return partition.log().committed_end();
-    return RetriableError("the log has yet to be aligned with the source's");
+    return RetriableError("the partition has not finished log alignment");
   }
   if (record.state != PartitionState::kStopped) return RetriableError("the partition is stopping");
   const Offset end = record.stop_report.end;
   if (record.aligned && end.known()) return std::min(end, partition.log().end());
-  return KafkaError(ErrorCode::kInvalidClusterMirrorState,
-                    "it was stopped before it was aligned, so it is no copy of the source");
+  return KafkaError(
+      ErrorCode::kInvalidClusterMirrorState,
+      "it was stopped before log alignment had finished, so it is not a copy of the source");
 }
 
 // Fills in both logs' extents, and where the comparison begins. Gives where it is to end.

@@ -44,7 +44,7 @@ absl::Status CheckStopped(const std::string& mirror, const StoredTopic& topic) {
     const bool stopped = partition->state == state::PartitionState::kStopped;
     if (stopped && partition->catalog_version >= topic.record.stop_version) continue;
     return NotStopped(mirror, absl::StrCat(topic.record.name, "-", index),
-                      stopped ? "yet to hear of the stop" : Name(partition->state));
+                      stopped ? "still to process the latest stop" : Name(partition->state));
   }
   return absl::OkStatus();
 }

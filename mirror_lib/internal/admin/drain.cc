@@ -81,7 +81,7 @@ std::string Movement(const Standing* before, const Standing& now) {
                         before->source_end.value(), " to ", now.source_end.value());
   }
   if (!now.obstacle.empty()) return now.obstacle;
-  if (!compares) return "it has yet to stand still for the quiet period";
+  if (!compares) return "the source has not yet been idle for the quiet period";
   return before->leader_epoch == now.leader_epoch ? "" : "its leader epoch has just changed";
 }
 
@@ -204,7 +204,7 @@ Task<Look> Drain::TakeLook(Sync sync) {
     const int32_t count = cycle.SourcePartitionCount(topic.name);
     if (count == 0) look.obstacles.try_emplace(topic.name, kNotListed);
     for (TopicPartition id{topic.name}; id.partition < count; ++id.partition) {
-      look.partitions[id].obstacle = "it has no leader here, or that has not checked it in time";
+      look.partitions[id].obstacle = "it has no leader here, or its leader did not respond in time";
     }
   }
   (co_await FindDeleted(cycle, *client, look)).IgnoreError();

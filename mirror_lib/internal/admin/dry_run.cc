@@ -62,7 +62,7 @@ Task<> PlanExisting(Partition& partition, PlannedPartition& out) {
   if (!plan.cut->copy_again.empty()) {
     out.copy_again = plan.cut->copy_again;
   } else if (cut == log.start() && !out.kept.empty()) {
-    out.copy_again = "no batch is left that both logs hold unchanged";
+    out.copy_again = "the two logs no longer have an identical batch";
   }
   out.lost = Range(plan.cut->lost.begin, plan.cut->lost.end);
   if (cut < log.end()) {

@@ -22,7 +22,7 @@ void AddStepWarnings(const std::vector<std::string>& more, std::vector<std::stri
     std::string warning = Shortened(text);
     if (warnings.size() > kStepWarningsMax) return;
     if (std::ranges::count(warnings, warning) > 0) continue;
-    if (warnings.size() == kStepWarningsMax) warning = "it has more warnings than these";
+    if (warnings.size() == kStepWarningsMax) warning = "further warnings are not shown";
     warnings.push_back(std::move(warning));
   }
 }

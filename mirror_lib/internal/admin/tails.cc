@@ -72,7 +72,7 @@ absl::Status Check(AdminCall& call, const Request& request, Acl::Operation opera
                    absl::string_view verb) {
   const TailName& tail = request.tail;
   if (!IsLegalName(tail.topic_name) || tail.partition_index < 0 || tail.id < 0) {
-    return KafkaError(ErrorCode::kInvalidRequest, "this is not the name of a tail");
+    return KafkaError(ErrorCode::kInvalidRequest, "this is not the name of a backup");
   }
   if (request.relayed) return call.AuthorizeBroker();
   if (call.may(operation, Acl::Resource::kTopic, tail.topic_name)) return absl::OkStatus();
@@ -80,6 +80,7 @@ absl::Status Check(AdminCall& call, const Request& request, Acl::Operation opera
                     absl::StrCat("not authorized to ", verb, " topic ", Quote(tail.topic_name)));
 }
 
+// The tools of every release recognise a repeated purge by this message's first four words.
 absl::Status NoSuchTail(const TailName& tail) {
   return KafkaError(ErrorCode::kInvalidRequest,
                     absl::StrCat("there is no tail ", tail.id, " of ", tail.topic_name, "-",
@@ -137,11 +138,11 @@ Task<wire::PurgeTailResponse> Answer(AdminCall& call, wire::PurgeTailRequest req
   const TailName& tail = request.tail;
   if (tail.broker == call.context.host().broker) {
     TopicPartition partition{tail.topic_name, tail.partition_index};
-    const std::string what = absl::StrCat("tail ", tail.id, " of ", partition.ToString());
+    const std::string what = absl::StrCat("backup ", tail.id, " of ", partition.ToString());
     status =
         co_await call.scope.Call(StoreOf(call), &LogStore::PurgePreservedTail, partition, tail.id);
     if (status.ok()) {
-      call.context.observer().Log(Severity::kWarning, absl::StrCat("purged the preserved ", what));
+      call.context.observer().Log(Severity::kWarning, absl::StrCat("purged ", what));
       co_return wire::PurgeTailResponse();
     }
     if (!absl::IsNotFound(status)) co_return status;

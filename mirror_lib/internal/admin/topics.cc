@@ -108,9 +108,10 @@ absl::StatusOr<Selection> SelectForStart(AdminCall& call,
 void Narrow(AdminCall& call, const Selection& selection, const MirrorConfig& config,
             std::vector<SourceTopic>& topics, TopicOutcomes& refused) {
   for (const std::string& name : selection.names) {
-    refused[name] = config.AllowsTopic(name)
-                        ? KafkaError(ErrorCode::kUnknownTopicOrPartition, "the source lacks it")
-                        : KafkaError(ErrorCode::kInvalidRequest, "topics.exclude excludes it");
+    refused[name] =
+        config.AllowsTopic(name)
+            ? KafkaError(ErrorCode::kUnknownTopicOrPartition, "it does not exist on the source")
+            : KafkaError(ErrorCode::kInvalidRequest, "topics.exclude excludes it");
   }
   std::erase_if(topics, [&](const SourceTopic& topic) {
     if (!selection.Has(topic.name) || !config.AllowsTopic(topic.name)) return true;

@@ -1,0 +1,148 @@
+// What the actions find out. text_output.h prints each for people, and json_output.h for programs.
+#ifndef KMIRROR_CLI_OUTPUT_REPORTS_H_
+#define KMIRROR_CLI_OUTPUT_REPORTS_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "kmirror/audit/verify.h"
+#include "kmirror/cli/output/catch_up.h"
+#include "kmirror/wire/admin.h"
+
+namespace kmirror::cli {
+
+using Mirrors = std::vector<wire::DescribedMirror>;
+using Description = wire::DescribeClusterMirrorsResponse;
+
+// What an action that changes something has done.
+struct Outcome {
+  // Such as "Started".
+  std::string verb;
+  std::string mirror;
+  // Unset for an action on the mirror itself.
+  std::optional<std::vector<wire::MirrorTopicResult>> topics;
+  std::vector<std::string> warnings;
+  // Of a start: the topics that were mirroring before it.
+  std::optional<std::set<std::string>> running;
+  // Of a drain: the topics that were seen to be stopped by one.
+  std::optional<std::set<std::string>> drained;
+};
+
+struct StartReport {
+  Outcome outcome;
+  wire::DescribedMirror mirror;
+  // Of the partitions that were cut.
+  std::map<TopicPartition, wire::DescribedTail> tails;
+  // Of those of which something was set aside.
+  std::map<TopicPartition, wire::DescribedTail> set_aside_tails;
+};
+
+struct DryRunReport {
+  std::string mirror;
+  std::vector<wire::PlannedTopic> topics;
+};
+
+struct StopReport {
+  Outcome outcome;
+  // False after a drain that gave up.
+  bool stopped = true;
+  std::vector<wire::DrainObstacle> moving;
+  // Every partition was seen open.
+  bool writable = false;
+  wire::DescribedMirror mirror;
+};
+
+// One round of --watch.
+struct WatchReport {
+  absl::Time time;
+  // Why there is no description.
+  absl::Status error;
+  Description description;
+  // By mirror and partition.
+  std::map<std::string, std::map<TopicPartition, CatchUp>> catch_up;
+};
+
+struct VerifiedPartition {
+  TopicPartition partition;
+  audit::Verification result;
+};
+
+struct VerifyReport {
+  std::string mirror;
+  std::vector<VerifiedPartition> partitions;
+};
+
+struct SalvageReport {
+  struct Tail {
+    wire::DescribedTail described;
+    // -1 unless it was exported.
+    int64_t records = -1;
+    bool purged = false;
+    // It was set aside and not asked for, so an export and a purge pass over it.
+    bool left_out = false;
+  };
+
+  std::vector<Tail> tails;
+  // The errors of the brokers whose tails are missing.
+  std::vector<std::string> unanswered;
+  // Set once the export is whole.
+  std::optional<std::string> export_path;
+};
+
+// The mirror's step "groups", or one of which nothing is known.
+inline const wire::DescribedSyncStep& GroupsOf(const wire::DescribedMirror& mirror) {
+  static const wire::DescribedSyncStep unknown;
+  for (const wire::DescribedSyncStep& step : mirror.sync_steps) {
+    if (step.step == "groups") return step;
+  }
+  return unknown;
+}
+
+// It is to be mirrored, but has not been created here, or has been deleted.
+inline bool IsAbsent(const wire::DescribedTopic& topic) {
+  return topic.partitions.empty() && topic.desired_state != "STOPPED";
+}
+
+// Its offset could not be stored, and what it has instead may lead it past records.
+inline bool MaySkip(const wire::DescribedStop::Group& group) {
+  return group.source_offset.known() &&
+         (!group.stored_offset.known() || group.stored_offset > group.source_offset);
+}
+
+// What stays of the local log.
+inline OffsetRange KeptBy(const wire::PlannedPartition& plan) {
+  return plan.copy_again ? OffsetRange() : plan.kept;
+}
+
+// What goes from it though the source has held it too.
+inline OffsetRange SetAsideBy(const wire::PlannedPartition& plan) {
+  if (!plan.copy_again || plan.kept.empty()) return plan.trimmed;
+  return {plan.trimmed.empty() ? plan.kept.begin : plan.trimmed.begin, plan.kept.end};
+}
+
+// As --tail takes it.
+inline std::string TailLabel(const wire::TailName& name) {
+  return absl::StrCat(name.topic_name, "-", name.partition_index, ":", name.broker.value(), ":",
+                      name.id);
+}
+
+// Calls `visit` with each topic's name and each of its partitions.
+template <typename Visit>
+void ForEachPartition(const wire::DescribedMirror& mirror, Visit visit) {
+  for (const wire::DescribedTopic& topic : mirror.topics) {
+    for (const wire::DescribedPartition& partition : topic.partitions) {
+      visit(topic.topic_name, partition);
+    }
+  }
+}
+
+}  // namespace kmirror::cli
+
+#endif  // KMIRROR_CLI_OUTPUT_REPORTS_H_

@@ -1,0 +1,312 @@
+#include "kmirror/cli/output/text_output.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "kmirror/cli/output/describe_text.h"
+#include "kmirror/cli/output/table.h"
+#include "kmirror/cli/output/text.h"
+
+namespace kmirror::cli {
+namespace {
+
+using wire::DescribedPartition;
+using wire::DescribedStop;
+
+// Empty if every topic has failed. `more` is said of those that have not.
+std::string Headline(const Outcome& outcome, absl::string_view more = "") {
+  if (outcome.topics->empty()) {
+    return Lines({absl::StrCat(outcome.verb, " 0 topics of mirror ", outcome.mirror, ".")});
+  }
+  std::vector<std::string> done;
+  std::vector<std::string> drained;
+  std::vector<std::string> running;
+  for (const auto& [topic, error] : *outcome.topics) {
+    if (error.code != ErrorCode::kNone) continue;
+    if (outcome.running && outcome.running->contains(topic)) {
+      running.push_back(topic);
+    } else {
+      (outcome.drained && outcome.drained->contains(topic) ? drained : done).push_back(topic);
+    }
+  }
+  std::vector<std::string> lines;
+  const auto tell = [&](absl::string_view verb, const std::vector<std::string>& topics) {
+    if (topics.empty()) return;
+    lines.push_back(absl::StrCat(verb, " ", Counted(std::ssize(topics), "topic"), " of mirror ",
+                                 outcome.mirror, ": ", FirstFew(topics), ".", more));
+  };
+  tell(more.empty() ? "Drained, and asked to stop," : "Drained and stopped", drained);
+  tell(outcome.verb, done);
+  if (!running.empty())
+    lines.push_back(absl::StrCat("Mirroring already: ", FirstFew(running), "."));
+  return Lines(lines);
+}
+
+// `verb` is "truncated" or "set aside", and `tail` may be null.
+std::string DropText(const wire::DescribedMirror& mirror, const DescribedPartition& partition,
+                     const char* verb, OffsetRange range, const wire::DescribedTail* tail) {
+  const std::string offsets = "offsets " + RangeText(range);
+  if (tail != nullptr) {
+    return absl::StrCat(verb, " ", offsets, ", saved as backup ", TailLabel(tail->name),
+                        " on broker ", tail->name.broker.value(), ", in ", tail->location);
+  }
+  // A drop is recorded before it is made.
+  if (!partition.aligned) return absl::StrCat(offsets, " will be ", verb);
+  const bool waived = std::ranges::any_of(mirror.config, [](const wire::MirrorSetting& setting) {
+    return setting.name == "mirror.preserve.tail" &&
+           absl::EqualsIgnoreCase(setting.value.value_or(""), "false");
+  });
+  return absl::StrCat(verb, " ", offsets, ", ",
+                      waived ? "with NO backup, since mirror.preserve.tail is false"
+                             : "but their backup was not found");
+}
+
+void AddPlanNotes(const std::string& name, const wire::PlannedPartition& plan,
+                  std::vector<std::string>& notes) {
+  const auto note = [&](const OffsetRange& range, const auto&... what) {
+    if (range.end <= range.begin) return;
+    notes.push_back(absl::StrCat(name, ": offsets ", RangeText(range), " ", what...));
+  };
+  if (!plan.preserved) note(plan.cut, "would be truncated with NO backup");
+  const char* fate = plan.preserved ? "would be set aside" : "would be removed with NO backup";
+  note(plan.trimmed, fate, ", since the source has deleted them");
+  if (plan.copy_again) note(plan.kept, fate, ", and copied again: ", *plan.copy_again);
+  note(plan.lost, "were deleted on the source before they were copied");
+  if (plan.same_topic == false &&
+      !(plan.trimmed.empty() && plan.kept.empty() && plan.cut.empty())) {
+    notes.push_back(
+        name + ": neither a last mirror epoch nor its content shows that it is the source's topic");
+  }
+}
+
+std::string StandingText(const DescribedStop::Group& group) {
+  const int64_t here = group.stored_offset.value();
+  if (!group.source_offset.known())
+    return absl::StrCat("was beyond the log end, and was lowered to ", here);
+  const std::string there = absl::StrCat(group.source_offset.value(), " on the source");
+  if (!group.stored_offset.known()) return "has NO offset here, and is at offset " + there;
+  return absl::StrCat("is at offset ", here, MaySkip(group) ? ", AHEAD of " : ", and at ", there);
+}
+
+void AddStopNotes(const std::string& name, const DescribedStop& stop,
+                  std::vector<std::string>& notes) {
+  const auto note = [&](const auto&... parts) {
+    notes.push_back(absl::StrCat(name, ": ", parts...));
+  };
+  if (!stop.end_offset.known()) note("it was stopped before log alignment had finished");
+  for (const DescribedStop::Transaction& aborted : stop.aborted) {
+    note("aborted the transaction of producer ", aborted.producer_id.value(), " from offset ",
+         aborted.first_offset.value(),
+         aborted.committed_on.empty()
+             ? ""
+             : "; that producer COMMITTED on " + aborted.committed_on +
+                   ", so the transaction may be torn: only partly committed");
+  }
+  if (const int64_t more = stop.aborted_count - std::ssize(stop.aborted); more > 0) {
+    note("aborted ", Counted(more, "more transaction"));
+  }
+  for (const DescribedStop::Group& group : stop.clamped) {
+    note("group ", group.group_id, " ", StandingText(group));
+  }
+  if (const int64_t more = stop.clamped_count - std::ssize(stop.clamped); more > 0) {
+    note(Counted(more, "more group"), " did not keep the source's offset");
+  }
+}
+
+std::string ObstacleTable(const std::vector<wire::DrainObstacle>& moving) {
+  if (moving.empty()) return "";
+  Table table({{"STILL-MOVING"}, {"LAG"}, {"REASON"}});
+  for (const wire::DrainObstacle& obstacle : moving) {
+    table.Add({SubjectOf(obstacle), NumberText(obstacle.lag), obstacle.reason});
+  }
+  return table.Text();
+}
+
+int64_t SizeOf(const OffsetRange& range) { return range.empty() ? 0 : range.end - range.begin; }
+
+const char* KindText(const wire::DescribedTail& tail) {
+  if (!tail.cut.known()) return "unknown";
+  return tail.set_aside() ? "set-aside" : "truncated";
+}
+
+std::string VerdictText(const audit::Verification& result) {
+  switch (result.verdict) {
+    case audit::Verdict::kSame:
+      return "same";
+    case audit::Verdict::kDifferent:
+      return absl::StrCat("DIFFERS at ", result.difference.value());
+    case audit::Verdict::kUndecided:
+      break;
+  }
+  return "UNDECIDED";
+}
+
+}  // namespace
+
+std::string SubjectOf(const wire::DrainObstacle& obstacle) {
+  if (obstacle.topic_name.empty()) return "the mirror";
+  if (obstacle.partition_index < 0) return obstacle.topic_name;
+  return PartitionName(obstacle.topic_name, obstacle.partition_index);
+}
+
+std::string ToText(const Outcome& outcome) {
+  if (outcome.topics) return Headline(outcome);
+  return Lines({absl::StrCat(outcome.verb, " mirror ", outcome.mirror, ".")});
+}
+
+std::string ToText(const StartReport& report) {
+  std::vector<std::string> notes;
+  ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
+    const TopicPartition id{topic, each.partition_index};
+    const auto note = [&](const char* verb, OffsetRange range, const auto& tails) {
+      const auto found = tails.find(id);
+      const wire::DescribedTail* tail = found == tails.end() ? nullptr : &found->second;
+      notes.push_back(
+          absl::StrCat(id.ToString(), ": ", DropText(report.mirror, each, verb, range, tail)));
+    };
+    if (each.cut) note("truncated", *each.cut, report.tails);
+    if (each.set_aside) note("set aside", *each.set_aside, report.set_aside_tails);
+  });
+  return Headline(report.outcome) + Lines(notes);
+}
+
+std::string ToText(const DryRunReport& report) {
+  Table table({{"TOPIC"}, {"PARTITION"}, {"KEEP"}, {"TRUNCATE"}, {"COPY"}});
+  std::vector<std::string> notes;
+  std::vector<std::string> created;
+  std::vector<std::string> running;
+  int64_t cut = 0;
+  int64_t set_aside = 0;
+  int64_t copied = 0;
+  bool complete = true;
+  for (const wire::PlannedTopic& topic : report.topics) {
+    if (topic.error.code != ErrorCode::kNone) continue;
+    if (topic.created) created.push_back(topic.topic_name);
+    if (topic.running) running.push_back(topic.topic_name);
+    for (const wire::PlannedPartition& plan : topic.partitions) {
+      const bool known = plan.error.code == ErrorCode::kNone;
+      const auto cell = [&](const auto& range) { return known ? RangeText(range) : "unknown"; };
+      table.Add({topic.topic_name, NumberText(plan.partition_index), cell(KeptBy(plan)),
+                 cell(plan.cut), cell(plan.copied)});
+      complete &= known;
+      if (!known) continue;
+      cut += SizeOf(plan.cut);
+      set_aside += SizeOf(SetAsideBy(plan));
+      copied += SizeOf(plan.copied);
+      AddPlanNotes(PartitionName(topic.topic_name, plan.partition_index), plan, notes);
+    }
+  }
+  if (!created.empty()) notes.push_back("Would be created: " + FirstFew(created));
+  if (!running.empty()) notes.push_back("Mirroring already: " + FirstFew(running));
+  const char* bound = complete ? "" : "at least ";
+  const std::string aside = set_aside == 0 ? "" : absl::StrCat(", set aside ", bound, set_aside);
+  notes.push_back(absl::StrCat("A start of ", report.mirror, " would truncate ", bound,
+                               Counted(cut, "offset"), aside, " and copy ", bound, copied,
+                               ". Nothing was changed."));
+  return Paragraphs({table.Text(), Lines(notes)});
+}
+
+std::string ToText(const StopReport& report) {
+  if (!report.stopped) return ObstacleTable(report.moving);
+  Table table({{"TOPIC"},
+               {"PARTITION"},
+               {"LAST-MIRRORED"},
+               {"LAST-KNOWN-LAG"},
+               {"LAG-AGE"},
+               {"ABORTED"},
+               {"CLAMPED"},
+               {"GROUPS"},
+               {"OFFSETS-AGE"},
+               {"WRITABLE"}});
+  std::vector<std::string> notes;
+  bool any = false;
+  ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
+    const DescribedStop stop =
+        each.stop.value_or(DescribedStop{.aborted_count = -1, .clamped_count = -1});
+    table.Add({topic, NumberText(each.partition_index), NumberText(stop.end_offset.value() - 1),
+               stop.lag < 0 ? "unknown" : NumberText(stop.lag), MillisText(stop.lag_age_ms),
+               NumberText(stop.aborted_count), NumberText(stop.clamped_count),
+               NumberText(stop.group_count),
+               stop.offsets_age_ms < 0 ? "unknown" : MillisText(stop.offsets_age_ms),
+               each.writable ? "yes" : "NO"});
+    if (each.stop) AddStopNotes(PartitionName(topic, each.partition_index), stop, notes);
+    any = true;
+  });
+  std::ranges::move(PartitionNotes(report.mirror), std::back_inserter(notes));
+  return Paragraphs(
+      {Headline(report.outcome, report.writable ? " Each of their partitions is writable." : ""),
+       any ? table.Text() : "", Lines(notes)});
+}
+
+std::string ToText(const VerifyReport& report) {
+  Table table(
+      {{"TOPIC"}, {"PARTITION"}, {"COMPARED"}, {"SAME-RECORDS"}, {"COMPACTED"}, {"RESULT"}});
+  std::vector<std::string> notes;
+  int64_t same = 0;
+  for (const auto& [partition, result] : report.partitions) {
+    table.Add({partition.topic, NumberText(partition.partition),
+               RangeText({result.compared.begin, result.compared.end}),
+               NumberText(result.same_records), NumberText(result.compacted_records),
+               VerdictText(result)});
+    if (result.verdict != audit::Verdict::kSame) continue;
+    ++same;
+    const auto note = [&](const OffsetRange& range, const char* why) {
+      if (range.end <= range.begin) return;
+      notes.push_back(absl::StrCat(partition.ToString(), ": offsets ", RangeText(range),
+                                   " were not compared: ", why));
+    };
+    const auto [first, shared] = std::minmax(result.copy.begin, result.source.begin);
+    note({first, shared}, first == result.copy.begin ? "the source no longer has them"
+                                                     : "the copy begins after them");
+    note({std::max(result.copy.end, shared), result.source.end}, "they have not been copied");
+  }
+  notes.push_back(absl::StrCat(same, " of ", Counted(std::ssize(report.partitions), "partition"),
+                               " of mirror ", report.mirror, " passed."));
+  return Paragraphs({table.Text(), Lines(notes)});
+}
+
+std::string ToText(const SalvageReport& report) {
+  Table table(
+      {{"NAME"}, {"KIND"}, {"OFFSETS"}, {"TRUNCATED-AT"}, {"SIZE"}, {"TIME"}, {"LOCATION"}});
+  int64_t exported = 0;
+  int64_t records = 0;
+  std::vector<std::string> purged;
+  for (const SalvageReport::Tail& each : report.tails) {
+    const wire::DescribedTail& tail = each.described;
+    table.Add({TailLabel(tail.name), KindText(tail), RangeText(tail.offsets),
+               tail.set_aside() ? "-" : NumberText(tail.cut.value()), BytesText(tail.bytes),
+               DateText(absl::FromUnixMillis(tail.time_ms)), tail.location});
+    if (each.left_out) continue;
+    ++exported;
+    records += each.records;
+    if (each.purged) purged.push_back(TailLabel(tail.name));
+  }
+  std::vector<std::string> notes;
+  if (report.export_path) {
+    notes.push_back(absl::StrCat("Exported ", Counted(records, "record"), " of ",
+                                 Counted(exported, "backup"), " to ", *report.export_path, "."));
+  }
+  if (!purged.empty()) {
+    notes.push_back(absl::StrCat("Purged ", Counted(std::ssize(purged), "backup"), ": ",
+                                 FirstFew(purged), "."));
+  }
+  return Paragraphs({table.Text(), Lines(notes)});
+}
+
+std::string MirrorsText(const Mirrors& mirrors) {
+  Table table(
+      {kMirrorColumn, {"TOPICS", 10}, {"SOURCE-CLUSTER-ID", 26}, {"SOURCE-BOOTSTRAP-SERVER"}});
+  const auto runs = [](const wire::DescribedTopic& topic) {
+    return topic.desired_state != "STOPPED" && !topic.partitions.empty();
+  };
+  for (const wire::DescribedMirror& mirror : mirrors) {
+    table.Add({mirror.mirror_name, absl::StrCat(std::ranges::count_if(mirror.topics, runs)),
+               mirror.source_cluster_id.value_or(""), mirror.source_bootstrap.value_or("")});
+  }
+  return table.Text();
+}
+
+}  // namespace kmirror::cli
