@@ -1,4 +1,4 @@
-# Alert rules for Prometheus. metrics.md explains the series; fit the thresholds to your needs.
+# Alert rules for Prometheus. metrics.md explains the series; adjust the thresholds to your needs.
 groups:
   - name: kmirror
     rules:
@@ -7,13 +7,13 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "A failover of {{ $labels.topic }} would lack up to {{ $value | humanizeDuration }} of records."
+          summary: "A failover of {{ $labels.topic }} would lose up to {{ $value | humanizeDuration }} of records."
       - alert: MirrorGroupOffsetsAreOld
         expr: kmirror_group_offsets_age_seconds > 60
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "After a failover of {{ $labels.mirror }}, groups would read up to {{ $value | humanizeDuration }} of records again."
+          summary: "After a failover of {{ $labels.mirror }}, consumer groups would re-read up to {{ $value | humanizeDuration }} of records."
       - alert: MirrorLagIsUnknown
         expr: kmirror_troubled_partitions{trouble="lag_unknown"} > 0
         for: 5m
@@ -24,13 +24,13 @@ groups:
         expr: kmirror_troubled_partitions{trouble="needs_recovery"} > 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.mirror }} has given up on {{ $value }} partitions. Mend the cause, then --recover."
+          summary: "{{ $labels.mirror }} has stopped retrying {{ $value }} FAILED partitions. Fix the cause, then run --recover."
       - alert: MirrorIsSuspect
         expr: kmirror_troubled_partitions{trouble="suspect"} > 0
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.mirror }} has yet to compare or copy again {{ $value }} partitions that may lack records. --describe says what it waits for."
+          summary: "{{ $labels.mirror }} has {{ $value }} partitions that may be missing records, and has not yet checked or repaired them. --describe says what it is waiting for."
       - alert: MirrorLostRecords
         expr: increase(kmirror_lost_offsets_total[1h]) > 0
         labels: {severity: critical}
@@ -40,7 +40,7 @@ groups:
         expr: increase(kmirror_cuts_total[1h]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.mirror }} cut records that its source lacks. --salvage lists them."
+          summary: "{{ $labels.mirror }} truncated records that its source does not have. --salvage lists the backups."
       - alert: MirrorSyncFails
         expr: kmirror_sync_failing == 1
         for: 10m
