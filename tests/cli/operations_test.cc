@@ -259,7 +259,7 @@ TEST_F(Operations, AStartSaysWhyItCopiesAPartitionAgain) {
   b.partition("orders").DeleteBefore(Offset(1));
   const std::string start = "--start --mirror a-to-b --topics .*";
   const std::string plan = Output(start + " --dry-run");
-  EXPECT_TRUE(Has(plan, "\norders  0          -     3-3  0-2\n"));
+  EXPECT_TRUE(Has(plan, "\norders  0          -     3-3       0-2\n"));
   EXPECT_TRUE(Has(plan, "orders-0: offsets 1-2 would be set aside, and copied again: "));
   const std::string json = Output(start + " --dry-run --json");
   EXPECT_TRUE(Has(json, R"("keepRange": null)") && Has(json, R"("copyAgain": ")"));

@@ -295,7 +295,7 @@ TEST(Output, ShortensTextBetweenCharacters) {
   EXPECT_EQ(KeepFront(euros, 5), "...");
   EXPECT_EQ(KeepBack(euros, 3), "...");
   EXPECT_EQ(KeepFront("\xffxyz\nuvw", 7), "?xyz...");
-  EXPECT_EQ(KeepBack("uvw\nxyz\xe2\x82", 8), "... xyz?");
+  EXPECT_EQ(KeepBack("uvw\nxyz\xe2\x82", 7), "...xyz?");
 }
 
 TEST(Output, ExportsAsBase64WhateverIsNotUtf8) {
