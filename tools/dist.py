@@ -26,6 +26,7 @@ COMPILED_IN = [
     "libasio-dev",
     "libcli11-dev",
     "libprotobuf-dev",
+    "libutfcpp-dev",
     "nlohmann-json3-dev",
 ]
 
