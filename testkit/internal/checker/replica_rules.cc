@@ -59,7 +59,9 @@ void Checker::OnFollowerAgrees(Partition& partition, const Replica& follower,
     return;
   }
   if (!Judged(partition)) return;
-  if (last.header.base_offset < leader.log.compacted_end() && !last.mirrored) {
+  const auto above = leader.log.From(last.header.base_offset);
+  const bool in_gap = !above.empty() && above.front()->header.base_offset > last.header.last_offset;
+  if (last.mirrored ? in_gap : last.header.base_offset < leader.log.compacted_end()) {
     // Kafka's own fault: a replica that is built from a compacted log misplaces its epochs.
     env_.Count(Probe::kUndetectableDivergence);
     Offset& joined_below = partition.lineage().joined_below;

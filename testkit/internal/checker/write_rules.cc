@@ -68,7 +68,8 @@ void Checker::OnEngineAppend(Partition& partition, const Replica& replica, Batch
   batch.origin = partition.lineage().Find(header);
   // A stop that is repeated within a millisecond writes the same bytes again.
   const bool repeated = batch.origin != nullptr && batch.origin->writer == &partition &&
-                        header.control() && header.leader_epoch == replica.known_epoch &&
+                        StateOf(partition) != kMirroring && header.control() &&
+                        header.leader_epoch == replica.known_epoch &&
                         batch.origin->parent == replica.log.tip() &&
                         header.max_timestamp + 1 >= absl::ToUnixMillis(partition.cluster().now());
   batch.mirrored = batch.origin != nullptr && !repeated;
