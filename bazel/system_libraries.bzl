@@ -36,6 +36,7 @@ _LIBRARIES = {
     "protobuf": {":protobuf_lite": ["protobuf-lite"]},
     "re2": {":re2": ["re2"]},
     "snappy": {":snappy": ["snappy"]},
+    "utfcpp": {":utfcpp": []},
     "zlib": {":zlib": ["zlib"]},
     "zstd": {":zstd": ["libzstd"]},
 }

@@ -15,12 +15,14 @@
 #include <cerrno>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
 #include <deque>
 #include <string>
-#include <vector>
+
+#include "kmirror/single_node_broker/command_line.h"
 
 namespace {
 
@@ -84,13 +86,19 @@ void WaitForWork(int device, const std::deque<Packet>& in_flight) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> arguments(argv, argv + argc);
-  if (arguments.size() != 3) {
-    std::fputs("Usage: kmirror-delay-line DEVICE MILLISECONDS\n", stderr);
-    return 2;
-  }
-  const int device = Attach(arguments[1]);
-  const std::chrono::milliseconds delay(std::stoi(arguments[2]));
+  std::string name;
+  int32_t milliseconds = 0;
+  const kmirror::CommandLine command_line = {
+      "kmirror-delay-line",
+      "Makes a TUN device into a long link back to this host.",
+      {{.name = "DEVICE", .target = &name, .help = "The device's name", .required = true},
+       {.name = "MILLISECONDS",
+        .target = &milliseconds,
+        .help = "The delay, one way",
+        .required = true}}};
+  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
+  const int device = Attach(name);
+  const std::chrono::milliseconds delay(milliseconds);
   std::deque<Packet> in_flight;
   while (true) {
     WaitForWork(device, in_flight);

@@ -19,6 +19,8 @@
 #include <string>
 #include <vector>
 
+#include "kmirror/single_node_broker/command_line.h"
+
 namespace {
 
 using Bytes = std::span<unsigned char>;
@@ -153,14 +155,24 @@ Partition Create(const std::string& folder) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> arguments(argv, argv + argc);
-  Require(arguments.size() == 5, "PORT TOPIC PARTITIONS DIRECTORY");
-  const std::string& topic = arguments[2];
-  std::vector<Partition> partitions(std::stoul(arguments[3]));
+  uint16_t port = 0;
+  std::string topic;
+  int32_t count = 0;
+  std::string directory;
+  const kmirror::CommandLine command_line = {
+      "kmirror-floor",
+      "Copies a topic at the least possible cost, until it is killed.",
+      {{.name = "PORT", .target = &port, .help = "Of a broker on loopback", .required = true},
+       {.name = "TOPIC", .target = &topic, .help = "What to copy", .required = true},
+       {.name = "PARTITIONS", .target = &count, .help = "How many it has", .required = true},
+       {.name = "DIRECTORY", .target = &directory, .help = "Where to write", .required = true}}};
+  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
+  std::vector<Partition> partitions(count);
+  const std::string prefix = directory + "/" + topic + "-";
   for (int index = 0; Partition& partition : partitions) {
-    partition = Create(arguments[4] + "/" + topic + "-" + std::to_string(index++));
+    partition = Create(prefix + std::to_string(index++));
   }
-  const int connection = Connect(static_cast<uint16_t>(std::stoi(arguments[1])));
+  const int connection = Connect(port);
   std::vector<unsigned char> buffer(kBufferBytes);
   while (true) {
     const std::string request = FetchRequest(topic, partitions);

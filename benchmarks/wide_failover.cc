@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
+#include "kmirror/single_node_broker/command_line.h"
 #include "kmirror/single_node_broker/demo/stage.h"
 
 namespace kmirror::demo {
@@ -146,10 +146,11 @@ void Run(int32_t partitions) {
 
 int main(int argc, char** argv) {
   int32_t partitions = 10'000;
-  if (argc > 2 || (argc == 2 && !absl::SimpleAtoi(argv[1], &partitions))) {
-    std::fputs("Usage: kmirror-wide-failover [PARTITIONS]\n", stderr);
-    return 2;
-  }
+  const kmirror::CommandLine command_line = {
+      "kmirror-wide-failover",
+      "Times the mirroring and the failover of one wide topic.",
+      {{.name = "PARTITIONS", .target = &partitions, .help = "10,000 by default"}}};
+  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
   try {
     const rlimit limit = {kmirror::demo::kOpenFilesMax, kmirror::demo::kOpenFilesMax};
     if (setrlimit(RLIMIT_NOFILE, &limit) != 0) throw kmirror::demo::Failure("cannot limit files");

@@ -11,13 +11,13 @@
 #include "kmirror/admin_service.h"
 #include "kmirror/engine.h"
 #include "kmirror/metrics.h"
-#include "kmirror/single_node_broker/group_coordinator.h"
-#include "kmirror/single_node_broker/metrics_server.h"
-#include "kmirror/single_node_broker/node.h"
-#include "kmirror/single_node_broker/serve_fetch.h"
-#include "kmirror/single_node_broker/server.h"
-#include "kmirror/single_node_broker/table_sync_target.h"
-#include "kmirror/single_node_broker/tables.h"
+#include "kmirror/single_node_broker/groups/group_coordinator.h"
+#include "kmirror/single_node_broker/network/metrics_server.h"
+#include "kmirror/single_node_broker/network/server.h"
+#include "kmirror/single_node_broker/requests/node.h"
+#include "kmirror/single_node_broker/requests/serve_fetch.h"
+#include "kmirror/single_node_broker/tables/table_sync_target.h"
+#include "kmirror/single_node_broker/tables/tables.h"
 
 namespace kmirror::broker {
 namespace {

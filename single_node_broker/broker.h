@@ -1,10 +1,8 @@
 #ifndef KMIRROR_SINGLE_NODE_BROKER_BROKER_H_
 #define KMIRROR_SINGLE_NODE_BROKER_BROKER_H_
 
-// A single-node Kafka-compatible broker that hosts a mirroring engine. It is an example: it has no
-// replication, transactional producers, retention, compaction or authentication.
-//
-// broker.cc shows how a host sets up the engine. The other files speak Kafka's protocol to clients.
+// A single-node Kafka-compatible broker that runs a mirroring engine. It has no replication,
+// transactional producers, retention, compaction or authentication.
 #include <memory>
 #include <optional>
 #include <string>

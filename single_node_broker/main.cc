@@ -1,48 +1,53 @@
-// kmirror-broker: runs the example broker until SIGTERM or SIGINT.
-#include <getopt.h>
+// kmirror-broker: runs the single-node broker until SIGTERM or SIGINT.
 #include <sys/resource.h>
 
 #include <csignal>
 #include <iostream>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "kmirror/adapters/properties/properties.h"
 #include "kmirror/settings.h"
 #include "kmirror/single_node_broker/broker.h"
-#include "kmirror/version.h"
+#include "kmirror/single_node_broker/command_line.h"
 
 namespace kmirror::broker {
 namespace {
 
-constexpr char kUsage[] =
-    R"(Usage: kmirror-broker --data-dir DIR [--listen HOST:PORT] [--config FILE] [--override KEY=VALUE]...
-
-A single-node Kafka-compatible broker with cluster mirroring. It is an example: it has no
-replication, transactional producers, retention, compaction or authentication.
-
-  --data-dir DIR        Where it keeps its logs. Created if it is missing.
-  --listen HOST:PORT    127.0.0.1:9092 by default. Port 0 takes any that is free.
-  --config FILE         Settings, as a .properties file. docs/example-broker.md lists them.
-  --override KEY=VALUE  One setting, which outranks the file.
-  --version             Show the release.
-  --help                Show this.
-)";
-
 constexpr int kExitFailure = 1;
-constexpr int kExitUsage = 2;
 
 struct Flags {
-  bool help = false;
-  bool version = false;
   std::string data_directory;
   std::string listen = "127.0.0.1:9092";
   std::optional<std::string> config_file;
-  Properties overrides;
+  std::vector<std::string> overrides;
 };
+
+CommandLine CommandLineFor(Flags& flags) {
+  return {"kmirror-broker",
+          "A single-node Kafka-compatible broker with cluster mirroring. It has no replication,\n"
+          "transactional producers, retention, compaction or authentication.",
+          {{.name = "--data-dir",
+            .target = &flags.data_directory,
+            .help = "Where it keeps its logs. Created if it is missing.",
+            .value = "DIR",
+            .required = true},
+           {.name = "--listen",
+            .target = &flags.listen,
+            .help = "127.0.0.1:9092 by default. Port 0 takes any that is free.",
+            .value = "HOST:PORT"},
+           {.name = "--config",
+            .target = &flags.config_file,
+            .help = "Settings, as a .properties file. docs/single-node-broker.md lists them.",
+            .value = "FILE"},
+           {.name = "--override",
+            .target = &flags.overrides,
+            .help = "One setting, which outranks the file. It may be repeated.",
+            .value = "KEY=VALUE"}}};
+}
 
 class StderrLog final : public Observer {
  public:
@@ -54,53 +59,20 @@ class StderrLog final : public Observer {
   }
 };
 
-// Shows no more than the name, since a value may be a secret.
-absl::Status BadArgument(absl::string_view problem, absl::string_view argument) {
-  return absl::InvalidArgumentError(
-      absl::StrCat(problem, " ", absl::CHexEscape(argument.substr(0, argument.find('=')))));
-}
-
-absl::StatusOr<Flags> ParseFlags(int argc, char** argv) {
-  constexpr option kOptions[] = {{"data-dir", required_argument, nullptr, 'd'},
-                                 {"listen", required_argument, nullptr, 'l'},
-                                 {"config", required_argument, nullptr, 'c'},
-                                 {"override", required_argument, nullptr, 'o'},
-                                 {"help", no_argument, nullptr, 'h'},
-                                 {"version", no_argument, nullptr, 'v'},
-                                 {}};
-  Flags flags;
-  while (true) {
-    const char* argument = argv[optind];
-    const int flag = getopt_long(argc, argv, "+:h", kOptions, nullptr);
-    if (flag == -1) break;
-    if (flag == '?') return BadArgument("there is no flag", argument);
-    if (flag == ':') return BadArgument("a value must follow", argument);
-    if (flag == 'h') flags.help = true;
-    if (flag == 'v') flags.version = true;
-    if (flag == 'd') flags.data_directory = optarg;
-    if (flag == 'l') flags.listen = optarg;
-    if (flag == 'c') flags.config_file = optarg;
-    if (flag != 'o') continue;
-    const std::string setting = optarg;
+absl::StatusOr<BrokerOptions> ReadOptions(const Flags& flags, Observer& log) {
+  if (flags.data_directory.empty()) return absl::InvalidArgumentError("--data-dir is empty");
+  const absl::StatusOr<Address> listen = ParseListener(flags.listen);
+  if (!listen.ok()) {
+    return absl::InvalidArgumentError(absl::StrCat("--listen: ", listen.status().message()));
+  }
+  Properties settings;
+  for (const std::string& setting : flags.overrides) {
     const size_t equals = setting.find('=');
     if (equals == 0 || equals == std::string::npos) {
       return absl::InvalidArgumentError("--override takes KEY=VALUE");
     }
-    flags.overrides[setting.substr(0, equals)] = setting.substr(equals + 1);
+    settings[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
-  if (optind < argc) return BadArgument("unexpected argument", argv[optind]);
-  if (flags.data_directory.empty() && !flags.help && !flags.version) {
-    return absl::InvalidArgumentError("--data-dir is required");
-  }
-  return flags;
-}
-
-absl::StatusOr<BrokerOptions> ReadOptions(Flags flags, Observer& log) {
-  const absl::StatusOr<Address> listen = Address::Parse(flags.listen);
-  if (!listen.ok()) {
-    return absl::InvalidArgumentError(absl::StrCat("--listen: ", listen.status().message()));
-  }
-  Properties settings = std::move(flags.overrides);
   if (flags.config_file) {
     absl::StatusOr<properties::File> file = properties::Read(*flags.config_file);
     if (!file.ok()) return file.status();
@@ -154,14 +126,10 @@ int Fail(int exit_status, absl::string_view message) {
 }
 
 int Main(int argc, char** argv) {
-  const absl::StatusOr<Flags> flags = ParseFlags(argc, argv);
-  if (!flags.ok()) return Fail(kExitUsage, absl::StrCat(flags.status().message(), "; see --help"));
-  if (flags->help || flags->version) {
-    std::cout << (flags->help ? kUsage : "kmirror-broker (kmirror) " KMIRROR_VERSION "\n");
-    return 0;
-  }
+  Flags flags;
+  if (const std::optional<int> exit = CommandLineFor(flags).Parse(argc, argv)) return *exit;
   StderrLog log;
-  absl::StatusOr<BrokerOptions> options = ReadOptions(*flags, log);
+  absl::StatusOr<BrokerOptions> options = ReadOptions(flags, log);
   if (!options.ok()) return Fail(kExitUsage, options.status().message());
   const absl::Status status = ServeUntilSignal(*std::move(options));
   return status.ok() ? 0 : Fail(kExitFailure, status.message());

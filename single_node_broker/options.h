@@ -1,7 +1,7 @@
 #ifndef KMIRROR_SINGLE_NODE_BROKER_OPTIONS_H_
 #define KMIRROR_SINGLE_NODE_BROKER_OPTIONS_H_
 
-// The broker's settings. docs/example-broker.md lists them.
+// The broker's settings. docs/single-node-broker.md lists them.
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -16,24 +16,24 @@
 #include "kmirror/engine.h"
 #include "kmirror/observer.h"
 #include "kmirror/wire/internal/protocol/codec.h"
+#include "kmirror/wire/internal/text/address.h"
 
 namespace kmirror::broker {
 
 // The most partitions that one request of a client may create.
 inline constexpr int32_t kNewPartitionsMax = 10'000;
 
-struct Address {
-  // Reads HOST:PORT, with an IPv6 host in brackets. Without a host it means loopback.
-  static absl::StatusOr<Address> Parse(absl::string_view text);
-  std::string ToString() const;
+inline constexpr char kLoopback[] = "127.0.0.1";
 
-  std::string host = "127.0.0.1";
-  uint16_t port = 0;
-};
+using internal::Address;
+
+// Reads the HOST:PORT of a listener, with an IPv6 host in brackets. Without a host it means
+// loopback.
+absl::StatusOr<Address> ParseListener(absl::string_view text);
 
 struct BrokerOptions {
   // Port 0 takes any that is free.
-  Address listen;
+  Address listen = {.host = kLoopback};
   // What clients are told to connect to. By default, the address at which they have reached us.
   std::optional<Address> advertised;
   // Where Prometheus finds /metrics, if anywhere.

@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/wire/internal/admin_messages.h"
-#include "kmirror/wire/internal/protocol/bytes.h"
+#include "kmirror/wire/internal/protocol/byte_streams.h"
 
 namespace kmirror::wire {
 namespace {

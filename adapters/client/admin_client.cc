@@ -10,7 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/blocking_connection.h"
-#include "kmirror/adapters/client/internal/config.h"
+#include "kmirror/adapters/client/internal/config/config.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/host.h"
 #include "kmirror/wire/internal/protocol/metadata.h"

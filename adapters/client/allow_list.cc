@@ -2,13 +2,13 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "kmirror/adapters/client/internal/errors.h"
-#include "kmirror/adapters/client/internal/property_reader.h"
+#include "kmirror/wire/internal/text/quote.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror::client {
 
 absl::StatusOr<std::optional<AllowList>> ParseAllowList(const Properties& broker_settings) {
-  internal::PropertyReader reader(broker_settings);
+  kmirror::internal::SettingReader reader(broker_settings);
   if (!reader.Has(kCredentialDirsKey)) return std::nullopt;
   AllowList list{.dirs = reader.List(kCredentialDirsKey)};
   if (list.dirs.size() > kCredentialDirsMax) {
@@ -17,7 +17,7 @@ absl::StatusOr<std::optional<AllowList>> ParseAllowList(const Properties& broker
   for (const std::string& dir : list.dirs) {
     if (absl::StartsWith(dir, "/") && !absl::StrContains(dir, '\0')) continue;
     reader.Fail(kCredentialDirsKey,
-                absl::StrCat("'", internal::OneLine(dir), "' is not an absolute path"));
+                absl::StrCat(kmirror::internal::Quote(dir), " is not an absolute path"));
   }
   if (!reader.status().ok()) return reader.status();
   return list;

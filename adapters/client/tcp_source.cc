@@ -3,14 +3,14 @@
 #include <map>
 #include <utility>
 
-#include "kmirror/adapters/client/internal/calls.h"
-#include "kmirror/adapters/client/internal/channel.h"
-#include "kmirror/adapters/client/internal/cluster.h"
-#include "kmirror/adapters/client/internal/group_directory.h"
-#include "kmirror/adapters/client/internal/group_queries.h"
-#include "kmirror/adapters/client/internal/mirror_queries.h"
-#include "kmirror/adapters/client/internal/partition_queries.h"
-#include "kmirror/adapters/client/internal/setting_queries.h"
+#include "kmirror/adapters/client/internal/queries/calls.h"
+#include "kmirror/adapters/client/internal/queries/channel.h"
+#include "kmirror/adapters/client/internal/queries/cluster.h"
+#include "kmirror/adapters/client/internal/queries/group_directory.h"
+#include "kmirror/adapters/client/internal/queries/group_queries.h"
+#include "kmirror/adapters/client/internal/queries/mirror_queries.h"
+#include "kmirror/adapters/client/internal/queries/partition_queries.h"
+#include "kmirror/adapters/client/internal/queries/setting_queries.h"
 
 namespace kmirror::client {
 namespace {

@@ -1,45 +1,29 @@
 #include "kmirror/adapters/properties/properties.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <cstdint>
 #include <cstdio>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "kmirror/settings.h"
+#include "utf8.h"
 
 namespace kmirror::properties {
 namespace {
 
 constexpr absl::string_view kBlanks = " \t\f";
-
-// Unset if the bytes are not text in that encoding.
-std::optional<std::string> ToUtf8(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-  std::string text(2 * bytes.size(), '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left > 0) return std::nullopt;
-  text.resize(text.size() - out_left);
-  return text;
-}
 
 // As Kafka's tools and brokers read it, so that a password is the same to them and to us.
 absl::StatusOr<std::string> DecodeText(absl::string_view bytes) {
@@ -50,9 +34,11 @@ absl::StatusOr<std::string> DecodeText(absl::string_view bytes) {
     return absl::InvalidArgumentError("it is UTF-16, or not text at all; save it as ISO 8859-1");
   }
   absl::ConsumePrefix(&bytes, "\xEF\xBB\xBF");
-  std::optional<std::string> text = ToUtf8(std::string(bytes), "ISO-8859-1");
-  if (!text) return absl::InternalError("this system's iconv lacks ISO 8859-1");
-  return *std::move(text);
+  // In ISO 8859-1 each byte is a code point.
+  const std::vector<unsigned char> codes(bytes.begin(), bytes.end());
+  std::string text;
+  utf8::utf32to8(codes.begin(), codes.end(), std::back_inserter(text));
+  return text;
 }
 
 bool IsBlank(char c) { return absl::StrContains(kBlanks, c); }
@@ -70,14 +56,20 @@ bool EndsInLoneBackslash(absl::string_view line) {
 // Takes a run of \uXXXX escapes, which may hold surrogate pairs.
 std::optional<std::string> ConsumeUnicodeEscapes(absl::string_view& text) {
   constexpr size_t kDigits = 4;
-  std::string units;
+  std::vector<uint16_t> units;
   while (absl::ConsumePrefix(&text, "\\u")) {
     const absl::string_view digits = text.substr(0, kDigits);
     if (std::ranges::count_if(digits, absl::ascii_isxdigit) != kDigits) return std::nullopt;
-    units += absl::HexStringToBytes(digits);
+    std::from_chars(digits.data(), digits.data() + kDigits, units.emplace_back(), 16);
     text.remove_prefix(kDigits);
   }
-  return ToUtf8(std::move(units), "UTF-16BE");
+  std::string characters;
+  try {
+    utf8::utf16to8(units.begin(), units.end(), std::back_inserter(characters));
+  } catch (const utf8::invalid_utf16&) {
+    return std::nullopt;
+  }
+  return characters;
 }
 
 std::optional<std::string> Unescape(absl::string_view text) {

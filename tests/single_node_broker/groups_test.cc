@@ -10,8 +10,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/single_node_broker/demo/stage.h"
-#include "kmirror/single_node_broker/group_coordinator.h"
-#include "kmirror/single_node_broker/table_sync_target.h"
+#include "kmirror/single_node_broker/groups/group_coordinator.h"
+#include "kmirror/single_node_broker/tables/table_sync_target.h"
 
 namespace kmirror::broker {
 namespace {

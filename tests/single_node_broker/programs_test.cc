@@ -150,6 +150,10 @@ TEST_F(ProgramsTest, ABadCommandLineGetsOneLineAndCreatesNothing) {
   ExpectOneLineError(Broker({"--port=1"}), 2, "--port");
   ExpectOneLineError(Broker({"--config"}), 2, "--config");
   ExpectOneLineError(Broker({"stray"}), 2, "stray");
+  ExpectOneLineError(Broker({"--override", "node.id=1", "a=b"}), 2, "unexpected argument a;");
+  ExpectOneLineError(Broker({"two\nlines"}), 2, "two\\nlines");
+  ExpectOneLineError(Broker({"--data-dir", ""}), 2, "--data-dir");
+  ExpectOneLineError(Broker({"--config", ""}), 2, "No such file");
   ExpectOneLineError(Broker({"--listen", "127.0.0.1:99999"}), 2, "99999");
   ExpectOneLineError(Broker({"--listen", "9092"}), 2, "HOST:PORT");
   ExpectOneLineError(Broker({"--override", "node.id"}), 2, "KEY=VALUE");
@@ -159,6 +163,21 @@ TEST_F(ProgramsTest, ABadCommandLineGetsOneLineAndCreatesNothing) {
   ExpectOneLineError({kDemo, "--sauce"}, 2, "--sauce");
   ExpectOneLineError({kDemo, "--topics", "t"}, 2, "--source");
   EXPECT_TRUE(std::filesystem::is_empty(directory_.path()));
+}
+
+TEST_F(ProgramsTest, AMistypedFlagShowsNoValue) {
+  Process broker(Broker({"--overide=ssl.key.password=hush", "hush"}));
+  EXPECT_EQ(broker.Wait(), 2);
+  EXPECT_EQ(broker.err(), "kmirror-broker: unexpected argument --overide; see --help\n");
+}
+
+TEST_F(ProgramsTest, HelpAndVersionNeedNoOtherFlag) {
+  for (const auto& [flag, text] : {std::pair("--help", "--override KEY=VALUE"),
+                                   std::pair("--version", "kmirror-broker (kmirror) ")}) {
+    Process broker({kBroker, flag});
+    EXPECT_EQ(broker.Wait(), 0);
+    EXPECT_TRUE(absl::StrContains(broker.out(), text)) << broker.out();
+  }
 }
 
 TEST_F(ProgramsTest, AUsedPortOrDirectoryGetsOneLine) {

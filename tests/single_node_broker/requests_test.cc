@@ -1,4 +1,4 @@
-// The example broker, over loopback and on a real disk.
+// The single-node broker, over loopback and on a real disk.
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
 #include <sys/socket.h>
@@ -13,7 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "kmirror/single_node_broker/demo/stage.h"
-#include "kmirror/single_node_broker/topic_rules.h"
+#include "kmirror/single_node_broker/tables/topic_rules.h"
 #include "kmirror/wire/internal/protocol/alter_acls.h"
 #include "kmirror/wire/internal/protocol/alter_configs.h"
 #include "kmirror/wire/internal/protocol/api_versions.h"
@@ -43,7 +43,7 @@ class RawConnection {
     const timeval patience = {.tv_sec = 45};
     setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
     const sockaddr_in address = {.sin_family = AF_INET,
-                                 .sin_port = htons(Must(Address::Parse(site.address())).port),
+                                 .sin_port = htons(Must(ParseListener(site.address())).port),
                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
     EXPECT_EQ(connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof(address)), 0);
   }
@@ -655,6 +655,30 @@ TEST(OptionsTest, SettingsAreAppliedAndTheRestAreNamed) {
   EXPECT_EQ(options.engine.metadata_refresh_interval, absl::Seconds(2));
   EXPECT_EQ(unused, std::vector{"ssl.key.password"s});
   EXPECT_EQ(options.settings.size(), 4);
+}
+
+TEST(OptionsTest, AListenerIsOnLoopbackUnlessItNamesAHost) {
+  EXPECT_EQ(Must(ParseListener(":0")), (Address{"127.0.0.1", 0}));
+  EXPECT_EQ(Must(ParseListener("[::]:1")), (Address{"::", 1}));
+  EXPECT_FALSE(ParseListener("::1").ok());
+}
+
+TEST(OptionsTest, ABadSettingIsNamed) {
+  const std::pair<std::string, std::string> cases[] = {
+      {"advertised.listeners", "PLAINTEXT://a:0"},
+      {"advertised.listeners", "PLAINTEXT://a:1,PLAINTEXT://b:2"},
+      {"advertised.listeners", "SSL://a:1"},
+      {"auto.create.topics.enable", "yes"},
+      {"log.segment.bytes", "2147483648"},
+      {"metrics.listen", "9404"},
+      {"mirror.credential.dirs", "relative"},
+      {"node.id", "-1"},
+      {"num.io.threads", "65"}};
+  for (const auto& [key, value] : cases) {
+    BrokerOptions options;
+    const absl::Status status = ApplySettings({{key, value}}, options).status();
+    EXPECT_TRUE(absl::StartsWith(status.message(), absl::StrCat(key, ": '", value, "'"))) << status;
+  }
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/adapters/client/internal/carrier.h"
-#include "kmirror/adapters/client/internal/connection.h"
+#include "kmirror/adapters/client/internal/connection/carrier.h"
+#include "kmirror/adapters/client/internal/connection/connection.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/wire/internal/protocol/describe_cluster.h"
 

@@ -1,22 +1,23 @@
 #include "kmirror/adapters/client/internal/errors.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "utf8.h"
 
 namespace kmirror::client::internal {
 
 std::string OneLine(absl::string_view text) {
   constexpr size_t kMaxBytes = 300;
-  size_t size = std::min(text.size(), kMaxBytes);
-  const auto inside_character = [&] { return (text[size] & 0xc0) == 0x80; };
-  while (size > 0 && size < text.size() && inside_character()) --size;
-  std::string line(text.substr(0, size));
+  const absl::string_view shown = text.substr(0, kMaxBytes);
+  std::string line;
+  utf8::replace_invalid(shown.begin(), shown.end(), std::back_inserter(line), '?');
   std::ranges::replace_if(line, absl::ascii_iscntrl, ' ');
-  return size < text.size() ? line + "..." : line;
+  return shown.size() < text.size() ? line + "..." : line;
 }
 
 absl::Status InContext(absl::string_view context, const absl::Status& status) {

@@ -12,7 +12,8 @@
 
 namespace kmirror::client::internal {
 
-// Text from outside, made fit for a one-line message: no control characters, and not too long.
+// Text from outside, made fit for a one-line message: valid UTF-8, no control characters, and not
+// too long.
 std::string OneLine(absl::string_view text);
 
 // `status` with "context: " before its message. Its kind and its Kafka error code stay, and OK

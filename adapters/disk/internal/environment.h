@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "kmirror/adapters/disk/disk_store.h"
-#include "kmirror/adapters/disk/internal/file_system.h"
+#include "kmirror/adapters/disk/internal/files/file_system.h"
 
 namespace kmirror::disk {
 

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "kmirror/adapters/disk/disk_store.h"
-#include "kmirror/adapters/disk/internal/file_system.h"
+#include "kmirror/adapters/disk/internal/files/file_system.h"
 
 namespace kmirror::disk {
 

@@ -9,7 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/types/span.h"
-#include "kmirror/internal/config/setting_reader.h"
+#include "kmirror/wire/internal/text/quote.h"
 #include "re2/re2.h"
 
 namespace kmirror::internal {

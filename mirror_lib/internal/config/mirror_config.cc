@@ -8,8 +8,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/config/filters.h"
-#include "kmirror/internal/config/setting_reader.h"
 #include "kmirror/settings.h"
+#include "kmirror/wire/internal/text/quote.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror::internal {
 

@@ -9,8 +9,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
-#include "kmirror/internal/config/setting_reader.h"
 #include "kmirror/settings.h"
+#include "kmirror/wire/error_code.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
+#include "re2/re2.h"
 
 namespace kmirror {
 namespace {
@@ -207,10 +209,8 @@ absl::Status CheckSpelling(absl::string_view key, absl::string_view value) {
     return internal::SettingError(key, "write it without quotes");
   }
   // U+0080 to U+009F, which is what becomes of a UTF-8 file's curly quotes and dashes.
-  const auto is_control = [](char lead, char next) {
-    return lead == '\xc2' && (static_cast<unsigned char>(next) & 0xe0U) == 0x80;
-  };
-  if (std::ranges::adjacent_find(value, is_control) != value.end()) {
+  static const LazyRE2 kControl = {R"([\x{80}-\x{9f}])"};
+  if (RE2::PartialMatch(re2::StringPiece(value.data(), value.size()), *kControl)) {
     return internal::SettingError(key,
                                   "it holds a control character, as UTF-8 does when it is read as "
                                   "ISO 8859-1; write what is not ASCII as \\uXXXX, and no quotes");

@@ -6,14 +6,14 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "kmirror/internal/config/setting_reader.h"
+#include "kmirror/internal/config/engine_settings.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror {
 
-absl::StatusOr<EngineOptions> ParseEngineOptions(const Properties& broker_settings) {
+EngineOptions internal::ReadEngineOptions(SettingReader& reader) {
   constexpr int32_t kFetchersMax = 1024;
   constexpr absl::Duration kRefreshIntervalMin = absl::Milliseconds(10);
-  internal::SettingReader reader(broker_settings);
   EngineOptions options;
   reader.Milliseconds("mirror.metadata.refresh.interval.ms", 0, options.metadata_refresh_interval);
   reader.Number("mirror.num.replica.fetchers", 1, options.fetchers_per_broker, kFetchersMax);
@@ -24,9 +24,15 @@ absl::StatusOr<EngineOptions> ParseEngineOptions(const Properties& broker_settin
   reader.Number("mirror.memory.budget.bytes", size_t{1}, options.memory_budget_bytes);
   reader.Number("mirror.partition.in.flight.bytes", size_t{1},
                 options.partition_in_flight_bytes_max);
-  if (!reader.status().ok()) return reader.status();
   options.metadata_refresh_interval =
       std::max(options.metadata_refresh_interval, kRefreshIntervalMin);
+  return options;
+}
+
+absl::StatusOr<EngineOptions> ParseEngineOptions(const Properties& broker_settings) {
+  internal::SettingReader reader(broker_settings);
+  EngineOptions options = internal::ReadEngineOptions(reader);
+  if (!reader.status().ok()) return reader.status();
   return options;
 }
 

@@ -7,7 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "kmirror/internal/config/setting_reader.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror::internal {
 

@@ -1,5 +1,5 @@
 // Which files a mirror's settings may name.
-#include "kmirror/adapters/client/internal/credential_file.h"
+#include "kmirror/adapters/client/internal/config/credential_file.h"
 
 #include <sys/stat.h>
 

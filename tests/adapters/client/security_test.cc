@@ -9,9 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "kmirror/adapters/client/internal/blocking_connection.h"
-#include "kmirror/adapters/client/internal/jaas.h"
-#include "kmirror/adapters/client/internal/openssl.h"
-#include "kmirror/adapters/client/internal/sasl.h"
+#include "kmirror/adapters/client/internal/config/jaas.h"
+#include "kmirror/adapters/client/internal/credentials/openssl.h"
+#include "kmirror/adapters/client/internal/credentials/sasl.h"
 #include "kmirror/wire/internal/protocol/fetch.h"
 #include "kmirror/wire/internal/protocol/sasl.h"
 #include "tests/adapters/client/scripted_broker.h"
@@ -58,12 +58,23 @@ TEST(Settings, AddressesAreReadAsKafkaReadsThem) {
   EXPECT_FALSE(config->receive_buffer_bytes.has_value());
 }
 
+TEST(Settings, AnEmptyTimeIsTheDefaultAndTheLongestCannotOverflow) {
+  const auto config = internal::ParseConfig({{"bootstrap.servers", "a:1"},
+                                             {"request.timeout.ms", ""},
+                                             {"connections.max.idle.ms", "9223372036854775807"}},
+                                            {});
+  EXPECT_EQ(config.value().request_timeout.count(), 30'000);
+  EXPECT_EQ(config->max_idle, internal::Millis(2'147'483'647));
+}
+
 TEST(Settings, ABadValueIsNamedAndNoSecretShown) {
   const Properties both = With(Plain(), {{"security.protocol", "SASL_SSL"}});
   const std::tuple<const char*, std::string, const char*> cases[] = {
       {"bootstrap.servers", "", "at least one"},
       {"bootstrap.servers", "kafka", "HOST:PORT"},
       {"bootstrap.servers", "kafka:65536", "HOST:PORT"},
+      {"bootstrap.servers", "kafka:0", "HOST:PORT"},
+      {"bootstrap.servers", ":9092", "HOST:PORT"},
       {"bootstrap.servers", "alice:hunter2@kafka:1", "credentials belong in"},
       {"request.timeout.ms", "30s", "whole number"},
       {"security.protocol", "TLS", "SASL_SSL"},

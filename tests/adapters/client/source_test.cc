@@ -1,7 +1,7 @@
 // The TCP source client against scripted brokers: connections, metadata and fetches.
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/blocking_connection.h"
-#include "kmirror/adapters/client/internal/buffer_pool.h"
+#include "kmirror/adapters/client/internal/connection/buffer_pool.h"
 #include "kmirror/wire/internal/protocol/describe_cluster.h"
 #include "kmirror/wire/internal/protocol/fetch.h"
 #include "tests/adapters/client/scripted_broker.h"

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "kmirror/adapters/disk/internal/file_system.h"
+#include "kmirror/adapters/disk/internal/files/file_system.h"
 
 namespace kmirror::disk {
 

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/wire/error_code.h"
-#include "kmirror/wire/internal/protocol/bytes.h"
+#include "kmirror/wire/internal/protocol/byte_streams.h"
 
 namespace kmirror::wire {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/wire/internal/protocol/api_versions.h"
-#include "kmirror/wire/internal/protocol/bytes.h"
+#include "kmirror/wire/internal/protocol/byte_streams.h"
 
 namespace kmirror::wire {
 namespace {

@@ -1,0 +1,36 @@
+#ifndef KMIRROR_ADAPTERS_CLIENT_INTERNAL_CONNECTION_ENVIRONMENT_H_
+#define KMIRROR_ADAPTERS_CLIENT_INTERNAL_CONNECTION_ENVIRONMENT_H_
+
+// What all connections of one client share.
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "kmirror/adapters/asio/executor.h"
+#include "kmirror/adapters/client/client_options.h"
+#include "kmirror/adapters/client/internal/config/config.h"
+#include "kmirror/adapters/client/internal/connection/buffer_pool.h"
+#include "kmirror/adapters/client/internal/connection/tls_context.h"
+
+namespace kmirror::client::internal {
+
+struct Environment {
+  // Also reads the key stores, so that a bad one is reported at once. kInvalidArgument names the
+  // setting.
+  static absl::StatusOr<Environment> Create(asio::io_context& loop, BufferPool buffers,
+                                            const std::string& mirror, const Properties& properties,
+                                            const ClientOptions& options);
+
+  asio::io_context& loop;
+  std::shared_ptr<Executor> executor;
+  BufferPool buffers;
+  Config config;
+  std::optional<TlsContext> tls;
+  // Asks the host for an OAUTHBEARER token. Null if it has none to give.
+  std::function<void(TokenCallback)> request_token;
+};
+
+}  // namespace kmirror::client::internal
+
+#endif  // KMIRROR_ADAPTERS_CLIENT_INTERNAL_CONNECTION_ENVIRONMENT_H_

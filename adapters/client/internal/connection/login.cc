@@ -1,0 +1,137 @@
+#include "kmirror/adapters/client/internal/connection/login.h"
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "kmirror/adapters/client/internal/config/credential_file.h"
+#include "kmirror/adapters/client/internal/credentials/sasl.h"
+#include "kmirror/adapters/client/internal/errors.h"
+#include "kmirror/wire/internal/protocol/sasl.h"
+
+namespace kmirror::client::internal {
+namespace {
+
+using kmirror::internal::Scope;
+
+// Kafka refuses logins that are closer together.
+constexpr Millis kMinLoginInterval{1000};
+constexpr char kByteOrderMark[] = "\xef\xbb\xbf";
+constexpr Millis kMaxLifetime = std::chrono::hours(24 * 365);
+
+class Login {
+ public:
+  Login(const Environment& environment, const Scope& scope, const LoginExchange& exchange)
+      : environment_(environment),
+        config_(*environment.config.sasl),
+        scope_(scope),
+        exchange_(exchange),
+        secret_(config_.password) {}
+
+  Task<Clock::time_point> Run() {
+    CO_ASSIGN(const std::unique_ptr<SaslExchange> mechanism, Begin());
+    CO_TRY(Handshake());
+    std::optional<std::string> message = mechanism->FirstMessage();
+    int64_t lifetime_ms = 0;
+    while (message) {
+      const wire::SaslAuthenticateRequest request{.auth_bytes = absl::Cord(*message)};
+      CO_ASSIGN(const wire::SaslAuthenticateResponse response, Ask(request));
+      if (response.error_code != ErrorCode::kNone) {
+        co_return Refused(response.error_message.value_or(ErrorName(response.error_code)));
+      }
+      auto next = mechanism->Answer(std::string(response.auth_bytes));
+      if (!next.ok()) co_return Refused(next.status().message());
+      message = *std::move(next);
+      lifetime_ms = response.session_lifetime_ms;
+    }
+    if (lifetime_ms <= 0) co_return Clock::time_point::max();
+    const Millis lifetime = std::min(Millis(lifetime_ms), kMaxLifetime);
+    co_return Clock::now() + std::max(lifetime * 3 / 4, kMinLoginInterval);
+  }
+
+ private:
+  template <typename Request>
+  Task<typename Request::Response> Ask(const Request& request) {
+    const wire::MessageRef message(request);
+    const absl::StatusOr<Reply> reply = co_await exchange_(message);
+    if (IsUnsupported(reply.status())) co_return Refused("the broker has no SASL");
+    if (!reply.ok()) co_return reply.status();
+    auto response = wire::Decode<typename Request::Response>(reply->body, reply->version);
+    if (!response.ok()) co_return RetriableError(response.status().message());
+    co_return response;
+  }
+
+  Task<> Handshake() {
+    const wire::SaslHandshakeRequest request{.mechanism = config_.mechanism_name};
+    CO_ASSIGN(const wire::SaslHandshakeResponse response, Ask(request));
+    switch (response.error_code) {
+      case ErrorCode::kNone:
+        co_return absl::OkStatus();
+      case ErrorCode::kUnsupportedSaslMechanism:
+        co_return Refused(absl::StrCat("the listener offers only ",
+                                       absl::StrJoin(response.mechanisms, ", "),
+                                       "; see sasl.mechanism"));
+      case ErrorCode::kIllegalSaslState:
+        co_return Refused("the listener expects no login; see security.protocol");
+      default:
+        co_return Refused(ErrorName(response.error_code));
+    }
+  }
+
+  Task<std::unique_ptr<SaslExchange>> Begin() {
+    if (config_.mechanism == SaslMechanism::kPlain) co_return PlainExchange(config_);
+    if (config_.mechanism == SaslMechanism::kOAuthBearer) {
+      const absl::StatusOr<std::string> token = co_await Token();
+      // A token service that is down, or a file that is being replaced, may soon be back.
+      if (!token.ok()) {
+        co_return RetriableError("no OAUTHBEARER token: " + OneLine(token.status().message()));
+      }
+      secret_ = std::string(absl::StripAsciiWhitespace(absl::StripPrefix(*token, kByteOrderMark)));
+      co_return OAuthBearerExchange(config_, secret_);
+    }
+    absl::StatusOr<std::string> nonce = RandomNonce();
+    if (!nonce.ok()) co_return nonce.status();
+    co_return ScramExchange(config_, *std::move(nonce));
+  }
+
+  Future<absl::StatusOr<std::string>> Token() const {
+    using Answer = absl::StatusOr<std::string>;
+    const Promise<Answer> promise;
+    if (config_.token_file) {
+      promise.Set(config_.token_file->Read());
+      return promise.future();
+    }
+    environment_.request_token(
+        scope_.Bind<Answer>([promise](Answer token) { promise.Set(std::move(token)); }));
+    return promise.future();
+  }
+
+  // The broker's words may repeat what it was sent.
+  absl::Status Refused(absl::string_view cause) const {
+    return absl::UnauthenticatedError(absl::StrCat(
+        "SASL ", config_.mechanism_name,
+        " authentication failed: ", OneLine(absl::StrReplaceAll(cause, {{secret_, "[hidden]"}}))));
+  }
+
+  const Environment& environment_;
+  const SaslConfig& config_;
+  const Scope& scope_;
+  const LoginExchange& exchange_;
+  std::string secret_;
+};
+
+}  // namespace
+
+Task<Clock::time_point> LogIn(const Environment& environment, const Scope& scope,
+                              const LoginExchange& exchange) {
+  Login login(environment, scope, exchange);
+  co_return co_await login.Run();
+}
+
+}  // namespace kmirror::client::internal

@@ -1,0 +1,139 @@
+#include "kmirror/adapters/client/internal/credentials/key_store.h"
+
+#include <openssl/pem.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+
+namespace kmirror::client::internal {
+namespace {
+
+constexpr absl::string_view kPemBegin = "-----BEGIN ";
+constexpr absl::string_view kPemDashes = "-----";
+
+struct PemBlock {
+  std::string label;
+  std::string text;
+};
+
+// OpenSSL wants base64 in lines. A body with headers ("Proc-Type: ...") must have kept its own.
+std::string InLines(absl::string_view body) {
+  if (absl::StrContains(body, ':')) return std::string(absl::StripAsciiWhitespace(body));
+  std::string base64(body);
+  std::erase_if(base64, absl::ascii_isspace);
+  return absl::StrJoin(absl::StrSplit(base64, absl::ByLength(64)), "\n");
+}
+
+absl::StatusOr<std::vector<PemBlock>> SplitPem(absl::string_view content) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(content, kPemBegin);
+  std::vector<PemBlock> blocks;
+  for (size_t i = 1; i < parts.size(); ++i) {
+    const std::pair<absl::string_view, absl::string_view> split =
+        absl::StrSplit(parts[i], absl::MaxSplits(kPemDashes, 1));
+    const auto& [label, rest] = split;
+    const std::string footer = absl::StrCat("-----END ", label, kPemDashes);
+    const size_t end = rest.find(footer);
+    if (end == absl::string_view::npos) {
+      return absl::UnauthenticatedError(absl::StrCat("PEM block ", i, " has no END line"));
+    }
+    blocks.push_back(
+        {std::string(label), absl::StrCat(kPemBegin, label, kPemDashes, "\n",
+                                          InLines(rest.substr(0, end)), "\n", footer, "\n")});
+  }
+  return blocks;
+}
+
+Owned<BIO> Reading(const std::string& bytes) {
+  return Owned<BIO>(BIO_new_mem_buf(bytes.data(), static_cast<int>(bytes.size())));
+}
+
+// Without a callback of ours, OpenSSL would ask on the terminal.
+int CopyPassword(char* buffer, int size, int /*writing*/, void* password) {
+  const auto& text = *static_cast<const std::string*>(password);
+  if (std::ssize(text) > size) return -1;
+  return static_cast<int>(text.copy(buffer, text.size()));
+}
+
+absl::StatusOr<KeyStore> ParsePem(const std::string& content, std::string password) {
+  const absl::StatusOr<std::vector<PemBlock>> blocks = SplitPem(content);
+  if (!blocks.ok()) return blocks.status();
+  KeyStore store;
+  for (const PemBlock& block : *blocks) {
+    const Owned<BIO> input = Reading(block.text);
+    if (absl::EndsWith(block.label, "CERTIFICATE")) {
+      store.certificates.emplace_back(
+          PEM_read_bio_X509_AUX(input.get(), nullptr, CopyPassword, &password));
+      if (store.certificates.back() != nullptr) continue;
+      return absl::UnauthenticatedError("a certificate is damaged: " + TakeOpenSslError());
+    }
+    if (absl::EndsWith(block.label, "PRIVATE KEY")) {
+      store.key.reset(PEM_read_bio_PrivateKey(input.get(), nullptr, CopyPassword, &password));
+      if (store.key != nullptr) continue;
+      return absl::UnauthenticatedError(absl::StrContains(block.text, "ENCRYPTED")
+                                            ? "ssl.key.password is missing or wrong"
+                                            : "the private key is damaged");
+    }
+  }
+  return store;
+}
+
+absl::StatusOr<KeyStore> ParsePkcs12(const std::string& content, const std::string& password) {
+  const Owned<PKCS12> file(d2i_PKCS12_bio(Reading(content).get(), nullptr));
+  if (file == nullptr) return absl::UnauthenticatedError("it is neither PEM nor PKCS#12");
+  EVP_PKEY* key = nullptr;
+  X509* own = nullptr;
+  STACK_OF(X509)* others = nullptr;
+  if (PKCS12_parse(file.get(), password.c_str(), &key, &own, &others) != 1) {
+    if (ERR_GET_REASON(ERR_peek_last_error()) == PKCS12_R_MAC_VERIFY_FAILURE) {
+      return absl::UnauthenticatedError("the store's password is missing or wrong");
+    }
+    return absl::UnauthenticatedError(absl::StrCat(
+        "it cannot be decrypted (", TakeOpenSslError(),
+        "); if an old Java wrote it, convert it: openssl pkcs12 -legacy -in FILE -out FILE.pem"));
+  }
+  KeyStore store{.key = Owned<EVP_PKEY>(key)};
+  if (own != nullptr) store.certificates.emplace_back(own);
+  for (int i = 0; i < sk_X509_num(others); ++i) {
+    store.certificates.emplace_back(sk_X509_value(others, i));
+  }
+  sk_X509_free(others);
+  return store;
+}
+
+absl::StatusOr<KeyStore> ParseAnyFormat(const std::string& content, const std::string& password) {
+  if (absl::StartsWith(content, "\xfe\xed\xfe\xed") ||
+      absl::StartsWith(content, "\xce\xce\xce\xce")) {
+    return absl::UnauthenticatedError(
+        "JKS is not supported; convert it: keytool -importkeystore -srckeystore FILE "
+        "-destkeystore FILE.p12 -deststoretype PKCS12");
+  }
+  return absl::StrContains(content, kPemBegin) ? ParsePem(content, password)
+                                               : ParsePkcs12(content, password);
+}
+
+}  // namespace
+
+absl::StatusOr<KeyStore> ParseKeyStore(const std::string& content, const std::string& password) {
+  ERR_clear_error();
+  absl::StatusOr<KeyStore> store = ParseAnyFormat(content, password);
+  if (store.ok() && store->key != nullptr) {
+    auto& all = store->certificates;
+    const auto own = std::ranges::find_if(all, [&](const Owned<X509>& certificate) {
+      return X509_check_private_key(certificate.get(), store->key.get()) == 1;
+    });
+    if (own != all.end()) std::rotate(all.begin(), own, own + 1);
+  }
+  ERR_clear_error();
+  if (store.ok() && store->certificates.empty()) {
+    return absl::UnauthenticatedError("it holds no certificate");
+  }
+  return store;
+}
+
+}  // namespace kmirror::client::internal

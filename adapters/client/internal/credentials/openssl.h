@@ -1,0 +1,35 @@
+// Ownership of OpenSSL's objects, and its errors.
+#ifndef KMIRROR_ADAPTERS_CLIENT_INTERNAL_CREDENTIALS_OPENSSL_H_
+#define KMIRROR_ADAPTERS_CLIENT_INTERNAL_CREDENTIALS_OPENSSL_H_
+
+#include <openssl/err.h>
+#include <openssl/pkcs12.h>
+#include <openssl/ssl.h>
+
+#include <memory>
+#include <string>
+
+namespace kmirror::client::internal {
+
+struct OpenSslDeleter {
+  void operator()(BIO* bio) const { BIO_free(bio); }
+  void operator()(EVP_PKEY* key) const { EVP_PKEY_free(key); }
+  void operator()(PKCS12* store) const { PKCS12_free(store); }
+  void operator()(SSL* session) const { SSL_free(session); }
+  void operator()(SSL_CTX* context) const { SSL_CTX_free(context); }
+  void operator()(X509* certificate) const { X509_free(certificate); }
+};
+
+template <typename T>
+using Owned = std::unique_ptr<T, OpenSslDeleter>;
+
+// The first cause in this thread's queue of errors, which is left empty.
+inline std::string TakeOpenSslError() {
+  const char* reason = ERR_reason_error_string(ERR_peek_error());
+  ERR_clear_error();
+  return reason != nullptr ? reason : "unknown error";
+}
+
+}  // namespace kmirror::client::internal
+
+#endif  // KMIRROR_ADAPTERS_CLIENT_INTERNAL_CREDENTIALS_OPENSSL_H_
