@@ -122,6 +122,13 @@ TEST(SettingKeys, QuotesAndNoBreakSpacesAreRefusedExceptInSecrets) {
   EXPECT_TRUE(CheckSettingKeys({{"ssl.key.password", "\"a\u00a0b\""}}).ok());
 }
 
+TEST(SettingKeys, Utf8ThatWasReadAsLatin1IsRefused) {
+  // An en dash, read that way.
+  const absl::Status status = CheckSettingKeys({{"client.id", "a\u00e2\u0080\u0093b"}}).status();
+  EXPECT_TRUE(absl::StrContains(status.message(), "control character")) << status;
+  EXPECT_TRUE(CheckSettingKeys({{"client.id", "a\u2013\u00a1b"}}).ok());
+}
+
 TEST(Patterns, HaveLimits) {
   EXPECT_FALSE(Patterns::Compile({std::string(Patterns::kPatternBytesMax + 1, 'a')}).ok());
   EXPECT_FALSE(Patterns::Compile(Strings(Patterns::kExpressionsMax + 1, "a.")).ok());
