@@ -20,8 +20,6 @@ namespace kmirror {
 template <typename Tag, typename Int>
 class Ordinal {
  public:
-  using ValueType = Int;
-
   constexpr Ordinal() = default;
   constexpr explicit Ordinal(Int value) : value_(value) {}
 

@@ -1,6 +1,5 @@
 // Prints what the source client finds in a cluster, one fact to a line. A mirror into the example
 // broker could not show share groups, group configs or what is unstable.
-#include <algorithm>
 #include <future>
 #include <iostream>
 #include <map>
@@ -10,6 +9,7 @@
 
 #include "kmirror/adapters/asio/loop_thread.h"
 #include "kmirror/adapters/client/tcp_source.h"
+#include "kmirror/single_node_broker/command_line.h"
 
 namespace kmirror {
 namespace {
@@ -123,12 +123,23 @@ int main(int argc, char** argv) {
                                                               {"replicas", &Probe::Replicas},
                                                               {"configs", &Probe::Configs},
                                                               {"revoked", &Probe::Revoked}};
-  const auto question = questions.find(argc > 2 ? argv[2] : "offsets");
-  if (argc < 2 || question == questions.end()) {
-    std::cerr << "Usage: kmirror-group-probe HOST:PORT "
-                 "[offsets|rounds|replicas|configs|revoked [NAME...]]\n";
-    return 2;
+  std::string address;
+  std::string asked = "offsets";
+  std::vector<std::string> names;
+  const kmirror::CommandLine command_line = {
+      "kmirror-group-probe",
+      "Prints what the source client finds in a cluster.",
+      {{.name = "ADDRESS", .target = &address, .help = "HOST:PORT", .required = true},
+       {.name = "QUESTION",
+        .target = &asked,
+        .help = "offsets, rounds, replicas, configs or revoked"},
+       {.name = "NAME", .target = &names, .help = "What to ask about"}}};
+  if (const auto exit = command_line.Parse(argc, argv)) return *exit;
+  const auto question = questions.find(asked);
+  if (question == questions.end()) {
+    std::cerr << "kmirror-group-probe: there is no question " << asked << "; see --help\n";
+    return kmirror::kExitUsage;
   }
-  Probe probe(argv[1], {argv + std::min(argc, 3), argv + argc});
+  Probe probe(address, std::move(names));
   (probe.*question->second)();
 }
