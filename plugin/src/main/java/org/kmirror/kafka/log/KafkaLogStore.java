@@ -20,6 +20,7 @@ import org.kmirror.engine.Leadership;
 import org.kmirror.engine.LogStore;
 import org.kmirror.engine.PartitionId;
 import org.kmirror.kafka.TopicIds;
+import org.kmirror.kafka.tails.TailStore;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.Option;

@@ -26,6 +26,7 @@ import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Leadership;
 import org.kmirror.engine.LogStore;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.tails.TailStore;
 import scala.Option;
 
 /**

@@ -16,6 +16,7 @@ import org.kmirror.engine.Engine;
 import org.kmirror.engine.LogStore;
 import org.kmirror.engine.PartitionId;
 import org.kmirror.kafka.MirrorTopics;
+import org.kmirror.kafka.tails.TailStore;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

@@ -30,6 +30,7 @@ import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.apache.kafka.storage.internals.log.VerificationGuard;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.tails.TailStore;
 import scala.Option;
 
 /**

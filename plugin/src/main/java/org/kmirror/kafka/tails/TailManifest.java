@@ -1,4 +1,4 @@
-package org.kmirror.kafka.log;
+package org.kmirror.kafka.tails;
 
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,4 +1,4 @@
-package org.kmirror.kafka.log;
+package org.kmirror.kafka.tails;
 
 import java.io.EOFException;
 import java.io.IOException;
@@ -25,19 +25,19 @@ import org.kmirror.engine.Leadership;
 import org.kmirror.engine.LogStore.PreservedTail;
 import org.kmirror.engine.PartitionId;
 import org.kmirror.kafka.TopicIds;
-import org.kmirror.kafka.log.TailManifest.Piece;
+import org.kmirror.kafka.tails.TailManifest.Piece;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The tails that this broker kept while it led their partitions. No other replica has a copy. */
-final class TailStore {
+public final class TailStore {
   private static final Logger LOG = LoggerFactory.getLogger(TailStore.class);
 
   private final Path directory;
   private final AtomicLong lastId = new AtomicLong();
 
   /** Finishes what a crash interrupted. Must be made before Kafka loads its logs. */
-  TailStore(Path logDirectory) throws IOException {
+  public TailStore(Path logDirectory) throws IOException {
     directory = logDirectory;
     for (TailFiles tail : TailFiles.find(directory, TailFiles.UNFINISHED)) {
       lastId.accumulateAndGet(tail.id(), Math::max);
@@ -62,17 +62,17 @@ final class TailStore {
    * Durably keeps the batches from {@code from} on, of a log that is about to be cut at {@code
    * cut}. Gives the tail's id. If the cut is then not made, {@link #discard} the tail.
    */
-  long preserve(Leadership leadership, UnifiedLog log, long from, long cut) {
+  public long preserve(Leadership leadership, UnifiedLog log, long from, long cut) {
     return keep(leadership, log, from, cut, log.logEndOffset());
   }
 
   /** The same for the batches from {@code from} up to {@code end}, which stay in the log. */
-  long preserveRange(Leadership leadership, UnifiedLog log, long from, long end) {
+  public long preserveRange(Leadership leadership, UnifiedLog log, long from, long end) {
     return keep(leadership, log, from, end, end);
   }
 
   /** Gives each tail a copy of its own of the segment that a truncation to here would shorten. */
-  void separateAt(UnifiedLog log, long offset) {
+  public void separateAt(UnifiedLog log, long offset) {
     if (offset < 0 || offset >= log.logEndOffset()) {
       return;
     }
@@ -132,7 +132,8 @@ final class TailStore {
     return tail.id();
   }
 
-  void discard(long id) {
+  /** Deletes a tail that turned out not to be needed. */
+  public void discard(long id) {
     TailFiles tail = new TailFiles(directory, id);
     try {
       tail.delete();
@@ -141,7 +142,8 @@ final class TailStore {
     }
   }
 
-  List<PreservedTail> list() throws IOException {
+  /** Oldest first. */
+  public List<PreservedTail> list() throws IOException {
     List<PreservedTail> tails = new ArrayList<>();
     for (TailFiles tail : TailFiles.find(directory, TailFiles.FINISHED)) {
       try {
@@ -154,7 +156,9 @@ final class TailStore {
     return tails;
   }
 
-  ByteBuffer read(PartitionId partition, long id, long position, int maxBytes) throws IOException {
+  /** Bytes of the tail, from one of its files. None only from its end on. */
+  public ByteBuffer read(PartitionId partition, long id, long position, int maxBytes)
+      throws IOException {
     TailFiles tail = new TailFiles(directory, id);
     long skip = position;
     for (Piece piece : TailManifest.read(manifestOf(tail, partition)).pieces()) {
@@ -173,7 +177,8 @@ final class TailStore {
     return ByteBuffer.allocate(0);
   }
 
-  synchronized void purge(PartitionId partition, long id) throws IOException {
+  /** Deletes the tail, unless a later release wrote it. */
+  public synchronized void purge(PartitionId partition, long id) throws IOException {
     TailFiles tail = new TailFiles(directory, id);
     TailManifest.refuseNewer(manifestOf(tail, partition));
     tail.delete();
