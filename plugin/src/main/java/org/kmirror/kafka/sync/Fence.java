@@ -31,19 +31,7 @@ final class Fence {
     if (stamp.isBefore(newest)) {
       return Optional.of(new HostException(Kind.RETRIABLE, "a later call has overtaken this one"));
     }
-    return objection(broker, leadership);
-  }
-
-  /** Whether that is the present leadership, as far as this broker knows. */
-  static Optional<HostException> objection(BrokerServer broker, Leadership leadership) {
-    TopicImage topic =
-        broker
-            .metadataCache()
-            .currentImage()
-            .topics()
-            .getTopic(TopicIds.toKafka(leadership.topicId()));
-    PartitionRegistration partition =
-        topic == null ? null : topic.partitions().get(leadership.partition().partition());
+    PartitionRegistration partition = partitionOf(broker, leadership);
     if (partition == null || partition.leaderEpoch < leadership.epoch()) {
       return Optional.of(
           new HostException(
@@ -56,5 +44,29 @@ final class Fence {
           new HostException(Kind.FENCED, leadership.partition() + " has a later leader epoch"));
     }
     return Optional.empty();
+  }
+
+  /**
+   * The same on the broker whose engine asks. That engine learns of a leadership only after the
+   * broker, so one that the broker does not know will never be the present one.
+   */
+  static Optional<HostException> objectionAtHome(BrokerServer broker, Leadership leadership) {
+    PartitionRegistration partition = partitionOf(broker, leadership);
+    if (partition != null && partition.leaderEpoch == leadership.epoch()) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        new HostException(
+            Kind.FENCED, leadership.partition() + " is not led in epoch " + leadership.epoch()));
+  }
+
+  private static PartitionRegistration partitionOf(BrokerServer broker, Leadership leadership) {
+    TopicImage topic =
+        broker
+            .metadataCache()
+            .currentImage()
+            .topics()
+            .getTopic(TopicIds.toKafka(leadership.topicId()));
+    return topic == null ? null : topic.partitions().get(leadership.partition().partition());
   }
 }

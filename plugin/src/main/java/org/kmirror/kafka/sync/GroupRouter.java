@@ -78,7 +78,8 @@ final class GroupRouter {
     List<Integer> items = IntStream.range(0, count).boxed().toList();
     while (true) {
       for (int item : items) {
-        Fence.objection(broker, leadership.apply(item)).ifPresent(why -> answers.fail(item, why));
+        Fence.objectionAtHome(broker, leadership.apply(item))
+            .ifPresent(why -> answers.fail(item, why));
       }
       attempt.accept(items.stream().filter(item -> !answers.failed(item)).toList(), answers);
       items = System.nanoTime() - deadline < 0 ? answers.takeRetriable() : List.of();
