@@ -5,6 +5,7 @@
 //
 //   KMIRROR_LOG_STORE_CONTRACT(MyBroker, MyLogStoreHarness);
 
+#include <memory>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -35,12 +36,17 @@ class LogStoreHarness : public Harness {
   // Sends one batch as a producer would. OK if it was acknowledged, even as a duplicate.
   virtual absl::Status Produce(const absl::Cord& batch) = 0;
 
+  // Only for a host whose write gate opens just for a stopped topic, which is the only time that an
+  // engine asks. Makes the topic's desired state STOPPED, unless it is.
+  virtual void StopMirroring() {}
+
   // Only for a host that needs LogStore::ResetProducers(): the id that it gives to a new producer.
   virtual ProducerId NewProducerId() { return kNoProducer; }
 
   // Only for a host that has retention or a cleaner, and Capabilities::holds_cleanup. Every replica
   // runs both now, for a topic with `cleanup.policy=compact,delete` and a `retention.ms` of a day.
-  // The suite's batches are older than that.
+  // The suite's batches are older than that. Keep a cleaner from running by itself: a run that is
+  // under way at an election may finish after it, which the suite would take for a new one.
   virtual void Clean() {}
 
   // The rest is for a host that has followers. These are the partition's other assigned replicas.
@@ -53,14 +59,17 @@ class LogStoreHarness : public Harness {
   virtual void FailOver() { Reelect(); }
 };
 
+namespace internal::log_store_checks {
+class Partition;
+}
+
 class LogStoreContract : public testing::TestWithParam<HarnessFactory<LogStoreHarness>> {
  protected:
   LogStoreContract();
   ~LogStoreContract() override;
   void SetUp() override;
 
-  class Partition;
-  std::unique_ptr<Partition> log_;
+  std::unique_ptr<internal::log_store_checks::Partition> log_;
 };
 
 }  // namespace kmirror::testkit

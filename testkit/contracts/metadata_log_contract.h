@@ -16,8 +16,9 @@
 
 namespace kmirror::testkit {
 
-// A new cluster with no engine running, an empty catalog and no topics. Its brokers are numbered
-// from 0 here, whatever their ids.
+// A cluster with no engine running, no mirrors and no topics. Its brokers are numbered from 0 here,
+// whatever their ids. Tests may share one cluster, if each finds its catalog at a higher version
+// than the test before did.
 class MetadataLogHarness : public Harness {
  public:
   virtual Capabilities capabilities() const { return {}; }
@@ -37,13 +38,16 @@ class MetadataLogHarness : public Harness {
   virtual void Crash() = 0;
 };
 
+namespace internal::metadata_log_checks {
+class Brokers;
+}
+
 class MetadataLogContract : public testing::TestWithParam<HarnessFactory<MetadataLogHarness>> {
  protected:
   MetadataLogContract();
   ~MetadataLogContract() override;
 
-  class Brokers;
-  std::unique_ptr<Brokers> host_;
+  std::unique_ptr<internal::metadata_log_checks::Brokers> host_;
 };
 
 }  // namespace kmirror::testkit

@@ -26,6 +26,8 @@ struct SourceFeatures {
   // It runs cluster mirroring, with no mirror of the suite's topics.
   bool mirroring = false;
   bool authorizer = false;
+  // It opens a fetch session when it is asked to. Kafka declines only if its cache is full or off.
+  bool fetch_sessions = true;
 };
 
 // A source cluster, and the way to it. Tests may share one cluster: each uses names of its own.
@@ -56,14 +58,17 @@ class SourceClientHarness : public Harness {
   virtual void RestartLeader(const TopicPartition& partition) = 0;
 };
 
+namespace internal::source_client_checks {
+class Source;
+}
+
 class SourceClientContract : public testing::TestWithParam<HarnessFactory<SourceClientHarness>> {
  protected:
   SourceClientContract();
   ~SourceClientContract() override;
   void SetUp() override;
 
-  class Source;
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<internal::source_client_checks::Source> source_;
 };
 
 }  // namespace kmirror::testkit

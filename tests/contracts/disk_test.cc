@@ -1,12 +1,16 @@
-// The contract suites on the disk store, which completes calls on threads of its own.
+// The contract suites on the disk store, which completes calls on threads of its own, and on the
+// single-node broker's sync target, which keeps its tables there.
 #include <future>
 #include <map>
 #include <memory>
 #include <mutex>
 
+#include "kmirror/adapters/asio/loop_thread.h"
 #include "kmirror/adapters/disk/internal/open_store.h"
+#include "kmirror/single_node_broker/table_sync_target.h"
 #include "kmirror/testkit/contracts/log_store_contract.h"
 #include "kmirror/testkit/contracts/metadata_log_contract.h"
+#include "kmirror/testkit/contracts/sync_target_contract.h"
 #include "tests/adapters/disk/memory_file_system.h"
 
 namespace kmirror::disk {
@@ -34,6 +38,21 @@ class Node : private Listener {
     store_.reset();
     files_ = std::move(left);
     Open();
+  }
+
+  TopicId CreateTopic(const std::string& name, int32_t partitions) {
+    return Await<TopicId>([&](auto done) {
+             store_->metadata().CreateTopic({.name = name, .partition_count = partitions},
+                                            std::move(done));
+           })
+        .value();
+  }
+
+  void Reelect(const TopicPartition& partition) {
+    const Leadership now = leadership(partition).value();
+    EXPECT_TRUE(Await<std::vector<absl::Status>>([&](auto done) {
+                  store_->metadata().RaiseLeaderEpochs({{now, now.epoch + 1}}, std::move(done));
+                }).ok());
   }
 
   DiskStore& store() { return *store_; }
@@ -79,10 +98,7 @@ class DiskLogs : public testkit::LogStoreHarness {
  public:
   DiskLogs() {
     NodeMetadata& metadata = node_.store().metadata();
-    const TopicId id =
-        Await<TopicId>([&](auto done) {
-          metadata.CreateTopic({.name = partition_.topic, .partition_count = 1}, std::move(done));
-        }).value();
+    const TopicId id = node_.CreateTopic(partition_.topic, 1);
     const state::CatalogVersion first(1);
     const state::CatalogChange change{
         .version = first,
@@ -97,12 +113,7 @@ class DiskLogs : public testkit::LogStoreHarness {
   Leadership leadership() override { return node_.leadership(partition_).value(); }
   void Crash() override { node_.Crash(); }
 
-  void Reelect() override {
-    const EpochBump bump{leadership(), leadership().epoch + 1};
-    EXPECT_TRUE(Await<std::vector<absl::Status>>([&](auto done) {
-                  node_.store().metadata().RaiseLeaderEpochs({bump}, std::move(done));
-                }).ok());
-  }
+  void Reelect() override { node_.Reelect(partition_); }
 
   absl::Status Produce(const absl::Cord& batch) override {
     const ProduceRequest request{{.partition = partition_}, batch};
@@ -128,8 +139,75 @@ class DiskMetadata : public testkit::MetadataLogHarness {
   Node node_;
 };
 
+// One run of the parts of the broker that its sync target uses.
+struct BrokerParts {
+  explicit BrokerParts(DiskStore& store)
+      : tables(broker::Tables::Open(loop.executor(), store).value()),
+        target(store.metadata(), groups, *tables) {}
+  ~BrokerParts() { loop.Stop(); }
+
+  LoopThread loop;
+  const std::unique_ptr<broker::Tables> tables;
+  broker::GroupCoordinator groups{loop.executor(), /*run_id=*/1};
+  broker::TableSyncTarget target;
+};
+
+class BrokerTables : public testkit::SyncTargetHarness {
+ public:
+  BrokerTables() { node_.CreateTopic(topic_, 2); }
+
+  testkit::SyncTargetFeatures features() const override {
+    return {.group_configs = false, .share_groups = false, .transactional_ids = false};
+  }
+  void Invoke(absl::FunctionRef<void()> call) override { parts_->loop.Run(call); }
+  SyncTarget& target() override { return parts_->target; }
+  Leadership leadership(int32_t number) override {
+    return node_.leadership({topic_, number}).value();
+  }
+  void Reelect() override { node_.Reelect({topic_, 0}); }
+
+  void Crash() override {
+    parts_.reset();
+    node_.Crash();
+    parts_ = std::make_unique<BrokerParts>(node_.store());
+  }
+
+  std::optional<GroupOffset> FetchOffset(const std::string& group, int32_t number) override {
+    std::map<TopicPartition, GroupOffset> offsets;
+    Invoke([&] { offsets = parts_->tables->OffsetsOf(group); });
+    const auto found = offsets.find({topic_, number});
+    return found == offsets.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void CommitOffset(const std::string& group, Offset offset) override {
+    Invoke([&] { EXPECT_TRUE(parts_->tables->PutOffset({group, {topic_, 0}}, {offset}).ok()); });
+  }
+
+  void SetMember(const std::string& group, bool present) override {
+    broker::GroupCoordinator& groups = parts_->groups;
+    Invoke([&] {
+      if (present) {
+        groups.Join({.group_id = group,
+                     .session_timeout_ms = 600'000,
+                     .protocol_type = "consumer",
+                     .protocols = {{"range"}}},
+                    {}, [](const wire::JoinGroupResponse&) {});
+      } else {
+        groups.Leave({group, groups.Find(group).Describe().members.at(0).member_id});
+      }
+      EXPECT_EQ(groups.Find(group).empty(), !present);
+    });
+  }
+
+ private:
+  const std::string topic_ = "orders";
+  Node node_;
+  std::unique_ptr<BrokerParts> parts_ = std::make_unique<BrokerParts>(node_.store());
+};
+
 KMIRROR_LOG_STORE_CONTRACT(Disk, DiskLogs);
 KMIRROR_METADATA_LOG_CONTRACT(Disk, DiskMetadata);
+KMIRROR_SYNC_TARGET_CONTRACT(SingleNodeBroker, BrokerTables);
 
 }  // namespace
 }  // namespace kmirror::disk

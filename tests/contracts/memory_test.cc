@@ -1,34 +1,20 @@
 // The contract suites on the test kit's hosts, and on log stores that are broken on purpose.
-#include <cstdio>
-#include <cstdlib>
-#include <filesystem>
 #include <map>
 #include <memory>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "kmirror/testkit/contracts/log_store_contract.h"
 #include "kmirror/testkit/contracts/metadata_log_contract.h"
 #include "kmirror/testkit/contracts/source_client_contract.h"
 #include "kmirror/testkit/world.h"
 #include "kmirror/txn/producer_tracker.h"
 #include "tests/capi/through_c.h"
+#include "tests/contracts/defects.h"
+#include "tests/contracts/in_world.h"
 
 namespace kmirror::testkit {
 namespace {
 
 constexpr int32_t kBrokers = 3;
-
-template <typename Kind>
-class InWorld : public Kind {
- public:
-  void Run(absl::Duration time) override { world_.RunFor(time); }
-
- protected:
-  void RunUntil(absl::FunctionRef<bool()> condition) { ASSERT_TRUE(world_.RunUntil(condition)); }
-
-  World world_;
-};
 
 class MemoryLogs : public InWorld<LogStoreHarness> {
  public:
@@ -335,67 +321,47 @@ class Layered : public MemoryLogs, private LogStore {
   txn::ProducerTracker producers_;
 };
 
-// The layer is sound, except in the runs of this program that the tests below start.
-std::string Defect() {
-  const char* const defect = std::getenv("DEFECT");
-  return defect == nullptr ? "" : defect;
-}
-
 KMIRROR_LOG_STORE_CONTRACT(Inline, Layered, Defect());
 
-// Whether the suite, run on a store with the defect, fails, and in that check.
-testing::AssertionResult SuiteFails(const std::string& defect, const std::string& check) {
-  // An empty environment keeps the run from reporting to Bazel.
-  const std::string command = absl::StrCat("env -i DEFECT=", defect, " '",
-                                           std::filesystem::read_symlink("/proc/self/exe").string(),
-                                           "' '--gtest_filter=Inline/*'");
-  // NOLINTNEXTLINE(bugprone-command-processor): the command is this test's own.
-  FILE* const run = popen(command.c_str(), "r");
-  if (run == nullptr) return testing::AssertionFailure() << "cannot run " << command;
-  std::string output;
-  for (int byte = 0; (byte = std::fgetc(run)) != EOF;) output.push_back(static_cast<char>(byte));
-  const bool failed = pclose(run) != 0;
-  if (failed && absl::StrContains(output, "[  FAILED  ] Inline/LogStoreContract." + check + "/")) {
-    return testing::AssertionSuccess();
-  }
-  return testing::AssertionFailure() << output;
+testing::AssertionResult LogSuiteFails(const std::string& defect, const std::string& check) {
+  return CheckFails(defect, "Inline/LogStoreContract." + check);
 }
 
 TEST(ABrokenLogStore, ThatIgnoresItsFenceFailsTheSuite) {
-  EXPECT_TRUE(SuiteFails("IgnoresItsFence", "FencesAnEarlierLeadership"));
+  EXPECT_TRUE(LogSuiteFails("IgnoresItsFence", "FencesAnEarlierLeadership"));
 }
 
 TEST(ABrokenLogStore, ThatKeepsProducerStateAfterACutFailsTheSuite) {
-  EXPECT_TRUE(SuiteFails("KeepsProducersAfterACut", "ACutForgetsTheProducersOfTheTail"));
+  EXPECT_TRUE(LogSuiteFails("KeepsProducersAfterACut", "ACutForgetsTheProducersOfTheTail"));
 }
 
 TEST(ABrokenLogStore, ThatPreservesTooLittleFailsTheSuite) {
-  EXPECT_TRUE(SuiteFails("PreservesOnlyWhatItCuts", "ACutAndItsPreservedCopySurviveACrash"));
+  EXPECT_TRUE(LogSuiteFails("PreservesOnlyWhatItCuts", "ACutAndItsPreservedCopySurviveACrash"));
 }
 
 TEST(ABrokenLogStore, ThatSetsNothingAsideFailsTheSuite) {
-  EXPECT_TRUE(SuiteFails("SetsNothingAside", "WhatIsSetAsideIsWholeBatchesAndSurvivesACrash"));
+  EXPECT_TRUE(LogSuiteFails("SetsNothingAside", "WhatIsSetAsideIsWholeBatchesAndSurvivesACrash"));
 }
 
 TEST(ABrokenLogStore, ThatCompactsUnaskedFailsTheSuite) {
-  EXPECT_TRUE(SuiteFails("CompactsUnasked", "NoReplicaCleansAMirrorsLogByItself"));
+  EXPECT_TRUE(LogSuiteFails("CompactsUnasked", "NoReplicaCleansAMirrorsLogByItself"));
 }
 
 TEST(ABrokenLogStore, ThatHidesAReplicaThatDidNotHoldItsCleanupFailsTheSuite) {
-  EXPECT_TRUE(SuiteFails("HidesSilentReplicas",
-                         "AHoldGivesTheLogsStartAndNamesTheReplicasThatDoNotAnswer"));
+  EXPECT_TRUE(LogSuiteFails("HidesSilentReplicas",
+                            "AHoldGivesTheLogsStartAndNamesTheReplicasThatDoNotAnswer"));
 }
 
 TEST(ABrokenLogStore, ThatPurgesAnotherTailFailsTheSuite) {
-  EXPECT_TRUE(SuiteFails("PurgesTheFirstTail", "APurgeDropsOneTailForGood"));
+  EXPECT_TRUE(LogSuiteFails("PurgesTheFirstTail", "APurgeDropsOneTailForGood"));
 }
 
 TEST(ABrokenLogStore, ThatAwaitsOnlyTheInSyncReplicasFailsTheSuite) {
-  EXPECT_TRUE(SuiteFails("AwaitsOnlyTheIsr", "AFollowerThatSleptThroughACutDoesNotCount"));
+  EXPECT_TRUE(LogSuiteFails("AwaitsOnlyTheIsr", "AFollowerThatSleptThroughACutDoesNotCount"));
 }
 
 TEST(ABrokenLogStore, ThatNeverClosesTheGateFailsTheSuite) {
-  EXPECT_TRUE(SuiteFails("NeverClosesTheGate", "ClientsWriteOnlyWhileTheGateIsOpen"));
+  EXPECT_TRUE(LogSuiteFails("NeverClosesTheGate", "ClientsWriteOnlyWhileTheGateIsOpen"));
 }
 
 }  // namespace

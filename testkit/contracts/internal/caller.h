@@ -79,11 +79,12 @@ class Caller {
 
   explicit Caller(Harness* harness) : harness_(harness) {}
 
-  // Whether `condition` comes true within the harness's patience.
+  // Whether `condition` comes true within the harness's patience. What it waits for itself counts
+  // too.
   bool Eventually(absl::FunctionRef<bool()> condition) {
-    absl::Duration step = absl::Microseconds(100);
-    for (absl::Duration waited; !condition(); waited += step) {
-      if (waited > harness_->patience()) return false;
+    const absl::Duration deadline = waited_ + harness_->patience();
+    for (absl::Duration step = absl::Microseconds(100); !condition(); waited_ += step) {
+      if (waited_ > deadline) return false;
       step = std::min(step * 2, absl::Milliseconds(50));
       harness_->Run(step);
     }
@@ -148,6 +149,7 @@ class Caller {
 
  private:
   Harness* harness_;
+  absl::Duration waited_;
 };
 
 }  // namespace kmirror::testkit::internal
