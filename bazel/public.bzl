@@ -34,6 +34,7 @@ PUBLIC_TEST_LIBRARIES = {
     "log_store_contract": "//testkit/contracts:log_store",
     "metadata_log_contract": "//testkit/contracts:metadata_log",
     "source_client_contract": "//testkit/contracts:source_client",
+    "sync_target_contract": "//testkit/contracts:sync_target",
 }
 
 def public_targets(name = None):  # buildifier: disable=unused-variable

@@ -54,6 +54,7 @@ class MemorySyncTarget final : public SyncTarget {
       if (absl::Status status = ReadFault(env_); !status.ok()) return std::move(done)(status);
       LocalResources resources{.open_without_acls = cluster_.options().open_without_acls};
       for (const auto& [name, topic] : cluster_.topics()) resources.topics.push_back(name);
+      for (const std::string& group : cluster_.active_groups) resources.groups.try_emplace(group);
       for (const Partition* partition : cluster_.partitions()) {
         for (const auto& [group, stored] : partition->group_offsets) {
           resources.groups[group].push_back(partition->id().topic);
@@ -245,12 +246,16 @@ class MemorySyncTarget final : public SyncTarget {
   absl::Status AlterConfig(const TopicConfigChange& change) {
     Topic* topic = cluster_.FindTopic(change.topic);
     if (topic == nullptr) return KafkaError(ErrorCode::kUnknownTopicOrPartition);
-    for (const std::string& key : cluster_.options().refused_settings) {
-      if (change.set.contains(key)) return KafkaError(ErrorCode::kInvalidConfig, key);
-    }
     for (const std::string& key : change.removed) topic->config.erase(key);
-    for (const auto& [key, value] : change.set) topic->config[key] = value;
-    return absl::OkStatus();
+    absl::Status status;
+    for (const auto& [key, value] : change.set) {
+      if (cluster_.options().refused_settings.contains(key)) {
+        status.Update(KafkaError(ErrorCode::kInvalidConfig, key));
+      } else {
+        topic->config[key] = value;
+      }
+    }
+    return status;
   }
 
   Process& process_;
