@@ -26,18 +26,20 @@ class Inventory:
                 {root / path: owner for path, owner in entry["objects"].items()},
                 entry["link_flags"],
             )
-            for name, entry in listing.items()
+            for name, entry in listing["libraries"].items()
         }
         # By the name that an #include gives.
         self._headers = {
             re.sub(r".*/_virtual_includes/[^/]+/", "", path): root / path
-            for entry in listing.values()
+            for entry in listing["libraries"].values()
             for path in entry["headers"]
         }
+        self._public = sorted(f"kmirror/{name}" for name in listing["public_headers"])
+        if absent := set(self._public) - self._headers.keys():
+            raise ValueError(f"no public library has these PUBLIC_HEADERS: {sorted(absent)}")
 
     def public_headers(self) -> list[str]:
-        private = re.compile(r"/internal/|/async/|\.pb\.h$")
-        return sorted(name for name in self._headers if not private.search(name))
+        return self._public
 
     def included_by(self, header: str) -> set[str]:
         """The project's headers that this one includes, directly or not."""

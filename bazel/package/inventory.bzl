@@ -25,7 +25,7 @@ def _inventory_impl(ctx):
             "objects": {file.short_path: str(owner) for file, owner in objects.items()},
         }
     listing = ctx.actions.declare_file(ctx.label.name + ".json")
-    ctx.actions.write(listing, json.encode(libraries))
+    ctx.actions.write(listing, json.encode({"libraries": libraries, "public_headers": ctx.attr.public_headers}))
     return [
         DefaultInfo(files = depset([listing] + header_files + object_files)),
         OutputGroupInfo(headers = depset([listing] + header_files)),
@@ -35,5 +35,8 @@ def _inventory_impl(ctx):
 inventory = rule(
     doc = "Builds the libraries' objects and headers, and lists them in NAME.json.",
     implementation = _inventory_impl,
-    attrs = {"libraries": attr.label_keyed_string_dict(providers = [CcInfo])},
+    attrs = {
+        "libraries": attr.label_keyed_string_dict(providers = [CcInfo]),
+        "public_headers": attr.string_list(),
+    },
 )

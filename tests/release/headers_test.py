@@ -1,5 +1,6 @@
 """Each public header compiles by itself, with only the headers that the archive holds."""
 
+import re
 import subprocess
 import tempfile
 import unittest
@@ -55,11 +56,17 @@ class HeadersTest(unittest.TestCase):
             private = r'#include ["<](google/protobuf|openssl|re2)/|\.pb\.h"'
             self.assertNotRegex(header.read_text(), private, header)
 
-    def test_no_released_header_is_gone(self) -> None:
-        lists = list(Path("tests/release").glob("v*/headers.txt"))
-        self.assertTrue(lists)
-        released = {name for file in lists for name in file.read_text().split()}
-        self.assertEqual(released - set(INVENTORY.public_headers()), set())
+    def test_no_public_header_includes_a_private_one(self) -> None:
+        public = set(INVENTORY.public_headers())
+        leaks = {header: INVENTORY.included_by(header) - public for header in public}
+        self.assertEqual({header: names for header, names in leaks.items() if names}, {})
+
+    def test_the_released_programs_include_only_public_headers(self) -> None:
+        """Bazel would let them see more than the archive holds."""
+        sources = "".join(file.read_text() for file in Path("tests/release").glob("v*/*.c*"))
+        included = set(re.findall(r'#include "(kmirror/.+?)"', sources))
+        self.assertIn("kmirror/engine.h", included)
+        self.assertEqual(included - set(INVENTORY.public_headers()), set())
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs what was written against each release, with the example broker as the source."""
+"""Runs what was written against each release, with the single-node broker as the source."""
 
 import re
 import tempfile
@@ -53,6 +53,14 @@ class ProgramsTest(unittest.TestCase):
 
     def test_the_cxx_host_mirrors(self) -> None:
         self.check_mirrors("v1_0_cxx_host")
+
+    def test_the_admin_program_cuts_over(self) -> None:
+        source = self.start_source()
+        _, address = self.start_broker("b")
+        output_of([RELEASE.parent / "v1_0_cxx_admin", address, source, "orders"])
+        original = read_log(self.folder / "source/orders-0")
+        copy = read_log(self.folder / "b/orders-0")
+        self.assertEqual([batch.data for batch in copy[:3]], [batch.data for batch in original])
 
     def test_the_operators_script_runs(self) -> None:
         source = self.start_source()

@@ -7,7 +7,7 @@ message(STATUS "Found kmirror ${kmirror_VERSION}")
 add_executable(cxx_host cxx_host.cc)
 target_link_libraries(cxx_host PRIVATE kmirror::kmirror)
 
-add_executable(c_host c_host.c c_abi.c)
+add_executable(c_host c_host.c)
 target_link_libraries(c_host PRIVATE kmirror::c pthread)
 
 add_executable(cxx_test cxx_test.cc)

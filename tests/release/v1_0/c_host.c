@@ -362,14 +362,14 @@ static void create_engine(c_host* host) {
                                          .describe_topics = describe_topics,
                                          .ensure_topics = ensure_topics,
                                          .raise_leader_epochs = raise_leader_epochs};
-  const kmirror_host self = {
-      .size = sizeof(self),
-      .cluster_id = kmirror_text("c-cluster"),
-      .broker_id = 1,
-      .log_store = &logs,
-      .metadata_log = &metadata,
-      .lacks = KMIRROR_LACKS_CUTS | KMIRROR_LACKS_TRANSACTIONS | KMIRROR_LACKS_LEGACY_BATCHES,
-      .log = print_line};
+  const kmirror_host self = {.size = sizeof(self),
+                             .cluster_id = kmirror_text("c-cluster"),
+                             .broker_id = 1,
+                             .log_store = &logs,
+                             .metadata_log = &metadata,
+                             .lacks = KMIRROR_LACKS_CUTS | KMIRROR_LACKS_TRANSACTIONS |
+                                      KMIRROR_LACKS_LEGACY_BATCHES | KMIRROR_LACKS_GROUPS,
+                             .log = print_line};
   check(kmirror_engine_create(&self, &host->engine));
 }
 

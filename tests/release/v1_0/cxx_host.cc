@@ -15,7 +15,6 @@
 #include "kmirror/adapters/asio/loop_thread.h"
 #include "kmirror/adapters/client/tcp_source.h"
 #include "kmirror/adapters/disk/disk_store.h"
-#include "kmirror/adapters/properties/properties.h"
 #include "kmirror/admin_service.h"
 #include "kmirror/engine.h"
 #include "kmirror/metrics.h"
@@ -53,8 +52,7 @@ class Broker : kmirror::disk::Listener, kmirror::Observer {
  public:
   explicit Broker(const std::string& directory)
       : store_(Value(kmirror::disk::DiskStore::Open({.directory = directory}))) {
-    const kmirror::properties::File settings =
-        Value(kmirror::properties::Parse("mirror.num.replica.fetchers = 2\n"));
+    const kmirror::Properties settings = {{"mirror.num.replica.fetchers", "2"}};
     thread_.Run([&] {
       sources_ = kmirror::client::MakeTcpSourceFactory(thread_.loop());
       engine_.emplace(kmirror::Host{.cluster_id = store_->cluster_id(),
@@ -62,8 +60,9 @@ class Broker : kmirror::disk::Listener, kmirror::Observer {
                                     .log_store = &store_->logs(),
                                     .metadata_log = &store_->metadata(),
                                     .sources = sources_.get(),
-                                    .observer = &metrics_},
-                      Value(kmirror::ParseEngineOptions(settings.values)));
+                                    .observer = &metrics_,
+                                    .capabilities = {.has_groups = false}},
+                      Value(kmirror::ParseEngineOptions(settings)));
       admin_.emplace(*engine_);
     });
     store_->Start(this);

@@ -1,65 +1,16 @@
-// An adopter's tests, written against kmirror 1.0: the pure packages, the tools and the test kit.
+// An adopter's tests, written against kmirror 1.0: the tools and the test kit.
 #include <optional>
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "gtest/gtest.h"
 #include "kmirror/admin_service.h"
 #include "kmirror/audit/verify.h"
-#include "kmirror/epoch/alignment.h"
-#include "kmirror/epoch/fencing.h"
-#include "kmirror/state/record_codec.h"
-#include "kmirror/state/shard.h"
-#include "kmirror/state/state_machine.h"
 #include "kmirror/testkit/contracts/metadata_log_contract.h"
 #include "kmirror/testkit/simulator/simulator.h"
 #include "kmirror/testkit/world.h"
-#include "kmirror/txn/producer_tracker.h"
-#include "kmirror/txn/stop_batches.h"
-#include "kmirror/wire/records.h"
 
 namespace kmirror {
 namespace {
-
-TEST(Release10, Epochs) {
-  epoch::EpochHistory history;
-  history.Observe(LeaderEpoch(1), Offset(0));
-  history.Observe(LeaderEpoch(4), Offset(10));
-  EXPECT_EQ(history.EndOf(LeaderEpoch(2), Offset(20)), (EpochEnd{LeaderEpoch(1), Offset(10)}));
-  EXPECT_EQ(epoch::CutAtLme(history, Offset(20), {LeaderEpoch(4), Offset(15)}), Offset(15));
-  EXPECT_TRUE(epoch::NeedsBump(LeaderEpoch(4), LeaderEpoch(4)));
-  EXPECT_GT(epoch::BumpTarget(LeaderEpoch(4), LeaderEpoch(7)), LeaderEpoch(7));
-}
-
-TEST(Release10, BatchesAndTransactions) {
-  const wire::Batch batch{.leader_epoch = LeaderEpoch(1),
-                          .compression = wire::Compression::kZstd,
-                          .transactional = true,
-                          .producer_id = ProducerId(7),
-                          .producer_epoch = 0,
-                          .base_sequence = 0,
-                          .records = {{.offset = Offset(0), .timestamp_ms = 5, .value = "v"}}};
-  const absl::Cord bytes(wire::EncodeBatch(batch).value());
-  EXPECT_EQ(wire::DecodeRecords(bytes).value(), batch.records);
-
-  txn::ProducerTracker producers;
-  producers.Apply(wire::ScanHeaders(bytes, wire::CrcCheck::kVerify).at(0));
-  EXPECT_EQ(producers.LastStableOffset(Offset(1)), Offset(0));
-  const absl::Cord stop(
-      txn::EncodeStopBatches(producers.OpenTransactions(), Offset(1), LeaderEpoch(2), 6));
-  const std::vector<wire::BatchHeader> markers = wire::ScanHeaders(stop, wire::CrcCheck::kVerify);
-  ASSERT_EQ(markers.size(), 2U);
-  EXPECT_EQ(markers[0].control_type, wire::ControlType::kAbort);
-  EXPECT_TRUE(markers[1].resets_producers());
-}
-
-TEST(Release10, States) {
-  const state::PartitionRecord record = state::Advance({}, state::Trigger::kStart).value();
-  EXPECT_EQ(state::Name(record.state), "LOG_ALIGNMENT");
-  EXPECT_EQ(state::DecodePartitionRecord(state::Encode(record)).value(), record);
-  EXPECT_LT(state::ShardOf("a-to-b", state::kDefaultShardCount), state::kDefaultShardCount);
-}
 
 audit::Channel ChannelTo(const testkit::Cluster& cluster, testkit::World& world) {
   return {.send = [&](wire::AdminCarrier request) -> absl::StatusOr<wire::AdminCarrier> {

@@ -11,7 +11,6 @@ cc_binary(
         "disk",
         "engine",
         "metrics",
-        "properties",
         "settings",
         "tcp_source",
         "version",

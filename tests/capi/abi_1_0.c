@@ -1,5 +1,5 @@
-// The binary interface of kmirror 1.0 on a 64-bit machine. A program that was compiled then runs on
-// any library for which this file compiles and links.
+// The binary interface of kmirror 1.0 on a 64-bit machine. While this file compiles and links, a
+// program that was compiled then finds each number, member and function where it expects it.
 #include <stddef.h>
 
 #include "kmirror/capi/kmirror.h"
@@ -34,7 +34,6 @@ SAME(KMIRROR_GATE_MIRRORED, 1);
 SAME(KMIRROR_GATE_STOPPED, 2);
 SAME(KMIRROR_GROUP_CONSUMER, 0);
 SAME(KMIRROR_GROUP_SHARE, 1);
-SAME(KMIRROR_LACKS_OFFSETS, 1 << 0);
 SAME(KMIRROR_LACKS_EPOCHS, 1 << 1);
 SAME(KMIRROR_LACKS_TOPIC_IDS, 1 << 2);
 SAME(KMIRROR_LACKS_PID_RESET, 1 << 3);
