@@ -83,6 +83,10 @@ bool kmirror_catalog_is_obsolete(const kmirror_catalog* catalog, const kmirror_r
   return obsolete;
 }
 
+static_assert(static_cast<int>(state::WriteGate::kNone) == KMIRROR_GATE_NONE &&
+              static_cast<int>(state::WriteGate::kMirrored) == KMIRROR_GATE_MIRRORED &&
+              static_cast<int>(state::WriteGate::kStopped) == KMIRROR_GATE_STOPPED);
+
 kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice topic,
                                   kmirror_topic_id id) {
   kmirror_gate gate = KMIRROR_GATE_MIRRORED;
@@ -91,12 +95,7 @@ kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice 
     const std::string name = in.Text(topic);
     in.Require(catalog != nullptr, "the catalog is null");
     if (!in.status().ok()) return in.status();
-    const state::TopicRecord* record = catalog->value->FindTopic(name, FromC(id));
-    if (record == nullptr) {
-      gate = KMIRROR_GATE_NONE;
-    } else if (record->desired == state::DesiredState::kStopped) {
-      gate = KMIRROR_GATE_STOPPED;
-    }
+    gate = static_cast<kmirror_gate>(catalog->value->GateOf(name, FromC(id)));
     return absl::OkStatus();
   });
   return gate;

@@ -517,8 +517,9 @@ typedef struct kmirror_config_change {
 // A topic as the source has it. It need not exist here yet.
 typedef struct kmirror_topic_proposal {
   kmirror_slice topic;
-  // 0 if that is not known.
+  // Each is 0 if it is not known.
   int32_t replicas;
+  int32_t partition_count;
   // The overrides that it is to get.
   const kmirror_setting* settings;
   size_t setting_count;
@@ -539,14 +540,15 @@ typedef struct kmirror_group_config_change {
   kmirror_token token;
 } kmirror_group_config_change;
 
-// Any function may be null: the engine skips what the host lacks.
+// Any function but clamp_group_offsets may be null: the engine skips what the host lacks.
 typedef struct kmirror_sync_target {
   size_t size;
   void* context;
 
   // Leaves alone the groups that have members. kmirror_complete_groups, with those.
   void (*commit_group_offsets)(void* context, const kmirror_group_commit* commits, size_t count);
-  // kmirror_complete_groups, with those that were lowered. A host that has groups needs this.
+  // kmirror_complete_groups, with those that were lowered. Null only with KMIRROR_LACKS_GROUPS,
+  // in a host that takes no offsets either.
   void (*clamp_group_offsets)(void* context, const kmirror_group_clamp* clamps, size_t count);
   // kmirror_complete_settings, with those that the topic overrides.
   void (*describe_topic_configs)(void* context, const kmirror_topic_query* queries, size_t count);
@@ -585,7 +587,7 @@ typedef struct kmirror_sync_target {
 
 // Where a host falls short of Apache Kafka. mirror_lib/capabilities.h says what each one costs.
 enum {
-  KMIRROR_LACKS_OFFSETS = 1 << 0,
+  // Bit 0 is never used.
   KMIRROR_LACKS_EPOCHS = 1 << 1,
   KMIRROR_LACKS_TOPIC_IDS = 1 << 2,
   KMIRROR_LACKS_PID_RESET = 1 << 3,
@@ -595,6 +597,7 @@ enum {
   KMIRROR_LACKS_LEGACY_BATCHES = 1 << 7,
   KMIRROR_LACKS_EPOCHLESS_BATCHES = 1 << 8,
   KMIRROR_LACKS_OFFSET_GAPS = 1 << 9,
+  KMIRROR_LACKS_GROUPS = 1 << 10,  // It stores no offsets of consumer groups.
 };
 
 // What a host does only if it says so.
@@ -623,9 +626,10 @@ typedef struct kmirror_host {
   int32_t broker_id;
   const kmirror_log_store* log_store;
   const kmirror_metadata_log* metadata_log;
+  // Null only with KMIRROR_LACKS_GROUPS.
+  const kmirror_sync_target* sync_target;
 
   // The rest is optional.
-  const kmirror_sync_target* sync_target;
   // The broker's. The engine reads those of docs/settings.md, and ignores the others.
   const kmirror_setting* settings;
   size_t setting_count;

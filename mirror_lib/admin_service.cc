@@ -82,6 +82,7 @@ class AdminCore {
     if (running_.size() >= kRequestsInFlightMax) {
       request = RetriableError("too many mirror requests are in flight");
     }
+    if (const absl::Status& host = core_.HostStatus(); !host.ok()) request = host;
     if (!request.ok()) return std::move(reply)(Refusal<Request>(request.status(), carrier.version));
     const uint64_t id = next_id_++;
     const absl::Duration timeout = TimeoutOf(*request);

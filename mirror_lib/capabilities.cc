@@ -7,7 +7,6 @@ std::vector<std::string> WeakerPromises(const Capabilities& host) {
   const auto unless = [&promises](bool capable, const char* promise) {
     if (!capable) promises.emplace_back(promise);
   };
-  unless(host.keeps_offsets, "P1: this host cannot keep offsets, so it mirrors nothing");
   unless(host.keeps_epochs,
          "P1, P2: batches carry this host's epochs, group offsets carry none, and a failback "
          "from it copies everything again");

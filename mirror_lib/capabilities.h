@@ -1,4 +1,5 @@
-// What a host can do. The defaults describe Apache Kafka, but for `holds_cleanup`.
+// What a host can do. The defaults describe Apache Kafka, but for `holds_cleanup`. An engine
+// refuses a host that lacks a method which these call for: see Engine::Create().
 #ifndef KMIRROR_CAPABILITIES_H_
 #define KMIRROR_CAPABILITIES_H_
 
@@ -9,8 +10,6 @@
 namespace kmirror {
 
 struct Capabilities {
-  // It stores batches at the offsets that they carry. Without this, no mirror starts.
-  bool keeps_offsets = true;
   // It keeps each batch's epoch, and can raise its own. Without this the engine asks for no bumps,
   // syncs group offsets with epoch -1, and keeps the source's epochs in the partition's record.
   bool keeps_epochs = true;
@@ -37,6 +36,9 @@ struct Capabilities {
   // it, the engine can only report what the host's retention deletes, and copies a compacted
   // partition again whenever it cuts a client's records from it.
   bool holds_cleanup = false;
+
+  // It stores the offsets of consumer groups, and so needs SyncTarget::ClampGroupOffsets().
+  bool has_groups = true;
 };
 
 // One sentence for each promise that is weaker on such a host, for a mirror's status. None for

@@ -1,8 +1,11 @@
 #include "kmirror/engine.h"
 
+#include <cstdlib>
+#include <iostream>
 #include <utility>
 
 #include "kmirror/internal/engine/engine_core.h"
+#include "kmirror/internal/host_check/host_check.h"
 
 namespace kmirror {
 namespace {
@@ -17,10 +20,26 @@ void Post(Executor& executor, std::weak_ptr<EngineCore> core, Method method,
   });
 }
 
+std::shared_ptr<Executor> ExecutorOf(const Host& host) {
+  if (host.executor != nullptr) return host.executor;
+  std::cerr << "kmirror: Host::executor is null\n";
+  std::abort();
+}
+
 }  // namespace
 
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(Host host, EngineOptions options) {
+  if (absl::Status fit = internal::CheckHost(host); !fit.ok()) return fit;
+  return std::make_unique<Engine>(std::move(host), options, internal::HostIsChecked());
+}
+
 Engine::Engine(Host host, EngineOptions options)
-    : executor_(host.executor), core_(std::make_shared<EngineCore>(std::move(host), options)) {}
+    : executor_(ExecutorOf(host)),
+      core_(std::make_shared<EngineCore>(std::move(host), options, internal::CheckHost)) {}
+
+Engine::Engine(Host host, EngineOptions options, internal::HostIsChecked /*checked*/)
+    : executor_(host.executor),
+      core_(std::make_shared<EngineCore>(std::move(host), options, nullptr)) {}
 
 Engine::~Engine() = default;
 

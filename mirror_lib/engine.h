@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "kmirror/engine_options.h"
 #include "kmirror/state/catalog.h"
 #include "kmirror/status.h"
@@ -14,6 +15,8 @@ namespace kmirror {
 
 namespace internal {
 class EngineCore;
+// From the library's own hosts, which are checked without being called.
+struct HostIsChecked {};
 }  // namespace internal
 
 // Runs the protocol for the mirror partitions that this broker leads. It owns no thread, lock or
@@ -24,7 +27,18 @@ class EngineCore;
 // class, the destructor included, on the executor, or once that has stopped for good.
 class Engine {
  public:
+  // Refuses, as kInvalidArgument and by name, a host that lacks a member of Host or a method that
+  // its Capabilities call for. To find those it calls them, in ways that change nothing: with no
+  // requests, with a leadership that nobody holds, or for a tail that does not exist. A method is
+  // missing if it answers "unsupported" before it returns.
+  static absl::StatusOr<std::unique_ptr<Engine>> Create(Host host, EngineOptions options = {});
+
+  // Calls nothing of the host, and so may be part of its construction. The same check comes before
+  // the first catalog change or admin request. If it fails, the engine mirrors nothing, logs the
+  // cause (to stderr if there is no observer), and answers every admin request with it. Without an
+  // executor it can do none of that, so it ends the process.
   explicit Engine(Host host, EngineOptions options = {});
+  Engine(Host host, EngineOptions options, internal::HostIsChecked);
   // Shuts down at once. The next leader goes on from the stored state.
   ~Engine();
 

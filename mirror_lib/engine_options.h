@@ -33,8 +33,9 @@ struct Host {
   LogStore* log_store = nullptr;
   MetadataLog* metadata_log = nullptr;
   SourceClientFactory* sources = nullptr;
-  // These two are optional.
+  // May be null only without Capabilities::has_groups.
   SyncTarget* sync_target = nullptr;
+  // Optional.
   Observer* observer = nullptr;
   Capabilities capabilities;
   // For jitter, and for the ids of topics whose source has none. Differs between engines. Zero

@@ -150,10 +150,8 @@ struct ReadTailRequest {
 //
 // Limits. What Capabilities rules out is refused as unsupported.
 //
-// The write gate. Clients may not write to a partition whose topic is in the catalog (see
-// Catalog::FindTopic) unless SetWritable(true) has been called under the present leadership. While
-// the topic's desired state is STOPPED the gate is about to open, as after each restart, so refuse
-// them with an error that they retry.
+// The write gate. Unless SetWritable(true) has been called under the present leadership, treat a
+// client's write as Catalog::GateOf() says.
 //
 // Retention and compaction. With Capabilities::holds_cleanup, each replica follows
 // Catalog::CleanupOf() from its start-up on. So while a topic mirrors, records leave it only by the

@@ -71,7 +71,8 @@ class MetadataLog {
   // and is safe to repeat. A conflict if the name has another id, or the id another name. The id is
   // unset for a host without Capabilities::adopts_topic_ids, which picks its own.
   //
-  // Clients may not add partitions to a topic that is mirroring or paused: only this call does.
+  // Clients may not add partitions to a topic whose Catalog::GateOf() is kMirrored: only this
+  // call does.
   virtual void EnsureTopics(std::vector<LocalTopic> topics, BatchCallback<void> done) = 0;
 };
 

@@ -53,6 +53,8 @@ struct TopicProposal {
   int32_t replicas = 0;
   // The overrides that it is to get.
   Properties settings;
+  // The source's; 0 if that is not known.
+  int32_t partition_count = 0;
 };
 
 // The key under which CheckTopics() refuses a number of replicas.
@@ -82,7 +84,7 @@ struct AclChange {
 };
 
 // host.h has the rules for calls and errors. Every write is durable when it completes, and safe to
-// repeat. A host overrides what it has; the engine skips what is unsupported.
+// repeat. A host overrides what it has; the engine skips what is unsupported, but for the clamp.
 class SyncTarget {
  public:
   virtual ~SyncTarget() = default;
@@ -107,8 +109,8 @@ class SyncTarget {
   }
 
   // Lowers every group's offset that is above the limit, if the leadership is the present one, and
-  // answers with those groups. Any host that has consumer groups needs this: without it, they skip
-  // what is written after a cut.
+  // answers with those groups. A host with Capabilities::has_groups is refused without this, since
+  // its groups would skip what is written after a cut.
   virtual void ClampGroupOffsets(std::vector<GroupClamp> /*clamps*/,
                                  BatchCallback<std::vector<Group>> done) {
     std::move(done)(UnsupportedError("this host stores no group offsets"));

@@ -53,6 +53,12 @@ const TopicRecord* Catalog::FindTopic(const std::string& name, const TopicId& id
   return !topic.id.known() || topic.id == id ? &topic : nullptr;
 }
 
+WriteGate Catalog::GateOf(const std::string& name, const TopicId& id) const {
+  const TopicRecord* topic = FindTopic(name, id);
+  if (topic == nullptr) return WriteGate::kNone;
+  return topic->desired == DesiredState::kStopped ? WriteGate::kStopped : WriteGate::kMirrored;
+}
+
 Cleanup Catalog::CleanupOf(const std::string& name, const TopicId& id) const {
   const TopicRecord* topic = FindTopic(name, id);
   if (topic == nullptr) return {};

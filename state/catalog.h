@@ -101,6 +101,18 @@ struct Cleanup {
   friend bool operator==(const Cleanup&, const Cleanup&) = default;
 };
 
+// What to do with a client's write, unless LogStore::SetWritable(true) has been called for that
+// partition under the present leadership.
+enum class WriteGate : uint8_t {
+  // An ordinary topic: take it.
+  kNone,
+  // It is mirroring or paused: refuse the write, and a client's request for more partitions too.
+  kMirrored,
+  // It is about to open, as after each election and restart: refuse the write with an error that
+  // clients retry.
+  kStopped,
+};
+
 class Catalog {
  public:
   template <typename Record>
@@ -121,6 +133,9 @@ class Catalog {
   // The record of the local topic with this name and id. Null for an ordinary topic, and so also
   // for one that merely took the name of a deleted mirror topic.
   const TopicRecord* FindTopic(const std::string& name, const TopicId& id) const;
+
+  // For the local topic with this name and id.
+  WriteGate GateOf(const std::string& name, const TopicId& id) const;
 
   // For the local topic with this name and id. One that is mirroring or paused loses a record only
   // when the source does, unless the operator gave it a retention of its own. A stopped one is held

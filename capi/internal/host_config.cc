@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "kmirror/capi/internal/boundary.h"
 #include "kmirror/capi/internal/tokens.h"
 #include "kmirror/capi/internal/values.h"
+#include "kmirror/internal/host_check/host_check.h"
 #include "kmirror/settings.h"
 
 namespace kmirror::capi {
@@ -21,8 +23,7 @@ Capabilities ReadCapabilities(Input& in, const kmirror_host& host) {
     unread &= ~bit;
     return (host.lacks & bit) == 0;
   };
-  Capabilities can{.keeps_offsets = has(KMIRROR_LACKS_OFFSETS),
-                   .keeps_epochs = has(KMIRROR_LACKS_EPOCHS),
+  Capabilities can{.keeps_epochs = has(KMIRROR_LACKS_EPOCHS),
                    .adopts_topic_ids = has(KMIRROR_LACKS_TOPIC_IDS),
                    .pid_reset = has(KMIRROR_LACKS_PID_RESET),
                    .cuts_tails = has(KMIRROR_LACKS_CUTS),
@@ -31,7 +32,8 @@ Capabilities ReadCapabilities(Input& in, const kmirror_host& host) {
                    .legacy_batches = has(KMIRROR_LACKS_LEGACY_BATCHES),
                    .epochless_batches = has(KMIRROR_LACKS_EPOCHLESS_BATCHES),
                    .offset_gaps = has(KMIRROR_LACKS_OFFSET_GAPS),
-                   .holds_cleanup = (host.abilities & KMIRROR_HOLDS_CLEANUP) != 0};
+                   .holds_cleanup = (host.abilities & KMIRROR_HOLDS_CLEANUP) != 0,
+                   .has_groups = has(KMIRROR_LACKS_GROUPS)};
   in.Require(unread == 0,
              "kmirror_host.lacks has a bit that this version of kmirror does not know");
   in.Require((host.abilities & ~uint64_t{KMIRROR_HOLDS_CLEANUP}) == 0,
@@ -61,7 +63,36 @@ client::ClientOptions ClientOptionsOf(const kmirror_host& host) {
   return options;
 }
 
-// A function that is missing would otherwise come to light only in a failover.
+// The rules are those of a C++ host.
+void RequireWhatItClaims(Input& in, const HostConfig& config) {
+  using enum internal::HostMethod;
+  struct Function {
+    const char* name;
+    bool given;
+  };
+  const kmirror_log_store& log = config.log_store;
+  const kmirror_sync_target sync = config.sync_target.value_or(kmirror_sync_target{});
+  const std::map<internal::HostMethod, Function> functions = {
+      {kResetProducers, {"reset_producers", log.reset_producers != nullptr}},
+      {kAllowCompaction, {"allow_compaction", log.allow_compaction != nullptr}},
+      {kHoldCleanup, {"hold_cleanup", log.hold_cleanup != nullptr}},
+      {kListPreservedTails, {"list_preserved_tails", log.list_preserved_tails != nullptr}},
+      {kReadPreservedTail, {"read_preserved_tail", log.read_preserved_tail != nullptr}},
+      {kPurgePreservedTail, {"purge_preserved_tail", log.purge_preserved_tail != nullptr}},
+      {kCommitGroupOffsets,
+       {"commit_group_offsets",
+        sync.commit_group_offsets != nullptr || sync.change_group_offsets != nullptr}},
+      {kClampGroupOffsets,
+       {"clamp_group_offsets, without which consumer groups skip records after a truncation (a "
+        "broker that stores no group offsets sets KMIRROR_LACKS_GROUPS)",
+        sync.clamp_group_offsets != nullptr}}};
+  const auto has = [&](internal::HostMethod method) { return functions.at(method).given; };
+  for (const internal::HostMethod method : internal::MissingMethods(config.capabilities, has)) {
+    in.Require(false, absl::StrCat("the host lacks the function ", functions.at(method).name));
+  }
+}
+
+// In C++ the compiler sees to these.
 void RequireFunctions(Input& in, const HostConfig& config) {
   const auto need = [&](auto* function, absl::string_view name, bool needed = true) {
     in.Require(function != nullptr || !needed, absl::StrCat("the host lacks the function ", name));
@@ -77,12 +108,6 @@ void RequireFunctions(Input& in, const HostConfig& config) {
   need(log.list_open_transactions, "list_open_transactions");
   need(log.set_writable, "set_writable");
   need(log.cut, "cut", can.cuts_tails);
-  need(log.list_preserved_tails, "list_preserved_tails", can.preserves_tails);
-  need(log.read_preserved_tail, "read_preserved_tail", can.preserves_tails);
-  need(log.purge_preserved_tail, "purge_preserved_tail", can.preserves_tails);
-  need(log.reset_producers, "reset_producers", !can.pid_reset || !can.transactional_batches);
-  need(log.allow_compaction, "allow_compaction", can.holds_cleanup);
-  need(log.hold_cleanup, "hold_cleanup", can.holds_cleanup);
   const kmirror_metadata_log& metadata = config.metadata_log;
   need(metadata.change_catalog, "change_catalog");
   need(metadata.load_records, "load_records");
@@ -114,6 +139,7 @@ absl::StatusOr<HostConfig> ReadHostConfig(const kmirror_host* host) {
   }
   in.Require(!config.cluster_id.empty(), "kmirror_host.cluster_id is empty");
   RequireFunctions(in, config);
+  RequireWhatItClaims(in, config);
   const Properties settings = SettingsFromC(in, given.settings, given.setting_count);
   if (!in.status().ok()) return in.status();
 

@@ -57,7 +57,7 @@ void HostedEngine::StartOnLoop() {
                        .broker = config_.broker,
                        .find_hazards = Hazards(),
                        .syncs_every_mirror = config_.functions.call_other_engines == nullptr},
-                  config_.options);
+                  config_.options, internal::HostIsChecked());
   admin_.emplace(*engine_, OtherEngines());
 }
 

@@ -90,8 +90,8 @@ class SyncTargetAdapter final : public SyncTarget {
     Scratch scratch;
     const auto to_c = [&](const TopicProposal& topic) {
       const auto& settings = scratch.Keep(EachToC(topic.settings));
-      return kmirror_topic_proposal{ToC(topic.topic), topic.replicas, settings.data(),
-                                    settings.size()};
+      return kmirror_topic_proposal{ToC(topic.topic), topic.replicas, topic.partition_count,
+                                    settings.data(), settings.size()};
     };
     AskEach<Properties>(std::move(done), host_.check_topics, host_.context, Map(topics, to_c));
   }

@@ -25,6 +25,7 @@ namespace embed {
 namespace txn = kmirror::txn;
 namespace wire = kmirror::wire;
 using kmirror::Offset;
+using kmirror::state::WriteGate;
 
 // One partition. Your broker has this already.
 struct Log {
@@ -91,8 +92,9 @@ struct Log {
 // every call completes inline. With no followers, what is appended is committed.
 class Logs final : public kmirror::LogStore {
  public:
-  // It has no retention and no cleaner. Yours must follow Catalog::CleanupOf() to declare this.
-  static constexpr kmirror::Capabilities kCapabilities{.holds_cleanup = true};
+  // It has no retention and no cleaner. Yours must follow Catalog::CleanupOf() to declare that.
+  // It has no consumer groups either. If yours has, it needs a SyncTarget.
+  static constexpr kmirror::Capabilities kCapabilities{.holds_cleanup = true, .has_groups = false};
 
   explicit Logs(const Metadata& metadata) : metadata_(metadata) {}
 
@@ -103,11 +105,9 @@ class Logs final : public kmirror::LogStore {
     const auto found = metadata_.leaderships().find(partition);
     if (found == metadata_.leaderships().end()) return absl::NotFoundError("no such partition");
     const Leadership& leadership = found->second;
-    const auto* topic = metadata_.catalog().FindTopic(partition.topic, leadership.topic_id);
-    if (topic != nullptr && writable_in_[partition] != leadership.epoch) {
-      if (topic->desired == kmirror::state::DesiredState::kStopped) {
-        return kmirror::RetriableError("the topic is about to open for writes");
-      }
+    const WriteGate gate = metadata_.catalog().GateOf(partition.topic, leadership.topic_id);
+    if (gate != WriteGate::kNone && writable_in_[partition] != leadership.epoch) {
+      if (gate == WriteGate::kStopped) return kmirror::RetriableError("it is about to open");
       return absl::FailedPreconditionError("a mirror's topic is read-only until it is stopped");
     }
     const auto headers = wire::ScanHeaders(batch, wire::CrcCheck::kVerify);

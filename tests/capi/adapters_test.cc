@@ -428,6 +428,7 @@ TEST(SyncTargetAdapter, PassesProposalsAndGroupConfigs) {
   kmirror_sync_target table = {};
   table.check_topics = [](void*, const kmirror_topic_proposal* proposal, size_t /*count*/) {
     EXPECT_EQ(absl::StrCat(Text(proposal->topic), proposal->replicas), "t3");
+    EXPECT_EQ(proposal->partition_count, 12);
     kmirror_complete_settings(proposal->token, proposal->settings, proposal->setting_count);
   };
   table.describe_group_configs = [](void*, const kmirror_group_query* query, size_t /*count*/) {
@@ -443,7 +444,7 @@ TEST(SyncTargetAdapter, PassesProposalsAndGroupConfigs) {
   };
   const auto target = AdaptSyncTarget(table);
   Slot<std::vector<Result<Properties>>> slot;
-  target->CheckTopics({{"t", 3, {{"a", "1"}}}}, slot.callback());
+  target->CheckTopics({{"t", 3, {{"a", "1"}}, 12}}, slot.callback());
   EXPECT_EQ(slot.result->value().at(0).value(), (Properties{{"a", "1"}}));
   target->DescribeGroupConfigs({"g"}, slot.callback());
   EXPECT_EQ(slot.result->value().at(0).value(), (Properties{{"g", "1"}}));

@@ -22,7 +22,8 @@ kmirror_log_store c_host_log_store(c_host* host);
 kmirror_metadata_log c_host_metadata_log(c_host* host);
 kmirror_engine** c_host_engine(c_host* host);
 enum {
-  C_HOST_LACKS = KMIRROR_LACKS_CUTS | KMIRROR_LACKS_TRANSACTIONS | KMIRROR_LACKS_LEGACY_BATCHES,
+  C_HOST_LACKS = KMIRROR_LACKS_CUTS | KMIRROR_LACKS_TRANSACTIONS | KMIRROR_LACKS_LEGACY_BATCHES |
+                 KMIRROR_LACKS_GROUPS,
 };
 
 // The log's bytes.

@@ -182,6 +182,27 @@ TEST_F(CHost, NamesWhatIsWrongWithAHost) {
   EXPECT_EQ(Create(), KMIRROR_OK);
 }
 
+TEST_F(CHost, EitherClampsGroupOffsetsOrSaysThatItHasNoGroups) {
+  const auto is_refused = [&] {
+    return Refused(Create(), KMIRROR_INVALID, "function clamp_group_offsets");
+  };
+  kmirror_sync_target sync = {.size = sizeof(sync)};
+  host.lacks &= ~uint64_t{KMIRROR_LACKS_GROUPS};
+  EXPECT_TRUE(is_refused());
+  EXPECT_THAT(kmirror_last_error(), HasSubstr("KMIRROR_LACKS_GROUPS"));
+  host.sync_target = &sync;
+  EXPECT_TRUE(is_refused());
+
+  // One that takes offsets has groups, whatever it says.
+  host.lacks |= KMIRROR_LACKS_GROUPS;
+  sync.commit_group_offsets = [](void*, const kmirror_group_commit*, size_t) { FAIL(); };
+  EXPECT_TRUE(is_refused());
+
+  host.lacks &= ~uint64_t{KMIRROR_LACKS_GROUPS};
+  sync.clamp_group_offsets = [](void*, const kmirror_group_clamp*, size_t) { FAIL(); };
+  EXPECT_EQ(Create(), KMIRROR_OK);
+}
+
 TEST_F(CHost, TakesANewerStructOnlyIfItsNewMembersAreZero) {
   struct {
     kmirror_host known;

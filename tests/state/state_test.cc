@@ -197,6 +197,20 @@ TEST(Catalog, TakesChangesOnlyInOrder) {
   EXPECT_EQ(catalog.Snapshot(), Created(1));
 }
 
+TEST(Catalog, GatesATopicByWhatTheOperatorHasAskedOfIt) {
+  Catalog catalog;
+  EXPECT_EQ(catalog.GateOf("t", kId), WriteGate::kNone);
+  CatalogChange change = Created(1);
+  for (const auto& [desired, gate] : {std::pair(DesiredState::kMirroring, WriteGate::kMirrored),
+                                      std::pair(DesiredState::kPaused, WriteGate::kMirrored),
+                                      std::pair(DesiredState::kStopped, WriteGate::kStopped)}) {
+    change.topics[0].desired = desired;
+    catalog.Apply(change);
+    EXPECT_EQ(catalog.GateOf("t", kId), gate);
+    EXPECT_EQ(catalog.GateOf("t", TopicId::FromRandomBits(1, 2)), WriteGate::kNone);
+  }
+}
+
 TEST(Catalog, ANewTopicOrMirrorOfAnOldNameInheritsNothing) {
   Catalog catalog;
   catalog.Apply(Created(1));

@@ -70,11 +70,15 @@ Task<> HostCalls::CallEach(Method method, Value GroupAnswer::* field, std::vecto
 
   std::vector<Result<Value>> results =
       AnswerEach(co_await scope_.Call(context_.sync_target(), method, requests), places.size());
-  constexpr bool kIsWrite = !std::is_same_v<Request, Leadership>;
+  // A host need not take the source's offsets. But one whose groups are not clamped lets them skip
+  // records.
+  const bool may_be_unsupported =
+      std::is_same_v<Request, GroupCommit> ||
+      (std::is_same_v<Request, GroupClamp> && !context_.host().capabilities.has_groups);
   for (size_t i = 0; i < places.size(); ++i) {
     if (results[i].ok()) {
       (*answers[places[i]]).*field = *std::move(results[i]);
-    } else if (!kIsWrite || !IsUnsupported(results[i].status())) {
+    } else if (!may_be_unsupported || !IsUnsupported(results[i].status())) {
       answers[places[i]] = results[i].status();
     }
   }

@@ -41,7 +41,7 @@ class HostCalls {
   Future<absl::Status> RaiseEpoch(const Leadership& leadership, LeaderEpoch at_least);
 
   // These share one queue, so a clamp is never overtaken by an earlier commit, and a listing is as
-  // new as every answer before it. On a host that has no groups the first two succeed.
+  // new as every answer before it. Without Capabilities::has_groups the first two succeed.
   Future<GroupResult> CommitGroups(GroupCommit commit);
   Future<GroupResult> ClampGroups(const Leadership& leadership, EpochEnd limit);
   Future<GroupResult> ListGroups(const Leadership& leadership);

@@ -1,5 +1,6 @@
 #include "kmirror/internal/engine/engine_core.h"
 
+#include <iostream>
 #include <set>
 #include <utility>
 
@@ -9,15 +10,30 @@
 
 namespace kmirror::internal {
 
-EngineCore::EngineCore(Host host, EngineOptions options)
+EngineCore::EngineCore(Host host, EngineOptions options, HostCheck check)
     : context_(std::move(host), options),
+      pending_check_(check),
       host_calls_(std::make_unique<HostCalls>(context_)),
       memory_(
           std::make_unique<MemoryBudget>(context_.host().executor, options.memory_budget_bytes)) {}
 
 EngineCore::~EngineCore() = default;
 
+const absl::Status& EngineCore::HostStatus() {
+  if (pending_check_ == nullptr) return host_status_;
+  host_status_ = std::exchange(pending_check_, nullptr)(context_.host());
+  if (host_status_.ok()) return host_status_;
+  if (Observer* observer = context_.host().observer) {
+    observer->Log(Severity::kError, host_status_.message());
+  } else {
+    std::cerr << "kmirror: " << host_status_.message() << '\n';
+  }
+  return host_status_;
+}
+
 void EngineCore::OnCatalogChange(const state::CatalogChange& change) {
+  // With no catalog, the engine has no mirror and touches no partition.
+  if (!HostStatus().ok()) return;
   const state::CatalogVersion known = context_.catalog().version();
   if (change.version < known || (change.version == known && !change.removed_mirrors.empty())) {
     return;

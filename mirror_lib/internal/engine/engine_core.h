@@ -21,8 +21,14 @@ class Mirror;
 // See Engine for the methods. All of them run on the executor.
 class EngineCore {
  public:
-  EngineCore(Host host, EngineOptions options);
+  using HostCheck = absl::Status (*)(const Host&);
+
+  // `check` is null if the host has passed it.
+  EngineCore(Host host, EngineOptions options, HostCheck check);
   ~EngineCore();
+
+  // Why the host is refused, if it is. The first call checks it.
+  const absl::Status& HostStatus();
 
   void OnCatalogChange(const state::CatalogChange& change);
   void OnLeadership(const Leadership& leadership);
@@ -61,6 +67,8 @@ class EngineCore {
   void Assign(const TopicPartition& partition, Led& led);
 
   Context context_;
+  HostCheck pending_check_;
+  absl::Status host_status_;
   std::unique_ptr<HostCalls> host_calls_;
   std::unique_ptr<MemoryBudget> memory_;
   std::map<std::string, Roles> roles_;
