@@ -32,6 +32,7 @@ kmirror_code StartEngine(Reader& in, Bound& bound) {
   host.cluster_id = in.Get<kmirror_slice>();
   host.broker_id = in.Get<int32_t>();
   host.lacks = KMIRROR_LACKS_EPOCHLESS_BATCHES;
+  if (host.sync_target == nullptr) host.lacks |= KMIRROR_LACKS_GROUPS;
   host.abilities = KMIRROR_HOLDS_CLEANUP;
   const auto settings = in.Get<std::vector<kmirror_setting>>();
   host.settings = settings.data();

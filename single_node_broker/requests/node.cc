@@ -65,18 +65,16 @@ void ServeFrame(Node& node, const Peer& peer, const absl::Cord& frame, Callback<
                                                 header->api_version, " of API ", header->api_key)));
 }
 
-std::optional<state::DesiredState> DesiredStateOf(const Node& node, const std::string& topic) {
+state::WriteGate GateOf(const Node& node, const std::string& topic) {
   const std::shared_ptr<const disk::Topic> local = node.store.metadata().FindTopic(topic);
-  const state::TopicRecord* record = local ? node.catalog.FindTopic(topic, local->id) : nullptr;
-  return record != nullptr ? std::optional(record->desired) : std::nullopt;
+  return local ? node.catalog.GateOf(topic, local->id) : state::WriteGate::kNone;
 }
 
 std::set<std::string> ReadOnlyTopics(const Node& node) {
   std::set<std::string> topics;
   // The catalog knows of a start before the engine shows its partitions.
   for (const auto& [name, record] : node.catalog.topics()) {
-    const std::optional<state::DesiredState> desired = DesiredStateOf(node, name);
-    if (desired && desired != state::DesiredState::kStopped) topics.insert(name);
+    if (GateOf(node, name) == state::WriteGate::kMirrored) topics.insert(name);
   }
   for (const MirrorStatus& mirror : node.engine.Status()) {
     for (const PartitionStatus& partition : mirror.partitions) {

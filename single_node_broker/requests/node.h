@@ -127,8 +127,8 @@ void SetError(Answer& answer, const absl::Status& status) {
   }
 }
 
-// What the operator wants of the topic, if it is in a mirror.
-std::optional<state::DesiredState> DesiredStateOf(const Node& node, const std::string& topic);
+// Catalog::GateOf() for the local topic of this name.
+state::WriteGate GateOf(const Node& node, const std::string& topic);
 
 // The topics that a mirror has not opened for writes. Clients may not delete or grow them either.
 std::set<std::string> ReadOnlyTopics(const Node& node);

@@ -36,11 +36,11 @@ void Produce(Node& node, const Caller& /*caller*/, wire::ProduceRequest request,
   const int64_t now_ms = absl::ToUnixMillis(node.executor->Now());
   AnswerEach(request.topics, reply->topics, [&](auto& topic, auto& topic_answer) {
     topic_answer.name = topic.name;
-    const std::optional<state::DesiredState> desired = DesiredStateOf(node, topic.name);
-    const bool told_to_stop = desired == state::DesiredState::kStopped;
+    const state::WriteGate gate = GateOf(node, topic.name);
+    const bool told_to_stop = gate == state::WriteGate::kStopped;
     // A copy answers that it is read-only, whatever else is wrong with the write.
-    const WriteRules rules(!desired || told_to_stop ? node.tables.ConfigsOf(topic.name)
-                                                    : Properties());
+    const WriteRules rules(gate != state::WriteGate::kMirrored ? node.tables.ConfigsOf(topic.name)
+                                                               : Properties());
     AnswerEach(topic.partitions, topic_answer.partitions, [&](auto& partition, auto& answer) {
       answer.index = partition.index;
       if (!allowed.ok()) return SetError(answer, allowed);

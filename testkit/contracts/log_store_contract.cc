@@ -11,7 +11,6 @@ LogStoreContract::LogStoreContract()
 LogStoreContract::~LogStoreContract() = default;
 
 void LogStoreContract::SetUp() {
-  ASSERT_TRUE(log_->can.keeps_offsets) << "no mirror starts on a host that cannot keep offsets";
   while (log_->host->leadership().epoch <= internal::log_store_checks::kBatchEpochMax) {
     const LeaderEpoch before = log_->host->leadership().epoch;
     log_->host->Reelect();

@@ -77,7 +77,7 @@ def test_cc_with_pkg_config(
     prefix: Path, project: Path, kafka: Kafka, topic: str, module: str
 ) -> None:
     flags = pkg_config(prefix, "--cflags", "--libs", module)
-    build(project, ["cc", "-Wall", "-Werror", "-o", "c_host", "c_host.c", "c_abi.c", *flags])
+    build(project, ["cc", "-Wall", "-Werror", "-o", "c_host", "c_host.c", *flags])
 
     assert f"libkmirror.so.1 => {prefix}/" in output_of(["ldd", project / "c_host"])
     check_mirrors(project / "c_host", kafka, topic)

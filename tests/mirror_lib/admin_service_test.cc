@@ -260,12 +260,6 @@ TEST_F(Admin, StartDoesNotReadAFailedLookupAsNoLoop) {
   EXPECT_TRUE(b.catalog().topics().empty());
 }
 
-TEST_F(Admin, StartRefusesAHostThatCannotKeepOffsets) {
-  const Cluster c = world.AddCluster("c", {.capabilities = Capabilities{.keeps_offsets = false}});
-  ASSERT_EQ(c.MirrorOf(a).Create(), kOk);
-  EXPECT_TRUE(Has(c.MirrorOf(a).Start().message(), "offsets"));
-}
-
 TEST_F(Admin, ATopicMovesToAnotherMirrorOnlyOnceItHasStopped) {
   const Cluster c = world.AddCluster("c");
   CatchUp(mirror);
@@ -455,7 +449,8 @@ TEST_F(Admin, RecordsThatCannotBeReadAreNeverTakenForNone) {
   FailOver(mirror);
   const testkit::Broker broker = b.broker(0);
   UnreadableRecords metadata(broker.metadata_log());
-  Engine engine({"b", broker.executor(), &broker.log_store(), &metadata, &broker.sources()});
+  Engine engine({"b", broker.executor(), &broker.log_store(), &metadata, &broker.sources(),
+                 &broker.sync_target()});
   engine.OnCatalogChange(b.catalog().Snapshot());
   AdminService service(engine);
 
@@ -480,6 +475,7 @@ TEST_F(Admin, AnEngineSyncsEveryMirrorUnlessItsHostSaysOtherwise) {
   for (const bool every : {true, false}) {
     Host host{"b", broker.executor(), &broker.log_store(), &broker.metadata_log(),
               &broker.sources()};
+    host.capabilities.has_groups = false;
     if (!every) host.syncs_every_mirror = false;
     Engine engine(host);
     engine.OnCatalogChange(b.catalog().Snapshot());
@@ -494,6 +490,7 @@ TEST_F(Admin, ATopicGetsAnIdOfItsOwnThoughTheSeedIsTheSameAfterARestart) {
   ASSERT_EQ(b.MirrorOf(old).Create(), kOk);
   const testkit::Broker broker = b.broker(0);
   Host host{"b", broker.executor(), &broker.log_store(), &broker.metadata_log(), &broker.sources()};
+  host.capabilities.has_groups = false;
   host.syncs_every_mirror = false;
   for (const std::string topic : {"first", "second"}) {
     old.CreateTopic(topic);

@@ -81,7 +81,8 @@ class TimerCounter final : public Executor {
 TEST_F(Growth, ARequestsTimerEndsSoonAfterTheRequest) {
   const testkit::Broker broker = a.broker(0);
   const auto executor = std::make_shared<TimerCounter>(broker.executor());
-  Engine engine({"a", executor, &broker.log_store(), &broker.metadata_log(), &broker.sources()});
+  Engine engine({"a", executor, &broker.log_store(), &broker.metadata_log(), &broker.sources(),
+                 &broker.sync_target()});
   AdminService service(engine);
   const wire::DeleteClusterMirrorRequest request{"none", std::numeric_limits<int32_t>::max()};
   EXPECT_FALSE(Call(service, request).ok());

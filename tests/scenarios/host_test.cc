@@ -229,17 +229,6 @@ TEST_F(WeakHost, ThatPicksItsOwnTopicIdsStillNoticesARecreatedTopic) {
   EXPECT_TRUE(FailsForGood(b.orders, "recreated"));
 }
 
-TEST_F(WeakHost, ThatCannotKeepOffsetsStartsNoMirror) {
-  const Site b = Without(&Capabilities::keeps_offsets);
-  Put(a.orders);
-  const Mirror mirror = b.MirrorOf(a);
-  absl::Status status = mirror.Create();
-  if (status.ok()) status = mirror.Start();
-  EXPECT_TRUE(Mentions(std::string(status.message()), "offsets"));
-  Wait();
-  EXPECT_FALSE(b.orders.exists());
-}
-
 // An action of B's, told once for each of its steps, with a mishap at that step.
 
 enum class Mishap {

@@ -231,7 +231,9 @@ Task<> PreviewSettings(AdminCall& call, const std::string& mirror,
   ConfigSync sync(call.context, call.scope, source.config, [&](const std::string& name) {
     return planned.contains(name) ? planned[name] : TopicNamed(call.catalog(), name);
   });
-  for (const LocalTopic& topic : admitted.local_topics) sync.Add(topic.name, topic.replicas);
+  for (const LocalTopic& topic : admitted.local_topics) {
+    sync.Add(topic.name, topic.replicas, topic.partition_count);
+  }
   const absl::Status status = co_await sync.Preview(*source.client);
   TopicWarnings warnings = sync.WarningsAfter(status);
   for (PlannedTopic& topic : topics)

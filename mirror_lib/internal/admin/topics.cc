@@ -84,9 +84,6 @@ Response Respond(const TopicOutcomes& outcomes) {
 
 absl::Status CheckCanStart(AdminCall& call, const state::MirrorRecord& mirror) {
   const Host& host = call.context.host();
-  if (!host.capabilities.keeps_offsets) {
-    return UnsupportedError("this cluster cannot keep the source's offsets, so it cannot mirror");
-  }
   if (mirror.source_cluster_id == host.cluster_id) {
     return KafkaError(ErrorCode::kInvalidClusterMirrorState,
                       absl::StrCat("this would be a loop: the source of mirror ",
@@ -193,7 +190,9 @@ Task<std::vector<std::string>> CopySettings(AdminCall& call, const std::string& 
   ConfigSync sync(call.context, call.scope, source.config, [&](const std::string& name) {
     return Runs(call.catalog(), mirror, name) ? TopicNamed(call.catalog(), name) : nullptr;
   });
-  for (const LocalTopic& topic : admitted.local_topics) sync.Add(topic.name, topic.replicas);
+  for (const LocalTopic& topic : admitted.local_topics) {
+    sync.Add(topic.name, topic.replicas, topic.partition_count);
+  }
   const absl::Status status = co_await sync.Follow(*source.client);
   co_return Bounded(Summarize(sync.WarningsAfter(status)));
 }

@@ -95,9 +95,6 @@ Task<state::PartitionRecord> CarryOut(Partition& partition, const epoch::Plan& p
 }  // namespace
 
 Task<> SurveyBothLogs(Partition& partition) {
-  if (!partition.capabilities().keeps_offsets) {
-    co_return TerminalError("this host cannot keep the source's offsets");
-  }
   CO_TRY(partition.log().Refresh());
   if (partition.log().tiered_storage()) {
     co_return TerminalError("the local topic uses tiered storage");

@@ -150,8 +150,8 @@ Task<> ConfigSync::DropRefused() {
       continue;
     }
     asked.push_back(&topic);
-    proposals.push_back(
-        {topic.name, topic.source_replicas, Changed(*topic.overrides, *topic.change)});
+    proposals.push_back({topic.name, topic.source_replicas,
+                         Changed(*topic.overrides, *topic.change), topic.source_partitions});
   }
   if (asked.empty()) co_return absl::OkStatus();
   const auto checks =

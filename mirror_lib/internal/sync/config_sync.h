@@ -29,9 +29,9 @@ class ConfigSync {
   ConfigSync(Context& context, const Scope& scope, const MirrorConfig& config, FindRecord find)
       : context_(context), scope_(scope), config_(config), find_(std::move(find)) {}
 
-  // With its number of replicas on the source.
-  void Add(std::string name, int32_t replicas = 0) {
-    topics_.push_back({std::move(name), replicas});
+  // With its number of replicas and of partitions on the source.
+  void Add(std::string name, int32_t replicas = 0, int32_t partitions = 0) {
+    topics_.push_back({std::move(name), replicas, partitions});
   }
 
   // A topic whose settings the source refuses, or has never given, is set to keep everything.
@@ -50,6 +50,7 @@ class ConfigSync {
   struct Topic {
     std::string name;
     int32_t source_replicas = 0;
+    int32_t source_partitions = 0;
     // Both are unset if the source's settings are not known.
     std::optional<Properties> wanted;
     std::optional<CompactionSettings> compaction;

@@ -154,7 +154,10 @@ Task<> SyncCycle::SyncConfigs(std::function<bool(const std::string&)> selects) {
   if (names.empty()) co_return absl::OkStatus();
   ConfigSync sync(context_, scope_, source_.config,
                   [this](const std::string& name) { return Followed(name); });
-  for (const std::string& name : names) sync.Add(name, source_topics_[name].replicas);
+  for (const std::string& name : names) {
+    const SourceTopic& topic = source_topics_[name];
+    sync.Add(name, topic.replicas, static_cast<int32_t>(topic.leaders.size()));
+  }
   const absl::Status synced = co_await sync.Follow(*source_.client);
   config_warnings_ = Summarize(sync.warnings());
   absl::Status status = Summary(sync.outcomes());

@@ -70,7 +70,8 @@ void Process::StartEngine() {
                   .broker = BrokerId(broker_.id()),
                   .find_hazards = cluster_.options().find_hazards,
                   .syncs_every_mirror = false};
-  engine_ = std::make_unique<Engine>(host, cluster_.options().engine);
+  // The calls of the check would count as mutations, and draw faults.
+  engine_ = std::make_unique<Engine>(host, cluster_.options().engine, ::kmirror::internal::HostIsChecked());
   admin_ = cluster_.network().host().admin(*this);
 }
 

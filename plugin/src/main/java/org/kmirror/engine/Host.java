@@ -7,7 +7,7 @@ import java.util.function.Predicate;
  * What an engine runs on. It can do all that the engine asks, but store a v2 batch of epoch -1.
  *
  * @param settings the broker's; the engine reads those of {@code docs/settings.md}
- * @param syncTarget may be null
+ * @param syncTarget null declares that the host has no consumer groups
  * @param cluster null for a single node
  * @param observer may be null
  * @param mayReadFile which local paths a mirror's settings may name; null allows none
