@@ -1,4 +1,7 @@
-"""Fixtures for the tests against real Kafka. A failed test keeps its logs and data."""
+"""Fixtures for the tests against real Kafka. A failed test keeps its logs and data.
+
+Several workers run the tests side by side, and each has session fixtures of its own.
+"""
 
 import os
 import random
@@ -14,11 +17,29 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.class_archive import prepare_class_archive  # noqa: E402
-from harness.hosts import Host  # noqa: E402
 from harness.java import Driver  # noqa: E402
 from harness.kafka import AUTHORIZER, Kafka, Quorum  # noqa: E402
 from harness.lab import Lab  # noqa: E402
-from harness.pair import Pair, start_sites  # noqa: E402
+from harness.plugin.hosts import Host  # noqa: E402
+from harness.plugin.pair import Pair, start_sites  # noqa: E402
+
+# The fixtures that lend a Host, and its controllers.
+HOSTS = {"combined": Quorum(3), "dedicated": Quorum(1, dedicated=True)}
+
+
+def needs_a_host(test: pytest.Item) -> bool:
+    return not HOSTS.keys().isdisjoint(getattr(test, "fixturenames", ()))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Tests that share the dearest clusters go to one worker, and first: they take the longest.
+
+    The rest go out by the file, so that a file's own clusters start once.
+    """
+    items.sort(key=lambda test: not needs_a_host(test))
+    for test in items:
+        test.add_marker(pytest.mark.xdist_group("hosts" if needs_a_host(test) else test.path.stem))
 
 
 @contextmanager
@@ -106,9 +127,8 @@ class SharedHost(ExitStack):
 
 @pytest.fixture(scope="session")
 def hosts(driver: Driver) -> Iterator[dict[str, SharedHost]]:
-    quorums = {"combined": Quorum(3), "dedicated": Quorum(1, dedicated=True)}
     with ExitStack() as stack:
-        yield {name: stack.enter_context(SharedHost(name, q)) for name, q in quorums.items()}
+        yield {name: stack.enter_context(SharedHost(name, q)) for name, q in HOSTS.items()}
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from harness.clients import Settings
 from harness.kafka import AUTHORIZER, PROMPT_RETENTION, REPLICATED, Kafka, Quorum
 from harness.lab import Lab
-from harness.link import Link
 from harness.mirror import Mirror
+from harness.proxies.link import Link
 from harness.reads import Partition
 
 TOMBSTONE_SECONDS = 3

@@ -8,8 +8,8 @@ from harness.clients import Settings
 from harness.cluster import Cluster
 from harness.java import NEWEST, Driver
 from harness.kafka import Kafka, Quorum
-from harness.link import Link
 from harness.mirror import Mirror
+from harness.proxies.link import Link
 
 
 class Lab(ExitStack):

@@ -1,9 +1,13 @@
 """Child processes that cannot outlive the tests, and ports for them."""
 
+import fcntl
+import functools
+import os
 import random
 import signal
 import socket
 import subprocess
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -18,12 +22,21 @@ Command = Sequence[str | Path]
 _ports_given: set[int] = set()
 
 
+@functools.cache
+def _port_locks() -> int:
+    """A file in which each process that runs tests locks byte N to take port N, until it ends."""
+    file = Path(tempfile.gettempdir(), f"kmirror-ports-{os.getuid()}")
+    return os.open(file, os.O_CREAT | os.O_WRONLY | os.O_NOFOLLOW, 0o600)
+
+
 def free_port() -> int:
     """A port below the ephemeral range, so that no client takes it while its server is down."""
+    locks = _port_locks()
     while True:
         port = random.SystemRandom().randrange(12000, 32000)
         with socket.socket() as probe:
             try:
+                fcntl.lockf(locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
                 probe.bind((LOOPBACK, port))
             except OSError:
                 continue

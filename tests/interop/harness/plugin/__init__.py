@@ -1,0 +1,1 @@
+"""Clusters with the plug-in that tests share, and the calls between their nodes."""

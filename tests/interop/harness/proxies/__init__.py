@@ -1,0 +1,1 @@
+"""What a test puts between two programs, to watch, delay or edit their requests."""
