@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -29,6 +30,7 @@ TOOL_VERSIONS = {
     "ruff": "0.16.9",
 }
 KAFKA_VERSION = "4.4.0"
+FOLDER_FILES_MAX = 30
 
 
 def install_tools() -> None:
@@ -55,6 +57,17 @@ def tool(name: str) -> Path:
     return TOOLS / "bin" / name
 
 
+def folder_size(files: list[Path]) -> bool:
+    """Counts every file in the folders of these sources, be it a source or not."""
+    sizes = Counter(file.parent for file in project_files([]))
+    crowded = sorted({file.parent for file in files if sizes[file.parent] > FOLDER_FILES_MAX})
+    for folder in crowded:
+        print(
+            f"{folder}: {sizes[folder]} files are more than {FOLDER_FILES_MAX}. Split them."
+        )
+    return not crowded
+
+
 def clang_format(files: list[Path]) -> bool:
     return run(tool("clang-format"), "--dry-run", "--Werror", *files)
 
@@ -69,7 +82,7 @@ def buildifier(files: list[Path]) -> bool:
 
 
 def shellcheck(files: list[Path]) -> bool:
-    return run("shellcheck", *files)
+    return run("shellcheck", "--external-sources", *files)
 
 
 def ruff(files: list[Path]) -> bool:
@@ -112,6 +125,7 @@ def checkstyle(files: list[Path]) -> bool:
 
 # clang-tidy is by far the slowest, so it comes last.
 CHECKS: list[tuple[Callable[[list[Path]], bool], set[str]]] = [
+    (folder_size, {".cc", ".h", ".c", ".java", ".py", ".bzl", ".sh"}),
     (clang_format, {".cc", ".h", ".c"}),
     (buildifier, {".bazel", ".bzl"}),
     (shellcheck, {".sh"}),

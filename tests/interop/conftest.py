@@ -17,7 +17,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.class_archive import prepare_class_archive  # noqa: E402
-from harness.java import Driver  # noqa: E402
+from harness.java import OLDEST, Driver  # noqa: E402
 from harness.kafka import AUTHORIZER, Kafka, Quorum  # noqa: E402
 from harness.lab import Lab  # noqa: E402
 from harness.plugin.hosts import Host  # noqa: E402
@@ -81,6 +81,12 @@ def shared_lab(
 def kafka(shared_lab: Lab) -> Kafka:
     """One broker of the newest release, for tests that keep to their own topics and groups."""
     return shared_lab.kafka(settings=AUTHORIZER)
+
+
+@pytest.fixture(scope="session")
+def oldest(shared_lab: Lab) -> Kafka:
+    """The same of the oldest release, with ZooKeeper and no authorizer."""
+    return shared_lab.kafka(OLDEST, name="oldest")
 
 
 @pytest.fixture(scope="session")

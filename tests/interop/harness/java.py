@@ -14,6 +14,7 @@ from harness.process import LOOPBACK, PROGRAMS, ROOT, Command, output_of, tied_t
 from harness.waiting import TIMEOUT_SECONDS
 
 NEWEST = "4.4.0"
+OLDEST = "2.1.1"
 
 _COMMON_FLAGS = (
     "-Djava.net.preferIPv4Stack=true",

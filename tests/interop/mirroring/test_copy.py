@@ -4,6 +4,7 @@ import pytest
 
 from harness import wire
 from harness.clients import kcat_read, kcat_write, numbered, values
+from harness.java import OLDEST
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.waiting import wait_for, wait_until_equal
@@ -54,9 +55,16 @@ def test_goes_on_by_itself_after_each_kill(lab: Lab, cluster: Kafka, topic: str)
     workload.check_copy(mirror)
 
 
-@pytest.mark.parametrize("version", ["2.1.1", "2.8.2", "3.9.1"])
-def test_copies_an_older_release(lab: Lab, version: str) -> None:
-    source = lab.kafka(version)
+@pytest.mark.parametrize(
+    "version",
+    [
+        OLDEST,
+        pytest.param("2.8.2", marks=pytest.mark.long),
+        pytest.param("3.9.1", marks=pytest.mark.long),
+    ],
+)
+def test_copies_an_older_release(request: pytest.FixtureRequest, lab: Lab, version: str) -> None:
+    source = request.getfixturevalue("oldest") if version == OLDEST else lab.kafka(version)
     workload = Workload(lab, source, "old")
     mirror = lab.mirror(source, lab.broker(), workload.pattern)
     mirror.wait_until_identical(workload.codecs)
@@ -64,8 +72,8 @@ def test_copies_an_older_release(lab: Lab, version: str) -> None:
     workload.check_copy(mirror)
 
 
-def test_copies_a_log_of_all_three_formats(lab: Lab, topic: str) -> None:
-    source, broker = lab.kafka("2.1.1"), lab.broker()
+def test_copies_a_log_of_all_three_formats(lab: Lab, oldest: Kafka, topic: str) -> None:
+    source, broker = oldest, lab.broker()
     source.create_topic(topic, configs={"message.format.version": "0.9.0"})
     mirror = lab.mirror(source, broker, topic)
 

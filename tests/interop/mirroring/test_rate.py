@@ -31,7 +31,7 @@ def test_the_limit_holds_the_copy_back_until_it_is_raised(
     mirror.wait_until_identical(topic)
 
 
-@pytest.mark.parametrize("version", [NEWEST, "2.1.1"])
+@pytest.mark.parametrize("version", [NEWEST, pytest.param("2.1.1", marks=pytest.mark.long)])
 def test_a_quota_of_the_source_is_waited_out(
     request: pytest.FixtureRequest, lab: Lab, topic: str, version: str
 ) -> None:

@@ -15,7 +15,7 @@ from harness.waiting import wait_for, wait_until_equal
 FOLLOW = {"mirror.unclean.leader.election.enable": "true"}
 
 
-@pytest.mark.parametrize("version", [NEWEST, "2.1.1"])
+@pytest.mark.parametrize("version", [NEWEST, pytest.param("2.1.1", marks=pytest.mark.long)])
 def test_an_unclean_election_is_followed_only_if_enabled(
     request: pytest.FixtureRequest, lab: Lab, topic: str, version: str
 ) -> None:
@@ -57,6 +57,7 @@ def test_an_unclean_election_is_followed_only_if_enabled(
     assert values(keeper.read(topic)) == [*numbered("kept", 10), *numbered("lost", 10), "local"]
 
 
+@pytest.mark.long
 def test_a_consumer_with_a_source_epoch_reads_on_after_25_elections(
     lab: Lab, cluster: Kafka, topic: str
 ) -> None:

@@ -69,6 +69,7 @@ def seconds_until(done: Callable[[], bool], what: str) -> float:
     return time.monotonic() - start
 
 
+@pytest.mark.long
 def test_5000_groups_sync_in_one_cycle_that_does_not_stall_the_copy(lab: Lab, topic: str) -> None:
     source, broker = lab.kafka(), lab.broker(settings=ONE_CYCLE)
     source.create_topic(topic)

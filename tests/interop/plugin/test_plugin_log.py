@@ -302,6 +302,7 @@ def test_syncs_with_only_a_brokers_rights_and_a_cut_lowers_every_group(
     assert queue_start() == ["5"]
 
 
+@pytest.mark.long
 def test_a_long_copy_leaves_no_follower_behind(kafka: Kafka, lab: Lab, topic: str) -> None:
     settings = {
         "default.replication.factor": "2",

@@ -1,5 +1,7 @@
 """A cluster gives no producer an id that a mirrored batch carries."""
 
+import pytest
+
 from harness import wire
 from harness.clients import numbered, values
 from harness.kafka import REPLICATED, Kafka
@@ -56,6 +58,7 @@ def test_new_producers_lose_nothing_once_the_plugin_is_gone(
     assert values(node.read(topic))[5 * len(ids) :] == [value for each in own for value in each]
 
 
+@pytest.mark.long
 def test_ids_stay_apart_through_failovers_and_failbacks(lab: Lab, topic: str) -> None:
     active = lab.kafka("4.3.2", name="a", plugin=True)
     standby = lab.kafka(name="b", plugin=True)

@@ -71,7 +71,7 @@ class Site:
         return sorted(self.kafka.partition(topic).replicas)
 
 
-@pytest.fixture(scope="module", params=["4.3.2", NEWEST])
+@pytest.fixture(scope="module", params=[pytest.param("4.3.2", marks=pytest.mark.long), NEWEST])
 def site(request: pytest.FixtureRequest, shared_lab: Lab) -> Iterator[Site]:
     classes = shared_lab.folder / f"policy-{request.param}"
     compile_java([ROOT / "tests/interop/policy/StrictPolicy.java"], classes)

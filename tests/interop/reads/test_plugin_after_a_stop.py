@@ -485,6 +485,7 @@ def test_topics_that_come_and_go_leave_the_catalog(pair: Pair) -> None:
 
 
 # It comes last, since every later mirror would read its groups.
+@pytest.mark.long
 def test_a_backlog_commits_each_offset_at_most_three_times(sites: Sites, topic: str) -> None:
     a, b, groups = sites.a, sites.b, numbered(topic, 1000)
     partitions = [Partition(topic, index) for index in range(10)]

@@ -65,6 +65,7 @@ def tiered_source(lab: Lab) -> Kafka:
     return lab.kafka("3.7.2", settings=settings)
 
 
+@pytest.mark.long
 def test_a_start_keeps_what_the_source_has_moved_to_its_remote_tier(pair: Pair, lab: Lab) -> None:
     pair.a = tiered_source(lab)
     tiered = {"remote.storage.enable": "true", "local.retention.ms": "1", "segment.ms": "2000"}
@@ -106,9 +107,9 @@ def test_a_source_that_knows_no_epochs_after_an_election_has_not_diverged(
 
 
 def test_without_topic_ids_a_start_takes_a_local_topic_only_if_it_is_the_same(
-    pair: Pair, lab: Lab
+    pair: Pair, oldest: Kafka
 ) -> None:
-    pair.a = lab.kafka("2.1.1")
+    pair.a = oldest
     unrelated = f"{pair.topic}-unrelated"
     for topic in (pair.topic, unrelated):
         pair.a.create_topic(topic)
@@ -121,7 +122,7 @@ def test_without_topic_ids_a_start_takes_a_local_topic_only_if_it_is_the_same(
     pair.write(pair.a, keyed("later", 10))
     mirror = pair.create_mirror(pair.a, pair.b)
 
-    refusal = mirror.refusal("--start", "--topics", ".*")
+    refusal = mirror.refusal("--start", "--topics", f"{pair.topic}.*")
 
     assert unrelated in refusal
     assert len(pair.assert_same_reads(mirror)) == 210

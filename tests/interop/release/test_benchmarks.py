@@ -36,6 +36,7 @@ def test_other_bytes_are_refused(tmp_path: Path, content: bytes) -> None:
         byte_copy(tmp_path, content).check()
 
 
+@pytest.mark.long
 def test_a_copy_in_other_batches_is_judged_by_its_records(kafka: Kafka) -> None:
     sample = Batch.of(["a", "b"])
     kafka.create_topic("bench-source")

@@ -9,14 +9,12 @@ import subprocess
 import pytest
 
 from harness.clients import Producer
-from harness.java import NEWEST
+from harness.java import NEWEST, OLDEST
 from harness.kafka import AUTHORIZER, Kafka
 from harness.lab import Lab
 from harness.process import LOOPBACK, PROGRAMS, tied_to_us
 from harness.reads import Partition, Survey
 from harness.waiting import wait_for
-
-OLDEST = "2.1.1"
 
 
 class Source:
@@ -67,7 +65,7 @@ class Source:
         wait_for(lambda: self._kafka.partition(topic, int(partition)).leader >= 0, "a leader")
 
 
-@pytest.mark.parametrize("version", [NEWEST, "3.9.1", OLDEST])
+@pytest.mark.parametrize("version", [NEWEST, pytest.param("3.9.1", marks=pytest.mark.long), OLDEST])
 def test_the_tcp_client_keeps_the_contract(lab: Lab, version: str) -> None:
     settings = {"auto.create.topics.enable": "true", **({} if version == OLDEST else AUTHORIZER)}
     # With ZooKeeper, a lone broker comes back in its old epoch: no controller saw it go.

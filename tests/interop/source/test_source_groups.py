@@ -78,7 +78,15 @@ def check_many_rounds(kafka: Kafka, committer: Committer) -> None:
 
 
 # One test for each release, because a broker is slow to start.
-@pytest.mark.parametrize("version", [NEWEST, "3.9.1", "2.8.2", "2.1.1"])
+@pytest.mark.parametrize(
+    "version",
+    [
+        NEWEST,
+        pytest.param("3.9.1", marks=pytest.mark.long),
+        pytest.param("2.8.2", marks=pytest.mark.long),
+        "2.1.1",
+    ],
+)
 def test_the_client_reads_groups_whole_and_draws_no_error(lab: Lab, version: str) -> None:
     kafka = lab.kafka(version)
     kafka.create_topic("t", 10)
@@ -94,7 +102,7 @@ def test_the_client_reads_groups_whole_and_draws_no_error(lab: Lab, version: str
     assert not re.findall(r".*(?:ERROR|Exception).*", kafka.output()[logged:])
 
 
-@pytest.mark.parametrize("version", [NEWEST, "2.1.1"])
+@pytest.mark.parametrize("version", [NEWEST, pytest.param("2.1.1", marks=pytest.mark.long)])
 def test_a_replica_counts_while_its_broker_is_down(lab: Lab, version: str) -> None:
     kafka = lab.kafka(version, size=2)
     kafka.create_topic("one", assignment=[[1]])

@@ -135,8 +135,8 @@ def test_a_drain_times_out_while_a_producer_goes_on(mirror: Mirror, topic: str) 
         mirror.destination.write(topic, ["refused"])
 
 
-def test_a_drain_of_kafka_2_1_waits_for_a_transaction(lab: Lab, topic: str) -> None:
-    source = lab.kafka("2.1.1")
+def test_a_drain_of_kafka_2_1_waits_for_a_transaction(lab: Lab, oldest: Kafka, topic: str) -> None:
+    source = oldest
     source.create_topic(topic)
     mirror = Mirror(topic, source, lab.broker(settings=NO_PERIODIC_SYNC))
     drain = ("--stop", "--drain", "--quiet-period", "500ms")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.java import OLDEST
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.mirror import Mirror
@@ -17,8 +18,8 @@ def refusal(kafka: Kafka, *arguments: str) -> str:
 
 
 def test_refuses_another_version(lab: Lab) -> None:
-    message = refusal(lab.kafka("3.9.1", plugin=True, start=False))
-    assert all(version in message for version in ("3.9.1", "4.3", "4.4"))
+    message = refusal(lab.kafka(OLDEST, plugin=True, start=False))
+    assert all(version in message for version in (OLDEST, "4.3", "4.4"))
     assert "\tat " not in message
 
 
@@ -29,7 +30,9 @@ def test_refuses_several_log_directories(lab: Lab) -> None:
     assert "\tat " not in message
 
 
-@pytest.mark.parametrize(("role", "id"), [("broker", 3), ("controller", 101)])
+@pytest.mark.parametrize(
+    ("role", "id"), [("broker", 3), pytest.param("controller", 101, marks=pytest.mark.long)]
+)
 def test_a_node_without_the_plugin_is_named(
     dedicated: Host, kafka: Kafka, topic: str, role: str, id: int
 ) -> None:

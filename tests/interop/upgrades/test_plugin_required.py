@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from harness import wire
 from harness.clients import values
 from harness.java import NEWEST, java_command
@@ -34,6 +36,7 @@ def empty_the_disk(node: Node) -> None:
     (node.data / "meta.properties").write_text(identity)
 
 
+@pytest.mark.long
 def test_from_rolling_it_out_to_removing_it(kafka: Kafka, lab: Lab, topic: str) -> None:
     destination = lab.kafka(name="rolled", size=3, quorum=Quorum(3), settings=REPLICATED)
     third = destination.nodes[3]
