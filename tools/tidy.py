@@ -18,7 +18,7 @@ from pathlib import Path
 _UNWANTED_FLAG = re.compile(
     r"-fno-canonical-system-headers|-frandom-seed=.*|-include.*/precompiled/.*|-W(?!no-builtin).*"
 )
-# Bazel links other repositories beside bazel-out's target, and not into the project.
+# Other repositories are read in Bazel's output base, since any build may replace its links to them.
 _EXTERNAL_HEADERS = re.compile(r"^external/[^/]+/include$")
 # conda-forge's clang would otherwise look for a system root and a libstdc++ of its own.
 _SYSTEM_FLAGS = ["--no-default-config", f"--target={platform.machine()}-linux-gnu", "--sysroot=/"]
@@ -93,7 +93,7 @@ def _load_units() -> list[Unit]:
     units = {}
     for action in graph["actions"]:
         arguments = [flag for flag in action["arguments"] if not _UNWANTED_FLAG.fullmatch(flag)]
-        arguments = [_EXTERNAL_HEADERS.sub(r"bazel-out/../\g<0>", flag) for flag in arguments]
+        arguments = [_EXTERNAL_HEADERS.sub(r"bazel-out/../../../\g<0>", flag) for flag in arguments]
         source = Path(arguments[arguments.index("-c") + 1])
         if not source.name.endswith(".pb.cc"):
             units[source] = Unit(source, (*arguments, *_SYSTEM_FLAGS))
