@@ -62,9 +62,7 @@ def folder_size(files: list[Path]) -> bool:
     sizes = Counter(file.parent for file in project_files([]))
     crowded = sorted({file.parent for file in files if sizes[file.parent] > FOLDER_FILES_MAX})
     for folder in crowded:
-        print(
-            f"{folder}: {sizes[folder]} files are more than {FOLDER_FILES_MAX}. Split them."
-        )
+        print(f"{folder}: {sizes[folder]} files are more than {FOLDER_FILES_MAX}. Split them.")
     return not crowded
 
 

@@ -230,6 +230,7 @@ def test_a_mirror_stays_until_every_replica_has_its_stop(
     assert replicas[3] == replicas[destination.partition(topic).leader]
 
 
+@pytest.mark.long
 def test_a_frozen_broker_is_given_up_once_kafka_fences_it(
     dedicated: Host, kafka: Kafka, lab: Lab, topic: str
 ) -> None:

@@ -347,7 +347,9 @@ def test_every_replica_keeps_the_true_start_of_each_epoch(
         assert checkpoint.read_text().splitlines()[2:] == starts
 
 
-@pytest.mark.parametrize("deleted", [False, True], ids=["cut", "deleted"])
+@pytest.mark.parametrize(
+    "deleted", [False, pytest.param(True, marks=pytest.mark.long)], ids=["cut", "deleted"]
+)
 def test_a_replica_that_sleeps_through_a_fresh_start_keeps_nothing(
     dedicated: Host, kafka: Kafka, lab: Lab, topic: str, deleted: bool
 ) -> None:

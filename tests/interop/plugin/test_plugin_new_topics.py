@@ -1,5 +1,7 @@
 """A new mirror topic is copied while one of its replicas is down."""
 
+import pytest
+
 from harness.clients import numbered, values
 from harness.kafka import Kafka
 from harness.lab import Lab
@@ -33,6 +35,7 @@ def test_copies_new_partitions_and_waits_over_a_used_one(
     mirror.wait_until_identical(topic)
 
 
+@pytest.mark.long
 def test_a_broker_that_slept_through_the_deletion_of_the_original_keeps_nothing(
     dedicated: Host, lab: Lab, topic: str
 ) -> None:

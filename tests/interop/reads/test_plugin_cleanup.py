@@ -211,6 +211,7 @@ def test_compacts_only_by_what_every_replica_holds(source: Kafka, pair: Kafka, t
     wait_until_stored(pair, topic, "a b c k4 d")
 
 
+@pytest.mark.long
 def test_a_replica_that_was_built_from_a_compacted_one_is_copied_again(
     source: Kafka, pair: Kafka, topic: str
 ) -> None:

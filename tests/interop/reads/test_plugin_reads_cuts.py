@@ -85,7 +85,11 @@ def test_a_start_keeps_what_the_source_has_moved_to_its_remote_tier(pair: Pair, 
     assert_kept_the_shared_records(pair, mirror, link, before)
 
 
-@pytest.mark.parametrize("restart", [False, True], ids=["while mirroring", "at a start"])
+@pytest.mark.parametrize(
+    "restart",
+    [False, pytest.param(True, marks=pytest.mark.long)],
+    ids=["while mirroring", "at a start"],
+)
 def test_a_source_that_knows_no_epochs_after_an_election_has_not_diverged(
     pair: Pair, cluster: Kafka, restart: bool
 ) -> None:

@@ -156,6 +156,7 @@ def test_a_drain_of_kafka_2_1_waits_for_a_transaction(lab: Lab, oldest: Kafka, t
     assert mirror.destination.committed_offsets(topic, [topic]) == {topic: 2}
 
 
+@pytest.mark.long
 def test_a_drain_waits_for_a_group_without_a_coordinator(lab: Lab, topic: str) -> None:
     source = lab.kafka(size=2, quorum=Quorum(dedicated=True))
     source.create_topic("first")

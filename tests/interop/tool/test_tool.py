@@ -59,7 +59,11 @@ class Operator:
         return result.stdout
 
 
-@pytest.mark.parametrize("listener", ["PLAINTEXT", "INTERNAL"], ids=["plaintext", "sasl"])
+@pytest.mark.parametrize(
+    "listener",
+    [pytest.param("PLAINTEXT", marks=pytest.mark.long), "INTERNAL"],
+    ids=["plaintext", "sasl"],
+)
 def test_each_action_outlives_its_broker(
     dedicated: Host, kafka: Kafka, lab: Lab, topic: str, listener: str
 ) -> None:

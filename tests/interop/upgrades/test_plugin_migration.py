@@ -41,7 +41,9 @@ def old(shared_lab: Lab, authority: Authority) -> Iterator[Kafka]:
     kafka.kill()
 
 
-@pytest.mark.parametrize("secured", [False, True], ids=["plaintext", "SASL_SSL"])
+@pytest.mark.parametrize(
+    "secured", [pytest.param(False, marks=pytest.mark.long), True], ids=["plaintext", "SASL_SSL"]
+)
 def test_migration_from_zookeeper(
     combined: Host, old: Kafka, authority: Authority, topic: str, secured: bool
 ) -> None:
