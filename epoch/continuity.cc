@@ -75,7 +75,7 @@ absl::Status Recreated(Dialogue& logs) {
   return logs.Refuse(Refusal::Reason::kRecreated,
                      absl::StrCat("the source topic was recreated: its batch at offset ",
                                   logs.found().different_batch.value(),
-                                  " has changed, and our later ones may be the new topic's"));
+                                  " has changed, and later local batches may be the new topic's"));
 }
 
 Task<Continuity> JudgeContinuity(Dialogue& logs, Policy policy) {

@@ -24,7 +24,7 @@ Plan PlanForEmptyLog(const Situation& in, Occasion occasion) {
 
 Task<Plan> Converge(Dialogue& logs, Situation in, Occasion occasion) {
   if (in.source_mirror.unsettled && occasion != Occasion::kUncleanElection) {
-    co_return MustWait("the source partition is itself aligning or stopping");
+    co_return MustWait("the source partition is a mirror that is in log alignment or stopping");
   }
   if (logs.copy().empty()) co_return PlanForEmptyLog(in, occasion);
 

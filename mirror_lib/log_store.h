@@ -218,7 +218,7 @@ class LogStore {
   // durably and for every replica, that no new producer is mistaken for one in the log: for example
   // by moving the id allocator past them all.
   virtual void ResetProducers(Leadership /*leadership*/, Callback<void> done) {
-    std::move(done)(UnsupportedError("this host cannot reset producers"));
+    std::move(done)(UnsupportedError("the destination cannot reset producers"));
   }
 
   // The next two are for a host with Capabilities::holds_cleanup.
@@ -227,7 +227,7 @@ class LogStore {
   // lasts until HoldCleanup(), the end of this leadership or a restart of the replica. It need not
   // wait for the followers, and one that never hears of it compacts nothing.
   virtual void AllowCompaction(AllowCompactionRequest /*request*/, Callback<void> done) {
-    std::move(done)(UnsupportedError("this host cannot hold its compaction back"));
+    std::move(done)(UnsupportedError("the destination cannot suspend its compaction"));
   }
 
   // Takes back every earlier AllowCompaction() on each assigned replica, and ends any cleanup that
@@ -236,14 +236,14 @@ class LogStore {
   // few seconds at most. A dry run calls it too, for a topic that is not mirroring: that must not
   // keep the topic from being cleaned afterwards.
   virtual void HoldCleanup(Leadership /*leadership*/, Callback<CleanupExtent> done) {
-    std::move(done)(UnsupportedError("this host cannot hold its cleanup back"));
+    std::move(done)(UnsupportedError("the destination cannot suspend its log cleanup"));
   }
 
   // Keeps a copy of the batches, durably, as a preserved tail, and leaves the log as it is. The
   // engine asks before it drops records that both clusters have held. Without this it preserves
   // them as part of a cut where it can, and otherwise not at all.
   virtual void Preserve(PreserveRequest /*request*/, Callback<void> done) {
-    std::move(done)(UnsupportedError("this host preserves only what it cuts"));
+    std::move(done)(UnsupportedError("the destination backs up only truncated records"));
   }
 
   // The rest is for a host with Capabilities::preserves_tails. The engine has checked the caller's
@@ -252,19 +252,19 @@ class LogStore {
   // Every tail on this broker, in any order. One whose description is damaged is listed too, with
   // unknown offsets, cut and topic id. Reading it fails, and says why.
   virtual void ListPreservedTails(Callback<std::vector<PreservedTail>> done) {
-    std::move(done)(UnsupportedError("this host cannot list preserved tails"));
+    std::move(done)(UnsupportedError("the destination cannot list backups"));
   }
 
   // The bytes of the tail's batches, taken as one run, from `position` on: at most `max_bytes`, and
   // none only from the end on. They may begin and end inside a batch.
   virtual void ReadPreservedTail(ReadTailRequest /*request*/, Callback<absl::Cord> done) {
-    std::move(done)(UnsupportedError("this host cannot read preserved tails"));
+    std::move(done)(UnsupportedError("the destination cannot read backups"));
   }
 
   // Deletes the tail, durably.
   virtual void PurgePreservedTail(TopicPartition /*partition*/, int64_t /*id*/,
                                   Callback<void> done) {
-    std::move(done)(UnsupportedError("this host cannot purge preserved tails"));
+    std::move(done)(UnsupportedError("the destination cannot purge backups"));
   }
 };
 

@@ -28,21 +28,21 @@ struct EventMetric {
 constexpr EventMetric kEventMetrics[] = {
     {Event::kBytesFetched, "fetched_bytes", "Bytes of batches read from the source."},
     {Event::kBytesAppended, "appended_bytes", "Bytes of batches written to the copy."},
-    {Event::kThrottledMs, "throttled_seconds", "Time held back by a rate limit or quota.", 1e-3},
+    {Event::kThrottledMs, "throttled_seconds", "Time throttled by a rate limit or quota.", 1e-3},
     {Event::kFetchAnswered, "fetches", "Fetches that the source answered."},
     {Event::kFetchFailed, "fetch_failures", "Fetches that failed."},
     {Event::kFetcherAdded, "added_fetchers", "Connections opened for partitions that were behind."},
     {Event::kCorruptBatchDropped, "corrupt_batches", "Batches that failed their checks."},
     {Event::kReactiveBump, "reactive_bumps", "Epoch bumps for which copying waited."},
     {Event::kProactiveBump, "proactive_bumps", "Epoch bumps made ahead of need."},
-    {Event::kTailCut, "cuts", "Tails cut from the copy."},
-    {Event::kOffsetsCut, "cut_offsets", "Offsets in those tails."},
+    {Event::kTailCut, "cuts", "Truncations of mirror partitions."},
+    {Event::kOffsetsCut, "cut_offsets", "Offsets that those truncations removed."},
     {Event::kComparedAgain, "comparisons", "Partitions compared with the source in full."},
     {Event::kCopiedAgain, "repeated_copies", "Partitions copied again from their start."},
     {Event::kOffsetsLost, "lost_offsets", "Offsets that the source deleted before their copy."},
     {Event::kTransactionsAborted, "aborted_transactions", "Transactions that a stop aborted."},
     {Event::kGroupOffsetsSynced, "synced_group_offsets", "Group offsets taken from the source."},
-    {Event::kGroupOffsetsClamped, "clamped_group_offsets", "Group offsets lowered to the copy."},
+    {Event::kGroupOffsetsClamped, "clamped_group_offsets", "Group offsets lowered to the log end."},
 };
 
 // The KIP counts these for the whole broker.
@@ -152,7 +152,7 @@ void AddTopics(Series& series, const MirrorStatus& mirror, absl::Time now) {
                JmxName("MirrorSourceSyncer", "MirrorTopicCount", of_mirror));
   for (const auto& [topic, lag] : topics) {
     const Labels labels = {{"mirror", mirror.name}, {"topic", topic}};
-    series.Gauge("lag_offsets", "Offsets that the copy lacks.", labels, lag.offsets);
+    series.Gauge("lag_offsets", "Offsets that have not been copied yet.", labels, lag.offsets);
     series.Gauge("lag_seconds", "How long the oldest missing record has waited, at most.", labels,
                  lag.seconds);
     series.Gauge("fetch_age_seconds", "Time since every partition had a good fetch.", labels,

@@ -97,7 +97,7 @@ class SyncTarget {
   // even in a group that has long been empty. Deleting an offset that is not there is no error.
   virtual void CommitGroupOffsets(std::vector<GroupCommit> /*commits*/,
                                   BatchCallback<std::vector<Group>> done) {
-    std::move(done)(UnsupportedError("this host stores no group offsets"));
+    std::move(done)(UnsupportedError("the destination stores no group offsets"));
   }
 
   // Every group's committed offset in each partition, with every write that has completed. The
@@ -105,7 +105,7 @@ class SyncTarget {
   // being moved here, and deletes none: it stores them all again now and then, and at a stop.
   virtual void ListGroupOffsets(std::vector<Leadership> /*partitions*/,
                                 BatchCallback<std::vector<StoredGroupOffset>> done) {
-    std::move(done)(UnsupportedError("this host does not list its group offsets"));
+    std::move(done)(UnsupportedError("the destination does not list its group offsets"));
   }
 
   // Lowers every group's offset that is above the limit, if the leadership is the present one, and
@@ -113,26 +113,26 @@ class SyncTarget {
   // its groups would skip what is written after a cut.
   virtual void ClampGroupOffsets(std::vector<GroupClamp> /*clamps*/,
                                  BatchCallback<std::vector<Group>> done) {
-    std::move(done)(UnsupportedError("this host stores no group offsets"));
+    std::move(done)(UnsupportedError("the destination stores no group offsets"));
   }
 
   // The settings that each local topic overrides.
   virtual void DescribeTopicConfigs(std::vector<std::string> /*topics*/,
                                     BatchCallback<Properties> done) {
-    std::move(done)(UnsupportedError("this host stores no topic configs"));
+    std::move(done)(UnsupportedError("the destination stores no topic configs"));
   }
 
   // Applies what it can. The error names a setting that the host refuses.
   virtual void AlterTopicConfigs(std::vector<TopicConfigChange> /*changes*/,
                                  BatchCallback<void> done) {
-    std::move(done)(UnsupportedError("this host stores no topic configs"));
+    std::move(done)(UnsupportedError("the destination stores no topic configs"));
   }
 
   // Every topic setting that the host knows, with the value that a topic has unless it overrides
   // it. A setting that the source's topic inherits is copied where it differs from this. Without
   // this call, only those of retention and compaction are, where they differ from Kafka's defaults.
   virtual void DescribeTopicDefaults(Callback<Properties> done) {
-    std::move(done)(UnsupportedError("this host does not list its topic defaults"));
+    std::move(done)(UnsupportedError("the destination does not list its topic defaults"));
   }
 
   // Changes nothing. Gives each setting that AlterTopicConfigs() would refuse or that would have no
@@ -140,35 +140,35 @@ class SyncTarget {
   // kReplicationFactor too if EnsureTopics() would make fewer replicas. Without this call, the
   // settings that DescribeTopicDefaults() does not list count as refused.
   virtual void CheckTopics(std::vector<TopicProposal> /*topics*/, BatchCallback<Properties> done) {
-    std::move(done)(UnsupportedError("this host does not check topic settings"));
+    std::move(done)(UnsupportedError("the destination does not check topic settings"));
   }
 
   // The settings that each group overrides, such as `share.isolation.level`. None for a group that
   // it does not know.
   virtual void DescribeGroupConfigs(std::vector<std::string> /*groups*/,
                                     BatchCallback<Properties> done) {
-    std::move(done)(UnsupportedError("this host stores no group configs"));
+    std::move(done)(UnsupportedError("the destination stores no group configs"));
   }
 
   // Applies what it can, whether or not the group exists. The error names each setting that the
   // host refuses.
   virtual void AlterGroupConfigs(std::vector<GroupConfigChange> /*changes*/,
                                  BatchCallback<void> done) {
-    std::move(done)(UnsupportedError("this host stores no group configs"));
+    std::move(done)(UnsupportedError("the destination stores no group configs"));
   }
 
   // Without this the engine assumes the worst, and copies only the ACLs that name one mirrored
   // topic, one group or one transactional id.
   virtual void DescribeResources(Callback<LocalResources> done) {
-    std::move(done)(UnsupportedError("this host does not list its resources"));
+    std::move(done)(UnsupportedError("the destination does not list its resources"));
   }
 
   virtual void DescribeAcls(Callback<std::vector<Acl>> done) {
-    std::move(done)(UnsupportedError("this host stores no ACLs"));
+    std::move(done)(UnsupportedError("the destination stores no ACLs"));
   }
 
   virtual void AlterAcls(AclChange /*change*/, Callback<void> done) {
-    std::move(done)(UnsupportedError("this host stores no ACLs"));
+    std::move(done)(UnsupportedError("the destination stores no ACLs"));
   }
 };
 

@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/txn/open_at_cut.h"
+#include "kmirror/txn/internal/open_at_cut.h"
 
 namespace kmirror::epoch {
 namespace {

@@ -19,7 +19,7 @@ inline std::string LacksHead(OffsetRange head) {
 }
 
 inline std::string HasDiverged(Offset at_or_below) {
-  return absl::StrCat("the source's log has diverged from ours, at or below offset ",
+  return absl::StrCat("the source's log has diverged from the local log, at or below offset ",
                       at_or_below.value());
 }
 

@@ -119,7 +119,8 @@ Task<> Planner::WeighCompaction() {
   const Offset end = common_.proven_end;
   const Offset compacted_end = in_.compacted_end;
   if (compaction_.relies_on > end && end < copy_.end) {
-    CopyAgain("it was copied from a log that was compacted because of records that are now cut");
+    CopyAgain(
+        "it was copied from a log that was compacted because of records that are now truncated");
   }
   if (compacted_end <= std::max(copy_.start, logs_.source().start)) co_return absl::OkStatus();
   compaction_.compacted_here = true;
@@ -152,7 +153,7 @@ Task<> Planner::WeighCompaction() {
 Task<> Planner::WeighTransactions() {
   CO_ASSIGN(const Reopened reopened, FindReopened(logs_, common_.end));
   if (reopened.may_begin_at < std::min(in_.compacted_end, common_.end)) {
-    CopyAgain("it was compacted because of a transaction marker that is now cut");
+    CopyAgain("it was compacted because of a transaction marker that is now truncated");
   }
   co_return absl::OkStatus();
 }

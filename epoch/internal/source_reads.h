@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "kmirror/epoch/boundary.h"
+#include "kmirror/epoch/internal/boundary.h"
 #include "kmirror/epoch/internal/dialogue.h"
 #include "kmirror/epoch/internal/local_reads.h"
 

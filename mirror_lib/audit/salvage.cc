@@ -95,7 +95,7 @@ absl::StatusOr<TailList> ListTails(const Channel& channel) {
     auto page = internal::Call(channel, request);
     if (!page.ok()) return page.status();
     if (page->next_after && page->next_after <= request.after) {
-      return absl::InternalError("the broker's list of tails does not advance");
+      return absl::InternalError("the broker's list of backups does not advance");
     }
     std::ranges::move(page->tails, std::back_inserter(list.tails));
     if (page->unanswered.size() > list.unanswered.size()) list.unanswered = page->unanswered;
@@ -114,7 +114,7 @@ absl::Status ExportTail(const Channel& channel, const wire::DescribedTail& tail,
   if (!tail.cut.known()) {
     // Its description is damaged, and so may be its size. The host's refusal says how.
     const absl::Status read = internal::Call(channel, wire::ReadTailRequest{tail.name}).status();
-    return read.ok() ? absl::DataLossError("the tail's offsets are not known") : read;
+    return read.ok() ? absl::DataLossError("the backup's offsets are not known") : read;
   }
   std::optional<internal::Outcomes> outcomes;
   Damage damage;

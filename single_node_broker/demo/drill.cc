@@ -113,7 +113,8 @@ class Drill {
             const absl::Cord& stranded = stranded_[partition.partition];
             return !stranded.empty() && PreservedBatches(a_, partition) == stranded;
           }),
-          absl::StrCat("A cut its stranded ", Records(kBatchesStranded), ", and preserved them"));
+          absl::StrCat("A truncated its stranded ", Records(kBatchesStranded),
+                       ", and kept a backup"));
     Check(GroupFollows(a_), "the group's offsets have come back to A");
     Check(RefusesWrites(a_), "A refuses writes while it mirrors");
   }

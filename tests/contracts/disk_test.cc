@@ -7,7 +7,7 @@
 
 #include "kmirror/adapters/asio/loop_thread.h"
 #include "kmirror/adapters/disk/internal/open_store.h"
-#include "kmirror/single_node_broker/table_sync_target.h"
+#include "kmirror/single_node_broker/tables/table_sync_target.h"
 #include "kmirror/testkit/contracts/log_store_contract.h"
 #include "kmirror/testkit/contracts/metadata_log_contract.h"
 #include "kmirror/testkit/contracts/sync_target_contract.h"

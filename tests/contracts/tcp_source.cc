@@ -1,8 +1,8 @@
 // The SourceClient contract on the TCP client, against real Apache Kafka.
 //
-// tests/interop/test_source_contract.py runs this program and owns the broker. To have something
-// done there, the program prints a line of tab-separated words that begins with "ask", and reads a
-// line in answer.
+// tests/interop/source/test_source_contract.py runs this program and owns the broker. To have
+// something done there, the program prints a line of tab-separated words that begins with "ask",
+// and reads a line in answer.
 #include "kmirror/adapters/client/tcp_source.h"
 
 #include <iostream>

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "kmirror/epoch/boundary.h"
 #include "kmirror/epoch/epoch_history.h"
 #include "kmirror/epoch/fencing.h"
+#include "kmirror/epoch/internal/boundary.h"
 #include "kmirror/epoch/silence_watch.h"
 
 namespace kmirror::epoch {

@@ -40,7 +40,7 @@ class LinkingTest(unittest.TestCase):
         subprocess.run([*command, *library.objects, *library.link_flags], check=True)
 
     def test_epoch(self) -> None:
-        self.check_links_alone("epoch", {"wire", "epoch"})
+        self.check_links_alone("epoch", {"wire", "txn", "epoch"})
 
     def test_txn(self) -> None:
         self.check_links_alone("txn", {"wire", "txn"})

@@ -169,7 +169,8 @@ TEST_F(Audit, ADryRunSaysWhereAStartWouldFail) {
   FailOver(mirror);
   Put(b.orders);
   const auto topics = audit::DryRunStart(To(b), StartOf(mirror)).value();
-  EXPECT_TRUE(Mentions(Text(topics.at(0).partitions.at(0)), "this host cannot cut a tail"));
+  EXPECT_TRUE(
+      Mentions(Text(topics.at(0).partitions.at(0)), "the destination cannot truncate a log"));
 }
 
 // Salvage.

@@ -196,7 +196,7 @@ TEST_F(Scenario, AHostThatCannotCutGoesOnCopyingAndSaysWhatItLacks) {
   Put(a.orders);
   Wait();
   EXPECT_EQ(b.orders.log().Summary(), "1@0 2@0");
-  EXPECT_TRUE(Mentions(WaitingFor(b.orders), "still holds; this host cannot copy it again"));
+  EXPECT_TRUE(Mentions(WaitingFor(b.orders), "still holds; the destination cannot copy it again"));
 }
 
 TEST_F(Scenario, AFailbackTellsTheRecordsThatWereNeverCopiedFromThoseThatTheNewSourceDeleted) {

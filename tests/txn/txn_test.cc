@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "kmirror/txn/open_at_cut.h"
+#include "kmirror/txn/internal/open_at_cut.h"
 #include "kmirror/txn/producer_tracker.h"
 #include "kmirror/txn/stop_batches.h"
 

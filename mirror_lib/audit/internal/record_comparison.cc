@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/audit/internal/record_cursor.h"
-#include "kmirror/epoch/boundary.h"
+#include "kmirror/epoch/internal/boundary.h"
 
 namespace kmirror::audit::internal {
 namespace {

@@ -8,7 +8,7 @@
 namespace kmirror::audit::internal {
 
 absl::Status TailReader::Damaged(absl::string_view how) const {
-  return absl::DataLossError(absl::StrCat("the tail cannot be read beyond byte ",
+  return absl::DataLossError(absl::StrCat("the backup cannot be read beyond byte ",
                                           position_ - static_cast<int64_t>(buffer_.size()), " of ",
                                           tail_->bytes, ": ", how));
 }

@@ -11,10 +11,10 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/admin_service.h"
 #include "kmirror/async/scope.h"
-#include "kmirror/internal/config/setting_reader.h"
 #include "kmirror/internal/context/context.h"
 #include "kmirror/internal/context/mirror_source.h"
 #include "kmirror/wire/internal/admin_messages.h"
+#include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
 

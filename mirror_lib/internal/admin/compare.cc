@@ -17,6 +17,7 @@
 #include "kmirror/internal/partition/driver.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/upkeep/compaction_grant.h"
+#include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
 namespace {

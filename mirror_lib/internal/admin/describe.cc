@@ -16,6 +16,7 @@
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/stored_topics.h"
 #include "kmirror/settings.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror::internal {
 namespace {

@@ -16,6 +16,7 @@
 #include "kmirror/internal/admin/stop_plan.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/sync_cycle.h"
+#include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
 namespace {

@@ -13,6 +13,8 @@
 #include "kmirror/internal/config/setting_keys.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/settings.h"
+#include "kmirror/wire/internal/text/quote.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror::internal {
 namespace {

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin/relay.h"
 #include "kmirror/internal/admin/requests.h"
+#include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
 namespace {

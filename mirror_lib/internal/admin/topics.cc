@@ -18,6 +18,7 @@
 #include "kmirror/internal/sync/config_sync.h"
 #include "kmirror/internal/sync/sync_cycle.h"
 #include "kmirror/internal/sync/topic_admission.h"
+#include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
 namespace {

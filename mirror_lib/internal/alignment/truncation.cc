@@ -36,8 +36,8 @@ Task<> Truncate(Partition& partition, Offset offset) {
   next.cut = tail;
   CO_TRY(partition.Store(std::move(next)));
   CO_TRY(CutAt(partition, offset, preserve_from));
-  partition.Log(Severity::kWarning, absl::StrCat("cut ", Text(tail), ", which the host has ",
-                                                 preserve_from ? "preserved" : "not preserved"));
+  partition.Log(Severity::kWarning, absl::StrCat("truncated ", Text(tail), ", with ",
+                                                 preserve_from ? "a backup" : "no backup"));
   co_return absl::OkStatus();
 }
 

@@ -290,10 +290,11 @@ absl::Status Feed::CheckOffsets(const BatchHeader& batch, Offset high_watermark)
   // Only an empty log can take the whole of a batch that its start lies inside.
   const bool blank = offset_ == partition_.log().start();
   if (batch.base_offset < offset_ && !blank) {
-    return RetriableError(absl::StrCat(Text(batch), " overlaps the end of our log"));
+    return RetriableError(absl::StrCat(Text(batch), " overlaps the end of the local log"));
   }
   if (const char* why = Unstorable(batch, offset_, partition_.capabilities())) {
-    return TerminalError(absl::StrCat(Text(batch), " ", why, ", which this host cannot store"));
+    return TerminalError(
+        absl::StrCat(Text(batch), " ", why, ", which the destination cannot store"));
   }
   return absl::OkStatus();
 }

@@ -31,7 +31,7 @@ Task<> LapseGuard::Check(Offset end) {
   auto check = Drive(partition_, epoch::CheckLastBatch(LogsOf(partition_), end));
   CO_ASSIGN(const bool same, std::move(check));
   if (same) co_return absl::OkStatus();
-  co_return RetriableError("the source's copy of our last batch has changed");
+  co_return RetriableError("the source's copy of the last local batch has changed");
 }
 
 }  // namespace kmirror::internal

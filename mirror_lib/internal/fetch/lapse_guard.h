@@ -23,8 +23,8 @@ class LapseGuard {
   // The feed goes on with these replies, which come over another connection.
   void NoteMove(const ReplyHistory& replies);
 
-  // Retriable if the source's copy of our last batch below `end` is known to differ. If the source
-  // still has that batch now, the reply before was of our topic too.
+  // Retriable if the source's copy of the last local batch below `end` is known to differ. If the
+  // source still has that batch now, the reply before was of our topic too.
   Task<> Check(Offset end);
 
  private:

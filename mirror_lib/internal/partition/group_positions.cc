@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/internal/config/setting_reader.h"
+#include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
 namespace {

@@ -175,13 +175,14 @@ Task<> Partition::Advance(Trigger trigger, PartitionRecord&& next) {
 
 // The new epoch comes as a new leadership, which cancels this and repeats the state's action.
 absl::Status Partition::CheckCanTruncate(Offset offset) const {
-  const std::string need = absl::StrCat("the log must be cut at offset ", offset.value());
+  const std::string need = absl::StrCat("the log must be truncated at offset ", offset.value());
   if (!capabilities().cuts_tails) {
-    return TerminalError(absl::StrCat(need, ", and this host cannot cut a tail"));
+    return TerminalError(absl::StrCat(need, ", and the destination cannot truncate a log"));
   }
   if (mirror_.config().preserve_tail && !capabilities().preserves_tails) {
-    return TerminalError(absl::StrCat(need, ", and this host cannot preserve a tail; ",
-                                      "mirror.preserve.tail=false waives that"));
+    return TerminalError(absl::StrCat(need,
+                                      ", and the destination cannot back up truncated records; ",
+                                      "set mirror.preserve.tail=false to discard them"));
   }
   return absl::OkStatus();
 }

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/internal/config/setting_reader.h"
 #include "kmirror/state/retry.h"
 #include "kmirror/wire/error_code.h"
+#include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
 namespace {

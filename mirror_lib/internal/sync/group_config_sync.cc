@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "kmirror/internal/config/setting_reader.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/topic_admission.h"
+#include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
 namespace {

@@ -7,12 +7,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/config/filters.h"
-#include "kmirror/internal/config/setting_reader.h"
 #include "kmirror/internal/sync/acl_sync.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/config_sync.h"
 #include "kmirror/internal/sync/group_config_sync.h"
 #include "kmirror/internal/sync/stored_topics.h"
+#include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
 namespace {

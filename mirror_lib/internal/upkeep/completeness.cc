@@ -130,7 +130,7 @@ Task<> Completeness::Repair() {
     partition_.Log(Severity::kWarning, Flaw());
   }
   if (!partition_.log().empty() && !partition_.CheckCanTruncate(partition_.log().start()).ok()) {
-    co_return RetriableError("this host cannot copy it again");
+    co_return RetriableError("the destination cannot copy it again");
   }
 
   // A copy that takes too long to be trusted would otherwise be made again without a pause.

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/epoch/boundary.h"
+#include "kmirror/epoch/internal/boundary.h"
 #include "kmirror/epoch/internal/messages.h"
 #include "kmirror/internal/context/terminal_error.h"
 

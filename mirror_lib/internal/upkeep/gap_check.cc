@@ -51,7 +51,7 @@ Task<GapCheck::Sighting> GapCheck::Look() {
     CO_ASSIGN(probe, source.ProbeAt(position, 1));
   }
   if (probe.out_of_range || probe.high_watermark < position) {
-    co_return RetriableError("the source's log ends before ours");
+    co_return RetriableError("the source's log ends before the local log does");
   }
   const bool at_end = probe.batches.empty() && !probe.crowded_out &&
                       source.TrustsEmptyAnswer(position, probe.high_watermark);

@@ -55,7 +55,8 @@ Replica* Partition::acting_leader() const {
 
 bool Partition::IsMirrored(const Replica& replica) const {
   const Process* process = replica.broker->process();
-  return process != nullptr && process->catalog().GateOf(id_.topic, topic_id_) != state::WriteGate::kNone;
+  return process != nullptr &&
+         process->catalog().GateOf(id_.topic, topic_id_) != state::WriteGate::kNone;
 }
 
 bool Partition::IsWritable(const Replica& replica) const {

@@ -71,7 +71,8 @@ void Process::StartEngine() {
                   .find_hazards = cluster_.options().find_hazards,
                   .syncs_every_mirror = false};
   // The calls of the check would count as mutations, and draw faults.
-  engine_ = std::make_unique<Engine>(host, cluster_.options().engine, ::kmirror::internal::HostIsChecked());
+  engine_ = std::make_unique<Engine>(host, cluster_.options().engine,
+                                     ::kmirror::internal::HostIsChecked());
   admin_ = cluster_.network().host().admin(*this);
 }
 

@@ -65,7 +65,7 @@ absl::Status LogChanges::CheckBatches(Target target, const std::vector<Batch>& b
       return absl::InvalidArgumentError(error(" does not end its append"));
     }
     if (const char* what = WhyUnsupported(host, header, end)) {
-      return UnsupportedError(absl::StrCat("this host cannot store ", what));
+      return UnsupportedError(absl::StrCat("the destination cannot store ", what));
     }
     end = header.next_offset();
     epoch = std::max(epoch, header.leader_epoch);
@@ -110,7 +110,8 @@ void LogChanges::KeepTail(Target target, const LogCopy& copy, Offset cut) {
 }
 
 absl::Status LogChanges::Preserve(Target target, const PreserveRequest& request) {
-  if (!cluster_.capabilities().preserves_tails) return UnsupportedError("this host keeps no tails");
+  if (!cluster_.capabilities().preserves_tails)
+    return UnsupportedError("the destination keeps no backups");
   if (request.offsets.empty() || request.offsets.end > target.log.end()) {
     return Refuse(target, absl::InvalidArgumentError("what is to be set aside is not in the log"));
   }
@@ -136,7 +137,7 @@ absl::Status LogChanges::Cut(Target target, const CutRequest& request) {
   if (absl::Status status = CheckEnd(target, request.expected_end); !status.ok()) return status;
   const Capabilities& host = cluster_.capabilities();
   if (!host.cuts_tails || (request.preserve_from && !host.preserves_tails)) {
-    return Refuse(target, UnsupportedError("this host cannot cut or preserve a tail"));
+    return Refuse(target, UnsupportedError("the destination cannot truncate or back up a log"));
   }
   // Retention may have raised the start since the engine looked.
   if (request.offset < target.log.start()) return ConflictError("the log starts above the cut");

@@ -151,7 +151,7 @@ absl::Status RaiseLeaderEpoch(Broker& broker, const EpochBump& bump) {
     return FencedError("this broker does not lead the partition in that epoch");
   }
   if (!cluster.capabilities().keeps_epochs) {
-    const absl::Status status = UnsupportedError("this host cannot raise its epoch");
+    const absl::Status status = UnsupportedError("the destination cannot raise its epoch");
     cluster.watcher().OnForbiddenCall(*partition, status);
     return status;
   }

@@ -96,7 +96,7 @@ void Revive(Broker& broker) {
 }
 
 bool NamesDivergence(const std::string& error) {
-  return absl::StrContains(error, "diverged") || absl::StrContains(error, "must be cut") ||
+  return absl::StrContains(error, "diverged") || absl::StrContains(error, "must be truncated") ||
          absl::StrContains(error, "recreated") || absl::StrContains(error, "deleted");
 }
 
@@ -277,7 +277,7 @@ class Ending {
     const Properties& config = cluster.catalog().FindMirror(edge.mirror)->config;
     const bool cuts = cluster.capabilities().cuts_tails;
     if (record.previous_state == kLogAlignment && !record.aligned) {
-      return (!cuts && absl::StrContains(record.error, "cut")) ||
+      return (!cuts && absl::StrContains(record.error, "truncate")) ||
              absl::StrContains(record.error, "shows that it is the source's");
     }
     return FailedForGood(partition) && NamesDivergence(record.error) &&

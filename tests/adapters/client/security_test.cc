@@ -119,7 +119,7 @@ TEST(Settings, TheHostDecidesWhichFilesMayBeRead) {
                   {"ssl.keystore.location", file},
                   {"sasl.oauthbearer.token.endpoint.url", "file:" + file}}) {
     EXPECT_TRUE(Fails(Check(With(oauth, {{key, value}}), options), kInvalidArgument,
-                      key + ": this host does not allow"));
+                      key + ": the destination does not allow"));
   }
   EXPECT_TRUE(Fails(Check(oauth), kInvalidArgument, "file:///PATH"));
 }

@@ -75,7 +75,7 @@ def set_up(reader: Reader, forward: Mirror) -> None:
 def fail_back(reader: Reader, back: Mirror) -> None:
     plan = back.run("--start", "--dry-run", "--topics", ".*")
     assert re.search(r"orders +0 +0-99 +100-109 ", plan)
-    assert "orders-0: cut offsets 100-109," in reader.run("Failback")
+    assert "orders-0: truncated offsets 100-109," in reader.run("Failback")
     salvaged = [line for line in reader.run("Failback").splitlines() if line.startswith("{")]
     assert [json.loads(line)["value"] for line in salvaged] == numbered("stranded", 10)
     reader.run("Failback")

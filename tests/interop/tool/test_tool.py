@@ -89,10 +89,10 @@ def test_each_action_outlives_its_broker(
     assert "Drained and stopped 1 topic" in survive(DRAIN, "--stop", "--drain")
 
     copy.write(topic, ["stranded"])
-    assert "cut offsets 10-11" in survive(START, "--start", *topics)
+    assert "truncated offsets 10-11" in survive(START, "--start", *topics)
     assert mirror.run("--start", *topics) == f"Mirroring already: {topic}.\n"
     assert json.loads(survive(READ_TAIL, "--salvage", "--export", "-"))["value"] == "stranded"
-    assert "Purged 1 tail" in survive(PURGE, "--salvage", "--purge", *topics)
+    assert "Purged 1 backup" in survive(PURGE, "--salvage", "--purge", *topics)
 
     # The tool begins with the first address.
     assert "Stopped 1 topic" in survive(STOP, "--stop", then=lambda: copy.kill(1))
@@ -168,7 +168,7 @@ def test_a_stop_names_a_group_that_it_could_not_store(pair: Pair) -> None:
         stopped = run(mirror.command("--stop"))
     (row,) = json.loads(mirror.run("--stop", "--json"))["partitions"]
     assert (row["groupCount"], row["offsetsAgeMs"] >= 0) == (2, True)
-    assert f"group {group} stands at 10, AHEAD of 4 on the source" in stopped.stdout
+    assert f"group {group} is at offset 10, AHEAD of 4 on the source" in stopped.stdout
     assert f"may skip records: {group}\n" in stopped.stderr
 
 

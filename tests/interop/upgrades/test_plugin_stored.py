@@ -156,7 +156,7 @@ def test_names_newer_data_and_leaves_it_untouched(lab: Lab) -> None:
     before = read_log(metadata)
     result = run(node.nodes[1].server.command)
     assert result.returncode == 1
-    assert "the stored catalog of mirrors has format version 2" in result.stderr
+    assert "the stored mirror metadata has format version 2" in result.stderr
     assert not [batch for batch in read_log(metadata)[len(before) :] if b"kmirror." in batch.data]
 
 

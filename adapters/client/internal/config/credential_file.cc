@@ -101,7 +101,8 @@ absl::StatusOr<fs::path> CredentialFile::Locate() const {
   const fs::path named = fs::absolute(path_, error);
   // Where "a/../b" leads would tell whether there is a folder "a".
   if (std::ranges::count(named, fs::path("..")) > 0) {
-    return absl::UnauthenticatedError("this host does not allow reading a path with '..' in it");
+    return absl::UnauthenticatedError(
+        "the destination does not allow reading a path with '..' in it");
   }
   const auto listed = [&](const fs::path& file) { return !allowed_ || IsListed(file, *allowed_); };
   // The name goes first, so that nothing outside the folders is even looked at.
@@ -111,7 +112,7 @@ absl::StatusOr<fs::path> CredentialFile::Locate() const {
   }
   // The setting comes before the path, which may be cut short.
   return absl::UnauthenticatedError(
-      absl::StrCat("this host does not allow reading a file outside the broker's ",
+      absl::StrCat("the destination does not allow reading a file outside the broker's ",
                    kCredentialDirsKey, ", or one of the broker's own: ", OneLine(path_)));
 }
 

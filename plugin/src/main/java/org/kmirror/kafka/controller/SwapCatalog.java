@@ -22,7 +22,7 @@ public record SwapCatalog(byte[] stored) implements Operation {
   public List<ApiMessageAndVersion> plan(Quorum quorum) {
     if (stored.length > StoredCatalog.BYTES_MAX) {
       throw new HostException(
-          Kind.INVALID, "the catalog of mirrors may have " + StoredCatalog.BYTES_MAX + " bytes");
+          Kind.INVALID, "the mirror metadata may have " + StoredCatalog.BYTES_MAX + " bytes");
     }
     Map<String, String> settings = quorum.settings(StoredCatalog.SLOT.resource());
     StoredCatalog present = StoredCatalog.read(settings);

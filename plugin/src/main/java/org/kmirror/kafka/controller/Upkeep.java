@@ -91,7 +91,7 @@ final class Upkeep implements MetadataPublisher {
       snapshotDue = !hasTopics;
     } catch (HostException e) {
       // The brokers halt and say so. The quorum goes on.
-      LOG.warn("Cannot read the catalog of mirrors: {}", e.getMessage());
+      LOG.warn("Cannot read the mirror metadata: {}", e.getMessage());
       hasTopics = false;
       snapshotDue = false;
     }

@@ -238,7 +238,7 @@ final class LeaderLog {
               // Under the lock: were the topic deleted first, Kafka would take the missing folder
               // for a failed disk.
               partition.epochs.save(log);
-              partition.forgetFollowers().failWaits(Kind.CONFLICT, "the log was cut meanwhile");
+              partition.forgetFollowers().failWaits(Kind.CONFLICT, "the log has been truncated");
               return log;
             });
     wakeFetches();

@@ -52,7 +52,7 @@ public final class LogSide implements AutoCloseable {
     try {
       tails = new TailStore(directory.toPath());
     } catch (IOException e) {
-      throw new UncheckedIOException("Cannot open the preserved tails in " + directory, e);
+      throw new UncheckedIOException("Cannot open the backups in " + directory, e);
     }
     Checkpoints checkpoints = new Checkpoints(broker, directory);
     Refusals refusals = new Refusals();

@@ -36,7 +36,7 @@ public record StoredCatalog(long version, List<CatalogEntry> entries) {
 
   /** Throws if the bytes are damaged, or of another format. */
   public static StoredCatalog decode(byte[] bytes) {
-    Decoder in = new Decoder(bytes, "the stored catalog of mirrors").version(FORMAT);
+    Decoder in = new Decoder(bytes, "the stored mirror metadata").version(FORMAT);
     return new StoredCatalog(
         in.int64(), in.list(BYTES_MAX, e -> new CatalogEntry(e.string(), e.bytes(), e.flag())));
   }

@@ -85,6 +85,6 @@ final class TopicEntry {
 
   private static HostException unreadable() {
     return new HostException(
-        HostException.Kind.CORRUPT, "a topic in the catalog is damaged, or of a newer format");
+        HostException.Kind.CORRUPT, "a topic's mirror metadata is damaged, or of a newer format");
   }
 }

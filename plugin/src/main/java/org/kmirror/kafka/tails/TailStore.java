@@ -45,7 +45,7 @@ public final class TailStore {
         TailManifest.refuseNewer(tail.unfinished());
         tail.delete();
       } catch (HostException newer) {
-        LOG.warn("Leaving an unfinished tail as it is: {}", newer.getMessage());
+        LOG.warn("Leaving an unfinished backup as it is: {}", newer.getMessage());
       }
     }
     for (TailFiles tail : TailFiles.find(directory, TailFiles.FINISHED)) {
@@ -53,7 +53,7 @@ public final class TailStore {
       try {
         separateFromLog(tail);
       } catch (IOException | HostException e) {
-        LOG.warn("Cannot check the preserved tail {}: {}", tail.manifest(), e.toString());
+        LOG.warn("Cannot check the backup {}: {}", tail.manifest(), e.toString());
       }
     }
   }
@@ -84,7 +84,7 @@ public final class TailStore {
         }
       }
     } catch (IOException e) {
-      throw new KafkaStorageException("Cannot copy a preserved tail of " + log.topicPartition(), e);
+      throw new KafkaStorageException("Cannot copy a backup of " + log.topicPartition(), e);
     }
   }
 
@@ -125,10 +125,10 @@ public final class TailStore {
               pieces));
     } catch (IOException | KafkaException e) {
       discard(tail.id());
-      throw new HostException(Kind.RETRIABLE, "cannot preserve the tail that must be cut: " + e, e);
+      throw new HostException(Kind.RETRIABLE, "cannot back up the records to truncate: " + e, e);
     }
     LOG.info(
-        "Preserved {} from offset {} on in {}", leadership.partition(), begin, tail.manifest());
+        "Backed up {} from offset {} on in {}", leadership.partition(), begin, tail.manifest());
     return tail.id();
   }
 
@@ -138,7 +138,7 @@ public final class TailStore {
     try {
       tail.delete();
     } catch (IOException e) {
-      LOG.warn("Cannot remove the unused tail {}: {}", tail.manifest(), e.toString());
+      LOG.warn("Cannot remove the unused backup {}: {}", tail.manifest(), e.toString());
     }
   }
 
@@ -166,7 +166,7 @@ public final class TailStore {
         Path file = tail.piece(piece.baseOffset());
         ByteBuffer bytes = ByteBuffer.allocate((int) Math.min(maxBytes, piece.bytes() - skip));
         try (FileChannel channel = FileChannel.open(file)) {
-          Utils.readFullyOrFail(channel, bytes, skip, "a preserved tail");
+          Utils.readFullyOrFail(channel, bytes, skip, "a backup");
         } catch (EOFException | NoSuchFileException e) {
           throw new HostException(Kind.CORRUPT, file + " is missing, or shorter than it was");
         }
@@ -182,7 +182,7 @@ public final class TailStore {
     TailFiles tail = new TailFiles(directory, id);
     TailManifest.refuseNewer(manifestOf(tail, partition));
     tail.delete();
-    LOG.info("Purged tail {} of {}", id, partition);
+    LOG.info("Purged backup {} of {}", id, partition);
   }
 
   // One whose manifest cannot be read is still listed, so that it hides no other and can be purged.
@@ -259,7 +259,7 @@ public final class TailStore {
     Path manifest = tail.manifest();
     if (!Files.exists(manifest) || !TailManifest.partitionIn(manifest).equals(partition)) {
       throw new HostException(
-          Kind.NOT_FOUND, "this broker holds no tail " + tail.id() + " of " + partition);
+          Kind.NOT_FOUND, "this broker holds no backup " + tail.id() + " of " + partition);
     }
     return manifest;
   }

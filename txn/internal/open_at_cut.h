@@ -1,5 +1,5 @@
-#ifndef KMIRROR_TXN_OPEN_AT_CUT_H_
-#define KMIRROR_TXN_OPEN_AT_CUT_H_
+#ifndef KMIRROR_TXN_INTERNAL_OPEN_AT_CUT_H_
+#define KMIRROR_TXN_INTERNAL_OPEN_AT_CUT_H_
 
 // Finds where the transactions that are open at a cut begin.
 #include <vector>
@@ -36,4 +36,4 @@ class OpenAtCut {
 
 }  // namespace kmirror::txn
 
-#endif  // KMIRROR_TXN_OPEN_AT_CUT_H_
+#endif  // KMIRROR_TXN_INTERNAL_OPEN_AT_CUT_H_

@@ -1,4 +1,4 @@
-#include "kmirror/txn/open_at_cut.h"
+#include "kmirror/txn/internal/open_at_cut.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "kmirror/epoch/boundary.h"
+#include "kmirror/epoch/internal/boundary.h"
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
-#ifndef KMIRROR_EPOCH_BOUNDARY_H_
-#define KMIRROR_EPOCH_BOUNDARY_H_
+#ifndef KMIRROR_EPOCH_INTERNAL_BOUNDARY_H_
+#define KMIRROR_EPOCH_INTERNAL_BOUNDARY_H_
 
 // The boundary check. One epoch number can mean different data in two clusters; content cannot.
 #include <cstdint>
@@ -26,4 +26,4 @@ Likeness Compare(const wire::BatchHeader& ours, absl::Span<const wire::BatchHead
 
 }  // namespace kmirror::epoch
 
-#endif  // KMIRROR_EPOCH_BOUNDARY_H_
+#endif  // KMIRROR_EPOCH_INTERNAL_BOUNDARY_H_
