@@ -12,17 +12,11 @@ from rounds import take_turns, trace
 _SECONDS_MAX = 4
 
 _RATIOS = [
-    ("CPU: kmirror's broker / floor", "kmirror", "floor", "cpu_s_per_gib", "at most 1.25"),
-    ("CPU: kmirror's broker / follower", "kmirror", "follower", "cpu_s_per_gib", "at most 0.6"),
-    (
-        "CPU: MirrorMaker 2 / kmirror's broker",
-        "mirror-maker",
-        "kmirror",
-        "cpu_s_per_gib",
-        "at least 30",
-    ),
-    ("CPU: plug-in / follower", "plugin", "follower", "cpu_s_per_gib", "at most 1.25"),
-    ("Speed: kmirror's broker / floor", "kmirror", "floor", "mb_per_s", "at least 0.9"),
+    ("CPU: kmirror's broker / floor", "kmirror", "floor", "cpu_s_per_gib"),
+    ("CPU: kmirror's broker / follower", "kmirror", "follower", "cpu_s_per_gib"),
+    ("CPU: MirrorMaker 2 / kmirror's broker", "mirror-maker", "kmirror", "cpu_s_per_gib"),
+    ("CPU: plug-in / follower", "plugin", "follower", "cpu_s_per_gib"),
+    ("Speed: kmirror's broker / floor", "kmirror", "floor", "mb_per_s"),
 ]
 
 
@@ -50,11 +44,11 @@ def tables(series: dict[str, Series]) -> list[str]:
         for name in each.names
     ]
     ratios = [
-        [title, *cells, goal]
-        for title, name, base, measure, goal in _RATIOS
+        [title, *cells]
+        for title, name, base, measure in _RATIOS
         if any(cells := [each.ratio(name, base, measure) for each in series.values()])
     ]
     return [
         table(["Backlog", "Contender", *columns.values()], medians),
-        table(["Ratio", *(f"`{topic}`" for topic in series), "Goal"], ratios),
+        table(["Ratio", *(f"`{topic}`" for topic in series)], ratios),
     ]

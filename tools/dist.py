@@ -19,7 +19,15 @@ from inventory import Inventory, Library
 BUILT = Path("bazel-bin")
 TEMPLATES = Path("bazel/package")
 PROGRAMS = ["kafka-cluster-mirrors", "kmirror-broker", "kmirror-demo", "kmirror-sim"]
-MANUAL = ["README.md", "CHANGELOG.md", "LICENSE", "docs", "examples/embed", "examples/simulate"]
+MANUAL = [
+    "README.md",
+    "CHANGELOG.md",
+    "LICENSE",
+    "docs",
+    "examples/converge",
+    "examples/embed",
+    "examples/simulate",
+]
 # Debian's packages of libraries whose headers hold code, which is then part of the archive.
 COMPILED_IN = [
     "libabsl-dev",
