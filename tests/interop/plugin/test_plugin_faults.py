@@ -135,6 +135,7 @@ def test_recovery_from_an_unclean_election_waits_for_a_replica(
     assert destination.has_preserved(topic, [lost])
 
 
+@pytest.mark.long
 def test_a_stop_needs_one_replica_and_colliding_producers_lose_nothing(
     dedicated: Host, lab: Lab, topic: str
 ) -> None:
