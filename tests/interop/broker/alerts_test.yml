@@ -1,5 +1,5 @@
 # For `promtool test rules`: each alert fires on its trouble, and none on a healthy mirror.
-rule_files: [../../docs/alerts.yml]
+rule_files: [../../../docs/alerts.yml]
 tests:
   - interval: 1m
     input_series:
