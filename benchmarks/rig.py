@@ -81,14 +81,14 @@ class Rig:
 
     @contextmanager
     def destination(self, host: str, address: str) -> Iterator[Destination]:
-        """A new example broker, or the one Kafka with the plug-in. `address` is the source's."""
+        """A new single-node broker, or the one Kafka with the plug-in. `address` is the source's."""
         settings = {"bootstrap.servers": address, **self._tuning.mirror}
-        with self._plugin_host() if host == "plugin" else self._example_broker() as destination:
+        with self._plugin_host() if host == "plugin" else self._single_node_broker() as destination:
             destination.mirror.create(settings)
             yield destination
 
     @contextmanager
-    def _example_broker(self) -> Iterator[Destination]:
+    def _single_node_broker(self) -> Iterator[Destination]:
         with self.scratch() as lab:
             broker = lab.broker(settings={**DEFAULT_SYNC_INTERVAL, **self._tuning.broker})
             yield Destination(Mirror("bench", self.source, broker), broker.server, broker.data)

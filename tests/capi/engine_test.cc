@@ -1,4 +1,4 @@
-// The engine through the C API: a host in plain C, and the example broker as its source.
+// The engine through the C API: a host in plain C, and the single-node broker as its source.
 #include <atomic>
 #include <chrono>
 #include <cmath>

@@ -8,24 +8,10 @@
 #include "kmirror/examples/embed/logs.h"
 #include "kmirror/examples/embed/metadata.h"
 #include "tests/mirror_lib/admin_fixture.h"
+#include "tests/mirror_lib/bare_logs.h"
 
 namespace kmirror {
 namespace {
-
-// Only what the compiler demands.
-class BareLogs : public LogStore {
-  void Describe(Leadership, Callback<LogDescription>) override { FAIL(); }
-  void Read(ReadRequest, Callback<absl::Cord>) override { FAIL(); }
-  void Append(AppendRequest, Callback<AppendResult>) override { FAIL(); }
-  void Cut(CutRequest, Callback<void>) override { FAIL(); }
-  void Restart(RestartRequest, Callback<void>) override { FAIL(); }
-  void Trim(TrimRequest, Callback<Offset>) override { FAIL(); }
-  void AwaitReplicas(AwaitReplicasRequest, Callback<std::vector<BrokerId>>) override { FAIL(); }
-  void ListOpenTransactions(Leadership, Callback<std::vector<txn::OpenTransaction>>) override {
-    FAIL();
-  }
-  void SetWritable(SetWritableRequest, Callback<void>) override { FAIL(); }
-};
 
 class OnlyCommits : public SyncTarget {
   void CommitGroupOffsets(std::vector<GroupCommit> commits,

@@ -10,7 +10,10 @@ namespace kmirror::internal {
 using wire::BatchHeader;
 
 Task<> LocalLog::Refresh() {
+  last_noted_commit_ = kNoOffset;
   CO_ASSIGN(view_, Call(&LogStore::Describe, leadership_));
+  // News of the high watermark can overtake the description, and is not repeated.
+  NoteCommitted(std::min(last_noted_commit_, view_.end));
   if (!host_.capabilities.keeps_epochs) view_.epochs = source_epochs_;
   trimmed_epoch_ = empty() ? view_.epochs.EpochAt(view_.end) : kNoEpoch;
   view_.epochs.CutTail(empty() ? Offset(0) : view_.end);
@@ -38,6 +41,7 @@ void LocalLog::NoteAppended(const AppendResult& result) {
 }
 
 void LocalLog::NoteCommitted(Offset committed_end) {
+  last_noted_commit_ = committed_end;
   view_.committed_end = std::max(view_.committed_end, committed_end);
 }
 

@@ -74,6 +74,7 @@ class LocalLog {
   const epoch::EpochHistory& source_epochs_;
   LogDescription view_;
   LeaderEpoch trimmed_epoch_;
+  Offset last_noted_commit_;
 };
 
 }  // namespace kmirror::internal

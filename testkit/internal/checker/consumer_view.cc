@@ -66,6 +66,8 @@ std::string ReadDifference(const Partition& copy, const Replica& replica, const 
   Offset from = std::max({original.start(), lineage.joined_below, lineage.damaged_below});
   // A follower that lacks the head is found out, and repaired, once it leads.
   if (&replica != copy.leader()) from = std::max(from, replica.log.start());
+  // Until then it does not know of a transaction that is open below its start.
+  if (&replica != copy.leader() && LastStableOffset(original) < replica.log.start()) return "";
   // The source's replicas disagree on whether that transaction has ended.
   if (LastStableOffset(replica.log) < lineage.damaged_below) return "";
   const Records theirs = ReadCommitted(original, from);

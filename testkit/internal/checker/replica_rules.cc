@@ -8,6 +8,21 @@
 namespace kmirror::testkit::model {
 namespace {
 
+// Kafka's own fault: a replica that is built from a compacted log misplaces its epochs.
+bool HidesInAGap(const Batch& batch, const Log& leader) {
+  if (!batch.mirrored) return batch.header.base_offset < leader.compacted_end();
+  const auto above = leader.From(batch.header.base_offset);
+  return !above.empty() && above.front()->header.base_offset > batch.header.last_offset;
+}
+
+// A leader that has lost its whole log cannot tell that a topic without an id is a new one.
+bool IsOfAnEarlierTopic(const Batch& batch, const Partition& partition) {
+  const Partition* source = SourceOf(partition);
+  return source != nullptr && source->history.recreated && batch.origin->writer != source &&
+         source->cluster().options().version != SourceVersion::kKafka4 &&
+         partition.history.rewinds > 0;
+}
+
 // Where the history that led to `tip` leaves that of the log.
 Offset ForkOf(const Origin* tip, const Log& log) {
   while (!LeadsTo(tip, log.tip())) tip = tip->parent;
@@ -59,10 +74,7 @@ void Checker::OnFollowerAgrees(Partition& partition, const Replica& follower,
     return;
   }
   if (!Judged(partition)) return;
-  const auto above = leader.log.From(last.header.base_offset);
-  const bool in_gap = !above.empty() && above.front()->header.base_offset > last.header.last_offset;
-  if (last.mirrored ? in_gap : last.header.base_offset < leader.log.compacted_end()) {
-    // Kafka's own fault: a replica that is built from a compacted log misplaces its epochs.
+  if (HidesInAGap(last, leader.log) || IsOfAnEarlierTopic(last, partition)) {
     env_.Count(Probe::kUndetectableDivergence);
     Offset& joined_below = partition.lineage().joined_below;
     joined_below = std::max(joined_below, last.header.next_offset());

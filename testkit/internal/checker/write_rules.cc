@@ -130,7 +130,11 @@ void Checker::CheckSourceBatch(Partition& partition, const Replica& leader, cons
       return &commit.first->cluster() == &source->cluster() &&
              commit.second == batch.header.leader_epoch;
     });
-    if (!committed)
+    // A replica may lead with a batch that its predecessor, which had a gap there, committed past.
+    const Log& theirs = source->last_leader().log;
+    const bool passed =
+        theirs.Holds(batch.origin) && batch.header.last_offset < theirs.committed_end();
+    if (!committed && !passed)
       Report("P1", partition, " copies ", batch, ", which its source never committed");
     CheckSuccession(partition, leader, batch);
   }

@@ -1,4 +1,4 @@
-"""The example broker on a volume that is really full or read-only, and on one that is taken."""
+"""The single-node broker on a volume that is really full or read-only, and on one that is taken."""
 
 import shutil
 from collections.abc import Iterator

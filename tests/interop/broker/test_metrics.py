@@ -1,4 +1,4 @@
-"""The example broker's metrics, and the alert rules of the manual, as Prometheus reads them."""
+"""The single-node broker's metrics, and the alert rules of the manual, as Prometheus reads them."""
 
 import re
 import socket

@@ -28,7 +28,7 @@ def check_the_two_commands(reader: Reader) -> None:
         assert line in printed, "the drill does not print this line, or not in this order"
 
 
-def check_the_example_broker(reader: Reader, standby: str, topic: str) -> None:
+def check_the_single_node_broker(reader: Reader, standby: str, topic: str) -> None:
     with reader.running("Mirror your own") as output:
         wait_for(lambda: "is ready on" in output.read_text(), "the broker")
         assert re.search(r"a-to-b +\S+ +0 ", reader.run("Mirror your own")), "no row of --describe"
@@ -69,5 +69,5 @@ def test_readme(lab: Lab, kafka: Kafka, topic: str) -> None:
     }
     with Reader(README.blocks, lab.folder, ours) as reader:
         check_the_two_commands(reader)
-        check_the_example_broker(reader, standby, topic)
+        check_the_single_node_broker(reader, standby, topic)
         check_the_embedded_host(reader, kafka, topic)

@@ -13,7 +13,7 @@ from harness.lab import Lab
 from harness.waiting import eventually, wait_for, wait_until_equal
 from harness.wire import Api
 
-# A topic inherits this on Kafka, and not on the example broker.
+# A topic inherits this on Kafka, and not on the single-node broker.
 KAFKAS_RETENTION = "retention.ms=604800000"
 TIMESTAMP_LIMIT = "message.timestamp.after.max.ms=3600000"
 # A broker syncs when it starts. With this interval it does so once, so what arrives took one cycle.

@@ -63,7 +63,7 @@ def restart_without_the_setting(host: Kafka | Broker) -> None:
     host.start()
 
 
-@pytest.mark.parametrize("kind", ["plug-in", "example broker"])
+@pytest.mark.parametrize("kind", ["plug-in", "single-node broker"])
 def test_no_file_leaves_unless_it_is_set_aside(
     source: Kafka, lab: Lab, topic: str, kind: str
 ) -> None:
@@ -110,7 +110,7 @@ def test_no_file_leaves_unless_it_is_set_aside(
     assert private.read_bytes().strip() not in tap.recorded()
 
 
-def test_the_example_brokers_data_is_never_allowed(source: Kafka, lab: Lab) -> None:
+def test_the_single_node_brokers_data_is_never_allowed(source: Kafka, lab: Lab) -> None:
     broker = lab.broker(settings={DIRS: "/"})
     mirror = Mirror("prying", source, broker)
     settings = naming("ssl.keystore.location", broker.data / "any", source.address)

@@ -111,7 +111,7 @@ def test_a_replica_counts_while_its_broker_is_down(lab: Lab, version: str) -> No
     assert probe(kafka, "replicas", "one", "two") == ["one 1", "two 2"]
 
 
-def test_the_example_broker_tells_its_replicas_and_hands_over(lab: Lab) -> None:
+def test_the_single_node_broker_tells_its_replicas_and_hands_over(lab: Lab) -> None:
     a, b = lab.broker("a"), lab.broker("b")
     a.create_topic("t")
     for user in ("kept", "revoked"):
@@ -127,7 +127,7 @@ def test_the_example_broker_tells_its_replicas_and_hands_over(lab: Lab) -> None:
     assert probe(b, "configs", "g") == ["unsupported"]
 
 
-def test_the_example_broker_stamps_a_clients_records_after_a_failover(lab: Lab) -> None:
+def test_the_single_node_broker_stamps_a_clients_records_after_a_failover(lab: Lab) -> None:
     a, b = lab.broker("a"), lab.broker("b")
     stamping = {"message.timestamp.type": "LogAppendTime"}
     a.create_topic("t", configs=stamping)

@@ -1,4 +1,4 @@
-"""The example broker on its own, under real clients and Kafka's tools."""
+"""The single-node broker on its own, under real clients and Kafka's tools."""
 
 import re
 
