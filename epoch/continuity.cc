@@ -42,14 +42,12 @@ Task<Continuity> OnDivergence(Dialogue& logs, Policy policy, LeaderEpoch last_ep
   const MirrorLookup source = co_await logs.Ask(LookUpMirror{});
   if (source.in_flux()) co_return SourceInFlux();
   const Offset last = logs.copy().end - 1;
-  if (!logs.source().has_topic_id && last_epoch.known()) {
+  CO_ASSIGN(const auto order, ConfirmLeader(logs));
+  if (!logs.source().has_topic_id && last_epoch.known() && order == 0) {
     // Without topic ids, only this tells a new topic of the same name from an unclean election.
-    CO_ASSIGN(const auto order, LeaderEpochAgainst(logs, last_epoch));
-    if (order <= 0) {
-      co_return logs.Refuse(
-          Refusal::Reason::kRecreated,
-          absl::StrCat(HasDiverged(last), ", with no election: the topic was recreated"));
-    }
+    co_return logs.Refuse(
+        Refusal::Reason::kRecreated,
+        absl::StrCat(HasDiverged(last), ", with no election: the topic was recreated"));
   }
   if (!policy.follow_unclean_elections) {
     co_return logs.Refuse(Refusal::Reason::kDiverged, DivergenceNotFollowed(last));
@@ -89,6 +87,7 @@ Task<Continuity> JudgeContinuity(Dialogue& logs, Policy policy) {
   if (agreement == Agreement::kEndsInAFalseGap) {
     const MirrorLookup source = co_await logs.Ask(LookUpMirror{});
     if (source.in_flux()) co_return SourceInFlux();
+    CO_TRY(ConfirmLeader(logs));
     co_return Continuity{.action = kCopyAgain,
                          .why = "it ends in a gap that the source's log does not have"};
   }

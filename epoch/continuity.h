@@ -34,7 +34,8 @@ struct Continuity {
 
 using ContinuityCheck = Machine<Continuity>;
 
-// Before the first fetch, and again after every error, diverging epoch or change of leader.
+// Before the first fetch, and again after every error, diverging epoch or change of leader. A fetch
+// before version 12 reports no diverging epoch, so check too before a batch of a new epoch.
 ContinuityCheck CheckContinuity(Logs logs, Policy policy);
 
 // A source without topic ids gives no error for a topic that is recreated and filled between two

@@ -31,6 +31,9 @@ Task<Plan> Converge(Dialogue& logs, Situation in, Occasion occasion) {
   CO_ASSIGN(Plan plan, PlanTruncation(logs, in, occasion != Occasion::kStart));
   // Its log is short only until it has been filled again.
   if (in.source_mirror.in_flux() && (plan.diverged || !plan.same_topic)) co_return SourceInFlux();
+  if (occasion != Occasion::kStart && plan.diverged) {
+    CO_TRY(ConfirmLeader(logs));
+  }
   if (occasion == Occasion::kAgain && plan.diverged && !in.policy.follow_unclean_elections) {
     co_return logs.Refuse(Refusal::Reason::kDiverged, DivergenceNotFollowed(plan.common_end));
   }

@@ -52,9 +52,10 @@ struct Situation {
   // The destination's leader epoch.
   LeaderEpoch leader_epoch;
   // The highest log start and first dirty offset on any of its replicas, whose retention and
-  // cleaners are held.
-  Offset deleted_end{0};
-  Offset compacted_end{0};
+  // cleaners are held. If the second is unknown, all of a compacted topic counts as cleaned, so a
+  // plan that truncates anything copies it all again.
+  Offset deleted_end;
+  Offset compacted_end;
   // What the source says of its own mirrors, and a time before it was asked.
   MirrorLookup source_mirror;
   absl::Time asked_at;
@@ -67,7 +68,7 @@ struct Situation {
 // Carry it out in this order:
 //   1. Store `lost` and `condition`, before the truncation destroys the evidence.
 //   2. Lower each group offset that is above `offset`.
-//   3. Save the records from `offset` on.
+//   3. Save the records from `offset` on. Those of a transaction that is open there begin earlier.
 //   4. Truncate to `offset`. A log that is left empty starts where the source's does.
 //   5. Wait until every assigned replica has done so, and store ConditionAfter().
 struct Plan {

@@ -38,7 +38,8 @@ struct Copy {
   bool empty() const { return start >= end; }
 };
 
-// The source's log, as its leader has just described it.
+// The source's log, as its leader has just described it. A deposed leader may go on answering from
+// a shorter log, so ask none whose epoch is below the highest that you have seen.
 struct Source {
   Offset start;
   // Unknown if its metadata does not give it.

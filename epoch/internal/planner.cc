@@ -33,6 +33,7 @@ class Planner {
   Task<> WeighHead();
   Task<> WeighHistory();
   bool copies_again() const { return !plan_.condition.copy_again.empty(); }
+  bool AtOwnStop() const;
   void CopyAgain(std::string why);
 
   Dialogue& logs_;
@@ -45,7 +46,10 @@ class Planner {
   EpochEnd& lme_ = logs_.found().last_mirrored;
   // Another mirror of this cluster left the log in doubt.
   bool left_in_doubt_ = false;
+  // The truncation takes transactions that the stop aborted.
+  bool drops_aborted_ = false;
   CommonPrefix common_;
+  Offset compacted_end_ = in_.compacted_end;
 };
 
 Task<Plan> Planner::Run() {
@@ -57,6 +61,11 @@ Task<Plan> Planner::Run() {
   }
   const bool nothing_left = plan_.offset <= logs_.source().start;
   if (nothing_left || copies_again()) plan_.offset = copy_.start;
+  const bool drops_aborted = drops_aborted_ || (copies_again() && compaction_.compacted_here);
+  if (drops_aborted && AtOwnStop() && compaction_.stop_markers.end <= copy_.end) {
+    // The markers go only with their transactions, which a replica may hold though we do not.
+    plan_.common_end = compaction_.stop_markers.end;
+  }
   if (plan_.offset < plan_.common_end) compaction_.replaced_in = in_.leader_epoch;
   if (plan_.offset == copy_.start) {
     compaction_.source_replaced_in = in_.source_mirror.replaced_in;
@@ -64,6 +73,13 @@ Task<Plan> Planner::Run() {
     CO_TRY(WeighHistory());
   }
   co_return std::move(plan_);
+}
+
+// Whether the logs part where this cluster's own stop wrote its markers. An earlier attempt may
+// have truncated those already, and a gap below them.
+bool Planner::AtOwnStop() const {
+  return !compaction_.stop_markers.empty() &&
+         common_.proven_end == std::min(in_.stored.last_mirrored.end, copy_.end);
 }
 
 void Planner::CopyAgain(std::string why) {
@@ -117,7 +133,12 @@ Task<> Planner::FindCommonPrefix() {
 // A cleaner removes a record because of later ones. If those go, the record must come back.
 Task<> Planner::WeighCompaction() {
   const Offset end = common_.proven_end;
-  const Offset compacted_end = in_.compacted_end;
+  if (!compacted_end_.known()) {
+    bool compacted = compaction_.compacted_here;
+    if (!compacted) compacted = co_await logs_.Ask(AskIfCompacted{});
+    compacted_end_ = compacted ? copy_.end : copy_.start;
+  }
+  const Offset compacted_end = compacted_end_;
   if (compaction_.relies_on > end && end < copy_.end) {
     CopyAgain(
         "it was copied from a log that was compacted because of records that are now truncated");
@@ -126,9 +147,7 @@ Task<> Planner::WeighCompaction() {
   compaction_.compacted_here = true;
 
   const OffsetRange markers = compaction_.stop_markers;
-  // An earlier attempt may have truncated the markers already, and a gap below them.
-  const bool at_own_stop =
-      !markers.empty() && end == std::min(in_.stored.last_mirrored.end, copy_.end);
+  const bool at_own_stop = AtOwnStop();
   if (compacted_end > (at_own_stop ? markers.end : end)) {
     CopyAgain(absl::StrCat("it was compacted because of records from offset ", end.value(),
                            " on, which it does not keep"));
@@ -137,10 +156,7 @@ Task<> Planner::WeighCompaction() {
   } else if (at_own_stop && markers.begin < std::min(compacted_end, end)) {
     // The stop aborted these transactions, and the source may since have committed them.
     CO_ASSIGN(plan_.offset, BatchEndBelow(logs_, markers.begin));
-  }
-  if (at_own_stop && markers.end <= copy_.end && (copies_again() || plan_.offset < end)) {
-    // The markers go only with their transactions, which a replica may hold though we do not.
-    plan_.common_end = markers.end;
+    drops_aborted_ = true;
   }
   if (compacted_end > plan_.offset && plan_.offset < end) {
     compaction_.relies_on = std::max(compaction_.relies_on, end);
@@ -152,7 +168,7 @@ Task<> Planner::WeighCompaction() {
 // The cleaner goes by a transaction's marker, however far ahead that is.
 Task<> Planner::WeighTransactions() {
   CO_ASSIGN(const Reopened reopened, FindReopened(logs_, common_.end));
-  if (reopened.may_begin_at < std::min(in_.compacted_end, common_.end)) {
+  if (reopened.may_begin_at < std::min(compacted_end_, common_.end)) {
     CopyAgain("it was compacted because of a transaction marker that is now truncated");
   }
   co_return absl::OkStatus();

@@ -47,6 +47,14 @@ Task<std::strong_ordering> LeaderEpochAgainst(Dialogue& logs, LeaderEpoch epoch)
   co_return co_await logs.Ask(CompareLeaderEpoch{epoch});
 }
 
+Task<std::strong_ordering> ConfirmLeader(Dialogue& logs) {
+  const LeaderEpoch ours = logs.copy().epochs.last_epoch();
+  if (!ours.known()) co_return std::strong_ordering::greater;
+  CO_ASSIGN(const auto order, LeaderEpochAgainst(logs, ours));
+  if (order >= 0) co_return order;
+  co_return MustWait(absl::StrCat("the source's leader has not reached epoch ", ours.value()));
+}
+
 Task<SourceBatches> SourceBatchesFrom(Dialogue& logs, Offset offset, int64_t max_bytes) {
   offset = std::max(offset, logs.source().start);
   SourceBatches read = co_await logs.Ask(ReadSource{offset, max_bytes});

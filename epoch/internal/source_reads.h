@@ -19,6 +19,10 @@ Task<> ConfirmStart(Dialogue& logs);
 // How the source leader's own epoch compares with `epoch`.
 Task<std::strong_ordering> LeaderEpochAgainst(Dialogue& logs, LeaderEpoch epoch);
 
+// For a copy that has been a prefix of the source's log. Waits if the leader is older than its last
+// epoch, and so has been deposed.
+Task<std::strong_ordering> ConfirmLeader(Dialogue& logs);
+
 // Without a batch only if there is none up to the high watermark.
 Task<SourceBatches> SourceBatchesFrom(Dialogue& logs, Offset offset, int64_t max_bytes);
 

@@ -68,6 +68,7 @@ TEST(Continuity, TakesNeitherSilenceNorAnErrorForEvidence) {
        [](TwoLogs& logs, Policy&) { logs.refuses_reads = true; }},
       {"(-1, -1) after a clean election", "0a 0b", "0a 0b 1c", "fetch in -1",
        [](TwoLogs& logs, Policy&) { logs.knows_epochs = false; }},
+      {"a leader that is older than our last epoch", "0a 5b", "0a 4x", "wait"},
       {"a source that is filling its log again", "0a 1b", "0a", "wait",
        [](TwoLogs& logs, Policy&) { logs.mirror.unsettled = true; }},
   });

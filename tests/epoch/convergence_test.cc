@@ -38,7 +38,7 @@ std::string PlanInWords(const Plan& plan) {
 void Tell(Convergence (*converge)(Situation), const std::vector<Story>& stories) {
   for (const Story& story : stories) {
     TwoLogs logs(story.ours, story.theirs);
-    Situation in;
+    Situation in{.compacted_end = Offset(0)};
     story.given(logs, in);
     in.logs = logs.Described();
     EXPECT_EQ(logs.Run(converge(in), PlanInWords), story.outcome) << story.rule;
@@ -132,6 +132,8 @@ TEST(Convergence, BringsBackWhatACleanerOrRetentionHasTaken) {
        CleanedTo(3, 3)},
       {"a transaction that the stop aborted", "0a 0_ 0c 1x", "0a 0T 0c 0C", "keep 1",
        CleanedTo(4, 3, {Offset(1), Offset(4)})},
+      {"nobody knows how far the cleaners have come", "0_ 0b 0c 1x", "0a 0b 0c 0d",
+       "keep 0, copy again", CleanedTo(-1, 3)},
       {"a compacted topic without an LME", "0a 0b", "0a 0b", "keep 2, compare",
        [](TwoLogs& logs, Situation&) { logs.compacted = true; }},
       {"the source still holds what we deleted", "0. 0b", "0a 0b", "keep 1, copy again"},
@@ -150,6 +152,7 @@ TEST(Convergence, FollowsAnUncleanElectionOnlyWhenAskedTo) {
   Tell(ConvergeAfterUncleanElection, {
       {"the new leader had less", "0a 0b 0c", "0a 1x", "keep 1"},
       {"it had another writer's records", "0a 1b 1c", "0a 1x 1y 2z", "keep 1"},
+      {"a deposed leader proves nothing", "0a 5b", "0a 4x", "wait"},
       {"it has deleted past the common part", "0a 0b", "0. 1. 1. 1z", "keep 0, lost 1-2"},
   });
 }
@@ -183,6 +186,25 @@ TEST(Convergence, EndsExactlyWhereRandomLogsPart) {
           << "seed " << seed;
     }
   }
+}
+
+TEST(Convergence, NeverRestsBetweenAStopsMarkersAndTheirTransactions) {
+  // The stop wrote offset 3, and a client offset 4.
+  TwoLogs logs("0a 0_ 0c 1C 1x", "0a 0T 0c 0d");
+  const auto rest = [&](int64_t compacted_end, const char* stored_reason) {
+    Situation in;
+    CleanedTo(compacted_end, 3, {Offset(1), Offset(4)})(logs, in);
+    in.stored.condition.copy_again = stored_reason;
+    in.stored.condition.compaction.compacted_here = true;
+    in.logs = logs.Described();
+    return logs.Run(ConvergeAtStart(in), [](const Plan& plan) {
+      return absl::StrCat(plan.common_end.value(), ", then ", plan.offset.value());
+    });
+  };
+  EXPECT_EQ(rest(1, ""), "3, then 3");
+  EXPECT_EQ(rest(4, ""), "4, then 1");
+  EXPECT_EQ(rest(5, ""), "4, then 0");
+  EXPECT_EQ(rest(5, "an earlier attempt found that"), "4, then 0");
 }
 
 TEST(Convergence, MarksALogThatItHasEmptiedAsRefilling) {

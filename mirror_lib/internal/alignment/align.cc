@@ -53,23 +53,30 @@ epoch::Convergence Converge(const Partition& partition, epoch::Situation in, Pur
 }
 
 // Once the cleanup is held, no replica's log changes under the plan.
-Task<epoch::Plan> FindPlan(Partition& partition, const MirrorLookup& source, absl::Time asked_at,
-                           Purpose purpose) {
+Task<> SurveyReplicas(Partition& partition, Purpose purpose, epoch::Situation& in) {
   LocalLog& log = partition.log();
   CO_ASSIGN(const CleanupExtent extent, partition.HoldCleanup());
   if (!extent.awaited.empty() && purpose != Purpose::kDryRun && !log.never_held_batch()) {
     partition.mirror().Count(Event::kReplicaAwaited);
     co_return RetriableError(MustCatchUp(extent.awaited));
   }
-  epoch::Situation in{.deleted_end = extent.start,
-                      .compacted_end = extent.compacted_end,
-                      .source_mirror = source,
-                      .asked_at = asked_at};
+  in.deleted_end = extent.start;
+  in.compacted_end = extent.compacted_end;
   if (!log.empty()) {
     CO_TRY(log.Refresh());
   }
   if (!log.empty() && !partition.record().aligned) {
     CO_ASSIGN(in.other_mirrors, ReadOtherMirrors(partition));
+  }
+  co_return absl::OkStatus();
+}
+
+Task<epoch::Plan> FindPlan(Partition& partition, const MirrorLookup& source, absl::Time asked_at,
+                           Purpose purpose) {
+  epoch::Situation in{.source_mirror = source, .asked_at = asked_at};
+  // An alignment waits for an unsettled source whatever the replicas hold.
+  if (!source.unsettled || purpose == Purpose::kRecovery) {
+    CO_TRY(SurveyReplicas(partition, purpose, in));
   }
   Task<epoch::Plan> convergence = Drive(partition, Converge(partition, std::move(in), purpose));
   co_return co_await std::move(convergence);

@@ -46,8 +46,10 @@ Task<LeaderEpoch> SourceLog::AskEpoch() {
     co_return current_epoch_;
   }
   CO_ASSIGN(const EpochGuess guess, GuessEpoch());
-  if (!guess.exact) co_return RetriableError("the source's leader does not confirm its epoch");
-  co_return guess.reached;
+  if (guess.exact) co_return guess.reached;
+  // The next call goes on from there.
+  NoteEpoch(guess.reached);
+  co_return RetriableError("the source's leader does not confirm its epoch");
 }
 
 Task<std::strong_ordering> SourceLog::CompareLeaderEpoch(LeaderEpoch epoch) {

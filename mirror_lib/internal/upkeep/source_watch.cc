@@ -1,5 +1,6 @@
 #include "kmirror/internal/upkeep/source_watch.h"
 
+#include "absl/strings/str_cat.h"
 #include "kmirror/epoch/continuity.h"
 #include "kmirror/internal/alignment/gap_allowance.h"
 #include "kmirror/internal/alignment/loop_check.h"
@@ -58,7 +59,10 @@ Task<> SourceWatch::CheckSameTopic() {
   const Result<bool> same = co_await std::move(check);
   if (IsTerminal(same.status())) feed_.End(same.status());
   if (!same.ok()) co_return same.status();
-  if (!*same) feed_.End(RetriableError("the source's copy of one of our batches has changed"));
+  if (!*same) {
+    feed_.End(
+        RetriableError(absl::StrCat("the source's log has changed below offset ", end.value())));
+  }
   compared_end_ = end;
   co_return absl::OkStatus();
 }
