@@ -17,12 +17,6 @@ constexpr int64_t kReadBytesMax = 1 << 20;
 constexpr int64_t kBytesPerOffset = 256;
 constexpr int64_t kReadOffsetsMax = kReadBytesMax / kBytesPerOffset;
 
-Task<Batches> BatchesFrom(Dialogue& logs, Offset offset, int64_t max_bytes) {
-  Batches batches = co_await logs.Ask(ReadLocal{offset, max_bytes});
-  if (batches.empty() || batches.back().last_offset >= offset) co_return batches;
-  co_return MustWait(absl::StrCat("the local log is unreadable at offset ", offset.value()));
-}
-
 // Only the newest, if there are very many.
 Task<Batches> BatchesEndingIn(Dialogue& logs, OffsetRange range) {
   std::deque<BatchHeader> found;
@@ -40,6 +34,12 @@ Task<Batches> BatchesEndingIn(Dialogue& logs, OffsetRange range) {
 }
 
 }  // namespace
+
+Task<Batches> BatchesFrom(Dialogue& logs, Offset offset, int64_t max_bytes) {
+  Batches batches = co_await logs.Ask(ReadLocal{offset, max_bytes});
+  if (batches.empty() || batches.back().last_offset >= offset) co_return batches;
+  co_return MustWait(absl::StrCat("the local log is unreadable at offset ", offset.value()));
+}
 
 Task<Batches> BatchesBelow(Dialogue& logs, Offset end, int64_t span) {
   // A gap or a large batch can be of any length.

@@ -1,4 +1,4 @@
-// Reads the destination's log backwards, though a log reads only forwards.
+// Reads the destination's log, backwards too, though a log reads only forwards.
 #ifndef KMIRROR_EPOCH_INTERNAL_LOCAL_READS_H_
 #define KMIRROR_EPOCH_INTERNAL_LOCAL_READS_H_
 
@@ -11,6 +11,9 @@
 namespace kmirror::epoch {
 
 using Batches = std::vector<wire::BatchHeader>;
+
+// From the first that reaches `offset`; none only at the log's end.
+Task<Batches> BatchesFrom(Dialogue& logs, Offset offset, int64_t max_bytes);
 
 // The newest batches that lie wholly below `end`, oldest first: about `span` offsets' worth, and
 // none only if there are none.

@@ -14,6 +14,8 @@
 namespace kmirror::epoch {
 namespace {
 
+constexpr int64_t kMarkersReadBytes = 16 << 10;
+
 class Planner {
  public:
   Planner(Dialogue& logs, const Situation& situation, bool aligned)
@@ -33,7 +35,7 @@ class Planner {
   Task<> WeighHead();
   Task<> WeighHistory();
   bool copies_again() const { return !plan_.condition.copy_again.empty(); }
-  bool AtOwnStop() const;
+  Task<bool> PartAtOwnStop();
   void CopyAgain(std::string why);
 
   Dialogue& logs_;
@@ -46,6 +48,7 @@ class Planner {
   EpochEnd& lme_ = logs_.found().last_mirrored;
   // Another mirror of this cluster left the log in doubt.
   bool left_in_doubt_ = false;
+  bool at_own_stop_ = false;
   // The truncation takes transactions that the stop aborted.
   bool drops_aborted_ = false;
   CommonPrefix common_;
@@ -54,7 +57,13 @@ class Planner {
 
 Task<Plan> Planner::Run() {
   if (!aligned_) WeighEarlierMirrors();
+  if (aligned_ && copies_again() && !copy_.can_truncate) {
+    // It was empty when that was decided. A copy with a flaw is better than one that has failed.
+    plan_.condition.copy_again.clear();
+    plan_.condition.suspect = true;
+  }
   CO_TRY(FindCommonPrefix());
+  CO_ASSIGN(at_own_stop_, PartAtOwnStop());
   if (plan_.offset > copy_.start && !copies_again()) {
     CO_TRY(WeighCompaction());
     CO_TRY(WeighHead());
@@ -62,7 +71,7 @@ Task<Plan> Planner::Run() {
   const bool nothing_left = plan_.offset <= logs_.source().start;
   if (nothing_left || copies_again()) plan_.offset = copy_.start;
   const bool drops_aborted = drops_aborted_ || (copies_again() && compaction_.compacted_here);
-  if (drops_aborted && AtOwnStop() && compaction_.stop_markers.end <= copy_.end) {
+  if (drops_aborted && at_own_stop_ && compaction_.stop_markers.end <= copy_.end) {
     // The markers go only with their transactions, which a replica may hold though we do not.
     plan_.common_end = compaction_.stop_markers.end;
   }
@@ -75,11 +84,23 @@ Task<Plan> Planner::Run() {
   co_return std::move(plan_);
 }
 
-// Whether the logs part where this cluster's own stop wrote its markers. An earlier attempt may
-// have truncated those already, and a gap below them.
-bool Planner::AtOwnStop() const {
-  return !compaction_.stop_markers.empty() &&
-         common_.proven_end == std::min(in_.stored.last_mirrored.end, copy_.end);
+// Whether the logs part where this mirror's stop wrote its markers. An earlier attempt may have
+// truncated those already, and a gap below them.
+Task<bool> Planner::PartAtOwnStop() {
+  const Offset stop = in_.stored.last_mirrored.end;
+  if (compaction_.stop_markers.empty() || common_.proven_end != std::min(stop, copy_.end)) {
+    co_return false;
+  }
+  // Another mirror may since have put records in their place.
+  for (OffsetRange rest{stop, std::min(compaction_.stop_markers.end, copy_.end)}; !rest.empty();) {
+    CO_ASSIGN(const Batches batches, BatchesFrom(logs_, rest.begin, kMarkersReadBytes));
+    const auto intrudes = [&](const wire::BatchHeader& batch) {
+      return batch.base_offset < rest.end && !batch.control();
+    };
+    if (std::ranges::any_of(batches, intrudes)) co_return false;
+    rest.begin = batches.empty() ? rest.end : batches.back().next_offset();
+  }
+  co_return true;
 }
 
 void Planner::CopyAgain(std::string why) {
@@ -147,13 +168,12 @@ Task<> Planner::WeighCompaction() {
   compaction_.compacted_here = true;
 
   const OffsetRange markers = compaction_.stop_markers;
-  const bool at_own_stop = AtOwnStop();
-  if (compacted_end > (at_own_stop ? markers.end : end)) {
+  if (compacted_end > (at_own_stop_ ? markers.end : end)) {
     CopyAgain(absl::StrCat("it was compacted because of records from offset ", end.value(),
                            " on, which it does not keep"));
-  } else if (!at_own_stop && end < copy_.end) {
+  } else if (!at_own_stop_ && end < copy_.end) {
     CO_TRY(WeighTransactions());
-  } else if (at_own_stop && markers.begin < std::min(compacted_end, end)) {
+  } else if (at_own_stop_ && markers.begin < std::min(compacted_end, end)) {
     // The stop aborted these transactions, and the source may since have committed them.
     CO_ASSIGN(plan_.offset, BatchEndBelow(logs_, markers.begin));
     drops_aborted_ = true;

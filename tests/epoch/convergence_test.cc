@@ -130,8 +130,10 @@ TEST(Convergence, BringsBackWhatACleanerOrRetentionHasTaken) {
        CleanedTo(4, 3)},
       {"or of a marker that goes", "0a 0T 0b 1C", "0a 0T 0b 0d", "keep 0, copy again",
        CleanedTo(3, 3)},
-      {"a transaction that the stop aborted", "0a 0_ 0c 1x", "0a 0T 0c 0C", "keep 1",
+      {"a transaction that the stop aborted", "0a 0_ 0c 1C", "0a 0T 0c 0C", "keep 1",
        CleanedTo(4, 3, {Offset(1), Offset(4)})},
+      {"another mirror has replaced that stop's markers", "0a 0_ 0c 1x", "0a 0T 0c 0C",
+       "keep 0, copy again", CleanedTo(4, 3, {Offset(1), Offset(4)})},
       {"nobody knows how far the cleaners have come", "0_ 0b 0c 1x", "0a 0b 0c 0d",
        "keep 0, copy again", CleanedTo(-1, 3)},
       {"a compacted topic without an LME", "0a 0b", "0a 0b", "keep 2, compare",
@@ -145,6 +147,11 @@ TEST(Convergence, BringsBackWhatACleanerOrRetentionHasTaken) {
 TEST(Convergence, FollowsAnUncleanElectionOnlyWhenAskedTo) {
   Tell(ConvergeAgain, {
       {"nothing has changed", "0a 0b", "0a 0b 1c", "keep 2"},
+      {"a repair that the destination cannot make", "0a 0b", "0a 0b", "keep 2, compare",
+       [](TwoLogs& logs, Situation& in) {
+         logs.can_truncate = false;
+         in.stored.condition.copy_again = "it was empty then";
+       }},
       {"the new leader had less", "0a 0b 0c", "0a 1x", "refuse: diverged"},
       {"and the policy follows it", "0a 0b 0c", "0a 1x", "keep 1",
        [](TwoLogs&, Situation& in) { in.policy.follow_unclean_elections = true; }},

@@ -71,7 +71,8 @@ struct TwoLogs {
     return {.copy = {.start = ours.start,
                      .end = ours.end,
                      .epochs = ours.epochs,
-                     .trimmed_epoch = ours.start == ours.end ? ours.epochs.last_epoch() : kNoEpoch},
+                     .trimmed_epoch = ours.start == ours.end ? ours.epochs.last_epoch() : kNoEpoch,
+                     .can_truncate = can_truncate},
             .source = {.start = start_at_first,
                        .leader_epoch = has_topic_id ? leader_epoch : kNoEpoch,
                        .compacted = compacted,
@@ -118,6 +119,7 @@ struct TwoLogs {
   Offset high_watermark = theirs.end;
   LeaderEpoch leader_epoch = std::max(theirs.epochs.last_epoch(), LeaderEpoch(0));
   MirrorLookup mirror;
+  bool can_truncate = true;
   bool has_topic_id = true;
   bool compacted = false;
   bool own_retention = false;
