@@ -81,7 +81,7 @@ class Rig:
 
     @contextmanager
     def destination(self, host: str, address: str) -> Iterator[Destination]:
-        """A new single-node broker, or the one Kafka with the plug-in. `address` is the source's."""
+        """A new single-node broker, or the Kafka with the plug-in. `address` is the source's."""
         settings = {"bootstrap.servers": address, **self._tuning.mirror}
         with self._plugin_host() if host == "plugin" else self._single_node_broker() as destination:
             destination.mirror.create(settings)
