@@ -11,6 +11,7 @@
 #include "kmirror/wire/internal/protocol/alter_acls.h"
 #include "kmirror/wire/internal/protocol/alter_configs.h"
 #include "kmirror/wire/internal/protocol/api_versions.h"
+#include "kmirror/wire/internal/protocol/coordinator_records.h"
 #include "kmirror/wire/internal/protocol/describe_acls.h"
 #include "kmirror/wire/internal/protocol/describe_cluster.h"
 #include "kmirror/wire/internal/protocol/describe_configs.h"
@@ -61,7 +62,13 @@ std::vector<Kind> WithAdminKinds(std::vector<Kind> kinds, RequestList<Requests..
   return kinds;
 }
 
-std::vector<Kind> KafkaKinds() {
+template <typename... Records>
+std::vector<Kind> WithRecordKinds(std::vector<Kind> kinds) {
+  kinds.insert(kinds.end(), {Kind{&Records::kApi, Rewrite<Records>}...});
+  return kinds;
+}
+
+std::vector<Kind> RequestKinds() {
   return KindsOf<
       // First, for CarrierSeed().
       DescribeClusterRequest,
@@ -74,6 +81,11 @@ std::vector<Kind> KafkaKinds() {
       ListGroupsRequest, ListOffsetsRequest, MetadataRequest, OffsetCommitRequest,
       OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest, SaslAuthenticateRequest,
       SaslHandshakeRequest, SyncGroupRequest>();
+}
+
+std::vector<Kind> KafkaKinds() {
+  return WithRecordKinds<OffsetCommitKey, OffsetCommitValue, TransactionLogKey,
+                         TransactionLogValue>(RequestKinds());
 }
 
 const std::vector<Kind>& Kinds() {

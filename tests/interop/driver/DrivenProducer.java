@@ -4,9 +4,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Future;
+import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringSerializer;
 
 /** The commands of a producer. */
@@ -28,6 +31,13 @@ final class DrivenProducer implements Driver.Client {
       case "begin":
         producer.beginTransaction();
         return null;
+      case "send_offset":
+        producer.sendOffsetsToTransaction(
+            Map.of(
+                new TopicPartition(command.get("topic").asText(), 0),
+                new OffsetAndMetadata(command.get("offset").asLong())),
+            groupOf(command.get("group").asText()));
+        return null;
       case "commit":
         producer.commitTransaction();
         return null;
@@ -37,6 +47,12 @@ final class DrivenProducer implements Driver.Client {
       default:
         throw new IllegalArgumentException(action);
     }
+  }
+
+  // The alternative is to be a member of the group.
+  @SuppressWarnings("removal")
+  private static ConsumerGroupMetadata groupOf(String id) {
+    return new ConsumerGroupMetadata(id);
   }
 
   private List<Long> send(JsonNode command) throws Exception {

@@ -78,6 +78,10 @@ class Producer(JavaClient):
     def begin(self) -> None:
         self.call("begin")
 
+    def send_offset(self, group: str, topic: str, offset: int) -> None:
+        """Adds the group's offset in partition 0 to the transaction."""
+        self.call("send_offset", group=group, topic=topic, offset=offset)
+
     def commit(self) -> None:
         self.call("commit")
 

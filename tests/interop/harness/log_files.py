@@ -69,6 +69,10 @@ class Batch:
         return self._field(">h", 51)
 
     @property
+    def timestamp(self) -> int:
+        return self._field(">q", 35)
+
+    @property
     def control_type(self) -> str | None:
         """For a control batch as a broker first writes it, before any compaction."""
         if self.magic < 2 or not self.data[22] & 0x20:

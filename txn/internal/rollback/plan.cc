@@ -1,0 +1,238 @@
+#include "kmirror/txn/internal/rollback/plan.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "kmirror/txn/internal/rollback/attribution.h"
+
+namespace kmirror::txn {
+namespace {
+
+constexpr char kOffsetsTopic[] = "__consumer_offsets";
+
+Horizon HorizonOf(const Evidence& evidence, int64_t rollback_max_ms) {
+  int64_t newest_ms = 0;
+  for (const PartitionEvidence& partition : evidence.partitions) {
+    for (const Run& run : partition.runs) {
+      if (run.marker && run.marker->commit) {
+        newest_ms = std::max(newest_ms, run.marker->timestamp_ms);
+      }
+    }
+  }
+  return {.timestamp_ms = newest_ms - rollback_max_ms, .skew_max_ms = rollback_max_ms / 2};
+}
+
+class Planner {
+ public:
+  Planner(const Evidence& evidence, int64_t rollback_max_ms)
+      : evidence_(evidence),
+        horizon_(HorizonOf(evidence, rollback_max_ms)),
+        attribution_(AttributeRuns(evidence, horizon_)) {
+    for (const PartitionEvidence& partition : evidence.partitions) {
+      Log log = {.end = partition.end,
+                 .stable = partition.end,
+                 .behind = partition.complete_ms < horizon_.timestamp_ms};
+      for (const Run& run : partition.runs) {
+        if (!run.marker) log.stable = std::min(log.stable, run.data.begin);
+      }
+      indexes_[partition.id] = logs_.size();
+      logs_.push_back(log);
+    }
+  }
+
+  RollbackPlan Plan() && {
+    plan_.doubts = attribution_.doubts;
+    for (const Commit& commit : attribution_.commits) FindBehind(commit);
+    for (const Part& part : attribution_.unknown) {
+      plan_.dropped.push_back({part.run->producer_id, part.run->marker->timestamp_ms,
+                               Dropped::Cause::kUnknown, IdOf(part.partition)});
+      TakeBack(part);
+    }
+    std::vector<bool> dropped(attribution_.commits.size());
+    while (DropMore(dropped)) {
+    }
+    for (const Part& part : attribution_.settled) {
+      if (!Truncated(part)) continue;
+      plan_.doubts.push_back(
+          {part.run->producer_id, IdOf(part.partition), Doubt::Cause::kUnknownCommit});
+    }
+    const auto earliest = std::ranges::min_element(plan_.dropped, {}, &Dropped::timestamp_ms);
+    for (size_t p = 0; p < logs_.size(); ++p) {
+      if (IdOf(p).topic == kOffsetsTopic) {
+        PlanOffsets(p);
+      } else {
+        PlanTruncation(p);
+      }
+      const auto shortfall = ShortfallOf(p, earliest == plan_.dropped.end() ? nullptr : &*earliest);
+      if (shortfall) plan_.shortfalls[IdOf(p)] = *shortfall;
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  // A partition as the stop would leave it.
+  struct Log {
+    Offset end;
+    // Up to here a read_committed consumer gets what it got from the source.
+    Offset stable;
+    bool behind = false;
+  };
+
+  struct Objection {
+    Dropped::Cause cause;
+    TopicPartition partition;
+  };
+
+  // A partition is behind if it lacks what a transaction from before the horizon needs.
+  void FindBehind(const Commit& commit) {
+    if (commit.transaction->prepared.timestamp_ms >= horizon_.timestamp_ms) return;
+    for (const size_t p : commit.lacking) logs_[p].behind = true;
+    while (const std::optional<size_t> p = DroppedInput(commit)) logs_[*p].behind = true;
+  }
+
+  // Each drop can truncate a partition, and so cause more. False once none does.
+  bool DropMore(std::vector<bool>& dropped) {
+    const size_t count_before = plan_.dropped.size();
+    std::set<size_t> broken;
+    for (size_t i = 0; i < dropped.size(); ++i) {
+      const Commit& commit = attribution_.commits[i];
+      if (!dropped[i]) {
+        const std::optional<Objection> objection = Judge(commit, broken.contains(commit.series));
+        if (!objection) continue;
+        const Transaction& transaction = *commit.transaction;
+        plan_.dropped.push_back({transaction.producer_id, transaction.prepared.timestamp_ms,
+                                 objection->cause, objection->partition});
+        for (const Part& part : commit.parts) TakeBack(part);
+        dropped[i] = true;
+      }
+      broken.insert(commit.series);
+    }
+    return plan_.dropped.size() > count_before;
+  }
+
+  std::optional<Objection> Judge(const Commit& commit, bool earlier_dropped) const {
+    using enum Dropped::Cause;
+    for (const size_t p : commit.lacking) {
+      if (!logs_[p].behind) return Objection{kMarkerMissing, IdOf(p)};
+    }
+    if (earlier_dropped) return Objection{kEarlierDropped};
+    for (const Part& part : commit.parts) {
+      if (Truncated(part)) return Objection{kRecordsTruncated, IdOf(part.partition)};
+    }
+    if (const std::optional<size_t> p = DroppedInput(commit)) {
+      return Objection{kInputDropped, IdOf(*p)};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<size_t> DroppedInput(const Commit& commit) const {
+    for (const Part& part : commit.parts) {
+      for (const OffsetCommit& read : part.run->commits) {
+        const auto index = indexes_.find(read.input);
+        if (index == indexes_.end()) continue;
+        const Log& input = logs_[index->second];
+        if (!input.behind && read.offset > input.stable) return index->second;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void TakeBack(const Part& part) {
+    Log& log = logs_[part.partition];
+    log.end = std::min(log.end, part.run->marker->offset);
+    log.stable = std::min(log.stable, part.run->data.begin);
+    taken_back_.insert(part.run);
+  }
+
+  bool Truncated(const Part& part) const { return part.run->data.end > logs_[part.partition].end; }
+
+  static bool Committed(const Run& run) {
+    return run.marker && run.marker->commit && !run.data.empty();
+  }
+
+  bool Kept(const Part& part) const {
+    return Committed(*part.run) && !taken_back_.contains(part.run) && !Truncated(part);
+  }
+
+  void PlanTruncation(size_t p) {
+    const PartitionEvidence& partition = evidence_.partitions[p];
+    if (logs_[p].end == partition.end) return;
+    Truncation& truncation = plan_.truncations[partition.id] = {.end = logs_[p].end};
+    for (const Run& run : partition.runs) {
+      if (Kept({p, &run}) && run.marker->offset >= truncation.end) {
+        truncation.commit.insert(run.producer_id);
+      }
+    }
+  }
+
+  // A group goes back to before its first commit that is taken back, unless a later one is kept.
+  void PlanOffsets(size_t p) {
+    const PartitionEvidence& partition = evidence_.partitions[p];
+    std::map<Offset, std::pair<const OffsetCommit*, bool>> by_record;
+    for (const Run& run : partition.runs) {
+      if (!Committed(run)) continue;
+      for (const OffsetCommit& read : run.commits)
+        by_record[read.record] = {&read, Kept({p, &run})};
+    }
+    std::map<GroupOffsets::key_type, const OffsetCommit*> undone;
+    for (const auto& [record, entry] : by_record) {
+      const auto& [read, kept] = entry;
+      if (kept) {
+        undone.erase({read->group, read->input});
+      } else {
+        undone.try_emplace({read->group, read->input}, read);
+      }
+    }
+    for (const auto& [key, last] : partition.offsets) {
+      Offset offset = last;
+      if (const auto found = undone.find(key); found != undone.end()) {
+        // A plain commit that came later may have passed the output that is taken back.
+        const OffsetCommit& read = *found->second;
+        offset = read.superseded ? std::min(last, read.previous) : read.previous;
+      }
+      if (offset.known()) plan_.offsets[key] = offset;
+    }
+  }
+
+  std::optional<Shortfall> ShortfallOf(size_t p, const Dropped* earliest) const {
+    const PartitionEvidence& partition = evidence_.partitions[p];
+    const auto may_precede = [&](int64_t a_ms, int64_t b_ms) {
+      return static_cast<double>(a_ms) - static_cast<double>(b_ms) <=
+             static_cast<double>(horizon_.skew_max_ms);
+    };
+    const auto may_lack_before = [&](int64_t timestamp_ms) {
+      return may_precede(partition.complete_ms, timestamp_ms);
+    };
+    const auto may_drop_before = [&](int64_t timestamp_ms) {
+      return earliest != nullptr && may_precede(earliest->timestamp_ms, timestamp_ms);
+    };
+    if (logs_[p].behind) return Shortfall::kBehind;
+    if (may_drop_before(partition.since_ms) || may_lack_before(evidence_.series_since_ms)) {
+      return Shortfall::kHistoryTooShort;
+    }
+    const std::optional<int64_t>& thinned_ms = partition.thinned_ms;
+    if (thinned_ms && (may_drop_before(*thinned_ms) || may_lack_before(*thinned_ms))) {
+      return Shortfall::kCompacted;
+    }
+    return std::nullopt;
+  }
+
+  const TopicPartition& IdOf(size_t p) const { return evidence_.partitions[p].id; }
+
+  const Evidence& evidence_;
+  const Horizon horizon_;
+  const Attribution attribution_;
+  std::map<TopicPartition, size_t> indexes_;
+  std::vector<Log> logs_;
+  std::set<const Run*> taken_back_;
+  RollbackPlan plan_;
+};
+
+}  // namespace
+
+RollbackPlan PlanRollback(const Evidence& evidence, int64_t rollback_max_ms) {
+  return Planner(evidence, rollback_max_ms).Plan();
+}
+
+}  // namespace kmirror::txn

@@ -1,0 +1,107 @@
+#include "kmirror/txn/internal/rollback/run_history.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/wire/internal/protocol/coordinator_records.h"
+
+namespace kmirror::txn {
+
+absl::Status RunHistory::Apply(const wire::BatchHeader& batch) {
+  if (batch.resets_producers()) {
+    // What precedes it was mirrored, and is of another cluster's coordinators.
+    while (!ended_.empty()) ForgetOldest();
+  } else if (batch.ends_transaction()) {
+    End(batch);
+  } else if (batch.transactional() && !batch.control()) {
+    const Run first = {.producer_id = batch.producer_id, .data = {.begin = batch.base_offset}};
+    open_.try_emplace(batch.producer_id, first).first->second.data.end = batch.next_offset();
+  }
+  return KeepLimit();
+}
+
+absl::Status RunHistory::ApplyGroupRecord(const wire::BatchHeader& batch, Offset offset,
+                                          absl::string_view key,
+                                          std::optional<absl::string_view> value) {
+  const auto id = wire::DecodeVersioned<wire::OffsetCommitKey>(key);
+  if (absl::IsUnimplemented(id.status())) return absl::OkStatus();
+  if (!id.ok()) return id.status();
+  const auto commit =
+      value ? wire::DecodeVersioned<wire::OffsetCommitValue>(*value) : wire::OffsetCommitValue();
+  if (!commit.ok()) return commit.status();
+
+  const TopicPartition input = {id->topic, id->partition};
+  // A group that was deleted must not get its older commits back along with a new one.
+  Position& position =
+      positions_.try_emplace({id->group, input}, Position{.overridden_at = offset}).first->second;
+  if (batch.transactional()) {
+    open_.at(batch.producer_id)
+        .commits.push_back({id->group, input, commit->offset, position.committed, offset});
+    ++commit_count_;
+  } else if (value) {
+    position = {.committed = commit->offset, .record = offset, .overridden_at = offset};
+  } else {
+    positions_.erase({id->group, input});
+  }
+  return KeepLimit();
+}
+
+void RunHistory::ForgetBefore(int64_t timestamp_ms) {
+  while (!ended_.empty() && ended_.front().marker->timestamp_ms < timestamp_ms) ForgetOldest();
+  since_ms_ = std::max(since_ms_, timestamp_ms);
+}
+
+void RunHistory::AddTo(PartitionEvidence& partition) const {
+  partition.since_ms = since_ms_;
+  partition.runs.assign(ended_.begin(), ended_.end());
+  for (const auto& [producer, run] : open_) partition.runs.push_back(run);
+  for (Run& run : partition.runs) {
+    for (OffsetCommit& commit : run.commits) commit.superseded = Superseded(commit);
+  }
+  for (const auto& [key, position] : positions_) {
+    if (position.committed.known()) partition.offsets[key] = position.committed;
+  }
+}
+
+void RunHistory::End(const wire::BatchHeader& marker) {
+  auto open = open_.extract(marker.producer_id);
+  Run& run = ended_.emplace_back(open ? std::move(open.mapped()) : Run{marker.producer_id});
+  run.marker = {.offset = marker.base_offset,
+                .commit = marker.control_type == wire::ControlType::kCommit,
+                .producer_epoch = marker.producer_epoch,
+                .timestamp_ms = marker.max_timestamp,
+                .leader_epoch = marker.leader_epoch};
+  if (!run.marker->commit) return;
+  for (const OffsetCommit& commit : run.commits) {
+    if (Superseded(commit)) continue;
+    // As in Kafka, the later record wins, whichever marker comes first.
+    Position& position = positions_[{commit.group, commit.input}];
+    if (commit.record < position.record) continue;
+    position.committed = commit.offset;
+    position.record = commit.record;
+  }
+}
+
+bool RunHistory::Superseded(const OffsetCommit& commit) const {
+  const auto position = positions_.find({commit.group, commit.input});
+  return position == positions_.end() || position->second.overridden_at > commit.record;
+}
+
+void RunHistory::ForgetOldest() {
+  since_ms_ = std::max(since_ms_, ended_.front().marker->timestamp_ms);
+  commit_count_ -= ended_.front().commits.size();
+  ended_.pop_front();
+}
+
+absl::Status RunHistory::KeepLimit() {
+  while (ended_.size() + open_.size() + commit_count_ + positions_.size() > kRunEntriesMax) {
+    if (ended_.empty()) {
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "the partition has more than ", kRunEntriesMax, " open transactions and group offsets"));
+    }
+    ForgetOldest();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace kmirror::txn
