@@ -231,7 +231,8 @@ def test_a_replica_that_was_built_from_a_compacted_one_is_copied_again(
 
     mirror.start(topic)
     wait_until_stored(pair, topic, "a b k1 c")
-    assert mirror.wait_for_state("MIRRORING", topic)["setAsideRange"] == {"from": 0, "to": 4}
+    # The four records, and the batch that the stop wrote after them.
+    assert mirror.wait_for_state("MIRRORING", topic)["setAsideRange"] == {"from": 0, "to": 5}
     tails = sorted(pair.nodes[2].data.glob("*.kmirror-tail-*.log"))
     assert {name for file in tails for name in names_in(file.read_bytes())} >= {"a", "c", "k2", "d"}
 
