@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "kmirror/testkit/simulator/internal/groups.h"
+
 namespace kmirror::testkit::simulator {
 
 namespace {
