@@ -108,6 +108,8 @@ class LayeredSync : public BareSync, private SyncTarget {
   SyncTarget& sound() { return MemorySync::target(); }  // NOLINT(bugprone-parent-virtual-call)
 
   void CommitGroupOffsets(std::vector<GroupCommit> commits, BatchCallback<Groups> done) override {
+    // No defect: Kafka answers so while a coordinator has yet to learn of a new topic.
+    if (!std::exchange(asked_before_, true)) return std::move(done)(OutcomeUnknownError("not yet"));
     for (GroupCommit& commit : commits) {
       if (defect_ == "NeverRenews") commit.renewed.clear();
       for (auto& [group, position] : commit.offsets) {
@@ -133,6 +135,7 @@ class LayeredSync : public BareSync, private SyncTarget {
   }
 
   const std::string defect_ = Defect();
+  bool asked_before_ = false;
 };
 
 KMIRROR_SYNC_TARGET_CONTRACT(OnlyGroups, LayeredSync);

@@ -77,7 +77,11 @@ class Caller {
   template <typename T>
   using Method = absl::FunctionRef<void(Callback<T>)>;
 
-  explicit Caller(Harness* harness) : harness_(harness) {}
+  // Which errors make it repeat a call, as the engine would.
+  using Repeats = bool (*)(const absl::Status&);
+
+  explicit Caller(Harness* harness, Repeats repeats = IsRetriable)
+      : harness_(harness), repeats_(repeats) {}
 
   // Whether `condition` comes true within the harness's patience. What it waits for itself counts
   // too.
@@ -110,15 +114,15 @@ class Caller {
     return Await(Start<T>(method));
   }
 
-  // Repeats the call while it is refused as retriable, as the engine would.
+  // Repeats the call while its error is one of those.
   template <typename T>
   Result<T> Call(Method<T> method) {
     std::optional<Result<T>> result;
-    Eventually([&] { return !IsRetriable(StatusOf(*(result = CallOnce<T>(method)))); });
+    Eventually([&] { return !repeats_(StatusOf(*(result = CallOnce<T>(method)))); });
     return *std::move(result);
   }
 
-  // As Call(), for a method that takes a vector: only the retriable items are sent again.
+  // As Call(), for a method that takes a vector: only the items with such an error are sent again.
   template <typename T, typename Request, typename BatchMethod>
   std::vector<Result<T>> CallEach(const std::vector<Request>& requests, BatchMethod method) {
     std::vector<Result<T>> results(requests.size(), RetriableError("not sent yet"));
@@ -130,7 +134,7 @@ class Caller {
       for (const size_t i : open) sent.push_back(requests[i]);
       const auto answers = CallOnceEach<T>(sent, method);
       for (size_t i = 0; i < open.size(); ++i) results[open[i]] = answers[i];
-      std::erase_if(open, [&](size_t i) { return !IsRetriable(StatusOf(results[i])); });
+      std::erase_if(open, [&](size_t i) { return !repeats_(StatusOf(results[i])); });
       return open.empty();
     });
     return results;
@@ -149,6 +153,7 @@ class Caller {
 
  private:
   Harness* harness_;
+  Repeats repeats_;
   absl::Duration waited_;
 };
 

@@ -39,11 +39,16 @@ inline Groups Sorted(Groups groups) {
   return groups;
 }
 
+// Every write of a SyncTarget is safe to repeat.
+inline bool IsWorthRepeating(const absl::Status& status) {
+  return IsRetriable(status) || IsOutcomeUnknown(status);
+}
+
 // The host under test. Its calls wait for their answers.
 class Target : public Caller {
  public:
   explicit Target(std::unique_ptr<SyncTargetHarness> host)
-      : Caller(host.get()),
+      : Caller(host.get(), IsWorthRepeating),
         harness(std::move(host)),
         has(harness->features()),
         topic(now().partition.topic) {}
