@@ -45,8 +45,6 @@ std::map<ProducerId, Producer> ByProducer(const Evidence& evidence) {
   return producers;
 }
 
-bool CommitsRecords(const Run& run) { return run.marker->commit && !run.data.empty(); }
-
 // Attributes the runs of one producer id, in all of its partitions or in none.
 class ProducerAttribution {
  public:
@@ -106,7 +104,7 @@ class ProducerAttribution {
     const int count = static_cast<int>(trail.listed.size());
     for (size_t i = 0; i < trail.runs.size(); ++i) {
       const Part part = {partition, trail.runs[i]};
-      if (!CommitsRecords(*part.run)) continue;
+      if (!part.run->has_committed_records()) continue;
       const Candidates candidates = matching.transactions[i];
       const bool known = candidates.certain() && candidates.first >= 0 && candidates.first < count;
       if (known) {
@@ -132,8 +130,9 @@ class ProducerAttribution {
 
   size_t FirstUncertain(const Trail& trail, const Matching& matching) const {
     size_t i = 0;
-    while (i < trail.runs.size() && (matching.transactions[i].certain() ||
-                                     !CommitsRecords(*trail.runs[i]) || Settled(*trail.runs[i]))) {
+    while (i < trail.runs.size() &&
+           (matching.transactions[i].certain() || !trail.runs[i]->has_committed_records() ||
+            Settled(*trail.runs[i]))) {
       ++i;
     }
     return i;

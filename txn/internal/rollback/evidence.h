@@ -49,6 +49,8 @@ struct Run {
   std::optional<Marker> marker;
   // In __consumer_offsets only.
   std::vector<OffsetCommit> commits;
+
+  bool has_committed_records() const { return marker && marker->commit && !data.empty(); }
 };
 
 // The copy of one partition. Those of __consumer_offsets and __transaction_state count too.

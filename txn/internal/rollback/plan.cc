@@ -147,12 +147,8 @@ class Planner {
 
   bool Truncated(const Part& part) const { return part.run->data.end > logs_[part.partition].end; }
 
-  static bool Committed(const Run& run) {
-    return run.marker && run.marker->commit && !run.data.empty();
-  }
-
   bool Kept(const Part& part) const {
-    return Committed(*part.run) && !taken_back_.contains(part.run) && !Truncated(part);
+    return part.run->has_committed_records() && !taken_back_.contains(part.run) && !Truncated(part);
   }
 
   void PlanTruncation(size_t p) {
@@ -171,7 +167,7 @@ class Planner {
     const PartitionEvidence& partition = evidence_.partitions[p];
     std::map<Offset, std::pair<const OffsetCommit*, bool>> by_record;
     for (const Run& run : partition.runs) {
-      if (!Committed(run)) continue;
+      if (!run.has_committed_records()) continue;
       for (const OffsetCommit& read : run.commits)
         by_record[read.record] = {&read, Kept({p, &run})};
     }
