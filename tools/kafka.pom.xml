@@ -36,6 +36,23 @@
       </dependencies>
     </profile>
     <profile>
+      <id>streams</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-streams</artifactId>
+          <version>${kafka.version}</version>
+          <exclusions>
+            <!-- It is larger than all the rest, and the tests keep their state in memory. -->
+            <exclusion>
+              <groupId>org.rocksdb</groupId>
+              <artifactId>rocksdbjni</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>mirror-maker</id>
       <dependencies>
         <dependency>
