@@ -1,6 +1,9 @@
 #ifndef KMIRROR_ASYNC_INSTANT_H_
 #define KMIRROR_ASYNC_INSTANT_H_
 
+#include <algorithm>
+#include <cstdint>
+
 #include "absl/time/time.h"
 #include "kmirror/host.h"
 
@@ -16,6 +19,14 @@ class Instant {
 
   // By the wall clock as it is set now.
   absl::Time WallTime(Executor& executor) const { return executor.Now() - (Now(executor) - *this); }
+
+  // An age means the same to every process. -1 stands for Instant().
+  int64_t AgeMs(Instant then) const {
+    return then == Instant() ? -1 : std::max<int64_t>(absl::ToInt64Milliseconds(*this - then), 0);
+  }
+  Instant Before(int64_t age_ms) const {
+    return age_ms < 0 ? Instant() : *this - absl::Milliseconds(age_ms);
+  }
 
   friend Instant operator+(Instant at, absl::Duration later) { return Instant(at.uptime_ + later); }
   friend Instant operator-(Instant at, absl::Duration earlier) { return at + -earlier; }

@@ -84,6 +84,7 @@ PUBLIC_HEADERS = [
     "state/partition_state.h",
     "state/record_codec.h",
     "state/retry.h",
+    "state/rollback.h",
     "state/shard.h",
     "state/state_machine.h",
     "state/stop_report.h",

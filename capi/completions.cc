@@ -116,6 +116,21 @@ kmirror_code kmirror_complete_tails(kmirror_token token, const kmirror_preserved
   return CompleteWithEach(token, tails, count);
 }
 
+kmirror_code kmirror_complete_tails_keeping(kmirror_token token,
+                                            const kmirror_preserved_tail* tails,
+                                            const kmirror_producers* kept, size_t count) {
+  return Complete(token, [&](Input& in) {
+    std::vector<kmirror::PreservedTail> all = kmirror::capi::EachFromC(in, tails, count);
+    auto tail = all.begin();
+    for (const kmirror_producers& producers : in.Array(kept, all.size())) {
+      for (const int64_t id : in.Array(producers.ids, producers.count))
+        tail->kept_transactions.emplace_back(id);
+      ++tail;
+    }
+    return all;
+  });
+}
+
 kmirror_code kmirror_complete_cleanup(kmirror_token token, int64_t start, int64_t compacted_end,
                                       const int32_t* awaited, size_t awaited_count) {
   return Complete(token, [&](Input& in) {

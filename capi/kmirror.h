@@ -145,6 +145,11 @@ typedef struct kmirror_preserved_tail {
   kmirror_slice location;
 } kmirror_preserved_tail;
 
+typedef struct kmirror_producers {
+  const int64_t* ids;
+  size_t count;
+} kmirror_producers;
+
 kmirror_code kmirror_complete_description(kmirror_token token,
                                           const kmirror_log_description* description);
 kmirror_code kmirror_complete_append(kmirror_token token, int64_t end, int64_t committed_end);
@@ -154,6 +159,10 @@ kmirror_code kmirror_complete_transactions(kmirror_token token,
                                            const kmirror_open_transaction* open, size_t count);
 kmirror_code kmirror_complete_tails(kmirror_token token, const kmirror_preserved_tail* tails,
                                     size_t count);
+// The same, with what cut_keeping was given for each tail.
+kmirror_code kmirror_complete_tails_keeping(kmirror_token token,
+                                            const kmirror_preserved_tail* tails,
+                                            const kmirror_producers* kept, size_t count);
 // The highest log start of any replica; an offset from which no record or marker has made any
 // replica's cleaner remove another; and the replicas that did not answer, and so are left out.
 kmirror_code kmirror_complete_cleanup(kmirror_token token, int64_t start, int64_t compacted_end,
@@ -193,7 +202,8 @@ typedef struct kmirror_log_store {
                        kmirror_token token);
 
   // Drops the batches from `offset` on, once a copy of those from `preserve_from` is durable. No
-  // copy is wanted if that is -1. kmirror_complete. Null with KMIRROR_LACKS_CUTS.
+  // copy is wanted if that is -1. kmirror_complete. Null with KMIRROR_LACKS_CUTS, or
+  // with cut_keeping.
   void (*cut)(void* context, const kmirror_leadership* leadership, int64_t expected_end,
               int64_t offset, int64_t preserve_from, kmirror_token token);
 
@@ -224,6 +234,12 @@ typedef struct kmirror_log_store {
   // it is. kmirror_complete. If it is null, only what a cut drops is preserved.
   void (*preserve)(void* context, const kmirror_leadership* leadership, int64_t begin, int64_t end,
                    kmirror_token token);
+
+  // Called in place of cut, if it is set. The copy is to remember `kept`, the producers whose open
+  // transactions a stop commits again. Without it, salvage offers their records once too often.
+  void (*cut_keeping)(void* context, const kmirror_leadership* leadership, int64_t expected_end,
+                      int64_t offset, int64_t preserve_from, kmirror_producers kept,
+                      kmirror_token token);
 } kmirror_log_store;
 
 // ---- The host's metadata: mirror_lib/metadata_log.h

@@ -44,7 +44,7 @@ absl::Status RunAction(Session& session) {
     case Action::kStart:
       return options.dry_run ? DryRun(session) : Start(session);
     case Action::kStop:
-      return Stop(session);
+      return options.dry_run ? DryRunStop(session) : Stop(session);
     case Action::kPause:
       return Pause(session);
     case Action::kResume:

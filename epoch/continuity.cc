@@ -38,6 +38,12 @@ Task<Continuity> FollowSourceStart(Dialogue& logs) {
   co_return restart;
 }
 
+// A source that is a mirror has then lost nothing: its stop took those records back on purpose.
+bool EndsIn(const Copy& copy, const RolledBack& rolled_back) {
+  return copy.end > rolled_back.offsets.begin && copy.end <= rolled_back.offsets.end &&
+         copy.epochs.last_epoch() < rolled_back.next_epoch;
+}
+
 Task<Continuity> OnDivergence(Dialogue& logs, Policy policy, LeaderEpoch last_epoch) {
   const MirrorLookup source = co_await logs.Ask(LookUpMirror{});
   if (source.in_flux()) co_return SourceInFlux();
@@ -49,7 +55,7 @@ Task<Continuity> OnDivergence(Dialogue& logs, Policy policy, LeaderEpoch last_ep
         Refusal::Reason::kRecreated,
         absl::StrCat(HasDiverged(last), ", with no election: the topic was recreated"));
   }
-  if (!policy.follow_unclean_elections) {
+  if (!policy.follow_unclean_elections && !EndsIn(logs.copy(), source.rolled_back)) {
     co_return logs.Refuse(Refusal::Reason::kDiverged, DivergenceNotFollowed(last));
   }
   co_return Continuity{.action = kRecover, .why = HasDiverged(last)};

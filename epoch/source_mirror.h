@@ -12,6 +12,19 @@
 
 namespace kmirror {
 
+// What a stop truncated from a partition to keep transactions whole.
+struct RolledBack {
+  OffsetRange offsets;
+  // The source's epoch in which they ended.
+  LeaderEpoch last_epoch;
+  // Whatever the partition has held in their place has this epoch, or a later one.
+  LeaderEpoch next_epoch;
+  // The cluster that truncated them has a backup.
+  bool preserved = false;
+
+  friend bool operator==(const RolledBack&, const RolledBack&) = default;
+};
+
 // What a source that is itself a mirror, or was one, knows of a partition.
 struct MirrorLookup {
   // The highest LME among its mirrors of the asking cluster; unknown if it has none.
@@ -28,6 +41,8 @@ struct MirrorLookup {
   LeaderEpoch replaced_in;
   // Its state::PartitionRecord::synced_groups, if it has stopped mirroring the asking cluster.
   std::vector<uint64_t> synced_groups;
+  // By its last stop.
+  RolledBack rolled_back;
 
   // It is a running mirror whose log may yet be truncated, or filled again.
   bool in_flux() const { return unsettled || (incomplete && !upstream.empty()); }

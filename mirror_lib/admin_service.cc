@@ -50,7 +50,9 @@ class AdminCore {
         core_(core),
         others_(std::move(others)),
         scope_(core.context().host().executor),
-        sandboxes_(core.context()) {}
+        sandboxes_(core.context()) {
+    if (others_) scope_.Post([this] { core_.context().peers = scope_.WhileAlive(others_); });
+  }
 
   void Handle(const AdminCarrier& request, Authorizer may, Reply reply) {
     const Server serve = ServerFor(wire::AdminRequests(), request.request_number);

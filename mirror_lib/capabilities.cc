@@ -17,6 +17,8 @@ std::vector<std::string> WeakerPromises(const Capabilities& host) {
   unless(!host.cuts_tails || host.preserves_tails,
          "P6: truncated records cannot be backed up, so a diverged log fails unless "
          "mirror.preserve.tail=false");
+  unless(host.cuts_tails && host.preserves_tails,
+         "P11: a stop takes nothing back, so it can tear a transaction");
   unless(host.transactional_batches, "P1: copying ends at the first transactional batch");
   unless(host.legacy_batches, "P1: copying ends at the first v0 or v1 batch");
   unless(host.offset_gaps, "P1: copying ends at the first gap in the offsets");

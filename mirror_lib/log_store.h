@@ -59,6 +59,8 @@ struct CutRequest {
   // Keep a copy of the batches from here, at or below `offset`, to the old end. Unset when the
   // operator has waived that, or Preserve() has kept them.
   std::optional<Offset> preserve_from;
+  // To be kept with that copy. See PreservedTail.
+  std::vector<ProducerId> kept_transactions;
 };
 
 struct RestartRequest {
@@ -126,6 +128,9 @@ struct PreservedTail {
   absl::Time time;
   // Where an operator finds it on this broker, such as a directory.
   std::string location;
+  // From the request. Each producer's first transaction that ends from `cut` on stayed committed.
+  // Salvage offers its records once too often if the host forgets this.
+  std::vector<ProducerId> kept_transactions;
 
   friend bool operator==(const PreservedTail&, const PreservedTail&) = default;
 };

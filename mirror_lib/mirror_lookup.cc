@@ -34,6 +34,9 @@ absl::StatusOr<std::vector<Result<MirrorLookup>>> UnpackLookups(
       if (const auto& groups = answer.synced_groups) {
         lookup.synced_groups.assign(groups->begin(), groups->end());
       }
+      if (const auto& cut = answer.rolled_back) {
+        lookup.rolled_back = {cut->offsets, cut->last_epoch, cut->next_epoch, cut->preserved};
+      }
       if (answer.written_within_ms >= 0) {
         lookup.written_within = absl::Milliseconds(*answer.written_within_ms);
       }

@@ -41,7 +41,8 @@ struct PartitionStatus {
   std::string waiting_for;
 };
 
-// One step of a mirror's metadata sync: "topics", "configs", "groups", "group-configs" or "acls".
+// One step of a mirror's metadata sync: "topics", "configs", "groups", "group-configs", "acls" or
+// "transactions".
 struct SyncStatus {
   std::string step;
   // For "groups": when the offsets that this engine's partitions now hold were read on the source.

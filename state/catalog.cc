@@ -62,7 +62,10 @@ WriteGate Catalog::GateOf(const std::string& name, const TopicId& id) const {
 Cleanup Catalog::CleanupOf(const std::string& name, const TopicId& id) const {
   const TopicRecord* topic = FindTopic(name, id);
   if (topic == nullptr) return {};
-  if (topic->desired == DesiredState::kStopped && !topic->settings_unknown) return {};
+  if (topic->desired == DesiredState::kStopped && !topic->settings_unknown) {
+    const Rollback::Stage stage = topic->rollback.stage;
+    return {.compacts_freely = stage == Rollback::Stage::kNone || stage == Rollback::Stage::kDone};
+  }
   return {.by_time = topic->own_retention.contains("retention.ms"),
           .by_size = topic->own_retention.contains("retention.bytes"),
           .compacts_freely = false};

@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "kmirror/state/partition_record.h"
 #include "kmirror/state/partition_state.h"
+#include "kmirror/state/rollback.h"
 #include "kmirror/wire/acl.h"
 #include "kmirror/wire/types.h"
 
@@ -37,6 +38,8 @@ struct MirrorRecord {
   std::vector<Acl> pending_acls;
   // The last sync of the group configs that came to a verdict has worked.
   bool group_configs_synced = false;
+  // Set once the source has had a transaction, and the mirror may read its logs of them.
+  std::optional<Journal> journal;
 
   friend bool operator==(const MirrorRecord&, const MirrorRecord&) = default;
 };
@@ -73,6 +76,10 @@ struct TopicRecord {
   Properties unmatched_settings;
   // False until a sync has filled that in.
   bool settings_compared = false;
+  // The source's transactions write or read it, and whether they write it.
+  bool transactional = false;
+  bool has_markers = false;
+  Rollback rollback;
 
   friend bool operator==(const TopicRecord&, const TopicRecord&) = default;
 };
@@ -139,7 +146,8 @@ class Catalog {
 
   // For the local topic with this name and id. One that is mirroring or paused loses a record only
   // when the source does, unless the operator gave it a retention of its own. A stopped one is held
-  // too, for as long as it has only this cluster's defaults.
+  // too, for as long as it has only this cluster's defaults, and its compaction until a rollback is
+  // done.
   Cleanup CleanupOf(const std::string& name, const TopicId& id) const;
 
   // Whether `record` was left by a mirror that has since been deleted, or by a topic that has left

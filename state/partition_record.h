@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "kmirror/epoch/compaction_evidence.h"
 #include "kmirror/epoch/epoch_history.h"
+#include "kmirror/epoch/source_mirror.h"
 #include "kmirror/state/partition_state.h"
 #include "kmirror/state/stop_report.h"
 #include "kmirror/wire/types.h"
@@ -96,6 +97,9 @@ struct PartitionRecord {
   // The host holds their offsets as they were at this time or later, in Unix milliseconds; 0 if
   // that is not known. It is stored only along with other changes.
   int64_t groups_read_ms = 0;
+  // By the last stop, until the log is aligned again. It wrote these producers' COMMITs anew.
+  RolledBack rolled_back;
+  std::vector<ProducerId> kept_transactions;
 
   // A consumer may read something else here than it would below the same offset on the source.
   bool in_doubt() const {

@@ -71,6 +71,8 @@ void Pack(const StopReport& report, stored::StopReport& out) {
   out.set_clamped_count(report.clamped_count);
   out.set_group_count(report.group_count);
   if (report.offsets_age_ms >= 0) out.set_offsets_age_ms(report.offsets_age_ms);
+  out.set_committed_count(report.committed_count);
+  out.set_doubt(report.doubt);
   for (const LastCommit& commit : report.commits) {
     stored::StopReport::Commit& entry = *out.add_commits();
     entry.set_producer_id(commit.producer_id.value());
@@ -91,6 +93,41 @@ void Pack(const epoch::CompactionEvidence& evidence, stored::CompactionEvidence&
   Pack(evidence.stop_markers, *out.mutable_stop_markers());
   out.set_replaced_in(evidence.replaced_in.value());
   out.set_source_replaced_in(evidence.source_replaced_in.value());
+}
+
+void Pack(const RolledBack& rolled_back, stored::RolledBack& out) {
+  Pack(rolled_back.offsets, *out.mutable_offsets());
+  out.set_last_epoch(rolled_back.last_epoch.value());
+  out.set_next_epoch(rolled_back.next_epoch.value());
+  out.set_preserved(rolled_back.preserved);
+}
+
+void Pack(const PartitionRollback& partition, stored::Rollback::Partition& out) {
+  out.set_partition(partition.partition);
+  Pack(partition.truncated, *out.mutable_truncated());
+  out.set_marker_ms(partition.marker_ms);
+  out.set_first_open(partition.first_open.value());
+  for (const KeptTransaction& transaction : partition.kept) {
+    stored::Rollback::Transaction& entry = *out.add_kept();
+    entry.set_producer_id(transaction.producer_id.value());
+    entry.set_end(transaction.end.value());
+  }
+  for (const PlannedGroup& group : partition.groups) {
+    stored::Rollback::Group& entry = *out.add_groups();
+    entry.set_id(group.id);
+    entry.set_offset(group.offset.value());
+    entry.set_leader_epoch(group.leader_epoch.value());
+    entry.set_metadata(group.metadata);
+  }
+}
+
+void Pack(const Rollback& rollback, stored::Rollback& out) {
+  out.set_stage(static_cast<int>(rollback.stage));
+  out.set_involved(rollback.involved);
+  out.set_transactions(rollback.transactions);
+  out.set_went_back_ms(rollback.went_back_ms);
+  for (const std::string& doubt : rollback.doubts) out.add_doubts(doubt);
+  for (const PartitionRollback& each : rollback.partitions) Pack(each, *out.add_partitions());
 }
 
 using Settings = google::protobuf::RepeatedPtrField<stored::Setting>;
@@ -123,6 +160,9 @@ void Pack(const MirrorRecord& mirror, stored::MirrorRecord& out) {
   for (const Acl& acl : mirror.adopted_acls) Pack(acl, *out.add_adopted_acls());
   for (const Acl& acl : mirror.pending_acls) Pack(acl, *out.add_pending_acls());
   out.set_group_configs_synced(mirror.group_configs_synced);
+  if (!mirror.journal) return;
+  out.mutable_journal()->set_partition(mirror.journal->partition);
+  out.mutable_journal()->set_nonce(mirror.journal->nonce);
 }
 
 void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
@@ -141,6 +181,9 @@ void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
   out.set_unproven(topic.unproven);
   Pack(topic.unmatched_settings, *out.mutable_unmatched_settings());
   out.set_settings_compared(topic.settings_compared);
+  out.set_transactional(topic.transactional);
+  out.set_has_markers(topic.has_markers);
+  if (topic.rollback != Rollback()) Pack(topic.rollback, *out.mutable_rollback());
 }
 
 bool Unpack(const std::string& in, TopicId& id) {
@@ -167,7 +210,9 @@ StopReport Unpack(const stored::StopReport& in) {
                     .aborted_count = in.aborted_count(),
                     .clamped_count = in.clamped_count(),
                     .group_count = in.group_count(),
-                    .offsets_age_ms = in.has_offsets_age_ms() ? in.offsets_age_ms() : -1};
+                    .offsets_age_ms = in.has_offsets_age_ms() ? in.offsets_age_ms() : -1,
+                    .committed_count = in.committed_count(),
+                    .doubt = in.doubt()};
   for (const stored::StopReport::Transaction& entry : in.aborted()) {
     report.aborted.push_back({ProducerId(entry.producer_id()),
                               static_cast<int16_t>(entry.producer_epoch()),
@@ -193,6 +238,34 @@ epoch::CompactionEvidence Unpack(const stored::CompactionEvidence& in) {
           .stop_markers = Unpack(in.stop_markers()),
           .replaced_in = LeaderEpoch(in.replaced_in()),
           .source_replaced_in = LeaderEpoch(in.source_replaced_in())};
+}
+
+RolledBack Unpack(const stored::RolledBack& in) {
+  return {Unpack(in.offsets()), LeaderEpoch(in.last_epoch()), LeaderEpoch(in.next_epoch()),
+          in.preserved()};
+}
+
+PartitionRollback Unpack(const stored::Rollback::Partition& in) {
+  PartitionRollback partition{in.partition(), Unpack(in.truncated()), in.marker_ms(),
+                              Offset(in.first_open())};
+  for (const stored::Rollback::Transaction& entry : in.kept()) {
+    partition.kept.push_back({ProducerId(entry.producer_id()), Offset(entry.end())});
+  }
+  for (const stored::Rollback::Group& entry : in.groups()) {
+    partition.groups.push_back(
+        {entry.id(), Offset(entry.offset()), LeaderEpoch(entry.leader_epoch()), entry.metadata()});
+  }
+  return partition;
+}
+
+bool Unpack(const stored::Rollback& in, Rollback& rollback) {
+  rollback = {static_cast<Rollback::Stage>(in.stage()),
+              in.involved(),
+              in.transactions(),
+              in.went_back_ms(),
+              {in.doubts().begin(), in.doubts().end()}};
+  for (const auto& partition : in.partitions()) rollback.partitions.push_back(Unpack(partition));
+  return in.stage() >= 0 && in.stage() <= static_cast<int>(Rollback::Stage::kDone);
 }
 
 Properties Unpack(const Settings& in) {
@@ -221,6 +294,7 @@ MirrorRecord Unpack(const stored::MirrorRecord& in) {
   for (const stored::Acl& acl : in.adopted_acls()) mirror.adopted_acls.push_back(Unpack(acl));
   for (const stored::Acl& acl : in.pending_acls()) mirror.pending_acls.push_back(Unpack(acl));
   mirror.group_configs_synced = in.group_configs_synced();
+  if (in.has_journal()) mirror.journal = {in.journal().partition(), in.journal().nonce()};
   return mirror;
 }
 
@@ -238,10 +312,13 @@ bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
   topic.unproven = in.unproven();
   topic.unmatched_settings = Unpack(in.unmatched_settings());
   topic.settings_compared = in.settings_compared();
+  topic.transactional = in.transactional();
+  topic.has_markers = in.has_markers();
   const auto is = [&in](DesiredState state) { return in.desired() == static_cast<int>(state); };
   return (is(DesiredState::kMirroring) || is(DesiredState::kPaused) ||
           is(DesiredState::kStopped)) &&
-         Unpack(in.id(), topic.id) && Unpack(in.source_id(), topic.source_id);
+         Unpack(in.id(), topic.id) && Unpack(in.source_id(), topic.source_id) &&
+         Unpack(in.rollback(), topic.rollback);
 }
 
 }  // namespace
@@ -284,6 +361,8 @@ std::string Encode(const PartitionRecord& record) {
   if (record.set_aside != OffsetRange()) Pack(record.set_aside, *out.mutable_set_aside());
   for (const uint64_t hash : record.synced_groups) out.add_synced_groups(hash);
   out.set_groups_read_ms(record.groups_read_ms);
+  if (record.rolled_back != RolledBack()) Pack(record.rolled_back, *out.mutable_rolled_back());
+  for (const ProducerId id : record.kept_transactions) out.add_kept_transactions(id.value());
   return Seal(out);
 }
 
@@ -338,6 +417,8 @@ absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
   if (in.has_set_aside()) record.set_aside = Unpack(in.set_aside());
   record.synced_groups.assign(in.synced_groups().begin(), in.synced_groups().end());
   record.groups_read_ms = in.groups_read_ms();
+  if (in.has_rolled_back()) record.rolled_back = Unpack(in.rolled_back());
+  for (const int64_t id : in.kept_transactions()) record.kept_transactions.emplace_back(id);
   return record;
 }
 

@@ -51,7 +51,7 @@ OffsetRange StopMarkers(const PartitionRecord& record) {
   const StopReport& report = record.stop_report;
   if (!report.end.known() || report.end != record.last_mirrored.end ||
       std::ssize(report.aborted) != report.aborted_count ||
-      record.reset.end != report.end + report.aborted_count + 1) {
+      record.reset.end != report.end + report.aborted_count + report.committed_count + 1) {
     return {};
   }
   OffsetRange markers{report.end, record.reset.end};
@@ -96,7 +96,11 @@ std::optional<PartitionRecord> Advance(PartitionRecord record, Trigger trigger) 
   if (!next) return std::nullopt;
 
   if (trigger == kStart) ForgetLastRun(record);
-  if (trigger == kAligned) record.aligned = true;
+  if (trigger == kAligned) {
+    record.aligned = true;
+    record.rolled_back = {};
+    record.kept_transactions.clear();
+  }
   // A cut may have lowered the groups.
   if (*next == kLogAlignment || *next == kUleRecovery) record.groups_read_ms = 0;
   if (trigger == kAligned || trigger == kTailCut) record.groups_read_ms = 0;

@@ -58,6 +58,9 @@ struct StopReport {
   // their offsets were read on the source; -1 if that is not known.
   int32_t group_count = 0;
   int64_t offsets_age_ms = -1;
+  // The COMMIT markers that the stop wrote, and why it could not carry its rollback out, if so.
+  int32_t committed_count = 0;
+  std::string doubt;
 
   friend bool operator==(const StopReport&, const StopReport&) = default;
 };

@@ -7,13 +7,14 @@
 namespace kmirror::txn {
 
 std::string EncodeStopBatches(absl::Span<const OpenTransaction> open, Offset first_offset,
-                              LeaderEpoch epoch, int64_t timestamp_ms) {
+                              LeaderEpoch epoch, int64_t timestamp_ms,
+                              absl::Span<const OpenTransaction> kept) {
   std::string batches;
   Offset offset = first_offset;
-  for (const OpenTransaction& transaction : open) {
+  const auto end = [&](const OpenTransaction& transaction, wire::ControlType type) {
     // Neither epoch is raised: an inflated one would fence the markers of a real coordinator.
     batches +=
-        wire::EncodeControlBatch({.type = wire::ControlType::kAbort,
+        wire::EncodeControlBatch({.type = type,
                                   .offset = offset,
                                   .leader_epoch = epoch,
                                   .timestamp_ms = timestamp_ms,
@@ -21,7 +22,9 @@ std::string EncodeStopBatches(absl::Span<const OpenTransaction> open, Offset fir
                                   .producer_epoch = transaction.producer_epoch,
                                   .coordinator_epoch = std::max(transaction.coordinator_epoch, 0)});
     offset = offset + 1;
-  }
+  };
+  for (const OpenTransaction& transaction : open) end(transaction, wire::ControlType::kAbort);
+  for (const OpenTransaction& transaction : kept) end(transaction, wire::ControlType::kCommit);
   return batches + wire::EncodeControlBatch({.type = wire::ControlType::kMirrorPidReset,
                                              .offset = offset,
                                              .leader_epoch = epoch,

@@ -11,14 +11,16 @@
 
 namespace kmirror::txn {
 
-// One ABORT for each of `open`, in that order, and then MIRROR_PID_RESET: `open.size() + 1` batches
-// of one offset each, from `first_offset` on.
+// One ABORT for each of `open`, in that order, one COMMIT for each of `kept`, and then
+// MIRROR_PID_RESET: batches of one offset each, from `first_offset` on. `kept` are the transactions
+// that the source committed, and whose markers a rollback has truncated.
 //
 // The source's coordinator will never end those transactions here, and until they end a
 // read-committed consumer cannot pass them. The reset keeps a local producer that is given a
 // mirrored producer's id from having its records dropped as duplicates.
 std::string EncodeStopBatches(absl::Span<const OpenTransaction> open, Offset first_offset,
-                              LeaderEpoch epoch, int64_t timestamp_ms);
+                              LeaderEpoch epoch, int64_t timestamp_ms,
+                              absl::Span<const OpenTransaction> kept = {});
 
 }  // namespace kmirror::txn
 

@@ -93,6 +93,7 @@ KMIRROR_PUBLIC_REQUEST(StopMirrorTopicsRequest);
 KMIRROR_PUBLIC_REQUEST(PauseMirrorTopicsRequest);
 KMIRROR_PUBLIC_REQUEST(ResumeMirrorTopicsRequest);
 KMIRROR_PUBLIC_REQUEST(RecoverMirrorTopicsRequest);
+KMIRROR_PUBLIC_REQUEST(PlanStopRequest);
 KMIRROR_PUBLIC_REQUEST(DrainMirrorTopicsRequest);
 KMIRROR_PUBLIC_REQUEST(ListClusterMirrorsRequest);
 KMIRROR_PUBLIC_REQUEST(DescribeClusterMirrorsRequest);

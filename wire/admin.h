@@ -120,6 +120,26 @@ struct RecoverMirrorTopicsRequest {
   int32_t timeout_ms = kDefaultAdminTimeoutMs;
 };
 
+// The dry run of a stop.
+
+struct PlanStopResponse {
+  // What a stop would answer.
+  std::vector<MirrorTopicResult> topics;
+  // Those that it would stop, with only their names and their `rollback`.
+  std::vector<DescribedTopic> planned;
+};
+
+// Selects topics as a stop does, and needs the same rights. It needs no source, and changes
+// nothing.
+struct PlanStopRequest {
+  using Response = PlanStopResponse;
+
+  std::string mirror_name;
+  std::optional<std::vector<std::string>> topics;
+  std::optional<std::vector<std::string>> topic_patterns;
+  int32_t timeout_ms = kDefaultAdminTimeoutMs;
+};
+
 // The drain: a stop that waits until it would leave nothing behind on the source.
 
 struct DrainMirrorTopicsResponse {

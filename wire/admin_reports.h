@@ -121,6 +121,25 @@ struct DescribedPartition {
   std::optional<OffsetRange> set_aside;
 };
 
+// What a stop does to keep transactions whole. See state::Rollback.
+struct DescribedRollback {
+  struct Partition {
+    int32_t partition_index = 0;
+    OffsetRange truncated;
+    // The transactions that stay committed, though their markers were truncated.
+    int32_t committed_count = 0;
+  };
+
+  // Of the whole stop: the commits taken back, and the time from the oldest to the newest copied.
+  int64_t transactions = 0;
+  int64_t went_back_ms = 0;
+  // Only those that are truncated.
+  std::vector<Partition> partitions;
+  // Why a transaction may not be whole, a sentence each. Every one is whole if none of a stop's
+  // topics has any. That is final once every partition is writable.
+  std::vector<std::string> doubts;
+};
+
 struct DescribedTopic {
   std::string topic_name;
   // Empty while the local topic does not exist.
@@ -133,6 +152,8 @@ struct DescribedTopic {
   std::optional<std::vector<MirrorSetting>> own_retention;
   // The caller may not describe the topic itself, so a list of tails leaves its tails out.
   bool tails_hidden = false;
+  // Set for a stopped topic that the source's transactions wrote or read, unless it was drained.
+  std::optional<DescribedRollback> rollback;
 };
 
 // See SyncStatus. Of all engines: the oldest age, the highest count and every warning. The age of
@@ -186,6 +207,8 @@ struct PlannedPartition {
   std::optional<std::string> copy_again;
   // Whether a last mirror epoch or the content shows that both logs are of one topic.
   std::optional<bool> same_topic;
+  // Between `kept` and `cut`, if anything is: what both clusters have held, and would be set aside.
+  std::optional<OffsetRange> set_aside_tail;
 };
 
 struct PlannedTopic {
@@ -224,6 +247,7 @@ struct DescribedTail {
   int64_t bytes = 0;
   int64_t time_ms = 0;
   std::string location;
+  std::vector<ProducerId> kept_transactions;
 
   // It holds records that the source has held too, and so none that are to be produced again.
   bool set_aside() const { return offsets.end.known() && cut >= offsets.end; }

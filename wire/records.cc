@@ -10,35 +10,13 @@
 #include "kmirror/wire/internal/bytes.h"
 #include "kmirror/wire/internal/compression.h"
 #include "kmirror/wire/internal/crc32c.h"
+#include "kmirror/wire/internal/plain_records.h"
 
 namespace kmirror::wire {
 namespace {
 
 using Records = absl::StatusOr<std::vector<Record>>;
-using Visitor = absl::FunctionRef<void(const RecordView&)>;
-
-// Timestamps are the producer's to choose, so their arithmetic wraps, as Java's does.
-int64_t WrappingAdd(int64_t a, int64_t b) {
-  return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
-}
-
-int64_t WrappingSubtract(int64_t a, int64_t b) {
-  return static_cast<int64_t>(static_cast<uint64_t>(a) - static_cast<uint64_t>(b));
-}
-
-void AppendRecord(std::string& out, const Record& record, Offset offset, const BatchHeader& batch) {
-  std::string body(1, '\0');  // Attributes.
-  AppendZigzag(body, WrappingSubtract(record.timestamp_ms, batch.base_timestamp));
-  AppendZigzag(body, offset - batch.base_offset);
-  layout::AppendField(body, record.key);
-  layout::AppendField(body, record.value);
-  AppendZigzag(body, std::ssize(record.headers));
-  for (const RecordHeader& header : record.headers) {
-    layout::AppendField(body, header.key);
-    layout::AppendField(body, header.value);
-  }
-  layout::AppendField(out, body);
-}
+using Visitor = RecordVisitor;
 
 BatchHeader StartHeader(const Batch& batch) {
   const bool empty = batch.records.empty();
@@ -66,50 +44,6 @@ absl::Status Unreadable(const BatchHeader& batch, const absl::Status& cause) {
 std::optional<std::string> CopyOf(std::optional<absl::string_view> bytes) {
   if (!bytes) return std::nullopt;
   return std::string(*bytes);
-}
-
-// The view's headers are kept in `headers`.
-absl::StatusOr<RecordView> ParseRecord(absl::string_view bytes, const BatchHeader& batch,
-                                       std::vector<RecordView::Header>& headers) {
-  ByteCursor cursor(bytes);
-  cursor.Read<int8_t>();  // Attributes.
-  const int64_t timestamp = WrappingAdd(batch.base_timestamp, cursor.ReadZigzag());
-  const int64_t offset_delta = cursor.ReadZigzag();
-  if (offset_delta < 0 || offset_delta > batch.last_offset - batch.base_offset) {
-    return Malformed("a record lies outside its batch's offsets");
-  }
-  RecordView record = {.offset = batch.base_offset + offset_delta,
-                       .timestamp_ms = batch.log_append_time() ? batch.max_timestamp : timestamp};
-  record.key = cursor.TakeNullable(cursor.ReadZigzag());
-  record.value = cursor.TakeNullable(cursor.ReadZigzag());
-  const int64_t header_count = cursor.ReadZigzag();
-  headers.clear();
-  for (int64_t i = 0; i < header_count && cursor.ok(); ++i) {
-    if (headers.size() == kRecordHeadersMax) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("a record has more than ", kRecordHeadersMax, " headers"));
-    }
-    RecordView::Header& header = headers.emplace_back();
-    header.key = cursor.Take(cursor.ReadZigzag());
-    header.value = cursor.TakeNullable(cursor.ReadZigzag());
-  }
-  if (!cursor.ok() || header_count < 0 || !cursor.rest().empty()) {
-    return Malformed("a record's fields do not match its length");
-  }
-  record.headers = headers;
-  return record;
-}
-
-absl::Status VisitPlainRecords(absl::string_view records, const BatchHeader& batch, Visitor visit) {
-  ByteCursor cursor(records);
-  std::vector<RecordView::Header> headers;
-  for (int32_t i = 0; i < batch.record_count; ++i) {
-    const absl::StatusOr<RecordView> record =
-        ParseRecord(cursor.Take(cursor.ReadZigzag()), batch, headers);
-    if (!record.ok()) return record.status();
-    visit(*record);
-  }
-  return cursor.rest().empty() ? absl::OkStatus() : Malformed("bytes follow its last record");
 }
 
 absl::Status VisitV2(absl::string_view batch, const BatchHeader& header, Visitor visit) {

@@ -246,6 +246,7 @@ KMIRROR_REPEATABLE(wire::AlterClusterMirrorRequest);
 KMIRROR_REPEATABLE(wire::DeleteClusterMirrorRequest);
 KMIRROR_REPEATABLE(wire::StartMirrorTopicsRequest);
 KMIRROR_REPEATABLE(wire::StopMirrorTopicsRequest);
+KMIRROR_REPEATABLE(wire::PlanStopRequest);
 KMIRROR_REPEATABLE(wire::PauseMirrorTopicsRequest);
 KMIRROR_REPEATABLE(wire::ResumeMirrorTopicsRequest);
 KMIRROR_REPEATABLE(wire::RecoverMirrorTopicsRequest);

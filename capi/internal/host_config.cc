@@ -107,7 +107,7 @@ void RequireFunctions(Input& in, const HostConfig& config) {
   need(log.await_replicas, "await_replicas");
   need(log.list_open_transactions, "list_open_transactions");
   need(log.set_writable, "set_writable");
-  need(log.cut, "cut", can.cuts_tails);
+  need(log.cut, "cut", can.cuts_tails && log.cut_keeping == nullptr);
   const kmirror_metadata_log& metadata = config.metadata_log;
   need(metadata.change_catalog, "change_catalog");
   need(metadata.load_records, "load_records");

@@ -37,8 +37,17 @@ class LogStoreAdapter final : public LogStore {
   }
 
   void Cut(CutRequest request, Callback<void> done) override {
-    AskAbout<void>(request.leadership, std::move(done), host_.cut, request.expected_end.value(),
-                   request.offset.value(), request.preserve_from.value_or(kNoOffset).value());
+    const int64_t preserve_from = request.preserve_from.value_or(kNoOffset).value();
+    if (host_.cut_keeping == nullptr) {
+      return AskAbout<void>(request.leadership, std::move(done), host_.cut,
+                            request.expected_end.value(), request.offset.value(), preserve_from);
+    }
+    std::vector<int64_t> kept;
+    kept.reserve(request.kept_transactions.size());
+    for (const ProducerId id : request.kept_transactions) kept.push_back(id.value());
+    AskAbout<void>(request.leadership, std::move(done), host_.cut_keeping,
+                   request.expected_end.value(), request.offset.value(), preserve_from,
+                   kmirror_producers{kept.data(), kept.size()});
   }
 
   void Restart(RestartRequest request, Callback<void> done) override {

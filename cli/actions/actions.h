@@ -18,6 +18,7 @@ absl::Status List(Session& session);
 absl::Status Start(Session& session);
 absl::Status DryRun(Session& session);
 absl::Status Stop(Session& session);
+absl::Status DryRunStop(Session& session);
 absl::Status Pause(Session& session);
 absl::Status Resume(Session& session);
 absl::Status Recover(Session& session);

@@ -339,6 +339,18 @@ absl::Status Stop(Session& session) {
   return result;
 }
 
+absl::Status DryRunStop(Session& session) {
+  const auto request = TopicsRequest<wire::PlanStopRequest>(session);
+  auto response = session.Call(request);
+  if (!response.ok()) return response.status();
+  const StopDryRunReport report{
+      {.verb = "Would stop", .mirror = request.mirror_name, .topics = std::move(response->topics)},
+      std::move(response->planned)};
+  session.Print(report);
+  session.Judge(report.outcome);
+  return absl::OkStatus();
+}
+
 absl::Status Pause(Session& session) {
   return Switch<wire::PauseMirrorTopicsRequest>(session, client::AwaitPaused, "Paused",
                                                 "Asked to pause", "paused")

@@ -170,6 +170,7 @@ Json PlanJson(const std::string& topic, const wire::PlannedPartition& plan) {
                {"trimRange", RangeJson(plan.trimmed)},
                {"lostRange", RangeJson(plan.lost)},
                {"setAsideRange", RangeJson(SetAsideBy(plan))},
+               {"setAsideTailRange", RangeJson(plan.set_aside_tail.value_or(OffsetRange()))},
                {"copyAgain", plan.copy_again ? Json(*plan.copy_again) : Json()},
                {"sameTopic", plan.same_topic ? Json(*plan.same_topic) : Json()}};
   json.update(ErrorJson(plan.error));
@@ -204,6 +205,21 @@ Json StopJson(const TopicPartition& /*id*/, const DescribedPartition& partition)
           {"offsetsAgeMs", stop.offsets_age_ms},
           {"lostRanges", ArrayOf(partition.lost, RangeJson)},
           {"suspect", partition.suspect}};
+}
+
+Json RollbackJson(const std::vector<wire::DescribedTopic>& topics) {
+  const std::optional<RollbackTotals> totals = TotalsOf(topics);
+  if (!totals) return {};
+  const auto range_json = [](const auto& entry) {
+    Json json = {{"topic", entry.first.topic}, {"partition", entry.first.partition}};
+    json.update(RangeJson(entry.second));
+    return json;
+  };
+  return {{"whole", totals->doubts.empty()},
+          {"rolledBack", totals->transactions},
+          {"wentBackMs", totals->went_back_ms},
+          {"doubts", totals->doubts},
+          {"truncated", ArrayOf(totals->truncated, range_json)}};
 }
 
 Json ObstacleJson(const wire::DrainObstacle& obstacle) {
@@ -309,6 +325,14 @@ std::string ToJson(const StopReport& report) {
   json["writable"] = report.writable && whole;
   json["moving"] = ArrayOf(report.moving, ObstacleJson);
   json["partitions"] = PartitionArray(report.mirror, StopJson);
+  json["transactions"] = RollbackJson(report.mirror.topics);
+  if (!report.writable && !json["transactions"].is_null()) json["transactions"]["whole"] = false;
+  return Dump(json);
+}
+
+std::string ToJson(const StopDryRunReport& report) {
+  Json json = OutcomeJson(report.outcome);
+  json["transactions"] = RollbackJson(report.topics);
   return Dump(json);
 }
 

@@ -14,6 +14,7 @@ std::string ToJson(const Outcome& outcome);
 std::string ToJson(const StartReport& report);
 std::string ToJson(const DryRunReport& report);
 std::string ToJson(const StopReport& report);
+std::string ToJson(const StopDryRunReport& report);
 std::string ToJson(const VerifyReport& report);
 std::string ToJson(const SalvageReport& report);
 std::string MirrorsJson(const Mirrors& mirrors);

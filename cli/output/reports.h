@@ -2,6 +2,7 @@
 #ifndef KMIRROR_CLI_OUTPUT_REPORTS_H_
 #define KMIRROR_CLI_OUTPUT_REPORTS_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -58,6 +59,37 @@ struct StopReport {
   bool writable = false;
   wire::DescribedMirror mirror;
 };
+
+struct StopDryRunReport {
+  Outcome outcome;
+  std::vector<wire::DescribedTopic> topics;
+};
+
+// What a stop does about transactions, in all its topics together.
+struct RollbackTotals {
+  int64_t transactions = 0;
+  int64_t went_back_ms = 0;
+  std::map<TopicPartition, OffsetRange> truncated;
+  std::vector<std::string> doubts;
+};
+
+// None if transactions touch none of them.
+inline std::optional<RollbackTotals> TotalsOf(const std::vector<wire::DescribedTopic>& topics) {
+  std::optional<RollbackTotals> totals;
+  for (const wire::DescribedTopic& topic : topics) {
+    if (!topic.rollback) continue;
+    if (!totals) totals.emplace();
+    totals->transactions = std::max(totals->transactions, topic.rollback->transactions);
+    totals->went_back_ms = std::max(totals->went_back_ms, topic.rollback->went_back_ms);
+    for (const wire::DescribedRollback::Partition& partition : topic.rollback->partitions) {
+      totals->truncated[{topic.topic_name, partition.partition_index}] = partition.truncated;
+    }
+    for (const std::string& doubt : topic.rollback->doubts) {
+      if (std::ranges::count(totals->doubts, doubt) == 0) totals->doubts.push_back(doubt);
+    }
+  }
+  return totals;
+}
 
 // One round of --watch.
 struct WatchReport {

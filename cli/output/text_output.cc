@@ -74,6 +74,7 @@ void AddPlanNotes(const std::string& name, const wire::PlannedPartition& plan,
   const char* fate = plan.preserved ? "would be set aside" : "would be removed with NO backup";
   note(plan.trimmed, fate, ", since the source has deleted them");
   if (plan.copy_again) note(plan.kept, fate, ", and copied again: ", *plan.copy_again);
+  if (plan.set_aside_tail) note(*plan.set_aside_tail, fate, ", since the source has held them too");
   note(plan.lost, "were deleted on the source before they were copied");
   if (plan.same_topic == false &&
       !(plan.trimmed.empty() && plan.kept.empty() && plan.cut.empty())) {
@@ -114,6 +115,32 @@ void AddStopNotes(const std::string& name, const DescribedStop& stop,
   if (const int64_t more = stop.clamped_count - std::ssize(stop.clamped); more > 0) {
     note(Counted(more, "more group"), " did not keep the source's offset");
   }
+}
+
+// Empty if transactions touch none of the topics.
+std::string RollbackText(const std::vector<wire::DescribedTopic>& topics, bool done) {
+  const std::optional<RollbackTotals> totals = TotalsOf(topics);
+  if (!totals) return "";
+  std::vector<std::string> lines;
+  for (const std::string& doubt : totals->doubts) lines.push_back("  " + doubt);
+  std::string taken = done ? "None had to be taken back." : "None would be taken back.";
+  if (totals->transactions > 0) {
+    taken = absl::StrCat(done ? "The stop took back " : "A stop would take back ",
+                         Counted(totals->transactions, "transaction"), ", of the last ",
+                         MillisText(totals->went_back_ms), " that had been copied.");
+  }
+  if (lines.empty()) {
+    lines.push_back((done ? "Every transaction is whole. " : "Every transaction would be whole. ") +
+                    taken);
+  } else {
+    lines.insert(lines.begin(), "Transactions may be torn:");
+    lines.push_back(taken);
+  }
+  for (const auto& [id, range] : totals->truncated) {
+    lines.push_back(absl::StrCat(id.ToString(), done ? ": truncated" : ": would truncate",
+                                 " offsets ", RangeText(range)));
+  }
+  return Lines(lines);
 }
 
 std::string ObstacleTable(const std::vector<wire::DrainObstacle>& moving) {
@@ -194,7 +221,7 @@ std::string ToText(const DryRunReport& report) {
       complete &= known;
       if (!known) continue;
       cut += SizeOf(plan.cut);
-      set_aside += SizeOf(SetAsideBy(plan));
+      set_aside += SizeOf(SetAsideBy(plan)) + SizeOf(plan.set_aside_tail.value_or(OffsetRange()));
       copied += SizeOf(plan.copied);
       AddPlanNotes(PartitionName(topic.topic_name, plan.partition_index), plan, notes);
     }
@@ -238,7 +265,14 @@ std::string ToText(const StopReport& report) {
   std::ranges::move(PartitionNotes(report.mirror), std::back_inserter(notes));
   return Paragraphs(
       {Headline(report.outcome, report.writable ? " Each of their partitions is writable." : ""),
-       any ? table.Text() : "", Lines(notes)});
+       any ? table.Text() : "", Lines(notes),
+       report.writable ? RollbackText(report.mirror.topics, /*done=*/true) : ""});
+}
+
+std::string ToText(const StopDryRunReport& report) {
+  const std::string rollback = RollbackText(report.topics, /*done=*/false);
+  return Paragraphs({Headline(report.outcome, " Nothing was changed."),
+                     rollback.empty() ? Lines({"Transactions do not touch them."}) : rollback});
 }
 
 std::string ToText(const VerifyReport& report) {

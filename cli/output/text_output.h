@@ -13,6 +13,7 @@ std::string ToText(const Outcome& outcome);
 std::string ToText(const StartReport& report);
 std::string ToText(const DryRunReport& report);
 std::string ToText(const StopReport& report);
+std::string ToText(const StopDryRunReport& report);
 std::string ToText(const VerifyReport& report);
 std::string ToText(const SalvageReport& report);
 std::string MirrorsText(const Mirrors& mirrors);

@@ -55,10 +55,9 @@ constexpr ActionFlag kActions[] = {
 
 // The flags that mean something only beside another.
 constexpr std::pair<const char*, const char*> kCompanions[] = {
-    {"--dry-run", "--start"},     {"--drain", "--stop"},     {"--quiet-period", "--drain"},
-    {"--failed", "--describe"},   {"--watch", "--describe"}, {"--interval", "--watch"},
-    {"--tail", "--salvage"},      {"--export", "--salvage"}, {"--purge", "--salvage"},
-    {"--set-aside", "--salvage"},
+    {"--drain", "--stop"},     {"--quiet-period", "--drain"}, {"--failed", "--describe"},
+    {"--watch", "--describe"}, {"--interval", "--watch"},     {"--tail", "--salvage"},
+    {"--export", "--salvage"}, {"--purge", "--salvage"},      {"--set-aside", "--salvage"},
 };
 
 // What needs more work before it is an option.
@@ -94,8 +93,8 @@ void Declare(CLI::App& app, Options& options, Texts& texts) {
   add("--timeout", "TIME", texts.timeout,
       "How long to wait, such as 90s (default for a change: 2m)");
   add_flag("--json", options.json, "Print JSON");
-  group = "With --start";
-  add_flag("--dry-run", options.dry_run, "Only show what would be kept, truncated and copied");
+  group = "With --start or --stop";
+  add_flag("--dry-run", options.dry_run, "Only show what would be truncated, and change nothing");
   group = "With --stop";
   add_flag("--drain", options.drain, "First wait until all records and group offsets are copied");
   add("--quiet-period", "TIME", texts.quiet_period,
@@ -138,6 +137,12 @@ absl::Status CheckFlags(const CLI::App& app, const ActionFlag& action) {
       return absl::InvalidArgumentError(
           absl::StrCat(action.name, use == kNo ? " does not take " : " needs ", flag));
     }
+  }
+  if (app.count("--dry-run") > 0 && app.count("--start") + app.count("--stop") == 0) {
+    return absl::InvalidArgumentError("--dry-run needs --start or --stop");
+  }
+  if (app.count("--dry-run") > 0 && app.count("--drain") > 0) {
+    return absl::InvalidArgumentError("--drain does not take --dry-run: a drain truncates nothing");
   }
   for (const auto& [flag, companion] : kCompanions) {
     if (app.count(flag) > 0 && app.count(companion) == 0) {

@@ -34,6 +34,7 @@ class Planner {
   Task<> WeighTransactions();
   Task<> WeighHead();
   Task<> WeighHistory();
+  Task<> WeighRollback();
   bool copies_again() const { return !plan_.condition.copy_again.empty(); }
   Task<bool> PartAtOwnStop();
   void CopyAgain(std::string why);
@@ -76,6 +77,7 @@ Task<Plan> Planner::Run() {
     plan_.common_end = compaction_.stop_markers.end;
   }
   if (plan_.offset < plan_.common_end) compaction_.replaced_in = in_.leader_epoch;
+  CO_TRY(WeighRollback());
   if (plan_.offset == copy_.start) {
     compaction_.source_replaced_in = in_.source_mirror.replaced_in;
   } else if (!aligned_) {
@@ -201,6 +203,18 @@ Task<> Planner::WeighHead() {
   }
   CO_ASSIGN(const bool missing, IsMissing(logs_, head));
   if (missing) CopyAgain(LacksHead(head));
+  co_return absl::OkStatus();
+}
+
+// What the source's stop took back is in a backup there, which already offers it for salvage.
+Task<> Planner::WeighRollback() {
+  const RolledBack& theirs = in_.source_mirror.rolled_back;
+  if (!theirs.preserved || plan_.common_end != theirs.offsets.begin) co_return absl::OkStatus();
+  const Offset held = CutAtLme(copy_, {theirs.last_epoch, theirs.offsets.end});
+  if (held > plan_.common_end && copy_.epochs.EpochAt(held - 1) == theirs.last_epoch) {
+    CO_ASSIGN(const Offset end, BatchEndBelow(logs_, held));
+    plan_.common_end = std::max(plan_.common_end, end);
+  }
   co_return absl::OkStatus();
 }
 

@@ -146,7 +146,8 @@ class Logs final : public kmirror::LogStore {
   void Cut(kmirror::CutRequest request, Callback<void> done) override {
     AtEnd(request, std::move(done), [&](Log& log) {
       if (request.preserve_from) {
-        AddTail(request.leadership, log, {*request.preserve_from, log.end}, request.offset);
+        AddTail(request.leadership, log, {*request.preserve_from, log.end}, request.offset,
+                request.kept_transactions);
       }
       log.CutTail(request.offset);
       return absl::OkStatus();
@@ -245,7 +246,7 @@ class Logs final : public kmirror::LogStore {
   }
 
   void AddTail(const Leadership& leadership, const Log& log, kmirror::OffsetRange offsets,
-               Offset cut) {
+               Offset cut, const std::vector<kmirror::ProducerId>& kept = {}) {
     const absl::Cord bytes = log.Copy(offsets);
     const kmirror::PreservedTail tail{.partition = leadership.partition,
                                       .id = next_tail_id_++,
@@ -254,7 +255,8 @@ class Logs final : public kmirror::LogStore {
                                       .cut = cut,
                                       .bytes = bytes.size(),
                                       .time = absl::Now(),
-                                      .location = "memory"};
+                                      .location = "memory",
+                                      .kept_transactions = kept};
     tails_[{tail.partition, tail.id}] = {tail, bytes};
   }
 

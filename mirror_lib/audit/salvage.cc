@@ -43,6 +43,9 @@ absl::Status ExportBatch(const internal::TailReader& reader, internal::Transacti
                           .producer_epoch = batch.producer_epoch,
                           .outcome = end.outcome,
                           .set_aside = tail.set_aside()};
+  // Such a producer's later transactions begin beyond the cut.
+  const bool kept = batch.base_offset < tail.cut &&
+                    std::ranges::count(tail.kept_transactions, batch.producer_id) > 0;
   absl::Status taken;
   absl::Cord bytes = reader.bytes();
   const absl::Status read = wire::ForEachRecord(bytes.Flatten(), [&](const wire::RecordView& view) {
@@ -53,9 +56,9 @@ absl::Status ExportBatch(const internal::TailReader& reader, internal::Transacti
     salvaged.record = view.Copy();
     if (!salvaged.set_aside) {
       salvaged.below_cut = view.offset < tail.cut;
-      salvaged.stranded = end.outcome == Outcome::kNone
-                              ? !salvaged.below_cut
-                              : end.outcome == Outcome::kCommitted && end.offset >= tail.cut;
+      salvaged.stranded = end.outcome == Outcome::kNone ? !salvaged.below_cut
+                                                        : end.outcome == Outcome::kCommitted &&
+                                                              end.offset >= tail.cut && !kept;
     }
     taken = sink(salvaged);
   });

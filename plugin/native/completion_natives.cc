@@ -83,6 +83,18 @@ kmirror_code Resources(kmirror_token token, Reader& in) {
   return kmirror_complete_resources(token, &all);
 }
 
+kmirror_code Tails(kmirror_token token, Reader& in) {
+  std::vector<kmirror_preserved_tail> tails;
+  std::deque<std::vector<int64_t>> ids;
+  std::vector<kmirror_producers> kept;
+  for (auto left = in.Get<int32_t>(); left > 0; --left) {
+    tails.push_back(in.Get<kmirror_preserved_tail>());
+    const std::vector<int64_t>& its = ids.emplace_back(in.Get<std::vector<int64_t>>());
+    kept.push_back({its.data(), its.size()});
+  }
+  return kmirror_complete_tails_keeping(token, tails.data(), kept.data(), tails.size());
+}
+
 template <typename Item, kmirror_code (*kComplete)(kmirror_token, const Item*, size_t)>
 kmirror_code List(kmirror_token token, Reader& in) {
   const auto items = in.Get<std::vector<Item>>();
@@ -109,7 +121,7 @@ std::vector<JNINativeMethod> CompletionMethods() {
       Ending<Resources>("completeResources"),
       Ending<List<int32_t, kmirror_complete_brokers>>("completeBrokers"),
       Ending<List<kmirror_open_transaction, kmirror_complete_transactions>>("completeTransactions"),
-      Ending<List<kmirror_preserved_tail, kmirror_complete_tails>>("completeTails"),
+      Ending<Tails>("completeTails"),
       Ending<List<kmirror_group, kmirror_complete_groups>>("completeGroups"),
       Ending<List<kmirror_stored_offset, kmirror_complete_stored_offsets>>("completeStoredOffsets"),
       Ending<List<kmirror_setting, kmirror_complete_settings>>("completeSettings"),

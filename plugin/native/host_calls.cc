@@ -70,8 +70,9 @@ void SetWritable(void* context, Leadership leadership, bool writable, kmirror_to
 }
 
 void Cut(void* context, Leadership leadership, int64_t expected_end, int64_t offset,
-         int64_t preserve_from, kmirror_token token) {
-  Send(context, "cut", token, *leadership, expected_end, offset, preserve_from);
+         int64_t preserve_from, kmirror_producers kept, kmirror_token token) {
+  Send(context, "cut", token, *leadership, expected_end, offset, preserve_from,
+       std::span(kept.ids, kept.count));
 }
 
 void AllowCompaction(void* context, Leadership leadership, int64_t end, kmirror_token token) {
@@ -147,13 +148,13 @@ kmirror_log_store LogStoreOf(JavaObject& calls) {
           .await_replicas = AwaitReplicas,
           .list_open_transactions = ListOpenTransactions,
           .set_writable = SetWritable,
-          .cut = Cut,
           .list_preserved_tails = ListPreservedTails,
           .read_preserved_tail = ReadPreservedTail,
           .purge_preserved_tail = PurgePreservedTail,
           .allow_compaction = AllowCompaction,
           .hold_cleanup = HoldCleanup,
-          .preserve = Preserve};
+          .preserve = Preserve,
+          .cut_keeping = Cut};
 }
 
 kmirror_metadata_log MetadataLogOf(JavaObject& calls) {

@@ -83,7 +83,12 @@ kmirror_code Complete(Token token, const std::vector<PreservedTail>& tails) {
                                   absl::ToUnixMillis(tail.time),
                                   ToC(tail.location)};
   });
-  return kmirror_complete_tails(token, views.data(), views.size());
+  const auto ids = Map(tails, [](const PreservedTail& tail) {
+    return Map(tail.kept_transactions, [](ProducerId id) { return id.value(); });
+  });
+  const auto kept =
+      Map(ids, [](const auto& its) { return kmirror_producers{its.data(), its.size()}; });
+  return kmirror_complete_tails_keeping(token, views.data(), kept.data(), views.size());
 }
 
 kmirror_code Complete(Token token, const CleanupExtent& extent) {
@@ -124,9 +129,12 @@ void AddChanges(kmirror_log_store& table) {
   table.set_writable = [](void* c, Lead lead, bool writable, Token token) {
     Logs(c).SetWritable({Cpp(*lead), writable}, Ending(token));
   };
-  table.cut = [](void* c, Lead lead, int64_t end, int64_t offset, int64_t from, Token token) {
+  table.cut_keeping = [](void* c, Lead lead, int64_t end, int64_t offset, int64_t from,
+                         kmirror_producers kept, Token token) {
     const auto preserve_from = from == -1 ? std::nullopt : std::optional(Offset(from));
-    Logs(c).Cut({Cpp(*lead), Offset(end), Offset(offset), preserve_from}, Ending(token));
+    Logs(c).Cut({Cpp(*lead), Offset(end), Offset(offset), preserve_from,
+                 std::vector<ProducerId>(kept.ids, kept.ids + kept.count)},
+                Ending(token));
   };
   table.purge_preserved_tail = [](void* c, const kmirror_partition* of, int64_t id, Token token) {
     Logs(c).PurgePreservedTail(Cpp(*of), id, Ending(token));

@@ -147,6 +147,19 @@ void Fields(Codec& c, DescribedPartition& m) {
   c.Tagged(11, m.set_aside);
 }
 
+void Fields(Codec& c, DescribedRollback::Partition& m) {
+  c.Field(m.partition_index);
+  c.Field(m.truncated);
+  c.Field(m.committed_count);
+}
+
+void Fields(Codec& c, DescribedRollback& m) {
+  c.Field(m.transactions);
+  c.Field(m.went_back_ms);
+  c.Field(m.partitions);
+  c.Field(m.doubts);
+}
+
 void Fields(Codec& c, DescribedTopic& m) {
   c.Field(m.topic_name);
   c.Field(m.partitions);
@@ -154,6 +167,7 @@ void Fields(Codec& c, DescribedTopic& m) {
   c.Tagged(1, m.drained);
   c.Tagged(2, m.own_retention);
   TaggedIf(m.tails_hidden, c, 3, m.tails_hidden);
+  c.Tagged(4, m.rollback);
 }
 
 void Fields(Codec& c, DescribedSyncStep& m) {
@@ -189,6 +203,7 @@ void Fields(Codec& c, PlannedPartition& m) {
   c.Field(m.lost);
   c.Tagged(0, m.copy_again);
   c.Tagged(1, m.same_topic);
+  c.Tagged(2, m.set_aside_tail);
 }
 
 void Fields(Codec& c, PlannedTopic& m) {
@@ -216,6 +231,17 @@ void Fields(Codec& c, DescribedTail& m) {
   c.Field(m.bytes);
   c.Field(m.time_ms);
   c.Field(m.location);
+  TaggedIf(!m.kept_transactions.empty(), c, 0, m.kept_transactions);
+}
+
+void Fields(Codec& c, PlanStopResponse& m) {
+  c.Field(m.topics);
+  c.Field(m.planned);
+}
+
+void Fields(Codec& c, PlanStopRequest& m) {
+  Selection<NamedTopic>(c, m);
+  c.Field(m.timeout_ms);
 }
 
 void Fields(Codec& c, DrainMirrorTopicsResponse& m) {

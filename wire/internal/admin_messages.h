@@ -43,6 +43,9 @@ KMIRROR_ADMIN_API(1003, DrainMirrorTopics);
 KMIRROR_ADMIN_API(1004, CheckDrained);
 KMIRROR_ADMIN_API(1005, CheckReplicas);
 KMIRROR_ADMIN_API(1006, LookUpHandover);
+KMIRROR_ADMIN_API(1007, ReadRuns);
+KMIRROR_ADMIN_API(1008, PlanStop);
+KMIRROR_ADMIN_API(1009, PlanRollback);
 KMIRROR_ADMIN_API(1010, PlanStart);
 KMIRROR_ADMIN_API(1011, PlanAlignment);
 KMIRROR_ADMIN_API(1012, CompareLogs);
@@ -62,7 +65,8 @@ using AdminRequests =
                 DescribeClusterMirrorsRequest, AlterClusterMirrorRequest, LookUpMirrorsRequest,
                 ReadEngineStatusRequest, DrainMirrorTopicsRequest, CheckDrainedRequest,
                 CheckReplicasRequest, LookUpHandoverRequest, PlanStartRequest, PlanAlignmentRequest,
-                CompareLogsRequest, ListTailsRequest, ReadTailRequest, PurgeTailRequest>;
+                CompareLogsRequest, ListTailsRequest, ReadTailRequest, PurgeTailRequest,
+                ReadRunsRequest, PlanStopRequest, PlanRollbackRequest>;
 
 // How every response begins, in every version. After an error the rest means nothing, so a broker
 // can refuse a request that it does not know.

@@ -16,6 +16,20 @@ namespace kmirror::wire {
 // What one cluster's mirror asks of another. See SourceClient::LookUpMirrors().
 
 struct LookUpMirrorsResponse {
+  struct RolledBack {
+    OffsetRange offsets;
+    LeaderEpoch last_epoch;
+    LeaderEpoch next_epoch;
+    bool preserved = false;
+
+    void Fields(Codec& c) {
+      c.Field(offsets);
+      c.Field(last_epoch);
+      c.Field(next_epoch);
+      c.Field(preserved);
+    }
+  };
+
   struct Partition {
     AdminError error;
     LeaderEpoch last_mirror_epoch;
@@ -26,6 +40,7 @@ struct LookUpMirrorsResponse {
     std::optional<int64_t> written_within_ms;
     std::optional<LeaderEpoch> replaced_in;
     std::optional<std::vector<int64_t>> synced_groups;
+    std::optional<RolledBack> rolled_back;
 
     void Fields(Codec& c) {
       c.Inline(error);
@@ -37,6 +52,7 @@ struct LookUpMirrorsResponse {
       c.Tagged(1, written_within_ms);
       c.Tagged(2, replaced_in);
       c.Tagged(3, synced_groups);
+      c.Tagged(4, rolled_back);
     }
   };
 
@@ -239,6 +255,73 @@ struct CheckReplicasRequest {
   std::string mirror_name;
 
   void Fields(Codec& c) { c.Field(mirror_name); }
+};
+
+// What the engine that plans a rollback asks of the others: the recent transactions of the
+// partitions that they lead. It repeats this until each has answered.
+
+struct ReadRunsResponse {
+  enum class Standing : int8_t {
+    // Its stop has not come far enough.
+    kWaiting = 0,
+    // Its leader is reading its log, or this response has no room for it.
+    kWorking = 1,
+    kReady = 2,
+  };
+
+  struct Partition {
+    std::string topic_name;
+    int32_t partition_index = 0;
+    LeaderEpoch leader_epoch;
+    Standing standing = Standing::kWaiting;
+    // An internal::Testimony, once it is ready.
+    absl::Cord testimony;
+
+    void Fields(Codec& c) {
+      c.Field(topic_name);
+      c.Field(partition_index);
+      c.Field(leader_epoch);
+      c.Field(standing);
+      c.Field(testimony);
+    }
+  };
+
+  std::vector<Partition> partitions;
+
+  void Fields(Codec& c) { c.Field(partitions); }
+};
+
+struct ReadRunsRequest {
+  using Response = ReadRunsResponse;
+
+  std::string mirror_name;
+  std::vector<LookUpMirrorsRequest::Partition> partitions;
+  // The partitions are to answer at once, and go on mirroring.
+  bool dry_run = false;
+  // Older markers are left out. It is a time on the source.
+  int64_t since_ms = 0;
+
+  void Fields(Codec& c) {
+    c.Field(mirror_name);
+    c.Field(partitions);
+    c.Field(dry_run);
+    c.Field(since_ms);
+  }
+};
+
+// What the engine that takes a PlanStop asks of the one that leads the mirror's journal.
+struct PlanRollbackRequest {
+  using Response = PlanStopResponse;
+
+  std::string mirror_name;
+  std::vector<std::string> topic_names;
+  bool relayed = false;
+
+  void Fields(Codec& c) {
+    c.Field(mirror_name);
+    c.Field(topic_names);
+    c.Field(relayed);
+  }
 };
 
 }  // namespace kmirror::wire

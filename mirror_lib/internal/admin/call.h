@@ -13,16 +13,13 @@
 #include "kmirror/async/scope.h"
 #include "kmirror/internal/context/context.h"
 #include "kmirror/internal/context/mirror_source.h"
+#include "kmirror/internal/context/peers.h"
 #include "kmirror/wire/internal/admin_messages.h"
 #include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
 
 class Sandboxes;
-
-inline std::string Shortened(absl::string_view message) {
-  return std::string(message.substr(0, wire::AdminError::kMessageBytesMax));
-}
 
 struct AdminCall {
   const Engine& engine;
@@ -36,10 +33,6 @@ struct AdminCall {
   Authorizer may;
 
   const state::Catalog& catalog() const { return context.catalog(); }
-
-  void CallOthers(wire::AdminCarrier request, BatchCallback<wire::AdminCarrier> done) {
-    others(std::move(request), std::move(done));
-  }
 
   bool MayOnMirror(Acl::Operation operation, const std::string& mirror) const {
     return may(operation, Acl::Resource::kClusterMirror, mirror);

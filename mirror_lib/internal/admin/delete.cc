@@ -16,6 +16,7 @@
 #include "kmirror/internal/engine/engine_core.h"
 #include "kmirror/internal/engine/mirror.h"
 #include "kmirror/internal/sync/catalog_update.h"
+#include "kmirror/internal/sync/journal_setup.h"
 #include "kmirror/internal/sync/stored_topics.h"
 #include "kmirror/wire/internal/text/quote.h"
 
@@ -138,6 +139,7 @@ Task<state::CatalogChange> PlanDelete(AdminCall& call, const std::string& name) 
   if (!status.ok()) co_return status;
   state::CatalogChange change;
   change.removed_mirrors.push_back(name);
+  PlanJournalRemoval(call.catalog(), name, change);
   co_return change;
 }
 

@@ -13,6 +13,7 @@
 #include "kmirror/internal/admin/requests.h"
 #include "kmirror/internal/admin/stop_report.h"
 #include "kmirror/internal/config/setting_keys.h"
+#include "kmirror/internal/rollback/rollbacks.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/stored_topics.h"
 #include "kmirror/settings.h"
@@ -128,6 +129,9 @@ Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& requ
   const absl::Time now = call.scope.WallTime();
   for (size_t i = 0; i < stored.size(); ++i) {
     const DesiredState desired = stored[i].record.desired;
+    auto& rollback = mirror.topics[i].rollback;
+    if (desired == DesiredState::kStopped) rollback = DescribeRollback(stored[i]);
+    const bool planned = rollback && rollback->doubts.empty();
     const auto& wanted = filter[stored[i].record.name];
     for (TopicPartition id{stored[i].record.name};
          std::cmp_less(id.partition, stored[i].partitions.size()); ++id.partition) {
@@ -135,7 +139,7 @@ Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& requ
       const absl::StatusOr<PartitionRecord>& record = stored[i].partitions[id.partition];
       DescribedPartition partition = DescribePartition(id, desired, record, live);
       if (record.ok() && desired == DesiredState::kStopped) {
-        partition.stop = reports.Describe(id, *record, now);
+        partition.stop = reports.Describe(id, *record, planned, now);
       }
       if (record.ok() && request.cluster_id == mirror.source_cluster_id) {
         partition.last_mirror_epoch = record->last_mirrored.epoch;
@@ -155,6 +159,14 @@ bool KnowsEveryOffsetsAge(const DescribedMirror& mirror, const LiveMirror& live)
              return live.with_groups.contains({topic.topic_name, partition.partition_index});
            });
   });
+}
+
+bool NeedsJournal(AdminCall& call, const std::string& mirror) {
+  const state::MirrorRecord* record = call.catalog().FindMirror(mirror);
+  const MirrorSource* source = call.find_source(mirror);
+  return record != nullptr && record->journal && source != nullptr &&
+         source->config.RollsBack(call.context.host().capabilities) &&
+         HasTopic(call.catalog(), mirror, DesiredState::kMirroring);
 }
 
 int32_t AuthorizedOperations(AdminCall& call, const std::string& mirror) {
@@ -249,6 +261,9 @@ Task<wire::DescribeClusterMirrorsResponse> Answer(AdminCall& call,
       if (name == kGroupsStep && !KnowsEveryOffsetsAge(mirror, its_live)) {
         mirror.sync_steps.back().last_success_age_ms = -1;
       }
+    }
+    if (!its_live.steps.contains(kTransactionsStep) && NeedsJournal(call, mirror.mirror_name)) {
+      mirror.sync_steps.push_back({.step = kTransactionsStep, .error = kJournalHasNoLeader});
     }
   }
   co_return response;

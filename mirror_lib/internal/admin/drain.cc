@@ -303,6 +303,7 @@ Task<CatalogChange> Drain::PlanStopOfDrained(bool& complete) {
   moving_.clear();
   for (state::TopicRecord& topic : change.topics) {
     topic.drained = !deleted_.contains(topic.name);
+    topic.rollback = {};
     if (drained_.contains(topic.name)) continue;
     moving_.push_back({.topic_name = topic.name, .reason = "it has just joined the mirror"});
   }

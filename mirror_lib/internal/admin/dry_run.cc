@@ -57,6 +57,7 @@ Task<> PlanExisting(Partition& partition, PlannedPartition& out) {
   out.trimmed = Range(log.start(), kept_from);
   out.kept = Range(kept_from, cut > log.start() ? cut : common_end);
   out.cut = Range(common_end, log.end());
+  if (cut > log.start() && cut < common_end) out.set_aside_tail = {cut, common_end};
   out.same_topic = plan.cut->same_topic;
   if (!plan.cut->condition.copy_again.empty()) {
     out.copy_again = plan.cut->condition.copy_again;

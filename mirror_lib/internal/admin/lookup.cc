@@ -24,6 +24,8 @@ struct Reading {
   std::string source_cluster_id;
   // Set if the topic is in that mirror now.
   std::optional<DesiredState> desired;
+  // Its stop may lower the LME.
+  bool rolls_back = false;
 };
 
 struct Readings {
@@ -31,11 +33,12 @@ struct Readings {
   std::vector<state::PartitionKey> keys;
 };
 
-bool IsUnsettled(DesiredState desired, const PartitionRecord& record) {
+bool IsUnsettled(const Reading& reading, const PartitionRecord& record) {
   const PartitionState state = record.state;
-  if (desired == DesiredState::kStopped) {
-    const bool has_its_lme = state == PartitionState::kStopped ||
-                             (state == PartitionState::kStopping && record.target_epoch.known());
+  if (reading.desired == DesiredState::kStopped) {
+    const bool has_its_lme =
+        state == PartitionState::kStopped ||
+        (state == PartitionState::kStopping && record.target_epoch.known() && !reading.rolls_back);
     return !has_its_lme;
   }
   // A record that is still STOPPED may carry the mark of the run before.
@@ -69,7 +72,10 @@ void Add(const Reading& reading, const PartitionRecord& record, const std::strin
         reading.desired == DesiredState::kStopped ? WrittenWithinMs(record, now) : std::nullopt;
   }
   if (!reading.desired) return;
-  found.unsettled = IsUnsettled(*reading.desired, record);
+  found.unsettled = IsUnsettled(reading, record);
+  if (const RolledBack& cut = record.rolled_back; !cut.offsets.empty()) {
+    found.rolled_back = {cut.offsets, cut.last_epoch, cut.next_epoch, cut.preserved};
+  }
   if (IsIncomplete(record)) found.incomplete = true;
   if (record.compaction.replaced_in.known()) found.replaced_in = record.compaction.replaced_in;
   if (*reading.desired == DesiredState::kStopped) {
@@ -98,7 +104,8 @@ absl::Status ListReadings(AdminCall& call, const wire::LookUpMirrorsRequest& req
     absl::Status allowed = call.Authorize(Acl::Operation::kDescribe, name);
     if (!allowed.ok()) return allowed;
     out.readings.push_back({answer, mirror.source_cluster_id,
-                            holds_it ? std::optional(topic->desired) : std::nullopt});
+                            holds_it ? std::optional(topic->desired) : std::nullopt,
+                            holds_it && topic->rollback.stage != state::Rollback::Stage::kNone});
     out.keys.push_back({name, local.id, partition});
   }
   return absl::OkStatus();

@@ -12,41 +12,9 @@
 
 namespace kmirror::internal {
 
-template <typename Response>
-struct Answers {
-  // A response, or the error with which that engine refused.
-  std::vector<absl::StatusOr<Response>> given;
-  // Why each of the other engines gave none.
-  std::vector<std::string> missing;
-};
-
-template <typename Request>
-Task<Answers<typename Request::Response>> CollectAnswers(
-    Future<Result<std::vector<Result<wire::AdminCarrier>>>> pending) {
-  Answers<typename Request::Response> answers;
-  auto carriers = co_await pending;
-  if (!carriers.ok()) co_return carriers.status();
-  for (absl::StatusOr<wire::AdminCarrier>& carrier : *carriers) {
-    if (carrier.ok()) {
-      answers.given.push_back(wire::UnpackResponse<Request>(*std::move(carrier)));
-    } else {
-      answers.missing.push_back(Shortened(carrier.status().message()));
-    }
-  }
-  co_return answers;
-}
-
-// The request leaves at once, so the caller may do its own part before it awaits the answers.
 template <typename Request>
 Task<Answers<typename Request::Response>> AskOthers(AdminCall& call, const Request& request) {
-  using Carriers = std::vector<Result<wire::AdminCarrier>>;
-  absl::StatusOr<wire::AdminCarrier> packed = wire::Pack(request);
-  if (packed.ok() && call.others) {
-    return CollectAnswers<Request>(call.scope.Call(call, &AdminCall::CallOthers, *packed));
-  }
-  const Promise<Result<Carriers>> nobody;
-  nobody.Set(packed.ok() ? Result<Carriers>(Carriers()) : packed.status());
-  return CollectAnswers<Request>(nobody.future());
+  return AskOthers(call.scope, call.others, request);
 }
 
 // For a request that one engine can answer, and this is not it. Gives that one's answer, or

@@ -50,6 +50,11 @@ Task<wire::ResumeMirrorTopicsResponse> Answer(AdminCall& call,
 Task<wire::RecoverMirrorTopicsResponse> Answer(AdminCall& call,
                                                wire::RecoverMirrorTopicsRequest request);
 
+// stop_dry_run.cc
+Task<wire::PlanStopResponse> Answer(AdminCall& call, wire::PlanStopRequest request);
+Task<wire::PlanStopResponse> Answer(AdminCall& call, wire::PlanRollbackRequest request);
+Task<wire::ReadRunsResponse> Answer(AdminCall& call, wire::ReadRunsRequest request);
+
 // drain.cc
 Task<wire::DrainMirrorTopicsResponse> Answer(AdminCall& call,
                                              wire::DrainMirrorTopicsRequest request);

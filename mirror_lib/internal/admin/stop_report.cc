@@ -5,9 +5,48 @@
 #include <functional>
 #include <tuple>
 
+#include "absl/strings/str_cat.h"
 #include "kmirror/state/internal/record_edits.h"
 
 namespace kmirror::internal {
+namespace {
+
+constexpr char kNotFollowed[] =
+    "nothing was taken back: the mirror had not read the source's __transaction_state, or "
+    "rollbacks were off";
+
+}  // namespace
+
+std::optional<wire::DescribedRollback> DescribeRollback(const state::Rollback& rollback) {
+  if (!rollback.involved) return std::nullopt;
+  wire::DescribedRollback out{rollback.transactions, rollback.went_back_ms, {}, rollback.doubts};
+  for (const state::PartitionRollback& partition : rollback.partitions) {
+    if (partition.truncated.empty()) continue;
+    out.partitions.push_back(
+        {partition.partition, partition.truncated, static_cast<int32_t>(partition.kept.size())});
+  }
+  return out;
+}
+
+std::optional<wire::DescribedRollback> DescribeRollback(const StoredTopic& topic) {
+  const state::Rollback& plan = topic.record.rollback;
+  if (topic.record.drained || plan.stage == state::Rollback::Stage::kAwaited) return std::nullopt;
+  std::optional<wire::DescribedRollback> out = DescribeRollback(plan);
+  const bool has_commits = std::ranges::any_of(topic.partitions, [](const auto& record) {
+    return record.ok() && !record->stop_report.commits.empty();
+  });
+  if (!out && has_commits && plan.stage == state::Rollback::Stage::kNone) {
+    out.emplace().doubts = {kNotFollowed};
+  } else if (!out && has_commits && !plan.doubts.empty()) {
+    out.emplace().doubts = plan.doubts;
+  }
+  for (size_t i = 0; out && i < topic.partitions.size(); ++i) {
+    const auto& record = topic.partitions[i];
+    if (!record.ok() || record->stop_report.doubt.empty()) continue;
+    out->doubts.push_back(absl::StrCat(topic.record.name, "-", i, " ", record->stop_report.doubt));
+  }
+  return out;
+}
 
 bool StopReports::HaveAborts(const std::vector<StoredTopic>& topics) {
   return std::ranges::any_of(topics, [](const StoredTopic& topic) {
@@ -39,7 +78,7 @@ void StopReports::Add(Commit commit) {
 
 std::optional<wire::DescribedStop> StopReports::Describe(const TopicPartition& id,
                                                          const state::PartitionRecord& record,
-                                                         absl::Time now) const {
+                                                         bool planned, absl::Time now) const {
   const bool begun =
       record.state == state::PartitionState::kStopped ||
       (record.state == state::PartitionState::kStopping && record.target_epoch.known());
@@ -58,7 +97,7 @@ std::optional<wire::DescribedStop> StopReports::Describe(const TopicPartition& i
   for (const state::StoppedTransaction& aborted : report.aborted) {
     out.aborted.push_back({aborted.producer_id, aborted.producer_epoch, aborted.first_offset});
     const auto commits = commits_.find(aborted.producer_id);
-    if (commits == commits_.end()) continue;
+    if (commits == commits_.end() || planned) continue;
     const auto other = std::ranges::find_if(commits->second, [&](const Commit& commit) {
       return commit.partition != id && state::MayHaveCommitted(aborted, commit.last);
     });

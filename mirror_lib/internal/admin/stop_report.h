@@ -13,6 +13,12 @@
 
 namespace kmirror::internal {
 
+// None for a topic that transactions do not touch.
+std::optional<wire::DescribedRollback> DescribeRollback(const state::Rollback& rollback);
+
+// For a topic that is asked to stop, with what its partitions have reported.
+std::optional<wire::DescribedRollback> DescribeRollback(const StoredTopic& topic);
+
 // Partitions stop on their own, so only here can one's aborts be held against another's commits.
 class StopReports {
  public:
@@ -21,9 +27,10 @@ class StopReports {
 
   void AddCommits(const std::vector<StoredTopic>& topics);
 
-  // For a topic that is asked to stop. Unset until the partition has begun its report.
+  // For a topic that is asked to stop. Unset until the partition has begun its report. An abort
+  // that was `planned` without a doubt is held against no commit.
   std::optional<wire::DescribedStop> Describe(const TopicPartition& id,
-                                              const state::PartitionRecord& record,
+                                              const state::PartitionRecord& record, bool planned,
                                               absl::Time now) const;
 
  private:

@@ -27,7 +27,8 @@ DescribedTail ToWire(const PreservedTail& tail, BrokerId broker) {
           .cut = tail.cut,
           .bytes = static_cast<int64_t>(tail.bytes),
           .time_ms = absl::ToUnixMillis(tail.time),
-          .location = tail.location.substr(0, kLocationBytesMax)};
+          .location = tail.location.substr(0, kLocationBytesMax),
+          .kept_transactions = tail.kept_transactions};
 }
 
 // Engines that share a store list the same tails. An engine that has more gives a full page, so

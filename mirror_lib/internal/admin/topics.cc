@@ -16,6 +16,7 @@
 #include "kmirror/internal/config/filters.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/config_sync.h"
+#include "kmirror/internal/sync/journal_setup.h"
 #include "kmirror/internal/sync/sync_cycle.h"
 #include "kmirror/internal/sync/topic_admission.h"
 #include "kmirror/wire/internal/text/quote.h"
@@ -146,6 +147,16 @@ Task<> RefuseUnrelated(AdminCall& call, TopicAdmission::Plan& plan) {
   co_return absl::OkStatus();
 }
 
+// The sync would do this too, but the first batches would by then have gone by unseen.
+Task<> PlanFollowing(AdminCall& call, SourceClient& source, state::MirrorRecord& mirror,
+                     CatalogChange& change, std::vector<std::string>& warnings) {
+  const Result<bool> has_logs = co_await HasTransactionLogs(call.context, call.scope, source);
+  if (absl::IsPermissionDenied(has_logs.status()))
+    warnings.emplace_back(has_logs.status().message());
+  if (mirror.journal || !has_logs.value_or(false)) co_return absl::OkStatus();
+  co_return co_await PlanJournal(call.context, call.scope, mirror, change);
+}
+
 Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
                               TopicAdmission::Plan& plan) {
   auto mirror = MirrorNamed(call.catalog(), selection.mirror);
@@ -156,29 +167,33 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
   if (current == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
   const MirrorSource source = *current;
 
-  auto topics = co_await ReadSourceTopics(call.scope, *source.client, mirror->source_cluster_id);
-  if (!topics.ok()) {
-    co_return absl::Status(topics.status().code(),
-                           absl::StrCat("cannot use the source: ", topics.status().message()));
+  auto read = co_await ReadSourceTopics(call.scope, *source.client, mirror->source_cluster_id);
+  if (!read.ok()) {
+    co_return absl::Status(read.status().code(),
+                           absl::StrCat("cannot use the source: ", read.status().message()));
   }
   TopicOutcomes refused;
-  Narrow(call, selection, source.config, *topics, refused);
-  if (topics->empty() && refused.empty()) co_return selection.NoMatch("source topic of");
+  Narrow(call, selection, source.config, read->topics, refused);
+  if (read->topics.empty() && refused.empty()) co_return selection.NoMatch("source topic of");
   TopicAdmission admission(call.context, call.scope, *source.client, mirror->name,
                            TopicAdmission::Reason::kStart);
-  CO_ASSIGN(plan, admission.Check(*std::move(topics)));
+  CO_ASSIGN(plan, admission.Check(std::move(read->topics)));
   CO_TRY(RefuseUnrelated(call, plan));
   plan.outcomes.merge(refused);
 
   CatalogChange change{.topics = plan.records};
+  const state::MirrorRecord before = *mirror;
+  if (!plan.local_topics.empty() && source.config.RollsBack(call.context.host().capabilities)) {
+    CO_TRY(PlanFollowing(call, *source.client, *mirror, change, plan.warnings));
+  }
   if (EarnsDiscovery(plan)) {
     std::set<std::string> all(selection.pattern_texts.begin(), selection.pattern_texts.end());
     all.insert(mirror->discovery_patterns.begin(), mirror->discovery_patterns.end());
     mirror->discovery_patterns.assign(all.begin(), all.end());
     const auto together = Patterns::Compile(mirror->discovery_patterns);
     if (!together.ok()) co_return together.status();
-    change.mirrors.push_back(*std::move(mirror));
   }
+  if (*mirror != before) change.mirrors.push_back(*std::move(mirror));
   co_return change;
 }
 
@@ -240,6 +255,9 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
     outcomes[name] = KafkaError(ErrorCode::kTopicNotInClusterMirror, "it is not in this mirror");
   }
   const bool needs_running = action == Action::kPause || action == Action::kResume;
+  const MirrorSource* source = call.find_source(selection.mirror);
+  const bool rolls_back = mirror->journal && source != nullptr &&
+                          source->config.RollsBack(call.context.host().capabilities);
   CatalogChange change;
   const std::vector<state::TopicRecord> topics = TopicsOf(catalog, selection.mirror);
   for (const state::TopicRecord& before : topics) {
@@ -249,6 +267,9 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
     state::TopicRecord topic = before;
     absl::Status& outcome = outcomes[topic.name] = AuthorizeTopic(call, topic.name);
     if (outcome.ok()) outcome = Apply(action, catalog.version() + 1, topic);
+    if (rolls_back && topic.stop_version != before.stop_version) {
+      topic.rollback = {.stage = state::Rollback::Stage::kAwaited};
+    }
     if (topic != before) change.topics.push_back(std::move(topic));
   }
   if (outcomes.empty() && !selection.whole_mirror) {
@@ -303,6 +324,12 @@ Task<wire::StartMirrorTopicsResponse> Answer(AdminCall& call,
   CO_TRY(EnsureLocalTopics(call.context, call.scope, admitted.local_topics, admitted.outcomes));
   auto response = Respond<wire::StartMirrorTopicsResponse>(admitted.outcomes);
   CO_ASSIGN(response.warnings, CopySettings(call, request.mirror_name, admitted));
+  std::ranges::move(admitted.warnings, std::back_inserter(response.warnings));
+  if (const auto* mirror = call.catalog().FindMirror(request.mirror_name);
+      mirror && mirror->journal) {
+    // The sync tries again, and reports a failure.
+    (co_await EnsureJournal(call.context, call.scope, request.mirror_name)).IgnoreError();
+  }
   co_return response;
 }
 

@@ -43,6 +43,29 @@ Task<bool> FenceIfOvertaken(Partition& partition) {
   co_return true;
 }
 
+// Kafka Streams deletes its input as soon as it has committed the output. While the partitions that
+// lag have yet to pass that commit, a stop can go back only to what this log holds.
+absl::Status CheckOthersHavePassed(Partition& partition) {
+  const MirrorContext& mirror = partition.mirror();
+  std::optional<Instant>& overtaken = partition.progress().recent.overtaken;
+  if (!overtaken) overtaken = mirror.Now();
+  const absl::Duration wait = std::min(mirror.longest_lag(), mirror.config().rollback_max / 4);
+  if (mirror.Now() >= *overtaken + wait) return absl::OkStatus();
+  return RetriableError(
+      "the source has deleted records that were not copied, and other partitions have yet to "
+      "catch up with that time");
+}
+
+Task<> FollowSourceStart(Partition& partition, OffsetRange lost) {
+  if (partition.CleanupDelay() > absl::ZeroDuration() && !partition.log().empty()) {
+    // The trimmer deletes these in its time.
+    if (lost.empty()) co_return absl::OkStatus();
+    if (absl::Status passed = CheckOthersHavePassed(partition); !passed.ok()) co_return passed;
+  }
+  CO_TRY(RecordLostRange(partition, lost));
+  co_return co_await RestartAtSourceStart(partition);
+}
+
 // False if the partition has moved to another state.
 Task<bool> ActOn(Partition& partition, const epoch::Continuity& continuity) {
   using enum epoch::Continuity::Action;
@@ -58,8 +81,7 @@ Task<bool> ActOn(Partition& partition, const epoch::Continuity& continuity) {
     co_return false;
   }
   if (continuity.action == kRestart) {
-    CO_TRY(RecordLostRange(partition, continuity.lost));
-    CO_TRY(RestartAtSourceStart(partition));
+    CO_TRY(FollowSourceStart(partition, continuity.lost));
   }
   co_return true;
 }

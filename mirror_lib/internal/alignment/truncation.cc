@@ -18,7 +18,12 @@ using epoch::Text;
 Task<> CutAt(Partition& partition, Offset offset, std::optional<Offset> preserve_from) {
   const int64_t count = partition.log().end() - offset;
   CO_TRY(ClampGroupOffsets(partition, offset));
-  CO_TRY(partition.log().Cut(offset, preserve_from));
+  // The source has had these transactions all along.
+  std::vector<ProducerId> kept;
+  if (offset == partition.record().rolled_back.offsets.begin) {
+    kept = partition.record().kept_transactions;
+  }
+  CO_TRY(partition.log().Cut(offset, preserve_from, std::move(kept)));
   partition.mirror().Count(Event::kTailCut);
   partition.mirror().Count(Event::kOffsetsCut, count);
   co_return absl::OkStatus();
@@ -94,6 +99,7 @@ Task<> TruncateEverywhere(Partition& partition, Offset offset, Offset common_end
   LocalLog& log = partition.log();
   const bool replicas_are_blank = log.never_held_batch();
   partition.groups().Discard();
+  partition.progress().recent = {};
   if (offset < log.end()) {
     CO_TRY(CutTail(partition, offset, common_end));
   } else {
@@ -119,6 +125,7 @@ Task<> RestartAtSourceStart(Partition& partition) {
   }
   if (log.empty() && log.end() == start && !log.trimmed_epoch().known()) co_return absl::OkStatus();
 
+  partition.progress().recent = {};
   if (start < log.end()) {
     partition.groups().Discard();
     CO_TRY(ClampGroupOffsets(partition, start));

@@ -34,6 +34,7 @@ constexpr char kTopicConfigsExcludedByDefault[] =
 // With the time that a round takes, offsets are then at most 5 s old.
 constexpr absl::Duration kDefaultSyncInterval = absl::Seconds(4);
 constexpr int32_t kSyncIntervalMsMin = 10;
+constexpr char kRollbackMaxKey[] = "mirror.failover.rollback.max.ms";
 
 template <typename Filter>
 Filter Checked(SettingReader& reader, const char* key, absl::StatusOr<Filter> filter) {
@@ -99,6 +100,10 @@ absl::StatusOr<MirrorConfig> MirrorConfig::Parse(const Properties& properties) {
   reader.Flag("mirror.unclean.leader.election.enable", config.follow_unclean_elections);
   reader.Choice("mirror.alignment", "lme", "search", config.align_by_search);
   reader.Flag("mirror.preserve.tail", config.preserve_tail);
+  reader.Milliseconds(kRollbackMaxKey, 0, config.rollback_max, /*max=*/3'600'000);
+  if (config.rollback_max > absl::ZeroDuration() && config.rollback_max < absl::Seconds(1)) {
+    reader.Fail(kRollbackMaxKey, "it must be 0, or at least 1000");
+  }
   int64_t rate = kNoLimit;
   reader.Number("mirror.replication.throttled.rate", int64_t{1}, rate);
   if (rate != kNoLimit) config.rate_limit = rate;
@@ -115,6 +120,11 @@ absl::StatusOr<MirrorConfig> MirrorConfig::Parse(const Properties& properties) {
 
 absl::Duration MirrorConfig::SyncInterval(absl::Duration metadata_refresh_interval) const {
   return sync_interval.value_or(std::min(kDefaultSyncInterval, metadata_refresh_interval));
+}
+
+bool MirrorConfig::RollsBack(const Capabilities& host) const {
+  return rollback_max > absl::ZeroDuration() && host.transactional_batches && host.cuts_tails &&
+         (host.preserves_tails || !preserve_tail);
 }
 
 bool MirrorConfig::AllowsTopic(absl::string_view name) const {

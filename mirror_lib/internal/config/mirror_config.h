@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
+#include "kmirror/capabilities.h"
 #include "kmirror/state/catalog.h"
 
 namespace kmirror::internal {
@@ -30,6 +31,11 @@ struct MirrorConfig {
   bool SyncsAcls() const;
   bool SyncsAcl(const Acl& acl) const;
 
+  // Whether a stop on such a host is to keep transactions whole.
+  bool RollsBack(const Capabilities& host) const;
+  // How long the evidence for that is kept, and what a rollback may need again.
+  absl::Duration rollback_memory() const { return 2 * rollback_max; }
+
   // How often group offsets are read, and new topics and partitions looked for.
   absl::Duration SyncInterval(absl::Duration metadata_refresh_interval) const;
 
@@ -49,6 +55,8 @@ struct MirrorConfig {
   bool align_by_search = true;
   // mirror.preserve.tail
   bool preserve_tail = true;
+  // mirror.failover.rollback.max.ms
+  absl::Duration rollback_max = absl::Seconds(60);
   // mirror.replication.throttled.rate, in bytes a second.
   std::optional<int64_t> rate_limit;
   // sync.interval.ms, unless it is left to SyncInterval().

@@ -38,6 +38,7 @@ constexpr absl::string_view kOpenKeys[] = {
     "groups.exclude",
     "groups.include",
     "mirror.alignment",
+    "mirror.failover.rollback.max.ms",
     "mirror.preserve.tail",
     "mirror.replication.throttled.rate",
     "mirror.unclean.leader.election.enable",

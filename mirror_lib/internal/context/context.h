@@ -12,8 +12,11 @@
 #include "kmirror/engine_options.h"
 #include "kmirror/state/catalog.h"
 #include "kmirror/status.h"
+#include "kmirror/wire/admin_carrier.h"
 
 namespace kmirror::internal {
+
+inline constexpr char kTransactionsStep[] = "transactions";
 
 class Context {
  public:
@@ -34,6 +37,9 @@ class Context {
   // It changes between tasks, so keep no pointer into it across a wait.
   const state::Catalog& catalog() const { return catalog_; }
   void Apply(const state::CatalogChange& change) { catalog_.Apply(change); }
+
+  // The same as a Peers. The admin service sets it.
+  std::function<void(wire::AdminCarrier, BatchCallback<wire::AdminCarrier>)> peers;
 
   uint64_t RandomBits() { return random_(); }
   // From 0 up to 1.

@@ -4,8 +4,10 @@
 // What the partitions and fetchers of one mirror share.
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "kmirror/internal/context/context.h"
 #include "kmirror/internal/context/host_calls.h"
@@ -35,6 +37,11 @@ struct MirrorContext {
     return *engine.catalog().FindTopic(leadership.partition.topic, leadership.topic_id);
   }
 
+  // Whether its leaders keep the evidence for a rollback.
+  bool follows_transactions() const {
+    return record().journal && config().RollsBack(capabilities());
+  }
+
   void Count(Event event, int64_t amount = 1) const {
     if (amount > 0) engine.observer().Count(name, event, amount);
   }
@@ -47,6 +54,10 @@ struct MirrorContext {
   MirrorSource source;
   std::unique_ptr<SourceCalls> source_calls;
   RateLimit rate;
+  // The partitions that wait for a rollback's plan. Each change of the catalog wakes them.
+  std::vector<Promise<absl::Status>> plan_waiters;
+  // The highest lag in time among the partitions that this engine fetches. It visits them all.
+  std::function<absl::Duration()> longest_lag;
 };
 
 }  // namespace kmirror::internal

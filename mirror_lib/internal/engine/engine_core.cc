@@ -56,6 +56,7 @@ void EngineCore::OnCatalogChange(const state::CatalogChange& change) {
   for (const std::string& name : touched) {
     if (Mirror* mirror = FindMirror(name)) mirror->OnCatalogChange();
   }
+  AssignJournals();
 }
 
 std::vector<std::string> EngineCore::TopicsToRestart(const state::CatalogChange& change) const {
@@ -71,6 +72,9 @@ std::vector<std::string> EngineCore::TopicsToRestart(const state::CatalogChange&
       same.own_retention = topic.own_retention;
       same.unmatched_settings = topic.unmatched_settings;
       same.settings_compared = topic.settings_compared;
+      same.transactional = topic.transactional;
+      same.has_markers = topic.has_markers;
+      same.rollback = topic.rollback;
       if (same == topic && mirrors_.contains(topic.mirror)) continue;
     }
     topics.push_back(topic.name);
@@ -112,6 +116,17 @@ void EngineCore::Assign(const TopicPartition& partition, Led& led) {
   if (mirror != nullptr) mirror->Lead({partition, led.topic_id, led.epoch});
 }
 
+void EngineCore::AssignJournals() {
+  for (const auto& [name, mirror] : mirrors_) {
+    std::optional<Leadership> led;
+    if (const auto& journal = context_.catalog().FindMirror(name)->journal) {
+      led = FindLeadership({state::kJournalTopic, journal->partition});
+    }
+    if (led && !context_.catalog().FindTopic(state::kJournalTopic, led->topic_id)) led.reset();
+    mirror->rollbacks().SetJournal(led);
+  }
+}
+
 void EngineCore::OnLeadership(const Leadership& leadership) {
   const TopicPartition& partition = leadership.partition;
   if (const Led* old = FindLed(partition)) {
@@ -122,6 +137,7 @@ void EngineCore::OnLeadership(const Leadership& leadership) {
   led.topic_id = leadership.topic_id;
   led.epoch = leadership.epoch;
   Assign(partition, led);
+  if (partition.topic == state::kJournalTopic) AssignJournals();
 }
 
 void EngineCore::OnLeadershipLost(const TopicPartition& partition) {
@@ -131,6 +147,7 @@ void EngineCore::OnLeadershipLost(const TopicPartition& partition) {
   const auto topic = led_.find(partition.topic);
   topic->second.erase(partition.partition);
   if (topic->second.empty()) led_.erase(topic);
+  if (partition.topic == state::kJournalTopic) AssignJournals();
 }
 
 void EngineCore::OnCommitted(const TopicPartition& partition, Offset committed_end) {

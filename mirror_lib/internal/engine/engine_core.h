@@ -65,6 +65,7 @@ class EngineCore {
   void RemoveMirror(const std::string& name);
   const Led* FindLed(const TopicPartition& partition) const;
   void Assign(const TopicPartition& partition, Led& led);
+  void AssignJournals();
 
   Context context_;
   HostCheck pending_check_;

@@ -37,6 +37,7 @@ Mirror::Mirror(Context& engine, HostCalls& host_calls, MemoryBudget& memory, std
     : context_{engine, host_calls, memory, std::move(name)},
       scope_(engine.host().executor),
       group_sync_(context_, *this) {
+  context_.longest_lag = [this] { return LongestLag(); };
   Configure(OpenSource(context_.host(), context_.record()));
   ScheduleRefresh();
 }
@@ -48,14 +49,52 @@ void Mirror::OnCatalogChange() {
     Configure(OpenSource(context_.host(), context_.record()));
   }
   if (sync_) sync_->RunSoon();
+  if (!std::exchange(follows_transactions_, context_.follows_transactions()) &&
+      follows_transactions_) {
+    for (auto& [id, partition] : partitions_) partition.EndFeed("it is to follow transactions");
+  }
+  rollbacks_.OnCatalogChange();
+  if (!context_.plan_waiters.empty()) scope_.Post([this] { WakePlanWaiters(); });
+}
+
+void Mirror::WakePlanWaiters() {
+  for (const auto& waiter : std::exchange(context_.plan_waiters, {})) waiter.Set(absl::OkStatus());
+}
+
+absl::Duration Mirror::LongestLag() const {
+  absl::Duration longest;
+  for (const auto& [id, partition] : partitions_) {
+    longest = std::max(longest, partition.Status().time_lag.value_or(absl::ZeroDuration()));
+  }
+  return longest;
+}
+
+wire::ReadRunsResponse Mirror::ReadRuns(const wire::ReadRunsRequest& request) {
+  constexpr size_t kBytesMax = size_t{8} << 20;
+  if (!request.dry_run) rollbacks_.NotePlannerAtWork();
+  wire::ReadRunsResponse response;
+  size_t bytes = 0;
+  for (const auto& [topic, index] : request.partitions) {
+    const auto found = partitions_.find({topic, index});
+    if (found == partitions_.end()) continue;
+    auto& answer = response.partitions.emplace_back();
+    answer = {topic, index, found->second.leadership().epoch,
+              wire::ReadRunsResponse::Standing::kWorking};
+    if (bytes < kBytesMax) found->second.Testify(request, answer);
+    bytes += answer.testimony.size();
+  }
+  return response;
 }
 
 void Mirror::Configure(MirrorSource source) {
   for (auto& [id, partition] : partitions_) partition.Cancel();
   fetchers_.clear();
+  rollbacks_.Disconnect();
 
   settings_ = context_.record().config;
   UseSource(context_, std::move(source));
+  follows_transactions_ = context_.follows_transactions();
+  rollbacks_.OnCatalogChange();
   group_sync_.Restart();
   ScheduleGroupRound();
 
@@ -160,6 +199,10 @@ MirrorStatus Mirror::Status() const {
   MirrorStatus status{.name = name()};
   for (const auto& [id, partition] : partitions_) status.partitions.push_back(partition.Status());
   if (sync_) status.sync_steps = sync_->Status();
+  if (std::optional<SyncStatus> transactions = rollbacks_.Status()) {
+    std::erase_if(status.sync_steps, [](auto& step) { return step.step == kTransactionsStep; });
+    status.sync_steps.push_back(*std::move(transactions));
+  }
   if (std::optional<SyncStatus> groups = GroupStatus())
     status.sync_steps.push_back(*std::move(groups));
   return status;

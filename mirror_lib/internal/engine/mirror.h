@@ -12,6 +12,7 @@
 #include "kmirror/internal/engine/group_watch.h"
 #include "kmirror/internal/engine/partition_leader.h"
 #include "kmirror/internal/fetch/fetcher_pool.h"
+#include "kmirror/internal/rollback/rollbacks.h"
 #include "kmirror/internal/sync/mirror_sync.h"
 #include "kmirror/internal/upkeep/group_sync.h"
 
@@ -41,10 +42,15 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   std::map<TopicPartition, PartitionLeader>& partitions() { return partitions_; }
   GroupSync& group_sync() override { return group_sync_; }
   RateLimit& rate() { return context_.rate; }
+  Rollbacks& rollbacks() { return rollbacks_; }
+  // For the partitions that this engine leads.
+  wire::ReadRunsResponse ReadRuns(const wire::ReadRunsRequest& request);
   MirrorStatus Status() const;
 
  private:
   void Configure(MirrorSource source);
+  void WakePlanWaiters();
+  absl::Duration LongestLag() const;
   void ScheduleGroupRound();
   std::optional<SyncStatus> GroupStatus() const;
   void ScheduleRefresh();
@@ -61,6 +67,8 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   GroupSync group_sync_;
   std::map<TopicPartition, PartitionLeader> partitions_;
   GroupWatch group_watch_{context_, partitions_};
+  Rollbacks rollbacks_{context_, [this](const auto& request) { return ReadRuns(request); }};
+  bool follows_transactions_ = false;
   // Only the latest timer counts.
   uint64_t group_timer_ = 0;
   std::unique_ptr<MirrorSync> sync_;

@@ -242,6 +242,7 @@ Task<PartitionLeader::Then> PartitionLeader::StartFeed() {
     // not hold up the copy: a stop clamps them in any case.
     groups_clamped_ = (co_await ClampGroupOffsets(partition_, end)).ok();
   }
+  CO_TRY(BeginRecentRuns(partition_));
   const SourceLog& source = partition_.source();
   const LeaderEpoch source_epoch = source.current_epoch();
   if (std::exchange(fed_under_, source_epoch) != source_epoch || !source_epoch.known()) {
@@ -294,6 +295,17 @@ PartitionStatus PartitionLeader::Status() const {
     }
   }
   return status;
+}
+
+void PartitionLeader::EndFeed(absl::string_view why) {
+  if (steady_) steady_->feed.End(RetriableError(why));
+}
+
+void PartitionLeader::Testify(const wire::ReadRunsRequest& request,
+                              wire::ReadRunsResponse::Partition& answer) {
+  answer.standing = wire::ReadRunsResponse::Standing::kWaiting;
+  if (claimed_ || request.dry_run)
+    witness_.Answer(request, steady_ ? &steady_->feed : nullptr, answer);
 }
 
 void PartitionLeader::CheckDrained(int64_t group_round, Callback<DrainStanding> done) {

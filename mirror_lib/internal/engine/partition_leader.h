@@ -9,6 +9,7 @@
 #include "absl/functional/any_invocable.h"
 #include "kmirror/internal/fetch/feed.h"
 #include "kmirror/internal/partition/partition.h"
+#include "kmirror/internal/rollback/witness.h"
 #include "kmirror/internal/upkeep/group_sync.h"
 #include "kmirror/internal/upkeep/upkeep.h"
 #include "kmirror/status.h"
@@ -49,6 +50,9 @@ class PartitionLeader final : private Feed::Listener {
   PartitionStatus Status() const;
   // See Upkeep::CheckDrained().
   void CheckDrained(int64_t group_round, Callback<DrainStanding> done);
+  // The partition is then checked, and fetched again.
+  void EndFeed(absl::string_view why);
+  void Testify(const wire::ReadRunsRequest& request, wire::ReadRunsResponse::Partition& answer);
 
  private:
   enum class Then : bool { kGoOn, kRest };
@@ -93,6 +97,7 @@ class PartitionLeader final : private Feed::Listener {
   // The source's leader epoch during the last feed.
   LeaderEpoch fed_under_;
   std::unique_ptr<Steady> steady_;
+  Witness witness_{partition_};
   Task<> bump_;
   Task<> action_;
 };

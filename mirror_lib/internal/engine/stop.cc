@@ -10,6 +10,7 @@
 #include "kmirror/internal/partition/driver.h"
 #include "kmirror/internal/partition/local_groups.h"
 #include "kmirror/internal/partition/reporting.h"
+#include "kmirror/internal/rollback/carry_out.h"
 #include "kmirror/txn/stop_batches.h"
 
 namespace kmirror::internal {
@@ -63,6 +64,7 @@ Task<> RecordLmeAndTarget(Partition& partition) {
 // A group that keeps an older offset only reads some records again, which is no reason to stay
 // closed. So this gives up if the host will not take them.
 Task<> CommitLastGroupOffsets(Partition& partition) {
+  CO_TRY(ImposePlannedOffsets(partition));
   partition.groups().LimitTo(partition.log().end());
   for (int attempt = 1;; ++attempt) {
     const absl::Status status = co_await SettleGroupOffsets(partition);
@@ -76,6 +78,7 @@ Task<> CommitLastGroupOffsets(Partition& partition) {
     }
     CO_TRY(partition.scope().Sleep(kCommitRetryPause));
   }
+  CO_TRY(CheckPlannedOffsets(partition));
   CO_TRY(ReportGroups(partition));
   partition.groups().Discard();
   co_return absl::OkStatus();
@@ -104,19 +107,20 @@ Task<> AppendInPieces(LocalLog& log, const absl::Cord& batches, size_t bytes_max
 }
 
 // Gives the epoch of the reset with which the log then ends.
-Task<LeaderEpoch> AppendAbortsAndReset(Partition& partition) {
+Task<LeaderEpoch> AppendMarkersAndReset(Partition& partition) {
   LocalLog& log = partition.log();
-  CO_ASSIGN(const auto open, log.OpenTransactions());
+  CO_ASSIGN(auto open, log.OpenTransactions());
   CO_ASSIGN(const auto last, Consult(partition, epoch::LastBatchBelow, log.end()));
   const bool done_before =
       open.empty() && last && last->resets_producers() && partition.capabilities().keeps_epochs &&
       last->leader_epoch >= partition.record().target_epoch && last->next_offset() == log.end();
   if (done_before) co_return last->leader_epoch;
 
-  CO_TRY(ReportAborts(partition, open));
+  const std::vector<txn::OpenTransaction> kept = TakeKept(partition, open);
+  CO_TRY(ReportMarkers(partition, open, static_cast<int32_t>(kept.size())));
   const LeaderEpoch epoch = partition.leadership().epoch;
   const absl::Cord batches(txn::EncodeStopBatches(
-      open, log.end(), epoch, absl::ToUnixMillis(partition.mirror().WallTime())));
+      open, log.end(), epoch, absl::ToUnixMillis(partition.mirror().WallTime()), kept));
   CO_TRY(AppendInPieces(log, batches, partition.capabilities().append_bytes_max));
   partition.mirror().Count(Event::kTransactionsAborted, std::ssize(open));
   if (!open.empty()) {
@@ -132,7 +136,7 @@ Task<PartitionRecord> Seal(Partition& partition) {
   CO_TRY(ClampGroups(partition));
   LeaderEpoch epoch = partition.leadership().epoch;
   if (host.transactional_batches) {
-    CO_ASSIGN(epoch, AppendAbortsAndReset(partition));
+    CO_ASSIGN(epoch, AppendMarkersAndReset(partition));
   }
   if (!host.transactional_batches || !host.pid_reset) {
     CO_TRY(partition.log().ResetProducers());
@@ -141,6 +145,14 @@ Task<PartitionRecord> Seal(Partition& partition) {
   PartitionRecord next = partition.record();
   next.reset = {epoch, partition.log().end()};
   co_return next;
+}
+
+// The copy's log start has lagged only for the rollback's sake. It is no reason to stay closed.
+Task<> CatchUpLogStart(Partition& partition) {
+  const Offset start = std::min(partition.progress().recent.held_start, FirstNeeded(partition));
+  if (start > partition.log().start()) (co_await partition.log().Trim(start)).IgnoreError();
+  partition.progress().recent = {};
+  co_return absl::OkStatus();
 }
 
 // A replica that slept through the stop, and was then elected uncleanly, does not.
@@ -167,10 +179,14 @@ Task<> Stop(Partition& partition) {
   if (!partition.record().target_epoch.known()) {
     CO_TRY(RecordLmeAndTarget(partition));
   }
+  partition.progress().frozen = true;
   CO_TRY(partition.RaiseEpochToTarget());
+  CO_TRY(AwaitPlan(partition));
+  CO_TRY(RollBack(partition));
   CO_TRY(CommitLastGroupOffsets(partition));
 
   CO_ASSIGN(PartitionRecord next, Seal(partition));
+  CO_TRY(CatchUpLogStart(partition));
   co_return co_await partition.Advance(state::Trigger::kSealed, std::move(next));
 }
 
@@ -181,6 +197,7 @@ Task<> OpenForWrites(Partition& partition) {
     partition.mirror().Count(Event::kResetRepeated);
     CO_TRY(partition.SetWritable(false));
     CO_TRY(partition.log().Refresh());
+    CO_TRY(RollBack(partition));
     CO_ASSIGN(PartitionRecord next, Seal(partition));
     CO_TRY(partition.Store(std::move(next)));
   }

@@ -315,6 +315,7 @@ absl::Status Feed::CheckGap(const BatchHeader& batch, Offset high_watermark) {
 inline void Feed::Accept(const BatchHeader& batch) {
   partition_.progress().last_timestamp_ms = batch.max_timestamp;
   partition_.progress().commits.See(batch);
+  partition_.progress().recent.runs.See(batch);
   offset_ = batch.next_offset();
   last_epoch_ = batch.leader_epoch;
 }

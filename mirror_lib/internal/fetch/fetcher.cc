@@ -31,10 +31,12 @@ size_t NextFetchBytes(size_t bytes, absl::Duration took) {
 
 }  // namespace
 
-Fetcher::Fetcher(MirrorContext& mirror, FetchChannel channel, Listener& listener)
+Fetcher::Fetcher(MirrorContext& mirror, FetchChannel channel, Listener& listener,
+                 absl::Duration pace)
     : mirror_(mirror),
       channel_(channel),
       listener_(listener),
+      pace_(pace),
       scope_(mirror.host().executor),
       pacer_(mirror.rate) {}
 
@@ -137,6 +139,9 @@ void Fetcher::OnResponse(Result<FetchResponse> response) {
   } else if (response->error == ErrorCode::kNone) {
     Deliver(*response);
     pause = response->throttle;
+    if (pace_ > absl::ZeroDuration() && session_.backlogs().empty()) {
+      pause = std::max(pause, sent_at_ + pace_ - scope_.Now());
+    }
   } else if (session_.established()) {
     mirror_.Count(Event::kFetchSessionReset);
     session_.Reset();

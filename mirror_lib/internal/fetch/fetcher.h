@@ -25,7 +25,9 @@ class Fetcher {
     virtual void OnFailed(Fetcher& fetcher) = 0;
   };
 
-  Fetcher(MirrorContext& mirror, FetchChannel channel, Listener& listener);
+  // Unless a partition is behind, fetches leave at least `pace` apart.
+  Fetcher(MirrorContext& mirror, FetchChannel channel, Listener& listener,
+          absl::Duration pace = absl::ZeroDuration());
 
   // Adds the sink, or notes that its position has moved. One that is `full` is not fetched for.
   void Update(FetchSink& sink, bool full);
@@ -61,6 +63,7 @@ class Fetcher {
   MirrorContext& mirror_;
   const FetchChannel channel_;
   Listener& listener_;
+  const absl::Duration pace_;
   Scope scope_;
   FetchSession session_;
   Pacer pacer_;

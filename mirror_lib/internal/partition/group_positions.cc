@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/wire/internal/stable_hash.h"
 #include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
@@ -12,13 +13,8 @@ namespace {
 // The deletion of a further group is followed only by a leader that has seen it on the source.
 constexpr size_t kSyncedGroupsMax = 1024;
 
-// FNV-1a. The hashes are stored, so this can never change.
 uint64_t HashOf(const Group& group) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : absl::StrCat(static_cast<int>(group.kind), group.id)) {
-    hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
-  }
-  return hash;
+  return wire::StableHash(absl::StrCat(static_cast<int>(group.kind), group.id));
 }
 
 bool IsAmong(const Group& group, const GroupHashes& hashes) {
@@ -90,6 +86,17 @@ void GroupPositions::LimitTo(Offset end) {
   Recheck();
 }
 
+void GroupPositions::Impose(const Group& group, GroupOffset position) {
+  const Offset offset = position.offset;
+  if (offset.known()) {
+    wanted_[group] = {std::move(position), offset, /*moved=*/true, /*imposed=*/true};
+  } else {
+    wanted_.erase(group);
+    imposed_none_.push_back(group);
+  }
+  Recheck();
+}
+
 void GroupPositions::NoteListed(std::vector<StoredGroupOffset> offsets) {
   stored_.clear();
   for (StoredGroupOffset& offset : offsets) {
@@ -110,6 +117,7 @@ bool GroupPositions::IsPending(const Group& group) const {
 }
 
 bool GroupPositions::IsGone(const Group& group) const {
+  if (std::ranges::count(imposed_none_, group) > 0) return true;
   return round_ && round_->answered.contains(group) && !wanted_.contains(group) &&
          !IsPending(group);
 }
@@ -128,7 +136,9 @@ GroupCommit GroupPositions::Due(const LocalLog& log, Commit extent) {
     if (active_.contains(group)) continue;
     const Offset seen = SeenUpTo(wanted.source, log);
     if (seen > checked_end_ && (!awaited_end_.known() || seen < awaited_end_)) awaited_end_ = seen;
-    const Offset offset = std::max(std::min(seen, checked_end_), log.start());
+    // Below min.insync.replicas the high watermark stands still, though the records are kept.
+    const Offset end = wanted.imposed ? log.end() : checked_end_;
+    const Offset offset = std::max(std::min(seen, end), log.start());
     // Consumers read the metadata relative to the offset.
     GroupOffset position{offset, log.EpochBefore(offset),
                          offset == wanted.unlimited ? wanted.source.metadata : ""};
@@ -177,6 +187,28 @@ std::vector<state::ClampedGroup> GroupPositions::Astray() const {
     }
   }
   return astray;
+}
+
+std::optional<Group> GroupPositions::Unimposed(const LocalLog& log) const {
+  for (const auto& [group, wanted] : wanted_) {
+    if (!wanted.imposed) continue;
+    const auto stored = stored_.find(group);
+    const Offset due = std::clamp(wanted.unlimited, log.start(), log.end());
+    if (stored == stored_.end() || stored->second.offset != due) return group;
+  }
+  for (const Group& group : imposed_none_) {
+    if (stored_.contains(group) || !knows_all_stored_) return group;
+  }
+  return std::nullopt;
+}
+
+std::map<Group, Offset> GroupPositions::Held() const {
+  std::map<Group, Offset> held;
+  for (const auto& [group, position] : stored_) held[group] = position.offset;
+  for (const auto& [group, wanted] : wanted_) {
+    held[group] = std::max(held[group], wanted.source.offset);
+  }
+  return held;
 }
 
 std::string GroupPositions::DrainObstacle(const GroupHashes& synced) const {

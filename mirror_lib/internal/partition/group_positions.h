@@ -48,6 +48,8 @@ class GroupPositions {
   void Expire() { expired_ = true; }
   // Whatever is copied beyond `end` may not be what the groups have read.
   void LimitTo(Offset end);
+  // A rollback's word for a group, in place of the source's. Without an offset it is to have none.
+  void Impose(const Group& group, GroupOffset position);
   void Discard() { *this = {}; }
 
   // The host's side.
@@ -77,6 +79,10 @@ class GroupPositions {
   std::optional<Instant> stored_as_of() const { return stored_as_of_; }
   // The groups that stand elsewhere on the host than on the source, as far as is known.
   std::vector<state::ClampedGroup> Astray() const;
+  // A group that Impose() has not brought to where the log allows, if there is one.
+  std::optional<Group> Unimposed(const LocalLog& log) const;
+  // The highest offset that each group has on the host, or is about to get.
+  std::map<Group, Offset> Held() const;
   // Why a drain cannot yet say that each group stands where it does on the source; empty if it can.
   std::string DrainObstacle(const GroupHashes& synced) const;
 
@@ -93,6 +99,7 @@ class GroupPositions {
     Offset unlimited;
     // It has changed on the source since it was last stored.
     bool moved = false;
+    bool imposed = false;
   };
 
   // The source has an offset for it that is still to come.
@@ -101,6 +108,7 @@ class GroupPositions {
   void Recheck() { checked_end_ = kNoOffset; }
 
   std::map<Group, Wanted> wanted_;
+  std::vector<Group> imposed_none_;
   std::vector<Group> unstable_;
   std::vector<Group> unvouched_;
   std::shared_ptr<const GroupRound> round_;

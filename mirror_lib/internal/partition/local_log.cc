@@ -65,8 +65,9 @@ Task<> LocalLog::Append(absl::Cord batches) {
   co_return absl::OkStatus();
 }
 
-Task<> LocalLog::Cut(Offset offset, std::optional<Offset> preserve_from) {
-  const CutRequest request{leadership_, end(), offset, preserve_from};
+Task<> LocalLog::Cut(Offset offset, std::optional<Offset> preserve_from,
+                     std::vector<ProducerId> kept) {
+  const CutRequest request{leadership_, end(), offset, preserve_from, std::move(kept)};
   CO_TRY(Call(&LogStore::Cut, request));
   co_return co_await Refresh();
 }

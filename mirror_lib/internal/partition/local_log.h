@@ -50,7 +50,7 @@ class LocalLog {
   Task<std::vector<wire::BatchHeader>> BatchesFrom(Offset offset, size_t max_bytes);
 
   Task<> Append(absl::Cord batches);
-  Task<> Cut(Offset offset, std::optional<Offset> preserve_from);
+  Task<> Cut(Offset offset, std::optional<Offset> preserve_from, std::vector<ProducerId> kept = {});
   Task<> Restart(Offset offset);
   Task<> Trim(Offset offset);
   Future<absl::Status> Preserve(OffsetRange offsets);

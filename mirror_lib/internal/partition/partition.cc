@@ -187,6 +187,12 @@ absl::Status Partition::CheckCanTruncate(Offset offset) const {
   return absl::OkStatus();
 }
 
+absl::Duration Partition::CleanupDelay() const {
+  const bool touched = topic().transactional || progress_.recent.runs.has_runs();
+  return touched && mirror_.follows_transactions() ? mirror_.config().rollback_memory()
+                                                   : absl::ZeroDuration();
+}
+
 Task<> Partition::RaiseEpochToTarget() {
   if (!capabilities().keeps_epochs || leadership_.epoch >= record_.target_epoch) {
     co_return absl::OkStatus();

@@ -10,9 +10,11 @@
 
 #include "absl/strings/string_view.h"
 #include "kmirror/internal/context/mirror_context.h"
+#include "kmirror/internal/partition/delayed_offset.h"
 #include "kmirror/internal/partition/group_positions.h"
 #include "kmirror/internal/partition/local_log.h"
 #include "kmirror/internal/partition/recent_commits.h"
+#include "kmirror/internal/partition/recent_runs.h"
 #include "kmirror/internal/partition/source_log.h"
 #include "kmirror/state/state_machine.h"
 
@@ -74,6 +76,10 @@ class Partition {
   // Terminal if this host could not truncate the log at `offset` as the mirror's settings ask.
   absl::Status CheckCanTruncate(Offset offset) const;
 
+  // A rollback may need again what the source has since deleted or compacted. This is how long
+  // the copy then waits before it follows; zero for a topic that transactions do not touch.
+  absl::Duration CleanupDelay() const;
+
   // Steps that several actions take.
   Task<> RaiseEpochToTarget();
   Task<> AwaitReplicas(ReplicaSet replicas);
@@ -104,6 +110,19 @@ class Partition {
     Offset dropped_start;
     // How often the partition has been copied again since it was last found complete.
     int32_t repairs = 0;
+
+    // These are of the log as it is, so a truncation resets them.
+    struct Recent {
+      RecentRuns runs;
+      // See CleanupDelay(). `held_start` is the source's log start, while the copy's lags.
+      DelayedOffset trimmable;
+      DelayedOffset compactable;
+      Offset held_start;
+      // When the source was first seen to have deleted the log's end.
+      std::optional<Instant> overtaken;
+    } recent;
+    // The stop has come far enough for the log to be the evidence for a rollback.
+    bool frozen = false;
   };
   Progress& progress() { return progress_; }
   const Progress& progress() const { return progress_; }

@@ -75,7 +75,14 @@ Task<StopReport> BeginReport(Partition& partition) {
   co_return report;
 }
 
-Task<> ReportAborts(Partition& partition, const std::vector<txn::OpenTransaction>& open) {
+Task<> ReportDoubt(Partition& partition, std::string doubt) {
+  StopReport report = partition.record().stop_report;
+  if (report.doubt.empty()) report.doubt = std::move(doubt);
+  return StoreReport(partition, std::move(report));
+}
+
+Task<> ReportMarkers(Partition& partition, const std::vector<txn::OpenTransaction>& open,
+                     int32_t committed_count) {
   std::vector<state::StoppedTransaction> aborted;
   for (const txn::OpenTransaction& transaction : open) {
     aborted.push_back(
@@ -88,6 +95,7 @@ Task<> ReportAborts(Partition& partition, const std::vector<txn::OpenTransaction
   }
   StopReport report = partition.record().stop_report;
   state::AddAborted(report, aborted);
+  report.committed_count = std::max(report.committed_count, committed_count);
   co_return co_await StoreReport(partition, std::move(report));
 }
 

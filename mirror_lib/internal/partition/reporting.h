@@ -3,6 +3,7 @@
 
 // Gathers a stop's report. Each part is stored before the stop destroys the evidence for it, so a
 // later leader that repeats the stop loses none. A log that cannot be read only makes it say less.
+#include <string>
 #include <vector>
 
 #include "kmirror/internal/partition/partition.h"
@@ -12,8 +13,10 @@ namespace kmirror::internal {
 // The report's first parts, for a log that holds nothing but the copy so far. It stores nothing.
 Task<state::StopReport> BeginReport(Partition& partition);
 
-// These three write only if they have news.
-Task<> ReportAborts(Partition& partition, const std::vector<txn::OpenTransaction>& open);
+// These write only if they have news.
+Task<> ReportMarkers(Partition& partition, const std::vector<txn::OpenTransaction>& open,
+                     int32_t committed_count);
+Task<> ReportDoubt(Partition& partition, std::string doubt);
 Task<> ReportGroups(Partition& partition);
 Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> groups);
 

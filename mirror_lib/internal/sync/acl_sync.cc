@@ -94,6 +94,7 @@ Task<AclPlan> SyncAcls(Context& context, const Scope& scope, std::string mirror,
   Result<LocalResources> resources = co_await scope.Call(target, &SyncTarget::DescribeResources);
   if (!resources.ok() && !IsUnsupported(resources.status())) co_return resources.status();
   if (resources.ok()) situation.resources = *std::move(resources);
+  if (situation.resources) std::erase(situation.resources->topics, state::kJournalTopic);
 
   AclPlan plan;
   const CatalogPlan before = [&] { return PlanAndRecord(context, mirror, situation, plan); };

@@ -86,6 +86,12 @@ bool Runs(const Catalog& catalog, const std::string& mirror, const std::string& 
          record->desired != state::DesiredState::kStopped;
 }
 
+bool HasTopic(const Catalog& catalog, const std::string& mirror, state::DesiredState desired) {
+  return std::ranges::any_of(catalog.topics(), [&](const auto& entry) {
+    return entry.second.desired == desired && entry.second.mirror == mirror;
+  });
+}
+
 std::vector<state::TopicRecord> TopicsOf(const Catalog& catalog, const std::string& mirror) {
   std::vector<state::TopicRecord> topics;
   for (const auto& [name, topic] : catalog.topics()) {

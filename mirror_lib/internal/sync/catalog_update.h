@@ -38,6 +38,9 @@ const state::TopicRecord* TopicNamed(const state::Catalog& catalog, const std::s
 // Whether the topic is in that mirror, and mirroring or paused.
 bool Runs(const state::Catalog& catalog, const std::string& mirror, const std::string& topic);
 
+bool HasTopic(const state::Catalog& catalog, const std::string& mirror,
+              state::DesiredState desired);
+
 // The mirror's topics, in order.
 std::vector<state::TopicRecord> TopicsOf(const state::Catalog& catalog, const std::string& mirror);
 

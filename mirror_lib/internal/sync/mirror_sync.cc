@@ -44,7 +44,7 @@ void MirrorSync::RunSoon() {
 std::vector<SyncStatus> MirrorSync::Status() const {
   std::vector<SyncStatus> steps;
   if (HasEnded(context_.catalog(), mirror_)) return steps;
-  for (const char* step : {"topics", "configs", "group-configs", "acls"}) {
+  for (const char* step : {"topics", "configs", "group-configs", "acls", kTransactionsStep}) {
     const auto found = steps_.find(step);
     if (found == steps_.end()) continue;
     const auto& [status, succeeded] = found->second;
@@ -64,11 +64,16 @@ Task<> MirrorSync::RunAndReschedule() {
   const Instant began = scope_.Now();
   const absl::Duration refresh = context_.options().metadata_refresh_interval;
   SyncCycle cycle(context_, scope_, mirror_, source_);
+  // The next cycle tries again.
+  (co_await cycle.FinishRollbacks()).IgnoreError();
   if (began >= next_whole_) {
     next_whole_ = began + refresh;
     CO_TRY(RunWhole(cycle));
   } else if (!HasEnded(context_.catalog(), mirror_)) {
-    CO_TRY(FollowTopics(cycle));
+    CO_ASSIGN(const bool has_source, FollowTopics(cycle));
+    if (has_source) {
+      CO_TRY(SetUpJournal(cycle, /*whole=*/false));
+    }
   }
   // From start to start, but a slow cycle still leaves a pause.
   const absl::Duration interval = std::min(refresh, source_.config.SyncInterval(refresh));
@@ -86,6 +91,26 @@ Task<bool> MirrorSync::FollowTopics(SyncCycle& cycle) {
   co_return read.ok();
 }
 
+// A source hides its logs from a user who may not read them. Once it has said that it has none, its
+// list of topics is enough. Always gives OK: only a failure is this step's to report.
+Task<> MirrorSync::SetUpJournal(SyncCycle& cycle, bool whole) {
+  const bool listed = cycle.source_has_transactions();
+  if (!source_.config.RollsBack(context_.host().capabilities) || cycle.HasStopped()) {
+    had_transactions_.reset();
+    steps_.erase(kTransactionsStep);
+  } else if (had_transactions_ != listed ||
+             (whole && (listed || steps_.contains(kTransactionsStep)))) {
+    const absl::Status status = co_await cycle.SetUpJournal();
+    if (status.ok() || absl::IsPermissionDenied(status)) had_transactions_ = listed;
+    if (status.ok()) {
+      steps_.erase(kTransactionsStep);
+    } else if (listed || absl::IsPermissionDenied(status)) {
+      Report(kTransactionsStep, Event::kTopicSyncFailed, status);
+    }
+  }
+  co_return absl::OkStatus();
+}
+
 // Always gives OK: each step's outcome goes to its status.
 Task<> MirrorSync::RunWhole(SyncCycle& cycle) {
   if (const absl::Status status = co_await cycle.ProtectStoppedTopics(); !status.ok()) {
@@ -98,6 +123,7 @@ Task<> MirrorSync::RunWhole(SyncCycle& cycle) {
     CO_ASSIGN(has_source, FollowTopics(cycle));
   }
   if (has_source) {
+    CO_TRY(SetUpJournal(cycle, /*whole=*/true));
     const absl::Status configs = co_await cycle.SyncConfigs();
     Report("configs", Event::kConfigSyncFailed, configs, cycle.config_warnings());
     const absl::Status acls = co_await cycle.SyncAcls();

@@ -40,6 +40,7 @@ class MirrorSync {
   Task<> RunAndReschedule();
   Task<> RunWhole(SyncCycle& cycle);
   Task<bool> FollowTopics(SyncCycle& cycle);
+  Task<> SetUpJournal(SyncCycle& cycle, bool whole);
   void Report(const std::string& step, Event failure, const absl::Status& status,
               std::vector<std::string> warnings = {});
 
@@ -50,6 +51,8 @@ class MirrorSync {
   std::map<std::string, std::pair<SyncStatus, std::optional<Instant>>> steps_;
   DeletedTopics deleted_topics_;
   Instant next_whole_;
+  // What the source's list of topics showed when SetUpJournal() last came to a verdict.
+  std::optional<bool> had_transactions_;
   // Only the latest timer counts.
   uint64_t timer_ = 0;
   Scope scope_;

@@ -11,6 +11,7 @@
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/config_sync.h"
 #include "kmirror/internal/sync/group_config_sync.h"
+#include "kmirror/internal/sync/journal_setup.h"
 #include "kmirror/internal/sync/stored_topics.h"
 #include "kmirror/wire/internal/text/quote.h"
 
@@ -53,8 +54,10 @@ SyncCycle::SyncCycle(Context& context, const Scope& scope, std::string mirror, M
 Task<> SyncCycle::ReadSource() {
   const auto mirror = MirrorNamed(context_.catalog(), mirror_);
   if (!mirror.ok()) co_return mirror.status();
-  CO_ASSIGN(auto topics, ReadSourceTopics(scope_, *source_.client, mirror->source_cluster_id));
-  for (SourceTopic& topic : topics) source_topics_[topic.name] = std::move(topic);
+  CO_ASSIGN(SourceTopics read,
+            ReadSourceTopics(scope_, *source_.client, mirror->source_cluster_id));
+  for (SourceTopic& topic : read.topics) source_topics_[topic.name] = std::move(topic);
+  source_has_transactions_ = read.has_transactions;
   read_source_ = true;
   co_return absl::OkStatus();
 }
@@ -193,6 +196,55 @@ Task<> SyncCycle::SyncAcls() {
   CO_ASSIGN(Handover handover, ReadHandover(context_, scope_, *source_.client));
   CO_ASSIGN(acl_plan_, internal::SyncAcls(context_, scope_, mirror_, source_, std::move(handover)));
   co_return absl::OkStatus();
+}
+
+Task<> SyncCycle::SetUpJournal() {
+  const CatalogPlan plan = [this] { return PlanNewJournal(); };
+  CO_TRY(UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip));
+  co_return co_await EnsureJournal(context_, scope_, mirror_);
+}
+
+Task<CatalogChange> SyncCycle::PlanNewJournal() {
+  CatalogChange change;
+  auto mirror = MirrorNamed(context_.catalog(), mirror_);
+  if (!mirror.ok()) co_return mirror.status();
+  if (mirror->journal) co_return change;
+  CO_ASSIGN(const bool needed, HasTransactionLogs(context_, scope_, *source_.client));
+  if (!needed) co_return change;
+  CO_TRY(PlanJournal(context_, scope_, *mirror, change));
+  change.mirrors.push_back(*std::move(mirror));
+  co_return change;
+}
+
+Task<> SyncCycle::FinishRollbacks() {
+  const CatalogPlan plan = [this] { return PlanFinishing(); };
+  co_return co_await UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip);
+}
+
+Task<CatalogChange> SyncCycle::PlanFinishing() {
+  using Stage = state::Rollback::Stage;
+  CatalogChange change;
+  std::vector<TopicRecord> planned;
+  for (const auto& [name, topic] : context_.catalog().topics()) {
+    if (topic.rollback.stage == Stage::kPlanned && topic.mirror == mirror_)
+      planned.push_back(topic);
+  }
+  if (planned.empty()) co_return change;
+  CO_ASSIGN(auto stored, LoadStoredTopics(context_, scope_, std::move(planned)));
+  for (auto& [topic, partitions] : stored) {
+    const bool done = std::ranges::all_of(partitions, [&stop = topic.stop_version](auto& record) {
+      return record.ok() && record->state == state::PartitionState::kStopped &&
+             record->catalog_version >= stop;
+    });
+    if (!done) continue;
+    topic.rollback.stage = Stage::kDone;
+    std::erase_if(topic.rollback.partitions, [](state::PartitionRollback& partition) {
+      partition.groups.clear();
+      return partition.truncated.empty();
+    });
+    change.topics.push_back(std::move(topic));
+  }
+  co_return change;
 }
 
 Task<> SyncCycle::ForgetDeletedTopics(DeletedTopics& suspects) {

@@ -41,6 +41,10 @@ class SyncCycle {
   Task<> SyncConfigs(std::function<bool(const std::string&)> selects = nullptr);
   Task<> SyncGroupConfigs();
   Task<> SyncAcls();
+  // Gives the mirror a journal if its source has had a transaction, and makes sure of its topic.
+  Task<> SetUpJournal();
+  // Lets the host compact a stopped topic, once its rollback is done. It needs no source.
+  Task<> FinishRollbacks();
   // Drops the records of topics that are gone here, and that the source will not bring back. It
   // works without ReadSource() for a mirror that discovers nothing.
   Task<> ForgetDeletedTopics(DeletedTopics& suspects);
@@ -49,6 +53,9 @@ class SyncCycle {
   const std::vector<std::string>& config_warnings() const { return config_warnings_; }
   const AclPlan& acl_plan() const { return acl_plan_; }
 
+  // None of the mirror's topics is mirroring or paused.
+  bool HasStopped() const;
+  bool source_has_transactions() const { return source_has_transactions_; }
   bool SourceLists(const std::string& topic) const { return source_topics_.contains(topic); }
   // As ReadSource() found it. Zero unless the topic is fit to be mirrored.
   int32_t SourcePartitionCount(const std::string& topic) const;
@@ -57,17 +64,19 @@ class SyncCycle {
   Task<state::CatalogChange> PlanDiscovery(TopicOutcomes& outcomes);
   Task<> GrowTopics(TopicOutcomes& outcomes);
   Task<state::CatalogChange> PlanForgetting(DeletedTopics& suspects);
+  Task<state::CatalogChange> PlanNewJournal();
+  Task<state::CatalogChange> PlanFinishing();
   bool MayComeBack(const state::TopicRecord& record, const Patterns& discovery) const;
   // The topic's record, if the topic is in this mirror, not stopped, and the same on the source.
   const state::TopicRecord* Followed(const std::string& name) const;
   std::vector<std::string> FollowedTopics() const;
-  bool HasStopped() const;
 
   Context& context_;
   const Scope& scope_;
   const std::string mirror_;
   const MirrorSource source_;
   bool read_source_ = false;
+  bool source_has_transactions_ = false;
   std::map<std::string, SourceTopic> source_topics_;
   std::vector<std::string> config_warnings_;
   AclPlan acl_plan_;

@@ -9,7 +9,9 @@
 #include "absl/strings/str_join.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/stored_topics.h"
+#include "kmirror/state/shard.h"
 #include "kmirror/wire/error_code.h"
+#include "kmirror/wire/internal/protocol/coordinator_records.h"
 #include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
@@ -49,8 +51,8 @@ absl::Status CheckSourceTopic(const SourceTopic& topic) {
   return absl::OkStatus();
 }
 
-Task<std::vector<SourceTopic>> ReadSourceTopics(const Scope& scope, SourceClient& source,
-                                                std::string cluster_id) {
+Task<SourceTopics> ReadSourceTopics(const Scope& scope, SourceClient& source,
+                                    std::string cluster_id) {
   DescribeClusterRequest all_topics;
   CO_ASSIGN(SourceCluster cluster, scope.Call(source, &SourceClient::DescribeCluster, all_topics));
   if (cluster.id != cluster_id) {
@@ -58,10 +60,12 @@ Task<std::vector<SourceTopic>> ReadSourceTopics(const Scope& scope, SourceClient
                          absl::StrCat("the source's cluster id is now ", Quote(cluster.id),
                                       ", not ", Quote(cluster_id)));
   }
+  const bool has_transactions =
+      std::ranges::count(cluster.topics, wire::kTransactionStateTopic, &SourceTopic::name) > 0;
   std::erase_if(cluster.topics, [](const SourceTopic& topic) {
-    return topic.internal || topic.name == "__mirror_state";
+    return topic.internal || topic.name == state::kStateTopic || topic.name == state::kJournalTopic;
   });
-  co_return std::move(cluster.topics);
+  co_return SourceTopics{std::move(cluster.topics), has_transactions};
 }
 
 Task<Handover> ReadHandover(Context& context, const Scope& scope, SourceClient& source) {
@@ -274,6 +278,8 @@ state::TopicRecord TopicAdmission::NewRecord(const Candidate& topic) {
       record.delete_retention_ms = topic.record->delete_retention_ms;
       record.unmatched_settings = topic.record->unmatched_settings;
       record.settings_compared = topic.record->settings_compared;
+      record.transactional = topic.record->transactional;
+      record.has_markers = topic.record->has_markers;
     }
   }
   if (!context_.host().capabilities.adopts_topic_ids) return record;

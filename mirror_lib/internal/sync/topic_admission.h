@@ -20,9 +20,16 @@ namespace kmirror::internal {
 // What became of each topic, by name.
 using TopicOutcomes = std::map<std::string, absl::Status>;
 
-// All of the source's topics that are not internal. Fails if another cluster answers there.
-Task<std::vector<SourceTopic>> ReadSourceTopics(const Scope& scope, SourceClient& source,
-                                                std::string cluster_id);
+struct SourceTopics {
+  // All that are not internal.
+  std::vector<SourceTopic> topics;
+  // It has __transaction_state, and the mirror's user may see that.
+  bool has_transactions = false;
+};
+
+// Fails if another cluster answers there.
+Task<SourceTopics> ReadSourceTopics(const Scope& scope, SourceClient& source,
+                                    std::string cluster_id);
 
 // Empty if the source has never mirrored this cluster, or cannot.
 Task<Handover> ReadHandover(Context& context, const Scope& scope, SourceClient& source);
@@ -57,6 +64,8 @@ class TopicAdmission {
     std::vector<state::TopicRecord> records;
     std::vector<LocalTopic> local_topics;
     TopicOutcomes outcomes;
+    // About the mirror as a whole. Only a start has any.
+    std::vector<std::string> warnings;
   };
 
   TopicAdmission(Context& context, const Scope& scope, SourceClient& source, std::string mirror,

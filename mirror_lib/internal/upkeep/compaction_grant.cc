@@ -25,7 +25,10 @@ bool HasOwnCompaction(const state::TopicRecord& topic) {
 Task<> GrantCompaction(Partition& partition) {
   LocalLog& log = partition.log();
   // First, so that the settings are newer than every record that they are applied to.
-  const Offset end = log.committed_end();
+  Offset end = log.committed_end();
+  if (const absl::Duration delay = partition.CleanupDelay(); delay > absl::ZeroDuration()) {
+    end = partition.progress().recent.compactable.Take(end, partition.mirror().Now(), delay);
+  }
   if (!partition.capabilities().holds_cleanup || end <= log.start()) co_return absl::OkStatus();
   if (!HasOwnCompaction(partition.topic())) {
     CO_ASSIGN(const bool compacted, HasSourceCompaction(partition));

@@ -15,15 +15,27 @@ Offset Trimmer::Target() const {
 
 Task<> Trimmer::Trim() {
   LocalLog& log = partition_.log();
+  auto& recent = partition_.progress().recent;
   while (Target() > log.start()) {
-    const Offset target = Target();
-    const absl::Status trimmed = co_await log.Trim(target);
-    can_trim_ = !IsUnsupported(trimmed);
-    if (log.start() < target) {
-      CO_TRY(partition_.scope().Sleep(kRetryPause));
+    Offset target = Target();
+    const absl::Duration delay = partition_.CleanupDelay();
+    if (delay > absl::ZeroDuration()) {
+      recent.held_start = target;
+      target = recent.trimmable.Take(target, partition_.mirror().Now(), delay);
     }
+    if (target > log.start()) {
+      const absl::Status trimmed = co_await log.Trim(target);
+      can_trim_ = !IsUnsupported(trimmed);
+      if (log.start() >= target) continue;
+    }
+    CO_TRY(partition_.scope().Sleep(kRetryPause));
   }
   co_return absl::OkStatus();
+}
+
+Trimmer::~Trimmer() {
+  Offset& held_start = partition_.progress().recent.held_start;
+  if (held_start.known()) held_start = Target();
 }
 
 }  // namespace kmirror::internal

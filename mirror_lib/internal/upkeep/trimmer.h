@@ -10,6 +10,7 @@ namespace kmirror::internal {
 class Trimmer {
  public:
   Trimmer(Partition& partition, const Feed& feed) : partition_(partition), feed_(feed) {}
+  ~Trimmer();
 
   // Cheap when there is nothing to delete.
   void Run() {

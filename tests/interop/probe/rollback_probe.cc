@@ -6,10 +6,8 @@
 #include <iterator>
 #include <string>
 
+#include "kmirror/txn/internal/rollback/coordinator_log.h"
 #include "kmirror/txn/internal/rollback/plan.h"
-#include "kmirror/txn/internal/rollback/run_history.h"
-#include "kmirror/txn/internal/rollback/transaction_history.h"
-#include "kmirror/wire/records.h"
 
 namespace kmirror::txn {
 namespace {
@@ -17,30 +15,25 @@ namespace {
 constexpr int64_t kRollbackMaxMs = 60'000;
 
 absl::Status Read(const std::string& topic, const std::string& bytes, Evidence& evidence) {
+  const TopicPartition id = {topic, 0};
+  const bool internal = topic.starts_with("__");
+  CoordinatorLog log(id);
   RunHistory runs(/*since_ms=*/0);
-  TransactionHistory transactions;
-  PartitionEvidence partition = {.id = {topic, 0}, .end = Offset(0)};
+  PartitionEvidence partition = {.id = id, .end = Offset(0)};
   absl::Status status;
   size_t at = 0;
   for (const auto& batch : wire::ScanHeaders(absl::Cord(bytes), wire::CrcCheck::kVerify)) {
-    status.Update(runs.Apply(batch));
-    const auto read = [&](const wire::RecordView& record) {
-      const absl::string_view key = record.key.value_or("");
-      if (topic == "__transaction_state") {
-        const Stamp stamp = {record.timestamp_ms, batch.leader_epoch};
-        status.Update(transactions.Apply(record.offset, stamp, key, record.value));
-      } else if (topic == "__consumer_offsets" && !batch.control()) {
-        status.Update(runs.ApplyGroupRecord(batch, record.offset, key, record.value));
-      }
-    };
-    status.Update(wire::ForEachRecord(absl::string_view(bytes).substr(at, batch.size), read));
+    const absl::string_view whole = absl::string_view(bytes).substr(at, batch.size);
+    status.Update(internal ? log.Apply(batch, whole, batch.next_offset()) : runs.Apply(batch));
     at += batch.size;
     partition.end = batch.next_offset();
     partition.complete_ms = batch.max_timestamp;
   }
-  runs.AddTo(partition);
-  transactions.AddTo(evidence);
-  evidence.partitions.push_back(std::move(partition));
+  if (internal) {
+    log.AddTo(evidence, /*complete_ms=*/0);
+  } else {
+    runs.AddTo(evidence.partitions.emplace_back(std::move(partition)));
+  }
   return status;
 }
 
@@ -54,8 +47,9 @@ void Print(const Evidence& evidence, const RollbackPlan& plan) {
       std::cout << "commit " << id.topic << ' ' << producer << '\n';
     }
   }
-  for (const auto& [key, offset] : plan.offsets) {
-    std::cout << "offset " << key.first << ' ' << offset << '\n';
+  for (const auto& [key, position] : plan.offsets) {
+    if (!position.offset.known()) continue;
+    std::cout << "offset " << key.first << ' ' << position.offset << '\n';
   }
   for (const auto& [id, cause] : plan.shortfalls) std::cout << "shortfall " << id.topic << '\n';
   for (const Doubt& doubt : plan.doubts) {

@@ -96,7 +96,8 @@ class StoppedCopy {
     for (const auto& [id, visible] : visible_) {
       if (id.topic == "side") continue;
       const auto resumes = plan_.offsets.find({"job", id});
-      const size_t first = resumes == plan_.offsets.end() ? 0 : resumes->second.value();
+      const size_t first =
+          resumes == plan_.offsets.end() ? 0 : std::max<int64_t>(resumes->second.offset.value(), 0);
       for (const size_t offset : visible) {
         const int value = source_.logs.at(id)[offset].value;
         if (id.topic == "in") inputs.insert(value);

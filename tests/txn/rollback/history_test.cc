@@ -135,8 +135,8 @@ class PartitionLog : public testing::Test {
         absl::StrAppend(&text, " [", run.data.begin.value(), ", ", run.data.end.value(), ")");
       }
       for (const OffsetCommit& commit : run.commits) {
-        absl::StrAppend(&text, " ", commit.previous.value(), ">", commit.offset.value(),
-                        commit.superseded ? " superseded" : "");
+        absl::StrAppend(&text, " ", commit.previous.offset.value(), ">",
+                        commit.position.offset.value(), commit.superseded ? " superseded" : "");
       }
       if (run.marker) text += run.marker->commit ? " COMMIT" : " ABORT";
     }
@@ -180,7 +180,8 @@ TEST_F(PartitionLog, TakesTheLaterRecordWhicheverMarkerComesFirst) {
   Control(7);
   PartitionEvidence partition;
   history_.AddTo(partition);
-  EXPECT_EQ(partition.offsets, (GroupOffsets{{{"job", {"t", 0}}, Offset(20)}}));
+  EXPECT_EQ(partition.offsets,
+            (GroupOffsets{{{"job", {"t", 0}}, {.offset = Offset(20), .transactional = true}}}));
 }
 
 TEST_F(PartitionLog, LetsAResetOrADeletionOverrideEarlierTransactions) {

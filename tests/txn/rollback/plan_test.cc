@@ -25,6 +25,8 @@ const TopicPartition kDebits = {"debits", 0};
 const TopicPartition kCredits = {"credits", 0};
 const TopicPartition kGroups = {"__consumer_offsets", 7};
 
+Committed At(int offset) { return {.offset = Offset(offset), .transactional = true}; }
+
 // Builds evidence in the order of the source's logs. Each record and marker takes one offset.
 class Rollback : public testing::Test {
  protected:
@@ -51,8 +53,8 @@ class Rollback : public testing::Test {
   void CommitOffset(ProducerId producer, const TopicPartition& input, int previous, int offset) {
     Write(producer, kGroups);
     open_[{producer, kGroups}].commits.push_back(
-        {"job", input, Offset(offset), Offset(previous), Copy(kGroups).end - 1});
-    Copy(kGroups).offsets[{"job", input}] = Offset(offset);
+        {"job", input, At(offset), At(previous), Copy(kGroups).end - 1});
+    Copy(kGroups).offsets[{"job", input}] = At(offset);
   }
 
   // The coordinator's side of a commit, which takes it 4 ms.
@@ -154,7 +156,7 @@ TEST_F(Rollback, TakesBackOutputWhoseInputIsStillOpenAndPutsItsGroupBack) {
   const RollbackPlan plan = Plan();
   EXPECT_THAT(plan.truncations, ElementsAre(TruncatedAt(kCredits, 1)));
   EXPECT_THAT(plan.dropped, ElementsAre(DroppedFor(Dropped::Cause::kInputDropped, kDebits)));
-  EXPECT_THAT(plan.offsets, ElementsAre(Pair(Pair("job", kDebits), Offset(0))));
+  EXPECT_THAT(plan.offsets, ElementsAre(Pair(Pair("job", kDebits), At(0))));
 }
 
 TEST_F(Rollback, LeavesAGroupAtItsLastCommitThatIsKept) {
@@ -164,14 +166,15 @@ TEST_F(Rollback, LeavesAGroupAtItsLastCommitThatIsKept) {
     Transact(kFirst, kNow - 10 + int64_t{5} * offset, {kGroups}, {kGroups});
   }
   const RollbackPlan plan = Plan();
-  EXPECT_THAT(plan.offsets, ElementsAre(Pair(Pair("job", kDebits), Offset(1))));
+  EXPECT_THAT(plan.offsets, ElementsAre(Pair(Pair("job", kDebits), At(1))));
   EXPECT_THAT(plan.truncations, IsEmpty());
 }
 
 TEST_F(Rollback, GivesTheOffsetOfAGroupWhoseDroppedCommitWasNotCopied) {
-  Copy(kGroups).offsets[{"job", kDebits}] = Offset(10);
+  Copy(kDebits).end = Offset(10);
+  Copy(kGroups).offsets[{"job", kDebits}] = At(10);
   Transact(kFirst, kNow, {kCredits, kGroups}, {kCredits});
-  EXPECT_THAT(Plan().offsets, ElementsAre(Pair(Pair("job", kDebits), Offset(10))));
+  EXPECT_THAT(Plan().offsets, ElementsAre(Pair(Pair("job", kDebits), At(10))));
 }
 
 TEST_F(Rollback, LetsAPlainCommitMoveAGroupBackButNotPastOutputThatIsTakenBack) {
@@ -179,8 +182,8 @@ TEST_F(Rollback, LetsAPlainCommitMoveAGroupBackButNotPastOutputThatIsTakenBack) 
   open_.begin()->second.commits.back().superseded = true;
   Transact(kFirst, kNow, {kCredits, kGroups}, {kGroups});
   for (const auto& [plain, expected] : {std::pair(11, 5), std::pair(2, 2)}) {
-    Copy(kGroups).offsets.begin()->second = Offset(plain);
-    EXPECT_THAT(Plan().offsets, ElementsAre(Pair(Pair("job", kDebits), Offset(expected))));
+    Copy(kGroups).offsets.begin()->second = {Offset(plain)};
+    EXPECT_THAT(Plan().offsets, ElementsAre(Pair(Pair("job", kDebits), At(expected))));
   }
 }
 
@@ -207,10 +210,47 @@ TEST_F(Rollback, NamesWhatTheTransactionLogMayHaveLostToCompaction) {
 TEST_F(Rollback, NamesAPartitionThatMayHaveForgottenOrCompactedWhatIsTakenBack) {
   Transact(kFirst, kNow - 40'000, {kDebits, kCredits, kGroups}, {kDebits});
   Copy(kCredits).since_ms = kNow - 10'000;
-  Copy(kDebits).thinned_ms = kNow - 35'000;
+  Copy(kDebits).relies_on = Offset(1);
   Copy(kGroups).complete_ms = kNow - 45'000;
   EXPECT_THAT(Plan().shortfalls, ElementsAre(Pair(kCredits, Shortfall::kHistoryTooShort),
                                              Pair(kDebits, Shortfall::kCompacted)));
+}
+
+TEST_F(Rollback, NamesNoPartitionWhoseRunsAreAllKnown) {
+  Transfer(kNow, {kDebits});
+  Copy(kCredits).since_ms = kNow - 10'000;
+  Copy(kCredits).all_runs = true;
+  EXPECT_THAT(Plan().shortfalls, IsEmpty());
+}
+
+TEST_F(Rollback, GoesBackForAPartitionThatHasLongBeenStuckIfItLacksNothingOld) {
+  Copy(kCredits).complete_ms = kNow - kRollbackMaxMs - 10'000;
+  Transfer(kNow - 100, {kDebits});
+  const RollbackPlan plan = Plan();
+  EXPECT_THAT(plan.truncations, ElementsAre(TruncatedAt(kDebits, 1)));
+  EXPECT_THAT(plan.shortfalls, IsEmpty());
+}
+
+TEST_F(Rollback, TruncatesNoRecordsOfLongAgoForTheLastTransaction) {
+  Transfer(kNow - kRollbackMaxMs - 100, {kDebits});
+  evidence_.heard_ms = kNow;
+  const RollbackPlan plan = Plan();
+  EXPECT_THAT(plan.truncations, IsEmpty());
+  EXPECT_THAT(plan.shortfalls, ElementsAre(Behind(kCredits)));
+}
+
+TEST_F(Rollback, NamesAnInputThatNoLongerHasWhatMustBeReadAgain) {
+  Copy(kDebits).start = Copy(kDebits).end = Offset(8);
+  CommitOffset(kFirst, kDebits, /*previous=*/5, /*offset=*/8);
+  Transact(kFirst, kNow, {kCredits, kGroups}, {kGroups});
+  EXPECT_THAT(Plan().shortfalls, ElementsAre(Pair(kDebits, Shortfall::kInputDeleted)));
+}
+
+TEST_F(Rollback, GivesNoOffsetFromALogThatIsFarBehind) {
+  Copy(kGroups).offsets[{"job", kDebits}] = At(0);
+  Copy(kGroups).complete_ms = kNow - 2 * kRollbackMaxMs;
+  Transfer(kNow);
+  EXPECT_THAT(Plan().offsets, IsEmpty());
 }
 
 TEST_F(Rollback, NamesAPartitionThatHasRefusedAMarkerForLong) {

@@ -100,7 +100,7 @@ class Cluster {
       writes.push_back({{stage == 0 ? "mid" : "out", Below(2)}, {kRecord, -1, entry.value}});
     }
     if (writes.empty()) return {};
-    const OffsetCommit read = {"job", input, Offset(static_cast<int64_t>(at))};
+    const OffsetCommit read = {"job", input, {Offset(static_cast<int64_t>(at))}};
     writes.push_back({{"__consumer_offsets", stage}, {.kind = kOffsets, .read = read}});
     busy_.insert(input);
     return writes;
@@ -168,8 +168,8 @@ class Cluster {
   void Complete(int index, const OffsetCommit& read) {
     const TrueTransaction& transaction = source_.transactions[index];
     Append({"__transaction_state", transaction.series % 2}, {kComplete, index});
-    if (read.offset.known() && transaction.facts.commit)
-      positions_[read.input] = read.offset.value();
+    if (read.position.offset.known() && transaction.facts.commit)
+      positions_[read.input] = read.position.offset.value();
     busy_.erase(read.input);
     Begin(transaction.series);
   }
@@ -209,7 +209,7 @@ void AddRuns(const Source& source, PartitionEvidence& partition) {
     if (entry.kind != kOffsets) continue;
     const auto& [topic, index] = entry.read.input;
     const std::string key = Versioned(wire::OffsetCommitKey{entry.read.group, topic, index}, 1);
-    const std::string value = Versioned(wire::OffsetCommitValue{entry.read.offset}, 3);
+    const std::string value = Versioned(wire::OffsetCommitValue{entry.read.position.offset}, 3);
     EXPECT_TRUE(history.ApplyGroupRecord(batch, offset, key, value).ok());
   }
   history.ForgetBefore(partition.since_ms);

@@ -22,11 +22,10 @@ struct Producer {
   std::map<size_t, Trail> trails;
 };
 
-std::map<ProducerId, Producer> ByProducer(const Evidence& evidence) {
+std::map<ProducerId, Producer> ByProducer(const Evidence& evidence,
+                                          const std::map<TopicPartition, size_t>& indexes) {
   std::map<ProducerId, Producer> producers;
-  std::map<TopicPartition, size_t> indexes;
   for (size_t p = 0; p < evidence.partitions.size(); ++p) {
-    indexes[evidence.partitions[p].id] = p;
     for (const Run& run : evidence.partitions[p].runs) {
       if (run.marker) producers[run.producer_id].trails[p].runs.push_back(&run);
     }
@@ -168,7 +167,9 @@ class ProducerAttribution {
 
 Attribution AttributeRuns(const Evidence& evidence, const Horizon& horizon) {
   Attribution all;
-  for (const auto& [id, producer] : ByProducer(evidence)) {
+  for (size_t p = 0; p < evidence.partitions.size(); ++p)
+    all.indexes[evidence.partitions[p].id] = p;
+  for (const auto& [id, producer] : ByProducer(evidence, all.indexes)) {
     ProducerAttribution(evidence, horizon, id, producer).AddTo(all);
   }
   // A series' second producer id need not be the higher one.

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "kmirror/txn/internal/rollback/doubt.h"
@@ -37,6 +38,8 @@ struct Commit {
 
 // It points into the evidence.
 struct Attribution {
+  // Into Evidence::partitions.
+  std::map<TopicPartition, size_t> indexes;
   // Those of a series are in order. A producer whose runs cannot be told apart has none.
   std::vector<Commit> commits;
   // Committed runs whose transaction is not known, and so not known to be whole.

@@ -24,16 +24,26 @@ struct Marker {
   LeaderEpoch leader_epoch;
 };
 
+// Where a group stands in one partition. Without an offset, nowhere.
+struct Committed {
+  Offset offset;
+  LeaderEpoch leader_epoch;
+  std::string metadata;
+  // A transaction put it there.
+  bool transactional = false;
+
+  friend bool operator==(const Committed&, const Committed&) = default;
+};
+
 // By group and input partition.
-using GroupOffsets = std::map<std::pair<std::string, TopicPartition>, Offset>;
+using GroupOffsets = std::map<std::pair<std::string, TopicPartition>, Committed>;
 
 // A group offset that a transaction commits.
 struct OffsetCommit {
   std::string group;
   TopicPartition input;
-  Offset offset;
-  // Where the group stood before, if anywhere.
-  Offset previous;
+  Committed position;
+  Committed previous;
   // Its record in __consumer_offsets.
   Offset record;
   // The group has since been moved or deleted outside a transaction.
@@ -53,7 +63,7 @@ struct Run {
   bool has_committed_records() const { return marker && marker->commit && !data.empty(); }
 };
 
-// The copy of one partition. Those of __consumer_offsets and __transaction_state count too.
+// The copy of one partition. Those of __consumer_offsets count too.
 struct PartitionEvidence {
   TopicPartition id;
   Offset end;
@@ -63,8 +73,13 @@ struct PartitionEvidence {
   int64_t complete_ms = 0;
   // In the order of their markers, with the open ones last.
   std::vector<Run> runs;
-  // When the mirror last fetched a part of the log that the source had compacted, if ever.
-  std::optional<int64_t> thinned_ms;
+  // The copy holds no run from before `runs` that a stop could take back.
+  bool all_runs = false;
+  // Compaction has removed records in favour of later ones below this offset.
+  Offset relies_on;
+  Offset start;
+  // The source deleted what lies just below `start` before it was copied.
+  bool lost_head = false;
   // In __consumer_offsets only: where each group stands at `end`.
   GroupOffsets offsets;
 };
@@ -100,6 +115,8 @@ struct Evidence {
   std::vector<TransactionSeries> series;
   // A transaction that `series` lacks was complete by this time, or has not been copied.
   int64_t series_since_ms = 0;
+  // The source was last heard from at this time or later.
+  int64_t heard_ms = 0;
 };
 
 }  // namespace kmirror::txn

@@ -5,14 +5,15 @@
 #include <utility>
 
 #include "kmirror/txn/internal/rollback/attribution.h"
+#include "kmirror/wire/internal/protocol/coordinator_records.h"
 
 namespace kmirror::txn {
 namespace {
 
-constexpr char kOffsetsTopic[] = "__consumer_offsets";
+bool HoldsOffsets(const TopicPartition& id) { return id.topic == wire::kConsumerOffsetsTopic; }
 
 Horizon HorizonOf(const Evidence& evidence, int64_t rollback_max_ms) {
-  int64_t newest_ms = 0;
+  int64_t newest_ms = evidence.heard_ms;
   for (const PartitionEvidence& partition : evidence.partitions) {
     for (const Run& run : partition.runs) {
       if (run.marker && run.marker->commit) {
@@ -30,13 +31,13 @@ class Planner {
         horizon_(HorizonOf(evidence, rollback_max_ms)),
         attribution_(AttributeRuns(evidence, horizon_)) {
     for (const PartitionEvidence& partition : evidence.partitions) {
-      Log log = {.end = partition.end,
-                 .stable = partition.end,
-                 .behind = partition.complete_ms < horizon_.timestamp_ms};
+      // It may lack any group's offset. Of other partitions, the transactions show what they lack.
+      const bool behind =
+          HoldsOffsets(partition.id) && partition.complete_ms < horizon_.timestamp_ms;
+      Log log = {.end = partition.end, .stable = partition.end, .behind = behind};
       for (const Run& run : partition.runs) {
         if (!run.marker) log.stable = std::min(log.stable, run.data.begin);
       }
-      indexes_[partition.id] = logs_.size();
       logs_.push_back(log);
     }
   }
@@ -59,10 +60,10 @@ class Planner {
     }
     const auto earliest = std::ranges::min_element(plan_.dropped, {}, &Dropped::timestamp_ms);
     for (size_t p = 0; p < logs_.size(); ++p) {
-      if (IdOf(p).topic == kOffsetsTopic) {
-        PlanOffsets(p);
-      } else {
+      if (!HoldsOffsets(IdOf(p))) {
         PlanTruncation(p);
+      } else if (!logs_[p].behind) {
+        PlanOffsets(p);
       }
       const auto shortfall = ShortfallOf(p, earliest == plan_.dropped.end() ? nullptr : &*earliest);
       if (shortfall) plan_.shortfalls[IdOf(p)] = *shortfall;
@@ -102,7 +103,7 @@ class Planner {
         if (!objection) continue;
         const Transaction& transaction = *commit.transaction;
         plan_.dropped.push_back({transaction.producer_id, transaction.prepared.timestamp_ms,
-                                 objection->cause, objection->partition});
+                                 objection->cause, objection->partition, !commit.parts.empty()});
         for (const Part& part : commit.parts) TakeBack(part);
         dropped[i] = true;
       }
@@ -129,10 +130,10 @@ class Planner {
   std::optional<size_t> DroppedInput(const Commit& commit) const {
     for (const Part& part : commit.parts) {
       for (const OffsetCommit& read : part.run->commits) {
-        const auto index = indexes_.find(read.input);
-        if (index == indexes_.end()) continue;
+        const auto index = attribution_.indexes.find(read.input);
+        if (index == attribution_.indexes.end()) continue;
         const Log& input = logs_[index->second];
-        if (!input.behind && read.offset > input.stable) return index->second;
+        if (!input.behind && read.position.offset > input.stable) return index->second;
       }
     }
     return std::nullopt;
@@ -181,13 +182,28 @@ class Planner {
       }
     }
     for (const auto& [key, last] : partition.offsets) {
-      Offset offset = last;
-      if (const auto found = undone.find(key); found != undone.end()) {
+      Committed position = last;
+      const auto found = undone.find(key);
+      if (found != undone.end()) {
         // A plain commit that came later may have passed the output that is taken back.
         const OffsetCommit& read = *found->second;
-        offset = read.superseded ? std::min(last, read.previous) : read.previous;
+        if (!read.superseded || read.previous.offset < last.offset) position = read.previous;
+        position.transactional = true;
       }
-      if (offset.known()) plan_.offsets[key] = offset;
+      CheckInput(key.second, position, found != undone.end());
+      plan_.offsets[key] = std::move(position);
+    }
+  }
+
+  // This finds what no remembered commit shows.
+  void CheckInput(const TopicPartition& id, const Committed& position, bool undone) {
+    const auto index = attribution_.indexes.find(id);
+    if (index == attribution_.indexes.end() || !position.transactional) return;
+    const PartitionEvidence& input = evidence_.partitions[index->second];
+    const Offset next = position.offset;
+    if (next > logs_[index->second].end) plan_.shortfalls.emplace(id, Shortfall::kBehind);
+    if (std::max(next, Offset(0)) < input.start && (input.lost_head || (undone && next.known()))) {
+      plan_.shortfalls.emplace(id, Shortfall::kInputDeleted);
     }
   }
 
@@ -197,20 +213,13 @@ class Planner {
       return static_cast<double>(a_ms) - static_cast<double>(b_ms) <=
              static_cast<double>(horizon_.skew_max_ms);
     };
-    const auto may_lack_before = [&](int64_t timestamp_ms) {
-      return may_precede(partition.complete_ms, timestamp_ms);
-    };
-    const auto may_drop_before = [&](int64_t timestamp_ms) {
-      return earliest != nullptr && may_precede(earliest->timestamp_ms, timestamp_ms);
-    };
     if (logs_[p].behind) return Shortfall::kBehind;
-    if (may_drop_before(partition.since_ms) || may_lack_before(evidence_.series_since_ms)) {
+    const bool may_hold_dropped = !partition.all_runs && earliest != nullptr &&
+                                  may_precede(earliest->timestamp_ms, partition.since_ms);
+    if (may_hold_dropped || may_precede(partition.complete_ms, evidence_.series_since_ms)) {
       return Shortfall::kHistoryTooShort;
     }
-    const std::optional<int64_t>& thinned_ms = partition.thinned_ms;
-    if (thinned_ms && (may_drop_before(*thinned_ms) || may_lack_before(*thinned_ms))) {
-      return Shortfall::kCompacted;
-    }
+    if (partition.relies_on > logs_[p].stable) return Shortfall::kCompacted;
     return std::nullopt;
   }
 
@@ -219,7 +228,6 @@ class Planner {
   const Evidence& evidence_;
   const Horizon horizon_;
   const Attribution attribution_;
-  std::map<TopicPartition, size_t> indexes_;
   std::vector<Log> logs_;
   std::set<const Run*> taken_back_;
   RollbackPlan plan_;

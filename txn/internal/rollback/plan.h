@@ -49,6 +49,8 @@ struct Dropped {
   Cause cause = Cause::kMarkerMissing;
   // Where the cause lies. None for kEarlierDropped.
   TopicPartition partition;
+  // Some partition's copy has it as committed.
+  bool copied = true;
 
   friend bool operator==(const Dropped&, const Dropped&) = default;
 };
@@ -61,13 +63,16 @@ enum class Shortfall {
   kHistoryTooShort,
   // The source's cleaner may have removed a kept record in favour of one that is not kept.
   kCompacted,
+  // A group must read again what the copy no longer has.
+  kInputDeleted,
 };
 
 struct RollbackPlan {
   // Never of __consumer_offsets: `offsets` has the effect of that.
   std::map<TopicPartition, Truncation> truncations;
-  // Where every group stands once the plan is carried out. One that is absent has no offset: what
-  // was synced in another way may be ahead of the output that is kept.
+  // Where every group stands once the plan is carried out. What was synced in another way may be
+  // ahead of the output that is kept. A group that is absent has never had an offset, unless a
+  // partition of __consumer_offsets is behind: the groups of that one are left out.
   GroupOffsets offsets;
   std::vector<Dropped> dropped;
 
@@ -76,9 +81,9 @@ struct RollbackPlan {
   std::vector<Doubt> doubts;
 };
 
-// Takes nothing back for a lack from more than `rollback_max_ms` before the newest COMMIT. The
-// evidence should reach back twice that far, and the source's clocks differ by less than half of
-// it.
+// Takes nothing back for a lack from more than `rollback_max_ms` before the newest COMMIT, or
+// before the source was last heard from. The evidence should reach back twice that far, and the
+// source's clocks differ by less than half of it.
 //
 // Only one plan may be made for a stop: a second, from logs that the first has truncated, would
 // disagree with it. REQUIRES: `rollback_max_ms` is from 2 to 2^40.

@@ -7,13 +7,28 @@
 
 namespace kmirror::txn {
 
+RunHistory::RunHistory(Saved saved) : since_ms_(saved.since_ms) {
+  for (Run& run : saved.runs) {
+    commit_count_ += run.commits.size();
+    (run.marker ? ended_.emplace_back() : open_[run.producer_id]) = std::move(run);
+  }
+  for (Saved::Group& group : saved.groups) {
+    positions_[{std::move(group.id), std::move(group.input)}] = std::move(group.position);
+  }
+}
+
 absl::Status RunHistory::Apply(const wire::BatchHeader& batch) {
   if (batch.resets_producers()) {
     // What precedes it was mirrored, and is of another cluster's coordinators.
     while (!ended_.empty()) ForgetOldest();
+    since_ms_ = batch.max_timestamp;
   } else if (batch.ends_transaction()) {
     End(batch);
-  } else if (batch.transactional() && !batch.control()) {
+  } else if (batch.transactional() && batch.control()) {
+    // The cleaner empties a marker only once its transaction has no records left.
+    const auto open = open_.extract(batch.producer_id);
+    if (open) commit_count_ -= open.mapped().commits.size();
+  } else if (batch.transactional() && batch.record_count > 0) {
     const Run first = {.producer_id = batch.producer_id, .data = {.begin = batch.base_offset}};
     open_.try_emplace(batch.producer_id, first).first->second.data.end = batch.next_offset();
   }
@@ -34,12 +49,14 @@ absl::Status RunHistory::ApplyGroupRecord(const wire::BatchHeader& batch, Offset
   // A group that was deleted must not get its older commits back along with a new one.
   Position& position =
       positions_.try_emplace({id->group, input}, Position{.overridden_at = offset}).first->second;
+  const Committed committed = {commit->offset, commit->leader_epoch, commit->metadata,
+                               batch.transactional()};
   if (batch.transactional()) {
     open_.at(batch.producer_id)
-        .commits.push_back({id->group, input, commit->offset, position.committed, offset});
+        .commits.push_back({id->group, input, committed, position.committed, offset});
     ++commit_count_;
   } else if (value) {
-    position = {.committed = commit->offset, .record = offset, .overridden_at = offset};
+    position = {.committed = committed, .record = offset, .overridden_at = offset};
   } else {
     positions_.erase({id->group, input});
   }
@@ -53,14 +70,37 @@ void RunHistory::ForgetBefore(int64_t timestamp_ms) {
 
 void RunHistory::AddTo(PartitionEvidence& partition) const {
   partition.since_ms = since_ms_;
-  partition.runs.assign(ended_.begin(), ended_.end());
-  for (const auto& [producer, run] : open_) partition.runs.push_back(run);
+  partition.runs = Runs();
   for (Run& run : partition.runs) {
     for (OffsetCommit& commit : run.commits) commit.superseded = Superseded(commit);
   }
   for (const auto& [key, position] : positions_) {
-    if (position.committed.known()) partition.offsets[key] = position.committed;
+    if (position.committed.offset.known()) partition.offsets[key] = position.committed;
   }
+}
+
+void RunHistory::AddInputs(std::set<std::string>& topics) const {
+  for (const auto& [key, position] : positions_) {
+    if (position.committed.transactional) topics.insert(key.second.topic);
+  }
+}
+
+RunHistory::Saved RunHistory::Save(Keeps keeps) const {
+  Saved saved = {.since_ms = since_ms_, .runs = Runs()};
+  for (Run& run : saved.runs) {
+    std::erase_if(run.commits,
+                  [&](const auto& commit) { return !keeps(commit.group, commit.input); });
+  }
+  for (const auto& [key, position] : positions_) {
+    if (keeps(key.first, key.second)) saved.groups.push_back({key.first, key.second, position});
+  }
+  return saved;
+}
+
+std::vector<Run> RunHistory::Runs() const {
+  std::vector<Run> runs(ended_.begin(), ended_.end());
+  for (const auto& [producer, run] : open_) runs.push_back(run);
+  return runs;
 }
 
 void RunHistory::End(const wire::BatchHeader& marker) {
@@ -77,7 +117,7 @@ void RunHistory::End(const wire::BatchHeader& marker) {
     // As in Kafka, the later record wins, whichever marker comes first.
     Position& position = positions_[{commit.group, commit.input}];
     if (commit.record < position.record) continue;
-    position.committed = commit.offset;
+    position.committed = commit.position;
     position.record = commit.record;
   }
 }

@@ -7,9 +7,12 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "kmirror/txn/internal/rollback/evidence.h"
@@ -25,9 +28,32 @@ inline constexpr size_t kRunEntriesMax = size_t{1} << 20;
 // After an error its evidence is incomplete, and must not be used.
 class RunHistory {
  public:
+  struct Position {
+    Committed committed;
+    // The record that has that offset.
+    Offset record;
+    // No record from before this one counts.
+    Offset overridden_at;
+  };
+
+  struct Saved {
+    struct Group {
+      std::string id;
+      TopicPartition input;
+      Position position;
+    };
+
+    int64_t since_ms = 0;
+    std::vector<Run> runs;
+    std::vector<Group> groups;
+  };
+
+  using Keeps = absl::FunctionRef<bool(const std::string& group, const TopicPartition& input)>;
+
   // It will be shown every batch from the first of a transaction that was open at `since_ms`. In
   // __consumer_offsets it must be shown the whole log, to know where each group stood.
   explicit RunHistory(int64_t since_ms) : since_ms_(since_ms) {}
+  explicit RunHistory(Saved saved);
 
   // Takes in the log's next batch. kResourceExhausted if forgetting cannot keep the limit.
   absl::Status Apply(const wire::BatchHeader& batch);
@@ -40,16 +66,12 @@ class RunHistory {
 
   // Sets `since_ms`, `runs` and `offsets`.
   void AddTo(PartitionEvidence& partition) const;
+  // Adds the topics in which a transaction has moved a group.
+  void AddInputs(std::set<std::string>& topics) const;
+  Saved Save(Keeps keeps) const;
 
  private:
-  struct Position {
-    Offset committed;
-    // The record that has that offset.
-    Offset record;
-    // No record from before this one counts.
-    Offset overridden_at;
-  };
-
+  std::vector<Run> Runs() const;
   void End(const wire::BatchHeader& marker);
   bool Superseded(const OffsetCommit& commit) const;
   void ForgetOldest();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kmirror/wire/internal/protocol/coordinator_records.h"
+#include "kmirror/wire/internal/stable_hash.h"
 
 namespace kmirror::txn {
 namespace {
@@ -29,6 +30,15 @@ Transaction Prepared(const wire::TransactionLogValue& value, const Stamp& stamp)
 
 }  // namespace
 
+TransactionHistory::TransactionHistory(Saved saved)
+    : since_ms_(saved.since_ms), next_offset_(saved.next_offset) {
+  for (Saved::Listing& listing : saved.listings)
+    listings_[listing.partition] = listing.timestamp_ms;
+  for (Saved::Series& series : saved.series) {
+    for (Transaction& transaction : series.transactions) Add(series.id, std::move(transaction));
+  }
+}
+
 absl::Status TransactionHistory::Apply(Offset offset, const Stamp& stamp, absl::string_view key,
                                        std::optional<absl::string_view> value) {
   if (std::exchange(next_offset_, offset + 1) != offset) BeginAnew(stamp.timestamp_ms);
@@ -41,16 +51,26 @@ absl::Status TransactionHistory::Apply(Offset offset, const Stamp& stamp, absl::
     return id.ok() ? state.status() : id.status();
   }
 
+  const auto hash = static_cast<int64_t>(wire::StableHash(id->transactional_id));
   if (state->status == kCompleteCommit || state->status == kCompleteAbort) {
-    Complete(id->transactional_id, stamp);
+    Complete(hash, stamp);
     return absl::OkStatus();
   }
-  DropUnfinished(id->transactional_id);
+  DropUnfinished(hash);
   if (state->status == kPrepareCommit || state->status == kPrepareAbort) {
-    entries_ += EntriesOf(series_[id->transactional_id].emplace_back(Prepared(*state, stamp)));
+    Add(hash, Prepared(*state, stamp));
     if (entries_ > kTransactionEntriesMax) BeginAnew(stamp.timestamp_ms);
   }
   return absl::OkStatus();
+}
+
+void TransactionHistory::Add(int64_t id, Transaction transaction) {
+  for (const TopicPartition& partition : transaction.partitions) {
+    if (!transaction.commit || listings_.size() > kTransactionEntriesMax) break;
+    int64_t& listed_ms = listings_[partition];
+    listed_ms = std::max(listed_ms, transaction.prepared.timestamp_ms);
+  }
+  entries_ += EntriesOf(series_[id].emplace_back(std::move(transaction)));
 }
 
 void TransactionHistory::ForgetBefore(int64_t timestamp_ms) {
@@ -72,6 +92,21 @@ void TransactionHistory::AddTo(Evidence& evidence) const {
   evidence.series_since_ms = std::max(evidence.series_since_ms, since_ms_);
 }
 
+TransactionHistory::Saved TransactionHistory::Save(
+    absl::FunctionRef<bool(const TopicPartition&)> keeps) const {
+  Saved saved = {.since_ms = since_ms_, .next_offset = next_offset_};
+  for (const auto& [id, series] : series_) {
+    for (Transaction& transaction :
+         saved.series.emplace_back(Saved::Series{id, series}).transactions) {
+      std::erase_if(transaction.partitions, [&](const auto& listed) { return !keeps(listed); });
+    }
+  }
+  for (const auto& [partition, timestamp_ms] : listings_) {
+    if (keeps(partition)) saved.listings.push_back({partition, timestamp_ms});
+  }
+  return saved;
+}
+
 void TransactionHistory::BeginAnew(int64_t timestamp_ms) {
   series_.clear();
   entries_ = 0;
@@ -79,16 +114,16 @@ void TransactionHistory::BeginAnew(int64_t timestamp_ms) {
 }
 
 // A coordinator whose append timed out sends no markers and goes on, though the record may stay.
-void TransactionHistory::DropUnfinished(const std::string& transactional_id) {
-  const auto entry = series_.find(transactional_id);
+void TransactionHistory::DropUnfinished(int64_t id) {
+  const auto entry = series_.find(id);
   if (entry == series_.end() || entry->second.back().completed) return;
   entries_ -= EntriesOf(entry->second.back());
   entry->second.pop_back();
   if (entry->second.empty()) series_.erase(entry);
 }
 
-void TransactionHistory::Complete(const std::string& transactional_id, const Stamp& stamp) {
-  const auto entry = series_.find(transactional_id);
+void TransactionHistory::Complete(int64_t id, const Stamp& stamp) {
+  const auto entry = series_.find(id);
   if (entry == series_.end()) {
     since_ms_ = std::max(since_ms_, stamp.timestamp_ms);
   } else if (!entry->second.back().completed) {

@@ -6,8 +6,9 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <string>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "kmirror/txn/internal/rollback/evidence.h"
@@ -16,10 +17,33 @@
 namespace kmirror::txn {
 
 // Counts each transaction and each partition that it lists. Above it, the history begins anew.
+// Partitions beyond as many are left out of listings().
 inline constexpr size_t kTransactionEntriesMax = size_t{1} << 20;
 
 class TransactionHistory {
  public:
+  // When a commit that lists each partition was last prepared, however long ago.
+  using Listings = std::map<TopicPartition, int64_t>;
+
+  struct Saved {
+    struct Series {
+      int64_t id = 0;
+      TransactionSeries transactions;
+    };
+    struct Listing {
+      TopicPartition partition;
+      int64_t timestamp_ms = 0;
+    };
+
+    int64_t since_ms = 0;
+    Offset next_offset{0};
+    std::vector<Series> series;
+    std::vector<Listing> listings;
+  };
+
+  TransactionHistory() = default;
+  explicit TransactionHistory(Saved saved);
+
   // Takes in the log's next record. The history begins anew after a gap in the offsets, where
   // compaction may have removed a transaction, and after a record that it refuses.
   absl::Status Apply(Offset offset, const Stamp& stamp, absl::string_view key,
@@ -29,14 +53,18 @@ class TransactionHistory {
   void ForgetBefore(int64_t timestamp_ms);
 
   void AddTo(Evidence& evidence) const;
+  const Listings& listings() const { return listings_; }
+  Saved Save(absl::FunctionRef<bool(const TopicPartition&)> keeps) const;
 
  private:
   void BeginAnew(int64_t timestamp_ms);
-  void DropUnfinished(const std::string& transactional_id);
-  void Complete(const std::string& transactional_id, const Stamp& stamp);
+  void DropUnfinished(int64_t id);
+  void Complete(int64_t id, const Stamp& stamp);
+  void Add(int64_t id, Transaction transaction);
 
-  // By transactional id. None is empty.
-  std::map<std::string, TransactionSeries> series_;
+  // By a hash of the transactional id, so that none is stored. None is empty.
+  std::map<int64_t, TransactionSeries> series_;
+  Listings listings_;
   size_t entries_ = 0;
   int64_t since_ms_ = 0;
   Offset next_offset_ = Offset(0);

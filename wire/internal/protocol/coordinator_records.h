@@ -17,6 +17,9 @@
 
 namespace kmirror::wire {
 
+inline constexpr char kTransactionStateTopic[] = "__transaction_state";
+inline constexpr char kConsumerOffsetsTopic[] = "__consumer_offsets";
+
 inline constexpr Api kTransactionLogKeyApi = {.key = -1, .name = "TransactionLogKey"};
 
 struct TransactionLogKey {
@@ -88,15 +91,23 @@ struct OffsetCommitKey {
   }
 };
 
-// Only its first field. Version 4 is flexible, which changes nothing before that field's end.
+// Without the expiry time that follows in version 1.
 inline constexpr Api kOffsetCommitValueApi = {
-    .key = -1, .name = "OffsetCommitValue", .max_version = 4};
+    .key = -1, .name = "OffsetCommitValue", .max_version = 4, .first_flexible = 4};
 
 struct OffsetCommitValue {
   static constexpr const Api& kApi = kOffsetCommitValueApi;
   Offset offset;
+  LeaderEpoch leader_epoch;
+  std::string metadata;
+  int64_t commit_ms = -1;
 
-  void Fields(Codec& c) { c.Field(offset); }
+  void Fields(Codec& c) {
+    c.Field(offset);
+    c.Field(leader_epoch, Since(3));
+    c.Field(metadata);
+    c.Field(commit_ms);
+  }
 };
 
 // Fails with kUnimplemented for a version that `Message` lacks, or else as Decode() does.

@@ -199,7 +199,7 @@ class LanedLogs final : public DiskLogs {
   void Cut(CutRequest request, Callback<void> done) override {
     Call<void>(request.leadership, std::move(done), [request](const Led& led) {
       TRY(CheckEnd(led.log(), request.expected_end));
-      return led.log().Cut(request.offset, request.preserve_from);
+      return led.log().Cut(request.offset, request.preserve_from, request.kept_transactions);
     });
   }
 

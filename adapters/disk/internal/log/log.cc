@@ -175,7 +175,8 @@ Log::Steps Log::StepsToSync() {
       [this](Paths&) { return OnSynced(); });
 }
 
-absl::Status Log::Cut(Offset offset, std::optional<Offset> preserve_from) {
+absl::Status Log::Cut(Offset offset, std::optional<Offset> preserve_from,
+                      std::vector<ProducerId> kept) {
   const auto refusal = [&](absl::string_view why) {
     return absl::InvalidArgumentError(
         absl::StrCat("cannot cut ", partition_.ToString(), " at ", offset.value(), ": ", why));
@@ -186,7 +187,9 @@ absl::Status Log::Cut(Offset offset, std::optional<Offset> preserve_from) {
   if (place.segment < segments_.size() && place.batch.base_offset < offset && offset > start_) {
     return refusal("that is inside a batch");
   }
-  if (preserve_from) TRY(PreserveForCut(std::max(*preserve_from, start_), offset, place));
+  if (preserve_from) {
+    TRY(PreserveForCut(std::max(*preserve_from, start_), offset, place, std::move(kept)));
+  }
   if (offset < end_) TRY(InDoubt(DropTail(offset, place)));
   Paths unsynced;
   AddUnsyncedPaths(unsynced);
@@ -194,7 +197,8 @@ absl::Status Log::Cut(Offset offset, std::optional<Offset> preserve_from) {
   return OnSynced();
 }
 
-absl::Status Log::PreserveForCut(Offset from, Offset cut, const Place& cut_place) {
+absl::Status Log::PreserveForCut(Offset from, Offset cut, const Place& cut_place,
+                                 std::vector<ProducerId> kept) {
   TRY_ASSIGN(const Place first, Locate(from));
   std::vector<TailPiece> pieces;
   for (size_t i = first.segment; i < segments_.size(); ++i) {
@@ -206,7 +210,11 @@ absl::Status Log::PreserveForCut(Offset from, Offset cut, const Place& cut_place
   }
   if (pieces.empty()) return absl::OkStatus();
   return PreservedTails(environment_, partition_)
-      .Add({.topic_id = topic_id_, .offsets = {from, end_}, .cut = cut}, pieces);
+      .Add({.topic_id = topic_id_,
+            .offsets = {from, end_},
+            .cut = cut,
+            .kept_transactions = std::move(kept)},
+           pieces);
 }
 
 absl::Status Log::Preserve(OffsetRange offsets) {

@@ -65,7 +65,8 @@ class Log {
 
   // These are LogStore's, with its kinds of error.
   absl::Status Append(absl::Cord batches);
-  absl::Status Cut(Offset offset, std::optional<Offset> preserve_from);
+  absl::Status Cut(Offset offset, std::optional<Offset> preserve_from,
+                   std::vector<ProducerId> kept = {});
   absl::Status Preserve(OffsetRange offsets);
   Steps StepsToRestart(Offset offset);
   Steps StepsToTrim(Offset offset);
@@ -109,7 +110,8 @@ class Log {
   absl::Status AdoptStart(Offset start, Paths& unsynced);
   absl::Status KeepStart();
 
-  absl::Status PreserveForCut(Offset from, Offset cut, const Place& cut_place);
+  absl::Status PreserveForCut(Offset from, Offset cut, const Place& cut_place,
+                              std::vector<ProducerId> kept);
   absl::Status DropTail(Offset offset, const Place& place);
   absl::Status DropAll();
   absl::Status DropAllUnsynced();

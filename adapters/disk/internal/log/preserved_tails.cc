@@ -7,6 +7,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "kmirror/adapters/disk/internal/files/fields.h"
@@ -26,12 +27,30 @@ std::string FormatManifest(const PreservedTail& tail, const std::vector<TailPiec
     absl::StrAppend(&segments, segments.empty() ? "" : " ", piece.segment_base.value(), "=",
                     piece.range.end - piece.range.begin);
   }
-  return Fields::Format(kManifestFormat, {{"topic_id", tail.topic_id.ToString()},
-                                          {"begin", absl::StrCat(tail.offsets.begin.value())},
-                                          {"cut", absl::StrCat(tail.cut.value())},
-                                          {"end", absl::StrCat(tail.offsets.end.value())},
-                                          {"time_ms", absl::StrCat(absl::ToUnixMillis(tail.time))},
-                                          {"segments", segments}});
+  std::vector<Fields::Field> fields = {{"topic_id", tail.topic_id.ToString()},
+                                       {"begin", absl::StrCat(tail.offsets.begin.value())},
+                                       {"cut", absl::StrCat(tail.cut.value())},
+                                       {"end", absl::StrCat(tail.offsets.end.value())},
+                                       {"time_ms", absl::StrCat(absl::ToUnixMillis(tail.time))},
+                                       {"segments", segments}};
+  if (!tail.kept_transactions.empty()) {
+    const auto print = [](std::string* out, ProducerId id) { absl::StrAppend(out, id.value()); };
+    fields.emplace_back("kept", absl::StrJoin(tail.kept_transactions, " ", print));
+  }
+  return Fields::Format(kManifestFormat, fields);
+}
+
+absl::StatusOr<std::vector<ProducerId>> ParseProducers(absl::string_view text,
+                                                       const std::string& directory) {
+  std::vector<ProducerId> producers;
+  for (const absl::string_view word : absl::StrSplit(text, ' ', absl::SkipEmpty())) {
+    int64_t id = 0;
+    if (!absl::SimpleAtoi(word, &id)) {
+      return CorruptFile(JoinPath(directory, kManifestFile), "its producers are not numbers");
+    }
+    producers.emplace_back(id);
+  }
+  return producers;
 }
 
 absl::StatusOr<std::vector<FileRange>> ParseSegments(absl::string_view text,
@@ -146,6 +165,8 @@ absl::StatusOr<PreservedTails::Manifest> PreservedTails::ReadManifest(int64_t id
                                 .cut = Offset(cut),
                                 .time = absl::FromUnixMillis(time_ms),
                                 .location = directory}};
+  const std::string kept = fields.Text("kept").value_or("");
+  TRY_ASSIGN(manifest.tail.kept_transactions, ParseProducers(kept, directory));
   TRY_ASSIGN(manifest.pieces, ParseSegments(segments, directory));
   for (const FileRange& piece : manifest.pieces) manifest.tail.bytes += piece.end;
   return manifest;

@@ -81,8 +81,9 @@ class Partition : public Caller {
     return status;
   }
 
-  absl::Status TryCut(Offset expected_end, Offset offset, std::optional<Offset> preserve_from) {
-    const CutRequest request{host->leadership(), expected_end, offset, preserve_from};
+  absl::Status TryCut(Offset expected_end, Offset offset, std::optional<Offset> preserve_from,
+                      const std::vector<ProducerId>& kept = {}) {
+    const CutRequest request{host->leadership(), expected_end, offset, preserve_from, kept};
     return Rewrite(request, &LogStore::Cut);
   }
 

@@ -17,6 +17,20 @@ TEST_P(LogStoreContract, ACutAndItsPreservedCopySurviveACrash) {
             std::vector<Listing>{log_->List({ThreeBatches()[1], ThreeBatches()[2]})});
 }
 
+// A host without this still mirrors, but salvage offers a rollback's kept records once too often.
+TEST_P(LogStoreContract, ATailNamesTheTransactionsThatItsCutKept) {
+  log_->Append(ThreeBatches());
+  log_->Settle();
+  const std::vector<ProducerId> kept = {ProducerId(7), ProducerId(int64_t{1} << 40)};
+  const absl::Status cut = log_->TryCut(log_->end(), Offset(5), Offset(2), kept);
+  ASSERT_EQ(cut.ok(), log_->can.cuts_tails && log_->can.preserves_tails) << cut;
+  if (!cut.ok()) return;
+  log_->host->Crash();
+  const std::vector<PreservedTail> tails = log_->ListTails(log_->host->store());
+  ASSERT_EQ(tails.size(), 1);
+  EXPECT_EQ(tails[0].kept_transactions, kept);
+}
+
 TEST_P(LogStoreContract, APreservedCopyReplacesNoEarlierOne) {
   std::vector<Listing> tails;
   for (const char* value : {"first", "other"}) {

@@ -103,6 +103,7 @@ final class Completion<T> {
     Values.put(out, tail.partition()).int64(tail.id()).uuid(tail.topicId());
     out.int64(tail.begin()).int64(tail.end()).int64(tail.cut());
     out.int64(tail.bytes()).int64(tail.timeMs()).string(tail.location());
+    out.list(tail.kept(), Encoder::int64);
   }
 
   private static void extent(Encoder out, CleanupExtent extent) {

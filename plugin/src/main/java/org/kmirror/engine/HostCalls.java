@@ -56,7 +56,13 @@ final class HostCalls {
     ask(
         message,
         Completion.NOTHING,
-        in -> logs.cut(leadership(in), in.int64(), in.int64(), optionalOffset(in)));
+        in ->
+            logs.cut(
+                leadership(in),
+                in.int64(),
+                in.int64(),
+                optionalOffset(in),
+                in.list(Decoder::int64)));
   }
 
   void restart(byte[] message) {

@@ -61,6 +61,7 @@ public interface LogStore {
    * @param id above that of any earlier tail of the partition on this broker, purged or not
    * @param cut where the log was cut; batches below it stayed in the log too
    * @param location where an operator finds it on this broker
+   * @param kept as {@link #cut} was given it
    */
   record PreservedTail(
       PartitionId partition,
@@ -71,7 +72,8 @@ public interface LogStore {
       long cut,
       long bytes,
       long timeMs,
-      String location) {}
+      String location,
+      List<Long> kept) {}
 
   /** The log as it is now. */
   CompletableFuture<Description> describe(Leadership leadership);
@@ -90,9 +92,17 @@ public interface LogStore {
    */
   CompletableFuture<Appended> append(Leadership leadership, long expectedEnd, ByteBuffer batches);
 
-  /** Drops the batches from {@code offset} on, once those from {@code preserveFrom} are kept. */
+  /**
+   * Drops the batches from {@code offset} on, once those from {@code preserveFrom} are kept.
+   *
+   * @param kept the producers whose open transactions a stop commits again, for the tail to name
+   */
   CompletableFuture<Void> cut(
-      Leadership leadership, long expectedEnd, long offset, OptionalLong preserveFrom);
+      Leadership leadership,
+      long expectedEnd,
+      long offset,
+      OptionalLong preserveFrom,
+      List<Long> kept);
 
   /** Drops every batch, epoch and producer, and makes {@code offset} both start and end. */
   CompletableFuture<Void> restart(Leadership leadership, long expectedEnd, long offset);

@@ -102,8 +102,13 @@ final class KafkaLogStore implements LogStore {
 
   @Override
   public CompletableFuture<Void> cut(
-      Leadership leadership, long expectedEnd, long offset, OptionalLong preserveFrom) {
-    return command(leadership, slow, log -> log.cut(expectedEnd, offset, preserveFrom, tails));
+      Leadership leadership,
+      long expectedEnd,
+      long offset,
+      OptionalLong preserveFrom,
+      List<Long> kept) {
+    return command(
+        leadership, slow, log -> log.cut(expectedEnd, offset, preserveFrom, kept, tails));
   }
 
   @Override

@@ -103,7 +103,8 @@ final class LeaderLog {
     return appended;
   }
 
-  void cut(long expectedEnd, long offset, OptionalLong preserveFrom, TailStore tails)
+  void cut(
+      long expectedEnd, long offset, OptionalLong preserveFrom, List<Long> kept, TailStore tails)
       throws IOException {
     UnifiedLog log = shared(led -> checkCut(led, expectedEnd, offset));
     if (offset == expectedEnd) {
@@ -114,7 +115,8 @@ final class LeaderLog {
     try {
       OptionalLong tail =
           preserveFrom.isPresent()
-              ? OptionalLong.of(tails.preserve(leadership, log, preserveFrom.getAsLong(), offset))
+              ? OptionalLong.of(
+                  tails.preserve(leadership, log, preserveFrom.getAsLong(), offset, kept))
               : OptionalLong.empty();
       try {
         rewind(expectedEnd, offset, false);

@@ -11,6 +11,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.Uuid;
@@ -27,7 +28,8 @@ record TailManifest(
     long cut,
     long end,
     long timeMs,
-    List<Piece> pieces) {
+    List<Piece> pieces,
+    List<Long> kept) {
   private static final int VERSION = 1;
   private static final int BYTES_MAX = 64 << 20;
   private static final String CHECKSUM = "crc32c: ";
@@ -87,6 +89,9 @@ record TailManifest(
             "end: " + end,
             "time_ms: " + timeMs,
             "segments: " + segments);
+    if (!kept.isEmpty()) {
+      fields += "\nkept: " + kept.stream().map(String::valueOf).collect(Collectors.joining(" "));
+    }
     return withChecksum(HEAD + fields + "\n");
   }
 
@@ -143,7 +148,11 @@ record TailManifest(
         number(fields, "cut"),
         number(fields, "end"),
         number(fields, "time_ms"),
-        pieces);
+        pieces,
+        Stream.of(fields.getOrDefault("kept", "").split(" "))
+            .filter(id -> !id.isEmpty())
+            .map(Long::valueOf)
+            .toList());
   }
 
   private static String field(Map<String, String> fields, String name) {

@@ -62,13 +62,14 @@ public final class TailStore {
    * Durably keeps the batches from {@code from} on, of a log that is about to be cut at {@code
    * cut}. Gives the tail's id. If the cut is then not made, {@link #discard} the tail.
    */
-  public long preserve(Leadership leadership, UnifiedLog log, long from, long cut) {
-    return keep(leadership, log, from, cut, log.logEndOffset());
+  public long preserve(
+      Leadership leadership, UnifiedLog log, long from, long cut, List<Long> kept) {
+    return keep(leadership, log, from, cut, log.logEndOffset(), kept);
   }
 
   /** The same for the batches from {@code from} up to {@code end}, which stay in the log. */
   public long preserveRange(Leadership leadership, UnifiedLog log, long from, long end) {
-    return keep(leadership, log, from, end, end);
+    return keep(leadership, log, from, end, end, List.of());
   }
 
   /** Gives each tail a copy of its own of the segment that a truncation to here would shorten. */
@@ -107,7 +108,8 @@ public final class TailStore {
     }
   }
 
-  private long keep(Leadership leadership, UnifiedLog log, long from, long cut, long end) {
+  private long keep(
+      Leadership leadership, UnifiedLog log, long from, long cut, long end, List<Long> kept) {
     long now = System.currentTimeMillis();
     TailFiles tail = new TailFiles(directory, lastId.updateAndGet(id -> Math.max(id + 1, now)));
     long begin = Math.min(cut, Math.max(from, log.logStartOffset()));
@@ -122,7 +124,8 @@ public final class TailStore {
               cut,
               end,
               now,
-              pieces));
+              pieces,
+              kept));
     } catch (IOException | KafkaException e) {
       discard(tail.id());
       throw new HostException(Kind.RETRIABLE, "cannot back up the records to truncate: " + e, e);
@@ -199,11 +202,13 @@ public final class TailStore {
           manifest.cut(),
           manifest.bytes(),
           manifest.timeMs(),
-          location);
+          location,
+          manifest.kept());
     } catch (HostException unreadable) {
       PartitionId partition = TailManifest.partitionIn(tail.manifest());
+      UUID none = new UUID(0, 0);
       return new PreservedTail(
-          partition, tail.id(), new UUID(0, 0), -1, -1, -1, tail.bytes(), tail.id(), location);
+          partition, tail.id(), none, -1, -1, -1, tail.bytes(), tail.id(), location, List.of());
     }
   }
 

@@ -1,0 +1,129 @@
+#include "kmirror/internal/rollback/case.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "kmirror/internal/sync/catalog_update.h"
+#include "kmirror/wire/internal/protocol/coordinator_records.h"
+
+namespace kmirror::internal {
+namespace {
+
+using ProducerTopics = std::map<ProducerId, std::set<std::string>>;
+
+// The topics that each producer has lately written or read.
+ProducerTopics TopicsByProducer(const txn::Evidence& evidence) {
+  ProducerTopics topics;
+  for (const txn::TransactionSeries& series : evidence.series) {
+    for (const txn::Transaction& transaction : series) {
+      std::set<std::string>& own = topics[transaction.producer_id];
+      for (const TopicPartition& id : transaction.partitions) own.insert(id.topic);
+    }
+  }
+  for (const txn::PartitionEvidence& partition : evidence.partitions) {
+    for (const txn::Run& run : partition.runs) {
+      std::set<std::string>& own = topics[run.producer_id];
+      own.insert(partition.id.topic);
+      for (const txn::OffsetCommit& commit : run.commits) own.insert(commit.input.topic);
+    }
+  }
+  return topics;
+}
+
+// The others' trouble must not take these back, through the partitions of offsets that they share.
+void KeepOwnProducers(const MirrorContext& mirror, const Hearing& hearing, Case& out) {
+  std::set<std::string> stopped;
+  for (const auto& [id, heard] : hearing) stopped.insert(id.topic);
+  const auto is_stopped = [&](const std::string& topic) { return stopped.contains(topic); };
+  std::set<ProducerId> own;
+  for (const auto& [producer, topics] : TopicsByProducer(out.evidence)) {
+    if (std::ranges::none_of(topics, is_stopped)) continue;
+    own.insert(producer);
+    for (const std::string& name : topics) {
+      const state::TopicRecord* topic = TopicNamed(mirror.engine.catalog(), name);
+      if (topic && topic->mirror == mirror.name && !is_stopped(name)) out.split_from.insert(name);
+    }
+  }
+  const auto is_foreign = [&](const auto& each) { return !own.contains(each.producer_id); };
+  std::erase_if(out.evidence.series,
+                [&](const auto& series) { return std::ranges::all_of(series, is_foreign); });
+  for (txn::PartitionEvidence& partition : out.evidence.partitions)
+    std::erase_if(partition.runs, is_foreign);
+}
+
+txn::TransactionHistory::Listings ListingsOf(const SourceTransactions& known) {
+  txn::TransactionHistory::Listings all;
+  for (const auto& [log, followed] : known.logs) {
+    for (const auto& [id, ms] : followed.log.transactions().listings())
+      all[id] = std::max(all[id], ms);
+  }
+  return all;
+}
+
+// Gives a partition's times on the source's clock.
+void SetTimes(const SourceClock& clock, const Heard& heard, bool lacks_no_marker,
+              const txn::Evidence& evidence, int64_t skew_max_ms,
+              txn::PartitionEvidence& partition) {
+  const Testimony& testimony = *heard.testimony;
+  const int64_t began_ms = clock.At(heard.at.Before(testimony.runs_age_ms));
+  if (partition.since_ms == std::numeric_limits<int64_t>::max()) {
+    partition.since_ms = began_ms > 0 ? began_ms : evidence.heard_ms;
+  }
+  partition.complete_ms =
+      std::max(partition.complete_ms, clock.At(heard.at.Before(testimony.level_age_ms)));
+  // It has what is too old to be remembered, however long ago it last heard from the source.
+  if (lacks_no_marker) {
+    const int64_t since_ms = std::min(evidence.series_since_ms, evidence.heard_ms);
+    partition.complete_ms = std::max(partition.complete_ms, since_ms + skew_max_ms + 1);
+  }
+}
+
+void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
+                   const txn::TransactionHistory::Listings& listings, Hearing& hearing, Case& out) {
+  const int64_t skew_max_ms = absl::ToInt64Milliseconds(mirror.config().rollback_max / 2);
+  for (auto& [id, heard] : hearing) {
+    if (!heard.testimony || !heard.testimony->obstacle.empty()) {
+      out.left_out[id] = heard.testimony ? heard.testimony->obstacle : "did not answer in time";
+      continue;
+    }
+    const auto listed = listings.find(id);
+    txn::PartitionEvidence partition = std::move(heard.testimony->evidence);
+    partition.id = id;
+    const state::TopicRecord* topic = TopicNamed(mirror.engine.catalog(), id.topic);
+    const bool written = heard.testimony->has_commits || (topic != nullptr && topic->has_markers);
+    const bool lacks_no_marker =
+        !(written && heard.testimony->lagging) &&
+        (listed == listings.end() || listed->second <= partition.complete_ms);
+    SetTimes(known.clock, heard, lacks_no_marker, out.evidence, skew_max_ms, partition);
+    out.evidence.partitions.push_back(std::move(partition));
+  }
+}
+
+}  // namespace
+
+Case BuildCase(const MirrorContext& mirror, const SourceTransactions& known, Hearing& hearing) {
+  Case out;
+  Instant last_heard = known.heard;
+  for (const auto& [id, heard] : hearing) {
+    if (!heard.testimony) continue;
+    last_heard = std::max(last_heard, heard.at.Before(heard.testimony->heard_age_ms));
+  }
+  out.evidence.heard_ms = known.clock.At(last_heard);
+  for (const auto& [id, followed] : known.logs) {
+    followed.log.AddTo(out.evidence, known.clock.At(followed.level_at));
+  }
+  out.has_offsets = !out.evidence.partitions.empty();
+  const txn::TransactionHistory::Listings listings = ListingsOf(known);
+  // The source has created __consumer_offsets since it was last asked.
+  for (const auto& [id, ms] : listings) {
+    if (id.topic != wire::kConsumerOffsetsTopic || known.logs.contains(id)) continue;
+    out.evidence.partitions.push_back(
+        {.id = id, .end = Offset(0), .complete_ms = known.clock.At(known.no_offsets_at)});
+  }
+  AddPartitions(mirror, known, listings, hearing, out);
+  KeepOwnProducers(mirror, hearing, out);
+  return out;
+}
+
+}  // namespace kmirror::internal

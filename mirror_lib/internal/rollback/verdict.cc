@@ -1,0 +1,183 @@
+#include "kmirror/internal/rollback/verdict.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/txn/internal/rollback/plan.h"
+#include "kmirror/wire/internal/protocol/coordinator_records.h"
+
+namespace kmirror::internal {
+namespace {
+
+using PartitionPlans = std::map<TopicPartition, state::PartitionRollback>;
+
+const char* Words(txn::Shortfall shortfall) {
+  switch (shortfall) {
+    case txn::Shortfall::kBehind:
+      return "was too far behind to go back to";
+    case txn::Shortfall::kHistoryTooShort:
+      return "may lack, or hold a part of, a transaction that is no longer remembered";
+    case txn::Shortfall::kCompacted:
+      return "was compacted on the source in favour of records that it does not keep";
+    case txn::Shortfall::kInputDeleted:
+      return "no longer has records that a group has yet to process: the source had deleted them";
+  }
+  return "";
+}
+
+std::string Words(const txn::Doubt& doubt) {
+  const std::string who = absl::StrCat("producer ", doubt.producer_id.value());
+  const std::string where = doubt.partition.ToString();
+  switch (doubt.cause) {
+    case txn::Doubt::Cause::kClocksAssumed:
+      return absl::StrCat("the transactions of ", who,
+                          " are whole only if the source brokers' clocks differ by ",
+                          doubt.skew_max_ms, " ms or less (seen in ", where, ")");
+    case txn::Doubt::Cause::kMarkersDoNotFit:
+      return absl::StrCat("the markers of ", who, " in ", where, " do not fit ",
+                          wire::kTransactionStateTopic,
+                          ", as after a clock was set; any of its recent transactions may be torn");
+    case txn::Doubt::Cause::kUnknownCommit:
+      return absl::StrCat(who, " has a commit in ", where, " that was not read in ",
+                          wire::kTransactionStateTopic,
+                          "; any of its recent transactions may be torn");
+  }
+  return "";
+}
+
+// A doubt that is about none of the stop's topics is about all of them.
+void AddDoubt(const std::string& topic, const std::string& doubt, TopicPlans& plans) {
+  if (const auto found = plans.find(topic); found != plans.end()) {
+    return found->second.doubts.push_back(doubt);
+  }
+  for (auto& [name, plan] : plans) {
+    if (plan.doubts.size() <= kDoubtsMax) plan.doubts.push_back(doubt);
+  }
+}
+
+void AddDoubts(const Case& facts, const txn::RollbackPlan& plan, TopicPlans& plans) {
+  for (const auto& [id, why] : facts.left_out)
+    AddDoubt(id.topic, absl::StrCat(id.ToString(), " ", why), plans);
+  for (const auto& [id, shortfall] : plan.shortfalls) {
+    AddDoubt(id.topic, absl::StrCat(id.ToString(), " ", Words(shortfall)), plans);
+  }
+  for (const txn::Doubt& doubt : plan.doubts) AddDoubt(doubt.partition.topic, Words(doubt), plans);
+  for (const std::string& topic : facts.split_from) {
+    AddDoubt("",
+             absl::StrCat("transactions also span topic ", topic, ", which is not in this stop"),
+             plans);
+  }
+}
+
+state::PartitionRollback TruncationOf(const txn::PartitionEvidence& partition,
+                                      const txn::Truncation& truncation) {
+  state::PartitionRollback out{.truncated = {truncation.end, partition.end},
+                               .first_open = truncation.end};
+  for (const txn::Run& run : partition.runs) {
+    if (run.marker && run.marker->offset == truncation.end)
+      out.marker_ms = run.marker->timestamp_ms;
+    const bool ended = run.marker && run.marker->offset < truncation.end;
+    if (ended || run.data.empty() || run.data.begin >= truncation.end) continue;
+    out.first_open = std::min(out.first_open, run.data.begin);
+    if (truncation.commit.contains(run.producer_id))
+      out.kept.push_back({run.producer_id, run.data.end});
+  }
+  return out;
+}
+
+// A group that no transaction has moved keeps its synced offset, unless that is ahead of the log of
+// offsets: a transaction that was not copied may then have moved it.
+bool AddGroups(const MirrorContext& mirror, const Case& facts, const Hearing& hearing,
+               const txn::RollbackPlan& plan, PartitionPlans& out) {
+  const bool knows_all =
+      facts.has_offsets && std::ranges::none_of(plan.shortfalls, [](const auto& entry) {
+        return entry.first.topic == wire::kConsumerOffsetsTopic;
+      });
+  size_t count = 0;
+  const auto add = [&](const std::string& group, const TopicPartition& id,
+                       const txn::Committed& at) {
+    if (!mirror.config().SyncsGroup(group) || ++count > kPlannedGroupsMax) return;
+    out[id].groups.push_back({group, at.offset, at.leader_epoch, at.metadata});
+  };
+  for (const auto& [key, position] : plan.offsets) {
+    const auto& [group, id] = key;
+    if (position.transactional && hearing.contains(id)) add(group, id, position);
+  }
+  for (const auto& [id, heard] : hearing) {
+    if (facts.left_out.contains(id)) continue;
+    for (const Testimony::HeldGroup& held : heard.testimony->groups) {
+      const auto planned = plan.offsets.find({held.id, id});
+      if (planned == plan.offsets.end()) {
+        if (knows_all && held.synced) add(held.id, id, {});
+      } else if (!planned->second.transactional && held.offset > planned->second.offset) {
+        add(held.id, id, planned->second);
+      }
+    }
+  }
+  return count <= kPlannedGroupsMax;
+}
+
+// Sets `transactions` and `went_back_ms`.
+state::Rollback Totals(const txn::Evidence& evidence, const txn::RollbackPlan& plan) {
+  state::Rollback totals;
+  int64_t newest_ms = 0;
+  for (const txn::PartitionEvidence& partition : evidence.partitions) {
+    for (const txn::Run& run : partition.runs) {
+      if (run.has_committed_records()) newest_ms = std::max(newest_ms, run.marker->timestamp_ms);
+    }
+  }
+  // A commit that is not known shows once in each of its partitions.
+  std::map<ProducerId, std::map<TopicPartition, int64_t>> unknown;
+  for (const txn::Dropped& dropped : plan.dropped) {
+    if (!dropped.copied) continue;
+    totals.went_back_ms =
+        std::max(totals.went_back_ms, newest_ms - std::max<int64_t>(dropped.timestamp_ms, 0));
+    ++(dropped.cause == txn::Dropped::Cause::kUnknown
+           ? unknown[dropped.producer_id][dropped.partition]
+           : totals.transactions);
+  }
+  for (const auto& [producer, counts] : unknown) {
+    totals.transactions +=
+        std::ranges::max_element(counts, {}, [](auto& entry) { return entry.second; })->second;
+  }
+  return totals;
+}
+
+}  // namespace
+
+void Decide(const MirrorContext& mirror, const Case& facts, const Hearing& hearing,
+            TopicPlans& plans) {
+  const txn::RollbackPlan plan =
+      txn::PlanRollback(facts.evidence, absl::ToInt64Milliseconds(mirror.config().rollback_max));
+  PartitionPlans partitions;
+  for (const txn::PartitionEvidence& partition : facts.evidence.partitions) {
+    const auto truncation = plan.truncations.find(partition.id);
+    if (truncation != plan.truncations.end())
+      partitions[partition.id] = TruncationOf(partition, truncation->second);
+  }
+  AddDoubts(facts, plan, plans);
+  if (!AddGroups(mirror, facts, hearing, plan, partitions)) {
+    AddDoubt("", absl::StrCat("more than ", kPlannedGroupsMax, " group offsets had to be set"),
+             plans);
+  }
+  for (auto& [id, partition] : partitions) {
+    partition.partition = id.partition;
+    plans.at(id.topic).partitions.push_back(std::move(partition));
+  }
+  for (const auto& [id, heard] : hearing) {
+    if (heard.testimony && heard.testimony->has_commits) plans.at(id.topic).involved = true;
+  }
+  const state::Rollback totals = Totals(facts.evidence, plan);
+  for (auto& [name, topic] : plans) {
+    topic.transactions = totals.transactions;
+    topic.went_back_ms = totals.went_back_ms;
+    if (!topic.involved) topic.doubts.clear();
+    if (topic.doubts.size() <= kDoubtsMax) continue;
+    topic.doubts.resize(kDoubtsMax);
+    topic.doubts.emplace_back("and more");
+  }
+}
+
+}  // namespace kmirror::internal
