@@ -228,6 +228,8 @@ void RunDrill(const std::filesystem::path& directory) {
   drill.Failover();
   drill.Failback();
   drill.SwitchBack();
+  Step("7. Transactions: a ledger survives a disaster");
+  RunLedger(directory);
   Step("The drill passed");
 }
 

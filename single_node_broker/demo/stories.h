@@ -12,6 +12,9 @@ namespace kmirror::demo {
 // Mirror, disaster, failover, failback and switch back, between two embedded brokers.
 void RunDrill(const std::filesystem::path& directory);
 
+// A failover in which one topic of a ledger lags behind the other.
+void RunLedger(const std::filesystem::path& directory);
+
 // Mirrors the topics that match from the cluster that `settings` name, and only reads from it.
 void MirrorOwnCluster(const std::filesystem::path& directory, const Properties& settings,
                       const std::string& patterns);

@@ -116,8 +116,8 @@ TEST_F(Tool, EachMistakeGetsOneLine) {
 
 TEST_F(Tool, RefusesFlagsThatDoNotGoTogether) {
   const std::pair<const char*, const char*> mistakes[] = {
-      {"--stop --mirror m --dry-run", "--dry-run needs --start"},
-      {"--salvage --topics x --purge --dry-run", "--dry-run needs --start"},
+      {"--stop --drain --mirror m --dry-run", "--drain does not take --dry-run"},
+      {"--salvage --topics x --purge --dry-run", "--dry-run needs --start or --stop"},
       {"--pause --mirror m --drain", "--drain needs --stop"},
       {"--stop --mirror m --quiet-period 1s", "--quiet-period needs --drain"},
       {"--stop --mirror m --drain --timeout 1s", "shorter than the --quiet-period"},

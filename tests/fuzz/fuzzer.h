@@ -33,6 +33,8 @@ Fuzzer Messages();
 Fuzzer Settings();
 // Stored records, and each file of a disk store.
 Fuzzer Storage();
+// The source's logs of transactions and offsets, their snapshots, and the rollback that they give.
+Fuzzer Transactions();
 
 // The names of the APIs that Messages() covers.
 std::vector<std::string> FuzzedApis();

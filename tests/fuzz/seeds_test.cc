@@ -40,6 +40,7 @@ TEST(Fuzzers, Batches) { RunBriefly(Batches(), 1000); }
 TEST(Fuzzers, Messages) { RunBriefly(Messages(), 1000); }
 TEST(Fuzzers, Settings) { RunBriefly(Settings(), 300); }
 TEST(Fuzzers, Storage) { RunBriefly(Storage(), 200); }
+TEST(Fuzzers, Transactions) { RunBriefly(Transactions(), 1000); }
 
 TEST(Fuzzers, EveryDeclaredApiIsListedInMessagesCc) {
   const RE2 declaration(R"(\ninline constexpr Api k(\w+)Api\b)");

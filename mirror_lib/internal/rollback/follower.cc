@@ -25,9 +25,11 @@ constexpr size_t kCoordinatorPartitionsMax = 10'000;
 // source still has the same log.
 class Follower::Reader final : public FetchSink {
  public:
-  Reader(Follower& follower, Fetcher& fetcher, SourcePartition source, Offset start)
+  Reader(Follower& follower, Fetcher& fetcher, BrokerId leader, SourcePartition source,
+         Offset start)
       : follower_(follower),
         fetcher_(&fetcher),
+        leader_(leader),
         source_(std::move(source)),
         followed_(follower.known_.logs.at(source_.partition)),
         next_(followed_.log.progress().last_offsets.begin),
@@ -38,6 +40,11 @@ class Follower::Reader final : public FetchSink {
   ~Reader() override { Leave(); }
 
   bool attached() const { return fetcher_ != nullptr; }
+  // A deposed leader may go on answering.
+  void LeaveUnlessLedBy(const SourceLeader& leader) {
+    const bool stale = leader.epoch.known() && leader.epoch < source_.current_epoch;
+    if (!stale && leader.broker.known() && leader.broker != leader_) Leave();
+  }
   void OnReplied(const Fetcher& fetcher, Instant now) {
     if (&fetcher == fetcher_ && level_) followed_.level_at = now;
   }
@@ -100,6 +107,7 @@ class Follower::Reader final : public FetchSink {
 
   Follower& follower_;
   Fetcher* fetcher_;
+  const BrokerId leader_;
   const SourcePartition source_;
   FollowedLog& followed_;
   Offset next_;
@@ -126,11 +134,13 @@ bool Follower::has_all() const {
 
 Task<> Follower::Run() {
   const absl::Duration longest = std::max(mirror_.config().fetch_backoff, kLocatePause);
+  Instant located_at;
   for (absl::Duration pause = kLocatePause;;) {
-    if (has_all()) {
+    if (has_all() && scope_.Now() < located_at + mirror_.sync_interval()) {
       trouble_.clear();
       pause = kLocatePause;
     } else {
+      located_at = scope_.Now();
       const absl::Status located = co_await Locate();
       if (!located.ok()) trouble_ = std::string(located.message());
       pause = has_all() && trouble_.empty() ? kLocatePause : std::min(2 * pause, longest);
@@ -161,10 +171,12 @@ Task<> Follower::Locate() {
     for (TopicPartition id{name}; id.partition < std::ssize(topic.leaders); ++id.partition) {
       const auto& followed =
           known_.logs.emplace(id, FollowedLog{txn::CoordinatorLog(id)}).first->second;
-      const auto reader = readers_.find(id);
-      if (!followed.error.empty() || (reader != readers_.end() && reader->second->attached()))
-        continue;
       const SourceLeader& leader = topic.leaders[id.partition];
+      if (const auto reader = readers_.find(id); reader != readers_.end()) {
+        reader->second->LeaveUnlessLedBy(leader);
+        if (reader->second->attached()) continue;
+      }
+      if (!followed.error.empty()) continue;
       if (leader.broker.known()) {
         detached.push_back({leader.broker, {id, topic.id, leader.epoch}});
       } else {
@@ -197,7 +209,8 @@ Task<> Follower::Attach(std::vector<std::pair<BrokerId, SourcePartition>> logs) 
                            .try_emplace(leader, mirror_, FetchChannel{leader, kFollowerChannel},
                                         listener, kFollowerPace)
                            .first->second;
-    readers_[source.partition] = std::make_unique<Reader>(*this, fetcher, source, *answers[i]);
+    readers_[source.partition] =
+        std::make_unique<Reader>(*this, fetcher, leader, source, *answers[i]);
   }
   co_return status;
 }

@@ -12,8 +12,8 @@ namespace {
 
 using Standing = wire::ReadRunsResponse::Standing;
 
-// For a dry run, whose partitions go on.
-constexpr absl::Duration kFindingsAgeMax = absl::Seconds(2);
+// The planner comes back for them, but may first wait 30 s for a broker that hangs.
+constexpr absl::Duration kFindingsAgeMax = absl::Seconds(40);
 
 Instant LastHeard(const Partition& partition, const Feed* feed) {
   return (feed != nullptr ? feed->last_fetch() : partition.progress().last_fetch)

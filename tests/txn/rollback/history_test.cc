@@ -98,7 +98,8 @@ class PartitionLog : public testing::Test {
             .last_offset = offset,
             .attributes = attributes,
             .max_timestamp = 100 + offset.value(),
-            .producer_id = ProducerId(producer)};
+            .producer_id = ProducerId(producer),
+            .record_count = 1};
   }
 
   // Outside a transaction if `producer` is -1.
@@ -160,7 +161,22 @@ TEST_F(PartitionLog, ForgetsTheRunsOfAnotherCluster) {
   Data(7);
   Control(7);
   Control(-1, wire::ControlType::kMirrorPidReset);
-  EXPECT_EQ(Known(), "since 101");
+  EXPECT_EQ(Known(), "since 102");
+}
+
+TEST_F(PartitionLog, TakesAMarkerThatTheCleanerHasEmptiedForTheEndOfItsRun) {
+  Data(7);
+  EXPECT_EQ(history_.Apply(Next(7, 0x30)), absl::OkStatus());
+  EXPECT_EQ(Known(), "since 0");
+}
+
+TEST_F(PartitionLog, SavesNothingOfTheGroupsThatItIsToLeaveOut) {
+  Store(-1, 5);
+  Store(7, 6);
+  const RunHistory::Saved saved = history_.Save([](auto&, auto&) { return false; });
+  EXPECT_TRUE(saved.groups.empty());
+  ASSERT_EQ(saved.runs.size(), 1);
+  EXPECT_TRUE(saved.runs[0].commits.empty());
 }
 
 TEST_F(PartitionLog, KnowsWhereAGroupStoodBeforeEachTransaction) {

@@ -350,12 +350,12 @@ TEST_F(Rollback, NeedsNoClockUnderTransactionVersion2) {
   EXPECT_THAT(plan.doubts, IsEmpty());
 }
 
-TEST_F(Rollback, NamesAPartitionWhoseTimestampsMakeNoSense) {
+TEST_F(Rollback, NamesAProducerWhoseTimestampsMakeNoSense) {
   Prepare(kFirst, std::numeric_limits<int64_t>::min(), {kDebits});
   Copy(kDebits).since_ms = std::numeric_limits<int64_t>::min();
   Write(kFirst, kDebits);
   Mark(kFirst, kDebits, std::numeric_limits<int64_t>::max());
-  EXPECT_THAT(Plan().shortfalls, testing::Contains(Behind(kDebits)));
+  EXPECT_THAT(Plan().doubts, ElementsAre(Doubt{kFirst, kDebits, Doubt::Cause::kMarkersDoNotFit}));
 }
 
 }  // namespace

@@ -201,7 +201,8 @@ void AddRuns(const Source& source, PartitionEvidence& partition) {
                                .attributes = 0x10,
                                .max_timestamp = entry.timestamp_ms,
                                .producer_id = facts.producer_id,
-                               .producer_epoch = facts.producer_epoch};
+                               .producer_epoch = facts.producer_epoch,
+                               .record_count = 1};
     if (entry.kind == kMarker) {
       batch.control_type = facts.commit ? wire::ControlType::kCommit : wire::ControlType::kAbort;
     }
