@@ -95,6 +95,7 @@ class ToolResult:
 
 class Driver:
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         compile_java(sorted((ROOT / "tests" / "interop" / "driver").glob("*.java")), folder)
         log = f"-Dorg.slf4j.simpleLogger.logFile={folder}/clients.out"
         self._process = subprocess.Popen(

@@ -1,0 +1,1 @@
+"""Transactional applications, their failover, and whether they came through it exactly."""

@@ -1,0 +1,145 @@
+"""An exactly-once Kafka Streams job dies with its cluster, and resumes on three plugged brokers."""
+
+import random
+from collections.abc import Callable, Iterator
+
+import pytest
+
+from conftest import lab_for
+from harness.java import Driver
+from harness.kafka import REPLICATED, Kafka
+from harness.lab import Lab
+from harness.mirror import Mirror
+from harness.process import Server
+from harness.reads import Partition, Survey, wait_until_caught_up
+from harness.transactions.apps import Count, launch, partitions_of, wait_for_output
+from harness.transactions.failover import (
+    DEFAULT_INTERVALS,
+    Standby,
+    about,
+    assert_none,
+    coordinators,
+    disaster,
+    doubts,
+    revivable_source,
+    revive,
+)
+
+
+@pytest.fixture(scope="module")
+def copy(
+    request: pytest.FixtureRequest, driver: Driver, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[Kafka]:
+    with lab_for(request, driver, tmp_path_factory.mktemp("streams")) as lab:
+        settings = {**REPLICATED, **DEFAULT_INTERVALS}
+        del settings["broker.session.timeout.ms"]  # None of them dies, and the machine is busy.
+        yield lab.kafka(name="b", size=3, settings=settings, plugin=True)
+
+
+def partitions(*jobs: Count) -> list[Partition]:
+    return partitions_of(t for job in jobs for t in (*job.topics, job.repartition, job.changelog))
+
+
+class Sites:
+    """Jobs under load on a new source. Each has a mirror, a link and so a failover of its own."""
+
+    def __init__(self, lab: Lab, copy: Kafka, name: str, jobs: int, coordinator_count: int) -> None:
+        self.lab = lab
+        self.name = name
+        self.copy = copy
+        self.source = revivable_source(lab, coordinators(coordinator_count))
+        self.jobs = [Count(f"{name}-{number}") for number in range(jobs)]
+        for job in self.jobs:
+            job.create_topics(self.source)
+        apps = [app for job in self.jobs for app in (job.feed, job.job)]
+        self.process = launch(lab, self.source, apps)
+        self.run_for(1)
+        self.standbys = {
+            job: Standby(lab, job.name, self.source, copy, f"{job.name}-.*") for job in self.jobs
+        }
+        for job, standby in self.standbys.items():
+            standby.wait_until_ready(partitions(job))
+
+    def run_for(self, outputs: int) -> None:
+        """A partition gets about 200 a second."""
+        topics = [f"{job.name}-output" for job in self.jobs]
+        wait_for_output(self.process, self.source, topics, outputs)
+
+    def run_until_purged(self) -> None:
+        """Streams deletes what it has read of a repartition topic, every 30 seconds."""
+        survey = Survey(self.source, partitions_of(job.repartition for job in self.jobs))
+        before = survey.starts()
+        self.process.wait_until(lambda: all(n > before[p] for p, n in survey.starts().items()))
+
+    def fail_over(self, chance: random.Random, run: Callable[[], None]) -> None:
+        """Every other link lags while the jobs `run`."""
+        lagging = self.jobs[::2]
+        for job in lagging:
+            self.standbys[job].lag(chance)
+        run()
+        disaster(self.source, self.process, self.standbys.values())
+        for job in lagging:
+            rows = self.standbys[job].mirror.describe()
+            print(job.name, "never copied", [lost for row in rows for lost in row["lostRanges"]])
+        reports = {job: standby.stop() for job, standby in self.standbys.items()}
+        faults = [fault for job in self.jobs for fault in about(job.name, doubts(reports[job]))]
+        self.process = self._resume(self.copy)
+        assert_none(faults + self._faults(self.copy))
+
+    def fail_back_and_switch_back(self) -> None:
+        revive(self.source)
+        back = Mirror(f"{self.name}-back", self.copy, self.source)
+        back.create()
+        back.start(f"{self.name}-.*")
+        wait_until_caught_up(back, partitions(*self.jobs))
+        for job in self.jobs:
+            job.finish(self.copy, self.process)
+        self.process.stop()
+        back.run("--stop", "--drain")
+        self.process = self._resume(self.source)
+        assert_none(self._faults(self.source))
+        for job in self.jobs:
+            assert set(job.outputs(self.copy)) < set(job.outputs(self.source))
+
+    def _resume(self, cluster: Kafka) -> Server:
+        process = launch(self.lab, cluster, [job.job for job in self.jobs])
+        for job in self.jobs:
+            job.finish(cluster, process)
+        return process
+
+    def _faults(self, cluster: Kafka) -> list[str]:
+        place = cluster.folder.name
+        return [
+            f for job in self.jobs for f in about(f"{job.name} on {place}", job.faults(cluster))
+        ]
+
+
+def test_streams_counts_each_input_once(lab: Lab, copy: Kafka, seed: int) -> None:
+    chance = random.Random(seed)
+    sites = Sites(lab, copy, "short", jobs=2, coordinator_count=5)
+    sites.fail_over(chance, lambda: sites.run_for(chance.randrange(700, 1100)))
+    sites.fail_back_and_switch_back()
+
+
+# Whether the jobs first purge their repartition topics, which overtakes a lagging mirror, and how
+# many outputs they make from then on.
+DISASTERS = [(True, range(1, 600)), (True, range(1200, 2400)), *[(False, range(700, 1600))] * 3]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("number", range(len(DISASTERS)))
+def test_streams_counts_each_input_once_in_twenty_failovers(
+    lab: Lab, copy: Kafka, seed: int, number: int
+) -> None:
+    """Four to a disaster."""
+    chance = random.Random(seed)
+    sites = Sites(lab, copy, f"long{number}", jobs=4, coordinator_count=50)
+
+    def run() -> None:
+        purge, outputs = DISASTERS[number]
+        if purge:
+            sites.run_until_purged()
+        sites.run_for(chance.choice(outputs))
+
+    sites.fail_over(chance, run)
+    sites.fail_back_and_switch_back()
