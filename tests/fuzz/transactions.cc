@@ -57,8 +57,9 @@ void CheckPlan(const txn::Evidence& data, const std::vector<txn::CoordinatorLog>
 
 bool CheckTransactions(absl::string_view input) {
   const std::string repaired = WithRepairedCrcs(input);
-  std::vector<txn::CoordinatorLog> logs = {txn::CoordinatorLog({kTopics[kLedger], 0}),
-                                           txn::CoordinatorLog({kTopics[kOffsets], 0})};
+  std::vector<txn::CoordinatorLog> logs = {
+      txn::CoordinatorLog(TopicPartition{kTopics[kLedger], 0}),
+      txn::CoordinatorLog(TopicPartition{kTopics[kOffsets], 0})};
   std::vector<txn::RunHistory> runs(2, txn::RunHistory(/*since_ms=*/0));
   std::array<Offset, kLogCount> ends = {Offset(0), Offset(0), Offset(0), Offset(0)};
   absl::string_view rest = repaired;

@@ -43,27 +43,16 @@ Task<bool> FenceIfOvertaken(Partition& partition) {
   co_return true;
 }
 
-// Kafka Streams deletes its input as soon as it has committed the output. While the partitions that
-// lag have yet to pass that commit, a stop can go back only to what this log holds.
-absl::Status CheckOthersHavePassed(Partition& partition) {
-  const MirrorContext& mirror = partition.mirror();
-  std::optional<Instant>& overtaken = partition.progress().recent.overtaken;
-  if (!overtaken) overtaken = mirror.Now();
-  const absl::Duration wait = std::min(mirror.longest_lag(), mirror.config().rollback_max / 4);
-  if (mirror.Now() >= *overtaken + wait) return absl::OkStatus();
-  return RetriableError(
-      "the source has deleted records that were not copied, and other partitions have yet to "
-      "catch up with that time");
-}
-
-Task<> FollowSourceStart(Partition& partition, OffsetRange lost) {
+Task<std::shared_ptr<const Resumption>> FollowSourceStart(Partition& partition, OffsetRange lost) {
+  std::shared_ptr<const Resumption> resumption;
   if (partition.CleanupDelay() > absl::ZeroDuration() && !partition.log().empty()) {
     // The trimmer deletes these in its time.
-    if (lost.empty()) co_return absl::OkStatus();
-    if (absl::Status passed = CheckOthersHavePassed(partition); !passed.ok()) co_return passed;
+    if (lost.empty()) co_return resumption;
+    CO_ASSIGN(resumption, AwaitResumption(partition));
   }
   CO_TRY(RecordLostRange(partition, lost));
-  co_return co_await RestartAtSourceStart(partition);
+  CO_TRY(RestartAtSourceStart(partition));
+  co_return resumption;
 }
 
 // False if the partition has moved to another state.
@@ -79,9 +68,6 @@ Task<bool> ActOn(Partition& partition, const epoch::Continuity& continuity) {
   if (continuity.action == kRecover) {
     CO_TRY(partition.Advance(Trigger::kDiverged));
     co_return false;
-  }
-  if (continuity.action == kRestart) {
-    CO_TRY(FollowSourceStart(partition, continuity.lost));
   }
   co_return true;
 }
@@ -119,8 +105,14 @@ Task<std::optional<Clearance>> ClearForFetching(Partition& partition,
   CO_ASSIGN(const epoch::Continuity continuity, std::move(check));
   CO_ASSIGN(const bool fetches, ActOn(partition, continuity));
   if (!fetches) co_return moved_on;
+  std::shared_ptr<const Resumption> resumption;
+  if (continuity.action == epoch::Continuity::Action::kRestart) {
+    CO_ASSIGN(resumption, FollowSourceStart(partition, continuity.lost));
+    if (resumption) next_epoch = resumption->first_epoch;
+  }
   CO_TRY(UpdateRecord(partition, next_epoch));
-  co_return Clearance{continuity.last_fetched_epoch, next_epoch.value_or(kNoEpoch)};
+  co_return Clearance{continuity.last_fetched_epoch, next_epoch.value_or(kNoEpoch),
+                      std::move(resumption)};
 }
 
 }  // namespace kmirror::internal

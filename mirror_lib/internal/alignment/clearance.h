@@ -3,8 +3,10 @@
 
 // What MIRRORING does before each run of fetches: it has epoch/continuity.h check that the source
 // still continues our log, and acts on the result.
+#include <memory>
 #include <optional>
 
+#include "kmirror/internal/alignment/resumption.h"
 #include "kmirror/internal/partition/partition.h"
 
 namespace kmirror::internal {
@@ -15,6 +17,8 @@ struct Clearance {
   LeaderEpoch last_fetched_epoch;
   // The first batch may have this epoch without another check.
   LeaderEpoch next_epoch;
+  // If set, it is the first reply.
+  std::shared_ptr<const Resumption> resumption;
 };
 
 // `next_epoch` is the one at which the last run ended, if that is why it did. Unset if the

@@ -251,6 +251,7 @@ Task<PartitionLeader::Then> PartitionLeader::StartFeed() {
   steady_ = std::make_unique<Steady>(
       partition_, helpers_.FetcherFor(source.leader(), leadership().partition), *clearance,
       static_cast<Feed::Listener&>(*this), helpers_.group_sync());
+  if (clearance->resumption) steady_->feed.Resume(*clearance->resumption);
   OnFeedProgress();
   co_return Then::kRest;
 }

@@ -58,8 +58,8 @@ class PartitionLeader final : private Feed::Listener {
   enum class Then : bool { kGoOn, kRest };
 
   struct Steady {
-    Steady(Partition& partition, Fetcher& fetcher, Clearance clearance, Feed::Listener& listener,
-           GroupSync& group_sync)
+    Steady(Partition& partition, Fetcher& fetcher, const Clearance& clearance,
+           Feed::Listener& listener, GroupSync& group_sync)
         : feed(partition, fetcher, clearance, listener), upkeep(partition, feed, group_sync) {}
 
     Feed feed;

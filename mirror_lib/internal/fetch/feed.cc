@@ -35,7 +35,7 @@ const char* Unstorable(const BatchHeader& batch, Offset end, const Capabilities&
 
 }  // namespace
 
-Feed::Feed(Partition& partition, Fetcher& fetcher, Clearance clearance, Listener& listener)
+Feed::Feed(Partition& partition, Fetcher& fetcher, const Clearance& clearance, Listener& listener)
     : partition_(partition),
       fetcher_(&fetcher),
       listener_(listener),

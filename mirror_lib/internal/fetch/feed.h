@@ -40,8 +40,13 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   };
 
   // The partition has just been verified.
-  Feed(Partition& partition, Fetcher& fetcher, Clearance clearance, Listener& listener);
+  Feed(Partition& partition, Fetcher& fetcher, const Clearance& clearance, Listener& listener);
   ~Feed() override;
+
+  // Takes the clearance's reply, before any other. It may call the listener.
+  void Resume(const Resumption& resumption) {
+    Take(resumption.fetched, /*checks_divergence=*/false, resumption.pin());
+  }
 
   // Nothing is appended after this.
   void End(absl::Status why);

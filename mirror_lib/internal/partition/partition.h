@@ -118,8 +118,8 @@ class Partition {
       DelayedOffset trimmable;
       DelayedOffset compactable;
       Offset held_start;
-      // When the source was first seen to have deleted the log's end.
-      std::optional<Instant> overtaken;
+      // Set once the source has deleted the log's end. See alignment/resumption.h.
+      std::optional<Instant> resume_at;
     } recent;
     // The stop has come far enough for the log to be the evidence for a rollback.
     bool frozen = false;

@@ -127,7 +127,7 @@ Task<> ImposePlannedOffsets(Partition& partition) {
           absl::StrCat("may not hold what group ", Quote(planned.id), " read from a later leader");
       continue;
     }
-    if (planned.offset.known() && planned.offset < before) {
+    if (planned.offset < before) {
       lowered.push_back({planned.id, before, planned.offset});
     }
     partition.groups().Impose(group, {planned.offset, planned.leader_epoch, planned.metadata});

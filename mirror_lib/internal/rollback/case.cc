@@ -32,9 +32,8 @@ ProducerTopics TopicsByProducer(const txn::Evidence& evidence) {
 }
 
 // The others' trouble must not take these back, through the partitions of offsets that they share.
-void KeepOwnProducers(const MirrorContext& mirror, const Hearing& hearing, Case& out) {
-  std::set<std::string> stopped;
-  for (const auto& [id, heard] : hearing) stopped.insert(id.topic);
+void KeepOwnProducers(const MirrorContext& mirror, const std::set<std::string>& stopped,
+                      Case& out) {
   const auto is_stopped = [&](const std::string& topic) { return stopped.contains(topic); };
   std::set<ProducerId> own;
   for (const auto& [producer, topics] : TopicsByProducer(out.evidence)) {
@@ -87,6 +86,10 @@ void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
       out.left_out[id] = heard.testimony ? heard.testimony->obstacle : "did not answer in time";
       continue;
     }
+    if (known.LacksTopic(id.topic)) {
+      out.left_out[id] = "had joined the mirror after the last snapshot of its transactions";
+      continue;
+    }
     const auto listed = listings.find(id);
     txn::PartitionEvidence partition = std::move(heard.testimony->evidence);
     partition.id = id;
@@ -100,9 +103,50 @@ void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
   }
 }
 
+// The source has had these for so short a time that the mirror has yet to create them.
+void AddUncreated(const std::set<std::string>& stopped, const Hearing& hearing,
+                  const txn::TransactionHistory::Listings& listings, txn::Evidence& evidence) {
+  std::set<TopicPartition> touched;
+  for (const txn::TransactionSeries& series : evidence.series) {
+    for (const txn::Transaction& transaction : series) {
+      touched.insert(transaction.partitions.begin(), transaction.partitions.end());
+    }
+  }
+  for (const txn::PartitionEvidence& partition : evidence.partitions) {
+    for (const txn::Run& run : partition.runs) {
+      for (const txn::OffsetCommit& commit : run.commits) touched.insert(commit.input);
+    }
+  }
+  for (const TopicPartition& id : touched) {
+    if (!stopped.contains(id.topic) || hearing.contains(id)) continue;
+    const auto listed = listings.find(id);
+    const bool lacks_forgotten = listed != listings.end() && listed->second > 0;
+    evidence.partitions.push_back({.id = id,
+                                   .end = Offset(0),
+                                   .complete_ms = lacks_forgotten ? 0 : evidence.heard_ms,
+                                   .all_runs = true,
+                                   .start = Offset(0)});
+  }
+}
+
+// Of an unread log's transactions, a stop sees only those that were copied in part, and lately.
+void NameUnread(const MirrorContext& mirror, const SourceTransactions& known, Instant last_heard,
+                Case& out) {
+  for (const auto& [id, followed] : known.logs) {
+    const bool behind = followed.level_at + mirror.config().rollback_max < last_heard;
+    if (behind && !followed.log.holds_offsets()) out.left_out[id] = "was too far behind to go by";
+  }
+  if (known.LacksGroupsOf(mirror)) {
+    out.left_out[{wire::kConsumerOffsetsTopic, 0}] =
+        "was last read under another groups.include or groups.exclude";
+    out.has_offsets = false;
+  }
+}
+
 }  // namespace
 
-Case BuildCase(const MirrorContext& mirror, const SourceTransactions& known, Hearing& hearing) {
+Case BuildCase(const MirrorContext& mirror, const SourceTransactions& known,
+               const std::set<std::string>& stopped, Hearing& hearing) {
   Case out;
   Instant last_heard = known.heard;
   for (const auto& [id, heard] : hearing) {
@@ -122,7 +166,9 @@ Case BuildCase(const MirrorContext& mirror, const SourceTransactions& known, Hea
         {.id = id, .end = Offset(0), .complete_ms = known.clock.At(known.no_offsets_at)});
   }
   AddPartitions(mirror, known, listings, hearing, out);
-  KeepOwnProducers(mirror, hearing, out);
+  AddUncreated(stopped, hearing, listings, out.evidence);
+  NameUnread(mirror, known, last_heard, out);
+  KeepOwnProducers(mirror, stopped, out);
   return out;
 }
 

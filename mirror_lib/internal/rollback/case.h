@@ -24,7 +24,8 @@ struct Case {
 };
 
 // It takes the runs out of `hearing`.
-Case BuildCase(const MirrorContext& mirror, const SourceTransactions& known, Hearing& hearing);
+Case BuildCase(const MirrorContext& mirror, const SourceTransactions& known,
+               const std::set<std::string>& stopped, Hearing& hearing);
 
 }  // namespace kmirror::internal
 

@@ -160,6 +160,8 @@ Task<> Follower::Locate() {
       co_return RetriableError("another cluster answers at the source's address");
     }
     if (topic.error == ErrorCode::kTopicAuthorizationFailed) co_return MayNotReadTransactionLogs();
+    // Only now, since what is known is better than nothing if the source is gone.
+    if (readers_.empty() && known_.LacksAnyOf(mirror_)) known_ = {};
     if (topic.leaders.size() > kCoordinatorPartitionsMax) {
       co_return UnsupportedError(
           absl::StrCat(name, " has more than ", kCoordinatorPartitionsMax, " partitions"));

@@ -14,7 +14,8 @@ namespace kmirror::internal {
 // It has a connection of its own to each source broker, so that no backlog of data holds it up.
 class Follower final : private Fetcher::Listener {
  public:
-  // Nothing else may change `known` or the mirror's settings while this lives.
+  // Nothing else may change `known` or the mirror's settings while this lives. If `known` lacks any
+  // of the mirror's topics or groups, it begins anew.
   Follower(MirrorContext& mirror, SourceTransactions& known);
   ~Follower() override;
 

@@ -57,10 +57,7 @@ void JournalLeader::OnCatalogChange() {
       !HasTopic(mirror_.engine.catalog(), mirror_.name, state::DesiredState::kMirroring)) {
     return Disconnect();
   }
-  if (known_.LacksAnyOf(mirror_)) {
-    Disconnect();
-    known_ = {};
-  }
+  if (known_.LacksAnyOf(mirror_)) Disconnect();
   listings_marked_.reset();
   if (!follower_) follower_ = std::make_unique<Follower>(mirror_, known_);
   if (!keep_.running()) keep_.Run(Keep());

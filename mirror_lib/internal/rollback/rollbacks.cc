@@ -143,7 +143,9 @@ Task<TopicPlans> Rollbacks::Plan(std::vector<TopicRecord> topics, bool dry_run) 
   std::set<std::string> involved = known.Written();
   involved.merge(known.Read());
   TopicPlans plans;
+  std::set<std::string> stopped;
   for (const TopicRecord& topic : topics) {
+    stopped.insert(topic.name);
     if (topic.transactional) involved.insert(topic.name);
     plans[topic.name].involved = involved.contains(topic.name);
   }
@@ -154,7 +156,7 @@ Task<TopicPlans> Rollbacks::Plan(std::vector<TopicRecord> topics, bool dry_run) 
   CO_ASSIGN(Hearing hearing,
             Hear(mirror_, scope_, own_, std::move(request), topics, std::move(involved)));
   if (!mirror_.follows_transactions()) co_return NoPlans(topics, "rollbacks have been turned off");
-  const Case facts = BuildCase(mirror_, known, hearing);
+  const Case facts = BuildCase(mirror_, known, stopped, hearing);
   Decide(mirror_, facts, hearing, plans);
   co_return plans;
 }

@@ -48,6 +48,9 @@ struct StoredSnapshot {
   }
 };
 
+// For groups that have been through two filters, and so may be too few for either.
+constexpr int64_t kNoGroupFilter = 0;
+
 int64_t NameHash(absl::string_view name) { return static_cast<int64_t>(wire::StableHash(name)); }
 
 int64_t GroupFilterOf(const MirrorContext& mirror) {
@@ -72,11 +75,12 @@ absl::StatusOr<absl::Cord> SourceTransactions::Snapshot(const MirrorContext& mir
     if (is_new) known->second = group.empty() || mirror.config().SyncsGroup(group);
     return known->second;
   };
-  StoredSnapshot snapshot{.wall_ms = absl::ToUnixMillis(mirror.WallTime()),
-                          .source_ms = clock.At(now),
-                          .heard_age_ms = now.AgeMs(heard),
-                          .no_offsets_age_ms = now.AgeMs(no_offsets_at),
-                          .group_filter = GroupFilterOf(mirror)};
+  StoredSnapshot snapshot{
+      .wall_ms = absl::ToUnixMillis(mirror.WallTime()),
+      .source_ms = clock.At(now),
+      .heard_age_ms = now.AgeMs(heard),
+      .no_offsets_age_ms = now.AgeMs(no_offsets_at),
+      .group_filter = LacksGroupsOf(mirror) ? kNoGroupFilter : GroupFilterOf(mirror)};
   for (const auto& [id, followed] : logs) {
     snapshot.logs.push_back({followed.log.Save(keeps), now.AgeMs(followed.level_at)});
   }
@@ -110,12 +114,19 @@ absl::StatusOr<SourceTransactions> SourceTransactions::Restore(const absl::Cord&
 }
 
 bool SourceTransactions::LacksAnyOf(const MirrorContext& mirror) const {
-  if (group_filter && *group_filter != GroupFilterOf(mirror)) return true;
+  if (LacksGroupsOf(mirror)) return true;
   return !topics_left_out.empty() &&
          std::ranges::any_of(mirror.engine.catalog().topics(), [&](const auto& entry) {
-           return entry.second.mirror == mirror.name &&
-                  topics_left_out.contains(NameHash(entry.first));
+           return entry.second.mirror == mirror.name && LacksTopic(entry.first);
          });
+}
+
+bool SourceTransactions::LacksTopic(const std::string& name) const {
+  return topics_left_out.contains(NameHash(name));
+}
+
+bool SourceTransactions::LacksGroupsOf(const MirrorContext& mirror) const {
+  return group_filter && *group_filter != GroupFilterOf(mirror);
 }
 
 std::set<std::string> SourceTransactions::Written() const {

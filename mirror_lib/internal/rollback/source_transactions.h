@@ -35,6 +35,8 @@ struct SourceTransactions {
                                                     const MirrorContext& mirror);
   // Whether a topic or a group has joined the mirror that its snapshot had left out.
   bool LacksAnyOf(const MirrorContext& mirror) const;
+  bool LacksTopic(const std::string& name) const;
+  bool LacksGroupsOf(const MirrorContext& mirror) const;
 
   // The topics that transactions have written, and those that they have read.
   std::set<std::string> Written() const;

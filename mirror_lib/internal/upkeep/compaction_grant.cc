@@ -1,5 +1,6 @@
 #include "kmirror/internal/upkeep/compaction_grant.h"
 
+#include <algorithm>
 #include <vector>
 
 namespace kmirror::internal {
@@ -27,6 +28,9 @@ Task<> GrantCompaction(Partition& partition) {
   // First, so that the settings are newer than every record that they are applied to.
   Offset end = log.committed_end();
   if (const absl::Duration delay = partition.CleanupDelay(); delay > absl::ZeroDuration()) {
+    // A transaction may be taken back for as long after its COMMIT, however old its records are.
+    CO_ASSIGN(const auto open, log.OpenTransactions());
+    for (const auto& transaction : open) end = std::min(end, transaction.first_offset);
     end = partition.progress().recent.compactable.Take(end, partition.mirror().Now(), delay);
   }
   if (!partition.capabilities().holds_cleanup || end <= log.start()) co_return absl::OkStatus();

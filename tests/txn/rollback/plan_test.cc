@@ -350,12 +350,49 @@ TEST_F(Rollback, NeedsNoClockUnderTransactionVersion2) {
   EXPECT_THAT(plan.doubts, IsEmpty());
 }
 
-TEST_F(Rollback, NamesAProducerWhoseTimestampsMakeNoSense) {
+TEST_F(Rollback, IsNotSilentAboutTimestampsThatMakeNoSense) {
   Prepare(kFirst, std::numeric_limits<int64_t>::min(), {kDebits});
   Copy(kDebits).since_ms = std::numeric_limits<int64_t>::min();
   Write(kFirst, kDebits);
   Mark(kFirst, kDebits, std::numeric_limits<int64_t>::max());
-  EXPECT_THAT(Plan().doubts, ElementsAre(Doubt{kFirst, kDebits, Doubt::Cause::kMarkersDoNotFit}));
+  EXPECT_THAT(Plan().shortfalls, ElementsAre(Behind(kGroups)));
+}
+
+TEST_F(Rollback, SetsAGroupWhosePlainCommitFollowedAKeptTransaction) {
+  CommitOffset(kFirst, kCredits, -1, 0);
+  Transact(kFirst, kNow - 100, {kDebits, kGroups}, {kDebits, kGroups});
+  Copy(kGroups).offsets[{"job", kCredits}].transactional = false;
+  EXPECT_TRUE(Plan().offsets.at({"job", kCredits}).transactional);
+}
+
+// The source purged `credits` of all that had been committed 15 s ago, before it was copied.
+class RollbackAfterAPurge : public Rollback {
+ protected:
+  RollbackAfterAPurge() {
+    Transact(kSecond, kNow - 16'000, {kDebits, kCredits}, {kDebits});
+    Transfer(kNow - 15'100, {kDebits});
+    PartitionEvidence& credits = Copy(kCredits);
+    credits.start = credits.end = Offset(50);
+    credits.since_ms = kNow - 14'998;
+    credits.all_runs = credits.lost_head = true;
+    Copy(kGroups).offsets[{"job", kCredits}] = At(50);
+  }
+};
+
+TEST_F(RollbackAfterAPurge, KeepsWhatWasPurgedAndSaysHowFarItTrustsTheClocks) {
+  for (const int age_ms : {15'000, 9'000, 100}) Transfer(kNow - age_ms);
+  const RollbackPlan plan = Plan();
+  EXPECT_THAT(plan.dropped, IsEmpty());
+  EXPECT_THAT(plan.shortfalls, IsEmpty());
+  EXPECT_THAT(plan.doubts,
+              testing::Contains(Doubt{kSecond, kCredits, Doubt::Cause::kClocksAssumed, 15'000}));
+}
+
+TEST_F(RollbackAfterAPurge, NamesThePartitionIfAPurgedCommitMustBeTakenBack) {
+  evidence_.series[kSecond.value()].back().partitions.push_back(kGroups);
+  Copy(kGroups).complete_ms = kNow - 17'000;
+  for (const int age_ms : {15'000, 9'000, 100}) Transfer(kNow - age_ms);
+  EXPECT_THAT(Plan().shortfalls, ElementsAre(Pair(kCredits, Shortfall::kInputDeleted)));
 }
 
 }  // namespace

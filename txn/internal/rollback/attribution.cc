@@ -17,8 +17,8 @@ struct Trail {
 };
 
 struct Producer {
-  std::optional<size_t> series;
-  std::vector<const Transaction*> transactions;
+  // Each with its index into Evidence::series.
+  std::vector<std::pair<const Transaction*, size_t>> transactions;
   std::map<size_t, Trail> trails;
 };
 
@@ -33,8 +33,7 @@ std::map<ProducerId, Producer> ByProducer(const Evidence& evidence,
   for (size_t series = 0; series < evidence.series.size(); ++series) {
     for (const Transaction& transaction : evidence.series[series]) {
       Producer& producer = producers[transaction.producer_id];
-      producer.series = series;
-      producer.transactions.push_back(&transaction);
+      producer.transactions.emplace_back(&transaction, series);
       for (const TopicPartition& id : transaction.partitions) {
         const auto index = indexes.find(id);
         if (index != indexes.end()) producer.trails[index->second].listed.push_back(&transaction);
@@ -61,11 +60,11 @@ class ProducerAttribution {
         return;
       }
     }
-    for (const Transaction* transaction : producer_.transactions) {
+    for (const auto& [transaction, series] : producer_.transactions) {
       if (!transaction->commit) continue;
       Commit& commit = all.commits.emplace_back(std::move(commits_[transaction]));
       commit.transaction = transaction;
-      commit.series = *producer_.series;
+      commit.series = series;
     }
     all.unknown.insert(all.unknown.end(), unknown_.begin(), unknown_.end());
     all.settled.insert(all.settled.end(), settled_.begin(), settled_.end());
@@ -78,7 +77,7 @@ class ProducerAttribution {
     MatchingProblem problem = {
         .runs = trail.runs,
         .listed = trail.listed,
-        .last = producer_.transactions.empty() ? nullptr : producer_.transactions.back(),
+        .last = producer_.transactions.empty() ? nullptr : producer_.transactions.back().first,
         .runs_since_ms = evidence_.partitions[partition].since_ms,
         .complete_ms = evidence_.partitions[partition].complete_ms,
         .series_since_ms = evidence_.series_since_ms};
@@ -87,14 +86,24 @@ class ProducerAttribution {
       Matching matching = MatchMarkers(problem);
       if (matching.outcome == Matching::Outcome::kDoesNotFit) break;
       if (matching.outcome == Matching::Outcome::kTooManyWays) continue;
-      const size_t uncertain = FirstUncertain(trail, matching);
-      if (uncertain < trail.runs.size() && BeforeHorizon(*trail.runs[uncertain])) continue;
+      if (!MayGoBackToUncertain(partition, trail, matching)) continue;
       if (skew < (doubt_ ? doubt_->skew_max_ms : horizon_.skew_max_ms)) {
         doubt_ = {id_, evidence_.partitions[partition].id, Doubt::Cause::kClocksAssumed, skew};
       }
       return matching;
     }
     return std::nullopt;
+  }
+
+  // Not to before the horizon, nor to what the source may have deleted: that has been consumed.
+  bool MayGoBackToUncertain(size_t partition, const Trail& trail, const Matching& matching) const {
+    const size_t uncertain = FirstUncertain(trail, matching);
+    if (uncertain < trail.runs.size() && BeforeHorizon(*trail.runs[uncertain])) return false;
+    if (!evidence_.partitions[partition].lost_head) return true;
+    if (uncertain < trail.runs.size())
+      return matching.transactions.front().certain() && uncertain > 0;
+    return !trail.runs.empty() ||
+           FirstMissing(trail, matching.first_missing) == matching.first_missing.last;
   }
 
   // False if an unknown commit is too old to take back, and too young to take for whole.

@@ -105,6 +105,7 @@ class Planner {
         plan_.dropped.push_back({transaction.producer_id, transaction.prepared.timestamp_ms,
                                  objection->cause, objection->partition, !commit.parts.empty()});
         for (const Part& part : commit.parts) TakeBack(part);
+        NameDeletedParts(commit);
         dropped[i] = true;
       }
       broken.insert(commit.series);
@@ -137,6 +138,28 @@ class Planner {
       }
     }
     return std::nullopt;
+  }
+
+  // What the source has deleted of a commit cannot be taken back: a group has consumed it.
+  void NameDeletedParts(const Commit& commit) {
+    for (const TopicPartition& id : commit.transaction->partitions) {
+      const auto index = attribution_.indexes.find(id);
+      if (index == attribution_.indexes.end()) continue;
+      const size_t p = index->second;
+      const PartitionEvidence& partition = evidence_.partitions[p];
+      if (!partition.lost_head) continue;
+      const auto is_its = [&](const Run& run) {
+        return run.producer_id == commit.transaction->producer_id;
+      };
+      const auto first = std::ranges::find_if(partition.runs, is_its);
+      const auto part = std::ranges::find(commit.parts, p, &Part::partition);
+      const bool lacking = std::ranges::count(commit.lacking, p) > 0;
+      // Its producer's first run here may have begun before the log does.
+      const bool is_first = first != partition.runs.end() &&
+                            (part != commit.parts.end() ? part->run == &*first : !first->marker);
+      const bool deleted = part == commit.parts.end() && !lacking;
+      if (deleted || is_first) plan_.shortfalls.emplace(id, Shortfall::kInputDeleted);
+    }
   }
 
   void TakeBack(const Part& part) {
@@ -173,8 +196,10 @@ class Planner {
         by_record[read.record] = {&read, Kept({p, &run})};
     }
     std::map<GroupOffsets::key_type, const OffsetCommit*> undone;
+    std::set<GroupOffsets::key_type> moved;
     for (const auto& [record, entry] : by_record) {
       const auto& [read, kept] = entry;
+      moved.insert({read->group, read->input});
       if (kept) {
         undone.erase({read->group, read->input});
       } else {
@@ -188,8 +213,9 @@ class Planner {
         // A plain commit that came later may have passed the output that is taken back.
         const OffsetCommit& read = *found->second;
         if (!read.superseded || read.previous.offset < last.offset) position = read.previous;
-        position.transactional = true;
       }
+      // Even after a plain commit, what was synced may be from before the output that is kept.
+      position.transactional = position.transactional || moved.contains(key);
       CheckInput(key.second, position, found != undone.end());
       plan_.offsets[key] = std::move(position);
     }
