@@ -40,7 +40,7 @@ std::ostream& operator<<(std::ostream& out, const LogCopy& log);
 
 // A broken promise, as the world's checker saw it.
 struct Violation {
-  // "P1" to "P10", "drain", "contract" for a call that a host interface forbids, or "progress".
+  // "P1" to "P11", "drain", "contract" for a call that a host interface forbids, or "progress".
   std::string promise;
   std::string message;
 

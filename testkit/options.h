@@ -39,6 +39,12 @@ enum class SourceVersion : uint8_t {
   kKafka4,
 };
 
+// Kafka's transaction.version. Under 2, each transaction ends in a producer epoch of its own.
+enum class TransactionVersion : uint8_t { k1, k2 };
+
+// What a mirror's user may do to a topic of its source. Each includes the one before it.
+enum class Access : uint8_t { kNone, kDescribe, kRead };
+
 // The library's defaults, but with a metadata sync every five seconds and retries that wait at
 // most two, so that a story takes few steps.
 EngineOptions QuickEngineOptions();
@@ -64,6 +70,8 @@ struct ClusterOptions {
   bool open_without_acls = false;
   // The topic settings that its mirrors cannot set.
   std::set<std::string> refused_settings;
+  // Of __transaction_state, and of __consumer_offsets. See Cluster::StartProducer().
+  int32_t coordinator_partitions = 1;
 };
 
 // The network between two clusters.
@@ -100,6 +108,8 @@ struct Write {
   bool transactional = false;
   // Epoch -1, as the cleaner leaves a batch that it converted from an old format.
   bool epochless = false;
+  // One value for each record, in place of `records` and `value`.
+  std::vector<std::string> values;
 };
 
 struct CompactOptions {

@@ -29,6 +29,8 @@ namespace kmirror::testkit {
 namespace model {
 class Broker;
 class Cluster;
+class Partition;
+class TransactionalProducer;
 class Universe;
 }  // namespace model
 
@@ -101,10 +103,46 @@ class Partition {
 
  private:
   friend class Cluster;
+  friend class TransactionalProducer;
   Partition(model::Cluster* cluster, TopicPartition id) : cluster_(cluster), id_(std::move(id)) {}
 
   model::Cluster* cluster_;
   TopicPartition id_;
+};
+
+// A producer with a transactional id, whose coordinator logs each step as Kafka's does. A call only
+// adds a step. The steps are taken in order while the world runs, and each is repeated through
+// elections until it is committed. A transaction begins with its first step.
+class TransactionalProducer {
+ public:
+  // Sets the write's producer, epoch and `transactional`.
+  void Send(const Partition& partition, Write write = {}) const;
+  // The group has the offset once the transaction's COMMIT is in __consumer_offsets.
+  void SendOffset(const Partition& input, const std::string& group, Offset offset,
+                  std::string metadata = "") const;
+  // The partition gets a marker, even if it gets no records.
+  void AddPartition(const Partition& partition) const;
+  // Each logs a Prepare record, sends the markers, and logs a Complete record.
+  void Commit() const;
+  void Abort() const;
+  // Aborts what is open, and goes on in a higher epoch.
+  void Restart() const;
+  // From this step on, the markers for that partition take so much longer.
+  void DelayMarkers(const Partition& partition, absl::Duration delay) const;
+
+  // Every step has been taken.
+  bool idle() const;
+  ProducerId producer_id() const;
+
+ private:
+  friend class Cluster;
+  TransactionalProducer(model::Cluster* cluster, model::TransactionalProducer* producer)
+      : cluster_(cluster), producer_(producer) {}
+
+  model::Partition& Find(const Partition& partition) const;
+
+  model::Cluster* cluster_;
+  model::TransactionalProducer* producer_;
 };
 
 class Broker {
@@ -120,6 +158,8 @@ class Broker {
   void Sleep() const;
   void Wake() const;
   bool up() const;
+  // Puts its wall clock that far ahead of the cluster's.
+  void SkewClock(absl::Duration skew) const;
 
   // The parts of the running process, valid until it ends. The last two need
   // ClusterOptions::mirroring.
@@ -223,6 +263,18 @@ class Cluster {
   void ExpireOffsets() const;
   // The next id of this cluster's allocator. Every cluster counts from 1.
   ProducerId NewProducerId() const;
+
+  // The first call creates __transaction_state and __consumer_offsets, whose partitions take
+  // elections like any other. From then on every group's commits are logged too. Start the same id
+  // again after a failback: what the failover took back is then no hole in the producer's order.
+  TransactionalProducer StartProducer(const std::string& transactional_id,
+                                      TransactionVersion version = TransactionVersion::k2) const;
+  // What its mirrors' users may do to those two topics. At first they may read them.
+  void LimitCoordinatorTopics(Access access) const;
+  // Judges what READ_COMMITTED consumers get here of all the TransactionalProducers' transactions,
+  // once none is under way here. It names the first that is torn, leaves a hole in its producer's
+  // order, or disagrees with its group's offset. Empty if there is none.
+  std::string TornTransaction() const;
 
   const state::Catalog& catalog() const;
   // Gives every shard of `__mirror_state` to that broker.

@@ -71,7 +71,7 @@ void Checker::OnEngineAppend(Partition& partition, const Replica& replica, Batch
                         StateOf(partition) != kMirroring && header.control() &&
                         header.leader_epoch == replica.known_epoch &&
                         batch.origin->parent == replica.log.tip() &&
-                        header.max_timestamp + 1 >= absl::ToUnixMillis(partition.cluster().now());
+                        header.max_timestamp + 1 >= replica.broker->now_ms();
   batch.mirrored = batch.origin != nullptr && !repeated;
   if (batch.origin == nullptr) {
     batch.origin = partition.lineage().Add(header, replica.log.tip(), &partition, env_.now());

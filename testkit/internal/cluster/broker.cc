@@ -6,6 +6,8 @@
 
 namespace kmirror::testkit::model {
 
+absl::Time Broker::now() const { return cluster_.now() + skew; }
+
 void Broker::Start() {
   if (process_ != nullptr) return;
   cluster_.env().Trace(*this, " starts");

@@ -23,6 +23,10 @@ class Broker {
   // The controller takes it for dead.
   bool fenced() const { return fenced_; }
 
+  // Its wall clock.
+  absl::Time now() const;
+  int64_t now_ms() const { return absl::ToUnixMillis(now()); }
+
   void Start();
   // It loses its unflushed writes, or with `random` some of them. Safe inside its engine's calls.
   void Crash(Random* random = nullptr);
@@ -34,6 +38,9 @@ class Broker {
   void Unfence();
   // For the end of the world.
   void Destroy();
+
+  // How far its clock is ahead of the cluster's.
+  absl::Duration skew;
 
   // On its disk.
   struct Tail {

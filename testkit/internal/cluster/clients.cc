@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/testkit/internal/cluster/coordinator_logs.h"
 #include "kmirror/testkit/internal/cluster/network.h"
 #include "kmirror/testkit/internal/log/batches.h"
 #include "kmirror/wire/internal/control_batch.h"
@@ -23,7 +24,7 @@ absl::Status CheckWritable(Partition& partition, const Replica* replica) {
 
 Offset AppendFromClient(Partition& partition, Replica& replica, Batch batch) {
   const Offset base = batch.header.base_offset;
-  batch.origin = partition.lineage().Find(batch.header);
+  if (batch.origin == nullptr) batch.origin = partition.lineage().Find(batch.header);
   if (batch.origin == nullptr) {
     batch.origin = partition.lineage().Add(batch.header, replica.log.tip(), &partition,
                                            partition.cluster().env().now());
@@ -53,7 +54,10 @@ int32_t NextSequence(const Log& log, const Write& write) {
 }
 
 std::vector<wire::Record> MakeRecords(Cluster& cluster, const Write& write) {
-  std::vector<wire::Record> records(write.keys.empty() ? write.records : write.keys.size());
+  const size_t listed = std::max(write.keys.size(), write.values.size());
+  Require((write.keys.empty() || write.values.empty()) || write.keys.size() == write.values.size(),
+          "a write needs as many values as keys");
+  std::vector<wire::Record> records(listed == 0 ? write.records : listed);
   for (size_t i = 0; i < records.size(); ++i) {
     wire::Record& record = records[i];
     const int64_t number = cluster.network().NextNumber();
@@ -61,8 +65,8 @@ std::vector<wire::Record> MakeRecords(Cluster& cluster, const Write& write) {
     record.timestamp_ms = absl::ToUnixMillis(cluster.now()) + number;
     record.key = write.keys.empty() ? write.key : write.keys[i];
     if (write.tombstone) continue;
-    record.value = write.value;
-    if (write.value) continue;
+    record.value = write.values.empty() ? write.value : write.values[i];
+    if (record.value) continue;
     record.value = absl::StrCat(cluster.name(), number);
     if (record.value->size() < write.value_bytes) record.value->resize(write.value_bytes, '.');
   }
@@ -126,6 +130,17 @@ absl::Status ProduceRaw(Partition& partition, Replica* replica, const absl::Cord
   return absl::OkStatus();
 }
 
+void AppendFromBroker(Partition& partition, Replica& leader, std::string bytes) {
+  Batch batch = ParseBatch(std::move(bytes));
+  // Two brokers whose clocks differ can stamp the same bytes, after different batches.
+  const Origin* twin = partition.lineage().Find(batch.header);
+  if (twin != nullptr && twin->parent != leader.log.tip()) {
+    batch.origin = partition.lineage().Add(batch.header, leader.log.tip(), &partition,
+                                           partition.cluster().env().now());
+  }
+  AppendFromClient(partition, leader, std::move(batch));
+}
+
 Offset ResumePosition(Partition& partition, const std::string& group) {
   const Replica& leader = partition.last_leader();
   const auto stored = partition.group_offsets.find(group);
@@ -141,8 +156,15 @@ void CommitOffset(Partition& partition, const std::string& group, Offset offset,
   const Log& log = partition.last_leader().log;
   const std::span<const BatchPtr> read = log.Below(offset);
   const LeaderEpoch epoch = read.empty() ? kNoEpoch : read.back()->header.leader_epoch;
-  partition.cluster().env().Trace(partition, " group ", group, " commits ", offset, '@', epoch);
-  partition.group_offsets[group] = {.position = {offset, epoch, std::move(metadata)},
+  StoreOffset(partition, group, {offset, epoch, std::move(metadata)});
+  partition.cluster().network().ledger().plain_groups.insert(group);
+  NoteOffsetChanged(partition, group);
+}
+
+void StoreOffset(Partition& partition, const std::string& group, GroupOffset position) {
+  partition.cluster().env().Trace(partition, " group ", group, " commits ", position.offset, '@',
+                                  position.leader_epoch);
+  partition.group_offsets[group] = {.position = std::move(position),
                                     .committed_at = partition.cluster().env().now()};
   ++partition.history.group_changes;
   partition.cluster().watcher().OnConsumerCommit(partition, group);
@@ -151,6 +173,7 @@ void CommitOffset(Partition& partition, const std::string& group, Offset offset,
 void DeleteOffset(Partition& partition, const std::string& group) {
   if (partition.group_offsets.erase(group) == 0) return;
   partition.cluster().env().Trace(partition, " group ", group, " LOSES its offset");
+  NoteOffsetChanged(partition, group);
   ++partition.history.group_changes;
 }
 

@@ -16,12 +16,16 @@ absl::StatusOr<Offset> Produce(Partition& partition, Replica* replica, const Wri
 absl::StatusOr<Offset> EndTransaction(Partition& partition, Replica* replica, ProducerId producer,
                                       wire::ControlType type);
 absl::Status ProduceRaw(Partition& partition, Replica* replica, const absl::Cord& bytes);
+// A marker, or a coordinator's record. `bytes` is one batch at the end of the leader's log.
+void AppendFromBroker(Partition& partition, Replica& leader, std::string bytes);
 
 // Where the group goes on reading from the leader. Like Java's consumer, it steps back if the
 // epoch of its offset shows that the log has been truncated.
 Offset ResumePosition(Partition& partition, const std::string& group);
 void CommitOffset(Partition& partition, const std::string& group, Offset offset,
                   std::string metadata = "");
+// What a commit does to the offset that the cluster serves, in or out of a transaction.
+void StoreOffset(Partition& partition, const std::string& group, GroupOffset position);
 void DeleteOffset(Partition& partition, const std::string& group);
 void ExpireOffsets(Cluster& cluster);
 

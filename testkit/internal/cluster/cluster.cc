@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/config/topic_settings.h"
 #include "kmirror/testkit/internal/cluster/network.h"
+#include "kmirror/testkit/internal/cluster/transactional_producer.h"
 
 namespace kmirror::testkit::model {
 
@@ -15,6 +16,7 @@ Cluster::Cluster(Network& network, std::string name, ClusterOptions options, abs
       options_(options),
       capabilities_(options.capabilities.value_or(CapabilitiesOf(options.kind))),
       clock_start_(clock_start) {
+  flushes_every_write = options_.kind == HostKind::kRaft;
   topic_defaults = options_.topic_defaults;
   topic_defaults.merge(internal::KafkaCleanupDefaults());
   for (int32_t id = 0; id < options_.brokers; ++id) brokers_.emplace_back(*this, id);
@@ -23,6 +25,8 @@ Cluster::Cluster(Network& network, std::string name, ClusterOptions options, abs
     MoveShard(index, &broker(index % options_.brokers));
   }
 }
+
+Cluster::~Cluster() = default;
 
 Watcher& Cluster::watcher() const { return network_.watcher(); }
 

@@ -20,8 +20,10 @@
 
 namespace kmirror::testkit::model {
 
-class Watcher;
+class CoordinatorLogs;
 class Network;
+class TransactionalProducer;
+class Watcher;
 
 inline constexpr int32_t kShardCount = 2;
 inline constexpr int32_t kReplicasMax = 3;
@@ -49,11 +51,14 @@ struct MirrorTap {
   int64_t fetches_served = 0;
   SourceHooks hooks;
   std::vector<Task> held_replies;
+  // A reply with batches of one of these partitions takes that much longer.
+  std::map<TopicPartition, Micros> lags;
 };
 
 class Cluster {
  public:
   Cluster(Network& network, std::string name, ClusterOptions options, absl::Time clock_start);
+  ~Cluster();
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
@@ -101,6 +106,12 @@ class Cluster {
   // Those of retention and compaction are always there.
   Properties topic_defaults;
   bool denies_configs = false;
+  Access coordinator_topics = Access::kRead;
+  // As with flush.messages=1.
+  bool flushes_every_write = false;
+  // Null until a transactional producer has started.
+  std::unique_ptr<CoordinatorLogs> coordinator_logs;
+  std::map<std::string, std::unique_ptr<TransactionalProducer>> transactional_producers;
   std::vector<Acl> acls;
   std::set<std::string> active_groups;
   std::map<std::string, Properties> group_configs;

@@ -13,6 +13,7 @@
 #include "kmirror/testkit/internal/cluster/cluster.h"
 #include "kmirror/testkit/internal/cluster/watcher.h"
 #include "kmirror/testkit/internal/environment/environment.h"
+#include "kmirror/testkit/internal/log/ledger.h"
 
 namespace kmirror::testkit::model {
 
@@ -50,6 +51,7 @@ class Network {
   void Redirect(const Cluster& from, Cluster& to);
 
   Lineage& LineageOf(const TopicPartition& id) { return lineages_[id]; }
+  Ledger& ledger() { return ledger_; }
   Lane* NewLane() { return &lanes_.emplace_back(); }
   int64_t NextNumber() { return ++numbers_given_; }
   // For executors, which may outlive the world.
@@ -65,6 +67,7 @@ class Network {
   std::shared_ptr<bool> ended_ = std::make_shared<bool>(false);
   std::deque<Lane> lanes_;
   std::map<TopicPartition, Lineage> lineages_;
+  Ledger ledger_;
   std::map<std::pair<std::string, std::string>, Link> links_;
   int64_t numbers_given_ = 0;
   std::deque<Cluster> clusters_;

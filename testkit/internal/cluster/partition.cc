@@ -202,7 +202,7 @@ void Partition::Append(Replica& replica, BatchPtr batch) {
   if (env_.now() - replica.dirty_since >= kFlushInterval) log.Flush();
   if (log.flushed_end() == log.end()) replica.dirty_since = env_.now();
   log.Append(std::move(batch));
-  if (cluster_.options().kind == HostKind::kRaft) log.Flush();
+  if (cluster_.flushes_every_write) log.Flush();
   ever_held_batch = true;
 }
 

@@ -142,6 +142,7 @@ class Partition {
   void Trim(Replica& replica, Offset offset);
   // Has every follower fetch.
   void WakeFollowers();
+  void WakeClients();
 
   bool ever_held_batch = false;
   // So it has had a write gate from the beginning.
@@ -150,6 +151,8 @@ class Partition {
   std::vector<LogCopy> set_aside;
   std::map<std::string, StoredOffset> group_offsets;
   std::set<std::string> pending_offsets;
+  // Each runs once, at the next change that may let a write go on.
+  std::vector<Task> waiting_clients;
   PartitionHistory history;
 
  private:

@@ -11,8 +11,11 @@ namespace {
 
 class VirtualExecutor final : public Executor {
  public:
-  VirtualExecutor(Cluster& cluster, Lane* lane)
-      : cluster_(cluster), lane_(lane), world_ended_(cluster.network().ended()) {}
+  VirtualExecutor(Broker& broker, Lane* lane)
+      : broker_(broker),
+        cluster_(broker.cluster()),
+        lane_(lane),
+        world_ended_(cluster_.network().ended()) {}
 
   void Post(Task task) override {
     if (*world_ended_ || lane_->ended) return;
@@ -27,10 +30,11 @@ class VirtualExecutor final : public Executor {
     cluster_.env().scheduler().After(micros, lane_, std::move(task));
   }
 
-  absl::Time Now() override { return cluster_.now(); }
+  absl::Time Now() override { return broker_.now(); }
   absl::Duration Uptime() override { return absl::Microseconds(cluster_.env().now()); }
 
  private:
+  Broker& broker_;
   Cluster& cluster_;
   Lane* lane_;
   std::shared_ptr<const bool> world_ended_;
@@ -43,7 +47,7 @@ Process::Process(Broker& broker)
       cluster_(broker.cluster()),
       env_(cluster_.env()),
       lane_(cluster_.network().NewLane()),
-      executor_(std::make_shared<VirtualExecutor>(cluster_, lane_)),
+      executor_(std::make_shared<VirtualExecutor>(broker, lane_)),
       server_(*this),
       log_store_(cluster_.network().host().log_store(*this)),
       metadata_log_(cluster_.network().host().metadata_log(*this)),

@@ -45,6 +45,13 @@ void Partition::Replicate(Replica& leader) {
 
 void Partition::WakeFollowers() {
   for (Replica& replica : replicas_) ScheduleFetch(replica);
+  WakeClients();
+}
+
+void Partition::WakeClients() {
+  for (Task& client : std::exchange(waiting_clients, {})) {
+    env_.scheduler().Post(nullptr, std::move(client));
+  }
 }
 
 void Partition::ScheduleFetch(Replica& follower) {

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "kmirror/testkit/internal/cluster/coordinator_logs.h"
 #include "kmirror/testkit/internal/cluster/network.h"
 
 namespace kmirror::testkit::model {
@@ -33,6 +34,10 @@ bool EndsInsideBatch(std::span<const BatchPtr> batches, size_t size) {
   size_t whole = 0;
   for (size_t i = 0; whole < size; ++i) whole += batches[i]->bytes.size();
   return whole != size;
+}
+
+Access AccessTo(const Cluster& cluster, const std::string& topic) {
+  return IsCoordinatorTopic(topic) ? cluster.coordinator_topics : Access::kRead;
 }
 
 void CountOutcome(Environment& env, const FetchedPartition& answer) {
@@ -65,26 +70,35 @@ SourceCluster SourceServer::Describe(const DescribeClusterRequest& request) cons
   const auto describe = [&](const std::string& name) {
     SourceTopic& described = answer.topics.emplace_back(SourceTopic{.name = name});
     const Topic* topic = cluster.FindTopic(name);
+    if (AccessTo(cluster, name) == Access::kNone) {
+      described.error = ErrorCode::kTopicAuthorizationFailed;
+      return;
+    }
     if (topic == nullptr) {
       described.error = ErrorCode::kUnknownTopicOrPartition;
       return;
     }
     if (modern()) described.id = topic->id;
     described.replicas = cluster.replicas();
-    described.internal = name == "__consumer_offsets" || name == "__transaction_state";
+    described.internal = IsCoordinatorTopic(name);
     for (Partition* partition : topic->partitions)
       described.leaders.push_back(LeaderOf(*partition));
   };
   if (request.topics) {
     for (const std::string& name : *request.topics) describe(name);
   } else {
-    for (const auto& [name, topic] : cluster.topics()) describe(name);
+    for (const auto& [name, topic] : cluster.topics()) {
+      if (AccessTo(cluster, name) != Access::kNone) describe(name);
+    }
   }
   return answer;
 }
 
 SourceServer::Located SourceServer::Locate(const SourcePartition& source,
                                            bool followers_answer) const {
+  if (AccessTo(process_.cluster(), source.partition.topic) == Access::kNone) {
+    return {ErrorCode::kTopicAuthorizationFailed};
+  }
   Partition* partition = process_.cluster().FindPartition(source.partition);
   if (modern() && source.topic_id.known()) {
     const Topic* topic = process_.cluster().FindTopic(source.partition.topic);
@@ -106,6 +120,10 @@ SourceServer::Located SourceServer::Locate(const SourcePartition& source,
 
 FetchedPartition SourceServer::Check(const PartitionFetch& fetch, const Replica*& replica) const {
   FetchedPartition answer{.partition = fetch.source.partition};
+  if (AccessTo(process_.cluster(), answer.partition.topic) != Access::kRead) {
+    answer.error = ErrorCode::kTopicAuthorizationFailed;
+    return answer;
+  }
   const Located found = Locate(fetch.source, /*followers_answer=*/modern());
   answer.error = found.error;
   if (found.error != ErrorCode::kNone) {

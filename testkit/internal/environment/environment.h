@@ -38,6 +38,9 @@ struct Faults {
   double outcome_unknown = 0;
   // The broker crashes just before or after a mutation.
   double crash = 0;
+  // A transaction's marker takes up to 300 ms, or arrives a second time.
+  double marker_late = 0;
+  double marker_repeated = 0;
   // A log store answers inline.
   bool inline_calls = false;
   // As in Kafka, what every replica holds may still be in memory only.

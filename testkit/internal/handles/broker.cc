@@ -43,6 +43,7 @@ void Broker::Wake() const {
 }
 
 bool Broker::up() const { return broker_->process() != nullptr; }
+void Broker::SkewClock(absl::Duration skew) const { broker_->skew = skew; }
 LogStore& Broker::log_store() const { return ProcessOf(broker_).log_store(); }
 MetadataLog& Broker::metadata_log() const { return ProcessOf(broker_).metadata_log(); }
 SyncTarget& Broker::sync_target() const { return ProcessOf(broker_).sync_target(); }

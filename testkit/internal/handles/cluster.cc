@@ -3,7 +3,9 @@
 #include "kmirror/testkit/internal/cluster/cluster.h"
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/testkit/internal/checker/whole_transactions.h"
 #include "kmirror/testkit/internal/cluster/clients.h"
+#include "kmirror/testkit/internal/cluster/transactional_producer.h"
 #include "kmirror/testkit/world.h"
 
 namespace kmirror::testkit {
@@ -84,6 +86,16 @@ void Cluster::SetGroupActive(const std::string& group, bool active) const {
 }
 
 ProducerId Cluster::NewProducerId() const { return ProducerId(cluster_->next_producer_id++); }
+
+TransactionalProducer Cluster::StartProducer(const std::string& transactional_id,
+                                             TransactionVersion version) const {
+  auto& producer = model::TransactionalProducer::Start(*cluster_, transactional_id, version);
+  cluster_->DeliverAllNews();
+  return {cluster_, &producer};
+}
+
+void Cluster::LimitCoordinatorTopics(Access access) const { cluster_->coordinator_topics = access; }
+std::string Cluster::TornTransaction() const { return model::TornTransaction(*cluster_); }
 const state::Catalog& Cluster::catalog() const { return cluster_->catalog(); }
 
 void Cluster::MoveShards(int32_t broker) const {

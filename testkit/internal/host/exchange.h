@@ -79,6 +79,21 @@ inline size_t BatchBytesOf(const Result<FetchResponse>& reply) {
   return bytes;
 }
 
+template <typename T>
+Micros LagOf(const MirrorTap& /*tap*/, const absl::StatusOr<T>& /*reply*/) {
+  return 0;
+}
+
+inline Micros LagOf(const MirrorTap& tap, const Result<FetchResponse>& reply) {
+  if (!reply.ok()) return 0;
+  Micros lag = 0;
+  for (const FetchedPartition& answer : reply->partitions) {
+    const auto found = tap.lags.find(answer.partition);
+    if (found != tap.lags.end() && !answer.batches.empty()) lag = std::max(lag, found->second);
+  }
+  return lag;
+}
+
 // One request and its reply.
 template <typename T>
 class Exchange : public std::enable_shared_from_this<Exchange<T>> {
@@ -127,9 +142,13 @@ class Exchange : public std::enable_shared_from_this<Exchange<T>> {
     if (!net_->calls.contains(number_) || Lost()) return;
     if (net_->link.generation != generation_) reply = RetriableError("the connection was lost");
     const bool held = hook_ != nullptr && hook_(reply) == Delivery::kHold;
-    const Micros transfer = net_->Carry(BatchBytesOf(reply));
+    const Micros lag = LagOf(net_->tap, reply);
+    const Micros transfer = net_->Carry(BatchBytesOf(reply)) + lag;
     untimed_ = held || transfer > 0;
-    Task deliver = [self = this->shared_from_this(), reply = std::move(reply)]() mutable {
+    Task deliver = [self = this->shared_from_this(), reply = std::move(reply), lag]() mutable {
+      if (lag > 0 && self->net_->link.generation != self->generation_) {
+        reply = RetriableError("the connection was lost");
+      }
       self->Arrive(std::move(reply));
     };
     Scheduler& scheduler = net_->env.scheduler();

@@ -205,6 +205,7 @@ absl::Status LogChanges::SetWritable(Target target, const SetWritableRequest& re
   }
   env_.Trace(broker_, ' ', target.partition.id(), request.writable ? " OPENS " : " closes ",
              target.log);
+  target.partition.WakeClients();
   if (request.writable) cluster_.watcher().OnOpened(target.partition, target.replica);
   return absl::OkStatus();
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "kmirror/testkit/internal/cluster/coordinator_logs.h"
 #include "kmirror/testkit/internal/cluster/network.h"
 #include "kmirror/testkit/internal/host/call_faults.h"
 #include "kmirror/testkit/internal/host/interfaces.h"
@@ -169,6 +170,7 @@ class MemorySyncTarget final : public SyncTarget {
       if (!may_change(group) || partition.group_offsets.erase(group.id) == 0) continue;
       env_.Count(Probe::kOffsetDeleted);
       env_.Trace(partition, " deletes the offset of group ", group.id);
+      NoteOffsetChanged(partition, group.id);
     }
     for (const Group& group : commit.renewed) {
       const auto stored = partition.group_offsets.find(group.id);
@@ -187,6 +189,7 @@ class MemorySyncTarget final : public SyncTarget {
       env_.Count(Probe::kStrayCommitUndone);
     }
     stored = {.position = position, .committed_at = env_.now(), .synced = true};
+    NoteOffsetChanged(partition, group);
     cluster_.watcher().OnSyncedOffset(partition, group);
   }
 
@@ -237,6 +240,7 @@ class MemorySyncTarget final : public SyncTarget {
       stored.position.metadata.clear();
       LeaderEpoch& epoch = stored.position.leader_epoch;
       epoch = epoch.known() ? std::min(epoch, clamp.limit.epoch) : clamp.limit.epoch;
+      NoteOffsetChanged(partition, group);
       lowered.push_back({group});
     }
     cluster_.watcher().OnClamp(partition, clamp.limit);
