@@ -25,6 +25,7 @@ struct Options {
   uint64_t seeds = 0;
   bool trace = false;
   bool keep_going = false;
+  bool exactly_once = false;
   // Printed in place of a run.
   std::string text;
 };
@@ -50,6 +51,8 @@ absl::StatusOr<Options> Parse(int argc, char** argv) {
   app.add_flag("--trace", options.trace, "Print everything that happens, and no coverage.");
   app.add_flag("--keep-going", options.keep_going,
                "Print one line for each seed that fails, in place of the first one's trace.");
+  app.add_flag("--exactly-once", options.exactly_once,
+               "Make every seed a story of exactly-once applications, and not every fourth.");
   app.set_version_flag("--version", "kmirror-sim (kmirror) " KMIRROR_VERSION "\n",
                        "Show the version.");
   app.footer("Exit status: 0 if no promise was broken, 1 if one was, 2 for bad usage.");
@@ -91,16 +94,19 @@ int Run(const Options& options) {
   int64_t steps = 0;
   for (uint64_t i = 0; i < options.seeds; ++i) {
     const uint64_t seed = options.first_seed + i;
-    const SimulationResult result =
-        Simulate({.seed = seed, .trace = options.trace ? &std::cout : nullptr});
+    SimulationOptions simulation{.seed = seed, .trace = options.trace ? &std::cout : nullptr};
+    if (options.exactly_once) simulation.exactly_once = true;
+    const SimulationResult result = Simulate(simulation);
     steps += result.steps;
     Add(coverage, result.coverage);
     if (result.violations.empty()) continue;
     ++failures;
-    if (!options.trace && !options.keep_going) Simulate({.seed = seed, .trace = &std::cout});
+    simulation.trace = &std::cout;
+    if (!options.trace && !options.keep_going) Simulate(simulation);
     std::cout << "Seed " << seed << " fails: " << result.violations.front() << '\n' << std::flush;
     if (options.keep_going) continue;
-    std::cout << "To replay it: kmirror-sim --first-seed " << seed << " --trace\n";
+    std::cout << "To replay it: kmirror-sim --first-seed " << seed
+              << (options.exactly_once ? " --exactly-once" : "") << " --trace\n";
     return 1;
   }
   if (!options.trace) PrintCoverage(coverage);

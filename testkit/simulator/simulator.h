@@ -38,6 +38,9 @@ struct SimulationOptions {
   std::optional<Capabilities> capabilities;
   // Gets a line for each thing that happens.
   std::ostream* trace = nullptr;
+  // Whether it is a story of exactly-once applications, which every fourth seed is if this is
+  // unset. It never is on a host that lacks transactions, groups, offset gaps or `holds_cleanup`.
+  std::optional<bool> exactly_once;
 };
 
 // The same options run the same way every time, with or without a trace, until the code changes.

@@ -8,6 +8,7 @@
 #include "kmirror/testkit/internal/checker/comparison.h"
 #include "kmirror/testkit/internal/checker/evidence.h"
 #include "kmirror/testkit/internal/cluster/clients.h"
+#include "kmirror/testkit/internal/cluster/coordinator_logs.h"
 #include "kmirror/testkit/simulator/internal/groups.h"
 
 namespace kmirror::testkit::simulator {
@@ -81,8 +82,9 @@ bool EndsInOldGap(const Partition& source) {
       log.batches().empty() ? log.start() : log.batches().back()->header.next_offset();
   Cluster& cluster = source.cluster();
   return batches_end < log.end() &&
-         !absl::StrContains(cluster.SettingsOf(*cluster.FindTopic(kTopic))["cleanup.policy"],
-                            "compact");
+         !absl::StrContains(
+             cluster.SettingsOf(*cluster.FindTopic(source.id().topic))["cleanup.policy"],
+             "compact");
 }
 
 bool CanPreserveCut(const Edge& edge) {
@@ -116,7 +118,8 @@ class Ending {
     if (stage_.failed() || random_.Chance(0.5)) return;
     for (Cluster& cluster : universe_.clusters()) {
       for (Partition* partition : cluster.partitions()) {
-        if (IsOpen(*partition)) Produce(*partition, partition->leader(), {}).IgnoreError();
+        if (IsInternal(*partition) || !IsOpen(*partition)) continue;
+        Produce(*partition, partition->leader(), {}).IgnoreError();
       }
     }
     Converge();
@@ -144,7 +147,8 @@ class Ending {
     }
     const auto stopped = [&] {
       return Stage::Desired(cluster) == DesiredState::kStopped &&
-             std::ranges::all_of(cluster.partitions(), [](auto* each) { return IsOpen(*each); });
+             std::ranges::all_of(cluster.partitions(),
+                                 [](auto* each) { return IsInternal(*each) || IsOpen(*each); });
     };
     for (int attempt = 0; attempt < kAttemptsMax && !stage_.failed(); ++attempt) {
       edge = stage_.EdgeInto(cluster);
@@ -154,7 +158,7 @@ class Ending {
       }
     }
     for (const Partition* partition : cluster.partitions()) {
-      if (stage_.failed() || IsOpen(*partition)) continue;
+      if (stage_.failed() || IsInternal(*partition) || IsOpen(*partition)) continue;
       universe_.checker().Report("P5", "a stop does not complete: ", Describe(*partition));
     }
   }
@@ -207,6 +211,7 @@ class Ending {
   Partition* FirstUnsettled() {
     for (Cluster& cluster : universe_.clusters()) {
       for (Partition* partition : cluster.partitions()) {
+        if (IsInternal(*partition)) continue;
         if (!Arrived(*partition) && !Explained(*partition)) return partition;
       }
     }
@@ -217,6 +222,7 @@ class Ending {
     for (Cluster& cluster : universe_.clusters()) {
       if (Stage::Desired(cluster) != DesiredState::kMirroring) continue;
       for (Partition* partition : cluster.partitions()) {
+        if (IsInternal(*partition)) continue;
         env_.Count(Arrived(*partition) ? Probe::kConverged : Probe::kExplainedFailure);
       }
     }

@@ -21,9 +21,13 @@ constexpr int64_t kStepsMax = 1'000'000;
 
 }  // namespace
 
-Stage::Stage(model::Universe& universe, const SimulationOptions& simulation) : universe_(universe) {
-  const auto shape = static_cast<Shape>(random().Chance(0.5) ? 0 : random().Between(1, 2));
-  const int count = shape == Shape::kFailback ? 2 : 3 + static_cast<int>(random().Chance(0.1));
+Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plot plot)
+    : universe_(universe), plot_(plot) {
+  const bool chaos = plot == Plot::kChaos;
+  Shape shape = random().Chance(chaos ? 0.5 : 0.85) ? Shape::kFailback : Shape::kChain;
+  if (chaos && shape == Shape::kChain) shape = static_cast<Shape>(random().Between(1, 2));
+  const int count =
+      shape == Shape::kFailback ? 2 : 3 + static_cast<int>(chaos && random().Chance(0.1));
   env().Trace("shape: ", kShapeNames[static_cast<size_t>(shape)]);
   for (int i = 0; i < count; ++i) {
     ClusterOptions options = RandomOptions(i == 0 && random().Chance(0.1));
@@ -44,10 +48,10 @@ Stage::Stage(model::Universe& universe, const SimulationOptions& simulation) : u
       if (source != cluster) AddEdge(source, cluster, cluster > 0 && source == first_source);
     }
   }
-  long_links_ = random().Chance(0.1);
+  long_links_ = chaos && random().Chance(0.1);
   if (long_links_) LengthenLinks();
   model::Cluster& origin = universe_.clusters().front();
-  const bool two_partitions = long_links_ || random().Chance(0.15);
+  const bool two_partitions = long_links_ || (chaos && random().Chance(0.15));
   origin.EnsureTopic({.name = kTopic, .partition_count = two_partitions ? 2 : 1}).IgnoreError();
   origin.DeliverAllNews();
 }
@@ -71,6 +75,12 @@ ClusterOptions Stage::RandomOptions(bool only_a_source) const {
   }
   if (random().Chance(only_a_source ? 0.7 : 0.15)) {
     options.version = random().Chance(0.5) ? SourceVersion::kKafka21 : SourceVersion::kKafka24;
+  }
+  if (plot_ == Plot::kExactlyOnce) {
+    // Such a story has more partitions and lasts longer, so it must take fewer steps a second.
+    options.engine.metadata_refresh_interval = absl::Milliseconds(random().Between(2000, 6000));
+    options.coordinator_partitions = random().Chance(0.2) ? 2 : 1;
+    return options;
   }
   options.engine.metadata_refresh_interval = absl::Milliseconds(random().Between(300, 3000));
   options.offsets_retention = absl::Milliseconds(random().Between(300, 8000));
@@ -96,6 +106,13 @@ const Edge* Stage::EdgeInto(const model::Cluster& cluster) const {
   return &*std::ranges::find(edges_, topic->second.mirror, &Edge::mirror);
 }
 
+const Edge* Stage::EdgeBetween(const model::Cluster& source, const model::Cluster& cluster) const {
+  for (const Edge& edge : edges_) {
+    if (edge.source == &source && edge.cluster == &cluster) return &edge;
+  }
+  return nullptr;
+}
+
 state::DesiredState Stage::Desired(const model::Cluster& cluster) {
   const auto topic = cluster.catalog().topics().find(kTopic);
   return topic == cluster.catalog().topics().end() ? state::DesiredState::kStopped
@@ -119,15 +136,15 @@ void Stage::Send(const Edge& edge, Action action, Properties config) {
   const model::Broker* broker = edge.cluster->AnyLiveBroker();
   if (broker == nullptr) return;
   model::Command command{action, edge.mirror, {}, std::move(config)};
-  if (action == Action::kStart) command.topics = kTopic;
+  if (action == Action::kStart) command.topics = plot_ == Plot::kChaos ? kTopic : ".*";
   SendCommand(*broker->process(), command, [this, &edge, action](const absl::Status& status) {
     if (action == Action::kCreate && status.ok()) Send(edge, Action::kStart);
   });
 }
 
-void Stage::Start(const Edge& edge) {
+void Stage::Start(const Edge& edge, std::optional<Properties> settings) {
   if (edge.cluster->catalog().FindMirror(edge.mirror) != nullptr) return Send(edge, Action::kStart);
-  Properties config = RandomConfig();
+  Properties config = settings ? *std::move(settings) : RandomConfig();
   config["bootstrap.servers"] = edge.source->name() + ":9092";
   Send(edge, Action::kCreate, std::move(config));
 }

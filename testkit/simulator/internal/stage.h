@@ -2,6 +2,8 @@
 #ifndef KMIRROR_TESTKIT_SIMULATOR_INTERNAL_STAGE_H_
 #define KMIRROR_TESTKIT_SIMULATOR_INTERNAL_STAGE_H_
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,10 +24,12 @@ struct Edge {
   std::string mirror;
 };
 
+enum class Plot : uint8_t { kChaos, kExactlyOnce };
+
 class Stage {
  public:
   // Chooses the shape and the clusters, and creates the topic on the first.
-  Stage(model::Universe& universe, const SimulationOptions& simulation);
+  Stage(model::Universe& universe, const SimulationOptions& simulation, Plot plot);
 
   model::Universe& universe() const { return universe_; }
   model::Environment& env() const { return universe_.env(); }
@@ -35,13 +39,15 @@ class Stage {
   const std::vector<Edge>& first_edges() const { return first_edges_; }
   // The mirror that has the cluster's topic; null if none has.
   const Edge* EdgeInto(const model::Cluster& cluster) const;
+  // Null if `cluster` cannot mirror.
+  const Edge* EdgeBetween(const model::Cluster& source, const model::Cluster& cluster) const;
   // STOPPED if no mirror has the cluster's topic.
   static state::DesiredState Desired(const model::Cluster& cluster);
 
   // Each sends a command to a live broker, if there is one, and does not wait.
   void Send(const Edge& edge, model::Command::Action action, Properties config = {});
-  // Creates the mirror first, if need be.
-  void Start(const Edge& edge);
+  // Creates the mirror first, if need be: with these settings, or random ones.
+  void Start(const Edge& edge, std::optional<Properties> settings = {});
   Properties RandomConfig() const;
 
   bool failed() const { return !universe_.checker().violations().empty(); }
@@ -56,6 +62,7 @@ class Stage {
   void AddEdge(int source, int cluster, bool first);
 
   model::Universe& universe_;
+  Plot plot_;
   std::vector<Edge> edges_;
   std::vector<Edge> first_edges_;
   bool long_links_ = false;

@@ -1,0 +1,51 @@
+#include "kmirror/testkit/simulator/internal/exactly_once/salvage_check.h"
+
+#include <algorithm>
+
+#include "kmirror/testkit/internal/cluster/coordinator_logs.h"
+#include "kmirror/testkit/internal/log/batches.h"
+
+namespace kmirror::testkit::simulator {
+namespace {
+
+// The cluster's retention or cleaner may have removed it after the failover.
+bool MayHaveExpired(const RecordId& record, model::Cluster& cluster) {
+  const model::PartitionHistory& history = cluster.FindPartition(std::get<0>(record))->history;
+  return std::get<1>(record) < std::max(history.deleted_below, history.compacted_below);
+}
+
+}  // namespace
+
+std::set<RecordId> ReadableIn(model::Cluster& cluster) {
+  std::set<RecordId> records;
+  for (const model::Partition* partition : cluster.partitions()) {
+    if (IsInternal(*partition)) continue;
+    for (const wire::Record& record : ReadCommitted(partition->last_leader().log, Offset(0))) {
+      records.emplace(partition->id(), record.offset, record.timestamp_ms);
+    }
+  }
+  return records;
+}
+
+void CheckSalvage(Stage& stage, const Edge& failback, const std::set<RecordId>& before) {
+  const auto report = [&](const RecordId& record, const char* what) {
+    stage.universe().checker().Report("P11", "the record at ", std::get<1>(record), " of ",
+                                      std::get<0>(record), what);
+  };
+  const std::set<RecordId> kept = ReadableIn(*failback.source);
+  std::set<RecordId> offered = StrandedIn(stage, *failback.source);
+  for (const RecordId& record : StrandedIn(stage, *failback.cluster)) {
+    if (!offered.insert(record).second) return report(record, " is offered by both clusters");
+  }
+  for (const RecordId& record : offered) {
+    if (kept.contains(record)) return report(record, " is offered, though it was kept");
+  }
+  for (const RecordId& record : before) {
+    if (kept.contains(record) || offered.contains(record)) continue;
+    if (!MayHaveExpired(record, *failback.source))
+      return report(record, " is lost, and not offered");
+  }
+  if (!offered.empty()) stage.env().Count(model::Probe::kSalvagedOnce);
+}
+
+}  // namespace kmirror::testkit::simulator
