@@ -36,6 +36,7 @@ void Checker::OnCatalogChange(Cluster& cluster, const state::CatalogChange& chan
   for (const state::TopicRecord& topic : change.topics) {
     env_.Trace(cluster.name(), " catalog ", change.version, ": ", topic.name, " of ", topic.mirror,
                " is to be ", topic.desired);
+    OnRollback(cluster, topic);
   }
 }
 

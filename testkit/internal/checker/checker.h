@@ -46,6 +46,12 @@ class Checker final : public Watcher {
  private:
   void Add(Violation violation) override;
   void OnRecord(Partition& partition, const std::string& mirror, state::PartitionRecord record);
+  void OnRollback(Cluster& cluster, const state::TopicRecord& record);
+  void CheckJournalBatch(Partition& partition, const Replica& replica, Batch& batch);
+  void CheckStopCut(Partition& partition, const Replica& leader, Offset offset);
+  void CheckStopCommit(Partition& partition, const Replica& leader, const Batch& batch);
+  // Whether the partition's source is a mirror whose stop has cut, and had reached there.
+  bool FollowsRollback(const Partition& partition, Offset cut);
   void CheckAligned(Partition& partition);
   void CheckStopBatch(Partition& partition, const Replica& leader, const Batch& batch);
   void CheckSourceBatch(Partition& partition, const Replica& leader, const Batch& batch);

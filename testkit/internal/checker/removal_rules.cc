@@ -41,8 +41,11 @@ bool Recorded(const std::vector<OffsetRange>& lost, OffsetRange range) {
 void Checker::OnCut(Partition& partition, const Replica& leader, const CutRequest& request) {
   if (!Judged(partition) || request.offset == leader.log.end()) return;
   const bool recovers = StateOf(partition) == kUleRecovery &&
-                        EverSet(partition, "mirror.unclean.leader.election.enable=true");
-  if (StateOf(partition) != kLogAlignment && !recovers) {
+                        (EverSet(partition, "mirror.unclean.leader.election.enable=true") ||
+                         FollowsRollback(partition, request.offset));
+  if (StateOf(partition) == kStopping || StateOf(partition) == kStopped) {
+    CheckStopCut(partition, leader, request.offset);
+  } else if (StateOf(partition) != kLogAlignment && !recovers) {
     Report("P6", partition, " is cut at ", request.offset, " in ", StateOf(partition));
   }
   Offset needed = request.offset;

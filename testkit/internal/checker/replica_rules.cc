@@ -39,6 +39,7 @@ void Checker::OnLeading(Partition& partition, const Replica& leader) {
     env_.Trace(partition, " has LOST committed data: ", *leader.broker, " leads with ", log);
     env_.Count(Probe::kCommittedDataLost);
     ++partition.history.rewinds;
+    partition.history.lost_committed = true;
     partition.history.committed_tip = nullptr;
     if (partition.history.relied_on > ForkOf(committed, log))
       NoteDamage(partition, partition.history.relied_on);

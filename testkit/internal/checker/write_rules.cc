@@ -64,6 +64,8 @@ bool GoesOnOrJoins(Partition& partition, const Partition& source, const Log& log
 }  // namespace
 
 void Checker::OnEngineAppend(Partition& partition, const Replica& replica, Batch& batch) {
+  if (partition.id().topic == state::kJournalTopic)
+    return CheckJournalBatch(partition, replica, batch);
   const wire::BatchHeader& header = batch.header;
   batch.origin = partition.lineage().Find(header);
   // A stop that is repeated within a millisecond writes the same bytes again.
@@ -96,7 +98,9 @@ void Checker::OnEngineAppend(Partition& partition, const Replica& replica, Batch
 
 void Checker::CheckStopBatch(Partition& partition, const Replica& leader, const Batch& batch) {
   const wire::BatchHeader& header = batch.header;
-  if (header.control_type != wire::ControlType::kAbort && !header.resets_producers()) {
+  if (header.control_type == wire::ControlType::kCommit) {
+    CheckStopCommit(partition, leader, batch);
+  } else if (header.control_type != wire::ControlType::kAbort && !header.resets_producers()) {
     return Report("P1", partition, " stores ", batch, ", which nobody wrote at that offset");
   }
   if (StateOf(partition) != kStopping && StateOf(partition) != kStopped &&

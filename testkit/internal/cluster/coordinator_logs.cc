@@ -16,7 +16,7 @@ std::string Versioned(const Message& message, int16_t version) {
   return bytes + std::string(wire::Encode(message, version).value());
 }
 
-// Version 3. The library has no encoder for the fields that it does not read.
+// Version 3, written out so that it checks the library's decoder.
 std::string OffsetValue(const GroupOffset& position, int64_t timestamp_ms) {
   std::string bytes;
   wire::AppendBigEndian<int16_t>(bytes, 3);
@@ -44,7 +44,7 @@ Partition& PartitionFor(Cluster& cluster, const char* topic, const std::string& 
 }  // namespace
 
 CoordinatorLogs::CoordinatorLogs(Cluster& cluster) : cluster_(cluster) {
-  for (const char* name : {kStateTopic, kOffsetsTopic}) {
+  for (const char* name : {wire::kTransactionStateTopic, wire::kConsumerOffsetsTopic}) {
     const absl::Status status = cluster.EnsureTopic(
         {.name = name, .partition_count = cluster.options().coordinator_partitions});
     Require(status.ok(), status.message());
@@ -56,11 +56,11 @@ CoordinatorLogs::CoordinatorLogs(Cluster& cluster) : cluster_(cluster) {
 }
 
 Partition& CoordinatorLogs::StateLogOf(const std::string& transactional_id) const {
-  return PartitionFor(cluster_, kStateTopic, transactional_id);
+  return PartitionFor(cluster_, wire::kTransactionStateTopic, transactional_id);
 }
 
 Partition& CoordinatorLogs::OffsetsLogOf(const std::string& group) const {
-  return PartitionFor(cluster_, kOffsetsTopic, group);
+  return PartitionFor(cluster_, wire::kConsumerOffsetsTopic, group);
 }
 
 void CoordinatorLogs::AppendState(Replica& leader, const std::string& transactional_id,

@@ -15,18 +15,13 @@
 
 namespace kmirror::testkit::model {
 
-inline constexpr const char* kStateTopic = "__transaction_state";
-inline constexpr const char* kOffsetsTopic = "__consumer_offsets";
-// Where engines keep what they know of their sources' transactions.
-inline constexpr const char* kJournalTopic = "__mirror_transactions";
-
 inline bool IsCoordinatorTopic(const std::string& name) {
-  return name == kStateTopic || name == kOffsetsTopic;
+  return name == wire::kTransactionStateTopic || name == wire::kConsumerOffsetsTopic;
 }
 
 // No client writes to it, and no mirror copies it.
 inline bool IsInternal(const Partition& partition) {
-  return IsCoordinatorTopic(partition.id().topic) || partition.id().topic == kJournalTopic;
+  return IsCoordinatorTopic(partition.id().topic) || partition.id().topic == state::kJournalTopic;
 }
 
 // The offsets that a cluster serves are in Partition::group_offsets. These logs only witness them.

@@ -13,6 +13,7 @@
 #include "kmirror/group_offset.h"
 #include "kmirror/log_store.h"
 #include "kmirror/state/partition_record.h"
+#include "kmirror/state/rollback.h"
 #include "kmirror/testkit/internal/environment/environment.h"
 #include "kmirror/testkit/internal/log/log.h"
 
@@ -74,6 +75,7 @@ struct PartitionHistory {
   const Origin* committed_tip = nullptr;
   // How often committed batches have been cut or lost.
   int64_t rewinds = 0;
+  bool lost_committed = false;
   // An earlier topic of this cluster had the same name.
   bool recreated = false;
   // The highest log start that any replica has had, and the furthest that any was compacted.
@@ -88,6 +90,9 @@ struct PartitionHistory {
   int64_t group_changes = 0;
   // By the last Preserve(), unless a batch has been appended since.
   OffsetRange set_aside;
+  // Of the last stop that had a plan, which is the catalog's change `planned_stop`.
+  state::PartitionRollback plan;
+  state::CatalogVersion planned_stop;
 };
 
 class Partition {

@@ -96,7 +96,8 @@ Result<AppendResult> LogChanges::Append(Target target, const AppendRequest& requ
   return AppendResult{target.log.end(), target.log.committed_end()};
 }
 
-void LogChanges::KeepTail(Target target, const LogCopy& copy, Offset cut) {
+void LogChanges::KeepTail(Target target, const LogCopy& copy, Offset cut,
+                          std::vector<ProducerId> kept_transactions) {
   const int64_t id = broker_.next_tail_id++;
   broker_.tails.push_back({{.partition = target.partition.id(),
                             .id = id,
@@ -105,7 +106,8 @@ void LogChanges::KeepTail(Target target, const LogCopy& copy, Offset cut) {
                             .cut = cut,
                             .bytes = copy.bytes.size(),
                             .time = cluster_.now(),
-                            .location = absl::StrCat("memory/", id)},
+                            .location = absl::StrCat("memory/", id),
+                            .kept_transactions = std::move(kept_transactions)},
                            copy.bytes});
 }
 
@@ -120,7 +122,7 @@ absl::Status LogChanges::Preserve(Target target, const PreserveRequest& request)
              request.offsets.end);
   target.partition.history.set_aside = request.offsets;
   KeepTail(target, target.partition.set_aside.emplace_back(target.log.Copy(request.offsets)),
-           request.offsets.end);
+           request.offsets.end, {});
   return absl::OkStatus();
 }
 
@@ -152,8 +154,8 @@ absl::Status LogChanges::Cut(Target target, const CutRequest& request) {
   if (request.preserve_from && *request.preserve_from < target.log.end()) {
     env_.Count(Probe::kTailPreserved);
     const Offset from = std::max(*request.preserve_from, target.log.start());
-    KeepTail(target, target.partition.preserved.emplace_back(target.log.Copy(from)),
-             request.offset);
+    KeepTail(target, target.partition.preserved.emplace_back(target.log.Copy(from)), request.offset,
+             request.kept_transactions);
   }
   if (request.offset == target.log.start()) {
     target.log.Restart(request.offset);

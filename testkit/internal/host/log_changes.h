@@ -43,7 +43,8 @@ class LogChanges {
   absl::Status CheckActing(Target target);
   absl::Status CheckBatches(Target target, const std::vector<Batch>& batches) const;
   absl::Status Refuse(Target target, absl::Status status);
-  void KeepTail(Target target, const LogCopy& copy, Offset cut);
+  void KeepTail(Target target, const LogCopy& copy, Offset cut,
+                std::vector<ProducerId> kept_transactions);
   void AfterRewrite(Target target, Offset old_end);
 
   Process& process_;

@@ -40,6 +40,7 @@ bool CanRestoreFrom(const Partition& changelog) {
 Applications::Applications(Stage& stage, Cluster& first) : random_(stage.random()) {
   static constexpr std::array kVersion2Shares = {0.0, 0.0, 0.5, 1.0, 1.0};
   version_2_share_ = random_.Among(kVersion2Shares);
+  if (first.options().version != SourceVersion::kKafka4) version_2_share_ = 0;
   abort_share_ = random_.Chance(0.6) ? 0.15 : 0;
   mixed_ = random_.Chance(0.3);
   const bool job = random_.Chance(0.55);
@@ -75,8 +76,7 @@ void Applications::Start(Cluster& cluster) {
   cluster.env().Trace("APPLICATIONS start on ", cluster.name());
   cluster_ = &cluster;
   for (Worker& worker : workers_) {
-    const bool second =
-        random_.Chance(version_2_share_) && cluster.options().version == SourceVersion::kKafka4;
+    const bool second = random_.Chance(version_2_share_);
     const TransactionVersion version = second ? TransactionVersion::k2 : TransactionVersion::k1;
     worker = {worker.role, worker.id,
               &model::TransactionalProducer::Start(cluster, worker.id, version)};

@@ -25,6 +25,7 @@ class Applications {
   Applications(Stage& stage, model::Cluster& first);
 
   const std::vector<std::string>& topics() const { return topics_; }
+  bool uses_only_version_2() const { return version_2_share_ == 1; }
 
   // They begin from what that cluster has. Those on another one must have been killed.
   void Start(model::Cluster& cluster);

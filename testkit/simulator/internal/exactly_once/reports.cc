@@ -28,6 +28,8 @@ audit::Channel ChannelTo(Stage& stage, model::Cluster& cluster) {
 std::vector<std::string> DoubtsOf(Stage& stage, const Edge& edge) {
   using Response = wire::DescribeClusterMirrorsResponse;
   const auto answer = std::make_shared<std::optional<absl::StatusOr<Response>>>();
+  // A broker that has yet to hear of the plan describes no rollback.
+  edge.cluster->DeliverAllNews();
   edge.cluster->AnyLiveBroker()->process()->admin()->Call(
       wire::DescribeClusterMirrorsRequest{.mirror_names = std::vector{edge.mirror}}, AllowAll,
       [answer](absl::StatusOr<Response> response) { *answer = std::move(response); });
@@ -37,7 +39,10 @@ std::vector<std::string> DoubtsOf(Stage& stage, const Edge& edge) {
     return {};
   }
   std::vector<std::string> doubts;
-  // DOUBTS
+  for (const wire::DescribedTopic& topic : (*answer)->value().mirrors.at(0).topics) {
+    if (!topic.rollback) continue;
+    doubts.insert(doubts.end(), topic.rollback->doubts.begin(), topic.rollback->doubts.end());
+  }
   return doubts;
 }
 

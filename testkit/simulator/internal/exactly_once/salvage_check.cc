@@ -27,6 +27,13 @@ std::set<RecordId> ReadableIn(model::Cluster& cluster) {
   return records;
 }
 
+bool CanSalvageExactly(const Edge& failback) {
+  const auto lost = [](const model::Partition* each) { return each->history.lost_committed; };
+  return failback.cluster->capabilities().keeps_epochs &&
+         failback.source->capabilities().keeps_epochs &&
+         std::ranges::none_of(failback.source->partitions(), lost);
+}
+
 void CheckSalvage(Stage& stage, const Edge& failback, const std::set<RecordId>& before) {
   const auto report = [&](const RecordId& record, const char* what) {
     stage.universe().checker().Report("P11", "the record at ", std::get<1>(record), " of ",

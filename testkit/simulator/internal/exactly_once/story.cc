@@ -9,6 +9,7 @@
 #include "kmirror/testkit/internal/checker/whole_transactions.h"
 #include "kmirror/testkit/simulator/internal/exactly_once/reports.h"
 #include "kmirror/testkit/simulator/internal/exactly_once/salvage_check.h"
+#include "kmirror/testkit/simulator/internal/groups.h"
 
 namespace kmirror::testkit::simulator {
 namespace {
@@ -85,6 +86,17 @@ bool CanFailBack(const Edge& failback) {
   });
 }
 
+// A failback leaves alone the offsets of a group that its source does not know.
+bool JobHasCommitted(Cluster& cluster) {
+  const auto& all = cluster.network().ledger().transactions;
+  const auto here = [&](const model::Transaction& transaction) {
+    return transaction.commits && !transaction.reads.empty() &&
+           transaction.parts.front().batch->writer ==
+               cluster.FindPartition(transaction.parts.front().partition);
+  };
+  return cluster.FindTopic(kMid) == nullptr || std::ranges::any_of(all, here);
+}
+
 void FlushFromNowOn(Cluster& cluster) {
   cluster.flushes_every_write = true;
   for (model::Broker& broker : cluster.brokers()) broker.Flush();
@@ -135,6 +147,10 @@ void ExactlyOnceStory::Tell() {
     if (!CanRollBack(*chain->cluster)) return;
     CatchUp(*chain);
     if (random_.Chance(0.5)) return;
+    // The offsets that the first stop gave are no transaction's, and arrive by the sync.
+    Await("P10", "lacks a group's offset", *chain->cluster, [&](Partition& copy) {
+      return FollowsTransactions(*chain) && MisplacedGroup(copy, *SourceOf(copy)).empty();
+    });
     Serve(*chain);
     FailOver(*chain, /*rehearsal=*/false);
   } else if (rehearsal && CanRollBack(*first.cluster)) {
@@ -202,6 +218,8 @@ void ExactlyOnceStory::Serve(const Edge& edge) {
     Await("P11", "is not followed", *edge.cluster,
           [&](Partition&) { return FollowsTransactions(edge); });
   }
+  // An idle partition's first fetch takes this long.
+  if (calm_) stage_.RunFor(1100 * kMillisecond);
   troubles_.Begin(edge);
   for (int left = random_.Chance(0.25) ? random_.Between(2, 5) : 0; left > 0; --left) {
     Work(random_.Between(1, 3), /*troubled=*/true);
@@ -279,7 +297,12 @@ void ExactlyOnceStory::Judge(const Edge& edge) {
   Cluster& cluster = *edge.cluster;
   if (torn_) return;
   const std::string wrong = FirstWrong(cluster);
-  const std::string taken_back = at_rest_ ? FirstTakenBack(cluster, first_transaction_) : "";
+  // A new leader here cannot tell how long its partition has been idle. Under transaction version
+  // 1 there may be two ways to count the markers.
+  const bool certain =
+      calm_ && !troubles_.struck_destination() && applications_.uses_only_version_2();
+  const std::string taken_back =
+      certain && at_rest_ ? FirstTakenBack(cluster, first_transaction_) : "";
   torn_ = !wrong.empty();
   if (!CanRollBack(cluster)) return;
   const std::vector<std::string> doubts = DoubtsOf(stage_, edge);
@@ -287,14 +310,16 @@ void ExactlyOnceStory::Judge(const Edge& edge) {
   model::Checker& checker = stage_.universe().checker();
   if (torn_ && doubts.empty()) {
     checker.Report("P11", "after the stop of ", edge.mirror, ", which names no doubt, ", wrong);
-  } else if (calm_ && !doubts.empty()) {
+  } else if (certain && !doubts.empty()) {
     checker.Report("P11", "the stop of ", edge.mirror, " has no cause for doubt: ", doubts.front());
   } else if (!taken_back.empty()) {
     checker.Report("P11", "the stop of ", edge.mirror, " had no cause to take back ", taken_back);
   }
   if (torn_) scene_.env.Trace("TORN: ", wrong);
-  const Probe whole = calm_ ? Probe::kWholeWhenCalm : Probe::kWhole;
-  scene_.env.Count(doubts.empty() ? whole : torn_ ? Probe::kTornInDoubt : Probe::kWholeInDoubt);
+  if (calm_) scene_.env.Count(doubts.empty() ? Probe::kCalmStopWhole : Probe::kCalmStopInDoubt);
+  scene_.env.Count(doubts.empty() ? Probe::kStopWhole
+                   : torn_        ? Probe::kStopTornInDoubt
+                                  : Probe::kStopWholeInDoubt);
 }
 
 void ExactlyOnceStory::Resume(Cluster& cluster) {
@@ -314,14 +339,11 @@ void ExactlyOnceStory::FailBack(const Edge& failback) {
   if (stage_.failed() || !CanFailBack(failback)) return;
   const std::set<RecordId> before = ReadableIn(old_source);
   StartMirror(failback);
-  // A host that stamps its own epochs may not recognise the common history, and backs it all up.
-  const bool keep_epochs =
-      old_source.capabilities().keeps_epochs && failback.source->capabilities().keeps_epochs;
-  if (preserves_ && keep_epochs && !torn_ && random_.Chance(0.8)) {
+  if (preserves_ && CanSalvageExactly(failback) && !torn_ && random_.Chance(0.8)) {
     CatchUp(failback);
     if (!stage_.failed()) CheckSalvage(stage_, failback, before);
   }
-  if (random_.Chance(0.4)) return;
+  if (!JobHasCommitted(*failback.source) || random_.Chance(0.4)) return;
   Serve(failback);
   FailOver(failback, /*rehearsal=*/false);
   scene_.env.Count(Probe::kSecondFailover);

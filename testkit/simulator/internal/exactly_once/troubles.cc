@@ -44,7 +44,7 @@ Offset CopiedEnd(Stage& stage, const Partition& partition) {
 
 Troubles::Troubles(Scene& scene, Micros limit, bool calm)
     : scene_(scene), limit_(limit), calm_(calm), acts_({acts::Elect}) {
-  act_share_ = random_.Chance(0.7) ? 0.15 : 0;
+  act_share_ = random_.Chance(calm ? 0.4 : 0.7) ? 0.15 : 0;
   housekeeping_share_ = random_.Chance(0.7) ? 0.3 : 0;
   // Beyond half the limit, a stop promises nothing.
   const std::array<Micros, 4> skews = {0, 5 * kMillisecond, calm ? 0 : 200 * kMillisecond,
@@ -135,6 +135,7 @@ void Troubles::Strike() {
 
 void Troubles::StrikeDestination() {
   Cluster& cluster = *edge_->cluster;
+  struck_destination_ = true;
   // A cluster that flushes is the source of a chain.
   const bool loses = unclean_ && !cluster.flushes_every_write && random_.Chance(0.5);
   const Act act = loses ? acts::ElectUncleanly : random_.Among(acts_);
@@ -163,7 +164,7 @@ void Troubles::KeepHouse(Cluster& cluster) {
 
 Micros Troubles::StrikeTheStop() {
   Cluster& cluster = *edge_->cluster;
-  if (random_.Chance(0.6)) {
+  if (random_.Chance(calm_ ? 0.25 : 0.6)) {
     cluster.mutation_hook = std::make_shared<MutationHook>([this](int32_t, Mutation mutation) {
       const bool rare = mutation == Mutation::kCut || mutation == Mutation::kChangeCatalog;
       if (!random_.Chance(rare ? 0.3 : 0.03)) return absl::OkStatus();

@@ -26,6 +26,8 @@ class Troubles {
   model::Micros StrikeTheStop();
   // Revives the destination, but neither the source nor the link.
   void End();
+  // Whether an act has struck a destination so far.
+  bool struck_destination() const { return struck_destination_; }
 
  private:
   void ChooseFaults();
@@ -43,6 +45,7 @@ class Troubles {
   double housekeeping_share_ = 0;
   bool unclean_ = false;
   bool cleans_coordinator_logs_ = false;
+  bool struck_destination_ = false;
   const Edge* edge_ = nullptr;
 };
 
