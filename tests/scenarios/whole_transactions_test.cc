@@ -1,0 +1,491 @@
+// A stop keeps each of the source's transactions whole, or says why it could not.
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "tests/mirror_lib/audit_channel.h"
+#include "tests/scenarios/story.h"
+
+namespace kmirror::scenarios {
+namespace {
+
+using testkit::Access;
+using testkit::TransactionalProducer;
+using testkit::TransactionVersion;
+
+constexpr absl::Duration kRollbackMax = absl::Seconds(20);
+constexpr const char* kRollbackMaxKey = "mirror.failover.rollback.max.ms";
+
+// Those topics' leaders answer with an error in place of any batch.
+testkit::SourceHooks Withhold(std::set<std::string> topics) {
+  return {.fetch = [=](const FetchRequest&, FetchReply& reply) {
+    if (!reply.ok()) return Delivery::kDeliver;
+    for (FetchedPartition& answer : reply->partitions) {
+      if (!topics.contains(answer.partition.topic) || answer.batches.empty()) continue;
+      answer = {.partition = answer.partition, .error = ErrorCode::kKafkaStorageError};
+    }
+    return Delivery::kDeliver;
+  }};
+}
+
+// Such as "d1 d2".
+std::string CommittedIn(const Site& site, const std::string& topic) {
+  return absl::StrJoin(ValuesOf(site.partition(topic).ReadCommitted()), " ");
+}
+
+std::string DoubtsIn(const std::vector<wire::DescribedTopic>& topics) {
+  std::string doubts;
+  for (const wire::DescribedTopic& topic : topics) {
+    if (topic.rollback) absl::StrAppend(&doubts, absl::StrJoin(topic.rollback->doubts, "\n"));
+  }
+  return doubts;
+}
+
+// Such as "2 commits; debits-0 3..6".
+std::string RollbackIn(const std::vector<wire::DescribedTopic>& topics) {
+  std::string text;
+  for (const wire::DescribedTopic& topic : topics) {
+    if (!topic.rollback) continue;
+    if (text.empty()) text = absl::StrCat(topic.rollback->transactions, " commits");
+    for (const auto& partition : topic.rollback->partitions) {
+      absl::StrAppend(&text, "; ", topic.topic_name, "-", partition.partition_index, " ",
+                      Text(partition.truncated));
+    }
+  }
+  return text;
+}
+
+// Transfer n writes "dn" to `debits` and "cn" to `credits`. No transaction writes `orders`.
+class Bank : public Story {
+ public:
+  explicit Bank(ClusterOptions destination = {.brokers = 3},
+                TransactionVersion version = TransactionVersion::k2)
+      : b(AddSite("b", destination)), teller(a.StartProducer("teller", version)) {
+    a.CreateTopic("debits");
+    a.CreateTopic("credits");
+    Put(a.orders, {.values = {"o1", "o2", "o3"}});
+  }
+
+  void Finish(const TransactionalProducer& producer) {
+    EXPECT_TRUE(Until([&] { return producer.idle(); }));
+    world.RunFor(absl::Milliseconds(300));
+  }
+
+  void Transfer(int number) {
+    teller.Send(a.partition("debits"), {.value = absl::StrCat("d", number)});
+    teller.Send(a.partition("credits"), {.value = absl::StrCat("c", number)});
+    teller.Commit();
+    Finish(teller);
+  }
+
+  // Transfer 1 is copied, and long past.
+  void Begin(Properties config = {}) {
+    config.try_emplace(kRollbackMaxKey, absl::StrCat(absl::ToInt64Milliseconds(kRollbackMax)));
+    Copy(b, a, std::move(config));
+    Wait();
+    Transfer(1);
+    world.RunFor(3 * kRollbackMax);
+  }
+
+  // Transfers 2 and 3 reach the copy of `debits` alone.
+  void Tear() {
+    mirror.Intercept(Withhold({"credits"}));
+    Transfer(2);
+    Transfer(3);
+  }
+
+  void Disaster() {
+    for (int32_t id = 0; id < 2; ++id) a.broker(id).Shutdown();
+    FailOver(mirror);
+    world.RunFor(absl::Seconds(1));
+  }
+
+  template <typename Request>
+  typename Request::Response Ask(const Site& site, const Request& request) {
+    using Answer = absl::StatusOr<typename Request::Response>;
+    const auto answer = std::make_shared<std::optional<Answer>>();
+    const testkit::Broker broker = site.broker(site.orders.exists() ? site.orders.leader() : 0);
+    broker.admin().Call(request, AllowAll, [answer](Answer given) { *answer = std::move(given); });
+    EXPECT_TRUE(Until([&] { return answer->has_value(); }));
+    return answer->value().value();
+  }
+
+  wire::DescribedMirror Describe(const Site& site) {
+    return Ask(site, wire::DescribeClusterMirrorsRequest()).mirrors.at(0);
+  }
+
+  std::string Doubts() { return DoubtsIn(Describe(b).topics); }
+  std::string Rollback() { return RollbackIn(Describe(b).topics); }
+
+  std::optional<wire::DescribedSyncStep> TransactionsStep() {
+    for (const wire::DescribedSyncStep& step : Describe(b).sync_steps) {
+      if (step.step == "transactions") return step;
+    }
+    return std::nullopt;
+  }
+
+  // What salvage would have produced again.
+  std::string Stranded(const Site& site) {
+    const audit::Channel channel = ChannelTo(world, site.broker(0));
+    const audit::TailList list = audit::ListTails(channel).value();
+    Values values;
+    for (const wire::DescribedTail& tail : list.tails) {
+      for (const audit::SalvagedRecord& salvaged : Export(channel, tail)) {
+        if (salvaged.stranded) values.push_back(*salvaged.record.value);
+      }
+    }
+    return absl::StrJoin(values, " ");
+  }
+
+  void ExpectWhole(const std::string& debits, const std::string& credits) {
+    EXPECT_EQ(CommittedIn(b, "debits"), debits);
+    EXPECT_EQ(CommittedIn(b, "credits"), credits);
+    EXPECT_EQ(b.TornTransaction(), "");
+    EXPECT_EQ(Doubts(), "");
+  }
+
+  const Site a = AddSource("a", {.brokers = 2});
+  const Site b;
+  const Mirror mirror = b.MirrorOf(a);
+  const TransactionalProducer teller;
+};
+
+class WholeTransactions : public testing::Test, public Bank {};
+
+using HostAndVersion = std::tuple<HostKind, TransactionVersion>;
+class WholeTransactionsOn : public testing::TestWithParam<HostAndVersion>, public Bank {
+ protected:
+  WholeTransactionsOn()
+      : Bank({.brokers = 3, .kind = std::get<0>(GetParam())}, std::get<1>(GetParam())) {}
+};
+
+INSTANTIATE_TEST_SUITE_P(Each, WholeTransactionsOn,
+                         testing::Combine(testing::Values(HostKind::kKafka, HostKind::kRaft),
+                                          testing::Values(TransactionVersion::k1,
+                                                          TransactionVersion::k2)));
+
+TEST_P(WholeTransactionsOn, AStopTakesBackWhatOnePartitionLacks) {
+  a.broker(1).SkewClock(absl::Seconds(2));
+  a.partition("debits").Elect(1);
+  Begin();
+  Tear();
+  ASSERT_EQ(CommittedIn(b, "debits"), "d1 d2 d3");
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+  EXPECT_EQ(Rollback(), "2 commits; debits-0 3..6");
+  EXPECT_EQ(Stranded(b), "d2 d3");
+  EXPECT_EQ(CommittedIn(b, "orders"), "o1 o2 o3");
+  EXPECT_EQ(Preserved(b.orders), Values{});
+}
+
+TEST_P(WholeTransactionsOn, ACopyThatHasEverythingLosesNothing) {
+  Begin();
+  Transfer(2);
+  Disaster();
+
+  ExpectWhole("d1 d2", "c1 c2");
+  EXPECT_EQ(b.mutations(Mutation::kCut), 0);
+}
+
+TEST_F(WholeTransactions, ALateMarkerTakesItsTransactionBack) {
+  Begin();
+  teller.DelayMarkers(a.partition("credits"), absl::Minutes(1));
+  teller.Send(a.partition("debits"), {.value = "d2"});
+  teller.Send(a.partition("credits"), {.value = "c2"});
+  teller.Commit();
+  world.RunFor(absl::Seconds(1));
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+}
+
+TEST_F(WholeTransactions, ACommitThatTheTransactionLogDoesNotShowIsTakenBack) {
+  Begin();
+  mirror.Intercept(Withhold({"credits", "__transaction_state"}));
+  Transfer(2);
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+}
+
+TEST_F(WholeTransactions, AWholeTransactionWhoseMarkerIsCutOffIsCommittedAgain) {
+  const TransactionalProducer clerk = a.StartProducer("clerk");
+  Begin();
+  clerk.Send(a.partition("debits"), {.value = "fee"});
+  Finish(clerk);
+  Tear();
+  clerk.Commit();
+  Finish(clerk);
+  Disaster();
+
+  ExpectWhole("d1 fee", "c1");
+  EXPECT_EQ(b.partition("debits").log().Summary(),
+            "0@0:txn 1@0:commit 2@0:txn 3@0:txn 4@11:abort 5@11:commit 6@11:reset");
+  EXPECT_EQ(Stranded(b), "d2 d3");
+}
+
+TEST_F(WholeTransactions, AProducersLaterCommitsGoWithTheOneThatIsTakenBack) {
+  a.CreateTopic("fees");
+  Begin();
+  Tear();
+  teller.Send(a.partition("fees"), {.value = "fee"});
+  teller.Commit();
+  Finish(teller);
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+  EXPECT_EQ(CommittedIn(b, "fees"), "");
+}
+
+TEST_F(WholeTransactions, AGroupGoesBackWithItsOutputAndFindsThePurgedInput) {
+  Begin({{"sync.interval.ms", "100"}});
+  teller.SendOffset(a.orders, "job", Offset(1), "after o1");
+  Transfer(2);
+  Wait();
+  mirror.Intercept(Withhold({"credits"}));
+  teller.SendOffset(a.orders, "job", Offset(3), "after o3");
+  Transfer(3);
+  a.orders.DeleteBefore(Offset(3));
+  world.RunFor(absl::Seconds(6));
+  ASSERT_EQ(GroupAt(b.orders, "job"), 3);
+  Disaster();
+
+  ExpectWhole("d1 d2", "c1 c2");
+  EXPECT_EQ(b.orders.group_offset("job"), (GroupOffset{Offset(1), LeaderEpoch(0), "after o1"}));
+  EXPECT_EQ(ValuesOf(b.orders.Consume("job")), (Values{"o2", "o3"}));
+}
+
+TEST_F(WholeTransactions, OutputWhoseInputWasNotCopiedIsTakenBack) {
+  Begin();
+  mirror.Intercept(Withhold({"orders"}));
+  Put(a.orders);
+  teller.SendOffset(a.orders, "job", Offset(4));
+  Transfer(2);
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+  EXPECT_EQ(GroupAt(b.orders, "job"), -1);
+}
+
+TEST_F(WholeTransactions, TheCleanerKeepsTheValueThatAStopMayGoBackTo) {
+  const Partition balance = a.CreateTopic("balance", {.config = {{"cleanup.policy", "compact"}}});
+  teller.Send(balance, {.key = "k", .value = "1"});
+  Begin();
+  teller.Send(balance, {.key = "k", .value = "2"});
+  Tear();
+  world.RunFor(absl::Seconds(10));
+  b.partition("balance").Clean();
+  b.BeforeMutation([this](int32_t, Mutation) {
+    b.partition("balance").Clean();
+    return absl::OkStatus();
+  });
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+  EXPECT_EQ(CommittedIn(b, "balance"), "1");
+}
+
+TEST_F(WholeTransactions, APartitionThatIsStuckForLongIsNamedAndTakesNothingBack) {
+  Begin();
+  Tear();
+  world.RunFor(kRollbackMax + absl::Seconds(5));
+  Transfer(4);
+  Disaster();
+
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1 d2 d3 d4");
+  EXPECT_TRUE(Mentions(Doubts(), "credits-0"));
+}
+
+TEST_F(WholeTransactions, ADryRunShowsThePlanAndChangesNothing) {
+  Begin();
+  Tear();
+  world.Disconnect(a, b);
+  const wire::PlanStopResponse plan = Ask(b, wire::PlanStopRequest{.mirror_name = mirror.name()});
+
+  EXPECT_EQ(RollbackIn(plan.planned), "2 commits; debits-0 3..6");
+  EXPECT_EQ(DoubtsIn(plan.planned), "");
+  EXPECT_EQ(b.partition("debits").state(), State::kMirroring);
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1 d2 d3");
+  Disaster();
+  EXPECT_EQ(Rollback(), RollbackIn(plan.planned));
+}
+
+TEST_F(WholeTransactions, AReplicaThatMissedTheCutRepeatsItWhenItLeads) {
+  Begin();
+  Tear();
+  world.RunFor(absl::Seconds(6));
+  b.broker(2).Shutdown();
+  Disaster();
+  b.broker(0).Shutdown();
+  b.broker(1).Shutdown();
+  b.broker(2).Restart();
+  for (const char* topic : {"orders", "debits", "credits"}) b.partition(topic).ElectUncleanly(2);
+  ASSERT_TRUE(Until([&] { return mirror.Stopped(); }));
+
+  ExpectWhole("d1", "c1");
+}
+
+// Leaves that partition of `b` with no leader, and the others with broker 1.
+void TakeOffline(Bank& bank, const std::string& topic) {
+  const Partition partition = bank.b.partition(topic);
+  partition.Elect(0);
+  partition.RemoveReplica(1);
+  partition.RemoveReplica(2);
+  bank.b.broker(0).Shutdown();
+  ASSERT_EQ(partition.leader(), -1);
+}
+
+TEST_F(WholeTransactions, APartitionWithoutALeaderIsNamedAndHoldsNoOtherUp) {
+  a.CreateTopic("fees");
+  Begin();
+  teller.Send(a.partition("fees"));
+  Tear();
+  TakeOffline(*this, "fees");
+  ASSERT_TRUE(Ok(mirror.Stop()));
+  ASSERT_TRUE(Until([&] { return b.partition("debits").writable(); }, absl::Seconds(15)));
+
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1");
+  EXPECT_TRUE(Mentions(Doubts(), "fees-0"));
+  b.broker(0).Restart();
+  EXPECT_TRUE(Until([&] { return mirror.Stopped(); }));
+}
+
+TEST_F(WholeTransactions, AStopWhoseJournalHasNoLeaderEndsAndSaysSo) {
+  Begin();
+  Tear();
+  TakeOffline(*this, "__mirror_transactions");
+  ASSERT_TRUE(Ok(mirror.Stop()));
+  ASSERT_TRUE(Until([&] { return mirror.Stopped(); }, absl::Seconds(20)));
+
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1 d2 d3");
+  EXPECT_TRUE(Mentions(Doubts(), "__mirror_transactions"));
+}
+
+TEST_F(WholeTransactions, AFailbackOffersEachLostRecordOnce) {
+  Begin();
+  Tear();
+  mirror.Intercept(Withhold({"credits", "debits"}));
+  Transfer(4);
+  Disaster();
+  a.Restart();
+  const Mirror back = Copy(a, b);
+
+  EXPECT_EQ(CommittedIn(a, "debits"), "d1");
+  EXPECT_EQ(Stranded(b), "d2 d3");
+  EXPECT_EQ(Stranded(a), "c2 c3 c4 d4");
+  FailOver(back);
+  world.RunFor(absl::Seconds(1));
+  EXPECT_EQ(a.TornTransaction(), "");
+}
+
+TEST_F(WholeTransactions, AMirrorOfTheCopyFollowsItsRollback) {
+  const Site c = AddSite("c");
+  Begin();
+  const Mirror chain = Copy(c, b);
+  Tear();
+  ASSERT_EQ(CommittedIn(c, "debits"), "d1 d2 d3");
+  Disaster();
+
+  ASSERT_TRUE(CatchesUp(chain));
+  EXPECT_EQ(CommittedIn(c, "debits"), "d1");
+}
+
+TEST_F(WholeTransactions, AMirrorOfARunningMirrorIsNotCutAndSaysSo) {
+  const Site c = AddSite("c");
+  Begin();
+  const Mirror chain = Copy(c, b);
+  Tear();
+  FailOver(chain);
+
+  EXPECT_EQ(CommittedIn(c, "debits"), "d1 d2 d3");
+  EXPECT_NE(DoubtsIn(Describe(c).topics), "");
+}
+
+TEST_F(WholeTransactions, ALimitOfZeroTurnsItOff) {
+  Begin({{kRollbackMaxKey, "0"}});
+  Tear();
+  Disaster();
+
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1 d2 d3");
+  EXPECT_FALSE(b.topic("__mirror_transactions").has_value());
+}
+
+TEST(WholeTransactionsWithoutRights, AMirrorSaysWhatToGrantAndFollowsOnceThatIsDone) {
+  for (const Access access : {Access::kNone, Access::kDescribe}) {
+    SCOPED_TRACE(static_cast<int>(access));
+    Bank bank;
+    bank.a.LimitCoordinatorTopics(access);
+    bank.Begin();
+    const std::string error = bank.TransactionsStep().value_or(wire::DescribedSyncStep()).error;
+    for (const char* part : {"__transaction_state", "__consumer_offsets", "Read"}) {
+      EXPECT_TRUE(Mentions(error, part));
+    }
+
+    bank.a.LimitCoordinatorTopics(Access::kRead);
+    bank.Wait();
+    EXPECT_EQ(bank.TransactionsStep().value().error, "");
+    EXPECT_GE(bank.TransactionsStep().value().last_success_age_ms, 0);
+    bank.Tear();
+    bank.Disaster();
+    bank.ExpectWhole("d1", "c1");
+  }
+}
+
+TEST(WholeTransactionsWithoutRights, AStopTakesNothingBackAndSaysSo) {
+  for (const Access access : {Access::kNone, Access::kDescribe}) {
+    SCOPED_TRACE(static_cast<int>(access));
+    Bank bank;
+    bank.a.LimitCoordinatorTopics(access);
+    bank.Begin();
+    bank.Tear();
+    bank.Disaster();
+
+    EXPECT_EQ(CommittedIn(bank.b, "debits"), "d1 d2 d3");
+    EXPECT_NE(bank.Doubts(), "");
+  }
+}
+
+TEST(WholeTransactionsOnAHostThatCannotCut, AStopTearsThemAndTheMirrorSaysSo) {
+  Bank bank({.kind = HostKind::kAppendOnly});
+  bank.Begin();
+  bank.Tear();
+  bank.Disaster();
+
+  EXPECT_EQ(bank.b.TornTransaction(), "a/teller#1 is in debits-0 at 2, but not in credits-0 at 2");
+  EXPECT_FALSE(bank.b.topic("__mirror_transactions").has_value());
+  EXPECT_TRUE(Mentions(absl::StrJoin(bank.Describe(bank.b).weaker_promises, " "), "transaction"));
+}
+
+TEST(WholeTransactionsOfASourceWithoutAny, CostNothing) {
+  Story story;
+  const Site a = story.AddSource("a");
+  const Site b = story.AddSite("b");
+  a.CreateTopic("__consumer_offsets");
+  Put(a.orders);
+  std::set<std::string> fetched;
+  b.MirrorOf(a).Intercept({.fetch = [&](const FetchRequest& request, FetchReply&) {
+    for (const PartitionFetch& fetch : request.partitions) {
+      fetched.insert(fetch.source.partition.topic);
+    }
+    return Delivery::kDeliver;
+  }});
+  const Mirror mirror = story.Copy(b, a);
+  story.Wait();
+  const int64_t changes = b.mutations(Mutation::kChangeCatalog);
+  story.FailOver(mirror);
+  story.Wait();
+
+  EXPECT_EQ(fetched, std::set<std::string>{"orders"});
+  EXPECT_FALSE(b.topic("__mirror_transactions").has_value());
+  EXPECT_EQ(b.mutations(Mutation::kChangeCatalog), changes + 1);
+}
+
+}  // namespace
+}  // namespace kmirror::scenarios
