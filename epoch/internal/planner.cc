@@ -209,7 +209,9 @@ Task<> Planner::WeighHead() {
 // What the source's stop took back is in a backup there, which already offers it for salvage.
 Task<> Planner::WeighRollback() {
   const RolledBack& theirs = in_.source_mirror.rolled_back;
-  if (!theirs.preserved || plan_.common_end != theirs.offsets.begin) co_return absl::OkStatus();
+  // Where this log's start has passed the truncation, only the LME shows that it is about this log.
+  const Offset parted = std::max(theirs.offsets.begin, lme_.known() ? copy_.start : kNoOffset);
+  if (!theirs.preserved || plan_.common_end != parted) co_return absl::OkStatus();
   const Offset held = CutAtLme(copy_, {theirs.last_epoch, theirs.offsets.end});
   if (held > plan_.common_end && copy_.epochs.EpochAt(held - 1) == theirs.last_epoch) {
     CO_ASSIGN(const Offset end, BatchEndBelow(logs_, held));

@@ -408,6 +408,18 @@ TEST_F(WholeTransactions, AMirrorOfARunningMirrorIsNotCutAndSaysSo) {
   EXPECT_NE(DoubtsIn(Describe(c).topics), "");
 }
 
+TEST_F(WholeTransactions, AFailbackOffersEachOnceThoughTheOldSourceHasDeletedSome) {
+  Begin();
+  Tear();
+  a.partition("debits").DeleteBefore(Offset(4));
+  Disaster();
+  a.Restart();
+  Copy(a, b);
+
+  EXPECT_EQ(Stranded(b), "d2 d3");
+  EXPECT_EQ(Stranded(a), "c2 c3");
+}
+
 TEST_F(WholeTransactions, ALimitOfZeroTurnsItOff) {
   Begin({{kRollbackMaxKey, "0"}});
   Tear();
