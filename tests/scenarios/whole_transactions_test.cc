@@ -420,6 +420,20 @@ TEST_F(WholeTransactions, AFailbackOffersEachOnceThoughTheOldSourceHasDeletedSom
   EXPECT_EQ(Stranded(a), "c2 c3");
 }
 
+TEST_F(WholeTransactions, AGroupsFirstOffsetGoesBackUnderANewLeaderToo) {
+  Begin({{"sync.interval.ms", "100"}});
+  mirror.Intercept(Withhold({"__consumer_offsets"}));
+  teller.SendOffset(a.orders, "job", Offset(3));
+  Transfer(2);
+  ASSERT_TRUE(Until([&] { return GroupAt(b.orders, "job") == 3; }));
+  world.Disconnect(a, b);
+  b.orders.Elect(1);
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+  EXPECT_EQ(GroupAt(b.orders, "job"), -1);
+}
+
 TEST_F(WholeTransactions, ALimitOfZeroTurnsItOff) {
   Begin({{kRollbackMaxKey, "0"}});
   Tear();

@@ -235,8 +235,9 @@ std::string GroupPositions::DrainObstacle(const GroupHashes& synced) const {
 GroupHashes GroupPositions::Synced(const GroupHashes& before) const {
   GroupHashes stored;
   for (const auto& [group, position] : stored_) {
-    if (IsSynced(group, before)) stored.push_back(HashOf(group));
+    if (IsAmong(group, before)) stored.push_back(HashOf(group));
   }
+  for (const auto& [group, wanted] : wanted_) stored.push_back(HashOf(group));
   return Joined(stored, knows_all_stored_ ? GroupHashes() : before);
 }
 

@@ -102,6 +102,14 @@ Task<> GroupUpkeep::Work() {
       GroupReading reading = *std::exchange(offer_, std::nullopt);
       status = co_await Validate(std::move(reading));
     }
+    if (status.ok() && partition_.mirror().follows_transactions()) {
+      // A rollback under the next leader must know whose offsets are the mirror's.
+      const auto note_groups = [this](state::PartitionRecord& next) {
+        if (!feed_.ended()) next.synced_groups = partition_.groups().Synced(next.synced_groups);
+      };
+      status = co_await partition_.Amend(note_groups);
+      if (status.ok() && feed_.ended()) status = FetchInterrupted();
+    }
     const Commit extent = feed_.Lag() == 0 ? Commit::kUpToTheEnd : Commit::kWhatHasSettled;
     if (status.ok()) status = co_await CommitGroupOffsets(partition_, extent);
     if (round != 0 && round == open_round_) sync_.Finish(std::exchange(open_round_, 0), status);
