@@ -64,7 +64,11 @@ Cleanup Catalog::CleanupOf(const std::string& name, const TopicId& id) const {
   if (topic == nullptr) return {};
   if (topic->desired == DesiredState::kStopped && !topic->settings_unknown) {
     const Rollback::Stage stage = topic->rollback.stage;
-    return {.compacts_freely = stage == Rollback::Stage::kNone || stage == Rollback::Stage::kDone};
+    // The plan rests on the logs as they are read for it.
+    const bool planned = stage != Rollback::Stage::kAwaited;
+    return {.by_time = planned,
+            .by_size = planned,
+            .compacts_freely = stage == Rollback::Stage::kNone || stage == Rollback::Stage::kDone};
   }
   return {.by_time = topic->own_retention.contains("retention.ms"),
           .by_size = topic->own_retention.contains("retention.bytes"),

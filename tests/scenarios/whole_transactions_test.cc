@@ -434,6 +434,69 @@ TEST_F(WholeTransactions, AGroupsFirstOffsetGoesBackUnderANewLeaderToo) {
   EXPECT_EQ(GroupAt(b.orders, "job"), -1);
 }
 
+TEST_F(WholeTransactions, AGroupsFirstPurgeIsNotFollowedAtTheStop) {
+  Begin();
+  mirror.Intercept(Withhold({"__consumer_offsets"}));
+  teller.SendOffset(a.partition("debits"), "job", Offset(2));
+  teller.Send(a.partition("credits"));
+  teller.Commit();
+  Finish(teller);
+  a.partition("debits").DeleteBefore(Offset(2));
+  world.RunFor(absl::Milliseconds(1500));
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+}
+
+TEST_F(WholeTransactions, AFirstPurgeOfWhatWasNeverCopiedIsNamed) {
+  const Partition queue = a.CreateTopic("queue");
+  Begin();
+  mirror.Intercept(Withhold({"queue", "__consumer_offsets"}));
+  teller.Send(queue);
+  Transfer(2);
+  teller.SendOffset(queue, "job", Offset(2));
+  Transfer(3);
+  queue.DeleteBefore(Offset(2));
+  ASSERT_TRUE(Until([&] { return b.partition("queue").log().start == Offset(2); }));
+  Disaster();
+
+  EXPECT_TRUE(Mentions(Doubts(), "queue-0"));
+}
+
+TEST_F(WholeTransactions, ACommitThatIsTakenBackThoughItsLostRecordsWereReadIsNamed) {
+  const Partition queue = a.CreateTopic("queue");
+  const TransactionalProducer reader = a.StartProducer("reader");
+  Begin();
+  mirror.Intercept(Withhold({"queue"}));
+  teller.Send(queue);
+  Transfer(2);
+  reader.SendOffset(queue, "job", Offset(1));
+  reader.Commit();
+  Finish(reader);
+  queue.DeleteBefore(Offset(1));
+  ASSERT_TRUE(Until([&] { return b.partition("queue").log().start == Offset(1); }));
+  Disaster();
+
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1");
+  EXPECT_EQ(GroupAt(b.partition("queue"), "job"), 1);
+  EXPECT_TRUE(Mentions(Doubts(), "queue-0"));
+}
+
+TEST_F(WholeTransactions, RetentionWaitsForThePlanAndIsNamedIfItThenPassesTheCut) {
+  a.topic_config("debits")["retention.ms"] = "1000";
+  Begin();
+  Tear();
+  world.RunFor(absl::Seconds(2));
+  Transfer(4);
+  ASSERT_TRUE(Ok(mirror.Stop()));
+  ASSERT_TRUE(Until([&] {
+    b.partition("debits").Clean();
+    return mirror.Stopped();
+  }));
+
+  EXPECT_TRUE(Mentions(Doubts(), "debits-0 was not truncated"));
+}
+
 TEST_F(WholeTransactions, ALimitOfZeroTurnsItOff) {
   Begin({{kRollbackMaxKey, "0"}});
   Tear();

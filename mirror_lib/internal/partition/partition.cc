@@ -188,7 +188,8 @@ absl::Status Partition::CheckCanTruncate(Offset offset) const {
 }
 
 absl::Duration Partition::CleanupDelay() const {
-  const bool touched = topic().transactional || progress_.recent.runs.has_runs();
+  const bool touched =
+      topic().transactional || progress_.recent.runs.has_runs() || !progress_.commits.empty();
   return touched && mirror_.follows_transactions() ? mirror_.config().rollback_memory()
                                                    : absl::ZeroDuration();
 }

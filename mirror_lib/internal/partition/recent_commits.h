@@ -19,6 +19,8 @@ class RecentCommits {
     if (batch.transactional() || batch.control()) Track(batch);
   }
 
+  // No transaction has been seen since the last producer reset.
+  bool empty() const { return producers_.empty(); }
   std::vector<state::LastCommit> List() const;
 
  private:

@@ -108,6 +108,10 @@ Task<> RollBack(Partition& partition) {
   if (holds_it) co_return co_await TruncateAsPlanned(partition, plan);
   if (!partition.topic().rollback.involved || !partition.record().aligned)
     co_return absl::OkStatus();
+  const Offset start = partition.log().start();
+  if (start > plan.truncated.begin && start < plan.truncated.end) {
+    co_return co_await ReportDoubt(partition, "was not truncated: retention had deleted the place");
+  }
   CO_ASSIGN(const bool changed, HasOtherEnd(partition));
   if (!changed) co_return absl::OkStatus();
   co_return co_await ReportDoubt(partition,
@@ -162,9 +166,12 @@ std::vector<txn::OpenTransaction> TakeKept(const Partition& partition,
 }
 
 Offset FirstNeeded(const Partition& partition) {
+  const PartitionRollback plan = OwnPlan(partition);
+  // The first deletion may be a job's purge after its first commit, which the plan has not seen.
+  const bool first_deletion = partition.log().start() == Offset(0) && plan.groups.empty();
+  if (first_deletion && partition.topic().rollback.involved) return Offset(0);
   Offset first = partition.log().end();
-  for (const state::PlannedGroup& group : OwnPlan(partition).groups)
-    first = std::min(first, group.offset);
+  for (const state::PlannedGroup& group : plan.groups) first = std::min(first, group.offset);
   return first;
 }
 

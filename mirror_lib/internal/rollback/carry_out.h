@@ -24,7 +24,7 @@ Task<> CheckPlannedOffsets(Partition& partition);
 std::vector<txn::OpenTransaction> TakeKept(const Partition& partition,
                                            std::vector<txn::OpenTransaction>& open);
 
-// The lowest offset that a planned group is to read next, or else the log's end.
+// The lowest offset that a group may have to read next, or else the log's end.
 Offset FirstNeeded(const Partition& partition);
 
 }  // namespace kmirror::internal

@@ -23,6 +23,8 @@ const char* Words(txn::Shortfall shortfall) {
       return "was compacted on the source in favour of records that it does not keep";
     case txn::Shortfall::kInputDeleted:
       return "no longer has records that a group has yet to process: the source had deleted them";
+    case txn::Shortfall::kRecordsLost:
+      return "was never given records that may have been read, of a commit that is taken back";
   }
   return "";
 }

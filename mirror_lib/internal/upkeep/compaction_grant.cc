@@ -16,6 +16,14 @@ Task<bool> HasSourceCompaction(Partition& partition) {
       source->min_lag_ms == local.min_compaction_lag_ms;
 }
 
+// A source's first transactions are copied before the sync has found its logs of them.
+absl::Duration CompactionDelay(const Partition& partition) {
+  const MirrorContext& mirror = partition.mirror();
+  const bool may_follow = !mirror.follows_transactions() && !partition.progress().commits.empty() &&
+                          mirror.config().RollsBack(partition.capabilities());
+  return may_follow ? 2 * mirror.sync_interval() : partition.CleanupDelay();
+}
+
 }  // namespace
 
 bool HasOwnCompaction(const state::TopicRecord& topic) {
@@ -26,7 +34,7 @@ Task<> GrantCompaction(Partition& partition) {
   LocalLog& log = partition.log();
   // First, so that the settings are newer than every record that they are applied to.
   Offset end = log.committed_end();
-  if (const absl::Duration delay = partition.CleanupDelay(); delay > absl::ZeroDuration()) {
+  if (const absl::Duration delay = CompactionDelay(partition); delay > absl::ZeroDuration()) {
     end = partition.progress().recent.compactable.Take(end, partition.mirror().Now(), delay);
   }
   if (!partition.capabilities().holds_cleanup || end <= log.start()) co_return absl::OkStatus();

@@ -68,6 +68,10 @@ class Planner {
       const auto shortfall = ShortfallOf(p, earliest == plan_.dropped.end() ? nullptr : &*earliest);
       if (shortfall) plan_.shortfalls[IdOf(p)] = *shortfall;
     }
+    FindUnreadHeads();
+    for (size_t i = 0; i < dropped.size(); ++i) {
+      if (dropped[i]) FindLostRecords(*attribution_.commits[i].transaction);
+    }
     return std::move(plan_);
   }
 
@@ -202,8 +206,37 @@ class Planner {
     const PartitionEvidence& input = evidence_.partitions[index->second];
     const Offset next = position.offset;
     if (next > logs_[index->second].end) plan_.shortfalls.emplace(id, Shortfall::kBehind);
-    if (std::max(next, Offset(0)) < input.start && (input.lost_head || (undone && next.known()))) {
+    if (std::max(next, Offset(0)) < input.start && (input.lost_head || undone)) {
       plan_.shortfalls.emplace(id, Shortfall::kInputDeleted);
+    }
+  }
+
+  // A job purges its input after its first commit too, of which the plan may know nothing.
+  void FindUnreadHeads() {
+    std::set<TopicPartition> read;
+    for (const auto& [key, position] : plan_.offsets) {
+      if (position.transactional) read.insert(key.second);
+    }
+    for (const PartitionEvidence& input : evidence_.partitions) {
+      if (!input.lost_head || read.contains(input.id)) continue;
+      plan_.shortfalls.emplace(input.id, Shortfall::kInputDeleted);
+    }
+  }
+
+  // Rule 4 cannot see records that were deleted before they were copied, but a kept commit may have
+  // read them. Only an earlier run of the same producer shows that the dropped one has none there.
+  void FindLostRecords(const Transaction& dropped) {
+    for (const TopicPartition& id : dropped.partitions) {
+      const auto index = attribution_.indexes.find(id);
+      if (index == attribution_.indexes.end()) continue;
+      const PartitionEvidence& partition = evidence_.partitions[index->second];
+      const auto is_earlier = [&](const Run& run) {
+        return run.producer_id == dropped.producer_id && run.marker &&
+               (run.marker->producer_epoch < dropped.producer_epoch ||
+                (!run.data.empty() && !taken_back_.contains(&run)));
+      };
+      if (!partition.lost_head || std::ranges::any_of(partition.runs, is_earlier)) continue;
+      plan_.shortfalls.emplace(id, Shortfall::kRecordsLost);
     }
   }
 

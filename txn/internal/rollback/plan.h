@@ -65,6 +65,8 @@ enum class Shortfall {
   kCompacted,
   // A group must read again what the copy no longer has.
   kInputDeleted,
+  // Records of a commit that is taken back may have been read, and deleted before they were copied.
+  kRecordsLost,
 };
 
 struct RollbackPlan {
