@@ -497,6 +497,34 @@ TEST_F(WholeTransactions, RetentionWaitsForThePlanAndIsNamedIfItThenPassesTheCut
   EXPECT_TRUE(Mentions(Doubts(), "debits-0 was not truncated"));
 }
 
+TEST_F(WholeTransactions, AStopBeforeTheTransactionLogIsReadSaysSo) {
+  mirror.Intercept(Withhold({"__transaction_state"}));
+  teller.SendOffset(a.orders, "job", Offset(3));
+  teller.Commit();
+  Finish(teller);
+  Copy(b, a);
+  Wait();
+  Disaster();
+
+  EXPECT_TRUE(Mentions(Doubts(), "__transaction_state"));
+}
+
+TEST_F(WholeTransactions, APartitionThatWasLeftOutIsNamedOnceItShowsACommit) {
+  const Partition fees = a.CreateTopic("fees");
+  Begin();
+  mirror.Intercept(Withhold({"__transaction_state"}));
+  teller.Send(fees);
+  Transfer(2);
+  TakeOffline(*this, "fees");
+  ASSERT_TRUE(Ok(mirror.Stop()));
+  ASSERT_TRUE(Until([&] { return b.partition("debits").writable(); }));
+  b.broker(0).Restart();
+  ASSERT_TRUE(Until([&] { return mirror.Stopped(); }));
+
+  EXPECT_NE(b.TornTransaction(), "");
+  EXPECT_TRUE(Mentions(Doubts(), "fees-0"));
+}
+
 TEST_F(WholeTransactions, ALimitOfZeroTurnsItOff) {
   Begin({{kRollbackMaxKey, "0"}});
   Tear();

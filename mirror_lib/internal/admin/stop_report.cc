@@ -35,9 +35,13 @@ std::optional<wire::DescribedRollback> DescribeRollback(const StoredTopic& topic
   const bool has_commits = std::ranges::any_of(topic.partitions, [](const auto& record) {
     return record.ok() && !record->stop_report.commits.empty();
   });
+  // A transaction may have moved a group. A log that was not aligned reports no commits.
+  const bool may_be_involved = std::ranges::any_of(topic.partitions, [](const auto& record) {
+    return record.ok() && (!record->synced_groups.empty() || !record->aligned);
+  });
   if (!out && has_commits && plan.stage == state::Rollback::Stage::kNone) {
     out.emplace().doubts = {kNotFollowed};
-  } else if (!out && has_commits && !plan.doubts.empty()) {
+  } else if (!out && (has_commits || may_be_involved) && !plan.doubts.empty()) {
     out.emplace().doubts = plan.doubts;
   }
   for (size_t i = 0; out && i < topic.partitions.size(); ++i) {

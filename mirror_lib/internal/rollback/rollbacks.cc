@@ -22,9 +22,11 @@ constexpr absl::Duration kPlanPause = absl::Milliseconds(100);
 
 // With these, each partition aborts what is open in it, and no more.
 TopicPlans NoPlans(const std::vector<TopicRecord>& topics, const std::string& why) {
+  // Until the source's logs have been read, no topic is marked, and any may have transactions.
+  const bool marked = std::ranges::any_of(topics, &TopicRecord::transactional);
   TopicPlans plans;
   for (const TopicRecord& topic : topics) {
-    plans[topic.name] = {.involved = topic.transactional, .doubts = {why}};
+    plans[topic.name] = {.involved = topic.transactional || !marked, .doubts = {why}};
   }
   return plans;
 }

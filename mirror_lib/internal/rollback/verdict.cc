@@ -1,6 +1,7 @@
 #include "kmirror/internal/rollback/verdict.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -89,31 +90,39 @@ state::PartitionRollback TruncationOf(const txn::PartitionEvidence& partition,
   return out;
 }
 
+bool LacksOffsets(const txn::RollbackPlan& plan) {
+  return std::ranges::any_of(plan.shortfalls, [](const auto& entry) {
+    return entry.first.topic == wire::kConsumerOffsetsTopic;
+  });
+}
+
 // A group that no transaction has moved keeps its synced offset, unless that is ahead of the log of
 // offsets: a transaction that was not copied may then have moved it.
 bool AddGroups(const MirrorContext& mirror, const Case& facts, const Hearing& hearing,
                const txn::RollbackPlan& plan, PartitionPlans& out) {
-  const bool knows_all =
-      facts.has_offsets && std::ranges::none_of(plan.shortfalls, [](const auto& entry) {
-        return entry.first.topic == wire::kConsumerOffsetsTopic;
-      });
+  const bool knows_all = facts.has_offsets && !LacksOffsets(plan);
   size_t count = 0;
   const auto add = [&](const std::string& group, const TopicPartition& id,
                        const txn::Committed& at) {
     if (!mirror.config().SyncsGroup(group) || ++count > kPlannedGroupsMax) return;
     out[id].groups.push_back({group, at.offset, at.leader_epoch, at.metadata});
   };
+  // Such a group's other offsets matter too: an earlier failover may have set them, or lost them.
+  std::set<std::string> transactional;
+  for (const auto& [key, position] : plan.offsets) {
+    if (position.transactional) transactional.insert(key.first);
+  }
   for (const auto& [key, position] : plan.offsets) {
     const auto& [group, id] = key;
-    if (position.transactional && hearing.contains(id)) add(group, id, position);
+    if (transactional.contains(group) && hearing.contains(id)) add(group, id, position);
   }
   for (const auto& [id, heard] : hearing) {
     if (facts.left_out.contains(id)) continue;
     for (const Testimony::HeldGroup& held : heard.testimony->groups) {
       const auto planned = plan.offsets.find({held.id, id});
       if (planned == plan.offsets.end()) {
-        if (knows_all && held.synced) add(held.id, id, {});
-      } else if (!planned->second.transactional && held.offset > planned->second.offset) {
+        if (knows_all && (held.synced || transactional.contains(held.id))) add(held.id, id, {});
+      } else if (!transactional.contains(held.id) && held.offset > planned->second.offset) {
         add(held.id, id, planned->second);
       }
     }
@@ -175,7 +184,10 @@ void Decide(const MirrorContext& mirror, const Case& facts, const Hearing& heari
   for (auto& [name, topic] : plans) {
     topic.transactions = totals.transactions;
     topic.went_back_ms = totals.went_back_ms;
-    if (!topic.involved) topic.doubts.clear();
+    // Without a partition or the log of offsets, its commits or groups may show it to be involved.
+    const auto left_out = facts.left_out.lower_bound({name, 0});
+    const bool all_heard = left_out == facts.left_out.end() || left_out->first.topic != name;
+    if (!topic.involved && all_heard && !LacksOffsets(plan)) topic.doubts.clear();
     if (topic.doubts.size() <= kDoubtsMax) continue;
     topic.doubts.resize(kDoubtsMax);
     topic.doubts.emplace_back("and more");
