@@ -194,6 +194,19 @@ TEST_P(WholeTransactionsOn, ACopyThatHasEverythingLosesNothing) {
   EXPECT_EQ(b.mutations(Mutation::kCut), 0);
 }
 
+TEST_P(WholeTransactionsOn, ARestartOfTheWholeDestinationForgetsNothing) {
+  Begin();
+  Tear();
+  world.RunFor(absl::Seconds(6));
+  world.Disconnect(a, b);
+  for (int32_t id = 0; id < 3; ++id) b.broker(id).Shutdown();
+  b.Restart();
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+  EXPECT_EQ(Stranded(b), "d2 d3");
+}
+
 TEST_F(WholeTransactions, ALateMarkerTakesItsTransactionBack) {
   Begin();
   teller.DelayMarkers(a.partition("credits"), absl::Minutes(1));
@@ -315,6 +328,26 @@ TEST_F(WholeTransactions, ADryRunShowsThePlanAndChangesNothing) {
   EXPECT_EQ(CommittedIn(b, "debits"), "d1 d2 d3");
   Disaster();
   EXPECT_EQ(Rollback(), RollbackIn(plan.planned));
+}
+
+TEST(WholeTransactionsThroughCrashes, AStopSurvivesACrashAfterEachOfItsSteps) {
+  for (int64_t step = 1;; ++step) {
+    SCOPED_TRACE(step);
+    Bank bank;
+    bank.Begin();
+    bank.Tear();
+    bank.world.RunFor(absl::Seconds(6));
+    bank.world.Disconnect(bank.a, bank.b);
+    const int64_t crash_at = bank.b.mutations() + step;
+    bank.b.CrashAfterMutations(step);
+    // The broker that takes the command may be the one that crashes.
+    ASSERT_TRUE(bank.mirror.Stop().ok() || bank.mirror.Stop().ok());
+    ASSERT_TRUE(bank.Until([&] { return bank.mirror.Stopped(); }));
+    if (bank.b.mutations() < crash_at) break;
+    bank.b.Restart();
+    bank.Wait();
+    bank.ExpectWhole("d1", "c1");
+  }
 }
 
 TEST_F(WholeTransactions, AReplicaThatMissedTheCutRepeatsItWhenItLeads) {
@@ -495,6 +528,17 @@ TEST_F(WholeTransactions, RetentionWaitsForThePlanAndIsNamedIfItThenPassesTheCut
   }));
 
   EXPECT_TRUE(Mentions(Doubts(), "debits-0 was not truncated"));
+}
+
+TEST_F(WholeTransactions, APlainInputUnderANewLeaderRaisesNoDoubt) {
+  teller.SendOffset(a.orders, "job", Offset(1));
+  Begin();
+  Tear();
+  world.Disconnect(a, b);
+  b.orders.Elect(1);
+  Disaster();
+
+  ExpectWhole("d1", "c1");
 }
 
 TEST_F(WholeTransactions, AStopBeforeTheTransactionLogIsReadSaysSo) {

@@ -52,13 +52,27 @@ void KeepOwnProducers(const MirrorContext& mirror, const Hearing& hearing, Case&
     std::erase_if(partition.runs, is_foreign);
 }
 
-txn::TransactionHistory::Listings ListingsOf(const SourceTransactions& known) {
+// The last commit of each partition that is too old for the plan to show that it is lacking.
+txn::TransactionHistory::Listings ListingsOf(const SourceTransactions& known,
+                                             const txn::Evidence& evidence, int64_t horizon_ms) {
   txn::TransactionHistory::Listings all;
   for (const auto& [log, followed] : known.logs) {
     for (const auto& [id, ms] : followed.log.transactions().listings())
       all[id] = std::max(all[id], ms);
   }
+  for (const txn::TransactionSeries& series : evidence.series) {
+    for (const txn::Transaction& transaction : series) {
+      const int64_t ms = transaction.prepared.timestamp_ms;
+      if (!transaction.commit || ms >= horizon_ms) continue;
+      for (const TopicPartition& id : transaction.partitions) all[id] = std::max(all[id], ms);
+    }
+  }
   return all;
+}
+
+bool BeginsAtFirstMarker(const txn::PartitionEvidence& partition) {
+  return !partition.runs.empty() && partition.runs.front().marker &&
+         partition.runs.front().marker->timestamp_ms == partition.since_ms;
 }
 
 // Gives a partition's times on the source's clock.
@@ -69,9 +83,13 @@ void SetTimes(const SourceClock& clock, const Heard& heard, bool lacks_no_marker
   const int64_t began_ms = clock.At(heard.at.Before(testimony.runs_age_ms));
   if (partition.since_ms == std::numeric_limits<int64_t>::max()) {
     partition.since_ms = began_ms > 0 ? began_ms : evidence.heard_ms;
+  } else if (began_ms > 0 && BeginsAtFirstMarker(partition)) {
+    // Its leader had been keeping runs for a while before that marker came.
+    partition.since_ms = std::min(partition.since_ms, std::max(began_ms, evidence.series_since_ms));
   }
-  partition.complete_ms =
-      std::max(partition.complete_ms, clock.At(heard.at.Before(testimony.level_age_ms)));
+  // That is when a reply arrived, which may have been long on its way, or have brought an error.
+  const int64_t level_ms = clock.At(heard.at.Before(testimony.level_age_ms)) - skew_max_ms;
+  partition.complete_ms = std::max(partition.complete_ms, level_ms);
   // It has what is too old to be remembered, however long ago it last heard from the source.
   if (lacks_no_marker) {
     const int64_t since_ms = std::min(evidence.series_since_ms, evidence.heard_ms);
@@ -92,6 +110,8 @@ void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
     partition.id = id;
     const state::TopicRecord* topic = TopicNamed(mirror.engine.catalog(), id.topic);
     const bool written = heard.testimony->has_commits || (topic != nullptr && topic->has_markers);
+    // It has no runs to remember, however new its leader is.
+    if (!written && listed == listings.end()) partition.all_runs = true;
     const bool lacks_no_marker =
         !(written && heard.testimony->lagging) &&
         (listed == listings.end() || listed->second <= partition.complete_ms);
@@ -105,16 +125,20 @@ void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
 Case BuildCase(const MirrorContext& mirror, const SourceTransactions& known, Hearing& hearing) {
   Case out;
   Instant last_heard = known.heard;
+  int64_t newest_ms = 0;
   for (const auto& [id, heard] : hearing) {
     if (!heard.testimony) continue;
     last_heard = std::max(last_heard, heard.at.Before(heard.testimony->heard_age_ms));
+    newest_ms = std::max(newest_ms, heard.testimony->evidence.complete_ms);
   }
   out.evidence.heard_ms = known.clock.At(last_heard);
   for (const auto& [id, followed] : known.logs) {
     followed.log.AddTo(out.evidence, known.clock.At(followed.level_at));
   }
   out.has_offsets = !out.evidence.partitions.empty();
-  const txn::TransactionHistory::Listings listings = ListingsOf(known);
+  const int64_t horizon_ms = std::max(newest_ms, out.evidence.heard_ms) -
+                             absl::ToInt64Milliseconds(mirror.config().rollback_max);
+  const txn::TransactionHistory::Listings listings = ListingsOf(known, out.evidence, horizon_ms);
   // The source has created __consumer_offsets since it was last asked.
   for (const auto& [id, ms] : listings) {
     if (id.topic != wire::kConsumerOffsetsTopic || known.logs.contains(id)) continue;

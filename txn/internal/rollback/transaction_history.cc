@@ -67,10 +67,18 @@ absl::Status TransactionHistory::Apply(Offset offset, const Stamp& stamp, absl::
 void TransactionHistory::Add(int64_t id, Transaction transaction) {
   for (const TopicPartition& partition : transaction.partitions) {
     if (!transaction.commit || listings_.size() > kTransactionEntriesMax) break;
-    int64_t& listed_ms = listings_[partition];
-    listed_ms = std::max(listed_ms, transaction.prepared.timestamp_ms);
+    listings_.try_emplace(partition, 0);
   }
   entries_ += EntriesOf(series_[id].emplace_back(std::move(transaction)));
+}
+
+void TransactionHistory::Forget(const Transaction& transaction) {
+  entries_ -= EntriesOf(transaction);
+  for (const TopicPartition& partition : transaction.partitions) {
+    const auto listed = listings_.find(partition);
+    if (!transaction.commit || listed == listings_.end()) continue;
+    listed->second = std::max(listed->second, transaction.prepared.timestamp_ms);
+  }
 }
 
 void TransactionHistory::ForgetBefore(int64_t timestamp_ms) {
@@ -80,7 +88,7 @@ void TransactionHistory::ForgetBefore(int64_t timestamp_ms) {
     auto kept = series.begin();
     for (; kept != series.end() && kept->completed && kept->completed->timestamp_ms < timestamp_ms;
          ++kept) {
-      entries_ -= EntriesOf(*kept);
+      Forget(*kept);
     }
     series.erase(series.begin(), kept);
     entry = series.empty() ? series_.erase(entry) : std::next(entry);
@@ -108,8 +116,9 @@ TransactionHistory::Saved TransactionHistory::Save(
 }
 
 void TransactionHistory::BeginAnew(int64_t timestamp_ms) {
-  series_.clear();
-  entries_ = 0;
+  for (const auto& [id, series] : std::exchange(series_, {})) {
+    for (const Transaction& transaction : series) Forget(transaction);
+  }
   since_ms_ = std::max(since_ms_, timestamp_ms);
 }
 

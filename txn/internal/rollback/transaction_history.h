@@ -22,7 +22,8 @@ inline constexpr size_t kTransactionEntriesMax = size_t{1} << 20;
 
 class TransactionHistory {
  public:
-  // When a commit that lists each partition was last prepared, however long ago.
+  // Each partition that a commit has listed, however long ago, and when the last such commit that
+  // is now forgotten was prepared. Zero if none is.
   using Listings = std::map<TopicPartition, int64_t>;
 
   struct Saved {
@@ -57,6 +58,7 @@ class TransactionHistory {
   Saved Save(absl::FunctionRef<bool(const TopicPartition&)> keeps) const;
 
  private:
+  void Forget(const Transaction& transaction);
   void BeginAnew(int64_t timestamp_ms);
   void DropUnfinished(int64_t id);
   void Complete(int64_t id, const Stamp& stamp);
