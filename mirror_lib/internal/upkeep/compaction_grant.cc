@@ -17,6 +17,14 @@ Task<bool> HasSourceCompaction(Partition& partition) {
       source->min_lag_ms == local.min_compaction_lag_ms;
 }
 
+// A source's first transactions are copied before the sync has found its logs of them.
+absl::Duration CompactionDelay(const Partition& partition) {
+  const MirrorContext& mirror = partition.mirror();
+  const bool may_follow = !mirror.follows_transactions() && !partition.progress().commits.empty() &&
+                          mirror.config().RollsBack(partition.capabilities());
+  return may_follow ? 2 * mirror.sync_interval() : partition.CleanupDelay();
+}
+
 }  // namespace
 
 bool HasOwnCompaction(const state::TopicRecord& topic) {
@@ -27,7 +35,7 @@ Task<> GrantCompaction(Partition& partition) {
   LocalLog& log = partition.log();
   // First, so that the settings are newer than every record that they are applied to.
   Offset end = log.committed_end();
-  if (const absl::Duration delay = partition.CleanupDelay(); delay > absl::ZeroDuration()) {
+  if (const absl::Duration delay = CompactionDelay(partition); delay > absl::ZeroDuration()) {
     // A transaction may be taken back for as long after its COMMIT, however old its records are.
     CO_ASSIGN(const auto open, log.OpenTransactions());
     for (const auto& transaction : open) end = std::min(end, transaction.first_offset);
