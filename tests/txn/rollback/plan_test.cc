@@ -392,7 +392,7 @@ TEST_F(RollbackAfterAPurge, NamesThePartitionIfAPurgedCommitMustBeTakenBack) {
   evidence_.series[kSecond.value()].back().partitions.push_back(kGroups);
   Copy(kGroups).complete_ms = kNow - 17'000;
   for (const int age_ms : {15'000, 9'000, 100}) Transfer(kNow - age_ms);
-  EXPECT_THAT(Plan().shortfalls, ElementsAre(Pair(kCredits, Shortfall::kInputDeleted)));
+  EXPECT_THAT(Plan().shortfalls, ElementsAre(Pair(kCredits, Shortfall::kRecordsLost)));
 }
 
 }  // namespace

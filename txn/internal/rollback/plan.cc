@@ -109,7 +109,6 @@ class Planner {
         plan_.dropped.push_back({transaction.producer_id, transaction.prepared.timestamp_ms,
                                  objection->cause, objection->partition, !commit.parts.empty()});
         for (const Part& part : commit.parts) TakeBack(part);
-        NameDeletedParts(commit);
         dropped[i] = true;
       }
       broken.insert(commit.series);
@@ -142,28 +141,6 @@ class Planner {
       }
     }
     return std::nullopt;
-  }
-
-  // What the source has deleted of a commit cannot be taken back: a group has consumed it.
-  void NameDeletedParts(const Commit& commit) {
-    for (const TopicPartition& id : commit.transaction->partitions) {
-      const auto index = attribution_.indexes.find(id);
-      if (index == attribution_.indexes.end()) continue;
-      const size_t p = index->second;
-      const PartitionEvidence& partition = evidence_.partitions[p];
-      if (!partition.lost_head) continue;
-      const auto is_its = [&](const Run& run) {
-        return run.producer_id == commit.transaction->producer_id;
-      };
-      const auto first = std::ranges::find_if(partition.runs, is_its);
-      const auto part = std::ranges::find(commit.parts, p, &Part::partition);
-      const bool lacking = std::ranges::count(commit.lacking, p) > 0;
-      // Its producer's first run here may have begun before the log does.
-      const bool is_first = first != partition.runs.end() &&
-                            (part != commit.parts.end() ? part->run == &*first : !first->marker);
-      const bool deleted = part == commit.parts.end() && !lacking;
-      if (deleted || is_first) plan_.shortfalls.emplace(id, Shortfall::kInputDeleted);
-    }
   }
 
   void TakeBack(const Part& part) {
@@ -259,7 +236,7 @@ class Planner {
       const auto is_earlier = [&](const Run& run) {
         return run.producer_id == dropped.producer_id && run.marker &&
                (run.marker->producer_epoch < dropped.producer_epoch ||
-                (!run.data.empty() && !taken_back_.contains(&run)));
+                (run.has_committed_records() && !taken_back_.contains(&run)));
       };
       if (!partition.lost_head || std::ranges::any_of(partition.runs, is_earlier)) continue;
       plan_.shortfalls.emplace(id, Shortfall::kRecordsLost);
