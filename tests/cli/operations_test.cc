@@ -118,6 +118,42 @@ TEST_F(Operations, EveryStopReportsWhatItAborted) {
   EXPECT_TRUE(Has(Output("--stop --mirror a-to-b --json"), R"("committedOn": "stock-0")"));
 }
 
+TEST_F(Operations, AStopSaysWhatItWouldTakeBackAndThenWhatItDid) {
+  const testkit::Partition stock = a.CreateTopic("stock");
+  const testkit::TransactionalProducer producer = a.StartProducer("clerk");
+  CatchUp(mirror);
+  world.RunFor(absl::Minutes(3));
+  producer.DelayMarkers(stock, absl::Minutes(1));
+  producer.Send(a.partition("orders"));
+  producer.Send(stock);
+  producer.Commit();
+  world.RunFor(absl::Seconds(1));
+  a.Crash();
+
+  const std::string foreseen = Output("--stop --dry-run --mirror a-to-b");
+  EXPECT_TRUE(
+      Has(foreseen, "Every transaction would be whole. A stop would take back 1 transaction,"));
+  EXPECT_TRUE(Has(foreseen, "\norders-0: would truncate offsets 4"));
+  EXPECT_TRUE(Has(Output("--stop --dry-run --mirror a-to-b --json"), R"("rolledBack": 1)"));
+  EXPECT_FALSE(b.partition("orders").writable());
+
+  const std::string done = Output("--stop --mirror a-to-b");
+  EXPECT_TRUE(Has(done, "Every transaction is whole. The stop took back 1 transaction,"));
+  EXPECT_TRUE(Has(done, "\norders-0: truncated offsets 4"));
+  EXPECT_TRUE(Has(Output("--stop --mirror a-to-b --json"), R"("whole": true)"));
+}
+
+TEST_F(Operations, AStopSaysWhyTransactionsMayBeTorn) {
+  a.LimitCoordinatorTopics(testkit::Access::kDescribe);
+  const testkit::TransactionalProducer producer = a.StartProducer("clerk");
+  producer.Send(a.partition("orders"));
+  producer.Commit();
+  world.RunFor(absl::Seconds(1));
+  CatchUp(mirror);
+  EXPECT_TRUE(Has(Output("--stop --mirror a-to-b"), "Transactions may be torn:\n  "));
+  EXPECT_TRUE(Has(Output("--stop --mirror a-to-b --json"), R"("whole": false)"));
+}
+
 TEST_F(Operations, AStartSaysWhatItWouldCutAndThenWhereThatIs) {
   Diverge();
   a.CreateTopic("stock");

@@ -1,163 +1,14 @@
 // A stop keeps each of the source's transactions whole, or says why it could not.
 #include <cstdint>
-#include <memory>
-#include <optional>
-#include <set>
 #include <string>
 #include <tuple>
-#include <vector>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "tests/mirror_lib/audit_channel.h"
-#include "tests/scenarios/story.h"
+#include "tests/scenarios/bank.h"
 
 namespace kmirror::scenarios {
 namespace {
 
 using testkit::Access;
-using testkit::TransactionalProducer;
-using testkit::TransactionVersion;
-
-constexpr absl::Duration kRollbackMax = absl::Seconds(20);
-constexpr const char* kRollbackMaxKey = "mirror.failover.rollback.max.ms";
-
-// Those topics' leaders answer with an error in place of any batch.
-testkit::SourceHooks Withhold(std::set<std::string> topics) {
-  return {.fetch = [=](const FetchRequest&, FetchReply& reply) {
-    if (!reply.ok()) return Delivery::kDeliver;
-    for (FetchedPartition& answer : reply->partitions) {
-      if (!topics.contains(answer.partition.topic) || answer.batches.empty()) continue;
-      answer = {.partition = answer.partition, .error = ErrorCode::kKafkaStorageError};
-    }
-    return Delivery::kDeliver;
-  }};
-}
-
-// Such as "d1 d2".
-std::string CommittedIn(const Site& site, const std::string& topic) {
-  return absl::StrJoin(ValuesOf(site.partition(topic).ReadCommitted()), " ");
-}
-
-std::string DoubtsIn(const std::vector<wire::DescribedTopic>& topics) {
-  std::string doubts;
-  for (const wire::DescribedTopic& topic : topics) {
-    if (topic.rollback) absl::StrAppend(&doubts, absl::StrJoin(topic.rollback->doubts, "\n"));
-  }
-  return doubts;
-}
-
-// Such as "2 commits; debits-0 3..6".
-std::string RollbackIn(const std::vector<wire::DescribedTopic>& topics) {
-  std::string text;
-  for (const wire::DescribedTopic& topic : topics) {
-    if (!topic.rollback) continue;
-    if (text.empty()) text = absl::StrCat(topic.rollback->transactions, " commits");
-    for (const auto& partition : topic.rollback->partitions) {
-      absl::StrAppend(&text, "; ", topic.topic_name, "-", partition.partition_index, " ",
-                      Text(partition.truncated));
-    }
-  }
-  return text;
-}
-
-// Transfer n writes "dn" to `debits` and "cn" to `credits`. No transaction writes `orders`.
-class Bank : public Story {
- public:
-  explicit Bank(ClusterOptions destination = {.brokers = 3},
-                TransactionVersion version = TransactionVersion::k2)
-      : b(AddSite("b", destination)), teller(a.StartProducer("teller", version)) {
-    a.CreateTopic("debits");
-    a.CreateTopic("credits");
-    Put(a.orders, {.values = {"o1", "o2", "o3"}});
-  }
-
-  void Finish(const TransactionalProducer& producer) {
-    EXPECT_TRUE(Until([&] { return producer.idle(); }));
-    world.RunFor(absl::Milliseconds(300));
-  }
-
-  void Transfer(int number) {
-    teller.Send(a.partition("debits"), {.value = absl::StrCat("d", number)});
-    teller.Send(a.partition("credits"), {.value = absl::StrCat("c", number)});
-    teller.Commit();
-    Finish(teller);
-  }
-
-  // Transfer 1 is copied, and long past.
-  void Begin(Properties config = {}) {
-    config.try_emplace(kRollbackMaxKey, absl::StrCat(absl::ToInt64Milliseconds(kRollbackMax)));
-    Copy(b, a, std::move(config));
-    Wait();
-    Transfer(1);
-    world.RunFor(3 * kRollbackMax);
-  }
-
-  // Transfers 2 and 3 reach the copy of `debits` alone.
-  void Tear() {
-    mirror.Intercept(Withhold({"credits"}));
-    Transfer(2);
-    Transfer(3);
-  }
-
-  void Disaster() {
-    for (int32_t id = 0; id < 2; ++id) a.broker(id).Shutdown();
-    FailOver(mirror);
-    world.RunFor(absl::Seconds(1));
-  }
-
-  template <typename Request>
-  typename Request::Response Ask(const Site& site, const Request& request) {
-    using Answer = absl::StatusOr<typename Request::Response>;
-    const auto answer = std::make_shared<std::optional<Answer>>();
-    const testkit::Broker broker = site.broker(site.orders.exists() ? site.orders.leader() : 0);
-    broker.admin().Call(request, AllowAll, [answer](Answer given) { *answer = std::move(given); });
-    EXPECT_TRUE(Until([&] { return answer->has_value(); }));
-    return answer->value().value();
-  }
-
-  wire::DescribedMirror Describe(const Site& site) {
-    return Ask(site, wire::DescribeClusterMirrorsRequest()).mirrors.at(0);
-  }
-
-  std::string Doubts() { return DoubtsIn(Describe(b).topics); }
-  std::string Rollback() { return RollbackIn(Describe(b).topics); }
-
-  std::optional<wire::DescribedSyncStep> TransactionsStep() {
-    for (const wire::DescribedSyncStep& step : Describe(b).sync_steps) {
-      if (step.step == "transactions") return step;
-    }
-    return std::nullopt;
-  }
-
-  // What salvage would have produced again.
-  std::string Stranded(const Site& site) {
-    const audit::Channel channel = ChannelTo(world, site.broker(0));
-    const audit::TailList list = audit::ListTails(channel).value();
-    Values values;
-    for (const wire::DescribedTail& tail : list.tails) {
-      for (const audit::SalvagedRecord& salvaged : Export(channel, tail)) {
-        if (salvaged.stranded) values.push_back(*salvaged.record.value);
-      }
-    }
-    return absl::StrJoin(values, " ");
-  }
-
-  void ExpectWhole(const std::string& debits, const std::string& credits) {
-    EXPECT_EQ(CommittedIn(b, "debits"), debits);
-    EXPECT_EQ(CommittedIn(b, "credits"), credits);
-    EXPECT_EQ(b.TornTransaction(), "");
-    EXPECT_EQ(Doubts(), "");
-  }
-
-  const Site a = AddSource("a", {.brokers = 2});
-  const Site b;
-  const Mirror mirror = b.MirrorOf(a);
-  const TransactionalProducer teller;
-};
-
-class WholeTransactions : public testing::Test, public Bank {};
-
 using HostAndVersion = std::tuple<HostKind, TransactionVersion>;
 class WholeTransactionsOn : public testing::TestWithParam<HostAndVersion>, public Bank {
  protected:
@@ -496,7 +347,7 @@ TEST_F(WholeTransactions, AFirstPurgeOfWhatWasNeverCopiedIsNamed) {
   EXPECT_TRUE(Mentions(Doubts(), "queue-0"));
 }
 
-TEST_F(WholeTransactions, ACommitThatIsTakenBackThoughItsLostRecordsWereReadIsNamed) {
+TEST_F(WholeTransactions, ACommitWhoseLostRecordsWereReadIsKept) {
   const Partition queue = a.CreateTopic("queue");
   const TransactionalProducer reader = a.StartProducer("reader");
   Begin();
@@ -510,7 +361,7 @@ TEST_F(WholeTransactions, ACommitThatIsTakenBackThoughItsLostRecordsWereReadIsNa
   ASSERT_TRUE(Until([&] { return b.partition("queue").log().start == Offset(1); }));
   Disaster();
 
-  EXPECT_EQ(CommittedIn(b, "debits"), "d1");
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1 d2");
   EXPECT_EQ(GroupAt(b.partition("queue"), "job"), 1);
   EXPECT_TRUE(Mentions(Doubts(), "queue-0"));
 }

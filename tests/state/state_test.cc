@@ -295,6 +295,29 @@ TEST(Codec, KeepsEveryField) {
   EXPECT_EQ(*DecodeCatalogChange(Encode(Created(4))), Created(4));
 }
 
+TEST(Codec, KeepsEveryFieldOfARollback) {
+  const PartitionRollback partition{.partition = 2,
+                                    .truncated = {Offset(5), Offset(9)},
+                                    .marker_ms = 77,
+                                    .first_open = Offset(3),
+                                    .kept = {{ProducerId(0), Offset(4)}},
+                                    .groups = {{"job", Offset(0), LeaderEpoch(0), "m"}, {"new"}}};
+  const CatalogChange change{
+      .version = CatalogVersion(1),
+      .mirrors = {{.name = "m", .created_version = CatalogVersion(1), .journal = Journal{0, -7}}},
+      .topics = {{.name = "orders",
+                  .mirror = "m",
+                  .transactional = true,
+                  .has_markers = true,
+                  .rollback = {Rollback::Stage::kPlanned, true, 3, 204, {"why"}, {partition}}}}};
+  EXPECT_EQ(*DecodeCatalogChange(Encode(change)), change);
+
+  PartitionRecord record{.state = kStopped};
+  record.rolled_back = {{Offset(0), Offset(9)}, LeaderEpoch(0), LeaderEpoch(4), true};
+  record.kept_transactions = {ProducerId(0), ProducerId(8)};
+  EXPECT_EQ(*DecodePartitionRecord(Encode(record)), record);
+}
+
 TEST(Codec, RefusesANewerVersionByNameAndBadBytesAsCorrupt) {
   std::string newer = Encode(In(kPaused));
   newer[1] = 9;

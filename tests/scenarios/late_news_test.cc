@@ -1,0 +1,127 @@
+// A stop keeps transactions whole, or says that it could not, when the source was ahead of what the
+// mirror knew: it had purged a topic, added a partition, or logged what was never read.
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "tests/scenarios/bank.h"
+
+namespace kmirror::scenarios {
+namespace {
+
+// As in Kafka Streams, each transaction writes to a queue, and reads what the last one wrote.
+class Pipeline : public Bank {
+ public:
+  explicit Pipeline(TransactionVersion version) : Bank({.brokers = 3}, version) {
+    a.CreateTopic("queue", {.partitions = 2});
+    b.StepClock(a.now() - b.now());
+    Begin();
+    world.ShapeLink(a, b, {.round_trip = absl::Milliseconds(900)});
+  }
+
+  void RunFor(absl::Duration duration) {
+    for (const absl::Duration end = world.elapsed() + duration; world.elapsed() < end;) {
+      for (int32_t index = 0; index < 2; ++index) {
+        const Partition queue = a.partition("queue", index);
+        read_[index] = queue.log().end;
+        teller.SendOffset(queue, "job", read_[index]);
+        teller.Send(queue);
+      }
+      teller.Send(a.partition("debits"));
+      teller.Commit();
+      EXPECT_TRUE(Until([&] { return teller.idle(); }));
+      world.RunFor(absl::Milliseconds(30 + ++commits_ * 37 % 50));
+    }
+  }
+
+  void Purge() {
+    for (int32_t index = 0; index < 2; ++index)
+      a.partition("queue", index).DeleteBefore(read_[index]);
+  }
+
+ private:
+  std::array<Offset, 2> read_;
+  int commits_ = 0;
+};
+
+class APurgeThatOvertakesTheMirror : public testing::TestWithParam<TransactionVersion> {};
+
+INSTANTIATE_TEST_SUITE_P(Each, APurgeThatOvertakesTheMirror,
+                         testing::Values(TransactionVersion::k1, TransactionVersion::k2));
+
+TEST_P(APurgeThatOvertakesTheMirror, TearsNothingWheneverTheDisasterComes) {
+  int passed_the_loss = 0;
+  for (int after_ms = 0; after_ms < 10'000; after_ms += 500) {
+    SCOPED_TRACE(after_ms);
+    Pipeline job(GetParam());
+    job.RunFor(absl::Seconds(5));
+    job.Purge();
+    job.RunFor(absl::Milliseconds(after_ms));
+    job.Disaster();
+
+    EXPECT_EQ(job.b.TornTransaction(), "");
+    for (int32_t index = 0; index < 2; ++index) {
+      const Partition queue = job.b.partition("queue", index);
+      EXPECT_GE(Offset(GroupAt(queue, "job")), queue.log().start);
+      passed_the_loss += queue.record().lost.empty() ? 0 : 1;
+    }
+    const std::string doubts = job.Doubts();
+    EXPECT_TRUE(doubts.empty() ||
+                (GetParam() == TransactionVersion::k1 && Mentions(doubts, "clocks")))
+        << doubts;
+  }
+  EXPECT_GT(passed_the_loss, 4);
+}
+
+TEST_F(WholeTransactions, ACommitThatWroteAPartitionThatIsNotYetHereIsTakenBack) {
+  Begin({{"sync.interval.ms", "600000"}});
+  a.GrowTopic("credits", 2);
+  teller.Send(a.partition("credits", 1));
+  Transfer(2);
+  ASSERT_FALSE(b.partition("credits", 1).exists());
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+}
+
+TEST_F(WholeTransactions, ATransactionLogThatHasLongNotBeenReadIsNamed) {
+  Begin();
+  mirror.Intercept(Withhold({"credits", "__transaction_state"}));
+  Transfer(2);
+  world.RunFor(3 * kRollbackMax);
+  Disaster();
+
+  EXPECT_TRUE(Mentions(Doubts(), "__transaction_state-0 was too far behind"));
+}
+
+TEST_F(WholeTransactions, ASnapshotOutlivesAChangeOfGroupsAfterTheDisaster) {
+  Begin();
+  Tear();
+  world.RunFor(absl::Seconds(6));
+  world.Disconnect(a, b);
+  for (int32_t id = 0; id < 3; ++id) b.broker(id).Shutdown();
+  b.Restart();
+  ASSERT_TRUE(Ok(mirror.Alter({{"groups.exclude", "other"}})));
+  world.RunFor(absl::Seconds(2));
+  Disaster();
+
+  EXPECT_EQ(b.TornTransaction(), "");
+  EXPECT_TRUE(Mentions(Doubts(), "groups.exclude"));
+}
+
+TEST_F(WholeTransactions, TheCleanerKeepsTheValueFromBeforeALongTransaction) {
+  const Partition balance = a.CreateTopic("balance", {.config = {{"cleanup.policy", "compact"}}});
+  teller.Send(balance, {.key = "k", .value = "1"});
+  Begin();
+  teller.Send(balance, {.key = "k", .value = "2"});
+  world.RunFor(6 * kRollbackMax);
+  Tear();
+  b.partition("balance").Clean();
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+  EXPECT_EQ(CommittedIn(b, "balance"), "1");
+}
+
+}  // namespace
+}  // namespace kmirror::scenarios
