@@ -1,6 +1,7 @@
 #include "kmirror/testkit/simulator/simulator.h"
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <sstream>
 #include <string>
@@ -20,6 +21,7 @@ namespace {
 namespace acts = simulator::acts;
 
 constexpr uint64_t kPlainSeeds = 200;
+constexpr uint64_t kExactlyOnceSeeds = 300;
 // A recipe ends once it has reached its rows. Each is reached by one of its seeds in 25, or more
 // often, so this limit is met only when a path has gone, and not when timing has moved.
 constexpr uint64_t kRecipeSeedsMax = 500;
@@ -65,6 +67,10 @@ std::vector<RarePaths> AllRarePaths() {
   };
 }
 
+std::set<std::string> ExactlyOnceRows() {
+  return {"stop_committed", "cut_followed_in_chain", "salvaged_once", "calm_stop_in_doubt"};
+}
+
 void CrossOff(const SimulationResult& result, std::set<std::string>& unreached) {
   for (const Reached& row : result.coverage) {
     if (row.count > 0) unreached.erase(row.name);
@@ -82,6 +88,9 @@ TEST(Simulator, BreaksNoPromiseAndReachesEveryRowThatIsNotRare) {
   EXPECT_EQ(unreached.erase("fetcher_retired"), 1);
   // ScriptedPath.UndetectableDivergence reaches it.
   EXPECT_EQ(unreached.erase("undetectable_divergence"), 1);
+
+  // The exactly-once stories have a test of their own.
+  for (const std::string& row : ExactlyOnceRows()) EXPECT_EQ(unreached.erase(row), 1) << row;
 
   for (uint64_t seed = 1; seed <= kPlainSeeds; ++seed) {
     const SimulationResult result = Simulate({.seed = seed});
@@ -108,6 +117,23 @@ TEST(Simulator, BreaksNoPromiseAndReachesEveryRareRowByItsRecipe) {
     }
     EXPECT_EQ(unreached, std::set<std::string>());
   }
+}
+
+// A doubt excuses a stop, so the checker alone would pass an engine that always had one.
+TEST(Simulator, KeepsTransactionsWholeAndSeldomDoubtsIt) {
+  std::map<std::string, int64_t> counts;
+  for (uint64_t seed = 1; seed <= kExactlyOnceSeeds; ++seed) {
+    const SimulationResult result = Simulate({.seed = seed, .exactly_once = true});
+    ASSERT_TRUE(result.violations.empty())
+        << result.violations.front() << "\nTo replay it: ./dev sim --exactly-once --first-seed "
+        << seed << " --trace";
+    for (const Reached& row : result.coverage) counts[row.name] += row.count;
+  }
+  for (const std::string& row : ExactlyOnceRows()) {
+    EXPECT_TRUE(counts[row] > 0 || row == "calm_stop_in_doubt") << row;
+  }
+  EXPECT_LT(10 * counts["calm_stop_in_doubt"], counts["calm_stop_whole"]);
+  EXPECT_LT(3 * counts["stop_whole_in_doubt"], counts["stop_whole"]);
 }
 
 // A source without topic ids recreates a topic, and refills it between two fetches.

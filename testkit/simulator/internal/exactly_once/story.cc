@@ -80,8 +80,11 @@ bool CanFailBack(const Edge& failback) {
     if (IsInternal(*ours.partitions.front())) return true;
     const model::Topic& theirs = *failback.source->FindTopic(name);
     if (has_ids && failback.cluster->capabilities().adopts_topic_ids) return theirs.id == ours.id;
-    const auto has_lme = [](auto* each) { return each->history.record.last_mirrored.known(); };
-    return std::ranges::any_of(theirs.partitions, has_lme) ||
+    const auto is_proven = [&](const Partition* each) {
+      return !each->last_leader().log.batches().empty() &&
+             theirs.partitions[each->id().partition]->history.record.last_mirrored.known();
+    };
+    return std::ranges::any_of(ours.partitions, is_proven) ||
            std::ranges::none_of(ours.partitions, &Partition::ever_held_batch);
   });
 }
@@ -218,8 +221,12 @@ void ExactlyOnceStory::Serve(const Edge& edge) {
     Await("P11", "is not followed", *edge.cluster,
           [&](Partition&) { return FollowsTransactions(edge); });
   }
-  // An idle partition's first fetch takes this long.
-  if (calm_) stage_.RunFor(1100 * kMillisecond);
+  if (calm_) {
+    // Only a record that the journal fetches as soon as it is written shows the source's time.
+    model::TransactionalProducer::Start(*edge.source, "idle", TransactionVersion::k2);
+    // An idle partition's first fetch takes about as long as the journal's first snapshot.
+    stage_.RunFor(1500 * kMillisecond);
+  }
   troubles_.Begin(edge);
   for (int left = random_.Chance(0.25) ? random_.Between(2, 5) : 0; left > 0; --left) {
     Work(random_.Between(1, 3), /*troubled=*/true);
@@ -297,10 +304,10 @@ void ExactlyOnceStory::Judge(const Edge& edge) {
   Cluster& cluster = *edge.cluster;
   if (torn_) return;
   const std::string wrong = FirstWrong(cluster);
-  // A new leader here cannot tell how long its partition has been idle. Under transaction version
-  // 1 there may be two ways to count the markers.
+  // Under transaction version 1 there may be two ways to count the markers. A new leader of a copy
+  // that lags cannot tell since when.
   const bool certain =
-      calm_ && !troubles_.struck_destination() && applications_.uses_only_version_2();
+      calm_ && troubles_.keeps_copies_leaders() && applications_.uses_only_version_2();
   const std::string taken_back =
       certain && at_rest_ ? FirstTakenBack(cluster, first_transaction_) : "";
   torn_ = !wrong.empty();

@@ -27,6 +27,13 @@ void Audit(Scene& scene, Cluster& cluster) {
   CommitWithMetadata(*partition, "audit", partition->acting_leader()->log.committed_end());
 }
 
+void ElectJournal(Scene& scene, Cluster& cluster) {
+  Partition* journal = cluster.FindPartition({state::kJournalTopic, 0});
+  if (journal == nullptr) return;
+  Replica& replica = scene.random.Among(journal->replicas());
+  if (replica.in_sync) journal->Elect(&replica);
+}
+
 // How far every cluster that mirrors the partition has copied it.
 Offset CopiedEnd(Stage& stage, const Partition& partition) {
   Offset end = partition.last_leader().log.end();
@@ -44,7 +51,7 @@ Offset CopiedEnd(Stage& stage, const Partition& partition) {
 
 Troubles::Troubles(Scene& scene, Micros limit, bool calm)
     : scene_(scene), limit_(limit), calm_(calm), acts_({acts::Elect}) {
-  act_share_ = random_.Chance(calm ? 0.4 : 0.7) ? 0.15 : 0;
+  act_share_ = random_.Chance(0.7) ? 0.15 : 0;
   housekeeping_share_ = random_.Chance(0.7) ? 0.3 : 0;
   // Beyond half the limit, a stop promises nothing.
   const std::array<Micros, 4> skews = {0, 5 * kMillisecond, calm ? 0 : 200 * kMillisecond,
@@ -56,6 +63,7 @@ Troubles::Troubles(Scene& scene, Micros limit, bool calm)
       scene.env.Trace(broker, " has a clock that is ", broker.skew, " ahead");
     }
   }
+  keeps_copies_leaders_ = calm && random_.Chance(0.6);
   if (calm) return;
   for (const Act act : {acts::Elect, acts::Crash, acts::Crash, acts::Sleep, acts::Isolate,
                         acts::RaiseEpoch, acts::MoveShard, acts::Disconnect, acts::EvictSessions}) {
@@ -135,7 +143,7 @@ void Troubles::Strike() {
 
 void Troubles::StrikeDestination() {
   Cluster& cluster = *edge_->cluster;
-  struck_destination_ = true;
+  if (keeps_copies_leaders_) return ElectJournal(scene_, cluster);
   // A cluster that flushes is the source of a chain.
   const bool loses = unclean_ && !cluster.flushes_every_write && random_.Chance(0.5);
   const Act act = loses ? acts::ElectUncleanly : random_.Among(acts_);
@@ -156,7 +164,7 @@ void Troubles::KeepHouse(Cluster& cluster) {
       DeleteBefore(*partition, std::min(rolled_at, read->second.position.offset));
     }
     for (Replica& replica : partition->replicas()) {
-      RunRetention(*partition, replica, rolled_at);
+      if (serves || !calm_) RunRetention(*partition, replica, rolled_at);
       RunCleaner(*partition, replica, rolled_at, /*keep_empty_batches=*/true);
     }
   }
@@ -164,7 +172,7 @@ void Troubles::KeepHouse(Cluster& cluster) {
 
 Micros Troubles::StrikeTheStop() {
   Cluster& cluster = *edge_->cluster;
-  if (random_.Chance(calm_ ? 0.25 : 0.6)) {
+  if (random_.Chance(0.6)) {
     cluster.mutation_hook = std::make_shared<MutationHook>([this](int32_t, Mutation mutation) {
       const bool rare = mutation == Mutation::kCut || mutation == Mutation::kChangeCatalog;
       if (!random_.Chance(rare ? 0.3 : 0.03)) return absl::OkStatus();

@@ -26,8 +26,9 @@ class Troubles {
   model::Micros StrikeTheStop();
   // Revives the destination, but neither the source nor the link.
   void End();
-  // Whether an act has struck a destination so far.
-  bool struck_destination() const { return struck_destination_; }
+
+  // On a destination, only the journal has elections.
+  bool keeps_copies_leaders() const { return keeps_copies_leaders_; }
 
  private:
   void ChooseFaults();
@@ -43,9 +44,9 @@ class Troubles {
   std::vector<Act> acts_;
   double act_share_ = 0;
   double housekeeping_share_ = 0;
+  bool keeps_copies_leaders_ = false;
   bool unclean_ = false;
   bool cleans_coordinator_logs_ = false;
-  bool struck_destination_ = false;
   const Edge* edge_ = nullptr;
 };
 
