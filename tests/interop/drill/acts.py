@@ -16,6 +16,8 @@ from harness.rights import acls_of
 
 Steps = Iterator[str]
 
+_LAST_BYTES_MAX = 100_000
+
 
 def outage(scene: Scene) -> Steps:
     """The mirror is out of touch until the source's tombstones and markers have expired."""
@@ -79,9 +81,12 @@ def disaster(scene: Scene) -> Steps:
     stage, load = scene.stage, scene.load
     transaction = yield from _work(scene)
     tested = stops.smoke_test(scene)
-    stage.link.hold_after(0)
+    # Soon, so that a transaction may be copied in part.
+    last_bytes = scene.chance.choice([0, scene.chance.randrange(_LAST_BYTES_MAX)])
+    stage.link.hold_after(stage.link.bytes_received + last_bytes)
     yield "cut off"
     _serve(scene)
+    stage.link.hold_after(0)
     if transaction:
         transaction.producer.close()
     else:

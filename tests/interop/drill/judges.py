@@ -85,6 +85,15 @@ def drained_copy_is_whole(scene: Scene) -> Findings:
         yield f"{name_of(scene.stage.copy)} after a drain: {line}"
 
 
+def transactions_are_whole(scene: Scene) -> Findings:
+    """On a copy that has just been stopped."""
+    orders = set(_orders(scene.stage.copy))
+    for transaction in scene.load.ledger.transactions:
+        if transaction & orders:
+            lacking = sorted(transaction - orders)
+            yield from finding(f"a transaction's orders that {name_of(scene.stage.copy)} lacks", lacking)
+
+
 def _lasting(judge: Callable[[], Findings]) -> Findings:
     """What is still wrong once the mirror has had ample time."""
 

@@ -28,6 +28,7 @@ class Ledger:
     def __init__(self) -> None:
         self.acknowledged: set[Record] = set()
         self.mirrored: set[Record] = set()  # Those that no disaster may lose any more.
+        self.transactions: list[set[Record]] = []  # The committed ones.
         self.read_by: defaultdict[str, set[Record]] = defaultdict(set)
 
 
@@ -137,6 +138,7 @@ class Load:
         if transaction.commits:
             transaction.producer.commit()
             ledger.acknowledged.update(transaction.orders)
+            ledger.transactions.append(set(transaction.orders))
         else:
             transaction.producer.abort()
 

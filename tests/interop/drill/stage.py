@@ -10,6 +10,8 @@ from harness.proxies.link import Link
 from harness.reads import Partition
 
 TOMBSTONE_SECONDS = 3
+# A copy's cleaner waits for twice this, and must get its turn within a round.
+_SHORT_ROLLBACK = {"mirror.failover.rollback.max.ms": "8000"}
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Stage:
             self._links[source] = link = lab.link(source)
             name = f"{name_of(source)}-to-{name_of(destination)}"
             self._mirrors[source] = mirror = Mirror(name, source, destination)
-            mirror.create({"bootstrap.servers": link.address})
+            mirror.create({"bootstrap.servers": link.address, **_SHORT_ROLLBACK})
 
     @property
     def mirror(self) -> Mirror:

@@ -10,7 +10,7 @@ from typing import Any
 
 from drill.administrator import FAR_AHEAD, commit_strays
 from drill.history import State
-from drill.judges import Findings, require
+from drill.judges import Findings, require, transactions_are_whole
 from drill.load import GROUPS, IDLE
 from drill.scene import Scene
 from drill.stage import PARTITIONS, is_whole, name_of
@@ -29,6 +29,7 @@ class Claims:
     acls_and_settings: float
     offsets: dict[Partition, float]
     ends: dict[Partition, int]  # Of what was copied. 0 if the report has none.
+    whole: bool = True  # Each transaction is, or else absent.
 
 
 def smoke_test(scene: Scene) -> Leaders:
@@ -70,12 +71,13 @@ def _leaders(cluster: Kafka) -> Leaders:
 
 def _stop(mirror: Mirror) -> Claims:
     stopped_at = time.monotonic()
-    report: list[dict[str, Any]] = json.loads(mirror.run("--stop", "--json"))["partitions"]
-    rows = {Partition(row["topic"], row["partition"]): row for row in report}
+    report: dict[str, Any] = json.loads(mirror.run("--stop", "--json"))
+    rows = {Partition(row["topic"], row["partition"]): row for row in report["partitions"]}
     return Claims(
         acls_and_settings=-math.inf,  # The report gives them no age.
         offsets={p: _before(stopped_at, row["offsetsAgeMs"]) for p, row in rows.items()},
         ends={p: row["lastMirroredOffset"] + 1 for p, row in rows.items()},
+        whole=not report["transactions"] or report["transactions"]["whole"],
     )
 
 
@@ -88,6 +90,7 @@ def _judge(scene: Scene, claims: Claims, what: str) -> Findings:
     states = scene.history.since(claims.acls_and_settings)
     for line in (
         *_groups_astray(scene, claims, copy),
+        *(transactions_are_whole(scene) if claims.whole else ()),
         *_unlike_any("ACLs", copy.acls - stranded, [s.acls - stranded for s in states]),
         *_unlike_any("settings", copy.settings, [s.settings for s in states]),
     ):
