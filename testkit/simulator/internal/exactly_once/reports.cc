@@ -1,5 +1,6 @@
 #include "kmirror/testkit/simulator/internal/exactly_once/reports.h"
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -23,23 +24,34 @@ audit::Channel ChannelTo(Stage& stage, model::Cluster& cluster) {
   return {send, [&stage](absl::Duration pause) { stage.RunFor(absl::ToInt64Microseconds(pause)); }};
 }
 
-}  // namespace
-
-std::vector<std::string> DoubtsOf(Stage& stage, const Edge& edge) {
+// Unset until it shows every partition as writable, which makes the rollback's report final.
+std::optional<wire::DescribedMirror> DescribeStopped(Stage& stage, const Edge& edge) {
   using Response = wire::DescribeClusterMirrorsResponse;
   const auto answer = std::make_shared<std::optional<absl::StatusOr<Response>>>();
-  // A broker that has yet to hear of the plan describes no rollback.
-  edge.cluster->DeliverAllNews();
   edge.cluster->AnyLiveBroker()->process()->admin()->Call(
       wire::DescribeClusterMirrorsRequest{.mirror_names = std::vector{edge.mirror}}, AllowAll,
       [answer](absl::StatusOr<Response> response) { *answer = std::move(response); });
   stage.universe().RunUntil([&] { return answer->has_value(); }, 60 * model::kSecond);
-  if (!answer->has_value() || !(*answer)->ok()) {
-    stage.universe().checker().Report("progress", "a describe of ", edge.mirror, " fails");
-    return {};
+  if (!answer->has_value() || !(*answer)->ok()) return std::nullopt;
+  wire::DescribedMirror& mirror = (*answer)->value().mirrors.at(0);
+  for (const wire::DescribedTopic& topic : mirror.topics) {
+    if (!std::ranges::all_of(topic.partitions, &wire::DescribedPartition::writable))
+      return std::nullopt;
   }
+  return std::move(mirror);
+}
+
+}  // namespace
+
+std::vector<std::string> DoubtsOf(Stage& stage, const Edge& edge) {
+  std::optional<wire::DescribedMirror> mirror;
+  const auto described = [&] { return (mirror = DescribeStopped(stage, edge)).has_value(); };
   std::vector<std::string> doubts;
-  for (const wire::DescribedTopic& topic : (*answer)->value().mirrors.at(0).topics) {
+  if (!stage.RunUntil(described, 200 * model::kMillisecond, 60 * model::kSecond)) {
+    stage.universe().checker().Report("P5", "no describe shows that ", edge.mirror, " has stopped");
+    return doubts;
+  }
+  for (const wire::DescribedTopic& topic : mirror->topics) {
     if (!topic.rollback) continue;
     doubts.insert(doubts.end(), topic.rollback->doubts.begin(), topic.rollback->doubts.end());
   }

@@ -109,8 +109,8 @@ void FlushFromNowOn(Cluster& cluster) {
 
 ExactlyOnceStory::ExactlyOnceStory(Stage& stage)
     : stage_(stage),
-      limit_(random_.Between(2, 4) * kSecond),
       calm_(random_.Chance(0.3)),
+      limit_(random_.Between(calm_ ? 3 : 2, 4) * kSecond),
       preserves_(random_.Chance(0.97)),
       applications_(stage, stage.universe().clusters().front()),
       troubles_(scene_, limit_, calm_) {

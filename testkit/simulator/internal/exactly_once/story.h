@@ -35,8 +35,8 @@ class ExactlyOnceStory {
   Stage& stage_;
   Scene scene_{stage_};
   model::Random& random_ = scene_.random;
-  const model::Micros limit_;
   const bool calm_;
+  const model::Micros limit_;
   const bool preserves_;
   Applications applications_;
   Troubles troubles_;

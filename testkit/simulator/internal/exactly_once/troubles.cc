@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <utility>
 
 #include "kmirror/testkit/internal/cluster/housekeeping.h"
 #include "kmirror/testkit/simulator/internal/exactly_once/applications.h"
@@ -75,6 +76,7 @@ Troubles::Troubles(Scene& scene, Micros limit, bool calm)
 
 void Troubles::Begin(const Edge& edge) {
   edge_ = &edge;
+  elected_journal_ = false;
   ChooseFaults();
   ChooseLags();
 }
@@ -143,7 +145,11 @@ void Troubles::Strike() {
 
 void Troubles::StrikeDestination() {
   Cluster& cluster = *edge_->cluster;
-  if (keeps_copies_leaders_) return ElectJournal(scene_, cluster);
+  if (keeps_copies_leaders_) {
+    // One leader after another, each too soon for a snapshot, would leave only a stale one.
+    if (!std::exchange(elected_journal_, true)) ElectJournal(scene_, cluster);
+    return;
+  }
   // A cluster that flushes is the source of a chain.
   const bool loses = unclean_ && !cluster.flushes_every_write && random_.Chance(0.5);
   const Act act = loses ? acts::ElectUncleanly : random_.Among(acts_);

@@ -27,7 +27,7 @@ class Troubles {
   // Revives the destination, but neither the source nor the link.
   void End();
 
-  // On a destination, only the journal has elections.
+  // On a destination, only the journal has an election.
   bool keeps_copies_leaders() const { return keeps_copies_leaders_; }
 
  private:
@@ -45,6 +45,7 @@ class Troubles {
   double act_share_ = 0;
   double housekeeping_share_ = 0;
   bool keeps_copies_leaders_ = false;
+  bool elected_journal_ = false;
   bool unclean_ = false;
   bool cleans_coordinator_logs_ = false;
   const Edge* edge_ = nullptr;
