@@ -60,6 +60,8 @@ void Checker::CheckStopCommit(Partition& partition, const Replica& leader, const
     if (other->header.producer_id == producer) last = other.get();
   }
   env_.Count(Probe::kStopCommitted);
+  // Retention has deleted its records since the engine found it open.
+  if (planned != kept.end() && planned->end <= leader.log.start()) return;
   if (planned == kept.end() || last == nullptr || !last->mirrored || last->header.control() ||
       last->header.next_offset() != planned->end) {
     Report("P1", partition, " writes ", batch, ", which its plan does not call for: ", leader.log);

@@ -24,7 +24,7 @@ audit::Channel ChannelTo(Stage& stage, model::Cluster& cluster) {
   return {send, [&stage](absl::Duration pause) { stage.RunFor(absl::ToInt64Microseconds(pause)); }};
 }
 
-// Unset until it shows every partition as writable, which makes the rollback's report final.
+// Unset until it shows the stop, and every partition as writable. Only then is the report final.
 std::optional<wire::DescribedMirror> DescribeStopped(Stage& stage, const Edge& edge) {
   using Response = wire::DescribeClusterMirrorsResponse;
   const auto answer = std::make_shared<std::optional<absl::StatusOr<Response>>>();
@@ -35,6 +35,7 @@ std::optional<wire::DescribedMirror> DescribeStopped(Stage& stage, const Edge& e
   if (!answer->has_value() || !(*answer)->ok()) return std::nullopt;
   wire::DescribedMirror& mirror = (*answer)->value().mirrors.at(0);
   for (const wire::DescribedTopic& topic : mirror.topics) {
+    if (topic.desired_state != "STOPPED") return std::nullopt;
     if (!std::ranges::all_of(topic.partitions, &wire::DescribedPartition::writable))
       return std::nullopt;
   }
