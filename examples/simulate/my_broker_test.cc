@@ -19,6 +19,8 @@ using kmirror::testkit::Cluster;
 using kmirror::testkit::Mirror;
 using kmirror::testkit::Partition;
 using kmirror::testkit::Simulate;
+using kmirror::testkit::TransactionalProducer;
+using kmirror::testkit::TransactionVersion;
 using kmirror::testkit::World;
 
 // 1. The test kit's model of a cluster, with your broker's limits. Its checker watches each step.
@@ -44,6 +46,31 @@ TEST(LikeMyBroker, AFailoverAbortsWhatWasOpen) {
   ASSERT_TRUE(world.RunUntil([&] { return mirror.Stopped(); }));
   EXPECT_EQ(b.partition("orders").log().Summary(), "0@0:txn 1@11:abort 2@11:reset");
   EXPECT_TRUE(world.violations().empty());
+}
+
+TEST(LikeMyBroker, AFailoverTearsNoTransaction) {
+  World world;
+  const Cluster a = world.AddCluster("a");
+  const Cluster b = world.AddCluster("b", {.brokers = 3, .capabilities = kMyBroker});
+  const Partition orders = a.CreateTopic("orders");
+  const Partition debits = a.CreateTopic("debits");
+  const Partition credits = a.CreateTopic("credits");
+  ASSERT_TRUE(orders.Produce({.records = 3}).ok());
+  const Mirror mirror = b.MirrorOf(a);
+  ASSERT_TRUE(mirror.Create().ok() && mirror.Start().ok());
+
+  const TransactionalProducer teller = a.StartProducer("teller", TransactionVersion::k1);
+  teller.DelayMarkers(credits, absl::Minutes(1));
+  teller.Send(debits);
+  teller.Send(credits);
+  teller.SendOffset(orders, "billing", Offset(3));
+  teller.Commit();
+  world.RunFor(absl::Seconds(10));
+
+  a.Crash();
+  ASSERT_TRUE(mirror.Stop().ok());
+  ASSERT_TRUE(world.RunUntil([&] { return mirror.Stopped(); }));
+  EXPECT_EQ(b.TornTransaction(), "");
 }
 
 TEST(LikeMyBroker, NoRandomStoryBreaksAPromise) {
