@@ -499,5 +499,21 @@ TEST(WholeTransactionsOfASourceWithoutAny, CostNothing) {
   EXPECT_EQ(b.mutations(Mutation::kChangeCatalog), changes + 1);
 }
 
+TEST_F(WholeTransactions, AStartThatDropsTheInputOfAGroupThatGoesBackIsNamed) {
+  Begin();
+  teller.SendOffset(a.orders, "job", Offset(1));
+  Transfer(2);
+  FailOver(mirror);
+  mirror.Intercept(Withhold({"__consumer_offsets"}));
+  teller.SendOffset(a.orders, "job", Offset(2));
+  Transfer(3);
+  a.orders.DeleteBefore(Offset(2));
+  Copy(b, a);
+  Disaster();
+
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1 d2");
+  EXPECT_TRUE(Mentions(Doubts(), "orders-0"));
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios

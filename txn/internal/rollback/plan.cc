@@ -171,8 +171,10 @@ class Planner {
   void PlanOffsets(size_t p) {
     const PartitionEvidence& partition = evidence_.partitions[p];
     std::map<Offset, std::pair<const OffsetCommit*, bool>> by_record;
+    std::set<GroupOffsets::key_type> active;
     for (const Run& run : partition.runs) {
       if (!run.has_committed_records()) continue;
+      for (const OffsetCommit& read : run.commits) active.insert({read.group, read.input});
       for (const OffsetCommit& read : run.commits)
         by_record[read.record] = {&read, Kept({p, &run})};
     }
@@ -197,19 +199,19 @@ class Planner {
       }
       // Even after a plain commit, what was synced may be from before the output that is kept.
       position.transactional = position.transactional || moved.contains(key);
-      CheckInput(key.second, position, found != undone.end());
+      CheckInput(key.second, position, active.contains(key));
       plan_.offsets[key] = std::move(position);
     }
   }
 
-  // This finds what no remembered commit shows.
-  void CheckInput(const TopicPartition& id, const Committed& position, bool undone) {
+  // This finds what no remembered commit shows. Retention may well pass a group that is not active.
+  void CheckInput(const TopicPartition& id, const Committed& position, bool active) {
     const auto index = attribution_.indexes.find(id);
     if (index == attribution_.indexes.end() || !position.transactional) return;
     const PartitionEvidence& input = evidence_.partitions[index->second];
     const Offset next = position.offset;
     if (next > logs_[index->second].end) plan_.shortfalls.emplace(id, Shortfall::kBehind);
-    if (std::max(next, Offset(0)) < input.start && (input.lost_head || undone)) {
+    if (std::max(next, Offset(0)) < input.start && (input.lost_head || active)) {
       plan_.shortfalls.emplace(id, Shortfall::kInputDeleted);
     }
   }
