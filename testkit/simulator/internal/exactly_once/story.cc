@@ -54,6 +54,17 @@ bool FollowsTransactions(const Edge& edge) {
   return false;
 }
 
+// Its source is a running mirror, which has no log of transactions, and it has copied no COMMIT.
+bool ShowsNoTransaction(const Edge& edge) {
+  const auto commits = [](const model::BatchPtr& batch) {
+    return batch->header.control_type == wire::ControlType::kCommit;
+  };
+  return edge.source->coordinator_logs == nullptr &&
+         std::ranges::none_of(edge.cluster->partitions(), [&](const Partition* partition) {
+           return std::ranges::any_of(partition->last_leader().log.batches(), commits);
+         });
+}
+
 std::string FirstWrong(Cluster& cluster) {
   const std::string torn = TornTransaction(cluster);
   return torn.empty() ? MiscountedInput(cluster) : torn;
@@ -224,8 +235,8 @@ void ExactlyOnceStory::Serve(const Edge& edge) {
   if (calm_) {
     // Only a record that the journal fetches as soon as it is written shows the source's time.
     model::TransactionalProducer::Start(*edge.source, "idle", TransactionVersion::k2);
-    // An idle partition's first fetch takes about as long as the journal's first snapshot.
-    stage_.RunFor(1500 * kMillisecond);
+    // Until the first snapshot, and an idle partition's first reply. It may join the second fetch.
+    stage_.RunFor(2200 * kMillisecond);
   }
   troubles_.Begin(edge);
   for (int left = random_.Chance(0.25) ? random_.Between(2, 5) : 0; left > 0; --left) {
@@ -311,7 +322,7 @@ void ExactlyOnceStory::Judge(const Edge& edge) {
   const std::string taken_back =
       certain && at_rest_ ? FirstTakenBack(cluster, first_transaction_) : "";
   torn_ = !wrong.empty();
-  if (!CanRollBack(cluster)) return;
+  if (!CanRollBack(cluster) || ShowsNoTransaction(edge)) return;
   const std::vector<std::string> doubts = DoubtsOf(stage_, edge);
   for (const std::string& doubt : doubts) scene_.env.Trace(cluster.name(), " DOUBTS: ", doubt);
   model::Checker& checker = stage_.universe().checker();
