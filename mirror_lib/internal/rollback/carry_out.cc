@@ -108,6 +108,10 @@ Task<> RollBack(Partition& partition) {
   if (holds_it) co_return co_await TruncateAsPlanned(partition, plan);
   if (!partition.topic().rollback.involved || !partition.record().aligned)
     co_return absl::OkStatus();
+  if (!plan.truncated.empty()) {
+    // Retention runs again since the plan was stored.
+    CO_TRY(partition.log().Refresh());
+  }
   const Offset start = partition.log().start();
   if (start > plan.truncated.begin && start < plan.truncated.end) {
     co_return co_await ReportDoubt(partition, "was not truncated: retention had deleted the place");

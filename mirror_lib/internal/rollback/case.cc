@@ -159,6 +159,10 @@ void NameUnread(const MirrorContext& mirror, const SourceTransactions& known, In
   if (known.LacksGroupsOf(mirror)) {
     out.left_out[{wire::kConsumerOffsetsTopic, 0}] =
         "was last read under another groups.include or groups.exclude";
+    // The partitions give no older runs, though a journal that was just loaded has older commits.
+    out.evidence.series_since_ms =
+        std::max(out.evidence.series_since_ms,
+                 known.clock.At(known.heard - mirror.config().rollback_memory()));
     out.has_offsets = false;
   }
 }
