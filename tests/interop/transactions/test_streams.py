@@ -61,7 +61,7 @@ class Sites:
             standby.wait_until_ready(partitions(job))
 
     def run_for(self, outputs: int) -> None:
-        """A partition gets about 200 a second."""
+        """The slowest partition gets about 100 a second."""
         topics = [f"{job.name}-output" for job in self.jobs]
         wait_for_output(self.process, self.source, topics, outputs)
 
