@@ -100,6 +100,8 @@ struct PartitionRecord {
   // By the last stop, until the log is aligned again. It wrote these producers' COMMITs anew.
   RolledBack rolled_back;
   std::vector<ProducerId> kept_transactions;
+  // In a failback: below this, the source's log is a copy of this cluster's.
+  Offset source_mirrored_end;
 
   // A consumer may read something else here than it would below the same offset on the source.
   bool in_doubt() const {

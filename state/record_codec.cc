@@ -363,6 +363,9 @@ std::string Encode(const PartitionRecord& record) {
   out.set_groups_read_ms(record.groups_read_ms);
   if (record.rolled_back != RolledBack()) Pack(record.rolled_back, *out.mutable_rolled_back());
   for (const ProducerId id : record.kept_transactions) out.add_kept_transactions(id.value());
+  if (record.source_mirrored_end.known()) {
+    out.set_source_mirrored_end(record.source_mirrored_end.value());
+  }
   return Seal(out);
 }
 
@@ -419,6 +422,7 @@ absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
   record.groups_read_ms = in.groups_read_ms();
   if (in.has_rolled_back()) record.rolled_back = Unpack(in.rolled_back());
   for (const int64_t id : in.kept_transactions()) record.kept_transactions.emplace_back(id);
+  if (in.has_source_mirrored_end()) record.source_mirrored_end = Offset(in.source_mirrored_end());
   return record;
 }
 

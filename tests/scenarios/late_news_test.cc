@@ -84,6 +84,29 @@ TEST_F(WholeTransactions, ACommitThatWroteAPartitionThatIsNotYetHereIsTakenBack)
   ExpectWhole("d1", "c1");
 }
 
+TEST(AFailbackThatEndsAtOnce, DoesNotTakeItsOwnOldMarkerForTheSources) {
+  Bank bank({.brokers = 3}, TransactionVersion::k1);
+  bank.Begin();
+  bank.Transfer(2);
+  bank.FailOver(bank.mirror);
+  const TransactionalProducer twin = bank.b.StartProducer("twin", TransactionVersion::k1);
+  ASSERT_EQ(twin.producer_id(), bank.teller.producer_id());
+  const Mirror back = bank.a.MirrorOf(bank.b);
+  back.Intercept(Withhold({"credits"}));
+  ASSERT_TRUE(Ok(back.Create()) && Ok(back.Start()));
+  bank.world.RunFor(absl::Seconds(6));
+  twin.Send(bank.b.partition("debits"), {.value = "d3"});
+  twin.Send(bank.b.partition("credits"), {.value = "c3"});
+  twin.Commit();
+  bank.Finish(twin);
+  ASSERT_EQ(CommittedIn(bank.a, "debits"), "d1 d2 d3");
+  bank.b.Crash();
+  bank.FailOver(back);
+
+  EXPECT_EQ(CommittedIn(bank.a, "debits"), "d1 d2");
+  EXPECT_EQ(CommittedIn(bank.a, "credits"), "c1 c2");
+}
+
 TEST_F(WholeTransactions, ATransactionLogThatHasLongNotBeenReadIsNamed) {
   Begin();
   mirror.Intercept(Withhold({"credits", "__transaction_state"}));

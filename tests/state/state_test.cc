@@ -314,6 +314,7 @@ TEST(Codec, KeepsEveryFieldOfARollback) {
 
   PartitionRecord record{.state = kStopped};
   record.rolled_back = {{Offset(0), Offset(9)}, LeaderEpoch(0), LeaderEpoch(4), true};
+  record.source_mirrored_end = Offset(0);
   record.kept_transactions = {ProducerId(0), ProducerId(8)};
   EXPECT_EQ(*DecodePartitionRecord(Encode(record)), record);
 }

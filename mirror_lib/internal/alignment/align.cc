@@ -120,7 +120,8 @@ Task<AlignmentPlan> PlanAlignment(Partition& partition, Purpose purpose) {
   if (absl::Status no_loop = RefuseLoop(partition, upstream); !no_loop.ok()) co_return no_loop;
   Result<epoch::Plan> cut = co_await FindPlan(partition, source, asked_at, purpose);
   if (!cut.ok() && !IsRetriable(cut.status())) co_return cut.status();
-  co_return AlignmentPlan{std::move(upstream), std::move(cut), source.synced_groups};
+  co_return AlignmentPlan{std::move(upstream), std::move(cut), source.synced_groups,
+                          source.last_mirrored.end};
 }
 
 Task<> Align(Partition& partition) {
@@ -133,6 +134,7 @@ Task<> Align(Partition& partition) {
   }
   CO_ASSIGN(state::PartitionRecord next, CarryOut(partition, *plan.cut));
   next.upstream = plan.upstream;
+  next.source_mirrored_end = plan.source_mirrored_end;
   // The source has had these groups from us, so one that it lacks now has been deleted there.
   next.synced_groups = Joined(next.synced_groups, plan.source_groups);
   co_return co_await partition.Advance(state::Trigger::kAligned, std::move(next));

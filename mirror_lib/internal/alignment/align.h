@@ -18,6 +18,7 @@ struct AlignmentPlan {
   Result<epoch::Plan> cut;
   // See MirrorLookup::synced_groups.
   GroupHashes source_groups;
+  Offset source_mirrored_end;
 };
 
 // A dry run goes by the replicas that answer, and gets the plan that a start would refuse.

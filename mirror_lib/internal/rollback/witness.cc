@@ -30,6 +30,17 @@ void LeaveOutBefore(int64_t since_ms, txn::PartitionEvidence& evidence) {
   evidence.all_runs = false;
 }
 
+// The source's coordinators know nothing of these, though they may use the same producer ids. Its
+// producer reset makes a partition forget them, but a failback may end before it has copied that.
+void LeaveOutMirrored(Offset mirrored_end, txn::PartitionEvidence& evidence) {
+  const size_t count = std::erase_if(evidence.runs, [mirrored_end](const txn::Run& run) {
+    return run.marker && (run.data.empty() ? run.marker->offset : run.data.begin) < mirrored_end;
+  });
+  if (count == 0) return;
+  evidence.since_ms = 0;
+  evidence.all_runs = true;
+}
+
 }  // namespace
 
 Task<> BeginRecentRuns(Partition& partition) {
@@ -143,6 +154,7 @@ Testimony Witness::Testify(const Findings& found, const Feed* feed, int64_t sinc
       .level_age_ms = now.AgeMs(feed != nullptr && feed->Lag() == 0 ? heard : progress.level_at),
       .runs_age_ms = now.AgeMs(runs.began())};
   runs.AddTo(out.evidence);
+  LeaveOutMirrored(record.source_mirrored_end, out.evidence);
   LeaveOutBefore(since_ms, out.evidence);
   if (!runs.end().known()) out.obstacle = "has too many open transactions";
   if (runs.has_runs() && record.upstream.size() > 1) {
