@@ -115,9 +115,13 @@ void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
     const bool written = heard.testimony->has_commits || (topic != nullptr && topic->has_markers);
     // It has no runs to remember, however new its leader is.
     if (!written && listed == listings.end()) partition.all_runs = true;
-    const bool lacks_no_marker =
-        !(written && heard.testimony->lagging) &&
-        (listed == listings.end() || listed->second <= partition.complete_ms);
+    // With skewed clocks, its last marker may seem newer than a commit that it lacks. So that
+    // counts only under a leader that has never fetched it, and has nothing better to go by.
+    const bool by_markers = heard.testimony->heard_age_ms < 0;
+    const int64_t margin_ms = by_markers ? 0 : skew_max_ms;
+    const bool lacks_no_marker = !(written && heard.testimony->lagging) &&
+                                 (listed == listings.end() || listed->second == 0 ||
+                                  listed->second <= partition.complete_ms - margin_ms);
     SetTimes(known.clock, heard, lacks_no_marker, out.evidence, skew_max_ms, partition);
     out.evidence.partitions.push_back(std::move(partition));
   }
@@ -159,10 +163,6 @@ void NameUnread(const MirrorContext& mirror, const SourceTransactions& known, In
   if (known.LacksGroupsOf(mirror)) {
     out.left_out[{wire::kConsumerOffsetsTopic, 0}] =
         "was last read under another groups.include or groups.exclude";
-    // The partitions give no older runs, though a journal that was just loaded has older commits.
-    out.evidence.series_since_ms =
-        std::max(out.evidence.series_since_ms,
-                 known.clock.At(known.heard - mirror.config().rollback_memory()));
     out.has_offsets = false;
   }
 }
@@ -183,6 +183,10 @@ Case BuildCase(const MirrorContext& mirror, const SourceTransactions& known,
   for (const auto& [id, followed] : known.logs) {
     followed.log.AddTo(out.evidence, known.clock.At(followed.level_at));
   }
+  // The partitions give no older runs, though a journal that was just loaded has older commits.
+  out.evidence.series_since_ms =
+      std::max(out.evidence.series_since_ms,
+               known.clock.At(known.heard - mirror.config().rollback_memory()));
   out.has_offsets = !out.evidence.partitions.empty();
   const int64_t horizon_ms = std::max(newest_ms, out.evidence.heard_ms) -
                              absl::ToInt64Milliseconds(mirror.config().rollback_max);
