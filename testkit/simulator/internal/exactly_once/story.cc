@@ -170,6 +170,8 @@ void ExactlyOnceStory::Tell() {
   } else if (rehearsal && CanRollBack(*first.cluster)) {
     applications_.Kill();
     Quiesce(*first.cluster);
+    // A stop that was sent twice may still be on its way.
+    stage_.RunFor(3 * kSecond);
     torn_ = false;
     MoveApplications(*first.source);
     StartMirror(first);
