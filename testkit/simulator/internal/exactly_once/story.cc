@@ -100,7 +100,7 @@ bool CanFailBack(const Edge& failback) {
   });
 }
 
-// A failback leaves alone the offsets of a group that its source does not know.
+// A start leaves alone the offsets of a group that its source does not know.
 bool JobHasCommitted(Cluster& cluster) {
   const auto& all = cluster.network().ledger().transactions;
   const auto here = [&](const model::Transaction& transaction) {
@@ -168,6 +168,7 @@ void ExactlyOnceStory::Tell() {
     Serve(*chain);
     FailOver(*chain, /*rehearsal=*/false);
   } else if (rehearsal && CanRollBack(*first.cluster)) {
+    if (!JobHasCommitted(*first.source)) return;
     applications_.Kill();
     Quiesce(*first.cluster);
     // A stop that was sent twice may still be on its way.
