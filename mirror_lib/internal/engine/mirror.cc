@@ -51,7 +51,8 @@ void Mirror::OnCatalogChange() {
   if (sync_) sync_->RunSoon();
   if (!std::exchange(follows_transactions_, context_.follows_transactions()) &&
       follows_transactions_) {
-    for (auto& [id, partition] : partitions_) partition.EndFeed("it is to follow transactions");
+    for (auto& [id, partition] : partitions_)
+      partition.EndFeed("fetching begins anew, since the source has begun to use transactions");
   }
   rollbacks_.OnCatalogChange();
   if (!context_.plan_waiters.empty()) scope_.Post([this] { WakePlanWaiters(); });

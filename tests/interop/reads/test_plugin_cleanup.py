@@ -91,7 +91,8 @@ def wait_until_copied(copy: Kafka, topic: str, name: str) -> None:
 def start_mirror(source: Kafka, copy: Kafka, topic: str, configs: Settings) -> Mirror:
     source.create_topic(topic, configs=configs)
     mirror = Mirror(topic, source, copy)
-    mirror.create()
+    # Otherwise the cleaner would wait for minutes in a topic with transactions.
+    mirror.create({"mirror.failover.rollback.max.ms": "0"})
     mirror.start(topic)
     wait_for(lambda: topic in copy.metadata().topics, "the topic")
     wait_for(lambda: len(copy.topic_configs(topic)) >= len(configs), "the topic's settings")

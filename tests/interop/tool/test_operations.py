@@ -180,12 +180,12 @@ def test_a_drain_waits_for_a_group_without_a_coordinator(lab: Lab, topic: str) -
     assert mirror.destination.committed_offsets(topic, [topic]) == {topic: 3}
 
 
-def test_a_stop_reports_a_torn_transaction(mirror: Mirror, topic: str) -> None:
+def test_a_stop_without_rollbacks_reports_a_torn_transaction(mirror: Mirror, topic: str) -> None:
     source = mirror.source
     early, late = f"{topic}-early", f"{topic}-late"
     for name in (early, late):
         source.create_topic(name)
-    mirror.create()
+    mirror.create({"mirror.failover.rollback.max.ms": "0"})
     mirror.start(f"{early},{late}")
     with transactional(source, topic) as producer:
         producer.begin()
