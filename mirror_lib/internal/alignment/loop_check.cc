@@ -21,6 +21,11 @@ std::vector<std::string> Upstream(const Partition& partition, const MirrorLookup
   return upstream;
 }
 
+bool MayHoldUpstreamTransactions(const Partition& partition, const MirrorLookup& source) {
+  const bool has_commits = partition.topic().has_markers || !partition.progress().commits.empty();
+  return has_commits && partition.record().upstream.size() > 1 && source.upstream.empty();
+}
+
 absl::Status RefuseLoop(const Partition& partition, const std::vector<std::string>& upstream) {
   const std::string& self = partition.mirror().host().cluster_id;
   const auto found = std::ranges::find(upstream, self);
@@ -35,7 +40,9 @@ Task<> CheckForLoop(Partition& partition) {
   CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
   const std::vector<std::string> upstream = Upstream(partition, source);
   const auto publish = [&upstream](state::PartitionRecord& next) { next.upstream = upstream; };
-  CO_TRY(partition.Amend(publish));
+  if (!MayHoldUpstreamTransactions(partition, source)) {
+    CO_TRY(partition.Amend(publish));
+  }
   co_return RefuseLoop(partition, upstream);
 }
 

@@ -12,6 +12,10 @@ namespace kmirror::internal {
 // The clusters upstream of this partition, nearest first, given those upstream of its source.
 std::vector<std::string> Upstream(const Partition& partition, const MirrorLookup& source);
 
+// The source has stopped mirroring, but this copy may still end among the transactions that it had
+// copied. It keeps its upstream until it has caught up, so that a rollback does not judge those.
+bool MayHoldUpstreamTransactions(const Partition& partition, const MirrorLookup& source);
+
 // Fails if this cluster is one of them. That is not terminal: the loop is gone once another of its
 // mirrors stops.
 absl::Status RefuseLoop(const Partition& partition, const std::vector<std::string>& upstream);

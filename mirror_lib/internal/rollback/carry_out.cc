@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -171,12 +172,18 @@ std::vector<txn::OpenTransaction> TakeKept(const Partition& partition,
 
 Offset FirstNeeded(const Partition& partition) {
   const PartitionRollback plan = OwnPlan(partition);
-  // The first deletion may be a job's purge after its first commit, which the plan has not seen.
-  const bool first_deletion = partition.log().start() == Offset(0) && plan.groups.empty();
-  if (first_deletion && partition.topic().rollback.involved) return Offset(0);
   Offset first = partition.log().end();
-  for (const state::PlannedGroup& group : plan.groups) first = std::min(first, group.offset);
-  return first;
+  std::set<Group> planned;
+  for (const state::PlannedGroup& group : plan.groups) {
+    first = std::min(first, group.offset);
+    planned.insert({group.id});
+  }
+  // A deletion may be a job's purge after its first commits, which the plan has not seen.
+  const bool first_deletion = partition.log().start() == Offset(0) && planned.empty();
+  const bool unplanned = std::ranges::any_of(
+      partition.groups().Held(), [&](const auto& held) { return !planned.contains(held.first); });
+  const bool keeps_all = partition.topic().rollback.involved && (first_deletion || unplanned);
+  return keeps_all ? partition.log().start() : first;
 }
 
 }  // namespace kmirror::internal

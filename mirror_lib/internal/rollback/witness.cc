@@ -70,6 +70,7 @@ void Witness::Answer(const wire::ReadRunsRequest& request, const Feed* feed,
   Testimony testimony{.obstacle = Obstacle()};
   if (testimony.obstacle.empty()) {
     const bool outdated = found_ && (found_->frozen != frozen ||
+                                     found_->stop_version != partition_.topic().stop_version ||
                                      partition_.mirror().Now() > found_->at + kFindingsAgeMax);
     if (outdated) found_.reset();
     if (!found_ && !finding_.running()) finding_.Run(Find(NeedsLookBack(feed)));
@@ -105,7 +106,8 @@ bool Witness::NeedsLookBack(const Feed* feed) const {
 }
 
 Task<> Witness::Find(bool looks_back) {
-  Findings found{.frozen = partition_.record().state == state::PartitionState::kStopping &&
+  Findings found{.stop_version = partition_.topic().stop_version,
+                 .frozen = partition_.record().state == state::PartitionState::kStopping &&
                            partition_.progress().frozen};
   const RecentRuns& own = partition_.progress().recent.runs;
   if (!partition_.log().end().known()) found.error = co_await partition_.log().Refresh();

@@ -26,6 +26,8 @@ class Witness {
   // What had to be asked of the host.
   struct Findings {
     Instant at;
+    // Which stop they are for.
+    state::CatalogVersion stop_version;
     bool frozen = false;
     std::optional<RecentRuns> runs;
     std::map<Group, Offset> groups;

@@ -16,7 +16,10 @@ Task<> StoreSourceFacts(Partition& partition, const Feed* feed) {
   const auto update = [&](state::PartitionRecord& next) {
     if (feed != nullptr && feed->ended()) return;
     next.source_epoch = partition.source().highest_epoch();
-    if (lookup.ok()) next.upstream = Upstream(partition, *lookup);
+    const bool level = lookup.ok() && !lookup->unsettled && feed != nullptr && feed->Lag() == 0;
+    if (level || (lookup.ok() && !MayHoldUpstreamTransactions(partition, *lookup))) {
+      next.upstream = Upstream(partition, *lookup);
+    }
     if (feed == nullptr) return;
     if (lookup.ok()) NoteReplacement(partition, *lookup, next);
     partition.progress().last_fetch = feed->last_fetch();

@@ -70,6 +70,8 @@ std::string ReadDifference(const Partition& copy, const Replica& replica, const 
   if (&replica != copy.leader() && LastStableOffset(original) < replica.log.start()) return "";
   // The source's replicas disagree on whether that transaction has ended.
   if (LastStableOffset(replica.log) < lineage.damaged_below) return "";
+  // The transaction is of the history that the source no longer has, and so never ends.
+  if (LastStableOffset(replica.log) < lineage.joined_below) return "";
   const Records theirs = ReadCommitted(original, from);
   const Records ours = ReadCommitted(replica.log, from);
 

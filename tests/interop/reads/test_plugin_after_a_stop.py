@@ -187,7 +187,8 @@ def test_a_lowered_offset_loses_its_metadata(sites: Sites, lab: Lab, topic: str)
 
     a.create_topic(topic)
     a.write(topic, numbered("copied", 11))
-    sites.alter({"bootstrap.servers": link.address})
+    # A rollback goes by the offsets that were fetched, and none will be.
+    sites.alter({"bootstrap.servers": link.address, "mirror.failover.rollback.max.ms": "0"})
     sites.forward.start(topic)
     sites.forward.wait_until_identical(topic)
     link.hold_requests(Api.FETCH)

@@ -325,7 +325,14 @@ void ExactlyOnceStory::Judge(const Edge& edge) {
   const std::string taken_back =
       certain && at_rest_ ? FirstTakenBack(cluster, first_transaction_) : "";
   torn_ = !wrong.empty();
-  if (!CanRollBack(cluster) || ShowsNoTransaction(edge)) return;
+  if (!CanRollBack(cluster)) {
+    // Its retention may hide a tear, which a mirror of it that has yet to follow would show.
+    torn_ = torn_ || std::ranges::any_of(cluster.partitions(), [](Partition* each) {
+              return each->last_leader().log.start() > Offset(0);
+            });
+    return;
+  }
+  if (ShowsNoTransaction(edge)) return;
   const std::vector<std::string> doubts = DoubtsOf(stage_, edge);
   for (const std::string& doubt : doubts) scene_.env.Trace(cluster.name(), " DOUBTS: ", doubt);
   model::Checker& checker = stage_.universe().checker();
