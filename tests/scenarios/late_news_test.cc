@@ -107,6 +107,25 @@ TEST(AFailbackThatEndsAtOnce, DoesNotTakeItsOwnOldMarkerForTheSources) {
   EXPECT_EQ(CommittedIn(bank.a, "credits"), "c1 c2");
 }
 
+TEST_F(WholeTransactions, APurgeIsNotFollowedPastAGroupWhoseTransactionsWereNotSeen) {
+  const Partition debits = a.partition("debits");
+  Begin();
+  Transfer(2);
+  debits.DeleteBefore(Offset(2));
+  debits.CommitOffset("job", Offset(2));
+  world.RunFor(6 * kRollbackMax);
+  ASSERT_EQ(b.partition("debits").log().start, Offset(2));
+  mirror.Intercept(Withhold({"__consumer_offsets"}));
+  teller.SendOffset(debits, "job", Offset(4));
+  teller.Commit();
+  Finish(teller);
+  debits.DeleteBefore(Offset(4));
+  world.RunFor(absl::Milliseconds(1500));
+  Disaster();
+
+  EXPECT_EQ(ValuesOf(b.partition("debits").Consume("job")), Values{"d2"});
+}
+
 TEST_F(WholeTransactions, ATransactionLogThatHasLongNotBeenReadIsNamed) {
   Begin();
   mirror.Intercept(Withhold({"credits", "__transaction_state"}));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -173,16 +172,15 @@ std::vector<txn::OpenTransaction> TakeKept(const Partition& partition,
 Offset FirstNeeded(const Partition& partition) {
   const PartitionRollback plan = OwnPlan(partition);
   Offset first = partition.log().end();
-  std::set<Group> planned;
+  const GroupHashes& synced = partition.record().synced_groups;
+  auto unplanned = std::ssize(synced);
   for (const state::PlannedGroup& group : plan.groups) {
     first = std::min(first, group.offset);
-    planned.insert({group.id});
+    if (partition.groups().IsSynced({group.id}, synced)) --unplanned;
   }
   // A deletion may be a job's purge after its first commits, which the plan has not seen.
-  const bool first_deletion = partition.log().start() == Offset(0) && planned.empty();
-  const bool unplanned = std::ranges::any_of(
-      partition.groups().Held(), [&](const auto& held) { return !planned.contains(held.first); });
-  const bool keeps_all = partition.topic().rollback.involved && (first_deletion || unplanned);
+  const bool first_deletion = partition.log().start() == Offset(0) && plan.groups.empty();
+  const bool keeps_all = partition.topic().rollback.involved && (first_deletion || unplanned > 0);
   return keeps_all ? partition.log().start() : first;
 }
 

@@ -49,6 +49,7 @@ class Sites:
         self.copy = copy
         self.source = revivable_source(lab, coordinators(coordinator_count))
         self.jobs = [Count(f"{name}-{number}") for number in range(jobs)]
+        self.lagging = self.jobs[::2]
         for job in self.jobs:
             job.create_topics(self.source)
         apps = [app for job in self.jobs for app in (job.feed, job.job)]
@@ -71,16 +72,21 @@ class Sites:
         before = survey.starts()
         self.process.wait_until(lambda: all(n > before[p] for p, n in survey.starts().items()))
 
+    def run_until_past_a_purge(self) -> None:
+        """Until each lagging mirror has given up records that were purged before it copied them."""
+
+        def lost(job: Count) -> list[object]:
+            return [row["lostRanges"] for row in self.standbys[job].mirror.describe()]
+
+        before = {job: lost(job) for job in self.lagging}
+        self.process.wait_until(lambda: all(lost(job) != before[job] for job in self.lagging))
+
     def fail_over(self, chance: random.Random, run: Callable[[], None]) -> None:
         """Every other link lags while the jobs `run`."""
-        lagging = self.jobs[::2]
-        for job in lagging:
+        for job in self.lagging:
             self.standbys[job].lag(chance)
         run()
         disaster(self.source, self.process, self.standbys.values())
-        for job in lagging:
-            rows = self.standbys[job].mirror.describe()
-            print(job.name, "never copied", [lost for row in rows for lost in row["lostRanges"]])
         reports = {job: standby.stop() for job, standby in self.standbys.items()}
         faults = [fault for job in self.jobs for fault in about(job.name, doubts(reports[job]))]
         self.process = self._resume(self.copy)
@@ -121,25 +127,24 @@ def test_streams_counts_each_input_once(lab: Lab, copy: Kafka, seed: int) -> Non
     sites.fail_back_and_switch_back()
 
 
-# Whether the jobs first purge their repartition topics, which overtakes a lagging mirror, and how
-# many outputs they make from then on.
-DISASTERS = [(True, range(1, 600)), (True, range(1200, 2400)), *[(False, range(700, 1600))] * 3]
-
-
 @pytest.mark.long
-@pytest.mark.parametrize("number", range(len(DISASTERS)))
+@pytest.mark.parametrize("number", range(5))
 def test_streams_counts_each_input_once_in_twenty_failovers(
     lab: Lab, copy: Kafka, seed: int, number: int
 ) -> None:
-    """Four to a disaster."""
+    """Four to a disaster. One comes as a purge overtakes the mirrors, and one after that."""
     chance = random.Random(seed)
     sites = Sites(lab, copy, f"long{number}", jobs=4, coordinator_count=50)
 
     def run() -> None:
-        purge, outputs = DISASTERS[number]
-        if purge:
+        if number == 0:
             sites.run_until_purged()
-        sites.run_for(chance.choice(outputs))
+            sites.run_for(chance.randrange(1, 600))
+        elif number == 1:
+            sites.run_until_past_a_purge()
+            sites.run_for(chance.randrange(500, 800))
+        else:
+            sites.run_for(chance.randrange(700, 1600))
 
     sites.fail_over(chance, run)
     sites.fail_back_and_switch_back()
