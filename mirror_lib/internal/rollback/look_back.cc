@@ -15,7 +15,7 @@ constexpr int64_t kLookBackBytesMax = int64_t{2} << 30;
 constexpr int64_t kUnmarkedBytesMax = int64_t{256} << 20;
 constexpr int64_t kLookBackSpan = 4096;
 // Kafka's default for transaction.max.timeout.ms.
-constexpr int64_t kTransactionMsMax = 15 * 60'000;
+constexpr int64_t kTransactionMsMax = int64_t{15} * 60'000;
 
 // Takes batches from the newest to the oldest, until it has each recent run from its beginning.
 class LookBack {

@@ -64,8 +64,8 @@ void Witness::Answer(const wire::ReadRunsRequest& request, const Feed* feed,
   const state::PartitionState state = partition_.record().state;
   const bool frozen = state == state::PartitionState::kStopping && partition_.progress().frozen;
   const bool awaits_plan = partition_.topic().rollback.stage == state::Rollback::Stage::kAwaited;
-  if (!request.dry_run && !(awaits_plan && (frozen || state == state::PartitionState::kStopped)))
-    return;
+  const bool is_final = awaits_plan && (frozen || state == state::PartitionState::kStopped);
+  if (!request.dry_run && !is_final) return;
 
   Testimony testimony{.obstacle = Obstacle()};
   if (testimony.obstacle.empty()) {

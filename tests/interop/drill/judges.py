@@ -90,8 +90,7 @@ def transactions_are_whole(scene: Scene) -> Findings:
     orders = set(_orders(scene.stage.copy))
     for transaction in scene.load.ledger.transactions:
         if transaction & orders:
-            lacking = sorted(transaction - orders)
-            yield from finding(f"a transaction's orders that {name_of(scene.stage.copy)} lacks", lacking)
+            yield from finding("orders that a transaction lacks", sorted(transaction - orders))
 
 
 def _lasting(judge: Callable[[], Findings]) -> Findings:
