@@ -158,6 +158,12 @@ Testimony Witness::Testify(const Findings& found, const Feed* feed, int64_t sinc
   runs.AddTo(out.evidence);
   LeaveOutMirrored(record.source_mirrored_end, out.evidence);
   LeaveOutBefore(since_ms, out.evidence);
+  const auto awaits_stop_marker = [&](const txn::Run& run) {
+    return !run.marker && run.data.begin < record.source_mirrored_end;
+  };
+  if (std::ranges::any_of(out.evidence.runs, awaits_stop_marker)) {
+    out.obstacle = "had yet to copy the markers of the source's own stop";
+  }
   if (!runs.end().known()) out.obstacle = "has too many open transactions";
   if (runs.has_runs() && record.upstream.size() > 1) {
     out.obstacle = "is a mirror on the source too, which has no log of its transactions";
