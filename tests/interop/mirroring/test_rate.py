@@ -20,13 +20,15 @@ def test_the_limit_holds_the_copy_back_until_it_is_raised(
     for batch in range(5):
         kafka.write(topic, [f"{batch}" * 10_000])
     meter = Meter(lab)
-    # The first batch takes hours to pay for.
-    mirror = lab.mirror(kafka, meter.broker, topic, {RATE: "1"})
+    # The first batch takes hours to pay for. The limit covers the source's logs of transactions
+    # too, which would come first if another test has had one.
+    settings = {RATE: "1", "mirror.failover.rollback.max.ms": "0"}
+    mirror = lab.mirror(kafka, meter.broker, topic, settings)
     wait_for(lambda: meter.total("throttled_seconds") > 10_000, "the pause")
     wait_for(lambda: meter.broker.batches(topic), "the first batch")
     assert meter.broker.batches(topic) == kafka.batches(topic)[:1]
 
-    mirror.run("--alter", "--mirror-config", mirror.config_file({RATE: "1000000"}))
+    mirror.run("--alter", "--mirror-config", mirror.config_file(settings | {RATE: "1000000"}))
 
     mirror.wait_until_identical(topic)
 
