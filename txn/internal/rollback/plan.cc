@@ -171,10 +171,8 @@ class Planner {
   void PlanOffsets(size_t p) {
     const PartitionEvidence& partition = evidence_.partitions[p];
     std::map<Offset, std::pair<const OffsetCommit*, bool>> by_record;
-    std::set<GroupOffsets::key_type> active;
     for (const Run& run : partition.runs) {
       if (!run.has_committed_records()) continue;
-      for (const OffsetCommit& read : run.commits) active.insert({read.group, read.input});
       for (const OffsetCommit& read : run.commits)
         by_record[read.record] = {&read, Kept({p, &run})};
     }
@@ -199,7 +197,7 @@ class Planner {
       }
       // Even after a plain commit, what was synced may be from before the output that is kept.
       position.transactional = position.transactional || moved.contains(key);
-      CheckInput(key.second, position, active.contains(key));
+      CheckInput(key.second, position, moved.contains(key));
       plan_.offsets[key] = std::move(position);
     }
   }
