@@ -29,6 +29,16 @@ Offset ForkOf(const Origin* tip, const Log& log) {
   return std::min(tip == nullptr ? Offset(0) : tip->next, log.end());
 }
 
+// A deposed leader can copy a batch of its own cluster back from a failback that stamps its own
+// epochs. Its election then takes back the epoch that was committed, though not the bytes.
+bool ChangesACommittedEpoch(const Partition& partition, const Log& log) {
+  return std::ranges::any_of(log.batches(), [&](const BatchPtr& batch) {
+    const std::pair<const Partition*, LeaderEpoch> commit(&partition, batch->header.leader_epoch);
+    return batch->origin->CommittedIn(&partition) &&
+           std::ranges::count(batch->origin->commits, commit) == 0;
+  });
+}
+
 }  // namespace
 
 void Checker::OnLeading(Partition& partition, const Replica& leader) {
@@ -44,6 +54,9 @@ void Checker::OnLeading(Partition& partition, const Replica& leader) {
     if (partition.history.relied_on > ForkOf(committed, log))
       NoteDamage(partition, partition.history.relied_on);
     for (auto& [group, stored] : partition.group_offsets) stored.excused = true;
+  } else if (ChangesACommittedEpoch(partition, log)) {
+    env_.Trace(partition, " has LOST a committed epoch: ", *leader.broker, " leads with ", log);
+    ++partition.history.rewinds;
   }
   // Each leader may bring other batches in place of what was lost.
   for (const auto& [group, stored] : partition.group_offsets) {

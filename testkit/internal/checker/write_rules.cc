@@ -44,6 +44,17 @@ bool CompactedUpstream(const Batch& last, const Batch& next) {
   return rival != nullptr && rival->compacted;
 }
 
+// Two attempts at a stop write the same bytes if their clocks show the same millisecond, however
+// far apart their appends land. A copy would have had to come through another cluster.
+bool IsWrittenAgain(const Partition& partition, const Replica& replica, const Batch& batch) {
+  const Origin& first = *batch.origin;
+  return first.writer == &partition && batch.header.control() &&
+         batch.header.leader_epoch == replica.known_epoch &&
+         std::ranges::all_of(first.commits,
+                             [&](const auto& commit) { return commit.first == &partition; }) &&
+         first.parent == replica.log.tip();
+}
+
 // Whether the batch continues the log's history, or another that the engine cannot tell from it.
 bool GoesOnOrJoins(Partition& partition, const Partition& source, const Log& log,
                    const Batch& batch) {
@@ -68,13 +79,7 @@ void Checker::OnEngineAppend(Partition& partition, const Replica& replica, Batch
     return CheckJournalBatch(partition, replica, batch);
   const wire::BatchHeader& header = batch.header;
   batch.origin = partition.lineage().Find(header);
-  // A stop that is repeated within a millisecond writes the same bytes again.
-  const bool repeated = batch.origin != nullptr && batch.origin->writer == &partition &&
-                        StateOf(partition) != kMirroring && header.control() &&
-                        header.leader_epoch == replica.known_epoch &&
-                        batch.origin->parent == replica.log.tip() &&
-                        header.max_timestamp + 1 >= replica.broker->now_ms();
-  batch.mirrored = batch.origin != nullptr && !repeated;
+  batch.mirrored = batch.origin != nullptr && !IsWrittenAgain(partition, replica, batch);
   if (batch.origin == nullptr) {
     batch.origin = partition.lineage().Add(header, replica.log.tip(), &partition, env_.now());
   }

@@ -79,7 +79,8 @@ absl::Status Cluster::EnsureTopic(const LocalTopic& wanted) {
     topic = &topics_[wanted.name];
     const uint64_t high = env_.random().Bits();
     topic->id = wanted.id.known() ? wanted.id : TopicId::FromRandomBits(high, env_.random().Bits());
-    topic->awaits_settings = catalog_.topics().contains(wanted.name);
+    topic->awaits_settings =
+        settings_read_early.erase(wanted.name) == 0 && catalog_.topics().contains(wanted.name);
     topic_names_[topic->id] = wanted.name;
   }
   for (auto index = static_cast<int32_t>(topic->partitions.size()); index < wanted.partition_count;

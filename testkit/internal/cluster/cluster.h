@@ -107,6 +107,8 @@ class Cluster {
   Properties topic_defaults;
   bool denies_configs = false;
   Access coordinator_topics = Access::kRead;
+  // Topics of its catalog whose settings an engine has read on the source before they were created.
+  std::set<std::string> settings_read_early;
   // As with flush.messages=1.
   bool flushes_every_write = false;
   // Null until a transactional producer has started.

@@ -112,8 +112,13 @@ class MemorySourceClient final : public SourceClient {
                                      BatchCallback<Properties> done) override {
     Hook<std::vector<Result<Properties>>> note = [net = net_, topics](auto& reply) {
       for (size_t i = 0; reply.ok() && i < topics.size(); ++i) {
-        Topic* local = net->broker.cluster().FindTopic(topics[i]);
-        if (local != nullptr && (*reply)[i].ok()) local->awaits_settings = false;
+        if (!(*reply)[i].ok()) continue;
+        Cluster& cluster = net->broker.cluster();
+        if (Topic* local = cluster.FindTopic(topics[i])) {
+          local->awaits_settings = false;
+        } else if (cluster.catalog().topics().contains(topics[i])) {
+          cluster.settings_read_early.insert(topics[i]);
+        }
       }
       return Delivery::kDeliver;
     };

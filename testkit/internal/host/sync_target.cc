@@ -256,6 +256,7 @@ class MemorySyncTarget final : public SyncTarget {
       if (cluster_.options().refused_settings.contains(key)) {
         status.Update(KafkaError(ErrorCode::kInvalidConfig, key));
       } else {
+        env_.Trace(cluster_.name(), '/', change.topic, " is given ", key, '=', value);
         topic->config[key] = value;
       }
     }
