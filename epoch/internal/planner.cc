@@ -10,11 +10,30 @@
 #include "kmirror/epoch/internal/local_reads.h"
 #include "kmirror/epoch/internal/messages.h"
 #include "kmirror/epoch/internal/missing_head.h"
+#include "kmirror/epoch/internal/source_reads.h"
 
 namespace kmirror::epoch {
 namespace {
 
 constexpr int64_t kMarkersReadBytes = 16 << 10;
+constexpr int64_t kSourceReadBytes = 1 << 20;
+
+// Whether the source's cleaner has removed nothing there, nor marked anything for removal.
+Task<bool> SourceHoldsWhole(Dialogue& logs, OffsetRange range) {
+  range.begin = std::max(range.begin, logs.source().start);
+  while (!range.empty()) {
+    CO_ASSIGN(const SourceBatches read, SourceBatchesFrom(logs, range.begin, kSourceReadBytes));
+    if (read.batches.empty()) co_return false;
+    for (const wire::BatchHeader& batch : read.batches) {
+      if (range.empty()) break;
+      if (batch.base_offset > range.begin || batch.thinned() || batch.has_delete_horizon()) {
+        co_return false;
+      }
+      range.begin = batch.next_offset();
+    }
+  }
+  co_return true;
+}
 
 class Planner {
  public:
@@ -32,6 +51,7 @@ class Planner {
   Task<> FindCommonPrefix();
   Task<> WeighCompaction();
   Task<> WeighTransactions();
+  Task<> WeighCleanedTail();
   Task<> WeighHead();
   Task<> WeighHistory();
   Task<> WeighRollback();
@@ -68,6 +88,11 @@ Task<Plan> Planner::Run() {
   if (plan_.offset > copy_.start && !copies_again()) {
     CO_TRY(WeighCompaction());
     CO_TRY(WeighHead());
+  } else if (!copies_again() && plan_.common_end > std::max(copy_.start, logs_.source().start) &&
+             plan_.common_end < copy_.end) {
+    // It all goes, in two cuts. An attempt between them may find a batch to keep, and could no
+    // longer see how far the cleaners had come.
+    CO_TRY(WeighCompaction());
   }
   const bool nothing_left = plan_.offset <= logs_.source().start;
   if (nothing_left || copies_again()) plan_.offset = copy_.start;
@@ -180,9 +205,22 @@ Task<> Planner::WeighCompaction() {
     CO_ASSIGN(plan_.offset, BatchEndBelow(logs_, markers.begin));
     drops_aborted_ = true;
   }
-  if (compacted_end > plan_.offset && plan_.offset < end) {
-    compaction_.relies_on = std::max(compaction_.relies_on, end);
-    if (!compaction_.unchecked_from.known()) compaction_.unchecked_from = end;
+  co_return co_await WeighCleanedTail();
+}
+
+// The truncation may reach below the common history's end, into what the cleaners have gone by.
+// Each replica cleans at its own pace, so a follower may need a tombstone or a marker from there
+// that the leader does not, and no comparison of the leader's log would show its loss.
+Task<> Planner::WeighCleanedTail() {
+  const OffsetRange tail{plan_.offset, common_.proven_end};
+  if (compacted_end_ <= tail.begin || tail.empty()) co_return absl::OkStatus();
+  compaction_.relies_on = std::max(compaction_.relies_on, tail.end);
+  if (!compaction_.unchecked_from.known()) compaction_.unchecked_from = tail.end;
+  if (copies_again()) co_return absl::OkStatus();
+  CO_ASSIGN(const bool comes_back, SourceHoldsWhole(logs_, tail));
+  if (!comes_back) {
+    CopyAgain(absl::StrCat("it is truncated at offset ", tail.begin.value(),
+                           ", and both clusters have compacted what follows"));
   }
   co_return absl::OkStatus();
 }

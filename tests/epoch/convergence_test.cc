@@ -132,6 +132,8 @@ TEST(Convergence, BringsBackWhatACleanerOrRetentionHasTaken) {
        CleanedTo(3, 3)},
       {"a transaction that the stop aborted", "0a 0_ 0c 1C", "0a 0T 0c 0C", "keep 1",
        CleanedTo(4, 3, {Offset(1), Offset(4)})},
+      {"unless the source cannot give it all again", "0a 0_ 0c 1C", "0a 0_ 0c 0C",
+       "keep 0, copy again", CleanedTo(4, 3, {Offset(1), Offset(4)})},
       {"another mirror has replaced that stop's markers", "0a 0_ 0c 1x", "0a 0T 0c 0C",
        "keep 0, copy again", CleanedTo(4, 3, {Offset(1), Offset(4)})},
       {"nobody knows how far the cleaners have come", "0_ 0b 0c 1x", "0a 0b 0c 0d",

@@ -38,6 +38,15 @@ class Compacted : public Scenario {
     site.orders.Clean();
   }
 
+  // Broker 1 keeps every record, and broker 0 not even the tombstones.
+  void CleanAndExpireOnTheLeaderAlone(const Site& site) {
+    Wait();
+    site.broker(1).Shutdown();
+    site.orders.Compact({.expire = true});
+    site.broker(1).Restart();
+    Wait();
+  }
+
   // On each replica in turn.
   void ExpectSameReads(const Mirror& mirror, const Site& copy, const Site& source) {
     for (const int32_t broker : {1, 0}) {
@@ -216,6 +225,76 @@ TEST_F(Compacted, SuchATransactionKeepsItsAbortUntilItIsItselfTruncated) {
   Wait();
   ASSERT_EQ(b.orders.state(), State::kLogAlignment);
   EXPECT_TRUE(Mentions(b.orders.log().Summary(), ":abort"));
+}
+
+TEST_F(Compacted, AFollowerLosesNoTombstoneForGoodToACutInTheLeadersGap) {
+  Put(a.orders, {.key = "k1", .tombstone = true});
+  const Mirror mirror = Copy(b, a);
+  FailOver(mirror);
+  CleanAndExpireOnTheLeaderAlone(b);
+  Set(a, "k3", "a");
+  CleanAndExpire(a);
+  Start(b, a);
+  ExpectSameReads(mirror, b, a);
+}
+
+TEST_F(Compacted, SuchACutIsIncrementalWhileTheSourceHasThatTombstone) {
+  Put(a.orders, {.key = "k1", .tombstone = true});
+  const Mirror mirror = Copy(b, a);
+  FailOver(mirror);
+  CleanAndExpireOnTheLeaderAlone(b);
+  Start(b, a);
+  ExpectSameReads(mirror, b, a);
+  EXPECT_EQ(mirror.count(Event::kCopiedAgain), 0);
+}
+
+TEST_F(Compacted, AFollowerLosesNoTombstoneForGoodToACutBelowAnAbortedTransaction) {
+  const ProducerId producer = a.NewProducerId();
+  Put(a.orders, {.key = "k3", .value = "open", .producer = producer, .transactional = true});
+  Put(a.orders, {.key = "k1", .tombstone = true});
+  Set(a, "k4", "above");
+  const Mirror mirror = Copy(b, a);
+  FailOver(mirror);
+  CleanAndExpireOnTheLeaderAlone(b);
+  ASSERT_TRUE(Ok(a.orders.CommitTransaction(producer).status()));
+  CleanAndExpire(a);
+  Start(b, a);
+  ExpectSameReads(mirror, b, a);
+}
+
+TEST_F(Compacted, AnInterruptedFailbackRemembersThatTheCleanerWentByWhatItHasCut) {
+  Put(a.orders, {.keys = {"k3", "k3"}});
+  FailOver(Copy(b, a));
+  for (const char* key : {"k0", "k1", "k2"}) Set(a, key, "stranded");
+  Wait();
+  a.orders.Clean();
+  // The one batch that is left below the cut can be compared only at the second attempt.
+  int attempts = 0;
+  a.BeforeMutation([&](int32_t, Mutation mutation) {
+    if (mutation != Mutation::kPreserve || attempts++ > 0) return absl::OkStatus();
+    b.orders.Clean();
+    return RetriableError("not now");
+  });
+  ExpectSameReads(Start(a, b), a, b);
+  EXPECT_EQ(attempts, 2);
+}
+
+TEST_F(Compacted, AFollowerOfALeaderThatHasLostItsLogTruncatesInOneStep) {
+  const Mirror mirror = Start(b, a);
+  mirror.Intercept(HoldFetches());
+  ASSERT_TRUE(Reaches(b.orders, State::kMirroring));
+  b.broker(1).Shutdown();
+  mirror.Intercept({});
+  mirror.ReleaseReplies();
+  ASSERT_TRUE(CatchesUp(mirror));
+  world.Disconnect(a, b);
+  b.broker(0).Shutdown();
+  b.broker(1).Restart();
+  b.orders.ElectUncleanly(1);
+  b.broker(0).Restart();
+  // Halfway it could hold a record without its tombstone.
+  ASSERT_TRUE(Until([&] { return b.orders.log(0).end < Offset(3); }));
+  EXPECT_EQ(b.orders.log(0).end, Offset(0));
 }
 
 TEST_F(Compacted, ARepairThatAStopInterruptedIsNotForgottenUnderAnotherMirror) {

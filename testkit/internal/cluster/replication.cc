@@ -8,16 +8,30 @@
 namespace kmirror::testkit::model {
 namespace {
 
+bool LacksEpoch(const Batch& batch, const Log& leader) {
+  return !batch.header.leader_epoch.known() ||
+         !leader.epochs().EpochAt(batch.header.last_offset).known();
+}
+
+// Kafka can get this wrong, which is why it has epochs. The model goes by content, but like Kafka
+// in one step: a follower that stopped halfway could hold a record without its tombstone.
+std::optional<Offset> DivergenceByContent(const Log& follower, const Log& leader) {
+  std::optional<Offset> cut;
+  for (auto last = follower.batches().rbegin(); last != follower.batches().rend(); ++last) {
+    const Batch& batch = **last;
+    const bool shared = batch.header.last_offset < leader.start() || leader.Holds(batch.origin) ||
+                        LeadsTo(batch.origin, leader.tip());
+    if (shared || !LacksEpoch(batch, leader)) break;
+    cut = batch.header.base_offset;
+  }
+  return cut;
+}
+
 // Where the follower's log has to be cut before it may fetch; unset if the two logs agree.
 std::optional<Offset> Divergence(const Log& follower, const Log& leader, EpochEnd leader_end) {
   const epoch::EpochHistory& epochs = follower.epochs();
-  const Batch* last = follower.batches().empty() ? nullptr : follower.batches().back().get();
-  if (last != nullptr && (!last->header.leader_epoch.known() ||
-                          !leader.epochs().EpochAt(last->header.last_offset).known())) {
-    // Kafka can get this wrong, which is why it has epochs. The model goes by content.
-    const bool shared = last->header.last_offset < leader.start() || leader.Holds(last->origin) ||
-                        LeadsTo(last->origin, leader.tip());
-    if (!shared) return last->header.base_offset;
+  if (!follower.batches().empty() && LacksEpoch(*follower.batches().back(), leader)) {
+    if (const std::optional<Offset> cut = DivergenceByContent(follower, leader)) return cut;
   } else if (epochs.last_epoch().known()) {
     if (!leader_end.known()) return epochs.entries().back().start;
     if (leader_end.epoch < epochs.last_epoch() || leader_end.end < follower.end()) {
