@@ -302,6 +302,20 @@ TEST_P(Source, ALeaderThatMovesWithoutAnEpochIsFollowed) {
   EXPECT_TRUE(CatchesUp(mirror));
 }
 
+TEST_P(Source, AnIdleLogThatWasReplacedUpToTheSameEndBetweenTwoFetchesIsNoticed) {
+  const Site lone = AddSource("lone", {.version = GetParam(), .mirroring = false});
+  PutBatches(lone.orders, 3);
+  const Mirror from_lone = Copy(b, lone, FollowUncleanElections());
+  Wait();
+  from_lone.Intercept(HoldFetches());
+  ASSERT_TRUE(Until([&] { return from_lone.held_replies() > 0; }));
+  lone.orders.LoseTail(Offset(2));
+  Put(lone.orders, {.value = "other"});
+  from_lone.Intercept({});
+  from_lone.ReleaseReplies();
+  EXPECT_TRUE(CatchesUp(from_lone));
+}
+
 TEST_P(Source, APausedPartitionKeepsItsEpochAheadOfTheSources) {
   ASSERT_TRUE(Ok(Copy(b, a).Pause()));
   ASSERT_TRUE(Reaches(b.orders, State::kPaused));

@@ -6,6 +6,7 @@
 #include "kmirror/internal/alignment/loop_check.h"
 #include "kmirror/internal/context/terminal_error.h"
 #include "kmirror/internal/partition/driver.h"
+#include "kmirror/internal/upkeep/group_upkeep.h"
 
 namespace kmirror::internal {
 namespace {
@@ -56,7 +57,11 @@ Task<> SourceWatch::Check() {
 
 Task<> SourceWatch::CheckSameTopic() {
   const Offset end = partition_.log().end();
-  if (end == compared_end_) co_return absl::OkStatus();
+  if (end == compared_end_) {
+    if (partition_.source().current_epoch().known()) co_return absl::OkStatus();
+    // No fetch without an epoch shows that an idle log was replaced up to the same end.
+    co_return co_await CheckContinues(partition_, feed_, feed_.position());
+  }
   auto check =
       Drive(partition_, epoch::CheckSameTopic(LogsOf(partition_), compared_end_, feed_.position()));
   const Result<bool> same = co_await std::move(check);
