@@ -64,11 +64,9 @@ Cleanup Catalog::CleanupOf(const std::string& name, const TopicId& id) const {
   if (topic == nullptr) return {};
   if (topic->desired == DesiredState::kStopped && !topic->settings_unknown) {
     const Rollback::Stage stage = topic->rollback.stage;
-    // The plan rests on the logs as they are read for it.
-    const bool planned = stage != Rollback::Stage::kAwaited;
-    return {.by_time = planned,
-            .by_size = planned,
-            .compacts_freely = stage == Rollback::Stage::kNone || stage == Rollback::Stage::kDone};
+    // The plan rests on the logs as they are read for it, until it has been carried out.
+    const bool done = stage == Rollback::Stage::kNone || stage == Rollback::Stage::kDone;
+    return {.by_time = done, .by_size = done, .compacts_freely = done};
   }
   return {.by_time = topic->own_retention.contains("retention.ms"),
           .by_size = topic->own_retention.contains("retention.bytes"),

@@ -146,8 +146,7 @@ class Catalog {
 
   // For the local topic with this name and id. One that is mirroring or paused loses a record only
   // when the source does, unless the operator gave it a retention of its own. A stopped one is held
-  // too, for as long as it has only this cluster's defaults, and its compaction until a rollback is
-  // done.
+  // too, for as long as it has only this cluster's defaults, and until a rollback is done.
   Cleanup CleanupOf(const std::string& name, const TopicId& id) const;
 
   // Whether `record` was left by a mirror that has since been deleted, or by a topic that has left

@@ -332,6 +332,19 @@ TEST_F(WholeTransactions, AGroupsFirstPurgeIsNotFollowedAtTheStop) {
   ExpectWhole("d1", "c1");
 }
 
+TEST_F(WholeTransactions, ANewLeaderKeepsPurgedTransactionsThoughTheTopicIsNotYetKnownToHaveAny) {
+  const Partition queue = a.CreateTopic("queue");
+  Begin();
+  mirror.Intercept(Withhold({"__transaction_state"}));
+  teller.Send(queue);
+  Transfer(2);
+  queue.DeleteBefore(Offset(2));
+  b.partition("queue").Elect(1);
+  world.RunFor(absl::Seconds(5));
+
+  EXPECT_EQ(b.partition("queue").log().Summary(), "0@0:txn 1@0:commit");
+}
+
 TEST_F(WholeTransactions, AFirstPurgeOfWhatWasNeverCopiedIsNamed) {
   const Partition queue = a.CreateTopic("queue");
   Begin();
@@ -366,7 +379,7 @@ TEST_F(WholeTransactions, ACommitWhoseLostRecordsWereReadIsKept) {
   EXPECT_TRUE(Mentions(Doubts(), "queue-0"));
 }
 
-TEST_F(WholeTransactions, RetentionWaitsForThePlanAndIsNamedIfItThenPassesTheCut) {
+TEST_F(WholeTransactions, RetentionWaitsUntilEveryPartitionHasStopped) {
   a.topic_config("debits")["retention.ms"] = "1000";
   Begin();
   Tear();
@@ -378,7 +391,64 @@ TEST_F(WholeTransactions, RetentionWaitsForThePlanAndIsNamedIfItThenPassesTheCut
     return mirror.Stopped();
   }));
 
+  EXPECT_EQ(Doubts(), "");
+  EXPECT_EQ(Stranded(b), "d2 d3 d4");
+  Wait();
+  b.partition("debits").Clean();
+  EXPECT_EQ(CommittedIn(b, "debits"), "");
+}
+
+TEST_F(WholeTransactions, AReplicaThatMissedTheCutIsNamedIfItsRetentionHasPassedThat) {
+  a.topic_config("debits")["retention.ms"] = "60000";
+  Begin();
+  mirror.Intercept(Withhold({"credits"}));
+  Transfer(2);
+  world.RunFor(absl::Seconds(10));
+  Transfer(3);
+  const absl::Duration third = world.elapsed();
+  b.broker(2).Shutdown();
+  Disaster();
+  world.RunFor(third + absl::Seconds(55) - world.elapsed());
+  b.broker(0).Shutdown();
+  b.broker(1).Shutdown();
+  b.broker(2).Restart();
+  world.RunFor(absl::Seconds(1));
+  b.partition("debits").Clean();
+  for (const char* topic : {"orders", "debits", "credits"}) b.partition(topic).ElectUncleanly(2);
+  ASSERT_TRUE(Until([&] { return mirror.Stopped(); }));
+
   EXPECT_TRUE(Mentions(Doubts(), "debits-0 was not truncated"));
+}
+
+TEST_F(WholeTransactions, AnOffsetFromARehearsalGoesAsItsOutputDid) {
+  Begin();
+  FailOver(mirror);
+  const TransactionalProducer job = b.StartProducer("job");
+  job.SendOffset(b.orders, "job", Offset(2));
+  job.Send(b.partition("debits"), {.value = "rehearsal"});
+  job.Commit();
+  Finish(job);
+  Copy(b, a);
+  Wait();
+  Disaster();
+
+  ExpectWhole("d1", "c1");
+  EXPECT_EQ(GroupAt(b.orders, "job"), -1);
+}
+
+TEST_F(WholeTransactions, AGroupThatReadsTheCopyKeepsItsOffsetsThroughEachStop) {
+  Begin();
+  b.orders.Consume("reports");
+  FailOver(mirror);
+  Copy(b, a);
+  Transfer(2);
+  b.partition("debits").Consume("reports");
+  Wait();
+  Disaster();
+
+  ExpectWhole("d1 d2", "c1 c2");
+  EXPECT_EQ(GroupAt(b.orders, "reports"), 3);
+  EXPECT_EQ(GroupAt(b.partition("debits"), "reports"), 4);
 }
 
 TEST_F(WholeTransactions, APlainInputUnderANewLeaderRaisesNoDoubt) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kmirror/epoch/continuity.h"
+#include "kmirror/epoch/internal/local_reads.h"
 #include "kmirror/internal/alignment/align.h"
 #include "kmirror/internal/alignment/gap_allowance.h"
 #include "kmirror/internal/alignment/loop_check.h"
@@ -41,6 +42,20 @@ Task<bool> FenceIfOvertaken(Partition& partition) {
   CO_TRY(partition.Advance(Trigger::kEpochOvertaken));
   partition.mirror().Count(Event::kReactiveBump);
   co_return true;
+}
+
+// A topic's first transactions are copied before the journal has marked it. A new leader must not
+// follow the source's deletion of them at once.
+Task<> LookForTransactions(Partition& partition) {
+  const LocalLog& log = partition.log();
+  if (!partition.mirror().follows_transactions() || log.empty() ||
+      partition.CleanupDelay() > absl::ZeroDuration() ||
+      partition.progress().recent.runs.end() == log.end()) {
+    co_return absl::OkStatus();
+  }
+  CO_ASSIGN(const auto last, Consult(partition, epoch::LastBatchBelow, log.end()));
+  if (last) partition.progress().commits.See(*last);
+  co_return absl::OkStatus();
 }
 
 Task<std::shared_ptr<const Resumption>> FollowSourceStart(Partition& partition, OffsetRange lost) {
@@ -105,6 +120,7 @@ Task<std::optional<Clearance>> ClearForFetching(Partition& partition,
   CO_ASSIGN(const epoch::Continuity continuity, std::move(check));
   CO_ASSIGN(const bool fetches, ActOn(partition, continuity));
   if (!fetches) co_return moved_on;
+  CO_TRY(LookForTransactions(partition));
   std::shared_ptr<const Resumption> resumption;
   if (continuity.action == epoch::Continuity::Action::kRestart) {
     CO_ASSIGN(resumption, FollowSourceStart(partition, continuity.lost));

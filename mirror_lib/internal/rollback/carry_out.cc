@@ -109,7 +109,7 @@ Task<> RollBack(Partition& partition) {
   if (!partition.topic().rollback.involved || !partition.record().aligned)
     co_return absl::OkStatus();
   if (!plan.truncated.empty()) {
-    // Retention runs again since the plan was stored.
+    // Retention runs again once every partition has stopped, also on a replica that missed the cut.
     CO_TRY(partition.log().Refresh());
   }
   const Offset start = partition.log().start();

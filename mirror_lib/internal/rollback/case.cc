@@ -185,8 +185,7 @@ Case BuildCase(const MirrorContext& mirror, const SourceTransactions& known,
   }
   // The partitions give no older runs, though a journal that was just loaded has older commits.
   out.evidence.series_since_ms =
-      std::max(out.evidence.series_since_ms,
-               known.clock.At(known.heard - mirror.config().rollback_memory()));
+      std::max(out.evidence.series_since_ms, known.RememberedSinceMs(mirror));
   out.has_offsets = !out.evidence.partitions.empty();
   const int64_t horizon_ms = std::max(newest_ms, out.evidence.heard_ms) -
                              absl::ToInt64Milliseconds(mirror.config().rollback_max);

@@ -72,7 +72,7 @@ Task<> JournalLeader::Keep() {
   while (follower_ || last_news_ >= snapshot_at_) {
     CO_TRY(scope_.Sleep(kJournalTick));
     if (follower_) last_news_ = std::max(last_news_, follower_->last_news());
-    const int64_t since_ms = known_.clock.At(known_.heard - mirror_.config().rollback_memory());
+    const int64_t since_ms = known_.RememberedSinceMs(mirror_);
     for (auto& [id, followed] : known_.logs) followed.log.ForgetBefore(since_ms);
     if (IsSnapshotDue()) {
       const absl::Status stored = co_await TakeSnapshot();

@@ -151,10 +151,9 @@ Task<TopicPlans> Rollbacks::Plan(std::vector<TopicRecord> topics, bool dry_run) 
     if (topic.transactional) involved.insert(topic.name);
     plans[topic.name].involved = involved.contains(topic.name);
   }
-  wire::ReadRunsRequest request{
-      .mirror_name = mirror_.name,
-      .dry_run = dry_run,
-      .since_ms = known.clock.At(known.heard - mirror_.config().rollback_memory())};
+  wire::ReadRunsRequest request{.mirror_name = mirror_.name,
+                                .dry_run = dry_run,
+                                .since_ms = known.RememberedSinceMs(mirror_)};
   CO_ASSIGN(Hearing hearing,
             Hear(mirror_, scope_, own_, std::move(request), topics, std::move(involved)));
   if (!mirror_.follows_transactions()) co_return NoPlans(topics, "rollbacks have been turned off");

@@ -38,6 +38,11 @@ struct SourceTransactions {
   bool LacksTopic(const std::string& name) const;
   bool LacksGroupsOf(const MirrorContext& mirror) const;
 
+  // On the source's clock: what ended before this is forgotten.
+  int64_t RememberedSinceMs(const MirrorContext& mirror) const {
+    return clock.At(heard - mirror.config().rollback_memory());
+  }
+
   // The topics that transactions have written, and those that they have read.
   std::set<std::string> Written() const;
   std::set<std::string> Read() const;

@@ -41,6 +41,9 @@ struct Testimony {
   int64_t level_age_ms = -1;
   int64_t runs_age_ms = -1;
   std::vector<HeldGroup> groups;
+  // No group stood higher when this run of the mirror began on a log that clients had written.
+  // Unknown if the log has never been anything but a copy.
+  Offset rejoined_at;
 
   void Fields(wire::Codec& c) {
     c.Field(evidence);
@@ -51,6 +54,7 @@ struct Testimony {
     c.Field(level_age_ms);
     c.Field(runs_age_ms);
     c.Field(groups);
+    c.Field(rejoined_at);
   }
 };
 

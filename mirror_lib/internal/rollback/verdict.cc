@@ -96,6 +96,21 @@ bool LacksOffsets(const txn::RollbackPlan& plan) {
   });
 }
 
+// The groups that have not moved since clients last wrote to this cluster, in a rehearsal or before
+// a failback. The start took back their output, and no host says which committed in transactions.
+std::set<std::string> LeftOverGroups(const Hearing& hearing) {
+  std::set<std::string> left_over;
+  std::set<std::string> moved;
+  for (const auto& [id, heard] : hearing) {
+    if (!heard.testimony || !heard.testimony->rejoined_at.known()) continue;
+    for (const Testimony::HeldGroup& held : heard.testimony->groups) {
+      (held.offset > heard.testimony->rejoined_at ? moved : left_over).insert(held.id);
+    }
+  }
+  for (const std::string& group : moved) left_over.erase(group);
+  return left_over;
+}
+
 // A group that no transaction has moved keeps its synced offset, unless that is ahead of the log of
 // offsets: a transaction that was not copied may then have moved it.
 bool AddGroups(const MirrorContext& mirror, const Case& facts, const Hearing& hearing,
@@ -116,12 +131,15 @@ bool AddGroups(const MirrorContext& mirror, const Case& facts, const Hearing& he
     const auto& [group, id] = key;
     if (transactional.contains(group) && hearing.contains(id)) add(group, id, position);
   }
+  const std::set<std::string> left_over = LeftOverGroups(hearing);
   for (const auto& [id, heard] : hearing) {
     if (facts.left_out.contains(id)) continue;
     for (const Testimony::HeldGroup& held : heard.testimony->groups) {
       const auto planned = plan.offsets.find({held.id, id});
       if (planned == plan.offsets.end()) {
-        if (knows_all && (held.synced || transactional.contains(held.id))) add(held.id, id, {});
+        const bool may_pass_output =
+            held.synced || transactional.contains(held.id) || left_over.contains(held.id);
+        if (knows_all && may_pass_output) add(held.id, id, {});
       } else if (!transactional.contains(held.id) && held.offset > planned->second.offset) {
         add(held.id, id, planned->second);
       }

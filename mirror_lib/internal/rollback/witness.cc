@@ -41,6 +41,13 @@ void LeaveOutMirrored(Offset mirrored_end, txn::PartitionEvidence& evidence) {
   evidence.all_runs = true;
 }
 
+// A start lowers the groups to its truncation. A failback may have had nothing to truncate.
+Offset RejoinedAt(const state::PartitionRecord& record) {
+  return std::max({record.cut.empty() ? kNoOffset : record.cut.begin,
+                   record.set_aside.empty() ? kNoOffset : record.set_aside.end,
+                   record.source_mirrored_end});
+}
+
 }  // namespace
 
 Task<> BeginRecentRuns(Partition& partition) {
@@ -154,7 +161,8 @@ Testimony Witness::Testify(const Findings& found, const Feed* feed, int64_t sinc
           (progress.copyable_end.known() ? progress.copyable_end : record.source_end) > runs.end(),
       .heard_age_ms = now.AgeMs(heard),
       .level_age_ms = now.AgeMs(feed != nullptr && feed->Lag() == 0 ? heard : progress.level_at),
-      .runs_age_ms = now.AgeMs(runs.began())};
+      .runs_age_ms = now.AgeMs(runs.began()),
+      .rejoined_at = RejoinedAt(record)};
   runs.AddTo(out.evidence);
   LeaveOutMirrored(record.source_mirrored_end, out.evidence);
   LeaveOutBefore(since_ms, out.evidence);

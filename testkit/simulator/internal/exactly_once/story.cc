@@ -100,17 +100,6 @@ bool CanFailBack(const Edge& failback) {
   });
 }
 
-// A start leaves alone the offsets of a group that its source does not know.
-bool JobHasCommitted(Cluster& cluster) {
-  const auto& all = cluster.network().ledger().transactions;
-  const auto here = [&](const model::Transaction& transaction) {
-    return transaction.commits && !transaction.reads.empty() &&
-           transaction.parts.front().batch->writer ==
-               cluster.FindPartition(transaction.parts.front().partition);
-  };
-  return cluster.FindTopic(kMid) == nullptr || std::ranges::any_of(all, here);
-}
-
 void FlushFromNowOn(Cluster& cluster) {
   cluster.flushes_every_write = true;
   for (model::Broker& broker : cluster.brokers()) broker.Flush();
@@ -168,7 +157,6 @@ void ExactlyOnceStory::Tell() {
     Serve(*chain);
     FailOver(*chain, /*rehearsal=*/false);
   } else if (rehearsal && CanRollBack(*first.cluster)) {
-    if (!JobHasCommitted(*first.source)) return;
     applications_.Kill();
     Quiesce(*first.cluster);
     // A stop that was sent twice may still be on its way.
@@ -371,7 +359,7 @@ void ExactlyOnceStory::FailBack(const Edge& failback) {
     CatchUp(failback);
     if (!stage_.failed()) CheckSalvage(stage_, failback, before);
   }
-  if (!JobHasCommitted(*failback.source) || random_.Chance(0.4)) return;
+  if (random_.Chance(0.4)) return;
   Serve(failback);
   FailOver(failback, /*rehearsal=*/false);
   scene_.env.Count(Probe::kSecondFailover);
