@@ -5,6 +5,7 @@ What the manual shows keeps working, and the rest may change.
 
 # Other projects depend on these as @kmirror//:NAME.
 PUBLIC_LIBRARIES = {
+    "acl_client": "//adapters/client:acl_client",
     "admin_client": "//adapters/client:operations",
     "admin_service": "//mirror_lib:admin_service",
     "asio": "//adapters/asio",
@@ -27,6 +28,7 @@ PUBLIC_LIBRARIES = {
     "txn": "//txn",
     "version": "//mirror_lib:version",
     "wire": "//wire",
+    "zero_loss": "//mirror_lib/zero_loss",
 }
 
 # These link GoogleTest.
@@ -42,6 +44,7 @@ PUBLIC_TEST_LIBRARIES = {
 PUBLIC_HEADERS = [
     "adapters/asio/executor.h",
     "adapters/asio/loop_thread.h",
+    "adapters/client/acl_client.h",
     "adapters/client/admin_client.h",
     "adapters/client/allow_list.h",
     "adapters/client/client_options.h",
@@ -80,6 +83,7 @@ PUBLIC_HEADERS = [
     "settings.h",
     "source_client.h",
     "state/catalog.h",
+    "state/guard.h",
     "state/partition_record.h",
     "state/partition_state.h",
     "state/record_codec.h",
@@ -108,10 +112,14 @@ PUBLIC_HEADERS = [
     "wire/admin.h",
     "wire/admin_carrier.h",
     "wire/admin_reports.h",
+    "wire/claims.h",
     "wire/error_code.h",
     "wire/record_batch.h",
     "wire/records.h",
     "wire/types.h",
+    "zero_loss/clusters.h",
+    "zero_loss/switchover.h",
+    "zero_loss/synchronous.h",
 ]
 
 def public_targets(name = None):  # buildifier: disable=unused-variable

@@ -101,6 +101,23 @@ kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice 
   return gate;
 }
 
+uint32_t kmirror_catalog_guard(const kmirror_catalog* catalog, kmirror_slice topic,
+                               kmirror_topic_id id) {
+  state::WriteGuard guard{true, true, true, true, true};
+  Guard([&] {
+    Input in;
+    const std::string name = in.Text(topic);
+    in.Require(catalog != nullptr, "the catalog is null");
+    if (in.status().ok()) guard = catalog->value->GuardOf(name, FromC(id));
+    return in.status();
+  });
+  return (guard.refuses_records ? KMIRROR_GUARD_REFUSES_RECORDS : 0) |
+         (guard.refuses_markers ? KMIRROR_GUARD_REFUSES_MARKERS : 0) |
+         (guard.holds_acks ? KMIRROR_GUARD_HOLDS_ACKS : 0) |
+         (guard.refuses_transactions ? KMIRROR_GUARD_REFUSES_TRANSACTIONS : 0) |
+         (guard.fails_acks ? KMIRROR_GUARD_FAILS_ACKS : 0);
+}
+
 uint32_t kmirror_catalog_cleanup(const kmirror_catalog* catalog, kmirror_slice topic,
                                  kmirror_topic_id id) {
   uint32_t allowed = 0;

@@ -102,6 +102,14 @@ kmirror_code kmirror_complete_offset(kmirror_token token, int64_t offset) {
   });
 }
 
+kmirror_code kmirror_complete_producers(kmirror_token token, const int64_t* ids, size_t count) {
+  return Complete(token, [&](Input& in) {
+    std::vector<kmirror::ProducerId> producers;
+    for (const int64_t id : in.Array(ids, count)) producers.emplace_back(id);
+    return producers;
+  });
+}
+
 kmirror_code kmirror_complete_brokers(kmirror_token token, const int32_t* brokers, size_t count) {
   return CompleteWithEach(token, brokers, count);
 }

@@ -163,6 +163,7 @@ kmirror_code kmirror_complete_tails(kmirror_token token, const kmirror_preserved
 kmirror_code kmirror_complete_tails_keeping(kmirror_token token,
                                             const kmirror_preserved_tail* tails,
                                             const kmirror_producers* kept, size_t count);
+kmirror_code kmirror_complete_producers(kmirror_token token, const int64_t* ids, size_t count);
 // The highest log start of any replica; an offset from which no record or marker has made any
 // replica's cleaner remove another; and the replicas that did not answer, and so are left out.
 kmirror_code kmirror_complete_cleanup(kmirror_token token, int64_t start, int64_t compacted_end,
@@ -240,6 +241,21 @@ typedef struct kmirror_log_store {
   void (*cut_keeping)(void* context, const kmirror_leadership* leadership, int64_t expected_end,
                       int64_t offset, int64_t preserve_from, kmirror_producers kept,
                       kmirror_token token);
+
+  // These three are only for KMIRROR_GUARDS_WRITES.
+  // Waits until each client's write that is still on its way into the log is one that
+  // kmirror_catalog_guard() allows, by a catalog no older than the engine's.
+  // kmirror_complete_producers, with the transactional ones that it has refused since the last
+  // call.
+  void (*await_guard)(void* context, const kmirror_leadership* leadership, kmirror_token token);
+  // Under KMIRROR_GUARD_HOLDS_ACKS, this leadership may acknowledge a write once it ends at or
+  // below `limit`, which at first is -1. With `refuses`, it refuses producers' records with an
+  // error that is retried. It looks again at the writes that wait. kmirror_complete.
+  void (*set_ack_limit)(void* context, const kmirror_leadership* leadership, int64_t limit,
+                        bool refuses, kmirror_token token);
+  // Begins to abort those producers' undecided transactions that this broker coordinates, and
+  // fences the producers. kmirror_complete. If it is null, a switchover waits until they time out.
+  void (*abort_transactions)(void* context, kmirror_producers producers, kmirror_token token);
 } kmirror_log_store;
 
 // ---- The host's metadata: mirror_lib/metadata_log.h
@@ -397,6 +413,25 @@ enum {
 // A null catalog or a malformed name gives KMIRROR_GATE_MIRRORED, so that a mistake loses no data.
 kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice topic,
                                   kmirror_topic_id id);
+
+// What a leader with KMIRROR_GUARDS_WRITES does with clients' writes, beside the gate.
+enum {
+  // Refuse producers' records and DeleteRecords, and transaction markers, with an error that is
+  // retried.
+  KMIRROR_GUARD_REFUSES_RECORDS = 1 << 0,
+  KMIRROR_GUARD_REFUSES_MARKERS = 1 << 1,
+  // Acknowledge a write only as set_ack_limit allows, and refuse one whose answer cannot wait.
+  KMIRROR_GUARD_HOLDS_ACKS = 1 << 2,
+  // Refuse transactional records, with an error that is not retried.
+  KMIRROR_GUARD_REFUSES_TRANSACTIONS = 1 << 3,
+  // The topic has become a mirror: fail the writes that still wait.
+  KMIRROR_GUARD_FAILS_ACKS = 1 << 4,
+};
+
+// KMIRROR_GUARD_... bits: none for an ordinary topic. A null catalog or a malformed name gives all,
+// so that a mistake loses no data.
+uint32_t kmirror_catalog_guard(const kmirror_catalog* catalog, kmirror_slice topic,
+                               kmirror_topic_id id);
 
 // What a replica's own retention and cleaner may do to a topic, by that topic's settings. Whatever
 // lies below the log's start may always go.
@@ -621,6 +656,12 @@ enum {
   // Its retention and compaction follow kmirror_catalog_cleanup(), allow_compaction and
   // hold_cleanup. A host that has neither says so too, and answers those two calls at once.
   KMIRROR_HOLDS_CLEANUP = 1 << 0,
+  // Its leaders follow kmirror_catalog_guard(), await_guard and set_ack_limit. The cluster can then
+  // be closed for a switchover, and be the source of synchronous mirroring.
+  KMIRROR_GUARDS_WRITES = 1 << 1,
+  // Nor does a coordinator act on a record of __transaction_state or __consumer_offsets beyond the
+  // ack limit, be it one that it wrote or one that it loads. Synchronous transactions need this.
+  KMIRROR_GUARDS_COORDINATORS = 1 << 2,
 };
 
 typedef int32_t kmirror_severity;
@@ -675,7 +716,7 @@ typedef struct kmirror_host {
                           size_t setting_count, const kmirror_setting* options, size_t option_count,
                           kmirror_token token);
 
-  // KMIRROR_HOLDS_CLEANUP, or 0.
+  // KMIRROR_HOLDS_CLEANUP and KMIRROR_GUARDS_... bits.
   uint64_t abilities;
 } kmirror_host;
 

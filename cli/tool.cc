@@ -1,38 +1,15 @@
 #include "kmirror/cli/tool.h"
 
-#include <memory>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
-#include "kmirror/adapters/properties/properties.h"
 #include "kmirror/cli/actions/actions.h"
 #include "kmirror/cli/output/text.h"
+#include "kmirror/cli/session/connect.h"
 #include "kmirror/cli/session/options.h"
 
 namespace kmirror::cli {
 namespace {
-
-absl::StatusOr<std::unique_ptr<client::AdminClient>> Connect(const Options& options,
-                                                             const Environment& environment) {
-  absl::StatusOr<properties::File> file = properties::File();
-  if (options.command_config) file = properties::Read(*options.command_config);
-  if (!file.ok()) return file.status();
-  for (const std::string& warning : file->warnings) {
-    environment.err.text << "Warning: " << Printable(warning) << '\n';
-  }
-  Properties settings = file->values;
-  settings.try_emplace("client.id", "kafka-cluster-mirrors");
-  settings[kBootstrapServersKey] = options.bootstrap_server;
-  auto client = environment.connect(settings);
-  if (client.ok()) return client;
-  absl::string_view message = client.status().message();
-  if (absl::ConsumePrefix(&message, kBootstrapServersKey)) {
-    return absl::InvalidArgumentError(absl::StrCat("--bootstrap-server", message));
-  }
-  if (!options.command_config) return client;
-  return properties::Locate(client.status(), *options.command_config, *file);
-}
 
 absl::Status RunAction(Session& session) {
   const Options& options = session.options();
@@ -45,6 +22,10 @@ absl::Status RunAction(Session& session) {
       return options.dry_run ? DryRun(session) : Start(session);
     case Action::kStop:
       return options.dry_run ? DryRunStop(session) : Stop(session);
+    case Action::kSwitchover:
+      return options.abort ? AbortSwitchover(session) : SwitchOver(session);
+    case Action::kSynchronous:
+      return SetSynchronous(session);
     case Action::kPause:
       return Pause(session);
     case Action::kResume:
@@ -76,9 +57,10 @@ absl::StatusOr<bool> RunCommand(std::vector<std::string> arguments,
     environment.out.text << options->text;
     return true;
   }
-  const auto client = Connect(*options, environment);
-  if (!client.ok()) return client.status();
-  Destination destination(**client, *options, environment);
+  const auto connection = Connect({options->bootstrap_server, "--bootstrap-server"},
+                                  options->command_config, environment);
+  if (!connection.ok()) return connection.status();
+  Destination destination(*connection->client, *options, environment);
   Session session(*options, environment, destination);
   if (absl::Status status = RunAction(session); !status.ok()) return status;
   return !session.failed();

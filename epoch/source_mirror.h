@@ -43,6 +43,8 @@ struct MirrorLookup {
   std::vector<uint64_t> synced_groups;
   // By its last stop.
   RolledBack rolled_back;
+  // These producers had a transaction open at `last_mirrored`, which its stop has committed.
+  std::vector<ProducerId> committed_at_stop;
 
   // It is a running mirror whose log may yet be truncated, or filled again.
   bool in_flux() const { return unsettled || (incomplete && !upstream.empty()); }

@@ -1,5 +1,5 @@
-// What a host can do. The defaults describe Apache Kafka, but for `holds_cleanup`. An engine
-// refuses a host that lacks a method which these call for: see Engine::Create().
+// What a host can do. The defaults describe Apache Kafka, but for those that are false.
+// An engine refuses a host that lacks a method which these call for: see Engine::Create().
 #ifndef KMIRROR_CAPABILITIES_H_
 #define KMIRROR_CAPABILITIES_H_
 
@@ -39,6 +39,15 @@ struct Capabilities {
 
   // It stores the offsets of consumer groups, and so needs SyncTarget::ClampGroupOffsets().
   bool has_groups = true;
+
+  // Its leaders follow Catalog::GuardOf(), with LogStore::AwaitGuard() and SetAckLimit(). Without
+  // it, this cluster cannot be the source of synchronous mirroring, and only an ACL can close it
+  // for a switchover.
+  bool guards_writes = false;
+  // So do its coordinators, for __transaction_state and __consumer_offsets: none acts on a record
+  // beyond the ack limit, be it one that it wrote or one that it loads. Synchronous transactions
+  // need this of their source. A host without transactions leaves it false.
+  bool guards_coordinators = false;
 };
 
 // One sentence for each promise that is weaker on such a host, for a mirror's status. None for

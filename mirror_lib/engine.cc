@@ -69,4 +69,6 @@ void Engine::OnRateShare(std::string mirror, double share) {
 
 std::vector<MirrorStatus> Engine::Status() const { return core_->Status(); }
 
+std::vector<GuardStatus> Engine::Guards() const { return core_->guards().Status(); }
+
 }  // namespace kmirror

@@ -68,6 +68,7 @@ class Engine {
 
   // Takes time in proportion to the number of partitions.
   std::vector<MirrorStatus> Status() const;
+  std::vector<GuardStatus> Guards() const;
 
  private:
   friend class AdminService;

@@ -112,6 +112,14 @@ struct SetWritableRequest {
   bool writable = false;
 };
 
+struct AckLimitRequest {
+  Leadership leadership;
+  // A write may be acknowledged once it ends at or below this. None may if it is unknown.
+  Offset limit;
+  // The mirror has fallen silent. Refuse producers' records with an error that is retried.
+  bool refuses = false;
+};
+
 // The batches that one Cut() or Preserve() kept, on the broker that led the partition then. They
 // outlive that leadership, their mirror and their topic, until they are purged.
 struct PreservedTail {
@@ -249,6 +257,28 @@ class LogStore {
   // them as part of a cut where it can, and otherwise not at all.
   virtual void Preserve(PreserveRequest /*request*/, Callback<void> done) {
     std::move(done)(UnsupportedError("the destination backs up only truncated records"));
+  }
+
+  // The next three are for a host with Capabilities::guards_writes.
+
+  // Completes once each client's write that is still on its way into the log is one that
+  // Catalog::GuardOf() allows, by a catalog no older than this engine's. Gives the transactional
+  // producers that the guard has refused since the last call.
+  virtual void AwaitGuard(Leadership /*leadership*/, Callback<std::vector<ProducerId>> done) {
+    std::move(done)(UnsupportedError("this broker cannot guard writes"));
+  }
+
+  // Replaces this leadership's limit, which at first is unknown, and looks again at the writes that
+  // wait. It counts only while WriteGuard::holds_acks, and is called once more when that ends.
+  virtual void SetAckLimit(AckLimitRequest /*request*/, Callback<void> done) {
+    std::move(done)(UnsupportedError("this broker cannot guard writes"));
+  }
+
+  // Begins to abort those producers' transactions that this broker coordinates, and fences the
+  // producers. It leaves alone one whose outcome is decided. Without this, a switchover waits until
+  // they time out.
+  virtual void AbortTransactions(std::vector<ProducerId> /*producers*/, Callback<void> done) {
+    std::move(done)(UnsupportedError("this broker cannot abort transactions"));
   }
 
   // The rest is for a host with Capabilities::preserves_tails. The engine has checked the caller's

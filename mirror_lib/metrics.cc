@@ -172,6 +172,50 @@ void AddTroubles(Series& series, const MirrorStatus& mirror) {
   count("needs_recovery", [](const PartitionStatus& p) { return p.needs_recovery; });
 }
 
+void AddStrays(Series& series, const MirrorStatus& mirror) {
+  std::map<std::string, int64_t> topics;
+  for (const PartitionStatus& partition : mirror.partitions) {
+    if (partition.stray_offsets) topics[partition.partition.topic] += *partition.stray_offsets;
+  }
+  for (const auto& [topic, offsets] : topics) {
+    series.Gauge("stray_offsets", "Offsets of a stopped topic that only the old source has.",
+                 {{"mirror", mirror.name}, {"topic", topic}}, offsets);
+  }
+}
+
+// Only for a mirror that is meant to be synchronous.
+void AddSynchronous(Series& series, const MirrorStatus& mirror) {
+  if (mirror.synchronous == Synchronous::Stage::kOff) return;
+  std::map<bool, double> partitions;
+  std::optional<double> delay;
+  for (const PartitionStatus& partition : mirror.partitions) {
+    if (!ShouldFollow(partition)) continue;
+    ++partitions[partition.synchronous];
+    if (!partition.confirmation_delay) continue;
+    delay = std::max(delay.value_or(0), absl::ToDoubleSeconds(*partition.confirmation_delay));
+  }
+  for (const bool covered : {true, false}) {
+    series.Gauge(
+        "synchronous_partitions", "Partitions of a synchronous mirror, by whether it covers them.",
+        {{"mirror", mirror.name}, {"covered", covered ? "true" : "false"}}, partitions[covered]);
+  }
+  series.Gauge("synchronous_delay_seconds",
+               "The longest that a partition has lately taken to confirm a batch.",
+               {{"mirror", mirror.name}}, delay);
+}
+
+void AddGuards(Series& series, const std::vector<GuardStatus>& guards) {
+  if (guards.empty()) return;
+  const auto count = [&](const char* guard, bool GuardStatus::* has) {
+    series.Gauge("guarded_partitions",
+                 "Partitions whose writes depend on another cluster's mirror.", {{"guard", guard}},
+                 std::ranges::count(guards, true, has));
+  };
+  count("closed", &GuardStatus::closed);
+  count("synchronous", &GuardStatus::synchronous);
+  count("unconfirmed", &GuardStatus::unconfirmed);
+}
+
 void AddGroups(Series& series, const MirrorStatus& mirror, const SyncStatus& sync, absl::Time now) {
   // The offsets of what is paused or stopped are meant to grow old.
   if (std::ranges::none_of(mirror.partitions, ShouldFollow)) return;
@@ -224,9 +268,11 @@ void AppendLabel(std::string* text, const Labels::value_type& label) {
 
 }  // namespace
 
-std::vector<Metric> Metrics::Collect(const std::vector<MirrorStatus>& mirrors, absl::Time now) {
+std::vector<Metric> Metrics::Collect(const std::vector<MirrorStatus>& mirrors, absl::Time now,
+                                     const std::vector<GuardStatus>& guards) {
   Series series;
   AddWholeEngine(series, mirrors);
+  AddGuards(series, guards);
   for (const SyncFailure& failure : kSyncFailures) {
     series.Counter("sync_failures", "Failed attempts at this step of a metadata sync.",
                    {{"step", std::string(failure.step)}},
@@ -243,6 +289,8 @@ std::vector<Metric> Metrics::Collect(const std::vector<MirrorStatus>& mirrors, a
     }
     AddTopics(series, mirror, now);
     AddTroubles(series, mirror);
+    AddStrays(series, mirror);
+    AddSynchronous(series, mirror);
     AddSyncSteps(series, mirror, now);
   }
   counts_ = std::move(remaining);

@@ -35,9 +35,10 @@ class Metrics final : public Observer {
   // `next` is optional, and must outlive this.
   explicit Metrics(Observer* next = nullptr) : next_(next) {}
 
-  // Takes Engine::Status(). Series of the same name are adjacent, and one whose value is unknown is
-  // left out. The counters of a mirror that is gone are forgotten.
-  std::vector<Metric> Collect(const std::vector<MirrorStatus>& mirrors, absl::Time now);
+  // Takes Engine::Status() and Guards(). Series of the same name are adjacent, and one whose value
+  // is unknown is left out. The counters of a mirror that is gone are forgotten.
+  std::vector<Metric> Collect(const std::vector<MirrorStatus>& mirrors, absl::Time now,
+                              const std::vector<GuardStatus>& guards = {});
 
   void Log(Severity severity, absl::string_view message) override;
   void OnTransition(const std::string& mirror, const TopicPartition& partition,

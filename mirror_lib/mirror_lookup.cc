@@ -37,6 +37,7 @@ absl::StatusOr<std::vector<Result<MirrorLookup>>> UnpackLookups(
       if (const auto& cut = answer.rolled_back) {
         lookup.rolled_back = {cut->offsets, cut->last_epoch, cut->next_epoch, cut->preserved};
       }
+      if (answer.committed_at_stop) lookup.committed_at_stop = *answer.committed_at_stop;
       if (answer.written_within_ms >= 0) {
         lookup.written_within = absl::Milliseconds(*answer.written_within_ms);
       }
@@ -62,6 +63,30 @@ absl::StatusOr<Handover> UnpackHandover(const std::optional<wire::AdminCarrier>&
     for (const auto& [key, value] : settings) unmatched[key] = value.value_or("");
   }
   return handover;
+}
+
+absl::StatusOr<wire::AdminCarrier> PackConfirm(const ConfirmRequest& request) {
+  wire::ConfirmRequest message{.token = request.token};
+  for (const auto& [source, end] : request.partitions) {
+    message.partitions.push_back({{source.partition.topic, source.partition.partition, end},
+                                  source.topic_id,
+                                  source.current_epoch});
+  }
+  return wire::Pack(message);
+}
+
+absl::StatusOr<ConfirmAnswer> UnpackConfirmAnswer(const std::optional<wire::AdminCarrier>& reply,
+                                                  size_t count) {
+  const auto response = wire::UnpackResponse<wire::ConfirmRequest>(reply);
+  if (!response.ok()) return response.status();
+  if (response->verdicts.size() != count) {
+    return CorruptError("the source does not answer each confirmation");
+  }
+  ConfirmAnswer answer{response->version};
+  for (const int8_t verdict : response->verdicts) {
+    answer.verdicts.push_back(static_cast<ConfirmAnswer::Verdict>(verdict));
+  }
+  return answer;
 }
 
 }  // namespace kmirror

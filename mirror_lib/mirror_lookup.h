@@ -1,5 +1,5 @@
-// SourceClient::LookUpMirrors() and LookUpHandover() on the wire, for those who implement that
-// interface.
+// SourceClient::LookUpMirrors(), LookUpHandover() and Confirm() on the wire, for those who
+// implement that interface.
 #ifndef KMIRROR_MIRROR_LOOKUP_H_
 #define KMIRROR_MIRROR_LOOKUP_H_
 
@@ -26,6 +26,12 @@ absl::StatusOr<wire::AdminCarrier> PackHandoverLookup(const std::string& cluster
 
 // Unsupported if the reply had no carrier, or the source does not know the request.
 absl::StatusOr<Handover> UnpackHandover(const std::optional<wire::AdminCarrier>& reply);
+
+// For a DescribeCluster request to the request's `leader`.
+absl::StatusOr<wire::AdminCarrier> PackConfirm(const ConfirmRequest& request);
+
+absl::StatusOr<ConfirmAnswer> UnpackConfirmAnswer(const std::optional<wire::AdminCarrier>& reply,
+                                                  size_t count);
 
 }  // namespace kmirror
 

@@ -176,7 +176,36 @@ struct PartitionGroupOffset {
   bool unstable = false;
 };
 
-// host.h has the rules for calls and errors. The client only reads from the source, and does not
+// That a partition is committed here up to `end`, as a prefix of the log that its leader on the
+// source has in that epoch.
+struct Confirmation {
+  SourcePartition source;
+  Offset end;
+};
+
+struct ConfirmRequest {
+  BrokerId leader;
+  // See Synchronous.
+  int64_t token = 0;
+  std::vector<Confirmation> partitions;
+};
+
+struct ConfirmAnswer {
+  enum class Verdict : int8_t {
+    kAccepted = 0,
+    // The broker does not lead it in that epoch, or the mirror's user may not read it.
+    kRefused = 1,
+    // It does not wait for this token.
+    kNotHeld = 2,
+  };
+
+  // Of the catalog by which the broker has judged.
+  int64_t catalog_version = -1;
+  // One for each partition.
+  std::vector<Verdict> verdicts;
+};
+
+// host.h has the rules for calls and errors. The client stores nothing on the source, and does not
 // retry: each call fails within a bounded time, as retriable if the source cannot be reached. An
 // error that a broker gives for one item carries its code (see KafkaError). Destroying the client
 // fails the calls in flight.
@@ -210,6 +239,12 @@ class SourceClient {
   // The same for the mirrors as a whole. `cluster_id` is that of the asking cluster.
   virtual void LookUpHandover(std::string /*cluster_id*/, Callback<Handover> done) {
     std::move(done)(UnsupportedError("this client does not ask for a handover"));
+  }
+
+  // For synchronous mirroring; see mirror_lookup.h. Producers wait for it, so it should wait for no
+  // other call, nor for the answer to the one before.
+  virtual void Confirm(ConfirmRequest /*request*/, Callback<ConfirmAnswer> done) {
+    std::move(done)(UnsupportedError("this client does not confirm"));
   }
 
   // The settings that each topic overrides, without inherited or sensitive ones.

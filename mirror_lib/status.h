@@ -9,6 +9,7 @@
 
 #include "absl/time/time.h"
 #include "kmirror/state/partition_state.h"
+#include "kmirror/wire/claims.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror {
@@ -39,6 +40,15 @@ struct PartitionStatus {
   // What holds the partition up, such as an unreachable source, an awaited replica or records that
   // the copy lacks. Empty if nothing does.
   std::string waiting_for;
+  // Of a partition that is STOPPED: the offsets that only the old source has, from the first that a
+  // producer wrote. Unset until the source has been reached.
+  std::optional<int64_t> stray_offsets;
+  // The source acknowledges a write only once it is committed here.
+  bool synchronous = false;
+  // When the source last accepted a confirmation, and how long it lately took from a batch's
+  // arrival to that answer. That is about what synchronous mirroring adds to a write.
+  std::optional<absl::Time> last_confirmation;
+  std::optional<absl::Duration> confirmation_delay;
 };
 
 // One step of a mirror's metadata sync: "topics", "configs", "groups", "group-configs", "acls" or
@@ -61,6 +71,17 @@ struct MirrorStatus {
   std::vector<PartitionStatus> partitions;
   // Those that this engine runs.
   std::vector<SyncStatus> sync_steps;
+  Synchronous::Stage synchronous = Synchronous::Stage::kOff;
+};
+
+// A led partition whose writes depend on another cluster's mirror.
+struct GuardStatus {
+  TopicPartition partition;
+  // By a switchover.
+  bool closed = false;
+  bool synchronous = false;
+  // It refuses writes, since that mirror has fallen silent.
+  bool unconfirmed = false;
 };
 
 }  // namespace kmirror

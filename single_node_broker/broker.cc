@@ -100,7 +100,7 @@ class SingleNode final : public Broker, private disk::Listener {
              .sources = sources_.get(),
              .sync_target = &*sync_target_,
              .observer = &metrics_,
-             .capabilities = {.holds_cleanup = true},
+             .capabilities = {.holds_cleanup = true, .guards_writes = true},
              .random_seed = RandomBits()},
         options_.engine);
     admin_.emplace(*engine_);
@@ -117,7 +117,8 @@ class SingleNode final : public Broker, private disk::Listener {
     });
     if (metrics_server_) {
       metrics_server_->Serve([this] {
-        return ToPrometheusText(metrics_.Collect(engine_->Status(), executor_->Now()));
+        return ToPrometheusText(
+            metrics_.Collect(engine_->Status(), executor_->Now(), engine_->Guards()));
       });
     }
   }

@@ -26,6 +26,8 @@ void Catalog::Apply(const CatalogChange& change) {
     topic_ids_.insert(topic.id);
     stored->second = topic;
   }
+  for (const std::string& name : change.removed_guards) guards_.erase(name);
+  for (const Guard& guard : change.guards) guards_.insert_or_assign(guard.topic, guard);
 }
 
 void Catalog::RemoveTopic(ByName<TopicRecord>::const_iterator topic) {
@@ -38,6 +40,7 @@ CatalogChange Catalog::Snapshot() const {
   CatalogChange change{.version = version_};
   for (const auto& [name, mirror] : mirrors_) change.mirrors.push_back(mirror);
   for (const auto& [name, topic] : topics_) change.topics.push_back(topic);
+  for (const auto& [name, guard] : guards_) change.guards.push_back(guard);
   return change;
 }
 
@@ -57,6 +60,22 @@ WriteGate Catalog::GateOf(const std::string& name, const TopicId& id) const {
   const TopicRecord* topic = FindTopic(name, id);
   if (topic == nullptr) return WriteGate::kNone;
   return topic->desired == DesiredState::kStopped ? WriteGate::kStopped : WriteGate::kMirrored;
+}
+
+const Guard* Catalog::FindGuard(const std::string& name, const TopicId& id) const {
+  const auto found = guards_.find(name);
+  if (found == guards_.end()) return nullptr;
+  const Guard& guard = found->second;
+  return !guard.topic_id.known() || guard.topic_id == id ? &guard : nullptr;
+}
+
+WriteGuard Catalog::GuardOf(const std::string& name, const TopicId& id) const {
+  const Guard* guard = FindGuard(name, id);
+  if (guard == nullptr) return {.fails_acks = GateOf(name, id) == WriteGate::kMirrored};
+  return {.refuses_records = guard->fence.known(),
+          .refuses_markers = guard->sealed,
+          .holds_acks = guard->hold.known(),
+          .refuses_transactions = guard->hold.known() && !guard->transactions};
 }
 
 Cleanup Catalog::CleanupOf(const std::string& name, const TopicId& id) const {

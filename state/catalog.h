@@ -11,10 +11,12 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "kmirror/state/guard.h"
 #include "kmirror/state/partition_record.h"
 #include "kmirror/state/partition_state.h"
 #include "kmirror/state/rollback.h"
 #include "kmirror/wire/acl.h"
+#include "kmirror/wire/claims.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror::state {
@@ -40,6 +42,9 @@ struct MirrorRecord {
   bool group_configs_synced = false;
   // Set once the source has had a transaction, and the mirror may read its logs of them.
   std::optional<Journal> journal;
+  Synchronous synchronous;
+  // The discovery patterns that the last switchover ended, and that its reverse mirror takes over.
+  std::vector<std::string> switched_patterns;
 
   friend bool operator==(const MirrorRecord&, const MirrorRecord&) = default;
 };
@@ -80,6 +85,9 @@ struct TopicRecord {
   bool transactional = false;
   bool has_markers = false;
   Rollback rollback;
+  Switchover switchover;
+  // The source acknowledges a write only once it is committed here, and has done so up to the stop.
+  bool synchronous = false;
 
   friend bool operator==(const TopicRecord&, const TopicRecord&) = default;
 };
@@ -93,6 +101,9 @@ struct CatalogChange {
   std::vector<std::string> removed_mirrors;
   // So do these records, of topics that no longer exist here.
   std::vector<std::string> removed_topics;
+  // A guard replaces that of the same topic. These belong to no mirror of this cluster.
+  std::vector<Guard> guards;
+  std::vector<std::string> removed_guards;
 
   friend bool operator==(const CatalogChange&, const CatalogChange&) = default;
 };
@@ -135,6 +146,7 @@ class Catalog {
   CatalogVersion version() const { return version_; }
   const ByName<MirrorRecord>& mirrors() const { return mirrors_; }
   const ByName<TopicRecord>& topics() const { return topics_; }
+  const ByName<Guard>& guards() const { return guards_; }
 
   const MirrorRecord* FindMirror(const std::string& name) const;
   // The record of the local topic with this name and id. Null for an ordinary topic, and so also
@@ -143,6 +155,11 @@ class Catalog {
 
   // For the local topic with this name and id.
   WriteGate GateOf(const std::string& name, const TopicId& id) const;
+
+  // For the local topic with this name and id. Only a host with Capabilities::guards_writes ever
+  // stores a guard.
+  const Guard* FindGuard(const std::string& name, const TopicId& id) const;
+  WriteGuard GuardOf(const std::string& name, const TopicId& id) const;
 
   // For the local topic with this name and id. One that is mirroring or paused loses a record only
   // when the source does, unless the operator gave it a retention of its own. A stopped one is held
@@ -159,6 +176,7 @@ class Catalog {
   CatalogVersion version_{0};
   ByName<MirrorRecord> mirrors_;
   ByName<TopicRecord> topics_;
+  ByName<Guard> guards_;
   // Of `topics_`, the unknown ones too.
   std::multiset<TopicId> topic_ids_;
 };

@@ -12,10 +12,12 @@ namespace kmirror::state {
 namespace {
 
 constexpr int kFormatVersion = 1;
+// A broker that passed over a guard would take writes that it must not.
+constexpr int kVersionWithGuards = 2;
 constexpr size_t kVersionBytes = 2;
 
-std::string Seal(const google::protobuf::MessageLite& message) {
-  std::string bytes = {0, kFormatVersion};
+std::string Seal(const google::protobuf::MessageLite& message, char version = kFormatVersion) {
+  std::string bytes = {0, version};
   message.AppendToString(&bytes);
   return bytes;
 }
@@ -25,14 +27,14 @@ absl::Status Corrupt(absl::string_view what) {
 }
 
 absl::Status Unseal(absl::string_view bytes, absl::string_view what,
-                    google::protobuf::MessageLite& message) {
+                    google::protobuf::MessageLite& message, int version_max = kFormatVersion) {
   if (bytes.size() < kVersionBytes || bytes.size() > std::numeric_limits<int>::max()) {
     return Corrupt(what);
   }
   const int version = static_cast<uint8_t>(bytes[0]) << 8 | static_cast<uint8_t>(bytes[1]);
-  if (version > kFormatVersion) {
+  if (version > version_max) {
     return absl::UnimplementedError(absl::StrCat("a stored ", what, " has format version ", version,
-                                                 "; this kmirror reads up to ", kFormatVersion));
+                                                 "; this kmirror reads up to ", version_max));
   }
   bytes.remove_prefix(kVersionBytes);
   const bool parsed = message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
@@ -128,6 +130,35 @@ void Pack(const Rollback& rollback, stored::Rollback& out) {
   out.set_went_back_ms(rollback.went_back_ms);
   for (const std::string& doubt : rollback.doubts) out.add_doubts(doubt);
   for (const PartitionRollback& each : rollback.partitions) Pack(each, *out.add_partitions());
+  out.set_synchronous(rollback.synchronous);
+  for (const ProducerId id : rollback.committing) out.add_committing(id.value());
+}
+
+void Pack(const Switchover& switchover, stored::Switchover& out) {
+  out.set_stage(static_cast<int>(switchover.stage));
+  out.set_id(switchover.id.value());
+  out.set_fence(static_cast<int>(switchover.fence));
+  out.set_reverse(switchover.reverse);
+}
+
+void Pack(const Synchronous& claim, stored::Synchronous& out) {
+  out.set_stage(static_cast<int>(claim.stage));
+  out.set_id(claim.id.value());
+  out.set_token(claim.token);
+  out.set_transactions(claim.transactions);
+  out.set_source_version(claim.source_version);
+}
+
+void Pack(const Guard& guard, stored::Guard& out) {
+  out.set_topic(guard.topic);
+  out.set_topic_id(Pack(guard.topic_id));
+  out.set_cluster_id(guard.cluster_id);
+  out.set_mirror(guard.mirror);
+  out.set_fence(guard.fence.value());
+  out.set_sealed(guard.sealed);
+  out.set_hold(guard.hold.value());
+  out.set_token(guard.token);
+  out.set_transactions(guard.transactions);
 }
 
 using Settings = google::protobuf::RepeatedPtrField<stored::Setting>;
@@ -160,6 +191,8 @@ void Pack(const MirrorRecord& mirror, stored::MirrorRecord& out) {
   for (const Acl& acl : mirror.adopted_acls) Pack(acl, *out.add_adopted_acls());
   for (const Acl& acl : mirror.pending_acls) Pack(acl, *out.add_pending_acls());
   out.set_group_configs_synced(mirror.group_configs_synced);
+  if (mirror.synchronous != Synchronous()) Pack(mirror.synchronous, *out.mutable_synchronous());
+  for (const std::string& pattern : mirror.switched_patterns) out.add_switched_patterns(pattern);
   if (!mirror.journal) return;
   out.mutable_journal()->set_partition(mirror.journal->partition);
   out.mutable_journal()->set_nonce(mirror.journal->nonce);
@@ -184,6 +217,13 @@ void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
   out.set_transactional(topic.transactional);
   out.set_has_markers(topic.has_markers);
   if (topic.rollback != Rollback()) Pack(topic.rollback, *out.mutable_rollback());
+  if (topic.switchover != Switchover()) Pack(topic.switchover, *out.mutable_switchover());
+  out.set_synchronous(topic.synchronous);
+}
+
+template <typename Enum>
+bool IsUpTo(int32_t number, Enum last) {
+  return number >= 0 && number <= static_cast<int>(last);
 }
 
 bool Unpack(const std::string& in, TopicId& id) {
@@ -265,7 +305,34 @@ bool Unpack(const stored::Rollback& in, Rollback& rollback) {
               in.went_back_ms(),
               {in.doubts().begin(), in.doubts().end()}};
   for (const auto& partition : in.partitions()) rollback.partitions.push_back(Unpack(partition));
-  return in.stage() >= 0 && in.stage() <= static_cast<int>(Rollback::Stage::kDone);
+  rollback.synchronous = in.synchronous();
+  for (const int64_t id : in.committing()) rollback.committing.emplace_back(id);
+  return IsUpTo(in.stage(), Rollback::Stage::kDone);
+}
+
+bool Unpack(const stored::Switchover& in, Switchover& switchover) {
+  switchover = {static_cast<Switchover::Stage>(in.stage()), ClaimId(in.id()),
+                static_cast<Switchover::Fence>(in.fence()), in.reverse()};
+  return IsUpTo(in.stage(), Switchover::Stage::kDone) &&
+         IsUpTo(in.fence(), Switchover::Fence::kForeignAcl);
+}
+
+bool Unpack(const stored::Synchronous& in, Synchronous& claim) {
+  claim = {static_cast<Synchronous::Stage>(in.stage()), ClaimId(in.id()), in.token(),
+           in.transactions(), in.source_version()};
+  return IsUpTo(in.stage(), Synchronous::Stage::kForcedOff);
+}
+
+bool Unpack(const stored::Guard& in, Guard& guard) {
+  guard = {.topic = in.topic(),
+           .cluster_id = in.cluster_id(),
+           .mirror = in.mirror(),
+           .fence = ClaimId(in.fence()),
+           .sealed = in.sealed(),
+           .hold = ClaimId(in.hold()),
+           .token = in.token(),
+           .transactions = in.transactions()};
+  return Unpack(in.topic_id(), guard.topic_id);
 }
 
 Properties Unpack(const Settings& in) {
@@ -284,18 +351,19 @@ Acl Unpack(const stored::Acl& in) {
           .permission = static_cast<Acl::Permission>(in.permission())};
 }
 
-MirrorRecord Unpack(const stored::MirrorRecord& in) {
-  MirrorRecord mirror{.name = in.name(),
-                      .created_version = CatalogVersion(in.created_version()),
-                      .source_cluster_id = in.source_cluster_id(),
-                      .config = Unpack(in.config())};
+bool Unpack(const stored::MirrorRecord& in, MirrorRecord& mirror) {
+  mirror = {.name = in.name(),
+            .created_version = CatalogVersion(in.created_version()),
+            .source_cluster_id = in.source_cluster_id(),
+            .config = Unpack(in.config())};
   mirror.discovery_patterns.assign(in.discovery_patterns().begin(), in.discovery_patterns().end());
   for (const stored::Acl& acl : in.created_acls()) mirror.created_acls.push_back(Unpack(acl));
   for (const stored::Acl& acl : in.adopted_acls()) mirror.adopted_acls.push_back(Unpack(acl));
   for (const stored::Acl& acl : in.pending_acls()) mirror.pending_acls.push_back(Unpack(acl));
   mirror.group_configs_synced = in.group_configs_synced();
   if (in.has_journal()) mirror.journal = {in.journal().partition(), in.journal().nonce()};
-  return mirror;
+  mirror.switched_patterns.assign(in.switched_patterns().begin(), in.switched_patterns().end());
+  return !in.has_synchronous() || Unpack(in.synchronous(), mirror.synchronous);
 }
 
 bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
@@ -314,11 +382,13 @@ bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
   topic.settings_compared = in.settings_compared();
   topic.transactional = in.transactional();
   topic.has_markers = in.has_markers();
+  topic.synchronous = in.synchronous();
   const auto is = [&in](DesiredState state) { return in.desired() == static_cast<int>(state); };
   return (is(DesiredState::kMirroring) || is(DesiredState::kPaused) ||
           is(DesiredState::kStopped)) &&
          Unpack(in.id(), topic.id) && Unpack(in.source_id(), topic.source_id) &&
-         Unpack(in.rollback(), topic.rollback);
+         Unpack(in.rollback(), topic.rollback) &&
+         (!in.has_switchover() || Unpack(in.switchover(), topic.switchover));
 }
 
 }  // namespace
@@ -376,7 +446,9 @@ std::string Encode(const CatalogChange& change) {
   for (const TopicRecord& topic : change.topics) Pack(topic, *out.add_topics());
   for (const std::string& name : change.removed_mirrors) out.add_removed_mirrors(name);
   for (const std::string& name : change.removed_topics) out.add_removed_topics(name);
-  return Seal(out);
+  for (const Guard& guard : change.guards) Pack(guard, *out.add_guards());
+  for (const std::string& name : change.removed_guards) out.add_removed_guards(name);
+  return Seal(out, change.guards.empty() ? kFormatVersion : kVersionWithGuards);
 }
 
 absl::StatusOr<PartitionKey> DecodePartitionKey(absl::string_view bytes) {
@@ -429,14 +501,21 @@ absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
 absl::StatusOr<CatalogChange> DecodeCatalogChange(absl::string_view bytes) {
   constexpr absl::string_view kWhat = "catalog change";
   stored::CatalogChange in;
-  if (absl::Status status = Unseal(bytes, kWhat, in); !status.ok()) return status;
+  if (absl::Status status = Unseal(bytes, kWhat, in, kVersionWithGuards); !status.ok())
+    return status;
   CatalogChange change{.version = CatalogVersion(in.version())};
-  for (const stored::MirrorRecord& mirror : in.mirrors()) change.mirrors.push_back(Unpack(mirror));
+  for (const stored::MirrorRecord& mirror : in.mirrors()) {
+    if (!Unpack(mirror, change.mirrors.emplace_back())) return Corrupt(kWhat);
+  }
+  for (const stored::Guard& guard : in.guards()) {
+    if (!Unpack(guard, change.guards.emplace_back())) return Corrupt(kWhat);
+  }
   for (const stored::TopicRecord& topic : in.topics()) {
     if (!Unpack(topic, change.topics.emplace_back())) return Corrupt(kWhat);
   }
   change.removed_mirrors.assign(in.removed_mirrors().begin(), in.removed_mirrors().end());
   change.removed_topics.assign(in.removed_topics().begin(), in.removed_topics().end());
+  change.removed_guards.assign(in.removed_guards().begin(), in.removed_guards().end());
   return change;
 }
 

@@ -80,6 +80,10 @@ struct Rollback {
   std::vector<std::string> doubts;
   // In order, and only those that have something to do.
   std::vector<PartitionRollback> partitions;
+  // The source's coordinators had waited for this cluster. Nothing is truncated then: each
+  // partition commits what `committing` have open, and aborts the rest.
+  bool synchronous = false;
+  std::vector<ProducerId> committing;
 
   // Null if it has nothing to do.
   const PartitionRollback* Find(int32_t partition) const {

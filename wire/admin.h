@@ -199,6 +199,8 @@ struct DescribeClusterMirrorsResponse {
   std::vector<DescribedMirror> mirrors;
   // From the host, about the cluster as a whole.
   std::vector<std::string> warnings;
+  // Of the topics that the caller may describe, whichever mirrors were asked for.
+  std::vector<DescribedGuard> guards;
 };
 
 struct DescribeClusterMirrorsRequest {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "kmirror/wire/claims.h"
 #include "kmirror/wire/error_code.h"
 #include "kmirror/wire/types.h"
 
@@ -83,6 +84,9 @@ struct DescribedStop {
   // The groups that were synced, and at most how old their offsets were at the stop.
   int32_t group_count = -1;
   int64_t offsets_age_ms = -1;
+  // It was mirrored synchronously, and has every write that the source acknowledged, unless the
+  // source was forced to stop waiting.
+  bool has_acknowledged = false;
 };
 
 struct DescribedPartition {
@@ -119,6 +123,10 @@ struct DescribedPartition {
   // Dropped since the last start though the source has held them too: they lie below its log start,
   // or the partition is being copied again. Unlike `cut`, they are not to be produced again.
   std::optional<OffsetRange> set_aside;
+  // See PartitionStatus.
+  int64_t stray_offsets = -1;
+  int64_t confirmation_age_ms = -1;
+  int64_t confirmation_delay_ms = -1;
 };
 
 // What a stop does to keep transactions whole. See state::Rollback.
@@ -154,6 +162,9 @@ struct DescribedTopic {
   bool tails_hidden = false;
   // Set for a stopped topic that the source's transactions wrote or read, unless it was drained.
   std::optional<DescribedRollback> rollback;
+  Switchover::Stage switchover = Switchover::Stage::kNone;
+  // The source acknowledges a write to it only once that is committed here.
+  bool synchronous = false;
 };
 
 // See SyncStatus. Of all engines: the oldest age, the highest count and every warning. The age of
@@ -183,6 +194,18 @@ struct DescribedMirror {
   std::vector<std::string> discovery_patterns;
   // How often a failed partition tries again.
   int16_t retry_attempts_max = -1;
+  Synchronous::Stage synchronous = Synchronous::Stage::kOff;
+  bool synchronous_transactions = false;
+};
+
+// A topic of this cluster whose writes depend on another cluster's mirror. See state::Guard.
+struct DescribedGuard {
+  std::string topic_name;
+  std::string cluster_id;
+  std::string mirror_name;
+  // By a switchover.
+  bool closed = false;
+  bool synchronous = false;
 };
 
 // Of a dry run.

@@ -38,6 +38,7 @@ constexpr Description kDescriptions[] = {
     {kCoordinatorNotAvailable, "COORDINATOR_NOT_AVAILABLE", kUnavailable},
     {kNotCoordinator, "NOT_COORDINATOR", kUnavailable},
     {kInvalidTopic, "INVALID_TOPIC_EXCEPTION", kInvalidArgument},
+    {kNotEnoughReplicas, "NOT_ENOUGH_REPLICAS", kUnavailable},
     {kInvalidRequiredAcks, "INVALID_REQUIRED_ACKS", kInvalidArgument},
     {kIllegalGeneration, "ILLEGAL_GENERATION", kFailedPrecondition},
     {kInconsistentGroupProtocol, "INCONSISTENT_GROUP_PROTOCOL", kInvalidArgument},

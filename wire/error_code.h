@@ -28,6 +28,7 @@ enum class ErrorCode : int16_t {
   kCoordinatorNotAvailable = 15,
   kNotCoordinator = 16,
   kInvalidTopic = 17,
+  kNotEnoughReplicas = 19,
   kInvalidRequiredAcks = 21,
   kIllegalGeneration = 22,
   kInconsistentGroupProtocol = 23,

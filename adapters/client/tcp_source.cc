@@ -64,6 +64,10 @@ class TcpSource final : public SourceClient {
     calls_.Start(internal::LookUpHandover(cluster_, std::move(cluster_id)), std::move(done));
   }
 
+  void Confirm(ConfirmRequest request, Callback<ConfirmAnswer> done) override {
+    calls_.Start(internal::Confirm(cluster_, std::move(request)), std::move(done));
+  }
+
   void DescribeTopicConfigs(std::vector<std::string> topics,
                             BatchCallback<Properties> done) override {
     calls_.Start(

@@ -29,6 +29,8 @@ struct ProduceRequest {
   absl::Cord batch;
   // If set, the batch is stored with this LogAppendTime in place of its producer's timestamps.
   std::optional<int64_t> append_time_ms;
+  // False for acks=0, which need not wait for a synchronous mirror.
+  bool acknowledged = true;
 };
 
 struct ProduceResult {
@@ -86,13 +88,14 @@ struct FoundOffset {
 // then on, and a loss of power once AwaitReplicas() has completed.
 //
 // It has neither retention nor compaction, so a host that adds none sets
-// Capabilities::holds_cleanup.
+// Capabilities::holds_cleanup. A host whose clients write only by Produce() sets `guards_writes`.
 //
 // The error of a client's call carries the code for the reply: see ErrorCodeOf().
 class PartitionLogs : public LogStore {
  public:
   // Gives the batch its offsets and the leader's epoch. A producer's retry is not stored again.
-  // READ_ONLY_TOPIC while the write gate is closed.
+  // READ_ONLY_TOPIC while the write gate is closed. It follows Catalog::GuardOf(), and so may
+  // complete only once a mirror has confirmed the batch.
   virtual void Produce(ProduceRequest request, Callback<ProduceResult> done) = 0;
 
   // Never waits for records: see Listener::OnLogChange().

@@ -19,6 +19,7 @@ constexpr state::CatalogVersion kSecrets(-1);
 
 std::string MirrorKey(const std::string& name) { return "mirror/" + name; }
 std::string SecretsKey(const std::string& name) { return "secrets/" + name; }
+std::string GuardKey(const std::string& name) { return "guard/" + name; }
 std::string TopicKey(const std::string& name) { return "topic/" + name; }
 
 Properties SecretsOf(const MirrorRecord& mirror) {
@@ -60,6 +61,7 @@ EntryChanges ToEntries(const Catalog& catalog, const CatalogChange& change) {
     if (gone.contains(topic.mirror)) entries.removed.insert(TopicKey(name));
   }
   for (const std::string& name : change.removed_topics) entries.removed.insert(TopicKey(name));
+  for (const std::string& name : change.removed_guards) entries.removed.insert(GuardKey(name));
 
   entries.put["version"] = {Encode(CatalogChange{.version = change.version})};
   for (const MirrorRecord& mirror : change.mirrors) {
@@ -68,6 +70,9 @@ EntryChanges ToEntries(const Catalog& catalog, const CatalogChange& change) {
   }
   for (const state::TopicRecord& topic : change.topics) {
     entries.put[TopicKey(topic.name)] = {Encode(CatalogChange{.topics = {topic}})};
+  }
+  for (const state::Guard& guard : change.guards) {
+    entries.put[GuardKey(guard.topic)] = {Encode(CatalogChange{.guards = {guard}})};
   }
   for (const auto& [key, entry] : entries.put) entries.removed.erase(key);
   return entries;
@@ -88,6 +93,7 @@ absl::StatusOr<Catalog> FromEntries(const std::vector<absl::string_view>& values
       }
     }
     whole.topics.insert(whole.topics.end(), entry->topics.begin(), entry->topics.end());
+    whole.guards.insert(whole.guards.end(), entry->guards.begin(), entry->guards.end());
   }
   if (!values.empty() && whole.version == Catalog().version()) {
     return CorruptError("the stored catalog lacks its entry \"version\"");
@@ -120,6 +126,13 @@ CatalogChange ChangeBetween(const Catalog& from, const Catalog& to) {
     if (old == from.topics().end() || old->second != topic || gone.contains(topic.mirror)) {
       change.topics.push_back(topic);
     }
+  }
+  for (const auto& [name, old] : from.guards()) {
+    if (!to.guards().contains(name)) change.removed_guards.push_back(name);
+  }
+  for (const auto& [name, guard] : to.guards()) {
+    const auto old = from.guards().find(name);
+    if (old == from.guards().end() || old->second != guard) change.guards.push_back(guard);
   }
   return change;
 }

@@ -33,10 +33,14 @@ Capabilities ReadCapabilities(Input& in, const kmirror_host& host) {
                    .epochless_batches = has(KMIRROR_LACKS_EPOCHLESS_BATCHES),
                    .offset_gaps = has(KMIRROR_LACKS_OFFSET_GAPS),
                    .holds_cleanup = (host.abilities & KMIRROR_HOLDS_CLEANUP) != 0,
-                   .has_groups = has(KMIRROR_LACKS_GROUPS)};
+                   .has_groups = has(KMIRROR_LACKS_GROUPS),
+                   .guards_writes = (host.abilities & KMIRROR_GUARDS_WRITES) != 0,
+                   .guards_coordinators = (host.abilities & KMIRROR_GUARDS_COORDINATORS) != 0};
   in.Require(unread == 0,
              "kmirror_host.lacks has a bit that this version of kmirror does not know");
-  in.Require((host.abilities & ~uint64_t{KMIRROR_HOLDS_CLEANUP}) == 0,
+  constexpr uint64_t kAbilities =
+      KMIRROR_HOLDS_CLEANUP | KMIRROR_GUARDS_WRITES | KMIRROR_GUARDS_COORDINATORS;
+  in.Require((host.abilities & ~kAbilities) == 0,
              "kmirror_host.abilities has a bit that this version of kmirror does not know");
   if (host.append_bytes_max != 0) can.append_bytes_max = host.append_bytes_max;
   return can;
@@ -76,6 +80,8 @@ void RequireWhatItClaims(Input& in, const HostConfig& config) {
       {kResetProducers, {"reset_producers", log.reset_producers != nullptr}},
       {kAllowCompaction, {"allow_compaction", log.allow_compaction != nullptr}},
       {kHoldCleanup, {"hold_cleanup", log.hold_cleanup != nullptr}},
+      {kAwaitGuard, {"await_guard", log.await_guard != nullptr}},
+      {kSetAckLimit, {"set_ack_limit", log.set_ack_limit != nullptr}},
       {kListPreservedTails, {"list_preserved_tails", log.list_preserved_tails != nullptr}},
       {kReadPreservedTail, {"read_preserved_tail", log.read_preserved_tail != nullptr}},
       {kPurgePreservedTail, {"purge_preserved_tail", log.purge_preserved_tail != nullptr}},

@@ -87,7 +87,7 @@ void HostedEngine::OnCatalog(std::shared_ptr<const state::Catalog> catalog) {
 
 void HostedEngine::CollectMetrics(absl::AnyInvocable<void(const std::vector<Metric>&) &&> done) {
   loop_.executor()->Post([this, done = std::move(done)]() mutable {
-    std::move(done)(metrics_.Collect(engine_->Status(), absl::Now()));
+    std::move(done)(metrics_.Collect(engine_->Status(), absl::Now(), engine_->Guards()));
   });
 }
 

@@ -9,6 +9,13 @@
 namespace kmirror::capi {
 namespace {
 
+std::vector<int64_t> NumbersOf(const std::vector<ProducerId>& producers) {
+  std::vector<int64_t> numbers;
+  numbers.reserve(producers.size());
+  for (const ProducerId id : producers) numbers.push_back(id.value());
+  return numbers;
+}
+
 class LogStoreAdapter final : public LogStore {
  public:
   explicit LogStoreAdapter(const kmirror_log_store& host) : host_(host) {}
@@ -42,9 +49,7 @@ class LogStoreAdapter final : public LogStore {
       return AskAbout<void>(request.leadership, std::move(done), host_.cut,
                             request.expected_end.value(), request.offset.value(), preserve_from);
     }
-    std::vector<int64_t> kept;
-    kept.reserve(request.kept_transactions.size());
-    for (const ProducerId id : request.kept_transactions) kept.push_back(id.value());
+    const std::vector<int64_t> kept = NumbersOf(request.kept_transactions);
     AskAbout<void>(request.leadership, std::move(done), host_.cut_keeping,
                    request.expected_end.value(), request.offset.value(), preserve_from,
                    kmirror_producers{kept.data(), kept.size()});
@@ -91,6 +96,21 @@ class LogStoreAdapter final : public LogStore {
   void Preserve(PreserveRequest request, Callback<void> done) override {
     AskAbout<void>(request.leadership, std::move(done), host_.preserve,
                    request.offsets.begin.value(), request.offsets.end.value());
+  }
+
+  void AwaitGuard(Leadership leadership, Callback<std::vector<ProducerId>> done) override {
+    AskAbout<std::vector<ProducerId>>(leadership, std::move(done), host_.await_guard);
+  }
+
+  void SetAckLimit(AckLimitRequest request, Callback<void> done) override {
+    AskAbout<void>(request.leadership, std::move(done), host_.set_ack_limit, request.limit.value(),
+                   request.refuses);
+  }
+
+  void AbortTransactions(std::vector<ProducerId> producers, Callback<void> done) override {
+    const std::vector<int64_t> ids = NumbersOf(producers);
+    Ask<void>(std::move(done), host_.abort_transactions, host_.context,
+              kmirror_producers{ids.data(), ids.size()});
   }
 
   void ListPreservedTails(Callback<std::vector<PreservedTail>> done) override {

@@ -23,6 +23,11 @@ absl::Status Pause(Session& session);
 absl::Status Resume(Session& session);
 absl::Status Recover(Session& session);
 
+// zero_loss.cc
+absl::Status SwitchOver(Session& session);
+absl::Status AbortSwitchover(Session& session);
+absl::Status SetSynchronous(Session& session);
+
 // describe.cc
 absl::Status Describe(Session& session);
 absl::Status Watch(Session& session);

@@ -11,6 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
 #include "kmirror/cli/output/table.h"
+#include "kmirror/cli/output/zero_loss_text.h"
 
 namespace kmirror::cli {
 namespace {
@@ -54,6 +55,10 @@ std::vector<std::string> NewsOf(const DescribedPartition& partition) {
                      partition.aligned ? " were" : " were or will be",
                      " set aside: removed from this log, though they were also on the source"));
   }
+  if (partition.stray_offsets > 0) {
+    news.push_back(absl::StrCat("the old source has ", Counted(partition.stray_offsets, "offset"),
+                                " that this cluster lacks; a producer may still be writing there"));
+  }
   if (partition.suspect) {
     news.emplace_back(
         IsStopped(partition)
@@ -91,6 +96,7 @@ std::vector<std::string> Notes(const Description& description) {
   for (const DescribedMirror& mirror : description.mirrors) {
     if (std::string text = GroupsText(mirror); !text.empty()) notes.push_back(std::move(text));
   }
+  std::ranges::move(ZeroLossNotes(description), std::back_inserter(notes));
   std::ranges::move(Warnings(description), std::back_inserter(notes));
   for (const DescribedMirror& mirror : description.mirrors) {
     std::ranges::move(PartitionNotes(mirror), std::back_inserter(notes));
@@ -259,6 +265,7 @@ std::vector<std::string> AbsentTopics(const Mirrors& mirrors) {
 
 std::vector<std::string> Warnings(const Description& description) {
   std::vector<std::string> notes = description.warnings;
+  std::ranges::move(ZeroLossWarnings(description), std::back_inserter(notes));
   for (const DescribedMirror& mirror : description.mirrors) {
     for (const wire::DescribedSyncStep& step : mirror.sync_steps) {
       for (const std::string& warning : step.warnings) {

@@ -93,7 +93,10 @@ Json PartitionJson(const wire::DescribedMirror& mirror, const wire::DescribedTop
           {"setAsideRange", partition.set_aside ? RangeJson(*partition.set_aside) : Json()},
           {"ownRetention", OwnRetentionJson(topic)},
           {"groupCount", runs ? groups.group_count : -1},
-          {"offsetsAgeMs", runs ? groups.last_success_age_ms : -1}};
+          {"offsetsAgeMs", runs ? groups.last_success_age_ms : -1},
+          {"strayOffsets", partition.stray_offsets},
+          {"synchronous", topic.synchronous},
+          {"confirmationDelayMs", partition.confirmation_delay_ms}};
 }
 
 Json CatchUpJson(const CatchUp& pace) {
@@ -125,7 +128,10 @@ Json MirrorJson(const wire::DescribedMirror& mirror) {
           {"discoveryPatterns", mirror.discovery_patterns},
           {"config", SettingsJson(mirror.config)},
           {"syncSteps", ArrayOf(mirror.sync_steps, step_json)},
-          {"weakerPromises", mirror.weaker_promises}};
+          {"weakerPromises", mirror.weaker_promises},
+          {"synchronous", mirror.synchronous == Synchronous::Stage::kOn},
+          {"synchronousTransactions",
+           mirror.synchronous == Synchronous::Stage::kOn && mirror.synchronous_transactions}};
 }
 
 Json OutcomeJson(const Outcome& outcome) {
@@ -325,6 +331,8 @@ std::string ToJson(const StopReport& report) {
   json["writable"] = report.writable && whole;
   json["moving"] = ArrayOf(report.moving, ObstacleJson);
   json["partitions"] = PartitionArray(report.mirror, StopJson);
+  const auto lacking = MayLackAcknowledged(report.mirror);
+  json["hasAcknowledged"] = report.writable && whole && lacking && lacking->empty();
   json["transactions"] = RollbackJson(report.mirror.topics);
   if (!report.writable && !json["transactions"].is_null()) json["transactions"]["whole"] = false;
   return Dump(json);
@@ -334,6 +342,23 @@ std::string ToJson(const StopDryRunReport& report) {
   Json json = OutcomeJson(report.outcome);
   json["transactions"] = RollbackJson(report.topics);
   return Dump(json);
+}
+
+std::string ToJson(const SwitchoverReport& report) {
+  const zero_loss::SwitchoverReport& result = report.result;
+  const char* fence = result.fence == Switchover::Fence::kWriteGate ? "writeGate" : "acl";
+  return Dump({{"mirror", report.mirror},
+               {"topics", result.topics},
+               {"fence", result.fence == Switchover::Fence::kNone ? Json() : Json(fence)},
+               {"reverse", TextOrNull(result.reverse)},
+               {"closedMs", result.closed_for ? absl::ToInt64Milliseconds(*result.closed_for) : -1},
+               {"warnings", result.warnings}});
+}
+
+std::string ToJson(const ClaimReport& report) {
+  return Dump({{"mirror", TextOrNull(report.mirror)},
+               {"topics", report.topics},
+               {"warnings", report.warnings}});
 }
 
 std::string ToJson(const VerifyReport& report) {

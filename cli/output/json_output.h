@@ -15,6 +15,8 @@ std::string ToJson(const StartReport& report);
 std::string ToJson(const DryRunReport& report);
 std::string ToJson(const StopReport& report);
 std::string ToJson(const StopDryRunReport& report);
+std::string ToJson(const SwitchoverReport& report);
+std::string ToJson(const ClaimReport& report);
 std::string ToJson(const VerifyReport& report);
 std::string ToJson(const SalvageReport& report);
 std::string MirrorsJson(const Mirrors& mirrors);

@@ -16,6 +16,7 @@
 #include "kmirror/audit/verify.h"
 #include "kmirror/cli/output/catch_up.h"
 #include "kmirror/wire/admin.h"
+#include "kmirror/zero_loss/switchover.h"
 
 namespace kmirror::cli {
 
@@ -63,6 +64,23 @@ struct StopReport {
 struct StopDryRunReport {
   Outcome outcome;
   std::vector<wire::DescribedTopic> topics;
+};
+
+struct SwitchoverReport {
+  std::string mirror;
+  bool dry_run = false;
+  zero_loss::SwitchoverReport result;
+};
+
+// What has become of some of a source's topics.
+struct ClaimReport {
+  enum class Change { kReopened, kHeld, kHeldWithTransactions, kReleased };
+
+  Change change = Change::kReopened;
+  // Empty if the source was forced for any mirror.
+  std::string mirror;
+  std::vector<std::string> topics;
+  std::vector<std::string> warnings;
 };
 
 // What a stop does about transactions, in all its topics together.
@@ -146,6 +164,23 @@ inline bool IsAbsent(const wire::DescribedTopic& topic) {
 inline bool MaySkip(const wire::DescribedStop::Group& group) {
   return group.source_offset.known() &&
          (!group.stored_offset.known() || group.stored_offset > group.source_offset);
+}
+
+// The partitions of a stop that may lack an acknowledged write. Unset if the mirror was not meant
+// to be synchronous.
+inline std::optional<std::vector<std::string>> MayLackAcknowledged(
+    const wire::DescribedMirror& mirror) {
+  const bool covered =
+      std::ranges::count(mirror.topics, true, &wire::DescribedTopic::synchronous) > 0;
+  if (!covered && mirror.synchronous == Synchronous::Stage::kOff) return std::nullopt;
+  std::vector<std::string> names;
+  for (const wire::DescribedTopic& topic : mirror.topics) {
+    for (const wire::DescribedPartition& partition : topic.partitions) {
+      if (partition.stop && partition.stop->has_acknowledged) continue;
+      names.push_back(TopicPartition{topic.topic_name, partition.partition_index}.ToString());
+    }
+  }
+  return names;
 }
 
 // What stays of the local log.

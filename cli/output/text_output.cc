@@ -9,6 +9,7 @@
 #include "kmirror/cli/output/describe_text.h"
 #include "kmirror/cli/output/table.h"
 #include "kmirror/cli/output/text.h"
+#include "kmirror/cli/output/zero_loss_text.h"
 
 namespace kmirror::cli {
 namespace {
@@ -266,7 +267,9 @@ std::string ToText(const StopReport& report) {
   return Paragraphs(
       {Headline(report.outcome, report.writable ? " Each of their partitions is writable." : ""),
        any ? table.Text() : "", Lines(notes),
-       report.writable ? RollbackText(report.mirror.topics, /*done=*/true) : ""});
+       report.writable
+           ? AcknowledgedText(report.mirror) + RollbackText(report.mirror.topics, /*done=*/true)
+           : ""});
 }
 
 std::string ToText(const StopDryRunReport& report) {

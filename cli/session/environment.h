@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "kmirror/adapters/client/acl_client.h"
 #include "kmirror/adapters/client/admin_client.h"
 #include "kmirror/adapters/client/operations.h"
 
@@ -31,6 +32,8 @@ struct Environment {
   std::function<absl::StatusOr<std::unique_ptr<client::AdminClient>>(const Properties&)> connect =
       [](const auto& properties) { return client::AdminClient::Create(properties); };
   client::Clock clock;
+  std::function<absl::StatusOr<std::unique_ptr<zero_loss::SourceAcls>>(const Properties&)>
+      connect_acls = [](const auto& properties) { return client::MakeAclClient(properties); };
 };
 
 }  // namespace kmirror::cli

@@ -27,6 +27,8 @@ struct ActionFlag {
   Use mirror_config;
   Use topics;
   const char* help;
+  // If it takes one.
+  const char* value = nullptr;
 };
 
 constexpr ActionFlag kActions[] = {
@@ -37,6 +39,10 @@ constexpr ActionFlag kActions[] = {
      "Start mirroring the matching topics, including those created later"},
     {"--stop", Action::kStop, kRequired, kNo, kOptional,
      "Fail over: stop mirroring and make the topics writable"},
+    {"--switchover", Action::kSwitchover, kRequired, kNo, kOptional,
+     "Close the source for writes, drain, and make the topics writable here"},
+    {"--synchronous", Action::kSynchronous, kRequired, kNo, kNo,
+     "Have the source acknowledge only what is committed here", "on|off"},
     {"--pause", Action::kPause, kRequired, kNo, kOptional,
      "Pause mirroring; the topics stay read-only"},
     {"--resume", Action::kResume, kRequired, kNo, kOptional, "Resume paused topics"},
@@ -54,10 +60,28 @@ constexpr ActionFlag kActions[] = {
 };
 
 // The flags that mean something only beside another.
-constexpr std::pair<const char*, const char*> kCompanions[] = {
-    {"--drain", "--stop"},     {"--quiet-period", "--drain"}, {"--failed", "--describe"},
-    {"--watch", "--describe"}, {"--interval", "--watch"},     {"--tail", "--salvage"},
-    {"--export", "--salvage"}, {"--purge", "--salvage"},      {"--set-aside", "--salvage"},
+struct Companions {
+  const char* flag;
+  const char* needs;
+  const char* or_else = nullptr;
+};
+
+constexpr Companions kCompanions[] = {
+    {"--drain", "--stop"},
+    {"--quiet-period", "--drain", "--switchover"},
+    {"--reverse", "--switchover"},
+    {"--unfenced", "--switchover"},
+    {"--abort", "--switchover"},
+    {"--transactions", "--synchronous"},
+    {"--source-command-config", "--switchover", "--synchronous"},
+    {"--force", "--abort", "--synchronous"},
+    {"--failed", "--describe"},
+    {"--watch", "--describe"},
+    {"--interval", "--watch"},
+    {"--tail", "--salvage"},
+    {"--export", "--salvage"},
+    {"--purge", "--salvage"},
+    {"--set-aside", "--salvage"},
 };
 
 // What needs more work before it is an option.
@@ -69,11 +93,16 @@ struct Texts {
   std::string quiet_period;
   std::string interval;
   std::string export_path;
+  std::string source_command_config;
+  std::string synchronous;
 };
 
 void Declare(CLI::App& app, Options& options, Texts& texts) {
   for (const ActionFlag& flag : kActions) {
-    app.add_flag(flag.name)->description(flag.help)->group("Actions")->disable_flag_override();
+    CLI::Option* option = flag.value != nullptr
+                              ? app.add_option(flag.name, texts.synchronous)->type_name(flag.value)
+                              : app.add_flag(flag.name)->disable_flag_override();
+    option->description(flag.help)->group("Actions");
   }
   const char* group = "Options";
   const auto add = [&](const char* name, const char* value, auto& target, const char* help) {
@@ -93,12 +122,22 @@ void Declare(CLI::App& app, Options& options, Texts& texts) {
   add("--timeout", "TIME", texts.timeout,
       "How long to wait, such as 90s (default for a change: 2m)");
   add_flag("--json", options.json, "Print JSON");
-  group = "With --start or --stop";
-  add_flag("--dry-run", options.dry_run, "Only show what would be truncated, and change nothing");
+  group = "With --start, --stop or --switchover";
+  add_flag("--dry-run", options.dry_run, "Only show what would happen, and change nothing");
   group = "With --stop";
   add_flag("--drain", options.drain, "First wait until all records and group offsets are copied");
   add("--quiet-period", "TIME", texts.quiet_period,
       "How long the source must get no writes (default: 2s)");
+  group = "With --switchover or --synchronous";
+  add("--source-command-config", "FILE", texts.source_command_config,
+      "Client properties of an administrator of the source");
+  add("--reverse", "NAME", options.reverse,
+      "The source's mirror of this cluster, to start after the switchover");
+  add_flag("--unfenced", options.unfenced, "Switch over even if nothing can close the source");
+  add_flag("--abort", options.abort, "Reopen the source, unless this cluster has opened");
+  add_flag("--transactions", options.transactions,
+           "Make commits and group offsets synchronous too");
+  add_flag("--force", options.force, "Send --abort or off to the source, since its mirror is lost");
   group = "With --describe";
   add_flag("--failed", options.failed, "Show only the FAILED partitions");
   add_flag("--watch", options.watch,
@@ -128,26 +167,29 @@ absl::StatusOr<const ActionFlag*> ChosenAction(const CLI::App& app) {
 }
 
 absl::Status CheckFlags(const CLI::App& app, const ActionFlag& action) {
-  const std::pair<const char*, Use> uses[] = {{"--bootstrap-server", kRequired},
-                                              {"--mirror", action.mirror},
-                                              {"--mirror-config", action.mirror_config},
-                                              {"--topics", action.topics}};
+  const std::pair<const char*, Use> uses[] = {
+      {"--bootstrap-server", kRequired},
+      {"--mirror", app.count("--force") > 0 ? kOptional : action.mirror},
+      {"--mirror-config", action.mirror_config},
+      {"--topics", action.topics}};
   for (const auto& [flag, use] : uses) {
     if (use == (app.count(flag) > 0 ? kNo : kRequired)) {
       return absl::InvalidArgumentError(
           absl::StrCat(action.name, use == kNo ? " does not take " : " needs ", flag));
     }
   }
-  if (app.count("--dry-run") > 0 && app.count("--start") + app.count("--stop") == 0) {
-    return absl::InvalidArgumentError("--dry-run needs --start or --stop");
+  if (app.count("--dry-run") > 0 &&
+      app.count("--start") + app.count("--stop") + app.count("--switchover") == 0) {
+    return absl::InvalidArgumentError("--dry-run needs --start, --stop or --switchover");
   }
   if (app.count("--dry-run") > 0 && app.count("--drain") > 0) {
     return absl::InvalidArgumentError("--drain does not take --dry-run: a drain truncates nothing");
   }
-  for (const auto& [flag, companion] : kCompanions) {
-    if (app.count(flag) > 0 && app.count(companion) == 0) {
-      return absl::InvalidArgumentError(absl::StrCat(flag, " needs ", companion));
-    }
+  for (const auto& [flag, needs, or_else] : kCompanions) {
+    if (app.count(flag) == 0 || app.count(needs) > 0) continue;
+    if (or_else == nullptr) return absl::InvalidArgumentError(absl::StrCat(flag, " needs ", needs));
+    if (app.count(or_else) > 0) continue;
+    return absl::InvalidArgumentError(absl::StrCat(flag, " needs ", needs, " or ", or_else));
   }
   return absl::OkStatus();
 }
@@ -176,6 +218,15 @@ absl::Status Convert(const CLI::App& app, const Texts& texts, Options& options) 
     if (options.topics->empty()) return absl::InvalidArgumentError("--topics is empty");
   }
   if (app.count("--export") > 0) options.export_path = texts.export_path;
+  if (app.count("--source-command-config") > 0)
+    options.source_command_config = texts.source_command_config;
+  if (app.count("--reverse") > 0 && options.reverse.empty())
+    return absl::InvalidArgumentError("--reverse is empty");
+  options.turn_on = texts.synchronous == "on";
+  if (app.count("--synchronous") > 0 && !options.turn_on && texts.synchronous != "off") {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--synchronous takes on or off, not '", texts.synchronous, "'"));
+  }
   absl::Status status = ConvertTime(app, "--timeout", texts.timeout, options.timeout);
   status.Update(ConvertTime(app, "--quiet-period", texts.quiet_period, options.quiet_period));
   status.Update(ConvertTime(app, "--interval", texts.interval, options.interval));
@@ -186,6 +237,12 @@ absl::Status CheckValues(const Options& options) {
   const std::pair<bool, const char*> mistakes[] = {
       {options.drain && options.timeout.value_or(kDefaultTimeout) < options.quiet_period,
        "--timeout is shorter than the --quiet-period for which a drain waits"},
+      {options.abort && options.dry_run, "--abort does not take --dry-run"},
+      {options.transactions && !options.turn_on, "--transactions needs --synchronous on"},
+      {options.force && options.turn_on, "--force needs --synchronous off"},
+      {options.force && options.source_command_config,
+       "--force goes to the source itself, so it takes --bootstrap-server and --command-config"},
+      {options.force && options.mirror == "", "--mirror is empty"},
       {options.export_path == "", "--export is empty"},
       {options.set_aside && !options.export_path && !options.purge,
        "--set-aside needs --export or --purge"},

@@ -16,6 +16,8 @@ enum class Action {
   kAlter,
   kStart,
   kStop,
+  kSwitchover,
+  kSynchronous,
   kPause,
   kResume,
   kRecover,
@@ -50,6 +52,14 @@ struct Options {
   // Of --stop.
   bool drain = false;
   absl::Duration quiet_period = absl::Seconds(2);
+  // Of --switchover and --synchronous.
+  std::optional<std::string> source_command_config;
+  bool force = false;
+  std::string reverse;
+  bool abort = false;
+  bool unfenced = false;
+  bool turn_on = false;
+  bool transactions = false;
   // Of --describe.
   bool failed = false;
   bool watch = false;

@@ -13,6 +13,7 @@
 #include "kmirror/audit/channel.h"
 #include "kmirror/cli/output/json_output.h"
 #include "kmirror/cli/output/text_output.h"
+#include "kmirror/cli/output/zero_loss_text.h"
 #include "kmirror/cli/session/console.h"
 #include "kmirror/cli/session/destination.h"
 #include "kmirror/cli/session/environment.h"

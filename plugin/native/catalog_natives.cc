@@ -54,20 +54,13 @@ jbyteArray Topics(JNIEnv* env, jclass /*native*/, jlong handle, jbyteArray messa
   });
 }
 
-jint Gate(JNIEnv* env, jclass /*native*/, jlong handle, jbyteArray message) {
+// What the catalog says of one topic.
+template <auto kAsk>
+jint OfTopic(JNIEnv* env, jclass /*native*/, jlong handle, jbyteArray message) {
   return Compute(env, [&] {
     Reader in = ReadMessage(env, message);
     const auto topic = in.Get<kmirror_slice>();
-    return kmirror_catalog_gate(Catalog(handle), topic, in.Get<kmirror_topic_id>());
-  });
-}
-
-jint CleanupOf(JNIEnv* env, jclass /*native*/, jlong handle, jbyteArray message) {
-  return Compute(env, [&] {
-    Reader in = ReadMessage(env, message);
-    const auto topic = in.Get<kmirror_slice>();
-    const auto id = in.Get<kmirror_topic_id>();
-    return static_cast<jint>(kmirror_catalog_cleanup(Catalog(handle), topic, id));
+    return static_cast<jint>(kAsk(Catalog(handle), topic, in.Get<kmirror_topic_id>()));
   });
 }
 
@@ -87,8 +80,9 @@ std::vector<JNINativeMethod> CatalogMethods() {
           Method("catalogVersion", "(J)J", Version),
           Method("catalogMirrors", "(J)[B", Mirrors),
           Method("catalogTopics", "(J[B)[B", Topics),
-          Method("catalogGate", "(J[B)I", Gate),
-          Method("catalogCleanup", "(J[B)I", CleanupOf),
+          Method("catalogGate", "(J[B)I", OfTopic<kmirror_catalog_gate>),
+          Method("catalogGuard", "(J[B)I", OfTopic<kmirror_catalog_guard>),
+          Method("catalogCleanup", "(J[B)I", OfTopic<kmirror_catalog_cleanup>),
           Method("catalogIsObsolete", "(J[B)Z", IsObsolete)};
 }
 

@@ -121,6 +121,7 @@ std::vector<JNINativeMethod> CompletionMethods() {
       Ending<Resources>("completeResources"),
       Ending<List<int32_t, kmirror_complete_brokers>>("completeBrokers"),
       Ending<List<kmirror_open_transaction, kmirror_complete_transactions>>("completeTransactions"),
+      Ending<List<int64_t, kmirror_complete_producers>>("completeProducers"),
       Ending<Tails>("completeTails"),
       Ending<List<kmirror_group, kmirror_complete_groups>>("completeGroups"),
       Ending<List<kmirror_stored_offset, kmirror_complete_stored_offsets>>("completeStoredOffsets"),

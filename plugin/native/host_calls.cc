@@ -88,6 +88,19 @@ void Preserve(void* context, Leadership leadership, int64_t begin, int64_t end,
   Send(context, "preserve", token, *leadership, begin, end);
 }
 
+void AwaitGuard(void* context, Leadership leadership, kmirror_token token) {
+  Send(context, "awaitGuard", token, *leadership);
+}
+
+void SetAckLimit(void* context, Leadership leadership, int64_t limit, bool refuses,
+                 kmirror_token token) {
+  Send(context, "setAckLimit", token, *leadership, limit, refuses);
+}
+
+void AbortTransactions(void* context, kmirror_producers producers, kmirror_token token) {
+  Send(context, "abortTransactions", token, std::span(producers.ids, producers.count));
+}
+
 void ListPreservedTails(void* context, kmirror_token token) {
   Send(context, "listPreservedTails", token);
 }
@@ -154,7 +167,10 @@ kmirror_log_store LogStoreOf(JavaObject& calls) {
           .allow_compaction = AllowCompaction,
           .hold_cleanup = HoldCleanup,
           .preserve = Preserve,
-          .cut_keeping = Cut};
+          .cut_keeping = Cut,
+          .await_guard = AwaitGuard,
+          .set_ack_limit = SetAckLimit,
+          .abort_transactions = AbortTransactions};
 }
 
 kmirror_metadata_log MetadataLogOf(JavaObject& calls) {

@@ -50,7 +50,8 @@ void Produce(Node& node, const Caller& /*caller*/, wire::ProduceRequest request,
       node.store.logs().Produce(
           {.target = {{topic.name, partition.index}},
            .batch = std::move(partition.records),
-           .append_time_ms = rules.log_append_time() ? std::optional(now_ms) : std::nullopt},
+           .append_time_ms = rules.log_append_time() ? std::optional(now_ms) : std::nullopt,
+           .acknowledged = request.acks != 0},
           [reply, &answer, told_to_stop](const absl::StatusOr<disk::ProduceResult>& result) {
             if (!result.ok()) return SetError(answer, ProduceError(result.status(), told_to_stop));
             answer.base_offset = result->base_offset;
@@ -141,6 +142,9 @@ void DeleteRecords(Node& node, const Caller& /*caller*/, const wire::DeleteRecor
         return SetError(answer, KafkaError(kUnknownTopicOrPartition));
       }
       if (read_only.contains(topic->name)) return SetError(answer, ReadOnlyError());
+      if (node.catalog.GuardOf(topic->name, topic->id).refuses_records) {
+        return SetError(answer, KafkaError(kNotEnoughReplicas));
+      }
       DeleteBefore(node.store.logs(), topic->leadership(index), asked.offset,
                    [reply, &answer](const absl::StatusOr<Offset>& start) {
                      if (!start.ok()) return SetError(answer, start.status());

@@ -122,6 +122,7 @@ void Fields(Codec& c, DescribedStop& m) {
   c.Field(m.clamped_count);
   TaggedIf(m.group_count >= 0, c, 0, m.group_count);
   TaggedIf(m.offsets_age_ms >= 0, c, 1, m.offsets_age_ms);
+  TaggedIf(m.has_acknowledged, c, 2, m.has_acknowledged);
 }
 
 void Fields(Codec& c, DescribedPartition& m) {
@@ -145,6 +146,9 @@ void Fields(Codec& c, DescribedPartition& m) {
   c.Tagged(9, m.aligned);
   c.Tagged(10, m.stop);
   c.Tagged(11, m.set_aside);
+  TaggedIf(m.stray_offsets >= 0, c, 12, m.stray_offsets);
+  TaggedIf(m.confirmation_age_ms >= 0, c, 13, m.confirmation_age_ms);
+  TaggedIf(m.confirmation_delay_ms >= 0, c, 14, m.confirmation_delay_ms);
 }
 
 void Fields(Codec& c, DescribedRollback::Partition& m) {
@@ -168,6 +172,8 @@ void Fields(Codec& c, DescribedTopic& m) {
   c.Tagged(2, m.own_retention);
   TaggedIf(m.tails_hidden, c, 3, m.tails_hidden);
   c.Tagged(4, m.rollback);
+  TaggedIf(m.switchover != Switchover::Stage::kNone, c, 5, m.switchover);
+  TaggedIf(m.synchronous, c, 6, m.synchronous);
 }
 
 void Fields(Codec& c, DescribedSyncStep& m) {
@@ -190,6 +196,31 @@ void Fields(Codec& c, DescribedMirror& m) {
   c.Tagged(2, m.config);
   c.Tagged(3, m.discovery_patterns);
   c.Tagged(4, m.retry_attempts_max);
+  TaggedIf(m.synchronous != Synchronous::Stage::kOff, c, 5, m.synchronous);
+  TaggedIf(m.synchronous_transactions, c, 6, m.synchronous_transactions);
+}
+
+void Fields(Codec& c, DescribedGuard& m) {
+  c.Field(m.topic_name);
+  c.Field(m.cluster_id);
+  c.Field(m.mirror_name);
+  c.Field(m.closed);
+  c.Field(m.synchronous);
+}
+
+void Fields(Codec& c, Switchover& m) {
+  c.Field(m.stage);
+  c.Field(m.id);
+  c.Field(m.fence);
+  c.Field(m.reverse);
+}
+
+void Fields(Codec& c, Synchronous& m) {
+  c.Field(m.stage);
+  c.Field(m.id);
+  c.Field(m.token);
+  c.Field(m.transactions);
+  c.Field(m.source_version);
 }
 
 void Fields(Codec& c, PlannedPartition& m) {
@@ -276,6 +307,7 @@ void Fields(Codec& c, ListClusterMirrorsRequest& m) {
 void Fields(Codec& c, DescribeClusterMirrorsResponse& m) {
   c.Field(m.mirrors);
   c.Tagged(0, m.warnings);
+  TaggedIf(!m.guards.empty(), c, 1, m.guards);
 }
 
 void Fields(Codec& c, DescribeClusterMirrorsRequest::Topic& m) {

@@ -13,6 +13,7 @@
 #include "kmirror/wire/admin.h"
 #include "kmirror/wire/internal/admin_layouts.h"
 #include "kmirror/wire/internal/audit_requests.h"
+#include "kmirror/wire/internal/claim_requests.h"
 #include "kmirror/wire/internal/engine_requests.h"
 #include "kmirror/wire/internal/protocol/codec.h"
 
@@ -52,6 +53,11 @@ KMIRROR_ADMIN_API(1012, CompareLogs);
 KMIRROR_ADMIN_API(1013, ListTails);
 KMIRROR_ADMIN_API(1014, ReadTail);
 KMIRROR_ADMIN_API(1015, PurgeTail);
+KMIRROR_ADMIN_API(1016, Switchover);
+KMIRROR_ADMIN_API(1017, Synchronous);
+KMIRROR_ADMIN_API(1018, GuardTopics);
+KMIRROR_ADMIN_API(1019, CheckGuards);
+KMIRROR_ADMIN_API(1020, Confirm);
 
 #undef KMIRROR_ADMIN_API
 
@@ -66,7 +72,8 @@ using AdminRequests =
                 ReadEngineStatusRequest, DrainMirrorTopicsRequest, CheckDrainedRequest,
                 CheckReplicasRequest, LookUpHandoverRequest, PlanStartRequest, PlanAlignmentRequest,
                 CompareLogsRequest, ListTailsRequest, ReadTailRequest, PurgeTailRequest,
-                ReadRunsRequest, PlanStopRequest, PlanRollbackRequest>;
+                ReadRunsRequest, PlanStopRequest, PlanRollbackRequest, SwitchoverRequest,
+                SynchronousRequest, GuardTopicsRequest, CheckGuardsRequest, ConfirmRequest>;
 
 // How every response begins, in every version. After an error the rest means nothing, so a broker
 // can refuse a request that it does not know.

@@ -41,6 +41,7 @@ struct LookUpMirrorsResponse {
     std::optional<LeaderEpoch> replaced_in;
     std::optional<std::vector<int64_t>> synced_groups;
     std::optional<RolledBack> rolled_back;
+    std::optional<std::vector<ProducerId>> committed_at_stop;
 
     void Fields(Codec& c) {
       c.Inline(error);
@@ -53,6 +54,7 @@ struct LookUpMirrorsResponse {
       c.Tagged(2, replaced_in);
       c.Tagged(3, synced_groups);
       c.Tagged(4, rolled_back);
+      c.Tagged(5, committed_at_stop);
     }
   };
 

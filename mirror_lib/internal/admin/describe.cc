@@ -76,6 +76,13 @@ DescribedPartition DescribePartition(const TopicPartition& id, DesiredState desi
   return out;
 }
 
+// A repair drops records that it has yet to copy again.
+bool HasAcknowledged(const state::TopicRecord& topic, const PartitionRecord& record) {
+  return topic.synchronous && record.aligned && !record.compaction.refilling &&
+         record.copy_again.empty() && record.rolled_back.offsets.empty() &&
+         record.stop_report.end >= record.set_aside.end;
+}
+
 // The partitions that the request wants of each topic; null for all of them.
 using TopicFilter = std::map<std::string, std::optional<std::set<int32_t>>>;
 
@@ -117,7 +124,9 @@ Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& requ
         {.topic_name = topic.name,
          .desired_state = std::string(Name(topic.desired)),
          .drained = topic.drained,
-         .tails_hidden = !call.may(Acl::Operation::kDescribe, Acl::Resource::kTopic, topic.name)});
+         .tails_hidden = !call.may(Acl::Operation::kDescribe, Acl::Resource::kTopic, topic.name),
+         .switchover = topic.switchover.stage,
+         .synchronous = topic.synchronous});
     if (topic.own_retention.empty() || topic.desired == DesiredState::kStopped) continue;
     auto& shown = mirror.topics.back().own_retention.emplace();
     for (const auto& [key, value] : topic.own_retention) shown.push_back({key, value});
@@ -143,6 +152,8 @@ Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& requ
         partition.writable = false;
       if (record.ok() && desired == DesiredState::kStopped) {
         partition.stop = reports.Describe(id, *record, planned, now);
+        if (partition.stop)
+          partition.stop->has_acknowledged = HasAcknowledged(stored[i].record, *record);
       }
       if (record.ok() && request.cluster_id == mirror.source_cluster_id) {
         partition.last_mirror_epoch = record->last_mirrored.epoch;
@@ -199,7 +210,19 @@ DescribedMirror DescribeMirror(AdminCall& call, const std::string& name, bool wi
   }
   out.discovery_patterns = mirror->discovery_patterns;
   out.retry_attempts_max = call.context.options().retry.max_attempts;
+  out.synchronous = mirror->synchronous.stage;
+  out.synchronous_transactions = mirror->synchronous.transactions;
   return out;
+}
+
+std::vector<wire::DescribedGuard> DescribeGuards(AdminCall& call) {
+  std::vector<wire::DescribedGuard> guards;
+  for (const auto& [name, guard] : call.catalog().guards()) {
+    if (!call.may(Acl::Operation::kDescribe, Acl::Resource::kTopic, name)) continue;
+    guards.push_back(
+        {name, guard.cluster_id, guard.mirror, guard.fence.known(), guard.hold.known()});
+  }
+  return guards;
 }
 
 // A describe is needed most when the cluster is unwell, so this never fails it.
@@ -245,7 +268,7 @@ Task<wire::DescribeClusterMirrorsResponse> Answer(AdminCall& call,
       if (call.MayOnMirror(Acl::Operation::kDescribe, name)) asked.insert(name);
     }
   }
-  wire::DescribeClusterMirrorsResponse response;
+  wire::DescribeClusterMirrorsResponse response{.guards = DescribeGuards(call)};
   std::vector<std::string> found;
   for (const std::string& name : asked) {
     response.mirrors.push_back(DescribeMirror(call, name, request.include_authorized_operations));

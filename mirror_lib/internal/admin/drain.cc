@@ -109,8 +109,9 @@ std::vector<DrainObstacle> Moving(const Look& before, const Look& now) {
 
 class Drain {
  public:
-  Drain(AdminCall& call, const DrainMirrorTopicsRequest& request, StopPlanner stop)
-      : call_(call), request_(request), stop_(std::move(stop)) {}
+  Drain(AdminCall& call, const DrainMirrorTopicsRequest& request, StopPlanner stop,
+        DrainTerms terms)
+      : call_(call), request_(request), stop_(std::move(stop)), terms_(std::move(terms)) {}
 
   Task<DrainMirrorTopicsResponse> Run(absl::Duration timeout);
 
@@ -118,6 +119,7 @@ class Drain {
   enum class Sync : bool { kTopics, kEverything };
 
   Task<bool> Attempt();
+  Task<bool> AttemptClosed();
   Task<Look> TakeLook(Sync sync);
   Task<> SyncMetadata(SyncCycle& cycle, Sync sync, Look& look);
   Task<> SyncSettings(SyncCycle& cycle, Look& look);
@@ -135,6 +137,7 @@ class Drain {
   AdminCall& call_;
   const DrainMirrorTopicsRequest& request_;
   const StopPlanner stop_;
+  const DrainTerms terms_;
   TopicOutcomes outcomes_;
   // Of the last attempt that came to an end.
   std::vector<DrainObstacle> moving_ = {
@@ -171,6 +174,8 @@ Task<bool> Drain::Attempt() {
     if (change.topics.empty()) co_return !HasTopicErrors();
   }
 
+  if (!terms_.ends.empty()) co_return co_await AttemptClosed();
+
   CO_ASSIGN(const Look first, TakeLook(Sync::kTopics));
   if (HasTopicErrors()) co_return false;
   CO_TRY(call_.scope.Sleep(quiet()));
@@ -184,6 +189,22 @@ Task<bool> Drain::Attempt() {
   moving_ = Moving(second, last);
   drained_ = std::move(last.topics);
   deleted_ = std::move(last.deleted);
+  co_return moving_.empty() && !HasTopicErrors();
+}
+
+// Nothing can move, so one look is enough. It may have been at a deposed leader's shorter log.
+Task<bool> Drain::AttemptClosed() {
+  CO_ASSIGN(Look look, TakeLook(Sync::kEverything));
+  moving_ = Moving(look, look);
+  for (const auto& [topic, index, end] : terms_.ends) {
+    const auto seen = look.partitions.find({topic, index});
+    if (!moving_.empty() || (seen != look.partitions.end() && seen->second.source_end >= end))
+      continue;
+    moving_.push_back(
+        {topic, index, -1, "the mirror has yet to see where the source has closed it"});
+  }
+  drained_ = std::move(look.topics);
+  deleted_ = std::move(look.deleted);
   co_return moving_.empty() && !HasTopicErrors();
 }
 
@@ -307,6 +328,7 @@ Task<CatalogChange> Drain::PlanStopOfDrained(bool& complete) {
     if (drained_.contains(topic.name)) continue;
     moving_.push_back({.topic_name = topic.name, .reason = "it has just joined the mirror"});
   }
+  if (terms_.vet && moving_.empty()) moving_ = terms_.vet(change);
   complete = moving_.empty() && !HasTopicErrors();
   if (!complete) change = {};
   co_return change;
@@ -342,6 +364,11 @@ DrainMirrorTopicsResponse Drain::Respond(bool stopped) {
 }  // namespace
 
 Task<DrainMirrorTopicsResponse> Answer(AdminCall& call, DrainMirrorTopicsRequest request) {
+  return DrainTopics(call, std::move(request), {});
+}
+
+Task<DrainMirrorTopicsResponse> DrainTopics(AdminCall& call, DrainMirrorTopicsRequest request,
+                                            DrainTerms terms) {
   const wire::StopMirrorTopicsRequest stop{.mirror_name = request.mirror_name,
                                            .topics = request.topics,
                                            .topic_patterns = request.topic_patterns};
@@ -354,7 +381,7 @@ Task<DrainMirrorTopicsResponse> Answer(AdminCall& call, DrainMirrorTopicsRequest
         absl::StrCat("the quiet period, ", request.quiet_ms,
                      " ms, must be from 0 to below the time-out, ", request.timeout_ms, " ms"));
   }
-  Drain drain(call, request, *std::move(planner));
+  Drain drain(call, request, *std::move(planner), std::move(terms));
   co_return co_await drain.Run(absl::Milliseconds(request.timeout_ms));
 }
 

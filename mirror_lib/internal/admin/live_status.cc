@@ -33,18 +33,24 @@ int64_t AgeMs(const std::optional<absl::Time>& then, absl::Time now) {
 }
 
 EngineStatus::Partition ToWire(const PartitionStatus& status, absl::Time now) {
-  return {.topic_name = status.partition.topic,
-          .leader_epoch = status.leader_epoch,
-          .live = {.partition_index = status.partition.partition,
-                   .state = std::string(Name(status.state)),
-                   .source_offset = status.source_end,
-                   .destination_offset = status.committed_end,
-                   .lag = status.lag.value_or(-1),
-                   .last_fetch_age_ms = AgeMs(status.last_fetch, now),
-                   .writable = status.writable,
-                   .waiting_for = Shortened(status.waiting_for),
-                   .lag_ms = status.time_lag ? absl::ToInt64Milliseconds(*status.time_lag) : -1,
-                   .copied_bytes = status.copied_bytes}};
+  return {
+      .topic_name = status.partition.topic,
+      .leader_epoch = status.leader_epoch,
+      .live = {.partition_index = status.partition.partition,
+               .state = std::string(Name(status.state)),
+               .source_offset = status.source_end,
+               .destination_offset = status.committed_end,
+               .lag = status.lag.value_or(-1),
+               .last_fetch_age_ms = AgeMs(status.last_fetch, now),
+               .writable = status.writable,
+               .waiting_for = Shortened(status.waiting_for),
+               .lag_ms = status.time_lag ? absl::ToInt64Milliseconds(*status.time_lag) : -1,
+               .copied_bytes = status.copied_bytes,
+               .stray_offsets = status.stray_offsets.value_or(-1),
+               .confirmation_age_ms = AgeMs(status.last_confirmation, now),
+               .confirmation_delay_ms = status.confirmation_delay
+                                            ? absl::ToInt64Milliseconds(*status.confirmation_delay)
+                                            : -1}};
 }
 
 EngineStatus OwnStatus(AdminCall& call, const std::vector<std::string>& mirrors) {

@@ -70,6 +70,10 @@ void Add(const Reading& reading, const PartitionRecord& record, const std::strin
     found.last_mirror_offset = record.last_mirrored.end;
     found.written_within_ms =
         reading.desired == DesiredState::kStopped ? WrittenWithinMs(record, now) : std::nullopt;
+    found.committed_at_stop.reset();
+    if (record.rolled_back.offsets.empty() && !record.kept_transactions.empty()) {
+      found.committed_at_stop = record.kept_transactions;
+    }
   }
   if (!reading.desired) return;
   found.unsettled = IsUnsettled(reading, record);

@@ -40,6 +40,10 @@ Task<wire::PurgeTailResponse> Answer(AdminCall& call, wire::PurgeTailRequest req
 // topics.cc
 // All that a start does before it stores anything.
 Task<TopicAdmission::Plan> CheckStart(AdminCall& call, wire::StartMirrorTopicsRequest request);
+// `vet` sees the change before it is stored, and may add to it or refuse it.
+Task<wire::StartMirrorTopicsResponse> StartTopics(
+    AdminCall& call, wire::StartMirrorTopicsRequest request,
+    std::function<absl::Status(state::CatalogChange&)> vet);
 Task<wire::StartMirrorTopicsResponse> Answer(AdminCall& call,
                                              wire::StartMirrorTopicsRequest request);
 Task<wire::StopMirrorTopicsResponse> Answer(AdminCall& call, wire::StopMirrorTopicsRequest request);
@@ -56,6 +60,15 @@ Task<wire::PlanStopResponse> Answer(AdminCall& call, wire::PlanRollbackRequest r
 Task<wire::ReadRunsResponse> Answer(AdminCall& call, wire::ReadRunsRequest request);
 
 // drain.cc
+struct DrainTerms {
+  // If there are any, the source is closed for certain, with its logs ending here.
+  std::vector<wire::PartitionEnd> ends;
+  // Sees the change that stops the topics. It may add to it, or say why it must not be stored.
+  std::function<std::vector<wire::DrainObstacle>(state::CatalogChange&)> vet;
+};
+Task<wire::DrainMirrorTopicsResponse> DrainTopics(AdminCall& call,
+                                                  wire::DrainMirrorTopicsRequest request,
+                                                  DrainTerms terms);
 Task<wire::DrainMirrorTopicsResponse> Answer(AdminCall& call,
                                              wire::DrainMirrorTopicsRequest request);
 
@@ -63,6 +76,18 @@ Task<wire::DrainMirrorTopicsResponse> Answer(AdminCall& call,
 Task<wire::CheckDrainedResponse> Answer(AdminCall& call, wire::CheckDrainedRequest request);
 Task<wire::CheckDrainedResponse> CheckOwnPartitions(AdminCall& call,
                                                     wire::CheckDrainedRequest request);
+
+// claims.cc: the destination's side of a switchover, and of synchronous mirroring.
+Task<wire::ClaimsResponse> Answer(AdminCall& call, wire::SwitchoverRequest request);
+Task<wire::ClaimsResponse> Answer(AdminCall& call, wire::SynchronousRequest request);
+
+// guard_topics.cc: the source's side.
+Task<wire::GuardTopicsResponse> Answer(AdminCall& call, wire::GuardTopicsRequest request);
+
+// guard_check.cc. The second asks for no rights.
+Task<wire::CheckGuardsResponse> Answer(AdminCall& call, wire::CheckGuardsRequest request);
+Task<wire::CheckGuardsResponse> CheckOwnGuards(AdminCall& call, wire::CheckGuardsRequest request);
+Task<wire::ConfirmResponse> Answer(AdminCall& call, wire::ConfirmRequest request);
 
 // describe.cc
 Task<wire::ListClusterMirrorsResponse> Answer(AdminCall& call,

@@ -39,7 +39,8 @@ std::optional<wire::DescribedRollback> DescribeRollback(const StoredTopic& topic
   const bool may_be_involved = std::ranges::any_of(topic.partitions, [](const auto& record) {
     return record.ok() && (!record->synced_groups.empty() || !record->aligned);
   });
-  if (!out && has_commits && plan.stage == state::Rollback::Stage::kNone) {
+  if (!out && has_commits && plan.stage == state::Rollback::Stage::kNone &&
+      !topic.record.synchronous) {
     out.emplace().doubts = {kNotFollowed};
   } else if (!out && (has_commits || may_be_involved) && !plan.doubts.empty()) {
     out.emplace().doubts = plan.doubts;

@@ -19,6 +19,7 @@
 #include "kmirror/internal/sync/journal_setup.h"
 #include "kmirror/internal/sync/sync_cycle.h"
 #include "kmirror/internal/sync/topic_admission.h"
+#include "kmirror/state/internal/claim_steps.h"
 #include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::internal {
@@ -157,6 +158,15 @@ Task<> PlanFollowing(AdminCall& call, SourceClient& source, state::MirrorRecord&
   co_return co_await PlanJournal(call.context, call.scope, mirror, change);
 }
 
+// In the same change, so that the topic is never open in between.
+void RemoveGuards(const state::Catalog& catalog, CatalogChange& change) {
+  std::vector<state::Guard> ended;
+  for (const state::TopicRecord& topic : change.topics) {
+    if (catalog.guards().contains(topic.name)) ended.push_back({.topic = topic.name});
+  }
+  state::ChangeGuards(catalog, ended, change);
+}
+
 Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
                               TopicAdmission::Plan& plan) {
   auto mirror = MirrorNamed(call.catalog(), selection.mirror);
@@ -182,6 +192,7 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
   plan.outcomes.merge(refused);
 
   CatalogChange change{.topics = plan.records};
+  RemoveGuards(call.catalog(), change);
   const state::MirrorRecord before = *mirror;
   if (!plan.local_topics.empty() && source.config.RollsBack(call.context.host().capabilities)) {
     CO_TRY(PlanFollowing(call, *source.client, *mirror, change, plan.warnings));
@@ -225,6 +236,9 @@ absl::Status Apply(Action action, state::CatalogVersion version, state::TopicRec
     topic.desired = DesiredState::kStopped;
   } else if (topic.desired == DesiredState::kStopped) {
     return KafkaError(ErrorCode::kInvalidClusterMirrorState, "it is stopped; start it first");
+  } else if (action == Action::kPause && topic.synchronous) {
+    return KafkaError(ErrorCode::kInvalidClusterMirrorState,
+                      "it is synchronous, so a pause would block the source's producers");
   } else {
     topic.desired = action == Action::kPause ? DesiredState::kPaused : DesiredState::kMirroring;
   }
@@ -243,6 +257,30 @@ void EndDiscovery(const Selection& selection, bool stops_all, state::MirrorRecor
   if (std::erase_if(mirror.discovery_patterns, ends) > 0) {
     change.mirrors.push_back(std::move(mirror));
   }
+}
+
+// A rollback could truncate plain records that the source has acknowledged.
+state::Rollback RollbackOf(const state::MirrorRecord& mirror, const state::TopicRecord& topic) {
+  const bool finishes = topic.synchronous && mirror.synchronous.transactions;
+  if (topic.synchronous && !finishes && topic.has_markers) return {};
+  return {.stage = state::Rollback::Stage::kAwaited, .synchronous = finishes};
+}
+
+// The source's coordinators can be confirmed nothing once one of them is stopped.
+absl::Status CheckStopsTogether(const state::MirrorRecord& mirror,
+                                const std::vector<state::TopicRecord>& topics,
+                                const CatalogChange& change) {
+  const auto covered = std::ranges::count_if(topics, [](const state::TopicRecord& topic) {
+    return topic.synchronous && topic.desired != DesiredState::kStopped;
+  });
+  const auto stopped = std::ranges::count(change.topics, true, &state::TopicRecord::synchronous);
+  if (!mirror.synchronous.transactions || stopped == 0 || stopped == covered)
+    return absl::OkStatus();
+  return KafkaError(
+      ErrorCode::kInvalidClusterMirrorState,
+      absl::StrCat("mirror ", Quote(mirror.name),
+                   " has synchronous transactions, so its topics "
+                   "can only be stopped together; turn that off to stop some of them"));
 }
 
 Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Action action,
@@ -268,7 +306,7 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
     absl::Status& outcome = outcomes[topic.name] = AuthorizeTopic(call, topic.name);
     if (outcome.ok()) outcome = Apply(action, catalog.version() + 1, topic);
     if (rolls_back && topic.stop_version != before.stop_version) {
-      topic.rollback = {.stage = state::Rollback::Stage::kAwaited};
+      topic.rollback = RollbackOf(*mirror, topic);
     }
     if (topic != before) change.topics.push_back(std::move(topic));
   }
@@ -281,6 +319,8 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
         absl::StrCat("mirror ", Quote(selection.mirror), " has no mirroring or paused topic"));
   }
   if (action == Action::kStop) {
+    if (absl::Status whole = CheckStopsTogether(*mirror, topics, change); !whole.ok())
+      co_return whole;
     const auto running = std::ranges::count_if(topics, [](const state::TopicRecord& topic) {
       return topic.desired != DesiredState::kStopped;
     });
@@ -316,10 +356,20 @@ Task<TopicAdmission::Plan> CheckStart(AdminCall& call, wire::StartMirrorTopicsRe
 
 Task<wire::StartMirrorTopicsResponse> Answer(AdminCall& call,
                                              wire::StartMirrorTopicsRequest request) {
+  return StartTopics(call, std::move(request), [](CatalogChange&) { return absl::OkStatus(); });
+}
+
+Task<wire::StartMirrorTopicsResponse> StartTopics(AdminCall& call,
+                                                  wire::StartMirrorTopicsRequest request,
+                                                  std::function<absl::Status(CatalogChange&)> vet) {
   const absl::StatusOr<Selection> selection = SelectForStart(call, request);
   if (!selection.ok()) co_return selection.status();
   TopicAdmission::Plan admitted;
-  const CatalogPlan plan = [&] { return PlanStart(call, *selection, admitted); };
+  const CatalogPlan plan = [&]() -> Task<CatalogChange> {
+    CO_ASSIGN(CatalogChange change, PlanStart(call, *selection, admitted));
+    if (absl::Status fit = vet(change); !fit.ok()) co_return fit;
+    co_return change;
+  };
   CO_TRY(UpdateCatalog(call.context, call.scope, plan, IfEmpty::kWrite));
   CO_TRY(EnsureLocalTopics(call.context, call.scope, admitted.local_topics, admitted.outcomes));
   auto response = Respond<wire::StartMirrorTopicsResponse>(admitted.outcomes);

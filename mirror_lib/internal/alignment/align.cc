@@ -83,11 +83,14 @@ Task<epoch::Plan> FindPlan(Partition& partition, const MirrorLookup& source, abs
 }
 
 // In the order that epoch::Plan states. Gives the record for the next state.
-Task<state::PartitionRecord> CarryOut(Partition& partition, const epoch::Plan& plan) {
+Task<state::PartitionRecord> CarryOut(Partition& partition, const epoch::Plan& plan,
+                                      const MirrorLookup& source) {
   CO_TRY(RecordLostRange(partition, plan.lost));
   const auto keep = [&plan](state::PartitionRecord& next) { SetCondition(plan.condition, next); };
   CO_TRY(partition.Amend(keep));
-  CO_TRY(TruncateEverywhere(partition, plan.offset, plan.common_end));
+  std::vector<ProducerId> committed;
+  if (plan.common_end == source.last_mirrored.end) committed = source.committed_at_stop;
+  CO_TRY(TruncateEverywhere(partition, plan.offset, plan.common_end, std::move(committed)));
 
   state::PartitionRecord next = partition.record();
   const OffsetRange left{partition.log().start(), partition.log().end()};
@@ -120,8 +123,7 @@ Task<AlignmentPlan> PlanAlignment(Partition& partition, Purpose purpose) {
   if (absl::Status no_loop = RefuseLoop(partition, upstream); !no_loop.ok()) co_return no_loop;
   Result<epoch::Plan> cut = co_await FindPlan(partition, source, asked_at, purpose);
   if (!cut.ok() && !IsRetriable(cut.status())) co_return cut.status();
-  co_return AlignmentPlan{std::move(upstream), std::move(cut), source.synced_groups,
-                          source.last_mirrored.end};
+  co_return AlignmentPlan{std::move(upstream), std::move(cut), source};
 }
 
 Task<> Align(Partition& partition) {
@@ -132,11 +134,11 @@ Task<> Align(Partition& partition) {
     CO_TRY(partition.Amend(publish));
     co_return plan.cut.status();
   }
-  CO_ASSIGN(state::PartitionRecord next, CarryOut(partition, *plan.cut));
+  CO_ASSIGN(state::PartitionRecord next, CarryOut(partition, *plan.cut, plan.source));
   next.upstream = plan.upstream;
-  next.source_mirrored_end = plan.source_mirrored_end;
+  next.source_mirrored_end = plan.source.last_mirrored.end;
   // The source has had these groups from us, so one that it lacks now has been deleted there.
-  next.synced_groups = Joined(next.synced_groups, plan.source_groups);
+  next.synced_groups = Joined(next.synced_groups, plan.source.synced_groups);
   co_return co_await partition.Advance(state::Trigger::kAligned, std::move(next));
 }
 
@@ -145,7 +147,7 @@ Task<> RecoverFromUncleanElection(Partition& partition) {
   CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
   CO_ASSIGN(const epoch::Plan plan,
             FindPlan(partition, source, partition.mirror().WallTime(), Purpose::kRecovery));
-  CO_ASSIGN(state::PartitionRecord next, CarryOut(partition, plan));
+  CO_ASSIGN(state::PartitionRecord next, CarryOut(partition, plan, source));
   co_return co_await partition.Advance(state::Trigger::kTailCut, std::move(next));
 }
 

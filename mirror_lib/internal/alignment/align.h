@@ -16,9 +16,7 @@ struct AlignmentPlan {
   std::vector<std::string> upstream;
   // An error for as long as the source's own log may change.
   Result<epoch::Plan> cut;
-  // See MirrorLookup::synced_groups.
-  GroupHashes source_groups;
-  Offset source_mirrored_end;
+  MirrorLookup source;
 };
 
 // A dry run goes by the replicas that answer, and gets the plan that a start would refuse.

@@ -15,11 +15,11 @@ namespace {
 
 using epoch::Text;
 
-Task<> CutAt(Partition& partition, Offset offset, std::optional<Offset> preserve_from) {
+Task<> CutAt(Partition& partition, Offset offset, std::optional<Offset> preserve_from,
+             std::vector<ProducerId> kept = {}) {
   const int64_t count = partition.log().end() - offset;
   CO_TRY(ClampGroupOffsets(partition, offset));
   // The source has had these transactions all along.
-  std::vector<ProducerId> kept;
   if (offset == partition.record().rolled_back.offsets.begin) {
     kept = partition.record().kept_transactions;
   }
@@ -30,7 +30,7 @@ Task<> CutAt(Partition& partition, Offset offset, std::optional<Offset> preserve
 }
 
 // For the records that only this cluster has held.
-Task<> Truncate(Partition& partition, Offset offset) {
+Task<> Truncate(Partition& partition, Offset offset, std::vector<ProducerId> committed) {
   const OffsetRange tail{offset, partition.log().end()};
   std::optional<Offset> preserve_from;
   if (partition.mirror().config().preserve_tail) {
@@ -40,7 +40,7 @@ Task<> Truncate(Partition& partition, Offset offset) {
   state::PartitionRecord next = partition.record();
   next.cut = tail;
   CO_TRY(partition.Store(std::move(next)));
-  CO_TRY(CutAt(partition, offset, preserve_from));
+  CO_TRY(CutAt(partition, offset, preserve_from, std::move(committed)));
   partition.Log(Severity::kWarning, absl::StrCat("truncated ", Text(tail), ", with ",
                                                  preserve_from ? "a backup" : "no backup"));
   co_return absl::OkStatus();
@@ -59,7 +59,8 @@ Task<bool> SetAside(Partition& partition, OffsetRange offsets) {
   co_return true;
 }
 
-Task<> CutTail(Partition& partition, Offset offset, Offset common_end) {
+Task<> CutTail(Partition& partition, Offset offset, Offset common_end,
+               std::vector<ProducerId> committed) {
   if (absl::Status can = partition.CheckCanTruncate(offset); !can.ok()) co_return can;
   LocalLog& log = partition.log();
   if (offset < common_end) {
@@ -67,7 +68,7 @@ Task<> CutTail(Partition& partition, Offset offset, Offset common_end) {
     CO_TRY(ClampGroupOffsets(partition, offset));
   }
   if (common_end < log.end()) {
-    CO_TRY(Truncate(partition, common_end));
+    CO_TRY(Truncate(partition, common_end, std::move(committed)));
   }
   const OffsetRange common{offset, log.end()};
   if (common.empty() || log.empty()) co_return absl::OkStatus();
@@ -95,13 +96,14 @@ Task<> SetHeadAside(Partition& partition) {
 
 }  // namespace
 
-Task<> TruncateEverywhere(Partition& partition, Offset offset, Offset common_end) {
+Task<> TruncateEverywhere(Partition& partition, Offset offset, Offset common_end,
+                          std::vector<ProducerId> committed) {
   LocalLog& log = partition.log();
   const bool replicas_are_blank = log.never_held_batch();
   partition.groups().Discard();
   partition.progress().recent = {};
   if (offset < log.end()) {
-    CO_TRY(CutTail(partition, offset, common_end));
+    CO_TRY(CutTail(partition, offset, common_end, std::move(committed)));
   } else {
     // An unclean election here may have left a group beyond the end.
     CO_TRY(ClampGroupOffsets(partition, log.end()));

@@ -12,8 +12,10 @@ namespace kmirror::internal {
 // `common_end` on, which only this cluster has held, and sets those below aside. Each of the two is
 // the end of a batch or the log's start. A log that is left empty starts where the source's does.
 // Then waits for every assigned replica, even if nothing was removed: one that slept through this
-// could hold other data under the same epochs.
-Task<> TruncateEverywhere(Partition& partition, Offset offset, Offset common_end);
+// could hold other data under the same epochs. The source has committed the transactions that
+// `committed` have open at `common_end`.
+Task<> TruncateEverywhere(Partition& partition, Offset offset, Offset common_end,
+                          std::vector<ProducerId> committed);
 
 // Makes the source's log start the start and end of the local log, which is empty or holds only
 // what the source has deleted.

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "kmirror/internal/context/confirmer.h"
 #include "kmirror/internal/context/context.h"
 #include "kmirror/internal/context/host_calls.h"
 #include "kmirror/internal/context/memory_budget.h"
@@ -54,6 +55,8 @@ struct MirrorContext {
   MirrorSource source;
   std::unique_ptr<SourceCalls> source_calls;
   RateLimit rate;
+  // Null unless the mirror is synchronous.
+  std::unique_ptr<Confirmer> confirmer;
   // The partitions that wait for a rollback's plan. Each change of the catalog wakes them.
   std::vector<Promise<absl::Status>> plan_waiters;
   // The highest lag in time among the partitions that this engine fetches. It visits them all.

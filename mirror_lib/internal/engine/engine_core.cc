@@ -41,6 +41,8 @@ void EngineCore::OnCatalogChange(const state::CatalogChange& change) {
   for (const std::string& name : change.removed_mirrors) RemoveMirror(name);
   const std::vector<std::string> topics = TopicsToRestart(change);
   context_.Apply(change);
+  for (const state::Guard& guard : change.guards) ReviewGuards(guard.topic);
+  for (const std::string& topic : change.removed_guards) ReviewGuards(topic);
   std::set<std::string> touched;
   for (const state::MirrorRecord& mirror : change.mirrors) touched.insert(mirror.name);
   for (const state::TopicRecord& topic : change.topics) touched.insert(topic.mirror);
@@ -75,6 +77,8 @@ std::vector<std::string> EngineCore::TopicsToRestart(const state::CatalogChange&
       same.transactional = topic.transactional;
       same.has_markers = topic.has_markers;
       same.rollback = topic.rollback;
+      same.switchover = topic.switchover;
+      same.synchronous = topic.synchronous;
       if (same == topic && mirrors_.contains(topic.mirror)) continue;
     }
     topics.push_back(topic.name);
@@ -127,6 +131,13 @@ void EngineCore::AssignJournals() {
   }
 }
 
+void EngineCore::ReviewGuards(const std::string& topic) {
+  const auto found = led_.find(topic);
+  if (found == led_.end()) return;
+  for (const auto& [index, led] : found->second)
+    guards_.Review({{topic, index}, led.topic_id, led.epoch});
+}
+
 void EngineCore::OnLeadership(const Leadership& leadership) {
   const TopicPartition& partition = leadership.partition;
   if (const Led* old = FindLed(partition)) {
@@ -136,6 +147,7 @@ void EngineCore::OnLeadership(const Leadership& leadership) {
   Led& led = led_[partition.topic][partition.partition];
   led.topic_id = leadership.topic_id;
   led.epoch = leadership.epoch;
+  guards_.Review(leadership);
   Assign(partition, led);
   if (partition.topic == state::kJournalTopic) AssignJournals();
 }
@@ -144,6 +156,7 @@ void EngineCore::OnLeadershipLost(const TopicPartition& partition) {
   const Led* led = FindLed(partition);
   if (led == nullptr) return;
   if (led->mirror != nullptr) led->mirror->Drop(partition);
+  guards_.Drop(partition);
   const auto topic = led_.find(partition.topic);
   topic->second.erase(partition.partition);
   if (topic->second.empty()) led_.erase(topic);

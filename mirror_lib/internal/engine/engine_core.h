@@ -11,6 +11,7 @@
 
 #include "kmirror/internal/context/context.h"
 #include "kmirror/internal/context/mirror_source.h"
+#include "kmirror/internal/engine/guards.h"
 
 namespace kmirror::internal {
 
@@ -38,6 +39,7 @@ class EngineCore {
   void OnRateShare(const std::string& mirror, double share);
 
   Context& context() { return context_; }
+  Guards& guards() { return guards_; }
   // Null if there is no such mirror. Keep none of these pointers across a wait.
   Mirror* FindMirror(const std::string& name) const;
   const MirrorSource* FindSource(const std::string& mirror) const;
@@ -66,8 +68,10 @@ class EngineCore {
   const Led* FindLed(const TopicPartition& partition) const;
   void Assign(const TopicPartition& partition, Led& led);
   void AssignJournals();
+  void ReviewGuards(const std::string& topic);
 
   Context context_;
+  Guards guards_{context_};
   HostCheck pending_check_;
   absl::Status host_status_;
   std::unique_ptr<HostCalls> host_calls_;

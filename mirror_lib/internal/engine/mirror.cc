@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "kmirror/internal/engine/unusable_source.h"
+#include "kmirror/internal/sync/catalog_update.h"
+#include "kmirror/state/internal/claim_steps.h"
 
 namespace kmirror::internal {
 namespace {
@@ -54,8 +57,47 @@ void Mirror::OnCatalogChange() {
     for (auto& [id, partition] : partitions_)
       partition.EndFeed("fetching begins anew, since the source has begun to use transactions");
   }
+  ReviewConfirmer();
   rollbacks_.OnCatalogChange();
   if (!context_.plan_waiters.empty()) scope_.Post([this] { WakePlanWaiters(); });
+}
+
+void Mirror::ReviewConfirmer() {
+  const Synchronous& claim = context_.record().synchronous;
+  std::unique_ptr<Confirmer>& confirmer = context_.confirmer;
+  if (!claim.confirms()) return confirmer.reset();
+  if (confirmer && confirmer->token() == claim.token) return;
+  confirmer = std::make_unique<Confirmer>(
+      context_.host().executor, context_.source, claim.token,
+      [this](const std::string& topic, int64_t version) { OnNotHeld(topic, version); });
+  for (auto& [id, partition] : partitions_) {
+    if (Upkeep* upkeep = partition.upkeep()) upkeep->Run();
+  }
+}
+
+// A broker with an older catalog may have yet to hear of the claim.
+void Mirror::OnNotHeld(const std::string& topic, int64_t source_version) {
+  const Synchronous& claim = context_.record().synchronous;
+  const state::TopicRecord* record = TopicNamed(context_.engine.catalog(), topic);
+  if (record == nullptr || !record->synchronous || source_version <= claim.source_version) return;
+  if (!noting_.running()) noting_.Run(NoteForcedOff(claim.id));
+}
+
+Task<> Mirror::NoteForcedOff(ClaimId id) {
+  context_.engine.observer().Log(
+      Severity::kWarning,
+      absl::StrCat("mirror ", name(),
+                   " is no longer synchronous: its source has been forced to stop waiting"));
+  const CatalogPlan plan = [this, id]() -> Task<state::CatalogChange> {
+    state::CatalogChange change;
+    const Synchronous& claim = context_.record().synchronous;
+    if (claim.id != id || claim.stage != Synchronous::Stage::kOn) co_return change;
+    change.topics = TopicsOf(context_.engine.catalog(), name());
+    state::EndSynchronous(change.mirrors.emplace_back(context_.record()).synchronous, change.topics,
+                          Synchronous::Stage::kForcedOff);
+    co_return change;
+  };
+  co_return co_await UpdateCatalog(context_.engine, scope_, plan, IfEmpty::kSkip);
 }
 
 void Mirror::WakePlanWaiters() {
@@ -197,7 +239,7 @@ std::optional<SyncStatus> Mirror::GroupStatus() const {
 }
 
 MirrorStatus Mirror::Status() const {
-  MirrorStatus status{.name = name()};
+  MirrorStatus status{.name = name(), .synchronous = context_.record().synchronous.stage};
   for (const auto& [id, partition] : partitions_) status.partitions.push_back(partition.Status());
   if (sync_) status.sync_steps = sync_->Status();
   if (std::optional<SyncStatus> transactions = rollbacks_.Status()) {

@@ -49,6 +49,9 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
 
  private:
   void Configure(MirrorSource source);
+  void ReviewConfirmer();
+  void OnNotHeld(const std::string& topic, int64_t source_version);
+  Task<> NoteForcedOff(ClaimId id);
   void WakePlanWaiters();
   absl::Duration LongestLag() const;
   void ScheduleGroupRound();
@@ -73,6 +76,7 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   uint64_t group_timer_ = 0;
   std::unique_ptr<MirrorSync> sync_;
   Task<> refresh_;
+  Task<> noting_;
 };
 
 }  // namespace kmirror::internal

@@ -40,6 +40,7 @@ void PartitionLeader::Cancel() {
   action_ = {};
   bump_ = {};
   steady_.reset();
+  strays_.Forget();
 }
 
 void PartitionLeader::Restart(LeaderEpoch epoch) {
@@ -62,6 +63,7 @@ void PartitionLeader::OnRefreshInterval() {
   if (steady_) return steady_->upkeep.OnRefreshInterval();
   const state::PartitionState state = partition_.record().state;
   if (!action_.running() && (state == kPaused || state == kFailed)) action_.Run(Watch());
+  if (!action_.running() && state == kStopped) strays_.Look();
 }
 
 bool PartitionLeader::KeepsGroups() const {
@@ -281,7 +283,15 @@ PartitionStatus PartitionLeader::Status() const {
                          .suspect = record.suspect,
                          .needs_recovery = record.state == kFailed &&
                                            !state::RetryDelay(retries, record.retry_attempt, 0),
-                         .waiting_for = progress.waiting_for};
+                         .waiting_for = progress.waiting_for,
+                         .stray_offsets = strays_.offsets(),
+                         .synchronous = partition_.topic().synchronous};
+  if (const auto& confirmer = partition_.mirror().confirmer) {
+    const Confirmer::Standing standing = confirmer->StandingOf(status.partition);
+    if (standing.accepted_at)
+      status.last_confirmation = partition_.mirror().WallTime(*standing.accepted_at);
+    status.confirmation_delay = standing.delay;
+  }
   if (const auto last_fetch = steady_ ? steady_->feed.last_fetch() : progress.last_fetch) {
     status.last_fetch = partition_.mirror().WallTime(*last_fetch);
   }

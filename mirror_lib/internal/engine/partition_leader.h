@@ -11,6 +11,7 @@
 #include "kmirror/internal/partition/partition.h"
 #include "kmirror/internal/rollback/witness.h"
 #include "kmirror/internal/upkeep/group_sync.h"
+#include "kmirror/internal/upkeep/stray_watch.h"
 #include "kmirror/internal/upkeep/upkeep.h"
 #include "kmirror/status.h"
 
@@ -98,6 +99,7 @@ class PartitionLeader final : private Feed::Listener {
   LeaderEpoch fed_under_;
   std::unique_ptr<Steady> steady_;
   Witness witness_{partition_};
+  StrayWatch strays_{partition_};
   Task<> bump_;
   Task<> action_;
 };

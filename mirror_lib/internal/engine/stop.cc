@@ -117,6 +117,7 @@ Task<LeaderEpoch> AppendMarkersAndReset(Partition& partition) {
   if (done_before) co_return last->leader_epoch;
 
   const std::vector<txn::OpenTransaction> kept = TakeKept(partition, open);
+  CO_TRY(NoteCommitted(partition, kept));
   CO_TRY(ReportMarkers(partition, open, static_cast<int32_t>(kept.size())));
   const LeaderEpoch epoch = partition.leadership().epoch;
   const absl::Cord batches(txn::EncodeStopBatches(

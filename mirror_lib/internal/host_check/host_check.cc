@@ -44,6 +44,12 @@ bool Implements(const Host& host, HostMethod method) {
     case kHoldCleanup:
       logs.HoldCleanup(nobodys, done);
       break;
+    case kAwaitGuard:
+      logs.AwaitGuard(nobodys, done);
+      break;
+    case kSetAckLimit:
+      logs.SetAckLimit({nobodys}, done);
+      break;
     case kListPreservedTails:
       logs.ListPreservedTails(done);
       break;
@@ -73,6 +79,10 @@ const char* Describe(HostMethod method) {
       return "LogStore::AllowCompaction(), which Capabilities::holds_cleanup claims";
     case kHoldCleanup:
       return "LogStore::HoldCleanup(), which Capabilities::holds_cleanup claims";
+    case kAwaitGuard:
+      return "LogStore::AwaitGuard(), which Capabilities::guards_writes claims";
+    case kSetAckLimit:
+      return "LogStore::SetAckLimit(), which Capabilities::guards_writes claims";
     case kListPreservedTails:
       return "LogStore::ListPreservedTails(), which Capabilities::preserves_tails claims";
     case kReadPreservedTail:
@@ -120,6 +130,8 @@ std::vector<HostMethod> MissingMethods(const Capabilities& can,
   need(kResetProducers, !can.pid_reset || !can.transactional_batches);
   need(kAllowCompaction, can.holds_cleanup);
   need(kHoldCleanup, can.holds_cleanup);
+  need(kAwaitGuard, can.guards_writes);
+  need(kSetAckLimit, can.guards_writes);
   for (const HostMethod method : {kListPreservedTails, kReadPreservedTail, kPurgePreservedTail}) {
     need(method, can.cuts_tails && can.preserves_tails);
   }

@@ -18,6 +18,8 @@ enum class HostMethod : uint8_t {
   kResetProducers,
   kAllowCompaction,
   kHoldCleanup,
+  kAwaitGuard,
+  kSetAckLimit,
   kListPreservedTails,
   kReadPreservedTail,
   kPurgePreservedTail,

@@ -126,7 +126,12 @@ Task<> ImposePlannedOffsets(Partition& partition) {
   const std::map<Group, Offset> held = partition.groups().Held();
   std::vector<state::ClampedGroup> lowered;
   std::string doubt;
-  for (const state::PlannedGroup& planned : OwnPlan(partition).groups) {
+  const Offset end = partition.record().stop_report.end;
+  for (state::PlannedGroup planned : OwnPlan(partition).groups) {
+    // It has read on through markers, or through records that the source never acknowledged.
+    if (partition.topic().rollback.synchronous && planned.offset > end) {
+      planned = {planned.id, end, kNoEpoch, planned.metadata};
+    }
     const Group group{planned.id};
     const auto found = held.find(group);
     const Offset before = found == held.end() ? kNoOffset : found->second;
@@ -153,11 +158,27 @@ Task<> CheckPlannedOffsets(Partition& partition) {
                                                          " the offset that matches its output"));
 }
 
+Task<> NoteCommitted(Partition& partition, const std::vector<txn::OpenTransaction>& kept) {
+  if (!partition.topic().rollback.synchronous) co_return absl::OkStatus();
+  const auto note = [&kept](state::PartitionRecord& next) {
+    for (const txn::OpenTransaction& transaction : kept) {
+      if (std::ranges::count(next.kept_transactions, transaction.producer_id) > 0) continue;
+      next.kept_transactions.push_back(transaction.producer_id);
+    }
+  };
+  co_return co_await partition.Amend(note);
+}
+
 std::vector<txn::OpenTransaction> TakeKept(const Partition& partition,
                                            std::vector<txn::OpenTransaction>& open) {
   const PartitionRollback plan = OwnPlan(partition);
+  const std::vector<ProducerId>& committing = partition.topic().rollback.committing;
+  const Offset end = partition.record().stop_report.end;
   // A replica that lacks some of its records must not commit the rest.
   const auto is_aborted = [&](const txn::OpenTransaction& transaction) {
+    if (std::ranges::count(committing, transaction.producer_id) > 0) {
+      return transaction.first_offset >= end || partition.log().end() < end;
+    }
     const auto kept =
         std::ranges::find(plan.kept, transaction.producer_id, &state::KeptTransaction::producer_id);
     return kept == plan.kept.end() || partition.log().end() < kept->end ||

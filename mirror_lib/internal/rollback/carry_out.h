@@ -23,6 +23,8 @@ Task<> CheckPlannedOffsets(Partition& partition);
 // Moves out of `open` the transactions that the stop is to commit.
 std::vector<txn::OpenTransaction> TakeKept(const Partition& partition,
                                            std::vector<txn::OpenTransaction>& open);
+// Stores those that were not rolled back, so that the old source does not offer them as stranded.
+Task<> NoteCommitted(Partition& partition, const std::vector<txn::OpenTransaction>& kept);
 
 // The lowest offset that a group may have to read next, or else the log's end.
 Offset FirstNeeded(const Partition& partition);

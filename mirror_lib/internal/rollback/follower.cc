@@ -49,6 +49,11 @@ class Follower::Reader final : public FetchSink {
     if (&fetcher == fetcher_ && level_) followed_.level_at = now;
   }
 
+  std::optional<Position> position() const {
+    if (!attached() || !was_level_) return std::nullopt;
+    return Position{leader_, {source_, next_}, level_};
+  }
+
   const TopicPartition& partition() const override { return source_.partition; }
   PartitionFetch NextFetch() const override { return {source_, next_}; }
   void OnMoved(Fetcher& fetcher) override { fetcher_ = &fetcher; }
@@ -69,6 +74,7 @@ class Follower::Reader final : public FetchSink {
     Take(fetched);
     if (!attached()) return;
     const bool was_level = std::exchange(level_, checked_ && next_ >= fetched.high_watermark);
+    was_level_ = was_level_ || level_;
     if (next_ == asked) return;
     follower_.known_.clock.Observe(followed_.log.progress().last_timestamp_ms,
                                    follower_.scope_.Now(), was_level && level_,
@@ -113,16 +119,29 @@ class Follower::Reader final : public FetchSink {
   Offset next_;
   bool checked_;
   bool level_ = false;
+  bool was_level_ = false;
 };
 
-Follower::Follower(MirrorContext& mirror, SourceTransactions& known)
-    : mirror_(mirror), known_(known), scope_(mirror.host().executor) {
+Follower::Follower(MirrorContext& mirror, SourceTransactions& known, std::function<void()> on_reply)
+    : mirror_(mirror),
+      known_(known),
+      on_reply_(std::move(on_reply)),
+      scope_(mirror.host().executor) {
   // What cannot be read is tried again only by another follower.
   for (auto& [id, followed] : known_.logs) followed.error.clear();
   task_.Run(Run());
 }
 
 Follower::~Follower() = default;
+
+std::vector<Follower::Position> Follower::Positions() const {
+  std::vector<Position> positions;
+  for (const auto& [id, reader] : readers_) {
+    if (std::optional<Position> position = reader->position())
+      positions.push_back(*std::move(position));
+  }
+  return positions;
+}
 
 bool Follower::has_all() const {
   return has_offsets_topic_ && std::ranges::all_of(known_.logs, [this](const auto& entry) {
@@ -209,7 +228,7 @@ Task<> Follower::Attach(std::vector<std::pair<BrokerId, SourcePartition>> logs) 
     Fetcher::Listener& listener = *this;
     Fetcher& fetcher = fetchers_
                            .try_emplace(leader, mirror_, FetchChannel{leader, kFollowerChannel},
-                                        listener, kFollowerPace)
+                                        listener, hurries() ? absl::ZeroDuration() : kFollowerPace)
                            .first->second;
     readers_[source.partition] =
         std::make_unique<Reader>(*this, fetcher, leader, source, *answers[i]);
@@ -221,6 +240,7 @@ Task<> Follower::Attach(std::vector<std::pair<BrokerId, SourcePartition>> logs) 
 void Follower::OnReplied(Fetcher& fetcher, size_t /*bytes*/, absl::Duration /*took*/) {
   known_.heard = scope_.Now();
   for (const auto& [id, reader] : readers_) reader->OnReplied(fetcher, known_.heard);
+  if (on_reply_) on_reply_();
 }
 
 }  // namespace kmirror::internal

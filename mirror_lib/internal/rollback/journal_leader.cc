@@ -33,16 +33,17 @@ JournalLeader::JournalLeader(MirrorContext& mirror, Leadership leadership, int64
 }
 
 Task<> JournalLeader::Load() {
-  Result<std::optional<absl::Cord>> snapshot = co_await log_.Load();
-  while (!snapshot.ok() && !IsCorrupt(snapshot.status())) {
-    error_ = absl::StrCat("cannot read ", state::kJournalTopic, ": ", snapshot.status().message());
+  Result<JournalLog::Contents> stored = co_await log_.Load();
+  while (!stored.ok() && !IsCorrupt(stored.status())) {
+    error_ = absl::StrCat("cannot read ", state::kJournalTopic, ": ", stored.status().message());
     CO_TRY(scope_.Sleep(kJournalTick));
-    snapshot = co_await log_.Load();
+    stored = co_await log_.Load();
   }
   error_.clear();
-  if (snapshot.ok() && *snapshot) {
+  if (stored.ok()) outlooks_.Restore(stored->outlooks);
+  if (stored.ok() && stored->snapshot) {
     // Without it, the source's logs are read from their beginning.
-    auto restored = SourceTransactions::Restore(**snapshot, mirror_);
+    auto restored = SourceTransactions::Restore(*stored->snapshot, mirror_);
     if (restored.ok()) known_ = *std::move(restored);
   }
   loaded_ = true;
@@ -57,13 +58,20 @@ void JournalLeader::OnCatalogChange() {
       !HasTopic(mirror_.engine.catalog(), mirror_.name, state::DesiredState::kMirroring)) {
     return Disconnect();
   }
-  if (known_.LacksAnyOf(mirror_)) Disconnect();
+  const bool confirms = ConfirmsCoordinators(mirror_);
+  if (known_.LacksAnyOf(mirror_) || (follower_ && follower_->hurries() != confirms)) Disconnect();
   listings_marked_.reset();
-  if (!follower_) follower_ = std::make_unique<Follower>(mirror_, known_);
+  std::function<void()> on_reply;
+  if (confirms) on_reply = [this] { outlooks_.Wake(); };
+  if (!follower_) follower_ = std::make_unique<Follower>(mirror_, known_, std::move(on_reply));
+  // The claim may be new, or a topic whose groups the outlooks lack.
+  outlooks_.Withdraw();
+  if (confirms) outlooks_.Wake();
   if (!keep_.running()) keep_.Run(Keep());
 }
 
 void JournalLeader::Disconnect() {
+  outlooks_.Withdraw();
   if (follower_) last_news_ = std::max(last_news_, follower_->last_news());
   follower_.reset();
 }
@@ -106,7 +114,8 @@ Task<> JournalLeader::TakeSnapshot() {
   absl::StatusOr<absl::Cord> snapshot = known_.Snapshot(mirror_);
   snapshot_bytes_ = snapshot.ok() ? snapshot->size() : kSnapshotBytesMax;
   if (!snapshot.ok()) co_return snapshot.status();
-  const absl::Status stored = co_await log_.Store(*std::move(snapshot));
+  const absl::Status stored =
+      co_await log_.Store(*std::move(snapshot), [this] { return outlooks_.Save(); });
   // So that it is tried again.
   if (!stored.ok()) last_news_ = scope_.Now();
   co_return stored;
@@ -137,6 +146,8 @@ Task<state::CatalogChange> JournalLeader::PlanMarks() {
 std::optional<SyncStatus> JournalLeader::Status() const {
   if (loaded_ && !follower_) return std::nullopt;
   SyncStatus status{.step = kTransactionsStep, .error = error_};
+  if (follower_ && follower_->hurries() && !outlooks_.error().empty())
+    status.error = outlooks_.error();
   if (follower_ && !follower_->trouble().empty()) status.error = follower_->trouble();
   Instant oldest = known_.heard;
   for (const auto& [id, followed] : known_.logs) {

@@ -7,6 +7,7 @@
 
 #include "kmirror/internal/rollback/follower.h"
 #include "kmirror/internal/rollback/journal_log.h"
+#include "kmirror/internal/rollback/outlook_keeper.h"
 #include "kmirror/status.h"
 
 namespace kmirror::internal {
@@ -27,6 +28,7 @@ class JournalLeader {
 
   // Null until the last snapshot has been read.
   const SourceTransactions* known() const { return loaded_ ? &known_ : nullptr; }
+  const OutlookKeeper& outlooks() const { return outlooks_; }
   std::optional<SyncStatus> Status() const;
 
  private:
@@ -45,6 +47,7 @@ class JournalLeader {
   SourceTransactions known_;
   bool loaded_ = false;
   std::unique_ptr<Follower> follower_;
+  OutlookKeeper outlooks_{mirror_, log_, known_, follower_};
   Instant last_news_;
   Instant snapshot_at_;
   size_t snapshot_bytes_ = 0;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "kmirror/internal/rollback/source_transactions.h"
 #include "kmirror/wire/internal/plain_records.h"
 #include "kmirror/wire/internal/protocol/codec.h"
@@ -18,12 +19,13 @@ constexpr absl::Duration kJournalReplicaWait = absl::Seconds(5);
 
 constexpr wire::Api kPieceApi = {.key = -1, .name = "JournalPiece"};
 
-// The value of a record. A snapshot is its pieces in order, one to a batch.
+// The value of a record. A snapshot, or a list of outlooks, is its pieces in order, one to a batch.
 struct Piece {
   static constexpr const wire::Api& kApi = kPieceApi;
 
   int16_t version = kPieceVersion;
   int64_t nonce = 0;
+  int8_t kind = 0;
   int64_t position = 0;
   int64_t total = 0;
   absl::Cord bytes;
@@ -31,6 +33,7 @@ struct Piece {
   void Fields(wire::Codec& c) {
     c.Field(version);
     c.Field(nonce);
+    c.Field(kind);
     c.Field(position);
     c.Field(total);
     c.Field(bytes);
@@ -58,10 +61,10 @@ std::vector<Piece> PiecesIn(const absl::Cord& batches, int64_t nonce) {
 
 }  // namespace
 
-Task<std::optional<absl::Cord>> JournalLog::Load() {
+Task<JournalLog::Contents> JournalLog::Load() {
   Leadership leadership = leadership_;
   CO_ASSIGN(const LogDescription log, scope_.Call(store(), &LogStore::Describe, leadership));
-  std::optional<absl::Cord> last;
+  Contents contents;
   absl::Cord next;
   for (Offset offset = log.start; offset < log.end;) {
     ReadRequest request{leadership_, offset, 4 * kPieceBytesMax};
@@ -74,22 +77,31 @@ Task<std::optional<absl::Cord>> JournalLog::Load() {
       if (std::cmp_not_equal(piece.position, next.size()) || next.size() > kSnapshotBytesMax)
         continue;
       next.Append(std::move(piece.bytes));
-      if (std::cmp_equal(next.size(), piece.total)) last = std::exchange(next, {});
+      if (std::cmp_not_equal(next.size(), piece.total)) continue;
+      const auto kind = static_cast<Kind>(piece.kind);
+      if (kind == Kind::kSnapshot) contents.snapshot = next;
+      if (kind == Kind::kOutlooks) contents.outlooks.push_back(next);
+      next.Clear();
     }
   }
-  co_return last;
+  co_return contents;
 }
 
-Task<> JournalLog::Store(absl::Cord snapshot) {
-  const Leadership leadership = leadership_;
-  Leadership asked = leadership;
-  CO_ASSIGN(const LogDescription log, scope_.Call(store(), &LogStore::Describe, asked));
-  Offset end = log.end;
-  for (size_t at = 0; at < snapshot.size(); at += kPieceBytesMax, end = end + 1) {
+Task<> JournalLog::AwaitTurn() {
+  while (writing_) {
+    CO_TRY(scope_.Sleep(absl::Milliseconds(1)));
+  }
+  writing_ = true;
+  co_return absl::OkStatus();
+}
+
+Task<Offset> JournalLog::Append(Leadership leadership, Offset end, Kind kind, absl::Cord value) {
+  for (size_t at = 0; at < value.size(); at += kPieceBytesMax, end = end + 1) {
     const Piece piece{.nonce = nonce_,
+                      .kind = static_cast<int8_t>(kind),
                       .position = static_cast<int64_t>(at),
-                      .total = static_cast<int64_t>(snapshot.size()),
-                      .bytes = snapshot.Subcord(at, kPieceBytesMax)};
+                      .total = static_cast<int64_t>(value.size()),
+                      .bytes = value.Subcord(at, kPieceBytesMax)};
     // Only a string can fail to encode, and it has none.
     const wire::Record record{.offset = end,
                               .timestamp_ms = absl::ToUnixMillis(mirror_.WallTime()),
@@ -98,6 +110,33 @@ Task<> JournalLog::Store(absl::Cord snapshot) {
                          absl::Cord(wire::EncodeLoneRecord(record, leadership.epoch))};
     CO_TRY(scope_.Call(store(), &LogStore::Append, append));
   }
+  co_return end;
+}
+
+Task<> JournalLog::AppendOutlooks(absl::Cord outlooks) {
+  CO_TRY(AwaitTurn());
+  const absl::Cleanup next_turn = [this] { writing_ = false; };
+  const Leadership leadership = leadership_;
+  Leadership asked = leadership;
+  CO_ASSIGN(const LogDescription before, scope_.Call(store(), &LogStore::Describe, asked));
+  CO_ASSIGN(const Offset end, Append(leadership, before.end, Kind::kOutlooks, std::move(outlooks)));
+  AwaitReplicasRequest wait{leadership, ReplicaSet::kInSync, kJournalReplicaWait};
+  CO_TRY(scope_.Call(store(), &LogStore::AwaitReplicas, wait));
+  asked = leadership;
+  CO_ASSIGN(const LogDescription after, scope_.Call(store(), &LogStore::Describe, asked));
+  co_return after.committed_end >= end ? absl::OkStatus()
+                                       : RetriableError("too few replicas are in sync");
+}
+
+Task<> JournalLog::Store(absl::Cord snapshot, std::function<absl::Cord()> outlooks) {
+  CO_TRY(AwaitTurn());
+  absl::Cleanup next_turn = [this] { writing_ = false; };
+  const Leadership leadership = leadership_;
+  Leadership asked = leadership;
+  CO_ASSIGN(const LogDescription log, scope_.Call(store(), &LogStore::Describe, asked));
+  CO_ASSIGN(const Offset end, Append(leadership, log.end, Kind::kOutlooks, outlooks()));
+  CO_TRY(Append(leadership, end, Kind::kSnapshot, std::move(snapshot)));
+  std::move(next_turn).Invoke();
   AwaitReplicasRequest wait{leadership, ReplicaSet::kInSync, kJournalReplicaWait};
   CO_ASSIGN(const auto awaited, scope_.Call(store(), &LogStore::AwaitReplicas, wait));
   if (!awaited.empty() || log.end == log.start) co_return absl::OkStatus();

@@ -5,6 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/rollback/finish.h"
 #include "kmirror/internal/sync/catalog_update.h"
 
 namespace kmirror::internal {
@@ -138,6 +139,20 @@ Task<TopicPlans> Rollbacks::Plan(std::vector<TopicRecord> topics, bool dry_run) 
       co_return NoPlans(topics, journal_->Status()->error + "; nothing can be taken back");
     CO_TRY(scope_.Sleep(kPlanPause));
   }
+  const bool waits = ConfirmsCoordinators(mirror_);
+  const auto others = std::ranges::stable_partition(topics, [&](const TopicRecord& topic) {
+    return dry_run ? waits && topic.synchronous : topic.rollback.synchronous;
+  });
+  std::vector<TopicRecord> rest(others.begin(), others.end());
+  topics.erase(others.begin(), others.end());
+  TopicPlans plans = PlanFinish(mirror_, topics, journal_->outlooks().All());
+  if (rest.empty()) co_return plans;
+  CO_ASSIGN(TopicPlans rollbacks, PlanRollback(std::move(rest), dry_run));
+  plans.merge(rollbacks);
+  co_return plans;
+}
+
+Task<TopicPlans> Rollbacks::PlanRollback(std::vector<TopicRecord> topics, bool dry_run) {
   const SourceTransactions& known = *journal_->known();
   if (!known.has_begun()) {
     co_return NoPlans(topics, "the mirror has yet to read the source's __transaction_state");

@@ -3,7 +3,8 @@
 // While the mirror runs, the engine that leads its journal follows the source's logs of
 // transactions and offsets (journal_leader.h), and each partition's leader keeps its recent runs
 // (witness.h). At a stop the former hears the latter (hearing.h), joins the two (case.h), and
-// stores one plan (verdict.h), which each partition carries out (carry_out.h).
+// stores one plan (verdict.h), which each partition carries out (carry_out.h). Where the
+// source's coordinators wait for the mirror (outlook_keeper.h), the plan is simpler (finish.h).
 #ifndef KMIRROR_INTERNAL_ROLLBACK_ROLLBACKS_H_
 #define KMIRROR_INTERNAL_ROLLBACK_ROLLBACKS_H_
 
@@ -45,6 +46,7 @@ class Rollbacks {
   Task<> WatchForPlan();
   Task<> AnswerDryRun(std::vector<state::TopicRecord> topics, Callback<TopicPlans> done);
   Task<TopicPlans> Plan(std::vector<state::TopicRecord> topics, bool dry_run);
+  Task<TopicPlans> PlanRollback(std::vector<state::TopicRecord> topics, bool dry_run);
   Task<> Store(std::vector<state::TopicRecord> topics, TopicPlans plans);
 
   MirrorContext& mirror_;

@@ -20,13 +20,20 @@ constexpr state::RetryPolicy kWriteRetries = {
 
 bool IsEmpty(const CatalogChange& change) {
   return change.mirrors.empty() && change.topics.empty() && change.removed_mirrors.empty() &&
-         change.removed_topics.empty();
+         change.removed_topics.empty() && change.guards.empty() && change.removed_guards.empty();
 }
 
 // Whether the catalog is as `change` would have left it.
 bool Reflects(const Catalog& catalog, const CatalogChange& change) {
   const auto is = [](const auto* found, const auto& record) { return found && *found == record; };
+  const auto guard_of = [&](const std::string& topic) {
+    const auto found = catalog.guards().find(topic);
+    return found == catalog.guards().end() ? nullptr : &found->second;
+  };
   return catalog.version() >= change.version &&
+         std::ranges::all_of(change.guards,
+                             [&](const auto& g) { return is(guard_of(g.topic), g); }) &&
+         std::ranges::none_of(change.removed_guards, guard_of) &&
          std::ranges::all_of(change.mirrors,
                              [&](const auto& m) { return is(catalog.FindMirror(m.name), m); }) &&
          std::ranges::all_of(change.topics,

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/stored_topics.h"
+#include "kmirror/state/internal/claim_steps.h"
 #include "kmirror/state/shard.h"
 #include "kmirror/wire/error_code.h"
 #include "kmirror/wire/internal/protocol/coordinator_records.h"
@@ -124,7 +125,9 @@ Task<TopicAdmission::Plan> TopicAdmission::Check(std::vector<SourceTopic> topics
   }
   CheckIdsAreFree();
   CO_TRY(CheckFullyStopped());
-  CO_TRY(CheckForLoops());
+  if (reason_ != Reason::kReverse) {
+    CO_TRY(CheckForLoops());
+  }
 
   for (const Candidate& topic : candidates_) {
     plan.outcomes[topic.source.name] = topic.outcome;
@@ -280,6 +283,7 @@ state::TopicRecord TopicAdmission::NewRecord(const Candidate& topic) {
       record.settings_compared = topic.record->settings_compared;
       record.transactional = topic.record->transactional;
       record.has_markers = topic.record->has_markers;
+      record.switchover = state::AfterRestart(topic.record->switchover);
     }
   }
   if (!context_.host().capabilities.adopts_topic_ids) return record;

@@ -58,6 +58,8 @@ class TopicAdmission {
     kStart,
     // Never takes a local topic that exists: nobody has asked for its records to be cut.
     kDiscovery,
+    // A start that is to come once the source has stopped mirroring this cluster.
+    kReverse,
   };
 
   struct Plan {

@@ -7,8 +7,20 @@
 
 namespace kmirror::internal {
 
+Upkeep::~Upkeep() {
+  if (const auto& confirmer = partition_.mirror().confirmer) confirmer->Withdraw(feed_.partition());
+}
+
+// The feed has been cleared under that leader of the source, and has only its batches since.
+void Upkeep::Confirm() {
+  const SourceLog& source = partition_.source();
+  partition_.mirror().confirmer->Offer(
+      source.leader(), {source.id(), partition_.log().committed_end()}, feed_.position().end);
+}
+
 void Upkeep::Run() {
   if (feed_.ended()) return;
+  if (partition_.mirror().confirmer) Confirm();
   trimmer_.Run();
   groups_.Run();
   if (feed_.healthy() && !std::exchange(was_healthy_, true)) {

@@ -22,6 +22,7 @@ class Upkeep {
 
   Upkeep(Partition& partition, Feed& feed, GroupSync& group_sync)
       : partition_(partition), feed_(feed), groups_(partition, feed, group_sync) {}
+  ~Upkeep();
 
   // Starts whatever has become due. Cheap when nothing has.
   void Run();
@@ -35,6 +36,7 @@ class Upkeep {
   void CheckDrained(int64_t group_round, Callback<DrainStanding> done);
 
  private:
+  void Confirm();
   Task<> AnswerDrain(int64_t group_round, Callback<DrainStanding> done);
   Task<DrainStanding> Standing(int64_t group_round);
   Task<> Refresh(bool check_source);

@@ -110,6 +110,11 @@ void Fields(Codec& c, TransactionHistory::Saved::Listing& m) {
   c.Field(m.timestamp_ms);
 }
 
+void Fields(Codec& c, TransactionHistory::Saved::Committing& m) {
+  c.Field(m.id);
+  c.Field(m.producer_id);
+}
+
 void Fields(Codec& c, CoordinatorLog::Saved& m) {
   Partition(c, m.progress.id);
   Range(c, m.progress.last_offsets);
@@ -123,6 +128,20 @@ void Fields(Codec& c, CoordinatorLog::Saved& m) {
   c.Field(m.transactions.next_offset);
   c.Field(m.transactions.series);
   c.Field(m.transactions.listings);
+  c.Field(m.transactions.committing);
+}
+
+void Fields(Codec& c, Outlook::Offsets& m) {
+  c.Field(m.producer_id);
+  c.Field(m.commits);
+}
+
+void Fields(Codec& c, Outlook& m) {
+  Partition(c, m.log);
+  c.Field(m.read.epoch);
+  c.Field(m.read.end);
+  c.Field(m.committing);
+  c.Field(m.offsets);
 }
 
 }  // namespace kmirror::txn

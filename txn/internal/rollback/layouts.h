@@ -18,7 +18,10 @@ void Fields(wire::Codec& c, Transaction& m);
 void Fields(wire::Codec& c, RunHistory::Saved::Group& m);
 void Fields(wire::Codec& c, TransactionHistory::Saved::Series& m);
 void Fields(wire::Codec& c, TransactionHistory::Saved::Listing& m);
+void Fields(wire::Codec& c, TransactionHistory::Saved::Committing& m);
 void Fields(wire::Codec& c, CoordinatorLog::Saved& m);
+void Fields(wire::Codec& c, Outlook::Offsets& m);
+void Fields(wire::Codec& c, Outlook& m);
 
 }  // namespace kmirror::txn
 

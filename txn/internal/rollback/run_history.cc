@@ -97,6 +97,35 @@ RunHistory::Saved RunHistory::Save(Keeps keeps) const {
   return saved;
 }
 
+std::vector<Outlook::Offsets> RunHistory::OffsetsAhead(Keeps keeps) const {
+  std::vector<Outlook::Offsets> offsets;
+  std::set<std::string> moved;
+  for (const auto& [producer, run] : open_) {
+    offsets.push_back({producer});
+    for (const OffsetCommit& commit : run.commits) {
+      if (Superseded(commit) || !keeps(commit.group, commit.input)) continue;
+      moved.insert(commit.group);
+      offsets.back().commits.push_back(
+          {commit.group, commit.input, commit.position, {}, commit.record});
+    }
+  }
+  for (const auto& [key, position] : positions_) {
+    if (position.committed.transactional) moved.insert(key.first);
+  }
+  offsets.emplace_back();
+  for (const std::string& group : moved) {
+    for (auto next = positions_.lower_bound({group, {}});
+         next != positions_.end() && next->first.first == group; ++next) {
+      const auto& [key, position] = *next;
+      if (!keeps(group, key.second)) continue;
+      offsets.back().commits.push_back(
+          {group, key.second, position.committed, {}, position.record});
+    }
+  }
+  std::erase_if(offsets, [](const Outlook::Offsets& each) { return each.commits.empty(); });
+  return offsets;
+}
+
 std::vector<Run> RunHistory::Runs() const {
   std::vector<Run> runs(ended_.begin(), ended_.end());
   for (const auto& [producer, run] : open_) runs.push_back(run);

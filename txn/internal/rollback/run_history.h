@@ -16,6 +16,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "kmirror/txn/internal/rollback/evidence.h"
+#include "kmirror/txn/internal/rollback/outlook.h"
 #include "kmirror/wire/record_batch.h"
 #include "kmirror/wire/types.h"
 
@@ -69,6 +70,7 @@ class RunHistory {
   // Adds the topics in which a transaction has moved a group.
   void AddInputs(std::set<std::string>& topics) const;
   Saved Save(Keeps keeps) const;
+  std::vector<Outlook::Offsets> OffsetsAhead(Keeps keeps) const;
 
  private:
   std::vector<Run> Runs() const;

@@ -34,6 +34,7 @@ TransactionHistory::TransactionHistory(Saved saved)
     : since_ms_(saved.since_ms), next_offset_(saved.next_offset) {
   for (Saved::Listing& listing : saved.listings)
     listings_[listing.partition] = listing.timestamp_ms;
+  for (const auto& [id, producer] : saved.committing) committing_[id] = producer;
   for (Saved::Series& series : saved.series) {
     for (Transaction& transaction : series.transactions) Add(series.id, std::move(transaction));
   }
@@ -42,16 +43,23 @@ TransactionHistory::TransactionHistory(Saved saved)
 absl::Status TransactionHistory::Apply(Offset offset, const Stamp& stamp, absl::string_view key,
                                        std::optional<absl::string_view> value) {
   if (std::exchange(next_offset_, offset + 1) != offset) BeginAnew(stamp.timestamp_ms);
+  const auto id = wire::DecodeVersioned<wire::TransactionLogKey>(key);
+  const auto hash = id.ok() ? static_cast<int64_t>(wire::StableHash(id->transactional_id)) : 0;
+  committing_.erase(hash);
   // An idle transactional id has expired.
   if (!value) return absl::OkStatus();
-  const auto id = wire::DecodeVersioned<wire::TransactionLogKey>(key);
   const auto state = wire::DecodeVersioned<wire::TransactionLogValue>(*value);
   if (!id.ok() || !state.ok()) {
     BeginAnew(stamp.timestamp_ms);
     return id.ok() ? state.status() : id.status();
   }
 
-  const auto hash = static_cast<int64_t>(wire::StableHash(id->transactional_id));
+  if (state->status == kPrepareCommit) {
+    if (committing_.size() == kTransactionEntriesMax) {
+      return absl::ResourceExhaustedError("too many transactions are being committed at once");
+    }
+    committing_[hash] = state->producer_id;
+  }
   if (state->status == kCompleteCommit || state->status == kCompleteAbort) {
     Complete(hash, stamp);
     return absl::OkStatus();
@@ -100,6 +108,13 @@ void TransactionHistory::AddTo(Evidence& evidence) const {
   evidence.series_since_ms = std::max(evidence.series_since_ms, since_ms_);
 }
 
+std::vector<ProducerId> TransactionHistory::Committing() const {
+  std::vector<ProducerId> producers;
+  producers.reserve(committing_.size());
+  for (const auto& [id, producer] : committing_) producers.push_back(producer);
+  return producers;
+}
+
 TransactionHistory::Saved TransactionHistory::Save(
     absl::FunctionRef<bool(const TopicPartition&)> keeps) const {
   Saved saved = {.since_ms = since_ms_, .next_offset = next_offset_};
@@ -112,6 +127,7 @@ TransactionHistory::Saved TransactionHistory::Save(
   for (const auto& [partition, timestamp_ms] : listings_) {
     if (keeps(partition)) saved.listings.push_back({partition, timestamp_ms});
   }
+  for (const auto& [id, producer] : committing_) saved.committing.push_back({id, producer});
   return saved;
 }
 

@@ -36,10 +36,16 @@ class TransactionHistory {
       int64_t timestamp_ms = 0;
     };
 
+    struct Committing {
+      int64_t id = 0;
+      ProducerId producer_id;
+    };
+
     int64_t since_ms = 0;
     Offset next_offset{0};
     std::vector<Series> series;
     std::vector<Listing> listings;
+    std::vector<Committing> committing;
   };
 
   TransactionHistory() = default;
@@ -55,6 +61,8 @@ class TransactionHistory {
 
   void AddTo(Evidence& evidence) const;
   const Listings& listings() const { return listings_; }
+  // See Outlook. Compaction keeps the last state of each id, so no gap affects this.
+  std::vector<ProducerId> Committing() const;
   Saved Save(absl::FunctionRef<bool(const TopicPartition&)> keeps) const;
 
  private:
@@ -67,6 +75,7 @@ class TransactionHistory {
   // By a hash of the transactional id, so that none is stored. None is empty.
   std::map<int64_t, TransactionSeries> series_;
   Listings listings_;
+  std::map<int64_t, ProducerId> committing_;
   size_t entries_ = 0;
   int64_t since_ms_ = 0;
   Offset next_offset_ = Offset(0);

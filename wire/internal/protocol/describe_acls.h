@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kmirror/wire/acl.h"
 #include "kmirror/wire/error_code.h"
 #include "kmirror/wire/internal/protocol/codec.h"
 
@@ -62,6 +63,17 @@ struct DescribeAclsResponse {
     c.Field(resources);
   }
 };
+
+inline Acl AclOf(const DescribeAclsResponse::Resource& resource,
+                 const DescribeAclsResponse::Acl& rule) {
+  return {.resource = static_cast<Acl::Resource>(resource.resource_type),
+          .resource_name = resource.resource_name,
+          .pattern = static_cast<Acl::Pattern>(resource.pattern_type),
+          .principal = rule.principal,
+          .host = rule.host,
+          .operation = static_cast<Acl::Operation>(rule.operation),
+          .permission = static_cast<Acl::Permission>(rule.permission_type)};
+}
 
 struct DescribeAclsRequest {
   static constexpr const Api& kApi = kDescribeAclsApi;

@@ -33,7 +33,7 @@ struct ConnectionSlot {
 class Cluster {
  public:
   // Each has its own connections, so that thousands of groups never hold up a partition.
-  enum class Lane : uint8_t { kPartitions, kSync };
+  enum class Lane : uint8_t { kPartitions, kSync, kConfirmations };
 
   explicit Cluster(Environment environment);
 

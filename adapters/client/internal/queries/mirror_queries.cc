@@ -16,10 +16,10 @@ struct Carried {
 };
 
 // "Unsupported" is read as "never a mirror", so no other failure may pass for it.
-Task<Carried> AskMirroring(Cluster& cluster, Cluster::Lane lane,
+Task<Carried> AskMirroring(Task<ConnectionPtr> connecting,
                            absl::StatusOr<wire::AdminCarrier> packed) {
   if (!packed.ok()) co_return NotAsUnsupported(packed.status());
-  const absl::StatusOr<ConnectionPtr> connected = co_await cluster.ConnectToAny(lane);
+  const absl::StatusOr<ConnectionPtr> connected = co_await std::move(connecting);
   if (!connected.ok()) co_return NotAsUnsupported(connected.status());
   Connection& connection = **connected;
   const std::string address = connection.address().ToString();
@@ -37,7 +37,8 @@ Task<Carried> AskMirroring(Cluster& cluster, Cluster::Lane lane,
 
 Task<std::vector<Result<MirrorLookup>>> LookUpMirrors(Cluster& cluster,
                                                       MirrorLookupRequest request) {
-  Task<Carried> asking = AskMirroring(cluster, Cluster::Lane::kPartitions, PackLookup(request));
+  Task<Carried> asking =
+      AskMirroring(cluster.ConnectToAny(Cluster::Lane::kPartitions), PackLookup(request));
   CO_ASSIGN(const Carried carried, std::move(asking));
   auto lookups = UnpackLookups(carried.reply, request.partitions.size());
   if (!lookups.ok()) co_return NotAsUnsupported(InContext(carried.from, lookups.status()));
@@ -49,13 +50,20 @@ Task<std::vector<Result<MirrorLookup>>> LookUpMirrors(Cluster& cluster,
 
 Task<Handover> LookUpHandover(Cluster& cluster, std::string cluster_id) {
   Task<Carried> asking =
-      AskMirroring(cluster, Cluster::Lane::kSync, PackHandoverLookup(cluster_id));
+      AskMirroring(cluster.ConnectToAny(Cluster::Lane::kSync), PackHandoverLookup(cluster_id));
   CO_ASSIGN(const Carried carried, std::move(asking));
   absl::StatusOr<Handover> handover = UnpackHandover(carried.reply);
   if (handover.ok()) co_return std::move(handover);
   const absl::Status error = InContext(carried.from, handover.status());
   // That is how kmirror 1.0.0 refuses a request that it does not know.
   co_return ErrorCodeOf(error) == ErrorCode::kUnsupportedVersion ? error : NotAsUnsupported(error);
+}
+
+Task<ConfirmAnswer> Confirm(Cluster& cluster, ConfirmRequest request) {
+  Task<Carried> asking = AskMirroring(
+      cluster.ConnectTo(request.leader, Cluster::Lane::kConfirmations), PackConfirm(request));
+  CO_ASSIGN(const Carried carried, std::move(asking));
+  co_return UnpackConfirmAnswer(carried.reply, request.partitions.size());
 }
 
 }  // namespace kmirror::client::internal

@@ -15,6 +15,8 @@ Task<std::vector<Result<MirrorLookup>>> LookUpMirrors(Cluster& cluster,
 
 Task<Handover> LookUpHandover(Cluster& cluster, std::string cluster_id);
 
+Task<ConfirmAnswer> Confirm(Cluster& cluster, ConfirmRequest request);
+
 }  // namespace kmirror::client::internal
 
 #endif  // KMIRROR_ADAPTERS_CLIENT_INTERNAL_QUERIES_MIRROR_QUERIES_H_

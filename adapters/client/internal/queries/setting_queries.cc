@@ -121,13 +121,7 @@ Task<std::vector<Acl>> DescribeAcls(Cluster& cluster) {
     const absl::Status fits = budget.Take<Acl>(resource.resource_name, resource.acls.size());
     if (!fits.ok()) co_return fits;
     for (const wire::DescribeAclsResponse::Acl& rule : resource.acls) {
-      acls.push_back({.resource = static_cast<Acl::Resource>(resource.resource_type),
-                      .resource_name = resource.resource_name,
-                      .pattern = static_cast<Acl::Pattern>(resource.pattern_type),
-                      .principal = rule.principal,
-                      .host = rule.host,
-                      .operation = static_cast<Acl::Operation>(rule.operation),
-                      .permission = static_cast<Acl::Permission>(rule.permission_type)});
+      acls.push_back(wire::AclOf(resource, rule));
     }
   }
   co_return std::move(acls);

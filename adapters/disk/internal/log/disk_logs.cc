@@ -12,6 +12,7 @@
 #include "kmirror/adapters/disk/internal/files/files.h"
 #include "kmirror/adapters/disk/internal/files/try.h"
 #include "kmirror/adapters/disk/internal/log/client_calls.h"
+#include "kmirror/adapters/disk/internal/log/held_acks.h"
 #include "kmirror/adapters/disk/internal/log/preserved_tails.h"
 #include "kmirror/adapters/disk/internal/log/sync_group.h"
 #include "kmirror/adapters/disk/internal/worker.h"
@@ -21,11 +22,14 @@ namespace kmirror::disk {
 namespace {
 
 struct Partition {
+  explicit Partition(Log opened) : log(std::move(opened)) {}
+
   Log log;
   // The leadership under which the write gate was opened.
   LeaderEpoch open_epoch;
   // A restart or a trim waits in the lane's group, and no later call may pass it.
   bool change_waits = false;
+  HeldAcks held;
 };
 
 // A partition, as it is for the length of one call.
@@ -33,10 +37,10 @@ struct Led {
   Partition* partition = nullptr;
   TopicId topic_id;
   LeaderEpoch epoch;
-  bool in_catalog = false;
+  WritePolicy policy;
 
   Log& log() const { return partition->log; }
-  bool writable() const { return !in_catalog || partition->open_epoch == epoch; }
+  bool writable() const { return !policy.in_catalog || partition->open_epoch == epoch; }
 };
 
 size_t LaneOf(const std::string& topic, int32_t partition, size_t lane_count) {
@@ -49,6 +53,15 @@ absl::Status CheckEnd(const Log& log, Offset expected_end) {
       absl::StrCat("the log ends at ", log.end().value(), ", not at ", expected_end.value()));
 }
 
+Result<ProduceResult> ProduceUnlessRefused(const Led& led, ProduceRequest& request) {
+  if (!led.writable()) {
+    return KafkaError(ErrorCode::kReadOnlyTopic,
+                      "the topic is a mirror, and is read-only until it is stopped");
+  }
+  TRY(led.partition->held.Admit(led.policy.guard, led.epoch));
+  return ProduceTo(led.log(), led.epoch, std::move(request.batch), request.append_time_ms);
+}
+
 // One thread and its partitions. But for worker(), the methods are for that thread alone.
 class Lane {
  public:
@@ -56,20 +69,23 @@ class Lane {
 
   Worker& worker() { return worker_; }
 
-  void Update(std::shared_ptr<const Topic> topic, bool in_catalog, LastClose last_close) {
+  void Update(std::shared_ptr<const Topic> topic, WritePolicy policy, LastClose last_close) {
     TopicState& state = topics_[topic->name];
     const int32_t old_count = state.topic == nullptr ? 0 : state.topic->partition_count();
     for (int32_t i = old_count; i < topic->partition_count(); ++i) {
       if (LaneOf(topic->name, i, environment_.options().log_threads) != number_) continue;
       const TopicPartition name = {topic->name, i};
-      auto partition = std::make_unique<Partition>(Partition{Log(environment_, name, topic->id)});
+      auto partition = std::make_unique<Partition>(Log(environment_, name, topic->id));
       if (const absl::Status loaded = partition->log.Load(last_close); !loaded.ok()) {
         environment_.Warn(absl::StrCat(name.ToString(), " is offline: ", loaded.message()));
       }
       state.partitions.emplace(i, std::move(partition));
     }
     state.topic = std::move(topic);
-    state.in_catalog = in_catalog;
+    if (std::exchange(state.policy, policy).guard == policy.guard) return;
+    for (const auto& [index, partition] : state.partitions) {
+      partition->held.Review(policy.guard, state.topic->leader_epochs[index]);
+    }
   }
 
   void Forget(const std::string& topic) {
@@ -119,6 +135,7 @@ class Lane {
     Checkpoints made;
     for (const auto& [name, state] : topics_) {
       for (const auto& [i, partition] : state.partitions) {
+        partition->held.FailAll();
         if (partition->log.ever_loaded()) {
           made.status.Update(partition->log.Checkpoint(made.unsynced));
         } else {
@@ -132,7 +149,7 @@ class Lane {
  private:
   struct TopicState {
     std::shared_ptr<const Topic> topic;
-    bool in_catalog = false;
+    WritePolicy policy;
     absl::flat_hash_map<int32_t, std::unique_ptr<Partition>> partitions;
   };
 
@@ -144,7 +161,7 @@ class Lane {
     if (partition == state.partitions.end()) return {};
     if (partition->second->change_waits) RunGroup();
     return {partition->second.get(), state.topic->id, state.topic->leader_epochs[name.partition],
-            state.in_catalog};
+            state.policy};
   }
 
   void RunGroup() { group_.Run(environment_.files()); }
@@ -262,15 +279,34 @@ class LanedLogs final : public DiskLogs {
                [offsets = request.offsets](const Led& led) { return led.log().Preserve(offsets); });
   }
 
+  // The lane takes a change of the guard before any later call.
+  void AwaitGuard(Leadership leadership, Callback<std::vector<ProducerId>> done) override {
+    Call<std::vector<ProducerId>>(std::move(leadership), std::move(done),
+                                  [](const Led&) { return std::vector<ProducerId>(); });
+  }
+
+  void SetAckLimit(AckLimitRequest request, Callback<void> done) override {
+    Call<void>(request.leadership, std::move(done), [request](const Led& led) {
+      led.partition->held.SetLimit(request);
+      led.partition->held.Review(led.policy.guard, led.epoch);
+      return absl::OkStatus();
+    });
+  }
+
   void Produce(ProduceRequest request, Callback<ProduceResult> done) override {
-    Call<ProduceResult>(
-        std::move(request.target), std::move(done),
-        [batch = std::move(request.batch),
-         time = request.append_time_ms](const Led& led) mutable -> Result<ProduceResult> {
-          if (led.writable()) return ProduceTo(led.log(), led.epoch, std::move(batch), time);
-          return KafkaError(ErrorCode::kReadOnlyTopic,
-                            "the topic is a mirror, and is read-only until it is stopped");
-        });
+    ClientTarget target = request.target;
+    auto produce = [this, request = std::move(request)](Lane&, const Led& led,
+                                                        Callback<ProduceResult> answer) mutable {
+      const OffsetRange before = led.log().offsets();
+      const Result<ProduceResult> written = ProduceUnlessRefused(led, request);
+      AnnounceChange(led.log(), before);
+      if (!written.ok() || !led.policy.guard.holds_acks || !request.acknowledged)
+        return std::move(answer)(written);
+      led.partition->held.Add(*written, std::move(answer));
+      // A retry may have been confirmed already.
+      if (led.log().offsets() == before) led.partition->held.Review(led.policy.guard, led.epoch);
+    };
+    Enter<ProduceResult>(std::move(target), std::move(done), std::move(produce));
   }
 
   void Consume(ConsumeRequest request, Callback<ConsumeResult> done) override {
@@ -305,11 +341,11 @@ class LanedLogs final : public DiskLogs {
                     [id](PreservedTails tails) { return tails.Purge(id); });
   }
 
-  void Update(std::shared_ptr<const Topic> topic, bool in_catalog, LastClose last_close) override {
+  void Update(std::shared_ptr<const Topic> topic, WritePolicy policy,
+              LastClose last_close) override {
     for (const std::unique_ptr<Lane>& lane : lanes_) {
-      lane->worker().Post([&lane = *lane, topic, in_catalog, last_close] {
-        lane.Update(topic, in_catalog, last_close);
-      });
+      lane->worker().Post(
+          [&lane = *lane, topic, policy, last_close] { lane.Update(topic, policy, last_close); });
     }
   }
 

@@ -11,8 +11,15 @@
 #include "kmirror/adapters/disk/internal/log/log.h"
 #include "kmirror/adapters/disk/node_metadata.h"
 #include "kmirror/adapters/disk/partition_logs.h"
+#include "kmirror/state/guard.h"
 
 namespace kmirror::disk {
+
+// What the catalog says of a topic's writes.
+struct WritePolicy {
+  bool in_catalog = false;
+  state::WriteGuard guard;
+};
 
 // What the store's metadata may do with the logs.
 class DiskLogs : public PartitionLogs {
@@ -20,7 +27,7 @@ class DiskLogs : public PartitionLogs {
   static std::unique_ptr<DiskLogs> Create(Environment& environment);
 
   // Adds a topic, or takes its new partitions, epochs and gate. Every later call sees that.
-  virtual void Update(std::shared_ptr<const Topic> topic, bool in_catalog,
+  virtual void Update(std::shared_ptr<const Topic> topic, WritePolicy policy,
                       LastClose last_close = {}) = 0;
 
   // These block until every earlier call has taken effect.

@@ -173,6 +173,8 @@ class SingleNodeMetadata final : public DiskMetadata {
     catalog().Apply(change);
     for (const state::TopicRecord& topic : change.topics) topics_.UpdateGate(topic.name);
     for (const std::string& name : change.removed_topics) topics_.UpdateGate(name);
+    for (const state::Guard& guard : change.guards) topics_.UpdateGate(guard.topic);
+    for (const std::string& name : change.removed_guards) topics_.UpdateGate(name);
     if (!change.removed_mirrors.empty()) {
       for (const auto& topic : topics_.All()) topics_.UpdateGate(topic->name);
     }

@@ -19,6 +19,7 @@ constexpr absl::string_view kTopicPrefix = "topic/";
 constexpr absl::string_view kCatalogPrefix = "catalog/";
 constexpr absl::string_view kMirrorPrefix = "catalog/mirror/";
 constexpr absl::string_view kMirrorTopicPrefix = "catalog/topic/";
+constexpr absl::string_view kGuardPrefix = "catalog/guard/";
 constexpr absl::string_view kCatalogVersionKey = "catalog/version";
 
 constexpr int16_t kTopicVersion = 1;
@@ -81,6 +82,12 @@ std::vector<StateEntry> CatalogEntries(const state::Catalog& catalog,
   for (const state::TopicRecord& topic : change.topics) {
     entries.push_back({absl::StrCat(kMirrorTopicPrefix, topic.name),
                        state::Encode(state::CatalogChange{.topics = {topic}})});
+  }
+  for (const std::string& name : change.removed_guards)
+    entries.push_back({absl::StrCat(kGuardPrefix, name)});
+  for (const state::Guard& guard : change.guards) {
+    entries.push_back({absl::StrCat(kGuardPrefix, guard.topic),
+                       state::Encode(state::CatalogChange{.guards = {guard}})});
   }
   entries.push_back({std::string(kCatalogVersionKey),
                      state::Encode(state::CatalogChange{.version = change.version})});

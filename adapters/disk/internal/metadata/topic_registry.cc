@@ -138,10 +138,15 @@ absl::Status TopicRegistry::Commit(Draft draft, LastClose last_close) {
   return absl::OkStatus();
 }
 
+WritePolicy TopicRegistry::PolicyOf(const Topic& topic) const {
+  return {catalog_.FindTopic(topic.name, topic.id) != nullptr,
+          catalog_.GuardOf(topic.name, topic.id)};
+}
+
 void TopicRegistry::Publish(Topic topic, LastClose last_close) {
   const auto now = std::make_shared<const Topic>(std::move(topic));
   const std::shared_ptr<const Topic> before = Find(now->name);
-  logs_.Update(now, catalog_.FindTopic(now->name, now->id) != nullptr, last_close);
+  logs_.Update(now, PolicyOf(*now), last_close);
   {
     const std::lock_guard lock(mutex_);
     by_name_[now->name] = by_id_[now->id] = now;
@@ -155,7 +160,7 @@ void TopicRegistry::Publish(Topic topic, LastClose last_close) {
 
 void TopicRegistry::UpdateGate(const std::string& name) {
   if (const std::shared_ptr<const Topic> topic = Find(name)) {
-    logs_.Update(topic, catalog_.FindTopic(name, topic->id) != nullptr);
+    logs_.Update(topic, PolicyOf(*topic));
   }
 }
 

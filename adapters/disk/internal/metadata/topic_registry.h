@@ -38,7 +38,7 @@ class TopicRegistry {
   absl::StatusOr<std::vector<absl::Status>> Ensure(std::vector<LocalTopic> wanted);
   absl::StatusOr<std::vector<absl::Status>> RaiseEpochs(const std::vector<EpochBump>& bumps);
   absl::Status Delete(const std::string& name);
-  // Tells the logs whether the topic is in the catalog now.
+  // Tells the logs what the catalog now says of the topic's writes.
   void UpdateGate(const std::string& name);
 
   std::vector<std::shared_ptr<const Topic>> All() const;
@@ -56,6 +56,7 @@ class TopicRegistry {
   absl::Status Stage(const LocalTopic& wanted, Draft& draft);
   absl::Status Stage(const EpochBump& bump, Draft& draft) const;
   absl::Status Commit(Draft draft, LastClose last_close = {});
+  WritePolicy PolicyOf(const Topic& topic) const;
   void Publish(Topic topic, LastClose last_close);
   absl::Status FinishDeletion(const std::string& name);
 

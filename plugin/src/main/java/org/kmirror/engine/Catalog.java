@@ -27,6 +27,19 @@ public final class Catalog {
    */
   public record Cleanup(boolean byTime, boolean bySize, boolean compactsFreely) {}
 
+  /** What a leader does with clients' writes, beside the gate. See the C API's KMIRROR_GUARD_. */
+  public record Guard(
+      boolean refusesRecords,
+      boolean refusesMarkers,
+      boolean holdsAcks,
+      boolean refusesTransactions,
+      boolean failsAcks) {
+    private static Guard of(int bits) {
+      return new Guard(
+          (bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0, (bits & 8) != 0, (bits & 16) != 0);
+    }
+  }
+
   // The C API's KMIRROR_CLEANUP_... bits.
   private static final int BY_TIME = 1;
   private static final int BY_SIZE = 2;
@@ -75,6 +88,12 @@ public final class Catalog {
   public Gate gate(String topic, UUID topicId) {
     byte[] which = new Encoder().string(topic).uuid(topicId).toBytes();
     return GATES.get(withHandle(it -> Native.catalogGate(it, which)));
+  }
+
+  /** For the local topic with this name and id. It takes no lock. */
+  public Guard guardOf(String topic, UUID topicId) {
+    byte[] which = new Encoder().string(topic).uuid(topicId).toBytes();
+    return Guard.of(withHandle(it -> Native.catalogGuard(it, which)));
   }
 
   /** For the local topic with this name and id. It takes no lock. */

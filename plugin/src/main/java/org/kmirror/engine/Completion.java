@@ -30,6 +30,7 @@ final class Completion<T> {
       of(Native::completeAppend, (out, log) -> out.int64(log.end()).int64(log.committedEnd()));
   static final Completion<Long> OFFSET = of(Native::completeOffset, Encoder::int64);
   static final Completion<List<Integer>> BROKERS = listOf(Native::completeBrokers, Encoder::int32);
+  static final Completion<List<Long>> PRODUCERS = listOf(Native::completeProducers, Encoder::int64);
   static final Completion<List<OpenTransaction>> TRANSACTIONS =
       listOf(Native::completeTransactions, Completion::transaction);
   static final Completion<List<PreservedTail>> TAILS =

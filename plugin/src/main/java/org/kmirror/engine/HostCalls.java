@@ -104,6 +104,18 @@ final class HostCalls {
     ask(message, Completion.NOTHING, in -> logs.preserve(leadership(in), in.int64(), in.int64()));
   }
 
+  void awaitGuard(byte[] message) {
+    ask(message, Completion.PRODUCERS, in -> logs.awaitGuard(leadership(in)));
+  }
+
+  void setAckLimit(byte[] message) {
+    ask(message, Completion.NOTHING, in -> logs.setAckLimit(leadership(in), in.int64(), in.flag()));
+  }
+
+  void abortTransactions(byte[] message) {
+    ask(message, Completion.NOTHING, in -> logs.abortTransactions(in.list(Decoder::int64)));
+  }
+
   void listPreservedTails(byte[] message) {
     ask(message, Completion.TAILS, in -> logs.listPreservedTails());
   }

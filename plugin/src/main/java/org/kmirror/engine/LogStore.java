@@ -132,6 +132,21 @@ public interface LogStore {
   /** Keeps the batches from {@code begin} up to {@code end} as a tail, and leaves the log as is. */
   CompletableFuture<Void> preserve(Leadership leadership, long begin, long end);
 
+  /**
+   * Waits until no write that {@link Catalog#guardOf} refuses is on its way into the log. Gives the
+   * transactional producers that have been refused since the last call.
+   */
+  CompletableFuture<List<Long>> awaitGuard(Leadership leadership);
+
+  /**
+   * While the guard holds acknowledgements, a write gets one once it ends at or below {@code
+   * limit}. With {@code refuses}, producers' records are refused with an error that they retry.
+   */
+  CompletableFuture<Void> setAckLimit(Leadership leadership, long limit, boolean refuses);
+
+  /** Begins to abort those of these producers' transactions that this broker coordinates. */
+  CompletableFuture<Void> abortTransactions(List<Long> producerIds);
+
   /** Every tail that this broker holds, of any partition, led or not. */
   CompletableFuture<List<PreservedTail>> listPreservedTails();
 

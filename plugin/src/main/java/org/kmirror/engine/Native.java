@@ -75,6 +75,8 @@ final class Native {
 
   static native int catalogGate(long catalog, byte[] topic);
 
+  static native int catalogGuard(long catalog, byte[] topic);
+
   static native int catalogCleanup(long catalog, byte[] topic);
 
   static native boolean catalogIsObsolete(long catalog, byte[] record);
@@ -113,6 +115,8 @@ final class Native {
   static native void completeAppend(long token, byte[] answer);
 
   static native void completeOffset(long token, byte[] answer);
+
+  static native void completeProducers(long token, byte[] answer);
 
   static native void completeBrokers(long token, byte[] answer);
 

@@ -25,6 +25,9 @@ public interface MirrorTopics {
    */
   Catalog.Cleanup cleanupOf(String topic, Uuid id);
 
+  /** The catalog that {@link #roleOf} follows. It is the same object until that changes. */
+  Catalog catalog();
+
   /** The version of the catalog that these follow. */
   long version();
 }

@@ -32,8 +32,8 @@ final class CatalogReader implements MirrorTopics {
     this.keys = keys;
   }
 
-  /** The same object until something in it changes. */
-  Catalog catalog() {
+  @Override
+  public Catalog catalog() {
     return catalog;
   }
 

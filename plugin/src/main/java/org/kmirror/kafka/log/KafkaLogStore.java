@@ -33,6 +33,7 @@ final class KafkaLogStore implements LogStore {
   private final ReplicaManager replicas;
   private final TailStore tails;
   private final CleanupCalls cleanup;
+  private final Transactions transactions;
   private final Executor quick;
   // For what copies or syncs whole segments, so that it holds up no other partition's appends.
   private final Executor slow;
@@ -51,12 +52,14 @@ final class KafkaLogStore implements LogStore {
       ReplicaManager replicas,
       TailStore tails,
       CleanupCalls cleanup,
+      Transactions transactions,
       ClusterMetadata metadata,
       Executor quick,
       Executor slow) {
     this.replicas = replicas;
     this.tails = tails;
     this.cleanup = cleanup;
+    this.transactions = transactions;
     this.quick = quick;
     this.slow = slow;
     producerIds = new MirroredProducerIds(metadata);
@@ -151,6 +154,21 @@ final class KafkaLogStore implements LogStore {
   @Override
   public CompletableFuture<Void> preserve(Leadership leadership, long begin, long end) {
     return command(leadership, slow, log -> log.preserve(begin, end, tails));
+  }
+
+  @Override
+  public CompletableFuture<List<Long>> awaitGuard(Leadership leadership) {
+    return call(leadership, quick, LeaderLog::awaitGuard);
+  }
+
+  @Override
+  public CompletableFuture<Void> setAckLimit(Leadership leadership, long limit, boolean refuses) {
+    return command(leadership, quick, log -> log.setAckLimit(limit, refuses));
+  }
+
+  @Override
+  public CompletableFuture<Void> abortTransactions(List<Long> ids) {
+    return CompletableFuture.runAsync(() -> transactions.abort(ids), quick);
   }
 
   @Override

@@ -172,6 +172,20 @@ final class LeaderLog {
         });
   }
 
+  List<Long> awaitGuard() {
+    return exclusive(log -> partition.guard.takeRefused());
+  }
+
+  void setAckLimit(long limit, boolean refuses) {
+    shared(
+        log -> {
+          partition.guard.setLimit(leadership.epoch(), limit, refuses);
+          return null;
+        });
+    partition.onAckLimit();
+    wakeFetches();
+  }
+
   void allowCompaction(long end) {
     shared(
         log -> {

@@ -64,6 +64,7 @@ public final class LogSide implements AutoCloseable {
                     id,
                     replicas,
                     new WriteGate(id, topics, refusals),
+                    new WriteGuard(id, topics, refusals),
                     new ReplicaCleanup(id, topics, nodeId),
                     tails,
                     checkpoints,
@@ -78,7 +79,9 @@ public final class LogSide implements AutoCloseable {
             replicas, topics, HeldCleaner.installIn(broker, directory), cleanupThreads);
     Brokers all = (id, request) -> id == nodeId ? serveCleanup(request) : others.call(id, request);
     CleanupCalls cleanupCalls = new CleanupCalls(all, topics, cleanupThreads);
-    logStore = new KafkaLogStore(replicas, tails, cleanupCalls, metadata, quick, slow);
+    logStore =
+        new KafkaLogStore(
+            replicas, tails, cleanupCalls, new Transactions(broker), metadata, quick, slow);
   }
 
   /** Answers {@link Brokers#call}, whose sender must be a broker. It does not block. */

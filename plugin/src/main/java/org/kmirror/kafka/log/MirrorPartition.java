@@ -2,7 +2,9 @@ package org.kmirror.kafka.log;
 
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
 import kafka.cluster.Partition;
@@ -10,6 +12,7 @@ import kafka.server.ReplicaManager;
 import org.apache.kafka.common.TopicIdPartition;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.internals.Topic;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData.EpochEndOffset;
 import org.apache.kafka.common.protocol.Errors;
@@ -32,6 +35,7 @@ import org.kmirror.engine.HostException;
 import org.kmirror.kafka.Internals;
 import org.kmirror.kafka.tails.TailStore;
 import scala.Option;
+import scala.Tuple2;
 
 /**
  * Every partition of the broker, since an ordinary one may join a mirror, and one that has left its
@@ -48,6 +52,7 @@ final class MirrorPartition extends PartitionCopy {
 
   final Uuid topicId;
   final WriteGate gate;
+  final WriteGuard guard;
   final ReplicaCleanup cleanup;
   final EpochCache epochs = new EpochCache();
   final CallQueue calls = new CallQueue();
@@ -59,12 +64,14 @@ final class MirrorPartition extends PartitionCopy {
   private final TailStore tails;
   private final Checkpoints checkpoints;
   private final CommitListener listener;
+  private final Map<PartitionListener, HeldListener> heldListeners = new ConcurrentHashMap<>(0);
   private volatile FollowerProgress followers = new FollowerProgress();
 
   MirrorPartition(
       TopicIdPartition id,
       ReplicaManager replicas,
       WriteGate gate,
+      WriteGuard guard,
       ReplicaCleanup cleanup,
       TailStore tails,
       Checkpoints checkpoints,
@@ -73,6 +80,7 @@ final class MirrorPartition extends PartitionCopy {
     super(id, replicas);
     this.topicId = id.topicId();
     this.gate = gate;
+    this.guard = guard;
     this.cleanup = cleanup;
     this.tails = tails;
     this.checkpoints = checkpoints;
@@ -183,15 +191,17 @@ final class MirrorPartition extends PartitionCopy {
       AppendOrigin origin,
       int acks,
       RequestLocal local,
-      VerificationGuard guard,
+      VerificationGuard verified,
       short transactionVersion) {
     Lock lock = leaderLock.readLock();
     lock.lock();
     try {
       if (isLeader()) {
         gate.checkAppend(getLeaderEpoch(), origin);
+        guard.checkAppend(getLeaderEpoch(), records, origin, acks);
       }
-      return super.appendRecordsToLeader(records, origin, acks, local, guard, transactionVersion);
+      return super.appendRecordsToLeader(
+          records, origin, acks, local, verified, transactionVersion);
     } finally {
       lock.unlock();
     }
@@ -203,6 +213,7 @@ final class MirrorPartition extends PartitionCopy {
       long producerId, int sequence, short epoch, boolean bumpsEpochs) {
     if (isLeader()) {
       gate.check(getLeaderEpoch());
+      guard.checkOpen(producerId);
     }
     return super.maybeStartTransactionVerification(producerId, sequence, epoch, bumpsEpochs);
   }
@@ -214,11 +225,58 @@ final class MirrorPartition extends PartitionCopy {
     try {
       if (isLeader()) {
         gate.check(getLeaderEpoch());
+        guard.checkOpen();
       }
       return super.deleteRecordsOnLeader(offset);
     } finally {
       lock.unlock();
     }
+  }
+
+  // Acknowledgements that wait for a synchronous mirror.
+
+  @Override
+  public Tuple2<Object, Errors> checkEnoughReplicasReachOffset(long end) {
+    Tuple2<Object, Errors> replicated = super.checkEnoughReplicasReachOffset(end);
+    // Read before failsAcks(), which begins in the same catalog in which the limit ends.
+    long limit = guard.limit(getLeaderEpoch());
+    if (guard.failsAcks()) {
+      return new Tuple2<>(false, Errors.NOT_LEADER_OR_FOLLOWER);
+    }
+    return replicated._2() == Errors.NONE && end > limit
+        ? new Tuple2<>(false, Errors.NONE)
+        : replicated;
+  }
+
+  @Override
+  public boolean maybeAddListener(PartitionListener added) {
+    if (!Topic.GROUP_METADATA_TOPIC_NAME.equals(topic())) {
+      return super.maybeAddListener(added);
+    }
+    long committed = unifiedLog().map(UnifiedLog::highWatermark).orElse(0L);
+    HeldListener held =
+        new HeldListener(added, topicPartition(), committed, () -> guard.limit(getLeaderEpoch()));
+    removeListener(added);
+    heldListeners.put(added, held);
+    return super.maybeAddListener(held);
+  }
+
+  @Override
+  public void removeListener(PartitionListener added) {
+    PartitionListener held = heldListeners.remove(added);
+    super.removeListener(held != null ? held : added);
+  }
+
+  void onAckLimit() {
+    heldListeners.values().forEach(HeldListener::review);
+  }
+
+  /** Whether this broker leads it, and it has records that may not be acted on yet. */
+  boolean awaitsConfirmation() {
+    return isLeader()
+        && unifiedLog()
+            .filter(log -> !log.isEmpty() && log.logEndOffset() > guard.limit(getLeaderEpoch()))
+            .isPresent();
   }
 
   // What a mirror's leader and every follower do alike.

@@ -8,6 +8,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import kafka.server.ReplicaManager;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.NotEnoughReplicasException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.UnsupportedForMessageFormatException;
 import org.kmirror.kafka.Internals;
@@ -15,14 +16,17 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The errors of a closed write gate. Kafka would log each as an ERROR, so one misdirected producer
- * could fill the disk. They are kept from its logger, and summed up once a minute.
+ * The errors of a write gate or a guard. Kafka would log each as an ERROR, so one misdirected
+ * producer could fill the disk. They are kept from its logger, and summed up once a minute.
  */
 final class Refusals {
   private static final Logger LOG = LoggerFactory.getLogger(Refusals.class);
   private static final long QUIET_NANOS = TimeUnit.MINUTES.toNanos(1);
   private static final Internals.Field<com.typesafe.scalalogging.Logger> KAFKA_LOGGER =
       Internals.field(ReplicaManager.class, "logger", com.typesafe.scalalogging.Logger.class);
+
+  private static final String READ_ONLY = "is a read-only mirror";
+  private static final String REMEDY = "; stop the mirror to write to it";
 
   private final AtomicLong count = new AtomicLong();
   private final AtomicLong quietUntil = new AtomicLong(System.nanoTime());
@@ -47,25 +51,36 @@ final class Refusals {
 
   /** No client retries this. */
   ApiException ofWrite(TopicPartition partition) {
-    return new WriteRefusal(note(partition));
+    return new WriteRefusal(note(partition, READ_ONLY) + REMEDY);
   }
 
   /** The coordinator takes this as final, and ends the transaction without this partition. */
   ApiException ofMarker(TopicPartition partition) {
-    return new MarkerRefusal(note(partition));
+    return new MarkerRefusal(note(partition, READ_ONLY) + REMEDY);
   }
 
-  private String note(TopicPartition partition) {
+  /** Producers and coordinators retry this. {@code why} goes on from the partition's name. */
+  ApiException forNow(TopicPartition partition, String why) {
+    return new PassingRefusal(note(partition, why));
+  }
+
+  /** No client retries this. */
+  ApiException forGood(TopicPartition partition, String why) {
+    return new WriteRefusal(note(partition, why));
+  }
+
+  private String note(TopicPartition partition, String why) {
     long refused = count.incrementAndGet();
     long now = System.nanoTime();
     long until = quietUntil.get();
     if (now - until >= 0 && quietUntil.compareAndSet(until, now + QUIET_NANOS)) {
       LOG.warn(
-          "Refused a write to {}, which is a read-only mirror. Refused so far on this broker: {}",
+          "Refused a write to {}, which {}. Refused so far on this broker: {}",
           partition,
+          why,
           refused);
     }
-    return partition + " is a read-only mirror; stop the mirror to write to it";
+    return partition + " " + why;
   }
 
   private interface Refusal {}
@@ -74,6 +89,14 @@ final class Refusals {
     private static final long serialVersionUID = 1;
 
     WriteRefusal(String message) {
+      super(message);
+    }
+  }
+
+  private static final class PassingRefusal extends NotEnoughReplicasException implements Refusal {
+    private static final long serialVersionUID = 1;
+
+    PassingRefusal(String message) {
       super(message);
     }
   }

@@ -25,6 +25,7 @@ public record StoredCatalog(long version, List<CatalogEntry> entries) {
   private static final int FORMAT = 1;
   // Stored keys never change, and a controller has no library to ask.
   private static final String TOPIC_KEY_PREFIX = "topic/";
+  private static final String GUARD_KEY_PREFIX = "guard/";
   // A catalog grows only to here, so that there is always room to stop every topic.
   private static final int GROWN_BYTES_MAX = 4 << 20;
   private static final int STOP_BYTES_MAX = 16;
@@ -41,9 +42,11 @@ public record StoredCatalog(long version, List<CatalogEntry> entries) {
         in.int64(), in.list(BYTES_MAX, e -> new CatalogEntry(e.string(), e.bytes(), e.flag())));
   }
 
-  /** Whether any mirror has a topic, in whatever state. */
+  /** Whether any topic is in a mirror, in whatever state, or depends on another cluster's. */
   public boolean hasTopics() {
-    return entries.stream().anyMatch(entry -> entry.key().startsWith(TOPIC_KEY_PREFIX));
+    return entries.stream()
+        .map(CatalogEntry::key)
+        .anyMatch(key -> key.startsWith(TOPIC_KEY_PREFIX) || key.startsWith(GUARD_KEY_PREFIX));
   }
 
   /** Whether the local topic with this name and id is mirroring or paused. */

@@ -1,0 +1,303 @@
+// The source's side of a switchover, and of synchronous mirroring.
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/internal/admin/guard_survey.h"
+#include "kmirror/internal/admin/requests.h"
+#include "kmirror/internal/admin/topic_error.h"
+#include "kmirror/internal/config/filters.h"
+#include "kmirror/internal/sync/catalog_update.h"
+#include "kmirror/internal/sync/stored_topics.h"
+#include "kmirror/state/internal/claim_steps.h"
+#include "kmirror/wire/internal/protocol/coordinator_records.h"
+
+namespace kmirror::internal {
+namespace {
+
+using state::CatalogChange;
+using state::Guard;
+using wire::GuardTopicsRequest;
+using wire::GuardTopicsResponse;
+
+absl::Status WrongState(std::string why) {
+  return KafkaError(ErrorCode::kInvalidClusterMirrorState, std::move(why));
+}
+
+class GuardSteps {
+ public:
+  GuardSteps(AdminCall& call, const GuardTopicsRequest& request) : call_(call), request_(request) {
+    for (const wire::ClaimedTopic& topic : request.topics) {
+      if (switchovers_.emplace(topic.topic_name, topic.switchover).second)
+        names_.push_back(topic.topic_name);
+      reverse_ = topic.switchover.reverse;
+    }
+    if (!request.synchronous.transactions) return;
+    names_.emplace_back(wire::kTransactionStateTopic);
+    names_.emplace_back(wire::kConsumerOffsetsTopic);
+  }
+
+  Task<GuardTopicsResponse> Check();
+  Task<GuardTopicsResponse> Fence();
+  Task<GuardTopicsResponse> Hold();
+  Task<GuardTopicsResponse> Reverse();
+  // `let_go` is state::Lift or Release.
+  Task<GuardTopicsResponse> LetGo(void (*let_go)(Guard&, ClaimId));
+
+ private:
+  using Edit = std::function<absl::Status(Guard&)>;
+
+  Task<std::vector<Guard>> Guards();
+  absl::StatusOr<Guard> GuardOf(const std::string& name,
+                                const std::optional<LocalTopic>& local) const;
+  Task<> Change(Edit edit, IfEmpty if_empty);
+  Task<> CheckReverse();
+  absl::Status VetReverse(CatalogChange& change) const;
+  bool IsOwn(const Guard& guard) const {
+    return guard.cluster_id == request_.cluster_id && guard.mirror == request_.mirror_name;
+  }
+  GuardTopicsResponse Respond(GuardSurvey survey = {}) const {
+    return {call_.catalog().version().value(), std::move(survey.moving), std::move(survey.ends)};
+  }
+
+  AdminCall& call_;
+  const GuardTopicsRequest& request_;
+  std::vector<std::string> names_;
+  std::map<std::string, Switchover> switchovers_;
+  std::string reverse_;
+};
+
+absl::StatusOr<Guard> GuardSteps::GuardOf(const std::string& name,
+                                          const std::optional<LocalTopic>& local) const {
+  const bool of_coordinators = !switchovers_.contains(name);
+  if (!of_coordinators && !local) return WrongState("it does not exist");
+  const TopicId id = of_coordinators ? TopicId() : local->id;
+  if (call_.catalog().GateOf(name, id) == state::WriteGate::kMirrored) {
+    return WrongState("it is itself a mirror topic there, which takes no writes");
+  }
+  const Guard* stored = call_.catalog().FindGuard(name, id);
+  if (stored == nullptr) return Guard{name, id, request_.cluster_id, request_.mirror_name};
+  if (IsOwn(*stored)) return *stored;
+  return WrongState(absl::StrCat("its writes depend on mirror ", Quote(stored->mirror),
+                                 " of cluster ", Quote(stored->cluster_id), " already"));
+}
+
+// As they are stored, or new.
+Task<std::vector<Guard>> GuardSteps::Guards() {
+  if (request_.cluster_id.empty() || !IsLegalName(request_.mirror_name) || switchovers_.empty()) {
+    co_return KafkaError(ErrorCode::kInvalidRequest,
+                         "the request names no cluster, mirror or topic");
+  }
+  if (request_.synchronous.transactions && !call_.context.host().capabilities.guards_coordinators) {
+    co_return KafkaError(ErrorCode::kUnsupportedVersion,
+                         "its brokers cannot make transactions wait");
+  }
+  CO_ASSIGN(const auto locals, FindLocalTopics(call_.context, call_.scope, names_));
+  std::vector<Guard> guards;
+  for (size_t i = 0; i < names_.size(); ++i) {
+    absl::StatusOr<Guard> guard = GuardOf(names_[i], locals[i]);
+    if (!guard.ok()) co_return OfTopic(names_[i], guard.status());
+    guards.push_back(*std::move(guard));
+  }
+  co_return guards;
+}
+
+Task<> GuardSteps::Change(Edit edit, IfEmpty if_empty) {
+  const CatalogPlan plan = [&]() -> Task<CatalogChange> {
+    CO_ASSIGN(std::vector<Guard> guards, Guards());
+    for (Guard& guard : guards) {
+      if (absl::Status edited = edit(guard); !edited.ok()) co_return OfTopic(guard.topic, edited);
+    }
+    CatalogChange change;
+    state::ChangeGuards(call_.catalog(), guards, change);
+    co_return change;
+  };
+  co_return co_await UpdateCatalog(call_.context, call_.scope, plan, if_empty);
+}
+
+Task<GuardTopicsResponse> GuardSteps::Check() {
+  CO_TRY(CheckAllGuard(call_));
+  CO_TRY(CheckHazards(call_.context, call_.scope));
+  CO_TRY(Guards());
+  if (!reverse_.empty()) {
+    CO_TRY(CheckReverse());
+  }
+  co_return Respond();
+}
+
+Task<> GuardSteps::CheckReverse() {
+  absl::Status status = call_.Authorize(Acl::Operation::kAlter, reverse_);
+  const auto mirror = MirrorNamed(call_.catalog(), reverse_);
+  status.Update(mirror.status());
+  if (!status.ok()) co_return status;
+  if (mirror->source_cluster_id != request_.cluster_id) {
+    co_return WrongState(absl::StrCat("mirror ", Quote(reverse_), " copies from cluster ",
+                                      Quote(mirror->source_cluster_id), ", not from ",
+                                      Quote(request_.cluster_id)));
+  }
+  const MirrorSource* current = call_.find_source(reverse_);
+  if (current == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
+  const MirrorSource source = *current;
+  CO_ASSIGN(SourceTopics read, ReadSourceTopics(call_.scope, *source.client, request_.cluster_id));
+  CO_TRY(ReadHandover(call_.context, call_.scope, *source.client));
+  std::erase_if(read.topics, [&](const SourceTopic& topic) {
+    return !switchovers_.contains(topic.name) || !source.config.AllowsTopic(topic.name);
+  });
+  TopicAdmission admission(call_.context, call_.scope, *source.client, reverse_,
+                           TopicAdmission::Reason::kReverse);
+  CO_ASSIGN(const TopicAdmission::Plan plan, admission.Check(std::move(read.topics)));
+  for (const auto& [name, switchover] : switchovers_) {
+    const auto outcome = plan.outcomes.find(name);
+    status.Update(
+        OfTopic(name, outcome != plan.outcomes.end()
+                          ? outcome->second
+                          : WrongState(absl::StrCat("mirror ", Quote(reverse_),
+                                                    " excludes it, or may not describe it"))));
+  }
+  co_return status;
+}
+
+// Markers must pass until the transactions have ended. After that one would only be truncated by
+// the reverse mirror. Without a reverse nothing is sealed, since its coordinator would never give
+// up.
+Task<GuardTopicsResponse> GuardSteps::Fence() {
+  bool sealed = true;
+  const Edit close = [&](Guard& guard) {
+    const absl::Status status = state::Fence(guard, switchovers_[guard.topic].id);
+    sealed = sealed && guard.sealed;
+    return status;
+  };
+  const auto seal = [this](bool wanted) -> Edit {
+    return [this, wanted](Guard& guard) {
+      guard.sealed = wanted && guard.fence == switchovers_[guard.topic].id;
+      return absl::OkStatus();
+    };
+  };
+  // An engine's own catalog may lack a later lift.
+  CO_TRY(Change(close, IfEmpty::kWrite));
+  CO_ASSIGN(GuardSurvey survey, SurveyGuards(call_, names_, /*of_fence=*/true));
+  if (!survey.moving.empty()) {
+    CO_TRY(Change(seal(false), IfEmpty::kSkip));
+  } else if (!sealed && !reverse_.empty()) {
+    CO_TRY(Change(seal(true), IfEmpty::kSkip));
+    CO_ASSIGN(survey, SurveyGuards(call_, names_, /*of_fence=*/true));
+  }
+  co_return Respond(std::move(survey));
+}
+
+Task<GuardTopicsResponse> GuardSteps::Hold() {
+  CO_TRY(Change([this](Guard& guard) { return state::Hold(guard, request_.synchronous); },
+                IfEmpty::kWrite));
+  GuardTopicsResponse response = Respond();
+  CO_ASSIGN(GuardSurvey survey, SurveyGuards(call_, names_, /*of_fence=*/false));
+  response.moving = std::move(survey.moving);
+  co_return response;
+}
+
+// A topic that has been open since could lose records to the start.
+absl::Status GuardSteps::VetReverse(CatalogChange& change) const {
+  for (const state::TopicRecord& topic : change.topics) {
+    if (topic.mirror != reverse_) continue;
+    const auto guard = call_.catalog().guards().find(topic.name);
+    if (guard == call_.catalog().guards().end() || !IsOwn(guard->second) ||
+        guard->second.fence != switchovers_.at(topic.name).id) {
+      return OfTopic(topic.name, KafkaError(ErrorCode::kInvalidRequest,
+                                            "it has been reopened since the switchover"));
+    }
+  }
+  // By name, so that no other topic is started. Discovery takes none that exists here.
+  if (change.mirrors.empty()) change.mirrors.push_back(*call_.catalog().FindMirror(reverse_));
+  std::vector<std::string>& patterns = change.mirrors.front().discovery_patterns;
+  std::set<std::string> all(patterns.begin(), patterns.end());
+  if (request_.topic_patterns)
+    all.insert(request_.topic_patterns->begin(), request_.topic_patterns->end());
+  patterns.assign(all.begin(), all.end());
+  return Patterns::Compile(patterns).status();
+}
+
+Task<GuardTopicsResponse> GuardSteps::Reverse() {
+  const wire::StartMirrorTopicsRequest start{.mirror_name = reverse_, .topics = names_};
+  CO_ASSIGN(
+      wire::StartMirrorTopicsResponse started,
+      StartTopics(call_, start, [this](CatalogChange& change) { return VetReverse(change); }));
+  for (const auto& [name, error] : started.topics) {
+    if (error.code != ErrorCode::kNone) co_return OfTopic(name, error.status());
+  }
+  GuardTopicsResponse response = Respond();
+  response.warnings = std::move(started.warnings);
+  co_return response;
+}
+
+Task<GuardTopicsResponse> GuardSteps::LetGo(void (*let_go)(Guard&, ClaimId)) {
+  const absl::StatusOr<Patterns> patterns =
+      Patterns::Compile(request_.topic_patterns.value_or(std::vector<std::string>()));
+  if (!patterns.ok()) co_return patterns.status();
+  const bool forced = request_.cluster_id.empty();
+  const auto selects = [&](const Guard& guard) {
+    if (forced ? !request_.mirror_name.empty() && guard.mirror != request_.mirror_name
+               : !IsOwn(guard))
+      return false;
+    if (!switchovers_.empty()) return switchovers_.contains(guard.topic);
+    return !request_.topic_patterns || patterns->Matches(guard.topic);
+  };
+  GuardTopicsResponse response;
+  const CatalogPlan plan = [&]() -> Task<CatalogChange> {
+    response.topic_names.clear();
+    std::vector<Guard> guards;
+    for (const auto& [name, stored] : call_.catalog().guards()) {
+      Guard guard = stored;
+      if (selects(guard))
+        let_go(guard, forced ? ClaimId(std::numeric_limits<int64_t>::max()) : request_.seen);
+      if (guard == stored) continue;
+      if (!state::IsOfCoordinators(guard)) response.topic_names.push_back(name);
+      guards.push_back(std::move(guard));
+    }
+    CatalogChange change;
+    state::ChangeGuards(call_.catalog(), guards, change);
+    co_return change;
+  };
+  CO_TRY(UpdateCatalog(call_.context, call_.scope, plan, IfEmpty::kWrite));
+  co_return response;
+}
+
+}  // namespace
+
+Task<GuardTopicsResponse> Answer(AdminCall& call, GuardTopicsRequest request) {
+  using enum GuardTopicsRequest::Step;
+  const Host& host = call.context.host();
+  if (!host.capabilities.guards_writes) {
+    co_return KafkaError(ErrorCode::kUnsupportedVersion, "its brokers cannot guard writes");
+  }
+  if (!call.may(Acl::Operation::kAlter, Acl::Resource::kCluster, "kafka-cluster")) {
+    co_return KafkaError(ErrorCode::kClusterAuthorizationFailed, "this needs Alter on the cluster");
+  }
+  if (!request.cluster_id.empty() && request.source_cluster_id != host.cluster_id) {
+    co_return WrongState(absl::StrCat("this is cluster ", Quote(host.cluster_id),
+                                      ", and the mirror copies from ",
+                                      Quote(request.source_cluster_id)));
+  }
+  GuardSteps steps(call, request);
+  switch (request.step) {
+    case kCheck:
+      co_return co_await steps.Check();
+    case kFence:
+      co_return co_await steps.Fence();
+    case kLift:
+      co_return co_await steps.LetGo(state::Lift);
+    case kReverse:
+      co_return co_await steps.Reverse();
+    case kHold:
+      co_return co_await steps.Hold();
+    case kRelease:
+      co_return co_await steps.LetGo(state::Release);
+  }
+  co_return KafkaError(ErrorCode::kInvalidRequest, "this broker does not know that step");
+}
+
+}  // namespace kmirror::internal
