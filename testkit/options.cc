@@ -11,11 +11,12 @@ Capabilities CapabilitiesOf(HostKind kind) {
               .adopts_topic_ids = false,
               .pid_reset = false,
               .legacy_batches = false,
-              .holds_cleanup = true};
+              .holds_cleanup = true,
+              .guards_writes = true};
     case HostKind::kAppendOnly:
       return {.cuts_tails = false, .preserves_tails = false, .holds_cleanup = true};
   }
-  return {.holds_cleanup = true};
+  return {.holds_cleanup = true, .guards_writes = true, .guards_coordinators = true};
 }
 
 EngineOptions QuickEngineOptions() {

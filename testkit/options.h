@@ -23,7 +23,7 @@ enum class HostKind : uint8_t {
   // Stamps its term on every batch, picks its own topic ids, resets producers its own way, flushes
   // every write, and hands out buffers in fragments.
   kRaft,
-  // Cannot cut a tail, and takes 250 ms for each append.
+  // Cannot cut a tail or guard writes, and takes 250 ms for each append.
   kAppendOnly,
 };
 
@@ -66,12 +66,15 @@ struct ClusterOptions {
   Properties topic_defaults;
   // offsets.retention.minutes. See Cluster::ExpireOffsets().
   absl::Duration offsets_retention = absl::Hours(7 * 24);
-  // allow.everyone.if.no.acl.found. Nothing is ever denied: it only tells the mirrors.
+  // allow.everyone.if.no.acl.found. It only tells the mirrors.
   bool open_without_acls = false;
   // The topic settings that its mirrors cannot set.
   std::set<std::string> refused_settings;
   // Of __transaction_state, and of __consumer_offsets. See Cluster::StartProducer().
   int32_t coordinator_partitions = 1;
+  // A tool may change its ACLs, and one that denies Write on a topic refuses every producer.
+  // Nothing else is ever denied.
+  bool authorizer = false;
 };
 
 // The network between two clusters.

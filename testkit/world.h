@@ -19,6 +19,7 @@
 #include "kmirror/testkit/hooks.h"
 #include "kmirror/testkit/inspection.h"
 #include "kmirror/testkit/options.h"
+#include "kmirror/zero_loss/clusters.h"
 
 namespace kmirror {
 class AdminService;
@@ -43,6 +44,11 @@ class Partition {
   // copy it once the world runs. A write gives its base offset, which for a duplicate is that of
   // the first copy. A closed write gate gives READ_ONLY_TOPIC.
   absl::StatusOr<Offset> Produce(const Write& write = {}) const;
+  // With acks=all: it is sent once the world runs, and again until a leader acknowledges it or
+  // gives an error that no producer retries.
+  void Send(const Write& write = {}) const;
+  // The base offsets of those that this cluster has acknowledged.
+  std::vector<Offset> acknowledged() const;
   absl::StatusOr<Offset> CommitTransaction(ProducerId producer) const;
   absl::StatusOr<Offset> AbortTransaction(ProducerId producer) const;
   // Appends whole batches of any format, at the offsets and epochs that they carry.
@@ -243,6 +249,9 @@ class Cluster {
   Partition partition(const std::string& topic, int32_t index = 0) const;
   // The mirror "<source>-to-<this cluster>", which need not exist yet.
   Mirror MirrorOf(const Cluster& source) const;
+  // For the functions of kmirror/zero_loss/, with this cluster as their destination. They then run
+  // the world, and reach both clusters even while those cannot reach each other.
+  zero_loss::Clusters ToolLinks() const;
 
   // Gives partition 0, which has a leader in epoch 0 at once.
   Partition CreateTopic(const std::string& name, TopicOptions options = {}) const;

@@ -5,6 +5,7 @@
 #include <iomanip>
 #include <iostream>
 #include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,10 +26,16 @@ struct Options {
   uint64_t seeds = 0;
   bool trace = false;
   bool keep_going = false;
-  bool exactly_once = false;
+  std::string plot;
   // Printed in place of a run.
   std::string text;
 };
+
+std::map<std::string, Plot> Plots() {
+  return {{"chaos", Plot::kChaos},
+          {"exactly-once", Plot::kExactlyOnce},
+          {"zero-loss", Plot::kZeroLoss}};
+}
 
 // CLI11's own conversion would take "-1" for the highest number, and "010" for 8.
 void AddNumber(CLI::App& app, const std::string& flag, uint64_t& number, uint64_t least,
@@ -51,8 +58,8 @@ absl::StatusOr<Options> Parse(int argc, char** argv) {
   app.add_flag("--trace", options.trace, "Print everything that happens, and no coverage.");
   app.add_flag("--keep-going", options.keep_going,
                "Print one line for each seed that fails, in place of the first one's trace.");
-  app.add_flag("--exactly-once", options.exactly_once,
-               "Make every seed a story of exactly-once applications, and not every fourth.");
+  app.add_option("--plot", options.plot, "Tell only stories of this kind.")
+      ->check(CLI::IsMember(Plots()));
   app.set_version_flag("--version", "kmirror-sim (kmirror) " KMIRROR_VERSION "\n",
                        "Show the version.");
   app.footer("Exit status: 0 if no promise was broken, 1 if one was, 2 for bad usage.");
@@ -95,7 +102,7 @@ int Run(const Options& options) {
   for (uint64_t i = 0; i < options.seeds; ++i) {
     const uint64_t seed = options.first_seed + i;
     SimulationOptions simulation{.seed = seed, .trace = options.trace ? &std::cout : nullptr};
-    if (options.exactly_once) simulation.exactly_once = true;
+    if (!options.plot.empty()) simulation.plot = Plots().at(options.plot);
     const SimulationResult result = Simulate(simulation);
     steps += result.steps;
     Add(coverage, result.coverage);
@@ -106,7 +113,7 @@ int Run(const Options& options) {
     std::cout << "Seed " << seed << " fails: " << result.violations.front() << '\n' << std::flush;
     if (options.keep_going) continue;
     std::cout << "To replay it: kmirror-sim --first-seed " << seed
-              << (options.exactly_once ? " --exactly-once" : "") << " --trace\n";
+              << (options.plot.empty() ? "" : " --plot ") << options.plot << " --trace\n";
     return 1;
   }
   if (!options.trace) PrintCoverage(coverage);

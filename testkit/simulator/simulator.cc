@@ -6,14 +6,27 @@
 #include "kmirror/testkit/simulator/internal/ending.h"
 #include "kmirror/testkit/simulator/internal/exactly_once/story.h"
 #include "kmirror/testkit/simulator/internal/stage.h"
+#include "kmirror/testkit/simulator/internal/zero_loss/story.h"
 
 namespace kmirror::testkit {
 namespace {
 
-bool IsExactlyOnce(const SimulationOptions& options) {
+Plot PlotOf(const SimulationOptions& options) {
   const Capabilities host = options.capabilities.value_or(CapabilitiesOf(HostKind::kKafka));
-  return options.exactly_once.value_or(options.seed % 4 == 0) && host.transactional_batches &&
-         host.has_groups && host.offset_gaps && host.holds_cleanup;
+  if (!host.transactional_batches || !host.has_groups || !host.offset_gaps || !host.holds_cleanup) {
+    return Plot::kChaos;
+  }
+  const Plot by_seed = options.seed % 4 == 0   ? Plot::kExactlyOnce
+                       : options.seed % 4 == 2 ? Plot::kZeroLoss
+                                               : Plot::kChaos;
+  return options.plot.value_or(by_seed);
+}
+
+template <typename Story, typename... Arguments>
+void Play(simulator::Stage& stage, Arguments... arguments) {
+  Story story(stage, arguments...);
+  story.Run();
+  RunEnding(stage);
 }
 
 }  // namespace
@@ -25,17 +38,11 @@ SimulationResult Simulate(const SimulationOptions& options) {
 SimulationResult simulator::Simulate(const SimulationOptions& options, const Recipe* recipe) {
   model::Universe universe(options.seed);
   universe.env().TraceTo(options.trace);
-  if (recipe == nullptr && IsExactlyOnce(options)) {
-    Stage stage(universe, options, Plot::kExactlyOnce);
-    ExactlyOnceStory story(stage);
-    story.Run();
-    RunEnding(stage);
-  } else {
-    Stage stage(universe, options, Plot::kChaos);
-    Chaos chaos(stage, recipe);
-    chaos.Run();
-    RunEnding(stage);
-  }
+  const Plot plot = recipe != nullptr ? Plot::kChaos : PlotOf(options);
+  Stage stage(universe, options, plot);
+  if (plot == Plot::kChaos) Play<Chaos>(stage, recipe);
+  if (plot == Plot::kExactlyOnce) Play<ExactlyOnceStory>(stage);
+  if (plot == Plot::kZeroLoss) Play<ZeroLossStory>(stage);
 
   SimulationResult result{universe.checker().violations(), universe.env().scheduler().steps()};
   for (model::Coverage::Row& row : universe.env().coverage().Rows()) {

@@ -30,6 +30,15 @@ struct SimulationResult {
   std::vector<Reached> coverage;
 };
 
+enum class Plot : uint8_t {
+  // Faults of every kind, and an operator who does anything.
+  kChaos,
+  // Exactly-once applications, which live through failovers.
+  kExactlyOnce,
+  // The same, with switchovers or synchronous mirroring.
+  kZeroLoss,
+};
+
 struct SimulationOptions {
   uint64_t seed = 1;
   // Of every cluster that mirrors. Unset for a random one each.
@@ -38,9 +47,9 @@ struct SimulationOptions {
   std::optional<Capabilities> capabilities;
   // Gets a line for each thing that happens.
   std::ostream* trace = nullptr;
-  // Whether it is a story of exactly-once applications, which every fourth seed is if this is
-  // unset. It never is on a host that lacks transactions, groups, offset gaps or `holds_cleanup`.
-  std::optional<bool> exactly_once;
+  // Unset for chaos in the odd seeds, and the other two by turns. It is always chaos on a host that
+  // lacks transactions, groups, offset gaps or `holds_cleanup`.
+  std::optional<Plot> plot;
 };
 
 // The same options run the same way every time, with or without a trace, until the code changes.

@@ -123,10 +123,10 @@ TEST(Simulator, BreaksNoPromiseAndReachesEveryRareRowByItsRecipe) {
 TEST(Simulator, KeepsTransactionsWholeAndSeldomDoubtsIt) {
   std::map<std::string, int64_t> counts;
   for (uint64_t seed = 1; seed <= kExactlyOnceSeeds; ++seed) {
-    const SimulationResult result = Simulate({.seed = seed, .exactly_once = true});
+    const SimulationResult result = Simulate({.seed = seed, .plot = Plot::kExactlyOnce});
     ASSERT_TRUE(result.violations.empty())
-        << result.violations.front() << "\nTo replay it: ./dev sim --exactly-once --first-seed "
-        << seed << " --trace";
+        << result.violations.front()
+        << "\nTo replay it: ./dev sim --plot exactly-once --first-seed " << seed << " --trace";
     for (const Reached& row : result.coverage) counts[row.name] += row.count;
   }
   for (const std::string& row : ExactlyOnceRows()) {

@@ -2,6 +2,7 @@
 #define KMIRROR_INTERNAL_FETCH_FEED_H_
 
 // One run of fetches for a partition: it checks the batches that come, and appends them uncopied.
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -57,6 +58,8 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   // Our log's last epoch and end, counting the appends in flight.
   EpochEnd position() const { return {last_epoch_, offset_}; }
   Offset source_start() const { return source_start_; }
+  // For news that has not come with a fetch.
+  void RaiseSourceStart(Offset start) { source_start_ = std::max(source_start_, start); }
   // The epoch of the batch at which it ended, if that epoch was the reason.
   std::optional<LeaderEpoch> next_epoch() const { return next_epoch_; }
   GapTally& gaps() { return gaps_; }

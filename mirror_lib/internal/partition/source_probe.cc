@@ -76,8 +76,9 @@ Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes, ProbeKind kind)
   if (!probe.out_of_range) co_return probe;
   // The error does not say at which end.
   CO_ASSIGN(const Offset start, AskStart());
-  if (start != start_) co_return RetriableError("the source's log start has moved");
-  co_return probe;
+  if (start == start_) co_return probe;
+  start_ = std::clamp(start, start_, kOffsetMax);
+  co_return RetriableError("the source's log start has moved");
 }
 
 bool SourceLog::compacted() const {

@@ -1,5 +1,6 @@
 #include "kmirror/internal/upkeep/upkeep.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -51,6 +52,10 @@ Task<DrainStanding> Upkeep::Standing(int64_t group_round) {
   CO_TRY(CheckContinues(partition_, feed_, feed_.position()));
   CO_ASSIGN(DrainStanding standing, JudgeDrained(partition_, feed_));
   if (standing.obstacle.empty()) {
+    // A failback to a log that starts higher than this one would have to copy it all again.
+    CO_ASSIGN(const Offset source_start, partition_.source().AskStart());
+    feed_.RaiseSourceStart(std::min(source_start, standing.source_end));
+    trimmer_.Run();
     CO_TRY(partition_.log().RefreshStart());
     standing.obstacle = completeness_.Shortfall();
     completeness_.Run();

@@ -37,6 +37,14 @@ void Checker::OnCatalogChange(Cluster& cluster, const state::CatalogChange& chan
     env_.Trace(cluster.name(), " catalog ", change.version, ": ", topic.name, " of ", topic.mirror,
                " is to be ", topic.desired);
     OnRollback(cluster, topic);
+    OnClaims(cluster, topic);
+  }
+  for (const state::Guard& guard : change.guards) {
+    env_.Trace(cluster.name(), " catalog ", change.version, ": ", guard.topic, " has fence ",
+               guard.fence, guard.sealed ? ", sealed," : "", " and hold ", guard.hold);
+  }
+  for (const std::string& topic : change.removed_guards) {
+    env_.Trace(cluster.name(), " catalog ", change.version, ": ", topic, " has no guard");
   }
 }
 

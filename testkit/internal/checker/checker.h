@@ -31,6 +31,8 @@ class Checker final : public Watcher {
 
   void OnEngineAppend(Partition& partition, const Replica& replica, Batch& batch) override;
   void OnClientWrite(Partition& partition, const Replica& replica, const Batch& batch) override;
+  void OnAcknowledged(Partition& partition, const Origin& batch) override;
+  void OnForced(const Cluster& cluster) override;
   void OnOpened(Partition& partition, const Replica& replica) override;
   void OnCut(Partition& partition, const Replica& leader, const CutRequest& request) override;
   void OnRestart(Partition& partition, const Replica& leader, Offset offset) override;
@@ -47,6 +49,9 @@ class Checker final : public Watcher {
   void Add(Violation violation) override;
   void OnRecord(Partition& partition, const std::string& mirror, state::PartitionRecord record);
   void OnRollback(Cluster& cluster, const state::TopicRecord& record);
+  void OnClaims(Cluster& cluster, const state::TopicRecord& record);
+  void CheckOneWriter(const Partition& partition, const Batch& batch);
+  void CheckOnCopy(Cluster& copy, const TopicPartition& id, const Origin& batch);
   void CheckJournalBatch(Partition& partition, const Replica& replica, Batch& batch);
   void CheckStopCut(Partition& partition, const Replica& leader, Offset offset);
   void CheckStopCommit(Partition& partition, const Replica& leader, const Batch& batch);
@@ -66,6 +71,13 @@ class Checker final : public Watcher {
   std::vector<Violation> violations_;
   // By cluster and mirror: each "key=value" that it has had.
   std::map<std::pair<std::string, std::string>, std::set<std::string>> settings_;
+  // By source and topic: the cluster that a switchover has opened in its place, and the one that
+  // has promised to hold what it acknowledges.
+  using Claims = std::map<std::pair<std::string, std::string>, Cluster*>;
+  Claims heirs_;
+  Claims synchronous_copies_;
+  // By cluster and topic: the last switchover that has opened it.
+  std::map<std::pair<std::string, std::string>, ClaimId> promotions_;
 };
 
 }  // namespace kmirror::testkit::model

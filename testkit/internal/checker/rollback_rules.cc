@@ -60,6 +60,10 @@ void Checker::CheckStopCommit(Partition& partition, const Replica& leader, const
     if (other->header.producer_id == producer) last = other.get();
   }
   env_.Count(Probe::kStopCommitted);
+  const state::TopicRecord& topic = partition.cluster().catalog().topics().at(partition.id().topic);
+  // The story judges these, by whether the transaction is whole.
+  if (std::ranges::count(topic.rollback.committing, producer) > 0)
+    return env_.Count(Probe::kStopFinishedCommit);
   // Retention has deleted its records since the engine found it open.
   if (planned != kept.end() && planned->end <= leader.log.start()) return;
   if (planned == kept.end() || last == nullptr || !last->mirrored || last->header.control() ||

@@ -92,4 +92,25 @@ std::string TornTransaction(Cluster& cluster) {
   return MisplacedByTransactions(cluster, stands);
 }
 
+std::string LostWrite(Cluster& cluster) {
+  Reader reader(cluster);
+  for (const Transaction::Part& write : cluster.network().ledger().acknowledged) {
+    if (reader.Of(write) != Presence::kAbsent) continue;
+    return absl::StrCat("the acknowledged write to ", PlaceOf(write), " is missing");
+  }
+  return "";
+}
+
+std::string LostCommit(Cluster& cluster) {
+  Reader reader(cluster);
+  for (const Transaction& transaction : cluster.network().ledger().transactions) {
+    for (const Transaction::Part& part : transaction.parts) {
+      if (!transaction.returned || reader.Of(part) != Presence::kAbsent) continue;
+      return absl::StrCat("the commit of ", transaction.name, " has returned, but is not in ",
+                          PlaceOf(part));
+    }
+  }
+  return "";
+}
+
 }  // namespace kmirror::testkit::model

@@ -35,6 +35,11 @@ class Reader {
 // group's offset. Empty if there is none. No transaction may be under way in the cluster.
 std::string TornTransaction(Cluster& cluster);
 
+// The first of the ledger's acknowledged writes, or of its commits that have returned, that a
+// consumer does not get. Each is empty if there is none.
+std::string LostWrite(Cluster& cluster);
+std::string LostCommit(Cluster& cluster);
+
 }  // namespace kmirror::testkit::model
 
 #endif  // KMIRROR_TESTKIT_INTERNAL_CHECKER_WHOLE_TRANSACTIONS_H_

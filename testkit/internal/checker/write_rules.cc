@@ -168,6 +168,7 @@ void Checker::CheckSuccession(Partition& partition, const Replica& leader, const
 
 void Checker::OnClientWrite(Partition& partition, const Replica& replica, const Batch& batch) {
   if (!partition.IsActing(replica)) return;
+  CheckOneWriter(partition, batch);
   // A partition may be added, and left empty, just as its mirror is deleted.
   const bool never_followed = !partition.IsMirrored(replica) && !partition.history.record.aligned &&
                               SourceOf(partition) == nullptr;

@@ -5,21 +5,39 @@
 #include <vector>
 
 #include "kmirror/testkit/internal/cluster/cluster.h"
+#include "kmirror/testkit/internal/cluster/watcher.h"
 
 namespace kmirror::testkit::model {
 namespace {
 
+// False gives the write up.
+bool Attempt(Partition& partition, Replica& leader, AckedWrite& write,
+             std::vector<const Origin*>& attempts) {
+  if (!partition.IsWritable(leader)) return true;
+  const absl::Status guarded = CheckGuard(partition, leader, write.writer);
+  if (!guarded.ok()) {
+    return ErrorCodeOf(guarded) == ErrorCode::kNotEnoughReplicas && !write.is_abandoned();
+  }
+  if (!write.attempt(leader)) return false;
+  attempts.push_back(leader.log.tip());
+  return true;
+}
+
 void Pursue(Partition& partition, AckedWrite write, std::vector<const Origin*> attempts) {
   Replica* leader = partition.acting_leader();
   if (leader != nullptr && leader->broker->running()) {
-    const Log& log = leader->log;
+    if (GuardOf(partition, *leader).fails_acks) return std::move(write.done)(nullptr);
     // A replica that leads again may still have an attempt that its successor lacked.
-    auto held = std::ranges::find_if(attempts, [&](auto* one) { return LeadsTo(one, log.tip()); });
-    if (held == attempts.end() && partition.IsWritable(*leader)) {
-      if (!write.attempt(*leader)) return std::move(write.done)(nullptr);
-      held = attempts.insert(attempts.end(), log.tip());
+    const auto find_held = [&] {
+      return std::ranges::find_if(attempts,
+                                  [&](auto* one) { return LeadsTo(one, leader->log.tip()); });
+    };
+    if (find_held() == attempts.end() && !Attempt(partition, *leader, write, attempts)) {
+      return std::move(write.done)(nullptr);
     }
-    if (held != attempts.end() && (*held)->next <= log.committed_end()) {
+    const auto held = find_held();
+    if (held != attempts.end() && MayAcknowledge(partition, *leader, (*held)->next)) {
+      partition.cluster().watcher().OnAcknowledged(partition, **held);
       return std::move(write.done)(*held);
     }
   }

@@ -1,9 +1,9 @@
-// A write with acks=all, which its writer repeats until a leader has committed it.
+// A write with acks=all, which its writer repeats until a leader has acknowledged it.
 #ifndef KMIRROR_TESTKIT_INTERNAL_CLUSTER_ACKED_WRITE_H_
 #define KMIRROR_TESTKIT_INTERNAL_CLUSTER_ACKED_WRITE_H_
 
 #include "absl/functional/any_invocable.h"
-#include "kmirror/testkit/internal/cluster/partition.h"
+#include "kmirror/testkit/internal/cluster/write_guard.h"
 
 namespace kmirror::testkit::model {
 
@@ -13,9 +13,13 @@ struct AckedWrite {
   absl::AnyInvocable<bool(Replica& leader)> attempt;
   // Gets the batch that was committed, or null if the write was given up.
   absl::AnyInvocable<void(const Origin*) &&> done;
+  Writer writer;
+  // Is asked when a guard refuses it for now.
+  absl::AnyInvocable<bool()> is_abandoned = [] { return false; };
 };
 
-// The first attempt comes after `delay`. It waits for as long as the partition takes no writes.
+// The first attempt comes after `delay`. It is given up after an error that no client retries, or
+// when the topic has become a mirror.
 void WriteAcked(Partition& partition, Micros delay, AckedWrite write);
 
 }  // namespace kmirror::testkit::model

@@ -13,11 +13,11 @@
 namespace kmirror::testkit::model {
 namespace {
 
-absl::Status CheckWritable(Partition& partition, const Replica* replica) {
+absl::Status CheckWritable(Partition& partition, Replica* replica, Writer writer) {
   if (replica == nullptr || !replica->leading() || !replica->broker->running()) {
     return KafkaError(ErrorCode::kNotLeaderOrFollower);
   }
-  if (partition.IsWritable(*replica)) return absl::OkStatus();
+  if (partition.IsWritable(*replica)) return CheckGuard(partition, *replica, writer);
   partition.cluster().env().Count(Probe::kClientWriteRefused);
   return KafkaError(ErrorCode::kReadOnlyTopic);
 }
@@ -76,7 +76,10 @@ std::vector<wire::Record> MakeRecords(Cluster& cluster, const Write& write) {
 }  // namespace
 
 absl::StatusOr<Offset> Produce(Partition& partition, Replica* replica, const Write& write) {
-  if (absl::Status status = CheckWritable(partition, replica); !status.ok()) return status;
+  const Writer writer{
+      write.transactional ? Writer::Kind::kTransactionalProducer : Writer::Kind::kProducer,
+      write.producer};
+  if (absl::Status status = CheckWritable(partition, replica, writer); !status.ok()) return status;
   absl::StatusOr<std::string> bytes = wire::EncodeBatch(
       {.base_offset = replica->log.end(),
        .leader_epoch = write.epochless ? kNoEpoch : replica->known_epoch,
@@ -102,9 +105,23 @@ absl::StatusOr<Offset> Produce(Partition& partition, Replica* replica, const Wri
   return AppendFromClient(partition, *replica, std::move(batch));
 }
 
+void ProduceAcked(Partition& partition, Write write, absl::AnyInvocable<bool()> is_abandoned) {
+  const auto attempt = [&partition, write = std::move(write)](Replica& leader) {
+    return Produce(partition, &leader, write).ok();
+  };
+  const auto done = [&partition](const Origin* batch) {
+    if (batch == nullptr) return;
+    partition.cluster().network().ledger().acknowledged.push_back({partition.id(), batch});
+  };
+  WriteAcked(partition, kMillisecond,
+             {attempt, done, {Writer::Kind::kProducer}, std::move(is_abandoned)});
+}
+
 absl::StatusOr<Offset> EndTransaction(Partition& partition, Replica* replica, ProducerId producer,
                                       wire::ControlType type) {
-  if (absl::Status status = CheckWritable(partition, replica); !status.ok()) return status;
+  if (absl::Status status = CheckWritable(partition, replica, {Writer::Kind::kMarker});
+      !status.ok())
+    return status;
   Cluster& cluster = partition.cluster();
   const std::optional<txn::ProducerState> known = FindProducer(replica->log, producer);
   const wire::ControlBatch marker{
@@ -118,7 +135,9 @@ absl::StatusOr<Offset> EndTransaction(Partition& partition, Replica* replica, Pr
 }
 
 absl::Status ProduceRaw(Partition& partition, Replica* replica, const absl::Cord& bytes) {
-  if (absl::Status status = CheckWritable(partition, replica); !status.ok()) return status;
+  if (absl::Status status = CheckWritable(partition, replica, {Writer::Kind::kProducer});
+      !status.ok())
+    return status;
   absl::StatusOr<std::vector<Batch>> batches = SplitBatches(bytes);
   if (!batches.ok()) return batches.status();
   for (Batch& batch : *batches) {

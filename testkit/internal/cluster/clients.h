@@ -16,6 +16,8 @@ absl::StatusOr<Offset> Produce(Partition& partition, Replica* replica, const Wri
 absl::StatusOr<Offset> EndTransaction(Partition& partition, Replica* replica, ProducerId producer,
                                       wire::ControlType type);
 absl::Status ProduceRaw(Partition& partition, Replica* replica, const absl::Cord& bytes);
+// With acks=all, and retries. The ledger has it once it is acknowledged. See AckedWrite.
+void ProduceAcked(Partition& partition, Write write, absl::AnyInvocable<bool()> is_abandoned);
 // A marker, or a coordinator's record. `bytes` is one batch at the end of the leader's log.
 void AppendFromBroker(Partition& partition, Replica& leader, std::string bytes);
 

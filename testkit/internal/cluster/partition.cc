@@ -152,6 +152,7 @@ void Partition::Learn(Replica& replica, Replica* leader, LeaderEpoch epoch) {
   replica.known_epoch = epoch;
   replica.may_compact_below = kNoOffset;
   replica.gate_open = false;
+  replica.acks = {};
   replica.follower_ends.clear();
   for (ReplicaWait& wait : std::exchange(replica.waits, {})) {
     std::move(wait.done)(FencedError("the leadership has ended"));
@@ -192,6 +193,8 @@ void Partition::OnCrash(Replica& replica, Random* random) {
   replica.known_epoch = kNoEpoch;
   replica.may_compact_below = kNoOffset;
   replica.gate_open = false;
+  replica.acks = {};
+  replica.refused.clear();
   replica.follower_ends.clear();
   replica.waits.clear();
   for (Replica& other : replicas_) other.follower_ends.erase(replica.broker->id());

@@ -49,6 +49,9 @@ struct Replica {
   std::map<int32_t, Offset> follower_ends;
   bool gate_open = false;
   std::list<ReplicaWait> waits;
+  // See LogStore::SetAckLimit() and AwaitGuard().
+  AckLimitRequest acks;
+  std::set<ProducerId> refused;
 
   bool leading() const { return known_leader == this; }
 };

@@ -117,6 +117,7 @@ void Process::DeliverAllNews() {
 void Process::HearCatalogChange(const state::CatalogChange& change) {
   catalog_.Apply(change);
   coordinator_->OnCatalogChange(change);
+  for (Partition* partition : cluster_.partitions()) partition->WakeClients();
   if (engine_ == nullptr) return;
   engine_->OnCatalogChange(change);
   for (const std::string& mirror : change.removed_mirrors) syncs_mirror_.erase(mirror);

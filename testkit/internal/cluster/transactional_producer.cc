@@ -61,6 +61,32 @@ void TransactionalProducer::Add(Task step) {
   if (!busy_) Next();
 }
 
+void TransactionalProducer::AddUnlessFenced(Task step) {
+  Add([this, incarnation = incarnation_, step = std::move(step)]() mutable {
+    incarnation == incarnation_ ? std::move(step)() : Next();
+  });
+}
+
+void TransactionalProducer::Disown() {
+  ++incarnation_;
+  for (Partition* partition : listed_) partition->WakeClients();
+}
+
+void TransactionalProducer::Kill() {
+  steps_.clear();
+  Disown();
+}
+
+void TransactionalProducer::Fence() {
+  if (transaction_ == nullptr || std::exchange(decided_, true)) return;
+  env_.Trace(transaction_->name, " is FENCED");
+  env_.Count(Probe::kTransactionFenced);
+  Disown();
+  steps_.emplace_front([this] { Initialize(/*new_id=*/false); });
+  steps_.emplace_front([this] { Prepare(/*commit=*/false, /*fences=*/true); });
+  if (!busy_) Next();
+}
+
 void TransactionalProducer::Next() {
   busy_ = !steps_.empty();
   if (!busy_) return;
@@ -110,7 +136,14 @@ void TransactionalProducer::LogState(Status status, Task done) {
 }
 
 void TransactionalProducer::List(std::vector<Partition*> partitions) {
-  Add([this, partitions = std::move(partitions)] {
+  AddUnlessFenced([this, partitions = std::move(partitions)] {
+    // The coordinator asks for the same right as the leader.
+    const auto denied = [this](auto* each) { return DeniesWrites(cluster_, each->id().topic); };
+    if (std::ranges::any_of(partitions, denied)) {
+      Disown();
+      Fence();
+      return Next();
+    }
     Current();
     const size_t count_before = listed_.size();
     for (Partition* partition : partitions) {
@@ -123,7 +156,7 @@ void TransactionalProducer::List(std::vector<Partition*> partitions) {
 
 void TransactionalProducer::Send(Partition& partition, Write write) {
   List({&partition});
-  Add([this, &partition, write = std::move(write)]() mutable {
+  AddUnlessFenced([this, &partition, write = std::move(write)]() mutable {
     write.producer = producer_id_;
     write.producer_epoch = epoch_;
     write.transactional = true;
@@ -134,17 +167,26 @@ void TransactionalProducer::Send(Partition& partition, Write write) {
       Require(*offset == end, "a transactional write repeats a sequence");
       return true;
     };
-    WriteAcked(partition, kMillisecond, {attempt, [this, &partition](const Origin* batch) {
-                                           Current().parts.push_back({partition.id(), batch});
-                                           Next();
-                                         }});
+    const auto done = [this, &partition](const Origin* batch) {
+      if (batch == nullptr) {
+        Fence();
+      } else {
+        Current().parts.push_back({partition.id(), batch});
+      }
+      Next();
+    };
+    WriteAcked(partition, kMillisecond,
+               {attempt,
+                done,
+                {Writer::Kind::kTransactionalProducer, producer_id_},
+                [this, incarnation = incarnation_] { return incarnation != incarnation_; }});
   });
 }
 
 void TransactionalProducer::SendOffset(Partition& input, const std::string& group, Offset offset,
                                        std::string metadata) {
   List({&logs_.OffsetsLogOf(group)});
-  Add([this, &input, group, offset, metadata = std::move(metadata)] {
+  AddUnlessFenced([this, &input, group, offset, metadata = std::move(metadata)] {
     const std::span<const BatchPtr> seen = input.last_leader().log.Below(offset);
     if (!seen.empty()) input.lineage().MarkSeen(group, seen.back()->origin);
     const LeaderEpoch epoch = seen.empty() ? kNoEpoch : seen.back()->header.leader_epoch;
@@ -160,29 +202,35 @@ void TransactionalProducer::SendOffset(Partition& input, const std::string& grou
 }
 
 void TransactionalProducer::End(bool commit) {
-  Add([this, commit] { Prepare(commit, /*fences=*/false); });
+  AddUnlessFenced([this, commit] { Prepare(commit, /*fences=*/false); });
 }
 
 void TransactionalProducer::Restart(bool new_id) {
   Add([this] { Prepare(/*commit=*/false, /*fences=*/true); });
-  Add([this, new_id] {
-    if (new_id || !producer_id_.known()) {
-      producer_id_ = ProducerId(cluster_.next_producer_id++);
-      epoch_ = 0;
-    } else {
-      ++epoch_;
-    }
-    LogState(Status::kEmpty, [this] { Next(); });
-  });
+  Add([this, new_id] { Initialize(new_id); });
+}
+
+void TransactionalProducer::Initialize(bool new_id) {
+  if (new_id || !producer_id_.known()) {
+    producer_id_ = ProducerId(cluster_.next_producer_id++);
+    epoch_ = 0;
+  } else {
+    ++epoch_;
+  }
+  LogState(Status::kEmpty, [this] { Next(); });
 }
 
 void TransactionalProducer::Prepare(bool commit, bool fences) {
   if (transaction_ == nullptr) return Next();
   env_.Trace(transaction_->name, commit ? " commits" : " aborts");
   transaction_->commits = commit;
+  decided_ = true;
   if (fences || version_ == TransactionVersion::k2) ++epoch_;
   LogState(commit ? Status::kPrepareCommit : Status::kPrepareAbort,
-           [this, commit] { SendMarkers(commit); });
+           [this, commit, incarnation = incarnation_] {
+             transaction_->returned = commit && incarnation == incarnation_;
+             SendMarkers(commit);
+           });
 }
 
 void TransactionalProducer::SendMarkers(bool commit) {
@@ -211,7 +259,7 @@ void TransactionalProducer::SendMarker(Partition& partition, bool commit,
   if (env_.random().Chance(env_.faults().marker_late)) {
     delay += env_.random().Between<Micros>(0, kLateMarkerMax);
   }
-  WriteAcked(partition, delay, {attempt, done});
+  WriteAcked(partition, delay, {attempt, done, {Writer::Kind::kMarker}});
 }
 
 void TransactionalProducer::RepeatMarker(Partition& partition, const wire::ControlBatch& marker) {
@@ -219,7 +267,7 @@ void TransactionalProducer::RepeatMarker(Partition& partition, const wire::Contr
   env_.scheduler().After(delay, nullptr, [this, &partition, marker] {
     Replica* leader = partition.acting_leader();
     if (leader == nullptr || !leader->broker->running() || !partition.IsWritable(*leader) ||
-        !TakesRepeat(leader->log, marker)) {
+        GuardOf(partition, *leader).refuses_markers || !TakesRepeat(leader->log, marker)) {
       return;
     }
     env_.Count(Probe::kMarkerRepeated);
@@ -249,6 +297,7 @@ void TransactionalProducer::Complete(bool commit, LeaderEpoch coordinator_epoch)
     // A new coordinator has found only the Prepare record.
     if (record == nullptr) return SendMarkers(commit);
     transaction_ = nullptr;
+    decided_ = false;
     listed_.clear();
     Next();
   };

@@ -36,8 +36,11 @@ class TransactionalProducer {
   void Restart(bool new_id);
   void Then(Task task);
 
-  // The application dies: only the step that has begun is completed.
-  void Kill() { steps_.clear(); }
+  // The application dies: only the step that has begun is completed, unless a guard refuses it.
+  void Kill();
+  // The coordinator aborts what is open and undecided. The application starts again, without the
+  // steps that it has added so far.
+  void Fence();
   bool idle() const { return !busy_; }
   ProducerId producer_id() const { return producer_id_; }
 
@@ -48,7 +51,11 @@ class TransactionalProducer {
   using Status = wire::TransactionLogValue::Status;
 
   void Add(Task step);
+  // For a step of the application, which a fence cancels.
+  void AddUnlessFenced(Task step);
   void Next();
+  void Disown();
+  void Initialize(bool new_id);
   Transaction& Current();
   void AppendState(Replica& leader, Status status);
   void LogState(Status status, Task done);
@@ -71,6 +78,8 @@ class TransactionalProducer {
 
   std::deque<Task> steps_;
   bool busy_ = false;
+  // Rises when the application is killed or fenced.
+  int64_t incarnation_ = 0;
 
   // Of the open transaction.
   Transaction* transaction_ = nullptr;
@@ -78,6 +87,7 @@ class TransactionalProducer {
   // Each with its number in the offsets log.
   std::vector<std::pair<Transaction::Read, int64_t>> pending_;
   size_t markers_due_ = 0;
+  bool decided_ = false;
 };
 
 }  // namespace kmirror::testkit::model

@@ -37,6 +37,9 @@ class Watcher {
   // Fills in where the batch came from.
   virtual void OnEngineAppend(Partition& partition, const Replica& replica, Batch& batch) = 0;
   virtual void OnClientWrite(Partition& partition, const Replica& replica, const Batch& batch) = 0;
+  virtual void OnAcknowledged(Partition& partition, const Origin& batch) = 0;
+  // Before an operator lets it go without the consent of its mirrors.
+  virtual void OnForced(const Cluster& cluster) = 0;
   virtual void OnOpened(Partition& partition, const Replica& replica) = 0;
   virtual void OnCut(Partition& partition, const Replica& leader, const CutRequest& request) = 0;
   virtual void OnRestart(Partition& partition, const Replica& leader, Offset offset) = 0;

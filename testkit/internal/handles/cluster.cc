@@ -6,6 +6,7 @@
 #include "kmirror/testkit/internal/checker/whole_transactions.h"
 #include "kmirror/testkit/internal/cluster/clients.h"
 #include "kmirror/testkit/internal/cluster/transactional_producer.h"
+#include "kmirror/testkit/internal/host/tool_links.h"
 #include "kmirror/testkit/world.h"
 
 namespace kmirror::testkit {
@@ -37,6 +38,8 @@ Partition Cluster::partition(const std::string& topic, int32_t index) const {
 Mirror Cluster::MirrorOf(const Cluster& source) const {
   return {cluster_, absl::StrCat(source.name(), "-to-", name()), source.name()};
 }
+
+zero_loss::Clusters Cluster::ToolLinks() const { return ToolLinksTo(*cluster_); }
 
 Partition Cluster::CreateTopic(const std::string& name, TopicOptions options) const {
   Require(cluster_->FindTopic(name) == nullptr, "that topic exists");

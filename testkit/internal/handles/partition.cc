@@ -5,6 +5,7 @@
 #include "kmirror/testkit/internal/cluster/clients.h"
 #include "kmirror/testkit/internal/cluster/cluster.h"
 #include "kmirror/testkit/internal/cluster/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/network.h"
 #include "kmirror/testkit/internal/log/batches.h"
 #include "kmirror/testkit/world.h"
 
@@ -34,6 +35,18 @@ bool Partition::exists() const { return cluster_->FindPartition(id_) != nullptr;
 absl::StatusOr<Offset> Partition::Produce(const Write& write) const {
   model::Partition& partition = Find(cluster_, id_);
   return model::Produce(partition, partition.leader(), write);
+}
+
+void Partition::Send(const Write& write) const {
+  ProduceAcked(Find(cluster_, id_), write, [] { return false; });
+}
+
+std::vector<Offset> Partition::acknowledged() const {
+  std::vector<Offset> offsets;
+  for (const auto& [id, batch] : cluster_->network().ledger().acknowledged) {
+    if (batch->writer == cluster_->FindPartition(id_)) offsets.push_back(batch->base);
+  }
+  return offsets;
 }
 
 absl::StatusOr<Offset> Partition::CommitTransaction(ProducerId producer) const {

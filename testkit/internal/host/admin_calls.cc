@@ -149,6 +149,14 @@ void LookUpMirrors(Process& process, const MirrorLookupRequest& request,
                           });
 }
 
+void Confirm(Process& process, const ConfirmRequest& request, Callback<ConfirmAnswer> done) {
+  process.admin()->Handle(PackConfirm(request).value(), AllowAll,
+                          [count = request.partitions.size(),
+                           done = std::move(done)](wire::AdminCarrier response) mutable {
+                            std::move(done)(UnpackConfirmAnswer(std::move(response), count));
+                          });
+}
+
 void LookUpHandover(Process& process, const std::string& cluster_id, Callback<Handover> done) {
   process.admin()->Handle(PackHandoverLookup(cluster_id).value(), AllowAll,
                           [done = std::move(done)](wire::AdminCarrier response) mutable {

@@ -41,6 +41,7 @@ void SendCommand(Process& process, const Command& command, Callback<void> done);
 void LookUpMirrors(Process& process, const MirrorLookupRequest& request,
                    BatchCallback<MirrorLookup> done);
 void LookUpHandover(Process& process, const std::string& cluster_id, Callback<Handover> done);
+void Confirm(Process& process, const ConfirmRequest& request, Callback<ConfirmAnswer> done);
 
 }  // namespace kmirror::testkit::model
 

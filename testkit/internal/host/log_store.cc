@@ -8,6 +8,7 @@
 
 #include "absl/hash/hash.h"
 #include "kmirror/testkit/internal/cluster/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/transactional_producer.h"
 #include "kmirror/testkit/internal/host/call_faults.h"
 #include "kmirror/testkit/internal/host/interfaces.h"
 #include "kmirror/testkit/internal/host/log_changes.h"
@@ -113,6 +114,31 @@ class MemoryLogStore final : public LogStore {
 
   void Preserve(PreserveRequest request, Callback<void> done) override {
     Change<void>(Mutation::kPreserve, std::move(request), std::move(done), &LogChanges::Preserve);
+  }
+
+  void AwaitGuard(Leadership leadership, Callback<std::vector<ProducerId>> done) override {
+    Query<std::vector<ProducerId>>(std::move(leadership), std::move(done), [](Target target) {
+      const std::set<ProducerId> refused = std::exchange(target.replica.refused, {});
+      return std::vector(refused.begin(), refused.end());
+    });
+  }
+
+  void SetAckLimit(AckLimitRequest request, Callback<void> done) override {
+    Query<void>(request.leadership, std::move(done), [request](Target target) {
+      target.replica.acks = request;
+      target.partition.WakeClients();
+      return absl::OkStatus();
+    });
+  }
+
+  void AbortTransactions(std::vector<ProducerId> producers, Callback<void> done) override {
+    if (process_.lane()->ended) return;
+    for (const auto& [id, producer] : cluster_.transactional_producers) {
+      const Replica* coordinator = cluster_.coordinator_logs->StateLogOf(id).acting_leader();
+      if (coordinator == nullptr || coordinator->broker != &broker_) continue;
+      if (std::ranges::count(producers, producer->producer_id()) > 0) producer->Fence();
+    }
+    Finish<void>(std::move(done), absl::OkStatus());
   }
 
   void ListPreservedTails(Callback<std::vector<PreservedTail>> done) override {

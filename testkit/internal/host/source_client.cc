@@ -96,6 +96,18 @@ class MemorySourceClient final : public SourceClient {
         });
   }
 
+  void Confirm(ConfirmRequest request, Callback<ConfirmAnswer> done) override {
+    Process* leader = net_->Reach(request.leader);
+    Send<ConfirmAnswer>(
+        leader, kCallTimeout, nullptr, std::move(done),
+        [request = std::move(request)](Process& process, Callback<ConfirmAnswer> reply) {
+          if (process.admin() == nullptr) {
+            return std::move(reply)(UnsupportedError("the source has no cluster mirroring"));
+          }
+          model::Confirm(process, request, std::move(reply));
+        });
+  }
+
   void DescribeGroupConfigs(std::vector<std::string> groups,
                             BatchCallback<Properties> done) override {
     AskEach<Properties>(kNoBroker, std::move(groups), nullptr, std::move(done),

@@ -1,4 +1,4 @@
-// What the transactional producers of a world have done, whatever any log still shows of it.
+// What the producers of a world have done, whatever any log still shows of it.
 #ifndef KMIRROR_TESTKIT_INTERNAL_LOG_LEDGER_H_
 #define KMIRROR_TESTKIT_INTERNAL_LOG_LEDGER_H_
 
@@ -32,6 +32,8 @@ struct Transaction {
   bool commits = false;
   std::vector<Part> parts;
   std::vector<Read> reads;
+  // Its producer has been told that it is committed.
+  bool returned = false;
 };
 
 struct Ledger {
@@ -39,6 +41,8 @@ struct Ledger {
   std::deque<Transaction> transactions;
   // The groups that have also committed outside a transaction.
   std::set<std::string> plain_groups;
+  // The writes outside transactions that have been acknowledged, in that order.
+  std::vector<Transaction::Part> acknowledged;
 };
 
 }  // namespace kmirror::testkit::model

@@ -25,6 +25,7 @@ Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plo
     : universe_(universe), plot_(plot) {
   const bool chaos = plot == Plot::kChaos;
   Shape shape = random().Chance(chaos ? 0.5 : 0.85) ? Shape::kFailback : Shape::kChain;
+  if (plot == Plot::kZeroLoss) shape = Shape::kFailback;
   if (chaos && shape == Shape::kChain) shape = static_cast<Shape>(random().Between(1, 2));
   const int count =
       shape == Shape::kFailback ? 2 : 3 + static_cast<int>(chaos && random().Chance(0.1));
@@ -76,7 +77,12 @@ ClusterOptions Stage::RandomOptions(bool only_a_source) const {
   if (random().Chance(only_a_source ? 0.7 : 0.15)) {
     options.version = random().Chance(0.5) ? SourceVersion::kKafka21 : SourceVersion::kKafka24;
   }
-  if (plot_ == Plot::kExactlyOnce) {
+  if (plot_ == Plot::kZeroLoss) {
+    // A broker that guards writes tells its leader epochs.
+    if (!only_a_source) options.version = SourceVersion::kKafka4;
+    options.authorizer = true;
+  }
+  if (plot_ != Plot::kChaos) {
     // Such a story has more partitions and lasts longer, so it must take fewer steps a second.
     options.engine.metadata_refresh_interval = absl::Milliseconds(random().Between(2000, 6000));
     options.coordinator_partitions = random().Chance(0.2) ? 2 : 1;
@@ -137,16 +143,23 @@ void Stage::Send(const Edge& edge, Action action, Properties config) {
   if (broker == nullptr) return;
   model::Command command{action, edge.mirror, {}, std::move(config)};
   if (action == Action::kStart) command.topics = plot_ == Plot::kChaos ? kTopic : ".*";
-  SendCommand(*broker->process(), command, [this, &edge, action](const absl::Status& status) {
-    if (action == Action::kCreate && status.ok()) Send(edge, Action::kStart);
-  });
+  SendCommand(*broker->process(), command, [](const absl::Status&) {});
+}
+
+void Stage::Create(const Edge& edge, Properties config, model::Task then) {
+  const model::Broker* broker = edge.cluster->AnyLiveBroker();
+  if (broker == nullptr) return;
+  config["bootstrap.servers"] = edge.source->name() + ":9092";
+  SendCommand(*broker->process(), {Action::kCreate, edge.mirror, {}, std::move(config)},
+              [then = std::move(then)](const absl::Status& status) mutable {
+                if (status.ok()) std::move(then)();
+              });
 }
 
 void Stage::Start(const Edge& edge, std::optional<Properties> settings) {
   if (edge.cluster->catalog().FindMirror(edge.mirror) != nullptr) return Send(edge, Action::kStart);
-  Properties config = settings ? *std::move(settings) : RandomConfig();
-  config["bootstrap.servers"] = edge.source->name() + ":9092";
-  Send(edge, Action::kCreate, std::move(config));
+  Create(edge, settings ? *std::move(settings) : RandomConfig(),
+         [this, &edge] { Send(edge, Action::kStart); });
 }
 
 void Stage::RunFor(model::Micros duration) {

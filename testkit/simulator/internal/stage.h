@@ -24,8 +24,6 @@ struct Edge {
   std::string mirror;
 };
 
-enum class Plot : uint8_t { kChaos, kExactlyOnce };
-
 class Stage {
  public:
   // Chooses the shape and the clusters, and creates the topic on the first.
@@ -46,6 +44,7 @@ class Stage {
 
   // Each sends a command to a live broker, if there is one, and does not wait.
   void Send(const Edge& edge, model::Command::Action action, Properties config = {});
+  void Create(const Edge& edge, Properties config, model::Task then);
   // Creates the mirror first, if need be: with these settings, or random ones.
   void Start(const Edge& edge, std::optional<Properties> settings = {});
   Properties RandomConfig() const;

@@ -54,6 +54,8 @@ abstract class Background implements Driver.Client {
       return;
     }
     interrupt();
+    // A commit that waits for its coordinator may not notice that its producer is closed.
+    thread.interrupt();
     try {
       thread.join();
     } catch (InterruptedException e) {
@@ -65,7 +67,7 @@ abstract class Background implements Driver.Client {
     try {
       while (!ending) {
         work(arguments);
-        Thread.sleep(PAUSE_MS);
+        Thread.sleep(arguments.path("pause_ms").asLong(PAUSE_MS));
       }
     } catch (Exception e) {
       failure = e;

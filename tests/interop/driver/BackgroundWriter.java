@@ -3,6 +3,7 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.Future;
+import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
@@ -38,7 +39,15 @@ final class BackgroundWriter extends Background {
     Map<String, Future<RecordMetadata>> sent = new LinkedHashMap<>();
     for (int partition = 0; partition < arguments.get("partitions").asInt(); partition++) {
       String value = prefix + "-" + partition + "-" + round;
-      sent.put(value, producer.send(new ProducerRecord<>(topic, partition, null, value)));
+      // Each counts by itself, even if the rest of its round never gets an answer.
+      Callback acknowledged =
+          (place, error) -> {
+            if (error == null && !transactional) {
+              report(place.partition(), place.offset(), value);
+            }
+          };
+      sent.put(
+          value, producer.send(new ProducerRecord<>(topic, partition, null, value), acknowledged));
     }
     producer.flush();
     if (aborting) {
@@ -50,7 +59,9 @@ final class BackgroundWriter extends Background {
     }
     for (Map.Entry<String, Future<RecordMetadata>> record : sent.entrySet()) {
       RecordMetadata place = record.getValue().get();
-      report(place.partition(), place.offset(), record.getKey());
+      if (transactional) {
+        report(place.partition(), place.offset(), record.getKey());
+      }
     }
   }
 

@@ -78,6 +78,8 @@ final class Driver {
         return new DrivenSurvey(config);
       case "writer":
         return new BackgroundWriter(config);
+      case "job":
+        return new BackgroundJob(config);
       case "reader":
         return new BackgroundReader(config);
       case "jmx":

@@ -174,7 +174,7 @@ bool CoordinatorsRest(const Cluster& cluster) {
                              [](const auto& entry) { return entry.second->idle(); });
 }
 
-std::string MiscountedInput(Cluster& cluster) {
+std::string MiscountedInput(Cluster& cluster, bool outputs_may_outlive_inputs) {
   if (cluster.FindTopic(kMid) == nullptr) return "";
   std::map<std::string, int> emitted;
   std::map<std::string, int64_t> by_task;
@@ -193,7 +193,7 @@ std::string MiscountedInput(Cluster& cluster) {
     return absl::StrCat("the job emits input ", *input.value, " ", found ? found.mapped() : 0,
                         " times");
   }
-  if (!emitted.empty()) {
+  if (!emitted.empty() && !outputs_may_outlive_inputs) {
     return absl::StrCat("the job emits ", emitted.begin()->first, ", which is not in its input");
   }
   for (const Partition* changelog : cluster.FindTopic(kChangelog)->partitions) {

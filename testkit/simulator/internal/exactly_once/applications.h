@@ -69,7 +69,7 @@ bool CoordinatorsRest(const model::Cluster& cluster);
 
 // The first input that the job has emitted, or would if it ran on to the end, other than once; or a
 // count that is wrong. Empty if there is none, or no job.
-std::string MiscountedInput(model::Cluster& cluster);
+std::string MiscountedInput(model::Cluster& cluster, bool outputs_may_outlive_inputs);
 
 }  // namespace kmirror::testkit::simulator
 

@@ -21,16 +21,6 @@ using model::Micros;
 using model::Partition;
 using model::Probe;
 
-bool CanRollBack(const Cluster& cluster) {
-  return cluster.capabilities().cuts_tails && cluster.capabilities().preserves_tails;
-}
-
-bool IsOpenAndCommitted(Partition& partition) {
-  const model::Replica* leader = partition.acting_leader();
-  return leader != nullptr && partition.IsWritable(*leader) &&
-         leader->log.committed_end() == leader->log.end();
-}
-
 // A copy follows the source's log start late, so this leaves that out.
 bool IsLevel(Partition& partition) {
   const Partition* source = SourceOf(partition);
@@ -65,11 +55,6 @@ bool ShowsNoTransaction(const Edge& edge) {
          });
 }
 
-std::string FirstWrong(Cluster& cluster) {
-  const std::string torn = TornTransaction(cluster);
-  return torn.empty() ? MiscountedInput(cluster) : torn;
-}
-
 // Of the ledger's transactions from that one on.
 std::string FirstTakenBack(Cluster& cluster, size_t first) {
   model::Reader reader(cluster);
@@ -82,8 +67,25 @@ std::string FirstTakenBack(Cluster& cluster, size_t first) {
   return "";
 }
 
+}  // namespace
+
+bool ExactlyOnceStory::CanRollBack(const Cluster& cluster) {
+  return cluster.capabilities().cuts_tails && cluster.capabilities().preserves_tails;
+}
+
+bool ExactlyOnceStory::IsOpenAndCommitted(Partition& partition) {
+  const model::Replica* leader = partition.acting_leader();
+  return leader != nullptr && partition.IsWritable(*leader) &&
+         leader->log.committed_end() == leader->log.end();
+}
+
+std::string ExactlyOnceStory::FirstWrong(Cluster& cluster) const {
+  const std::string torn = TornTransaction(cluster);
+  return torn.empty() ? MiscountedInput(cluster, outputs_may_outlive_inputs_) : torn;
+}
+
 // A start refuses a local topic with records unless something shows that it is the source's.
-bool CanFailBack(const Edge& failback) {
+bool ExactlyOnceStory::CanFailBack(const Edge& failback) {
   if (!CanRollBack(*failback.cluster)) return false;
   const bool has_ids = failback.source->options().version == SourceVersion::kKafka4;
   return std::ranges::all_of(failback.cluster->topics(), [&](const auto& entry) {
@@ -100,12 +102,10 @@ bool CanFailBack(const Edge& failback) {
   });
 }
 
-void FlushFromNowOn(Cluster& cluster) {
+void ExactlyOnceStory::FlushFromNowOn(Cluster& cluster) {
   cluster.flushes_every_write = true;
   for (model::Broker& broker : cluster.brokers()) broker.Flush();
 }
-
-}  // namespace
 
 ExactlyOnceStory::ExactlyOnceStory(Stage& stage)
     : stage_(stage),
@@ -282,8 +282,16 @@ void ExactlyOnceStory::Strand(const Edge& edge, bool rehearsal) {
 
 void ExactlyOnceStory::FailOver(const Edge& edge, bool rehearsal) {
   if (stage_.failed()) return;
-  Cluster& cluster = *edge.cluster;
   Strand(edge, rehearsal);
+  Stop(edge, [&] {
+    if (rehearsal && !at_rest_) Work(2, /*troubled=*/false);
+    applications_.Kill();
+  });
+  if (!stage_.failed()) Judge(edge);
+}
+
+void ExactlyOnceStory::Stop(const Edge& edge, absl::FunctionRef<void()> meanwhile) {
+  Cluster& cluster = *edge.cluster;
   const Micros end = scene_.env.now() + troubles_.StrikeTheStop();
   const auto stop = [&] {
     if (Stage::Desired(cluster) == state::DesiredState::kStopped) return true;
@@ -292,14 +300,12 @@ void ExactlyOnceStory::FailOver(const Edge& edge, bool rehearsal) {
   };
   const auto open = [&](Partition* each) { return IsInternal(*each) || IsOpenAndCommitted(*each); };
   stop();
-  if (rehearsal && !at_rest_) Work(2, /*troubled=*/false);
-  applications_.Kill();
+  meanwhile();
   stage_.RunUntil([&] { return stop() && std::ranges::all_of(cluster.partitions(), open); },
                   100 * kMillisecond, end - scene_.env.now());
   troubles_.End();
   stage_.RunUntil(stop, 500 * kMillisecond, 80 * kSecond);
   Await("P5", "does not stop", cluster, IsOpenAndCommitted);
-  if (!stage_.failed()) Judge(edge);
 }
 
 void ExactlyOnceStory::Judge(const Edge& edge) {

@@ -11,11 +11,18 @@ namespace kmirror::testkit::simulator {
 class ExactlyOnceStory {
  public:
   explicit ExactlyOnceStory(Stage& stage);
+  virtual ~ExactlyOnceStory() = default;
 
   void Run();
 
- private:
-  void Tell();
+ protected:
+  static bool CanRollBack(const model::Cluster& cluster);
+  static bool CanFailBack(const Edge& failback);
+  static bool IsOpenAndCommitted(model::Partition& partition);
+  static void FlushFromNowOn(model::Cluster& cluster);
+  std::string FirstWrong(model::Cluster& cluster) const;
+
+  virtual void Tell();
   void MoveApplications(model::Cluster& cluster);
   void Work(int steps, bool troubled);
   void StartMirror(const Edge& edge);
@@ -23,6 +30,8 @@ class ExactlyOnceStory {
   void Quiesce(model::Cluster& cluster);
   void CatchUp(const Edge& edge);
   void Strand(const Edge& edge, bool rehearsal);
+  // Calls `meanwhile` once the command is on its way, and returns when the destination is open.
+  void Stop(const Edge& edge, absl::FunctionRef<void()> meanwhile);
   void FailOver(const Edge& edge, bool rehearsal);
   void Judge(const Edge& edge);
   void Resume(model::Cluster& cluster);
@@ -46,6 +55,8 @@ class ExactlyOnceStory {
   bool at_rest_ = false;
   // A stop has torn a transaction, and said so. No later one can make that good.
   bool torn_ = false;
+  // A transaction may be kept whose input was not, since that had not been acknowledged.
+  bool outputs_may_outlive_inputs_ = false;
 };
 
 }  // namespace kmirror::testkit::simulator
