@@ -1,4 +1,4 @@
-"""A network namespace of our own, in which this host is also 50 ms away from itself."""
+"""A network namespace of our own, in which this host is also far away from itself."""
 
 import ctypes
 import os
@@ -17,7 +17,6 @@ NEAR_HOST = "10.9.0.1"
 FAR_HOST = "10.9.0.2"
 
 _DEVICE = "far"
-_ONE_WAY_MS = 25
 _CLONE_NEWUSER = 0x10000000
 _CLONE_NEWNET = 0x40000000
 
@@ -25,12 +24,12 @@ _CLONE_NEWNET = 0x40000000
 def enter_namespace() -> None:
     """From here on, this process and its children reach only each other."""
     if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
-        sys.exit("The part 'link' needs to read and write /dev/net/tun. The other parts do not.")
+        sys.exit("A long link needs to read and write /dev/net/tun.")
     user, group = os.geteuid(), os.getegid()
     flags = _CLONE_NEWNET | (_CLONE_NEWUSER if user else 0)
     if ctypes.CDLL(None, use_errno=True).unshare(flags) != 0:
         reason = os.strerror(ctypes.get_errno())
-        sys.exit(f"The part 'link' needs a network namespace, and may not make one: {reason}")
+        sys.exit(f"A long link needs a network namespace, and may not make one: {reason}")
     if user:
         Path("/proc/self/setgroups").write_text("deny")
         Path("/proc/self/uid_map").write_text(f"0 {user} 1")
@@ -42,8 +41,8 @@ def enter_namespace() -> None:
     _ip(f"link set {_DEVICE} txqueuelen 10000 up")
 
 
-def start_delay_line(lab: Lab) -> None:
-    command = [f"{PROGRAMS}/kmirror-delay-line", _DEVICE, str(_ONE_WAY_MS)]
+def start_delay_line(lab: Lab, one_way_ms: int) -> None:
+    command = [f"{PROGRAMS}/kmirror-delay-line", _DEVICE, str(one_way_ms)]
     server = Server(command, lab.folder / "delay-line.out")
     lab.callback(server.kill)
     server.start()

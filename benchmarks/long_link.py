@@ -13,7 +13,7 @@ _SECONDS = 12
 
 def run(rig: Rig, plan: Plan) -> dict[str, Series]:
     backlog, address = rig.backlogs[BULK.topic], rig.leader.addresses[FAR]
-    far_network.start_delay_line(rig.lab)
+    far_network.start_delay_line(rig.lab, one_way_ms=25)
     description = f"a round trip of {far_network.round_trip_ms(address):.0f} ms"
 
     def measure(name: str) -> Measures:

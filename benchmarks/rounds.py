@@ -2,14 +2,14 @@
 
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import machine
 from backlog import Backlog
 from contenders import Copier
-from figures import Measures, Round
+from figures import Measures, Round, Series
 from harness.waiting import TIMEOUT_SECONDS
 from rig import Plan, Rig
 
@@ -94,6 +94,18 @@ def take_turns(
             )
         rounds.append({name: results[name] for name in names})
     return rounds[plan.warm_ups :]
+
+
+def in_rounds(
+    arms: Iterable[str], measure: Callable[[str], Measures], rounds: int, warm_ups: int
+) -> Series:
+    """Each arm comes first in turn."""
+    order = list(arms)
+    results = []
+    for _ in range(warm_ups + rounds):
+        results.append({arm: measure(arm) for arm in order})
+        order.append(order.pop(0))
+    return Series("", results[warm_ups:])
 
 
 def show_progress(title: str, name: str, measures: Measures) -> None:

@@ -5,7 +5,6 @@ import json
 import random
 import tempfile
 import time
-from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from harness.reads import Partition, wait_until_caught_up
 from harness.transactions.apps import PARTITIONS, launch, partitions_of, wait_for_output
 from harness.transactions.failover import Standby, coordinators, doubts, wait_until_following
 from machine import cpu_seconds, description, jit_seconds
+from rounds import in_rounds
 from stock_kafka import DEFAULT_SYNC_INTERVAL, STOCK_JVM, StockKafka
 
 WHOLE = "whole"
@@ -59,18 +59,6 @@ class Load:
         ids = ["-" if plain else f"{name}-{index}" for index in range(PRODUCERS)]
         self.process = launch(lab, source, [f"load:{name}:{records}:{id}" for id in ids], STOCK_JVM)
         wait_for_output(self.process, source, written, 1)
-
-
-def in_rounds(
-    arms: Iterable[str], measure: Callable[[str], Measures], rounds: int, warm_ups: int
-) -> Series:
-    """Each arm comes first in turn."""
-    order = list(arms)
-    results = []
-    for _ in range(warm_ups + rounds):
-        results.append({arm: measure(arm) for arm in order})
-        order.append(order.pop(0))
-    return Series("", results[warm_ups:])
 
 
 def time_stop(standby: Standby, load: Load, arm: str) -> Measures:

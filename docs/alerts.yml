@@ -47,3 +47,32 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.mirror }} cannot sync {{ $labels.step }}. --describe says why."
+      - alert: MirrorSourceHasStrayWrites
+        expr: kmirror_stray_offsets > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The old source of {{ $labels.mirror }} has {{ $value }} offsets of {{ $labels.topic }} that this cluster lacks. A producer may still be writing there."
+      - alert: MirrorBlocksItsSource
+        expr: kmirror_guarded_partitions{guard="unconfirmed"} > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} partitions refuse writes, because their synchronous mirror is silent. Restore it, or run --synchronous off --force here."
+      - alert: MirrorIsNotSynchronous
+        expr: kmirror_synchronous_partitions{covered="false"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A failover of {{ $labels.mirror }} could lose acknowledged writes in {{ $value }} partitions. Run --synchronous on again."
+      - alert: MirrorSynchronousIsSlow
+        expr: kmirror_synchronous_delay_seconds > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Producers wait {{ $value | humanizeDuration }} for {{ $labels.mirror }} to confirm their writes."
+      - alert: MirrorLeftItsSourceClosed
+        expr: kmirror_guarded_partitions{guard="closed"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A switchover has closed {{ $value }} partitions, and they follow no other cluster. Finish or abort it, unless this cluster is being retired."

@@ -157,6 +157,34 @@ TEST(LogStoreAdapter, PassesGrantsAndRangesToPreserve) {
   EXPECT_TRUE(IsUnsupported(*slot.result));
 }
 
+TEST(LogStoreAdapter, PassesAckLimitsAndProducersBothWays) {
+  std::vector<int64_t> given;
+  kmirror_log_store table = {.context = &given};
+  table.await_guard = [](void*, const kmirror_leadership*, kmirror_token token) {
+    const int64_t refused = 8;
+    kmirror_complete_producers(token, &refused, 1);
+  };
+  table.set_ack_limit = [](void* context, const kmirror_leadership* leadership, int64_t limit,
+                           bool refuses, kmirror_token token) {
+    *static_cast<std::vector<int64_t>*>(context) = {leadership->epoch, limit, refuses ? 1 : 0};
+    kmirror_complete(token);
+  };
+  table.abort_transactions = [](void* context, kmirror_producers producers, kmirror_token token) {
+    static_cast<std::vector<int64_t>*>(context)->assign(producers.ids,
+                                                        producers.ids + producers.count);
+    kmirror_complete(token);
+  };
+  Slot<std::vector<ProducerId>> refused;
+  AdaptLogStore(table)->AwaitGuard(kLeadership, refused.callback());
+  EXPECT_THAT(refused.result->value(), ElementsAre(ProducerId(8)));
+  Slot<void> slot;
+  AdaptLogStore(table)->SetAckLimit({kLeadership, Offset(7), true}, slot.callback());
+  EXPECT_THAT(given, ElementsAre(4, 7, 1));
+  AdaptLogStore(table)->AbortTransactions({ProducerId(2), ProducerId(3)}, slot.callback());
+  EXPECT_THAT(given, ElementsAre(2, 3));
+  EXPECT_EQ(slot.result, absl::OkStatus());
+}
+
 TEST(LogStoreAdapter, TakesTheExtentOfCleanupUnlessItIsMalformed) {
   static kmirror_token held;
   const auto log = AdaptLogStore(
@@ -317,6 +345,25 @@ TEST_F(CatalogStore, AnswersAWriteGateAndAStore) {
   EXPECT_EQ(kmirror_check_record_write(nullptr, stored), KMIRROR_OK);
   EXPECT_EQ(kmirror_check_record_write(&stored, {4, 2}), KMIRROR_FENCED);
   EXPECT_EQ(kmirror_check_record_write(&stored, {5, 3}), KMIRROR_CONFLICT);
+}
+
+TEST_F(CatalogStore, AnswersAGuardUntilItIsRemoved) {
+  const auto guard = [&](const char* name) {
+    return kmirror_catalog_guard(Load().get(), kmirror_text(name), ToC(kId));
+  };
+  Store({.mirrors = {Mirror("m", 1)},
+         .topics = {topic},
+         .guards = {{.topic = "closed", .topic_id = kId, .fence = ClaimId(1)},
+                    {.topic = "held", .topic_id = kId, .hold = ClaimId(1)}}});
+  EXPECT_EQ(guard("closed"), KMIRROR_GUARD_REFUSES_RECORDS);
+  EXPECT_EQ(guard("held"), KMIRROR_GUARD_HOLDS_ACKS | KMIRROR_GUARD_REFUSES_TRANSACTIONS);
+  EXPECT_EQ(guard("t"), KMIRROR_GUARD_FAILS_ACKS);
+  state::Catalog known = expected;
+
+  Store({.removed_guards = {"closed"}});
+  EXPECT_EQ(guard("closed"), 0);
+  known.Apply(ChangeBetween(known, *Load()->value));
+  EXPECT_EQ(known.Snapshot(), expected.Snapshot());
 }
 
 TEST_F(CatalogStore, AnswersRetentionAndTheCleaner) {

@@ -81,7 +81,8 @@ class Tool : public AdminFixture {
         .connect =
             [this](const Properties& settings) {
               connected_with = settings;
-              const bool on_a = settings.at("bootstrap.servers") == "A";
+              const std::string& servers = settings.at("bootstrap.servers");
+              const bool on_a = servers == "A" || servers == "a:9092";
               return std::make_unique<InMemoryClient>(world, on_a ? a : b, on_a ? 1 : 3, intercept,
                                                       edit, may);
             },

@@ -319,6 +319,26 @@ TEST(Codec, KeepsEveryFieldOfARollback) {
   EXPECT_EQ(*DecodePartitionRecord(Encode(record)), record);
 }
 
+TEST(Codec, KeepsClaimsInTheFirstVersionAndGuardsInOneThatAnOlderReleaseRefuses) {
+  CatalogChange change{.version = CatalogVersion(1),
+                       .mirrors = {{.name = "m", .created_version = CatalogVersion(1)}},
+                       .topics = {{.name = "orders", .mirror = "m"}}};
+  change.mirrors[0].synchronous = {Synchronous::Stage::kOn, ClaimId(0), -5, true, 0};
+  change.mirrors[0].switched_patterns = {"o.*"};
+  change.topics[0].switchover = {Switchover::Stage::kPromoted, ClaimId(3),
+                                 Switchover::Fence::kOwnAcl, "back"};
+  change.topics[0].synchronous = true;
+  change.topics[0].rollback = {
+      .stage = Rollback::Stage::kPlanned, .synchronous = true, .committing = {ProducerId(0)}};
+  EXPECT_EQ(*DecodeCatalogChange(Encode(change)), change);
+  EXPECT_EQ(Encode(change)[1], 1);
+
+  change.guards = {{"stock", kId, "b", "m", ClaimId(4), true, ClaimId(5), -6, true}};
+  change.removed_guards = {"gone"};
+  EXPECT_EQ(*DecodeCatalogChange(Encode(change)), change);
+  EXPECT_EQ(Encode(change)[1], 2);
+}
+
 TEST(Codec, RefusesANewerVersionByNameAndBadBytesAsCorrupt) {
   std::string newer = Encode(In(kPaused));
   newer[1] = 9;

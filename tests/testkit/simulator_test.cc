@@ -22,6 +22,7 @@ namespace acts = simulator::acts;
 
 constexpr uint64_t kPlainSeeds = 200;
 constexpr uint64_t kExactlyOnceSeeds = 300;
+constexpr uint64_t kZeroLossSeeds = 150;
 // A recipe ends once it has reached its rows. Each is reached by one of its seeds in 25, or more
 // often, so this limit is met only when a path has gone, and not when timing has moved.
 constexpr uint64_t kRecipeSeedsMax = 500;
@@ -71,6 +72,18 @@ std::set<std::string> ExactlyOnceRows() {
   return {"stop_committed", "cut_followed_in_chain", "salvaged_once", "calm_stop_in_doubt"};
 }
 
+std::set<std::string> ZeroLossRows() {
+  return {"transaction_fenced",
+          "switched_over",
+          "switched_back",
+          "switchover_aborted",
+          "switchover_fenced_by_acl",
+          "tool_died",
+          "acknowledged_synchronously",
+          "synchronous_failover",
+          "stop_finished_commit"};
+}
+
 void CrossOff(const SimulationResult& result, std::set<std::string>& unreached) {
   for (const Reached& row : result.coverage) {
     if (row.count > 0) unreached.erase(row.name);
@@ -89,7 +102,8 @@ TEST(Simulator, BreaksNoPromiseAndReachesEveryRowThatIsNotRare) {
   // ScriptedPath.UndetectableDivergence reaches it.
   EXPECT_EQ(unreached.erase("undetectable_divergence"), 1);
 
-  // The exactly-once stories have a test of their own.
+  // The other two plots have tests of their own.
+  for (const std::string& row : ZeroLossRows()) EXPECT_EQ(unreached.erase(row), 1) << row;
   for (const std::string& row : ExactlyOnceRows()) EXPECT_EQ(unreached.erase(row), 1) << row;
 
   for (uint64_t seed = 1; seed <= kPlainSeeds; ++seed) {
@@ -134,6 +148,18 @@ TEST(Simulator, KeepsTransactionsWholeAndSeldomDoubtsIt) {
   }
   EXPECT_LT(10 * counts["calm_stop_in_doubt"], counts["calm_stop_whole"]);
   EXPECT_LT(3 * counts["stop_whole_in_doubt"], counts["stop_whole"]);
+}
+
+TEST(Simulator, LosesNoAcknowledgedWriteToASwitchoverOrASynchronousMirror) {
+  std::set<std::string> unreached = ZeroLossRows();
+  for (uint64_t seed = 1; seed <= kZeroLossSeeds; ++seed) {
+    const SimulationResult result = Simulate({.seed = seed, .plot = Plot::kZeroLoss});
+    ASSERT_TRUE(result.violations.empty())
+        << result.violations.front() << "\nTo replay it: ./dev sim --plot zero-loss --first-seed "
+        << seed << " --trace";
+    CrossOff(result, unreached);
+  }
+  EXPECT_EQ(unreached, std::set<std::string>());
 }
 
 // A source without topic ids recreates a topic, and refills it between two fetches.

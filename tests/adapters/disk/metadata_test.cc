@@ -248,6 +248,17 @@ TEST_F(MetadataTest, ATopicThatLeavesTheCatalogLeavesNoRecordAndNoGate) {
   EXPECT_TRUE(Store({{key, {.state_epoch = StateEpoch(1)}}})[0].ok());
 }
 
+TEST_F(MetadataTest, AClosedTopicStaysClosedThroughACrash) {
+  Must(Change({.version = CatalogVersion(1), .guards = {{"orders", kId, "b", "m", ClaimId(7)}}}));
+  Crash(Loss::kEverything);
+  Must(Open());
+  EXPECT_EQ(ErrorCodeOf(Produce(DataBatch({})).status()), ErrorCode::kNotEnoughReplicas);
+  Must(Change({.version = CatalogVersion(2), .removed_guards = {"orders"}}));
+  Crash(Loss::kEverything);
+  Must(Open());
+  EXPECT_TRUE(Produce(DataBatch({})).ok());
+}
+
 TEST_F(MetadataTest, ATopicHasOneReplicaHoweverManyAreAskedFor) {
   Must(Ensure({"wide", {}, 1, 3}));
   const auto topics = Must(Await<std::vector<Result<std::optional<LocalTopic>>>>(
@@ -302,13 +313,13 @@ TEST_F(MetadataTest, RefusesAnEntryOfANewerFormatAndLeavesIt) {
   store.reset();
   const std::shared_ptr<MemoryFileSystem> closed = files;
   for (const auto& [key, words] :
-       {std::pair("topic/t", "topic t in " + kMetadataFile + " has format version 2"),
+       {std::pair("topic/t", "topic t in " + kMetadataFile + " has format version 3"),
         std::pair("catalog/version",
-                  kMetadataFile + ": a stored catalog change has format version 2")}) {
+                  kMetadataFile + ": a stored catalog change has format version 3")}) {
     file_system = files = closed->AfterCrash(Loss::kNothing);
     Damage(kMetadataFile, files->Contents().at(kMetadataFile).size(),
            Must(wire::EncodeBatch({.base_offset = Offset(1),
-                                   .records = {{.key = key, .value = std::string("\0\2", 2)}}})));
+                                   .records = {{.key = key, .value = std::string("\0\3", 2)}}})));
     const auto before = files->Contents();
     EXPECT_TRUE(Fails(Open(), kUnimplemented, words));
     EXPECT_EQ(files->Contents(), before);

@@ -17,8 +17,18 @@ tests:
       - {series: 'kmirror_sync_failing{mirror="well",step="acls"}', values: 1 0x39}
       - {series: 'kmirror_group_offsets_age_seconds{mirror="ill"}', values: 90x40}
       - {series: 'kmirror_group_offsets_age_seconds{mirror="well"}', values: 90 4x39}
+      - {series: 'kmirror_stray_offsets{mirror="ill",topic="t"}', values: 3x40}
+      - {series: 'kmirror_stray_offsets{mirror="well",topic="t"}', values: 0x40}
+      - {series: 'kmirror_synchronous_partitions{mirror="ill",covered="false"}', values: 1x40}
+      - {series: 'kmirror_synchronous_partitions{mirror="well",covered="true"}', values: 1x40}
+      - {series: 'kmirror_synchronous_delay_seconds{mirror="ill"}', values: 2x40}
+      - {series: 'kmirror_synchronous_delay_seconds{mirror="well"}', values: 0.02x40}
+      - {series: 'kmirror_guarded_partitions{guard="unconfirmed"}', values: 1x40}
+      - {series: 'kmirror_guarded_partitions{guard="closed"}', values: 1x40}
+      - {series: 'kmirror_guarded_partitions{guard="synchronous"}', values: 1x40}
     promql_expr_test:
       - expr: count by (mirror) (ALERTS{alertstate="firing"})
         eval_time: 35m
         exp_samples:
-          - {labels: '{mirror="ill"}', value: 8}
+          - {labels: '{mirror="ill"}', value: 11}
+          - {labels: '{}', value: 2}

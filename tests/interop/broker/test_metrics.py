@@ -9,10 +9,12 @@ from pathlib import Path
 from harness.clients import numbered
 from harness.kafka import Kafka
 from harness.lab import Lab
+from harness.mirror import cli
 from harness.process import LOOPBACK, ROOT, free_port, output_of
 from harness.waiting import eventually
 
 ALERTS = ROOT / "docs" / "alerts.yml"
+ALWAYS, WHERE_THEY_APPLY = (ROOT / "docs" / "metrics.md").read_text().split("## Switchover")
 
 
 def promtool(*arguments: str | Path, stdin: str = "") -> str:
@@ -49,13 +51,13 @@ def test_promtool_accepts_the_endpoint_which_tells_the_truth(
 
     def healthy() -> str:
         page = scrape(port)
-        assert names_in(page) == names_in((ROOT / "docs" / "metrics.md").read_text())
+        assert names_in(page) == names_in(ALWAYS)
         assert values(page)[lag] == 0
         return page
 
     page = eventually(healthy)
     promtool("check", "metrics", stdin=page)
-    assert names_in(ALERTS.read_text()) <= names_in(page)
+    assert names_in(ALERTS.read_text()) <= names_in(page) | names_in(WHERE_THEY_APPLY)
     assert values(page)['kmirror_partitions{state="MIRRORING"}'] == 1
     size = sum(len(batch.data) for batch in kafka.batches(topic))
     assert values(page)[f"kmirror_appended_bytes_total{{{of_mirror}}}"] == size
@@ -67,6 +69,31 @@ def test_promtool_accepts_the_endpoint_which_tells_the_truth(
 
     link.close()
     eventually(cut_off)
+
+
+def test_both_sides_show_synchronous_mirroring_and_stray_writes(lab: Lab) -> None:
+    ports = {name: free_port() for name in "ab"}
+    a, b = (lab.broker(name, {"metrics.listen": f"{LOOPBACK}:{ports[name]}"}) for name in "ab")
+    a.create_topic("orders")
+    mirror = lab.mirror(a, b, "orders")
+    mirror.run("--synchronous", "on")
+    a.write("orders", ["timed"])
+    seen: set[str] = set()
+
+    def shows(name: str, series: str, value: int) -> None:
+        page = scrape(ports[name])
+        seen.update(names_in(page))
+        assert values(page).get(series) == value
+        promtool("check", "metrics", stdin=page)
+
+    covered = 'kmirror_synchronous_partitions{mirror="a-to-b",covered="true"}'
+    eventually(lambda: shows("b", covered, 1))
+    mirror.stop()
+    eventually(lambda: shows("a", 'kmirror_guarded_partitions{guard="unconfirmed"}', 1))
+    output_of(cli(a.address, "--synchronous", "off", "--force"))
+    a.write("orders", ["stray"])
+    eventually(lambda: shows("b", 'kmirror_stray_offsets{mirror="a-to-b",topic="orders"}', 1))
+    assert names_in(WHERE_THEY_APPLY) <= seen
 
 
 def test_the_endpoint_refuses_what_is_not_a_scrape(lab: Lab) -> None:
@@ -85,5 +112,5 @@ def test_the_endpoint_refuses_what_is_not_a_scrape(lab: Lab) -> None:
 
 
 def test_promtool_accepts_the_alerts_and_each_fires() -> None:
-    assert "8 rules found" in promtool("check", "rules", ALERTS)
+    assert "13 rules found" in promtool("check", "rules", ALERTS)
     promtool("test", "rules", Path(__file__).with_name("alerts_test.yml"))

@@ -3,11 +3,15 @@
 import json
 import re
 
+import pytest
+
 from harness.clients import Record, kcat_read, numbered, values
 from harness.cluster import Cluster
+from harness.java import JavaError
 from harness.lab import Lab
 from harness.manual import RUNBOOKS, Reader
 from harness.mirror import Mirror
+from harness.rights import Operation, Resource, allow, grant
 from harness.waiting import wait_for, wait_until_equal
 
 MIGRATION = [block for block in RUNBOOKS.blocks if block.heading == "Migration"]
@@ -125,7 +129,12 @@ def test_the_runbooks_as_written(lab: Lab) -> None:
 
 
 def test_migration_from_zookeeper(lab: Lab) -> None:
-    old, new = lab.kafka("2.1.1", name="old"), lab.broker("new")
+    authorizer = {
+        "authorizer.class.name": "kafka.security.auth.SimpleAclAuthorizer",
+        "allow.everyone.if.no.acl.found": "true",
+    }
+    old, new = lab.kafka("2.1.1", name="old", settings=authorizer), lab.broker("new")
+    grant(old, allow("ANONYMOUS", Operation.ALL, Resource.TOPIC, "*"))
     mirror = Mirror("old-to-new", old, new)
     old.create_topic("orders", 2, configs={"retention.ms": "123456789"})
     old.create_topic("users", configs={"cleanup.policy": "compact"})
@@ -153,6 +162,8 @@ def test_migration_from_zookeeper(lab: Lab) -> None:
         mirror.wait_until_identical(*layout)
         reader.run("Migration")
         new.write("orders", ["migrated"])
+        with pytest.raises(JavaError, match="TopicAuthorization"):
+            old.write("orders", ["forgotten"])
         old.kill()
         reader.run("Migration")
 

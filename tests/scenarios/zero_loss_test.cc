@@ -1,0 +1,192 @@
+// Switchovers and synchronous mirroring.
+#include <string>
+#include <vector>
+
+#include "kmirror/zero_loss/switchover.h"
+#include "kmirror/zero_loss/synchronous.h"
+#include "tests/scenarios/bank.h"
+
+namespace kmirror::scenarios {
+namespace {
+
+using Offsets = std::vector<Offset>;
+
+// The tool dies once that many requests have been answered, by either cluster.
+zero_loss::Clusters DyingAfter(zero_loss::Clusters clusters, int& left) {
+  const auto doom = [&left](zero_loss::Link& link) {
+    link.send = [send = link.send, &left](wire::AdminCarrier request, absl::Duration wait) {
+      return left-- > 0 ? send(std::move(request), wait) : absl::CancelledError("killed");
+    };
+  };
+  doom(clusters.destination);
+  clusters.connect = [connect = clusters.connect, doom](const std::string& servers) {
+    absl::StatusOr<zero_loss::Source> source = connect(servers);
+    doom(source.value().link);
+    return source;
+  };
+  return clusters;
+}
+
+class ZeroLoss : public testing::Test, public Bank {
+ protected:
+  ZeroLoss() {
+    Begin();
+    EXPECT_TRUE(Ok(back.Create()));
+  }
+
+  absl::Status SwitchOver() { return zero_loss::SwitchOver(b.ToolLinks(), there).status(); }
+  void TurnOn(bool transactions) {
+    ASSERT_TRUE(
+        Ok(zero_loss::TurnSynchronousOn(b.ToolLinks(), {mirror.name(), transactions, 7}).status()));
+  }
+  bool IsAcknowledged(const Partition& partition) {
+    const size_t before = partition.acknowledged().size();
+    partition.Send();
+    return world.RunUntil([&] { return partition.acknowledged().size() > before; },
+                          absl::Seconds(20));
+  }
+
+  const Mirror back = a.MirrorOf(b);
+  const zero_loss::SwitchoverOptions there{.mirror = mirror.name(), .reverse = back.name()};
+};
+
+TEST_F(ZeroLoss, ASwitchoverAbortsWhatIsOpenAndReversesTheMirror) {
+  teller.Send(a.partition("debits"), {.value = "open"});
+  Finish(teller);
+
+  ASSERT_TRUE(Ok(SwitchOver()));
+
+  EXPECT_FALSE(a.orders.Produce().ok());
+  Put(b.orders, {.value = "o4"});
+  ASSERT_TRUE(CatchesUp(back));
+  EXPECT_EQ(CommittedIn(a, "orders"), "o1 o2 o3 o4");
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1");
+  EXPECT_EQ(Preserved(a.partition("debits")), Values{});
+}
+
+TEST(Switchover, IsFinishedOrAbortedWhereverItsToolDies) {
+  for (int requests = 0, left = -1; left < 0; ++requests) {
+    for (const bool aborts : {false, true}) {
+      SCOPED_TRACE(absl::StrCat("after ", requests, aborts ? ", aborted" : ""));
+      Story story;
+      const Site a = story.AddSource("a");
+      const Site b = story.AddSite("b");
+      Put(a.orders);
+      const Mirror mirror = story.Copy(b, a);
+      ASSERT_TRUE(Ok(a.MirrorOf(b).Create()));
+      const zero_loss::SwitchoverOptions options{.mirror = mirror.name(), .reverse = "b-to-a"};
+      left = requests;
+      zero_loss::SwitchOver(DyingAfter(b.ToolLinks(), left), options).IgnoreError();
+
+      const bool reopened = aborts && zero_loss::AbortSwitchover(b.ToolLinks(), options).ok();
+      if (!reopened) ASSERT_TRUE(Ok(zero_loss::SwitchOver(b.ToolLinks(), options).status()));
+
+      story.world.RunFor(absl::Seconds(1));
+      EXPECT_EQ(a.orders.Produce().ok(), reopened);
+      EXPECT_EQ(b.orders.Produce().ok(), !reopened);
+      EXPECT_TRUE(story.CatchesUp(reopened ? mirror : a.MirrorOf(b)));
+    }
+  }
+}
+
+TEST_F(ZeroLoss, ASwitchoverThatCannotDrainReopensTheSource) {
+  zero_loss::Clusters clusters = b.ToolLinks();
+  clusters.timeout = absl::Seconds(5);
+  clusters.progress = [&](const std::string& step) {
+    if (step != "closing the source, and draining it") return;
+    mirror.Intercept(Withhold({"orders"}));
+    Put(a.orders);
+  };
+  const absl::Status status = zero_loss::SwitchOver(clusters, there).status();
+  EXPECT_TRUE(Mentions(status.ToString(), "orders-0"));
+  EXPECT_TRUE(Mentions(status.ToString(), "the source takes writes"));
+  EXPECT_TRUE(IsAcknowledged(a.orders));
+}
+
+TEST_F(ZeroLoss, TheReverseMirrorKeepsALogWhoseStartHasJustRisen) {
+  a.orders.DeleteBefore(Offset(2));
+  ASSERT_TRUE(Ok(SwitchOver()));
+  ASSERT_TRUE(CatchesUp(back));
+  EXPECT_EQ(SetAside(a.orders), Values{});
+}
+
+TEST_F(ZeroLoss, ASwitchoverIsNotHeldUpByAGroupBelowALogStartThatHasRisen) {
+  a.orders.CommitOffset("idle", Offset(1));
+  Put(a.orders);
+  a.orders.DeleteBefore(Offset(4));
+  EXPECT_TRUE(Ok(SwitchOver()));
+}
+
+TEST_F(ZeroLoss, TheCheckerSeesASecondWriter) {
+  promise_that_may_break = "P12";
+  ASSERT_TRUE(Ok(zero_loss::SwitchOver(b.ToolLinks(), {mirror.name()}).status()));
+  wire::GuardTopicsRequest lift{.step = wire::GuardTopicsRequest::Step::kLift};
+  Ask(a, lift);
+  world.RunFor(absl::Seconds(1));
+  Put(a.orders);
+  EXPECT_EQ(world.violations().size(), 1);
+}
+
+TEST_F(ZeroLoss, ASynchronousSourceAcknowledgesNothingWhileTheLinkIsDown) {
+  TurnOn(/*transactions=*/false);
+  EXPECT_TRUE(IsAcknowledged(a.orders));
+  world.Disconnect(a, b);
+  EXPECT_FALSE(IsAcknowledged(a.orders));
+  EXPECT_EQ(ErrorCodeOf(a.orders.Produce().status()), ErrorCode::kNotEnoughReplicas);
+
+  world.Connect(a, b);
+  EXPECT_TRUE(Until([&] { return a.orders.acknowledged() == Offsets{Offset(3), Offset(4)}; }));
+}
+
+TEST_F(ZeroLoss, ANewLeaderOfTheSourceWaitsToo) {
+  TurnOn(/*transactions=*/false);
+  world.Disconnect(a, b);
+  a.orders.Elect(1);
+  EXPECT_FALSE(IsAcknowledged(a.orders));
+}
+
+TEST_F(ZeroLoss, ASourceThatSurvivesAFailoverAcknowledgesNothingUntilItIsForced) {
+  TurnOn(/*transactions=*/false);
+  FailOver(mirror);
+  ASSERT_TRUE(Ok(zero_loss::TurnSynchronousOff(b.ToolLinks(), mirror.name()).status()));
+  EXPECT_FALSE(IsAcknowledged(a.orders));
+
+  ASSERT_TRUE(Ok(zero_loss::ForceSynchronousOff(a.ToolLinks(), "").status()));
+  EXPECT_TRUE(IsAcknowledged(a.orders));
+}
+
+TEST_F(ZeroLoss, ASynchronousTopicTakesTransactionsOnlyIfAskedTo) {
+  TurnOn(/*transactions=*/false);
+  Transfer(2);
+  EXPECT_EQ(CommittedIn(a, "debits"), "d1");
+  TurnOn(/*transactions=*/true);
+  Transfer(3);
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1 d3");
+}
+
+TEST_F(ZeroLoss, AStopFinishesACommitThatReturnedWithItsOffsets) {
+  TurnOn(/*transactions=*/true);
+  teller.DelayMarkers(a.partition("credits"), absl::Hours(1));
+  teller.DelayMarkers(a.partition("__consumer_offsets"), absl::Hours(1));
+  teller.Send(a.partition("debits"), {.value = "d2"});
+  teller.Send(a.partition("credits"), {.value = "c2"});
+  teller.SendOffset(a.orders, "billing", Offset(2));
+  teller.Commit();
+  world.RunFor(absl::Seconds(2));
+  ASSERT_EQ(CommittedIn(b, "credits"), "c1");
+
+  Disaster();
+
+  ExpectWhole("d1 d2", "c1 c2");
+  EXPECT_EQ(GroupAt(b.orders, "billing"), 2);
+  EXPECT_EQ(b.mutations(Mutation::kCut), 0);
+}
+
+TEST_F(ZeroLoss, ASynchronousTopicCannotBePaused) {
+  TurnOn(/*transactions=*/false);
+  EXPECT_TRUE(Mentions(mirror.Pause().ToString(), "synchronous"));
+  EXPECT_TRUE(IsAcknowledged(a.orders));
+}
+
+}  // namespace
+}  // namespace kmirror::scenarios
