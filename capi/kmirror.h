@@ -414,7 +414,7 @@ enum {
 kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice topic,
                                   kmirror_topic_id id);
 
-// What a leader with KMIRROR_GUARDS_WRITES does with clients' writes, beside the gate.
+// What a leader with KMIRROR_GUARDS_WRITES does with clients' writes that have passed the gate.
 enum {
   // Refuse producers' records and DeleteRecords, and transaction markers, with an error that is
   // retried.

@@ -32,7 +32,7 @@ struct Guard {
   friend bool operator==(const Guard&, const Guard&) = default;
 };
 
-// What a leader does with clients' writes, beside the write gate.
+// What a leader does with clients' writes that have passed the write gate.
 struct WriteGuard {
   // Refuse producers' records, and transaction markers, with an error that is retried. Refuse
   // DeleteRecords with the first.

@@ -117,6 +117,22 @@ TEST_F(ZeroLoss, ASwitchoverIsNotHeldUpByAGroupBelowALogStartThatHasRisen) {
   EXPECT_TRUE(Ok(SwitchOver()));
 }
 
+TEST_F(ZeroLoss, AnOldSourceStaysClosedUntilItsReverseMirrorHasClosedTheGate) {
+  ASSERT_TRUE(Ok(SwitchOver()));
+  ASSERT_TRUE(CatchesUp(back));
+  bool written = false;
+  b.BeforeMutation([&](int32_t, Mutation mutation) {
+    if (mutation == Mutation::kSetWritable && !back.CaughtUp())
+      written = written || b.orders.Produce().ok();
+    return absl::OkStatus();
+  });
+  ASSERT_TRUE(
+      Ok(zero_loss::SwitchOver(a.ToolLinks(), {.mirror = back.name(), .reverse = mirror.name()})
+             .status()));
+  ASSERT_TRUE(CatchesUp(mirror));
+  EXPECT_FALSE(written);
+}
+
 TEST_F(ZeroLoss, TheCheckerSeesASecondWriter) {
   promise_that_may_break = "P12";
   ASSERT_TRUE(Ok(zero_loss::SwitchOver(b.ToolLinks(), {mirror.name()}).status()));

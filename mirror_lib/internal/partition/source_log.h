@@ -48,7 +48,7 @@ class SourceLog {
   LeaderEpoch current_epoch() const { return current_epoch_; }
   SourcePartition id() const { return {leadership_.partition, topic_id_, current_epoch_}; }
   Offset start() const { return start_; }
-  // As it is at this moment.
+  // As it is at this moment. It raises start(), so that what has failed by the old one can succeed.
   Task<Offset> AskStart();
 
   // How the leader's own epoch compares with `epoch`. Before Kafka 2.4 metadata does not give it,

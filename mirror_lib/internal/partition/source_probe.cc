@@ -22,6 +22,7 @@ bool IsSilent(const Probe& probe, Offset offset) {
 Task<Offset> SourceLog::AskStart() {
   const Result<Offset> start = co_await AskStartIn(current_epoch_);
   if (!start.ok()) co_return Refused(start.status());
+  if (*start <= kOffsetMax) start_ = std::max(start_, *start);
   co_return start;
 }
 
@@ -72,13 +73,13 @@ Task<Probe> SourceLog::AwaitBatches(Offset offset, int64_t max_bytes, ProbeKind 
 }
 
 Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes, ProbeKind kind) {
-  CO_ASSIGN(Probe probe, AwaitBatches(std::max(offset, start_), max_bytes, kind));
+  const Offset assumed = start_;
+  CO_ASSIGN(Probe probe, AwaitBatches(std::max(offset, assumed), max_bytes, kind));
   if (!probe.out_of_range) co_return probe;
   // The error does not say at which end.
   CO_ASSIGN(const Offset start, AskStart());
-  if (start == start_) co_return probe;
-  start_ = std::clamp(start, start_, kOffsetMax);
-  co_return RetriableError("the source's log start has moved");
+  if (start != assumed) co_return RetriableError("the source's log start has moved");
+  co_return probe;
 }
 
 bool SourceLog::compacted() const {

@@ -139,11 +139,8 @@ void TransactionalProducer::List(std::vector<Partition*> partitions) {
   AddUnlessFenced([this, partitions = std::move(partitions)] {
     // The coordinator asks for the same right as the leader.
     const auto denied = [this](auto* each) { return DeniesWrites(cluster_, each->id().topic); };
-    if (std::ranges::any_of(partitions, denied)) {
-      Disown();
-      Fence();
-      return Next();
-    }
+    failed_ = failed_ || std::ranges::any_of(partitions, denied);
+    if (failed_) return Next();
     Current();
     const size_t count_before = listed_.size();
     for (Partition* partition : partitions) {
@@ -157,6 +154,7 @@ void TransactionalProducer::List(std::vector<Partition*> partitions) {
 void TransactionalProducer::Send(Partition& partition, Write write) {
   List({&partition});
   AddUnlessFenced([this, &partition, write = std::move(write)]() mutable {
+    if (failed_) return Next();
     write.producer = producer_id_;
     write.producer_epoch = epoch_;
     write.transactional = true;
@@ -187,6 +185,7 @@ void TransactionalProducer::SendOffset(Partition& input, const std::string& grou
                                        std::string metadata) {
   List({&logs_.OffsetsLogOf(group)});
   AddUnlessFenced([this, &input, group, offset, metadata = std::move(metadata)] {
+    if (failed_) return Next();
     const std::span<const BatchPtr> seen = input.last_leader().log.Below(offset);
     if (!seen.empty()) input.lineage().MarkSeen(group, seen.back()->origin);
     const LeaderEpoch epoch = seen.empty() ? kNoEpoch : seen.back()->header.leader_epoch;
@@ -221,6 +220,7 @@ void TransactionalProducer::Initialize(bool new_id) {
 }
 
 void TransactionalProducer::Prepare(bool commit, bool fences) {
+  commit = !std::exchange(failed_, false) && commit;
   if (transaction_ == nullptr) return Next();
   env_.Trace(transaction_->name, commit ? " commits" : " aborts");
   transaction_->commits = commit;

@@ -88,6 +88,8 @@ class TransactionalProducer {
   std::vector<std::pair<Transaction::Read, int64_t>> pending_;
   size_t markers_due_ = 0;
   bool decided_ = false;
+  // It was denied a partition, and can only abort.
+  bool failed_ = false;
 };
 
 }  // namespace kmirror::testkit::model

@@ -24,7 +24,7 @@ class Mirror:
     login: Settings | None = None  # The tool's own, with the bootstrap.servers that it is for.
 
     def command(self, action: str, *arguments: str | Path) -> Command:
-        return self.tool(action, "--mirror", self.name, *arguments)
+        return self.tool(action, *arguments, "--mirror", self.name)
 
     def tool(self, *arguments: str | Path) -> Command:
         """Like command(), but it names no mirror."""

@@ -15,7 +15,7 @@ from harness.mirror import Mirror, cli
 from harness.plugin.pair import USER, Pair
 from harness.process import output_of
 from harness.proxies.link import Link
-from harness.rights import Operation, Resource, allow, grant
+from harness.rights import Operation, Resource, allow, grant, revoke
 from harness.transactions.failover import about, assert_none, coordinators
 from harness.waiting import wait_for
 from harness.zero_loss import Load
@@ -83,7 +83,12 @@ def test_writes_that_cannot_wait_are_refused_with_the_reason(lab: Lab, pair: Pai
 def test_the_mirrors_own_user_cannot_make_the_source_wait(lab: Lab, pair: Pair) -> None:
     a, topic = pair.a, pair.topic
     a.create_topic(topic)
-    grant(a, allow(USER, Operation.ALL, Resource.TOPIC, topic))
+    rights = [
+        allow(USER, Operation.ALL, Resource.TOPIC, topic),
+        allow(USER, Operation.DESCRIBE, Resource.CLUSTER, "kafka-cluster"),
+    ]
+    grant(a, *rights)
+    lab.callback(revoke, a, *rights)
     mirror = pair.mirror(pair.login())
     lab.callback(force_off, a)
 

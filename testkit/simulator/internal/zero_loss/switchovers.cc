@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "kmirror/testkit/internal/checker/whole_transactions.h"
 #include "kmirror/testkit/internal/host/tool_links.h"
 #include "kmirror/testkit/simulator/internal/groups.h"
@@ -45,6 +46,10 @@ bool ZeroLossStory::SwitchOver(const Edge& edge) {
   if (stage_.failed()) return false;
   Hurry();
   const auto report = zero_loss::SwitchOver(ToolLinksTo(*edge.cluster), options);
+  // Its copy has fallen behind the source's cleaner, and it can neither mend nor hide that.
+  if (absl::StrContains(report.status().message(), "cannot copy it again") &&
+      !CanRollBack(*edge.cluster))
+    return false;
   Expect("progress", "a switchover without faults", report.status());
   EndLoad();
   if (stage_.failed()) return false;
