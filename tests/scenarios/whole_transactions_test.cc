@@ -345,6 +345,98 @@ TEST_F(WholeTransactions, ANewLeaderKeepsPurgedTransactionsThoughTheTopicIsNotYe
   EXPECT_EQ(b.partition("queue").log().Summary(), "0@0:txn 1@0:commit");
 }
 
+TEST_F(WholeTransactions, AFailbackKeepsPurgedTransactionsFromBeforeTheFailover) {
+  Begin();
+  Disaster();
+  a.Restart();
+  b.StartProducer("job");
+  Copy(a, b);
+  Wait();
+  b.partition("debits").DeleteBefore(Offset(2));
+  world.RunFor(absl::Seconds(5));
+
+  EXPECT_EQ(CommittedIn(a, "debits"), "d1");
+}
+
+TEST_F(WholeTransactions, AFailbackThatStillLacksWhatItsSourceOnceCopiedIsNamed) {
+  Begin();
+  a.broker(1).Shutdown();
+  Transfer(2);
+  Disaster();
+  a.broker(1).Restart();
+  a.partition("credits").ElectUncleanly(1);
+  a.broker(0).Restart();
+  b.StartProducer("job");
+  const Mirror back = Start(a, b);
+  ASSERT_TRUE(Until([&] { return a.partition("credits").record().aligned; }));
+  back.Intercept(Withhold({"credits"}));
+  Wait();
+  FailOver(back);
+  world.RunFor(absl::Seconds(1));
+
+  ASSERT_NE(a.TornTransaction(), "");
+  EXPECT_TRUE(Mentions(DoubtsIn(Describe(a).topics), "credits-0"));
+}
+
+TEST_F(WholeTransactions, AForgottenCommitWhoseLateMarkerWasNeverCopiedIsNamedByANewLeader) {
+  const TransactionalProducer clerk = a.StartProducer("clerk");
+  Begin();
+  teller.DelayMarkers(a.partition("credits"), absl::Seconds(5));
+  teller.Send(a.partition("debits"));
+  teller.Send(a.partition("credits"));
+  teller.Commit();
+  world.RunFor(absl::Seconds(1));
+  clerk.Send(a.partition("credits"));
+  clerk.Commit();
+  Finish(clerk);
+  mirror.Intercept(Withhold({"credits"}));
+  world.RunFor(3 * kRollbackMax);
+  world.Disconnect(a, b);
+  b.partition("credits").Elect(1);
+  Disaster();
+
+  ASSERT_NE(b.TornTransaction(), "");
+  EXPECT_TRUE(Mentions(Doubts(), "credits-0"));
+}
+
+TEST_F(WholeTransactions, APartitionThatIsStuckSinceBeforeAGapInTheTransactionLogIsNamed) {
+  const Partition fees = a.CreateTopic("fees");
+  Begin();
+  mirror.Intercept(Withhold({"fees", "__transaction_state"}));
+  teller.Send(fees);
+  Transfer(2);
+  Transfer(3);
+  a.partition("__transaction_state").Compact();
+  mirror.Intercept(Withhold({"fees"}));
+  world.RunFor(3 * kRollbackMax);
+  teller.Send(fees);
+  Transfer(4);
+  Disaster();
+
+  ASSERT_NE(b.TornTransaction(), "");
+  EXPECT_TRUE(Mentions(Doubts(), "fees-0"));
+}
+
+TEST_F(WholeTransactions, APurgeFromJustBeforeTheStartIsNamedIfItsCommitIsTakenBack) {
+  const Partition queue = a.CreateTopic("queue");
+  const TransactionalProducer reader = a.StartProducer("reader");
+  teller.DelayMarkers(a.partition("__consumer_offsets"), absl::Minutes(1));
+  teller.Send(queue);
+  teller.SendOffset(a.orders, "job", Offset(1));
+  teller.Commit();
+  world.RunFor(absl::Seconds(1));
+  reader.SendOffset(queue, "job", Offset(2));
+  reader.Send(a.partition("credits"));
+  reader.Commit();
+  Finish(reader);
+  queue.DeleteBefore(Offset(2));
+  Copy(b, a);
+  world.RunFor(absl::Seconds(5));
+  Disaster();
+
+  EXPECT_TRUE(Mentions(Doubts(), "queue-0"));
+}
+
 TEST_F(WholeTransactions, AFirstPurgeOfWhatWasNeverCopiedIsNamed) {
   const Partition queue = a.CreateTopic("queue");
   Begin();

@@ -53,7 +53,14 @@ Task<> LookForTransactions(Partition& partition) {
       partition.progress().recent.runs.end() == log.end()) {
     co_return absl::OkStatus();
   }
-  CO_ASSIGN(const auto last, Consult(partition, epoch::LastBatchBelow, log.end()));
+  CO_ASSIGN(auto last, Consult(partition, epoch::LastBatchBelow, log.end()));
+  if (last && last->resets_producers()) {
+    // A job that has yet to write since its failover may well be reading.
+    const wire::BatchHeader reset = *last;
+    CO_ASSIGN(last, Consult(partition, epoch::LastBatchBelow, reset.base_offset));
+    if (last) partition.progress().commits.See(*last);
+    last = reset;
+  }
   if (last) partition.progress().commits.See(*last);
   co_return absl::OkStatus();
 }

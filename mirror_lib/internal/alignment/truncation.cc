@@ -16,17 +16,13 @@ namespace {
 using epoch::Text;
 
 Task<> CutAt(Partition& partition, Offset offset, std::optional<Offset> preserve_from) {
-  const int64_t count = partition.log().end() - offset;
   CO_TRY(ClampGroupOffsets(partition, offset));
   // The source has had these transactions all along.
   std::vector<ProducerId> kept;
   if (offset == partition.record().rolled_back.offsets.begin) {
     kept = partition.record().kept_transactions;
   }
-  CO_TRY(partition.log().Cut(offset, preserve_from, std::move(kept)));
-  partition.mirror().Count(Event::kTailCut);
-  partition.mirror().Count(Event::kOffsetsCut, count);
-  co_return absl::OkStatus();
+  co_return co_await partition.Cut(offset, preserve_from, std::move(kept));
 }
 
 // For the records that only this cluster has held.

@@ -187,9 +187,18 @@ absl::Status Partition::CheckCanTruncate(Offset offset) const {
   return absl::OkStatus();
 }
 
+Task<> Partition::Cut(Offset offset, std::optional<Offset> preserve_from,
+                      std::vector<ProducerId> kept) {
+  const int64_t count = log_.end() - offset;
+  CO_TRY(log_.Cut(offset, preserve_from, std::move(kept)));
+  mirror_.Count(Event::kTailCut);
+  mirror_.Count(Event::kOffsetsCut, count);
+  co_return absl::OkStatus();
+}
+
 absl::Duration Partition::CleanupDelay() const {
-  const bool touched =
-      topic().transactional || progress_.recent.runs.has_runs() || !progress_.commits.empty();
+  const bool touched = topic().transactional || progress_.recent.runs.has_runs() ||
+                       progress_.commits.has_seen_transaction();
   return touched && mirror_.follows_transactions() ? mirror_.config().rollback_memory()
                                                    : absl::ZeroDuration();
 }

@@ -52,6 +52,8 @@ class Partition {
   absl::Duration LevelAge() const { return mirror_.Now() - level_noted_; }
   // When the source gave the group offsets that the host holds, or some time before.
   std::optional<absl::Time> GroupsReadAt() const;
+  // LocalLog::Cut(), which the metrics count.
+  Task<> Cut(Offset offset, std::optional<Offset> preserve_from, std::vector<ProducerId> kept);
   // Reads the record, which is enough only to look.
   Task<> Load();
   // The same, and then takes it as a start would leave it. It stores nothing.

@@ -11,6 +11,7 @@ namespace kmirror::internal {
 void RecentCommits::Track(const wire::BatchHeader& batch) {
   if (batch.resets_producers()) producers_.clear();
   if (!batch.transactional()) return;
+  has_seen_transaction_ = true;
 
   const auto found =
       std::ranges::find(producers_.rbegin(), producers_.rend(), batch.producer_id, &Producer::id);

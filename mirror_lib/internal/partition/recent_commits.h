@@ -21,6 +21,8 @@ class RecentCommits {
 
   // No transaction has been seen since the last producer reset.
   bool empty() const { return producers_.empty(); }
+  // Before such a reset too.
+  bool has_seen_transaction() const { return has_seen_transaction_; }
   std::vector<state::LastCommit> List() const;
 
  private:
@@ -35,6 +37,7 @@ class RecentCommits {
 
   // The one that wrote last is at the back.
   std::vector<Producer> producers_;
+  bool has_seen_transaction_ = false;
 };
 
 }  // namespace kmirror::internal

@@ -45,8 +45,8 @@ Task<std::vector<state::LastCommit>> LastCommits(Partition& partition) {
   if (saw_the_tail) co_return commits;
 
   const auto read = co_await ReadLastCommits(partition);
-  // A rollback reads runs back only from a log that has shown a commit.
-  if (IsRetriable(read.status()) && partition.mirror().follows_transactions()) co_return read;
+  // Only for a log that has shown a commit are runs read back, or the lack of a rollback named.
+  if (IsRetriable(read.status())) co_return read;
   if (!read.ok()) co_return commits;
   for (const state::LastCommit& commit : *read) {
     std::erase_if(commits, [&](const auto& old) { return old.producer_id == commit.producer_id; });

@@ -72,9 +72,7 @@ Task<> TruncateAsPlanned(Partition& partition, const PartitionRollback& plan) {
   if (partition.mirror().config().preserve_tail && partition.capabilities().preserves_tails) {
     preserve_from = std::clamp(plan.first_open, log.start(), end);
   }
-  CO_TRY(log.Cut(end, preserve_from, partition.record().kept_transactions));
-  partition.mirror().Count(Event::kTailCut);
-  partition.mirror().Count(Event::kOffsetsCut, tail.end - tail.begin);
+  CO_TRY(partition.Cut(end, preserve_from, partition.record().kept_transactions));
   partition.Log(Severity::kInfo,
                 absl::StrCat("took back ", epoch::Text(tail), " to keep transactions whole"));
   co_return absl::OkStatus();

@@ -74,6 +74,23 @@ bool BeginsAtFirstMarker(const txn::PartitionEvidence& partition) {
          partition.runs.front().marker->timestamp_ms == partition.since_ms;
 }
 
+// Whether the copy has every commit that is too old to be remembered. The last of those that are
+// known to list it was prepared at `listed_ms`, or there is none and that is zero.
+bool LacksNothingForgotten(const SourceTransactions& known, const Heard& heard, int64_t listed_ms,
+                           int64_t last_marker_ms, int64_t skew_max_ms) {
+  const Testimony& testimony = *heard.testimony;
+  // With skewed clocks, its last marker may seem newer than a commit that it lacks. So that
+  // counts only under a leader that has never fetched it, and has nothing better to go by.
+  const bool by_markers = testimony.heard_age_ms < 0;
+  if (listed_ms > 0) {
+    return !testimony.may_await_marker &&
+           listed_ms <= last_marker_ms - (by_markers ? 0 : skew_max_ms);
+  }
+  // What the source's cleaner removed before it was read may have listed any partition.
+  const int64_t level_ms = known.clock.At(heard.at.Before(testimony.level_age_ms));
+  return by_markers || std::max(level_ms, last_marker_ms) >= known.LastGapMs();
+}
+
 // Gives a partition's times on the source's clock.
 void SetTimes(const SourceClock& clock, const Heard& heard, bool lacks_no_marker,
               const txn::Evidence& evidence, int64_t skew_max_ms,
@@ -115,13 +132,10 @@ void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
     const bool written = heard.testimony->has_commits || (topic != nullptr && topic->has_markers);
     // It has no runs to remember, however new its leader is.
     if (!written && listed == listings.end()) partition.all_runs = true;
-    // With skewed clocks, its last marker may seem newer than a commit that it lacks. So that
-    // counts only under a leader that has never fetched it, and has nothing better to go by.
-    const bool by_markers = heard.testimony->heard_age_ms < 0;
-    const int64_t margin_ms = by_markers ? 0 : skew_max_ms;
-    const bool lacks_no_marker = !(written && heard.testimony->lagging) &&
-                                 (listed == listings.end() || listed->second == 0 ||
-                                  listed->second <= partition.complete_ms - margin_ms);
+    const int64_t listed_ms = listed == listings.end() ? 0 : listed->second;
+    const bool lacks_no_marker =
+        !(written && heard.testimony->lagging) &&
+        LacksNothingForgotten(known, heard, listed_ms, partition.complete_ms, skew_max_ms);
     SetTimes(known.clock, heard, lacks_no_marker, out.evidence, skew_max_ms, partition);
     out.evidence.partitions.push_back(std::move(partition));
   }

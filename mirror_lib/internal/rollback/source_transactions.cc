@@ -129,6 +129,14 @@ bool SourceTransactions::LacksGroupsOf(const MirrorContext& mirror) const {
   return group_filter && *group_filter != GroupFilterOf(mirror);
 }
 
+int64_t SourceTransactions::LastGapMs() const {
+  int64_t last_ms = 0;
+  for (const auto& [id, followed] : logs) {
+    last_ms = std::max(last_ms, followed.log.transactions().gap_ms().value_or(0));
+  }
+  return last_ms;
+}
+
 std::set<std::string> SourceTransactions::Written() const {
   std::set<std::string> topics;
   for (const auto& [id, followed] : logs) {

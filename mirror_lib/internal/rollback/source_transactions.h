@@ -43,6 +43,9 @@ struct SourceTransactions {
     return clock.At(heard - mirror.config().rollback_memory());
   }
 
+  // See TransactionHistory::gap_ms().
+  int64_t LastGapMs() const;
+
   // The topics that transactions have written, and those that they have read.
   std::set<std::string> Written() const;
   std::set<std::string> Read() const;

@@ -35,6 +35,9 @@ struct Testimony {
   bool has_commits = false;
   // The source is known to have had more.
   bool lagging = false;
+  // A transaction is open that began before the last marker, and so may have been committed by
+  // then.
+  bool may_await_marker = false;
   // See Instant::AgeMs(). Since the source last answered, since the copy last lacked nothing, and
   // since its leader began to keep runs.
   int64_t heard_age_ms = -1;
@@ -50,6 +53,7 @@ struct Testimony {
     c.Field(obstacle);
     c.Field(has_commits);
     c.Field(lagging);
+    c.Field(may_await_marker);
     c.Field(heard_age_ms);
     c.Field(level_age_ms);
     c.Field(runs_age_ms);

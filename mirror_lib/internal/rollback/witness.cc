@@ -41,6 +41,15 @@ void LeaveOutMirrored(Offset mirrored_end, txn::PartitionEvidence& evidence) {
   evidence.all_runs = true;
 }
 
+bool IsOpenAcrossAMarker(const std::vector<txn::Run>& runs) {
+  Offset last_marker;
+  for (const txn::Run& run : runs) {
+    if (run.marker) last_marker = run.marker->offset;
+    if (!run.marker && run.data.begin < last_marker) return true;
+  }
+  return false;
+}
+
 // A start lowers the groups to its truncation. A failback may have had nothing to truncate.
 Offset RejoinedAt(const state::PartitionRecord& record) {
   return std::max({record.cut.empty() ? kNoOffset : record.cut.begin,
@@ -164,12 +173,14 @@ Testimony Witness::Testify(const Findings& found, const Feed* feed, int64_t sinc
       .runs_age_ms = now.AgeMs(runs.began()),
       .rejoined_at = RejoinedAt(record)};
   runs.AddTo(out.evidence);
+  out.may_await_marker = IsOpenAcrossAMarker(out.evidence.runs);
   LeaveOutMirrored(record.source_mirrored_end, out.evidence);
   LeaveOutBefore(since_ms, out.evidence);
   const auto awaits_stop_marker = [&](const txn::Run& run) {
     return !run.marker && run.data.begin < record.source_mirrored_end;
   };
-  if (std::ranges::any_of(out.evidence.runs, awaits_stop_marker)) {
+  if (runs.end() < record.source_mirrored_end ||
+      std::ranges::any_of(out.evidence.runs, awaits_stop_marker)) {
     out.obstacle = "had yet to copy the markers of the source's own stop";
   }
   if (!runs.end().known()) out.obstacle = "has too many open transactions";

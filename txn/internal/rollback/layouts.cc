@@ -123,6 +123,7 @@ void Fields(Codec& c, CoordinatorLog::Saved& m) {
   c.Field(m.transactions.next_offset);
   c.Field(m.transactions.series);
   c.Field(m.transactions.listings);
+  c.Tagged(0, m.transactions.gap_ms);
 }
 
 }  // namespace kmirror::txn

@@ -1,6 +1,7 @@
 #include "kmirror/txn/internal/rollback/plan.h"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -59,6 +60,7 @@ class Planner {
           {part.run->producer_id, IdOf(part.partition), Doubt::Cause::kUnknownCommit});
     }
     const auto earliest = std::ranges::min_element(plan_.dropped, {}, &Dropped::timestamp_ms);
+    FindLostHeads();
     for (size_t p = 0; p < logs_.size(); ++p) {
       if (!HoldsOffsets(IdOf(p))) {
         PlanTruncation(p);
@@ -82,6 +84,8 @@ class Planner {
     // Up to here a read_committed consumer gets what it got from the source.
     Offset stable;
     bool behind = false;
+    // What lies just below its start was never copied, and the stop may go back to before that.
+    bool lost_head = false;
   };
 
   struct Objection {
@@ -156,6 +160,30 @@ class Planner {
     return part.run->has_committed_records() && !taken_back_.contains(part.run) && !Truncated(part);
   }
 
+  // A copy that began at the source's log start has reported no loss. But the commits that led to
+  // that purge may be among those that are taken back, or whose offsets have not been read.
+  void FindLostHeads() {
+    int64_t sure_until_ms = std::numeric_limits<int64_t>::max();
+    for (const Dropped& dropped : plan_.dropped) {
+      sure_until_ms = std::min(sure_until_ms, dropped.timestamp_ms);
+    }
+    for (const PartitionEvidence& partition : evidence_.partitions) {
+      if (HoldsOffsets(partition.id))
+        sure_until_ms = std::min(sure_until_ms, partition.complete_ms);
+    }
+    std::set<TopicPartition> listed;
+    for (const Commit& commit : attribution_.commits) {
+      listed.insert(commit.transaction->partitions.begin(), commit.transaction->partitions.end());
+    }
+    for (size_t p = 0; p < logs_.size(); ++p) {
+      const PartitionEvidence& partition = evidence_.partitions[p];
+      const bool written = !partition.runs.empty() || listed.contains(partition.id);
+      const bool began_late = written && partition.all_runs && partition.start > Offset(0) &&
+                              MayPrecede(sure_until_ms, partition.since_ms);
+      logs_[p].lost_head = partition.lost_head || began_late;
+    }
+  }
+
   void PlanTruncation(size_t p) {
     const PartitionEvidence& partition = evidence_.partitions[p];
     if (logs_[p].end == partition.end) return;
@@ -209,7 +237,7 @@ class Planner {
     const PartitionEvidence& input = evidence_.partitions[index->second];
     const Offset next = position.offset;
     if (next > logs_[index->second].end) plan_.shortfalls.emplace(id, Shortfall::kBehind);
-    if (std::max(next, Offset(0)) < input.start && (input.lost_head || active)) {
+    if (std::max(next, Offset(0)) < input.start && (logs_[index->second].lost_head || active)) {
       plan_.shortfalls.emplace(id, Shortfall::kInputDeleted);
     }
   }
@@ -220,9 +248,9 @@ class Planner {
     for (const auto& [key, position] : plan_.offsets) {
       if (position.transactional) read.insert(key.second);
     }
-    for (const PartitionEvidence& input : evidence_.partitions) {
-      if (!input.lost_head || read.contains(input.id)) continue;
-      plan_.shortfalls.emplace(input.id, Shortfall::kInputDeleted);
+    for (size_t p = 0; p < logs_.size(); ++p) {
+      if (!logs_[p].lost_head || read.contains(IdOf(p))) continue;
+      plan_.shortfalls.emplace(IdOf(p), Shortfall::kInputDeleted);
     }
   }
 
@@ -238,25 +266,27 @@ class Planner {
                (run.marker->producer_epoch < dropped.producer_epoch ||
                 (run.has_committed_records() && !taken_back_.contains(&run)));
       };
-      if (!partition.lost_head || std::ranges::any_of(partition.runs, is_earlier)) continue;
+      if (!logs_[index->second].lost_head || std::ranges::any_of(partition.runs, is_earlier))
+        continue;
       plan_.shortfalls.emplace(id, Shortfall::kRecordsLost);
     }
   }
 
   std::optional<Shortfall> ShortfallOf(size_t p, const Dropped* earliest) const {
     const PartitionEvidence& partition = evidence_.partitions[p];
-    const auto may_precede = [&](int64_t a_ms, int64_t b_ms) {
-      return static_cast<double>(a_ms) - static_cast<double>(b_ms) <=
-             static_cast<double>(horizon_.skew_max_ms);
-    };
     if (logs_[p].behind) return Shortfall::kBehind;
     const bool may_hold_dropped = !partition.all_runs && earliest != nullptr &&
-                                  may_precede(earliest->timestamp_ms, partition.since_ms);
-    if (may_hold_dropped || may_precede(partition.complete_ms, evidence_.series_since_ms)) {
+                                  MayPrecede(earliest->timestamp_ms, partition.since_ms);
+    if (may_hold_dropped || MayPrecede(partition.complete_ms, evidence_.series_since_ms)) {
       return Shortfall::kHistoryTooShort;
     }
     if (partition.relies_on > logs_[p].stable) return Shortfall::kCompacted;
     return std::nullopt;
+  }
+
+  bool MayPrecede(int64_t a_ms, int64_t b_ms) const {
+    return static_cast<double>(a_ms) - static_cast<double>(b_ms) <=
+           static_cast<double>(horizon_.skew_max_ms);
   }
 
   const TopicPartition& IdOf(size_t p) const { return evidence_.partitions[p].id; }

@@ -31,7 +31,7 @@ Transaction Prepared(const wire::TransactionLogValue& value, const Stamp& stamp)
 }  // namespace
 
 TransactionHistory::TransactionHistory(Saved saved)
-    : since_ms_(saved.since_ms), next_offset_(saved.next_offset) {
+    : since_ms_(saved.since_ms), next_offset_(saved.next_offset), gap_ms_(saved.gap_ms) {
   for (Saved::Listing& listing : saved.listings)
     listings_[listing.partition] = listing.timestamp_ms;
   for (Saved::Series& series : saved.series) {
@@ -102,7 +102,7 @@ void TransactionHistory::AddTo(Evidence& evidence) const {
 
 TransactionHistory::Saved TransactionHistory::Save(
     absl::FunctionRef<bool(const TopicPartition&)> keeps) const {
-  Saved saved = {.since_ms = since_ms_, .next_offset = next_offset_};
+  Saved saved = {.since_ms = since_ms_, .next_offset = next_offset_, .gap_ms = gap_ms_};
   for (const auto& [id, series] : series_) {
     for (Transaction& transaction :
          saved.series.emplace_back(Saved::Series{id, series}).transactions) {
@@ -119,6 +119,7 @@ void TransactionHistory::BeginAnew(int64_t timestamp_ms) {
   for (const auto& [id, series] : std::exchange(series_, {})) {
     for (const Transaction& transaction : series) Forget(transaction);
   }
+  gap_ms_ = std::max(gap_ms_.value_or(0), timestamp_ms);
   since_ms_ = std::max(since_ms_, timestamp_ms);
 }
 

@@ -40,6 +40,7 @@ class TransactionHistory {
     Offset next_offset{0};
     std::vector<Series> series;
     std::vector<Listing> listings;
+    std::optional<int64_t> gap_ms;
   };
 
   TransactionHistory() = default;
@@ -55,6 +56,8 @@ class TransactionHistory {
 
   void AddTo(Evidence& evidence) const;
   const Listings& listings() const { return listings_; }
+  // When it last began anew. listings() may lack any commit from before then.
+  std::optional<int64_t> gap_ms() const { return gap_ms_; }
   Saved Save(absl::FunctionRef<bool(const TopicPartition&)> keeps) const;
 
  private:
@@ -70,6 +73,7 @@ class TransactionHistory {
   size_t entries_ = 0;
   int64_t since_ms_ = 0;
   Offset next_offset_ = Offset(0);
+  std::optional<int64_t> gap_ms_;
 };
 
 }  // namespace kmirror::txn
