@@ -129,6 +129,7 @@ void Fields(Codec& c, CoordinatorLog::Saved& m) {
   c.Field(m.transactions.series);
   c.Field(m.transactions.listings);
   c.Field(m.transactions.committing);
+  c.Tagged(0, m.transactions.gap_ms);
 }
 
 void Fields(Codec& c, Outlook::Offsets& m) {
