@@ -62,15 +62,13 @@ WriteGate Catalog::GateOf(const std::string& name, const TopicId& id) const {
   return topic->desired == DesiredState::kStopped ? WriteGate::kStopped : WriteGate::kMirrored;
 }
 
-const Guard* Catalog::FindGuard(const std::string& name, const TopicId& id) const {
+const Guard* Catalog::FindGuard(const std::string& name) const {
   const auto found = guards_.find(name);
-  if (found == guards_.end()) return nullptr;
-  const Guard& guard = found->second;
-  return !guard.topic_id.known() || guard.topic_id == id ? &guard : nullptr;
+  return found == guards_.end() ? nullptr : &found->second;
 }
 
 WriteGuard Catalog::GuardOf(const std::string& name, const TopicId& id) const {
-  const Guard* guard = FindGuard(name, id);
+  const Guard* guard = FindGuard(name);
   if (guard == nullptr) {
     // A start takes the guard away at once, but closes the write gate only later.
     const bool mirrored = GateOf(name, id) == WriteGate::kMirrored;

@@ -156,9 +156,9 @@ class Catalog {
   // For the local topic with this name and id.
   WriteGate GateOf(const std::string& name, const TopicId& id) const;
 
-  // For the local topic with this name and id. Only a host with Capabilities::guards_writes ever
-  // stores a guard.
-  const Guard* FindGuard(const std::string& name, const TopicId& id) const;
+  // It goes by the name, so that a topic which is created again does not escape it. Only a host
+  // with Capabilities::guards_writes ever stores a guard.
+  const Guard* FindGuard(const std::string& name) const;
   WriteGuard GuardOf(const std::string& name, const TopicId& id) const;
 
   // For the local topic with this name and id. One that is mirroring or paused loses a record only

@@ -13,7 +13,7 @@ namespace kmirror::state {
 // It never expires, since the source cannot know what the other cluster has done meanwhile.
 struct Guard {
   std::string topic;
-  // None for a coordinators' topic, which need not exist yet.
+  // As it was when the guard was stored. None for a coordinators' topic, which need not exist yet.
   TopicId topic_id;
   // Whose mirror it is.
   std::string cluster_id;

@@ -84,8 +84,9 @@ std::vector<std::string> GuardLines(const Description& description, bool closed)
     const std::string whose =
         absl::StrCat("mirror ", guard.mirror_name, " of cluster ", guard.cluster_id);
     topics[closed ? absl::StrCat("closed for writes by a switchover to ", whose,
-                                 "; finish or abort it there, or if that is lost, here with "
-                                 "--switchover --abort --force")
+                                 "; if it has not finished, finish or abort it there. If that "
+                                 "cluster is lost, run --switchover --abort --force --mirror ",
+                                 guard.mirror_name, " here")
                   : absl::StrCat("writes wait for ", whose,
                                  "; if that is lost, run --synchronous off --force here")]
         .push_back(guard.topic_name);

@@ -28,6 +28,8 @@ using Stage = Switchover::Stage;
 
 // A broker may refuse a start for a moment, while it has yet to hear of the other side's stop.
 constexpr int kStaleRefusalsMax = 40;
+// Half of a producer's default delivery.timeout.ms, so that an abort still comes in time for it.
+constexpr absl::Duration kGateClosedMax = absl::Minutes(1);
 
 template <typename Predicate>
 Topics Where(Topics topics, Predicate holds) {
@@ -64,11 +66,14 @@ class SwitchoverRun {
   absl::StatusOr<Topics> Claim(ClaimStep step, Topics topics = {});
   absl::Status CheckStanding(const Topics& topics) const;
   absl::Status ChooseFence(Topics& topics);
-  absl::StatusOr<SourceAcls*> Acls();
+  absl::StatusOr<internal::AclFence> Acls();
+  absl::Status CheckReady(const Topics& topics);
+  absl::Status CheckStillClosed(const Topics& done);
   absl::Status Begin(Topics& topics);
   absl::StatusOr<std::vector<wire::PartitionEnd>> Close(const Topics& running);
   absl::Status Promote(Topics& topics);
   absl::Status Open(const Topics& topics);
+  // Each of these two is for the topics of one reverse mirror.
   absl::Status Reverse(const Topics& promoted);
   absl::Status CheckCutsNothing(const Topics& promoted);
   absl::Status AbortRound();
@@ -83,6 +88,8 @@ class SwitchoverRun {
   std::map<std::string, ClaimId> claimed_;
   std::optional<absl::Time> closed_at_;
   bool promoted_ = false;
+  // An earlier run may have closed the source.
+  bool found_unfinished_ = false;
   int stale_refusals_ = 0;
   std::set<std::string> reopened_;
 };
@@ -123,11 +130,11 @@ absl::Status SwitchoverRun::CheckStanding(const Topics& topics) const {
   return absl::FailedPreconditionError("no selected topic is being mirrored");
 }
 
-absl::StatusOr<SourceAcls*> SwitchoverRun::Acls() {
+absl::StatusOr<internal::AclFence> SwitchoverRun::Acls() {
   const absl::StatusOr<Source*> source = operator_.source();
   if (!source.ok()) return source.status();
   if ((*source)->acls == nullptr) return absl::UnimplementedError("its ACLs cannot be changed");
-  return (*source)->acls.get();
+  return internal::AclFence(*(*source)->acls, *operator_.claims());
 }
 
 absl::Status SwitchoverRun::ChooseFence(Topics& topics) {
@@ -140,19 +147,47 @@ absl::Status SwitchoverRun::ChooseFence(Topics& topics) {
   if (!report_.reverse.empty()) {
     return Reworded(gated, "a reverse mirror needs a source that kmirror can close; ");
   }
-  const absl::StatusOr<SourceAcls*> acls = Acls();
-  const absl::Status denied =
-      acls.ok() ? internal::PlanAclFence(**acls, operator_.claims()->source_cluster_id, topics)
-                : acls.status();
+  const absl::StatusOr<internal::AclFence> acls = Acls();
+  const absl::Status denied = acls.ok() ? acls->Plan(topics) : acls.status();
   if (!absl::IsUnimplemented(denied)) return denied;
   if (!options_.unfenced) {
     return absl::FailedPreconditionError(
         "nothing can keep producers out of the source, which has neither kmirror's write gate nor "
-        "an "
-        "authorizer; stop them yourself, and add --unfenced");
+        "an authorizer; stop them yourself, and add --unfenced");
   }
   for (ClaimedTopic& topic : topics) topic.switchover.fence = Fence::kNone;
   return absl::OkStatus();
+}
+
+// What can be known now must not be found out while the source is closed.
+absl::Status SwitchoverRun::CheckReady(const Topics& topics) {
+  if (absl::Status level = operator_.CheckCaughtUp(NamesOf(topics)); !level.ok()) return level;
+  const absl::Status checked = Claim(ClaimStep::kCheck).status();
+  return checked.ok() ? WaitFor(operator_.claims()->moving) : checked;
+}
+
+// The writes may have moved back since. A source that cannot be asked may have been retired.
+absl::Status SwitchoverRun::CheckStillClosed(const Topics& done) {
+  absl::StatusOr<bool> closed = true;
+  if (const Topics gated = ClosedBy(done, {Fence::kWriteGate}); !gated.empty()) {
+    const auto read_only = operator_.ReadOnlyOnSource();
+    if (!read_only.ok()) closed = read_only.status();
+    for (size_t i = 0; read_only.ok() && i < gated.size(); ++i) {
+      if (!read_only->contains(gated[i].topic_name)) closed = false;
+    }
+  } else if (const Topics denied = ClosedBy(done, {Fence::kOwnAcl, Fence::kForeignAcl});
+             !denied.empty()) {
+    const absl::StatusOr<internal::AclFence> acls = Acls();
+    closed = acls.ok() ? acls->Closes(denied) : acls.status();
+  }
+  if (!closed.ok()) {
+    report_.warnings = {absl::StrCat("cannot tell whether the source is still closed: ",
+                                     closed.status().message())};
+  }
+  if (closed.value_or(true)) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "the source has been opened again since this mirror's last switchover; start the mirror "
+      "first");
 }
 
 absl::Status SwitchoverRun::Begin(Topics& topics) {
@@ -162,7 +197,7 @@ absl::Status SwitchoverRun::Begin(Topics& topics) {
   if (fresh.empty()) return absl::OkStatus();
   operator_.Announce("checking both clusters");
   absl::Status ready = ChooseFence(fresh);
-  if (ready.ok()) ready = operator_.CheckCaughtUp(NamesOf(fresh));
+  if (ready.ok()) ready = CheckReady(fresh);
   if (!ready.ok()) return ready;
   touched_ = true;
   absl::StatusOr<Topics> begun = Claim(ClaimStep::kBegin, std::move(fresh));
@@ -174,10 +209,8 @@ absl::Status SwitchoverRun::Begin(Topics& topics) {
 absl::StatusOr<std::vector<wire::PartitionEnd>> SwitchoverRun::Close(const Topics& running) {
   const Topics denied = ClosedBy(running, {Fence::kOwnAcl, Fence::kForeignAcl});
   if (!denied.empty()) {
-    const absl::StatusOr<SourceAcls*> acls = Acls();
-    const absl::Status raised =
-        acls.ok() ? internal::RaiseAclFence(**acls, operator_.claims()->source_cluster_id, denied)
-                  : acls.status();
+    const absl::StatusOr<internal::AclFence> acls = Acls();
+    const absl::Status raised = acls.ok() ? acls->Raise(denied) : acls.status();
     if (!raised.ok()) return raised;
   }
   const Topics gated = ClosedBy(running, {Fence::kWriteGate});
@@ -223,7 +256,9 @@ void SwitchoverRun::Describe(const Topics& topics) {
   report_.fence = std::ranges::min(topics, {}, [](const auto& topic) {
                     return topic.switchover.fence;
                   }).switchover.fence;
-  report_.reverse = topics.front().switchover.reverse;
+  report_.reverse = std::ranges::max(topics, {}, [](const auto& topic) {
+                      return topic.switchover.id;
+                    }).switchover.reverse;
 }
 
 absl::Status SwitchoverRun::Open(const Topics& topics) {
@@ -246,8 +281,13 @@ absl::Status SwitchoverRun::Open(const Topics& topics) {
         {.step = GuardStep::kRelease, .topics = held, .seen = operator_.claims()->seen});
     if (!released.ok()) return released.status();
   }
-  const Topics promoted = In(topics, Stage::kPromoted);
-  return promoted.empty() ? absl::OkStatus() : Reverse(promoted);
+  std::map<std::string, Topics> by_reverse;
+  for (const ClaimedTopic& topic : In(topics, Stage::kPromoted))
+    by_reverse[topic.switchover.reverse].push_back(topic);
+  for (const auto& [name, promoted] : by_reverse) {
+    if (absl::Status reversed = Reverse(promoted); !reversed.ok()) return reversed;
+  }
+  return absl::OkStatus();
 }
 
 absl::Status SwitchoverRun::CheckCutsNothing(const Topics& promoted) {
@@ -257,7 +297,8 @@ absl::Status SwitchoverRun::CheckCutsNothing(const Topics& promoted) {
     return link.send(std::move(request), absl::Milliseconds(wire::kDefaultAdminTimeoutMs));
   };
   const auto plans = audit::DryRunStart(
-      {send, clusters_.sleep}, {.mirror_name = report_.reverse, .topics = NamesOf(promoted)});
+      {send, clusters_.sleep},
+      {.mirror_name = promoted.front().switchover.reverse, .topics = NamesOf(promoted)});
   if (!plans.ok()) return Reworded(plans.status(), "the source: ");
   for (const wire::PlannedTopic& topic : *plans) {
     absl::Status status = topic.error.status();
@@ -294,6 +335,8 @@ absl::Status SwitchoverRun::Reverse(const Topics& promoted) {
 absl::Status SwitchoverRun::Round() {
   absl::StatusOr<Topics> topics = Claim(ClaimStep::kLook);
   if (!topics.ok()) return topics.status();
+  found_unfinished_ =
+      !In(*topics, Stage::kBegun).empty() || !In(Running(*topics), Stage::kAbandoned).empty();
   if (absl::Status fit = CheckStanding(*topics); !fit.ok()) return fit;
   if (!In(Running(*topics), Stage::kAbandoned).empty()) {
     const absl::Status aborted = AbortRound();
@@ -304,7 +347,16 @@ absl::Status SwitchoverRun::Round() {
   if (!Running(*topics).empty()) {
     absl::Status status = Begin(*topics);
     if (status.ok()) status = Promote(*topics);
+    const bool overdue = closed_at_ && clusters_.now() - *closed_at_ > kGateClosedMax &&
+                         !ClosedBy(Running(*topics), {Fence::kWriteGate}).empty();
+    if (overdue && internal::IsTransient(status)) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("the source has been closed for a minute: ", status.message()));
+    }
     if (!status.ok()) return status;
+  } else if (!touched_ && !promoted_ && In(*topics, Stage::kPromoted).empty()) {
+    if (absl::Status closed = CheckStillClosed(In(*topics, Stage::kDone)); !closed.ok())
+      return closed;
   }
   return Open(*topics);
 }
@@ -316,7 +368,7 @@ absl::StatusOr<SwitchoverReport> SwitchoverRun::Run() {
     if (aborted.ok())
       return Reworded(status, "", ". The switchover is aborted, and the source takes writes.");
     // The last promotion may have been stored after all.
-    if (absl::IsFailedPrecondition(aborted) && absl::IsDeadlineExceeded(status)) {
+    if (absl::IsFailedPrecondition(aborted) && !absl::IsFailedPrecondition(status)) {
       status = operator_.Persist(internal::kUndoTime, [this] { return Round(); });
     }
     if (!status.ok() && !promoted_) {
@@ -326,7 +378,13 @@ absl::StatusOr<SwitchoverReport> SwitchoverRun::Run() {
     }
   }
   if (status.ok()) return report_;
-  if (!promoted_) return status;
+  if (!promoted_) {
+    return Reworded(
+        status, "",
+        found_unfinished_
+            ? ". The source may be CLOSED by an earlier run: run the switchover again, or abort it."
+            : "");
+  }
   return Reworded(status, "",
                   ". The destination has taken over, and the source stays closed. Run the "
                   "switchover again to finish it.");
@@ -343,7 +401,7 @@ absl::StatusOr<SwitchoverReport> SwitchoverRun::Plan() {
       return absl::FailedPreconditionError("the destination has taken over already");
     if (fit = ChooseFence(running); !fit.ok()) return fit;
     Describe(running);
-    fit = operator_.CheckCaughtUp(report_.topics);
+    fit = CheckReady(running);
     if (!internal::IsTransient(fit)) return fit;
     report_.warnings = {absl::StrCat("it would first wait for ", fit.message())};
     return absl::OkStatus();
@@ -369,11 +427,10 @@ absl::Status SwitchoverRun::AbortRound() {
   const bool gated = !ClosedBy(abandoned, {Fence::kWriteGate}).empty();
   if (!lifted.ok() && (gated || !absl::IsUnimplemented(lifted.status()))) return lifted.status();
   if (lifted.ok()) reopened_.insert(lifted->topic_names.begin(), lifted->topic_names.end());
-  if (!ClosedBy(abandoned, {Fence::kOwnAcl}).empty()) {
-    const absl::StatusOr<SourceAcls*> acls = Acls();
-    const absl::Status deleted =
-        acls.ok() ? internal::LiftAclFence(**acls, operator_.claims()->source_cluster_id, abandoned)
-                  : acls.status();
+  const Topics denied = ClosedBy(abandoned, {Fence::kOwnAcl, Fence::kForeignAcl});
+  if (!denied.empty()) {
+    const absl::StatusOr<internal::AclFence> acls = Acls();
+    const absl::Status deleted = acls.ok() ? acls->Lift(denied) : acls.status();
     if (!deleted.ok()) return deleted;
   }
   for (const ClaimedTopic& topic : abandoned) reopened_.insert(topic.topic_name);

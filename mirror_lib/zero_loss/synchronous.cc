@@ -32,14 +32,11 @@ absl::Status ReleaseRound(internal::Operator& tool, SynchronousReport& report) {
                      opened.size() > 1 ? absl::StrCat(" and ", opened.size() - 1, " more") : "",
                      ", where the source acknowledges nothing until it fails back, or is forced"));
   }
-  claims->topics.erase(opened.begin(), opened.end());
-  if (!claims->topics.empty()) {
-    const auto released = tool.Guard({.step = wire::GuardTopicsRequest::Step::kRelease,
-                                      .topics = claims->topics,
-                                      .seen = claims->seen});
-    if (!released.ok() && !absl::IsUnimplemented(released.status())) return released.status();
-    if (released.ok() && !released->topic_names.empty()) report.topics = released->topic_names;
-  }
+  const auto released = tool.Guard({.step = wire::GuardTopicsRequest::Step::kReleaseOthers,
+                                    .topics = {opened.begin(), opened.end()},
+                                    .seen = claims->seen});
+  if (!released.ok() && !absl::IsUnimplemented(released.status())) return released.status();
+  if (released.ok() && !released->topic_names.empty()) report.topics = released->topic_names;
   return tool
       .Claim(
           wire::SynchronousRequest{.step = SynchronousStep::kForget, .claim = claims->synchronous})
@@ -50,7 +47,8 @@ class SynchronousRun {
  public:
   SynchronousRun(const Clusters& clusters, const SynchronousOptions& options)
       : clusters_(clusters),
-        wanted_{.token = options.token ? *options.token : RandomToken(),
+        wanted_{.stage = Synchronous::Stage::kStarting,
+                .token = options.token ? *options.token : RandomToken(),
                 .transactions = options.transactions},
         operator_(clusters, options.mirror) {}
 
@@ -58,11 +56,18 @@ class SynchronousRun {
     absl::Status status = operator_.Persist(clusters_.timeout, [this] { return Round(); });
     if (status.ok()) return SynchronousReport{internal::NamesOf(topics_)};
     if (!touched_) return status;
-    if (was_on_)
-      return internal::Reworded(status, "", ". The topics that were synchronous still are.");
-    SynchronousReport undone;
-    const absl::Status released =
-        operator_.Persist(internal::kUndoTime, [&] { return ReleaseRound(operator_, undone); });
+    bool stands = false;
+    const absl::Status released = operator_.Persist(internal::kUndoTime, [&] {
+      const auto claims = operator_.Claim(wire::SynchronousRequest{.step = SynchronousStep::kLook});
+      stands = claims.ok() && claims->synchronous.stage == Synchronous::Stage::kOn;
+      SynchronousReport undone;
+      return !claims.ok() || stands ? claims.status() : ReleaseRound(operator_, undone);
+    });
+    if (stands) {
+      return internal::Reworded(status, "",
+                                ". The topics that were synchronous still are, and the source may "
+                                "wait for the others too, until this succeeds or you turn it off.");
+    }
     return internal::Reworded(
         status, "",
         released.ok() ? ". The mirror is not synchronous."
@@ -75,7 +80,6 @@ class SynchronousRun {
     operator_.Announce("checking both clusters");
     auto claims = operator_.Claim(wire::SynchronousRequest{.step = SynchronousStep::kLook});
     if (!claims.ok()) return claims.status();
-    const Synchronous before = claims->synchronous;
     topics_ = claims->topics;
     std::erase_if(topics_, [](const wire::ClaimedTopic& topic) { return topic.stopped; });
     if (topics_.empty())
@@ -94,7 +98,6 @@ class SynchronousRun {
         wire::SynchronousRequest{.step = SynchronousStep::kBegin, .claim = wanted_});
     if (!claims.ok()) return claims.status();
     claim_ = claims->synchronous;
-    was_on_ = claim_->stage == Synchronous::Stage::kOn && claim_->id == before.id;
     return absl::OkStatus();
   }
 
@@ -129,7 +132,6 @@ class SynchronousRun {
   std::vector<wire::ClaimedTopic> topics_;
   std::optional<Synchronous> claim_;
   bool touched_ = false;
-  bool was_on_ = false;
 };
 
 }  // namespace

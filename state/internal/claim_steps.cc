@@ -59,8 +59,12 @@ void ForgetSwitchover(TopicRecord& topic, ClaimId id) {
 }
 
 Switchover AfterRestart(const Switchover& switchover) {
-  if (switchover.fence != Switchover::Fence::kOwnAcl) return {};
+  if (switchover.fence < Switchover::Fence::kOwnAcl) return {};
   return {Switchover::Stage::kAbandoned, switchover.id, switchover.fence};
+}
+
+bool WasStoppedUnder(const Synchronous& claim, const TopicRecord& topic) {
+  return topic.synchronous && IsStopped(topic) && topic.stop_version.value() > claim.id.value();
 }
 
 void BeginSynchronous(Synchronous& claim, std::vector<TopicRecord>& topics, ClaimId id,
@@ -69,12 +73,12 @@ void BeginSynchronous(Synchronous& claim, std::vector<TopicRecord>& topics, Clai
   const bool stands =
       (claim.stage == kStarting || claim.stage == kOn) && claim.transactions == wanted.transactions;
   // The coordinators have been confirmed nothing since the stop of such a topic.
-  const bool interrupted = claim.transactions && std::ranges::any_of(topics, [](const auto& topic) {
-                             return topic.synchronous && IsStopped(topic);
-                           });
+  const bool interrupted =
+      claim.transactions &&
+      std::ranges::any_of(topics, [&](const auto& topic) { return WasStoppedUnder(claim, topic); });
   if (stands && !interrupted) return;
   claim = {kStarting, id, wanted.token, wanted.transactions};
-  for (TopicRecord& topic : topics) topic.synchronous = false;
+  for (TopicRecord& topic : topics) topic.synchronous = topic.synchronous && IsStopped(topic);
 }
 
 absl::Status PromiseSynchronous(Synchronous& claim, std::vector<TopicRecord>& topics,

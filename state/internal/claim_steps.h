@@ -36,6 +36,8 @@ absl::Status PromiseSynchronous(Synchronous& claim, std::vector<TopicRecord>& to
 // `next` is kEnding or kForcedOff.
 void EndSynchronous(Synchronous& claim, std::vector<TopicRecord>& topics, Synchronous::Stage next);
 void ForgetSynchronous(Synchronous& claim, ClaimId id);
+// A stopped topic keeps its `synchronous` through later claims, since its source still waits.
+bool WasStoppedUnder(const Synchronous& claim, const TopicRecord& topic);
 
 // On the source. `guard` names the topic, and the mirror that has claimed it.
 

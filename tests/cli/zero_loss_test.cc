@@ -44,6 +44,22 @@ TEST_F(BothSides, AForcedAbortReopensTheSourceAndItsWritesAreShown) {
   EXPECT_TRUE(Has(Described("B"), "the old source has 2 offsets that this cluster lacks"));
 }
 
+TEST_F(BothSides, AReverseMirrorNeedsItsRightsBeforeAnythingIsClosed) {
+  ASSERT_TRUE(a.MirrorOf(b).Create().ok());
+  may = [this](Acl::Operation operation, Acl::Resource, absl::string_view) {
+    return operation != Acl::Operation::kAlterConfigs ||
+           connected_with.at("bootstrap.servers") == "B";
+  };
+  intercept = [this](const wire::AdminCarrier& request) {
+    const bool to_source = request.request_number == wire::kAdminApi<wire::GuardTopicsRequest>.key;
+    connected_with["bootstrap.servers"] = to_source ? "A" : "B";
+    return absl::OkStatus();
+  };
+  EXPECT_TRUE(FailsWithOneLine("--switchover --mirror a-to-b --reverse b-to-a",
+                               "right to alter its configs"));
+  EXPECT_TRUE(a.partition("orders").Produce().ok());
+}
+
 TEST_F(BothSides, ADescribeAndAStopSayWhatIsSynchronous) {
   EXPECT_TRUE(Has(Output("--synchronous on --mirror a-to-b"), "is synchronous for 1 topic"));
   EXPECT_TRUE(Has(Described("A"), "orders: writes wait for mirror a-to-b of cluster b"));

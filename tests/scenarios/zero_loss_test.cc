@@ -79,7 +79,9 @@ TEST(Switchover, IsFinishedOrAbortedWhereverItsToolDies) {
       zero_loss::SwitchOver(DyingAfter(b.ToolLinks(), left), options).IgnoreError();
 
       const bool reopened = aborts && zero_loss::AbortSwitchover(b.ToolLinks(), options).ok();
-      if (!reopened) ASSERT_TRUE(Ok(zero_loss::SwitchOver(b.ToolLinks(), options).status()));
+      if (!reopened) {
+        ASSERT_TRUE(Ok(zero_loss::SwitchOver(b.ToolLinks(), options).status()));
+      }
 
       story.world.RunFor(absl::Seconds(1));
       EXPECT_EQ(a.orders.Produce().ok(), reopened);
@@ -101,6 +103,55 @@ TEST_F(ZeroLoss, ASwitchoverThatCannotDrainReopensTheSource) {
   EXPECT_TRUE(Mentions(status.ToString(), "orders-0"));
   EXPECT_TRUE(Mentions(status.ToString(), "the source takes writes"));
   EXPECT_TRUE(IsAcknowledged(a.orders));
+}
+
+TEST_F(ZeroLoss, ATopicThatCannotBeMirroredIsFoundBeforeTheSourceIsClosed) {
+  Put(b.CreateTopic("clash"));
+  a.CreateTopic("clash");
+  const int64_t version = a.catalog().version().value();
+  EXPECT_TRUE(Mentions(SwitchOver().ToString(), "clash: cannot mirror it"));
+  EXPECT_EQ(a.catalog().version().value(), version);
+}
+
+TEST_F(ZeroLoss, AnOldSwitchoverIsNotTakenForDoneOnceTheWritesHaveMovedBack) {
+  ASSERT_TRUE(Ok(SwitchOver()));
+  ASSERT_TRUE(Ok(zero_loss::SwitchOver(a.ToolLinks(), {back.name()}).status()));
+  EXPECT_TRUE(Mentions(SwitchOver().ToString(), "start the mirror first"));
+}
+
+TEST_F(ZeroLoss, OneTopicMayHaveGoneAheadWithoutAReverseMirror) {
+  ASSERT_TRUE(
+      Ok(zero_loss::SwitchOver(b.ToolLinks(), {mirror.name(), Values{"credits"}}).status()));
+  ASSERT_TRUE(Ok(SwitchOver()));
+  EXPECT_TRUE(CatchesUp(back));
+}
+
+TEST_F(ZeroLoss, AForcedAbortMustNameItsMirrorIfThereAreSeveral) {
+  const Site c = AddSite("c");
+  const Mirror other = Copy(c, a);
+  ASSERT_TRUE(
+      Ok(zero_loss::SwitchOver(b.ToolLinks(), {mirror.name(), Values{"credits"}}).status()));
+  ASSERT_TRUE(Ok(zero_loss::SwitchOver(c.ToolLinks(), {other.name(), Values{"orders"}}).status()));
+  EXPECT_TRUE(
+      Mentions(zero_loss::ForceReopen(a.ToolLinks(), {}).status().ToString(), "name the one"));
+  EXPECT_EQ(zero_loss::ForceReopen(a.ToolLinks(), {other.name()}).value(), Values{"orders"});
+}
+
+TEST_F(ZeroLoss, OnlyOneClusterTakesOverFromASourceThatAclsClose) {
+  const Site old = AddSource("old", {.mirroring = false, .authorizer = true});
+  old.acls().push_back({Acl::Resource::kTopic, "*", Acl::Pattern::kLiteral, "User:*", "*",
+                        Acl::Operation::kAll, Acl::Permission::kAllow});
+  const Site c = AddSite("c");
+  const Site d = AddSite("d");
+  const Mirror first = Copy(c, old);
+  const Mirror second = Copy(d, old);
+  ASSERT_TRUE(Ok(zero_loss::SwitchOver(c.ToolLinks(), {first.name()}).status()));
+  EXPECT_EQ(c.acls().size(), 1);
+
+  EXPECT_TRUE(Mentions(zero_loss::SwitchOver(d.ToolLinks(), {second.name()}).status().ToString(),
+                       "a switchover to another cluster"));
+  ASSERT_TRUE(Ok(zero_loss::AbortSwitchover(d.ToolLinks(), {second.name()}).status()));
+  EXPECT_EQ(ErrorCodeOf(old.orders.Produce().status()), ErrorCode::kTopicAuthorizationFailed);
 }
 
 TEST_F(ZeroLoss, TheReverseMirrorKeepsALogWhoseStartHasJustRisen) {
@@ -196,6 +247,70 @@ TEST_F(ZeroLoss, AStopFinishesACommitThatReturnedWithItsOffsets) {
   ExpectWhole("d1 d2", "c1 c2");
   EXPECT_EQ(GroupAt(b.orders, "billing"), 2);
   EXPECT_EQ(b.mutations(Mutation::kCut), 0);
+}
+
+TEST_F(ZeroLoss, AStopWithoutItsJournalDoesNotVouchForCommits) {
+  TurnOn(/*transactions=*/true);
+  Transfer(2);
+  const Partition journal = b.partition("__mirror_transactions");
+  const int32_t leader = journal.leader();
+  for (int32_t id = 0; id < 3; ++id) {
+    if (id != leader) journal.RemoveReplica(id);
+  }
+  b.broker(leader).Shutdown();
+  Disaster();
+  for (const wire::DescribedTopic& topic : Describe(b).topics) {
+    EXPECT_FALSE(topic.partitions.at(0).has_acknowledged) << topic.topic_name;
+  }
+}
+
+TEST_F(ZeroLoss, SynchronousTransactionsKeepTheSettingThatTheyNeed) {
+  TurnOn(/*transactions=*/true);
+  EXPECT_TRUE(Mentions(mirror.Alter({{kRollbackMaxKey, "0"}}).ToString(), "turn them off first"));
+}
+
+TEST_F(ZeroLoss, AnOnThatIsRefusedLeavesTheModeAsItWas) {
+  ASSERT_TRUE(Ok(mirror.Alter({{kRollbackMaxKey, "0"}})));
+  TurnOn(/*transactions=*/false);
+  EXPECT_TRUE(Mentions(
+      zero_loss::TurnSynchronousOn(b.ToolLinks(), {mirror.name(), true, 8}).status().ToString(),
+      "still are"));
+  world.Disconnect(a, b);
+  EXPECT_FALSE(IsAcknowledged(a.orders));
+}
+
+TEST_F(ZeroLoss, OffReleasesTheCoordinatorsThoughATopicHasBeenDeleted) {
+  TurnOn(/*transactions=*/true);
+  a.DeleteTopic("credits");
+  b.DeleteTopic("credits");
+  Wait();
+  ASSERT_TRUE(Ok(zero_loss::TurnSynchronousOff(b.ToolLinks(), mirror.name()).status()));
+  EXPECT_TRUE(a.catalog().guards().empty());
+}
+
+TEST_F(ZeroLoss, OnIsRefusedWhileAStoppedTopicHoldsTheCoordinators) {
+  TurnOn(/*transactions=*/true);
+  FailOver(mirror);
+  ASSERT_TRUE(Ok(mirror.Start("orders")));
+  EXPECT_TRUE(Mentions(
+      zero_loss::TurnSynchronousOn(b.ToolLinks(), {mirror.name(), false, 8}).status().ToString(),
+      "transactions still wait for it"));
+}
+
+TEST_F(ZeroLoss, ATopicThatIsCreatedAgainWaitsToo) {
+  TurnOn(/*transactions=*/false);
+  a.DeleteTopic("orders");
+  EXPECT_FALSE(IsAcknowledged(a.CreateTopic("orders")));
+}
+
+TEST_F(ZeroLoss, NoLaterCommandReleasesATopicThatHasFailedOver) {
+  TurnOn(/*transactions=*/false);
+  ASSERT_TRUE(Ok(mirror.Stop("orders")));
+  for (int round = 0; round < 2; ++round) {
+    ASSERT_TRUE(Ok(zero_loss::TurnSynchronousOff(b.ToolLinks(), mirror.name()).status()));
+    TurnOn(/*transactions=*/false);
+  }
+  EXPECT_NE(a.catalog().FindGuard("orders"), nullptr);
 }
 
 TEST_F(ZeroLoss, ASynchronousTopicCannotBePaused) {

@@ -73,6 +73,10 @@ struct ClaimsResponse {
 };
 
 // Selects topics as a stop does, and needs the same rights. One topic's error fails the request.
+// Beside the ACL that closes a topic, a switchover denies Write to this principal, followed by its
+// destination's cluster id. That keeps a switchover to any other cluster away.
+inline constexpr const char* kSwitchoverPrincipal = "User:kmirror-switchover-";
+
 struct SwitchoverRequest {
   using Response = ClaimsResponse;
 
@@ -87,6 +91,8 @@ struct SwitchoverRequest {
     kAbandon = 4,
     // The source has reopened `topics`.
     kForget = 5,
+    // Syncs the source's topics, and gives those that would hold a drain up.
+    kCheck = 6,
   };
 
   Step step = Step::kLook;
@@ -180,6 +186,8 @@ struct GuardTopicsRequest {
     kHold = 4,
     // The opposite, which selects as kLift does.
     kRelease = 5,
+    // The same for all of the mirror's topics but `topics`, be they deleted or not.
+    kReleaseOthers = 6,
   };
 
   Step step = Step::kCheck;

@@ -141,9 +141,10 @@ Task<ClaimsResponse> PromoteTopics(AdminCall& call, SwitchoverRequest request,
                                              .quiet_ms = request.quiet_ms,
                                              .wait_ms = 0,
                                              .timeout_ms = request.timeout_ms};
-  const DrainTerms terms{request.ends, [&](CatalogChange& change) {
-                           return VetPromotion(call.catalog(), named, change);
-                         }};
+  const auto vet = [&](CatalogChange& change) {
+    return VetPromotion(call.catalog(), named, change);
+  };
+  const DrainTerms terms{request.ends, vet, request.step == SwitchoverRequest::Step::kCheck};
   CO_ASSIGN(wire::DrainMirrorTopicsResponse drained, DrainTopics(call, drain, terms));
   const wire::StopMirrorTopicsRequest selection{.mirror_name = request.mirror_name,
                                                 .topic_patterns = request.topic_patterns};
@@ -201,7 +202,8 @@ Task<ClaimsResponse> Answer(AdminCall& call, SwitchoverRequest request) {
   using enum SwitchoverRequest::Step;
   NamedSwitchovers named;
   for (const wire::ClaimedTopic& topic : request.topics) named[topic.topic_name] = topic.switchover;
-  if (request.step == kPromote) co_return co_await PromoteTopics(call, request, std::move(named));
+  if (request.step == kPromote || request.step == kCheck)
+    co_return co_await PromoteTopics(call, request, std::move(named));
   const wire::StopMirrorTopicsRequest selection{.mirror_name = request.mirror_name,
                                                 .topic_patterns = request.topic_patterns};
   const ClaimStep step = [&](Claimed& claimed, ClaimId next_id) -> Task<> {

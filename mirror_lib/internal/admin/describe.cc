@@ -78,7 +78,8 @@ DescribedPartition DescribePartition(const TopicPartition& id, DesiredState desi
 
 // A repair drops records that it has yet to copy again.
 bool HasAcknowledged(const state::TopicRecord& topic, const PartitionRecord& record) {
-  return topic.synchronous && record.aligned && !record.compaction.refilling &&
+  const bool may_lack_commits = topic.rollback.synchronous && !topic.rollback.doubts.empty();
+  return topic.synchronous && !may_lack_commits && record.aligned && !record.compaction.refilling &&
          record.copy_again.empty() && record.rolled_back.offsets.empty() &&
          record.stop_report.end >= record.set_aside.end;
 }

@@ -177,7 +177,8 @@ Task<bool> Drain::Attempt() {
   if (!terms_.ends.empty()) co_return co_await AttemptClosed();
 
   CO_ASSIGN(const Look first, TakeLook(Sync::kTopics));
-  if (HasTopicErrors()) co_return false;
+  if (terms_.only_checks) moving_ = Moving({}, {.obstacles = first.obstacles});
+  if (terms_.only_checks || HasTopicErrors()) co_return false;
   CO_TRY(call_.scope.Sleep(quiet()));
   CO_ASSIGN(const Look second, TakeLook(Sync::kTopics));
   if (std::vector<DrainObstacle> moving = Moving(first, second); !moving.empty()) {

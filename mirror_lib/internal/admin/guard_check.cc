@@ -39,8 +39,7 @@ Task<std::string> JudgeGuard(AdminCall& call, bool of_fence, GuardQuestions& ask
   CO_ASSIGN(const std::vector<txn::OpenTransaction> open, std::move(asked.open));
   CO_ASSIGN(const LogDescription log, std::move(asked.log));
   const Leadership& leadership = asked.leadership;
-  const state::Guard* guard =
-      call.catalog().FindGuard(leadership.partition.topic, leadership.topic_id);
+  const state::Guard* guard = call.catalog().FindGuard(leadership.partition.topic);
   if (guard == nullptr || !(of_fence ? guard->fence : guard->hold).known()) {
     co_return std::string("another command has let it go");
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "kmirror/internal/admin/guard_survey.h"
 #include "kmirror/internal/admin/requests.h"
 #include "kmirror/internal/admin/topic_error.h"
@@ -58,6 +59,7 @@ class GuardSteps {
                                 const std::optional<LocalTopic>& local) const;
   Task<> Change(Edit edit, IfEmpty if_empty);
   Task<> CheckReverse();
+  absl::Status CheckNoneHoldsCoordinators() const;
   absl::Status VetReverse(CatalogChange& change) const;
   bool IsOwn(const Guard& guard) const {
     return guard.cluster_id == request_.cluster_id && guard.mirror == request_.mirror_name;
@@ -81,7 +83,7 @@ absl::StatusOr<Guard> GuardSteps::GuardOf(const std::string& name,
   if (call_.catalog().GateOf(name, id) == state::WriteGate::kMirrored) {
     return WrongState("it is itself a mirror topic there, which takes no writes");
   }
-  const Guard* stored = call_.catalog().FindGuard(name, id);
+  const Guard* stored = call_.catalog().FindGuard(name);
   if (stored == nullptr) return Guard{name, id, request_.cluster_id, request_.mirror_name};
   if (IsOwn(*stored)) return *stored;
   return WrongState(absl::StrCat("its writes depend on mirror ", Quote(stored->mirror),
@@ -128,7 +130,23 @@ Task<GuardTopicsResponse> GuardSteps::Check() {
   if (!reverse_.empty()) {
     CO_TRY(CheckReverse());
   }
+  const absl::Status free = CheckNoneHoldsCoordinators();
+  if (!free.ok()) co_return free;
   co_return Respond();
+}
+
+// They would go on waiting for a claim that the mirror has replaced.
+absl::Status GuardSteps::CheckNoneHoldsCoordinators() const {
+  if (request_.synchronous.stage == Synchronous::Stage::kOff) return absl::OkStatus();
+  for (const auto& [name, guard] : call_.catalog().guards()) {
+    if (!IsOwn(guard) || !guard.transactions || state::IsOfCoordinators(guard) ||
+        switchovers_.contains(name))
+      continue;
+    return OfTopic(
+        name, WrongState("it is no longer mirrored, but transactions still wait for it; start it "
+                         "again, or turn synchronous mirroring off, by force if it was stopped"));
+  }
+  return absl::OkStatus();
 }
 
 Task<> GuardSteps::CheckReverse() {
@@ -153,6 +171,11 @@ Task<> GuardSteps::CheckReverse() {
                            TopicAdmission::Reason::kReverse);
   CO_ASSIGN(const TopicAdmission::Plan plan, admission.Check(std::move(read.topics)));
   for (const auto& [name, switchover] : switchovers_) {
+    if (!call_.may(Acl::Operation::kAlterConfigs, Acl::Resource::kTopic, name)) {
+      co_return OfTopic(name,
+                        KafkaError(ErrorCode::kTopicAuthorizationFailed,
+                                   "the reverse mirror needs the right to alter its configs"));
+    }
     const auto outcome = plan.outcomes.find(name);
     status.Update(
         OfTopic(name, outcome != plan.outcomes.end()
@@ -243,6 +266,9 @@ Task<GuardTopicsResponse> GuardSteps::LetGo(void (*let_go)(Guard&, ClaimId)) {
     if (forced ? !request_.mirror_name.empty() && guard.mirror != request_.mirror_name
                : !IsOwn(guard))
       return false;
+    if (request_.step == GuardTopicsRequest::Step::kReleaseOthers) {
+      return !switchovers_.contains(guard.topic) && !state::IsOfCoordinators(guard);
+    }
     if (!switchovers_.empty()) return switchovers_.contains(guard.topic);
     return !request_.topic_patterns || patterns->Matches(guard.topic);
   };
@@ -250,13 +276,21 @@ Task<GuardTopicsResponse> GuardSteps::LetGo(void (*let_go)(Guard&, ClaimId)) {
   const CatalogPlan plan = [&]() -> Task<CatalogChange> {
     response.topic_names.clear();
     std::vector<Guard> guards;
+    std::set<std::string> mirrors;
     for (const auto& [name, stored] : call_.catalog().guards()) {
       Guard guard = stored;
       if (selects(guard))
         let_go(guard, forced ? ClaimId(std::numeric_limits<int64_t>::max()) : request_.seen);
       if (guard == stored) continue;
       if (!state::IsOfCoordinators(guard)) response.topic_names.push_back(name);
+      mirrors.insert(Quote(stored.mirror));
       guards.push_back(std::move(guard));
+    }
+    // The destination of one of them may have taken over.
+    if (mirrors.size() > 1) {
+      co_return WrongState(absl::StrCat("its topics depend on the mirrors ",
+                                        absl::StrJoin(mirrors, ", "),
+                                        "; name the one whose destination is lost"));
     }
     CatalogChange change;
     state::ChangeGuards(call_.catalog(), guards, change);
@@ -295,6 +329,7 @@ Task<GuardTopicsResponse> Answer(AdminCall& call, GuardTopicsRequest request) {
     case kHold:
       co_return co_await steps.Hold();
     case kRelease:
+    case kReleaseOthers:
       co_return co_await steps.LetGo(state::Release);
   }
   co_return KafkaError(ErrorCode::kInvalidRequest, "this broker does not know that step");

@@ -26,6 +26,7 @@ struct CheckedSettings {
   Properties settings;
   std::unique_ptr<SourceClient> client;
   Warnings warnings;
+  bool rolls_back = false;
 };
 
 // `base` with the operator's changes, if the engine and the source client can use the result.
@@ -43,12 +44,14 @@ absl::StatusOr<CheckedSettings> CheckSettings(AdminCall& call, const std::string
   if (SettingReader(base).Text(kBootstrapServersKey).empty()) {
     return SettingError(kBootstrapServersKey, "the source's HOST:PORT is required");
   }
-  if (const auto config = MirrorConfig::Parse(base); !config.ok()) return config.status();
+  const absl::StatusOr<MirrorConfig> config = MirrorConfig::Parse(base);
+  if (!config.ok()) return config.status();
   auto client = call.context.host().sources->Create(mirror, base);
   if (!client.ok()) {
     return KafkaError(ErrorCode::kInvalidConfig, std::string(client.status().message()));
   }
-  return CheckedSettings{std::move(base), *std::move(client), *std::move(warnings)};
+  return CheckedSettings{std::move(base), *std::move(client), *std::move(warnings),
+                         config->RollsBack(call.context.host().capabilities)};
 }
 
 // The source's cluster id. A source that does not answer is no error if the id is known already: a
@@ -136,6 +139,11 @@ Task<CatalogChange> PlanAlter(AdminCall& call, const wire::AlterClusterMirrorReq
   const std::string& id = mirror->source_cluster_id;
   if (SettingReader(checked->settings).Text(kSourceClusterIdKey, id) != id) {
     co_return SettingError(kSourceClusterIdKey, "it cannot change; create another mirror");
+  }
+  if (mirror->synchronous.confirms() && mirror->synchronous.transactions && !checked->rolls_back) {
+    co_return KafkaError(ErrorCode::kInvalidConfig,
+                         "synchronous transactions need mirror.failover.rollback.max.ms above 0; "
+                         "turn them off first");
   }
   if (request.repeated ||
       ConnectionSettings(checked->settings) != ConnectionSettings(mirror->config)) {

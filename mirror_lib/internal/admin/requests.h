@@ -65,6 +65,8 @@ struct DrainTerms {
   std::vector<wire::PartitionEnd> ends;
   // Sees the change that stops the topics. It may add to it, or say why it must not be stored.
   std::function<std::vector<wire::DrainObstacle>(state::CatalogChange&)> vet;
+  // It stops nothing, and gives only what is wrong with whole topics.
+  bool only_checks = false;
 };
 Task<wire::DrainMirrorTopicsResponse> DrainTopics(AdminCall& call,
                                                   wire::DrainMirrorTopicsRequest request,

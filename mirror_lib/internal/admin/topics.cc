@@ -236,9 +236,6 @@ absl::Status Apply(Action action, state::CatalogVersion version, state::TopicRec
     topic.desired = DesiredState::kStopped;
   } else if (topic.desired == DesiredState::kStopped) {
     return KafkaError(ErrorCode::kInvalidClusterMirrorState, "it is stopped; start it first");
-  } else if (action == Action::kPause && topic.synchronous) {
-    return KafkaError(ErrorCode::kInvalidClusterMirrorState,
-                      "it is synchronous, so a pause would block the source's producers");
   } else {
     topic.desired = action == Action::kPause ? DesiredState::kPaused : DesiredState::kMirroring;
   }
@@ -304,6 +301,11 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
     if (passed_over || !selection.Has(before.name)) continue;
     state::TopicRecord topic = before;
     absl::Status& outcome = outcomes[topic.name] = AuthorizeTopic(call, topic.name);
+    if (outcome.ok() && action == Action::kPause && mirror->synchronous.confirms()) {
+      outcome =
+          KafkaError(ErrorCode::kInvalidClusterMirrorState,
+                     "its mirror is synchronous, so a pause would block the source's producers");
+    }
     if (outcome.ok()) outcome = Apply(action, catalog.version() + 1, topic);
     if (rolls_back && topic.stop_version != before.stop_version) {
       topic.rollback = RollbackOf(*mirror, topic);

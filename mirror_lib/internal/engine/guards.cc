@@ -13,8 +13,7 @@ constexpr absl::Duration kGuardTick = absl::Milliseconds(250);
 }  // namespace
 
 void Guards::Review(const Leadership& leadership) {
-  const state::Guard* guard =
-      context_.catalog().FindGuard(leadership.partition.topic, leadership.topic_id);
+  const state::Guard* guard = context_.catalog().FindGuard(leadership.partition.topic);
   if (guard == nullptr && !guarded_.contains(leadership.partition)) return;
   Guarded& guarded = guarded_[leadership.partition];
   const ClaimId hold = guard != nullptr ? guard->hold : ClaimId();

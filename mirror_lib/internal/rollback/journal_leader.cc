@@ -40,7 +40,7 @@ Task<> JournalLeader::Load() {
     stored = co_await log_.Load();
   }
   error_.clear();
-  if (stored.ok()) outlooks_.Restore(stored->outlooks);
+  outlooks_.Restore(stored.ok() ? *stored : JournalLog::Contents{.damaged = true});
   if (stored.ok() && stored->snapshot) {
     // Without it, the source's logs are read from their beginning.
     auto restored = SourceTransactions::Restore(*stored->snapshot, mirror_);

@@ -72,6 +72,8 @@ Task<JournalLog::Contents> JournalLog::Load() {
     const auto headers = wire::ScanHeaders(batches, wire::CrcCheck::kSkip);
     if (headers.empty() || headers.back().last_offset < offset) break;
     offset = headers.back().next_offset();
+    if (wire::ScanHeaders(batches, wire::CrcCheck::kVerify).size() < headers.size())
+      contents.damaged = true;
     for (Piece& piece : PiecesIn(batches, nonce_)) {
       if (std::cmp_not_equal(piece.position, next.size())) next.Clear();
       if (std::cmp_not_equal(piece.position, next.size()) || next.size() > kSnapshotBytesMax)

@@ -20,6 +20,7 @@ class JournalLog {
     std::optional<absl::Cord> snapshot;
     // Oldest first.
     std::vector<absl::Cord> outlooks;
+    bool damaged = false;
   };
 
   JournalLog(MirrorContext& mirror, const Leadership& leadership, int64_t nonce)

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/sync/catalog_update.h"
+#include "kmirror/state/internal/claim_steps.h"
 #include "kmirror/txn/internal/rollback/layouts.h"
 
 namespace kmirror::internal {
@@ -38,16 +39,19 @@ bool ConfirmsCoordinators(const MirrorContext& mirror) {
   return std::ranges::none_of(mirror.engine.catalog().topics(), [&](const auto& entry) {
     const state::TopicRecord& topic = entry.second;
     return topic.mirror == mirror.name && topic.desired == state::DesiredState::kStopped &&
-           (topic.synchronous || (topic.rollback.synchronous &&
-                                  topic.rollback.stage == state::Rollback::Stage::kAwaited));
+           (state::WasStoppedUnder(claim, topic) ||
+            (topic.rollback.synchronous &&
+             topic.rollback.stage == state::Rollback::Stage::kAwaited));
   });
 }
 
-void OutlookKeeper::Restore(const std::vector<absl::Cord>& stored) {
+void OutlookKeeper::Restore(const JournalLog::Contents& stored) {
   constexpr wire::Limits kLimits = {.max_array_elements = kSnapshotBytesMax,
                                     .max_decoded_bytes = 8 * kSnapshotBytesMax};
-  for (const absl::Cord& bytes : stored) {
+  damaged_ = stored.damaged;
+  for (const absl::Cord& bytes : stored.outlooks) {
     absl::StatusOr<StoredOutlooks> entry = wire::Decode<StoredOutlooks>(bytes, 0, kLimits);
+    damaged_ = damaged_ || !entry.ok();
     for (size_t i = 0; entry.ok() && i < entry->outlooks.size(); ++i) {
       const TopicPartition id = entry->outlooks[i].log;
       outlooks_[id] = std::move(entry->outlooks[i]);
@@ -120,6 +124,7 @@ Task<> OutlookKeeper::Keep() {
       confirmed_[position.read.source.partition] = ReadUpTo(position);
       mirror_.confirmer->Offer(position.leader, position.read, kNoOffset);
     }
+    damaged_ = damaged_ && confirmed_.size() < known_.logs.size();
   }
   co_return absl::OkStatus();
 }

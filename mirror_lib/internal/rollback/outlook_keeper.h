@@ -29,7 +29,9 @@ class OutlookKeeper {
         scope_(mirror.host().executor) {}
   ~OutlookKeeper() { Withdraw(); }
 
-  void Restore(const std::vector<absl::Cord>& stored);
+  void Restore(const JournalLog::Contents& stored);
+  // Some that were confirmed may be lost, and have not been read again.
+  bool damaged() const { return damaged_; }
   // For a snapshot.
   absl::Cord Save() const;
   std::vector<txn::Outlook> All() const;
@@ -55,6 +57,7 @@ class OutlookKeeper {
   std::map<TopicPartition, txn::Outlook> outlooks_;
   std::map<TopicPartition, EpochEnd> confirmed_;
   std::string error_;
+  bool damaged_ = false;
   Task<> keeping_;
 };
 

@@ -27,7 +27,9 @@ TopicPlans NoPlans(const std::vector<TopicRecord>& topics, const std::string& wh
   const bool marked = std::ranges::any_of(topics, &TopicRecord::transactional);
   TopicPlans plans;
   for (const TopicRecord& topic : topics) {
-    plans[topic.name] = {.involved = topic.transactional || !marked, .doubts = {why}};
+    plans[topic.name] = {.involved = topic.transactional || !marked,
+                         .doubts = {why},
+                         .synchronous = topic.rollback.synchronous};
   }
   return plans;
 }
@@ -146,6 +148,10 @@ Task<TopicPlans> Rollbacks::Plan(std::vector<TopicRecord> topics, bool dry_run) 
   std::vector<TopicRecord> rest(others.begin(), others.end());
   topics.erase(others.begin(), others.end());
   TopicPlans plans = PlanFinish(mirror_, topics, journal_->outlooks().All());
+  if (journal_->outlooks().damaged()) {
+    for (auto& [name, plan] : plans)
+      plan.doubts = {"the journal is damaged, so a commit that returned may have been aborted"};
+  }
   if (rest.empty()) co_return plans;
   CO_ASSIGN(TopicPlans rollbacks, PlanRollback(std::move(rest), dry_run));
   plans.merge(rollbacks);

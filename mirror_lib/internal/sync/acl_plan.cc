@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/config/filters.h"
 #include "kmirror/internal/sync/acl_reach.h"
+#include "kmirror/wire/internal/claim_requests.h"
 
 namespace kmirror::internal {
 namespace {
@@ -22,7 +23,8 @@ bool IsOnData(const Acl& acl) {
 // It closes the source for a cut-over, which the copy is there to take the writes of.
 bool IsFence(const Acl& acl) {
   return acl.resource == Acl::Resource::kTopic && acl.permission == Acl::Permission::kDeny &&
-         acl.operation == Acl::Operation::kWrite && acl.principal == kEveryone && acl.host == "*";
+         acl.operation == Acl::Operation::kWrite && acl.host == "*" &&
+         (acl.principal == kEveryone || acl.principal.starts_with(wire::kSwitchoverPrincipal));
 }
 
 Acl OnResourceOf(const Acl& other, Acl acl) {

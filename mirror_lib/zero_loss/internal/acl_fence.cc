@@ -10,10 +10,10 @@
 namespace kmirror::zero_loss::internal {
 namespace {
 
-// The sync of ACLs knows this one, and does not copy it.
-Acl DenialOf(const std::string& topic) {
+// The sync of ACLs knows these, and does not copy them.
+Acl DenialOf(const std::string& topic, const std::string& principal = "User:*") {
   return {
-      Acl::Resource::kTopic, topic, Acl::Pattern::kLiteral, "User:*", "*", Acl::Operation::kWrite,
+      Acl::Resource::kTopic, topic, Acl::Pattern::kLiteral, principal, "*", Acl::Operation::kWrite,
       Acl::Permission::kDeny};
 }
 
@@ -22,26 +22,39 @@ bool IsOn(const Acl& acl, const std::string& topic) {
   return acl.resource_name == topic || acl.resource_name == "*";
 }
 
-absl::StatusOr<std::vector<std::set<Acl>>> ListAcls(SourceAcls& acls,
-                                                    const std::string& cluster_id) {
-  const absl::StatusOr<SourceAcls::Listing> listing = acls.List();
+}  // namespace
+
+absl::StatusOr<AclFence::ByBroker> AclFence::List() const {
+  const absl::StatusOr<SourceAcls::Listing> listing = acls_.List();
   if (!listing.ok()) return Reworded(listing.status(), "the source's ACLs: ");
-  if (listing->cluster_id != cluster_id) {
+  if (listing->cluster_id != source_id_) {
     return absl::FailedPreconditionError(
         absl::StrCat("the source's address leads to cluster '", listing->cluster_id,
-                     "', and the mirror copies from '", cluster_id, "'"));
+                     "', and the mirror copies from '", source_id_, "'"));
   }
-  std::vector<std::set<Acl>> by_broker;
+  ByBroker by_broker;
   for (const std::vector<Acl>& known : listing->by_broker)
     by_broker.emplace_back(known.begin(), known.end());
   return by_broker;
 }
 
-}  // namespace
+absl::Status AclFence::CheckUnclaimed(const ByBroker& by_broker, const std::string& topic) const {
+  for (const std::set<Acl>& known : by_broker) {
+    for (auto acl = known.lower_bound(DenialOf(topic, wire::kSwitchoverPrincipal));
+         acl != known.end() && acl->resource_name == topic &&
+         acl->principal.starts_with(wire::kSwitchoverPrincipal);
+         ++acl) {
+      if (acl->principal == claimant_) continue;
+      return absl::FailedPreconditionError(absl::StrCat(
+          "a switchover to another cluster has closed topic '", topic,
+          "'; abort it there, or if that is lost, delete the source's ACL for ", acl->principal));
+    }
+  }
+  return absl::OkStatus();
+}
 
-absl::Status PlanAclFence(SourceAcls& acls, const std::string& cluster_id,
-                          std::vector<wire::ClaimedTopic>& topics) {
-  const auto by_broker = ListAcls(acls, cluster_id);
+absl::Status AclFence::Plan(std::vector<wire::ClaimedTopic>& topics) const {
+  const absl::StatusOr<ByBroker> by_broker = List();
   if (!by_broker.ok()) return by_broker.status();
   const std::set<Acl>& known = by_broker->front();
   for (wire::ClaimedTopic& topic : topics) {
@@ -52,38 +65,53 @@ absl::Status PlanAclFence(SourceAcls& acls, const std::string& cluster_id,
           "' has no ACL on the source, so the first could lock its readers out, and the "
           "mirror too; allow them to read it first"));
     }
+    if (absl::Status free = CheckUnclaimed(*by_broker, name); !free.ok()) return free;
     topic.switchover.fence = known.contains(DenialOf(name)) ? Switchover::Fence::kForeignAcl
                                                             : Switchover::Fence::kOwnAcl;
   }
   return absl::OkStatus();
 }
 
-absl::Status RaiseAclFence(SourceAcls& acls, const std::string& cluster_id,
-                           const std::vector<wire::ClaimedTopic>& topics) {
-  const auto by_broker = ListAcls(acls, cluster_id);
+// Of two that race, at least one sees the other's ACL by the time that it sees its own.
+absl::Status AclFence::Raise(const std::vector<wire::ClaimedTopic>& topics) const {
+  const absl::StatusOr<ByBroker> by_broker = List();
   if (!by_broker.ok()) return by_broker.status();
   std::vector<Acl> missing;
   for (const wire::ClaimedTopic& topic : topics) {
-    const Acl denial = DenialOf(topic.topic_name);
-    const auto shows_it = [&](const std::set<Acl>& known) { return known.contains(denial); };
-    if (!std::ranges::all_of(*by_broker, shows_it)) missing.push_back(denial);
+    const std::string& name = topic.topic_name;
+    if (absl::Status free = CheckUnclaimed(*by_broker, name); !free.ok()) return free;
+    for (const Acl& denial : {DenialOf(name, claimant_), DenialOf(name)}) {
+      const auto shows_it = [&](const std::set<Acl>& known) { return known.contains(denial); };
+      if (!std::ranges::all_of(*by_broker, shows_it)) missing.push_back(denial);
+    }
   }
   if (missing.empty()) return absl::OkStatus();
-  if (absl::Status created = acls.Create(missing); !created.ok())
+  if (absl::Status created = acls_.Create(missing); !created.ok())
     return Reworded(created, "the source's ACLs: ");
   return absl::UnavailableError("not every broker shows the ACLs yet");
 }
 
-absl::Status LiftAclFence(SourceAcls& acls, const std::string& cluster_id,
-                          const std::vector<wire::ClaimedTopic>& topics) {
+absl::Status AclFence::Lift(const std::vector<wire::ClaimedTopic>& topics) const {
+  const absl::StatusOr<ByBroker> by_broker = List();
+  if (!by_broker.ok()) return by_broker.status();
   std::vector<Acl> own;
   for (const wire::ClaimedTopic& topic : topics) {
-    if (topic.switchover.fence == Switchover::Fence::kOwnAcl)
-      own.push_back(DenialOf(topic.topic_name));
+    const std::string& name = topic.topic_name;
+    if (topic.switchover.fence == Switchover::Fence::kOwnAcl &&
+        CheckUnclaimed(*by_broker, name).ok()) {
+      own.push_back(DenialOf(name));
+    }
+    own.push_back(DenialOf(name, claimant_));
   }
-  if (own.empty()) return absl::OkStatus();
-  const absl::Status same = ListAcls(acls, cluster_id).status();
-  return same.ok() ? Reworded(acls.Delete(own), "the source's ACLs: ") : same;
+  return Reworded(acls_.Delete(own), "the source's ACLs: ");
+}
+
+absl::StatusOr<bool> AclFence::Closes(const std::vector<wire::ClaimedTopic>& topics) const {
+  const absl::StatusOr<ByBroker> by_broker = List();
+  if (!by_broker.ok()) return by_broker.status();
+  return std::ranges::all_of(topics, [&](const wire::ClaimedTopic& topic) {
+    return by_broker->front().contains(DenialOf(topic.topic_name));
+  });
 }
 
 }  // namespace kmirror::zero_loss::internal

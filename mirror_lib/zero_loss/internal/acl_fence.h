@@ -2,6 +2,7 @@
 #ifndef KMIRROR_ZERO_LOSS_INTERNAL_ACL_FENCE_H_
 #define KMIRROR_ZERO_LOSS_INTERNAL_ACL_FENCE_H_
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,19 +11,33 @@
 
 namespace kmirror::zero_loss::internal {
 
-// Each fails if another cluster than `cluster_id` answers.
+// Each call fails if another cluster than the mirror's source answers. All but Lift() also fail if
+// a switchover to another cluster has claimed a topic.
+class AclFence {
+ public:
+  AclFence(SourceAcls& acls, const wire::ClaimsResponse& claims)
+      : acls_(acls),
+        source_id_(claims.source_cluster_id),
+        claimant_(wire::kSwitchoverPrincipal + claims.cluster_id) {}
 
-// Sets each topic's fence to kOwnAcl or kForeignAcl. Unsupported without an authorizer.
-absl::Status PlanAclFence(SourceAcls& acls, const std::string& cluster_id,
-                          std::vector<wire::ClaimedTopic>& topics);
+  // Sets each topic's fence to kOwnAcl or kForeignAcl. Unsupported without an authorizer.
+  absl::Status Plan(std::vector<wire::ClaimedTopic>& topics) const;
+  // A transient error until every broker shows them.
+  absl::Status Raise(const std::vector<wire::ClaimedTopic>& topics) const;
+  // Deletes those that the switchover has created, and that no other needs.
+  absl::Status Lift(const std::vector<wire::ClaimedTopic>& topics) const;
+  absl::StatusOr<bool> Closes(const std::vector<wire::ClaimedTopic>& topics) const;
 
-// A transient error until every broker shows them.
-absl::Status RaiseAclFence(SourceAcls& acls, const std::string& cluster_id,
-                           const std::vector<wire::ClaimedTopic>& topics);
+ private:
+  using ByBroker = std::vector<std::set<Acl>>;
 
-// Deletes those that the switchover has created.
-absl::Status LiftAclFence(SourceAcls& acls, const std::string& cluster_id,
-                          const std::vector<wire::ClaimedTopic>& topics);
+  absl::StatusOr<ByBroker> List() const;
+  absl::Status CheckUnclaimed(const ByBroker& by_broker, const std::string& topic) const;
+
+  SourceAcls& acls_;
+  std::string source_id_;
+  std::string claimant_;
+};
 
 }  // namespace kmirror::zero_loss::internal
 

@@ -118,6 +118,23 @@ absl::StatusOr<wire::GuardTopicsResponse> Operator::Guard(wire::GuardTopicsReque
   return response;
 }
 
+absl::StatusOr<std::set<std::string>> Operator::ReadOnlyOnSource() {
+  const absl::StatusOr<Source*> connected = source();
+  if (!connected.ok()) return connected.status();
+  const auto described = Ask((*connected)->link, wire::DescribeClusterMirrorsRequest());
+  if (!described.ok()) return Reworded(described.status(), "the source: ");
+  std::set<std::string> topics;
+  for (const wire::DescribedGuard& guard : described->guards) {
+    if (guard.closed && guard.cluster_id == claims_->cluster_id) topics.insert(guard.topic_name);
+  }
+  for (const wire::DescribedMirror& mirror : described->mirrors) {
+    for (const wire::DescribedTopic& topic : mirror.topics) {
+      if (topic.desired_state != "STOPPED") topics.insert(topic.topic_name);
+    }
+  }
+  return topics;
+}
+
 absl::StatusOr<std::vector<std::string>> Operator::Force(wire::GuardTopicsRequest request) {
   request.mirror_name = mirror_;
   std::vector<std::string> topics;

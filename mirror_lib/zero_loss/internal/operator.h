@@ -3,6 +3,7 @@
 #define KMIRROR_ZERO_LOSS_INTERNAL_OPERATOR_H_
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,8 @@ class Operator {
   // These need claims().
   absl::StatusOr<Source*> source();
   absl::StatusOr<wire::GuardTopicsResponse> Guard(wire::GuardTopicsRequest request);
+  // The topics that it has closed for this mirror, or that it mirrors itself.
+  absl::StatusOr<std::set<std::string>> ReadOnlyOnSource();
 
   // For the cluster at `clusters.destination`, whoever has claimed it.
   absl::StatusOr<std::vector<std::string>> Force(wire::GuardTopicsRequest request);

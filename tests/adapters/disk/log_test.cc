@@ -578,13 +578,20 @@ TEST_F(LogTest, OpensAMirrorTopicForOneLeadershipOnly) {
                .topics = {{.name = "orders", .mirror = "m", .id = kId}}}));
   EXPECT_EQ(produce(), ErrorCode::kReadOnlyTopic);
   Must(SetWritable(true));
+  // As between a start and the engine's closing of the gate.
+  EXPECT_EQ(produce(), ErrorCode::kNotEnoughReplicas);
+  Must(Change({.version = state::CatalogVersion(2),
+               .topics = {{.name = "orders",
+                           .mirror = "m",
+                           .id = kId,
+                           .desired = state::DesiredState::kStopped}}}));
   EXPECT_EQ(produce(), ErrorCode::kNone);
   Must(Bump({{leadership(), LeaderEpoch(1)}}).front());
-  EXPECT_EQ(produce(), ErrorCode::kReadOnlyTopic);
+  EXPECT_NE(produce(), ErrorCode::kNone);
   Must(SetWritable(true));
   Must(Open());
-  EXPECT_EQ(produce(), ErrorCode::kReadOnlyTopic);
-  Must(Change({.version = state::CatalogVersion(2), .removed_mirrors = {"m"}}));
+  EXPECT_NE(produce(), ErrorCode::kNone);
+  Must(Change({.version = state::CatalogVersion(3), .removed_mirrors = {"m"}}));
   EXPECT_EQ(produce(), ErrorCode::kNone);
 }
 

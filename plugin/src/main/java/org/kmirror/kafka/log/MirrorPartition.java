@@ -33,6 +33,7 @@ import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.apache.kafka.storage.internals.log.VerificationGuard;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.sync.HeldListener;
 import org.kmirror.kafka.tails.TailStore;
 import scala.Option;
 import scala.Tuple2;

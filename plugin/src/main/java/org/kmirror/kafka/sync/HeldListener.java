@@ -1,4 +1,4 @@
-package org.kmirror.kafka.log;
+package org.kmirror.kafka.sync;
 
 import java.util.function.LongSupplier;
 import org.apache.kafka.common.TopicPartition;
@@ -8,7 +8,7 @@ import org.apache.kafka.server.partition.PartitionListener;
  * The group coordinator takes a record for committed when the high watermark passes it. This shows
  * it no more of the high watermark than a synchronous mirror has confirmed.
  */
-final class HeldListener implements PartitionListener {
+public final class HeldListener implements PartitionListener {
   private final PartitionListener coordinator;
   private final TopicPartition partition;
   private final LongSupplier limit;
@@ -16,7 +16,8 @@ final class HeldListener implements PartitionListener {
   // The coordinator has loaded its log up to the first, and refuses to go back.
   private long shown;
 
-  HeldListener(
+  /** {@code limit} gives what has been confirmed, or the highest long if nothing waits. */
+  public HeldListener(
       PartitionListener coordinator,
       TopicPartition partition,
       long highWatermark,
@@ -29,7 +30,7 @@ final class HeldListener implements PartitionListener {
   }
 
   /** Call it when the limit has changed. */
-  synchronized void review() {
+  public synchronized void review() {
     long end = Math.min(highWatermark, limit.getAsLong());
     if (end > shown) {
       shown = end;
