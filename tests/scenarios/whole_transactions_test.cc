@@ -452,6 +452,28 @@ TEST_F(WholeTransactions, AFirstPurgeOfWhatWasNeverCopiedIsNamed) {
   EXPECT_TRUE(Mentions(Doubts(), "queue-0"));
 }
 
+TEST_F(WholeTransactions, ALossCastsNoDoubtOnACommitFromLongAfterIt) {
+  const Partition queue = a.CreateTopic("queue");
+  const TransactionalProducer clerk = a.StartProducer("clerk");
+  Begin();
+  mirror.Intercept(Withhold({"queue"}));
+  teller.Send(queue);
+  Transfer(2);
+  teller.SendOffset(queue, "job", Offset(2));
+  Transfer(3);
+  queue.DeleteBefore(Offset(2));
+  mirror.Intercept({});
+  ASSERT_TRUE(Until([&] { return b.partition("queue").log().start == Offset(2); }));
+  world.RunFor(kRollbackMax);
+  mirror.Intercept(Withhold({"queue"}));
+  clerk.Send(queue);
+  clerk.Commit();
+  Finish(clerk);
+  Disaster();
+
+  ExpectWhole("d1 d2 d3", "c1 c2 c3");
+}
+
 TEST_F(WholeTransactions, ACommitWhoseLostRecordsWereReadIsKept) {
   const Partition queue = a.CreateTopic("queue");
   const TransactionalProducer reader = a.StartProducer("reader");

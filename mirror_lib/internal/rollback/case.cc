@@ -97,6 +97,8 @@ void SetTimes(const SourceClock& clock, const Heard& heard, bool lacks_no_marker
               txn::PartitionEvidence& partition) {
   const Testimony& testimony = *heard.testimony;
   const int64_t began_ms = clock.At(heard.at.Before(testimony.runs_age_ms));
+  // A loss restarts the log, and so the runs.
+  if (began_ms > 0) partition.lost_by_ms = began_ms;
   if (partition.since_ms == std::numeric_limits<int64_t>::max()) {
     partition.since_ms = began_ms > 0 ? began_ms : evidence.heard_ms;
   } else if (began_ms > 0 && BeginsAtFirstMarker(partition)) {

@@ -82,6 +82,8 @@ struct PartitionEvidence {
   bool lost_head = false;
   // In __consumer_offsets only: where each group stands at `end`.
   GroupOffsets offsets;
+  // Whatever the source deleted before it was copied was gone by this time.
+  std::optional<int64_t> lost_by_ms;
 };
 
 // When a coordinator appended a record to __transaction_state. This is the record's timestamp. The

@@ -261,6 +261,11 @@ class Planner {
       const auto index = attribution_.indexes.find(id);
       if (index == attribution_.indexes.end()) continue;
       const PartitionEvidence& partition = evidence_.partitions[index->second];
+      // No consumer had got its records before it committed.
+      if (partition.lost_by_ms &&
+          !MayPrecede(dropped.prepared.timestamp_ms, *partition.lost_by_ms)) {
+        continue;
+      }
       const auto is_earlier = [&](const Run& run) {
         return run.producer_id == dropped.producer_id && run.marker &&
                (run.marker->producer_epoch < dropped.producer_epoch ||
