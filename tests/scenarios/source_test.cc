@@ -316,6 +316,19 @@ TEST_P(Source, AnIdleLogThatWasReplacedUpToTheSameEndBetweenTwoFetchesIsNoticed)
   EXPECT_TRUE(CatchesUp(from_lone));
 }
 
+TEST_P(Source, AnOffsetThatWasReadBeforeTheFirstBatchIsNotAppliedToARecreatedTopic) {
+  PutBatches(a.orders, 2);
+  Wait();
+  a.orders.Consume("billing");
+  mirror.Intercept(WithholdFrom(Offset(0)));
+  Start(b, a);
+  ASSERT_TRUE(Until([&] { return GroupAt(b.orders, "billing") == 0; }));
+  a.DeleteTopic("orders");
+  PutBatches(a.CreateTopic("orders"), 3);
+  mirror.Intercept({});
+  EXPECT_FALSE(world.RunUntil([&] { return GroupAt(b.orders, "billing") > 0; }));
+}
+
 TEST_P(Source, APausedPartitionKeepsItsEpochAheadOfTheSources) {
   ASSERT_TRUE(Ok(Copy(b, a).Pause()));
   ASSERT_TRUE(Reaches(b.orders, State::kPaused));

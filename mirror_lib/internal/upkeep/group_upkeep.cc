@@ -69,7 +69,15 @@ GroupUpkeep::~GroupUpkeep() {
   if (open_round_ != 0) sync_.Abandon(open_round_);
 }
 
+void GroupUpkeep::NoteWhetherFilled() {
+  if (partition_.log().empty()) return filled_in_round_.reset();
+  if (filled_in_round_) return;
+  filled_in_round_ = sync_.round();
+  if (!partition_.source().topic_id().known() && *filled_in_round_ >= first_round_) sync_.RunSoon();
+}
+
 void GroupUpkeep::Run() {
+  NoteWhetherFilled();
   if (!work_.running() && IsDue()) work_.Run(Work());
 }
 
@@ -130,6 +138,11 @@ Task<> GroupUpkeep::Validate(GroupReading reading) {
   if (feed_.ended()) co_return FetchInterrupted();
   validated_round_ = reading.round->number;
   partition_.groups().Replace(std::move(reading));
+  // Without an id, only a batch shows that the offsets are of the topic that is being copied.
+  const bool read_while_empty = !filled_in_round_ || validated_round_ <= *filled_in_round_;
+  if (read_while_empty && !partition_.source().topic_id().known()) {
+    partition_.groups().LimitTo(partition_.log().start());
+  }
   co_return absl::OkStatus();
 }
 

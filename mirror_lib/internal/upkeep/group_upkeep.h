@@ -36,6 +36,7 @@ class GroupUpkeep {
   bool IsDue() const { return offer_ || partition_.groups().MayBeDue(partition_.log()); }
   Task<> Work();
   Task<> Validate(GroupReading reading);
+  void NoteWhetherFilled();
 
   Partition& partition_;
   Feed& feed_;
@@ -45,6 +46,8 @@ class GroupUpkeep {
   // The last round that was taken, until it is finished; else 0.
   int64_t open_round_ = 0;
   int64_t validated_round_ = 0;
+  // The last round that had begun when the log got its first batch. Unset while it has none.
+  std::optional<int64_t> filled_in_round_;
   Task<> work_;
 };
 
