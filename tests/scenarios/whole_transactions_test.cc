@@ -216,6 +216,31 @@ TEST_F(WholeTransactions, AReplicaThatMissedTheCutRepeatsItWhenItLeads) {
   ExpectWhole("d1", "c1");
 }
 
+TEST_F(WholeTransactions, AFailbackTakesBackWhatWasWrittenWhereTheCopyHadLostRecords) {
+  Begin();
+  b.broker(2).Shutdown();
+  for (const int number : {2, 3}) Transfer(number);
+  Disaster();
+  for (int32_t id = 0; id < 2; ++id) b.broker(id).Shutdown();
+  b.broker(2).Restart();
+  for (const char* topic : {"orders", "debits", "credits"}) b.partition(topic).ElectUncleanly(2);
+  b.Restart();
+  a.Restart();
+  const TransactionalProducer job = b.StartProducer("job");
+  Wait();
+  const Mirror back = Copy(a, b);
+  Wait();
+  back.Intercept(Withhold({"credits"}));
+  for (const char* topic : {"debits", "credits"}) job.Send(b.partition(topic), {.value = "new"});
+  job.Commit();
+  Finish(job);
+  FailOver(back);
+  world.RunFor(absl::Seconds(1));
+
+  EXPECT_EQ(CommittedIn(a, "debits"), "d1");
+  EXPECT_EQ(DoubtsIn(Describe(a).topics), "");
+}
+
 // Leaves that partition of `b` with no leader, and the others with broker 1.
 void TakeOffline(Bank& bank, const std::string& topic) {
   const Partition partition = bank.b.partition(topic);

@@ -129,10 +129,20 @@ Task<LeaderEpoch> AppendMarkersAndReset(Partition& partition) {
   co_return epoch;
 }
 
+// After an unclean election here. A failback would otherwise take what is written next for a copy
+// of its own records, whose transactions it need not judge.
+Task<> LowerLmeToLogEnd(Partition& partition) {
+  PartitionRecord next = partition.record();
+  if (!next.aligned || next.last_mirrored.end <= partition.log().end()) co_return absl::OkStatus();
+  next.last_mirrored.end = partition.log().end();
+  co_return co_await partition.Store(std::move(next));
+}
+
 // Leaves no open transaction, no mirrored producer and no group beyond the end. Gives the record,
 // with its new `reset`.
 Task<PartitionRecord> Seal(Partition& partition) {
   const Capabilities& host = partition.capabilities();
+  CO_TRY(LowerLmeToLogEnd(partition));
   CO_TRY(ClampGroups(partition));
   LeaderEpoch epoch = partition.leadership().epoch;
   if (host.transactional_batches) {
