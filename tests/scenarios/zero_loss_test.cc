@@ -249,7 +249,7 @@ TEST_F(ZeroLoss, AStopFinishesACommitThatReturnedWithItsOffsets) {
   EXPECT_EQ(b.mutations(Mutation::kCut), 0);
 }
 
-TEST_F(ZeroLoss, AStopWithoutItsJournalDoesNotVouchForCommits) {
+TEST_F(ZeroLoss, AStopWaitsForItsJournalUntilThePromiseIsGivenUp) {
   TurnOn(/*transactions=*/true);
   Transfer(2);
   const Partition journal = b.partition("__mirror_transactions");
@@ -258,9 +258,15 @@ TEST_F(ZeroLoss, AStopWithoutItsJournalDoesNotVouchForCommits) {
     if (id != leader) journal.RemoveReplica(id);
   }
   b.broker(leader).Shutdown();
-  Disaster();
+  a.Crash();
+  ASSERT_TRUE(Ok(mirror.Stop()));
+  world.RunFor(absl::Minutes(5));
+  EXPECT_TRUE(Mentions(WaitingFor(b.orders), "turn synchronous mirroring off"));
+
+  EXPECT_FALSE(zero_loss::TurnSynchronousOff(b.ToolLinks(), mirror.name()).ok());
+  ASSERT_TRUE(Until([&] { return mirror.Stopped(); }));
   for (const wire::DescribedTopic& topic : Describe(b).topics) {
-    EXPECT_FALSE(topic.partitions.at(0).has_acknowledged) << topic.topic_name;
+    EXPECT_FALSE(topic.partitions.at(0).stop.value().has_acknowledged) << topic.topic_name;
   }
 }
 

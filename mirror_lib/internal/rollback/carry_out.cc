@@ -95,6 +95,10 @@ Task<bool> HasOtherEnd(Partition& partition) {
 Task<> AwaitPlan(Partition& partition) {
   while (partition.topic().rollback.stage == state::Rollback::Stage::kAwaited) {
     partition.progress().waiting_for = "the plan that keeps transactions whole";
+    if (partition.topic().rollback.synchronous) {
+      absl::StrAppend(&partition.progress().waiting_for, ", from the leader of ",
+                      state::kJournalTopic, "; if that is lost, turn synchronous mirroring off");
+    }
     CO_TRY(partition.mirror().plan_waiters.emplace_back().future());
   }
   co_return absl::OkStatus();

@@ -21,6 +21,13 @@ constexpr absl::Duration kBusyPlannerWait = absl::Seconds(45);
 constexpr absl::Duration kJournalLoadWait = absl::Seconds(10);
 constexpr absl::Duration kPlanPause = absl::Milliseconds(100);
 
+// Giving up would abort commits that have returned, which only the operator may decide.
+bool IsPromised(const MirrorContext& mirror, const std::vector<TopicRecord>& topics) {
+  return mirror.record().synchronous.stage == Synchronous::Stage::kOn &&
+         std::ranges::any_of(topics,
+                             [](const TopicRecord& topic) { return topic.rollback.synchronous; });
+}
+
 // With these, each partition aborts what is open in it, and no more.
 TopicPlans NoPlans(const std::vector<TopicRecord>& topics, const std::string& why) {
   // Until the source's logs have been read, no topic is marked, and any may have transactions.
@@ -114,6 +121,7 @@ Task<> Rollbacks::WatchForPlan() {
     CO_TRY(scope_.Sleep(std::max(give_up_at_ - scope_.Now(), absl::Seconds(1))));
     if (scope_.Now() < give_up_at_ || mirror_.plan_waiters.empty()) continue;
     const std::vector<TopicRecord> topics = Awaited();
+    if (IsPromised(mirror_, topics)) continue;
     (co_await Store(topics, NoPlans(topics, kJournalHasNoLeader))).IgnoreError();
   }
 }
@@ -137,7 +145,7 @@ Task<> Rollbacks::AnswerDryRun(std::vector<TopicRecord> topics, Callback<TopicPl
 
 Task<TopicPlans> Rollbacks::Plan(std::vector<TopicRecord> topics, bool dry_run) {
   for (const Instant limit = scope_.Now() + kJournalLoadWait; journal_->known() == nullptr;) {
-    if (scope_.Now() >= limit)
+    if (scope_.Now() >= limit && !IsPromised(mirror_, topics))
       co_return NoPlans(topics, journal_->Status()->error + "; nothing can be taken back");
     CO_TRY(scope_.Sleep(kPlanPause));
   }

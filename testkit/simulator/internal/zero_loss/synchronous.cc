@@ -95,6 +95,8 @@ bool ZeroLossStory::FailOverSynchronously(const Edge& edge) {
   StartMirror(edge);
   FlushFromNowOn(heir);
   BeginLoad(source);
+  // As the tool does, it waits until the brokers have heard of the start.
+  stage_.RunFor(200 * kMillisecond);
   return !stage_.failed();
 }
 
