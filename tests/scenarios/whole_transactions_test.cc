@@ -427,12 +427,18 @@ TEST_F(WholeTransactions, AForgottenCommitWhoseLateMarkerWasNeverCopiedIsNamedBy
 TEST_F(WholeTransactions, APartitionThatIsStuckSinceBeforeAGapInTheTransactionLogIsNamed) {
   const Partition fees = a.CreateTopic("fees");
   Begin();
-  mirror.Intercept(Withhold({"fees", "__transaction_state"}));
+  // The reply with its first error comes late, so the partition seems level until after the gap.
+  mirror.Intercept({.fetch = [](const FetchRequest& request, FetchReply& reply) {
+    Withhold({"fees", "__transaction_state"}).fetch(request, reply);
+    return Delivery::kHold;
+  }});
   teller.Send(fees);
   Transfer(2);
   Transfer(3);
   a.partition("__transaction_state").Compact();
+  world.RunFor(absl::Seconds(2));
   mirror.Intercept(Withhold({"fees"}));
+  mirror.ReleaseReplies();
   world.RunFor(3 * kRollbackMax);
   teller.Send(fees);
   Transfer(4);
@@ -440,6 +446,25 @@ TEST_F(WholeTransactions, APartitionThatIsStuckSinceBeforeAGapInTheTransactionLo
 
   ASSERT_NE(b.TornTransaction(), "");
   EXPECT_TRUE(Mentions(Doubts(), "fees-0"));
+}
+
+TEST_F(WholeTransactions, ANewLeaderNamesAPartitionWhoseLastMarkerIsFromBeforeARecentGap) {
+  Begin();
+  mirror.Intercept(Withhold({"credits", "__transaction_state"}));
+  Transfer(2);
+  world.RunFor(2 * kRollbackMax);
+  teller.Send(a.partition("debits"));
+  teller.Commit();
+  Finish(teller);
+  a.partition("__transaction_state").Compact({.keep_empty_batches = true});
+  mirror.Intercept(Withhold({"credits"}));
+  world.RunFor(absl::Seconds(10));
+  world.Disconnect(a, b);
+  b.partition("credits").Elect(1);
+  Disaster();
+
+  ASSERT_NE(b.TornTransaction(), "");
+  EXPECT_TRUE(Mentions(Doubts(), "credits-0"));
 }
 
 TEST_F(WholeTransactions, APurgeFromJustBeforeTheStartIsNamedIfItsCommitIsTakenBack) {

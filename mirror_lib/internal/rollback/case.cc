@@ -74,21 +74,29 @@ bool BeginsAtFirstMarker(const txn::PartitionEvidence& partition) {
          partition.runs.front().marker->timestamp_ms == partition.since_ms;
 }
 
-// Whether the copy has every commit that is too old to be remembered. The last of those that are
-// known to list it was prepared at `listed_ms`, or there is none and that is zero.
-bool LacksNothingForgotten(const SourceTransactions& known, const Heard& heard, int64_t listed_ms,
-                           int64_t last_marker_ms, int64_t skew_max_ms) {
-  const Testimony& testimony = *heard.testimony;
+// What the source's cleaner removed before it was read may have listed any partition. A new leader
+// cannot tell when it was last level, and nearly every log has old gaps, so it heeds only a new
+// one.
+bool MayLackWhatAGapHides(const MirrorContext& mirror, const SourceTransactions& known,
+                          const Heard& heard, bool written, int64_t last_marker_ms) {
+  const int64_t gap_ms = known.LastGapMs();
+  const int64_t level_ms = known.clock.At(heard.at.Before(heard.testimony->level_age_ms));
+  // Either may be too late by a skew. That matters only if it has been stuck for longer.
+  const int64_t skew_max_ms = absl::ToInt64Milliseconds(mirror.config().rollback_max / 2);
+  const int64_t had_all_ms = std::max(level_ms, last_marker_ms);
+  const bool stuck = had_all_ms < known.clock.At(known.heard) - skew_max_ms;
+  if (gap_ms == 0 || had_all_ms - (stuck ? skew_max_ms : 0) >= gap_ms) return false;
+  return heard.testimony->heard_age_ms >= 0 ||
+         (written && gap_ms >= known.RememberedSinceMs(mirror));
+}
+
+// The last forgotten commit that listed the partition was prepared at `listed_ms`.
+bool MayLackListed(const Testimony& testimony, int64_t listed_ms, int64_t last_marker_ms,
+                   int64_t skew_max_ms) {
   // With skewed clocks, its last marker may seem newer than a commit that it lacks. So that
   // counts only under a leader that has never fetched it, and has nothing better to go by.
-  const bool by_markers = testimony.heard_age_ms < 0;
-  if (listed_ms > 0) {
-    return !testimony.may_await_marker &&
-           listed_ms <= last_marker_ms - (by_markers ? 0 : skew_max_ms);
-  }
-  // What the source's cleaner removed before it was read may have listed any partition.
-  const int64_t level_ms = known.clock.At(heard.at.Before(testimony.level_age_ms));
-  return by_markers || std::max(level_ms, last_marker_ms) >= known.LastGapMs();
+  const int64_t margin_ms = testimony.heard_age_ms < 0 ? 0 : skew_max_ms;
+  return listed_ms > 0 && (testimony.may_await_marker || listed_ms > last_marker_ms - margin_ms);
 }
 
 // Gives a partition's times on the source's clock.
@@ -137,7 +145,8 @@ void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
     const int64_t listed_ms = listed == listings.end() ? 0 : listed->second;
     const bool lacks_no_marker =
         !(written && heard.testimony->lagging) &&
-        LacksNothingForgotten(known, heard, listed_ms, partition.complete_ms, skew_max_ms);
+        !MayLackListed(*heard.testimony, listed_ms, partition.complete_ms, skew_max_ms) &&
+        !MayLackWhatAGapHides(mirror, known, heard, written, partition.complete_ms);
     SetTimes(known.clock, heard, lacks_no_marker, out.evidence, skew_max_ms, partition);
     out.evidence.partitions.push_back(std::move(partition));
   }
