@@ -37,7 +37,12 @@ std::string MisplacedByTransactions(Cluster& cluster, const Stands& stands) {
     const GroupOffset at =
         stored == input->group_offsets.end() ? GroupOffset() : stored->second.position;
     const Offset start = input->last_leader().log.start();
+    // Synchronous transactions are kept even if they have read what was never acknowledged.
+    const state::TopicRecord* topic = cluster.catalog().FindTopic(id.topic, input->topic_id());
+    const bool at_end = topic != nullptr && topic->rollback.synchronous &&
+                        at.offset == input->history.record.stop_report.end;
     const auto matches = [&](const GroupOffset& due) {
+      if (at_end && due.offset > at.offset) return at.metadata == due.metadata;
       if (at.offset == due.offset) return at.metadata.empty() || at.metadata == due.metadata;
       return std::max(at.offset, start) == std::max(due.offset, start);
     };

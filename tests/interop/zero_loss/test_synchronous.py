@@ -18,6 +18,7 @@ from harness.proxies.link import Link
 from harness.rights import Operation, Resource, allow, grant, revoke
 from harness.transactions.failover import about, assert_none, coordinators
 from harness.waiting import wait_for
+from harness.wire import Api
 from harness.zero_loss import Load
 
 IMPATIENT = {"delivery.timeout.ms": "1500", "request.timeout.ms": "1000", "linger.ms": "0"}
@@ -114,10 +115,10 @@ class Sites:
         self.lab = lab
         self.a, self.b = (lab.kafka(name=n, size=size, settings=settings, plugin=True) for n in "ab")
         self.link = lab.link(self.a)
-        self.link.fetch_delay_seconds = 0.02
+        self.link.edits[Api.FETCH] = _delayed
         self.loads = {
             name: lab.enter_context(Load(name, 2, name == "whole", pause_ms=pause_ms))
-            for name, pause_ms in {"whole": 50, "plain": 20, "control": 50}.items()
+            for name, pause_ms in {"whole": 10, "plain": 0, "control": 10}.items()
         }
         self.mirrors = {name: _mirror(name, self.a, self.b, self.link) for name in self.loads}
         for load in self.loads.values():
@@ -161,6 +162,11 @@ class Sites:
         self.fail_over()
         self.link.hold_after(None)
         self.a.start()
+
+
+def _delayed(reply: bytes) -> bytes:
+    time.sleep(0.02)
+    return reply
 
 
 def _mirror(name: str, a: Kafka, b: Kafka, link: Link) -> Mirror:
