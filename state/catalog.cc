@@ -69,11 +69,7 @@ const Guard* Catalog::FindGuard(const std::string& name) const {
 
 WriteGuard Catalog::GuardOf(const std::string& name, const TopicId& id) const {
   const Guard* guard = FindGuard(name);
-  if (guard == nullptr) {
-    // A start takes the guard away at once, but closes the write gate only later.
-    const bool mirrored = GateOf(name, id) == WriteGate::kMirrored;
-    return {.refuses_records = mirrored, .refuses_markers = mirrored, .fails_acks = mirrored};
-  }
+  if (guard == nullptr) return {.fails_acks = GateOf(name, id) == WriteGate::kMirrored};
   return {.refuses_records = guard->fence.known(),
           .refuses_markers = guard->sealed,
           .holds_acks = guard->hold.known(),

@@ -357,8 +357,7 @@ TEST_F(CatalogStore, AnswersAGuardUntilItIsRemoved) {
                     {.topic = "held", .topic_id = kId, .hold = ClaimId(1)}}});
   EXPECT_EQ(guard("closed"), KMIRROR_GUARD_REFUSES_RECORDS);
   EXPECT_EQ(guard("held"), KMIRROR_GUARD_HOLDS_ACKS | KMIRROR_GUARD_REFUSES_TRANSACTIONS);
-  EXPECT_EQ(guard("t"), KMIRROR_GUARD_REFUSES_RECORDS | KMIRROR_GUARD_REFUSES_MARKERS |
-                            KMIRROR_GUARD_FAILS_ACKS);
+  EXPECT_EQ(guard("t"), KMIRROR_GUARD_FAILS_ACKS);
   state::Catalog known = expected;
 
   Store({.removed_guards = {"closed"}});

@@ -117,7 +117,7 @@ TEST_F(Tool, EachMistakeGetsOneLine) {
 TEST_F(Tool, RefusesFlagsThatDoNotGoTogether) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"--stop --drain --mirror m --dry-run", "--drain does not take --dry-run"},
-      {"--salvage --topics x --purge --dry-run", "--dry-run needs --start or --stop"},
+      {"--salvage --topics x --purge --dry-run", "--dry-run needs --start, --stop or --switchover"},
       {"--pause --mirror m --drain", "--drain needs --stop"},
       {"--stop --mirror m --quiet-period 1s", "--quiet-period needs --drain"},
       {"--stop --mirror m --drain --timeout 1s", "shorter than the --quiet-period"},

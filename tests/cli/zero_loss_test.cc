@@ -2,6 +2,7 @@
 #include <string>
 
 #include "gtest/gtest.h"
+#include "kmirror/zero_loss/switchover.h"
 #include "tests/cli/tool_fixture.h"
 
 namespace kmirror::cli {
@@ -39,6 +40,8 @@ TEST_F(BothSides, AForcedAbortReopensTheSourceAndItsWritesAreShown) {
   Output("--switchover --mirror a-to-b");
   EXPECT_TRUE(Has(Described("A"), "orders: closed for writes by a switchover to mirror a-to-b"));
   EXPECT_TRUE(Has(Output("--switchover --abort --force", "A"), "takes writes again"));
+  // The checker hears only of what is forced through these links.
+  EXPECT_TRUE(zero_loss::ForceReopen(a.ToolLinks(), {}).value().empty());
   world.RunFor(absl::Seconds(1));
   ASSERT_TRUE(a.partition("orders").Produce({.records = 2}).ok());
   EXPECT_TRUE(Has(Described("B"), "the old source has 2 offsets that this cluster lacks"));
@@ -67,7 +70,7 @@ TEST_F(BothSides, ADescribeAndAStopSayWhatIsSynchronous) {
   EXPECT_TRUE(Has(Described("B"), "stock: not synchronous, since it joined later"));
   world.Disconnect(a, b);
   EXPECT_TRUE(Has(Described("B"), "orders: the source is not getting confirmations"));
-  EXPECT_TRUE(Has(Try("--stop --mirror a-to-b").out, "MAY BE MISSING, in stock."));
+  EXPECT_TRUE(Has(Try("--stop --mirror a-to-b").out, "MAY BE MISSING, in stock-0."));
 }
 
 TEST_F(BothSides, AMirrorFindsOutThatItsSourceWasForced) {

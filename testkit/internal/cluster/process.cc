@@ -115,6 +115,16 @@ void Process::DeliverAllNews() {
 }
 
 void Process::HearCatalogChange(const state::CatalogChange& change) {
+  // Only a guard has kept clients out of such a topic, and a start takes that away at once.
+  for (const state::TopicRecord& record : change.topics) {
+    const Topic* topic = cluster_.FindTopic(record.name);
+    if (topic == nullptr || record.desired == state::DesiredState::kStopped ||
+        catalog_.FindGuard(record.name) == nullptr)
+      continue;
+    for (Partition* partition : topic->partitions) {
+      if (Replica* replica = partition->ReplicaOn(broker_.id())) replica->gate_open = false;
+    }
+  }
   catalog_.Apply(change);
   coordinator_->OnCatalogChange(change);
   for (Partition* partition : cluster_.partitions()) partition->WakeClients();

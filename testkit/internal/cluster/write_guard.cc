@@ -15,11 +15,7 @@ bool DeniesWrites(const Cluster& cluster, const std::string& topic) {
 }
 
 state::WriteGuard GuardOf(const Partition& partition, const Replica& replica) {
-  const state::WriteGuard guard =
-      replica.broker->process()->catalog().GuardOf(partition.id().topic, partition.topic_id());
-  return partition.cluster().capabilities().guards_writes
-             ? guard
-             : state::WriteGuard{.fails_acks = guard.fails_acks};
+  return replica.broker->process()->catalog().GuardOf(partition.id().topic, partition.topic_id());
 }
 
 absl::Status CheckGuard(Partition& partition, Replica& leader, Writer writer) {

@@ -578,21 +578,25 @@ TEST_F(LogTest, OpensAMirrorTopicForOneLeadershipOnly) {
                .topics = {{.name = "orders", .mirror = "m", .id = kId}}}));
   EXPECT_EQ(produce(), ErrorCode::kReadOnlyTopic);
   Must(SetWritable(true));
-  // As between a start and the engine's closing of the gate.
-  EXPECT_EQ(produce(), ErrorCode::kNotEnoughReplicas);
-  Must(Change({.version = state::CatalogVersion(2),
-               .topics = {{.name = "orders",
-                           .mirror = "m",
-                           .id = kId,
-                           .desired = state::DesiredState::kStopped}}}));
   EXPECT_EQ(produce(), ErrorCode::kNone);
   Must(Bump({{leadership(), LeaderEpoch(1)}}).front());
-  EXPECT_NE(produce(), ErrorCode::kNone);
+  EXPECT_EQ(produce(), ErrorCode::kReadOnlyTopic);
   Must(SetWritable(true));
   Must(Open());
-  EXPECT_NE(produce(), ErrorCode::kNone);
-  Must(Change({.version = state::CatalogVersion(3), .removed_mirrors = {"m"}}));
+  EXPECT_EQ(produce(), ErrorCode::kReadOnlyTopic);
+  Must(Change({.version = state::CatalogVersion(2), .removed_mirrors = {"m"}}));
   EXPECT_EQ(produce(), ErrorCode::kNone);
+}
+
+TEST_F(LogTest, ClosesAStoppedTopicAsSoonAsItIsStarted) {
+  state::TopicRecord topic{.name = "orders", .mirror = "m", .id = kId};
+  topic.desired = state::DesiredState::kStopped;
+  Must(Change({state::CatalogVersion(1), {{.name = "m"}}, {topic}}));
+  Must(SetWritable(true));
+  EXPECT_TRUE(Produce(DataBatch({})).ok());
+  topic.desired = state::DesiredState::kMirroring;
+  Must(Change({.version = state::CatalogVersion(2), .topics = {topic}}));
+  EXPECT_EQ(ErrorCodeOf(Produce(DataBatch({})).status()), ErrorCode::kReadOnlyTopic);
 }
 
 TEST_F(LogTest, ServesWholeBatchesWithinTheLimit) {

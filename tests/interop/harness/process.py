@@ -122,6 +122,10 @@ class Server:
         """A clean shutdown. Returns the exit status."""
         return self._end(signal.SIGTERM)
 
+    def freeze(self) -> None:
+        """Unlike a kill it does not wait, so that several can end at the same moment."""
+        os.kill(self.pid, signal.SIGSTOP)
+
     def kill(self) -> None:
         if self._process:
             self._end(signal.SIGKILL)

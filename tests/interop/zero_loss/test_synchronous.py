@@ -154,11 +154,16 @@ class Sites:
         self.begin()
         if len(self.a.nodes) > 1:
             self.elect(chance)
-        time.sleep(chance.uniform(0, 0.5))
-        if kills:
-            self.a.kill()
-        else:
-            self.link.hold_after(0)
+        for load in self.loads.values():
+            load.wait_for_progress()
+        time.sleep(chance.uniform(0.3, 1))
+        # All at once, and what is on the wire never arrives.
+        servers = [node.server for node in self.a.nodes.values() if kills]
+        for server in servers:
+            server.freeze()
+        self.link.hold_after(0)
+        for server in servers:
+            server.kill()
         self.fail_over()
         self.link.hold_after(None)
         self.a.start()

@@ -84,6 +84,7 @@ class Lane {
     state.topic = std::move(topic);
     if (std::exchange(state.policy, policy).guard == policy.guard) return;
     for (const auto& [index, partition] : state.partitions) {
+      if (policy.guard.fails_acks) partition->open_epoch = kNoEpoch;
       partition->held.Review(policy.guard, state.topic->leader_epochs[index]);
     }
   }
