@@ -241,6 +241,32 @@ TEST_F(WholeTransactions, AFailbackTakesBackWhatWasWrittenWhereTheCopyHadLostRec
   EXPECT_EQ(DoubtsIn(Describe(a).topics), "");
 }
 
+TEST_F(WholeTransactions, AFailbackOffersNothingThatTheCopyGainedInAnUncleanElection) {
+  Begin();
+  b.orders.Elect(0);
+  for (const int32_t id : {1, 2}) b.broker(id).Shutdown();
+  Put(a.orders, {.value = "o4"});
+  Wait();
+  world.Disconnect(a, b);
+  b.broker(0).Shutdown();
+  b.broker(1).Restart();
+  for (const char* topic : {"orders", "debits", "credits", "__mirror_transactions"}) {
+    b.partition(topic).ElectUncleanly(1);
+  }
+  Disaster();
+  b.broker(1).Shutdown();
+  b.broker(0).Restart();
+  b.orders.ElectUncleanly(0);
+  b.Restart();
+  a.Restart();
+  world.Connect(a, b);
+  Wait();
+  Copy(a, b);
+
+  EXPECT_EQ(CommittedIn(b, "orders"), "o1 o2 o3 o4");
+  EXPECT_EQ(Stranded(a), "");
+}
+
 // Leaves that partition of `b` with no leader, and the others with broker 1.
 void TakeOffline(Bank& bank, const std::string& topic) {
   const Partition partition = bank.b.partition(topic);

@@ -129,12 +129,20 @@ Task<LeaderEpoch> AppendMarkersAndReset(Partition& partition) {
   co_return epoch;
 }
 
-// After an unclean election here. A failback would otherwise take what is written next for a copy
-// of its own records, whose transactions it need not judge.
-Task<> LowerLmeToLogEnd(Partition& partition) {
+// An unclean election here may have left fewer copied records, or more. A failback would otherwise
+// take what is written next for a copy of its own records, or offer for salvage what was kept.
+Task<> MoveLmeToLogEnd(Partition& partition) {
+  const LocalLog& log = partition.log();
   PartitionRecord next = partition.record();
-  if (!next.aligned || next.last_mirrored.end <= partition.log().end()) co_return absl::OkStatus();
-  next.last_mirrored.end = partition.log().end();
+  if (!next.aligned || next.last_mirrored.end == log.end()) co_return absl::OkStatus();
+  const LeaderEpoch last = log.epochs().last_epoch();
+  if (log.end() < next.last_mirrored.end) {
+    next.last_mirrored.end = log.end();
+  } else if (partition.capabilities().keeps_epochs && last.known() && last < next.target_epoch) {
+    next.last_mirrored = {last, log.end()};
+  } else {
+    co_return absl::OkStatus();
+  }
   co_return co_await partition.Store(std::move(next));
 }
 
@@ -142,7 +150,7 @@ Task<> LowerLmeToLogEnd(Partition& partition) {
 // with its new `reset`.
 Task<PartitionRecord> Seal(Partition& partition) {
   const Capabilities& host = partition.capabilities();
-  CO_TRY(LowerLmeToLogEnd(partition));
+  CO_TRY(MoveLmeToLogEnd(partition));
   CO_TRY(ClampGroups(partition));
   LeaderEpoch epoch = partition.leadership().epoch;
   if (host.transactional_batches) {
