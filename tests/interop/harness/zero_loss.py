@@ -127,7 +127,11 @@ class Load(ExitStack):
         self._start(cluster, self.output, "job", settings, self.input)
 
     def _start_reader(self, cluster: Cluster) -> None:
-        group = {"group.id": self.name, "session.timeout.ms": "6000", "heartbeat.interval.ms": "500"}
+        group = {
+            "group.id": self.name,
+            "session.timeout.ms": "6000",
+            "heartbeat.interval.ms": "500",
+        }
         self._start(cluster, "", "reader", {**CONSUMER_DEFAULTS, **group}, self.input)
 
     def _collect(self, applications: dict[str, Application]) -> None:
@@ -137,7 +141,7 @@ class Load(ExitStack):
                 self._told[name] += application.records
 
     def _read(self, cluster: Cluster) -> dict[str, list[Record]]:
-        held = defaultdict(list)
+        held: dict[str, list[Record]] = defaultdict(list)
         for partition, records in Survey(cluster, self.partitions).read().items():
             held[partition.topic] += records
         return held

@@ -63,7 +63,7 @@ def test_an_abort_reopens_the_source(lab: Lab, pair: Pair) -> None:
         on_a = Mirror(mirror.name, pair.b, pair.a)
         wait_for(lambda: "closed for writes" in output_of(on_a.tool("--describe")), "the fence")
         tool.kill()
-    with pytest.raises(JavaError, match="NotEnoughReplicas|Timeout"):
+    with pytest.raises(JavaError, match=r"NotEnoughReplicas|Timeout"):
         pair.a.write(topic, ["refused"], settings=IMPATIENT)
     assert "a switchover is under way" in mirror.run("--describe")
 

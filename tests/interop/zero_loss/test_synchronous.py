@@ -29,7 +29,7 @@ def force_off(source: Cluster) -> str:
 
 
 def assert_unanswered(source: Cluster, topic: str) -> None:
-    with pytest.raises(JavaError, match="Timeout|TimedOut|NotEnoughReplicas|Network"):
+    with pytest.raises(JavaError, match=r"Timeout|TimedOut|NotEnoughReplicas|Network"):
         source.write(topic, ["unanswered"], settings=IMPATIENT)
 
 
@@ -113,7 +113,9 @@ class Sites:
             "transaction.state.log.replication.factor": str(size),
         }
         self.lab = lab
-        self.a, self.b = (lab.kafka(name=n, size=size, settings=settings, plugin=True) for n in "ab")
+        self.a, self.b = (
+            lab.kafka(name=n, size=size, settings=settings, plugin=True) for n in "ab"
+        )
         self.link = lab.link(self.a)
         self.link.edits[Api.FETCH] = _delayed
         self.loads = {
