@@ -493,6 +493,50 @@ TEST_F(WholeTransactions, ANewLeaderNamesAPartitionWhoseLastMarkerIsFromBeforeAR
   EXPECT_TRUE(Mentions(Doubts(), "credits-0"));
 }
 
+TEST_F(WholeTransactions, ANewLeaderNamesAPartitionThatHasHadATransactionOpenSinceAnOldGap) {
+  Begin();
+  teller.Send(a.partition("credits"));
+  teller.Send(a.partition("debits"));
+  Finish(teller);
+  mirror.Intercept(Withhold({"credits", "__transaction_state"}));
+  teller.Commit();
+  teller.Send(a.partition("debits"));
+  teller.Commit();
+  Finish(teller);
+  a.partition("__transaction_state").Compact({.keep_empty_batches = true});
+  mirror.Intercept(Withhold({"credits"}));
+  world.RunFor(5 * kRollbackMax);
+  world.Disconnect(a, b);
+  b.partition("credits").Elect(1);
+  Disaster();
+
+  ASSERT_NE(b.TornTransaction(), "");
+  EXPECT_TRUE(Mentions(Doubts(), "credits-0"));
+}
+
+TEST_F(WholeTransactions, ADoubtAboutATopicThatOnlyAnAbortHasListedIsNamed) {
+  const Partition queue = a.CreateTopic("queue");
+  const TransactionalProducer first = a.StartProducer("first");
+  Begin();
+  mirror.Intercept(Withhold({"queue"}));
+  first.Send(queue);
+  first.Abort();
+  Finish(first);
+  world.RunFor(absl::Seconds(1));
+  mirror.Intercept(Withhold({"queue", "__transaction_state"}));
+  first.Send(queue, {.records = 2});
+  first.SendOffset(a.orders, "job", Offset(1));
+  first.Commit();
+  Finish(first);
+  queue.DeleteBefore(Offset(2));
+  ASSERT_TRUE(
+      Until([&] { return b.partition("queue").log().start == Offset(2); }, absl::Seconds(5)));
+  Disaster();
+
+  ASSERT_NE(b.TornTransaction(), "");
+  EXPECT_TRUE(Mentions(Doubts(), "queue-0"));
+}
+
 TEST_F(WholeTransactions, APurgeFromJustBeforeTheStartIsNamedIfItsCommitIsTakenBack) {
   const Partition queue = a.CreateTopic("queue");
   const TransactionalProducer reader = a.StartProducer("reader");

@@ -14,6 +14,7 @@
 #include "kmirror/internal/context/context.h"
 #include "kmirror/internal/context/mirror_source.h"
 #include "kmirror/internal/context/peers.h"
+#include "kmirror/wire/error_code.h"
 #include "kmirror/wire/internal/admin_messages.h"
 #include "kmirror/wire/internal/text/quote.h"
 
@@ -53,6 +54,12 @@ struct AdminCall {
     return KafkaError(ErrorCode::kClusterAuthorizationFailed);
   }
 };
+
+inline absl::Status OfTopic(const std::string& topic, const absl::Status& status) {
+  if (status.ok()) return status;
+  return KafkaError(ErrorCodeOf(status),
+                    absl::StrCat("topic ", Quote(topic), ": ", status.message()));
+}
 
 }  // namespace kmirror::internal
 

@@ -9,7 +9,6 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin/requests.h"
 #include "kmirror/internal/admin/stop_plan.h"
-#include "kmirror/internal/admin/topic_error.h"
 #include "kmirror/internal/config/setting_keys.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/journal_setup.h"

@@ -12,7 +12,6 @@
 #include "absl/strings/str_join.h"
 #include "kmirror/internal/admin/guard_survey.h"
 #include "kmirror/internal/admin/requests.h"
-#include "kmirror/internal/admin/topic_error.h"
 #include "kmirror/internal/config/filters.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/stored_topics.h"

@@ -75,10 +75,10 @@ bool BeginsAtFirstMarker(const txn::PartitionEvidence& partition) {
 }
 
 // What the source's cleaner removed before it was read may have listed any partition. A new leader
-// cannot tell when it was last level, and nearly every log has old gaps, so it heeds only a new
-// one.
+// cannot tell when it was last level, and nearly every log has old gaps, so for an idle
+// partition it heeds only a new one.
 bool MayLackWhatAGapHides(const MirrorContext& mirror, const SourceTransactions& known,
-                          const Heard& heard, bool written, int64_t last_marker_ms) {
+                          const Heard& heard, bool written, bool idle, int64_t last_marker_ms) {
   const int64_t gap_ms = known.LastGapMs();
   const int64_t level_ms = known.clock.At(heard.at.Before(heard.testimony->level_age_ms));
   // Either may be too late by a skew. That matters only if it has been stuck for longer.
@@ -86,16 +86,29 @@ bool MayLackWhatAGapHides(const MirrorContext& mirror, const SourceTransactions&
   const int64_t had_all_ms = std::max(level_ms, last_marker_ms);
   const bool stuck = had_all_ms < known.clock.At(known.heard) - skew_max_ms;
   if (gap_ms == 0 || had_all_ms - (stuck ? skew_max_ms : 0) >= gap_ms) return false;
-  return heard.testimony->heard_age_ms >= 0 ||
-         (written && gap_ms >= known.RememberedSinceMs(mirror));
+  return !idle || (written && gap_ms >= known.RememberedSinceMs(mirror));
+}
+
+// Whether nothing shows that it has been written since its last marker.
+bool SeemsIdle(const txn::PartitionEvidence& partition, const txn::Evidence& evidence,
+               int64_t skew_max_ms) {
+  const auto lists_it_later = [&](const txn::Transaction& transaction) {
+    return transaction.prepared.timestamp_ms - skew_max_ms > partition.complete_ms &&
+           std::ranges::count(transaction.partitions, partition.id) > 0;
+  };
+  return std::ranges::all_of(partition.runs,
+                             [](const txn::Run& run) { return run.marker.has_value(); }) &&
+         std::ranges::none_of(evidence.series, [&](const txn::TransactionSeries& series) {
+           return std::ranges::any_of(series, lists_it_later);
+         });
 }
 
 // The last forgotten commit that listed the partition was prepared at `listed_ms`.
 bool MayLackListed(const Testimony& testimony, int64_t listed_ms, int64_t last_marker_ms,
-                   int64_t skew_max_ms) {
-  // With skewed clocks, its last marker may seem newer than a commit that it lacks. So that
-  // counts only under a leader that has never fetched it, and has nothing better to go by.
-  const int64_t margin_ms = testimony.heard_age_ms < 0 ? 0 : skew_max_ms;
+                   int64_t skew_max_ms, bool idle) {
+  // With skewed clocks, its last marker may seem newer than a commit that it lacks. So that counts
+  // only for an idle partition, under a leader that has never fetched it and knows no better.
+  const int64_t margin_ms = idle ? 0 : skew_max_ms;
   return listed_ms > 0 && (testimony.may_await_marker || listed_ms > last_marker_ms - margin_ms);
 }
 
@@ -143,10 +156,12 @@ void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
     // It has no runs to remember, however new its leader is.
     if (!written && listed == listings.end()) partition.all_runs = true;
     const int64_t listed_ms = listed == listings.end() ? 0 : listed->second;
+    const bool idle =
+        heard.testimony->heard_age_ms < 0 && SeemsIdle(partition, out.evidence, skew_max_ms);
     const bool lacks_no_marker =
         !(written && heard.testimony->lagging) &&
-        !MayLackListed(*heard.testimony, listed_ms, partition.complete_ms, skew_max_ms) &&
-        !MayLackWhatAGapHides(mirror, known, heard, written, partition.complete_ms);
+        !MayLackListed(*heard.testimony, listed_ms, partition.complete_ms, skew_max_ms, idle) &&
+        !MayLackWhatAGapHides(mirror, known, heard, written, idle, partition.complete_ms);
     SetTimes(known.clock, heard, lacks_no_marker, out.evidence, skew_max_ms, partition);
     out.evidence.partitions.push_back(std::move(partition));
   }

@@ -66,7 +66,12 @@ void AddDoubts(const Case& facts, const txn::RollbackPlan& plan, TopicPlans& pla
   for (const auto& [id, shortfall] : plan.shortfalls) {
     AddDoubt(id.topic, absl::StrCat(id.ToString(), " ", Words(shortfall)), plans);
   }
-  for (const txn::Doubt& doubt : plan.doubts) AddDoubt(doubt.partition.topic, Words(doubt), plans);
+  for (const txn::Doubt& doubt : plan.doubts) {
+    AddDoubt(doubt.partition.topic, Words(doubt), plans);
+    // So far only aborted transactions may have listed it, and the doubt is about all the rest too.
+    const auto named = plans.find(doubt.partition.topic);
+    if (named != plans.end()) named->second.involved = true;
+  }
   for (const std::string& topic : facts.split_from) {
     AddDoubt("",
              absl::StrCat("transactions also span topic ", topic, ", which is not in this stop"),
