@@ -89,20 +89,6 @@ bool MayLackWhatAGapHides(const MirrorContext& mirror, const SourceTransactions&
   return !idle || (written && gap_ms >= known.RememberedSinceMs(mirror));
 }
 
-// Whether nothing shows that it has been written since its last marker.
-bool SeemsIdle(const txn::PartitionEvidence& partition, const txn::Evidence& evidence,
-               int64_t skew_max_ms) {
-  const auto lists_it_later = [&](const txn::Transaction& transaction) {
-    return transaction.prepared.timestamp_ms - skew_max_ms > partition.complete_ms &&
-           std::ranges::count(transaction.partitions, partition.id) > 0;
-  };
-  return std::ranges::all_of(partition.runs,
-                             [](const txn::Run& run) { return run.marker.has_value(); }) &&
-         std::ranges::none_of(evidence.series, [&](const txn::TransactionSeries& series) {
-           return std::ranges::any_of(series, lists_it_later);
-         });
-}
-
 // The last forgotten commit that listed the partition was prepared at `listed_ms`.
 bool MayLackListed(const Testimony& testimony, int64_t listed_ms, int64_t last_marker_ms,
                    int64_t skew_max_ms, bool idle) {
@@ -157,7 +143,9 @@ void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
     if (!written && listed == listings.end()) partition.all_runs = true;
     const int64_t listed_ms = listed == listings.end() ? 0 : listed->second;
     const bool idle =
-        heard.testimony->heard_age_ms < 0 && SeemsIdle(partition, out.evidence, skew_max_ms);
+        heard.testimony->heard_age_ms < 0 &&
+        std::ranges::all_of(
+            partition.runs, [](const txn::Run& run) { return run.marker.has_value(); });
     const bool lacks_no_marker =
         !(written && heard.testimony->lagging) &&
         !MayLackListed(*heard.testimony, listed_ms, partition.complete_ms, skew_max_ms, idle) &&

@@ -17,8 +17,8 @@ bool LacksEpoch(const Batch& batch, const Log& leader) {
 // in one step: a follower that stopped halfway could hold a record without its tombstone.
 std::optional<Offset> DivergenceByContent(const Log& follower, const Log& leader) {
   std::optional<Offset> cut;
-  for (auto last = follower.batches().rbegin(); last != follower.batches().rend(); ++last) {
-    const Batch& batch = **last;
+  for (size_t end = follower.batches().size(); end > 0; --end) {
+    const Batch& batch = *follower.batches()[end - 1];
     const bool shared = batch.header.last_offset < leader.start() || leader.Holds(batch.origin) ||
                         LeadsTo(batch.origin, leader.tip());
     if (shared || !LacksEpoch(batch, leader)) break;
