@@ -16,8 +16,8 @@ constexpr int kFormatVersion = 1;
 constexpr int kVersionWithGuards = 2;
 constexpr size_t kVersionBytes = 2;
 
-std::string Seal(const google::protobuf::MessageLite& message, char version = kFormatVersion) {
-  std::string bytes = {0, version};
+std::string Seal(const google::protobuf::MessageLite& message, int version = kFormatVersion) {
+  std::string bytes = {0, static_cast<char>(version)};
   message.AppendToString(&bytes);
   return bytes;
 }

@@ -141,14 +141,13 @@ absl::Status SwitchoverRun::ChooseFence(Topics& topics) {
   for (ClaimedTopic& topic : topics) {
     topic.switchover = {.fence = Fence::kWriteGate, .reverse = report_.reverse};
   }
-  const absl::Status gated =
-      operator_.Guard({.step = GuardStep::kCheck, .topics = topics}).status();
+  absl::Status gated = operator_.Guard({.step = GuardStep::kCheck, .topics = topics}).status();
   if (!absl::IsUnimplemented(gated)) return gated;
   if (!report_.reverse.empty()) {
     return Reworded(gated, "a reverse mirror needs a source that kmirror can close; ");
   }
   const absl::StatusOr<internal::AclFence> acls = Acls();
-  const absl::Status denied = acls.ok() ? acls->Plan(topics) : acls.status();
+  absl::Status denied = acls.ok() ? acls->Plan(topics) : acls.status();
   if (!absl::IsUnimplemented(denied)) return denied;
   if (!options_.unfenced) {
     return absl::FailedPreconditionError(
@@ -201,8 +200,9 @@ absl::Status SwitchoverRun::Begin(Topics& topics) {
   if (!ready.ok()) return ready;
   touched_ = true;
   absl::StatusOr<Topics> begun = Claim(ClaimStep::kBegin, std::move(fresh));
-  if (begun.ok()) topics = *std::move(begun);
-  return begun.status();
+  if (!begun.ok()) return begun.status();
+  topics = *std::move(begun);
+  return absl::OkStatus();
 }
 
 // Gives the final ends if a write gate has closed them all.
@@ -210,7 +210,7 @@ absl::StatusOr<std::vector<wire::PartitionEnd>> SwitchoverRun::Close(const Topic
   const Topics denied = ClosedBy(running, {Fence::kOwnAcl, Fence::kForeignAcl});
   if (!denied.empty()) {
     const absl::StatusOr<internal::AclFence> acls = Acls();
-    const absl::Status raised = acls.ok() ? acls->Raise(denied) : acls.status();
+    absl::Status raised = acls.ok() ? acls->Raise(denied) : acls.status();
     if (!raised.ok()) return raised;
   }
   const Topics gated = ClosedBy(running, {Fence::kWriteGate});
@@ -304,7 +304,8 @@ absl::Status SwitchoverRun::CheckCutsNothing(const Topics& promoted) {
     absl::Status status = topic.error.status();
     for (const wire::PlannedPartition& plan : topic.partitions) {
       status.Update(plan.error.status());
-      if (plan.cut.empty()) continue;
+      // Retention has taken whatever lies below the first offset to copy.
+      if (plan.cut.empty() || plan.cut.end <= plan.copied.begin) continue;
       return absl::DataLossError(absl::StrCat("it would truncate offsets ", plan.cut.begin.value(),
                                               "-", plan.cut.end.value() - 1, " of ",
                                               topic.topic_name, "-", plan.partition_index,
@@ -392,7 +393,7 @@ absl::StatusOr<SwitchoverReport> SwitchoverRun::Run() {
 
 absl::StatusOr<SwitchoverReport> SwitchoverRun::Plan() {
   report_.reverse = options_.reverse;
-  const absl::Status status = operator_.Persist(clusters_.timeout, [this] {
+  absl::Status status = operator_.Persist(clusters_.timeout, [this] {
     const absl::StatusOr<Topics> topics = Claim(ClaimStep::kLook);
     absl::Status fit = topics.ok() ? CheckStanding(*topics) : topics.status();
     if (!fit.ok()) return fit;
@@ -438,7 +439,7 @@ absl::Status SwitchoverRun::AbortRound() {
 }
 
 absl::StatusOr<std::vector<std::string>> SwitchoverRun::Abort(absl::Duration time) {
-  const absl::Status status = operator_.Persist(time, [this] { return AbortRound(); });
+  absl::Status status = operator_.Persist(time, [this] { return AbortRound(); });
   if (!status.ok()) return status;
   return std::vector(reopened_.begin(), reopened_.end());
 }

@@ -145,8 +145,7 @@ absl::StatusOr<SynchronousReport> TurnSynchronousOff(const Clusters& clusters,
                                                      const std::string& mirror) {
   internal::Operator tool(clusters, mirror);
   SynchronousReport report;
-  const absl::Status status =
-      tool.Persist(clusters.timeout, [&] { return ReleaseRound(tool, report); });
+  absl::Status status = tool.Persist(clusters.timeout, [&] { return ReleaseRound(tool, report); });
   if (status.ok()) return report;
   if (!tool.claims()) return status;
   return internal::Reworded(status, "",

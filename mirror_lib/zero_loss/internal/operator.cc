@@ -138,7 +138,7 @@ absl::StatusOr<std::set<std::string>> Operator::ReadOnlyOnSource() {
 absl::StatusOr<std::vector<std::string>> Operator::Force(wire::GuardTopicsRequest request) {
   request.mirror_name = mirror_;
   std::vector<std::string> topics;
-  const absl::Status status = Persist(clusters_.timeout, [&] {
+  absl::Status status = Persist(clusters_.timeout, [&] {
     auto response = Ask(clusters_.destination, request);
     if (response.ok()) topics = std::move(response->topic_names);
     return response.status();

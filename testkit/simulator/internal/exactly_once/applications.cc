@@ -120,7 +120,9 @@ bool Applications::Transfer(Worker& worker) {
 bool Applications::Process(Worker& worker) {
   Partition& input = AnyOf(worker.role == Role::kFirstStage ? kTopic : kMid);
   const bool taken = std::ranges::find(workers_, &input, &Worker::input) != workers_.end();
-  if (taken || input.acting_leader() == nullptr) return false;
+  // A consumer is not told its group's offset while a transaction may yet move it.
+  if (taken || input.acting_leader() == nullptr || input.pending_offsets.contains(kJobGroup))
+    return false;
   std::vector<wire::Record> records = RecordsOf(input, JobOffset(input));
   if (records.empty()) return false;
   const size_t wanted = random_.Between<size_t>(1, 6);

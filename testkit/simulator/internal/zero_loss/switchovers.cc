@@ -16,10 +16,15 @@ bool HasOpened(const model::Cluster& cluster) {
   return Stage::Desired(cluster) == state::DesiredState::kStopped;
 }
 
-int64_t TruncatedIn(model::Cluster& cluster) {
+// Leaves out what the new source has deleted.
+int64_t TruncatedIn(const Edge& edge) {
   int64_t count = 0;
-  for (const model::Partition* partition : cluster.partitions())
-    count += std::ssize(partition->preserved);
+  for (const model::Partition* partition : edge.source->partitions()) {
+    const model::Partition* heir = edge.cluster->FindPartition(partition->id());
+    const Offset start = heir != nullptr ? heir->last_leader().log.start() : Offset(0);
+    count += std::ranges::count_if(partition->preserved,
+                                   [&](const LogCopy& tail) { return tail.end > start; });
+  }
   return count;
 }
 
@@ -40,7 +45,7 @@ bool ZeroLossStory::SwitchOver(const Edge& edge) {
     return false;
   };
   stage_.RunUntil(created, 100 * model::kMillisecond, 30 * model::kSecond);
-  const int64_t truncated = TruncatedIn(source);
+  const int64_t truncated = TruncatedIn(edge);
 
   if (random_.Chance(0.8)) SwitchOverBadly(edge, options);
   if (stage_.failed()) return false;
@@ -55,7 +60,7 @@ bool ZeroLossStory::SwitchOver(const Edge& edge) {
   if (stage_.failed()) return false;
   scene_.env.Count(gated ? model::Probe::kSwitchedOver : model::Probe::kSwitchoverFencedByAcl);
   JudgeSwitchover(edge, reverse);
-  if (TruncatedIn(source) > truncated)
+  if (TruncatedIn(edge) > truncated)
     Expect("P12", "after a switchover", "the reverse mirror has truncated");
   synchronous_.reset();
   BeginLoad(*edge.cluster);
