@@ -249,6 +249,18 @@ TEST_F(ZeroLoss, AStopFinishesACommitThatReturnedWithItsOffsets) {
   EXPECT_EQ(b.mutations(Mutation::kCut), 0);
 }
 
+TEST_F(ZeroLoss, AGroupThatHasReadWhatWasNeverAcknowledgedStandsAtTheEnd) {
+  TurnOn(/*transactions=*/true);
+  mirror.Intercept(Withhold({"orders"}));
+  Put(a.orders);
+  teller.SendOffset(a.orders, "job", Offset(4), "after the fourth");
+  Transfer(2);
+  Disaster();
+
+  ExpectWhole("d1 d2", "c1 c2");
+  EXPECT_EQ(b.orders.group_offset("job"), GroupOffset{Offset(3)});
+}
+
 TEST_F(ZeroLoss, AStopWaitsForItsJournalUntilThePromiseIsGivenUp) {
   TurnOn(/*transactions=*/true);
   Transfer(2);

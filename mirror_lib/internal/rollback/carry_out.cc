@@ -130,9 +130,10 @@ Task<> ImposePlannedOffsets(Partition& partition) {
   std::string doubt;
   const Offset end = partition.record().stop_report.end;
   for (state::PlannedGroup planned : OwnPlan(partition).groups) {
-    // It has read on through markers, or through records that the source never acknowledged.
+    // It has read on through markers, or through records that the source never acknowledged. Its
+    // metadata is of the offset that it had.
     if (partition.topic().rollback.synchronous && planned.offset > end) {
-      planned = {planned.id, end, kNoEpoch, planned.metadata};
+      planned = {planned.id, end};
     }
     const Group group{planned.id};
     const auto found = held.find(group);

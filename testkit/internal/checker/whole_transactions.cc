@@ -42,7 +42,7 @@ std::string MisplacedByTransactions(Cluster& cluster, const Stands& stands) {
     const bool at_end = topic != nullptr && topic->rollback.synchronous &&
                         at.offset == input->history.record.stop_report.end;
     const auto matches = [&](const GroupOffset& due) {
-      if (at_end && due.offset > at.offset) return at.metadata == due.metadata;
+      if (at_end && due.offset > at.offset) return at.metadata.empty();
       if (at.offset == due.offset) return at.metadata.empty() || at.metadata == due.metadata;
       return std::max(at.offset, start) == std::max(due.offset, start);
     };
