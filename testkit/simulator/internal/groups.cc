@@ -1,6 +1,7 @@
 #include "kmirror/testkit/simulator/internal/groups.h"
 
 #include <algorithm>
+#include <span>
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/internal/cluster/cluster.h"
@@ -14,7 +15,8 @@ bool Knows(const model::Cluster& cluster, const std::string& group) {
   });
 }
 
-// What an election or a cut has replaced, the group reads again. Across a gap it reads the same.
+// What an election or a cut has replaced, the group reads again. Across a gap or a reset it reads
+// the same, and a host that stamps its own epochs may have given the reset another.
 bool StandsRight(const GroupOffset& ours, const GroupOffset& theirs, const model::Partition& copy,
                  const model::Partition& source) {
   const model::Log& log = copy.last_leader().log;
@@ -22,7 +24,8 @@ bool StandsRight(const GroupOffset& ours, const GroupOffset& theirs, const model
   const Offset at = std::max(ours.offset, log.start());
   if (!ours.metadata.empty() && ours.metadata != absl::StrCat(ours.offset.value())) return false;
   if (at >= goal) return at == goal;
-  const auto next = log.From(at);
+  std::span<const model::BatchPtr> next = log.From(at);
+  while (!next.empty() && next.front()->header.resets_producers()) next = next.subspan(1);
   return next.empty() || next.front()->header.base_offset >= goal || source.history.rewinds > 0;
 }
 

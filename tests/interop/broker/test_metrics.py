@@ -86,7 +86,7 @@ def test_both_sides_show_synchronous_mirroring_and_stray_writes(lab: Lab) -> Non
         assert values(page).get(series) == value
         promtool("check", "metrics", stdin=page)
 
-    covered = 'kmirror_synchronous_partitions{mirror="a-to-b",covered="true"}'
+    covered = 'kmirror_synchronous_partitions{covered="true",mirror="a-to-b"}'
     eventually(lambda: shows("b", covered, 1))
     mirror.stop()
     eventually(lambda: shows("a", 'kmirror_guarded_partitions{guard="unconfirmed"}', 1))
