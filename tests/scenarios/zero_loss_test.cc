@@ -205,6 +205,19 @@ TEST_F(ZeroLoss, ASynchronousSourceAcknowledgesNothingWhileTheLinkIsDown) {
   EXPECT_TRUE(Until([&] { return a.orders.acknowledged() == Offsets{Offset(3), Offset(4)}; }));
 }
 
+TEST_F(ZeroLoss, HeavyWritesOverASlowLinkGetMoreConnections) {
+  a.GrowTopic("orders", 8);
+  Wait();
+  TurnOn(/*transactions=*/false);
+  world.ShapeLink(a, b, {.round_trip = absl::Milliseconds(10), .connection_rate = 10'000'000});
+  for (int round = 0; round < 5; ++round) {
+    for (int32_t index = 0; index < 8; ++index)
+      Put(a.partition("orders", index), {.value_bytes = 300'000});
+    world.RunFor(absl::Milliseconds(300));
+  }
+  EXPECT_GT(mirror.count(Event::kFetcherAdded), 0);
+}
+
 TEST_F(ZeroLoss, ANewLeaderOfTheSourceWaitsToo) {
   TurnOn(/*transactions=*/false);
   world.Disconnect(a, b);
@@ -259,6 +272,19 @@ TEST_F(ZeroLoss, AGroupThatHasReadWhatWasNeverAcknowledgedStandsAtTheEnd) {
 
   ExpectWhole("d1 d2", "c1 c2");
   EXPECT_EQ(b.orders.group_offset("job"), GroupOffset{Offset(3)});
+}
+
+TEST_F(ZeroLoss, AStopTakesNothingFromATopicThatIsNotYetKnownToHaveTransactions) {
+  const Partition fees = a.CreateTopic("fees");
+  Wait();
+  mirror.Intercept(Withhold({"__transaction_state"}));
+  teller.Send(fees, {.value = "f2"});
+  Transfer(2);
+  TurnOn(/*transactions=*/false);
+  Disaster();
+
+  EXPECT_EQ(CommittedIn(b, "fees"), "f2");
+  EXPECT_EQ(b.mutations(Mutation::kCut), 0);
 }
 
 TEST_F(ZeroLoss, AStopWaitsForItsJournalUntilThePromiseIsGivenUp) {

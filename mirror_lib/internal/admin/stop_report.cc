@@ -35,9 +35,11 @@ std::optional<wire::DescribedRollback> DescribeRollback(const StoredTopic& topic
   const bool has_commits = std::ranges::any_of(topic.partitions, [](const auto& record) {
     return record.ok() && !record->stop_report.commits.empty();
   });
-  // A transaction may have moved a group. A log that was not aligned reports no commits.
+  // A transaction may have moved a group. A log that was not aligned reports no commits, nor does
+  // one that has lost what the source had copied from it.
   const bool may_be_involved = std::ranges::any_of(topic.partitions, [](const auto& record) {
-    return record.ok() && (!record->synced_groups.empty() || !record->aligned);
+    return record.ok() && (!record->synced_groups.empty() || !record->aligned ||
+                           record->stop_report.end < record->source_mirrored_end);
   });
   if (!out && has_commits && plan.stage == state::Rollback::Stage::kNone &&
       !topic.record.synchronous) {

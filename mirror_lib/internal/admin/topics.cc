@@ -257,9 +257,10 @@ void EndDiscovery(const Selection& selection, bool stops_all, state::MirrorRecor
 }
 
 // A rollback could truncate plain records that the source has acknowledged.
-state::Rollback RollbackOf(const state::MirrorRecord& mirror, const state::TopicRecord& topic) {
+state::Rollback RollbackOf(const state::MirrorRecord& mirror, const state::TopicRecord& topic,
+                           bool all_synchronous) {
   const bool finishes = topic.synchronous && mirror.synchronous.transactions;
-  if (topic.synchronous && !finishes && topic.has_markers) return {};
+  if (topic.synchronous && !finishes && (topic.has_markers || all_synchronous)) return {};
   return {.stage = state::Rollback::Stage::kAwaited, .synchronous = finishes};
 }
 
@@ -295,6 +296,9 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
                           source->config.RollsBack(call.context.host().capabilities);
   CatalogChange change;
   const std::vector<state::TopicRecord> topics = TopicsOf(catalog, selection.mirror);
+  const bool all_synchronous = std::ranges::all_of(topics, [](const state::TopicRecord& topic) {
+    return topic.synchronous || topic.desired == DesiredState::kStopped;
+  });
   for (const state::TopicRecord& before : topics) {
     const bool passed_over = needs_running && before.desired == DesiredState::kStopped &&
                              !selection.names.contains(before.name);
@@ -308,7 +312,7 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
     }
     if (outcome.ok()) outcome = Apply(action, catalog.version() + 1, topic);
     if (rolls_back && topic.stop_version != before.stop_version) {
-      topic.rollback = RollbackOf(*mirror, topic);
+      topic.rollback = RollbackOf(*mirror, topic, all_synchronous);
     }
     if (topic != before) change.topics.push_back(std::move(topic));
   }

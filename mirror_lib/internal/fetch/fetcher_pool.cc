@@ -5,6 +5,7 @@
 #include <numeric>
 #include <ranges>
 #include <utility>
+#include <vector>
 
 namespace kmirror::internal {
 namespace {
@@ -15,6 +16,8 @@ constexpr double kFastRate = 64e6;
 constexpr absl::Duration kQuickFetch = absl::Milliseconds(20);
 // One alone may have waited for a connection, or for its first batch.
 constexpr int64_t kSlowFetchesMin = 2;
+// Several times what a broker sends in one round trip, by default.
+constexpr size_t kHeavyReplyBytes = size_t{256} << 10;
 // A crowd has this many partitions, and this many for each that is behind.
 constexpr size_t kCrowdMin = 100;
 constexpr size_t kCrowdPerBacklog = 8;
@@ -61,6 +64,7 @@ void FetcherPool::OnReplied(Fetcher& fetcher, size_t bytes, absl::Duration took)
   if (lane.retiring) return SendHome(lane);
   if (lane.reads_ahead) return;
   if (slow()) Spread(lane);
+  if (slow() && HoldsProducersUp(bytes)) Halve(lane);
   // Less than this is a burst that the next fetch will finish.
   if (lane.crowded() && bytes > 2 * MemoryBudget::kFetchBytesMin) Isolate(lane);
   if (slow() && lane.backlogs() == 1) Reinforce(lane);
@@ -83,7 +87,7 @@ void FetcherPool::Measure(Lane& lane, size_t bytes, absl::Duration took) {
   }
   if (took < kQuickFetch) {
     slow_fetches_ = 0;
-  } else if (behind) {
+  } else if (behind || HoldsProducersUp(bytes)) {
     ++slow_fetches_;
   }
 }
@@ -101,6 +105,19 @@ void FetcherPool::Spread(Lane& from) {
     }
     if (to == nullptr || to->backlogs() + 1 >= from.backlogs()) return;
     from.fetcher.HandOver(LastBacklog(from.fetcher), to->fetcher);
+  }
+}
+
+// A synchronous partition is never behind, since its producers wait for each reply.
+bool FetcherPool::HoldsProducersUp(size_t reply_bytes) const {
+  return mirror_.confirmer && reply_bytes >= kHeavyReplyBytes;
+}
+
+void FetcherPool::Halve(Lane& from) {
+  const std::vector<FetchSink*> sinks = from.fetcher.session().Sinks();
+  Lane* to = sinks.size() > 1 ? AddExtra() : nullptr;
+  for (size_t i = 1; to != nullptr && i < sinks.size(); i += 2) {
+    from.fetcher.HandOver(*sinks[i], to->fetcher);
   }
 }
 

@@ -61,6 +61,8 @@ class FetcherPool final : private Fetcher::Listener {
   void Measure(Lane& lane, size_t bytes, absl::Duration took);
   bool slow() const;
   void Spread(Lane& from);
+  bool HoldsProducersUp(size_t reply_bytes) const;
+  void Halve(Lane& from);
   void Reinforce(Lane& lane);
   void Isolate(Lane& from);
   Lane* LeastBusyExtra();

@@ -21,6 +21,7 @@ from harness.reads import wait_until_caught_up
 from harness.rights import Operation, Resource, acls_of, allow, grant
 from harness.transactions.failover import assert_none
 from harness.waiting import eventually, wait_for, wait_until_equal
+from harness.wire import Api
 from harness.zero_loss import Load
 
 IMPATIENT = {"delivery.timeout.ms": "1500", "request.timeout.ms": "1000", "linger.ms": "0"}
@@ -55,8 +56,8 @@ def test_an_abort_reopens_the_source(lab: Lab, pair: Pair) -> None:
     pair.a.create_topic(topic)
     mirror = pair.mirror(through=link)
     direct = mirror.config_file()
-    link.hold_after(0)
-    pair.a.write(topic, ["not copied"])
+    pair.a.write(topic, ["before"])
+    link.hold_requests(Api.FETCH)  # A drain needs one.
     command = mirror.command("--switchover", "--source-command-config", direct)
     with subprocess.Popen(tied_to_us(command), stderr=subprocess.DEVNULL) as tool:
         lab.callback(tool.kill)
@@ -67,11 +68,11 @@ def test_an_abort_reopens_the_source(lab: Lab, pair: Pair) -> None:
         pair.a.write(topic, ["refused"], settings=IMPATIENT)
     assert "a switchover is under way" in mirror.run("--describe")
 
-    link.hold_after(None)
+    link.hold_requests(None)
     assert topic in mirror.run("--switchover", "--abort")
 
     pair.a.write(topic, ["taken"])
-    assert values(pair.assert_same_reads(mirror)) == ["not copied", "taken"]
+    assert values(pair.assert_same_reads(mirror)) == ["before", "taken"]
 
 
 def test_the_single_node_broker_takes_over_and_hands_back(lab: Lab) -> None:
