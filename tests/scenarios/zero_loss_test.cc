@@ -271,7 +271,7 @@ TEST_F(ZeroLoss, AGroupThatHasReadWhatWasNeverAcknowledgedStandsAtTheEnd) {
   Disaster();
 
   ExpectWhole("d1 d2", "c1 c2");
-  EXPECT_EQ(b.orders.group_offset("job"), GroupOffset{Offset(3)});
+  EXPECT_EQ(b.orders.group_offset("job"), (GroupOffset{Offset(3), LeaderEpoch(0)}));
 }
 
 TEST_F(ZeroLoss, AStopTakesNothingFromATopicThatIsNotYetKnownToHaveTransactions) {
