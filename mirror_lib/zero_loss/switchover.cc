@@ -86,6 +86,8 @@ class SwitchoverRun {
   // This run may have closed the source, and has seen the destination store these claims.
   bool touched_ = false;
   std::map<std::string, ClaimId> claimed_;
+  // Its ACLs may have come after another command had aborted and forgotten the switchover.
+  Topics denied_;
   std::optional<absl::Time> closed_at_;
   bool promoted_ = false;
   // An earlier run may have closed the source.
@@ -209,6 +211,7 @@ absl::Status SwitchoverRun::Begin(Topics& topics) {
 absl::StatusOr<std::vector<wire::PartitionEnd>> SwitchoverRun::Close(const Topics& running) {
   const Topics denied = ClosedBy(running, {Fence::kOwnAcl, Fence::kForeignAcl});
   if (!denied.empty()) {
+    denied_ = denied;
     const absl::StatusOr<internal::AclFence> acls = Acls();
     absl::Status raised = acls.ok() ? acls->Raise(denied) : acls.status();
     if (!raised.ok()) return raised;
@@ -428,7 +431,10 @@ absl::Status SwitchoverRun::AbortRound() {
   const bool gated = !ClosedBy(abandoned, {Fence::kWriteGate}).empty();
   if (!lifted.ok() && (gated || !absl::IsUnimplemented(lifted.status()))) return lifted.status();
   if (lifted.ok()) reopened_.insert(lifted->topic_names.begin(), lifted->topic_names.end());
-  const Topics denied = ClosedBy(abandoned, {Fence::kOwnAcl, Fence::kForeignAcl});
+  Topics denied = ClosedBy(abandoned, {Fence::kOwnAcl, Fence::kForeignAcl});
+  std::ranges::copy_if(denied_, std::back_inserter(denied), [&](const ClaimedTopic& topic) {
+    return std::ranges::count(running, topic.topic_name, &ClaimedTopic::topic_name) > 0;
+  });
   if (!denied.empty()) {
     const absl::StatusOr<internal::AclFence> acls = Acls();
     const absl::Status deleted = acls.ok() ? acls->Lift(denied) : acls.status();

@@ -154,6 +154,22 @@ TEST_F(ZeroLoss, OnlyOneClusterTakesOverFromASourceThatAclsClose) {
   EXPECT_EQ(ErrorCodeOf(old.orders.Produce().status()), ErrorCode::kTopicAuthorizationFailed);
 }
 
+TEST_F(ZeroLoss, ASwitchoverDeletesTheAclsThatItCreatedAfterAnAbort) {
+  const Site old = AddSource("old", {.mirroring = false, .authorizer = true});
+  old.acls().push_back({Acl::Resource::kTopic, "*", Acl::Pattern::kLiteral, "User:*", "*",
+                        Acl::Operation::kAll, Acl::Permission::kAllow});
+  const Site c = AddSite("c");
+  const zero_loss::SwitchoverOptions options{Copy(c, old).name()};
+  zero_loss::Clusters clusters = c.ToolLinks();
+  clusters.progress = [&](const std::string& step) {
+    if (step != "closing the source, and draining it") return;
+    EXPECT_TRUE(Ok(zero_loss::AbortSwitchover(c.ToolLinks(), options).status()));
+  };
+  EXPECT_TRUE(Mentions(zero_loss::SwitchOver(clusters, options).status().ToString(),
+                       "the source takes writes"));
+  EXPECT_TRUE(old.orders.Produce().ok());
+}
+
 TEST_F(ZeroLoss, TheReverseMirrorKeepsALogWhoseStartHasJustRisen) {
   a.orders.DeleteBefore(Offset(2));
   ASSERT_TRUE(Ok(SwitchOver()));

@@ -21,7 +21,6 @@ from harness.reads import wait_until_caught_up
 from harness.rights import Operation, Resource, acls_of, allow, grant
 from harness.transactions.failover import assert_none
 from harness.waiting import eventually, wait_for, wait_until_equal
-from harness.wire import Api
 from harness.zero_loss import Load
 
 IMPATIENT = {"delivery.timeout.ms": "1500", "request.timeout.ms": "1000", "linger.ms": "0"}
@@ -52,13 +51,16 @@ def test_there_and_back_under_load(lab: Lab, pair: Pair) -> None:
 
 
 def test_an_abort_reopens_the_source(lab: Lab, pair: Pair) -> None:
-    topic, link = pair.topic, lab.link(pair.a)
+    topic = pair.topic
     pair.a.create_topic(topic)
-    mirror = pair.mirror(through=link)
-    direct = mirror.config_file()
     pair.a.write(topic, ["before"])
-    link.hold_requests(Api.FETCH)  # A drain needs one.
-    command = mirror.command("--switchover", "--source-command-config", direct)
+    mirror = pair.mirror()
+    # The drain waits for a group that has a member on the destination.
+    member = lab.enter_context(pair.b.consumer({"group.id": topic}))
+    member.subscribe(topic)
+    member.read(1)
+    pair.a.commit_offsets(topic, {topic: 1})
+    command = mirror.command("--switchover")
     with subprocess.Popen(tied_to_us(command), stderr=subprocess.DEVNULL) as tool:
         lab.callback(tool.kill)
         on_a = Mirror(mirror.name, pair.b, pair.a)
@@ -68,7 +70,6 @@ def test_an_abort_reopens_the_source(lab: Lab, pair: Pair) -> None:
         pair.a.write(topic, ["refused"], settings=IMPATIENT)
     assert "a switchover is under way" in mirror.run("--describe")
 
-    link.hold_requests(None)
     assert topic in mirror.run("--switchover", "--abort")
 
     pair.a.write(topic, ["taken"])
