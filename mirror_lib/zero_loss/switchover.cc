@@ -77,6 +77,7 @@ class SwitchoverRun {
   absl::Status Reverse(const Topics& promoted);
   absl::Status CheckCutsNothing(const Topics& promoted);
   absl::Status AbortRound();
+  absl::Status LiftAcls(const Topics& denied);
   void Describe(const Topics& topics);
 
   const Clusters& clusters_;
@@ -414,6 +415,33 @@ absl::StatusOr<SwitchoverReport> SwitchoverRun::Plan() {
   return report_;
 }
 
+// An ACL cannot be deleted on a condition, and a later switchover may have come to rely on it. So
+// this looks just before, and just after to put it back.
+absl::Status SwitchoverRun::LiftAcls(const Topics& denied) {
+  if (denied.empty()) return absl::OkStatus();
+  const absl::StatusOr<internal::AclFence> acls = Acls();
+  if (!acls.ok()) return acls.status();
+  for (const bool lifted : {false, true}) {
+    // It forgets none, but unlike a look it cannot be answered from an old catalog.
+    const absl::StatusOr<Topics> now = Claim(ClaimStep::kForget);
+    if (!now.ok()) return now.status();
+    const Topics reclaimed = Where(*now, [&](const ClaimedTopic& topic) {
+      return topic.switchover.stage != Stage::kNone &&
+             topic.switchover.stage != Stage::kAbandoned &&
+             std::ranges::count(denied, topic.topic_name, &ClaimedTopic::topic_name) > 0;
+    });
+    if (!reclaimed.empty()) {
+      absl::Status raised = lifted ? acls->Raise(reclaimed) : absl::OkStatus();
+      return raised.ok()
+                 ? absl::FailedPreconditionError("another command has begun a switchover meanwhile")
+                 : raised;
+    }
+    if (absl::Status deleted = lifted ? absl::OkStatus() : acls->Lift(denied); !deleted.ok())
+      return deleted;
+  }
+  return absl::OkStatus();
+}
+
 // A fence may have come late, after the destination had forgotten its switchover. So the write gate
 // is asked for every running topic.
 absl::Status SwitchoverRun::AbortRound() {
@@ -435,11 +463,7 @@ absl::Status SwitchoverRun::AbortRound() {
   std::ranges::copy_if(denied_, std::back_inserter(denied), [&](const ClaimedTopic& topic) {
     return std::ranges::count(running, topic.topic_name, &ClaimedTopic::topic_name) > 0;
   });
-  if (!denied.empty()) {
-    const absl::StatusOr<internal::AclFence> acls = Acls();
-    const absl::Status deleted = acls.ok() ? acls->Lift(denied) : acls.status();
-    if (!deleted.ok()) return deleted;
-  }
+  if (absl::Status deleted = LiftAcls(denied); !deleted.ok()) return deleted;
   for (const ClaimedTopic& topic : abandoned) reopened_.insert(topic.topic_name);
   return abandoned.empty() ? absl::OkStatus() : Claim(ClaimStep::kForget, abandoned).status();
 }

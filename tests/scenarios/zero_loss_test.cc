@@ -170,6 +170,26 @@ TEST_F(ZeroLoss, ASwitchoverDeletesTheAclsThatItCreatedAfterAnAbort) {
   EXPECT_TRUE(old.orders.Produce().ok());
 }
 
+TEST_F(ZeroLoss, AnAbortThatIsOvertakenLeavesTheAclsOfTheNextSwitchover) {
+  const Site old = AddSource("old", {.mirroring = false, .authorizer = true});
+  old.acls().push_back({Acl::Resource::kTopic, "*", Acl::Pattern::kLiteral, "User:*", "*",
+                        Acl::Operation::kAll, Acl::Permission::kAllow});
+  const Site c = AddSite("c");
+  const zero_loss::SwitchoverOptions options{Copy(c, old).name()};
+  int left = 1000;
+  zero_loss::Clusters dying = DyingAfter(c.ToolLinks(), left);
+  dying.progress = [&](const std::string&) { left = old.acls().size() > 1 ? 0 : left; };
+  ASSERT_FALSE(zero_loss::SwitchOver(dying, options).ok());
+  zero_loss::Clusters slow = c.ToolLinks();
+  slow.connect = [&, connect = slow.connect](const std::string& servers) {
+    EXPECT_TRUE(Ok(zero_loss::SwitchOver(c.ToolLinks(), options).status()));
+    return connect(servers);
+  };
+  EXPECT_TRUE(
+      Mentions(zero_loss::AbortSwitchover(slow, options).status().ToString(), "another command"));
+  EXPECT_FALSE(old.orders.Produce().ok());
+}
+
 TEST_F(ZeroLoss, TheReverseMirrorKeepsALogWhoseStartHasJustRisen) {
   a.orders.DeleteBefore(Offset(2));
   ASSERT_TRUE(Ok(SwitchOver()));
