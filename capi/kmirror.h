@@ -424,7 +424,7 @@ enum {
   KMIRROR_GUARD_HOLDS_ACKS = 1 << 2,
   // Refuse transactional records, with an error that is not retried.
   KMIRROR_GUARD_REFUSES_TRANSACTIONS = 1 << 3,
-  // The topic has become a mirror: fail the writes that still wait.
+  // The topic has become a mirror: fail the writes that still wait, and forget set_writable.
   KMIRROR_GUARD_FAILS_ACKS = 1 << 4,
 };
 

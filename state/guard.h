@@ -43,7 +43,8 @@ struct WriteGuard {
   bool holds_acks = false;
   // Refuse transactional records, with an error that is not retried.
   bool refuses_transactions = false;
-  // The topic has become a mirror, which may truncate it: fail the writes that still wait.
+  // The topic has become a mirror, which may truncate it: fail the writes that still wait. When
+  // this begins, forget SetWritable(true) too.
   bool fails_acks = false;
 
   friend bool operator==(const WriteGuard&, const WriteGuard&) = default;
