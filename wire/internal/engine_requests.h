@@ -8,6 +8,7 @@
 
 #include "kmirror/wire/acl.h"
 #include "kmirror/wire/internal/admin_layouts.h"
+#include "kmirror/wire/internal/claim_requests.h"
 #include "kmirror/wire/internal/protocol/codec.h"
 #include "kmirror/wire/types.h"
 
@@ -218,12 +219,15 @@ struct CheckDrainedRequest {
   // Sync the group offsets first.
   bool sync_groups = false;
   int32_t timeout_ms = kDefaultAdminTimeoutMs;
+  // Where a write gate has closed the source, if one has.
+  std::vector<PartitionEnd> closed_at;
 
   void Fields(Codec& c) {
     c.Field(mirror_name);
     c.Field(topic_names);
     c.Field(sync_groups);
     c.Field(timeout_ms);
+    c.Tagged(0, closed_at);
   }
 };
 

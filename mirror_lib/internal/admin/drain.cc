@@ -193,7 +193,7 @@ Task<bool> Drain::Attempt() {
   co_return moving_.empty() && !HasTopicErrors();
 }
 
-// Nothing can move, so one look is enough. It may have been at a deposed leader's shorter log.
+// No record can come, so one look is enough. It may have been at a deposed leader's shorter log.
 Task<bool> Drain::AttemptClosed() {
   CO_ASSIGN(Look look, TakeLook(Sync::kEverything));
   moving_ = Moving(look, look);
@@ -300,7 +300,8 @@ Task<> Drain::AskLeaders(Sync sync, Look& look) {
   const wire::CheckDrainedRequest request{.mirror_name = request_.mirror_name,
                                           .topic_names = {look.topics.begin(), look.topics.end()},
                                           .sync_groups = sync == Sync::kEverything,
-                                          .timeout_ms = request_.timeout_ms};
+                                          .timeout_ms = request_.timeout_ms,
+                                          .closed_at = terms_.ends};
   auto others = AskOthers(call_, request);
   CO_ASSIGN(const CheckDrainedResponse own, CheckOwnPartitions(call_, request));
   look.Add(own);

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin/requests.h"
@@ -38,6 +39,9 @@ Task<CheckDrainedResponse> CheckOwnPartitions(AdminCall& call, CheckDrainedReque
     group_round = co_await call.scope.Call(groups, &GroupSync::RunNow);
   }
 
+  std::map<TopicPartition, Offset> closed_at;
+  for (const auto& [topic, index, end] : request.closed_at) closed_at[{topic, index}] = end;
+
   // All ask at once, so that their questions share calls to the source.
   CheckDrainedResponse response;
   std::vector<Future<Result<DrainStanding>>> standings;
@@ -45,8 +49,8 @@ Task<CheckDrainedResponse> CheckOwnPartitions(AdminCall& call, CheckDrainedReque
     const Leadership& leadership = partition->leadership();
     response.partitions.push_back(
         {leadership.partition.topic, leadership.partition.partition, leadership.epoch});
-    int64_t round = group_round.value_or(Upkeep::kNoRound);
-    standings.push_back(call.scope.Call(*partition, &PartitionLeader::CheckDrained, round));
+    DrainQuestion question{group_round.value_or(Upkeep::kNoRound), closed_at[leadership.partition]};
+    standings.push_back(call.scope.Call(*partition, &PartitionLeader::CheckDrained, question));
   }
   for (size_t i = 0; i < standings.size(); ++i) {
     Future<Result<DrainStanding>>& answer = standings[i];

@@ -319,8 +319,8 @@ void PartitionLeader::Testify(const wire::ReadRunsRequest& request,
     witness_.Answer(request, steady_ ? &steady_->feed : nullptr, answer);
 }
 
-void PartitionLeader::CheckDrained(int64_t group_round, Callback<DrainStanding> done) {
-  if (steady_) return steady_->upkeep.CheckDrained(group_round, std::move(done));
+void PartitionLeader::CheckDrained(DrainQuestion question, Callback<DrainStanding> done) {
+  if (steady_) return steady_->upkeep.CheckDrained(question, std::move(done));
   const state::PartitionRecord& record = partition_.record();
   const std::string& detail =
       record.state == kFailed ? record.error : partition_.progress().waiting_for;

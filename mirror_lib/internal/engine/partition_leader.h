@@ -50,7 +50,7 @@ class PartitionLeader final : private Feed::Listener {
   Upkeep* upkeep() const { return steady_ ? &steady_->upkeep : nullptr; }
   PartitionStatus Status() const;
   // See Upkeep::CheckDrained().
-  void CheckDrained(int64_t group_round, Callback<DrainStanding> done);
+  void CheckDrained(DrainQuestion question, Callback<DrainStanding> done);
   // The partition is then checked, and fetched again.
   void EndFeed(absl::string_view why);
   void Testify(const wire::ReadRunsRequest& request, wire::ReadRunsResponse::Partition& answer);

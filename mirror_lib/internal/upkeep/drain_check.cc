@@ -7,14 +7,8 @@
 namespace kmirror::internal {
 namespace {
 
-// For a copy that holds all that the source has committed.
-Task<std::string> FindObstacle(Partition& partition, Offset end, Offset source_end) {
-  // Its producer may have been told that it is stored, and only a consumer cannot see it yet.
-  CO_ASSIGN(const Probe beyond, partition.source().GlanceAt(source_end + 1));
-  if (!beyond.out_of_range) {
-    co_return std::string("the source holds records above its high watermark");
-  }
-
+// For a copy that holds all that it needs, which is up to `end`.
+Task<std::string> FindLocalObstacle(Partition& partition, Offset end) {
   if (partition.capabilities().transactional_batches) {
     CO_ASSIGN(const auto open, partition.log().OpenTransactions());
     if (!open.empty()) {
@@ -31,7 +25,7 @@ Task<std::string> FindObstacle(Partition& partition, Offset end, Offset source_e
 
 }  // namespace
 
-Task<DrainStanding> JudgeDrained(Partition& partition, const Feed& feed) {
+Task<DrainStanding> JudgeDrained(Partition& partition, const Feed& feed, Offset closed_at) {
   const Offset end = feed.position().end;
   CO_ASSIGN(Probe next, partition.source().GlanceAt(end));
   if (next.batches.empty() && !next.crowded_out && next.high_watermark > end &&
@@ -48,6 +42,11 @@ Task<DrainStanding> JudgeDrained(Partition& partition, const Feed& feed) {
                                           end.value()));
   }
   DrainStanding standing{.source_end = next.high_watermark, .lag = 0};
+  if (closed_at.known() && end >= closed_at &&
+      std::ranges::all_of(next.batches, &wire::BatchHeader::control)) {
+    CO_ASSIGN(standing.obstacle, FindLocalObstacle(partition, closed_at));
+    co_return standing;
+  }
   if (next.crowded_out || !next.batches.empty() ||
       !partition.source().TrustsEmptyAnswer(end, next.high_watermark)) {
     standing.lag = next.high_watermark - end;
@@ -59,7 +58,13 @@ Task<DrainStanding> JudgeDrained(Partition& partition, const Feed& feed) {
     partition.progress().source_end = next.high_watermark;
     partition.progress().copyable_end = end;
   }
-  CO_ASSIGN(standing.obstacle, FindObstacle(partition, end, next.high_watermark));
+  // Its producer may have been told that it is stored, and only a consumer cannot see it yet.
+  CO_ASSIGN(const Probe beyond, partition.source().GlanceAt(next.high_watermark + 1));
+  if (!beyond.out_of_range) {
+    standing.obstacle = "the source holds records above its high watermark";
+    co_return standing;
+  }
+  CO_ASSIGN(standing.obstacle, FindLocalObstacle(partition, end));
   co_return standing;
 }
 

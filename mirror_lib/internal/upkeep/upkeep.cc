@@ -36,21 +36,21 @@ void Upkeep::OnRefreshInterval() {
   completeness_.OnRefreshInterval();
 }
 
-void Upkeep::CheckDrained(int64_t group_round, Callback<DrainStanding> done) {
-  drain_.Run(AnswerDrain(group_round, std::move(done)));
+void Upkeep::CheckDrained(DrainQuestion question, Callback<DrainStanding> done) {
+  drain_.Run(AnswerDrain(question, std::move(done)));
 }
 
-Task<> Upkeep::AnswerDrain(int64_t group_round, Callback<DrainStanding> done) {
+Task<> Upkeep::AnswerDrain(DrainQuestion question, Callback<DrainStanding> done) {
   Result<DrainStanding> standing = FetchInterrupted();
   const absl::Cleanup even_if_cancelled = [&] { std::move(done)(std::move(standing)); };
-  standing = co_await Standing(group_round);
+  standing = co_await Standing(question);
   co_return absl::OkStatus();
 }
 
-Task<DrainStanding> Upkeep::Standing(int64_t group_round) {
+Task<DrainStanding> Upkeep::Standing(DrainQuestion question) {
   CO_TRY(source_.Check());
   CO_TRY(CheckContinues(partition_, feed_, feed_.position()));
-  CO_ASSIGN(DrainStanding standing, JudgeDrained(partition_, feed_));
+  CO_ASSIGN(DrainStanding standing, JudgeDrained(partition_, feed_, question.closed_at));
   if (standing.obstacle.empty()) {
     // A failback to a log that starts higher than this one would have to copy it all again.
     CO_ASSIGN(const Offset source_start, partition_.source().AskStart());
@@ -60,8 +60,8 @@ Task<DrainStanding> Upkeep::Standing(int64_t group_round) {
     standing.obstacle = completeness_.Shortfall();
     completeness_.Run();
   }
-  if (standing.obstacle.empty() && group_round != kNoRound) {
-    CO_ASSIGN(standing.obstacle, groups_.SettleForDrain(group_round));
+  if (standing.obstacle.empty() && question.group_round != kNoRound) {
+    CO_ASSIGN(standing.obstacle, groups_.SettleForDrain(question.group_round));
   }
   if (feed_.ended()) co_return FetchInterrupted();
   co_return standing;

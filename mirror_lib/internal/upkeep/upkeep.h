@@ -33,12 +33,12 @@ class Upkeep {
   // Checks the source's identity and epochs, and then JudgeDrained(). With a round of GroupSync it
   // settles the groups too. It fails if the feed ends or another check begins meanwhile. `done`
   // must not act inline.
-  void CheckDrained(int64_t group_round, Callback<DrainStanding> done);
+  void CheckDrained(DrainQuestion question, Callback<DrainStanding> done);
 
  private:
   void Confirm();
-  Task<> AnswerDrain(int64_t group_round, Callback<DrainStanding> done);
-  Task<DrainStanding> Standing(int64_t group_round);
+  Task<> AnswerDrain(DrainQuestion question, Callback<DrainStanding> done);
+  Task<DrainStanding> Standing(DrainQuestion question);
   Task<> Refresh(bool check_source);
 
   Partition& partition_;
