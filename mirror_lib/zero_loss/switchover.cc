@@ -68,6 +68,7 @@ class SwitchoverRun {
   absl::Status ChooseFence(Topics& topics);
   absl::StatusOr<internal::AclFence> Acls();
   absl::Status CheckReady(const Topics& topics);
+  absl::StatusOr<bool> IsClosed(const Topics& done);
   absl::Status CheckStillClosed(const Topics& done);
   absl::Status Begin(Topics& topics);
   absl::StatusOr<std::vector<wire::PartitionEnd>> Close(const Topics& running);
@@ -168,20 +169,23 @@ absl::Status SwitchoverRun::CheckReady(const Topics& topics) {
   return checked.ok() ? WaitFor(operator_.claims()->moving) : checked;
 }
 
-// The writes may have moved back since. A source that cannot be asked may have been retired.
-absl::Status SwitchoverRun::CheckStillClosed(const Topics& done) {
-  absl::StatusOr<bool> closed = true;
+absl::StatusOr<bool> SwitchoverRun::IsClosed(const Topics& done) {
   if (const Topics gated = ClosedBy(done, {Fence::kWriteGate}); !gated.empty()) {
     const auto read_only = operator_.ReadOnlyOnSource();
-    if (!read_only.ok()) closed = read_only.status();
-    for (size_t i = 0; read_only.ok() && i < gated.size(); ++i) {
-      if (!read_only->contains(gated[i].topic_name)) closed = false;
+    if (!read_only.ok()) return read_only.status();
+    for (const ClaimedTopic& topic : gated) {
+      if (!read_only->contains(topic.topic_name)) return false;
     }
-  } else if (const Topics denied = ClosedBy(done, {Fence::kOwnAcl, Fence::kForeignAcl});
-             !denied.empty()) {
-    const absl::StatusOr<internal::AclFence> acls = Acls();
-    closed = acls.ok() ? acls->Closes(denied) : acls.status();
   }
+  const Topics denied = ClosedBy(done, {Fence::kOwnAcl, Fence::kForeignAcl});
+  if (denied.empty()) return true;
+  const absl::StatusOr<internal::AclFence> acls = Acls();
+  return acls.ok() ? acls->Closes(denied) : acls.status();
+}
+
+// The writes may have moved back since. A source that cannot be asked may have been retired.
+absl::Status SwitchoverRun::CheckStillClosed(const Topics& done) {
+  const absl::StatusOr<bool> closed = IsClosed(done);
   if (!closed.ok()) {
     report_.warnings = {absl::StrCat("cannot tell whether the source is still closed: ",
                                      closed.status().message())};
