@@ -41,6 +41,21 @@ TopicPlans NoPlans(const std::vector<TopicRecord>& topics, const std::string& wh
   return plans;
 }
 
+// A truncation there could take plain records that the source has acknowledged. The stop has left
+// out those that were known to have markers: these have had their first ones since.
+void LeaveOutSynchronous(const std::vector<TopicRecord>& topics, Hearing& hearing,
+                         std::set<std::string>& stopped) {
+  for (const TopicRecord& topic : topics) {
+    const auto is_own = [&](const auto& entry) { return entry.first.topic == topic.name; };
+    const auto has_commits = [&](const auto& entry) {
+      return is_own(entry) && entry.second.testimony && entry.second.testimony->has_commits;
+    };
+    if (!topic.synchronous || std::ranges::none_of(hearing, has_commits)) continue;
+    std::erase_if(hearing, is_own);
+    stopped.erase(topic.name);
+  }
+}
+
 // None unless all the topics still await the plan of the same stop.
 Task<state::CatalogChange> ChangeFor(const state::Catalog& catalog,
                                      const std::vector<TopicRecord>& topics,
@@ -186,6 +201,7 @@ Task<TopicPlans> Rollbacks::PlanRollback(std::vector<TopicRecord> topics, bool d
   CO_ASSIGN(Hearing hearing,
             Hear(mirror_, scope_, own_, std::move(request), topics, std::move(involved)));
   if (!mirror_.follows_transactions()) co_return NoPlans(topics, "rollbacks have been turned off");
+  LeaveOutSynchronous(topics, hearing, stopped);
   const Case facts = BuildCase(mirror_, known, stopped, hearing);
   Decide(mirror_, facts, hearing, plans);
   co_return plans;
