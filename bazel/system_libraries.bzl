@@ -27,6 +27,7 @@ _LIBRARIES = {
         ":gtest_main": ["gmock_main"],
     },
     "isa-l": {":isa-l": ["libisal"]},
+    "librdkafka": {":librdkafka": ["rdkafka"]},
     "lz4": {":lz4": ["liblz4"]},
     "nlohmann_json": {":json": []},
     "openssl": {
