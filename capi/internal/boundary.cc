@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/capi/internal/tokens.h"
 #include "kmirror/version.h"
 
 namespace kmirror::capi {
@@ -31,11 +32,9 @@ static_assert(kKinds.size() == KMIRROR_FAILED + 1);
 // No struct will grow this far, so a larger size was never set.
 constexpr size_t kStructBytesMax = 4096;
 
-// Of a fixed size, so that running out of memory can be reported too.
-thread_local std::array<char, 1024> last_error = {};
-
 void SetLastError(absl::string_view message) {
-  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
+  char* const text = TheShared().last_error();
+  text[message.copy(text, kLastErrorBytes - 1)] = '\0';
 }
 
 }  // namespace
@@ -100,7 +99,7 @@ void Input::CopySized(const void* given, absl::string_view name, size_t size_min
 
 const char* kmirror_version() { return KMIRROR_VERSION; }
 
-const char* kmirror_last_error() { return kmirror::capi::last_error.data(); }
+const char* kmirror_last_error() { return kmirror::capi::TheShared().last_error(); }
 
 kmirror_slice kmirror_text(const char* text) {
   return {text, text == nullptr ? 0 : std::strlen(text)};

@@ -7,7 +7,9 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstring>
 #include <memory>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
@@ -34,6 +36,28 @@ class PendingCallFor final : public PendingCall {
  private:
   Callback<T> done_;
 };
+
+// Null unless the call is answered with a T. It goes by the type's name, since the call may have
+// been made in another shared library, where dynamic_cast need not recognise it.
+template <typename T>
+PendingCallFor<T>* CallFor(PendingCall& call) {
+  const bool same = std::strcmp(typeid(call).name(), typeid(PendingCallFor<T>).name()) == 0;
+  return same ? static_cast<PendingCallFor<T>*>(&call) : nullptr;
+}
+
+// What must exist once in a process. libkmirror_testkit.so has its own copy of the C API's code,
+// and so replaces its `Shared` with that of libkmirror.so as it loads.
+struct Shared {
+  // Nothing else here may be used by another release.
+  const char* version;
+  kmirror_token (*add_call)(std::unique_ptr<PendingCall> call);
+  std::unique_ptr<PendingCall> (*take_call)(kmirror_token token);
+  char* (*last_error)();
+};
+Shared& TheShared();
+
+// Of a fixed size, so that running out of memory can be reported too.
+inline constexpr size_t kLastErrorBytes = 1024;
 
 // Both are safe from any thread. Take() gives null for a token that is not pending.
 kmirror_token Register(std::unique_ptr<PendingCall> call);
@@ -91,5 +115,9 @@ void AskEach(BatchCallback<T> done, void (*function)(void*, const Item*, size_t)
 }
 
 }  // namespace kmirror::capi
+
+// Only libkmirror.so has this. It is for libkmirror_testkit.so, and no part of the API.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" const kmirror::capi::Shared* kmirror_private_shared();
 
 #endif  // KMIRROR_CAPI_INTERNAL_TOKENS_H_
