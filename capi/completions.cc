@@ -32,7 +32,7 @@ kmirror_code Complete(kmirror_token token, Read read) {
   using Value = std::invoke_result_t<Read, Input&>;
   using T = std::conditional_t<std::is_same_v<Value, absl::Status>, void, Value>;
   return End(token, [&](PendingCall& call) {
-    auto* typed = dynamic_cast<PendingCallFor<T>*>(&call);
+    auto* typed = CallFor<T>(call);
     if (typed == nullptr) return absl::InvalidArgumentError("it is of the wrong kind for the call");
     std::optional<Value> value;
     absl::Status status = Catch([&] {

@@ -8,14 +8,10 @@
 #include "kmirror/capi/internal/catalog_entries.h"
 #include "kmirror/capi/internal/command.h"
 #include "kmirror/capi/internal/hosted_engine.h"
+#include "kmirror/capi/internal/reply.h"
 #include "kmirror/capi/internal/values.h"
 #include "kmirror/capi/kmirror.h"
 #include "kmirror/wire/admin_carrier.h"
-
-// NOLINTNEXTLINE(readability-identifier-naming)
-struct kmirror_engine : kmirror::capi::HostedEngine {
-  using HostedEngine::HostedEngine;
-};
 
 namespace kmirror::capi {
 namespace {
@@ -29,37 +25,6 @@ kmirror_code WithEngine(const kmirror_engine* engine, Read read, Act act) {
     auto value = read(in);
     if (in.status().ok()) act(std::move(value));
     return in.status();
-  });
-}
-
-// A C caller's callback, which is called exactly once: the caller frees its context there.
-template <typename... Values>
-class Reply {
- public:
-  using Function = void (*)(void*, kmirror_code, Values...);
-
-  Reply(Function function, void* context) : function_(function), context_(context) {}
-  Reply(Reply&& other) noexcept
-      : function_(std::exchange(other.function_, nullptr)), context_(other.context_) {}
-
-  ~Reply() {
-    if (function_ != nullptr) function_(context_, KMIRROR_OUTCOME_UNKNOWN, Values{}...);
-  }
-
-  void Send(kmirror_code code, Values... values) {
-    std::exchange(function_, nullptr)(context_, code, values...);
-  }
-
- private:
-  Function function_;
-  void* context_;
-};
-
-// Once there is a Reply, it is what tells the caller of a failure.
-void Submit(absl::FunctionRef<void()> post) {
-  Guard([&] {
-    post();
-    return absl::OkStatus();
   });
 }
 

@@ -1,5 +1,13 @@
 // kmirror's C API: a mirroring engine on a thread of its own, with its own client for the source.
-// docs/c-api.md explains its use. The C++ headers that are named below state each contract in full.
+// This header states every rule that a host, the broker that links it, must keep. docs/c-api.md
+// explains its use. Beside it:
+//   parts/kmirror_parts.h        batches, epochs and producers for a host's logs, and the decisions
+//   admin/kmirror_admin.h        a partition's status, and the operator's actions
+//   testkit/kmirror_contracts.h  tests of these rules, to run on your host
+//
+// Terms. The catalog is what the operator has asked for: mirrors, and the topics that each copies.
+// A partition's record says how far it has got. A cut truncates a log's end, and a trim raises its
+// start. A stop ends mirroring, and opens the copy to clients' writes.
 //
 // Errors. A function that returns a kmirror_code checks its arguments, and never throws or aborts.
 // kmirror_last_error() has the message.
@@ -12,7 +20,9 @@
 // know must be zero. The other structs never change: what outgrows one gets a new function beside
 // the old. A later library gives a host no code, gate or severity that is not named here.
 //
-// An offset or an epoch of -1 means "none". Text is UTF-8.
+// An offset, an epoch or a producer id of -1 means "none". An `end` is the offset after the last.
+// Text is UTF-8. The name of a topic or a mirror is 1 to 249 characters of [A-Za-z0-9._-], and
+// neither "." nor "..", so it is safe as one component of a path. No array is larger than 2 GiB.
 #ifndef KMIRROR_CAPI_KMIRROR_H_
 #define KMIRROR_CAPI_KMIRROR_H_
 
@@ -31,7 +41,7 @@ const char* kmirror_version(void);
 
 // ---- Values
 
-// The kind of a failure tells the engine what to do. See mirror_lib/host.h.
+// The kind of a failure tells the engine what to do.
 typedef int32_t kmirror_code;
 enum {
   KMIRROR_OK = 0,
@@ -78,16 +88,85 @@ typedef struct kmirror_partition {
 // the topic with that id, in exactly that epoch.
 typedef struct kmirror_leadership {
   kmirror_partition partition;
+  // Never "none": a host without topic ids makes one up for each topic that it creates.
   kmirror_topic_id topic_id;
+  // From 0. It rises with every change of leader. On a host that is based on Raft it is the term.
   int32_t epoch;
 } kmirror_leadership;
+
+// The offsets from `begin` up to, but not including, `end`.
+typedef struct kmirror_offset_range {
+  int64_t begin;
+  int64_t end;
+} kmirror_offset_range;
+
+// An epoch, and the offset after its last record.
+typedef struct kmirror_epoch_end {
+  int32_t epoch;
+  int64_t end;
+} kmirror_epoch_end;
+
+// Where a mirror partition stands. The numbers are the KIP's.
+typedef int32_t kmirror_state;
+enum {
+  KMIRROR_STATE_UNKNOWN = -1,  // Nothing is stored for it yet, or that has yet to be read.
+  KMIRROR_STATE_LOG_ALIGNMENT = 0,
+  KMIRROR_STATE_EPOCH_FENCING = 1,
+  KMIRROR_STATE_ULE_RECOVERY = 2,
+  KMIRROR_STATE_MIRRORING = 3,
+  KMIRROR_STATE_PAUSING = 4,
+  KMIRROR_STATE_PAUSED = 5,
+  KMIRROR_STATE_STOPPING = 6,
+  KMIRROR_STATE_STOPPED = 7,
+  KMIRROR_STATE_FAILED = 8,
+};
+
+// Such as "LOG_ALIGNMENT", or "UNKNOWN" for any other number. It lasts for ever.
+kmirror_slice kmirror_state_name(kmirror_state state);
+
+// ---- Kafka's numbers
+//
+// Kafka has yet to assign the KIP's: control type 7, error 137 and resource type 8. They keep their
+// meaning in this API and in what is stored.
+
+// The type in a control record's key. A log may hold others, which mean nothing here.
+enum {
+  KMIRROR_CONTROL_ABORT = 0,
+  KMIRROR_CONTROL_COMMIT = 1,
+  // MIRROR_PID_RESET: a batch of one offset and no producer, which a stop appends last. Store it,
+  // and serve it as any control batch: clients skip it. On every replica, and in recovery, it
+  // clears the producers of the batches before it. Otherwise a new producer that is given a
+  // mirrored one's id has its first batch dropped as a duplicate.
+  KMIRROR_CONTROL_PID_RESET = 7,
+};
+
+// The errors with which a host refuses its clients.
+enum {
+  KMIRROR_KAFKA_NOT_LEADER_OR_FOLLOWER = 6,
+  KMIRROR_KAFKA_REQUEST_TIMED_OUT = 7,
+  KMIRROR_KAFKA_NOT_ENOUGH_REPLICAS = 19,
+  KMIRROR_KAFKA_UNSUPPORTED_FOR_MESSAGE_FORMAT = 43,
+  KMIRROR_KAFKA_POLICY_VIOLATION = 44,
+  // The KIP's, for a mirror's topic. No released client knows it: it shows the number, or an
+  // unknown server error. So answer POLICY_VIOLATION unless you know your clients.
+  KMIRROR_KAFKA_READ_ONLY_TOPIC = 137,
+};
+
+enum {
+  // The tagged field of DescribeCluster, request and response, in which admin requests travel.
+  KMIRROR_ADMIN_TAG = 1279,
+  // The resource type of a mirror, in an ACL. Map it to one that your authorizer knows, such as the
+  // cluster.
+  KMIRROR_RESOURCE_CLUSTER_MIRROR = 8,
+};
 
 // ---- Tokens
 //
 // The engine calls the host's functions on its own thread, so they must not block, throw or jump
 // out. Each is given a token, or one for each item of an array. The host ends every token once:
 // with kmirror_fail(), or with the kmirror_complete...() that the function's comment names. It may
-// do so at once or later, on any thread, and also after the engine is destroyed.
+// do so at once or later, on any thread, and also after the engine is destroyed. To go on later,
+// copy the arguments first. The engine has no time-out for a token: what asked waits until it ends.
 //
 // A token that has ended, or never began, gives KMIRROR_NOT_FOUND. An answer that is malformed or
 // of the wrong kind gives KMIRROR_INVALID, and ends the token with that error.
@@ -100,48 +179,71 @@ kmirror_code kmirror_fail(kmirror_token token, kmirror_code code, kmirror_slice 
 kmirror_code kmirror_complete(kmirror_token token);
 kmirror_code kmirror_complete_bytes(kmirror_token token, kmirror_slice bytes);
 
-// ---- The host's logs: mirror_lib/log_store.h
+// ---- The host's logs
 
+// An epoch, and the offset of its first record.
 typedef struct kmirror_epoch_start {
   int32_t epoch;
   int64_t start;
 } kmirror_epoch_start;
 
 enum {
-  // On any replica, and none can take a client's. It is safe to leave this out.
+  // No replica has ever held a batch of this partition, and none can take a client's: a deposed
+  // leader of an ordinary topic still might. It is safe to leave this out.
   KMIRROR_LOG_NEVER_HELD_BATCH = 1 << 0,
   KMIRROR_LOG_TIERED = 1 << 1,  // Part of it may be in tiered storage, and cannot be cut.
 };
 
 typedef struct kmirror_log_description {
   size_t size;
+  // It may lie inside a batch. The log is empty when it equals `end`.
   int64_t start;
   int64_t end;
+  // The high watermark.
   int64_t committed_end;
-  // Those of the batches, oldest first.
+  // The epochs that the batches carry, oldest first. Epochs and starts both rise strictly.
+  //   - A batch of epoch -1 has no entry. Nor has the leader's own epoch until a batch carries it.
+  //   - After a trim, the first entry is the epoch that covers the new start, and starts there.
+  //   - So a trim that empties the log leaves one entry: its last epoch, starting at the end. That
+  //     is all that shows whether the source still continues this log.
+  //   - A cut drops the entries that start at or above the new end, and a restart drops all.
+  // kmirror_epochs, in parts/kmirror_parts.h, keeps such a history.
   const kmirror_epoch_start* epochs;
   size_t epoch_count;
   // KMIRROR_LOG_... bits.
   uint64_t flags;
 } kmirror_log_description;
 
+// A transaction that has records in the log, and no marker yet. A stop aborts it with these epochs.
+// kmirror_tracker, in parts/kmirror_parts.h, finds them.
 typedef struct kmirror_open_transaction {
   int64_t producer_id;
+  // The highest that the log shows for this producer.
   int16_t producer_epoch;
+  // Of the producer's last marker, or -1 if it has had none.
   int32_t coordinator_epoch;
+  // The base offset of its first batch.
   int64_t first_offset;
 } kmirror_open_transaction;
 
-// The batches that one cut or preserve kept. Those from `begin` up to `cut` stayed in the log too.
+// The batches that one cut or preserve kept, on the broker that led the partition then. They
+// outlive that leadership, their mirror and their topic, until they are purged.
 typedef struct kmirror_preserved_tail {
   kmirror_partition partition;
+  // Not negative, and higher than that of any earlier tail of the partition on this broker, purged
+  // or not. A time in milliseconds will do.
   int64_t id;
   kmirror_topic_id topic_id;
+  // Of a cut: `preserve_from`, the old end and the new one, so those below `cut` stayed in the log
+  // too. Of a preserve: the offsets that it named, and `cut` is their end.
   int64_t begin;
   int64_t end;
   int64_t cut;
+  // The length of its batches.
   uint64_t bytes;
+  // When it was kept, in Unix milliseconds.
   int64_t time_ms;
+  // Where an operator finds it on this broker, such as a directory.
   kmirror_slice location;
 } kmirror_preserved_tail;
 
@@ -164,79 +266,131 @@ kmirror_code kmirror_complete_tails_keeping(kmirror_token token,
                                             const kmirror_preserved_tail* tails,
                                             const kmirror_producers* kept, size_t count);
 kmirror_code kmirror_complete_producers(kmirror_token token, const int64_t* ids, size_t count);
-// The highest log start of any replica; an offset from which no record or marker has made any
-// replica's cleaner remove another; and the replicas that did not answer, and so are left out.
+// How far retention and compaction have come, on whichever replica is furthest. `start` is the
+// highest log start. Nothing was removed at or above `compacted_end`, or because of a record there:
+// it is Kafka's first dirty offset, and 0 without a cleaner. That includes what a replica lacks
+// because it was built from a compacted one. Too high costs a new copy of the partition, and too
+// low loses records. `awaited` are the replicas that did not answer, which the figures leave out.
 kmirror_code kmirror_complete_cleanup(kmirror_token token, int64_t start, int64_t compacted_end,
                                       const int32_t* awaited, size_t awaited_count);
 
-// The calls on one partition take effect in order; only await_replicas lets later ones pass it. A
-// call is a conflict unless the log ends at its `expected_end`.
+// Order. The calls on one partition take effect in the order in which they were made, though
+// several may be in flight: a host that hands them to another thread uses one queue. A call whose
+// outcome is unknown has either happened before the next, or never happens. Only await_replicas
+// lets later calls pass it.
+//
+// Fences. A call is KMIRROR_FENCED unless its leadership is the present one, and then
+// KMIRROR_CONFLICT unless the log ends at its `expected_end`.
+//
+// Limits. What kmirror_host.lacks rules out is KMIRROR_UNSUPPORTED.
+//
+// The host also replicates, and owns producer state. It closes the log to clients as
+// kmirror_catalog_gate() says, and holds its cleanup back as kmirror_catalog_cleanup() says.
 typedef struct kmirror_log_store {
   size_t size;
   void* context;
 
   // kmirror_complete_description.
   void (*describe)(void* context, const kmirror_leadership* leadership, kmirror_token token);
-  // Whole batches, from the first whose last offset is at or above `offset`: at least one, if there
-  // is one. kmirror_complete_bytes.
+  // Whole batches, committed or not, from the first whose last offset is at or above `offset`. An
+  // offset below the log's start reads from the start. They may be fewer than `max_bytes` allows,
+  // and exceed it only to bring one: at least one comes if there is one. kmirror_complete_bytes.
   void (*read)(void* context, const kmirror_leadership* leadership, int64_t offset,
                size_t max_bytes, kmirror_token token);
-  // Stores whole batches unchanged, at the offsets that they carry. They lie in the buffer that the
-  // socket filled, and last until the token ends. kmirror_complete_append.
+  // Stores whole batches unchanged, with the offsets and epochs that they carry, whatever the write
+  // gate says and whatever the topic's rules for timestamps, compression and size. Producer state,
+  // the index of aborted transactions and the epochs follow them, with no check of a sequence or a
+  // producer's epoch. Accepted is not committed: see await_replicas.
+  //
+  // The engine has verified their CRCs, and keeps to kmirror_host.lacks. It sends no epoch that is
+  // above the leadership's or below the previous batch's (but for -1), and ends an append at a
+  // MIRROR_PID_RESET. Offsets may have gaps, and a batch may have no record. If the log is empty,
+  // the first batch may begin below its end: the log's start may then drop to that batch, and the
+  // engine trims again.
+  //
+  // The batches lie in the buffer that the socket filled, and last until the token ends.
+  // kmirror_complete_append, with the offset after the last batch, and the high watermark.
   void (*append)(void* context, const kmirror_leadership* leadership, int64_t expected_end,
                  kmirror_slice batches, kmirror_token token);
-  // Drops every batch, and makes `offset` both start and end. kmirror_complete.
+  // Drops every batch, epoch and producer, and makes `offset` both start and end, durably. It is
+  // below the old end only if the log is empty. kmirror_complete.
   void (*restart)(void* context, const kmirror_leadership* leadership, int64_t expected_end,
                   int64_t offset, kmirror_token token);
-  // Raises the log's start, at most to the committed end. kmirror_complete_offset, with the start.
+  // Raises the log's start to exactly `offset`, which may be inside a batch, or to the committed
+  // end if that is lower. Never lowers it. If that empties the log, the last epoch stays in its
+  // description. kmirror_complete_offset, with the start.
   void (*trim)(void* context, const kmirror_leadership* leadership, int64_t offset,
                kmirror_token token);
-  // Waits until the in-sync replicas, or all assigned ones, hold the log as it is now.
-  // kmirror_complete_brokers, with those that are still awaited at the time-out.
+  // Waits until each in-sync replica, or each assigned one, this one included, holds the log
+  // exactly as it was at this call, as durably as the host ever holds an acknowledged write. A
+  // follower counts only once it has fetched, without diverging, since this leadership began and
+  // since the last cut or restart. Min ISR and the committed end play no part.
+  // kmirror_complete_brokers, with those that are still awaited at the time-out: none is success.
   void (*await_replicas)(void* context, const kmirror_leadership* leadership, bool all_assigned,
                          int64_t timeout_ms, kmirror_token token);
-  // kmirror_complete_transactions.
+  // kmirror_complete_transactions, with those that are open at the log's end.
   void (*list_open_transactions)(void* context, const kmirror_leadership* leadership,
                                  kmirror_token token);
-  // Opens or closes the write gate for this leadership. kmirror_complete.
+  // Opens or closes the write gate for this leadership only: the next one, and a restart of the
+  // broker, find it closed. Once a close completes, no client's write is still on its way into the
+  // log. kmirror_complete.
   void (*set_writable)(void* context, const kmirror_leadership* leadership, bool writable,
                        kmirror_token token);
 
-  // Drops the batches from `offset` on, once a copy of those from `preserve_from` is durable. No
-  // copy is wanted if that is -1. kmirror_complete. Null with KMIRROR_LACKS_CUTS, or
-  // with cut_keeping.
+  // Drops the batches from `offset` on, with their epochs. `offset` is the end of a batch, or else
+  // the log's start, which drops every batch. Producer state goes back to what it was there, so a
+  // transaction whose marker goes is open again.
+  //
+  // First it keeps the batches from `preserve_from`, at or below `offset`, to the old end as a new
+  // preserved tail, unless that is -1. The tail is durable before the end drops, and replaces no
+  // earlier one. The cut is durable on this replica when it completes. kmirror_complete. Null with
+  // KMIRROR_LACKS_CUTS, or with cut_keeping.
   void (*cut)(void* context, const kmirror_leadership* leadership, int64_t expected_end,
               int64_t offset, int64_t preserve_from, kmirror_token token);
 
-  // These three may be null with KMIRROR_LACKS_CUTS or KMIRROR_LACKS_PRESERVED_TAILS.
-  // Every tail on this broker. kmirror_complete_tails.
+  // These three may be null with KMIRROR_LACKS_CUTS or KMIRROR_LACKS_PRESERVED_TAILS. They work on
+  // any broker that holds the tail, leader or not; on another it is KMIRROR_NOT_FOUND. The engine
+  // has checked the caller's rights, and that the topic's name is legal.
+  //
+  // Every tail on this broker, in any order. One whose description is damaged is listed too, with
+  // no offsets, cut or topic id; reading it fails, and says why. kmirror_complete_tails, or
+  // kmirror_complete_tails_keeping.
   void (*list_preserved_tails)(void* context, kmirror_token token);
-  // At most `max_bytes` of the tail, from byte `position` on. kmirror_complete_bytes.
+  // At most `max_bytes` of the tail's batches, taken as one run, from byte `position` on: none only
+  // from the end on. They may begin and end inside a batch. kmirror_complete_bytes.
   void (*read_preserved_tail)(void* context, const kmirror_partition* partition, int64_t id,
                               uint64_t position, size_t max_bytes, kmirror_token token);
-  // kmirror_complete.
+  // Deletes the tail, durably. kmirror_complete.
   void (*purge_preserved_tail)(void* context, const kmirror_partition* partition, int64_t id,
                                kmirror_token token);
 
-  // Only with KMIRROR_LACKS_PID_RESET or KMIRROR_LACKS_TRANSACTIONS. Makes sure that no new
-  // producer is mistaken for one in the log. kmirror_complete.
+  // Only with KMIRROR_LACKS_PID_RESET or KMIRROR_LACKS_TRANSACTIONS. Makes sure, durably and for
+  // every replica, that no new producer is mistaken for one in the log: for example by moving the
+  // allocator of ids past them all. kmirror_complete.
   void (*reset_producers)(void* context, const kmirror_leadership* leadership, kmirror_token token);
 
   // These two are only for KMIRROR_HOLDS_CLEANUP.
-  // Lets each replica compact as if its log ended at `end`, until hold_cleanup, the end of this
-  // leadership or the replica's restart. It need not wait for the followers. kmirror_complete.
+  // Every assigned replica holds the log up to `end`. Lets each compact, by the local topic's
+  // settings, as if its log ended there, until hold_cleanup, the end of this leadership or the
+  // replica's restart. It need not wait for the followers, and one that never hears of it compacts
+  // nothing. kmirror_complete.
   void (*allow_compaction)(void* context, const kmirror_leadership* leadership, int64_t end,
                            kmirror_token token);
-  // Takes that back on each assigned replica, and ends any cleanup that is under way there. It
-  // waits a few seconds at most. kmirror_complete_cleanup.
+  // Takes that back on each assigned replica, and ends any cleanup that is under way there. A
+  // replica counts as having answered only once it follows a catalog that is no older than this
+  // broker's, so that its figures stand until the next allow_compaction. It waits a few seconds at
+  // most. A dry run calls it too, for a topic that is not mirroring: that must not keep the topic
+  // from being cleaned afterwards. kmirror_complete_cleanup.
   void (*hold_cleanup)(void* context, const kmirror_leadership* leadership, kmirror_token token);
 
-  // Keeps the batches from `begin` up to `end` as a preserved tail, durably, and leaves the log as
-  // it is. kmirror_complete. If it is null, only what a cut drops is preserved.
+  // Keeps the batches from `begin` up to `end` as a new preserved tail, durably, and leaves the log
+  // as it is. `begin` is the log's start or the beginning of a batch, and one that straddles `end`
+  // is kept whole. The engine asks before it drops records that both clusters have held.
+  // kmirror_complete. If it is null, they are preserved only where a cut drops them.
   void (*preserve)(void* context, const kmirror_leadership* leadership, int64_t begin, int64_t end,
                    kmirror_token token);
 
-  // Called in place of cut, if it is set. The copy is to remember `kept`, the producers whose open
+  // Called in place of cut, if it is set. The tail is to remember `kept`, the producers whose open
   // transactions a stop commits again. Without it, salvage offers their records once too often.
   void (*cut_keeping)(void* context, const kmirror_leadership* leadership, int64_t expected_end,
                       int64_t offset, int64_t preserve_from, kmirror_producers kept,
@@ -245,12 +399,14 @@ typedef struct kmirror_log_store {
   // These three are only for KMIRROR_GUARDS_WRITES.
   // Waits until each client's write that is still on its way into the log is one that
   // kmirror_catalog_guard() allows, by a catalog no older than the engine's.
-  // kmirror_complete_producers, with the transactional ones that it has refused since the last
-  // call.
+  // kmirror_complete_producers, with the transactional ones that the guard has refused since the
+  // last call.
   void (*await_guard)(void* context, const kmirror_leadership* leadership, kmirror_token token);
   // Under KMIRROR_GUARD_HOLDS_ACKS, this leadership may acknowledge a write once it ends at or
-  // below `limit`, which at first is -1. With `refuses`, it refuses producers' records with an
-  // error that is retried. It looks again at the writes that wait. kmirror_complete.
+  // below `limit`, which at first is -1. That goes for a duplicate's answer and for a marker too.
+  // With `refuses`, the mirror has fallen silent: refuse producers' records with
+  // NOT_ENOUGH_REPLICAS. It looks again at the writes that wait, and is called once more when that
+  // guard ends. kmirror_complete.
   void (*set_ack_limit)(void* context, const kmirror_leadership* leadership, int64_t limit,
                         bool refuses, kmirror_token token);
   // Begins to abort those producers' undecided transactions that this broker coordinates, and
@@ -258,7 +414,7 @@ typedef struct kmirror_log_store {
   void (*abort_transactions)(void* context, kmirror_producers producers, kmirror_token token);
 } kmirror_log_store;
 
-// ---- The host's metadata: mirror_lib/metadata_log.h
+// ---- The host's metadata
 
 // To a host, the catalog of mirrors is a version and a map from keys to opaque values.
 typedef struct kmirror_catalog_entry {
@@ -278,8 +434,10 @@ typedef struct kmirror_catalog_change {
   size_t removed_count;
 } kmirror_catalog_change;
 
+// Each mirror has its own record of a partition.
 typedef struct kmirror_record_key {
   kmirror_slice mirror;
+  // The local topic's.
   kmirror_topic_id topic_id;
   int32_t partition;
 } kmirror_record_key;
@@ -299,6 +457,8 @@ kmirror_code kmirror_check_record_write(const kmirror_record_version* stored,
 
 typedef struct kmirror_topic {
   kmirror_slice name;
+  // Every local topic has one of its own, which a new topic of the same name does not share unless
+  // the engine asks for that.
   kmirror_topic_id id;
   int32_t partition_count;
 } kmirror_topic;
@@ -344,27 +504,35 @@ typedef struct kmirror_epoch_bump {
   kmirror_token token;
 } kmirror_epoch_bump;
 
-// Every write is durable, across the cluster, when it completes.
+// Every write is durable, across the cluster, when it completes. Any engine may make any call, for
+// any partition.
 typedef struct kmirror_metadata_log {
   size_t size;
   void* context;
 
-  // Stores the change atomically if the stored version, at first 0, is the one before it. A
-  // conflict if not. Every engine then gets kmirror_engine_on_catalog(): this one before
+  // Stores the change atomically if the stored version, at first 0, is the one before it.
+  // KMIRROR_CONFLICT if not. Every engine then gets kmirror_engine_on_catalog(): this one before
   // kmirror_complete.
   void (*change_catalog)(void* context, const kmirror_catalog_change* change, kmirror_token token);
-  // kmirror_complete_bytes, with none if no record is stored.
+  // kmirror_complete_bytes, with none if no record is stored. It reflects every write that this
+  // engine has seen complete; another's may take a moment to show.
   void (*load_records)(void* context, const kmirror_record_query* queries, size_t count);
-  // Stores each that kmirror_check_record_write() allows, atomically. kmirror_complete.
+  // Stores each that kmirror_check_record_write() allows, atomically with that check.
+  // kmirror_complete.
   void (*store_records)(void* context, const kmirror_record_write* writes, size_t count);
   // kmirror_complete_replicated_topic, or else kmirror_complete_topic.
   void (*describe_topics)(void* context, const kmirror_topic_query* queries, size_t count);
-  // Creates each topic, or grows it to the count. A conflict if the name has another id, or the id
-  // another name. kmirror_complete.
+  // Creates each topic with that id, or grows it to the count, and never shrinks one. It is safe to
+  // repeat. KMIRROR_CONFLICT if the name has another id, or the id another name. With
+  // KMIRROR_LACKS_TOPIC_IDS, or a source that has none, the id may be "none": pick one. Each new
+  // partition's leader gets kmirror_engine_on_leadership(). kmirror_complete.
+  //
+  // The engine also creates __mirror_transactions this way. Treat it like any topic of the catalog.
   void (*ensure_topics)(void* context, const kmirror_topic_write* writes, size_t count);
 
-  // Keeps the leader, whose engine gets kmirror_engine_on_leadership(). kmirror_complete. Null with
-  // KMIRROR_LACKS_EPOCHS.
+  // Raises each partition's leader epoch to at least the value, unless that leadership is fenced.
+  // Keeps the leader, whose engine gets kmirror_engine_on_leadership(), before or after
+  // kmirror_complete. Null with KMIRROR_LACKS_EPOCHS.
   void (*raise_leader_epochs)(void* context, const kmirror_epoch_bump* bumps, size_t count);
 
   // Unless it is null, this is called in place of ensure_topics, which may then be. A new topic
@@ -381,11 +549,15 @@ typedef struct kmirror_catalog kmirror_catalog;
 
 // Takes the values of all stored entries, in any order. A node that cannot read the secret ones may
 // leave them out: it then cannot log in to those sources, but can still stop their mirrors.
+//
+// With no values, as in kmirror_catalog_load(NULL, 0, &catalog), it gives the catalog of a new
+// cluster: version 0, in which every topic is ordinary. A null catalog is not that, but one that
+// has yet to be read: it lists nothing, and its gate, guard and cleanup are closed for every topic.
 kmirror_code kmirror_catalog_load(const kmirror_slice* values, size_t count,
                                   kmirror_catalog** catalog);
 void kmirror_catalog_destroy(kmirror_catalog* catalog);
 
-// For the next four, null is the empty catalog.
+// 0 for null.
 int64_t kmirror_catalog_version(const kmirror_catalog* catalog);
 
 // Gives the number of mirrors, and the first `capacity` names, which last as long as the catalog.
@@ -401,30 +573,43 @@ size_t kmirror_catalog_topics(const kmirror_catalog* catalog, kmirror_slice mirr
 bool kmirror_catalog_is_obsolete(const kmirror_catalog* catalog, const kmirror_record_key* key,
                                  kmirror_slice value);
 
-// What to do with a client's write, unless set_writable has opened the gate in this leadership.
-// While it is KMIRROR_GATE_MIRRORED, refuse a client's request for more partitions too.
+// The write gate: what to do with a client's write, unless set_writable has opened the gate in this
+// leadership. Producers' records, coordinators' markers and DeleteRecords are all writes.
 typedef int32_t kmirror_gate;
 enum {
-  KMIRROR_GATE_NONE = 0,      // An ordinary topic: take it.
-  KMIRROR_GATE_MIRRORED = 1,  // Refuse it.
-  KMIRROR_GATE_STOPPED = 2,   // The gate is about to open: refuse it with an error that is retried.
+  // An ordinary topic: take it.
+  KMIRROR_GATE_NONE = 0,
+  // It is mirroring or paused: refuse it for good, and a client's request for more partitions too.
+  // Answer POLICY_VIOLATION, with a message that says why. A marker gets
+  // UNSUPPORTED_FOR_MESSAGE_FORMAT, which makes Kafka's coordinator go on without this partition.
+  KMIRROR_GATE_MIRRORED = 1,
+  // It is about to open, as after each election and restart: answer NOT_LEADER_OR_FOLLOWER, which
+  // every producer and coordinator retries.
+  KMIRROR_GATE_STOPPED = 2,
 };
 
-// A null catalog or a malformed name gives KMIRROR_GATE_MIRRORED, so that a mistake loses no data.
+// For the local topic with this name and id. Go by the stored catalog from the moment that the
+// broker starts. A null catalog or a malformed name gives KMIRROR_GATE_MIRRORED, so that a mistake
+// loses no data.
 kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice topic,
                                   kmirror_topic_id id);
+
+// Kafka's error code for a producer, as above: 0 only for KMIRROR_GATE_NONE.
+int16_t kmirror_gate_error(kmirror_gate gate);
 
 // What a leader with KMIRROR_GUARDS_WRITES does with clients' writes that have passed the gate.
 enum {
   // Refuse producers' records and DeleteRecords, and transaction markers, with an error that is
-  // retried.
+  // retried: NOT_ENOUGH_REPLICAS.
   KMIRROR_GUARD_REFUSES_RECORDS = 1 << 0,
   KMIRROR_GUARD_REFUSES_MARKERS = 1 << 1,
-  // Acknowledge a write only as set_ack_limit allows, and refuse one whose answer cannot wait.
+  // Acknowledge a write only as set_ack_limit allows. Refuse one whose answer cannot wait, as that
+  // to acks=1 cannot in Kafka, with POLICY_VIOLATION.
   KMIRROR_GUARD_HOLDS_ACKS = 1 << 2,
-  // Refuse transactional records, with an error that is not retried.
+  // Refuse transactional records, with an error that is not retried: POLICY_VIOLATION.
   KMIRROR_GUARD_REFUSES_TRANSACTIONS = 1 << 3,
-  // The topic has become a mirror: fail the writes that still wait, and forget set_writable.
+  // The topic has become a mirror, which may truncate it. Fail the writes that still wait, with
+  // REQUEST_TIMED_OUT, and when this begins, forget set_writable.
   KMIRROR_GUARD_FAILS_ACKS = 1 << 4,
 };
 
@@ -434,25 +619,28 @@ uint32_t kmirror_catalog_guard(const kmirror_catalog* catalog, kmirror_slice top
                                kmirror_topic_id id);
 
 // What a replica's own retention and cleaner may do to a topic, by that topic's settings. Whatever
-// lies below the log's start may always go.
+// lies below the log's start may always go. With KMIRROR_HOLDS_CLEANUP, each replica follows this
+// from its start-up on. So while a topic mirrors, records leave it only by the engine's calls, by a
+// retention that the operator gave the copy, and as allow_compaction permits.
 enum {
   KMIRROR_CLEANUP_BY_TIME = 1 << 0,
   KMIRROR_CLEANUP_BY_SIZE = 1 << 1,
   KMIRROR_CLEANUP_COMPACTS_FREELY = 1 << 2,  // Otherwise only as allow_compaction permits.
 };
 
-// KMIRROR_CLEANUP_... bits: all of them for an ordinary or a stopped topic. A null catalog or a
-// malformed name gives none, so that a mistake loses no data.
+// KMIRROR_CLEANUP_... bits: all of them for an ordinary topic, and for a stopped one once it has
+// the source's settings and its rollback is done. A null catalog or a malformed name gives none, so
+// that a mistake loses no data.
 uint32_t kmirror_catalog_cleanup(const kmirror_catalog* catalog, kmirror_slice topic,
                                  kmirror_topic_id id);
 
-// ---- Group offsets, configs and ACLs: mirror_lib/sync_target.h
+// ---- Group offsets, configs and ACLs
 
 // A later library may give other kinds. A host ignores those that it does not know.
 typedef int32_t kmirror_group_kind;
 enum {
   KMIRROR_GROUP_CONSUMER = 0,  // Any group that commits offsets.
-  KMIRROR_GROUP_SHARE = 1,
+  KMIRROR_GROUP_SHARE = 1,     // Has a start offset for each partition.
 };
 
 typedef struct kmirror_group {
@@ -462,7 +650,9 @@ typedef struct kmirror_group {
 
 typedef struct kmirror_group_offset {
   kmirror_group group;
+  // The next record to read.
   int64_t offset;
+  // The epoch of the record before it, if the group said.
   int32_t leader_epoch;
   kmirror_slice metadata;
 } kmirror_group_offset;
@@ -473,7 +663,7 @@ typedef struct kmirror_stored_offset {
   bool aging;
 } kmirror_stored_offset;
 
-// The numbers are Kafka's.
+// The numbers are those of Kafka's CreateAcls.
 typedef struct kmirror_acl {
   int8_t resource_type;
   kmirror_slice resource_name;
@@ -492,7 +682,9 @@ typedef struct kmirror_group_topics {
 } kmirror_group_topics;
 
 enum {
-  // A resource that has no ACL is closed to all but super users. It is safe to leave this out.
+  // A resource that has no ACL is closed to all but super users. Otherwise it is open, as with
+  // Kafka's `allow.everyone.if.no.acl.found`, so that its first ACL locks all others out. It is
+  // safe to leave this out.
   KMIRROR_CLOSED_WITHOUT_ACLS = 1 << 0,
 };
 
@@ -526,7 +718,7 @@ typedef struct kmirror_group_commit {
   kmirror_token token;
 } kmirror_group_commit;
 
-// No group is in two of its lists.
+// No group is in two of its lists, and the last two name only ones that list_group_offsets gave.
 typedef struct kmirror_group_change {
   kmirror_leadership leadership;
   // Each begins its retention anew, even in a group that has long been empty.
@@ -591,76 +783,114 @@ typedef struct kmirror_group_config_change {
   kmirror_token token;
 } kmirror_group_config_change;
 
-// Any function but clamp_group_offsets may be null: the engine skips what the host lacks.
+// Any function but clamp_group_offsets may be null: the engine skips what the host lacks. Every
+// write is durable when it completes, and safe to repeat. One that has a leadership is
+// KMIRROR_FENCED unless that is the present one.
 typedef struct kmirror_sync_target {
   size_t size;
   void* context;
 
-  // Leaves alone the groups that have members. kmirror_complete_groups, with those.
+  // Stores the offsets, higher or lower than before. Each begins its retention anew, even in a
+  // group that has long been empty. A group that has members is left alone, checked atomically with
+  // the write. A kind of group that the host lacks is ignored, and one offset that it refuses
+  // should not keep it from storing the others. A commit whose outcome is unknown never lands after
+  // a later call for the same partition has completed. kmirror_complete_groups, with those that
+  // have members.
   void (*commit_group_offsets)(void* context, const kmirror_group_commit* commits, size_t count);
-  // kmirror_complete_groups, with those that were lowered. Null only with KMIRROR_LACKS_GROUPS,
-  // in a host that takes no offsets either.
+  // Lowers every group's offset that is above the limit, whether or not it has members. Otherwise
+  // it would skip what is written after a cut. kmirror_complete_groups, with those that were
+  // lowered. Null only with KMIRROR_LACKS_GROUPS, in a host that takes no offsets either.
   void (*clamp_group_offsets)(void* context, const kmirror_group_clamp* clamps, size_t count);
   // kmirror_complete_settings, with those that the topic overrides.
   void (*describe_topic_configs)(void* context, const kmirror_topic_query* queries, size_t count);
+  // Applies what it can, and keeps the topic's other settings. An error names one that it refuses.
   // kmirror_complete.
   void (*alter_topic_configs)(void* context, const kmirror_config_change* changes, size_t count);
-  // kmirror_complete_acls.
+  // kmirror_complete_acls, with all of the cluster's.
   void (*describe_acls)(void* context, kmirror_token token);
-  // kmirror_complete.
+  // Each of `deleted` is exactly one ACL, not a filter. It is no error that one exists already, or
+  // is gone already. kmirror_complete.
   void (*alter_acls)(void* context, const kmirror_acl* created, size_t created_count,
                      const kmirror_acl* deleted, size_t deleted_count, kmirror_token token);
   // kmirror_complete_settings, with every topic setting that the host knows, and the value that a
-  // topic has unless it overrides it.
+  // topic has unless it overrides it. A setting that the source's topic inherits is copied where it
+  // differs from this. If it is null, only those of retention and compaction are, where they differ
+  // from Kafka's defaults.
   void (*describe_topic_defaults)(void* context, kmirror_token token);
 
-  // Unless it is null, this is called in place of commit_group_offsets. It neither stores nor
-  // deletes in a group that has members. kmirror_complete_groups, with those that it left alone.
+  // Unless it is null, this is called in place of commit_group_offsets, and has its rules. It
+  // neither stores nor deletes in a group that has members. kmirror_complete_groups, with those
+  // that it left alone.
   void (*change_group_offsets)(void* context, const kmirror_group_change* changes, size_t count);
-  // kmirror_complete_stored_offsets, with every group's: fail rather than leave one out. A host
-  // that has this needs change_group_offsets.
+  // kmirror_complete_stored_offsets, with every group's, and every write that has completed: fail
+  // rather than leave one out. It is called every few seconds. A host that has this needs
+  // change_group_offsets. If it is null, the engine cannot see an offset expire or being moved
+  // here, and deletes none: it stores them all again now and then, and at a stop.
   void (*list_group_offsets)(void* context, const kmirror_offsets_query* queries, size_t count);
   // Changes nothing. kmirror_complete_settings, with the key of each setting that the host would
-  // refuse or ignore, and the reason as its value; and with "replication.factor" if the topic would
-  // have fewer replicas.
+  // refuse or ignore, and the reason as its value: all of them, and so that it would take the rest
+  // together. Add "replication.factor" if the topic would have fewer replicas. If it is null, the
+  // settings that describe_topic_defaults does not list count as refused.
   void (*check_topics)(void* context, const kmirror_topic_proposal* proposals, size_t count);
-  // kmirror_complete_settings, with those that the group overrides. None for an unknown group.
+  // kmirror_complete_settings, with those that the group overrides, such as
+  // `share.isolation.level`. None for an unknown group.
   void (*describe_group_configs)(void* context, const kmirror_group_query* queries, size_t count);
   // Applies what it can, whether or not the group exists. An error names each setting that it
   // refuses. kmirror_complete.
   void (*alter_group_configs)(void* context, const kmirror_group_config_change* changes,
                               size_t count);
-  // kmirror_complete_resources.
+  // kmirror_complete_resources. If it is null, the engine assumes the worst, and copies only the
+  // ACLs that name one mirrored topic, one group or one transactional id.
   void (*describe_resources)(void* context, kmirror_token token);
 } kmirror_sync_target;
 
-// ---- The engine: mirror_lib/engine.h and admin_service.h
+// ---- The engine
 
-// Where a host falls short of Apache Kafka. mirror_lib/capabilities.h says what each one costs.
+// Where a host falls short of Apache Kafka. A describe names each promise that is weaker for it.
 enum {
   // Bit 0 is never used.
+
+  // It cannot keep each batch's epoch, or cannot raise its own. The engine then keeps the source's
+  // epochs in the partition's record, raises none, and syncs group offsets with epoch -1. A
+  // failback from here copies everything again. Such a host begins a new leadership whenever a cut
+  // or a restart lowers the end, before it takes another append: a replica or a mirror that missed
+  // the cut would take the new batches for the old.
   KMIRROR_LACKS_EPOCHS = 1 << 1,
+  // It cannot create a topic with a given id. The catalog then keeps the source's, and a failback
+  // from here is refused until the original topic is deleted.
   KMIRROR_LACKS_TOPIC_IDS = 1 << 2,
+  // It does not act on KMIRROR_CONTROL_PID_RESET. A stop then calls reset_producers too.
   KMIRROR_LACKS_PID_RESET = 1 << 3,
+
+  // With either, a partition fails, naming the offset, where the engine would have cut, and a stop
+  // takes nothing back, so it can tear a transaction. With the second alone, a mirror that has
+  // `mirror.preserve.tail=false` does cut a log that has diverged.
   KMIRROR_LACKS_CUTS = 1 << 4,
   KMIRROR_LACKS_PRESERVED_TAILS = 1 << 5,
-  KMIRROR_LACKS_TRANSACTIONS = 1 << 6,
-  KMIRROR_LACKS_LEGACY_BATCHES = 1 << 7,
-  KMIRROR_LACKS_EPOCHLESS_BATCHES = 1 << 8,
+
+  // With these, a partition fails before the first such batch, naming it.
+  KMIRROR_LACKS_TRANSACTIONS = 1 << 6,       // And control batches of any kind.
+  KMIRROR_LACKS_LEGACY_BATCHES = 1 << 7,     // Formats v0 and v1.
+  KMIRROR_LACKS_EPOCHLESS_BATCHES = 1 << 8,  // Format v2 with epoch -1.
   KMIRROR_LACKS_OFFSET_GAPS = 1 << 9,
+
   KMIRROR_LACKS_GROUPS = 1 << 10,  // It stores no offsets of consumer groups.
 };
 
 // What a host does only if it says so.
 enum {
   // Its retention and compaction follow kmirror_catalog_cleanup(), allow_compaction and
-  // hold_cleanup. A host that has neither says so too, and answers those two calls at once.
+  // hold_cleanup. A host that has neither says so too, and answers those two calls at once. Without
+  // it, the engine can only report what the host's retention deletes, and copies a compacted
+  // partition again whenever it cuts a client's records from it.
   KMIRROR_HOLDS_CLEANUP = 1 << 0,
   // Its leaders follow kmirror_catalog_guard(), await_guard and set_ack_limit. The cluster can then
-  // be closed for a switchover, and be the source of synchronous mirroring.
+  // be closed for a switchover, and be the source of synchronous mirroring. Without it, only an ACL
+  // can close it.
   KMIRROR_GUARDS_WRITES = 1 << 1,
   // Nor does a coordinator act on a record of __transaction_state or __consumer_offsets beyond the
-  // ack limit, be it one that it wrote or one that it loads. Synchronous transactions need this.
+  // ack limit, be it one that it wrote or one that it loads. Synchronous transactions need this
+  // of their source. A host without transactions leaves it out.
   KMIRROR_GUARDS_COORDINATORS = 1 << 2,
 };
 
@@ -679,7 +909,9 @@ kmirror_code kmirror_complete_texts(kmirror_token token, const kmirror_slice* te
 
 typedef struct kmirror_host {
   size_t size;
+  // As its Metadata responses give it. Not empty.
   kmirror_slice cluster_id;
+  // Not negative. It tells the brokers' preserved tails apart.
   int32_t broker_id;
   const kmirror_log_store* log_store;
   const kmirror_metadata_log* metadata_log;
@@ -704,7 +936,8 @@ typedef struct kmirror_host {
   // `mirror.credential.dirs` none is allowed. With both, a file needs both.
   bool (*may_read_file)(void* context, kmirror_slice path);
   // Gives the request to kmirror_engine_handle_admin() of every other engine in the cluster, with
-  // the rights of a broker, and allows each 30 s. kmirror_complete_answers, in any order.
+  // the rights of a broker, and allows each 30 s. kmirror_complete_answers, in any order. A cluster
+  // of several engines needs this: a stop asks them all.
   void (*call_other_engines)(void* context, kmirror_slice request, kmirror_token token);
   // What makes it unsafe to mirror into this cluster now, such as a broker with no write gate.
   // While there is any, a start is refused and a describe warns. kmirror_complete_texts.
@@ -724,7 +957,8 @@ typedef struct kmirror_host {
 // destroy block.
 typedef struct kmirror_engine kmirror_engine;
 
-// Starts the engine's thread. It does nothing until it is given a catalog and leaderships.
+// Copies the tables and starts the engine's thread. It names a function that is null though the
+// host's claims call for it. The engine does nothing until it is given a catalog and leaderships.
 kmirror_code kmirror_engine_create(const kmirror_host* host, kmirror_engine** engine);
 
 // Shuts down at once, and then calls the host no more. Callers that still wait for an answer get
@@ -734,9 +968,11 @@ kmirror_code kmirror_engine_destroy(kmirror_engine* engine);
 
 // The stored catalog, at the start and whenever it has changed. Versions may be skipped, and an
 // older one is ignored. A change that was stored before a leadership began must come before that.
+// The catalog may be destroyed once this returns.
 kmirror_code kmirror_engine_on_catalog(kmirror_engine* engine, const kmirror_catalog* catalog);
 
-// This broker now leads a partition, or leads it in a higher epoch. Report ordinary ones too.
+// This broker now leads a partition, or leads it in a higher epoch. Report ordinary ones too: one
+// may join a mirror later.
 kmirror_code kmirror_engine_on_leadership(kmirror_engine* engine,
                                           const kmirror_leadership* leadership);
 kmirror_code kmirror_engine_on_leadership_lost(kmirror_engine* engine, kmirror_partition partition);
@@ -745,9 +981,9 @@ kmirror_code kmirror_engine_on_leadership_lost(kmirror_engine* engine, kmirror_p
 kmirror_code kmirror_engine_on_committed(kmirror_engine* engine, kmirror_partition partition,
                                          int64_t committed_end);
 
-// Whether this engine syncs the mirror's topics, configs and ACLs. One in the cluster should; an
-// engine without call_other_engines does so unasked. This and the share end with the mirror, so
-// give both again after each catalog.
+// Whether this engine syncs the mirror's topics, configs and ACLs. One in the cluster should, and
+// two at once, for a while, do no harm. An engine without call_other_engines does so unasked. This
+// and the share end with the mirror, so give both again after each catalog.
 kmirror_code kmirror_engine_on_sync_role(kmirror_engine* engine, kmirror_slice mirror,
                                          bool syncing);
 
@@ -786,8 +1022,8 @@ typedef struct kmirror_command {
 // Does what the host itself wants, with every right. If this returns KMIRROR_OK, `done` is called
 // once, on the engine's thread, and must not block. Its message has a line for each warning and for
 // each topic that failed; the others have gone ahead. KMIRROR_OK there means that the wish is
-// stored: set_writable tells when a stop has opened a partition, and the metrics have the rest. To
-// create a mirror that exists is KMIRROR_CONFLICT.
+// stored: set_writable tells when a stop has opened a partition, and admin/kmirror_admin.h has the
+// rest. To create a mirror that exists is KMIRROR_CONFLICT.
 kmirror_code kmirror_engine_command(kmirror_engine* engine, const kmirror_command* command,
                                     void (*done)(void* context, kmirror_code code,
                                                  kmirror_slice message),
@@ -797,8 +1033,8 @@ kmirror_code kmirror_engine_command(kmirror_engine* engine, const kmirror_comman
 typedef struct kmirror_admin_caller {
   size_t size;
   void* context;
-  // Whether the sender may do this. The numbers are those of Kafka's ACLs; a mirror is resource
-  // type 8.
+  // Whether the sender may do this. The numbers are those of Kafka's ACLs; a mirror is
+  // KMIRROR_RESOURCE_CLUSTER_MIRROR.
   bool (*allows)(void* context, int8_t operation, int8_t resource_type, kmirror_slice name);
   // Called once, and last. The response holds any error of the request. There is none, and the code
   // is KMIRROR_OUTCOME_UNKNOWN, if the engine was destroyed first.
@@ -806,8 +1042,9 @@ typedef struct kmirror_admin_caller {
 } kmirror_admin_caller;
 
 // Serves kafka-cluster-mirrors, other engines and other clusters. The request and its response are
-// the content of DescribeCluster's tagged field 1279. The caller is answered only if this returns
-// KMIRROR_OK.
+// the content of DescribeCluster's tagged field KMIRROR_ADMIN_TAG, without its tag and size. The
+// caller is answered only if this returns KMIRROR_OK. For a failback, the host must also serve a
+// consumer's requests, OffsetsForLeaderEpoch among them.
 kmirror_code kmirror_engine_handle_admin(kmirror_engine* engine, kmirror_slice request,
                                          const kmirror_admin_caller* caller);
 

@@ -14,6 +14,11 @@
 #include "kmirror/wire/admin_carrier.h"
 
 namespace kmirror::capi {
+namespace {
+
+thread_local bool runs_an_engine = false;
+
+}  // namespace
 
 static_assert(static_cast<int>(Severity::kInfo) == KMIRROR_SEVERITY_INFO &&
               static_cast<int>(Severity::kWarning) == KMIRROR_SEVERITY_WARNING &&
@@ -41,7 +46,10 @@ absl::Status HostedEngine::Start() {
   return status;
 }
 
+bool HostedEngine::OnAnyEnginesThread() { return runs_an_engine; }
+
 void HostedEngine::StartOnLoop() {
+  runs_an_engine = true;
   thread_ = std::this_thread::get_id();
   sources_ = client::MakeTcpSourceFactory(loop_.loop(), config_.client);
   std::random_device random;

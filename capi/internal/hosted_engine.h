@@ -27,7 +27,10 @@ class HostedEngine {
 
   absl::Status Start();
   bool OnOwnThread() const { return std::this_thread::get_id() == thread_; }
+  static bool OnAnyEnginesThread();
 
+  // It may outlive the engine. A task that runs finds the engine whole, and the others are dropped.
+  std::shared_ptr<Executor> executor() { return loop_.executor(); }
   Engine& engine() { return *engine_; }
   AdminService& admin() { return *admin_; }
 
@@ -65,5 +68,10 @@ class HostedEngine {
 };
 
 }  // namespace kmirror::capi
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+struct kmirror_engine : kmirror::capi::HostedEngine {
+  using HostedEngine::HostedEngine;
+};
 
 #endif  // KMIRROR_CAPI_INTERNAL_HOSTED_ENGINE_H_

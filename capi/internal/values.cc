@@ -18,6 +18,19 @@ kmirror_topic_id ToC(const TopicId& id) {
   return copy;
 }
 
+kmirror_offset_range ToC(OffsetRange range) { return {range.begin.value(), range.end.value()}; }
+
+kmirror_epoch_end ToC(EpochEnd end) { return {end.epoch.value(), end.end.value()}; }
+
+kmirror_epoch_start ToC(const epoch::EpochStart& entry) {
+  return {entry.epoch.value(), entry.start.value()};
+}
+
+kmirror_open_transaction ToC(const txn::OpenTransaction& open) {
+  return {open.producer_id.value(), open.producer_epoch, open.coordinator_epoch,
+          open.first_offset.value()};
+}
+
 kmirror_partition ToC(const TopicPartition& partition) {
   return {ToC(partition.topic), partition.partition};
 }
@@ -54,11 +67,20 @@ kmirror_acl ToC(const Acl& acl) {
           .permission = static_cast<int8_t>(acl.permission)};
 }
 
+std::optional<state::PartitionState> StateOf(kmirror_state number) {
+  if (number < KMIRROR_STATE_UNKNOWN || number > KMIRROR_STATE_FAILED) return std::nullopt;
+  return static_cast<state::PartitionState>(number);
+}
+
 TopicId FromC(const kmirror_topic_id& id) {
   TopicId copy;
   std::ranges::copy(id.bytes, copy.bytes.begin());
   return copy;
 }
+
+OffsetRange FromC(kmirror_offset_range range) { return {Offset(range.begin), Offset(range.end)}; }
+
+EpochEnd FromC(kmirror_epoch_end end) { return {LeaderEpoch(end.epoch), Offset(end.end)}; }
 
 std::string FromC(Input& in, const kmirror_slice& text) { return in.Text(text); }
 
@@ -142,17 +164,12 @@ LogDescription FromC(Input& in, const kmirror_log_description* description) {
              "a log has a flag that this version of kmirror does not know");
   in.Require(given.start >= 0 && given.start <= given.end,
              "a log's start is negative, or above its end");
-  LogDescription log{.start = Offset(given.start),
-                     .end = Offset(given.end),
-                     .committed_end = Offset(given.committed_end),
-                     .never_held_batch = (given.flags & KMIRROR_LOG_NEVER_HELD_BATCH) != 0,
-                     .tiered_storage = (given.flags & KMIRROR_LOG_TIERED) != 0};
-  for (const kmirror_epoch_start& entry : in.Array(given.epochs, given.epoch_count)) {
-    const LeaderEpoch epoch(entry.epoch);
-    in.Require(epoch > log.epochs.last_epoch(), "a log's epochs do not rise from 0 or more");
-    log.epochs.Observe(epoch, Offset(entry.start));
-  }
-  return log;
+  return {.start = Offset(given.start),
+          .end = Offset(given.end),
+          .committed_end = Offset(given.committed_end),
+          .epochs = EpochsFromC(in, given.epochs, given.epoch_count),
+          .never_held_batch = (given.flags & KMIRROR_LOG_NEVER_HELD_BATCH) != 0,
+          .tiered_storage = (given.flags & KMIRROR_LOG_TIERED) != 0};
 }
 
 LocalResources FromC(Input& in, const kmirror_resources* resources) {
@@ -172,6 +189,16 @@ LocalResources FromC(Input& in, const kmirror_resources* resources) {
     }
   }
   return value;
+}
+
+epoch::EpochHistory EpochsFromC(Input& in, const kmirror_epoch_start* entries, size_t count) {
+  epoch::EpochHistory epochs;
+  for (const kmirror_epoch_start& entry : in.Array(entries, count)) {
+    const LeaderEpoch epoch(entry.epoch);
+    in.Require(epoch > epochs.last_epoch(), "a log's epochs do not rise from 0 or more");
+    epochs.Observe(epoch, Offset(entry.start));
+  }
+  return epochs;
 }
 
 Properties SettingsFromC(Input& in, const kmirror_setting* settings, size_t count) {

@@ -3,7 +3,9 @@
 #define KMIRROR_CAPI_INTERNAL_VALUES_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,9 +21,19 @@
 
 namespace kmirror::capi {
 
+// For a static_assert that a constant of the C API is the library's.
+template <typename T>
+constexpr bool Same(int64_t constant, T value) {
+  return constant == static_cast<int64_t>(value);
+}
+
 kmirror_slice ToC(absl::string_view bytes);
 kmirror_setting ToC(const Properties::value_type& setting);
 kmirror_topic_id ToC(const TopicId& id);
+kmirror_offset_range ToC(OffsetRange range);
+kmirror_epoch_end ToC(EpochEnd end);
+kmirror_epoch_start ToC(const epoch::EpochStart& entry);
+kmirror_open_transaction ToC(const txn::OpenTransaction& open);
 kmirror_partition ToC(const TopicPartition& partition);
 kmirror_leadership ToC(const Leadership& leadership);
 kmirror_record_key ToC(const state::PartitionKey& key);
@@ -57,7 +69,12 @@ class Scratch {
   std::vector<std::shared_ptr<const void>> values_;
 };
 
+// Unset for a number that is no state.
+std::optional<state::PartitionState> StateOf(kmirror_state number);
+
 TopicId FromC(const kmirror_topic_id& id);
+OffsetRange FromC(kmirror_offset_range range);
+EpochEnd FromC(kmirror_epoch_end end);
 std::string FromC(Input& in, const kmirror_slice& text);
 TopicPartition FromC(Input& in, const kmirror_partition& partition);
 Leadership FromC(Input& in, const kmirror_leadership& leadership);
@@ -71,6 +88,7 @@ StoredGroupOffset FromC(Input& in, const kmirror_stored_offset& stored);
 Acl FromC(Input& in, const kmirror_acl& acl);
 LogDescription FromC(Input& in, const kmirror_log_description* description);
 LocalResources FromC(Input& in, const kmirror_resources* resources);
+epoch::EpochHistory EpochsFromC(Input& in, const kmirror_epoch_start* entries, size_t count);
 Properties SettingsFromC(Input& in, const kmirror_setting* settings, size_t count);
 
 template <typename T>

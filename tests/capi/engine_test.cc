@@ -576,10 +576,12 @@ TEST_F(Mirroring, NothingIsReadBeyondTheSizeOfAnOlderStruct) {
 
 TEST(SharedLibrary, ExportsTheHeadersFunctionsAndNothingElse) {
   std::ostringstream header;
-  header << std::ifstream("capi/kmirror.h").rdbuf();
+  for (const auto& file : std::filesystem::recursive_directory_iterator("capi")) {
+    if (file.path().extension() == ".h") header << std::ifstream(file.path()).rdbuf();
+  }
   const std::string text = header.str();
   const RE2 declaration(R"(\n[a-z][a-z_0-9* ]* (kmirror_\w+)\()");
-  std::set<std::string> declared = {"KMIRROR_1"};
+  std::set<std::string> declared = {"KMIRROR_1", "kmirror_private_shared"};
   re2::StringPiece rest(text);
   for (std::string name; RE2::FindAndConsume(&rest, declaration, &name);) declared.insert(name);
 
