@@ -8,6 +8,7 @@
 
 #include "kmirror/adapters/asio/loop_thread.h"
 #include "kmirror/adapters/client/tcp_source.h"
+#include "kmirror/adapters/disk/internal/open_store.h"
 #include "kmirror/admin_service.h"
 #include "kmirror/engine.h"
 #include "kmirror/metrics.h"
@@ -42,6 +43,7 @@ class SingleNode final : public Broker, private disk::Listener {
  public:
   explicit SingleNode(BrokerOptions options) : options_(std::move(options)) {
     if (options_.observer == nullptr) options_.observer = &nobody_;
+    if (!options_.serve) options_.serve = ServeFrame;
   }
   ~SingleNode() override { Stop().IgnoreError(); }
 
@@ -57,7 +59,9 @@ class SingleNode final : public Broker, private disk::Listener {
       metrics_server_ = *std::move(metrics);
     }
 
-    absl::StatusOr<std::unique_ptr<disk::DiskStore>> store = disk::DiskStore::Open(options_.disk);
+    absl::StatusOr<std::unique_ptr<disk::DiskStore>> store =
+        options_.files ? disk::OpenStore(options_.disk, options_.files)
+                       : disk::DiskStore::Open(options_.disk);
     if (!store.ok()) return store.status();
     store_ = *std::move(store);
 
@@ -76,6 +80,10 @@ class SingleNode final : public Broker, private disk::Listener {
     return metrics_server_ ? std::optional(metrics_server_->address()) : std::nullopt;
   }
   disk::DiskStore& store() override { return *store_; }
+
+  void Run(absl::FunctionRef<void(Node&)> function) override {
+    loop_.Run([&] { function(*node_); });
+  }
 
   // Once the loop has stopped no task runs, so none can find its owner gone.
   absl::Status Stop() override {
@@ -97,7 +105,7 @@ class SingleNode final : public Broker, private disk::Listener {
              .executor = executor_,
              .log_store = &store_->logs(),
              .metadata_log = options_.wrap_metadata ? options_.wrap_metadata(metadata) : &metadata,
-             .sources = sources_.get(),
+             .sources = options_.wrap_sources ? options_.wrap_sources(*sources_) : sources_.get(),
              .sync_target = &*sync_target_,
              .observer = &metrics_,
              .capabilities = {.holds_cleanup = true, .guards_writes = true},
@@ -113,7 +121,7 @@ class SingleNode final : public Broker, private disk::Listener {
     node_.emplace(Node{options_, executor_, *store_, catalog_, *tables_, groups_, fetch_waiters_,
                        *engine_, *admin_});
     server_->Serve([this](const Peer& peer, const absl::Cord& frame, Callback<absl::Cord> done) {
-      ServeFrame(*node_, peer, frame, std::move(done));
+      options_.serve(*node_, peer, frame, std::move(done));
     });
     if (metrics_server_) {
       metrics_server_->Serve([this] {

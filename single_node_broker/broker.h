@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kmirror/adapters/disk/disk_store.h"
@@ -27,6 +28,9 @@ class Broker {
   virtual Address address() const = 0;
   virtual std::optional<Address> metrics_address() const = 0;
   virtual disk::DiskStore& store() = 0;
+
+  // Runs `function` on the broker's loop, and waits for it. No request is served meanwhile.
+  virtual void Run(absl::FunctionRef<void(Node&)> function) = 0;
 
   // Stops serving and mirroring, and syncs the logs. Safe to repeat.
   virtual absl::Status Stop() = 0;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,7 +19,14 @@
 #include "kmirror/wire/internal/protocol/codec.h"
 #include "kmirror/wire/internal/text/address.h"
 
+namespace kmirror::disk {
+class FileSystem;
+}  // namespace kmirror::disk
+
 namespace kmirror::broker {
+
+struct Node;
+struct Peer;
 
 // The most partitions that one request of a client may create.
 inline constexpr int32_t kNewPartitionsMax = 10'000;
@@ -60,6 +68,12 @@ struct BrokerOptions {
   // Gives the engine a layer over the store's metadata, such as one that counts calls. The layer
   // must outlive the broker.
   std::function<MetadataLog*(MetadataLog& store)> wrap_metadata;
+  // The same over its clients of sources.
+  std::function<SourceClientFactory*(SourceClientFactory& tcp)> wrap_sources;
+  // Called in place of ServeFrame(), by a test that drops or delays responses.
+  std::function<void(Node&, const Peer&, const absl::Cord& frame, Callback<absl::Cord> done)> serve;
+  // What holds `disk.directory`. By default, the operating system's files.
+  std::shared_ptr<disk::FileSystem> files;
 
   // Hears what the engine and the broker do, on the broker's thread. It must outlive the broker.
   Observer* observer = nullptr;

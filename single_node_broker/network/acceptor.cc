@@ -1,5 +1,7 @@
 #include "kmirror/single_node_broker/network/acceptor.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -7,10 +9,17 @@
 #include "absl/strings/str_cat.h"
 
 namespace kmirror::broker {
+namespace {
 
 using asio::ip::tcp;
 
 constexpr absl::Duration kAcceptBackoff = absl::Milliseconds(250);
+
+// Asio leaves its sockets to child processes. A program that a test starts would then keep the port
+// and the connections of an embedded broker open, long after that has stopped.
+void CloseOnExec(int socket) { fcntl(socket, F_SETFD, FD_CLOEXEC); }
+
+}  // namespace
 
 absl::Status Acceptor::Listen(const Address& address) {
   const std::error_code error = Bind(address);
@@ -33,8 +42,9 @@ std::error_code Acceptor::Bind(const Address& address) {
   });
   const tcp::endpoint wanted = *(v4 != found.end() ? v4 : found.begin());
 
-  if (acceptor_.open(wanted.protocol(), error) ||
-      acceptor_.set_option(tcp::acceptor::reuse_address(true), error) ||
+  if (acceptor_.open(wanted.protocol(), error)) return error;
+  CloseOnExec(acceptor_.native_handle());
+  if (acceptor_.set_option(tcp::acceptor::reuse_address(true), error) ||
       acceptor_.bind(wanted, error) ||
       acceptor_.listen(tcp::acceptor::max_listen_connections, error)) {
     return error;
@@ -49,6 +59,7 @@ void Acceptor::Accept(std::function<void(tcp::socket)> serve) {
       log_.Log(Severity::kWarning, absl::StrCat("cannot accept a connection: ", error.message()));
       return executor_->PostAfter(kAcceptBackoff, [this, serve] { Accept(serve); });
     }
+    CloseOnExec(socket.native_handle());
     serve(std::move(socket));
     Accept(serve);
   });
