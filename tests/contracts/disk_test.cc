@@ -11,7 +11,7 @@
 #include "kmirror/testkit/contracts/log_store_contract.h"
 #include "kmirror/testkit/contracts/metadata_log_contract.h"
 #include "kmirror/testkit/contracts/sync_target_contract.h"
-#include "tests/adapters/disk/memory_file_system.h"
+#include "testkit/loopback/internal/memory_file_system.h"
 
 namespace kmirror::disk {
 namespace {

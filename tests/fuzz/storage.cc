@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/disk/internal/open_store.h"
 #include "kmirror/state/record_codec.h"
-#include "kmirror/tests/adapters/disk/memory_file_system.h"
+#include "kmirror/testkit/loopback/internal/memory_file_system.h"
 #include "kmirror/tests/fuzz/fuzzer.h"
 #include "kmirror/wire/internal/bytes.h"
 #include "kmirror/wire/internal/control_batch.h"

@@ -14,7 +14,7 @@
 #include "absl/strings/match.h"
 #include "gtest/gtest.h"
 #include "kmirror/adapters/disk/internal/open_store.h"
-#include "kmirror/tests/adapters/disk/memory_file_system.h"
+#include "kmirror/testkit/loopback/internal/memory_file_system.h"
 #include "kmirror/wire/error_code.h"
 #include "kmirror/wire/internal/control_batch.h"
 #include "kmirror/wire/records.h"

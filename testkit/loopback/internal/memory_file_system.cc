@@ -1,4 +1,4 @@
-#include "kmirror/tests/adapters/disk/memory_file_system.h"
+#include "kmirror/testkit/loopback/internal/memory_file_system.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 // Files in memory that know what has been synced, and lose the rest on demand.
-#ifndef KMIRROR_TESTS_ADAPTERS_DISK_MEMORY_FILE_SYSTEM_H_
-#define KMIRROR_TESTS_ADAPTERS_DISK_MEMORY_FILE_SYSTEM_H_
+#ifndef KMIRROR_TESTKIT_LOOPBACK_INTERNAL_MEMORY_FILE_SYSTEM_H_
+#define KMIRROR_TESTKIT_LOOPBACK_INTERNAL_MEMORY_FILE_SYSTEM_H_
 
 #include <cstdint>
 #include <functional>
@@ -71,4 +71,4 @@ class MemoryFileSystem final : public FileSystem {
 
 }  // namespace kmirror::disk
 
-#endif  // KMIRROR_TESTS_ADAPTERS_DISK_MEMORY_FILE_SYSTEM_H_
+#endif  // KMIRROR_TESTKIT_LOOPBACK_INTERNAL_MEMORY_FILE_SYSTEM_H_
