@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
+#include <iostream>
 #include <limits>
 #include <utility>
 
@@ -18,7 +20,11 @@ constexpr size_t kVersionBytes = 2;
 
 std::string Seal(const google::protobuf::MessageLite& message, int version = kFormatVersion) {
   std::string bytes = {0, static_cast<char>(version)};
-  message.AppendToString(&bytes);
+  if (!message.AppendToString(&bytes)) {
+    // Only a message of 2 GiB fails. The version alone would be read back as an empty record.
+    std::cerr << "kmirror: a record is too large to store\n";
+    std::abort();
+  }
   return bytes;
 }
 

@@ -16,21 +16,23 @@ namespace kmirror::wire {
 
 // What one cluster's mirror asks of another. See SourceClient::LookUpMirrors().
 
+// Not nested in the response: clang would decide, while that is incomplete, that an optional cannot
+// construct it.
+struct RolledBackRange {
+  OffsetRange offsets;
+  LeaderEpoch last_epoch;
+  LeaderEpoch next_epoch;
+  bool preserved = false;
+
+  void Fields(Codec& c) {
+    c.Field(offsets);
+    c.Field(last_epoch);
+    c.Field(next_epoch);
+    c.Field(preserved);
+  }
+};
+
 struct LookUpMirrorsResponse {
-  struct RolledBack {
-    OffsetRange offsets;
-    LeaderEpoch last_epoch;
-    LeaderEpoch next_epoch;
-    bool preserved = false;
-
-    void Fields(Codec& c) {
-      c.Field(offsets);
-      c.Field(last_epoch);
-      c.Field(next_epoch);
-      c.Field(preserved);
-    }
-  };
-
   struct Partition {
     AdminError error;
     LeaderEpoch last_mirror_epoch;
@@ -41,7 +43,7 @@ struct LookUpMirrorsResponse {
     std::optional<int64_t> written_within_ms;
     std::optional<LeaderEpoch> replaced_in;
     std::optional<std::vector<int64_t>> synced_groups;
-    std::optional<RolledBack> rolled_back;
+    std::optional<RolledBackRange> rolled_back;
     std::optional<std::vector<ProducerId>> committed_at_stop;
 
     void Fields(Codec& c) {
