@@ -119,6 +119,47 @@ TEST_F(ZeroLoss, AnOldSwitchoverIsNotTakenForDoneOnceTheWritesHaveMovedBack) {
   EXPECT_TRUE(Mentions(SwitchOver().ToString(), "start the mirror first"));
 }
 
+TEST_F(ZeroLoss, AnOldSwitchoverIsNotTakenForDoneOnceOneOfItsFencesHasGone) {
+  const Site upgraded = AddSource("upgraded", {.authorizer = true});
+  upgraded.acls().push_back({Acl::Resource::kTopic, "*", Acl::Pattern::kLiteral, "User:*", "*",
+                             Acl::Operation::kAll, Acl::Permission::kAllow});
+  upgraded.CreateTopic("fees");
+  const Site c = AddSite("c");
+  const zero_loss::SwitchoverOptions all{Copy(c, upgraded).name()};
+  zero_loss::Clusters before_upgrade = c.ToolLinks();
+  before_upgrade.connect = [connect = before_upgrade.connect](const std::string& servers) {
+    absl::StatusOr<zero_loss::Source> source = connect(servers);
+    source.value().link.send = [](const wire::AdminCarrier&, absl::Duration) {
+      return absl::UnimplementedError("it is stock Kafka");
+    };
+    return source;
+  };
+  ASSERT_TRUE(Ok(zero_loss::SwitchOver(before_upgrade, {all.mirror, Values{"fees"}}).status()));
+  ASSERT_TRUE(Ok(zero_loss::SwitchOver(c.ToolLinks(), all).status()));
+
+  upgraded.acls().resize(1);
+
+  EXPECT_TRUE(Mentions(zero_loss::SwitchOver(c.ToolLinks(), all).status().ToString(),
+                       "has been opened again"));
+}
+
+TEST_F(ZeroLoss, ASwitchoverDoesNotWaitForTheMarkersOfProducersThatKeepTrying) {
+  const Site slow = AddSite("slow", {.kind = testkit::HostKind::kAppendOnly});
+  const Mirror copy = Copy(slow, a);
+  const ProducerId stubborn = a.NewProducerId();
+  copy.Intercept({.list_groups = [&](absl::StatusOr<GroupList>&) {
+    if (a.catalog().FindGuard("orders") != nullptr) {
+      EXPECT_TRUE(Ok(a.orders.AbortTransaction(stubborn).status()));
+    }
+    return Delivery::kDeliver;
+  }});
+
+  ASSERT_TRUE(Ok(zero_loss::SwitchOver(slow.ToolLinks(), {copy.name()}).status()));
+
+  EXPECT_EQ(CommittedIn(slow, "orders"), "o1 o2 o3");
+  EXPECT_GT(a.orders.log().end, Offset(3));
+}
+
 TEST_F(ZeroLoss, OneTopicMayHaveGoneAheadWithoutAReverseMirror) {
   ASSERT_TRUE(
       Ok(zero_loss::SwitchOver(b.ToolLinks(), {mirror.name(), Values{"credits"}}).status()));
@@ -320,6 +361,23 @@ TEST_F(ZeroLoss, AStopTakesNothingFromATopicThatIsNotYetKnownToHaveTransactions)
   Disaster();
 
   EXPECT_EQ(CommittedIn(b, "fees"), "f2");
+  EXPECT_EQ(b.mutations(Mutation::kCut), 0);
+}
+
+TEST_F(ZeroLoss, NorDoesItBesideATopicThatIsNotSynchronous) {
+  const Partition fees = a.CreateTopic("fees");
+  Wait();
+  mirror.Intercept(Withhold({"__transaction_state"}));
+  teller.Send(fees, {.value = "f2"});
+  Transfer(2);
+  TurnOn(/*transactions=*/false);
+  ASSERT_TRUE(IsAcknowledged(fees));
+  a.CreateTopic("later");
+  Wait();
+  const std::string acknowledged = CommittedIn(a, "fees");
+  Disaster();
+
+  EXPECT_EQ(CommittedIn(b, "fees"), acknowledged);
   EXPECT_EQ(b.mutations(Mutation::kCut), 0);
 }
 
