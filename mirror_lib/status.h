@@ -49,6 +49,8 @@ struct PartitionStatus {
   // arrival to that answer. That is about what synchronous mirroring adds to a write.
   std::optional<absl::Time> last_confirmation;
   std::optional<absl::Duration> confirmation_delay;
+  // Why it is FAILED. Empty in any other state.
+  std::string error;
 };
 
 // One step of a mirror's metadata sync: "topics", "configs", "groups", "group-configs", "acls" or

@@ -286,6 +286,7 @@ PartitionStatus PartitionLeader::Status() const {
                          .waiting_for = progress.waiting_for,
                          .stray_offsets = strays_.offsets(),
                          .synchronous = partition_.topic().synchronous};
+  if (record.state == kFailed) status.error = record.error;
   if (const auto& confirmer = partition_.mirror().confirmer) {
     const Confirmer::Standing standing = confirmer->StandingOf(status.partition);
     if (standing.accepted_at)
