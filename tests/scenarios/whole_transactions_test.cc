@@ -670,6 +670,38 @@ TEST_F(WholeTransactions, AnOffsetFromARehearsalGoesAsItsOutputDid) {
   EXPECT_EQ(GroupAt(b.orders, "job"), -1);
 }
 
+TEST(WholeTransactionsAfterARehearsal, AnInputThatHasNoLeaderIsAwaitedBrieflyAndThenNamed) {
+  for (const absl::Duration away : {absl::Milliseconds(500), absl::Seconds(5)}) {
+    Bank bank;
+    const Site& b = bank.b;
+    bank.Begin();
+    bank.FailOver(bank.mirror);
+    const TransactionalProducer job = b.StartProducer("job");
+    job.SendOffset(b.orders, "job", Offset(2));
+    job.Send(b.partition("debits"), {.value = "rehearsal"});
+    job.Commit();
+    bank.Finish(job);
+    bank.Copy(b, bank.a);
+    const int32_t only = (b.partition("__mirror_transactions").leader() + 1) % 3;
+    b.orders.Elect(only);
+    for (const int32_t other : {1, 2}) b.orders.RemoveReplica((only + other) % 3);
+    bank.Wait();
+
+    b.broker(only).Shutdown();
+    bank.a.Crash();
+    ASSERT_TRUE(Ok(bank.mirror.Stop()));
+    bank.world.RunFor(away);
+    b.broker(only).Restart();
+    ASSERT_TRUE(bank.Until([&] { return bank.mirror.Stopped(); }));
+
+    if (away < absl::Seconds(1)) {
+      EXPECT_EQ(GroupAt(b.orders, "job"), -1);
+    } else {
+      EXPECT_TRUE(Mentions(bank.Doubts(), "orders-0 did not answer in time"));
+    }
+  }
+}
+
 TEST_F(WholeTransactions, AGroupThatReadsTheCopyKeepsItsOffsetsThroughEachStop) {
   Begin();
   b.orders.Consume("reports");

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/state/internal/record_edits.h"
+#include "kmirror/internal/rollback/witness.h"
 
 namespace kmirror::internal {
 namespace {
@@ -35,11 +36,11 @@ std::optional<wire::DescribedRollback> DescribeRollback(const StoredTopic& topic
   const bool has_commits = std::ranges::any_of(topic.partitions, [](const auto& record) {
     return record.ok() && !record->stop_report.commits.empty();
   });
-  // A transaction may have moved a group. A log that was not aligned reports no commits, nor does
-  // one that has lost what the source had copied from it.
+  // A transaction may have moved a group, on the source or while this cluster served. A log that
+  // was not aligned reports no commits.
   const bool may_be_involved = std::ranges::any_of(topic.partitions, [](const auto& record) {
-    return record.ok() && (!record->synced_groups.empty() || !record->aligned ||
-                           record->stop_report.end < record->source_mirrored_end);
+    return record.ok() &&
+           (!record->synced_groups.empty() || RejoinedAt(*record).known() || !record->aligned);
   });
   if (!out && has_commits && plan.stage == state::Rollback::Stage::kNone &&
       !topic.record.synchronous) {

@@ -12,6 +12,8 @@ namespace {
 using wire::ReadRunsResponse;
 
 constexpr absl::Duration kStuckWait = absl::Seconds(10);
+// A leader that has just been elected may find transactions of which nobody else knows.
+constexpr absl::Duration kElectionWait = absl::Seconds(1);
 constexpr absl::Duration kWorkingWait = absl::Minutes(1);
 constexpr absl::Duration kFirstAskPause = absl::Milliseconds(2);
 constexpr absl::Duration kAskPauseMax = absl::Milliseconds(200);
@@ -75,7 +77,8 @@ Task<Hearing> Hear(MirrorContext& mirror, const Scope& scope, const ReadOwnRuns&
     const bool waits = std::ranges::any_of(hearing, [&](const auto& entry) {
       if (entry.second.testimony) return false;
       const auto answer = round.find(entry.first);
-      if (answer == round.end()) return waited < kStuckWait && involved.contains(entry.first.topic);
+      if (answer == round.end())
+        return waited < (involved.contains(entry.first.topic) ? kStuckWait : kElectionWait);
       const bool working = answer->second.standing == ReadRunsResponse::Standing::kWorking;
       return waited < (working ? kWorkingWait : kStuckWait);
     });

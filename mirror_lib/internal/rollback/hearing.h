@@ -28,7 +28,7 @@ using Hearing = std::map<TopicPartition, Heard>;
 using ReadOwnRuns = std::function<wire::ReadRunsResponse(const wire::ReadRunsRequest&)>;
 
 // `request` names no partition yet. It waits 10 s for a partition that is stuck, and a minute for
-// one that reads its log. It waits for one without a leader only if its topic is `involved`.
+// one that reads its log. One without a leader gets 10 s if its topic is `involved`, and else 1 s.
 Task<Hearing> Hear(MirrorContext& mirror, const Scope& scope, const ReadOwnRuns& own,
                    wire::ReadRunsRequest request, std::vector<state::TopicRecord> topics,
                    std::set<std::string> involved);

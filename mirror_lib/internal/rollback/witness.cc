@@ -50,14 +50,14 @@ bool IsOpenAcrossAMarker(const std::vector<txn::Run>& runs) {
   return false;
 }
 
+}  // namespace
+
 // A start lowers the groups to its truncation. A failback may have had nothing to truncate.
 Offset RejoinedAt(const state::PartitionRecord& record) {
   return std::max({record.cut.empty() ? kNoOffset : record.cut.begin,
                    record.set_aside.empty() ? kNoOffset : record.set_aside.end,
                    record.source_mirrored_end});
 }
-
-}  // namespace
 
 Task<> BeginRecentRuns(Partition& partition) {
   RecentRuns& runs = partition.progress().recent.runs;

@@ -14,6 +14,9 @@ namespace kmirror::internal {
 // Before each feed: has the partition keep its recent runs, if its mirror follows transactions.
 Task<> BeginRecentRuns(Partition& partition);
 
+// See Testimony::rejoined_at.
+Offset RejoinedAt(const state::PartitionRecord& record);
+
 class Witness {
  public:
   explicit Witness(Partition& partition) : partition_(partition) {}
