@@ -39,6 +39,9 @@ struct CompactionEvidence {
   // source that is a mirror, as last heard. What came in their place may be less.
   LeaderEpoch replaced_in;
   LeaderEpoch source_replaced_in;
+  // A replica had yet to follow its leader when the unchecked gaps were taken. It may have records
+  // in them, which it keeps, since their epoch is right.
+  bool replica_may_fill_gaps = false;
 
   friend bool operator==(const CompactionEvidence&, const CompactionEvidence&) = default;
 };

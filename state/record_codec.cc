@@ -101,6 +101,7 @@ void Pack(const epoch::CompactionEvidence& evidence, stored::CompactionEvidence&
   Pack(evidence.stop_markers, *out.mutable_stop_markers());
   out.set_replaced_in(evidence.replaced_in.value());
   out.set_source_replaced_in(evidence.source_replaced_in.value());
+  out.set_replica_may_fill_gaps(evidence.replica_may_fill_gaps);
 }
 
 void Pack(const RolledBack& rolled_back, stored::RolledBack& out) {
@@ -283,7 +284,8 @@ epoch::CompactionEvidence Unpack(const stored::CompactionEvidence& in) {
           .compacted_here = in.compacted_here(),
           .stop_markers = Unpack(in.stop_markers()),
           .replaced_in = LeaderEpoch(in.replaced_in()),
-          .source_replaced_in = LeaderEpoch(in.source_replaced_in())};
+          .source_replaced_in = LeaderEpoch(in.source_replaced_in()),
+          .replica_may_fill_gaps = in.replica_may_fill_gaps()};
 }
 
 RolledBack Unpack(const stored::RolledBack& in) {

@@ -361,6 +361,27 @@ TEST_F(Compacted, AKeyWhoseTombstoneExpiredDuringAnOutageIsGoneThoughNothingFoll
   ExpectSameReads(mirror, b, a);
 }
 
+TEST_F(Compacted, AFormerLeaderKeepsNoKeyThatCameAndWentInItsSuccessorsGap) {
+  const Mirror mirror = Copy(b, a);
+  b.orders.Elect(0);
+  Wait();
+  b.broker(1).Shutdown();
+  Set(a, "brief", "a");
+  ASSERT_TRUE(CatchesUp(mirror));
+  b.broker(0).Shutdown();
+  Put(a.orders, {.key = "brief", .tombstone = true});
+  Set(a, "k3", "a");
+  CleanAndExpire(a);
+  b.broker(1).Restart();
+  b.orders.ElectUncleanly(1);
+  Wait();
+  ASSERT_EQ(b.orders.log().end, a.orders.log().end);
+
+  b.broker(0).Restart();
+
+  ExpectSameReads(mirror, b, a);
+}
+
 TEST_F(Compacted, ATransactionWhoseAbortExpiredDuringAPauseDoesNotTakeTheNextOnesCommit) {
   const ProducerId producer = a.NewProducerId();
   Put(a.orders, {.key = "k3", .value = "aborted", .producer = producer, .transactional = true});

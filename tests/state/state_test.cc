@@ -285,7 +285,8 @@ TEST(Codec, KeepsEveryField) {
                        .compacted_here = true,
                        .stop_markers = {Offset(37), Offset(38)},
                        .replaced_in = LeaderEpoch(39),
-                       .source_replaced_in = LeaderEpoch(40)};
+                       .source_replaced_in = LeaderEpoch(40),
+                       .replica_may_fill_gaps = true};
   record.copy_again = "why";
   record.set_aside = {Offset(41), Offset(42)};
   const PartitionKey key{"m", kId, 3};

@@ -12,6 +12,18 @@ using state::PartitionRecord;
 
 // A level is stored again once it is this much older.
 constexpr int64_t kStaleFraction = 8;
+constexpr absl::Duration kFollowWait = absl::Seconds(1);
+
+// A former leader may have appended more than this one has. It truncates that only if it returns
+// before this log has passed those offsets.
+Task<bool> MayBeAheadElsewhere(Partition& partition) {
+  bool& follow = partition.progress().replicas_follow;
+  if (follow || partition.log().never_held_batch()) co_return false;
+  CO_ASSIGN(const std::vector<BrokerId> awaited,
+            partition.log().AwaitReplicas(ReplicaSet::kAllAssigned, kFollowWait));
+  follow = awaited.empty();
+  co_return !follow;
+}
 
 }  // namespace
 
@@ -35,11 +47,16 @@ void UncheckFrom(Offset offset, CompactionEvidence& evidence) {
 Task<PartitionRecord> WithGapsAllowedFor(Partition& partition) {
   const LocalLog& log = partition.log();
   const bool at_gap = partition.progress().gap_at == log.end();
+  bool ahead = partition.record().compaction.replica_may_fill_gaps;
+  if (!ahead && (at_gap || partition.record().in_doubt())) {
+    CO_ASSIGN(ahead, MayBeAheadElsewhere(partition));
+  }
   PartitionRecord next = partition.record();
   CompactionEvidence& evidence = next.compaction;
+  evidence.replica_may_fill_gaps = ahead;
   if (at_gap) UncheckFrom(log.end(), evidence);
 
-  if (log.empty()) {
+  if (log.empty() && !ahead) {
     // It holds nothing that a missing tombstone or marker could be for.
     next.suspect = false;
     evidence.relies_on = kNoOffset;

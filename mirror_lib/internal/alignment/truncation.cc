@@ -109,8 +109,11 @@ Task<> TruncateEverywhere(Partition& partition, Offset offset, Offset common_end
   } else {
     CO_TRY(SetHeadAside(partition));
   }
-  if (replicas_are_blank) co_return absl::OkStatus();
-  co_return co_await partition.AwaitReplicas(ReplicaSet::kAllAssigned);
+  if (!replicas_are_blank) {
+    CO_TRY(partition.AwaitReplicas(ReplicaSet::kAllAssigned));
+  }
+  partition.progress().replicas_follow = true;
+  co_return absl::OkStatus();
 }
 
 Task<> RestartAtSourceStart(Partition& partition) {

@@ -108,6 +108,8 @@ class Partition {
     RecentCommits commits;
     // Where a feed last ended because it met a gap that the record does not yet allow for.
     Offset gap_at;
+    // No replica holds more than this leader has given it.
+    bool replicas_follow = false;
     // The source's log start at which a feed last ended because it had dropped.
     Offset dropped_start;
     // How often the partition has been copied again since it was last found complete.

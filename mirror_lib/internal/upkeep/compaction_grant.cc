@@ -50,6 +50,7 @@ Task<> GrantCompaction(Partition& partition) {
   CO_ASSIGN(const std::vector<BrokerId> awaited,
             log.AwaitReplicas(ReplicaSet::kAllAssigned, kGrantWait));
   if (!awaited.empty()) co_return absl::OkStatus();
+  partition.progress().replicas_follow = true;
   const auto note = [](state::PartitionRecord& next) { next.compaction.compacted_here = true; };
   CO_TRY(partition.Amend(note));
   co_return co_await log.AllowCompaction(end);

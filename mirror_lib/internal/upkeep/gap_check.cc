@@ -124,6 +124,9 @@ Task<> GapCheck::Compare(Level now) {
   CO_TRY(partition_.Amend(suspect));
   CO_ASSIGN(flaw_, CompareContent(partition_, partition_.record().compaction.unchecked_from));
   partition_.mirror().Count(Event::kComparedAgain);
+  if (flaw_.empty() && partition_.record().compaction.replica_may_fill_gaps) {
+    flaw_ = "a replica that was away may hold records whose tombstones the source has removed";
+  }
   if (!flaw_.empty()) co_return absl::OkStatus();
 
   const auto clear = [&now](PartitionRecord& next) {
@@ -161,6 +164,7 @@ Task<> GapCheck::Vouch() {
   const auto vouch = [&](PartitionRecord& next) {
     CompactionEvidence& evidence = next.compaction;
     evidence.refilling = false;
+    evidence.replica_may_fill_gaps = false;
     if (!std::exchange(evidence.unchecked_from, kNoOffset).known()) return;
     evidence.relies_on = std::min(std::max(evidence.relies_on, relied_on), partition_.log().end());
     evidence.compacted_here = evidence.compacted_here || partition_.source().compacted();
