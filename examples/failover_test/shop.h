@@ -37,7 +37,7 @@ class Shop {
 
   // Returns once Kafka has acknowledged it.
   void Order(std::string order) {
-    Check(rd_kafka_producev(producer_.get(), RD_KAFKA_V_TOPIC(kTopic),
+    Check(rd_kafka_producev(producer_.get(), RD_KAFKA_V_RKT(topic_.get()),
                             RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
                             RD_KAFKA_V_VALUE(order.data(), order.size()),
                             RD_KAFKA_V_OPAQUE(&delivery_), RD_KAFKA_V_END));
@@ -88,6 +88,9 @@ class Shop {
   rd_kafka_resp_err_t delivery_ = RD_KAFKA_RESP_ERR_NO_ERROR;
   Client producer_;
   Client consumer_;
+  // Given only the name, librdkafka would take up to a second to look for the topic's leader.
+  std::unique_ptr<rd_kafka_topic_t, void (*)(rd_kafka_topic_t*)> topic_{
+      rd_kafka_topic_new(producer_.get(), kTopic, nullptr), rd_kafka_topic_destroy};
 };
 
 }  // namespace shop

@@ -52,8 +52,9 @@ class LoopbackMirror {
   std::string name() const;
 
   // Creates the mirror, or changes the settings that are given. Then starts the topics that match
-  // the pattern, and waits until they are aligned with the source. The settings are those of
-  // docs/settings.md, without `bootstrap.servers`. A failback is a start the other way.
+  // the pattern, of which there must be one, and waits until they are aligned with the source. The
+  // settings are those of docs/settings.md, without `bootstrap.servers`. A failback is a start the
+  // other way.
   absl::Status Start(const std::string& topics = ".*", const Properties& settings = {}) const;
   // A failover: waits until clients can write. It does not need the source.
   absl::Status Stop() const;
@@ -61,7 +62,8 @@ class LoopbackMirror {
   absl::Status Drain() const;
 
   // Waits until the destination has the topics, records, group offsets, settings and ACLs that the
-  // source had when this was called. It fails at once if a partition has failed for good.
+  // source had when this was called. It fails at once if the mirror is stopped, or a partition has
+  // failed for good.
   absl::Status AwaitCaughtUp() const;
   absl::Status AwaitState(const TopicPartition& partition, state::PartitionState state) const;
 

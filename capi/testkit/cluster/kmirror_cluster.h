@@ -52,7 +52,7 @@ void kmirror_cluster_destroy(kmirror_cluster* cluster);
 const char* kmirror_cluster_name(const kmirror_cluster* cluster);
 const char* kmirror_cluster_bootstrap_servers(const kmirror_cluster* cluster);
 
-// With 1 to 10,000 partitions.
+// With 1 to 10,000 partitions. KMIRROR_CONFLICT if it exists.
 kmirror_code kmirror_cluster_create_topic(kmirror_cluster* cluster, kmirror_slice topic,
                                           int32_t partitions);
 
@@ -84,8 +84,9 @@ kmirror_code kmirror_cluster_elect_uncleanly(kmirror_cluster* cluster, kmirror_p
 // actions on it, point kafka-cluster-mirrors or kmirror_admin.h at the destination.
 
 // Creates the mirror, or changes the settings that are given. Then starts the topics that match the
-// pattern, or all if it is empty, and waits until they are aligned with the source. The settings
-// are those of docs/settings.md, without bootstrap.servers. A failback is a start the other way.
+// pattern, or all if it is empty, of which there must be one, and waits until they are aligned with
+// the source. The settings are those of docs/settings.md, without bootstrap.servers. A failback is
+// a start the other way.
 kmirror_code kmirror_cluster_start_mirror(kmirror_cluster* destination, kmirror_cluster* source,
                                           kmirror_slice topics, const kmirror_setting* settings,
                                           size_t setting_count);
@@ -96,7 +97,8 @@ kmirror_code kmirror_cluster_stop_mirror(kmirror_cluster* destination, kmirror_c
 kmirror_code kmirror_cluster_drain_mirror(kmirror_cluster* destination, kmirror_cluster* source);
 
 // Waits until the destination has the topics, records, group offsets, settings and ACLs that the
-// source had when this was called. KMIRROR_FAILED, at once, if a partition has failed for good.
+// source had when this was called. KMIRROR_FAILED, at once, if a partition has failed for good, and
+// KMIRROR_CONFLICT if the mirror is stopped.
 kmirror_code kmirror_cluster_await_caught_up(kmirror_cluster* destination, kmirror_cluster* source);
 // Waits until the partition is in a state that --describe shows, such as "FAILED".
 kmirror_code kmirror_cluster_await_state(kmirror_cluster* destination, kmirror_cluster* source,

@@ -104,10 +104,7 @@ absl::Status Progress::AwaitSync(bool of_groups) {
   const auto names = of_groups ? std::vector{"groups"} : std::vector{"topics", "configs", "acls"};
   return Until([&](const View& view) -> Holdup {
     const std::vector<SyncStatus>& steps = view.status.sync_steps;
-    if (view.running.empty() && of_groups) return "";
-    if (view.running.empty() && steps.empty() && !view.status.partitions.empty()) {
-      return ConflictError(absl::StrCat("mirror ", mirror_, " is stopped"));
-    }
+    if (view.running.empty()) return ConflictError(mirror_ + " is mirroring no topic");
     for (const char* name : names) {
       const auto step = std::ranges::find(steps, name, &SyncStatus::step);
       if (step != steps.end() && step->last_success > since) continue;

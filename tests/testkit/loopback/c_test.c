@@ -51,12 +51,13 @@ static rd_kafka_t* open_client(kmirror_cluster* cluster, rd_kafka_type_t type) {
 
 // A batch for each letter.
 static void produce(rd_kafka_t* producer, const char* letters) {
+  rd_kafka_topic_t* topic = rd_kafka_topic_new(producer, "orders", NULL);
   for (; *letters != '\0'; ++letters) {
     char letter = *letters;
-    CHECK(!rd_kafka_producev(producer, RD_KAFKA_V_TOPIC("orders"), RD_KAFKA_V_VALUE(&letter, 1),
-                             RD_KAFKA_V_END));
+    CHECK(!rd_kafka_produce(topic, 0, RD_KAFKA_MSG_F_COPY, &letter, 1, NULL, 0, NULL));
     CHECK(!rd_kafka_flush(producer, TIMEOUT_MS));
   }
+  rd_kafka_topic_destroy(topic);
 }
 
 // Whether a consumer reads just these letters from `offset` on. It commits each.

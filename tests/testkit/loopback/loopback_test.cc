@@ -10,6 +10,7 @@
 #include <iterator>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -20,6 +21,7 @@
 #include "gtest/gtest.h"
 #include "kmirror/single_node_broker/demo/stage.h"
 #include "kmirror/testkit/loopback/cluster.h"
+#include "kmirror/wire/internal/protocol/alter_configs.h"
 
 namespace kmirror::testkit {
 namespace {
@@ -139,6 +141,27 @@ TEST_F(LoopbackTest, CaughtUpLeavesOutWhatTheMirrorDoes) {
   EXPECT_EQ(b.EndOffset({"scratch", 0}).status().code(), StatusCode::kNotFound);
 }
 
+TEST_F(LoopbackTest, CaughtUpMeansSettings) {
+  ASSERT_OK(mirror.Start());
+  ClientOf(a).Send(wire::IncrementalAlterConfigsRequest{
+      .resources = {{wire::ConfigResourceType::kTopic,
+                     "orders",
+                     {{"max.message.bytes", wire::ConfigOperation::kSet, "1"}}}}});
+  ASSERT_OK(mirror.AwaitCaughtUp());
+  a.Crash();
+  ASSERT_OK(mirror.Stop());
+  EXPECT_EQ(ErrorCodeOf(Write(b, "c")), ErrorCode::kMessageTooLarge);
+}
+
+TEST_F(LoopbackTest, CatchesUpWithManyPartitionsMostOfThemEmpty) {
+  const TopicPartition last = {"wide", 299};
+  ASSERT_OK(a.CreateTopic("wide", 300));
+  ASSERT_OK(Write(a, "z", last));
+  ASSERT_OK(mirror.Start());
+  ASSERT_OK(mirror.AwaitCaughtUp());
+  EXPECT_EQ(Read(b, last), "z@0");
+}
+
 TEST_F(LoopbackTest, CatchesUpWithASourceThatNeverRests) {
   ASSERT_OK(mirror.Start());
   ASSERT_OK(mirror.Delay(absl::Milliseconds(5)));
@@ -189,6 +212,22 @@ TEST_F(LoopbackTest, ADelayHoldsTheMirrorBackAndNoClient) {
   EXPECT_EQ(Read(b), "ab@0 c@0");
 }
 
+TEST_F(LoopbackTest, AStopNeedsNoLink) {
+  const LoopbackCluster c = LoopbackCluster::Start().value();
+  for (const LoopbackCluster* each : {&std::as_const(b), &c}) {
+    ASSERT_OK(each->MirrorOf(a).Start());
+    ASSERT_OK(each->MirrorOf(a).AwaitCaughtUp());
+  }
+  mirror.Disconnect();
+  ASSERT_OK(c.MirrorOf(a).Delay(absl::Minutes(1)));
+  ASSERT_OK(Write(a, "c"));
+  for (const LoopbackCluster* each : {&std::as_const(b), &c}) {
+    ASSERT_OK(each->MirrorOf(a).Stop());
+    EXPECT_EQ(Read(*each), "ab@0");
+    ASSERT_OK(Write(*each, "d"));
+  }
+}
+
 TEST_F(LoopbackTest, AWaitThatRunsOutSaysWhy) {
   const LoopbackCluster c = LoopbackCluster::Start({.timeout = absl::Milliseconds(50)}).value();
   // The tool has a time-out of its own.
@@ -201,6 +240,7 @@ TEST_F(LoopbackTest, AWaitThatRunsOutSaysWhy) {
               FailsWith(StatusCode::kDeadlineExceeded, "has not synced its"));
   EXPECT_THAT(c.MirrorOf(a).AwaitState(kOrders, PartitionState::kStopped),
               FailsWith(StatusCode::kDeadlineExceeded, "orders-0 is "));
+  EXPECT_THAT(c.MirrorOf(a).Drain(), FailsWith(StatusCode::kDeadlineExceeded, "gave up draining"));
 }
 
 TEST_F(LoopbackTest, ACrashKeepsThePortAndTheData) {
@@ -241,7 +281,7 @@ TEST_F(LoopbackTest, FailsOverAndBack) {
 
   ASSERT_OK(a.Restart());
   mirror.Connect();
-  EXPECT_THAT(mirror.AwaitCaughtUp(), FailsWith(StatusCode::kFailedPrecondition, "is stopped"));
+  EXPECT_THAT(mirror.AwaitCaughtUp(), FailsWith(StatusCode::kFailedPrecondition, "no topic"));
   ASSERT_OK(a.MirrorOf(b).Start());
   ASSERT_OK(a.MirrorOf(b).Drain());
   EXPECT_EQ(Read(a), served);
@@ -273,6 +313,22 @@ TEST_F(LoopbackTest, AnUncleanElectionDropsWholeBatches) {
   EXPECT_EQ(Read(a), "ab@0 f@2");
   EXPECT_EQ(a.ElectUncleanly(kOrders, Offset(0)).value(), Offset(0));
   EXPECT_EQ(Read(a), "");
+}
+
+TEST_F(LoopbackTest, AnUncleanElectionForgetsTheSequencesThatItDrops) {
+  const auto send = [&](int32_t sequence) {
+    const wire::Batch batch = {.producer_id = ProducerId(7),
+                               .producer_epoch = 0,
+                               .base_sequence = sequence,
+                               .records = {{.timestamp_ms = 1, .value = "p"}}};
+    return ErrorCodeOf(ClientOf(a).Produce(kOrders, batch).status());
+  };
+  ASSERT_EQ(send(0), ErrorCode::kNone);
+  ASSERT_EQ(send(1), ErrorCode::kNone);
+  ASSERT_OK(a.ElectUncleanly(kOrders, Offset(3)).status());
+  EXPECT_EQ(send(2), ErrorCode::kOutOfOrderSequenceNumber);
+  EXPECT_EQ(send(1), ErrorCode::kNone);
+  EXPECT_EQ(Read(a), "ab@0 p@0 p@1");
 }
 
 TEST_F(LoopbackTest, AnUncleanElectionFailsAMirrorThatHasTheLostRecords) {
@@ -355,6 +411,7 @@ TEST_F(LoopbackTest, RefusesWhatIsWrong) {
   EXPECT_THAT(mirror.Start(".*", {{"bootstrap.servers", ""}}), invalid("bootstrap.servers"));
   EXPECT_THAT(mirror.Start(".*", {{"fetch.min.byte", "1"}}), invalid("fetch.min.byte"));
   EXPECT_THAT(mirror.Start("("), invalid("("));
+  EXPECT_THAT(a.MirrorOf(b).Start(), invalid("no source topic"));
   EXPECT_THAT(mirror.Start("ordres"), FailsWith(StatusCode::kNotFound, "ordres"));
   EXPECT_THAT(a.MirrorOf(a).Start(), FailsWith(StatusCode::kFailedPrecondition, "loop"));
   ASSERT_OK(Write(a, "c"));
