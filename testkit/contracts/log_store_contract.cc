@@ -11,11 +11,7 @@ LogStoreContract::LogStoreContract()
 LogStoreContract::~LogStoreContract() = default;
 
 void LogStoreContract::SetUp() {
-  while (log_->host->leadership().epoch <= internal::log_store_checks::kBatchEpochMax) {
-    const LeaderEpoch before = log_->host->leadership().epoch;
-    log_->host->Reelect();
-    ASSERT_GT(log_->host->leadership().epoch, before);
-  }
+  ASSERT_TRUE(log_->RiseAbove(internal::log_store_checks::kBatchEpochMax));
 }
 
 }  // namespace kmirror::testkit

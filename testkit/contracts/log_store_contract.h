@@ -6,6 +6,8 @@
 //   KMIRROR_LOG_STORE_CONTRACT(MyBroker, MyLogStoreHarness);
 
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -13,6 +15,7 @@
 #include "gtest/gtest.h"
 #include "kmirror/capabilities.h"
 #include "kmirror/log_store.h"
+#include "kmirror/state/catalog.h"
 #include "kmirror/testkit/contracts/harness.h"
 
 namespace kmirror::testkit {
@@ -48,6 +51,22 @@ class LogStoreHarness : public Harness {
   // The suite's batches are older than that. Keep a cleaner from running by itself: a run that is
   // under way at an election may finish after it, which the suite would take for a new one.
   virtual void Clean() {}
+
+  // The offsets of the records that a `read_committed` consumer gets now, from the log's start on.
+  // Unset if the harness has no consumer.
+  virtual std::optional<std::vector<Offset>> ConsumeCommitted() { return std::nullopt; }
+
+  // Override both of the next two, or neither. With them the suite checks the errors that clients
+  // get, and Capabilities::guards_writes.
+
+  // Stores the change under the catalog's next version, and gives true once the leader follows it.
+  virtual bool AmendCatalog(const state::CatalogChange& /*change*/) { return false; }
+
+  // As Produce() with acks=all, but it does not wait for the answer. An error is retriable only if
+  // a Kafka client would retry it.
+  virtual void StartProduce(const absl::Cord& batch, Callback<void> done) {
+    std::move(done)(Produce(batch));
+  }
 
   // The rest is for a host that has followers. These are the partition's other assigned replicas.
   virtual std::vector<BrokerId> followers() { return {}; }

@@ -4,6 +4,7 @@
 #define KMIRROR_TESTKIT_INTERNAL_UNIVERSE_H_
 
 #include <cstdint>
+#include <memory>
 
 #include "kmirror/testkit/internal/checker/checker.h"
 #include "kmirror/testkit/internal/cluster/network.h"
@@ -18,6 +19,7 @@ struct Surroundings {
 
   Environment environment;
   Checker judge;
+  LogRecorder log_recorder;
 };
 
 class Universe : private Surroundings, public Network {
@@ -25,10 +27,16 @@ class Universe : private Surroundings, public Network {
   explicit Universe(uint64_t seed)
       : Surroundings(seed),
         Network(environment, judge,
-                {MakeLogStore, MakeMetadataLog, MakeStateLog, MakeSyncTarget,
+                {MakeRecordedLogStore, MakeMetadataLog, MakeStateLog, MakeSyncTarget,
                  MakeSourceClientFactory, MakeAdminService}) {}
 
   Checker& checker() { return judge; }
+  LogRecorder& recorder() { return log_recorder; }
+
+ private:
+  static std::unique_ptr<LogStore> MakeRecordedLogStore(Process& process) {
+    return MakeLogStore(process, static_cast<Universe&>(process.cluster().network()).recorder());
+  }
 };
 
 }  // namespace kmirror::testkit::model

@@ -43,7 +43,8 @@ struct SimulationOptions {
   uint64_t seed = 1;
   // Of every cluster that mirrors. Unset for a random one each.
   std::optional<HostKind> kind;
-  // In place of those of `kind`, which then defaults to kKafka. Only kRaft can lack `keeps_epochs`.
+  // In place of those of `kind`, which then defaults to kKafka. Only kRaft can lack `keeps_epochs`,
+  // so it is the default for such a host.
   std::optional<Capabilities> capabilities;
   // Gets a line for each thing that happens.
   std::ostream* trace = nullptr;

@@ -5,10 +5,11 @@
 #include <memory>
 
 #include "kmirror/testkit/internal/cluster/process.h"
+#include "kmirror/testkit/internal/host/log_recorder.h"
 
 namespace kmirror::testkit::model {
 
-std::unique_ptr<LogStore> MakeLogStore(Process& process);
+std::unique_ptr<LogStore> MakeLogStore(Process& process, LogRecorder& recorder);
 std::unique_ptr<MetadataLog> MakeMetadataLog(Process& process);
 std::unique_ptr<StateLog> MakeStateLog(Process& process);
 std::unique_ptr<SyncTarget> MakeSyncTarget(Process& process);

@@ -6,6 +6,7 @@
 
 #include "kmirror/log_store.h"
 #include "kmirror/testkit/internal/cluster/cluster.h"
+#include "kmirror/testkit/internal/host/log_history.h"
 
 namespace kmirror::testkit::model {
 
@@ -14,10 +15,6 @@ struct Target {
   Partition& partition;
   Replica& replica;
   Log& log;
-};
-
-struct ResetRequest {
-  Leadership leadership;
 };
 
 // Each refuses what LogStore's comments forbid, and tells the watcher.

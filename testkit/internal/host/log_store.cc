@@ -19,12 +19,15 @@ namespace {
 
 class MemoryLogStore final : public LogStore {
  public:
-  explicit MemoryLogStore(Process& process)
+  MemoryLogStore(Process& process, LogRecorder& recorder)
       : process_(process),
         broker_(process.broker()),
         cluster_(process.cluster()),
         env_(process.env()),
-        changes_(process) {}
+        recorder_(recorder),
+        changes_(process) {
+    recorder_.OnStart(cluster_);
+  }
 
   void Describe(Leadership leadership, Callback<LogDescription> done) override {
     Query<LogDescription>(std::move(leadership), std::move(done), [this](Target target) {
@@ -42,6 +45,7 @@ class MemoryLogStore final : public LogStore {
 
   void Read(ReadRequest request, Callback<absl::Cord> done) override {
     Query<absl::Cord>(request.leadership, std::move(done), [this, request](Target target) {
+      recorder_.OnCall(target.partition, request);
       std::string bytes;
       for (const BatchPtr& batch : target.log.From(request.offset)) {
         if (!bytes.empty() && bytes.size() + batch->bytes.size() > request.max_bytes) break;
@@ -75,6 +79,7 @@ class MemoryLogStore final : public LogStore {
       const absl::StatusOr<Target> target = Find(request.leadership);
       const absl::Status status = target.ok() ? ReadFault(env_) : target.status();
       if (!status.ok()) return Finish<std::vector<BrokerId>>(std::move(done), status);
+      recorder_.OnCall(target->partition, request);
       const absl::Duration timeout = std::min(request.timeout, absl::Hours(1'000'000));
       target->partition.Await(
           target->replica, request.replicas, absl::ToInt64Microseconds(timeout),
@@ -220,7 +225,9 @@ class MemoryLogStore final : public LogStore {
                     Mutate<T>(broker_, process_.lane(), mutation, [&]() -> Result<T> {
                       const absl::StatusOr<Target> target = Find(request.leadership);
                       if (!target.ok()) return target.status();
-                      return (changes_.*effect)(*target, request);
+                      Result<T> result = (changes_.*effect)(*target, request);
+                      if (result.ok()) recorder_.OnCall(target->partition, request);
+                      return result;
                     }));
         });
   }
@@ -233,6 +240,7 @@ class MemoryLogStore final : public LogStore {
       env_.Count(Probe::kCallFenced);
       return FencedError("this broker does not lead the partition in that epoch");
     }
+    recorder_.CatchUp();
     return Target{*partition, *replica, replica->log};
   }
 
@@ -253,14 +261,15 @@ class MemoryLogStore final : public LogStore {
   Broker& broker_;
   Cluster& cluster_;
   Environment& env_;
+  LogRecorder& recorder_;
   LogChanges changes_;
   std::unordered_map<TopicPartition, Queue, absl::Hash<TopicPartition>> queues_;
 };
 
 }  // namespace
 
-std::unique_ptr<LogStore> MakeLogStore(Process& process) {
-  return std::make_unique<MemoryLogStore>(process);
+std::unique_ptr<LogStore> MakeLogStore(Process& process, LogRecorder& recorder) {
+  return std::make_unique<MemoryLogStore>(process, recorder);
 }
 
 }  // namespace kmirror::testkit::model

@@ -21,7 +21,8 @@ constexpr int64_t kStepsMax = 1'000'000;
 
 }  // namespace
 
-Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plot plot)
+Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plot plot,
+             bool records)
     : universe_(universe), plot_(plot) {
   const bool chaos = plot == Plot::kChaos;
   Shape shape = random().Chance(chaos ? 0.5 : 0.85) ? Shape::kFailback : Shape::kChain;
@@ -33,9 +34,11 @@ Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plo
   for (int i = 0; i < count; ++i) {
     ClusterOptions options = RandomOptions(i == 0 && random().Chance(0.1));
     if (options.mirroring && (simulation.kind || simulation.capabilities)) {
-      options.kind = simulation.kind.value_or(HostKind::kKafka);
+      const bool own_epochs = simulation.capabilities && !simulation.capabilities->keeps_epochs;
+      options.kind = simulation.kind.value_or(own_epochs ? HostKind::kRaft : HostKind::kKafka);
       options.capabilities = simulation.capabilities;
     }
+    if (records && i == 1) options.brokers = options.min_in_sync = 1;
     const std::string name(1, static_cast<char>('a' + i));
     env().Trace("cluster ", name, ": ", options.brokers, " brokers, min ISR ", options.min_in_sync,
                 ", ", kKindNames[static_cast<size_t>(options.kind)], ", answers like Kafka ",
@@ -43,6 +46,7 @@ Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plo
                 options.mirroring ? "" : ", without mirroring");
     universe_.AddCluster(name, options).DeliverAllNews();
   }
+  if (records) universe_.recorder().Record(universe_.clusters()[1]);
   for (int cluster = 0; cluster < count; ++cluster) {
     const int first_source = shape == Shape::kChain ? cluster - 1 : 0;
     for (int source = 0; source < count; ++source) {
@@ -164,7 +168,11 @@ void Stage::Start(const Edge& edge, std::optional<Properties> settings) {
 
 void Stage::RunFor(model::Micros duration) {
   const model::Scheduler& scheduler = env().scheduler();
-  universe_.RunUntil([&] { return failed() || scheduler.steps() > kStepsMax; }, duration);
+  const auto is_over = [&] {
+    universe_.recorder().CatchUp();
+    return failed() || scheduler.steps() > kStepsMax;
+  };
+  universe_.RunUntil(is_over, duration);
   if (!failed() && scheduler.steps() > kStepsMax) {
     universe_.checker().Report("progress", "the engines are busy without end");
   }

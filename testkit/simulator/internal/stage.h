@@ -27,7 +27,9 @@ struct Edge {
 class Stage {
  public:
   // Chooses the shape and the clusters, and creates the topic on the first.
-  Stage(model::Universe& universe, const SimulationOptions& simulation, Plot plot);
+  // With `records`, the first mirror's cluster has one broker, whose logs are recorded.
+  Stage(model::Universe& universe, const SimulationOptions& simulation, Plot plot,
+        bool records = false);
 
   model::Universe& universe() const { return universe_; }
   model::Environment& env() const { return universe_.env(); }

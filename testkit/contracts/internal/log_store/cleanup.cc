@@ -11,29 +11,29 @@
 namespace kmirror::testkit::internal::log_store_checks {
 namespace {
 
-TEST_P(LogStoreContract, NoReplicaCleansAMirrorsLogByItself) {
-  log_->Append(TwoKeysTwice());
+LOG_STORE_CHECK(NoReplicaCleansAMirrorsLogByItself) {
+  log.Append(TwoKeysTwice());
   for (const auto change :
        {&LogStoreHarness::Reelect, &LogStoreHarness::FailOver, &LogStoreHarness::Crash}) {
-    log_->Settle();
-    log_->Clean();
-    (*log_->host.*change)();
-    EXPECT_EQ(log_->range(), Range(0, 4));
-    EXPECT_EQ(log_->Contents(), log_->List(TwoKeysTwice()));
+    log.Settle();
+    log.Clean();
+    (*log.host.*change)();
+    EXPECT_EQ(log.range(), Range(0, 4));
+    EXPECT_EQ(log.Contents(), log.List(TwoKeysTwice()));
   }
 }
 
-TEST_P(LogStoreContract, CompactionKeepsToWhatIsAllowedAndAHoldTellsHowFarItCame) {
-  log_->Append(TwoKeysTwice());
-  log_->Settle();
-  log_->AllowCompaction(3);
-  log_->Clean();
-  const std::optional<CleanupExtent> extent = log_->HoldCleanup();
-  const Listing all = log_->List(TwoKeysTwice());
+LOG_STORE_CHECK(CompactionKeepsToWhatIsAllowedAndAHoldTellsHowFarItCame) {
+  log.Append(TwoKeysTwice());
+  log.Settle();
+  log.AllowCompaction(3);
+  log.Clean();
+  const std::optional<CleanupExtent> extent = log.HoldCleanup();
+  const Listing all = log.List(TwoKeysTwice());
   for (const auto change : {&LogStoreHarness::Reelect, &LogStoreHarness::FailOver}) {
-    log_->Settle();
-    (*log_->host.*change)();
-    const Listing left = log_->Contents();
+    log.Settle();
+    (*log.host.*change)();
+    const Listing left = log.Contents();
     // Only offset 0 has a successor below 3.
     for (size_t i = 1; i < all.size(); ++i) EXPECT_EQ(std::ranges::count(left, all[i]), 1) << i;
     EXPECT_TRUE(left == all || (extent && extent->compacted_end >= Offset(3)))
@@ -41,36 +41,36 @@ TEST_P(LogStoreContract, CompactionKeepsToWhatIsAllowedAndAHoldTellsHowFarItCame
   }
 }
 
-TEST_P(LogStoreContract, AHoldAndANewLeadershipEachEndCompaction) {
+LOG_STORE_CHECK(AHoldAndANewLeadershipEachEndCompaction) {
   int64_t end = 0;
   for (const bool hold : {true, false}) {
     const std::string key = hold ? "a" : "b";
     const std::vector<Data> batches = {{.at = end, .key = key}, {.at = end + 1, .key = key}};
-    log_->Append(batches);
-    log_->Settle();
-    log_->AllowCompaction(end += 2);
-    hold ? static_cast<void>(log_->HoldCleanup()) : log_->host->Reelect();
-    log_->Settle();
+    log.Append(batches);
+    log.Settle();
+    log.AllowCompaction(end += 2);
+    hold ? static_cast<void>(log.HoldCleanup()) : log.host->Reelect();
+    log.Settle();
     // A cleaner that runs by itself may have been quicker than that.
-    const Listing before = log_->Contents();
-    log_->Clean();
-    EXPECT_EQ(log_->Contents(), before) << (hold ? "after a hold" : "after an election");
+    const Listing before = log.Contents();
+    log.Clean();
+    EXPECT_EQ(log.Contents(), before) << (hold ? "after a hold" : "after an election");
   }
 }
 
-TEST_P(LogStoreContract, AHoldGivesTheLogsStartAndNamesTheReplicasThatDoNotAnswer) {
-  log_->Append(ThreeBatches());
-  log_->Settle();
-  EXPECT_EQ(log_->Trim(2), Offset(2));
-  const std::optional<CleanupExtent> extent = log_->HoldCleanup();
+LOG_STORE_CHECK(AHoldGivesTheLogsStartAndNamesTheReplicasThatDoNotAnswer) {
+  log.Append(ThreeBatches());
+  log.Settle();
+  EXPECT_EQ(log.Trim(2), Offset(2));
+  const std::optional<CleanupExtent> extent = log.HoldCleanup();
   if (!extent) return;
   EXPECT_EQ(extent->start, Offset(2));
   EXPECT_EQ(extent->awaited, Brokers{});
 
-  Brokers asleep = log_->host->followers();
+  Brokers asleep = log.host->followers();
   asleep.resize(std::min<size_t>(asleep.size(), 1));
-  for (const BrokerId follower : asleep) log_->host->SetAsleep(follower, true);
-  EXPECT_EQ(log_->HoldCleanup().value_or(CleanupExtent()).awaited, asleep);
+  for (const BrokerId follower : asleep) log.host->SetAsleep(follower, true);
+  EXPECT_EQ(log.HoldCleanup().value_or(CleanupExtent()).awaited, asleep);
 }
 
 }  // namespace

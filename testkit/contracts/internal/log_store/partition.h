@@ -13,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/contracts/internal/caller.h"
+#include "kmirror/testkit/contracts/internal/checks.h"
 #include "kmirror/testkit/contracts/internal/log_store/batches.h"
 #include "kmirror/testkit/contracts/log_store_contract.h"
 #include "kmirror/wire/record_batch.h"
@@ -33,6 +34,17 @@ class Partition : public Caller {
  public:
   explicit Partition(std::unique_ptr<LogStoreHarness> harness)
       : Caller(harness.get()), host(std::move(harness)), can(host->capabilities()) {}
+
+  // Holds elections until the leader's epoch is above `epoch`. False if one does not raise it.
+  bool RiseAbove(LeaderEpoch epoch) {
+    for (LeaderEpoch now = host->leadership().epoch; now <= epoch;) {
+      host->Reelect();
+      const LeaderEpoch before = std::exchange(now, host->leadership().epoch);
+      EXPECT_GT(now, before) << "the leader's epoch after an election";
+      if (now <= before) return false;
+    }
+    return true;
+  }
 
   LogDescription Describe() {
     const Leadership now = host->leadership();
@@ -190,12 +202,52 @@ class Partition : public Caller {
   }
 
   // Whether a client's batch reaches the log, rather than being refused or taken for a duplicate.
-  bool Stores(const Data& data) {
+  bool Stores(const Data& data) { return StoresBatch(Encode(data)); }
+  bool StoresBatch(const absl::Cord& batch) {
     const Offset before = end();
-    const bool acknowledged = host->Produce(Encode(data)).ok();
+    const bool acknowledged = host->Produce(batch).ok();
     const bool stored = end() > before;
     EXPECT_TRUE(acknowledged || !stored) << "a refused write is in the log";
     return stored;
+  }
+
+  Answer<void> StartProduce(const Data& data) const {
+    const Answer<void> answer;
+    host->StartProduce(Encode(data), answer.callback());
+    return answer;
+  }
+
+  // What a client is told of a write that must not reach the log.
+  absl::Status Refusal(const Data& data) {
+    const Offset before = end();
+    absl::Status status = Await(StartProduce(data));
+    EXPECT_FALSE(status.ok()) << "a write was acknowledged";
+    EXPECT_EQ(end(), before) << "a write is in the log";
+    return status;
+  }
+
+  // A change that makes the partition's topic a mirror's.
+  state::CatalogChange Mirrored(state::DesiredState desired) const {
+    const Leadership now = host->leadership();
+    return {.mirrors = {{.name = "suite", .created_version = state::CatalogVersion(1)}},
+            .topics = {{.name = now.partition.topic,
+                        .mirror = "suite",
+                        .desired = desired,
+                        .id = can.adopts_topic_ids ? now.topic_id : TopicId()}}};
+  }
+
+  // False if the harness cannot change the catalog.
+  bool MakeOrdinary() const {
+    return host->AmendCatalog(Mirrored(state::DesiredState::kStopped)) &&
+           host->AmendCatalog({.removed_mirrors = {"suite"}});
+  }
+
+  // A harness without a consumer is not checked.
+  void ExpectConsumed(const std::vector<Offset>& expected) {
+    if (!host->ConsumeCommitted()) return;
+    Settle();
+    EXPECT_EQ(host->ConsumeCommitted().value_or(std::vector<Offset>()), expected)
+        << "the offsets that a read_committed consumer gets";
   }
 
   template <typename Request, typename Answered>
@@ -232,6 +284,10 @@ class Partition : public Caller {
     if (can.holds_cleanup) {
       ExpectCallFenced("AllowCompaction", log, &LogStore::AllowCompaction, {leadership, end});
       ExpectCallFenced("HoldCleanup", log, &LogStore::HoldCleanup, leadership);
+    }
+    if (can.guards_writes) {
+      ExpectCallFenced("AwaitGuard", log, &LogStore::AwaitGuard, leadership);
+      ExpectCallFenced("SetAckLimit", log, &LogStore::SetAckLimit, {leadership, end});
     }
     const PreserveRequest preserve{leadership, {described.start, end}};
     const absl::Status preserved =
@@ -337,5 +393,9 @@ class Partition : public Caller {
 };
 
 }  // namespace kmirror::testkit::internal::log_store_checks
+
+// Defines a check, whose body is given `log`.
+#define LOG_STORE_CHECK(name) \
+  KMIRROR_INTERNAL_CHECK(LogStoreContract, Partition, name, *log_) void name(Partition& log)
 
 #endif  // KMIRROR_TESTKIT_CONTRACTS_INTERNAL_LOG_STORE_PARTITION_H_

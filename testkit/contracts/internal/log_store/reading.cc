@@ -4,50 +4,50 @@
 namespace kmirror::testkit::internal::log_store_checks {
 namespace {
 
-TEST_P(LogStoreContract, ANewLogIsEmpty) {
-  EXPECT_EQ(log_->range(), Range(0, 0));
-  EXPECT_EQ(log_->Describe().committed_end, Offset(0));
-  EXPECT_TRUE(log_->Read(Offset(0), kEverything).empty());
-  EXPECT_TRUE(log_->OpenTransactions().empty());
-  log_->ExpectEpochs({});
+LOG_STORE_CHECK(ANewLogIsEmpty) {
+  EXPECT_EQ(log.range(), Range(0, 0));
+  EXPECT_EQ(log.Describe().committed_end, Offset(0));
+  EXPECT_TRUE(log.Read(Offset(0), kEverything).empty());
+  EXPECT_TRUE(log.OpenTransactions().empty());
+  log.ExpectEpochs({});
 }
 
-TEST_P(LogStoreContract, TheHistoryHoldsTheBatchesEpochsAndNotTheLeaders) {
-  log_->Append(ThreeBatches());
-  log_->ExpectEpochs({{0, 0}, {2, 5}});
-  log_->host->Reelect();
-  log_->ExpectEpochs({{0, 0}, {2, 5}});
-  log_->Append({{.at = 6, .epoch = 3}});
-  log_->ExpectEpochs({{0, 0}, {2, 5}, {3, 6}});
+LOG_STORE_CHECK(TheHistoryHoldsTheBatchesEpochsAndNotTheLeaders) {
+  log.Append(ThreeBatches());
+  log.ExpectEpochs({{0, 0}, {2, 5}});
+  log.host->Reelect();
+  log.ExpectEpochs({{0, 0}, {2, 5}});
+  log.Append({{.at = 6, .epoch = 3}});
+  log.ExpectEpochs({{0, 0}, {2, 5}, {3, 6}});
 }
 
-TEST_P(LogStoreContract, NeverVouchesForALogThatHasHeldABatch) {
-  log_->Append(ThreeBatches());
-  log_->Settle();
-  EXPECT_FALSE(log_->Describe().never_held_batch);
-  log_->CutIfAble(0);
-  EXPECT_FALSE(log_->Describe().never_held_batch);
-  log_->host->Crash();
-  EXPECT_FALSE(log_->Describe().never_held_batch);
+LOG_STORE_CHECK(NeverVouchesForALogThatHasHeldABatch) {
+  log.Append(ThreeBatches());
+  log.Settle();
+  EXPECT_FALSE(log.Describe().never_held_batch);
+  log.CutIfAble(0);
+  EXPECT_FALSE(log.Describe().never_held_batch);
+  log.host->Crash();
+  EXPECT_FALSE(log.Describe().never_held_batch);
 }
 
-TEST_P(LogStoreContract, AReadBeginsAtTheBatchThatHoldsTheOffset) {
-  log_->Append(ThreeBatches());
+LOG_STORE_CHECK(AReadBeginsAtTheBatchThatHoldsTheOffset) {
+  log.Append(ThreeBatches());
   for (const Data& batch : ThreeBatches()) {
     for (int i = 0; i < batch.count; ++i) {
-      const Listing read = log_->List(log_->Read(Offset(batch.at + i), kEverything));
+      const Listing read = log.List(log.Read(Offset(batch.at + i), kEverything));
       ASSERT_FALSE(read.empty());
-      EXPECT_EQ(read.front(), log_->List({batch}).front());
+      EXPECT_EQ(read.front(), log.List({batch}).front());
     }
   }
-  EXPECT_TRUE(log_->Read(Offset(6), kEverything).empty());
+  EXPECT_TRUE(log.Read(Offset(6), kEverything).empty());
 }
 
-TEST_P(LogStoreContract, AReadKeepsToItsLimitButBringsOneBatch) {
-  log_->Append(ThreeBatches());
-  const Listing first = log_->List({ThreeBatches()[0]});
-  EXPECT_EQ(log_->List(log_->Read(Offset(0), 1)), first);
-  EXPECT_EQ(log_->List(log_->Read(Offset(0), Encode(ThreeBatches()[0]).size() + 30)), first);
+LOG_STORE_CHECK(AReadKeepsToItsLimitButBringsOneBatch) {
+  log.Append(ThreeBatches());
+  const Listing first = log.List({ThreeBatches()[0]});
+  EXPECT_EQ(log.List(log.Read(Offset(0), 1)), first);
+  EXPECT_EQ(log.List(log.Read(Offset(0), Encode(ThreeBatches()[0]).size() + 30)), first);
 }
 
 }  // namespace

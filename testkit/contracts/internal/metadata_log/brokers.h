@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kmirror/testkit/contracts/internal/caller.h"
+#include "kmirror/testkit/contracts/internal/checks.h"
 #include "kmirror/testkit/contracts/internal/metadata_log/samples.h"
 #include "kmirror/testkit/contracts/metadata_log_contract.h"
 
@@ -115,5 +116,9 @@ class Brokers : public Caller, public Samples {
 };
 
 }  // namespace kmirror::testkit::internal::metadata_log_checks
+
+// Defines a check, whose body is given `host`.
+#define METADATA_LOG_CHECK(name) \
+  KMIRROR_INTERNAL_CHECK(MetadataLogContract, Brokers, name, *host_) void name(Brokers& host)
 
 #endif  // KMIRROR_TESTKIT_CONTRACTS_INTERNAL_METADATA_LOG_BROKERS_H_

@@ -1,7 +1,6 @@
 // ChangeCatalog().
-#include <atomic>
-#include <cstdint>
 #include <memory>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -10,77 +9,85 @@
 namespace kmirror::testkit::internal::metadata_log_checks {
 namespace {
 
-TEST_P(MetadataLogContract, TheCallersEngineLearnsOfAChangeBeforeItCompletes) {
-  const int broker = host_->last();
-  const auto seen = std::make_shared<std::atomic<int64_t>>(0);
-  MetadataLogHarness* const harness = host_->harness.get();
-  ASSERT_TRUE(Succeeds(host_->Call<void>([&](Callback<void> done) {
-    host_->log(broker).ChangeCatalog(host_->FirstChange(),
-                                     [=, done = std::move(done)](absl::Status status) mutable {
-                                       *seen = harness->catalog(broker).version().value();
-                                       std::move(done)(std::move(status));
-                                     });
+METADATA_LOG_CHECK(TheCallersEngineLearnsOfAChangeBeforeItCompletes) {
+  // A completion that comes too late must not find the harness gone.
+  struct Witness {
+    std::mutex mutex;
+    MetadataLogHarness* harness = nullptr;
+    CatalogVersion seen;
+  };
+  const int broker = host.last();
+  const auto witness = std::make_shared<Witness>();
+  witness->harness = host.harness.get();
+  EXPECT_TRUE(Succeeds(host.Call<void>([&](Callback<void> done) {
+    auto look = [witness, broker, done = std::move(done)](absl::Status status) mutable {
+      const std::scoped_lock lock(witness->mutex);
+      if (witness->harness != nullptr) witness->seen = witness->harness->catalog(broker).version();
+      std::move(done)(std::move(status));
+    };
+    host.log(broker).ChangeCatalog(host.FirstChange(), std::move(look));
   })));
-  EXPECT_EQ(seen->load(), host_->Version(1).value());
+  const std::scoped_lock lock(witness->mutex);
+  witness->harness = nullptr;
+  EXPECT_EQ(witness->seen, host.Version(1));
 }
 
-TEST_P(MetadataLogContract, EveryEngineLearnsOfEveryChangeInOrder) {
+METADATA_LOG_CHECK(EveryEngineLearnsOfEveryChangeInOrder) {
   const std::vector<CatalogChange> changes = {
-      host_->FirstChange(),
-      host_->AddMirror(2, "other"),
-      {.version = host_->Version(3), .removed_mirrors = {"other"}}};
+      host.FirstChange(),
+      host.AddMirror(2, "other"),
+      {.version = host.Version(3), .removed_mirrors = {"other"}}};
   int turn = 0;
   for (const CatalogChange& change : changes) {
-    ASSERT_TRUE(Succeeds(host_->Change(change, turn++ % host_->harness->broker_count())));
+    ASSERT_TRUE(Succeeds(host.Change(change, turn++ % host.harness->broker_count())));
   }
-  EXPECT_TRUE(host_->AllLearn(changes));
+  EXPECT_TRUE(host.AllLearn(changes));
 }
 
-TEST_P(MetadataLogContract, AChangeThatIsNotTheNextIsAConflict) {
-  ASSERT_TRUE(Succeeds(host_->Change(host_->FirstChange())));
-  EXPECT_TRUE(Fails(host_->Change(host_->AddMirror(1, "late")), IsConflict));
-  EXPECT_TRUE(Fails(host_->Change(host_->AddMirror(3, "early")), IsConflict));
-  EXPECT_TRUE(host_->AllLearn({host_->FirstChange()}));
+METADATA_LOG_CHECK(AChangeThatIsNotTheNextIsAConflict) {
+  ASSERT_TRUE(Succeeds(host.Change(host.FirstChange())));
+  EXPECT_TRUE(Fails(host.Change(host.AddMirror(1, "late")), IsConflict));
+  EXPECT_TRUE(Fails(host.Change(host.AddMirror(3, "early")), IsConflict));
+  EXPECT_TRUE(host.AllLearn({host.FirstChange()}));
 }
 
-TEST_P(MetadataLogContract, OfTwoChangesAtOnceOneWins) {
+METADATA_LOG_CHECK(OfTwoChangesAtOnceOneWins) {
   const auto start = [&](int broker, const char* name) {
-    return host_->Start<void>([&](auto done) {
-      host_->log(broker).ChangeCatalog(host_->AddMirror(2, name), std::move(done));
+    return host.Start<void>([&](auto done) {
+      host.log(broker).ChangeCatalog(host.AddMirror(2, name), std::move(done));
     });
   };
-  ASSERT_TRUE(Succeeds(host_->Change(host_->FirstChange())));
+  ASSERT_TRUE(Succeeds(host.Change(host.FirstChange())));
   const auto first = start(0, "first");
-  const auto second = start(host_->last(), "second");
-  const bool first_won = host_->Await(first).ok();
-  EXPECT_NE(host_->Await(second).ok(), first_won);
+  const auto second = start(host.last(), "second");
+  const bool first_won = host.Await(first).ok();
+  EXPECT_NE(host.Await(second).ok(), first_won);
   EXPECT_TRUE(
-      host_->AllLearn({host_->FirstChange(), host_->AddMirror(2, first_won ? "first" : "second")}));
+      host.AllLearn({host.FirstChange(), host.AddMirror(2, first_won ? "first" : "second")}));
 }
 
-TEST_P(MetadataLogContract, TheCatalogSurvivesACrash) {
-  ASSERT_TRUE(Succeeds(host_->Change(host_->FirstChange())));
-  host_->harness->Crash();
-  EXPECT_TRUE(host_->AllLearn({host_->FirstChange()}));
-  EXPECT_TRUE(Fails(host_->Change(host_->AddMirror(1, "late")), IsConflict));
-  EXPECT_TRUE(Succeeds(host_->Change(host_->AddMirror(2, "next"))));
+METADATA_LOG_CHECK(TheCatalogSurvivesACrash) {
+  ASSERT_TRUE(Succeeds(host.Change(host.FirstChange())));
+  host.harness->Crash();
+  EXPECT_TRUE(host.AllLearn({host.FirstChange()}));
+  EXPECT_TRUE(Fails(host.Change(host.AddMirror(1, "late")), IsConflict));
+  EXPECT_TRUE(Succeeds(host.Change(host.AddMirror(2, "next"))));
 }
 
-TEST_P(MetadataLogContract, ARemovedTopicStaysOutOfTheCatalogAndAnotherKeepsItsRecords) {
+METADATA_LOG_CHECK(ARemovedTopicStaysOutOfTheCatalogAndAnotherKeepsItsRecords) {
   const std::vector<CatalogChange> changes = {
-      host_->FirstChange(),
-      {.version = host_->Version(2),
-       .topics = {{.name = "gone", .mirror = "m", .id = host_->Id(3)}}},
-      {.version = host_->Version(3), .removed_topics = {"gone"}}};
-  ASSERT_TRUE(Succeeds(host_->Change(changes[0])));
-  ASSERT_TRUE(Succeeds(host_->Store(host_->Record(4, 1))));
-  ASSERT_TRUE(Succeeds(host_->Change(changes[1])));
-  ASSERT_TRUE(Succeeds(host_->Change(changes[2])));
-  EXPECT_TRUE(host_->AllLearn(changes));
-  host_->harness->Crash();
-  EXPECT_TRUE(host_->AllLearn(changes));
-  EXPECT_TRUE(host_->OnEveryBroker(
-      [&](int i) { return host_->Load(host_->Key(), i) == host_->Record(4, 1); }));
+      host.FirstChange(),
+      {.version = host.Version(2), .topics = {{.name = "gone", .mirror = "m", .id = host.Id(3)}}},
+      {.version = host.Version(3), .removed_topics = {"gone"}}};
+  ASSERT_TRUE(Succeeds(host.Change(changes[0])));
+  ASSERT_TRUE(Succeeds(host.Store(host.Record(4, 1))));
+  ASSERT_TRUE(Succeeds(host.Change(changes[1])));
+  ASSERT_TRUE(Succeeds(host.Change(changes[2])));
+  EXPECT_TRUE(host.AllLearn(changes));
+  host.harness->Crash();
+  EXPECT_TRUE(host.AllLearn(changes));
+  EXPECT_TRUE(
+      host.OnEveryBroker([&](int i) { return host.Load(host.Key(), i) == host.Record(4, 1); }));
 }
 
 }  // namespace

@@ -39,52 +39,52 @@ void ExpectAcls(Target& host, Acls expected) {
   });
 }
 
-TEST_P(SyncTargetContract, CreatesEachAclOnceAndDeletesExactlyTheOneThatIsNamed) {
-  const Acls all = Relatives(*host_);
-  Target::Able(host_->has.acls, host_->Ask(&SyncTarget::DescribeAcls));
-  if (!Target::Able(host_->has.acls, host_->AlterAcls({.created = all}))) return;
-  ExpectAcls(*host_, all);
+SYNC_TARGET_CHECK(CreatesEachAclOnceAndDeletesExactlyTheOneThatIsNamed) {
+  const Acls all = Relatives(host);
+  Target::Able(host.has.acls, host.Ask(&SyncTarget::DescribeAcls));
+  if (!Target::Able(host.has.acls, host.AlterAcls({.created = all}))) return;
+  ExpectAcls(host, all);
   for (int turn = 0; turn < 2; ++turn) {
-    EXPECT_TRUE(Succeeds(host_->AlterAcls({.created = {all[1]}, .deleted = {all[0]}})));
-    ExpectAcls(*host_, {all.begin() + 1, all.end()});
+    EXPECT_TRUE(Succeeds(host.AlterAcls({.created = {all[1]}, .deleted = {all[0]}})));
+    ExpectAcls(host, {all.begin() + 1, all.end()});
   }
 }
 
-TEST_P(SyncTargetContract, AChangeOfAclsSurvivesACrash) {
-  const Acls all = Relatives(*host_);
-  if (!Target::Able(host_->has.acls, host_->AlterAcls({.created = {all[0], all[1]}}))) return;
-  ExpectAcls(*host_, {all[0], all[1]});
-  ASSERT_TRUE(Succeeds(host_->AlterAcls({.created = {all[2]}, .deleted = {all[0]}})));
-  host_->harness->Crash();
-  ExpectAcls(*host_, {all[1], all[2]});
+SYNC_TARGET_CHECK(AChangeOfAclsSurvivesACrash) {
+  const Acls all = Relatives(host);
+  if (!Target::Able(host.has.acls, host.AlterAcls({.created = {all[0], all[1]}}))) return;
+  ExpectAcls(host, {all[0], all[1]});
+  ASSERT_TRUE(Succeeds(host.AlterAcls({.created = {all[2]}, .deleted = {all[0]}})));
+  host.harness->Crash();
+  ExpectAcls(host, {all[1], all[2]});
 }
 
-TEST_P(SyncTargetContract, TheResourcesHoldEveryTopicButTheInternalOnes) {
+SYNC_TARGET_CHECK(TheResourcesHoldEveryTopicButTheInternalOnes) {
   // On Kafka this creates an internal topic.
-  host_->CommitIfAble({{host_->Consumers("group"), At(1)}});
-  const Result<LocalResources> answer = host_->Ask(&SyncTarget::DescribeResources);
-  if (!Target::Able(host_->has.resources, answer)) return;
+  host.CommitIfAble({{host.Consumers("group"), At(1)}});
+  const Result<LocalResources> answer = host.Ask(&SyncTarget::DescribeResources);
+  if (!Target::Able(host.has.resources, answer)) return;
   const LocalResources resources = Must(answer);
-  EXPECT_EQ(std::ranges::count(resources.topics, host_->topic), 1);
+  EXPECT_EQ(std::ranges::count(resources.topics, host.topic), 1);
   EXPECT_EQ(std::ranges::count(resources.topics, "__consumer_offsets"), 0);
-  EXPECT_TRUE(resources.open_without_acls || !host_->has.open_without_acls)
+  EXPECT_TRUE(resources.open_without_acls || !host.has.open_without_acls)
       << "a first ACL would lock every other client out";
 }
 
-TEST_P(SyncTargetContract, TheResourcesHoldEachGroupWithItsTopicsAndEachTransactionalId) {
-  if (!Target::Able(host_->has.resources, host_->Ask(&SyncTarget::DescribeResources))) return;
-  const Group reader = host_->Consumers("reader");
-  const Group newcomer = host_->Consumers("newcomer");
-  const bool groups = host_->CommitIfAble({{reader, At(1)}});
-  if (groups) host_->harness->SetMember(newcomer.id, true);
-  if (host_->has.transactional_ids) host_->harness->InitTransactions(host_->Name("writer"));
+SYNC_TARGET_CHECK(TheResourcesHoldEachGroupWithItsTopicsAndEachTransactionalId) {
+  if (!Target::Able(host.has.resources, host.Ask(&SyncTarget::DescribeResources))) return;
+  const Group reader = host.Consumers("reader");
+  const Group newcomer = host.Consumers("newcomer");
+  const bool groups = host.CommitIfAble({{reader, At(1)}});
+  if (groups) host.harness->SetMember(newcomer.id, true);
+  if (host.has.transactional_ids) host.harness->InitTransactions(host.Name("writer"));
 
-  LocalResources resources = Must(host_->Ask(&SyncTarget::DescribeResources));
+  LocalResources resources = Must(host.Ask(&SyncTarget::DescribeResources));
   EXPECT_EQ(resources.groups.contains(newcomer.id), groups) << "it has a member, and no offset";
   EXPECT_EQ(resources.groups[newcomer.id], Names{});
-  EXPECT_EQ(resources.groups[reader.id], groups ? Names{host_->topic} : Names{});
-  EXPECT_EQ(std::ranges::count(resources.transactional_ids, host_->Name("writer")),
-            host_->has.transactional_ids ? 1 : 0);
+  EXPECT_EQ(resources.groups[reader.id], groups ? Names{host.topic} : Names{});
+  EXPECT_EQ(std::ranges::count(resources.transactional_ids, host.Name("writer")),
+            host.has.transactional_ids ? 1 : 0);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/contracts/internal/caller.h"
+#include "kmirror/testkit/contracts/internal/checks.h"
 #include "kmirror/testkit/contracts/sync_target_contract.h"
 
 namespace kmirror::testkit::internal::sync_target_checks {
@@ -151,5 +152,9 @@ class Target : public Caller {
 };
 
 }  // namespace kmirror::testkit::internal::sync_target_checks
+
+// Defines a check, whose body is given `host`.
+#define SYNC_TARGET_CHECK(name) \
+  KMIRROR_INTERNAL_CHECK(SyncTargetContract, Target, name, *host_) void name(Target& host)
 
 #endif  // KMIRROR_TESTKIT_CONTRACTS_INTERNAL_SYNC_TARGET_TARGET_H_

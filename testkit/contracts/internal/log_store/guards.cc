@@ -1,0 +1,124 @@
+// AwaitGuard(), SetAckLimit(), and the writes that a guard refuses or holds.
+#include <cstdint>
+#include <vector>
+
+#include "kmirror/testkit/contracts/internal/log_store/partition.h"
+
+namespace kmirror::testkit::internal::log_store_checks {
+namespace {
+
+using Producers = std::vector<ProducerId>;
+
+Producers AwaitGuard(Partition& log) {
+  const Leadership now = log.host->leadership();
+  return Must(
+      log.Call<Producers>([&](auto done) { log.store().AwaitGuard(now, std::move(done)); }));
+}
+
+void SetAckLimit(Partition& log, Offset limit, bool refuses = false) {
+  const AckLimitRequest request{log.host->leadership(), limit, refuses};
+  EXPECT_TRUE(Succeeds(
+      log.Call<void>([&](auto done) { log.store().SetAckLimit(request, std::move(done)); })));
+}
+
+// Makes the topic an ordinary one that has the guard. False if that cannot be checked here.
+bool GuardIfAble(Partition& log, state::Guard guard) {
+  if (!log.can.guards_writes || !log.MakeOrdinary()) return false;
+  guard.topic = log.host->leadership().partition.topic;
+  guard.topic_id = log.host->leadership().topic_id;
+  guard.cluster_id = "other";
+  guard.mirror = "theirs";
+  log.host->AmendCatalog({.guards = {guard}});
+  AwaitGuard(log);
+  return true;
+}
+
+bool CloseIfAble(Partition& log) { return GuardIfAble(log, {.fence = ClaimId(1)}); }
+bool HoldIfAble(Partition& log) { return GuardIfAble(log, {.hold = ClaimId(1), .token = 1}); }
+
+// With the calls that an engine makes when a guard ends.
+void EndGuard(Partition& log, state::CatalogChange change = {}) {
+  change.removed_guards = {log.host->leadership().partition.topic};
+  log.host->AmendCatalog(change);
+  SetAckLimit(log, kNoOffset);
+  AwaitGuard(log);
+}
+
+// Every replica has the log, so only the guard can keep the answer back.
+void ExpectWaiting(Partition& log, const Answer<void>& write) {
+  log.Settle();
+  log.host->Run(absl::Milliseconds(100));
+  EXPECT_FALSE(write.result().has_value())
+      << "a write beyond the ack limit was answered: " << write.result().value();
+}
+
+Answer<void> StartHeldWrite(Partition& log, int count) {
+  const Offset before = log.end();
+  Answer<void> write = log.StartProduce({.count = count});
+  EXPECT_TRUE(log.Eventually([&] { return log.end() > before || write.result().has_value(); }));
+  ExpectWaiting(log, write);
+  return write;
+}
+
+LOG_STORE_CHECK(AClosedTopicAsksProducersToRetryUntilItsGuardEnds) {
+  if (!CloseIfAble(log)) return;
+  EXPECT_TRUE(Fails(log.Refusal({}), IsRetriable));
+  for (const auto change : {&LogStoreHarness::FailOver, &LogStoreHarness::Crash}) {
+    log.Settle();
+    (*log.host.*change)();
+    EXPECT_TRUE(Fails(log.Refusal({}), IsRetriable)) << "under a new leadership";
+  }
+  EndGuard(log);
+  EXPECT_TRUE(log.Stores({}));
+}
+
+LOG_STORE_CHECK(AClosedTopicNamesEachTransactionalProducerThatItRefusedOnce) {
+  if (!CloseIfAble(log)) return;
+  EXPECT_TRUE(Fails(log.Refusal({.producer = kProducer + 1}), IsRetriable));
+  // A host whose clients have no transactions refuses this one for good, before its guard does.
+  const bool guarded = IsRetriable(log.Refusal({.producer = kProducer, .transactional = true}));
+  EXPECT_EQ(AwaitGuard(log), guarded ? Producers{ProducerId(kProducer)} : Producers{});
+  EXPECT_EQ(AwaitGuard(log), Producers{});
+}
+
+LOG_STORE_CHECK(AWriteIsAcknowledgedOnlyOnceItEndsAtOrBelowTheLimit) {
+  if (!HoldIfAble(log)) return;
+  const Answer<void> first = StartHeldWrite(log, 2);
+  const Answer<void> second = StartHeldWrite(log, 1);
+  SetAckLimit(log, Offset(1));
+  ExpectWaiting(log, first);
+  SetAckLimit(log, Offset(2));
+  EXPECT_TRUE(Succeeds(log.Await(first)));
+  ExpectWaiting(log, second);
+  EndGuard(log);
+  EXPECT_TRUE(Succeeds(log.Await(second))) << "once the guard has ended";
+}
+
+LOG_STORE_CHECK(AnAckLimitEndsWithItsLeadership) {
+  if (!HoldIfAble(log)) return;
+  SetAckLimit(log, Offset(100));
+  EXPECT_TRUE(log.Stores({}));
+  log.host->Reelect();
+  const Answer<void> write = StartHeldWrite(log, 1);
+  SetAckLimit(log, Offset(2));
+  EXPECT_TRUE(Succeeds(log.Await(write)));
+}
+
+LOG_STORE_CHECK(ASynchronousTopicRefusesWritesWhileItsMirrorIsSilentAndTransactionsForGood) {
+  if (!HoldIfAble(log)) return;
+  SetAckLimit(log, Offset(100), /*refuses=*/true);
+  EXPECT_TRUE(Fails(log.Refusal({}), IsRetriable));
+  SetAckLimit(log, Offset(100));
+  EXPECT_TRUE(log.Stores({}));
+  EXPECT_FALSE(IsRetriable(log.Refusal({.producer = kProducer, .transactional = true})));
+}
+
+LOG_STORE_CHECK(AWriteThatWaitsFailsOnceItsTopicIsAMirrors) {
+  if (!HoldIfAble(log)) return;
+  const Answer<void> write = StartHeldWrite(log, 1);
+  EndGuard(log, log.Mirrored(state::DesiredState::kMirroring));
+  EXPECT_FALSE(log.Await(write).ok()) << "the mirror may truncate what was acknowledged";
+}
+
+}  // namespace
+}  // namespace kmirror::testkit::internal::log_store_checks
