@@ -2,7 +2,6 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from contextlib import ExitStack
 
 from harness.clients import CONSUMER_DEFAULTS, Record, Settings
@@ -10,6 +9,9 @@ from harness.cluster import Cluster
 from harness.reads import ABORTED, Partition, Survey, finding
 from harness.traffic import Application
 from harness.waiting import eventually, wait_for
+
+# A producer that soon gives up on a write that is refused or held.
+IMPATIENT = {"delivery.timeout.ms": "1500", "request.timeout.ms": "1000", "linger.ms": "0"}
 
 _eras = itertools.count()
 
@@ -145,8 +147,3 @@ class Load(ExitStack):
         for partition, records in Survey(cluster, self.partitions).read().items():
             held[partition.topic] += records
         return held
-
-
-def abandon_all(loads: Iterable[Load]) -> None:
-    for load in loads:
-        load.abandon()

@@ -21,9 +21,7 @@ from harness.reads import wait_until_caught_up
 from harness.rights import Operation, Resource, acls_of, allow, grant
 from harness.transactions.failover import assert_none
 from harness.waiting import eventually, wait_for, wait_until_equal
-from harness.zero_loss import Load
-
-IMPATIENT = {"delivery.timeout.ms": "1500", "request.timeout.ms": "1000", "linger.ms": "0"}
+from harness.zero_loss import IMPATIENT, Load
 
 
 def switch_over(mirror: Mirror, reverse: Mirror) -> dict[str, Any]:

@@ -19,9 +19,7 @@ from harness.rights import Operation, Resource, allow, grant, revoke
 from harness.transactions.failover import about, assert_none, coordinators
 from harness.waiting import wait_for
 from harness.wire import Api
-from harness.zero_loss import Load
-
-IMPATIENT = {"delivery.timeout.ms": "1500", "request.timeout.ms": "1000", "linger.ms": "0"}
+from harness.zero_loss import IMPATIENT, Load
 
 
 def force_off(source: Cluster) -> str:
