@@ -35,7 +35,10 @@ PUBLIC_LIBRARIES = {
 
 # These link GoogleTest.
 PUBLIC_TEST_LIBRARIES = {
+    "capi_cluster": "//capi/testkit/cluster",
+    "capi_contracts": "//capi/testkit:contracts",
     "log_store_contract": "//testkit/contracts:log_store",
+    "log_store_stories": "//testkit/contracts:log_store_stories",
     "metadata_log_contract": "//testkit/contracts:metadata_log",
     "source_client_contract": "//testkit/contracts:source_client",
     "sync_target_contract": "//testkit/contracts:sync_target",
@@ -64,6 +67,8 @@ PUBLIC_HEADERS = [
     "capabilities.h",
     "capi/kmirror.h",
     "capi/parts/kmirror_parts.h",
+    "capi/testkit/cluster/kmirror_cluster.h",
+    "capi/testkit/kmirror_contracts.h",
     "coordinator.h",
     "engine.h",
     "engine_options.h",
@@ -99,6 +104,7 @@ PUBLIC_HEADERS = [
     "sync_target.h",
     "testkit/contracts/harness.h",
     "testkit/contracts/log_store_contract.h",
+    "testkit/contracts/log_store_stories.h",
     "testkit/contracts/metadata_log_contract.h",
     "testkit/contracts/source_client_contract.h",
     "testkit/contracts/sync_target_contract.h",
