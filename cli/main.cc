@@ -1,7 +1,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -21,13 +20,6 @@ std::optional<TerminalSize> TerminalAt(int descriptor) {
   return TerminalSize{.rows = size.ws_row, .columns = size.ws_col};
 }
 
-// The time of day at the start, and what has passed since: a step of the clock ends no wait.
-absl::Time SteadyNow() {
-  static const absl::Time start = absl::Now();
-  static const auto steady_start = std::chrono::steady_clock::now();
-  return start + absl::FromChrono(std::chrono::steady_clock::now() - steady_start);
-}
-
 }  // namespace
 }  // namespace kmirror::cli
 
@@ -37,6 +29,5 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   return cli::Run({argv + 1, argv + argc},
                   {.out = {std::cout, [] { return cli::TerminalAt(STDOUT_FILENO); }},
-                   .err = {std::cerr, [] { return cli::TerminalAt(STDERR_FILENO); }},
-                   .clock = {.now = cli::SteadyNow}});
+                   .err = {std::cerr, [] { return cli::TerminalAt(STDERR_FILENO); }}});
 }

@@ -3,48 +3,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/cli/actions/actions.h"
-#include "kmirror/cli/output/text.h"
+#include "kmirror/cli/actions/perform.h"
+#include "kmirror/cli/command_line.h"
 #include "kmirror/cli/session/connect.h"
-#include "kmirror/cli/session/options.h"
 
 namespace kmirror::cli {
 namespace {
-
-absl::Status RunAction(Session& session) {
-  const Options& options = session.options();
-  switch (options.action) {
-    case Action::kCreate:
-      return Create(session);
-    case Action::kAlter:
-      return Alter(session);
-    case Action::kStart:
-      return options.dry_run ? DryRun(session) : Start(session);
-    case Action::kStop:
-      return options.dry_run ? DryRunStop(session) : Stop(session);
-    case Action::kSwitchover:
-      return options.abort ? AbortSwitchover(session) : SwitchOver(session);
-    case Action::kSynchronous:
-      return SetSynchronous(session);
-    case Action::kPause:
-      return Pause(session);
-    case Action::kResume:
-      return Resume(session);
-    case Action::kRecover:
-      return Recover(session);
-    case Action::kDelete:
-      return Delete(session);
-    case Action::kList:
-      return List(session);
-    case Action::kDescribe:
-      return options.watch ? Watch(session) : Describe(session);
-    case Action::kVerify:
-      return Verify(session);
-    case Action::kSalvage:
-      return Salvage(session);
-  }
-  return absl::InternalError("unknown action");
-}
 
 // False if it has reported a failure itself.
 absl::StatusOr<bool> RunCommand(std::vector<std::string> arguments,
@@ -60,10 +24,7 @@ absl::StatusOr<bool> RunCommand(std::vector<std::string> arguments,
   const auto connection = Connect({options->bootstrap_server, "--bootstrap-server"},
                                   options->command_config, environment);
   if (!connection.ok()) return connection.status();
-  Destination destination(*connection->client, *options, environment);
-  Session session(*options, environment, destination);
-  if (absl::Status status = RunAction(session); !status.ok()) return status;
-  return !session.failed();
+  return Perform(*options, *connection->client, environment);
 }
 
 }  // namespace
@@ -73,7 +34,7 @@ int Run(std::vector<std::string> arguments, const Environment& environment) {
   absl::Status status = succeeded.status();
   if (!environment.out.text.flush()) status.Update(absl::DataLossError("cannot write the output"));
   if (status.ok()) return *succeeded ? 0 : 1;
-  environment.err.text << "Error: " << Printable(status.message()) << '\n';
+  environment.Tell(Notice::kError, status.message());
   return 1;
 }
 

@@ -2,9 +2,9 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/adapters/properties/properties.h"
 #include "kmirror/cli/actions/actions.h"
 #include "kmirror/cli/output/describe_text.h"
+#include "kmirror/cli/session/connect.h"
 #include "kmirror/settings.h"
 
 namespace kmirror::cli {
@@ -18,16 +18,15 @@ absl::Status Report(Session& session, const Outcome& outcome) {
 
 template <typename Request>
 absl::Status Configure(Session& session, const char* verb) {
-  const std::string& path = session.options().mirror_config;
-  const absl::StatusOr<properties::File> file = properties::Read(path);
+  const Config& config = session.options().mirror_config;
+  const absl::StatusOr<properties::File> file = Load(config, session.environment());
   if (!file.ok()) return file.status();
-  for (const std::string& warning : file->warnings) session.Warn(warning);
   auto request = session.NewRequest<Request>();
   for (const auto& [key, value] : file->values) {
     if (key.size() + value.size() > wire::kAdminStringBytesMax) {
       const std::string problem =
           absl::StrCat(SettingLabel(key), ": it is over ", wire::kAdminStringBytesMax, " bytes");
-      return properties::Locate(absl::InvalidArgumentError(problem), path, *file);
+      return Locate(absl::InvalidArgumentError(problem), config, *file);
     }
     request.config.push_back({key, value});
   }
@@ -37,7 +36,7 @@ absl::Status Configure(Session& session, const char* verb) {
   }
   const auto response = session.Call(request);
   if (ErrorCodeOf(response.status()) == ErrorCode::kInvalidConfig) {
-    return properties::Locate(response.status(), path, *file);
+    return Locate(response.status(), config, *file);
   }
   if (!response.ok()) return response.status();
   return Report(session,

@@ -4,21 +4,25 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "kmirror/adapters/properties/properties.h"
-#include "kmirror/cli/output/text.h"
-#include "kmirror/cli/session/options.h"
 
 namespace kmirror::cli {
 
-absl::StatusOr<Connection> Connect(const ClusterAddress& address,
-                                   const std::optional<std::string>& path,
+absl::StatusOr<properties::File> Load(const Config& config, const Environment& environment) {
+  if (!config.path) return properties::File{.values = config.values};
+  absl::StatusOr<properties::File> file = properties::Read(*config.path);
+  if (!file.ok()) return file;
+  for (const std::string& warning : file->warnings) environment.Tell(Notice::kWarning, warning);
+  return file;
+}
+
+absl::Status Locate(const absl::Status& error, const Config& config, const properties::File& file) {
+  return config.path ? properties::Locate(error, *config.path, file) : error;
+}
+
+absl::StatusOr<Connection> Connect(const ClusterAddress& address, const Config& config,
                                    const Environment& environment) {
-  absl::StatusOr<properties::File> file = properties::File();
-  if (path) file = properties::Read(*path);
+  const absl::StatusOr<properties::File> file = Load(config, environment);
   if (!file.ok()) return file.status();
-  for (const std::string& warning : file->warnings) {
-    environment.err.text << "Warning: " << Printable(warning) << '\n';
-  }
   Properties settings = file->values;
   settings.try_emplace("client.id", "kafka-cluster-mirrors");
   const bool from_file = address.is_default && settings.contains(kBootstrapServersKey);
@@ -29,7 +33,7 @@ absl::StatusOr<Connection> Connect(const ClusterAddress& address,
   if (!from_file && absl::ConsumePrefix(&message, kBootstrapServersKey)) {
     return absl::InvalidArgumentError(absl::StrCat(address.given_by, message));
   }
-  return path ? properties::Locate(client.status(), *path, *file) : client.status();
+  return Locate(client.status(), config, *file);
 }
 
 }  // namespace kmirror::cli

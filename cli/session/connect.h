@@ -1,21 +1,27 @@
-// Makes the tool's client of a cluster from a file of client properties.
+// Reads settings, and makes the tool's client of a cluster from them.
 #ifndef KMIRROR_CLI_SESSION_CONNECT_H_
 #define KMIRROR_CLI_SESSION_CONNECT_H_
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "kmirror/adapters/properties/properties.h"
 #include "kmirror/cli/session/environment.h"
+#include "kmirror/cli/session/options.h"
 
 namespace kmirror::cli {
+
+// Warns of what is doubtful in a file.
+absl::StatusOr<properties::File> Load(const Config& config, const Environment& environment);
+// An error about those settings, with the file and the line if they came from one.
+absl::Status Locate(const absl::Status& error, const Config& config, const properties::File& file);
 
 struct ClusterAddress {
   std::string servers;
   // For a message, such as "--bootstrap-server".
   std::string given_by;
-  // The file's own bootstrap.servers comes first.
+  // The settings' own bootstrap.servers comes first.
   bool is_default = false;
 };
 
@@ -25,8 +31,7 @@ struct Connection {
 };
 
 // An error names the line of the file that has caused it.
-absl::StatusOr<Connection> Connect(const ClusterAddress& address,
-                                   const std::optional<std::string>& path,
+absl::StatusOr<Connection> Connect(const ClusterAddress& address, const Config& config,
                                    const Environment& environment);
 
 }  // namespace kmirror::cli

@@ -27,8 +27,8 @@ std::string Fitted(absl::string_view line, const TerminalSize& size) {
 
 }  // namespace
 
-Progress::Progress(const Stream& stream, const client::Clock& clock)
-    : stream_(stream), clock_(clock), last_shown_(clock.now()) {}
+Progress::Progress(const Stream& stream, const Environment& environment)
+    : stream_(stream), environment_(environment), last_shown_(environment.clock.now()) {}
 
 Progress::~Progress() {
   if (drawn_) stream_.text << '\r' << kEraseRestOfLine << std::flush;
@@ -36,12 +36,14 @@ Progress::~Progress() {
 
 void Progress::Show(absl::string_view text) {
   const std::optional<TerminalSize> terminal = stream_.terminal();
-  const absl::Time now = clock_.now();
+  const absl::Time now = environment_.clock.now();
   if (now - last_shown_ < (terminal ? kTerminalInterval : kPipeInterval)) return;
   last_shown_ = now;
   if (terminal) {
     stream_.text << '\r' << Fitted(text, *terminal) << kEraseRestOfLine << std::flush;
     drawn_ = true;
+  } else if (environment_.listener) {
+    environment_.listener(Notice::kProgress, Printable(text));
   } else {
     stream_.text << Printable(text) << '\n' << std::flush;
   }

@@ -8,10 +8,11 @@
 
 namespace kmirror::cli {
 
-// One line on a terminal, which the destructor erases. A pipe gets a line every five seconds.
+// One line on a terminal, which the destructor erases. A pipe, or the environment's listener, gets
+// a line every five seconds.
 class Progress {
  public:
-  Progress(const Stream& stream, const client::Clock& clock);
+  Progress(const Stream& stream, const Environment& environment);
   ~Progress();
 
   Progress(const Progress&) = delete;
@@ -22,7 +23,7 @@ class Progress {
 
  private:
   const Stream& stream_;
-  const client::Clock& clock_;
+  const Environment& environment_;
   absl::Time last_shown_;
   bool drawn_ = false;
 };

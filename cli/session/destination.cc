@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kmirror/cli/output/text.h"
+#include "absl/strings/str_cat.h"
 
 namespace kmirror::cli {
 
@@ -20,8 +20,9 @@ absl::StatusOr<wire::AdminCarrier> Destination::Exchange(wire::AdminCarrier requ
   if (!failing_since_) failing_since_ = environment_.clock.now();
   // A watch shows it on its screen.
   if (outage() >= kSilenceMax && !options_.watch && !std::exchange(warned_, true)) {
-    environment_.err.text << "Warning: no broker is responding; retrying until the timeout: "
-                          << Printable(status.message()) << '\n';
+    environment_.Tell(
+        Notice::kWarning,
+        absl::StrCat("no broker is responding; retrying until the timeout: ", status.message()));
   }
   return reply;
 }

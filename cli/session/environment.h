@@ -9,6 +9,8 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
 #include "kmirror/adapters/client/acl_client.h"
 #include "kmirror/adapters/client/admin_client.h"
 #include "kmirror/adapters/client/operations.h"
@@ -26,14 +28,24 @@ struct Stream {
   std::function<std::optional<TerminalSize>()> terminal = [] { return std::nullopt; };
 };
 
+// The time of day at the start, and what has passed since: a step of the clock ends no wait.
+absl::Time SteadyNow();
+
+enum class Notice { kProgress, kWarning, kError };
+
 struct Environment {
+  // A warning or an error, on `err` or to the listener. Takes any bytes.
+  void Tell(Notice notice, absl::string_view text) const;
+
   Stream out = {std::cout};
   Stream err = {std::cerr};
   std::function<absl::StatusOr<std::unique_ptr<client::AdminClient>>(const Properties&)> connect =
       [](const auto& properties) { return client::AdminClient::Create(properties); };
-  client::Clock clock;
+  client::Clock clock = {.now = SteadyNow};
   std::function<absl::StatusOr<std::unique_ptr<zero_loss::SourceAcls>>(const Properties&)>
       connect_acls = [](const auto& properties) { return client::MakeAclClient(properties); };
+  // For a program. If it is set, it gets each line that would go to `err`, without its label.
+  std::function<void(Notice, absl::string_view)> listener;
 };
 
 }  // namespace kmirror::cli

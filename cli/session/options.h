@@ -1,4 +1,4 @@
-// The command line of kafka-cluster-mirrors.
+// What one run of the tool is asked to do, by its command line or through the C API.
 #ifndef KMIRROR_CLI_SESSION_OPTIONS_H_
 #define KMIRROR_CLI_SESSION_OPTIONS_H_
 
@@ -6,8 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "absl/types/span.h"
+#include "kmirror/wire/types.h"
 
 namespace kmirror::cli {
 
@@ -32,6 +35,15 @@ inline constexpr char kBootstrapServersKey[] = "bootstrap.servers";
 // As the file of --export.
 inline constexpr char kStandardOutput[] = "-";
 inline constexpr absl::Duration kDefaultTimeout = absl::Minutes(2);
+inline constexpr absl::Duration kTimeMax = absl::Hours(24);
+
+// Settings: a file that the command line names, or else those that a program gives.
+struct Config {
+  std::optional<std::string> path;
+  Properties values;
+
+  bool given() const { return path || !values.empty(); }
+};
 
 struct Options {
   // For --help and --version: print this, and do nothing else.
@@ -39,9 +51,9 @@ struct Options {
 
   Action action = Action::kList;
   std::string bootstrap_server;
-  std::optional<std::string> command_config;
+  Config command_config;
   std::optional<std::string> mirror;
-  std::string mirror_config;
+  Config mirror_config;
   // Unset for the whole mirror.
   std::optional<std::vector<std::string>> topics;
   bool json = false;
@@ -53,7 +65,7 @@ struct Options {
   bool drain = false;
   absl::Duration quiet_period = absl::Seconds(2);
   // Of --switchover and --synchronous.
-  std::optional<std::string> source_command_config;
+  Config source_command_config;
   bool force = false;
   std::string reverse;
   bool abort = false;
@@ -71,8 +83,26 @@ struct Options {
   bool set_aside = false;
 };
 
-// Takes the arguments after the program's name.
-absl::StatusOr<Options> ParseOptions(std::vector<std::string> arguments);
+struct ActionFlag {
+  enum class Use { kNo, kOptional, kRequired };
+
+  const char* name;
+  Action action;
+  Use mirror;
+  Use mirror_config;
+  Use topics;
+  const char* help;
+  // If it takes one.
+  const char* value = nullptr;
+};
+
+// One for each action.
+absl::Span<const ActionFlag> ActionFlags();
+
+// An action may rely on what these two have passed. `given` is asked about a flag, such as
+// "--drain", and about the actions' own.
+absl::Status CheckFlags(const ActionFlag& action, absl::FunctionRef<bool(const char* flag)> given);
+absl::Status CheckValues(const Options& options);
 
 }  // namespace kmirror::cli
 

@@ -47,15 +47,13 @@ absl::StatusOr<Description> Session::DescribeMirrors(bool with_partitions) const
 
 Progress Session::NewProgress() const {
   const bool out_is_data = options_.json || options_.export_path == kStandardOutput;
-  return {out_is_data ? environment_.err : environment_.out, environment_.clock};
+  return {out_is_data ? environment_.err : environment_.out, environment_};
 }
 
-void Session::Warn(absl::string_view text) const {
-  environment_.err.text << "Warning: " << Printable(text) << '\n';
-}
+void Session::Warn(absl::string_view text) const { environment_.Tell(Notice::kWarning, text); }
 
 void Session::Fail(absl::string_view text) {
-  environment_.err.text << "Error: " << Printable(text) << '\n';
+  environment_.Tell(Notice::kError, text);
   failed_ = true;
 }
 
