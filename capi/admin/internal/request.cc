@@ -125,8 +125,9 @@ absl::StatusOr<Options> ReadRequest(const kmirror_admin_request* request) {
   Options options{.action = kToolActions.at(given.action - 1),
                   .json = true,
                   .turn_on = given.action == KMIRROR_ACTION_SYNCHRONOUS_ON};
+  const absl::Span<const cli::ActionFlag> actions = cli::ActionFlags();
   const cli::ActionFlag& action =
-      *std::ranges::find(cli::ActionFlags(), options.action, &cli::ActionFlag::action);
+      *std::ranges::find(actions, options.action, &cli::ActionFlag::action);
   MemberReader read(in);
   read.Note(action.name, true);
   // The kmirror_admin stands for it.
