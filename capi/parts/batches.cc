@@ -17,25 +17,6 @@ static_assert(Same(KMIRROR_BATCH_PREFIX_BYTES, wire::kBatchPrefixBytes));
 
 constexpr int16_t kNoControlType = -1;
 
-kmirror_batch BatchToC(const wire::BatchHeader& batch) {
-  return {.base_offset = batch.base_offset.value(),
-          .last_offset = batch.last_offset.value(),
-          .leader_epoch = batch.leader_epoch.value(),
-          .bytes = batch.size,
-          .crc = batch.crc,
-          .magic = batch.magic,
-          .attributes = batch.attributes,
-          .base_timestamp = batch.base_timestamp,
-          .max_timestamp = batch.max_timestamp,
-          .producer_id = batch.producer_id.value(),
-          .producer_epoch = batch.producer_epoch,
-          .control_type =
-              batch.control_type ? static_cast<int16_t>(*batch.control_type) : kNoControlType,
-          .base_sequence = batch.base_sequence,
-          .record_count = batch.record_count,
-          .coordinator_epoch = batch.coordinator_epoch};
-}
-
 wire::BatchHeader HeaderOf(const kmirror_batch& batch) {
   wire::BatchHeader header{.base_offset = Offset(batch.base_offset),
                            .last_offset = Offset(batch.last_offset),
@@ -58,6 +39,25 @@ wire::BatchHeader HeaderOf(const kmirror_batch& batch) {
 }
 
 }  // namespace
+
+kmirror_batch BatchToC(const wire::BatchHeader& batch) {
+  return {.base_offset = batch.base_offset.value(),
+          .last_offset = batch.last_offset.value(),
+          .leader_epoch = batch.leader_epoch.value(),
+          .bytes = batch.size,
+          .crc = batch.crc,
+          .magic = batch.magic,
+          .attributes = batch.attributes,
+          .base_timestamp = batch.base_timestamp,
+          .max_timestamp = batch.max_timestamp,
+          .producer_id = batch.producer_id.value(),
+          .producer_epoch = batch.producer_epoch,
+          .control_type =
+              batch.control_type ? static_cast<int16_t>(*batch.control_type) : kNoControlType,
+          .base_sequence = batch.base_sequence,
+          .record_count = batch.record_count,
+          .coordinator_epoch = batch.coordinator_epoch};
+}
 
 wire::BatchHeader FromC(Input& in, const kmirror_batch& batch) {
   in.Require(batch.base_offset >= 0 && batch.base_offset <= batch.last_offset &&

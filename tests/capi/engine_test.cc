@@ -1,9 +1,10 @@
 // The engine through the C API: a host in plain C, and the single-node broker as its source.
+#include <sys/wait.h>
+
 #include <atomic>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <future>
@@ -14,7 +15,10 @@
 #include <string>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "examples/c_host/c_host.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kmirror/capi/internal/host_config.h"
@@ -25,19 +29,12 @@
 #include "kmirror/wire/admin_carrier.h"
 #include "kmirror/wire/records.h"
 #include "re2/re2.h"
-#include "tests/capi/c_host.h"
+#include "tests/capi/refused.h"
 
 namespace kmirror::capi {
 namespace {
 
 using testing::HasSubstr;
-
-testing::AssertionResult Refused(kmirror_code actual, kmirror_code code, const char* cause) {
-  if (actual == code && absl::StrContains(kmirror_last_error(), cause)) {
-    return testing::AssertionSuccess();
-  }
-  return testing::AssertionFailure() << "code " << actual << ": " << kmirror_last_error();
-}
 
 bool Eventually(absl::FunctionRef<bool()> condition) {
   const absl::Time deadline = absl::Now() + absl::Seconds(60);
@@ -65,6 +62,17 @@ T Await(absl::FunctionRef<void(Callback<T>)> call) {
     promise.set_value(std::move(result));
   });
   return Get(std::move(future)).value();
+}
+
+// Its exit status, and what it has printed.
+std::pair<int, std::string> Execute(const std::string& command) {
+  // NOLINTNEXTLINE(bugprone-command-processor): the test's own words.
+  FILE* program = popen(command.c_str(), "r");
+  if (program == nullptr) throw std::runtime_error("cannot run " + command);
+  std::string printed;
+  for (char line[1000]; fgets(line, sizeof(line), program) != nullptr;) printed += line;
+  const int status = pclose(program);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, printed};
 }
 
 bool AllowsAll(void* /*context*/, int8_t /*operation*/, int8_t /*type*/, kmirror_slice /*name*/) {
@@ -143,7 +151,7 @@ class CHost : public testing::Test {
                        .log_store = &logs,
                        .metadata_log = &metadata,
                        .lacks = C_HOST_LACKS,
-                       .abilities = KMIRROR_HOLDS_CLEANUP};
+                       .abilities = C_HOST_ABILITIES};
 };
 
 // Creating an engine.
@@ -164,12 +172,12 @@ TEST_F(CHost, NamesWhatIsWrongWithAHost) {
   refused_with(host.broker_id, -1, "broker's id");
   refused_with(host.setting_count, 1, "is null");
   refused_with(host.lacks, host.lacks | 1U << 30, "kmirror_host.lacks");
-  refused_with(host.lacks, KMIRROR_LACKS_TRANSACTIONS, "function cut");
+  refused_with(logs.cut_keeping, nullptr, "function cut");
   refused_with(host.abilities, 1U << 30, "kmirror_host.abilities");
   refused_with(logs.allow_compaction, nullptr, "function allow_compaction");
   refused_with(logs.hold_cleanup, nullptr, "function hold_cleanup");
   refused_with(logs.append, nullptr, "function append");
-  refused_with(logs.reset_producers, nullptr, "function reset_producers");
+  refused_with(host.lacks, host.lacks | KMIRROR_LACKS_TRANSACTIONS, "function reset_producers");
   refused_with(metadata.raise_leader_epochs, nullptr, "function raise_leader_epochs");
   refused_with(metadata.ensure_topics, nullptr, "function ensure_topics");
   const kmirror_sync_target only_lists = {
@@ -218,6 +226,7 @@ TEST_F(CHost, HoldsCleanupOnlyIfItSaysSo) {
   EXPECT_TRUE(ReadHostConfig(&host).value().capabilities.holds_cleanup);
   host.size = offsetof(kmirror_host, abilities);
   logs.size = offsetof(kmirror_log_store, allow_compaction);
+  host.lacks |= KMIRROR_LACKS_CUTS;
   const HostConfig older = ReadHostConfig(&host).value();
   EXPECT_FALSE(older.capabilities.holds_cleanup);
   EXPECT_EQ(older.log_store.hold_cleanup, nullptr);
@@ -233,22 +242,19 @@ TEST_F(CHost, RefusesBadArguments) {
                                        [](void*, kmirror_code, kmirror_slice) { FAIL(); }};
   kmirror_admin_caller anyone = caller;
   anyone.allows = nullptr;
-  const auto invalid = [](kmirror_code code, const char* cause) {
-    return Refused(code, KMIRROR_INVALID, cause);
-  };
-  EXPECT_TRUE(invalid(kmirror_engine_on_sync_role(nullptr, name, true), "engine is null"));
-  EXPECT_TRUE(invalid(kmirror_engine_on_sync_role(engine, {nullptr, 3}, true), "is null"));
-  EXPECT_TRUE(invalid(kmirror_engine_on_sync_role(engine, {"t", SIZE_MAX}, true), "2 GiB"));
-  EXPECT_TRUE(invalid(kmirror_engine_on_catalog(engine, nullptr), "catalog is null"));
-  EXPECT_TRUE(invalid(kmirror_engine_on_leadership(engine, nullptr), "leadership is null"));
-  EXPECT_TRUE(invalid(kmirror_engine_on_leadership(engine, &no_id), "topic id"));
-  EXPECT_TRUE(invalid(kmirror_engine_on_leadership_lost(engine, {name, -1}), "negative"));
-  EXPECT_TRUE(invalid(kmirror_engine_on_committed(engine, {kmirror_text(".."), 0}, 1), "name"));
-  EXPECT_TRUE(invalid(kmirror_engine_on_rate_share(engine, name, std::nan("")), "share"));
-  EXPECT_TRUE(invalid(kmirror_engine_collect_metrics(engine, nullptr, nullptr), "is null"));
-  EXPECT_TRUE(invalid(kmirror_engine_handle_admin(engine, name, nullptr), "is null"));
-  EXPECT_TRUE(invalid(kmirror_engine_handle_admin(engine, name, &anyone), "both"));
-  EXPECT_TRUE(invalid(kmirror_engine_handle_admin(engine, name, &caller), "mirror admin"));
+  EXPECT_TRUE(Invalid(kmirror_engine_on_sync_role(nullptr, name, true), "engine is null"));
+  EXPECT_TRUE(Invalid(kmirror_engine_on_sync_role(engine, {nullptr, 3}, true), "is null"));
+  EXPECT_TRUE(Invalid(kmirror_engine_on_sync_role(engine, {"t", SIZE_MAX}, true), "2 GiB"));
+  EXPECT_TRUE(Invalid(kmirror_engine_on_catalog(engine, nullptr), "catalog is null"));
+  EXPECT_TRUE(Invalid(kmirror_engine_on_leadership(engine, nullptr), "leadership is null"));
+  EXPECT_TRUE(Invalid(kmirror_engine_on_leadership(engine, &no_id), "topic id"));
+  EXPECT_TRUE(Invalid(kmirror_engine_on_leadership_lost(engine, {name, -1}), "negative"));
+  EXPECT_TRUE(Invalid(kmirror_engine_on_committed(engine, {kmirror_text(".."), 0}, 1), "name"));
+  EXPECT_TRUE(Invalid(kmirror_engine_on_rate_share(engine, name, std::nan("")), "share"));
+  EXPECT_TRUE(Invalid(kmirror_engine_collect_metrics(engine, nullptr, nullptr), "is null"));
+  EXPECT_TRUE(Invalid(kmirror_engine_handle_admin(engine, name, nullptr), "is null"));
+  EXPECT_TRUE(Invalid(kmirror_engine_handle_admin(engine, name, &anyone), "both"));
+  EXPECT_TRUE(Invalid(kmirror_engine_handle_admin(engine, name, &caller), "mirror admin"));
   EXPECT_EQ(Call(wire::ListClusterMirrorsRequest{}).status(), absl::OkStatus());
 }
 
@@ -391,7 +397,23 @@ TEST_F(Mirroring, AHostInPlainCMirrorsAndFailsOver) {
   EXPECT_EQ(Do(KMIRROR_ACTION_DELETE), absl::OkStatus());
   EXPECT_THAT(Call(wire::ListClusterMirrorsRequest{}).value().mirrors, testing::IsEmpty());
   Destroy();
-  EXPECT_EQ(Input().Text(c_host_batches(store)), batches);
+  const std::string copy = Input().Text(c_host_batches(store, 0));
+  ASSERT_THAT(copy, testing::StartsWith(batches));
+  EXPECT_TRUE(wire::ParseBatchHeader(copy.substr(batches.size())).value().resets_producers());
+}
+
+TEST_F(Mirroring, TheExampleCopiesEveryBatchAndEndsWithAReset) {
+  std::string copied;
+  for (const auto& batch : wire::ScanHeaders(absl::Cord(Produce(3)), wire::CrcCheck::kVerify)) {
+    absl::StrAppend(&copied, "t-0 offsets ", batch.base_offset.value(), "-",
+                    batch.last_offset.value(), " epoch ", batch.leader_epoch.value(), " crc ",
+                    batch.crc, "\n");
+  }
+  const std::string example = "examples/c_host/kmirror-c-host " + source->address().ToString();
+  const auto [status, printed] = Execute(example + " t");
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(printed, testing::MatchesRegex(copied + "t-0 offsets 3-3 .* MIRROR_PID_RESET\n"));
+  EXPECT_THAT(Execute(example + " absent 2>&1"), testing::Pair(1, HasSubstr("absent")));
 }
 
 TEST_F(Mirroring, ALoneEngineSyncsTopicConfigsUnasked) {
@@ -586,13 +608,12 @@ TEST(SharedLibrary, ExportsTheHeadersFunctionsAndNothingElse) {
   for (std::string name; RE2::FindAndConsume(&rest, declaration, &name);) declared.insert(name);
 
   std::set<std::string> exported;
-  // NOLINTNEXTLINE(bugprone-command-processor): the command is a constant.
-  FILE* symbols = popen("nm --dynamic --defined-only --portability capi/libkmirror.so", "r");
-  ASSERT_NE(symbols, nullptr);
-  for (char line[1000]; fgets(line, sizeof(line), symbols) != nullptr;) {
-    exported.emplace(line, strcspn(line, "@ "));
+  const auto [status, symbols] =
+      Execute("nm --dynamic --defined-only --portability capi/libkmirror.so");
+  EXPECT_EQ(status, 0);
+  for (const absl::string_view line : absl::StrSplit(symbols, '\n', absl::SkipEmpty())) {
+    exported.emplace(line.substr(0, line.find_first_of("@ ")));
   }
-  EXPECT_EQ(pclose(symbols), 0);
   EXPECT_EQ(exported, declared);
 }
 

@@ -78,6 +78,7 @@ inline Offset KnownOffset(Input& in, int64_t offset) {
 // Any negative number is "none", so that no arithmetic on the result overflows.
 inline LeaderEpoch EpochOrNone(int32_t epoch) { return epoch < 0 ? kNoEpoch : LeaderEpoch(epoch); }
 
+kmirror_batch BatchToC(const wire::BatchHeader& batch);
 wire::BatchHeader FromC(Input& in, const kmirror_batch& batch);
 
 }  // namespace kmirror::capi

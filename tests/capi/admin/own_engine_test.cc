@@ -4,8 +4,8 @@
 #include <future>
 #include <utility>
 
+#include "examples/c_host/c_host.h"
 #include "tests/capi/admin/fixture.h"
-#include "tests/capi/c_host.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" bool cut_over(kmirror_engine* engine, const char* mirror, FILE* out);
@@ -127,7 +127,7 @@ TEST_F(OwnEngine, TheStatusFollowsACutOver) {
   EXPECT_EQ(stopped.numbers.flags, KMIRROR_STATUS_WRITABLE);
   EXPECT_EQ(stopped.numbers.lag, -1);
   Destroy();
-  EXPECT_THAT(Input().Text(c_host_batches(store)), testing::StartsWith(source.Batches()));
+  EXPECT_THAT(Input().Text(c_host_batches(store, 0)), testing::StartsWith(source.Batches()));
 }
 
 TEST_F(OwnEngine, APartitionThatIsNotMirroredHereHasNoStatus) {
