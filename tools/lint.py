@@ -24,6 +24,7 @@ TOOL_VERSIONS = {
     "buildifier": "8.5.1",
     "clang": "22.1.5",  # For the compiler's own headers.
     "clang-tools": "22.1.0",
+    "gersemi": "0.24.0",
     "mypy": "2.3.0",
     "pytest": "9.1.1",  # For its types.
     "python": "3.11.17",
@@ -79,6 +80,10 @@ def buildifier(files: list[Path]) -> bool:
     return run(tool("buildifier"), "-mode=check", "-lint=warn", warnings, *files)
 
 
+def gersemi(files: list[Path]) -> bool:
+    return run(tool("gersemi"), "--check", "--warnings-as-errors", *files)
+
+
 def shellcheck(files: list[Path]) -> bool:
     return run("shellcheck", "--external-sources", *files)
 
@@ -121,16 +126,57 @@ def checkstyle(files: list[Path]) -> bool:
     return result.returncode == 0 and not findings
 
 
+def with_go(*command: str | Path) -> subprocess.CompletedProcess[str]:
+    wrapped = [ROOT / "tools" / "with-go", *command]
+    return subprocess.run(wrapped, check=False, stdout=subprocess.PIPE, text=True)
+
+
+def gofmt(files: list[Path]) -> bool:
+    result = with_go("gofmt", "-s", "-d", *files)
+    print(result.stdout, end="")
+    return result.returncode == 0 and not result.stdout
+
+
+def go_modules(files: list[Path]) -> list[Path]:
+    """Those of the files, with what they fetch."""
+    modules = {next(up for up in file.parents if (up / "go.mod").exists()) for file in files}
+    for module in modules:
+        with_go("go", "-C", module, "generate", "./...").check_returncode()
+    return sorted(modules)
+
+
+def go_vet(files: list[Path]) -> bool:
+    results = [with_go("go", "-C", module, "vet", "./...") for module in go_modules(files)]
+    return all(result.returncode == 0 for result in results)
+
+
+def staticcheck(files: list[Path]) -> bool:
+    passed = True
+    for module in go_modules(files):
+        result = with_go("env", f"--chdir={module}", "staticcheck", "./...")
+        lines = result.stdout.splitlines()
+        # kfake's own files are not ours to mend, unless they do not compile.
+        ours = [line for line in lines if not line.startswith("fetched_") or "(compile)" in line]
+        for line in ours:
+            print(f"{module}/{line}")
+        passed = passed and not ours and (result.returncode == 0 or bool(lines))
+    return passed
+
+
 # clang-tidy is by far the slowest, so it comes last.
 CHECKS: list[tuple[Callable[[list[Path]], bool], set[str]]] = [
-    (folder_size, {".cc", ".h", ".c", ".java", ".py", ".bzl", ".sh"}),
+    (folder_size, {".cc", ".h", ".c", ".go", ".java", ".py", ".bzl", ".sh"}),
     (clang_format, {".cc", ".h", ".c"}),
     (buildifier, {".bazel", ".bzl"}),
+    (gersemi, {".cmake"}),
     (shellcheck, {".sh"}),
     (ruff, {".py"}),
     (mypy, {".py"}),
     (javac, {".java"}),
     (checkstyle, {".java"}),
+    (gofmt, {".go"}),
+    (go_vet, {".go"}),
+    (staticcheck, {".go"}),
     (clang_tidy, {".cc", ".h"}),
 ]
 
@@ -139,6 +185,8 @@ def language(file: Path) -> str:
     """The suffix that the file has, or would have."""
     if file.name in ("WORKSPACE", "BUILD"):
         return ".bazel"
+    if file.name == "CMakeLists.txt":
+        return ".cmake"
     if not file.suffix and re.match(rb"#!.*\b(ba)?sh\b", file.read_bytes()):
         return ".sh"
     return file.suffix
