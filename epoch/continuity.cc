@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/epoch/internal/agreement.h"
+#include "kmirror/epoch/internal/by_content.h"
 #include "kmirror/epoch/internal/dialogue.h"
 #include "kmirror/epoch/internal/local_reads.h"
 #include "kmirror/epoch/internal/messages.h"
@@ -19,7 +20,7 @@ using enum Continuity::Action;
 // For a log that local retention has emptied, while the source still holds older records.
 Task<bool> SourceContinuesEmptyLog(Dialogue& logs) {
   const EpochEnd ours{logs.copy().trimmed_epoch, logs.copy().end};
-  if (ours.epoch.known()) {
+  if (ours.epoch.known() && logs.source().ends_epochs) {
     const EpochEnd theirs = co_await logs.Ask(AskEpochEnd{ours.epoch});
     co_return Continues(ours, theirs);
   }
@@ -48,6 +49,11 @@ Task<Continuity> OnDivergence(Dialogue& logs, Policy policy, LeaderEpoch last_ep
   const MirrorLookup source = co_await logs.Ask(LookUpMirror{});
   if (source.in_flux()) co_return SourceInFlux();
   const Offset last = logs.copy().end - 1;
+  if (!logs.source().has_topic_id && !logs.source().ends_epochs) {
+    co_return logs.Refuse(
+        Refusal::Reason::kRecreated,
+        absl::StrCat(HasDiverged(last), ", and nothing shows that the topic was not recreated"));
+  }
   CO_ASSIGN(const auto order, ConfirmLeader(logs));
   if (!logs.source().has_topic_id && last_epoch.known() && order == 0) {
     // Without topic ids, only this tells a new topic of the same name from an unclean election.
@@ -107,6 +113,10 @@ Task<Continuity> JudgeContinuity(Dialogue& logs, Policy policy) {
 }
 
 Task<bool> MayHoldLastBatch(Dialogue& logs, Offset end) {
+  if (!logs.source().ends_epochs) {
+    CO_ASSIGN(const bool differs, DiffersBelow(logs, end));
+    co_return !differs;
+  }
   CO_ASSIGN(const auto last, LastBatchBelow(logs, end));
   if (!last) co_return true;
   CO_ASSIGN(const auto verdicts, CompareWithSource(logs, Batches(1, *last)));

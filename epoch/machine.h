@@ -47,6 +47,9 @@ struct Source {
   bool compacted = false;
   // Its topic id has been checked. Kafka has them since 2.8.
   bool has_topic_id = false;
+  // False for a broker without OffsetsForLeaderEpoch, whose log may change within one epoch. Answer
+  // AskEpochEnd as unknown, and take no fetched batch before CheckLastBatch() has passed.
+  bool ends_epochs = true;
 };
 
 struct Logs {

@@ -44,9 +44,20 @@ struct SourceTopic {
   int32_t replicas = 0;
 };
 
+// The calls that a broker of another make may lack. A mirror works without them, and its status
+// says what is weaker.
+struct SourceAbilities {
+  // EndOffsetsForEpochs(). Without it leader epochs prove nothing, so the engine compares batches
+  // wherever they would have told.
+  bool ends_epochs = true;
+  bool lists_groups = true;
+  bool describes_configs = true;
+};
+
 struct SourceCluster {
   std::string id;
   std::vector<SourceTopic> topics;
+  SourceAbilities abilities;
 };
 
 struct DescribeClusterRequest {

@@ -1,6 +1,7 @@
 #include "kmirror/epoch/internal/agreement.h"
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/epoch/internal/by_content.h"
 #include "kmirror/epoch/internal/by_epoch.h"
 #include "kmirror/epoch/internal/local_reads.h"
 #include "kmirror/epoch/internal/source_reads.h"
@@ -96,9 +97,37 @@ Task<Agreement> CheckContent(Dialogue& logs, BatchHeader last) {
   co_return Agreement::kDiverges;
 }
 
+// For a source without epochs. No epoch vouches for a last batch that cannot be compared, so an
+// earlier one has to. And a log that is too short may only be waiting for its replicas.
+Task<Agreement> CheckContentAlone(Dialogue& logs, std::optional<BatchHeader> last) {
+  const Copy& copy = logs.copy();
+  if (last) {
+    CO_ASSIGN(const auto verdicts, CompareWithSource(logs, Batches(1, *last)));
+    if (verdicts.empty()) {
+      co_return MustWait(absl::StrCat("the source's log ends before offset ",
+                                      last->last_offset.value(), ", which the copy holds"));
+    }
+    if (verdicts[0] == Likeness::kSame) {
+      logs.found().same_batch = last->base_offset;
+    } else {
+      CO_ASSIGN(const bool differs, DiffersBelow(logs, copy.end));
+      if (differs) co_return co_await Diverges(logs, Divergence::kByContent);
+    }
+  }
+  const Offset gap = last ? last->next_offset() : copy.start;
+  if (gap >= copy.end) co_return Agreement::kAgreesWithoutEpoch;
+  CO_ASSIGN(const SourceBatches read, SourceBatchesFrom(logs, gap, 1));
+  const Offset first_held =
+      read.batches.empty() ? read.high_watermark : read.batches[0].base_offset;
+  if (first_held >= copy.end) co_return Agreement::kAgreesWithoutEpoch;
+  if (copy.can_truncate) co_return Agreement::kEndsInAFalseGap;
+  co_return co_await Diverges(logs, Divergence::kByContent);
+}
+
 }  // namespace
 
 Task<Agreement> CheckEnd(Dialogue& logs, std::optional<BatchHeader> last) {
+  if (!logs.source().ends_epochs) co_return co_await CheckContentAlone(logs, last);
   Agreement agreement = Agreement::kAgrees;
   if (LastEpoch(logs.copy().epochs, last).known()) {
     CO_ASSIGN(agreement, CheckEpochs(logs, last));

@@ -13,17 +13,34 @@ bool WasCleaned(const BatchHeader& batch) { return batch.has_delete_horizon() ||
 // The cleaner keeps these, even in a batch that it empties.
 bool SameProducer(const BatchHeader& a, const BatchHeader& b) {
   return a.producer_id == b.producer_id && a.producer_epoch == b.producer_epoch &&
-         a.base_sequence == b.base_sequence && a.transactional() == b.transactional() &&
-         a.control() == b.control();
+         a.base_sequence == b.base_sequence && a.control() == b.control();
 }
 
-Likeness CompareV2(const BatchHeader& a, const BatchHeader& b) {
+bool SameOutline(const BatchHeader& a, const BatchHeader& b) {
+  return a.base_timestamp == b.base_timestamp && a.max_timestamp == b.max_timestamp &&
+         a.record_count == b.record_count && a.compression() == b.compression() &&
+         a.control_type == b.control_type;
+}
+
+// For two batches of one producer that have all their records, and different CRCs. Redpanda's
+// cleaner rewrites even those: it clears the transactional bit once the transaction has committed,
+// and compresses the records anew.
+Likeness CompareWhole(const BatchHeader& a, const BatchHeader& b, bool compacted) {
+  if (!SameOutline(a, b)) return kDifferent;
+  if (a.control()) return LacksValue(a) != LacksValue(b) ? kSame : kDifferent;
+  const bool compressed = a.compression() != wire::Compression::kNone;
+  if (a.transactional() != b.transactional() && (compressed || a.size == b.size)) return kSame;
+  return compacted && compressed ? kUnknown : kDifferent;
+}
+
+Likeness CompareV2(const BatchHeader& a, const BatchHeader& b, bool compacted) {
   if (a.base_offset != b.base_offset || a.last_offset != b.last_offset) return kDifferent;
   if (a.leader_epoch.known() && b.leader_epoch.known() && a.leader_epoch != b.leader_epoch) {
     return kDifferent;
   }
   if (a.crc == b.crc) return kSame;
-  return (WasCleaned(a) || WasCleaned(b)) && SameProducer(a, b) ? kUnknown : kDifferent;
+  if (!SameProducer(a, b)) return kDifferent;
+  return WasCleaned(a) || WasCleaned(b) ? kUnknown : CompareWhole(a, b, compacted);
 }
 
 Likeness CompareLegacy(const BatchHeader& a, const BatchHeader& b, bool compacted) {
@@ -50,7 +67,12 @@ Likeness Compare(const BatchHeader& ours, absl::Span<const BatchHeader> theirs, 
     return copy->hides_base() && !compacted ? kDifferent : kUnknown;
   }
   if (ours.legacy() || copy->legacy()) return CompareLegacy(ours, *copy, compacted);
-  return CompareV2(ours, *copy);
+  return CompareV2(ours, *copy, compacted);
+}
+
+bool LacksValue(const BatchHeader& marker) {
+  constexpr size_t kKafkaMarkerBytes = 78;
+  return marker.ends_transaction() && marker.size < kKafkaMarkerBytes;
 }
 
 }  // namespace kmirror::epoch

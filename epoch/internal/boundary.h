@@ -19,10 +19,14 @@ enum class Likeness : uint8_t {
 // Compares one of our batches with the source's copy. `theirs` are consecutive batches of the
 // source, from a fetch at or below `ours.base_offset`.
 //
-// A v2 batch shows whether compaction has touched it. A compressed v0 or v1 message does not, so
-// `compacted` says whether the topic is compacted at all.
+// A compressed batch does not always show that compaction has touched it, so `compacted` says
+// whether the topic is compacted at all.
 Likeness Compare(const wire::BatchHeader& ours, absl::Span<const wire::BatchHeader> theirs,
                  bool compacted);
+
+// A marker without the coordinator's epoch, as older releases of Redpanda wrote it. A copy holds it
+// with one, and Compare() calls the two the same.
+bool LacksValue(const wire::BatchHeader& marker);
 
 }  // namespace kmirror::epoch
 

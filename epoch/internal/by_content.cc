@@ -67,6 +67,12 @@ Task<CommonPrefix> ThroughEpochOf(Dialogue& logs, BatchHeader same, Offset limit
 
 }  // namespace
 
+Task<bool> DiffersBelow(Dialogue& logs, Offset end) {
+  const OffsetRange held{logs.copy().start, end};
+  CO_ASSIGN(const auto newest, NewestComparable(logs, held));
+  co_return newest && !newest->same;
+}
+
 Task<CommonPrefix> AgreeOnContent(Dialogue& logs, Offset cut) {
   const Offset start = logs.copy().start;
   const OffsetRange kept{start, cut};

@@ -15,6 +15,10 @@ struct CommonPrefix {
   bool mismatch = false;
 };
 
+// For a source without epochs: whether our log below `end` is known to have left the source's. It
+// goes by the newest batch that can be compared, and is true too if the source's log ends sooner.
+Task<bool> DiffersBelow(Dialogue& logs, Offset end);
+
 // Lowers `cut` by the boundary check, and searches below a batch that differs.
 Task<CommonPrefix> AgreeOnContent(Dialogue& logs, Offset cut);
 

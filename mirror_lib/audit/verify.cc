@@ -73,7 +73,8 @@ class Verifier {
   void Take(const Page& page, const internal::Findings& findings) {
     result_.bytes += page.same_bytes + static_cast<int64_t>(page.source_batches.size());
     const auto& lone = findings.lone_records;
-    if (!findings.difference && !replay_ && lone[kCopy] + lone[kSource] > 0) {
+    const bool source_cleaned = lone[kCopy] + findings.settled_records > 0;
+    if (!findings.difference && !replay_ && (source_cleaned || lone[kSource] > 0)) {
       // Only the earlier records tell whether a marker or a tombstone may go.
       replay_.emplace();
       return BeginAt(result_.compared.begin);
@@ -83,7 +84,7 @@ class Verifier {
     if (findings.difference) return Differ(*findings.difference);
 
     request_.offset = result_.compared.end = page.compared.end;
-    if (lone[kCopy] > 0) cleaned_by_ = std::max(cleaned_by_, page.source.end);
+    if (source_cleaned) cleaned_by_ = std::max(cleaned_by_, page.source.end);
     if (lone[kSource] > 0) cleaned_by_ = std::max(cleaned_by_, page.local_end);
     if (page.obstacle == Page::Obstacle::kSourceEnds) {
       Differ({page.compared.end, "the source's log ends here, and the copy goes on"});

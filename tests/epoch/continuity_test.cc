@@ -37,8 +37,25 @@ void Judge(const std::vector<Case>& cases) {
 }
 
 void WithoutIds(TwoLogs& logs, Policy& /*policy*/) { logs.has_topic_id = false; }
+void WithoutEpochs(TwoLogs& logs, Policy& /*policy*/) { logs.ends_epochs = false; }
 
 // clang-format off
+TEST(Continuity, GoesByContentOnASourceWithoutEpochs) {
+  Judge({
+      {"the same last batch", "0a 0b", "0a 0b 0c", "fetch in -1", WithoutEpochs},
+      {"another", "0a 0b", "0a 0x 0y", "refuse: diverged", WithoutEpochs},
+      {"none, after the same", "0a 0b", "0a 0_ 0c", "fetch in -1", WithoutEpochs},
+      {"none, after another", "0a 0b 0c", "0a 0x 0_ 0y", "refuse: diverged", WithoutEpochs},
+      {"a shorter log", "0a 0b 0c", "0a", "wait", WithoutEpochs},
+      {"our log ends in a gap that the source has not", "0a 0_", "0a 0b 0c", "copy again",
+       WithoutEpochs},
+      {"or that it has too", "0a 0_", "0a 0_ 0c", "fetch in -1", WithoutEpochs},
+      {"our retention has emptied the log", "0. 0.", "0a 0b 0c", "fetch in -1", WithoutEpochs},
+      {"without ids it may be a new topic", "-a -b", "-a -x", "refuse: recreated",
+       [](TwoLogs& logs, Policy&) { logs.ends_epochs = logs.has_topic_id = false; }},
+  });
+}
+
 TEST(Continuity, NeedsBothTheEpochAndTheLastBatch) {
   Judge({
       {"the same leader", "0a 0b", "0a 0b 0c", "fetch in 0"},

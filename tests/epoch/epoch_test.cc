@@ -112,6 +112,28 @@ TEST(Boundary, ComparesOffsetsEpochAndCrc) {
   EXPECT_EQ(Check(Batch(5, 9), {newer}), kDifferent);
 }
 
+TEST(Boundary, AClearedTransactionalBitLeavesTheBatchTheSame) {
+  BatchHeader written = Batch(5, 9);
+  written.attributes = 0x10;
+  BatchHeader cleared = Batch(5, 9, 2);
+  EXPECT_EQ(Check(written, {cleared}), kSame);
+  EXPECT_EQ(Check(cleared, {written}), kSame);
+  ++cleared.size;
+  EXPECT_EQ(Check(written, {cleared}), kDifferent);
+  cleared = Batch(5, 9, 2);
+  ++cleared.max_timestamp;
+  EXPECT_EQ(Check(written, {cleared}), kDifferent);
+}
+
+TEST(Boundary, OnlyACleanerCompressesAWholeBatchAnew) {
+  BatchHeader written = Batch(5, 9);
+  BatchHeader again = Batch(5, 9, 2);
+  EXPECT_EQ(Check(written, {again}, /*compacted=*/true), kDifferent);
+  written.attributes = again.attributes = static_cast<uint16_t>(wire::Compression::kZstd);
+  EXPECT_EQ(Check(written, {again}, /*compacted=*/true), kUnknown);
+  EXPECT_EQ(Check(written, {again}), kDifferent);
+}
+
 TEST(Boundary, ADeletedBatchIsUnknown) {
   EXPECT_EQ(Check(Batch(5, 9), {}), kUnknown);
   EXPECT_EQ(Check(Batch(5, 9), {Batch(0, 4), Batch(10, 12)}), kUnknown);

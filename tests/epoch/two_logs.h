@@ -76,7 +76,8 @@ struct TwoLogs {
             .source = {.start = start_at_first,
                        .leader_epoch = has_topic_id ? leader_epoch : kNoEpoch,
                        .compacted = compacted,
-                       .has_topic_id = has_topic_id}};
+                       .has_topic_id = has_topic_id,
+                       .ends_epochs = ends_epochs}};
   }
 
   Answer operator()(ReadLocal q) const { return ours.From(q.from, ours.end); }
@@ -87,7 +88,7 @@ struct TwoLogs {
   Answer operator()(AskIfCompacted) const { return compacted; }
   Answer operator()(LookUpMirror) const { return mirror; }
   Answer operator()(AskEpochEnd q) const {
-    return knows_epochs ? theirs.epochs.EndOf(q.epoch, theirs.end) : EpochEnd();
+    return knows_epochs && ends_epochs ? theirs.epochs.EndOf(q.epoch, theirs.end) : EpochEnd();
   }
   Answer operator()(ReadSource q) const {
     if (refuses_reads || q.from < theirs.start || q.from > theirs.end) {
@@ -121,6 +122,7 @@ struct TwoLogs {
   MirrorLookup mirror;
   bool can_truncate = true;
   bool has_topic_id = true;
+  bool ends_epochs = true;
   bool compacted = false;
   bool own_retention = false;
   // Faults of the source: it answers (-1, -1), gives no batch, or OFFSET_OUT_OF_RANGE.

@@ -75,8 +75,14 @@ class Comparison {
       return nullptr;
     }
     if (in_ours && in_theirs) {
-      if (const char* reason = HowTheyDiffer(ours_.record(), theirs_.record())) return reason;
+      // CheckHeader() has compared all that such a marker says.
+      const bool bare = epoch::LacksValue(theirs_.batch()) && ours_.batch().ends_transaction();
+      const char* reason = bare ? nullptr : HowTheyDiffer(ours_.record(), theirs_.record());
+      if (reason != nullptr) return reason;
       ++findings_.same_records;
+      if (ours_.batch().transactional() && !theirs_.batch().transactional()) {
+        ++findings_.settled_records;
+      }
     } else if (!page_.compacted && !MayBeCleanedAtSource(in_ours)) {
       return in_ours ? "the source has no such record" : "the copy lacks the source's record";
     } else {

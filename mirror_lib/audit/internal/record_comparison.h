@@ -19,6 +19,8 @@ struct Findings {
   int64_t same_records = 0;
   // By Side: the records that the other log lacks, and that a cleaner may have removed there.
   std::array<int64_t, 2> lone_records = {};
+  // Those that the copy has in a transaction, and the source's cleaner has taken out of it.
+  int64_t settled_records = 0;
 };
 
 // `replay`, unless it is null, sees every record of the page. An error means that a batch of the

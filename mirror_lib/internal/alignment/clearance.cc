@@ -134,8 +134,13 @@ Task<std::optional<Clearance>> ClearForFetching(Partition& partition,
     if (resumption) next_epoch = resumption->first_epoch;
   }
   CO_TRY(UpdateRecord(partition, next_epoch));
-  co_return Clearance{continuity.last_fetched_epoch, next_epoch.value_or(kNoEpoch),
+  Clearance clearance{continuity.last_fetched_epoch, next_epoch.value_or(kNoEpoch),
                       std::move(resumption)};
+  if (MayHaveGaps(partition) && partition.capabilities().transactional_batches &&
+      !partition.log().empty()) {
+    CO_ASSIGN(clearance.open_transactions, partition.log().OpenTransactions());
+  }
+  co_return std::move(clearance);
 }
 
 }  // namespace kmirror::internal

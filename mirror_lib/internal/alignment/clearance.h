@@ -5,6 +5,7 @@
 // still continues our log, and acts on the result.
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "kmirror/internal/alignment/resumption.h"
 #include "kmirror/internal/partition/partition.h"
@@ -19,6 +20,8 @@ struct Clearance {
   LeaderEpoch next_epoch;
   // If set, it is the first reply.
   std::shared_ptr<const Resumption> resumption;
+  // At the log's end. Only those of a compacted topic are listed.
+  std::vector<txn::OpenTransaction> open_transactions;
 };
 
 // `next_epoch` is the one at which the last run ended, if that is why it did. Unset if the

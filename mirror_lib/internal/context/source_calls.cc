@@ -171,7 +171,8 @@ Task<std::vector<Result<std::shared_ptr<const DescribedTopic>>>> SourceCalls::De
   CO_ASSIGN(SourceCluster cluster, scope_.Call(*client_, &SourceClient::DescribeCluster, request));
   for (SourceTopic& topic : cluster.topics) {
     auto& entry = described[topic.name];
-    entry = std::make_shared<DescribedTopic>(DescribedTopic{cluster.id, std::move(topic)});
+    entry = std::make_shared<DescribedTopic>(
+        DescribedTopic{cluster.id, std::move(topic), cluster.abilities});
   }
 
   const auto missing = std::make_shared<const DescribedTopic>(

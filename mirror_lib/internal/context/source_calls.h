@@ -20,6 +20,7 @@ namespace kmirror::internal {
 struct DescribedTopic {
   std::string cluster_id;
   SourceTopic topic;
+  SourceAbilities abilities;
 };
 
 // What a single fetch shows of a source partition.

@@ -33,6 +33,38 @@ const char* Unstorable(const BatchHeader& batch, Offset end, const Capabilities&
   return nullptr;
 }
 
+// Gathers the next append from the front of a reply, whose bytes it shares.
+class Gathering {
+ public:
+  explicit Gathering(const absl::Cord& reply) : reply_(reply) {}
+
+  size_t size() const { return head_.size() + run_; }
+  // Only while it is empty.
+  void Skip(size_t bytes) { begin_ += bytes; }
+  void Add(size_t bytes) { run_ += bytes; }
+
+  absl::Cord Peek(size_t bytes) const { return reply_.Subcord(begin_ + run_, bytes); }
+  void AddInPlaceOf(size_t bytes, std::string other) {
+    head_ = Take();
+    head_.Append(std::move(other));
+    Skip(bytes);
+  }
+
+  absl::Cord Take() {
+    absl::Cord taken = reply_.Subcord(begin_, run_);
+    begin_ += std::exchange(run_, 0);
+    if (!head_.empty()) taken.Prepend(std::exchange(head_, {}));
+    return taken;
+  }
+
+ private:
+  const absl::Cord& reply_;
+  // Up to the last batch that is not the reply's own. A run of those follows it.
+  absl::Cord head_;
+  size_t begin_ = 0;
+  size_t run_ = 0;
+};
+
 }  // namespace
 
 Feed::Feed(Partition& partition, Fetcher& fetcher, const Clearance& clearance, Listener& listener)
@@ -47,7 +79,8 @@ Feed::Feed(Partition& partition, Fetcher& fetcher, const Clearance& clearance, L
       source_start_(partition.source().start()),
       last_epoch_(clearance.last_fetched_epoch),
       cleared_epoch_(clearance.next_epoch),
-      gaps_{.allowed_from = partition.record().compaction.unchecked_from} {
+      gaps_{.allowed_from = partition.record().compaction.unchecked_from},
+      restorer_(clearance.open_transactions) {
   fetcher_->Update(*this, false);
 }
 
@@ -121,6 +154,10 @@ void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
     return OnFetchFailed(KafkaError(fetched.error));
   }
   if (fetched.diverging_epoch) return End(RetriableError("the source reports a diverging epoch"));
+  if (!partition_.source().ends_epochs() && fetched.high_watermark.known() &&
+      fetched.high_watermark < offset_ && fetched.batches.empty()) {
+    return End(RetriableError("the source's log ends before the local log does"));
+  }
 
   lag_.NoteReply();
   if (!lapses_.Admits(fetched)) return check_.Run(TakeIfSameTopic(fetched, checks_divergence, pin));
@@ -130,7 +167,7 @@ void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
 
 bool Feed::WantsReadAhead() const {
   return !ahead_ && !full() && fetcher_->replies().checks_topic_id &&
-         scope_.Now() >= no_read_ahead_until_ &&
+         partition_.source().ends_epochs() && scope_.Now() >= no_read_ahead_until_ &&
          ReadAhead::IsWorthwhile(partition_, offset_, fetcher_->NextTurnBytes());
 }
 
@@ -213,18 +250,17 @@ absl::Status Feed::Copy(const FetchedPartition& fetched, bool checks_divergence,
                         const std::shared_ptr<MemoryBudget::Pin>& pin) {
   const absl::Cord& batches = fetched.batches;
   const size_t append_bytes_max = partition_.capabilities().append_bytes_max;
-  size_t begin = 0;
-  size_t size = 0;
+  Gathering next(batches);
   const auto flush = [&] {
-    if (size > 0) Append(batches.Subcord(begin, size), pin, pin->bytes * size / batches.size());
-    begin += std::exchange(size, 0);
+    const size_t size = std::min(next.size(), batches.size());
+    if (size > 0) Append(next.Take(), pin, pin->bytes * size / batches.size());
   };
 
   absl::Status status;
   wire::BatchScanner scanner(batches, wire::CrcCheck::kVerify);
   const BatchHeader* batch = scanner.Next();
   for (; batch != nullptr && batch->last_offset < offset_; batch = scanner.Next()) {
-    begin += batch->size;
+    next.Skip(batch->size);
   }
   // A reply that begins in our last epoch continues our log, and so does the rest of it.
   bool may_have_diverged = !checks_divergence;
@@ -234,12 +270,19 @@ absl::Status Feed::Copy(const FetchedPartition& fetched, bool checks_divergence,
     if (status.ok()) status = CheckGap(*batch, fetched.high_watermark);
     if (!status.ok()) break;
 
-    if (size + batch->size > append_bytes_max) flush();
-    partition_.log().NoteBatch(*batch);
-    Accept(*batch);
-    size += batch->size;
+    BatchHeader stored = *batch;
+    std::string restored;
+    if (restorer_.IsNeeded(stored)) restored = Restorer::Restore(stored, next.Peek(batch->size));
+    if (next.size() + stored.size > append_bytes_max) flush();
+    partition_.log().NoteBatch(stored);
+    Accept(stored);
+    if (restored.empty()) {
+      next.Add(batch->size);
+    } else {
+      next.AddInPlaceOf(batch->size, std::move(restored));
+    }
     if (batch->resets_producers()) flush();
-    size += AcceptRun(scanner, batch, append_bytes_max - std::min(size, append_bytes_max));
+    next.Add(AcceptRun(scanner, batch, append_bytes_max - std::min(next.size(), append_bytes_max)));
   }
   flush();
 
@@ -316,6 +359,7 @@ inline void Feed::Accept(const BatchHeader& batch) {
   partition_.progress().last_timestamp_ms = batch.max_timestamp;
   partition_.progress().commits.See(batch);
   partition_.progress().recent.runs.See(batch);
+  restorer_.See(batch);
   offset_ = batch.next_offset();
   last_epoch_ = batch.leader_epoch;
 }
@@ -332,7 +376,7 @@ size_t Feed::AcceptRun(wire::BatchScanner& scanner, const BatchHeader*& batch, s
     const bool follows = batch->leader_epoch == last_epoch_ && batch->base_offset == offset_ &&
                          batch->last_offset <= kOffsetMax && !batch->thinned();
     const bool plain = !batch->control() && (host.transactional_batches || !batch->transactional());
-    if (!follows || !plain || bytes + batch->size > bytes_max) break;
+    if (!follows || !plain || restorer_.IsNeeded(*batch) || bytes + batch->size > bytes_max) break;
     Accept(*batch);
     bytes += batch->size;
   }

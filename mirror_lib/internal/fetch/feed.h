@@ -13,6 +13,7 @@
 #include "kmirror/internal/fetch/lag_gauge.h"
 #include "kmirror/internal/fetch/lapse_guard.h"
 #include "kmirror/internal/fetch/read_ahead.h"
+#include "kmirror/internal/fetch/restorer.h"
 #include "kmirror/internal/partition/partition.h"
 
 namespace kmirror::internal {
@@ -123,6 +124,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   const LeaderEpoch cleared_epoch_;
   std::optional<LeaderEpoch> next_epoch_;
   GapTally gaps_;
+  Restorer restorer_;
   bool holding_reply_ = false;
   bool ended_ = false;
   Task<> check_;

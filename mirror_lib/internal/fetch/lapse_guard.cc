@@ -7,6 +7,7 @@ namespace kmirror::internal {
 
 bool LapseGuard::Admits(const FetchedPartition& fetched) {
   served_at_ = partition_.mirror().Now();
+  if (!partition_.source().ends_epochs()) return fetched.batches.empty();
   const bool lapsed = lapsed_ || replies_->last_lapse > vouched_reply_;
   const bool by_id = replies_->checks_topic_id && partition_.source().topic_id().known();
   return !lapsed || by_id || fetched.batches.empty();

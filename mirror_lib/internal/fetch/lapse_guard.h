@@ -2,7 +2,8 @@
 #define KMIRROR_INTERNAL_FETCH_LAPSE_GUARD_H_
 
 // Unless it is fetched by id, a topic that is recreated and filled while no fetch is waiting gives
-// no error. This knows which of a feed's replies may follow such a time, and checks them.
+// no error. This knows which of a feed's replies may follow such a time, and checks them. On
+// a source without epochs that is every reply: nothing else would show that its log has changed.
 #include <cstdint>
 
 #include "kmirror/internal/fetch/fetch_sink.h"

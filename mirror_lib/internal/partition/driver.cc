@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "kmirror/epoch/continuity.h"
+#include "kmirror/epoch/internal/source_reads.h"
 #include "kmirror/internal/config/topic_settings.h"
 
 namespace kmirror::internal {
@@ -66,7 +68,8 @@ epoch::Logs LogsOf(const Partition& partition) {
           .source = {.start = source.start(),
                      .leader_epoch = source.current_epoch(),
                      .compacted = source.compacted(),
-                     .has_topic_id = source.topic_id().known()}};
+                     .has_topic_id = source.topic_id().known(),
+                     .ends_epochs = source.ends_epochs()}};
 }
 
 epoch::Policy PolicyOf(const Partition& partition) {
@@ -77,6 +80,15 @@ epoch::Policy PolicyOf(const Partition& partition) {
 
 Task<epoch::Answer> AnswerTo(Partition& partition, epoch::Question question) {
   return std::visit([&](auto asked) { return AsAnswer(Respondent{partition}(asked)); }, question);
+}
+
+Task<bool> SourceContinues(Partition& partition, EpochEnd ours) {
+  if (!partition.source().ends_epochs()) {
+    auto check = Drive(partition, epoch::CheckLastBatch(LogsOf(partition), ours.end));
+    co_return co_await std::move(check);
+  }
+  CO_ASSIGN(const EpochEnd theirs, partition.source().EndOf(ours.epoch));
+  co_return epoch::Continues(ours, theirs);
 }
 
 void CountEvidence(Partition& partition, const epoch::Evidence& evidence) {

@@ -20,6 +20,10 @@ epoch::Policy PolicyOf(const Partition& partition);
 Task<epoch::Answer> AnswerTo(Partition& partition, epoch::Question question);
 void CountEvidence(Partition& partition, const epoch::Evidence& evidence);
 
+// Whether the source's leader still has `ours.epoch`, at least up to `ours.end`. For an unknown
+// epoch it has only to answer. A source without epochs must still have our last batch instead.
+Task<bool> SourceContinues(Partition& partition, EpochEnd ours);
+
 // A Wait is retriable, and a Refusal terminal. Questions for the source need it connected.
 template <typename Outcome>
 Task<Outcome> Drive(Partition& partition, epoch::Machine<Outcome> machine) {

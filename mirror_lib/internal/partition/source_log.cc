@@ -1,6 +1,7 @@
 #include "kmirror/internal/partition/source_log.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/epoch/fencing.h"
@@ -48,7 +49,10 @@ Task<SourceLog::Location> SourceLog::Find() {
   if (!topic.leaders[index].broker.known()) {
     co_return RetriableError("the source partition has no leader");
   }
-  co_return Location{topic.leaders[index], topic.id};
+  Location found{topic.leaders[index], topic.id, (*described)->abilities.ends_epochs};
+  // Ours must stay above such an epoch, but nothing may take it for a sign that no leader changed.
+  if (!found.ends_epochs) NoteEpoch(std::exchange(found.leader.epoch, kNoEpoch));
+  co_return found;
 }
 
 Task<> SourceLog::Connect() {
@@ -66,6 +70,7 @@ Task<> SourceLog::Connect() {
   const bool hinted = hint_.broker.known() && advertised.known() && hint_.epoch > advertised;
   leader_ = hinted ? hint_.broker : found->leader.broker;
   topic_id_ = found->topic_id;
+  ends_epochs_ = found->ends_epochs;
   current_epoch_ = advertised.known() ? highest_epoch_ : kNoEpoch;
 
   if (!advertised.known() && highest_epoch_.known()) {

@@ -28,6 +28,7 @@ class SourceLog {
   struct Location {
     SourceLeader leader;
     TopicId topic_id;
+    bool ends_epochs = true;
   };
 
   SourceLog(MirrorContext& mirror, const Leadership& leadership)
@@ -46,6 +47,8 @@ class SourceLog {
   // Each is unknown if the source's metadata does not give it.
   const TopicId& topic_id() const { return topic_id_; }
   LeaderEpoch current_epoch() const { return current_epoch_; }
+  // See SourceAbilities. Without it, current_epoch() and every EndOf() are unknown.
+  bool ends_epochs() const { return ends_epochs_; }
   SourcePartition id() const { return {leadership_.partition, topic_id_, current_epoch_}; }
   Offset start() const { return start_; }
   // As it is at this moment. It raises start(), so that what has failed by the old one can succeed.
@@ -59,9 +62,6 @@ class SourceLog {
   Task<LeaderEpoch> AskEpoch();
 
   Task<EpochEnd> EndOf(LeaderEpoch epoch);
-  // Whether the leader still has `ours.epoch`, at least up to `ours.end`. For an unknown epoch it
-  // has only to answer.
-  Task<bool> Continues(EpochEnd ours);
   // Without a batch only if there is none up to the high watermark. Mere silence is retriable.
   Task<Probe> AwaitBatches(Offset offset, int64_t max_bytes, ProbeKind kind = ProbeKind::kHeaders);
   // Whether the silence for `range` has lasted long enough to count as a gap.
@@ -116,6 +116,7 @@ class SourceLog {
 
   Task<EpochGuess> GuessEpoch();
   Task<Probe> Ask(Offset offset, int64_t max_bytes, ProbeKind kind, absl::Duration wait = {});
+  Task<Probe> AskBeyondEnd(Probe silent);
   Task<Probe> AskAgain(Offset offset, int64_t max_bytes, ProbeKind kind);
   absl::Status CheckIdentity(const DescribedTopic& described) const;
   Future<Result<Offset>> AskStartIn(LeaderEpoch fence) const;
@@ -126,6 +127,7 @@ class SourceLog {
   BrokerId leader_;
   LeaderEpoch current_epoch_;
   TopicId topic_id_;
+  bool ends_epochs_ = true;
   Offset start_;
   LeaderEpoch highest_epoch_;
   SourceLeader hint_;

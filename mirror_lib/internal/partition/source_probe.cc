@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/epoch/internal/source_reads.h"
 #include "kmirror/internal/partition/source_log.h"
 
 namespace kmirror::internal {
@@ -27,15 +27,11 @@ Task<Offset> SourceLog::AskStart() {
 }
 
 Task<EpochEnd> SourceLog::EndOf(LeaderEpoch epoch) {
+  if (!ends_epochs_) co_return EpochEnd();
   auto asked = mirror_.source_calls->EndOf(leader_, id(), epoch);
   const Result<EpochEnd> answer = co_await asked;
   if (!answer.ok()) co_return Refused(answer.status());
   co_return answer;
-}
-
-Task<bool> SourceLog::Continues(EpochEnd ours) {
-  CO_ASSIGN(const EpochEnd theirs, EndOf(ours.epoch));
-  co_return epoch::Continues(ours, theirs);
 }
 
 Task<Probe> SourceLog::Ask(Offset offset, int64_t max_bytes, ProbeKind kind, absl::Duration wait) {
@@ -44,7 +40,19 @@ Task<Probe> SourceLog::Ask(Offset offset, int64_t max_bytes, ProbeKind kind, abs
   Result<Probe> probe = co_await asked;
   if (!probe.ok()) co_return Refused(probe.status());
   if (!probe->batches.empty()) silence_.NoteBatch(probe->batches.back().last_offset);
-  co_return probe;
+  const bool beyond = probe->high_watermark.known() && offset > probe->high_watermark;
+  if (ends_epochs_ || !beyond || !probe->batches.empty()) co_return probe;
+  co_return co_await AskBeyondEnd(*std::move(probe));
+}
+
+// From Kafka, silence above the high watermark means records that are not yet committed. Tansu is
+// silent at any offset, and its log ends at the high watermark.
+Task<Probe> SourceLog::AskBeyondEnd(Probe silent) {
+  auto asked = mirror_.source_calls->ProbeAt(leader_, id(), kOffsetMax, 1, ProbeKind::kGlance);
+  const Result<Probe> nowhere = co_await asked;
+  if (!nowhere.ok()) co_return Refused(nowhere.status());
+  if (nowhere->out_of_range) co_return silent;
+  co_return Probe{.out_of_range = true};
 }
 
 Task<Probe> SourceLog::GlanceAt(Offset offset) { return Ask(offset, 1, ProbeKind::kGlance); }

@@ -87,7 +87,7 @@ Task<bool> MirrorSync::FollowTopics(SyncCycle& cycle) {
   const absl::Status read = co_await cycle.ReadSource();
   absl::Status status = read;
   if (read.ok()) status = co_await cycle.SyncTopics();
-  Report("topics", Event::kTopicSyncFailed, status);
+  Report("topics", Event::kTopicSyncFailed, status, cycle.SourceWarnings());
   co_return read.ok();
 }
 

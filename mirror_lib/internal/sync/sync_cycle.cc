@@ -58,8 +58,25 @@ Task<> SyncCycle::ReadSource() {
             ReadSourceTopics(scope_, *source_.client, mirror->source_cluster_id));
   for (SourceTopic& topic : read.topics) source_topics_[topic.name] = std::move(topic);
   source_has_transactions_ = read.has_transactions;
+  source_abilities_ = read.abilities;
   read_source_ = true;
   co_return absl::OkStatus();
+}
+
+std::vector<std::string> SyncCycle::SourceWarnings() const {
+  std::vector<std::string> warnings;
+  if (!source_abilities_.ends_epochs) {
+    warnings.emplace_back(
+        "P1, P7: the source has no OffsetForLeaderEpoch, so the mirror compares its last batch "
+        "instead, and only --verify finds a change below a batch that is still the same");
+  }
+  if (!source_abilities_.lists_groups) {
+    warnings.emplace_back("P10: the source has no ListGroups, so no group offset is synced");
+  }
+  if (!source_abilities_.describes_configs) {
+    warnings.emplace_back("the source has no DescribeConfigs, so no topic setting is synced");
+  }
+  return warnings;
 }
 
 const TopicRecord* SyncCycle::Followed(const std::string& name) const {

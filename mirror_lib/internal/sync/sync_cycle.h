@@ -56,6 +56,8 @@ class SyncCycle {
   // None of the mirror's topics is mirroring or paused.
   bool HasStopped() const;
   bool source_has_transactions() const { return source_has_transactions_; }
+  // One sentence for each promise that is weaker with this source.
+  std::vector<std::string> SourceWarnings() const;
   bool SourceLists(const std::string& topic) const { return source_topics_.contains(topic); }
   // As ReadSource() found it. Zero unless the topic is fit to be mirrored.
   int32_t SourcePartitionCount(const std::string& topic) const;
@@ -77,6 +79,7 @@ class SyncCycle {
   const MirrorSource source_;
   bool read_source_ = false;
   bool source_has_transactions_ = false;
+  SourceAbilities source_abilities_;
   std::map<std::string, SourceTopic> source_topics_;
   std::vector<std::string> config_warnings_;
   AclPlan acl_plan_;

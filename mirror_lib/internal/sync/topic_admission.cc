@@ -66,7 +66,7 @@ Task<SourceTopics> ReadSourceTopics(const Scope& scope, SourceClient& source,
   std::erase_if(cluster.topics, [](const SourceTopic& topic) {
     return topic.internal || topic.name == state::kStateTopic || topic.name == state::kJournalTopic;
   });
-  co_return SourceTopics{std::move(cluster.topics), has_transactions};
+  co_return SourceTopics{std::move(cluster.topics), has_transactions, cluster.abilities};
 }
 
 Task<Handover> ReadHandover(Context& context, const Scope& scope, SourceClient& source) {

@@ -25,6 +25,7 @@ struct SourceTopics {
   std::vector<SourceTopic> topics;
   // It has __transaction_state, and the mirror's user may see that.
   bool has_transactions = false;
+  SourceAbilities abilities;
 };
 
 // Fails if another cluster answers there.

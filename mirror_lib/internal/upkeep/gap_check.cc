@@ -106,7 +106,7 @@ Task<> GapCheck::Run() {
 // Under another leader, the source may have lost the records that replace the missing ones.
 Task<bool> GapCheck::IsTimely(LeaderEpoch source_epoch) {
   const Level level = partition_.record().compaction.level;
-  if (level.epoch != source_epoch) co_return false;
+  if (level.epoch != source_epoch || !partition_.source().ends_epochs()) co_return false;
   CO_ASSIGN(const auto settings, partition_.source().ReadCompaction());
   if (!settings) co_return false;
   const int64_t retention_ms =

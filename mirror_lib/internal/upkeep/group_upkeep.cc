@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/context/terminal_error.h"
+#include "kmirror/internal/partition/driver.h"
 #include "kmirror/internal/partition/local_groups.h"
 
 namespace kmirror::internal {
@@ -58,9 +59,11 @@ Task<> LowerBelowKnownEpochs(Partition& partition, GroupOffsets& offsets) {
 }  // namespace
 
 Task<> CheckContinues(Partition& partition, Feed& feed, EpochEnd ours) {
-  CO_ASSIGN(const bool continues, partition.source().Continues(ours));
+  CO_ASSIGN(const bool continues, SourceContinues(partition, ours));
   if (continues) co_return absl::OkStatus();
-  const absl::Status diverged = RetriableError("the source reports a diverging epoch");
+  const absl::Status diverged =
+      RetriableError(partition.source().ends_epochs() ? "the source reports a diverging epoch"
+                                                      : "the source's log has changed");
   feed.End(diverged);
   co_return diverged;
 }

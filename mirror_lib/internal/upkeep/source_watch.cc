@@ -47,8 +47,13 @@ Task<> SourceWatch::Check() {
   source.NoteEpoch(leader.epoch);
   const LeaderEpoch verified = source.current_epoch();
   const bool stale = leader.epoch.known() && leader.epoch < verified;
-  if (!stale && (leader.broker != source.leader() || leader.epoch > verified)) {
+  const bool changed = leader.broker != source.leader() || leader.epoch > verified ||
+                       found->ends_epochs != source.ends_epochs();
+  if (!stale && changed) {
     feed_.End(RetriableError("the source partition has a new leader"));
+  } else if (!source.ends_epochs()) {
+    // No fetch shows that an idle log was replaced up to the same end.
+    CO_TRY(CheckContinues(partition_, feed_, feed_.position()));
   } else if (!source.topic_id().known()) {
     CO_TRY(CheckSameTopic());
   }

@@ -57,16 +57,56 @@ TEST(Negotiation, TriesAnOlderVersionWhenTheBrokerHangsUp) {
   EXPECT_EQ(SourceUnderTest(broker.address()).Describe().value().id, "source");
 }
 
-TEST(Negotiation, RefusesAnOlderSourceByName) {
-  for (const auto& [fetch, release] : {std::pair{8, "2.0"}, {7, "1.1"}, {5, "0.11"}}) {
-    MaxVersions versions = Kafka21();
-    versions[wire::kFetchApi.key] = static_cast<int16_t>(fetch);
+TEST(Negotiation, ReadsOnlyTheErrorCodeOfARefusalThatIsNotV0) {
+  ScriptedBroker broker(Kafka21());
+  broker.OnRaw(wire::kApiVersionsApi, [&](const Received& request) {
+    Action answer = broker.Versions(request);
+    if (request.header.api_version <= 2) return answer;
+    // The body is that of librdkafka's mock cluster.
+    return Action{std::string("\0\0\0\x11", 4) + answer.bytes.substr(4, 4) +
+                  std::string("\0\x23\x01\0\x12\0\0\0\x02\0\0\0\0", 13)};
+  });
+  EXPECT_EQ(SourceUnderTest(broker.address()).Describe().value().id, "source");
+}
+
+TEST(Negotiation, NamesWhatARefusedSourceLacks) {
+  const auto refusal = [](const MaxVersions& versions) {
     ScriptedBroker broker(versions);
-    SourceUnderTest source(broker.address());
-    EXPECT_TRUE(Fails(source.Describe(), kUnimplemented,
-                      absl::StrCat(broker.address(), ": the source is Kafka ", release)));
+    const absl::Status status = SourceUnderTest(broker.address()).Describe().status();
     EXPECT_TRUE(broker.Requests(wire::kMetadataApi).empty());
-  }
+    return std::string(status.message().substr(broker.address().size()));
+  };
+  EXPECT_EQ(
+      refusal({{1, 6}, {2, 2}, {3, 5}, {18, 2}}),
+      ": the source serves Fetch only up to v6; mirroring needs v10, as in Kafka 2.1 or later");
+  EXPECT_EQ(refusal({{1, 11}, {3, 7}, {18, 2}}),
+            ": the broker serves no ListOffsets from v1 to v7");
+  EXPECT_EQ(refusal({{1, 17}, {18, 3}}),
+            ": the broker serves no Metadata from v2 to v12; is this a controller's listener?");
+}
+
+TEST(Negotiation, SaysWhatASourceCannotDo) {
+  ScriptedBroker kafka(Kafka21());
+  const SourceAbilities all = SourceUnderTest(kafka.address()).Describe().value().abilities;
+  EXPECT_TRUE(all.ends_epochs && all.lists_groups && all.describes_configs);
+
+  ScriptedBroker other({{1, 12}, {2, 5}, {3, 12}, {18, 3}});
+  other.Always<wire::FetchRequest>(Serving({}));
+  SourceUnderTest source(other.address());
+  const SourceAbilities none = source.Describe().value().abilities;
+  EXPECT_FALSE(none.ends_epochs || none.lists_groups || none.describes_configs);
+  EXPECT_FALSE(source.Fetch(FetchOrders()).value().checks_divergence);
+}
+
+TEST(Negotiation, NamesNoTopicToABrokerThatWouldCreateIt) {
+  ScriptedBroker broker({{1, 11}, {2, 5}, {3, 2}, {18, 2}});
+  broker.Describes("source", {broker.AsBroker(1)}, {Orders(), {.name = "other"}});
+  const Names names = {"gone", "orders"};
+  const SourceCluster cluster = SourceUnderTest(broker.address()).Describe({names}).value();
+  EXPECT_FALSE(broker.Last<wire::MetadataRequest>().topics.has_value());
+  ASSERT_EQ(cluster.topics.size(), 2);
+  EXPECT_EQ(cluster.topics[0].error, ErrorCode::kUnknownTopicOrPartition);
+  EXPECT_EQ(cluster.topics[1].leaders.size(), 2);
 }
 
 TEST(Connecting, NamesEachAddressAndItsCause) {

@@ -14,6 +14,8 @@ namespace {
 
 constexpr char kSoftwareName[] = "kmirror";
 constexpr char kSoftwareVersion[] = "0.1";
+// How every version of an ApiVersions response begins, if it is a refusal.
+constexpr absl::string_view kUnsupportedVersionCode("\x00\x23", 2);
 
 Millis Doubled(Millis first, int times, Millis most) {
   return std::min(first * (int64_t{1} << std::min(times, 20)), most);
@@ -180,15 +182,16 @@ Task<> Connection::Negotiate() {
   co_return pipeline_->status();
 }
 
-// Others refuse it, in a v0 response that may say which versions they do know.
+// Others refuse it, in a v0 response that may say which versions they do know. Of the refusal of
+// librdkafka's mock cluster, only the error code can be read.
 Task<ApiRanges> Connection::AskVersions(int16_t version) {
   const wire::ApiVersionsRequest request{kSoftwareName, kSoftwareVersion};
   const wire::MessageRef message(request);
   CO_ASSIGN(const Reply reply, Exchange(message, version));
-  const auto refusal = wire::Decode<wire::ApiVersionsResponse>(reply.body, 0);
-  if (version > 0 && refusal.ok() && refusal->error_code == ErrorCode::kUnsupportedVersion) {
-    const int16_t known = ApiRanges(refusal->api_keys).Best(wire::kApiVersionsApi);
-    co_return co_await AskVersions(known > 0 && known < version ? known : int16_t{0});
+  if (version > 0 && reply.body.StartsWith(kUnsupportedVersionCode)) {
+    const auto refusal = wire::Decode<wire::ApiVersionsResponse>(reply.body, 0);
+    const int known = refusal.ok() ? ApiRanges(refusal->api_keys).Best(wire::kApiVersionsApi) : 0;
+    co_return co_await AskVersions(static_cast<int16_t>(known > 0 && known < version ? known : 0));
   }
   const auto response = wire::Decode<wire::ApiVersionsResponse>(reply.body, version);
   if (!response.ok()) co_return RetriableError(response.status().message());

@@ -77,6 +77,7 @@ class Connection {
 
   // The highest version that both ends know, or -1.
   int16_t VersionOf(const wire::Api& api) const { return versions_.Best(api); }
+  SourceAbilities abilities() const { return versions_.Abilities(); }
 
   // Requests are pipelined. Unsupported if the broker lacks the version.
   Future<absl::StatusOr<Reply>> Send(wire::MessageRef request, int16_t version, Expectation expect);

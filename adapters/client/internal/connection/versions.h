@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "kmirror/source_client.h"
 #include "kmirror/wire/internal/protocol/api_versions.h"
 
 namespace kmirror::client::internal {
@@ -20,10 +21,12 @@ class ApiRanges {
   // The highest version that both ends know, or -1.
   int16_t Best(const wire::Api& api) const;
 
-  // Unsupported, naming the broker's release, if it cannot be mirrored.
+  // An error that names what the broker lacks, if it cannot be mirrored.
   absl::Status CheckSource() const;
+  SourceAbilities Abilities() const;
 
  private:
+  bool EndsEpochs() const;
   const wire::ApiVersionsResponse::Range* Find(const wire::Api& api) const;
 
   std::vector<wire::ApiVersionsResponse::Range> ranges_;

@@ -142,7 +142,8 @@ absl::StatusOr<FetchResponse> Channel::FromWire(wire::FetchResponse message, con
   FetchResponse response{.error = message.error_code,
                          .session_id = message.session_id,
                          .throttle = absl::FromChrono(last_throttle_),
-                         .checks_divergence = reply.version >= kFetchWithDivergence,
+                         .checks_divergence = reply.version >= kFetchWithDivergence &&
+                                              slot_.connection->abilities().ends_epochs,
                          .checks_topic_id = reply.version > kLastFetchByName,
                          .buffer_bytes = reply.buffer_bytes};
   CopyBudget budget(slot_.connection->address());

@@ -15,6 +15,8 @@ constexpr size_t kMaxBrokers = 4096;
 constexpr int kMaxOtherBrokersTried = 3;
 // Before this version a leader epoch can stay stale for a whole reassignment.
 constexpr int16_t kMetadataWithReliableEpochs = 9;
+// Before this version a broker creates the topics that it is asked about.
+constexpr int16_t kMetadataWithoutCreation = 4;
 
 SourceTopic ToSourceTopic(const wire::MetadataResponse::Topic& topic, bool reliable_epochs) {
   SourceTopic result{.name = topic.name,
@@ -41,18 +43,16 @@ SourceTopic ToSourceTopic(const wire::MetadataResponse::Topic& topic, bool relia
   return result;
 }
 
-// A topic that the broker left out is not known to be gone.
 std::vector<SourceTopic> InOrder(const std::vector<std::string>& names,
-                                 const std::vector<SourceTopic>& topics) {
+                                 const std::vector<SourceTopic>& topics, ErrorCode if_left_out) {
   std::map<absl::string_view, const SourceTopic*> by_name;
   for (const SourceTopic& topic : topics) by_name[topic.name] = &topic;
   std::vector<SourceTopic> ordered;
   ordered.reserve(names.size());
   for (const std::string& name : names) {
     const auto found = by_name.find(name);
-    ordered.push_back(found != by_name.end()
-                          ? *found->second
-                          : SourceTopic{.name = name, .error = ErrorCode::kLeaderNotAvailable});
+    ordered.push_back(found != by_name.end() ? *found->second
+                                             : SourceTopic{.name = name, .error = if_left_out});
   }
   return ordered;
 }
@@ -83,14 +83,21 @@ Cluster::Cluster(Environment environment) : environment_(std::move(environment))
 Task<SourceCluster> Cluster::Describe(DescribeClusterRequest request) {
   CO_ASSIGN(const ConnectionPtr connection, Search(Lane::kPartitions, /*accept_other=*/true));
   wire::MetadataRequest question = MetadataRequestFor(request.topics);
+  const int16_t version = connection->VersionOf(wire::kMetadataApi);
+  if (version < kMetadataWithoutCreation && question.topics && !question.topics->empty()) {
+    question.topics.reset();
+  }
+  // A topic that the broker was asked about, and left out, is not known to be gone.
+  const ErrorCode if_left_out =
+      question.topics ? ErrorCode::kLeaderNotAvailable : ErrorCode::kUnknownTopicOrPartition;
   Task<wire::MetadataResponse> refresh = Refresh(connection, std::move(question));
   CO_ASSIGN(const wire::MetadataResponse response, std::move(refresh));
-  const bool reliable = connection->VersionOf(wire::kMetadataApi) >= kMetadataWithReliableEpochs;
-  SourceCluster cluster{.id = connection->cluster_id()};
+  const bool reliable = version >= kMetadataWithReliableEpochs;
+  SourceCluster cluster{.id = connection->cluster_id(), .abilities = connection->abilities()};
   for (const wire::MetadataResponse::Topic& topic : response.topics) {
     cluster.topics.push_back(ToSourceTopic(topic, reliable));
   }
-  if (request.topics) cluster.topics = InOrder(*request.topics, cluster.topics);
+  if (request.topics) cluster.topics = InOrder(*request.topics, cluster.topics, if_left_out);
   NoteTopics(cluster.topics, request.topics.has_value());
   co_return std::move(cluster);
 }
