@@ -1,12 +1,15 @@
 // A broker author's own tests, written with the test kit. They open no socket and never sleep.
 #include <cstdint>
 #include <iostream>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
 #include "kmirror/examples/embed/broker.h"
+#include "kmirror/examples/embed/harnesses.h"
+#include "kmirror/testkit/contracts/log_store_stories.h"
 #include "kmirror/testkit/simulator/simulator.h"
 #include "kmirror/testkit/world.h"
 
@@ -19,6 +22,7 @@ using kmirror::testkit::Cluster;
 using kmirror::testkit::Mirror;
 using kmirror::testkit::Partition;
 using kmirror::testkit::Simulate;
+using kmirror::testkit::SimulateOn;
 using kmirror::testkit::TransactionalProducer;
 using kmirror::testkit::TransactionVersion;
 using kmirror::testkit::World;
@@ -84,7 +88,20 @@ TEST(LikeMyBroker, NoRandomStoryBreaksAPromise) {
   }
 }
 
-// 2. Your own LogStore and MetadataLog, here those of examples/embed, against a scripted source.
+// 2. Those stories on your own LogStore, here that of examples/embed, through its harness.
+
+TEST(MyLogStore, FollowsEveryRandomStory) {
+  const auto make_harness = [] { return std::make_unique<embed::LogsHarness>(); };
+  for (uint64_t seed = 1; seed <= 50; ++seed) {
+    const kmirror::testkit::SimulationResult result = SimulateOn(make_harness, {.seed = seed});
+    ASSERT_TRUE(result.violations.empty()) << "seed " << seed << ": " << result.violations.front();
+  }
+}
+
+// That suite runs in examples/embed.
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(MetadataLogContract);
+
+// 3. Your own LogStore and MetadataLog under your engine, against a scripted source.
 // The checker cannot see inside them, so the test makes its own checks.
 
 class MyBroker : public testing::Test {

@@ -1,5 +1,6 @@
 // The contract suites on the disk store, which completes calls on threads of its own, and on the
 // single-node broker's sync target, which keeps its tables there.
+#include <algorithm>
 #include <future>
 #include <map>
 #include <memory>
@@ -11,7 +12,11 @@
 #include "kmirror/testkit/contracts/log_store_contract.h"
 #include "kmirror/testkit/contracts/metadata_log_contract.h"
 #include "kmirror/testkit/contracts/sync_target_contract.h"
+#include "kmirror/wire/error_code.h"
+#include "kmirror/wire/records.h"
 #include "testkit/loopback/internal/memory_file_system.h"
+#include "tests/contracts/defects.h"
+#include "tests/contracts/stories.h"
 
 namespace kmirror::disk {
 namespace {
@@ -55,6 +60,14 @@ class Node : private Listener {
                 }).ok());
   }
 
+  // Fills in the version.
+  void ChangeCatalog(state::CatalogChange change) {
+    change.version = catalog().version() + 1;
+    EXPECT_TRUE(Await<void>([&](auto done) {
+                  store_->metadata().ChangeCatalog(change, std::move(done));
+                }).ok());
+  }
+
   DiskStore& store() { return *store_; }
 
   state::Catalog catalog() {
@@ -94,21 +107,37 @@ class Node : private Listener {
   std::unique_ptr<DiskStore> store_;
 };
 
+// As a consumer at `from` would. Gives its next position.
+Offset Deliver(const ConsumeResult& fetched, Offset from, std::vector<Offset>& offsets) {
+  size_t position = 0;
+  for (const auto& batch : wire::ScanHeaders(fetched.batches, wire::CrcCheck::kVerify)) {
+    const bool aborted = std::ranges::any_of(fetched.aborted, [&](const auto& transaction) {
+      return batch.transactional() && transaction.producer_id == batch.producer_id &&
+             transaction.first_offset <= batch.last_offset &&
+             batch.last_offset < transaction.marker_offset;
+    });
+    const auto records = wire::DecodeRecords(fetched.batches.Subcord(position, batch.size));
+    for (const wire::Record& record : records.value()) {
+      if (!aborted && record.offset >= from) offsets.push_back(record.offset);
+    }
+    position += batch.size;
+    from = batch.next_offset();
+  }
+  return from;
+}
+
 class DiskLogs : public testkit::LogStoreHarness {
  public:
   DiskLogs() {
-    NodeMetadata& metadata = node_.store().metadata();
     const TopicId id = node_.CreateTopic(partition_.topic, 1);
     const state::CatalogVersion first(1);
-    const state::CatalogChange change{
-        .version = first,
-        .mirrors = {{.name = "m", .created_version = first}},
-        .topics = {{.name = partition_.topic, .mirror = "m", .id = id}}};
-    EXPECT_TRUE(
-        Await<void>([&](auto done) { metadata.ChangeCatalog(change, std::move(done)); }).ok());
+    node_.ChangeCatalog({.mirrors = {{.name = "m", .created_version = first}},
+                         .topics = {{.name = partition_.topic, .mirror = "m", .id = id}}});
   }
 
-  Capabilities capabilities() const override { return {.holds_cleanup = true}; }
+  Capabilities capabilities() const override {
+    return {.holds_cleanup = true, .guards_writes = true};
+  }
   PartitionLogs& store() override { return node_.store().logs(); }
   Leadership leadership() override { return node_.leadership(partition_).value(); }
   void Crash() override { node_.Crash(); }
@@ -116,9 +145,47 @@ class DiskLogs : public testkit::LogStoreHarness {
   void Reelect() override { node_.Reelect(partition_); }
 
   absl::Status Produce(const absl::Cord& batch) override {
-    const ProduceRequest request{{.partition = partition_}, batch};
-    return Await<ProduceResult>([&](auto done) { store().Produce(request, std::move(done)); })
-        .status();
+    return Await<void>([&](auto done) { StartProduce(batch, std::move(done)); });
+  }
+
+  void StartProduce(const absl::Cord& batch, Callback<void> done) override {
+    const ProduceRequest request{.target = {.partition = partition_},
+                                 .batch = batch,
+                                 .acknowledged = testkit::Defect() != "HoldsNoAck"};
+    // The store leaves this to its broker: see serve_logs.cc.
+    const bool stopped = node_.catalog().GateOf(partition_.topic, leadership().topic_id) ==
+                         state::WriteGate::kStopped;
+    store().Produce(
+        request, [stopped, done = std::move(done)](const Result<ProduceResult>& result) mutable {
+          const bool soon = stopped && ErrorCodeOf(result.status()) == ErrorCode::kReadOnlyTopic;
+          std::move(done)(soon ? RetriableError("it is about to open") : result.status());
+        });
+  }
+
+  bool AmendCatalog(const state::CatalogChange& change) override {
+    state::CatalogChange stored = change;
+    if (testkit::Defect() == "IgnoresGuards") stored.guards.clear();
+    node_.ChangeCatalog(stored);
+    return true;
+  }
+
+  std::optional<std::vector<Offset>> ConsumeCommitted() override {
+    const FindOffsetRequest earliest{{.partition = partition_}, kEarliestTimestamp};
+    Offset next =
+        Await<FoundOffset>([&](auto done) { store().FindOffset(earliest, std::move(done)); })
+            .value()
+            .offset;
+    for (std::vector<Offset> offsets;;) {
+      const ConsumeRequest request{.target = {.partition = partition_},
+                                   .offset = next,
+                                   .max_bytes = 300,
+                                   .read_committed = true};
+      const ConsumeResult fetched = Await<ConsumeResult>([&](auto done) {
+                                      store().Consume(request, std::move(done));
+                                    }).value();
+      if (fetched.batches.empty()) return offsets;
+      next = Deliver(fetched, next, offsets);
+    }
   }
 
  private:
@@ -208,6 +275,26 @@ class BrokerTables : public testkit::SyncTargetHarness {
 KMIRROR_LOG_STORE_CONTRACT(Disk, DiskLogs);
 KMIRROR_METADATA_LOG_CONTRACT(Disk, DiskMetadata);
 KMIRROR_SYNC_TARGET_CONTRACT(SingleNodeBroker, BrokerTables);
+
+TEST(Stories, PassOnTheDiskStoreAndBringItEveryKindOfStep) {
+  testkit::Stories told = testkit::TellStories([] { return std::make_unique<DiskLogs>(); }, 40);
+  EXPECT_EQ(told.violation, "");
+  // It applies MIRROR_PID_RESET instead.
+  told.steps.erase("reset_producers");
+  for (const auto& [step, count] : told.steps) EXPECT_GT(count, 0) << step;
+}
+
+testing::AssertionResult SuiteFails(const std::string& defect, const std::string& check) {
+  return testkit::CheckFails(defect, "Disk/LogStoreContract." + check);
+}
+
+TEST(ABrokenGuard, ThatHoldsNoAckFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("HoldsNoAck", "AWriteIsAcknowledgedOnlyOnceItEndsAtOrBelowTheLimit"));
+}
+
+TEST(ABrokenGuard, ThatRefusesNothingFailsTheSuite) {
+  EXPECT_TRUE(SuiteFails("IgnoresGuards", "AClosedTopicAsksProducersToRetryUntilItsGuardEnds"));
+}
 
 }  // namespace
 }  // namespace kmirror::disk

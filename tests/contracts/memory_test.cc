@@ -10,6 +10,7 @@
 #include "tests/capi/through_c.h"
 #include "tests/contracts/defects.h"
 #include "tests/contracts/in_world.h"
+#include "tests/contracts/stories.h"
 
 namespace kmirror::testkit {
 namespace {
@@ -67,6 +68,12 @@ class MemoryLogs : public InWorld<LogStoreHarness> {
     return orders_.Produce(write).status();
   }
 
+  std::optional<std::vector<Offset>> ConsumeCommitted() override {
+    std::vector<Offset> offsets;
+    for (const wire::Record& record : orders_.ReadCommitted()) offsets.push_back(record.offset);
+    return offsets;
+  }
+
   std::vector<BrokerId> followers() override {
     std::vector<BrokerId> ids;
     for (int32_t id = 0; id < kBrokers; ++id) {
@@ -103,6 +110,12 @@ KMIRROR_LOG_STORE_CONTRACT(Raft, MemoryLogs, HostKind::kRaft);
 KMIRROR_LOG_STORE_CONTRACT(AppendOnly, MemoryLogs, HostKind::kAppendOnly);
 KMIRROR_LOG_STORE_CONTRACT(PlainBatches, MemoryLogs, HostKind::kKafka, StoresOnlyPlainBatches());
 
+TEST(Stories, PassOnEachKindOfHost) {
+  for (const HostKind kind : {HostKind::kKafka, HostKind::kRaft, HostKind::kAppendOnly}) {
+    EXPECT_EQ(TellStories([&] { return std::make_unique<MemoryLogs>(kind); }, 12).violation, "");
+  }
+}
+
 class MemoryMetadata : public InWorld<MetadataLogHarness> {
  public:
   explicit MemoryMetadata(HostKind kind)
@@ -133,11 +146,23 @@ KMIRROR_METADATA_LOG_CONTRACT(Kafka, MemoryMetadata, HostKind::kKafka);
 KMIRROR_METADATA_LOG_CONTRACT(Raft, MemoryMetadata, HostKind::kRaft);
 KMIRROR_METADATA_LOG_CONTRACT(AppendOnly, MemoryMetadata, HostKind::kAppendOnly);
 
-// The same hosts, behind the C API.
-
-class LogsThroughC : public MemoryLogs {
+// For a layer that does not pass on the calls of a guard.
+class UnguardedLogs : public MemoryLogs {
  public:
   using MemoryLogs::MemoryLogs;
+
+  Capabilities capabilities() const override {
+    Capabilities can = MemoryLogs::capabilities();
+    can.guards_writes = can.guards_coordinators = false;
+    return can;
+  }
+};
+
+// The same hosts, behind the C API.
+
+class LogsThroughC : public UnguardedLogs {
+ public:
+  using UnguardedLogs::UnguardedLogs;
 
   LogStore& store() override { return *stores_.emplace_back(capi::ThroughC(MemoryLogs::store())); }
 
@@ -227,9 +252,10 @@ KMIRROR_SOURCE_CLIENT_CONTRACT(Kafka4, MemorySource, SourceVersion::kKafka4, fal
 KMIRROR_SOURCE_CLIENT_CONTRACT(Mirroring, MemorySource, SourceVersion::kKafka4, true);
 
 // A sound host behind a layer that completes calls inline, and has the defect of that name, if any.
-class Layered : public MemoryLogs, private LogStore {
+class Layered : public UnguardedLogs, private LogStore {
  public:
-  explicit Layered(std::string defect) : MemoryLogs(HostKind::kKafka), defect_(std::move(defect)) {}
+  explicit Layered(std::string defect)
+      : UnguardedLogs(HostKind::kKafka), defect_(std::move(defect)) {}
 
   LogStore& store() override { return *this; }
   void Clean() override { defect_ == "CompactsUnasked" ? orders().Compact() : MemoryLogs::Clean(); }
@@ -239,6 +265,13 @@ class Layered : public MemoryLogs, private LogStore {
     const bool duplicate = producers_.Check(header).verdict == txn::Admission::Verdict::kDuplicate;
     if (duplicate && defect_ == "KeepsProducersAfterACut") return absl::OkStatus();
     return MemoryLogs::Produce(batch);
+  }
+
+  std::optional<std::vector<Offset>> ConsumeCommitted() override {
+    if (defect_ != "ShowsAbortedRecords") return MemoryLogs::ConsumeCommitted();
+    std::vector<Offset> offsets;
+    for (const wire::Record& record : orders().log().Records()) offsets.push_back(record.offset);
+    return offsets;
   }
 
  private:
@@ -253,7 +286,11 @@ class Layered : public MemoryLogs, private LogStore {
   }
 
   void Describe(Leadership leadership, Callback<LogDescription> done) override {
-    Inline(&LogStore::Describe, std::move(leadership), std::move(done));
+    Callback<LogDescription> pass = [&](absl::StatusOr<LogDescription> log) {
+      if (log.ok() && log->start == log->end && defect_ == "ForgetsTheLastEpoch") log->epochs = {};
+      std::move(done)(std::move(log));
+    };
+    Inline(&LogStore::Describe, std::move(leadership), std::move(pass));
   }
   void Read(ReadRequest request, Callback<absl::Cord> done) override {
     Inline(&LogStore::Read, std::move(request), std::move(done));
@@ -283,7 +320,12 @@ class Layered : public MemoryLogs, private LogStore {
   }
   void ListOpenTransactions(Leadership leadership,
                             Callback<std::vector<txn::OpenTransaction>> done) override {
-    Inline(&LogStore::ListOpenTransactions, std::move(leadership), std::move(done));
+    using Open = std::vector<txn::OpenTransaction>;
+    Callback<Open> pass = [&](absl::StatusOr<Open> open) {
+      if (open.ok() && defect_ == "KeepsProducersAfterACut") open = producers_.OpenTransactions();
+      std::move(done)(std::move(open));
+    };
+    Inline(&LogStore::ListOpenTransactions, std::move(leadership), std::move(pass));
   }
   void SetWritable(SetWritableRequest request, Callback<void> done) override {
     if (defect_ == "NeverClosesTheGate") request.writable = true;
@@ -362,6 +404,25 @@ TEST(ABrokenLogStore, ThatAwaitsOnlyTheInSyncReplicasFailsTheSuite) {
 
 TEST(ABrokenLogStore, ThatNeverClosesTheGateFailsTheSuite) {
   EXPECT_TRUE(LogSuiteFails("NeverClosesTheGate", "ClientsWriteOnlyWhileTheGateIsOpen"));
+}
+
+TEST(ABrokenLogStore, ThatShowsAbortedRecordsFailsTheSuite) {
+  EXPECT_TRUE(
+      LogSuiteFails("ShowsAbortedRecords", "AConsumerGetsOnlyWhatTheAppendedMarkersCommit"));
+}
+
+TEST(ABrokenLogStore, FailsAStoryWhichNamesTheDifference) {
+  const std::map<std::string, std::string> differences = {
+      {"ForgetsTheLastEpoch", "the log's last epoch"},
+      {"KeepsProducersAfterACut", "open"},
+      {"PreservesOnlyWhatItCuts", "PreservedTails"},
+      {"ShowsAbortedRecords", "read_committed consumer"}};
+  for (const auto& difference : differences) {
+    const auto make = [&] { return std::make_unique<Layered>(difference.first); };
+    const std::string found = TellStories(make, 1000).violation;
+    EXPECT_TRUE(found.starts_with("host") && absl::StrContains(found, difference.second))
+        << difference.first << ": " << found;
+  }
 }
 
 }  // namespace

@@ -3,12 +3,14 @@
 #ifndef KMIRROR_TESTKIT_CONTRACTS_INTERNAL_CHECKS_H_
 #define KMIRROR_TESTKIT_CONTRACTS_INTERNAL_CHECKS_H_
 
+#include <cstddef>
 #include <functional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
 #include "gtest/gtest-spi.h"
 #include "gtest/gtest.h"
 
@@ -43,7 +45,12 @@ class FailureWatch final : private testing::ScopedFakeTestPartResultReporter {
  private:
   void ReportTestPartResult(const testing::TestPartResult& result) override {
     if (!result.failed()) return;
-    const char* const file = result.file_name() != nullptr ? result.file_name() : "";
+    absl::string_view file = result.file_name() != nullptr ? result.file_name() : "";
+    // A header's path begins with the build's folders.
+    constexpr absl::string_view kRoot = "/kmirror/";
+    if (const size_t root = file.rfind(kRoot); root != absl::string_view::npos) {
+      file.remove_prefix(root + kRoot.size());
+    }
     report_(absl::StrCat(file, ":", result.line_number(), ": ", result.summary()));
   }
 

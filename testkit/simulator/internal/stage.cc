@@ -23,7 +23,9 @@ constexpr int64_t kStepsMax = 1'000'000;
 
 Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plot plot,
              bool records)
-    : universe_(universe), plot_(plot) {
+    : universe_(universe),
+      plot_(plot),
+      host_(simulation.capabilities.value_or(CapabilitiesOf(HostKind::kKafka))) {
   const bool chaos = plot == Plot::kChaos;
   Shape shape = random().Chance(chaos ? 0.5 : 0.85) ? Shape::kFailback : Shape::kChain;
   if (plot == Plot::kZeroLoss) shape = Shape::kFailback;
@@ -34,8 +36,8 @@ Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plo
   for (int i = 0; i < count; ++i) {
     ClusterOptions options = RandomOptions(i == 0 && random().Chance(0.1));
     if (options.mirroring && (simulation.kind || simulation.capabilities)) {
-      const bool own_epochs = simulation.capabilities && !simulation.capabilities->keeps_epochs;
-      options.kind = simulation.kind.value_or(own_epochs ? HostKind::kRaft : HostKind::kKafka);
+      options.kind =
+          simulation.kind.value_or(host_.keeps_epochs ? HostKind::kKafka : HostKind::kRaft);
       options.capabilities = simulation.capabilities;
     }
     if (records && i == 1) options.brokers = options.min_in_sync = 1;

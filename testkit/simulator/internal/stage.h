@@ -34,6 +34,8 @@ class Stage {
   model::Universe& universe() const { return universe_; }
   model::Environment& env() const { return universe_.env(); }
   model::Random& random() const { return env().random(); }
+  // No story writes a kind of batch that this lacks, since the mirrors would end there.
+  const Capabilities& host() const { return host_; }
   const std::vector<Edge>& edges() const { return edges_; }
   // Those that are started first. They form a tree from the first cluster.
   const std::vector<Edge>& first_edges() const { return first_edges_; }
@@ -64,6 +66,7 @@ class Stage {
 
   model::Universe& universe_;
   Plot plot_;
+  Capabilities host_;
   std::vector<Edge> edges_;
   std::vector<Edge> first_edges_;
   bool long_links_ = false;

@@ -64,54 +64,25 @@ class InKafka : public Kind {
     AskJava("reset");
     // This also shows that both plug-ins have seen the topics go.
     state::CatalogChange change;
-    for (const state::MirrorRecord& mirror : NewestCatalog().Snapshot().mirrors) {
+    for (const state::MirrorRecord& mirror : brokers_.NewestCatalog().Snapshot().mirrors) {
       change.removed_mirrors.push_back(mirror.name);
     }
-    ChangeCatalog(change);
+    brokers_.ChangeCatalog(change);
   }
 
  protected:
-  struct Leader {
-    int32_t broker = kBrokers[0];
-    Leadership leadership;
-  };
+  using Leader = capi::StandIns::Leader;
 
-  // Waits until every plug-in has given it to its engine.
-  state::Catalog NewestCatalog() {
-    EXPECT_TRUE(caller_.Eventually(
-        [] { return StandIn::Of(1).catalog().version() == StandIn::Of(2).catalog().version(); }));
-    return StandIn::Of(1).catalog();
-  }
-
-  // Fills in the version.
-  void ChangeCatalog(state::CatalogChange change) {
-    change.version = NewestCatalog().version() + 1;
-    EXPECT_TRUE(Succeeds(caller_.Call<void>(
-        [&](auto done) { StandIn::Of(1).metadata_log().ChangeCatalog(change, std::move(done)); })));
-    NewestCatalog();
-  }
-
-  // Waits until one plug-in, and no other, has told its engine that it leads.
   Leader LeaderOf(int32_t partition, LeaderEpoch at_least = LeaderEpoch(0)) {
-    std::vector<Leader> leaders;
-    EXPECT_TRUE(caller_.Eventually([&] {
-      leaders.clear();
-      for (const int32_t broker : kBrokers) {
-        const auto leadership = StandIn::Of(broker).leadership({topic_, partition});
-        if (leadership) leaders.push_back({broker, *leadership});
-      }
-      return leaders.size() == 1 && leaders[0].leadership.epoch >= at_least;
-    })) << "the partition has no leader in epoch "
-        << at_least << " or later";
-    return leaders.empty() ? Leader{} : leaders[0];
+    return brokers_.LeaderOf({topic_, partition}, at_least);
   }
 
   // Of partition 0. Kafka has no other way to elect the broker that leads already.
   void RaiseEpoch(int32_t by) {
     const Leader leader = LeaderOf(0);
     const EpochBump bump{leader.leadership, leader.leadership.epoch + by};
-    EXPECT_TRUE(Succeeds(caller_.CallEach<void>(std::vector{bump}, [&](auto sent, auto done) {
-      StandIn::Of(leader.broker).metadata_log().RaiseLeaderEpochs(sent, std::move(done));
+    EXPECT_TRUE(Succeeds(brokers_.CallEach<void>(std::vector{bump}, [&](auto sent, auto done) {
+      StandInOf(leader.broker).metadata_log().RaiseLeaderEpochs(sent, std::move(done));
     })[0]));
     LeaderOf(0, bump.at_least);
   }
@@ -122,7 +93,8 @@ class InKafka : public Kind {
     EXPECT_EQ(LeaderOf(0, before.leadership.epoch + 1).broker, before.broker);
   }
 
-  testkit::internal::Caller caller_{this};
+  capi::StandIns brokers_{
+      this, [] { return capi::StandIns::ById{{1, &StandInOf(1)}, {2, &StandInOf(2)}}; }};
   const int number_ = ++harnesses_made;
   const std::string topic_ = absl::StrCat("topic-", number_);
 };
@@ -130,17 +102,14 @@ class InKafka : public Kind {
 class PlugInLogs : public InKafka<testkit::LogStoreHarness> {
  public:
   PlugInLogs() {
-    ChangeCatalog({.mirrors = {{.name = "m"}}, .topics = {record_}});
-    const LocalTopic topic{topic_, record_.id, /*partition_count=*/1, /*replicas=*/2};
-    EXPECT_TRUE(Succeeds(caller_.CallEach<void>(std::vector{topic}, [](auto sent, auto done) {
-      StandIn::Of(1).metadata_log().EnsureTopics(sent, std::move(done));
-    })[0]));
+    brokers_.ChangeCatalog({.mirrors = {{.name = "m"}}, .topics = {record_}});
+    brokers_.EnsureTopic({topic_, record_.id, /*partition_count=*/1, /*replicas=*/2});
     // In one step, to where the suite would otherwise take five.
     RaiseEpoch(5);
   }
 
-  Capabilities capabilities() const override { return StandIn::Of(1).capabilities(); }
-  LogStore& store() override { return StandIn::Of(LeaderOf(0).broker).log_store(); }
+  Capabilities capabilities() const override { return StandInOf(1).capabilities(); }
+  LogStore& store() override { return StandInOf(LeaderOf(0).broker).log_store(); }
   Leadership leadership() override { return LeaderOf(0).leadership; }
   std::vector<BrokerId> followers() override { return {BrokerId(LeaderOf(0).broker == 1 ? 2 : 1)}; }
   void Reelect() override { RaiseEpoch(1); }
@@ -160,7 +129,7 @@ class PlugInLogs : public InKafka<testkit::LogStoreHarness> {
   void StopMirroring() override {
     if (record_.desired == state::DesiredState::kStopped) return;
     record_.desired = state::DesiredState::kStopped;
-    ChangeCatalog({.topics = {record_}});
+    brokers_.ChangeCatalog({.topics = {record_}});
   }
 
   absl::Status Produce(const absl::Cord& batch) override {
@@ -176,19 +145,19 @@ class PlugInLogs : public InKafka<testkit::LogStoreHarness> {
 
 class PlugInMetadata : public InKafka<testkit::MetadataLogHarness> {
  public:
-  Capabilities capabilities() const override { return StandIn::Of(1).capabilities(); }
+  Capabilities capabilities() const override { return StandInOf(1).capabilities(); }
   int broker_count() const override { return std::size(kBrokers); }
-  state::Catalog catalog(int broker) override { return StandIn::Of(kBrokers[broker]).catalog(); }
+  state::Catalog catalog(int broker) override { return StandInOf(kBrokers[broker]).catalog(); }
   void Crash() override { AskJava("crash", kBrokers[0]); }
 
   // An engine changes only a catalog that it has been given, and the C API relies on that.
   MetadataLog& log(int broker) override {
-    NewestCatalog();
-    return StandIn::Of(kBrokers[broker]).metadata_log();
+    brokers_.NewestCatalog();
+    return StandInOf(kBrokers[broker]).metadata_log();
   }
 
   std::optional<Leadership> leadership(int broker, const TopicPartition& partition) override {
-    return StandIn::Of(kBrokers[broker]).leadership(partition);
+    return StandInOf(kBrokers[broker]).leadership(partition);
   }
 };
 
@@ -198,7 +167,7 @@ class PlugInSync : public InKafka<testkit::SyncTargetHarness> {
   PlugInSync() { AskJava("create", topic_); }
 
   int broker_count() const override { return std::size(kBrokers); }
-  SyncTarget& target() override { return StandIn::Of(LeaderOf(0).broker).sync_target(); }
+  SyncTarget& target() override { return StandInOf(LeaderOf(0).broker).sync_target(); }
   Leadership leadership(int32_t partition) override { return LeaderOf(partition).leadership; }
   void Reelect() override { RaiseEpoch(1); }
   void Crash() override { CrashAndKeepTheLeader(); }

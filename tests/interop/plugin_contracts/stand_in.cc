@@ -1,15 +1,19 @@
 #include "tests/interop/plugin_contracts/stand_in.h"
 
-#include <utility>
+#include <map>
+#include <memory>
+#include <mutex>
 
 #include "kmirror/capi/internal/boundary.h"
 #include "kmirror/capi/internal/catalog_entries.h"
-#include "kmirror/capi/internal/log_store_adapter.h"
-#include "kmirror/capi/internal/sync_target_adapter.h"
 #include "kmirror/capi/internal/values.h"
 
-struct kmirror_engine final : kmirror::plugin_contracts::StandIn {
-  using StandIn::StandIn;
+struct kmirror_engine final : kmirror::capi::StandIn {
+  // If the plug-in comes to lack anything more, the checks of that fail.
+  explicit kmirror_engine(const kmirror_host& host)
+      : StandIn({.epochless_batches = (host.lacks & KMIRROR_LACKS_EPOCHLESS_BATCHES) == 0,
+                 .holds_cleanup = (host.abilities & KMIRROR_HOLDS_CLEANUP) != 0},
+                *host.log_store, *host.metadata_log, *host.sync_target) {}
 };
 
 namespace kmirror::plugin_contracts {
@@ -27,50 +31,9 @@ Registry& TheRegistry() {
 
 }  // namespace
 
-// If the plug-in comes to lack anything more, the checks of that fail.
-StandIn::StandIn(const kmirror_host& host)
-    : capabilities_{.epochless_batches = (host.lacks & KMIRROR_LACKS_EPOCHLESS_BATCHES) == 0,
-                    .holds_cleanup = (host.abilities & KMIRROR_HOLDS_CLEANUP) != 0},
-      log_store_(capi::AdaptLogStore(*host.log_store)),
-      metadata_log_(*host.metadata_log),
-      sync_target_(capi::AdaptSyncTarget(*host.sync_target)) {}
-
-StandIn& StandIn::Of(int32_t broker) {
+capi::StandIn& StandInOf(int32_t broker) {
   const std::scoped_lock lock(TheRegistry().mutex);
   return *TheRegistry().by_broker.at(broker);
-}
-
-state::Catalog StandIn::catalog() {
-  const std::scoped_lock lock(mutex_);
-  return catalog_;
-}
-
-std::optional<Leadership> StandIn::leadership(const TopicPartition& partition) {
-  const std::scoped_lock lock(mutex_);
-  const auto found = leaderships_.find(partition);
-  return found == leaderships_.end() ? std::nullopt : std::optional(found->second);
-}
-
-void StandIn::OnCatalog(std::shared_ptr<const state::Catalog> catalog) {
-  metadata_log_.OnCatalog(std::move(catalog), [&](const state::CatalogChange& change) {
-    const std::scoped_lock lock(mutex_);
-    catalog_.Apply(change);
-  });
-}
-
-void StandIn::OnLeadership(const Leadership& leadership) {
-  const std::scoped_lock lock(mutex_);
-  leaderships_[leadership.partition] = leadership;
-}
-
-void StandIn::OnLeadershipLost(const TopicPartition& partition) {
-  const std::scoped_lock lock(mutex_);
-  leaderships_.erase(partition);
-}
-
-void StandIn::OnStop() {
-  const std::scoped_lock lock(mutex_);
-  leaderships_.clear();
 }
 
 }  // namespace kmirror::plugin_contracts

@@ -15,6 +15,7 @@ Producers AwaitGuard(Partition& log) {
       log.Call<Producers>([&](auto done) { log.store().AwaitGuard(now, std::move(done)); }));
 }
 
+// An engine gives only the end of a batch that is in the log.
 void SetAckLimit(Partition& log, Offset limit, bool refuses = false) {
   const AckLimitRequest request{log.host->leadership(), limit, refuses};
   EXPECT_TRUE(Succeeds(
@@ -75,17 +76,22 @@ LOG_STORE_CHECK(AClosedTopicAsksProducersToRetryUntilItsGuardEnds) {
 LOG_STORE_CHECK(AClosedTopicNamesEachTransactionalProducerThatItRefusedOnce) {
   if (!CloseIfAble(log)) return;
   EXPECT_TRUE(Fails(log.Refusal({.producer = kProducer + 1}), IsRetriable));
-  // A host whose clients have no transactions refuses this one for good, before its guard does.
-  const bool guarded = IsRetriable(log.Refusal({.producer = kProducer, .transactional = true}));
-  EXPECT_EQ(AwaitGuard(log), guarded ? Producers{ProducerId(kProducer)} : Producers{});
+  const Data transactional{.producer = kProducer, .transactional = true};
+  log.Refusal(transactional).IgnoreError();
+  const Producers named = AwaitGuard(log);
   EXPECT_EQ(AwaitGuard(log), Producers{});
+  EndGuard(log);
+  // A host need not name one that it would have refused anyway.
+  if (log.Stores(transactional) || !named.empty()) {
+    EXPECT_EQ(named, Producers{ProducerId(kProducer)});
+  }
 }
 
 LOG_STORE_CHECK(AWriteIsAcknowledgedOnlyOnceItEndsAtOrBelowTheLimit) {
   if (!HoldIfAble(log)) return;
   const Answer<void> first = StartHeldWrite(log, 2);
   const Answer<void> second = StartHeldWrite(log, 1);
-  SetAckLimit(log, Offset(1));
+  SetAckLimit(log, Offset(0));
   ExpectWaiting(log, first);
   SetAckLimit(log, Offset(2));
   EXPECT_TRUE(Succeeds(log.Await(first)));
@@ -94,22 +100,20 @@ LOG_STORE_CHECK(AWriteIsAcknowledgedOnlyOnceItEndsAtOrBelowTheLimit) {
   EXPECT_TRUE(Succeeds(log.Await(second))) << "once the guard has ended";
 }
 
-LOG_STORE_CHECK(AnAckLimitEndsWithItsLeadership) {
+LOG_STORE_CHECK(ASilentMirrorRefusesWritesUntilTheNextLimitOrLeadership) {
   if (!HoldIfAble(log)) return;
-  SetAckLimit(log, Offset(100));
-  EXPECT_TRUE(log.Stores({}));
-  log.host->Reelect();
-  const Answer<void> write = StartHeldWrite(log, 1);
-  SetAckLimit(log, Offset(2));
-  EXPECT_TRUE(Succeeds(log.Await(write)));
+  for (const bool reelects : {false, true}) {
+    SetAckLimit(log, log.end(), /*refuses=*/true);
+    EXPECT_TRUE(Fails(log.Refusal({}), IsRetriable));
+    reelects ? log.host->Reelect() : SetAckLimit(log, log.end());
+    const Answer<void> write = StartHeldWrite(log, 1);
+    SetAckLimit(log, log.end());
+    EXPECT_TRUE(Succeeds(log.Await(write)));
+  }
 }
 
-LOG_STORE_CHECK(ASynchronousTopicRefusesWritesWhileItsMirrorIsSilentAndTransactionsForGood) {
+LOG_STORE_CHECK(ATopicThatIsSynchronousWithoutTransactionsRefusesThemForGood) {
   if (!HoldIfAble(log)) return;
-  SetAckLimit(log, Offset(100), /*refuses=*/true);
-  EXPECT_TRUE(Fails(log.Refusal({}), IsRetriable));
-  SetAckLimit(log, Offset(100));
-  EXPECT_TRUE(log.Stores({}));
   EXPECT_FALSE(IsRetriable(log.Refusal({.producer = kProducer, .transactional = true})));
 }
 

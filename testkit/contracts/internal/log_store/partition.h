@@ -202,7 +202,10 @@ class Partition : public Caller {
   }
 
   // Whether a client's batch reaches the log, rather than being refused or taken for a duplicate.
-  bool Stores(const Data& data) { return StoresBatch(Encode(data)); }
+  bool Stores(Data data) {
+    data.at = 0;
+    return StoresBatch(Encode(data));
+  }
   bool StoresBatch(const absl::Cord& batch) {
     const Offset before = end();
     const bool acknowledged = host->Produce(batch).ok();
