@@ -3,58 +3,25 @@
 Their sources are those of tests/release/v1_0. A git URL gives the last commit, not the work tree.
 """
 
-import os
 import platform
 import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
 import pytest
+from outside import SOURCES, VERSION, build, check_mirrors, from_conda_forge, last_commit
 
-from harness.clients import numbered
 from harness.kafka import Kafka
-from harness.process import ROOT, Command, output_of, run, tied_to_us
-
-SOURCES = ROOT / "tests/release/v1_0"
-[VERSION] = re.findall(r'_VERSION "(.+)"', (ROOT / "mirror_lib/version.h").read_text())
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kmirror"
-BUILD_SECONDS = 1800
+from harness.process import ROOT, output_of, run
 
 pytestmark = pytest.mark.long
-
-
-def build(folder: Path, command: Command, variables: Mapping[str, str] = {}) -> str:
-    result = subprocess.run(
-        tied_to_us(command),
-        cwd=folder,
-        env={**os.environ, **variables},
-        capture_output=True,
-        text=True,
-        check=False,
-        timeout=BUILD_SECONDS,
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 @pytest.fixture
 def project(tmp_path: Path) -> Path:
     return Path(shutil.copytree(SOURCES, tmp_path / "host"))
-
-
-def check_mirrors(host: Path, kafka: Kafka, topic: str) -> None:
-    kafka.create_topic(topic)
-    for codec in ("none", "zstd"):
-        kafka.write(topic, numbered(codec, 500), settings={"compression.type": codec})
-    copy = host.parent / "copy"
-
-    printed = output_of([host, kafka.address, topic, "1000", copy])
-
-    assert copy.read_bytes() == b"".join(batch.data for batch in kafka.batches(topic))
-    assert f"kmirror {VERSION}" in printed
 
 
 # The archive.
@@ -220,18 +187,14 @@ class Bazel:
         self._variables: dict[str, str] = {}
         self._command: list[str | Path] = ["bazel"]
         self._flags = ["--cxxopt=-std=c++20", "--experimental_repository_disable_download"]
-        commit = output_of(["git", "-C", ROOT, "rev-parse", "HEAD"]).strip()
         name, text = ("MODULE.bazel", MODULE) if bzlmod else ("WORKSPACE", WORKSPACE)
-        (project / name).write_text(text.format(remote=ROOT.as_uri(), commit=commit))
+        (project / name).write_text(text.format(remote=ROOT.as_uri(), commit=last_commit()))
         (project / "host.BUILD").rename(project / "BUILD")
         if bzlmod:
             self._use_bazel_7()
 
     def _use_bazel_7(self) -> None:
-        prefix = CACHE / "bazel-7.7.1"
-        if not (prefix / "bin/bazel").exists():
-            options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-            build(ROOT, ["micromamba", "create", *options, "--prefix", prefix, "bazel=7.7.1"])
+        prefix = from_conda_forge("bazel-7.7.1", "bazel=7.7.1")
         self._variables = {"JAVA_HOME": f"{prefix}/lib/jvm"}
         self._command = [prefix / "bin/bazel", "--nosystem_rc", "--nohome_rc"]
         (self.project / "WORKSPACE.bzlmod").touch()

@@ -1,0 +1,57 @@
+"""What the tests of hosts outside the checkout share."""
+
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from harness.clients import numbered
+from harness.kafka import Kafka
+from harness.process import ROOT, Command, output_of, tied_to_us
+
+SOURCES = ROOT / "tests/release/v1_0"
+[VERSION] = re.findall(r'_VERSION "(.+)"', (ROOT / "mirror_lib/version.h").read_text())
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kmirror"
+BUILD_SECONDS = 1800
+
+
+def build(folder: Path, command: Command, variables: Mapping[str, str] = {}) -> str:
+    result = subprocess.run(
+        tied_to_us(command),
+        cwd=folder,
+        env={**os.environ, **variables},
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=BUILD_SECONDS,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def from_conda_forge(name: str, *packages: str) -> Path:
+    """The folder that holds these packages, which are kept for the next run."""
+    prefix = CACHE / name
+    listing = prefix / "conda-meta/kmirror-packages"
+    if not listing.exists() or listing.read_text().split() != list(packages):
+        options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
+        build(ROOT, ["micromamba", "create", *options, "--prefix", prefix, *packages])
+        listing.write_text(" ".join(packages))
+    return prefix
+
+
+def last_commit() -> str:
+    return output_of(["git", "-C", ROOT, "rev-parse", "HEAD"]).strip()
+
+
+def check_mirrors(host: Path, kafka: Kafka, topic: str) -> None:
+    kafka.create_topic(topic)
+    for codec in ("none", "zstd"):
+        kafka.write(topic, numbered(codec, 500), settings={"compression.type": codec})
+    copy = host.parent / "copy"
+
+    printed = output_of([host, kafka.address, topic, "1000", copy])
+
+    assert copy.read_bytes() == b"".join(batch.data for batch in kafka.batches(topic))
+    assert f"kmirror {VERSION}" in printed
