@@ -6,6 +6,10 @@
 cmake_minimum_required(VERSION 3.24...4.1)
 project(kmirror LANGUAGES CXX)
 
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
 include(cmake/dependencies.cmake)
 include(cmake/rules.cmake)
 
@@ -16,3 +20,7 @@ execute_process(
   COMMAND_ERROR_IS_FATAL ANY
 )
 include("${PROJECT_BINARY_DIR}/targets.cmake")
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()

@@ -159,7 +159,9 @@ class Translation:
             others = ["SHARED", *(self.library(label, package).name for label in shared)]
             self._call("shared_library", target, file, version, exports, *sources, *others)
         else:
-            sys.exit(f"//{package}:{name} is a {rule['rule']}, which {__file__} does not translate.")
+            sys.exit(
+                f"//{package}:{name} is a {rule['rule']}, which {__file__} does not translate."
+            )
         return target
 
     def _call(self, function: str, target: Target, *arguments: str) -> None:

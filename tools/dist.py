@@ -6,33 +6,38 @@ Paths are relative to the root of the project, which is the working directory.
 import os
 import platform
 import re
+import runpy
 import shutil
 import subprocess
 import tarfile
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from inventory import Inventory, Library
 
 BUILT = Path("bazel-bin")
 TEMPLATES = Path("bazel/package")
+BUNDLES = runpy.run_path("bazel/package/bundles.bzl")
 PROGRAMS = ["kafka-cluster-mirrors", "kmirror-broker", "kmirror-demo", "kmirror-sim"]
 MANUAL = [
     "README.md",
     "CHANGELOG.md",
     "LICENSE",
     "docs",
+    "examples/c_host",
     "examples/converge",
     "examples/embed",
+    "examples/failover_test",
     "examples/simulate",
 ]
-# Debian's packages of libraries whose headers hold code, which is then part of the archive.
+# Debian's packages of static libraries, or of headers with code, which the archive then holds.
 COMPILED_IN = [
     "libabsl-dev",
     "libasio-dev",
     "libcli11-dev",
+    "libgtest-dev",
     "libprotobuf-dev",
     "libutfcpp-dev",
     "nlohmann-json3-dev",
@@ -51,6 +56,10 @@ class Component:
     link_flags: list[str] = field(default_factory=list)
     # Nothing refers to a contract suite's tests, so the linker must be told to keep them.
     whole: bool = False
+    shared: Path | None = None
+
+    def chain(self) -> "list[Component]":
+        return [self, *(self.requires.chain() if self.requires else [])]
 
     @property
     def module(self) -> str:
@@ -71,6 +80,10 @@ def write(file: Path, text: str) -> None:
     file.write_text(text)
 
 
+def fill(template: Path, **values: str) -> str:
+    return re.sub(r"@(\w+)@", lambda name: values[name[1]], template.read_text())
+
+
 def link_flags(libraries: Iterable[Library], known: Iterable[str] = ()) -> list[str]:
     """The system's libraries. Of repeats the last stays, as a static one must follow its users."""
     flags = [flag for library in libraries for flag in library.link_flags]
@@ -78,37 +91,48 @@ def link_flags(libraries: Iterable[Library], known: Iterable[str] = ()) -> list[
     return list(dict.fromkeys(wanted[::-1]))[::-1]
 
 
-def components(inventory: Inventory, soname: str) -> list[Component]:
-    libraries = {name: each for name, each in inventory.libraries.items() if name != "capi"}
-    suites = {name: libraries.pop(name) for name in list(libraries) if name.endswith("_contract")}
-    kit = [libraries.pop(name) for name in ("testkit", "simulator")]
+def shared_library(name: str, description: str, requires: Component | None = None) -> Component:
+    built = BUILT / BUNDLES["SHARED_LIBRARIES"][name].removeprefix("//").replace(":", "/")
+    soname = find(r"soname: \[(.+)\]", output_of("readelf", "--dynamic", built))
+    return Component(name, description, soname, requires, shared=built)
 
-    c = Component("c", "the C API", soname)
-    objects = sorted({path for library in libraries.values() for path in library.objects})
-    flags = link_flags(libraries.values())
-    cxx = Component("kmirror", "the C++ and C APIs", "libkmirror_cxx.a", c, objects, flags)
 
-    tests = {
-        name: [path for path, owner in suite.objects.items() if owner == suite.label]
-        for name, suite in suites.items()
-    }
-    rest = {path for library in [*kit, *suites.values()] for path in library.objects}
-    rest = rest.difference(objects, *tests.values())
-    testkit = Component(
-        "testkit", "the test kit", "libkmirror_testkit.a", cxx, sorted(rest), link_flags(kit, flags)
+def static_library(
+    name: str, description: str, requires: Component, libraries: list[Library]
+) -> Component:
+    """What these libraries are made of, less what `requires` brings."""
+    below = requires.chain()
+    objects = {path for library in libraries for path in library.objects}
+    objects = objects.difference(*(component.objects for component in below))
+    flags = link_flags(libraries, [flag for component in below for flag in component.link_flags])
+    file = "libkmirror_cxx.a" if name == "kmirror" else f"libkmirror_{name}.a"
+    return Component(name, description, file, requires, sorted(objects), flags)
+
+
+def components(inventory: Inventory) -> list[Component]:
+    libraries = inventory.libraries
+    bundles = BUNDLES["static_bundles"]({name: each.label for name, each in libraries.items()})
+    product, kit = (
+        [libraries[name] for name in bundles.pop(key)] for key in ("kmirror", "testkit")
     )
-    return [c, cxx, testkit] + [
-        Component(
-            name,
-            "a contract suite",
-            f"libkmirror_{name}.a",
-            testkit,
-            tests[name],
-            link_flags([suite], flags),
-            whole=True,
+    # What the suites have in common goes with the kit, as each of them is linked whole.
+    labels = {libraries[name].label for name in bundles}
+    objects = {path: owner for name in bundles for path, owner in libraries[name].objects.items()}
+    kit.append(Library("", {path: by for path, by in objects.items() if by not in labels}, []))
+
+    c = shared_library("c", "the C API")
+    testkit_c = shared_library("testkit_c", "the test kit's C API", c)
+    cxx = static_library("kmirror", "the C++ and C APIs", c, product)
+    testkit = static_library("testkit", "the test kit", cxx, kit)
+    suites: dict[str, Component] = {}  # By label.
+    for name in sorted(bundles, key=lambda name: len(libraries[name].objects)):
+        suite = libraries[name]
+        # The stories build on a suite, which a program must not get twice.
+        base = next((suites[label] for label in suite.objects.values() if label in suites), testkit)
+        suites[suite.label] = replace(
+            static_library(name, "tests of a host's adapter", base, [suite]), whole=True
         )
-        for name, suite in suites.items()
-    ]
+    return [c, testkit_c, cxx, testkit, *suites.values()]
 
 
 def pack_static_library(objects: list[Path], library: Path) -> None:
@@ -121,25 +145,27 @@ def pack_static_library(objects: list[Path], library: Path) -> None:
         output_of("ar", "rcsD", library, *members)
 
 
+def install_shared_library(built: Path, library: Path) -> None:
+    output_of("install", "--strip", built, library)
+    # Bazel has it look for other libraries in its own tree. Cut short, that is the same folder.
+    library.write_bytes(library.read_bytes().replace(b"\0$ORIGIN/", b"\0$ORIGIN\0"))
+
+
 def pkg_config_file(component: Component, version: str) -> str:
     if component.whole:
         own = f"-Wl,--whole-archive,${{libdir}}/{component.file},--no-whole-archive"
     else:
         own = "-L${libdir} -l" + find(r"^lib(\w+)", component.file)
-    if not component.objects:
+    if component.shared:
         own += " -Wl,-rpath,${libdir}"
-    return f"""\
-prefix=${{pcfiledir}}/../..
-libdir=${{prefix}}/lib
-includedir=${{prefix}}/include
-
-Name: {component.module}
-Description: Cluster mirroring for Kafka-compatible brokers: {component.description}
-Version: {version}
-Requires: {f"{component.requires.module} = {version}" if component.requires else ""}
-Cflags: -I${{includedir}}
-Libs: {" ".join([own, *component.link_flags])}
-"""
+    return fill(
+        TEMPLATES / "module.pc.in",
+        MODULE=component.module,
+        DESCRIPTION=component.description,
+        VERSION=version,
+        REQUIRES=f"{component.requires.module} = {version}" if component.requires else "",
+        LIBS=" ".join([own, *component.link_flags]),
+    )
 
 
 def cmake_import(component: Component) -> str:
@@ -149,19 +175,27 @@ def cmake_import(component: Component) -> str:
     return f"_kmirror_import({' '.join(arguments)})"
 
 
+def cmake_alias(name: str, library: Library) -> str:
+    """A build from source has a target for each public name. Here it stands for its component."""
+    holders = {"//capi/testkit": "testkit_c", "//capi": "c", "//testkit": "testkit", "": "kmirror"}
+    holder = next(holders[prefix] for prefix in holders if library.label.startswith(prefix))
+    return f"_kmirror_alias({name} {holder})"
+
+
 def install_libraries(inventory: Inventory, version: str, lib: Path) -> None:
-    shared = BUILT / "capi/libkmirror.so"
-    soname = find(r"soname: \[(.+)\]", output_of("readelf", "--dynamic", shared))
-    output_of("install", "-D", "--strip", shared, lib / soname)
-    (lib / shared.name).symlink_to(soname)
-    parts = components(inventory, soname)
+    parts = components(inventory)
     for component in parts:
-        if component.objects:
-            pack_static_library(component.objects, lib / component.file)
         write(lib / "pkgconfig" / f"{component.module}.pc", pkg_config_file(component, version))
-    imports = "\n".join(map(cmake_import, parts))
+        if component.shared:
+            install_shared_library(component.shared, lib / component.file)
+            (lib / component.shared.name).symlink_to(component.file)
+        else:
+            pack_static_library(component.objects, lib / component.file)
+    others = sorted(inventory.libraries.keys() - {component.name for component in parts})
+    aliases = [cmake_alias(name, inventory.libraries[name]) for name in others]
+    imports = "\n".join([*map(cmake_import, parts), *aliases])
     for template in TEMPLATES.glob("*.cmake.in"):
-        text = template.read_text().replace("@IMPORTS@", imports).replace("@VERSION@", version)
+        text = fill(template, IMPORTS=imports, VERSION=version)
         write(lib / "cmake/kmirror" / template.stem, text)
 
 
@@ -176,7 +210,7 @@ def install_programs(prefix: Path) -> None:
 def relink(page: Path, manual: Path, include: Path) -> str:
     """The page, with links to headers turned to the archive's, and those to other code undone."""
 
-    def replace(link: re.Match[str]) -> str:
+    def rewrite(link: re.Match[str]) -> str:
         target = os.path.relpath(page.parent / link["path"], manual)
         header = include / "kmirror" / re.sub("^mirror_lib/?", "", target)
         # What names no file of the project is no link, but code such as a lambda.
@@ -187,7 +221,7 @@ def relink(page: Path, manual: Path, include: Path) -> str:
         return link["text"]
 
     links = r"\[(?P<text>[^]\n]+)\]\((?P<path>[\w./-]+)(#[\w-]*)?\)"
-    return re.sub(links, replace, page.read_text())
+    return re.sub(links, rewrite, page.read_text())
 
 
 def install_manual(manual: Path, include: Path) -> None:
@@ -199,6 +233,11 @@ def install_manual(manual: Path, include: Path) -> None:
             shutil.copy(source, manual / source)
     for page in manual.rglob("*.md"):
         page.write_text(relink(page, manual, include))
+
+
+def install_go_module(folder: Path) -> None:
+    # kfake/ is a module of its own, into which a checkout fetches another project's code.
+    shutil.copytree("go", folder, ignore=shutil.ignore_patterns("kfake", "*_test.go"))
 
 
 def install_notices(folder: Path) -> None:
@@ -226,6 +265,7 @@ def main() -> None:
         inventory.install_headers(prefix / "include")
         install_libraries(inventory, version, prefix / "lib")
         install_programs(prefix)
+        install_go_module(prefix / "share/kmirror/go")
         install_manual(prefix / "share/doc/kmirror", prefix / "include")
         install_notices(prefix / "share/doc/kmirror/notices")
         with tarfile.open(partial, "w:gz", compresslevel=6) as tar:

@@ -5,6 +5,7 @@ tools/dist.py and cmake/read_targets.py read this file as Python.
 
 SHARED_LIBRARIES = {
     "c": "//capi:libkmirror.so",
+    "testkit_c": "//capi/testkit:libkmirror_testkit.so",
 }
 
 def static_bundles(libraries):

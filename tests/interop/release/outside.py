@@ -2,7 +2,9 @@
 
 import os
 import re
+import shlex
 import subprocess
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -45,6 +47,11 @@ def last_commit() -> str:
     return output_of(["git", "-C", ROOT, "rev-parse", "HEAD"]).strip()
 
 
+def pkg_config(prefix: Path, *arguments: str) -> list[str]:
+    search = {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
+    return shlex.split(build(prefix, ["pkg-config", *arguments], search))
+
+
 def check_mirrors(host: Path, kafka: Kafka, topic: str) -> None:
     kafka.create_topic(topic)
     for codec in ("none", "zstd"):
@@ -55,3 +62,14 @@ def check_mirrors(host: Path, kafka: Kafka, topic: str) -> None:
 
     assert copy.read_bytes() == b"".join(batch.data for batch in kafka.batches(topic))
     assert f"kmirror {VERSION}" in printed
+
+
+def check_c_libraries(prefix: Path, folder: Path) -> None:
+    """A C harness builds and runs with nothing but pkg-config's flags, and both libraries load."""
+    flags = pkg_config(prefix, "--cflags", "--libs", "kmirror-testkit-c", "rdkafka")
+    source = ROOT / "tests/testkit/loopback/c_test.c"
+    build(folder, ["cc", "-Wall", "-Werror", "-o", "harness", source, *flags])
+    build(folder, [folder / "harness"])
+    # Another language loads one library by its path, and that must find the other.
+    load = "import ctypes, sys; ctypes.CDLL(sys.argv[1]).kmirror_version"
+    build(folder, [sys.executable, "-c", load, prefix / "lib/libkmirror_testkit.so.1"])

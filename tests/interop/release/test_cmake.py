@@ -1,6 +1,7 @@
 """Hosts outside the checkout that build kmirror from source with CMake."""
 
 import json
+import os
 import re
 import runpy
 import shlex
@@ -8,7 +9,15 @@ import shutil
 from pathlib import Path
 
 import pytest
-from outside import SOURCES, build, check_mirrors, from_conda_forge, last_commit
+from outside import (
+    SOURCES,
+    build,
+    check_c_libraries,
+    check_mirrors,
+    from_conda_forge,
+    last_commit,
+    pkg_config,
+)
 
 from harness.kafka import Kafka
 from harness.process import ROOT, output_of, run
@@ -16,7 +25,7 @@ from harness.process import ROOT, output_of, run
 PUBLIC = runpy.run_path(str(ROOT / "bazel/public.bzl"))
 LIBRARIES = {**PUBLIC["PUBLIC_LIBRARIES"], **PUBLIC["PUBLIC_TEST_LIBRARIES"]}
 SHARED = runpy.run_path(str(ROOT / "bazel/package/bundles.bzl"))["SHARED_LIBRARIES"]
-PURE = ["wire", "txn", "epoch", "state"]
+JOBS = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", "2")
 
 ADD_KMIRROR = f'add_subdirectory("{ROOT}" kmirror)'
 
@@ -56,7 +65,7 @@ class Host:
         return result.stderr
 
     def build(self) -> None:
-        build(self.folder, [self.cmake, "--build", self.output, "--parallel", "2"])
+        build(self.folder, [self.cmake, "--build", self.output, "--parallel", JOBS])
 
     def commands(self, target: str = "") -> dict[Path, list[str]]:
         """How each file of the targets that end in this name is compiled."""
@@ -116,7 +125,7 @@ def test_the_pure_packages_need_only_abseil_and_isal(tmp_path: Path, source_tree
         f'add_subdirectory("{source_tree}" kmirror)',
         f'add_executable(converge "{example}")',
         "target_link_libraries(converge PRIVATE kmirror::epoch)",
-        program(*PURE),
+        program("wire", "txn", "epoch", "state"),
     )
     before = {file: file.stat().st_mtime_ns for file in source_tree.rglob("*")}
 
@@ -142,10 +151,10 @@ def test_a_host_gets_the_public_headers_and_none_of_our_warnings(tmp_path: Path)
     host.configure()
 
     [command] = host.commands("/program").values()
-    [folder] = [Path(word[2:]) for word in command if word.startswith("-I")]
+    folder = Path(command[command.index("-isystem") + 1])
     headers = [str(file.relative_to(folder / "kmirror")) for file in folder.rglob("*.h")]
     assert sorted(headers) == sorted(PUBLIC["PUBLIC_HEADERS"])
-    assert [word for word in command if re.match("-[WOf]", word)] == []
+    assert [word for word in command if re.match("-[IWOf]", word)] == []
 
 
 def test_the_hosts_own_abseil_and_protobuf_are_used(tmp_path: Path) -> None:
@@ -165,6 +174,8 @@ def test_the_hosts_own_abseil_and_protobuf_are_used(tmp_path: Path) -> None:
     assert {"-DOWN_abseil", "-DOWN_protobuf"} < set(command)
     linking = (host.output / "CMakeFiles/program.dir/link.txt").read_text()
     assert not re.search("libabsl|libprotobuf", linking)
+    [rules] = host.output.glob("kmirror/CMakeFiles/*state_proto.dir/build.make")
+    assert re.search(r"state\.pb\.cc: protoc$", rules.read_text(), re.MULTILINE)
 
 
 def test_a_missing_library_is_named_when_a_target_needs_it(tmp_path: Path) -> None:
@@ -205,62 +216,80 @@ CURRENT = [
     *("zlib", "zstd"),
 ]
 
+STRICT = ["-DCMAKE_CXX_FLAGS=-Werror", "-DCMAKE_SHARED_LINKER_FLAGS=-Wl,--no-undefined"]
 
-def whole_host(folder: Path, *first: str, cmake: str | Path = "cmake") -> Host:
-    """The programs of 1.0, with their own CMakeLists.txt, and one with every public header."""
-    shutil.copytree(SOURCES, folder / "v1_0")
-    includes = [f'#include "kmirror/{name}"\n' for name in PUBLIC["PUBLIC_HEADERS"]]
-    (folder / "headers.cc").write_text("".join(includes))
-    text = f"""
-        include(FetchContent)
-        FetchContent_Declare(
-          kmirror GIT_REPOSITORY "{ROOT.as_uri()}" GIT_TAG {last_commit()} OVERRIDE_FIND_PACKAGE)
-        FetchContent_MakeAvailable(kmirror)
-        add_subdirectory(v1_0)
+# v1_0 has the programs of 1.0, with the CMakeLists.txt that they use for the archive.
+WHOLE_HOST = """
+find_package(absl 20260526 REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+include(FetchContent)
+FetchContent_Declare(kmirror GIT_REPOSITORY "@URL@" GIT_TAG @COMMIT@ OVERRIDE_FIND_PACKAGE)
+FetchContent_MakeAvailable(kmirror)
+add_subdirectory(v1_0)
 
-        {program(*LIBRARIES)}
-        target_sources(program PRIVATE headers.cc)
-        target_compile_options(program PRIVATE -Wall -Wextra -Wpedantic)
+file(GLOB example "${kmirror_SOURCE_DIR}/examples/c_host/*.c")
+list(FILTER example EXCLUDE REGEX "/main.c$")
+add_executable(c_suites ${example})
+target_link_libraries(c_suites PRIVATE kmirror::testkit_c)
 
-        # All of a package goes in, and what its target names must meet each reference.
-        set(CMAKE_CXX_STANDARD_LIBRARIES -Wl,--no-whole-archive)
-        foreach(name {" ".join(PURE)} records state_codec engine)
-          add_executable(only_${{name}} main.cc)
-          target_link_libraries(only_${{name}} PRIVATE -Wl,--whole-archive kmirror::${{name}})
-        endforeach()
-    """
-    return Host(folder, *first, text, cmake=cmake)
+# All of a package goes in, and what its target names must meet each reference.
+set(CMAKE_CXX_STANDARD_LIBRARIES -Wl,--no-whole-archive)
+foreach(name wire txn epoch state records state_codec engine)
+  add_executable(only_${name} main.cc)
+  target_link_libraries(only_${name} PRIVATE -Wl,--whole-archive kmirror::${name})
+endforeach()
+"""
 
-
-def check_whole_host(host: Host, kafka: Kafka, topic: str, *flags: str) -> None:
-    strict = ["-DCMAKE_CXX_FLAGS=-Werror", "-DCMAKE_SHARED_LINKER_FLAGS=-Wl,--no-undefined"]
-    host.configure(*strict, *flags)
-    host.build()
-
-    [command] = host.commands("kmirror.state.record_codec").values()
-    assert {"-Wall", "-Wextra", "-Werror"} < set(command)
-    for name in ("cxx_host", "c_host"):
-        check_mirrors(host.output / "v1_0" / name, kafka, f"{topic}-{name}")
-    assert "MetadataLogContract" in output_of([host.output / "v1_0/cxx_test"])
+EVERY_HEADER = """
+target_sources(program PRIVATE headers.cc)
+target_compile_options(program PRIVATE -Wall -Wextra -Wpedantic --no-system-header-prefix=kmirror/)
+"""
 
 
 @pytest.mark.long
 def test_clang_with_current_abseil_and_protobuf(tmp_path: Path, kafka: Kafka, topic: str) -> None:
     prefix = from_conda_forge("clang-23", *CURRENT)
-    own = ["find_package(absl 20260526 REQUIRED)", "find_package(Protobuf CONFIG REQUIRED)"]
-    host = whole_host(tmp_path, *own, cmake=prefix / "bin/cmake")
-    compilers = [f"-DCMAKE_C_COMPILER={prefix}/bin/clang"]
-    compilers += [f"-DCMAKE_CXX_COMPILER={prefix}/bin/clang++"]
+    shutil.copytree(SOURCES, tmp_path / "v1_0")
+    includes = [f'#include "kmirror/{name}"\n' for name in PUBLIC["PUBLIC_HEADERS"]]
+    (tmp_path / "headers.cc").write_text("".join(includes))
+    text = WHOLE_HOST.replace("@URL@", ROOT.as_uri()).replace("@COMMIT@", last_commit())
+    host = Host(tmp_path, text, program(*LIBRARIES), EVERY_HEADER, cmake=prefix / "bin/cmake")
 
-    check_whole_host(host, kafka, topic, f"-DCMAKE_PREFIX_PATH={prefix}", *compilers)
+    host.configure(
+        f"-DCMAKE_PREFIX_PATH={prefix}",
+        f"-DCMAKE_C_COMPILER={prefix}/bin/clang",
+        f"-DCMAKE_CXX_COMPILER={prefix}/bin/clang++",
+        *STRICT,
+    )
+    host.build()
 
+    [command] = host.commands("kmirror.state.record_codec").values()
+    assert {f"{prefix}/bin/clang++", "-Wall", "-Wextra", "-Werror"} < set(command)
     for name in ("cxx_host", "c_host"):
-        loaded = re.findall(r"=> (\S+)", output_of(["ldd", host.output / "v1_0" / name]))
-        for library in ("libabsl_strings", "libprotobuf"):
-            [file] = [file for file in loaded if re.search(rf"/{library}(-lite)?\.", file)]
-            assert Path(file).is_relative_to(prefix)
+        check_mirrors(host.output / "v1_0" / name, kafka, f"{topic}-{name}")
+        loaded = output_of(["ldd", host.output / "v1_0" / name])
+        folders = re.findall(r"=> (\S+)/lib(?:absl_strings|protobuf)\.so", loaded)
+        assert [Path(folder).resolve() for folder in folders] == [prefix.resolve() / "lib"] * 2
+    assert "MetadataLogContract" in build(tmp_path, [host.output / "v1_0/cxx_test"])
+    assert "checks passed" in build(tmp_path, [host.output / "c_suites"])
 
 
 @pytest.mark.long
-def test_gcc_with_debians_libraries(tmp_path: Path, kafka: Kafka, topic: str) -> None:
-    check_whole_host(whole_host(tmp_path), kafka, topic)
+def test_gcc_with_debians_libraries_installs_the_c_api(
+    tmp_path: Path, kafka: Kafka, topic: str
+) -> None:
+    clone, prefix = tmp_path / "clone", tmp_path / "prefix"
+    build(tmp_path, ["git", "clone", ROOT.as_uri(), clone])
+    # Unoptimised, which takes half the time. Bazel's build shows the optimiser's warnings.
+    build(clone, ["cmake", "-B", "out/cmake", "-DCMAKE_BUILD_TYPE=None", *STRICT])
+    build(clone, ["cmake", "--build", "out/cmake", "--parallel", JOBS])
+    build(clone, ["cmake", "--install", "out/cmake", "--prefix", prefix])
+    assert build(clone, ["git", "status", "--porcelain"]) == ""
+    clone.rename(tmp_path / "gone")
+
+    flags = pkg_config(prefix, "--cflags", "--libs", "kmirror-c")
+    build(tmp_path, ["cc", "-o", "c_host", SOURCES / "c_host.c", *flags])
+    check_mirrors(tmp_path / "c_host", kafka, topic)
+    check_c_libraries(prefix, tmp_path)
+    headers = {str(file.relative_to(prefix / "include/kmirror")) for file in prefix.rglob("*.h")}
+    assert headers == {"version.h"} | {h for h in PUBLIC["PUBLIC_HEADERS"] if h.startswith("capi/")}

@@ -5,13 +5,21 @@ Their sources are those of tests/release/v1_0. A git URL gives the last commit, 
 
 import platform
 import re
-import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 import pytest
-from outside import SOURCES, VERSION, build, check_mirrors, from_conda_forge, last_commit
+from outside import (
+    SOURCES,
+    VERSION,
+    build,
+    check_c_libraries,
+    check_mirrors,
+    from_conda_forge,
+    last_commit,
+    pkg_config,
+)
 
 from harness.kafka import Kafka
 from harness.process import ROOT, output_of, run
@@ -35,11 +43,6 @@ def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
     archive = ROOT / f"out/dist/kmirror-{VERSION}-linux-{platform.machine()}.tar.gz"
     output_of(["tar", "--extract", "--strip-components=1", "--file", archive, "-C", folder])
     return folder
-
-
-def pkg_config(prefix: Path, *arguments: str) -> list[str]:
-    search = {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
-    return shlex.split(build(prefix, ["pkg-config", *arguments], search))
 
 
 @pytest.mark.parametrize("module", ["kmirror", "kmirror-c"])
@@ -77,7 +80,8 @@ def test_the_archives_example_passes_two_suites_in_one_program(
         include_directories("{prefix}/share/doc")
         add_executable(suites "{prefix}/share/doc/kmirror/examples/embed/contract_test.cc")
         target_link_libraries(
-          suites gtest_main kmirror::log_store_contract kmirror::metadata_log_contract)
+          suites gtest_main kmirror::log_store_contract kmirror::metadata_log_contract
+          kmirror::log_store_stories)
     """)
     build(tmp_path, ["cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}"])
     build(tmp_path, ["cmake", "--build", "build"])
@@ -85,6 +89,38 @@ def test_the_archives_example_passes_two_suites_in_one_program(
     passed = re.findall(r" OK \] \w+/(\w+)\.", output_of([tmp_path / "build/suites"]))
 
     assert set(passed) == {"LogStoreContract", "MetadataLogContract"}
+
+
+def test_the_archives_c_libraries(prefix: Path, tmp_path: Path) -> None:
+    check_c_libraries(prefix, tmp_path)
+
+
+def test_the_archives_c_example_passes_the_suites(prefix: Path, tmp_path: Path) -> None:
+    example = prefix / "share/doc/kmirror/examples/c_host"
+    sources = [file for file in example.glob("*.c") if file.name != "main.c"]
+    flags = pkg_config(prefix, "--cflags", "--libs", "kmirror-testkit-c")
+    build(tmp_path, ["cc", "-std=c11", "-o", "suites", *sources, *flags])
+    assert re.search(r"^([1-9]\d*) of \1 checks passed", build(tmp_path, [tmp_path / "suites"]))
+
+
+def test_the_archives_go_module_builds(prefix: Path) -> None:
+    go = Path(build(ROOT, ["tools/fetch-go"]).strip(), "go")
+    variables = {"CGO_ENABLED": "1", "CC": "cc", "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
+    built = build(prefix / "share/kmirror/go", [go, "list", "-export", "./..."], variables)
+    assert {"kmirror", "kmirror/kmirrortest"} <= set(built.split())
+
+
+def test_the_archives_failover_example_passes(prefix: Path, tmp_path: Path) -> None:
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        project(shop CXX)
+        find_package(kmirror REQUIRED)
+        include_directories("{prefix}/share/doc")
+        add_executable(shop "{prefix}/share/doc/kmirror/examples/failover_test/failover_test.cc")
+        target_link_libraries(shop gtest_main gtest rdkafka kmirror::loopback)
+    """)
+    build(tmp_path, ["cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}"])
+    build(tmp_path, ["cmake", "--build", "build"])
+    assert "[       OK ]" in output_of([tmp_path / "build/shop"])
 
 
 @pytest.mark.parametrize("wish", ["99.0", "COMPONENTS nothing"])
