@@ -67,8 +67,8 @@ class Redpanda : public Scenario {
   void CleanAndRemoveMarkers() {
     Clean();
     habits->removes_markers = true;
-    // The checker sees the markers that only the hook has removed.
-    promise_that_may_break = "P6";
+    // The checker knows nothing of the batches that the hook rewrites and removes.
+    promise_that_may_break = "P1 P6";
   }
 
   void Pause() {

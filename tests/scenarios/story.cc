@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "kmirror/wire/internal/crc32c.h"
 
 namespace kmirror::testkit {
@@ -161,8 +162,9 @@ absl::Cord EmptyControlBatch(Offset offset, ProducerId producer) {
 
 Story::~Story() {
   std::vector<testkit::Violation> violations = world.violations();
-  std::erase_if(violations,
-                [&](const auto& seen) { return seen.promise == promise_that_may_break; });
+  for (const absl::string_view promise : absl::StrSplit(promise_that_may_break, ' ')) {
+    std::erase_if(violations, [&](const auto& seen) { return seen.promise == promise; });
+  }
   EXPECT_EQ(violations, std::vector<testkit::Violation>{});
 }
 

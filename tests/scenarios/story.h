@@ -116,7 +116,7 @@ class Story {
   void Wait() { world.RunFor(absl::Seconds(30)); }
 
   testkit::World world;
-  // For a story about a documented limit of one promise, such as "P1".
+  // For a story about a documented limit of a promise, such as "P1", or of several: "P1 P6".
   std::string promise_that_may_break;
 
  private:
