@@ -78,6 +78,7 @@ class SwitchoverRun {
   absl::Status Reverse(const Topics& promoted);
   absl::Status CheckCutsNothing(const Topics& promoted);
   absl::Status AbortRound();
+  absl::StatusOr<Topics> DeniedByAcls(const Topics& running, bool has_gate);
   absl::Status LiftAcls(const Topics& denied);
   void Describe(const Topics& topics);
 
@@ -419,6 +420,22 @@ absl::StatusOr<SwitchoverReport> SwitchoverRun::Plan() {
   return report_;
 }
 
+// By what the destination has stored, by what this run has just created, and by what the source
+// shows.
+absl::StatusOr<Topics> SwitchoverRun::DeniedByAcls(const Topics& running, bool has_gate) {
+  Topics denied = ClosedBy(In(running, Stage::kAbandoned), {Fence::kOwnAcl, Fence::kForeignAcl});
+  std::ranges::copy_if(denied_, std::back_inserter(denied), [&](const ClaimedTopic& topic) {
+    return std::ranges::count(running, topic.topic_name, &ClaimedTopic::topic_name) > 0;
+  });
+  if (has_gate) return denied;
+  const absl::StatusOr<internal::AclFence> acls = Acls();
+  const absl::StatusOr<Topics> shown = acls.ok() ? acls->Claimed(running) : acls.status();
+  if (absl::IsUnimplemented(shown.status())) return denied;
+  if (!shown.ok()) return shown.status();
+  denied.insert(denied.end(), shown->begin(), shown->end());
+  return denied;
+}
+
 // An ACL cannot be deleted on a condition, and a later switchover may have come to rely on it. So
 // this looks just before, and just after to put it back.
 absl::Status SwitchoverRun::LiftAcls(const Topics& denied) {
@@ -463,11 +480,10 @@ absl::Status SwitchoverRun::AbortRound() {
   const bool gated = !ClosedBy(abandoned, {Fence::kWriteGate}).empty();
   if (!lifted.ok() && (gated || !absl::IsUnimplemented(lifted.status()))) return lifted.status();
   if (lifted.ok()) reopened_.insert(lifted->topic_names.begin(), lifted->topic_names.end());
-  Topics denied = ClosedBy(abandoned, {Fence::kOwnAcl, Fence::kForeignAcl});
-  std::ranges::copy_if(denied_, std::back_inserter(denied), [&](const ClaimedTopic& topic) {
-    return std::ranges::count(running, topic.topic_name, &ClaimedTopic::topic_name) > 0;
-  });
-  if (absl::Status deleted = LiftAcls(denied); !deleted.ok()) return deleted;
+  const absl::StatusOr<Topics> denied = DeniedByAcls(running, lifted.ok());
+  if (!denied.ok()) return denied.status();
+  if (absl::Status deleted = LiftAcls(*denied); !deleted.ok()) return deleted;
+  for (const ClaimedTopic& topic : *denied) reopened_.insert(topic.topic_name);
   for (const ClaimedTopic& topic : abandoned) reopened_.insert(topic.topic_name);
   return abandoned.empty() ? absl::OkStatus() : Claim(ClaimStep::kForget, abandoned).status();
 }

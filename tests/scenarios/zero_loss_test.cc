@@ -2,6 +2,7 @@
 #include <string>
 #include <vector>
 
+#include "kmirror/wire/internal/claim_requests.h"
 #include "kmirror/zero_loss/switchover.h"
 #include "kmirror/zero_loss/synchronous.h"
 #include "tests/scenarios/bank.h"
@@ -38,6 +39,13 @@ class ZeroLoss : public testing::Test, public Bank {
   void TurnOn(bool transactions) {
     ASSERT_TRUE(
         Ok(zero_loss::TurnSynchronousOn(b.ToolLinks(), {mirror.name(), transactions, 7}).status()));
+  }
+  // With an authorizer, and one ACL that allows everything.
+  Site AddOpenSource(const std::string& name, bool mirroring) {
+    const Site site = AddSource(name, {.mirroring = mirroring, .authorizer = true});
+    site.acls().push_back({Acl::Resource::kTopic, "*", Acl::Pattern::kLiteral, "User:*", "*",
+                           Acl::Operation::kAll, Acl::Permission::kAllow});
+    return site;
   }
   bool IsAcknowledged(const Partition& partition) {
     const size_t before = partition.acknowledged().size();
@@ -120,9 +128,7 @@ TEST_F(ZeroLoss, AnOldSwitchoverIsNotTakenForDoneOnceTheWritesHaveMovedBack) {
 }
 
 TEST_F(ZeroLoss, AnOldSwitchoverIsNotTakenForDoneOnceOneOfItsFencesHasGone) {
-  const Site upgraded = AddSource("upgraded", {.authorizer = true});
-  upgraded.acls().push_back({Acl::Resource::kTopic, "*", Acl::Pattern::kLiteral, "User:*", "*",
-                             Acl::Operation::kAll, Acl::Permission::kAllow});
+  const Site upgraded = AddOpenSource("upgraded", /*mirroring=*/true);
   upgraded.CreateTopic("fees");
   const Site c = AddSite("c");
   const zero_loss::SwitchoverOptions all{Copy(c, upgraded).name()};
@@ -147,7 +153,7 @@ TEST_F(ZeroLoss, ASwitchoverDoesNotWaitForTheMarkersOfProducersThatKeepTrying) {
   const Site slow = AddSite("slow", {.kind = testkit::HostKind::kAppendOnly});
   const Mirror copy = Copy(slow, a);
   const ProducerId stubborn = a.NewProducerId();
-  copy.Intercept({.list_groups = [&](absl::StatusOr<GroupList>&) {
+  copy.Intercept({.end_offsets = [&](const auto&) {
     if (a.catalog().FindGuard("orders") != nullptr) {
       EXPECT_TRUE(Ok(a.orders.AbortTransaction(stubborn).status()));
     }
@@ -179,9 +185,7 @@ TEST_F(ZeroLoss, AForcedAbortMustNameItsMirrorIfThereAreSeveral) {
 }
 
 TEST_F(ZeroLoss, OnlyOneClusterTakesOverFromASourceThatAclsClose) {
-  const Site old = AddSource("old", {.mirroring = false, .authorizer = true});
-  old.acls().push_back({Acl::Resource::kTopic, "*", Acl::Pattern::kLiteral, "User:*", "*",
-                        Acl::Operation::kAll, Acl::Permission::kAllow});
+  const Site old = AddOpenSource("old", /*mirroring=*/false);
   const Site c = AddSite("c");
   const Site d = AddSite("d");
   const Mirror first = Copy(c, old);
@@ -196,9 +200,7 @@ TEST_F(ZeroLoss, OnlyOneClusterTakesOverFromASourceThatAclsClose) {
 }
 
 TEST_F(ZeroLoss, ASwitchoverDeletesTheAclsThatItCreatedAfterAnAbort) {
-  const Site old = AddSource("old", {.mirroring = false, .authorizer = true});
-  old.acls().push_back({Acl::Resource::kTopic, "*", Acl::Pattern::kLiteral, "User:*", "*",
-                        Acl::Operation::kAll, Acl::Permission::kAllow});
+  const Site old = AddOpenSource("old", /*mirroring=*/false);
   const Site c = AddSite("c");
   const zero_loss::SwitchoverOptions options{Copy(c, old).name()};
   zero_loss::Clusters clusters = c.ToolLinks();
@@ -211,10 +213,34 @@ TEST_F(ZeroLoss, ASwitchoverDeletesTheAclsThatItCreatedAfterAnAbort) {
   EXPECT_TRUE(old.orders.Produce().ok());
 }
 
+TEST_F(ZeroLoss, AnAbortDeletesTheAclsOfAToolThatDiedAfterItsSwitchoverWasForgotten) {
+  for (const bool was_closed : {false, true}) {
+    const Site old = AddOpenSource(was_closed ? "closed" : "open", /*mirroring=*/false);
+    if (was_closed) {
+      old.acls().push_back({Acl::Resource::kTopic, "orders", Acl::Pattern::kLiteral, "User:*", "*",
+                            Acl::Operation::kWrite, Acl::Permission::kDeny});
+    }
+    const std::vector<Acl> before = old.acls();
+    const Site c = AddSite(was_closed ? "c" : "d");
+    const zero_loss::SwitchoverOptions options{Copy(c, old).name()};
+    int left = 1000;
+    zero_loss::Clusters dying = DyingAfter(c.ToolLinks(), left);
+    dying.progress = [&](const std::string& step) {
+      if (old.acls() != before) left = 0;
+      if (step != "closing the source, and draining it" || left == 0) return;
+      EXPECT_TRUE(Ok(zero_loss::AbortSwitchover(c.ToolLinks(), options).status()));
+    };
+    ASSERT_FALSE(zero_loss::SwitchOver(dying, options).ok());
+    ASSERT_NE(old.acls(), before);
+
+    EXPECT_EQ(zero_loss::AbortSwitchover(c.ToolLinks(), options).value(), Values{"orders"});
+
+    EXPECT_EQ(old.acls(), before);
+  }
+}
+
 TEST_F(ZeroLoss, AnAbortThatIsOvertakenLeavesTheAclsOfTheNextSwitchover) {
-  const Site old = AddSource("old", {.mirroring = false, .authorizer = true});
-  old.acls().push_back({Acl::Resource::kTopic, "*", Acl::Pattern::kLiteral, "User:*", "*",
-                        Acl::Operation::kAll, Acl::Permission::kAllow});
+  const Site old = AddOpenSource("old", /*mirroring=*/false);
   const Site c = AddSite("c");
   const zero_loss::SwitchoverOptions options{Copy(c, old).name()};
   int left = 1000;
@@ -373,7 +399,7 @@ TEST_F(ZeroLoss, NorDoesItBesideATopicThatIsNotSynchronous) {
   TurnOn(/*transactions=*/false);
   ASSERT_TRUE(IsAcknowledged(fees));
   a.CreateTopic("later");
-  Wait();
+  ASSERT_TRUE(Until([&] { return b.partition("later").exists(); }));
   const std::string acknowledged = CommittedIn(a, "fees");
   Disaster();
 

@@ -10,6 +10,8 @@
 namespace kmirror::zero_loss::internal {
 namespace {
 
+using Fence = Switchover::Fence;
+
 // The sync of ACLs knows these, and does not copy them.
 Acl DenialOf(const std::string& topic, const std::string& principal = "User:*") {
   return {
@@ -23,6 +25,10 @@ bool IsOn(const Acl& acl, const std::string& topic) {
 }
 
 }  // namespace
+
+std::string AclFence::ClaimantFor(Fence fence) const {
+  return fence == Fence::kOwnAcl ? claimant_ : claimant_ + ".found-closed";
+}
 
 absl::StatusOr<AclFence::ByBroker> AclFence::List() const {
   const absl::StatusOr<SourceAcls::Listing> listing = acls_.List();
@@ -44,7 +50,8 @@ absl::Status AclFence::CheckUnclaimed(const ByBroker& by_broker, const std::stri
          acl != known.end() && acl->resource_name == topic &&
          acl->principal.starts_with(wire::kSwitchoverPrincipal);
          ++acl) {
-      if (acl->principal == claimant_) continue;
+      if (acl->principal == claimant_ || acl->principal == ClaimantFor(Fence::kForeignAcl))
+        continue;
       return absl::FailedPreconditionError(absl::StrCat(
           "a switchover to another cluster has closed topic '", topic,
           "'; abort it there, or if that is lost, delete the source's ACL for ", acl->principal));
@@ -66,8 +73,9 @@ absl::Status AclFence::Plan(std::vector<wire::ClaimedTopic>& topics) const {
           "mirror too; allow them to read it first"));
     }
     if (absl::Status free = CheckUnclaimed(*by_broker, name); !free.ok()) return free;
-    topic.switchover.fence = known.contains(DenialOf(name)) ? Switchover::Fence::kForeignAcl
-                                                            : Switchover::Fence::kOwnAcl;
+    const bool foreign =
+        known.contains(DenialOf(name)) && !known.contains(DenialOf(name, claimant_));
+    topic.switchover.fence = foreign ? Fence::kForeignAcl : Fence::kOwnAcl;
   }
   return absl::OkStatus();
 }
@@ -80,7 +88,8 @@ absl::Status AclFence::Raise(const std::vector<wire::ClaimedTopic>& topics) cons
   for (const wire::ClaimedTopic& topic : topics) {
     const std::string& name = topic.topic_name;
     if (absl::Status free = CheckUnclaimed(*by_broker, name); !free.ok()) return free;
-    for (const Acl& denial : {DenialOf(name, claimant_), DenialOf(name)}) {
+    for (const Acl& denial :
+         {DenialOf(name, ClaimantFor(topic.switchover.fence)), DenialOf(name)}) {
       const auto shows_it = [&](const std::set<Acl>& known) { return known.contains(denial); };
       if (!std::ranges::all_of(*by_broker, shows_it)) missing.push_back(denial);
     }
@@ -97,13 +106,28 @@ absl::Status AclFence::Lift(const std::vector<wire::ClaimedTopic>& topics) const
   std::vector<Acl> own;
   for (const wire::ClaimedTopic& topic : topics) {
     const std::string& name = topic.topic_name;
-    if (topic.switchover.fence == Switchover::Fence::kOwnAcl &&
-        CheckUnclaimed(*by_broker, name).ok()) {
+    if (topic.switchover.fence == Fence::kOwnAcl && CheckUnclaimed(*by_broker, name).ok()) {
       own.push_back(DenialOf(name));
     }
-    own.push_back(DenialOf(name, claimant_));
+    own.push_back(DenialOf(name, ClaimantFor(topic.switchover.fence)));
   }
   return Reworded(acls_.Delete(own), "the source's ACLs: ");
+}
+
+absl::StatusOr<std::vector<wire::ClaimedTopic>> AclFence::Claimed(
+    const std::vector<wire::ClaimedTopic>& topics) const {
+  const absl::StatusOr<ByBroker> by_broker = List();
+  if (!by_broker.ok()) return by_broker.status();
+  std::vector<wire::ClaimedTopic> claimed;
+  for (const wire::ClaimedTopic& topic : topics) {
+    for (const Fence fence : {Fence::kOwnAcl, Fence::kForeignAcl}) {
+      const Acl claim = DenialOf(topic.topic_name, ClaimantFor(fence));
+      const auto shows_it = [&](const std::set<Acl>& known) { return known.contains(claim); };
+      if (std::ranges::any_of(*by_broker, shows_it))
+        claimed.push_back({.topic_name = topic.topic_name, .switchover = {.fence = fence}});
+    }
+  }
+  return claimed;
 }
 
 absl::StatusOr<bool> AclFence::Closes(const std::vector<wire::ClaimedTopic>& topics) const {

@@ -26,11 +26,17 @@ class AclFence {
   absl::Status Raise(const std::vector<wire::ClaimedTopic>& topics) const;
   // Deletes those that the switchover has created, and that no other needs.
   absl::Status Lift(const std::vector<wire::ClaimedTopic>& topics) const;
+  // Those of the topics that a switchover to this destination has claimed, with their fences. It
+  // goes by the source alone: a tool may have created the ACLs after its switchover was forgotten.
+  absl::StatusOr<std::vector<wire::ClaimedTopic>> Claimed(
+      const std::vector<wire::ClaimedTopic>& topics) const;
   absl::StatusOr<bool> Closes(const std::vector<wire::ClaimedTopic>& topics) const;
 
  private:
   using ByBroker = std::vector<std::set<Acl>>;
 
+  // The second ACL, which also says whether the first is the switchover's own.
+  std::string ClaimantFor(Switchover::Fence fence) const;
   absl::StatusOr<ByBroker> List() const;
   absl::Status CheckUnclaimed(const ByBroker& by_broker, const std::string& topic) const;
 
