@@ -30,6 +30,14 @@ bool LostItsMarker(const Batch& first, const Log& log) {
   });
 }
 
+// The source had deleted the transaction's records when it stopped, and so wrote no ABORT. A marker
+// beyond its reset is of another producer with the same id.
+bool IsResetBetween(Offset begin, Offset end, const Log& log) {
+  return std::ranges::any_of(log.From(begin), [&](const BatchPtr& batch) {
+    return batch->header.base_offset < end && batch->header.resets_producers();
+  });
+}
+
 bool Recorded(const std::vector<OffsetRange>& lost, OffsetRange range) {
   return std::ranges::any_of(lost, [&](const OffsetRange& recorded) {
     return recorded.begin <= range.begin && range.end <= recorded.end;
@@ -51,7 +59,9 @@ void Checker::OnCut(Partition& partition, const Replica& leader, const CutReques
   Offset needed = request.offset;
   for (const auto& [producer, batch] : OpenTransactions(leader.log.Below(request.offset))) {
     if (LostItsMarker(*batch, leader.log)) continue;
-    needed = std::min(needed, BeginningOf(*batch, leader.log));
+    const Offset beginning = BeginningOf(*batch, leader.log);
+    if (!IsResetBetween(beginning, request.offset, leader.log))
+      needed = std::min(needed, beginning);
   }
   if (needed < request.offset) env_.Count(Probe::kOpenTransactionPreserved);
   const OffsetRange set_aside = partition.history.set_aside;

@@ -11,13 +11,17 @@ void Checker::OnRollback(Cluster& cluster, const state::TopicRecord& record) {
     Report("P1", cluster.name(), " mirrors the journal of its source");
   }
   const Topic* topic = cluster.FindTopic(record.name);
-  if (topic == nullptr || record.rollback.stage != state::Rollback::Stage::kPlanned) return;
+  if (topic == nullptr || record.rollback.stage < state::Rollback::Stage::kPlanned) return;
+  // A plan that is done has dropped its groups, or has never had anything to do.
+  const bool done = record.rollback.stage == state::Rollback::Stage::kDone;
   for (Partition* partition : topic->partitions) {
     const state::PartitionRollback* found = record.rollback.Find(partition->id().partition);
     const state::PartitionRollback plan = found != nullptr ? *found : state::PartitionRollback();
     PartitionHistory& history = partition->history;
-    if (history.planned_stop == record.stop_version && history.plan != plan) {
-      Report("P11", *partition, " gets a second plan for one stop");
+    if (history.planned_stop == record.stop_version) {
+      const bool same = done ? history.plan.truncated == plan.truncated : history.plan == plan;
+      if (!same) Report("P11", *partition, " gets a second plan for one stop");
+      continue;
     }
     env_.Trace(*partition, " is PLANNED to lose ", plan.truncated.begin, " to ", plan.truncated.end,
                ", with ", plan.kept.size(), " kept and ", plan.groups.size(), " groups");
