@@ -514,6 +514,25 @@ TEST_F(WholeTransactions, ANewLeaderNamesAPartitionThatHasHadATransactionOpenSin
   EXPECT_TRUE(Mentions(Doubts(), "credits-0"));
 }
 
+TEST_F(WholeTransactions, ANewLeaderNamesAPartitionThatLacksARecentCommitAndAllSinceAnOldGap) {
+  Begin();
+  mirror.Intercept(Withhold({"credits", "__transaction_state"}));
+  Transfer(2);
+  teller.Send(a.partition("debits"));
+  teller.Commit();
+  Finish(teller);
+  a.partition("__transaction_state").Compact({.keep_empty_batches = true});
+  mirror.Intercept(Withhold({"credits"}));
+  world.RunFor(5 * kRollbackMax);
+  Transfer(3);
+  world.Disconnect(a, b);
+  b.partition("credits").Elect(1);
+  Disaster();
+
+  ASSERT_NE(b.TornTransaction(), "");
+  EXPECT_TRUE(Mentions(Doubts(), "credits-0"));
+}
+
 TEST_F(WholeTransactions, ADoubtAboutATopicThatOnlyAnAbortHasListedIsNamed) {
   const Partition queue = a.CreateTopic("queue");
   const TransactionalProducer first = a.StartProducer("first");

@@ -1,11 +1,11 @@
 // One engine's part in a drain: it checks the partitions that it leads.
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
-#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin/requests.h"

@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/state/internal/record_edits.h"
 #include "kmirror/internal/rollback/witness.h"
+#include "kmirror/state/internal/record_edits.h"
 
 namespace kmirror::internal {
 namespace {

@@ -51,7 +51,7 @@ void KeepOwnProducers(const MirrorContext& mirror, const std::set<std::string>& 
     std::erase_if(partition.runs, is_foreign);
 }
 
-// The last commit of each partition that is too old for the plan to show that it is lacking.
+// The last commit of each partition from before `horizon_ms`.
 txn::TransactionHistory::Listings ListingsOf(const SourceTransactions& known,
                                              const txn::Evidence& evidence, int64_t horizon_ms) {
   txn::TransactionHistory::Listings all;
@@ -125,6 +125,8 @@ void SetTimes(const SourceClock& clock, const Heard& heard, bool lacks_no_marker
 void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
                    const txn::TransactionHistory::Listings& listings, Hearing& hearing, Case& out) {
   const int64_t skew_max_ms = absl::ToInt64Milliseconds(mirror.config().rollback_max / 2);
+  txn::TransactionHistory::Listings last_listed =
+      ListingsOf(known, out.evidence, std::numeric_limits<int64_t>::max());
   for (auto& [id, heard] : hearing) {
     if (!heard.testimony || !heard.testimony->obstacle.empty()) {
       out.left_out[id] = heard.testimony ? heard.testimony->obstacle : "did not answer in time";
@@ -146,10 +148,12 @@ void AddPartitions(const MirrorContext& mirror, const SourceTransactions& known,
         heard.testimony->heard_age_ms < 0 &&
         std::ranges::all_of(
             partition.runs, [](const txn::Run& run) { return run.marker.has_value(); });
+    // One that lacks a recent commit may have been stuck, for as long as it has had no marker.
+    const bool only_idle = idle && last_listed[id] <= partition.complete_ms;
     const bool lacks_no_marker =
         !(written && heard.testimony->lagging) &&
         !MayLackListed(*heard.testimony, listed_ms, partition.complete_ms, skew_max_ms, idle) &&
-        !MayLackWhatAGapHides(mirror, known, heard, written, idle, partition.complete_ms);
+        !MayLackWhatAGapHides(mirror, known, heard, written, only_idle, partition.complete_ms);
     SetTimes(known.clock, heard, lacks_no_marker, out.evidence, skew_max_ms, partition);
     out.evidence.partitions.push_back(std::move(partition));
   }
@@ -217,6 +221,7 @@ Case BuildCase(const MirrorContext& mirror, const SourceTransactions& known,
   out.has_offsets = !out.evidence.partitions.empty();
   const int64_t horizon_ms = std::max(newest_ms, out.evidence.heard_ms) -
                              absl::ToInt64Milliseconds(mirror.config().rollback_max);
+  // These are too old for the plan to show that they are lacking.
   const txn::TransactionHistory::Listings listings = ListingsOf(known, out.evidence, horizon_ms);
   // The source has created __consumer_offsets since it was last asked.
   for (const auto& [id, ms] : listings) {
