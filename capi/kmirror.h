@@ -524,8 +524,8 @@ typedef struct kmirror_metadata_log {
   void (*describe_topics)(void* context, const kmirror_topic_query* queries, size_t count);
   // Creates each topic with that id, or grows it to the count, and never shrinks one. It is safe to
   // repeat. KMIRROR_CONFLICT if the name has another id, or the id another name. With
-  // KMIRROR_LACKS_TOPIC_IDS, or a source that has none, the id may be "none": pick one. Each new
-  // partition's leader gets kmirror_engine_on_leadership(). kmirror_complete.
+  // KMIRROR_LACKS_TOPIC_IDS the id is "none", and the host picks one. Each new partition's leader
+  // gets kmirror_engine_on_leadership(). kmirror_complete.
   //
   // The engine also creates __mirror_transactions this way. Treat it like any topic of the catalog.
   void (*ensure_topics)(void* context, const kmirror_topic_write* writes, size_t count);

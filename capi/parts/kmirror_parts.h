@@ -353,6 +353,7 @@ typedef struct kmirror_logs {
   size_t epoch_count;
   // Its batches are stored under the destination's own epochs, and `epochs` is kept apart.
   bool lacks_epochs;
+  // It cannot be truncated, so a plan does not ask for that only to repair it.
   bool lacks_cuts;
 
   // The source, as its leader has just described it. A deposed leader may go on answering from a
@@ -360,6 +361,10 @@ typedef struct kmirror_logs {
   bool source_compacted;
   // Its topic id has been checked. Kafka has them since 2.8.
   bool source_has_topic_id;
+  // It has no OffsetsForLeaderEpoch, and its log may change within one epoch. Answer
+  // KMIRROR_ASK_SOURCE_EPOCH_END with {-1, -1}, and take no fetched batch before
+  // kmirror_check_last_batch() has passed.
+  bool source_lacks_epoch_ends;
   // mirror.unclean.leader.election.enable
   bool follow_unclean_elections;
   // mirror.alignment=lme
@@ -507,7 +512,8 @@ enum {
 // and other such members 0.
 //
 // Carry out a plan in this order:
-//   1. Store the record that kmirror_plan_begin() leaves, before the truncation destroys evidence.
+//   1. Store `lost`, and the record that kmirror_plan_begin() leaves, before the truncation
+//      destroys the evidence.
 //   2. Lower each group offset that is above `offset`.
 //   3. Save the records from `offset` on. Those of a transaction that is open there begin earlier.
 //   4. Truncate to `offset`. A log that is left empty starts where the source's does.

@@ -25,7 +25,8 @@ epoch::Situation LogsFromC(Input& in, const kmirror_logs* logs) {
   const epoch::Source source{.start = KnownOffset(in, given.source_start),
                              .leader_epoch = EpochOrNone(given.source_leader_epoch),
                              .compacted = given.source_compacted,
-                             .has_topic_id = given.source_has_topic_id};
+                             .has_topic_id = given.source_has_topic_id,
+                             .ends_epochs = !given.source_lacks_epoch_ends};
   return {.logs = {std::move(copy), source},
           .policy = {.follow_unclean_elections = given.follow_unclean_elections,
                      .align_by_search = !given.never_search}};

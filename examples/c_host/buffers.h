@@ -16,9 +16,9 @@ static inline void must(kmirror_code code) {
 
 // Never null, even for no bytes.
 static inline void* resize(void* block, size_t bytes) {
-  block = realloc(block, bytes + 1);
-  if (block == NULL) abort();
-  return block;
+  void* resized = realloc(block, bytes + 1);
+  if (resized == NULL) abort();
+  return resized;
 }
 
 // Makes room for one more item, and gives its address.

@@ -88,11 +88,12 @@ void c_host_start(c_host* host) {
 
 // ---- Clients
 
+// Kafka's error codes.
 enum {
-  CORRUPT_MESSAGE = 2,
-  UNKNOWN_TOPIC_OR_PARTITION = 3,
-  OUT_OF_ORDER_SEQUENCE_NUMBER = 45,
-  INVALID_PRODUCER_EPOCH = 47,
+  kCorruptMessage = 2,
+  kUnknownTopicOrPartition = 3,
+  kOutOfOrderSequenceNumber = 45,
+  kInvalidProducerEpoch = 47,
 };
 
 static void store_big_endian(char* at, int size, int64_t number) {
@@ -101,7 +102,7 @@ static void store_big_endian(char* at, int size, int64_t number) {
 
 int16_t c_host_produce(c_host* host, kmirror_partition id, kmirror_slice batch) {
   led_partition* partition = find_partition(host, id);
-  if (partition == NULL) return UNKNOWN_TOPIC_OR_PARTITION;
+  if (partition == NULL) return kUnknownTopicOrPartition;
   const kmirror_leadership leadership = partition->leadership;
   if (partition->writable_in != leadership.epoch) {
     const kmirror_gate gate = kmirror_catalog_gate(host->catalog, id.topic, leadership.topic_id);
@@ -113,13 +114,13 @@ int16_t c_host_produce(c_host* host, kmirror_partition id, kmirror_slice batch) 
   if (kmirror_batches_scan(batch, true, &header, 1, &count) != KMIRROR_OK || count == 0 ||
       header.bytes != batch.size || header.magic != 2 ||
       (header.attributes & KMIRROR_BATCH_CONTROL) != 0) {
-    return CORRUPT_MESSAGE;
+    return kCorruptMessage;
   }
   kmirror_admission admission;
   must(kmirror_tracker_check(partition->log.producers, &header, &admission, NULL));
   if (admission == KMIRROR_ADMISSION_DUPLICATE) return 0;
-  if (admission == KMIRROR_ADMISSION_OUT_OF_ORDER) return OUT_OF_ORDER_SEQUENCE_NUMBER;
-  if (admission == KMIRROR_ADMISSION_STALE_EPOCH) return INVALID_PRODUCER_EPOCH;
+  if (admission == KMIRROR_ADMISSION_OUT_OF_ORDER) return kOutOfOrderSequenceNumber;
+  if (admission == KMIRROR_ADMISSION_STALE_EPOCH) return kInvalidProducerEpoch;
 
   // A client's batch gets its offset and epoch here. The engine's batches keep theirs.
   const buffer stamped = copy_of(batch);

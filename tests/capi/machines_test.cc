@@ -146,6 +146,7 @@ class Machines : public testing::Test {
             .lacks_cuts = !both.copy.can_truncate,
             .source_compacted = both.source.compacted,
             .source_has_topic_id = both.source.has_topic_id,
+            .source_lacks_epoch_ends = !both.source.ends_epochs,
             .follow_unclean_elections = policy.follow_unclean_elections,
             .never_search = !policy.align_by_search,
             .source_leader_epoch = both.source.leader_epoch.value(),
@@ -194,6 +195,7 @@ TwoLogs RandomLogs(std::mt19937& random) {
   two.ours.epochs.TrimHead(two.ours.start);
   two.can_truncate = random() % 4 != 0;
   two.has_topic_id = random() % 2 == 0;
+  two.ends_epochs = random() % 4 != 0;
   two.compacted = random() % 2 == 0;
   two.own_retention = random() % 2 == 0;
   two.silent = random() % 16 == 0;
@@ -306,6 +308,22 @@ TEST_F(Machines, TheEpochThatATrimLeftShowsThatTheSourceHasLostRecords) {
   ASSERT_EQ(kmirror_check_continuity(Describe(two), Place()), KMIRROR_OK);
   Finish(two);
   EXPECT_EQ(kmirror_machine_step(machine)->continuity, KMIRROR_CONTINUITY_RESTART);
+}
+
+TEST_F(Machines, ACommonBatchVouchesForItsEpochOnlyInALogThatKeepsEpochs) {
+  TwoLogs two("0a 0b 0c", "0a 0_ 0_ 1d");
+  two.compacted = true;
+  const kmirror_record record = RecordOf({{LeaderEpoch(0), Offset(3)}});
+  const kmirror_cleanup_extent never_cleaned = {0, 0};
+  const kmirror_situation situation = {.size = sizeof(situation),
+                                       .logs = Describe(two),
+                                       .record = &record,
+                                       .cleanup = &never_cleaned};
+  for (const bool lacks_epochs : {false, true}) {
+    logs.lacks_epochs = lacks_epochs;
+    ASSERT_EQ(kmirror_converge(&situation, Place()), KMIRROR_OK);
+    EXPECT_THAT(Finish(two), testing::StartsWith(lacks_epochs ? "keep 1 " : "keep 3 "));
+  }
 }
 
 TEST_F(Machines, ABadAnswerChangesNothing) {

@@ -41,8 +41,9 @@ kmirror_code Create(Handle** place, Make make) {
     if (!Given(in, static_cast<void*>(place), "the place for the handle")) return in.status();
     *place = nullptr;
     absl::StatusOr<Handle> made = make(in);
-    if (made.ok() && in.status().ok()) *place = new Handle(*std::move(made));
-    return made.status();
+    if (!made.ok()) return made.status();
+    if (in.status().ok()) *place = new Handle(*std::move(made));
+    return in.status();
   });
 }
 
