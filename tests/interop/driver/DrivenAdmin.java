@@ -15,6 +15,7 @@ import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.TopicPartitionReplica;
 import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclBindingFilter;
@@ -56,6 +57,11 @@ final class DrivenAdmin implements Driver.Client {
         return admin.alterPartitionReassignments(assignment).all().get();
       case "reassign_topic":
         return reassignTopic(topic, command.get("partitions").asInt(), command.get("replicas"));
+      case "move_replica":
+        var replica =
+            new TopicPartitionReplica(
+                topic, command.get("partition").asInt(), command.get("broker").asInt());
+        return admin.alterReplicaLogDirs(Map.of(replica, command.get("disk").asText())).all().get();
       case "elect_preferred":
         var partitions = Set.of(Json.partition(command));
         return admin.electLeaders(ElectionType.PREFERRED, partitions).all().get();

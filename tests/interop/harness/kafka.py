@@ -81,8 +81,18 @@ class Node:
     id: int
     addresses: dict[str, str]  # By listener name. A dedicated controller has none.
     properties: Path
-    data: Path
+    disks: list[Path]  # Its log.dirs.
     server: Server
+
+    @property
+    def data(self) -> Path:
+        """The first disk, which also has the metadata log."""
+        return self.disks[0]
+
+    def folder_of(self, topic: str, partition: int = 0) -> Path:
+        """On whichever disk has it, or else on the first."""
+        folders = [disk / f"{topic}-{partition}" for disk in self.disks]
+        return next(filter(Path.is_dir, folders), folders[0])
 
     @property
     def address(self) -> str:
@@ -94,7 +104,7 @@ class Kafka(Cluster):
 
     `listeners` maps the names of further listeners to their security protocols; each node's
     `addresses` says where they are. It may also give the protocol of CONTROLLER.
-    `format_arguments` go to kafka-storage.
+    `format_arguments` go to kafka-storage. Each broker has `disks` log directories.
     """
 
     _TAILS = "data-*/*.kmirror-tail-*"
@@ -112,9 +122,11 @@ class Kafka(Cluster):
         format_arguments: tuple[str, ...] = (),
         quorum: Quorum = Quorum(),
         plugin: bool = False,
+        disks: int = 1,
     ) -> None:
         super().__init__(driver, folder)
         self.version = version
+        self._disks = disks
         self._protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **listeners}
         self._quorum_ports = {id: free_port() for id in quorum.ids}
         self._zookeeper = self._configure_zookeeper() if version.startswith("2.") else None
@@ -137,11 +149,11 @@ class Kafka(Cluster):
     def partition_folder(self, topic: str, partition: int = 0) -> Path:
         leader = self.partition(topic, partition).leader if len(self.nodes) > 1 else 1
         assert leader >= 0, f"{topic}-{partition} has no leader"
-        return self.nodes[leader].data / f"{topic}-{partition}"
+        return self.nodes[leader].folder_of(topic, partition)
 
     def replica_batches(self, topic: str, partition: int = 0) -> dict[int, list[Batch]]:
         replicas = self.partition(topic, partition).replicas
-        return {id: read_log(self.nodes[id].data / f"{topic}-{partition}") for id in replicas}
+        return {id: read_log(self.nodes[id].folder_of(topic, partition)) for id in replicas}
 
     def leader_address(self, topic: str, partition: int = 0) -> str:
         return self.nodes[self.partition(topic, partition).leader].address
@@ -213,7 +225,8 @@ class Kafka(Cluster):
         """Puts a new, empty KRaft cluster at the same addresses."""
         self.kill()
         for node in self.all_nodes.values():
-            shutil.rmtree(node.data)
+            for disk in node.disks:
+                shutil.rmtree(disk)
         self._format(())
         self.start()
 
@@ -310,11 +323,12 @@ class Kafka(Cluster):
         addresses = {name: advertised for name, (_, advertised) in ends.items()}
         listeners = [f"{name}://{bound}" for name, (bound, _) in ends.items()]
         protocols = ",".join(f"{name}:{protocol}" for name, protocol in self._protocols.items())
-        data = self.folder / f"data-{id}"
+        more = range(2, self._disks + 1) if is_broker else ()
+        disks = [self.folder / f"data-{id}", *(self.folder / f"data-{id}.{n}" for n in more)]
         settings = {
             **self._SETTINGS,
             "listener.security.protocol.map": protocols,
-            "log.dirs": str(data),
+            "log.dirs": ",".join(map(str, disks)),
         }
         if is_broker:
             settings["advertised.listeners"] = ",".join(f"{k}://{v}" for k, v in addresses.items())
@@ -335,7 +349,7 @@ class Kafka(Cluster):
             settings["controller.listener.names"] = "CONTROLLER"
         settings["listeners"] = ",".join(listeners)
         file = write_properties(self.folder / f"node-{id}.properties", {**settings, **overrides})
-        return Node(id, addresses, file, data, Server([], self.folder / f"node-{id}.out"))
+        return Node(id, addresses, file, disks, Server([], self.folder / f"node-{id}.out"))
 
     def _format(self, extra: tuple[str, ...]) -> None:
         cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")

@@ -31,9 +31,10 @@ class Lab(ExitStack):
         format_arguments: tuple[str, ...] = (),
         quorum: Quorum = Quorum(),
         plugin: bool = False,
+        disks: int = 1,
         start: bool = True,
     ) -> Kafka:
-        layout = (version, size, settings, listeners, format_arguments, quorum, plugin)
+        layout = (version, size, settings, listeners, format_arguments, quorum, plugin, disks)
         kafka = Kafka(self.driver, self.folder / name, *layout)
         self.callback(kafka.kill)
         if start:

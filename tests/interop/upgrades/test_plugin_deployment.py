@@ -23,13 +23,6 @@ def test_refuses_another_version(lab: Lab) -> None:
     assert "\tat " not in message
 
 
-def test_refuses_several_log_directories(lab: Lab) -> None:
-    settings = {"log.dirs": f"{lab.folder}/one,{lab.folder}/two"}
-    message = refusal(lab.kafka(settings=settings, plugin=True, start=False))
-    assert "log.dirs" in message.splitlines()[-1]
-    assert "\tat " not in message
-
-
 @pytest.mark.parametrize(
     ("role", "id"), [("broker", 3), pytest.param("controller", 101, marks=pytest.mark.long)]
 )

@@ -79,12 +79,6 @@ public final class KafkaNode {
     if (!config.processRoles().contains(ProcessRole.BrokerRole)) {
       return;
     }
-    // A move between directories, and the loss of one, replace partitions behind the write gate.
-    if (config.logDirs().size() > 1) {
-      throw new ConfigException(
-          "cluster mirroring supports one log directory, and log.dirs names "
-              + config.logDirs().size());
-    }
     if (config.remoteLogManagerConfig().isRemoteStorageSystemEnabled()) {
       throw new ConfigException(
           "cluster mirroring does not support tiered storage (remote.log.storage.system.enable)");

@@ -1,5 +1,6 @@
 package org.kmirror.kafka;
 
+import java.util.HashMap;
 import java.util.Map;
 import kafka.server.BrokerServer;
 import org.apache.kafka.common.feature.Features;
@@ -14,6 +15,9 @@ import org.apache.kafka.server.BrokerFeatures;
 public final class PlugInFeature {
   /** Kafka's refusals quote it. */
   public static final String NAME = "kmirror-plugin.required";
+
+  /** Never turned on. By supporting it, a broker tells that it may be up without all its logs. */
+  public static final String SEVERAL_DISKS = "kmirror-plugin.several-log-dirs";
 
   public static final short OFF = 0;
   public static final short ON = 1;
@@ -30,10 +34,15 @@ public final class PlugInFeature {
 
   /** Takes a broker that has yet to start. */
   static void supportOn(BrokerServer broker) {
+    Map<String, SupportedVersionRange> features = new HashMap<>();
+    features.put(NAME, new SupportedVersionRange(OFF, ON));
+    if (broker.config().logDirs().size() > 1) {
+      features.put(SEVERAL_DISKS, new SupportedVersionRange(OFF, ON));
+    }
     SUPPORTED.set(
         broker,
         BrokerFeatures.createDefault(
             broker.config().unstableFeatureVersionsEnabled(),
-            Features.supportedFeatures(Map.of(NAME, new SupportedVersionRange(OFF, ON)))));
+            Features.supportedFeatures(features)));
   }
 }

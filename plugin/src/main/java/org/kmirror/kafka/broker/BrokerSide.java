@@ -1,6 +1,5 @@
 package org.kmirror.kafka.broker;
 
-import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +19,7 @@ import org.kmirror.engine.Host;
 import org.kmirror.engine.Observer;
 import org.kmirror.kafka.Interceptor;
 import org.kmirror.kafka.Rights;
+import org.kmirror.kafka.disks.Disks;
 import org.kmirror.kafka.log.LogSide;
 import org.kmirror.kafka.rpc.Call;
 import org.kmirror.kafka.rpc.Carrier;
@@ -48,7 +48,9 @@ public final class BrokerSide implements Interceptor {
   /** Takes a broker that is starting, and has yet to read the metadata log. */
   public BrokerSide(BrokerServer server) {
     this.server = server;
-    keys = new KeyRing(Path.of(server.config().logDirs().get(0)));
+    Disks disks = new Disks(server);
+    keys = new KeyRing(disks.ofMetadata());
+    disks.inEach(keys::adoptFrom);
     KeyHandover handover = new KeyHandover(server, keys);
     nodes = new Nodes(server, handover);
     CatalogReader catalog = new CatalogReader(keys);
@@ -69,7 +71,7 @@ public final class BrokerSide implements Interceptor {
             Call.CLEANUP, logs::serveCleanup,
             Call.SYNC, sync::serve);
 
-    DirectoryMark mark = new DirectoryMark(Path.of(server.config().logDirs().get(0)));
+    DirectoryMark mark = new DirectoryMark(disks);
     // The write gate must know each image before Kafka's publisher makes any partition a leader.
     server
         .metadataPublishers()

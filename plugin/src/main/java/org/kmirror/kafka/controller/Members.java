@@ -73,15 +73,18 @@ final class Members {
             .count();
   }
 
-  /** How far every broker has acted on the metadata log; -1 unless all are up. */
+  /** How far every broker has acted on the metadata log; -1 unless each {@link #hasAllLogs}. */
   long appliedByAll() {
-    return BROKERS.get(cluster).values().stream().allMatch(Members::isUp)
+    return BROKERS.get(cluster).values().stream().allMatch(Members::hasAllLogs)
         ? LOWEST_OFFSET.call(HEARTBEATS.call(cluster))
         : -1;
   }
 
-  static boolean isUp(BrokerRegistration broker) {
-    return !broker.fenced() && !broker.inControlledShutdown();
+  /** Whether it is sure to be up with all its disks. No registration names a disk that is not. */
+  static boolean hasAllLogs(BrokerRegistration broker) {
+    return !broker.fenced()
+        && !broker.inControlledShutdown()
+        && !broker.supportedFeatures().containsKey(PlugInFeature.SEVERAL_DISKS);
   }
 
   /**

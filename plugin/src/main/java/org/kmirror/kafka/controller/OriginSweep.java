@@ -16,7 +16,8 @@ import org.kmirror.kafka.state.StoredOrigin;
 
 /**
  * Drops the {@link StoredOrigin} of a deleted topic once every broker is up and has acted on the
- * deletion. Until then one may hold a log that would pass for a replica if the id came again.
+ * deletion. Until then one may hold a log that would pass for a replica if the id came again. A
+ * failed disk may do so at any later time, so a cluster whose brokers have several keeps them all.
  */
 final class OriginSweep {
   private static final int TOPICS_PER_WRITE = 1000;
@@ -39,7 +40,7 @@ final class OriginSweep {
       absent.forEach(id -> deleted.putIfAbsent(id, image.offset()));
     }
     return !deleted.isEmpty()
-        && image.cluster().brokers().values().stream().allMatch(Members::isUp);
+        && image.cluster().brokers().values().stream().allMatch(Members::hasAllLogs);
   }
 
   /** For the controller's thread. */

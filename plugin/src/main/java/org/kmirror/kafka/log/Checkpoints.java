@@ -2,6 +2,7 @@ package org.kmirror.kafka.log;
 
 import java.io.File;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import kafka.server.BrokerServer;
@@ -9,7 +10,9 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.storage.internals.checkpoint.OffsetCheckpointFile;
 import org.apache.kafka.storage.internals.log.LogDirFailureChannel;
+import org.apache.kafka.storage.internals.log.LogFileUtils;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
+import org.kmirror.kafka.disks.Disks;
 
 /** The files in which Kafka notes each log's recovery point and start, about once a minute. */
 final class Checkpoints {
@@ -17,19 +20,21 @@ final class Checkpoints {
   private static final long POLL_MS = 100;
 
   private final BrokerServer broker;
-  private final Map<TopicPartition, Long> recoveredFrom;
+  private final Map<String, Map<TopicPartition, Long>> recoveryPoints = new HashMap<>();
   // The end of each reset that Kafka has yet to flush.
   private final Map<UnifiedLog, Long> resets = new HashMap<>();
 
   /** Must be made before Kafka loads its logs. */
-  Checkpoints(BrokerServer broker, File logDirectory) {
+  Checkpoints(BrokerServer broker, Disks disks) {
     this.broker = broker;
-    this.recoveredFrom = read(new File(logDirectory, RECOVERY_POINTS));
+    for (Path directory : disks.online()) {
+      recoveryPoints.put(directory.toString(), read(directory.resolve(RECOVERY_POINTS).toFile()));
+    }
   }
 
   /** From where Kafka may have replayed the log at this start. */
-  long recoveredFrom(TopicPartition partition) {
-    return recoveredFrom.getOrDefault(partition, 0L);
+  long recoveredFrom(UnifiedLog log) {
+    return recoveryPoints.get(log.parentDir()).getOrDefault(log.topicPartition(), 0L);
   }
 
   /** After a crash, a start that is noted too high would hide or delete the batches below it. */
@@ -65,8 +70,12 @@ final class Checkpoints {
     }
   }
 
-  private static boolean isSettled(UnifiedLog log, long resetEnd) {
-    return log.recoveryPoint() >= resetEnd || log.logEndOffset() < resetEnd;
+  // A log that was deleted, or whose disk has failed, is never flushed.
+  private boolean isSettled(UnifiedLog log, long resetEnd) {
+    return log.recoveryPoint() >= resetEnd
+        || log.logEndOffset() < resetEnd
+        || log.dir().getName().endsWith(LogFileUtils.DELETE_DIR_SUFFIX)
+        || !broker.logManager().isLogDirOnline(log.parentDir());
   }
 
   private static Map<TopicPartition, Long> read(File file) {

@@ -22,8 +22,9 @@ import org.slf4j.LoggerFactory;
  * complete, lowers it at a truncation, and gives none to a replica that copies a compacted leader.
  */
 final class CompactionMark {
+  static final String FILE = "kmirror-compacted";
+
   private static final Logger LOG = LoggerFactory.getLogger(CompactionMark.class);
-  private static final String FILE = "kmirror-compacted";
   private static final int VERSION = 1;
   private static final int BYTES_MAX = 256;
   private static final Pattern HEAD = Pattern.compile("version: ([0-9]{1,9})\n");
@@ -73,7 +74,8 @@ final class CompactionMark {
     }
   }
 
-  private void load(UnifiedLog log) {
+  /** Reads the file, unless that has been done. Call it before the log's folder is renamed. */
+  synchronized void load(UnifiedLog log) {
     if (loaded) {
       return;
     }

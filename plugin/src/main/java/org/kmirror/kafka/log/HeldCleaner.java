@@ -1,6 +1,7 @@
 package org.kmirror.kafka.log;
 
 import java.io.File;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.ConcurrentMap;
 import kafka.server.BrokerServer;
@@ -12,6 +13,7 @@ import org.apache.kafka.storage.internals.log.LogCleanerManager;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.kmirror.kafka.Internals;
 import org.kmirror.kafka.LogManagerShim;
+import org.kmirror.kafka.disks.Disks;
 
 /**
  * Kafka's cleaner, with a {@link HeldCleanerManager} to choose its work. Retention asks the cleaner
@@ -39,8 +41,8 @@ final class HeldCleaner extends LogCleaner {
   }
 
   /** Takes a broker that has yet to load its logs. */
-  static LogCleanerManager installIn(BrokerServer broker, File directory) {
-    List<File> directories = List.of(directory);
+  static LogCleanerManager installIn(BrokerServer broker, Disks disks) {
+    List<File> directories = disks.online().stream().map(Path::toFile).toList();
     HeldCleaner cleaner = new HeldCleaner(broker, CONFIG.get(broker.logManager()), directories);
     // Its gauges would keep ours from being registered.
     cleaner.cleanerManager().removeMetrics();

@@ -20,7 +20,7 @@ import org.kmirror.engine.Leadership;
 import org.kmirror.engine.LogStore;
 import org.kmirror.engine.PartitionId;
 import org.kmirror.kafka.TopicIds;
-import org.kmirror.kafka.tails.TailStore;
+import org.kmirror.kafka.tails.Tails;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.Option;
@@ -31,7 +31,7 @@ final class KafkaLogStore implements LogStore {
   private static final int READ_BYTES_MAX = 16 << 20;
 
   private final ReplicaManager replicas;
-  private final TailStore tails;
+  private final Tails tails;
   private final CleanupCalls cleanup;
   private final Transactions transactions;
   private final Executor quick;
@@ -50,7 +50,7 @@ final class KafkaLogStore implements LogStore {
 
   KafkaLogStore(
       ReplicaManager replicas,
-      TailStore tails,
+      Tails tails,
       CleanupCalls cleanup,
       Transactions transactions,
       ClusterMetadata metadata,
@@ -179,14 +179,15 @@ final class KafkaLogStore implements LogStore {
   @Override
   public CompletableFuture<ByteBuffer> readPreservedTail(
       PartitionId partition, long id, long position, int maxBytes) {
-    return onTails(() -> tails.read(partition, id, position, Math.min(maxBytes, READ_BYTES_MAX)));
+    int bytes = Math.min(maxBytes, READ_BYTES_MAX);
+    return onTails(() -> tails.holding(partition, id).read(id, position, bytes));
   }
 
   @Override
   public CompletableFuture<Void> purgePreservedTail(PartitionId partition, long id) {
     return onTails(
         () -> {
-          tails.purge(partition, id);
+          tails.holding(partition, id).purge(partition, id);
           return null;
         });
   }

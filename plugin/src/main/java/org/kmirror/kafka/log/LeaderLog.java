@@ -27,6 +27,7 @@ import org.kmirror.engine.Leadership;
 import org.kmirror.engine.LogStore;
 import org.kmirror.kafka.Internals;
 import org.kmirror.kafka.tails.TailStore;
+import org.kmirror.kafka.tails.Tails;
 import scala.Option;
 
 /**
@@ -103,13 +104,13 @@ final class LeaderLog {
     return appended;
   }
 
-  void cut(
-      long expectedEnd, long offset, OptionalLong preserveFrom, List<Long> kept, TailStore tails)
+  void cut(long expectedEnd, long offset, OptionalLong preserveFrom, List<Long> kept, Tails all)
       throws IOException {
     UnifiedLog log = shared(led -> checkCut(led, expectedEnd, offset));
     if (offset == expectedEnd) {
       return;
     }
+    TailStore tails = all.beside(log);
     // The cleaner would replace segments under the copy, which may be long and so holds no lock.
     replicas.logManager().abortAndPauseCleaning(partition.topicPartition());
     try {
@@ -198,8 +199,9 @@ final class LeaderLog {
     return shared(log -> cleanup.hold(partition, log.logEndOffset()));
   }
 
-  void preserve(long begin, long end, TailStore tails) {
+  void preserve(long begin, long end, Tails all) {
     UnifiedLog log = shared(led -> led);
+    TailStore tails = all.beside(log);
     replicas.logManager().abortAndPauseCleaning(partition.topicPartition());
     try {
       long to = Math.min(end, log.logEndOffset());

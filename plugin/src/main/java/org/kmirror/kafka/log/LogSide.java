@@ -1,9 +1,7 @@
 package org.kmirror.kafka.log;
 
-import java.io.File;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -16,7 +14,9 @@ import org.kmirror.engine.Engine;
 import org.kmirror.engine.LogStore;
 import org.kmirror.engine.PartitionId;
 import org.kmirror.kafka.MirrorTopics;
-import org.kmirror.kafka.tails.TailStore;
+import org.kmirror.kafka.disks.DiskMoves;
+import org.kmirror.kafka.disks.Disks;
+import org.kmirror.kafka.tails.Tails;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -42,19 +42,20 @@ public final class LogSide implements AutoCloseable {
   private final LogStore logStore;
   private volatile Engine engine;
 
-  /** Takes a broker with one log directory, which has its replica manager but no logs yet. */
+  /** Takes a broker that has its replica manager but no logs yet. */
   public LogSide(
       BrokerServer broker, MirrorTopics topics, Brokers others, ClusterMetadata metadata) {
     nodeId = broker.config().nodeId();
+    quick = pool("kmirror-log", broker.config().numIoThreads());
+    slow = pool("kmirror-tail", SLOW_THREADS);
+    cleanupThreads = pool("kmirror-cleanup", SLOW_THREADS);
     ReplicaManager replicas = broker.replicaManager();
-    File directory = new File(broker.config().logDirs().get(0)).getAbsoluteFile();
-    TailStore tails;
-    try {
-      tails = new TailStore(directory.toPath());
-    } catch (IOException e) {
-      throw new UncheckedIOException("Cannot open the backups in " + directory, e);
-    }
-    Checkpoints checkpoints = new Checkpoints(broker, directory);
+    Disks disks = new Disks(broker);
+    Tails tails = new Tails(disks);
+    // Not one of our pools, which once closed would run it under the caller's locks.
+    Executor later = task -> broker.kafkaScheduler().scheduleOnce("kmirror-move", task);
+    DiskMoves moves = new DiskMoves(replicas, disks, later);
+    Checkpoints checkpoints = new Checkpoints(broker, disks);
     Refusals refusals = new Refusals();
     Refusals.hideFrom(replicas);
     partitions =
@@ -68,15 +69,12 @@ public final class LogSide implements AutoCloseable {
                     new ReplicaCleanup(id, topics, nodeId),
                     tails,
                     checkpoints,
+                    moves,
                     new PartitionOrigin(id, nodeId, metadata),
                     this::committed));
     partitions.installIn(replicas);
-    quick = pool("kmirror-log", broker.config().numIoThreads());
-    slow = pool("kmirror-tail", SLOW_THREADS);
-    cleanupThreads = pool("kmirror-cleanup", SLOW_THREADS);
     cleanup =
-        new CleanupService(
-            replicas, topics, HeldCleaner.installIn(broker, directory), cleanupThreads);
+        new CleanupService(replicas, topics, HeldCleaner.installIn(broker, disks), cleanupThreads);
     Brokers all = (id, request) -> id == nodeId ? serveCleanup(request) : others.call(id, request);
     CleanupCalls cleanupCalls = new CleanupCalls(all, topics, cleanupThreads);
     logStore =

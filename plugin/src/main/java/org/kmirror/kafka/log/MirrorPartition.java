@@ -7,6 +7,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
+import java.util.function.Consumer;
 import kafka.cluster.Partition;
 import kafka.server.ReplicaManager;
 import org.apache.kafka.common.TopicIdPartition;
@@ -33,10 +34,14 @@ import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.apache.kafka.storage.internals.log.VerificationGuard;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.disks.DiskMoves;
+import org.kmirror.kafka.disks.FutureLog;
 import org.kmirror.kafka.sync.HeldListener;
-import org.kmirror.kafka.tails.TailStore;
+import org.kmirror.kafka.tails.Tails;
+import scala.Function1;
 import scala.Option;
 import scala.Tuple2;
+import scala.runtime.BoxedUnit;
 
 /**
  * Every partition of the broker, since an ordinary one may join a mirror, and one that has left its
@@ -58,15 +63,20 @@ final class MirrorPartition extends PartitionCopy {
   final EpochCache epochs = new EpochCache();
   final CallQueue calls = new CallQueue();
   final PartitionOrigin origin;
-  // Held for reading, it keeps the leadership as it is. Held for writing, it also keeps out every
-  // client's append and every fetch.
+  // Held for reading, it keeps the leadership as it is, and the log on its disk. Held for writing,
+  // it also keeps out every append and every fetch.
   final ReadWriteLock leaderLock = LEADER_LOCK.get(this);
 
-  private final TailStore tails;
+  private final Tails tails;
   private final Checkpoints checkpoints;
+  private final DiskMoves moves;
   private final CommitListener listener;
   private final Map<PartitionListener, HeldListener> heldListeners = new ConcurrentHashMap<>(0);
   private volatile FollowerProgress followers = new FollowerProgress();
+  // A future log that must never take the log's place, or null.
+  private volatile UnifiedLog outdated;
+  // For the metadata loader's thread.
+  private boolean hadRole;
 
   MirrorPartition(
       TopicIdPartition id,
@@ -74,8 +84,9 @@ final class MirrorPartition extends PartitionCopy {
       WriteGate gate,
       WriteGuard guard,
       ReplicaCleanup cleanup,
-      TailStore tails,
+      Tails tails,
       Checkpoints checkpoints,
+      DiskMoves moves,
       PartitionOrigin origin,
       CommitListener listener) {
     super(id, replicas);
@@ -85,6 +96,7 @@ final class MirrorPartition extends PartitionCopy {
     this.cleanup = cleanup;
     this.tails = tails;
     this.checkpoints = checkpoints;
+    this.moves = moves;
     this.origin = origin;
     this.listener = listener;
   }
@@ -117,9 +129,16 @@ final class MirrorPartition extends PartitionCopy {
       OffsetCheckpoints highWatermarks,
       Option<Uuid> id,
       Option<Uuid> directory) {
-    boolean first = !isFuture && log().isEmpty();
+    boolean first = (isFuture ? futureLog() : log()).isEmpty();
     super.createLogIfNotExists(isNew, isFuture, highWatermarks, id, directory);
     if (!first) {
+      return;
+    }
+    if (isFuture) {
+      // It has outlived its original, and this log is a new one.
+      if (futureLocalLogOrException().logEndOffset() > 0) {
+        restartMove();
+      }
       return;
     }
     UnifiedLog log = localLogOrException();
@@ -130,8 +149,9 @@ final class MirrorPartition extends PartitionCopy {
           truncateFullyAndStartAt(0, false, Optional.empty());
           epochs.save(log);
         });
-    ProducerReset.lastSince(log, checkpoints.recoveredFrom(topicPartition()))
+    ProducerReset.lastSince(log, checkpoints.recoveredFrom(log))
         .ifPresent(end -> resetProducers(log, end));
+    moves.resume(topicPartition());
     maybeAddListener(
         new PartitionListener() {
           @Override
@@ -152,12 +172,17 @@ final class MirrorPartition extends PartitionCopy {
       Option<Uuid> directory) {
     int epoch = getLeaderEpoch();
     List<EpochEntry> before = unifiedLog().map(epochs::ofBatches).orElse(List.of());
-    boolean newLeader = super.makeLeader(state, isNew, highWatermarks, id, directory);
-    unifiedLog().ifPresent(log -> cleanup.onState(log, state));
+    boolean newLeader = super.makeLeader(state, isFirstRole(), highWatermarks, id, directory);
+    withLog(
+        log -> {
+          cleanup.onState(log, state);
+          if (getLeaderEpoch() != epoch) {
+            epochs.elected(log, getLeaderEpoch(), before);
+          }
+        });
     if (getLeaderEpoch() == epoch) {
       followers.recheck();
     } else {
-      epochs.elected(localLogOrException(), getLeaderEpoch(), before);
       endLeadership();
     }
     return newLeader;
@@ -170,14 +195,36 @@ final class MirrorPartition extends PartitionCopy {
       OffsetCheckpoints highWatermarks,
       Option<Uuid> id,
       Option<Uuid> directory) {
-    final boolean newEpoch = super.makeFollower(state, isNew, highWatermarks, id, directory);
-    unifiedLog().ifPresent(log -> cleanup.onState(log, state));
-    if (gate.isInMirror()) {
-      // Or it would claim that epoch in its fetches, and the source may since have used it.
-      unifiedLog().ifPresent(epochs::dropOwn);
-    }
+    final boolean newEpoch =
+        super.makeFollower(state, isFirstRole(), highWatermarks, id, directory);
+    withLog(
+        log -> {
+          cleanup.onState(log, state);
+          if (gate.isInMirror()) {
+            // Or it would claim that epoch in its fetches, and the source may since have used it.
+            epochs.dropOwn(log);
+          }
+        });
     endLeadership();
     return newEpoch;
+  }
+
+  // What Kafka means by isNew, which it never says of a partition that it has found ready. While a
+  // disk is offline, it makes a log for no other.
+  private boolean isFirstRole() {
+    boolean first = !hadRole;
+    hadRole = true;
+    return first;
+  }
+
+  private void withLog(Consumer<UnifiedLog> action) {
+    Lock lock = leaderLock.readLock();
+    lock.lock();
+    try {
+      unifiedLog().ifPresent(action);
+    } finally {
+      lock.unlock();
+    }
   }
 
   private void endLeadership() {
@@ -280,28 +327,38 @@ final class MirrorPartition extends PartitionCopy {
             .isPresent();
   }
 
-  // What a mirror's leader and every follower do alike.
+  // What a mirror's leader, every follower and a move between disks do alike.
 
   /** Stores nothing beyond a reset. The caller goes on from where the result ends. */
   @Override
   public Option<LogAppendInfo> appendRecordsToFollowerOrFutureReplica(
       MemoryRecords records, boolean isFuture, int leaderEpoch) {
+    Lock lock = leaderLock.readLock();
+    lock.lock();
+    try {
+      return appendThroughReset(records, isFuture, leaderEpoch);
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private Option<LogAppendInfo> appendThroughReset(
+      MemoryRecords records, boolean isFuture, int leaderEpoch) {
     ByteBuffer bytes = records.buffer();
     Batches first = new Batches(bytes);
-    if (isFuture || !first.next()) {
-      return super.appendRecordsToFollowerOrFutureReplica(records, isFuture, leaderEpoch);
+    if (!isFuture && first.next()) {
+      epochs.beforeAppend(localLogOrException(), first.epoch(), first.baseOffset());
+      cleanup.beforeAppend(localLogOrException(), bytes);
     }
-    UnifiedLog log = localLogOrException();
-    epochs.beforeAppend(log, first.epoch(), first.baseOffset());
-    cleanup.beforeAppend(log, bytes);
     Batches reset = new Batches(bytes);
     if (!reset.nextReset()) {
-      return super.appendRecordsToFollowerOrFutureReplica(records, false, leaderEpoch);
+      return super.appendRecordsToFollowerOrFutureReplica(records, isFuture, leaderEpoch);
     }
+    UnifiedLog log = isFuture ? futureLocalLogOrException() : localLogOrException();
     MemoryRecords head =
         MemoryRecords.readableRecords(bytes.slice(bytes.position(), reset.bytesSoFar()));
     Option<LogAppendInfo> appended =
-        super.appendRecordsToFollowerOrFutureReplica(head, false, leaderEpoch);
+        super.appendRecordsToFollowerOrFutureReplica(head, isFuture, leaderEpoch);
     if (log.logEndOffset() == reset.lastOffset() + 1) {
       resetProducers(log, log.logEndOffset());
     }
@@ -315,31 +372,84 @@ final class MirrorPartition extends PartitionCopy {
 
   @Override
   public void truncateTo(long offset, boolean isFuture) {
-    // Kafka shortens a segment in place, and a preserved tail may share its file.
-    unifiedLog().ifPresent(log -> tails.separateAt(log, offset));
-    if (!isFuture) {
-      unifiedLog().ifPresent(log -> ProducerReset.beforeTruncation(log, offset));
+    if (isFuture) {
+      ProducerReset.beforeTruncation(futureLocalLogOrException(), offset);
+      super.truncateTo(offset, true);
+      return;
     }
-    truncate(() -> super.truncateTo(offset, isFuture));
+    withLog(
+        log -> {
+          // Kafka shortens a segment in place, and a preserved tail may share its file.
+          tails.beside(log).separateAt(log, offset);
+          ProducerReset.beforeTruncation(log, offset);
+          truncate(log, () -> super.truncateTo(offset, false));
+        });
   }
 
   @Override
   public void truncateFullyAndStartAt(long offset, boolean isFuture, Optional<Long> start) {
-    truncate(() -> super.truncateFullyAndStartAt(offset, isFuture, start));
+    if (isFuture) {
+      super.truncateFullyAndStartAt(offset, true, start);
+    } else {
+      withLog(log -> truncate(log, () -> super.truncateFullyAndStartAt(offset, false, start)));
+    }
   }
 
-  private void truncate(Runnable truncation) {
-    Optional<UnifiedLog> log = unifiedLog();
-    long start = log.map(UnifiedLog::logStartOffset).orElse(0L);
-    long end = log.map(UnifiedLog::logEndOffset).orElse(0L);
+  private void truncate(UnifiedLog log, Runnable truncation) {
+    long start = log.logStartOffset();
+    long end = log.logEndOffset();
     truncation.run();
-    log.filter(it -> it.logEndOffset() != end || it.isEmpty()).ifPresent(cleanup::truncated);
-    if (log.isPresent() && gate.isInMirror()) {
+    if (log.logEndOffset() != end || log.isEmpty()) {
+      cleanup.truncated(log);
+    }
+    if (gate.isInMirror()) {
+      if (log.logEndOffset() != end || log.logStartOffset() != start) {
+        restartMove();
+      }
       epochs.truncated();
-      if (log.get().logStartOffset() < start) {
+      if (log.logStartOffset() < start) {
         checkpoints.saveLogStarts();
       }
     }
+  }
+
+  // A move between disks.
+
+  // The caller holds the leader lock.
+  private void restartMove() {
+    if (futureLog().isDefined()) {
+      outdated = futureLog().get();
+      moves.restart(this, outdated);
+    }
+  }
+
+  /** Kafka calls this to tell the controller of the new directory, and then for the swap. */
+  @Override
+  public boolean runCallbackIfFutureReplicaCaughtUp(Function1<UnifiedLog, BoxedUnit> callback) {
+    if (!futureLog().exists(it -> it.logEndOffset() == localLogOrException().logEndOffset())) {
+      return false;
+    }
+    // Kafka takes its lock on appends first, and would deadlock with one that holds this for
+    // reading.
+    Lock lock = leaderLock.writeLock();
+    lock.lock();
+    try {
+      return !futureLog().contains(outdated)
+          && super.runCallbackIfFutureReplicaCaughtUp(future -> handOver(future, callback));
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private BoxedUnit handOver(UnifiedLog future, Function1<UnifiedLog, BoxedUnit> callback) {
+    UnifiedLog log = localLogOrException();
+    cleanup.mark.load(log);
+    FutureLog.copyFiles(log, future, PartitionOrigin.STAMP, CompactionMark.FILE);
+    callback.apply(future);
+    if (localLogOrException() == future) {
+      FutureLog.takeOver(log, future);
+    }
+    return BoxedUnit.UNIT;
   }
 
   // What a leader tells its followers.

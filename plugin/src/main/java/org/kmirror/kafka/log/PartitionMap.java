@@ -1,7 +1,9 @@
 package org.kmirror.kafka.log;
 
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import kafka.cluster.Partition;
@@ -18,15 +20,16 @@ import org.kmirror.kafka.Internals;
  * would make one, and this map then has ours ready. Filling the map in advance would miss a topic
  * that one batch of metadata deletes and creates again.
  */
-@SuppressWarnings("serial")
-final class PartitionMap extends ConcurrentHashMap<TopicPartition, HostedPartition<Partition>> {
-  private static final Internals.Field<Map<TopicPartition, HostedPartition<Partition>>> PARTITIONS =
+@SuppressWarnings({"serial", "rawtypes", "unchecked"})
+final class PartitionMap extends ConcurrentHashMap<TopicPartition, HostedPartition> {
+  private static final Internals.Field<Map<TopicPartition, HostedPartition>> PARTITIONS =
       Internals.field(ReplicaManager.class, "allPartitions", Map.class);
 
   private final Function<TopicIdPartition, Partition> factory;
   private volatile Thread loader;
   // Only for that thread.
   private Map<TopicPartition, Uuid> expected = Map.of();
+  private Set<TopicPartition> deleted = new HashSet<>();
 
   PartitionMap(Function<TopicIdPartition, Partition> factory) {
     this.factory = factory;
@@ -41,6 +44,7 @@ final class PartitionMap extends ConcurrentHashMap<TopicPartition, HostedPartiti
 
   /** Kafka is about to apply these changes, on the calling thread. */
   void expect(LocalReplicaChanges changes) {
+    deleted = new HashSet<>(changes.deletes());
     Map<TopicPartition, Uuid> ids = new HashMap<>();
     changes.leaders().forEach((partition, info) -> ids.put(partition, info.topicId()));
     changes.followers().forEach((partition, info) -> ids.put(partition, info.topicId()));
@@ -49,16 +53,32 @@ final class PartitionMap extends ConcurrentHashMap<TopicPartition, HostedPartiti
   }
 
   @Override
-  public HostedPartition<Partition> get(Object key) {
-    HostedPartition<Partition> hosted = super.get(key);
-    if (hosted == null
-        && Thread.currentThread() == loader
-        && key instanceof TopicPartition partition
-        && expected.containsKey(partition)) {
+  public HostedPartition get(Object key) {
+    HostedPartition hosted = super.get(key);
+    if (Thread.currentThread() != loader || !(key instanceof TopicPartition partition)) {
+      return hosted;
+    }
+    // Kafka would remember a deleted replica whose disk has failed. For a new topic of that name it
+    // would then make a partition of its own, or none at all if a mirror has reused the id.
+    if (hosted instanceof HostedPartition.Offline && deleted.remove(partition)) {
+      remove(partition);
+      hosted = null;
+    }
+    if (hosted == null && expected.containsKey(partition)) {
       TopicIdPartition id = new TopicIdPartition(expected.get(partition), partition);
-      hosted = new HostedPartition.Online<>(factory.apply(id));
-      put(partition, hosted);
+      hosted = new HostedPartition.Online(factory.apply(id));
+      super.put(partition, hosted);
     }
     return hosted;
+  }
+
+  /** Better no partition than one that takes any write. */
+  @Override
+  public HostedPartition put(TopicPartition partition, HostedPartition hosted) {
+    if (hosted instanceof HostedPartition.Online online
+        && !(online.partition() instanceof MirrorPartition)) {
+      throw new IllegalStateException("Kafka has made " + partition + " without a write gate");
+    }
+    return super.put(partition, hosted);
   }
 }

@@ -29,8 +29,9 @@ import org.slf4j.LoggerFactory;
  * and a log without it is emptied, as the deletion should have done.
  */
 final class PartitionOrigin {
+  static final String STAMP = "kmirror.origin";
+
   private static final Logger LOG = LoggerFactory.getLogger(PartitionOrigin.class);
-  private static final String STAMP = "kmirror.origin";
 
   private final UUID topicId;
   private final int partition;

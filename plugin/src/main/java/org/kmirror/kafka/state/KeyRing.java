@@ -30,6 +30,7 @@ import org.kmirror.engine.HostException.Kind;
  * opens nothing.
  */
 public final class KeyRing {
+  private static final String FILE = "kmirror.keys";
   private static final int FORMAT = 1;
   private static final int SEALED_FORMAT = 1;
   private static final int KEYS_MAX = 4096;
@@ -44,14 +45,21 @@ public final class KeyRing {
 
   /** Reads the keys in {@code directory}, if there are any. */
   public KeyRing(Path directory) {
-    file = directory.resolve("kmirror.keys");
+    file = directory.resolve(FILE);
     try {
-      if (Files.exists(file)) {
-        keys = decode(Files.readAllBytes(file), file.toString());
-      }
+      keys = read(file);
     } catch (IOException e) {
       throw new HostException(Kind.FAILED, "cannot read " + file + ": " + e, e);
     }
+  }
+
+  /** Adds those that release 1.0.0 kept in that log directory. They stay there, for a downgrade. */
+  public void adoptFrom(Path directory) throws IOException {
+    add(read(directory.resolve(FILE)));
+  }
+
+  private static List<SecretKeySpec> read(Path file) throws IOException {
+    return Files.exists(file) ? decode(Files.readAllBytes(file), file.toString()) : List.of();
   }
 
   /** How many keys it has. It never loses one. */

@@ -8,7 +8,6 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
@@ -29,16 +28,17 @@ import org.kmirror.kafka.tails.TailManifest.Piece;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The tails that this broker kept while it led their partitions. No other replica has a copy. */
+/** The tails that a leader has kept in one log directory. No other replica has a copy. */
 public final class TailStore {
   private static final Logger LOG = LoggerFactory.getLogger(TailStore.class);
 
   private final Path directory;
-  private final AtomicLong lastId = new AtomicLong();
+  private final AtomicLong lastId;
 
-  /** Finishes what a crash interrupted. Must be made before Kafka loads its logs. */
-  public TailStore(Path logDirectory) throws IOException {
-    directory = logDirectory;
+  /** Finishes what a crash interrupted. All the stores of a broker share {@code lastId}. */
+  TailStore(Path directory, AtomicLong lastId) throws IOException {
+    this.directory = directory;
+    this.lastId = lastId;
     for (TailFiles tail : TailFiles.find(directory, TailFiles.UNFINISHED)) {
       lastId.accumulateAndGet(tail.id(), Math::max);
       try {
@@ -145,8 +145,7 @@ public final class TailStore {
     }
   }
 
-  /** Oldest first. */
-  public List<PreservedTail> list() throws IOException {
+  List<PreservedTail> list() throws IOException {
     List<PreservedTail> tails = new ArrayList<>();
     for (TailFiles tail : TailFiles.find(directory, TailFiles.FINISHED)) {
       try {
@@ -155,16 +154,19 @@ public final class TailStore {
         LOG.debug("{} is gone", tail.manifest());
       }
     }
-    tails.sort(Comparator.comparingLong(PreservedTail::id));
     return tails;
   }
 
+  boolean holds(PartitionId partition, long id) throws IOException {
+    Path manifest = new TailFiles(directory, id).manifest();
+    return Files.exists(manifest) && TailManifest.partitionIn(manifest).equals(partition);
+  }
+
   /** Bytes of the tail, from one of its files. None only from its end on. */
-  public ByteBuffer read(PartitionId partition, long id, long position, int maxBytes)
-      throws IOException {
+  public ByteBuffer read(long id, long position, int maxBytes) throws IOException {
     TailFiles tail = new TailFiles(directory, id);
     long skip = position;
-    for (Piece piece : TailManifest.read(manifestOf(tail, partition)).pieces()) {
+    for (Piece piece : TailManifest.read(tail.manifest()).pieces()) {
       if (skip < piece.bytes()) {
         Path file = tail.piece(piece.baseOffset());
         ByteBuffer bytes = ByteBuffer.allocate((int) Math.min(maxBytes, piece.bytes() - skip));
@@ -183,9 +185,11 @@ public final class TailStore {
   /** Deletes the tail, unless a later release wrote it. */
   public synchronized void purge(PartitionId partition, long id) throws IOException {
     TailFiles tail = new TailFiles(directory, id);
-    TailManifest.refuseNewer(manifestOf(tail, partition));
-    tail.delete();
-    LOG.info("Purged backup {} of {}", id, partition);
+    if (holds(partition, id)) {
+      TailManifest.refuseNewer(tail.manifest());
+      tail.delete();
+      LOG.info("Purged backup {} of {}", id, partition);
+    }
   }
 
   // One whose manifest cannot be read is still listed, so that it hides no other and can be purged.
@@ -257,15 +261,5 @@ public final class TailStore {
         Utils.flushDir(directory);
       }
     }
-  }
-
-  // The caller's rights were checked for that partition's topic, so no other's tail may answer.
-  private static Path manifestOf(TailFiles tail, PartitionId partition) throws IOException {
-    Path manifest = tail.manifest();
-    if (!Files.exists(manifest) || !TailManifest.partitionIn(manifest).equals(partition)) {
-      throw new HostException(
-          Kind.NOT_FOUND, "this broker holds no backup " + tail.id() + " of " + partition);
-    }
-    return manifest;
   }
 }

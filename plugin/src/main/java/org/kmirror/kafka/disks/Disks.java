@@ -1,0 +1,53 @@
+package org.kmirror.kafka.disks;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Predicate;
+import kafka.server.BrokerServer;
+import org.slf4j.LoggerFactory;
+
+/** A broker's {@code log.dirs}, of which any but the last may fail while it goes on. */
+public record Disks(BrokerServer broker) {
+  /** Work in one log directory. */
+  public interface Task {
+    /** What it throws takes that directory offline. */
+    void run(Path directory) throws IOException;
+  }
+
+  /** In the order of the setting, and spelled as Kafka does. */
+  public List<Path> online() {
+    return all().stream().filter(this::isOnline).toList();
+  }
+
+  /** Those that have failed, at this start or since. */
+  public List<Path> offline() {
+    return all().stream().filter(Predicate.not(this::isOnline)).toList();
+  }
+
+  /** Where the metadata log is. The broker does not outlive it. It may be none of the others. */
+  public Path ofMetadata() {
+    return Path.of(broker.config().metadataLogDir()).toAbsolutePath();
+  }
+
+  /** Runs the task in each that is online. The caller must hold no partition's lock. */
+  public void inEach(Task task) {
+    for (Path directory : online()) {
+      try {
+        task.run(directory);
+      } catch (IOException e) {
+        LoggerFactory.getLogger(Disks.class).error("Cannot use the log directory " + directory, e);
+        // Not through the failure channel, which Kafka reads only once it has loaded its logs.
+        broker.replicaManager().handleLogDirFailure(directory.toString(), true);
+      }
+    }
+  }
+
+  private List<Path> all() {
+    return broker.config().logDirs().stream().map(name -> Path.of(name).toAbsolutePath()).toList();
+  }
+
+  private boolean isOnline(Path directory) {
+    return broker.logManager().isLogDirOnline(directory.toString());
+  }
+}
