@@ -78,7 +78,6 @@ func send[Response any](h *harness, request kmsg.Request) (response Response, er
 }
 
 func (h *harness) Produce(p kmirror.Partition, batch []byte) error {
-	clear(batch[:8]) // A producer's base offset is 0.
 	request := kmsg.NewPtrProduceRequest()
 	partitions := []kmsg.ProduceRequestTopicPartition{{Partition: p.Index, Records: batch}}
 	request.Acks, request.TimeoutMillis = -1, 30_000
