@@ -37,9 +37,8 @@ def check_the_single_node_broker(reader: Reader, standby: str, topic: str) -> No
     assert values(copy) == [*RECORDS, "written to the copy"]
 
 
-def check_the_embedded_host(reader: Reader, kafka: Kafka, topic: str) -> None:
-    assert is_excerpt(reader.take("Embed it", "cpp"), ROOT / "examples" / "embed" / "broker.h")
-    printed = output_of([PROGRAMS / "kmirror-embed", kafka.address, topic]).splitlines()
+def check_an_embedded_host(program: str, kafka: Kafka, topic: str) -> None:
+    printed = output_of([PROGRAMS / program, kafka.address, topic]).splitlines()
     for partition in (0, 1):
         name = f"{topic}-{partition}"
         *copy, reset = (line for line in printed if line.startswith(f"{name} "))
@@ -49,7 +48,7 @@ def check_the_embedded_host(reader: Reader, kafka: Kafka, topic: str) -> None:
             for batch in kafka.batches(topic, partition)
         ]
         assert reset.endswith("MIRROR_PID_RESET")
-    missing = run([PROGRAMS / "kmirror-embed", kafka.address, f"no-{topic}"])
+    missing = run([PROGRAMS / program, kafka.address, f"no-{topic}"])
     assert (missing.returncode, missing.stdout) == (1, "")
 
 
@@ -70,4 +69,6 @@ def test_readme(lab: Lab, kafka: Kafka, topic: str) -> None:
     with Reader(README.blocks, lab.folder, ours) as reader:
         check_the_two_commands(reader)
         check_the_single_node_broker(reader, standby, topic)
-        check_the_embedded_host(reader, kafka, topic)
+        assert is_excerpt(reader.take("Embed it", "cpp"), ROOT / "examples" / "embed" / "broker.h")
+        for program in ("kmirror-embed", "kmirror-c-host"):
+            check_an_embedded_host(program, kafka, topic)
