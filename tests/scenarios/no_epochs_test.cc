@@ -85,6 +85,24 @@ TEST_F(NoEpochs, IsCopiedWithItsGroupsAndFailedOver) {
   EXPECT_EQ(b.orders.ReadCommitted(), a.orders.ReadCommitted());
 }
 
+TEST_F(NoEpochs, AHostThatNeedsAnEpochOnEachBatchGetsOne) {
+  Capabilities capabilities = b.capabilities();
+  capabilities.epochless_batches = false;
+  const Site c = AddSite("c", {.capabilities = capabilities});
+  c.MirrorOf(a).Intercept(LikeTansu(a.orders));
+  promise_that_may_break = "P1";
+  Write(2, 2);
+  Put(a.orders);
+  Start(c, a);
+  Wait();
+  Write(1);
+  Wait();
+  EXPECT_EQ(c.orders.log().Summary(), "0-1@0 2-3@0 4@0 5@0");
+  EXPECT_EQ(c.orders.ReadCommitted(), a.orders.ReadCommitted());
+  EXPECT_EQ(Text(audit::Verify(ChannelTo(world, c.broker(0)), "a-to-c", {"orders", 0})),
+            "same 0..6");
+}
+
 TEST_F(NoEpochs, TheStatusSaysWhatIsWeaker) {
   CopyThreeBatches();
   Wait();

@@ -7,6 +7,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/context/terminal_error.h"
+#include "kmirror/wire/internal/batch_layout.h"
+#include "kmirror/wire/internal/bytes.h"
 
 namespace kmirror::internal {
 namespace {
@@ -31,6 +33,22 @@ const char* Unstorable(const BatchHeader& batch, Offset end, const Capabilities&
   }
   if (batch.base_offset > end && !batch.hides_base() && !host.offset_gaps) return "follows a gap";
   return nullptr;
+}
+
+// A source without epochs serves the one that the producer sent, which is often none. There it
+// means nothing, so a host that needs one gets the log's last. The CRC does not cover it.
+LeaderEpoch EpochToStore(const BatchHeader& batch, const Partition& partition) {
+  const bool as_it_is = batch.leader_epoch.known() || batch.legacy() ||
+                        partition.source().ends_epochs() ||
+                        partition.capabilities().epochless_batches;
+  if (as_it_is) return batch.leader_epoch;
+  return std::max(partition.log().epochs().last_epoch(), LeaderEpoch(0));
+}
+
+std::string InEpoch(LeaderEpoch epoch, const absl::Cord& batch) {
+  std::string bytes(batch);
+  wire::StoreBigEndian<int32_t>(bytes.data() + wire::layout::kLeaderEpochAt, epoch.value());
+  return bytes;
 }
 
 // Gathers the next append from the front of a reply, whose bytes it shares.
@@ -265,14 +283,19 @@ absl::Status Feed::Copy(const FetchedPartition& fetched, bool checks_divergence,
   // A reply that begins in our last epoch continues our log, and so does the rest of it.
   bool may_have_diverged = !checks_divergence;
   while (batch != nullptr) {
-    status = CheckEpoch(*batch, std::exchange(may_have_diverged, false));
-    if (status.ok()) status = CheckOffsets(*batch, fetched.high_watermark);
-    if (status.ok()) status = CheckGap(*batch, fetched.high_watermark);
+    BatchHeader stored = *batch;
+    stored.leader_epoch = EpochToStore(*batch, partition_);
+    status = CheckEpoch(stored, std::exchange(may_have_diverged, false));
+    if (status.ok()) status = CheckOffsets(stored, fetched.high_watermark);
+    if (status.ok()) status = CheckGap(stored, fetched.high_watermark);
     if (!status.ok()) break;
 
-    BatchHeader stored = *batch;
     std::string restored;
-    if (restorer_.IsNeeded(stored)) restored = Restorer::Restore(stored, next.Peek(batch->size));
+    if (restorer_.IsNeeded(stored)) {
+      restored = Restorer::Restore(stored, next.Peek(batch->size));
+    } else if (stored.leader_epoch != batch->leader_epoch) {
+      restored = InEpoch(stored.leader_epoch, next.Peek(batch->size));
+    }
     if (next.size() + stored.size > append_bytes_max) flush();
     partition_.log().NoteBatch(stored);
     Accept(stored);

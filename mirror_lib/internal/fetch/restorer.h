@@ -1,8 +1,8 @@
 #ifndef KMIRROR_INTERNAL_FETCH_RESTORER_H_
 #define KMIRROR_INTERNAL_FETCH_RESTORER_H_
 
-// The only two batches that a copy does not store as they come. Both are Redpanda's, and Kafka's
-// append refuses them:
+// The only two batches whose CRC in a copy is not the source's. Both are Redpanda's, and Kafka's
+// append refuses them as they come:
 //   - A marker without a value gets the one that later releases of Redpanda write.
 //   - A batch whose transactional bit the cleaner has cleared gets it back, if the copy already
 //     holds the beginning of its transaction.

@@ -151,8 +151,8 @@ def marker_without_a_value(kind: int, producer_id: int) -> Batch:
 
 
 @pytest.mark.long
-def test_kafka_takes_the_batches_that_only_redpanda_writes(lab: Lab) -> None:
-    """The mock cluster serves whatever it is given."""
+def test_kafka_takes_the_batches_that_only_other_brokers_serve(lab: Lab) -> None:
+    """The mock cluster serves whatever it is given: here Redpanda's oddities, with no epochs."""
     source = mock_cluster(lab, brokers=1)
     for batch in [
         with_attributes(Batch.of(["begun"], 7, 0), TRANSACTIONAL),
