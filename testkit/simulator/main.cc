@@ -89,6 +89,11 @@ absl::StatusOr<Capabilities> ReadCapabilities(const Options& options) {
     }
   }
   if (options.append_bytes_max > 0) host.append_bytes_max = options.append_bytes_max;
+  if (!options.plot.empty() && Plots().at(options.plot) != Plot::kChaos && !SuitsEveryPlot(host)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "--plot ", options.plot,
+        " needs a host that has holds_cleanup, transactional_batches, has_groups and offset_gaps"));
+  }
   return host;
 }
 

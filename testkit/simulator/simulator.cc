@@ -14,10 +14,7 @@ namespace kmirror::testkit {
 namespace {
 
 Plot PlotOf(const SimulationOptions& options) {
-  const Capabilities host = options.capabilities.value_or(CapabilitiesOf(HostKind::kKafka));
-  if (!host.transactional_batches || !host.has_groups || !host.offset_gaps || !host.holds_cleanup) {
-    return Plot::kChaos;
-  }
+  if (options.capabilities && !SuitsEveryPlot(*options.capabilities)) return Plot::kChaos;
   const Plot by_seed = options.seed % 4 == 0   ? Plot::kExactlyOnce
                        : options.seed % 4 == 2 ? Plot::kZeroLoss
                                                : Plot::kChaos;
@@ -51,6 +48,10 @@ SimulationResult Tell(const SimulationOptions& options, const simulator::Recipe*
 }
 
 }  // namespace
+
+bool SuitsEveryPlot(const Capabilities& host) {
+  return host.transactional_batches && host.has_groups && host.offset_gaps && host.holds_cleanup;
+}
 
 SimulationResult Simulate(const SimulationOptions& options) {
   return Tell(options, nullptr, nullptr);

@@ -53,6 +53,9 @@ struct SimulationOptions {
   std::optional<Plot> plot;
 };
 
+// False if every story on such a host is chaos: see SimulationOptions::plot.
+bool SuitsEveryPlot(const Capabilities& host);
+
 // The same options run the same way every time, with or without a trace, until the code changes.
 SimulationResult Simulate(const SimulationOptions& options);
 

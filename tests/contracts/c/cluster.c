@@ -6,7 +6,7 @@
 #include <string.h>
 
 char* keep_bytes(cluster* all, kmirror_slice bytes) {
-  char** kept = realloc(all->kept, (all->kept_count + 1) * sizeof(char*));
+  char** kept = (char**)realloc((void*)all->kept, (all->kept_count + 1) * sizeof(char*));
   char* copy = malloc(bytes.size + 1);
   if (kept == NULL || copy == NULL) abort();
   if (bytes.size > 0) memcpy(copy, bytes.data, bytes.size);
@@ -228,7 +228,7 @@ static void stop(void* context, kmirror_token token) {
   for (int i = 0; i < BROKERS; ++i) kmirror_stand_in_destroy(all->brokers[i].stand_in);
   kmirror_catalog_destroy(all->catalog);
   for (size_t i = 0; i < all->kept_count; ++i) free(all->kept[i]);
-  free(all->kept);
+  free((void*)all->kept);
   must(kmirror_complete(token));
 }
 
