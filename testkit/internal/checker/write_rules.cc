@@ -14,7 +14,7 @@ const Batch* LingeringProducer(const Cluster& cluster, const Log& log) {
   const Batch* found = nullptr;
   for (const BatchPtr& batch : log.batches()) {
     const wire::BatchHeader& header = batch->header;
-    if (!cluster.capabilities().pid_reset) {
+    if (!cluster.capabilities().pid_reset || !cluster.capabilities().transactional_batches) {
       if (batch->mirrored && header.producer_id.value() >= cluster.next_producer_id) {
         return batch.get();
       }

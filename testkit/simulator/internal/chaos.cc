@@ -20,7 +20,7 @@ using model::Partition;
 
 Chaos::Chaos(Stage& stage, const Recipe* recipe) : scene_(stage), recipe_(recipe) {
   scene_.transactions = random_.Chance(0.6);
-  scene_.keyed = random_.Chance(0.45);
+  scene_.keyed = random_.Chance(0.45) && stage.host().offset_gaps;
   // With few, the cleaner has much to remove. With many, a lost key is not soon written again.
   scene_.last_key = random_.Between(1, 12);
   if (recipe_ != nullptr) {
@@ -42,7 +42,8 @@ void Chaos::ChooseActs() {
   Allow(acts::StepClock, 2, 0.3);
   Allow(acts::DeleteRecords, 2, 0.3);
   Allow(acts::Retain, 3, 0.4);
-  Allow(acts::SwitchPolicy, 1, scene_.keyed ? 0.1 : 0);
+  // A host without `holds_cleanup` cannot tell what it has compacted, and so cannot mend that.
+  Allow(acts::SwitchPolicy, 1, scene_.keyed && scene_.stage.host().holds_cleanup ? 0.1 : 0);
   Allow(acts::DenyConfigs, 1, 0.15);
   Allow(acts::ChangeMetadata, 1, 0.15);
   Allow(acts::RecreateTopic, 1, 0.02);
@@ -139,7 +140,8 @@ void Chaos::WriteFirstBatches() {
   Cluster& origin = scene_.stage.universe().clusters().front();
   scene_.janitors.Start(scene_.keyed);
   if (random_.Chance(0.1)) acts::DenyConfigs(scene_, origin);
-  const bool epochless = origin.options().kind != HostKind::kRaft && random_.Chance(0.05);
+  const bool epochless = origin.options().kind != HostKind::kRaft && random_.Chance(0.05) &&
+                         scene_.stage.host().epochless_batches;
   for (int left = random_.Between(0, 3); left > 0; --left) {
     Partition& partition = *scene_.AnyPartition(origin);
     model::Produce(partition, partition.leader(), {.epochless = epochless}).IgnoreError();

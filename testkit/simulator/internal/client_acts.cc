@@ -38,7 +38,7 @@ void ProduceTo(Scene& scene, Partition& partition, Replica& replica) {
     // Every cluster hands out the same few ids. Only the last is never in a transaction.
     const int64_t number = scene.random.Between(0, 2);
     write.producer = ProducerId(partition.cluster().next_producer_id + number);
-    write.transactional = number < 2;
+    write.transactional = number < 2 && scene.stage.host().transactional_batches;
     for (const txn::OpenTransaction& open : replica.log.producers().OpenTransactions()) {
       if (open.producer_id != write.producer) continue;
       write.transactional = true;

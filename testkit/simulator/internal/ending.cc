@@ -281,7 +281,8 @@ class Ending {
               RecordOf(*source).in_doubt());
     }
     const Properties& config = cluster.catalog().FindMirror(edge.mirror)->config;
-    const bool cuts = cluster.capabilities().cuts_tails;
+    const bool cuts = CanPreserveCut(edge) || (cluster.capabilities().cuts_tails &&
+                                               config.contains("mirror.preserve.tail"));
     if (record.previous_state == kLogAlignment && !record.aligned) {
       return (!cuts && absl::StrContains(record.error, "truncate")) ||
              absl::StrContains(record.error, "shows that it is the source's");

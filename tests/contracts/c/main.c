@@ -68,6 +68,29 @@ static void test_each_defect_is_caught(void) {
   expect_caught(STARTS_NO_BROKER, "LogStore/ANewLogIsEmpty", "kmirror_stand_in_create");
 }
 
+static void test_a_sound_host_lives_through_the_stories(void) {
+  for (uint64_t seed = 1; seed <= SEEDS; ++seed) {
+    const kmirror_harness harness = harness_with(SOUND);
+    expect(kmirror_simulate(seed, &harness) == KMIRROR_OK && reports[0] == '\0', "a story");
+  }
+}
+
+static void test_a_story_finds_a_defect_and_finds_it_again(void) {
+  static char first[sizeof(reports)];
+  for (uint64_t seed = 1; seed <= 10 * (uint64_t)SEEDS; ++seed) {
+    kmirror_harness harness = harness_with(FORGETS_THE_LAST_EPOCH);
+    if (kmirror_simulate(seed, &harness) == KMIRROR_OK) continue;
+    printf("seed %" PRIu64 " finds the defect:\n%s", seed, reports);
+    expect(strstr(reports, "last epoch") != NULL, "the story names the difference");
+    memcpy(first, reports, sizeof(reports));
+    harness = harness_with(FORGETS_THE_LAST_EPOCH);
+    expect(kmirror_simulate(seed, &harness) == KMIRROR_FAILED && strcmp(first, reports) == 0,
+           "the seed replays");
+    return;
+  }
+  expect(false, "a story finds the defect");
+}
+
 static void expect_refused(kmirror_code code, kmirror_code expected, const char* error) {
   expect(code == expected && strstr(kmirror_last_error(), error) != NULL, error);
 }
@@ -95,6 +118,8 @@ static void test_bad_input_is_named(void) {
 int main(void) {
   test_a_sound_host_passes_every_check();
   test_each_defect_is_caught();
+  test_a_sound_host_lives_through_the_stories();
+  test_a_story_finds_a_defect_and_finds_it_again();
   test_bad_input_is_named();
   return failures == 0 ? 0 : 1;
 }

@@ -33,7 +33,7 @@ int64_t TruncatedIn(const Edge& edge) {
 bool ZeroLossStory::SwitchOver(const Edge& edge) {
   model::Cluster& source = *edge.source;
   const bool gated = source.options().mirroring && source.capabilities().guards_writes;
-  const bool reverses = gated && source.options().kind == HostKind::kKafka &&
+  const bool reverses = gated && CanRollBack(source) && source.options().kind == HostKind::kKafka &&
                         edge.cluster->options().kind == HostKind::kKafka && random_.Chance(0.85);
   const Edge* reverse = reverses ? stage_.EdgeBetween(*edge.cluster, source) : nullptr;
   zero_loss::SwitchoverOptions options{.mirror = edge.mirror,
