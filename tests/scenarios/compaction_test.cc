@@ -361,19 +361,43 @@ TEST_F(Compacted, AKeyWhoseTombstoneExpiredDuringAnOutageIsGoneThoughNothingFoll
   ExpectSameReads(mirror, b, a);
 }
 
-TEST_F(Compacted, AFormerLeaderKeepsNoKeyThatCameAndWentInItsSuccessorsGap) {
+class FormerLeader : public Compacted {
+ protected:
+  // Broker 0 has copied a key that broker 1 lacks, and both are down. The source deletes it.
+  FormerLeader() {
+    b.orders.Elect(0);
+    Wait();
+    b.broker(1).Shutdown();
+    Set(a, "brief", "a");
+    EXPECT_TRUE(CatchesUp(mirror));
+    b.broker(0).Shutdown();
+    Put(a.orders, {.key = "brief", .tombstone = true});
+  }
+
+  void ElectTheOther() {
+    b.broker(1).Restart();
+    b.orders.ElectUncleanly(1);
+    Wait();
+  }
+
   const Mirror mirror = Copy(b, a);
-  b.orders.Elect(0);
-  Wait();
-  b.broker(1).Shutdown();
-  Set(a, "brief", "a");
-  ASSERT_TRUE(CatchesUp(mirror));
-  b.broker(0).Shutdown();
-  Put(a.orders, {.key = "brief", .tombstone = true});
+};
+
+TEST_F(FormerLeader, KeepsNoKeyThatCameAndWentInItsSuccessorsGap) {
   Set(a, "k3", "a");
   CleanAndExpire(a);
-  b.broker(1).Restart();
-  b.orders.ElectUncleanly(1);
+  ElectTheOther();
+  ASSERT_EQ(b.orders.log().end, a.orders.log().end);
+
+  b.broker(0).Restart();
+
+  ExpectSameReads(mirror, b, a);
+}
+
+TEST_F(FormerLeader, KeepsNoneThoughThatGapWasFirstFoundAtTheSourcesEnd) {
+  CleanAndExpire(a);
+  ElectTheOther();
+  Set(a, "k3", "a");
   Wait();
   ASSERT_EQ(b.orders.log().end, a.orders.log().end);
 

@@ -14,15 +14,8 @@ using state::PartitionRecord;
 constexpr int64_t kStaleFraction = 8;
 constexpr absl::Duration kFollowWait = absl::Seconds(1);
 
-// A former leader may have appended more than this one has. It truncates that only if it returns
-// before this log has passed those offsets.
-Task<bool> MayBeAheadElsewhere(Partition& partition) {
-  bool& follow = partition.progress().replicas_follow;
-  if (follow || partition.log().never_held_batch()) co_return false;
-  CO_ASSIGN(const std::vector<BrokerId> awaited,
-            partition.log().AwaitReplicas(ReplicaSet::kAllAssigned, kFollowWait));
-  follow = awaited.empty();
-  co_return !follow;
+bool ReplicasFollow(const Partition& partition) {
+  return partition.progress().replicas_follow || partition.log().never_held_batch();
 }
 
 }  // namespace
@@ -44,11 +37,28 @@ void UncheckFrom(Offset offset, CompactionEvidence& evidence) {
   from = from.known() ? std::min(from, offset) : offset;
 }
 
+Task<bool> MayBeAheadElsewhere(Partition& partition) {
+  if (partition.record().compaction.replica_may_fill_gaps) co_return true;
+  if (!ReplicasFollow(partition)) {
+    CO_ASSIGN(const std::vector<BrokerId> awaited,
+              partition.log().AwaitReplicas(ReplicaSet::kAllAssigned, kFollowWait));
+    if (!awaited.empty()) co_return true;
+  }
+  partition.progress().replicas_follow = true;
+  co_return false;
+}
+
+Offset GapsAllowedFrom(const Partition& partition) {
+  const CompactionEvidence& evidence = partition.record().compaction;
+  return ReplicasFollow(partition) || evidence.replica_may_fill_gaps ? evidence.unchecked_from
+                                                                     : kNoOffset;
+}
+
 Task<PartitionRecord> WithGapsAllowedFor(Partition& partition) {
   const LocalLog& log = partition.log();
   const bool at_gap = partition.progress().gap_at == log.end();
   bool ahead = partition.record().compaction.replica_may_fill_gaps;
-  if (!ahead && (at_gap || partition.record().in_doubt())) {
+  if (at_gap) {
     CO_ASSIGN(ahead, MayBeAheadElsewhere(partition));
   }
   PartitionRecord next = partition.record();

@@ -15,6 +15,13 @@ bool IsBetter(const epoch::Level& level, const epoch::Level& stored,
 // Gaps at or above `offset` are no longer known to be harmless.
 void UncheckFrom(Offset offset, epoch::CompactionEvidence& evidence);
 
+// Before a gap is taken. A former leader may have appended more than this one has, and truncates
+// that only if it returns before this log has passed those offsets.
+Task<bool> MayBeAheadElsewhere(Partition& partition);
+
+// From where a feed may take gaps without ending. Unknown if it must end at the first.
+Offset GapsAllowedFrom(const Partition& partition);
+
 // The record that the next feed needs. Needs a refreshed log and a connected source.
 Task<state::PartitionRecord> WithGapsAllowedFor(Partition& partition);
 

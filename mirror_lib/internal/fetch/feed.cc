@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/alignment/gap_allowance.h"
 #include "kmirror/internal/context/terminal_error.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
@@ -97,7 +98,7 @@ Feed::Feed(Partition& partition, Fetcher& fetcher, const Clearance& clearance, L
       source_start_(partition.source().start()),
       last_epoch_(clearance.last_fetched_epoch),
       cleared_epoch_(clearance.next_epoch),
-      gaps_{.allowed_from = partition.record().compaction.unchecked_from},
+      gaps_{.allowed_from = GapsAllowedFrom(partition)},
       restorer_(clearance.open_transactions) {
   fetcher_->Update(*this, false);
 }

@@ -68,7 +68,9 @@ Task<> GapCheck::Run() {
 
   if (seen.level.offset < seen.high_watermark && seen.high_watermark > empty_tail_end_) {
     // No batch will bring this gap to the feed's notice.
+    CO_ASSIGN(const bool ahead, MayBeAheadElsewhere(partition_));
     const auto uncheck = [&](PartitionRecord& next) {
+      if (ahead) next.compaction.replica_may_fill_gaps = true;
       if (next.compaction.level.offset > seen.level.offset) next.compaction.level = {};
       UncheckFrom(seen.level.offset, next.compaction);
     };

@@ -58,6 +58,10 @@ Task<DrainStanding> Upkeep::Standing(DrainQuestion question) {
     trimmer_.Run();
     CO_TRY(partition_.log().RefreshStart());
     standing.obstacle = completeness_.Shortfall();
+    // A closed source may be drained with a lag, during which gaps are no shortfall yet.
+    if (standing.obstacle.empty() && partition_.record().in_doubt()) {
+      standing.obstacle = "it is not yet known to be complete";
+    }
     completeness_.Run();
   }
   if (standing.obstacle.empty() && question.group_round != kNoRound) {
