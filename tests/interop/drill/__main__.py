@@ -12,8 +12,9 @@ from pathlib import Path
 
 from drill.judges import BrokenPromiseError
 from drill.rounds import Drill
+from drill.stage import Layout
 from harness.class_archive import prepare_class_archive
-from harness.java import Driver
+from harness.java import NEWEST, PLUGIN_RELEASES, Driver
 from harness.lab import Lab
 
 
@@ -23,25 +24,29 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def play(folder: Path, seed: int, rounds: int) -> None:
+def play(folder: Path, seed: int, rounds: int, layout: Layout) -> None:
     (folder / "driver").mkdir()
     with closing(Driver(folder / "driver")) as driver:
         with Lab(driver, folder / "driver") as lab:
             prepare_class_archive(lab)
         with Lab(driver, folder) as lab:
-            Drill(lab, seed).play(rounds)
+            Drill(lab, seed, layout).play(rounds)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev drill", description=__doc__)
     parser.add_argument("--seed", type=positive, metavar="N", help="random by default")
     parser.add_argument("--rounds", type=positive, metavar="N", default=30, help="30 by default")
+    parser.add_argument("--kafka", choices=PLUGIN_RELEASES, default=NEWEST, help="on both sides")
+    parser.add_argument("--dedicated-controllers", action="store_true", help="one for each cluster")
+    parser.add_argument("--two-disks", action="store_true", help="with moves and failed disks")
     arguments = parser.parse_args()
+    layout = Layout(arguments.kafka, arguments.dedicated_controllers, arguments.two_disks)
     seed = arguments.seed or random.SystemRandom().randrange(1, 10**9)
     folder = Path(tempfile.mkdtemp(prefix=f"kmirror-drill-{seed}-"))
-    print(f"./dev drill --seed {seed} --rounds {arguments.rounds}", flush=True)
+    print(f"./dev drill --seed {seed} --rounds {arguments.rounds} {layout}", flush=True)
     try:
-        play(folder, seed, arguments.rounds)
+        play(folder, seed, arguments.rounds, layout)
     except (Exception, KeyboardInterrupt) as error:
         print(error if isinstance(error, BrokenPromiseError) else traceback.format_exc())
         print(f"The drill failed with seed {seed}. Logs and data are kept in {folder}")

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 
 from drill.scene import Scene
-from drill.stage import TOPICS, heal, name_of
+from drill.stage import PARTITIONS, TOPICS, heal, name_of
+from harness.kafka import Kafka
+from harness.plugin.disks import begin_move, fail_disk, other_disk
+from harness.waiting import wait_for
 
 
 def kill(scene: Scene) -> str:
     """One of three brokers stays down for the next step. A lone one starts again at once."""
-    cluster, broker = scene.chance.choice([(c, id) for c in scene.stage.living for id in c.nodes])
+    cluster, broker = _any_broker(scene)
     cluster.kill(broker)
     if not cluster.addresses:
         heal(cluster)
@@ -25,4 +28,31 @@ def elect(scene: Scene) -> str:
     return kill(scene)
 
 
+def move(scene: Scene) -> str:
+    """Every replica of one broker sets out for its other disk, and the act does not wait."""
+    cluster, broker = _any_broker(scene)
+    node = cluster.nodes[broker]
+    for partition in PARTITIONS:
+        begin_move(cluster, node, other_disk(node, *partition), *partition)
+    return f"move on {name_of(cluster)}{broker}"
+
+
+def fail(scene: Scene) -> str:
+    """One of three brokers lacks a disk for the next step. A lone one has it back at once."""
+    cluster, broker = _any_broker(scene)
+    node = cluster.nodes[broker]
+    # In the middle of a swap, Kafka would be left with two logs and refuse to start.
+    wait_for(lambda: not any(any(d.glob("*-future")) for d in node.disks), "the moves to end")
+    fail_disk(node, node.disks[1])
+    if len(cluster.nodes) == 1:
+        heal(cluster)
+    return f"fail a disk of {name_of(cluster)}{broker}"
+
+
+def _any_broker(scene: Scene) -> tuple[Kafka, int]:
+    return scene.chance.choice([(c, id) for c in scene.stage.living for id in c.nodes])
+
+
 FAULTS: list[Callable[[Scene], str]] = [kill, elect, elect]
+# Beside those, for brokers with two disks.
+DISK_FAULTS: list[Callable[[Scene], str]] = [move, move, move, fail, fail]

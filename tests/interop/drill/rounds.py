@@ -8,12 +8,12 @@ from subprocess import TimeoutExpired
 
 from drill.acts import ACTS, Steps
 from drill.administrator import Administrator
-from drill.faults import FAULTS
+from drill.faults import DISK_FAULTS, FAULTS
 from drill.history import History
 from drill.judges import JUDGES, require
 from drill.load import Load
 from drill.scene import Scene
-from drill.stage import PARTITIONS, Stage, heal, is_whole
+from drill.stage import PARTITIONS, Layout, Stage, heal, is_whole
 from harness.lab import Lab
 from harness.reads import Survey, wait_for_markers
 
@@ -21,10 +21,12 @@ _FAULT_PROBABILITY = 0.25  # After each step.
 
 
 class Drill:
-    def __init__(self, lab: Lab, seed: int) -> None:
+    def __init__(self, lab: Lab, seed: int, layout: Layout) -> None:
         chance = random.Random(seed)
         self._log = lab.enter_context((lab.folder / "drill.log").open("w", buffering=1))
-        self._scene = Scene(Stage(lab), Load(chance), Administrator(chance), History(), chance)
+        stage = Stage(lab, layout)
+        self._faults = FAULTS + DISK_FAULTS if layout.two_disks else FAULTS
+        self._scene = Scene(stage, Load(chance), Administrator(chance), History(), chance)
         self._acts = self._deal()
         self._steps: list[str] = []
 
@@ -63,7 +65,7 @@ class Drill:
             self._note_step(step)
             self._heal()
             if scene.maybe(_FAULT_PROBABILITY):
-                self._note_step(scene.chance.choice(FAULTS)(scene).upper())
+                self._note_step(scene.chance.choice(self._faults)(scene).upper())
         scene.load.rest()
         self._heal()
 

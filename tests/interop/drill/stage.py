@@ -1,11 +1,13 @@
 """The drill's two clusters, its topics, and a mirror in each direction."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.clients import Settings
 from harness.kafka import AUTHORIZER, PROMPT_RETENTION, REPLICATED, Kafka, Quorum
 from harness.lab import Lab
 from harness.mirror import Mirror
+from harness.plugin.disks import DISK_SETTINGS, repair_disk
 from harness.proxies.link import Link
 from harness.reads import Partition
 
@@ -47,15 +49,29 @@ TOPICS = [ORDERS, CLICKS, USERS, ACCOUNTS, SESSIONS]
 PARTITIONS = [partition for topic in TOPICS for partition in topic.partitions]
 
 
+@dataclass(frozen=True)
+class Layout:
+    """How both clusters are built."""
+
+    release: str
+    dedicated_controllers: bool
+    two_disks: bool
+
+    def __str__(self) -> str:
+        """As the drill's flags."""
+        controllers = " --dedicated-controllers" * self.dedicated_controllers
+        return f"--kafka {self.release}{controllers}{' --two-disks' * self.two_disks}"
+
+
 class Stage:
     """A has one broker and begins as the primary. B has three, and a default retention of 2 s.
 
     Both have an authorizer, to which the load, the judges and the mirrors are super users.
     """
 
-    def __init__(self, lab: Lab) -> None:
-        self.primary = _cluster(lab, "a", 1, {"log.retention.ms": "-1"})
-        self.copy = _cluster(lab, "b", 3, REPLICATED | {"log.retention.ms": "2000"})
+    def __init__(self, lab: Lab, layout: Layout) -> None:
+        self.primary = _cluster(lab, layout, "a", 1, {"log.retention.ms": "-1"})
+        self.copy = _cluster(lab, layout, "b", 3, REPLICATED | {"log.retention.ms": "2000"})
         self.primary.nodes[1].server.start()
         self.copy.start()
         self.primary.start()
@@ -96,20 +112,34 @@ def name_of(cluster: Kafka) -> str:
 
 
 def is_whole(cluster: Kafka) -> bool:
-    return len(cluster.addresses) == len(cluster.nodes)
+    return len(cluster.addresses) == len(cluster.nodes) and not _failed_disks(cluster)
 
 
 def heal(cluster: Kafka) -> None:
-    """Starts the brokers that are down, and waits until each replica is in sync."""
+    """Repairs disks, starts the brokers that are down, and waits until each replica is in sync."""
+    for broker, disk in _failed_disks(cluster):
+        cluster.kill(broker)
+        repair_disk(disk)
     cluster.start()
     for topic in TOPICS:
         cluster.wait_until_in_sync(topic.name)
 
 
-def _cluster(lab: Lab, name: str, size: int, settings: Settings) -> Kafka:
+def _failed_disks(cluster: Kafka) -> list[tuple[int, Path]]:
+    return [(id, d) for id, node in cluster.nodes.items() for d in node.disks if not d.is_dir()]
+
+
+def _cluster(lab: Lab, layout: Layout, name: str, size: int, settings: Settings) -> Kafka:
     # A node that was killed cannot register again until its old session has run out.
     session = {"broker.session.timeout.ms": REPLICATED["broker.session.timeout.ms"]}
     settings = {**AUTHORIZER, **PROMPT_RETENTION, **session, **settings}
     return lab.kafka(
-        name=name, size=size, settings=settings, quorum=Quorum(size), plugin=True, start=False
+        layout.release,
+        name=name,
+        size=size,
+        settings={**DISK_SETTINGS, **settings} if layout.two_disks else settings,
+        quorum=Quorum(1, dedicated=True) if layout.dedicated_controllers else Quorum(size),
+        plugin=True,
+        disks=2 if layout.two_disks else 1,
+        start=False,
     )

@@ -15,6 +15,7 @@ from harness.waiting import TIMEOUT_SECONDS
 
 NEWEST = "4.4.0"
 OLDEST = "2.1.1"
+PLUGIN_RELEASES = ("4.2.0", "4.3.2", NEWEST)
 
 _COMMON_FLAGS = (
     "-Djava.net.preferIPv4Stack=true",

@@ -10,7 +10,7 @@ import pytest
 
 from harness.clients import Consumer, numbered
 from harness.credentials import plain_users
-from harness.java import NEWEST, compile_java
+from harness.java import NEWEST, PLUGIN_RELEASES, compile_java
 from harness.kafka import AUTHORIZER, Kafka
 from harness.lab import Lab
 from harness.plugin.calls import fields
@@ -71,7 +71,10 @@ class Site:
         return sorted(self.kafka.partition(topic).replicas)
 
 
-@pytest.fixture(scope="module", params=[pytest.param("4.3.2", marks=pytest.mark.long), NEWEST])
+OLDER = [pytest.param(release, marks=pytest.mark.long) for release in PLUGIN_RELEASES[:-1]]
+
+
+@pytest.fixture(scope="module", params=[*OLDER, NEWEST])
 def site(request: pytest.FixtureRequest, shared_lab: Lab) -> Iterator[Site]:
     classes = shared_lab.folder / f"policy-{request.param}"
     compile_java([ROOT / "tests/interop/policy/StrictPolicy.java"], classes)

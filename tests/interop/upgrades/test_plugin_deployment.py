@@ -19,7 +19,7 @@ def refusal(kafka: Kafka, *arguments: str) -> str:
 
 def test_refuses_another_version(lab: Lab) -> None:
     message = refusal(lab.kafka(OLDEST, plugin=True, start=False))
-    assert all(version in message for version in (OLDEST, "4.3", "4.4"))
+    assert all(version in message for version in (OLDEST, "4.2", "4.3", "4.4"))
     assert "\tat " not in message
 
 

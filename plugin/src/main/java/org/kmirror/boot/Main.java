@@ -18,7 +18,7 @@ import java.util.Properties;
  * of Kafka itself, so that it can refuse any release by name.
  */
 public final class Main {
-  private static final List<String> SERIES = List.of("4.3", "4.4");
+  private static final List<String> SERIES = List.of("4.2", "4.3", "4.4");
   // The launcher passes this first, because kafka-server-stop.sh finds the process by it.
   private static final String KAFKA_MAIN = "kafka.Kafka";
 
@@ -38,7 +38,7 @@ public final class Main {
           "Kafka "
               + version
               + " is not supported; this plug-in runs on Apache Kafka "
-              + String.join(" and ", SERIES));
+              + String.join(", ", SERIES));
     }
     URL jar = Main.class.getProtectionDomain().getCodeSource().getLocation();
     URL folder = URI.create("jar:" + jar + "!/kafka-" + series + "/").toURL();

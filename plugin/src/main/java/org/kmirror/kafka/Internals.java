@@ -1,6 +1,7 @@
 package org.kmirror.kafka;
 
 import java.lang.reflect.InvocationTargetException;
+import java.util.Arrays;
 
 /**
  * Access to the members of Kafka that are not public.
@@ -38,6 +39,19 @@ public final class Internals {
       // Reported below, like a method with another result.
     }
     throw new NoSuchMethodError(result.getName() + " " + owner.getName() + "." + name);
+  }
+
+  /**
+   * The same for a method whose last parameter Kafka has added in 4.3. Call it with all its
+   * arguments: an older release does not get the last.
+   */
+  public static <T> Method<T> grownMethod(
+      Class<?> owner, String name, Class<? super T> result, Class<?>... parameters) {
+    try {
+      return method(owner, name, result, parameters);
+    } catch (NoSuchMethodError older) {
+      return method(owner, name, result, Arrays.copyOf(parameters, parameters.length - 1));
+    }
   }
 
   /** A class that is not public. */
@@ -99,7 +113,7 @@ public final class Internals {
     @SuppressWarnings("unchecked")
     public T call(Object owner, Object... arguments) {
       try {
-        return (T) method.invoke(owner, arguments);
+        return (T) method.invoke(owner, Arrays.copyOf(arguments, method.getParameterCount()));
       } catch (InvocationTargetException e) {
         if (e.getCause() instanceof RuntimeException cause) {
           throw cause;

@@ -20,6 +20,9 @@ public final class FeatureSupport {
       Internals.field(ControllerServer.class, "registrationManager", Object.class);
   private static final Internals.Field<Map<String, VersionRange>> REGISTERED =
       Internals.field(REGISTRAR.type(), "supportedFeatures", Map.class);
+  private static final Internals.Method<Void> APPEND =
+      Internals.method(
+          QuorumController.class, "appendControlEvent", void.class, String.class, Runnable.class);
 
   private FeatureSupport() {}
 
@@ -33,12 +36,12 @@ public final class FeatureSupport {
 
   /** On the controller's thread, so that no replay sees half of the change. */
   static void onBuilt(QuorumController controller, QuorumFeatures features) {
-    controller.appendControlEvent(
-        "kmirror",
+    Runnable change =
         () -> {
           SUPPORTED.set(features, withOurs(SUPPORTED.get(features)));
           RANGE_MAX.set(QuorumFeatures.DISABLED, PlugInFeature.OFF);
-        });
+        };
+    APPEND.call(controller, "kmirror", change);
   }
 
   /** The controller registers once Kafka's publishers have had their first image. */

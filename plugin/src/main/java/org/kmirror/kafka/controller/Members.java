@@ -18,6 +18,7 @@ import org.apache.kafka.metadata.ControllerRegistration;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
+import org.kmirror.kafka.CallShim;
 import org.kmirror.kafka.Internals;
 import org.kmirror.kafka.PlugInFeature;
 
@@ -67,10 +68,7 @@ final class Members {
 
   /** How many brokers Kafka places new replicas on. One that is down counts. */
   int placeable() {
-    return (int)
-        BROKERS.get(cluster).values().stream()
-            .filter(BrokerRegistration::hasUncordonedDirs)
-            .count();
+    return (int) BROKERS.get(cluster).values().stream().filter(CallShim::takesReplicas).count();
   }
 
   /** How far every broker has acted on the metadata log; -1 unless each {@link #hasAllLogs}. */

@@ -83,7 +83,7 @@ public final class Quorum {
   private static final Internals.Field<Map<ConfigResource, Map<String, String>>> SETTINGS =
       Internals.field(ConfigurationControlManager.class, "configData", Map.class);
   private static final Internals.Method<Object> ALTER_SETTINGS =
-      Internals.method(
+      Internals.grownMethod(
           ConfigurationControlManager.class,
           "incrementalAlterConfig",
           Object.class,
@@ -114,7 +114,7 @@ public final class Quorum {
           Uuid.class,
           int.class);
   private static final Internals.Method<Object> CREATE_TOPICS =
-      Internals.method(
+      Internals.grownMethod(
           ReplicationControlManager.class,
           "createTopics",
           Object.class,

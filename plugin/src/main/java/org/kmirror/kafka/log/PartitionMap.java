@@ -20,6 +20,7 @@ import org.kmirror.kafka.Internals;
  * would make one, and this map then has ours ready. Filling the map in advance would miss a topic
  * that one batch of metadata deletes and creates again.
  */
+// HostedPartition has a type parameter only from Kafka 4.3 on.
 @SuppressWarnings({"serial", "rawtypes", "unchecked"})
 final class PartitionMap extends ConcurrentHashMap<TopicPartition, HostedPartition> {
   private static final Internals.Field<Map<TopicPartition, HostedPartition>> PARTITIONS =

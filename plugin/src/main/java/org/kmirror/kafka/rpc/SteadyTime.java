@@ -31,7 +31,7 @@ final class SteadyTime implements Time {
     Time.SYSTEM.sleep(ms);
   }
 
-  /** Only Kafka 4.3 declares this, for its producer. */
+  /** Kafka declares this before 4.4, for its producer. */
   public void waitObject(Object monitor, Supplier<Boolean> condition, long deadlineMs) {
     throw new UnsupportedOperationException("a network client waits on no monitor");
   }

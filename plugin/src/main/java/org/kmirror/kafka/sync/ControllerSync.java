@@ -15,6 +15,8 @@ import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.requests.ApiError;
+import org.apache.kafka.controller.Controller;
 import org.apache.kafka.controller.ControllerRequestContext;
 import org.apache.kafka.server.authorizer.AclDeleteResult;
 import org.apache.kafka.server.authorizer.Authorizer;
@@ -29,6 +31,7 @@ import org.kmirror.engine.SyncTarget.Resources;
 import org.kmirror.engine.SyncTarget.TopicProposal;
 import org.kmirror.engine.Values;
 import org.kmirror.kafka.Futures;
+import org.kmirror.kafka.Internals;
 import org.kmirror.kafka.controller.Rehearsal;
 
 /**
@@ -36,6 +39,16 @@ import org.kmirror.kafka.controller.Rehearsal;
  * cluster's policies apply, as to any client's change.
  */
 public final class ControllerSync {
+  private static final Internals.Method<CompletableFuture<Map<ConfigResource, ApiError>>> ALTER =
+      Internals.grownMethod(
+          Controller.class,
+          "incrementalAlterConfigs",
+          CompletableFuture.class,
+          ControllerRequestContext.class,
+          Map.class,
+          boolean.class,
+          boolean.class);
+
   private final ControllerServer server;
   private final Rehearsal rehearsal;
 
@@ -101,9 +114,7 @@ public final class ControllerSync {
     boolean validateOnly = false;
     boolean forwarded = true;
     return outcome(
-        server
-            .controller()
-            .incrementalAlterConfigs(context, Map.of(resource, ops), validateOnly, forwarded),
+        ALTER.call(server.controller(), context, Map.of(resource, ops), validateOnly, forwarded),
         errors -> Optional.ofNullable(errors.get(resource).exception()),
         "Kafka refuses " + String.join(", ", ops.keySet()));
   }

@@ -14,12 +14,14 @@ import org.apache.kafka.common.internals.Topic;
 import org.apache.kafka.coordinator.common.runtime.CoordinatorRecord;
 import org.apache.kafka.coordinator.common.runtime.CoordinatorResult;
 import org.apache.kafka.coordinator.common.runtime.CoordinatorRuntime;
+import org.apache.kafka.coordinator.common.runtime.CoordinatorRuntime.CoordinatorWriteOperation;
 import org.apache.kafka.coordinator.group.GroupCoordinatorService;
 import org.apache.kafka.coordinator.group.GroupCoordinatorShard;
 import org.apache.kafka.image.MetadataImage;
 import org.apache.kafka.image.TopicImage;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
+import org.kmirror.kafka.CallShim;
 import org.kmirror.kafka.Internals;
 
 /**
@@ -65,19 +67,16 @@ record Shards(BrokerServer broker) {
   /** Completes once the records that {@code plan} adds, and all before them, are replicated. */
   <T> CompletableFuture<T> write(
       int shard, BiFunction<GroupCoordinatorShard, List<CoordinatorRecord>, T> plan) {
+    CoordinatorWriteOperation<GroupCoordinatorShard, T, CoordinatorRecord> write =
+        state -> {
+          List<CoordinatorRecord> records = new ArrayList<>();
+          T answer = plan.apply(state, records);
+          boolean replay = true;
+          boolean inOneBatch = false;
+          return new CoordinatorResult<>(records, answer, null, replay, inOneBatch);
+        };
     return schedule(
-        () ->
-            runtime()
-                .scheduleWriteOperation(
-                    OPERATION,
-                    name(shard),
-                    state -> {
-                      List<CoordinatorRecord> records = new ArrayList<>();
-                      T answer = plan.apply(state, records);
-                      boolean replay = true;
-                      boolean inOneBatch = false;
-                      return new CoordinatorResult<>(records, answer, null, replay, inOneBatch);
-                    }));
+        () -> CallShim.write(runtime(), broker.config(), OPERATION, name(shard), write));
   }
 
   // The runtime throws while the broker shuts down.

@@ -4,7 +4,7 @@ import kafka.log.LogManager;
 import org.apache.kafka.storage.internals.log.LogCleaner;
 import scala.Function5;
 
-/** The shim for Kafka 4.3. */
+/** The shim for Kafka 4.2 and 4.3. */
 public final class LogManagerShim {
   /** The class of a broker's log manager. */
   public static final Class<?> TYPE = LogManager.class;

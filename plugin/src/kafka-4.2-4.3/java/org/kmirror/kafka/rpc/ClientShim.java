@@ -9,7 +9,7 @@ import org.apache.kafka.common.network.Selectable;
 import org.apache.kafka.common.network.Selector;
 import org.apache.kafka.common.utils.LogContext;
 
-/** The class and the constructor of Kafka 4.3 that other releases spell differently. */
+/** The class and the constructor of Kafka 4.2 and 4.3 that other releases spell differently. */
 final class ClientShim {
   private static final int RECONNECT_BACKOFF_MS = 50;
 

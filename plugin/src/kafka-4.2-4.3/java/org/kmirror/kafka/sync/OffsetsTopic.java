@@ -7,7 +7,7 @@ import org.apache.kafka.server.quota.ControllerMutationQuota;
 import scala.Option;
 import scala.jdk.javaapi.CollectionConverters;
 
-/** The shim for Kafka 4.3. */
+/** The shim for Kafka 4.2 and 4.3. */
 final class OffsetsTopic {
   private OffsetsTopic() {}
 
