@@ -58,6 +58,20 @@ AUTHORIZER = {
 }
 
 
+def tiered_storage(manager: str, folder: Path) -> Settings:
+    """A prompt remote tier in that folder, by way of that class."""
+    return {
+        "log.retention.check.interval.ms": "500",
+        "remote.log.manager.task.interval.ms": "200",
+        "remote.log.metadata.manager.listener.name": "PLAINTEXT",
+        "remote.log.storage.manager.class.name": manager,
+        "remote.log.storage.system.enable": "true",
+        "rlmm.config.remote.log.metadata.topic.num.partitions": "1",
+        "rlmm.config.remote.log.metadata.topic.replication.factor": "1",
+        "rsm.config.dir": str(folder),
+    }
+
+
 def write_properties(file: Path, settings: Settings) -> Path:
     file.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
     return file

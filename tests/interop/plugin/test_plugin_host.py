@@ -65,11 +65,8 @@ def test_what_a_broker_cannot_run_with_is_named(lab: Lab) -> None:
         (line,) = re.findall(r"^kmirror: .*", result.stderr, re.MULTILINE)
         return str(line)
 
-    for key, value in {
-        "remote.log.storage.system.enable": "true",
-        "mirror.num.replica.fetchers": "many",
-    }.items():
-        assert key in last_words("--override", f"{key}={value}")
+    key = "mirror.num.replica.fetchers"
+    assert key in last_words("--override", f"{key}=many")
 
     newer = fields(2, "what a later release wrote")
     (node.data / "kmirror.keys").write_bytes(newer)

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from harness.clients import numbered, values
-from harness.kafka import Kafka
+from harness.kafka import Kafka, tiered_storage
 from harness.lab import Lab
 from harness.mirror import Mirror
 from harness.plugin.hosts import Host
@@ -52,17 +52,7 @@ def test_reads_that_come_back_empty_cut_nothing(pair: Pair, configs: dict[str, s
 def tiered_source(lab: Lab) -> Kafka:
     """This release gives a read from the remote tier only as long as the request would wait."""
     storage = "org.apache.kafka.server.log.remote.storage.LocalTieredStorage"
-    settings = {
-        "log.retention.check.interval.ms": "500",
-        "remote.log.manager.task.interval.ms": "200",
-        "remote.log.metadata.manager.listener.name": "PLAINTEXT",
-        "remote.log.storage.manager.class.name": storage,
-        "remote.log.storage.system.enable": "true",
-        "rlmm.config.remote.log.metadata.topic.num.partitions": "1",
-        "rlmm.config.remote.log.metadata.topic.replication.factor": "1",
-        "rsm.config.dir": str(lab.folder / "remote"),
-    }
-    return lab.kafka("3.7.2", settings=settings)
+    return lab.kafka("3.7.2", settings=tiered_storage(storage, lab.folder / "remote"))
 
 
 @pytest.mark.long

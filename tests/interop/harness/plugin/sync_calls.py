@@ -122,8 +122,14 @@ class SyncCaller(Caller):
         return dict(_each(reply, lambda _: (_text(reply), _text(reply))))
 
     def configure_group(self, group: str, settings: Settings) -> str:
-        """Gives the error, or nothing."""
-        reply = self._reply(fields("group-configs", 1, group) + _put_settings(settings) + fields(0))
+        """Like the next, it gives the error, or nothing."""
+        return self._configure("group-configs", group, settings)
+
+    def configure_topic(self, topic: str, settings: Settings) -> str:
+        return self._configure("configs", topic, settings)
+
+    def _configure(self, call: str, name: str, settings: Settings) -> str:
+        reply = self._reply(fields(call, 1, name) + _put_settings(settings) + fields(0))
         assert reply.integer() == 1
         return reply.error()
 

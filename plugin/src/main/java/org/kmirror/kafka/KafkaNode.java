@@ -14,7 +14,6 @@ import kafka.server.KafkaRequestHandlerPoolFactory;
 import kafka.server.SharedServer;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.utils.Time;
-import org.apache.kafka.server.ProcessRole;
 import org.kmirror.engine.Engine;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.broker.BrokerSide;
@@ -42,7 +41,6 @@ public final class KafkaNode {
   private volatile BrokerSide brokerSide;
 
   private KafkaNode(KafkaConfig config) {
-    refuseUnsupported(config);
     server = new KafkaRaftServer(config, Time.SYSTEM);
     POOL_FACTORY.set(SHARED.get(server), new HookingPoolFactory());
     if (BROKER.get(server).isDefined()) {
@@ -73,16 +71,6 @@ public final class KafkaNode {
       status = 1;
     }
     System.exit(status);
-  }
-
-  private static void refuseUnsupported(KafkaConfig config) {
-    if (!config.processRoles().contains(ProcessRole.BrokerRole)) {
-      return;
-    }
-    if (config.remoteLogManagerConfig().isRemoteStorageSystemEnabled()) {
-      throw new ConfigException(
-          "cluster mirroring does not support tiered storage (remote.log.storage.system.enable)");
-    }
   }
 
   private void start() {

@@ -36,7 +36,7 @@ public final class ControllerSide implements Interceptor {
     this.server = server;
     quorum = new Quorum((QuorumController) server.controller(), new Members(server));
     server.metadataPublishers().add(0, new Upkeep(server, quorum));
-    GrowthGuard.installIn(apis, quorum);
+    CopyGuard.installIn(apis, quorum);
     handlers =
         Map.of(
             Call.HELLO, body -> CompletableFuture.completedFuture(new byte[0]),

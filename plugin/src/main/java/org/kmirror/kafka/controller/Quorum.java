@@ -38,6 +38,8 @@ import org.apache.kafka.server.policy.CreateTopicPolicy;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.TopicIds;
+import org.kmirror.kafka.state.StoredCatalog;
 
 /**
  * The inside of Kafka's controller. No public call sets a topic's id or a leader epoch.
@@ -214,6 +216,12 @@ public final class Quorum {
   /** Null if there is no such topic. */
   Uuid topicId(String name) {
     return TOPIC_ID.call(TOPICS.get(controller), name);
+  }
+
+  /** Whether by that catalog the topic that has this name now is mirroring or paused. */
+  boolean isCopy(StoredCatalog catalog, String name) {
+    Uuid id = topicId(name);
+    return id != null && catalog.isCopy(name, TopicIds.toEngine(id));
   }
 
   /** Null if there is no such partition. */

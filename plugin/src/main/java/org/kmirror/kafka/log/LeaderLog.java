@@ -74,7 +74,7 @@ final class LeaderLog {
                   .toList();
           boolean neverHeldBatch = log.isEmpty() && partition.origin.isBlank();
           return new LogStore.Description(
-              log.logStartOffset(),
+              localStart(log),
               log.logEndOffset(),
               log.highWatermark(),
               epochs,
@@ -92,6 +92,10 @@ final class LeaderLog {
         shared(
             log -> {
               checkEnd(log, expectedEnd);
+              // A stop's markers are safe, and the only way back to a topic that takes writes.
+              if (partition.gate.isCopy()) {
+                checkNotTiered(log);
+              }
               AppendLimits.check(log, batches, leadership.epoch());
               for (ByteBuffer rest = batches.slice(); rest.hasRemaining(); ) {
                 ByteBuffer piece = rest.slice(rest.position(), AppendLimits.bytesAtOnce(log, rest));
@@ -240,6 +244,7 @@ final class LeaderLog {
         exclusive(
             log -> {
               checkEnd(log, expectedEnd);
+              checkNotTiered(log);
               // Or a grant that is still on its way would cover the batches that come next.
               cleanup.allow(partition, 0);
               partition.epochs.dropOwn(log);
@@ -293,9 +298,23 @@ final class LeaderLog {
     }
   }
 
+  // The controller refuses this, but a change may cross a start or a stop that is under way.
+  private static void checkNotTiered(UnifiedLog log) {
+    if (log.remoteLogEnabled()) {
+      throw new HostException(
+          Kind.FAILED, "the local topic uses tiered storage, so a mirror cannot change it");
+    }
+  }
+
+  // The engine reads a stopped partition's reset at each election, and cannot read the remote tier.
+  // It then takes the reset for one that retention has passed.
+  private static long localStart(UnifiedLog log) {
+    return Math.max(log.logStartOffset(), log.remoteLogEnabled() ? log.localLogStartOffset() : 0);
+  }
+
   private static ByteBuffer readBatches(UnifiedLog log, long offset, int maxBytes)
       throws IOException {
-    long from = Math.min(Math.max(offset, log.logStartOffset()), log.logEndOffset());
+    long from = Math.min(Math.max(offset, localStart(log)), log.logEndOffset());
     Records records;
     try {
       records = log.read(from, maxBytes, FetchIsolation.LOG_END, true).records;

@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.kmirror.engine.Decoder;
 import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
@@ -47,6 +48,14 @@ public record StoredCatalog(long version, List<CatalogEntry> entries) {
     return entries.stream()
         .map(CatalogEntry::key)
         .anyMatch(key -> key.startsWith(TOPIC_KEY_PREFIX) || key.startsWith(GUARD_KEY_PREFIX));
+  }
+
+  /** The names of those that are in a mirror, in whatever state. */
+  public Stream<String> topics() {
+    return entries.stream()
+        .map(CatalogEntry::key)
+        .filter(key -> key.startsWith(TOPIC_KEY_PREFIX))
+        .map(key -> key.substring(TOPIC_KEY_PREFIX.length()));
   }
 
   /** Whether the local topic with this name and id is mirroring or paused. */
