@@ -2,6 +2,7 @@ package kmirror_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +86,35 @@ func TestAPartitionsCallsKeepTheirOrderButForTheWaitForReplicas(t *testing.T) {
 		if err := kmirrortest.Check("LogStore/"+check, &broker{adapt: slow}); err != nil {
 			t.Error(check, err)
 		}
+	}
+}
+
+// A fragile broker does not come back from a crash. A call on its closed engine's host would panic.
+type fragile struct{ *broker }
+
+func (f fragile) Crash() error {
+	f.host.Stop()
+	return errors.New("the disk is gone")
+}
+
+func (f fragile) Traits() kmirrortest.Traits {
+	traits := f.broker.Traits()
+	traits.Patience = 2 * time.Second
+	return traits
+}
+
+func TestACheckEndsWhenABrokerStaysDown(t *testing.T) {
+	for _, check := range []string{
+		"LogStore/ARestartSurvivesACrash",
+		"MetadataLog/RecordsAndTheirFencesSurviveACrash",
+		"SyncTarget/SettingsSurviveACrash",
+	} {
+		t.Run(check, func(t *testing.T) {
+			err := kmirrortest.Check(check, fragile{&broker{}})
+			if err == nil || !strings.Contains(err.Error(), "has not started again") {
+				t.Errorf("got %v", err)
+			}
+		})
 	}
 }
 

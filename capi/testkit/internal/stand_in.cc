@@ -1,6 +1,7 @@
 #include "kmirror/capi/testkit/internal/stand_in.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <vector>
 
 #include "kmirror/capi/internal/log_store_adapter.h"
@@ -17,6 +18,25 @@ StandIn::StandIn(const Capabilities& capabilities, const kmirror_log_store& log_
       log_store_(AdaptLogStore(log_store)),
       metadata_log_(metadata_log),
       sync_target_(AdaptSyncTarget(sync_target)) {}
+
+LogStore& StandIn::log_store() {
+  RequireRunning();
+  return *log_store_;
+}
+
+MetadataLog& StandIn::metadata_log() {
+  RequireRunning();
+  return metadata_log_;
+}
+
+SyncTarget& StandIn::sync_target() {
+  RequireRunning();
+  return *sync_target_;
+}
+
+void StandIn::RequireRunning() {
+  if (!running()) throw std::runtime_error("a broker has stopped, and has not started again");
+}
 
 bool StandIn::running() {
   const std::scoped_lock lock(mutex_);

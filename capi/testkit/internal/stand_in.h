@@ -27,9 +27,11 @@ class StandIn {
 
   const Capabilities& capabilities() const { return capabilities_; }
   const kmirror_sync_target& sync_functions() const { return sync_functions_; }
-  LogStore& log_store() { return *log_store_; }
-  MetadataLog& metadata_log() { return metadata_log_; }
-  SyncTarget& sync_target() { return *sync_target_; }
+
+  // After OnStop() these throw, which ends the check: the tables' contexts may have been freed.
+  LogStore& log_store();
+  MetadataLog& metadata_log();
+  SyncTarget& sync_target();
 
   bool running();
   state::Catalog catalog();
@@ -42,6 +44,8 @@ class StandIn {
   void OnStop();
 
  private:
+  void RequireRunning();
+
   const Capabilities capabilities_;
   const kmirror_sync_target sync_functions_;
   const std::unique_ptr<LogStore> log_store_;
