@@ -57,8 +57,11 @@ type Request struct {
 	Reverse                  string
 	// Tails is --tail. Like Topics, it is nil or not empty.
 	Tails []string
-	// Export gets the records of a salvage, one line of JSON each. There is then no report. With
-	// Purge, it must have made each durable by the time that Write returns.
+	// ExportFile is --export: a new file for the records of a salvage, one line of JSON each. With
+	// Purge, which needs Topics or Tails, the backups go only once that file is on disk.
+	ExportFile string
+	// Export gets those lines in place of a file, and there is then no report. Purge is refused
+	// with it, since a writer may not have saved them.
 	Export io.Writer
 
 	DryRun, Drain, Failed, Purge, SetAside, Unfenced, Abort, Force, Transactions bool
@@ -110,6 +113,9 @@ func (r Request) run(ctx context.Context, admin *C.kmirror_admin) (json.RawMessa
 	if (r.Topics != nil && len(r.Topics) == 0) || (r.Tails != nil && len(r.Tails) == 0) {
 		return nil, failure{ErrInvalid, "Topics or Tails is empty: leave it nil to mean all"}
 	}
+	if r.ExportFile == "-" || (r.ExportFile != "" && r.Export != nil) {
+		return nil, failure{ErrInvalid, `give either Export, or an ExportFile other than "-"`}
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -148,6 +154,7 @@ func (p *pins) request(r Request) *C.kmirror_admin_request {
 		reverse:         p.text(r.Reverse),
 		tails:           array(p, r.Tails, p.text),
 		tail_count:      count(r.Tails),
+		export_path:     p.text(r.ExportFile),
 	}
 	request.settings, request.setting_count = p.settings(r.Settings)
 	request.source_settings, request.source_setting_count = p.settings(r.SourceSettings)

@@ -77,8 +77,15 @@ const (
 	GateStopped  Gate = C.KMIRROR_GATE_STOPPED  // It is about to open: have the client try again.
 )
 
-// ErrorCode gives the error of Kafka's protocol with which to answer the write: 0 for [GateNone].
-func (g Gate) ErrorCode() int16 { return int16(C.kmirror_gate_error(C.kmirror_gate(g))) }
+// ErrorCode gives the error of Kafka's protocol with which to answer a request that has this API
+// key: 0 for [GateNone]. A refused marker gets the one after which its coordinator goes on.
+func (g Gate) ErrorCode(apiKey int16) int16 {
+	const writeTxnMarkers = 27
+	if g == GateMirrored && apiKey == writeTxnMarkers {
+		return C.KMIRROR_KAFKA_UNSUPPORTED_FOR_MESSAGE_FORMAT
+	}
+	return int16(C.kmirror_gate_error(C.kmirror_gate(g)))
+}
 
 // Gate judges clients' writes to a topic.
 func (c *Catalog) Gate(topic string, id TopicID) Gate {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -26,8 +27,8 @@ type site struct {
 }
 
 // startKfake has three brokers, which share one engine.
-func startKfake(t *testing.T, id string) (*Cluster, site) {
-	c := MustCluster(ClusterID(id))
+func startKfake(t *testing.T, id string, options ...Opt) (*Cluster, site) {
+	c := MustCluster(append(options, ClusterID(id))...)
 	t.Cleanup(c.Close)
 	host, err := c.EnableMirroring(kmirror.Host{})
 	if err == nil {
@@ -169,6 +170,26 @@ func TestFailsBackToKfakeWhichKeepsWhatItCuts(t *testing.T) {
 	home.run(kmirror.Request{Action: kmirror.ActionSalvage, Export: &export})
 	if !strings.Contains(export.String(), `"value":"stray"`) {
 		t.Errorf("the export lacks the stray record: %s", &export)
+	}
+
+	file := t.TempDir() + "/export.jsonl"
+	cluster, topics := map[string]string{"bootstrap.servers": home.address}, []string{orders.Topic}
+	for _, mistake := range []kmirror.Request{
+		{Export: &export, Purge: true}, {Export: &export, ExportFile: file}, {ExportFile: "-"},
+	} {
+		mistake.Action, mistake.Mirror, mistake.Topics = kmirror.ActionSalvage, "m", topics
+		if _, err := kmirror.Run(home.context(), cluster, mistake); !errors.Is(err, kmirror.ErrInvalid) {
+			t.Errorf("%+v gave %v", mistake, err)
+		}
+	}
+	home.run(kmirror.Request{Action: kmirror.ActionSalvage, Topics: topics, Purge: true, ExportFile: file})
+	if saved, err := os.ReadFile(file); err != nil || !bytes.Equal(saved, export.Bytes()) {
+		t.Errorf("the file has %s: %v", saved, err)
+	}
+	export.Reset()
+	home.run(kmirror.Request{Action: kmirror.ActionSalvage, Export: &export})
+	if export.Len() > 0 {
+		t.Errorf("the purge has left %s", &export)
 	}
 }
 

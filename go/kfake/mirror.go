@@ -58,17 +58,17 @@ func (c *Cluster) handleElectLeaders(creq *clientReq) (kmsg.Response, error) {
 var gated = []kmsg.Key{kmsg.Produce, kmsg.DeleteRecords, kmsg.WriteTxnMarkers, kmsg.CreatePartitions}
 
 func (fc *faultCheck) check(k faultKey) *kerr.Error {
-	if fc != nil && slices.Contains(gated, kmsg.Key(fc.key)) {
+	if fc != nil && k.topic != "" && slices.Contains(gated, kmsg.Key(fc.key)) {
 		gate := fc.c.mirror.Gate(kmirror.Partition{Topic: k.topic, Index: k.partition})
 		if gate != kmirror.GateNone && (k.hasPart || fc.key == kmsg.CreatePartitions.Int16()) {
-			return kerr.TypedErrorForCode(gate.ErrorCode())
+			return kerr.TypedErrorForCode(gate.ErrorCode(fc.key))
 		}
 	}
 	return fc._check(k)
 }
 
 func (c *Cluster) pushBatch(pd *partData, nbytes int, b kmsg.RecordBatch, inTx bool) int64 {
-	if c.mirror.Gate(pd.name()) == kmirror.GateMirrored {
+	if c.mirror.IsCopy(pd.name()) {
 		for _, open := range c.mirror.OpenTransactions(pd.name()) {
 			pd.uncommittedPIDs[open.ProducerID] = open.FirstOffset
 		}

@@ -46,10 +46,14 @@ func (h *Host) announce(p *partition) error {
 	return engine.OnLeadership(l)
 }
 
-// find gives nil for a partition that the host does not know.
+// find gives nil for a partition that the broker does not have. It may have made one without a
+// Refresh, as at a client's first use of a topic.
 func (h *Host) find(name kmirror.Partition) *partition {
 	if h == nil {
 		return nil
+	}
+	if h.partitions[name] == nil {
+		h.Refresh()
 	}
 	return h.partitions[name]
 }
@@ -62,6 +66,14 @@ func (h *Host) Gate(name kmirror.Partition) kmirror.Gate {
 		return kmirror.GateNone
 	}
 	return h.catalog.Gate(name.Topic, p.topicID)
+}
+
+// IsCopy is the hook before a marker that the broker's own coordinator cannot retry. If it is true,
+// drop the marker: the log's open transactions are the source's, until the stop has aborted them.
+// [kmirror.GateStopped] does not tell, since it also follows each election on an open topic.
+func (h *Host) IsCopy(name kmirror.Partition) bool {
+	gate := h.Gate(name)
+	return gate == kmirror.GateMirrored || (gate == kmirror.GateStopped && h.find(name).copied)
 }
 
 // Catalog is the hook for a broker that does more by it, such as a [kmirror.WriteGuard].

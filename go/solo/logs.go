@@ -24,12 +24,13 @@ func (h *Host) lead(l kmirror.Leadership, action func(*partition) error) (err er
 	return err
 }
 
-// atEnd runs the action if the log also ends where the engine believes.
+// atEnd runs an action that changes the log, if that also ends where the engine believes.
 func (h *Host) atEnd(l kmirror.Leadership, expected int64, action func(*partition) error) error {
 	return h.lead(l, func(p *partition) error {
 		if _, end := p.Range(); end != expected {
 			return fmt.Errorf("%w: the log ends at %d, not %d", kmirror.ErrConflict, end, expected)
 		}
+		p.copied = true
 		return action(p)
 	})
 }
@@ -130,7 +131,7 @@ func (h logs) SetWritable(_ context.Context, l kmirror.Leadership, writable bool
 		p.writable = kmirror.Leadership{}
 		if writable {
 			p.SetProducers(p.producers.Snapshot())
-			p.writable = l
+			p.writable, p.copied = l, false
 		}
 		return nil
 	})

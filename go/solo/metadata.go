@@ -63,6 +63,9 @@ func (h metadata) StoreRecord(_ context.Context, key kmirror.RecordKey, r kmirro
 
 func (h metadata) DescribeTopic(_ context.Context, name string) (found *kmirror.Topic, err error) {
 	h.broker.Do(func() {
+		if _, known := h.topics[name]; !known {
+			h.Refresh() // See find.
+		}
 		if topic, ok := h.topics[name]; ok {
 			found = &topic
 		}
@@ -72,6 +75,7 @@ func (h metadata) DescribeTopic(_ context.Context, name string) (found *kmirror.
 
 func (h metadata) EnsureTopic(_ context.Context, wanted kmirror.Topic) (err error) {
 	h.broker.Do(func() {
+		h.Refresh() // See find.
 		for name, topic := range h.topics {
 			if (name == wanted.Name) != (topic.ID == wanted.ID) {
 				err = fmt.Errorf("%w: the topic %s has that name or that id", kmirror.ErrConflict, name)

@@ -14,6 +14,8 @@ type partition struct {
 	// The leadership that the engine last heard of, and the one in which it opened the gate.
 	announced, writable kmirror.Leadership
 	compactedEnd        int64
+	// Whether the engine has changed the log since it last opened the gate.
+	copied bool
 
 	// These two know the batches below followed.
 	epochs    *kmirror.Epochs
