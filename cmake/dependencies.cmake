@@ -93,3 +93,27 @@ _kmirror_find(
   HEADER zstd.h
   LIBRARY zstd
 )
+
+# Since release 18, clang names some templates otherwise than g++ does. An installed Abseil has
+# absl::Cord's under the names of the compiler that built it, which is usually g++.
+function(_kmirror_match_abseils_names)
+  get_target_property(installed absl::cord IMPORTED)
+  if(NOT installed)
+    return()
+  endif()
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_CXX_STANDARD 20)
+  set(CMAKE_REQUIRED_LIBRARIES absl::cord)
+  set(source "#include <absl/strings/cord.h>\nint main() { absl::Cord cord{std::string()}; }")
+  check_cxx_source_compiles("${source}" KMIRROR_ABSEIL_HAS_THIS_COMPILERS_NAMES)
+  if(NOT KMIRROR_ABSEIL_HAS_THIS_COMPILERS_NAMES)
+    set(_kmirror_abi_flags -fclang-abi-compat=17 PARENT_SCOPE)
+  endif()
+endfunction()
+
+set(_kmirror_abi_flags "")
+if(TARGET absl::cord AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
+    _kmirror_match_abseils_names()
+  endif()
+endif()

@@ -20,6 +20,7 @@ function(_kmirror_compile target type)
   add_library(${target} ${type} ${ARGN})
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_include_directories(${target} BEFORE PRIVATE "${PROJECT_BINARY_DIR}/private")
+  target_compile_options(${target} PRIVATE ${_kmirror_abi_flags})
   # bazel/defs.bzl gives the reason for each exception.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
