@@ -91,18 +91,28 @@ def salvaged(mirror: Mirror) -> list[str]:
     return [json.loads(line)["value"] for line in lines]
 
 
-def test_a_move_brings_back_no_truncated_record(copy: Kafka, kafka: Kafka, topic: str) -> None:
-    node = copy.nodes[1]
-    mirror = mirrored(kafka, copy, topic)
-    mirror.stop()
+def test_a_move_brings_back_no_truncated_record(
+    lab: Lab, copy: Kafka, kafka: Kafka, topic: str
+) -> None:
+    """Two copies of one topic fail over in the same epoch, and then one follows the other."""
+    node, sibling = copy.nodes[1], lab.broker()
+    first = mirrored(kafka, copy, topic)
+    second = lab.mirror(kafka, sibling, topic, {"acls.include": ""})
+    second.wait_until_identical(topic)
+    first.stop()
+    second.stop()
     own = "on one disk".ljust(STALLING_BYTES)
     copy.write(topic, [own])
+    sibling.write(topic, ["in its place"])
+    assert copy.batches(topic)[-1].epoch == sibling.batches(topic)[-1].epoch
+
     with moves_stalled(copy, node):
         disk = begin_stalled_move(copy, topic)
-        for value in numbered("in its place", 4):
-            kafka.write(topic, [value])
-        mirror.start(topic)
+        [outdated] = disk.glob(f"{topic}-0.*-future")
+        mirror = lab.mirror(sibling, copy, topic, {"acls.include": ""})
         mirror.wait_until_identical(topic)
+        # Kafka would truncate it too, but only if it looked before the mirror had refilled the log.
+        wait_for(lambda: not outdated.exists(), "the outdated copy to be dropped")
         assert node.folder_of(topic).parent != disk
     await_move(node, disk, topic)
     assert_mirrors(mirror, topic)
