@@ -210,5 +210,24 @@ TEST_F(Checker, SeesAMoveThatTheProtocolLacks) {
   EXPECT_EQ(Broken(), "P8");
 }
 
+TEST(World, AFollowerThatItsRetentionHasEmptiedKeepsItsEnd) {
+  World world;
+  const Cluster a = world.AddCluster("a", {.brokers = 2});
+  const Partition orders = a.CreateTopic("orders", {.config = {{"retention.ms", "100"}}});
+  ASSERT_TRUE(orders.Produce({.records = 3}).ok());
+  world.RunFor(absl::Seconds(1));
+  const int32_t leader = orders.leader();
+  a.broker(leader).Sleep();
+  orders.Clean();
+  a.broker(leader).Wake();
+  ASSERT_TRUE(orders.Produce().ok());
+  world.RunFor(absl::Seconds(1));
+  ASSERT_EQ(orders.log().start, Offset(0));
+
+  orders.Elect(1 - leader);
+
+  EXPECT_EQ(orders.log().Summary(), "3@0");
+}
+
 }  // namespace
 }  // namespace kmirror::testkit

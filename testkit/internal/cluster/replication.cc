@@ -107,14 +107,17 @@ void Partition::Fetch(Replica& follower) {
 bool Partition::TruncateIfDiverged(Replica& follower, const Replica& leader) {
   Log& log = follower.log;
   const Offset start = leader.log.start();
-  if (log.end() < start || (log.start() == log.end() && log.start() > start)) {
+  // One that its own retention has emptied still knows its last epoch, and goes on from its end.
+  const LeaderEpoch last = log.epochs().last_epoch();
+  const bool continues = last.known() && log.end() <= leader.log.end() &&
+                         leader.log.epochs().EpochAt(log.end() - 1) == last;
+  if (log.end() < start || (log.start() == log.end() && log.start() > start && !continues)) {
     env_.Trace(*follower.broker, ' ', id_, " follows its leader's restart at ", start);
     env_.Count(Probe::kFollowerRestarted);
     log.Restart(start);
     return true;
   }
-  const std::optional<Offset> cut =
-      Divergence(log, leader.log, EndOfEpoch(leader, log.epochs().last_epoch()));
+  const std::optional<Offset> cut = Divergence(log, leader.log, EndOfEpoch(leader, last));
   if (!cut) return false;
   log.Truncate(*cut);
   env_.Trace(*follower.broker, ' ', id_, " truncates to ", log.end(), " as a follower");
