@@ -3,6 +3,7 @@
 #define KMIRROR_WIRE_INTERNAL_ENGINE_REQUESTS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -222,7 +223,7 @@ struct CheckDrainedRequest {
   bool sync_groups = false;
   int32_t timeout_ms = kDefaultAdminTimeoutMs;
   // Where a write gate has closed the source, if one has.
-  std::vector<PartitionEnd> closed_at;
+  std::optional<std::vector<PartitionEnd>> closed_at;
 
   void Fields(Codec& c) {
     c.Field(mirror_name);

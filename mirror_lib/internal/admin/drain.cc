@@ -297,11 +297,11 @@ Task<> Drain::SyncSettings(SyncCycle& cycle, Look& look) {
 
 // An engine that does not answer is left out, and its partitions say so.
 Task<> Drain::AskLeaders(Sync sync, Look& look) {
-  const wire::CheckDrainedRequest request{.mirror_name = request_.mirror_name,
-                                          .topic_names = {look.topics.begin(), look.topics.end()},
-                                          .sync_groups = sync == Sync::kEverything,
-                                          .timeout_ms = request_.timeout_ms,
-                                          .closed_at = terms_.ends};
+  wire::CheckDrainedRequest request{.mirror_name = request_.mirror_name,
+                                    .topic_names = {look.topics.begin(), look.topics.end()},
+                                    .sync_groups = sync == Sync::kEverything,
+                                    .timeout_ms = request_.timeout_ms};
+  if (!terms_.ends.empty()) request.closed_at = terms_.ends;
   auto others = AskOthers(call_, request);
   CO_ASSIGN(const CheckDrainedResponse own, CheckOwnPartitions(call_, request));
   look.Add(own);

@@ -40,7 +40,9 @@ Task<CheckDrainedResponse> CheckOwnPartitions(AdminCall& call, CheckDrainedReque
   }
 
   std::map<TopicPartition, Offset> closed_at;
-  for (const auto& [topic, index, end] : request.closed_at) closed_at[{topic, index}] = end;
+  if (request.closed_at) {
+    for (const auto& [topic, index, end] : *request.closed_at) closed_at[{topic, index}] = end;
+  }
 
   // All ask at once, so that their questions share calls to the source.
   CheckDrainedResponse response;
