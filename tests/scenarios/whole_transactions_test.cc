@@ -303,6 +303,39 @@ TEST_F(WholeTransactions, AStopWhoseJournalHasNoLeaderEndsAndSaysSo) {
   EXPECT_TRUE(Mentions(Doubts(), "__mirror_transactions"));
 }
 
+TEST_F(WholeTransactions, AFailbackDoesNotOfferWhatOnlyAReplicaThatMissedTheStopHadCopied) {
+  Begin();
+  const Partition debits = b.partition("debits");
+  const int32_t planner = b.partition("__mirror_transactions").leader();
+  const int32_t ahead = (planner + 1) % 3;
+  const int32_t behind = (planner + 2) % 3;
+  const auto hand_over = [&](int32_t from, int32_t to) {
+    b.broker(from).Shutdown();
+    b.broker(to).Restart();
+    debits.ElectUncleanly(to);
+    world.RunFor(absl::Seconds(1));
+  };
+  debits.Elect(ahead);
+  debits.RemoveReplica(planner);
+  Wait();
+  Tear();
+  b.broker(behind).Shutdown();
+  Transfer(4);
+  ASSERT_EQ(CommittedIn(b, "debits"), "d1 d2 d3 d4");
+  world.Disconnect(a, b);
+  hand_over(ahead, behind);
+  Disaster();
+  hand_over(behind, ahead);
+  b.broker(behind).Restart();
+
+  a.Restart();
+  world.Connect(a, b);
+  Copy(a, b);
+
+  EXPECT_TRUE(Mentions(Stranded(b), "d4"));
+  EXPECT_EQ(Stranded(a), "c2 c3 c4");
+}
+
 TEST_F(WholeTransactions, AFailbackOffersEachLostRecordOnce) {
   Begin();
   Tear();

@@ -216,15 +216,17 @@ TEST(World, AFollowerThatItsRetentionHasEmptiedKeepsItsEnd) {
   const Partition orders = a.CreateTopic("orders", {.config = {{"retention.ms", "100"}}});
   ASSERT_TRUE(orders.Produce({.records = 3}).ok());
   world.RunFor(absl::Seconds(1));
-  const int32_t leader = orders.leader();
-  a.broker(leader).Sleep();
+  a.broker(0).Shutdown();
   orders.Clean();
-  a.broker(leader).Wake();
+  a.broker(1).Shutdown();
+  a.broker(0).Restart();
+  orders.ElectUncleanly(0);
+  a.broker(1).Restart();
   ASSERT_TRUE(orders.Produce().ok());
   world.RunFor(absl::Seconds(1));
   ASSERT_EQ(orders.log().start, Offset(0));
 
-  orders.Elect(1 - leader);
+  orders.Elect(1);
 
   EXPECT_EQ(orders.log().Summary(), "3@0");
 }

@@ -47,6 +47,10 @@ state::PartitionRecord Lowered(const Partition& partition, const PartitionRollba
                         .preserved = partition.mirror().config().preserve_tail};
     const LeaderEpoch epoch = log.epochs().EpochAt(end - 1);
     next.last_mirrored = epoch.known() ? EpochEnd{epoch, end} : EpochEnd();
+  } else if (log.end() > next.rolled_back.offsets.end) {
+    // A replica that missed the cut, and had more. A failback must not offer those records too.
+    next.rolled_back.offsets.end = log.end();
+    next.rolled_back.last_epoch = log.epochs().last_epoch();
   }
   next.kept_transactions.clear();
   for (const state::KeptTransaction& kept : plan.kept)

@@ -158,7 +158,8 @@ void Partition::Learn(Replica& replica, Replica* leader, LeaderEpoch epoch) {
     std::move(wait.done)(FencedError("the leadership has ended"));
   }
   Process& process = *replica.broker->process();
-  if (IsActing(replica)) cluster_.watcher().OnLeading(*this, replica);
+  // It serves its log at once, even if it has yet to hear of its present epoch.
+  if (replica.leading() && leader_ == &replica) cluster_.watcher().OnLeading(*this, replica);
   if (Engine* engine = process.engine()) {
     if (replica.leading()) {
       engine->OnLeadership({id_, topic_id_, epoch});
