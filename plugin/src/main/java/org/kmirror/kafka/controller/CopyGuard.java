@@ -116,7 +116,7 @@ record CopyGuard(Controller kafka, Quorum quorum) {
 
   private Set<String> copiesAmong(Stream<String> topics) {
     StoredCatalog catalog = StoredCatalog.read(quorum.settings(StoredCatalog.SLOT.resource()));
-    return topics.filter(name -> quorum.isCopy(catalog, name)).collect(Collectors.toSet());
+    return quorum.copiesAmong(catalog, topics.collect(Collectors.toSet())::contains);
   }
 
   private static <T> Internals.Method<CompletableFuture<T>> alteration(String name) {

@@ -9,6 +9,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongConsumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.AlterConfigOp.OpType;
 import org.apache.kafka.common.Uuid;
@@ -218,10 +219,10 @@ public final class Quorum {
     return TOPIC_ID.call(TOPICS.get(controller), name);
   }
 
-  /** Whether by that catalog the topic that has this name now is mirroring or paused. */
-  boolean isCopy(StoredCatalog catalog, String name) {
-    Uuid id = topicId(name);
-    return id != null && catalog.isCopy(name, TopicIds.toEngine(id));
+  /** Those of the topics that have these names now which by that catalog mirror or are paused. */
+  Set<String> copiesAmong(StoredCatalog catalog, Predicate<String> names) {
+    return catalog.copiesAmong(
+        names, name -> Optional.ofNullable(topicId(name)).map(TopicIds::toEngine).orElse(null));
   }
 
   /** Null if there is no such partition. */

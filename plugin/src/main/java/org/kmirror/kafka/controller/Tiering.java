@@ -1,7 +1,7 @@
 package org.kmirror.kafka.controller;
 
-import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.config.TopicConfig;
 import org.kmirror.engine.HostException;
@@ -26,15 +26,12 @@ final class Tiering {
 
   /** Throws if a tiered topic would become a copy. For the controller's thread. */
   static void checkStarts(Quorum quorum, StoredCatalog present, StoredCatalog next) {
-    List<String> tiered =
-        next.topics()
-            .filter(name -> isOnIn(quorum.settings(topic(name))))
-            .filter(name -> quorum.isCopy(next, name) && !quorum.isCopy(present, name))
-            .toList();
+    Set<String> tiered = quorum.copiesAmong(next, name -> isOnIn(quorum.settings(topic(name))));
+    tiered.removeAll(quorum.copiesAmong(present, tiered::contains));
     if (!tiered.isEmpty()) {
       throw new HostException(
           Kind.FAILED,
-          tiered.get(0)
+          tiered.iterator().next()
               + " uses tiered storage here, which a mirror topic cannot. Turn off its "
               + SETTING
               + " first, which deletes the records that are only in the remote tier");

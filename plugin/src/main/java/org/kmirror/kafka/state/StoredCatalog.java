@@ -1,11 +1,14 @@
 package org.kmirror.kafka.state;
 
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.UUID;
-import java.util.stream.Stream;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import org.kmirror.engine.Decoder;
 import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
@@ -50,19 +53,23 @@ public record StoredCatalog(long version, List<CatalogEntry> entries) {
         .anyMatch(key -> key.startsWith(TOPIC_KEY_PREFIX) || key.startsWith(GUARD_KEY_PREFIX));
   }
 
-  /** The names of those that are in a mirror, in whatever state. */
-  public Stream<String> topics() {
-    return entries.stream()
-        .map(CatalogEntry::key)
-        .filter(key -> key.startsWith(TOPIC_KEY_PREFIX))
-        .map(key -> key.substring(TOPIC_KEY_PREFIX.length()));
-  }
-
-  /** Whether the local topic with this name and id is mirroring or paused. */
-  public boolean isCopy(String topic, UUID id) {
-    String key = TOPIC_KEY_PREFIX + topic;
-    return entries.stream()
-        .anyMatch(entry -> entry.key().equals(key) && TopicEntry.isCopy(entry.value(), id));
+  /**
+   * Those of these local topics that are mirroring or paused, in the order of their names.
+   *
+   * @param ids gives the id that a name has now, or null if there is no such topic
+   */
+  public Set<String> copiesAmong(Predicate<String> names, Function<String, UUID> ids) {
+    Set<String> copies = new LinkedHashSet<>();
+    for (CatalogEntry entry : entries) {
+      if (entry.key().startsWith(TOPIC_KEY_PREFIX)) {
+        String name = entry.key().substring(TOPIC_KEY_PREFIX.length());
+        UUID id = names.test(name) ? ids.apply(name) : null;
+        if (id != null && TopicEntry.isCopy(entry.value(), id)) {
+          copies.add(name);
+        }
+      }
+    }
+    return copies;
   }
 
   /** Its stored form. */
