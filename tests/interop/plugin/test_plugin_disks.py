@@ -201,10 +201,50 @@ def test_a_crash_in_a_move_loses_no_record_and_no_reset(lab: Lab, kafka: Kafka, 
         copy.start()
         wait_until_equal(lambda: copy.read(topic), before)
     await_move(node, disk, topic)
+    assert not list(disk.glob("kmirror-move-*"))
     producers.check("after the move")
     copy.kill()
     copy.start()
     producers.check("after a crash on the new disk")
+
+
+@pytest.mark.long
+def test_a_move_keeps_its_copy_while_the_original_does_not_load(lab: Lab, topic: str) -> None:
+    kafka = lab.kafka(settings=SETTINGS, plugin=True, disks=2)
+    node = kafka.nodes[1]
+    good, dying = node.disks
+    kafka.create_topic(topic)
+    wait_until_equal(lambda: kafka.read(topic), [])
+    move(kafka, node, dying, topic)
+    record = "the last copy".ljust(STALLING_BYTES)
+    kafka.write(topic, [record])
+    with moves_stalled(kafka, node):
+        begin_stalled_move(kafka, topic)
+        wait_for(lambda: is_assigned(node, good), "the controller to hear of the move")
+        kafka.kill()
+        [segment] = (dying / f"{topic}-0").glob("*.log")
+        segment.unlink()
+        segment.mkdir()
+        kafka.start()
+
+    def check_offline() -> None:
+        error, _ = wire.try_produce(node.address, topic, 0, Batch.of(["into an empty log"]))
+        assert error != 0
+        assert not (good / f"{topic}-0").exists()
+        [held] = good.glob(f"*-stray/{topic}-0.*-future")
+        assert f"is kept in {held}" in node.server.output()
+
+    check_offline()
+    kafka.stop(1)
+    kafka.start()
+    check_offline()
+
+    kafka.stop(1)
+    with node.properties.open("a") as properties:
+        print(f"log.dirs={good}", file=properties)
+    kafka.start()
+    wait_until_equal(lambda: values(kafka.read(topic)), [record])
+    assert not list(good.glob("*-stray"))
 
 
 @pytest.mark.long
@@ -236,39 +276,65 @@ def test_a_replicated_mirror_outlives_a_disk(lab: Lab, kafka: Kafka, topic: str)
     assert copy.agreed_batches(topic)
 
 
-@pytest.mark.long
-def test_what_a_release_stored_opens_beside_new_disks(lab: Lab) -> None:
-    """Its metadata log has moved to a disk of its own, and its keys and backup are on the last."""
-    lab.enter_context(dead_source())
-    kafka = lab.kafka(plugin=True, disks=2, start=False)
-    node = kafka.nodes[1]
-    new, old = node.disks
-    metadata = lab.folder / "metadata"
+def restore_release(node: Node, metadata: Path) -> None:
+    """Puts what it stored on the last disk, and its metadata log on one of its own."""
+    *new, old = node.disks
     for disk in node.disks:
         shutil.rmtree(disk)
     shutil.copytree(RELEASES[0], old)
     lines = (old / "meta.properties").read_text().splitlines(keepends=True)
-    for disk in (new, metadata):
+    for disk in (*new, metadata):
         disk.mkdir()
         (disk / "meta.properties").write_text("".join(x for x in lines if "directory.id" not in x))
     shutil.move(old / "__cluster_metadata-0", metadata)
     with node.properties.open("a") as properties:
         print(f"metadata.log.dir={metadata}", file=properties)
-    kafka.start()
-    mirror = Mirror("a-to-b", kafka, kafka)
 
-    def check_secret() -> None:
+
+def await_secret(mirror: Mirror) -> None:
+    def check() -> None:
         [listed] = json.loads(output_of(mirror.tool("--list", "--json")))
         assert "ssl.key.password" in listed["config"]
 
-    eventually(check_secret)
+    eventually(check)
+
+
+@pytest.mark.long
+def test_a_broker_with_one_disk_keeps_its_keys_there(lab: Lab) -> None:
+    lab.enter_context(dead_source())
+    kafka = lab.kafka(plugin=True, start=False)
+    metadata, keys = lab.folder / "metadata", kafka.nodes[1].data / "kmirror.keys"
+    restore_release(kafka.nodes[1], metadata)
+    kafka.start()
+    mirror = Mirror("a-to-b", kafka, kafka)
+    await_secret(mirror)
+    assert not (metadata / keys.name).exists()
+
+    # Where they would be if it had had several disks until now.
+    kafka.stop(1)
+    stored = keys.read_bytes()
+    shutil.move(keys, metadata)
+    kafka.start()
+    await_secret(mirror)
+    assert keys.read_bytes() == stored
+
+
+@pytest.mark.long
+def test_what_a_release_stored_opens_beside_new_disks(lab: Lab) -> None:
+    lab.enter_context(dead_source())
+    kafka = lab.kafka(plugin=True, disks=2, start=False)
+    node = kafka.nodes[1]
+    restore_release(node, lab.folder / "metadata")
+    kafka.start()
+    mirror = Mirror("a-to-b", kafka, kafka)
+    await_secret(mirror)
     assert salvaged(mirror) == ["cut"]
     mirror.wait_for_state("STOPPED", "stopped")
     kafka.write("stopped", ["later"])
     assert values(kafka.read("stopped")) == ["mirrored", "own", "later"]
 
-    fail_disk(node, old)
+    fail_disk(node, node.disks[-1])
     kafka.stop(1)
     kafka.start()
-    eventually(check_secret)
+    await_secret(mirror)
     assert run(mirror.command("--salvage")).returncode == 1

@@ -49,7 +49,7 @@ public final class BrokerSide implements Interceptor {
   public BrokerSide(BrokerServer server) {
     this.server = server;
     Disks disks = new Disks(server);
-    keys = new KeyRing(disks.ofMetadata());
+    keys = new KeyRing(disks.lasting(), disks.ofMetadata());
     disks.inEach(keys::adoptFrom);
     KeyHandover handover = new KeyHandover(server, keys);
     nodes = new Nodes(server, handover);

@@ -1,21 +1,19 @@
 package org.kmirror.kafka.disks;
 
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.stream.Stream;
 import kafka.cluster.Partition;
 import kafka.server.ReplicaManager;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.errors.KafkaStorageException;
 import org.apache.kafka.common.protocol.Errors;
-import org.apache.kafka.common.utils.Utils;
-import org.apache.kafka.storage.internals.log.LogFileUtils;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.kmirror.kafka.Internals;
 import org.slf4j.Logger;
@@ -35,22 +33,55 @@ public final class DiskMoves {
       Internals.field(ReplicaManager.class, "replicaStateChangeLock", Object.class);
 
   private final ReplicaManager replicas;
+  private final Disks disks;
   private final Executor executor;
-  // Where each replica was going when the broker last ran.
-  private final Map<TopicPartition, String> interrupted = new ConcurrentHashMap<>();
+  // The moves that were under way when the broker last ran.
+  private final Map<TopicPartition, HeldCopy> interrupted = new ConcurrentHashMap<>();
 
   /** Must be made before Kafka loads its logs, since it may then swap a copy in unasked. */
   public DiskMoves(ReplicaManager replicas, Disks disks, Executor executor) {
     this.replicas = replicas;
+    this.disks = disks;
     this.executor = executor;
-    disks.inEach(directory -> dropCopies(directory, disks.online()));
+    disks.inEach(HeldCopy::releaseAllIn);
+    disks.inEach(this::holdCopies);
   }
 
-  /** Call it once the partition has its log. It does not block. */
-  public void resume(TopicPartition partition) {
-    String target = interrupted.remove(partition);
-    if (target != null) {
-      executor.execute(() -> begin(partition, target));
+  /**
+   * Call it before the partition gets its log. It throws if a held copy is all that can be read of
+   * it, since the controller may name the copy's disk, where Kafka would make an empty log.
+   */
+  public void checkOriginal(TopicPartition partition, Uuid topicId) {
+    HeldCopy copy = interrupted.get(partition);
+    if (copy != null && disks.hasFailed(copy.source()) && copy.isOf(topicId, disks.failures())) {
+      String message =
+          String.format(
+              "%s stays offline: %s has failed, and the copy that a move made is kept in %s."
+                  + " Repair that disk or remove it from log.dirs, and restart the broker",
+              partition, copy.source(), copy.folder());
+      LOG.error(message);
+      throw new KafkaStorageException(message);
+    }
+  }
+
+  /** Call it once the partition has its log. It throws likewise, if the disk has just failed. */
+  public void resume(TopicPartition partition, Uuid topicId) {
+    checkOriginal(partition, topicId);
+    HeldCopy copy = interrupted.remove(partition);
+    if (copy != null) {
+      executor.execute(
+          () -> {
+            delete(copy);
+            begin(partition, copy.target().toString());
+          });
+    }
+  }
+
+  /** The broker is no longer to have that replica. It does not block. */
+  public void forget(TopicPartition partition) {
+    HeldCopy copy = interrupted.remove(partition);
+    if (copy != null) {
+      executor.execute(() -> delete(copy));
     }
   }
 
@@ -83,24 +114,24 @@ public final class DiskMoves {
     }
   }
 
-  // One whose original is on a failed disk stays: it may be all that there is.
-  private void dropCopies(Path directory, List<Path> online) throws IOException {
-    List<File> copies;
-    try (Stream<Path> files = Files.list(directory)) {
-      copies =
-          files
-              .map(Path::toFile)
-              .filter(file -> file.getName().endsWith(LogFileUtils.FUTURE_DIR_SUFFIX))
-              .filter(File::isDirectory)
-              .toList();
+  private void delete(HeldCopy copy) {
+    try {
+      copy.delete();
+    } catch (IOException e) {
+      String message = "Cannot delete " + copy.folder();
+      disks.failures().maybeAddOfflineLogDir(copy.target().toString(), message, e);
     }
-    for (File copy : copies) {
-      TopicPartition partition = UnifiedLog.parseTopicPartitionName(copy);
+  }
+
+  // One whose original is on a failed disk is left to Kafka: it may be all that there is.
+  private void holdCopies(Path directory) throws IOException {
+    for (Path copy : HeldCopy.futureLogsIn(directory)) {
+      TopicPartition partition = UnifiedLog.parseTopicPartitionName(copy.toFile());
       String original = UnifiedLog.logDirName(partition);
-      if (online.stream().anyMatch(other -> Files.isDirectory(other.resolve(original)))) {
-        Path deleted = directory.resolve(UnifiedLog.logDeleteDirName(partition));
-        Utils.atomicMoveWithFallback(copy.toPath(), deleted);
-        interrupted.put(partition, directory.toString());
+      Optional<Path> source =
+          disks.online().stream().filter(it -> Files.isDirectory(it.resolve(original))).findFirst();
+      if (source.isPresent()) {
+        interrupted.put(partition, HeldCopy.hold(copy, source.get()));
       }
     }
   }

@@ -5,6 +5,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Predicate;
 import kafka.server.BrokerServer;
+import org.apache.kafka.storage.internals.log.LogDirFailureChannel;
 import org.slf4j.LoggerFactory;
 
 /** A broker's {@code log.dirs}, of which any but the last may fail while it goes on. */
@@ -30,6 +31,11 @@ public record Disks(BrokerServer broker) {
     return Path.of(broker.config().metadataLogDir()).toAbsolutePath();
   }
 
+  /** One that the broker does not outlive: its only log directory, or else the metadata's. */
+  public Path lasting() {
+    return all().size() == 1 ? all().get(0) : ofMetadata();
+  }
+
   /** Runs the task in each that is online. The caller must hold no partition's lock. */
   public void inEach(Task task) {
     for (Path directory : online()) {
@@ -41,6 +47,15 @@ public record Disks(BrokerServer broker) {
         broker.replicaManager().handleLogDirFailure(directory.toString(), true);
       }
     }
+  }
+
+  /** True as soon as a failure is reported, while Kafka may still count it as online. */
+  boolean hasFailed(Path directory) {
+    return !isOnline(directory) || failures().hasOfflineLogDir(directory.toString());
+  }
+
+  LogDirFailureChannel failures() {
+    return broker.logDirFailureChannel();
   }
 
   private List<Path> all() {

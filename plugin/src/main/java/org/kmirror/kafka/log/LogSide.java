@@ -9,6 +9,7 @@ import java.util.concurrent.TimeUnit;
 import kafka.server.BrokerServer;
 import kafka.server.ReplicaManager;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.image.LocalReplicaChanges;
 import org.apache.kafka.image.MetadataDelta;
 import org.kmirror.engine.Engine;
 import org.kmirror.engine.LogStore;
@@ -35,6 +36,7 @@ public final class LogSide implements AutoCloseable {
 
   private final int nodeId;
   private final PartitionMap partitions;
+  private final DiskMoves moves;
   private final ExecutorService quick;
   private final ExecutorService slow;
   private final ExecutorService cleanupThreads;
@@ -54,7 +56,7 @@ public final class LogSide implements AutoCloseable {
     Tails tails = new Tails(disks);
     // Not one of our pools, which once closed would run it under the caller's locks.
     Executor later = task -> broker.kafkaScheduler().scheduleOnce("kmirror-move", task);
-    DiskMoves moves = new DiskMoves(replicas, disks, later);
+    moves = new DiskMoves(replicas, disks, later);
     Checkpoints checkpoints = new Checkpoints(broker, disks);
     Refusals refusals = new Refusals();
     Refusals.hideFrom(replicas);
@@ -90,7 +92,9 @@ public final class LogSide implements AutoCloseable {
   /** Call it on the metadata loader's thread, before Kafka acts on the same delta. */
   public void beforeImage(MetadataDelta delta) {
     if (delta.topicsDelta() != null) {
-      partitions.expect(delta.topicsDelta().localChanges(nodeId));
+      LocalReplicaChanges changes = delta.topicsDelta().localChanges(nodeId);
+      changes.deletes().forEach(moves::forget);
+      partitions.expect(delta.topicsDelta(), changes);
     }
   }
 

@@ -130,6 +130,9 @@ final class MirrorPartition extends PartitionCopy {
       Option<Uuid> id,
       Option<Uuid> directory) {
     boolean first = (isFuture ? futureLog() : log()).isEmpty();
+    if (first && !isFuture) {
+      moves.checkOriginal(topicPartition(), topicId);
+    }
     super.createLogIfNotExists(isNew, isFuture, highWatermarks, id, directory);
     if (!first) {
       return;
@@ -151,7 +154,7 @@ final class MirrorPartition extends PartitionCopy {
         });
     ProducerReset.lastSince(log, checkpoints.recoveredFrom(log))
         .ifPresent(end -> resetProducers(log, end));
-    moves.resume(topicPartition());
+    moves.resume(topicPartition(), topicId);
     maybeAddListener(
         new PartitionListener() {
           @Override

@@ -2,6 +2,7 @@ package org.kmirror.kafka.log;
 
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -12,6 +13,7 @@ import org.apache.kafka.common.TopicIdPartition;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.image.LocalReplicaChanges;
+import org.apache.kafka.image.TopicsDelta;
 import org.apache.kafka.server.HostedPartition;
 import org.kmirror.kafka.Internals;
 
@@ -44,8 +46,13 @@ final class PartitionMap extends ConcurrentHashMap<TopicPartition, HostedPartiti
   }
 
   /** Kafka is about to apply these changes, on the calling thread. */
-  void expect(LocalReplicaChanges changes) {
-    deleted = new HashSet<>(changes.deletes());
+  void expect(TopicsDelta delta, LocalReplicaChanges changes) {
+    deleted = new HashSet<>();
+    if (!delta.deletedTopicIds().isEmpty()) {
+      keySet().stream().filter(it -> delta.topicWasDeleted(it.topic())).forEach(deleted::add);
+      // Kafka will not look up one that was reassigned after its disk had failed.
+      List.copyOf(deleted).forEach(this::forgetIfDeleted);
+    }
     Map<TopicPartition, Uuid> ids = new HashMap<>();
     changes.leaders().forEach((partition, info) -> ids.put(partition, info.topicId()));
     changes.followers().forEach((partition, info) -> ids.put(partition, info.topicId()));
@@ -55,22 +62,26 @@ final class PartitionMap extends ConcurrentHashMap<TopicPartition, HostedPartiti
 
   @Override
   public HostedPartition get(Object key) {
-    HostedPartition hosted = super.get(key);
     if (Thread.currentThread() != loader || !(key instanceof TopicPartition partition)) {
-      return hosted;
+      return super.get(key);
     }
-    // Kafka would remember a deleted replica whose disk has failed. For a new topic of that name it
-    // would then make a partition of its own, or none at all if a mirror has reused the id.
-    if (hosted instanceof HostedPartition.Offline && deleted.remove(partition)) {
-      remove(partition);
-      hosted = null;
-    }
+    forgetIfDeleted(partition);
+    HostedPartition hosted = super.get(partition);
     if (hosted == null && expected.containsKey(partition)) {
       TopicIdPartition id = new TopicIdPartition(expected.get(partition), partition);
       hosted = new HostedPartition.Online(factory.apply(id));
       super.put(partition, hosted);
     }
     return hosted;
+  }
+
+  // Kafka would remember a deleted topic's replica whose disk has failed. For a new topic of that
+  // name it would then make a partition of its own, or none at all if a mirror has reused the id.
+  // One that was only reassigned is remembered, so that it gets no second log if it comes back.
+  private void forgetIfDeleted(TopicPartition partition) {
+    if (super.get(partition) instanceof HostedPartition.Offline && deleted.remove(partition)) {
+      remove(partition);
+    }
   }
 
   /** Better no partition than one that takes any write. */

@@ -43,17 +43,18 @@ public final class KeyRing {
   private volatile List<SecretKeySpec> keys = List.of();
   private SecretKeySpec own;
 
-  /** Reads the keys in {@code directory}, if there are any. */
-  public KeyRing(Path directory) {
+  /** Keeps its keys in {@code directory}, and adds any that are in {@code other}. */
+  public KeyRing(Path directory, Path other) {
     file = directory.resolve(FILE);
     try {
       keys = read(file);
+      adoptFrom(other);
     } catch (IOException e) {
-      throw new HostException(Kind.FAILED, "cannot read " + file + ": " + e, e);
+      throw new HostException(Kind.FAILED, "cannot read " + FILE + ": " + e, e);
     }
   }
 
-  /** Adds those that release 1.0.0 kept in that log directory. They stay there, for a downgrade. */
+  /** Adds those kept there before the broker's disks changed. They stay there too. */
   public void adoptFrom(Path directory) throws IOException {
     add(read(directory.resolve(FILE)));
   }
