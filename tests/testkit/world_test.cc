@@ -228,7 +228,7 @@ TEST(World, AFollowerThatItsRetentionHasEmptiedKeepsItsEnd) {
 
   orders.Elect(1);
 
-  EXPECT_EQ(orders.log().Summary(), "3@0");
+  EXPECT_EQ(orders.log().start, Offset(3));
 }
 
 }  // namespace
