@@ -722,6 +722,30 @@ TEST_F(WholeTransactions, AnOffsetFromARehearsalGoesAsItsOutputDid) {
   EXPECT_EQ(GroupAt(b.orders, "job"), -1);
 }
 
+TEST_F(WholeTransactions, SuchAnOffsetGoesThoughTheSyncHasMovedItsGroupElsewhere) {
+  Begin();
+  FailOver(mirror);
+  const TransactionalProducer job = b.StartProducer("job");
+  job.SendOffset(b.orders, "job", Offset(2));
+  job.Commit();
+  Finish(job);
+  Copy(b, a);
+  Transfer(2);
+  Transfer(3);
+  Wait();
+  ASSERT_TRUE(Ok(mirror.Pause("orders")));
+  mirror.Intercept(Withhold({"__consumer_offsets"}));
+  const Offset end = a.partition("debits").log().end;
+  teller.SendOffset(a.partition("debits"), "job", end);
+  teller.Commit();
+  ASSERT_TRUE(Until([&] { return GroupAt(b.partition("debits"), "job") == end.value(); }));
+  ASSERT_EQ(GroupAt(b.orders, "job"), 2);
+  Disaster();
+
+  EXPECT_EQ(GroupAt(b.partition("debits"), "job"), -1);
+  EXPECT_EQ(GroupAt(b.orders, "job"), -1);
+}
+
 TEST(WholeTransactionsAfterARehearsal, AnInputThatHasNoLeaderIsAwaitedBrieflyAndThenNamed) {
   for (const absl::Duration away : {absl::Milliseconds(500), absl::Seconds(5)}) {
     Bank bank;

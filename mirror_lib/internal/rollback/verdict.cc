@@ -109,6 +109,8 @@ std::set<std::string> LeftOverGroups(const Hearing& hearing) {
   for (const auto& [id, heard] : hearing) {
     if (!heard.testimony || !heard.testimony->rejoined_at.known()) continue;
     for (const Testimony::HeldGroup& held : heard.testimony->groups) {
+      // That it has moved on the source says nothing of its other offsets here.
+      if (held.synced) continue;
       (held.offset > heard.testimony->rejoined_at ? moved : left_over).insert(held.id);
     }
   }
