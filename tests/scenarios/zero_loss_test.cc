@@ -220,7 +220,7 @@ TEST_F(ZeroLoss, AnAbortDeletesTheAclsOfAToolThatDiedAfterItsSwitchoverWasForgot
       old.acls().push_back({Acl::Resource::kTopic, "orders", Acl::Pattern::kLiteral, "User:*", "*",
                             Acl::Operation::kWrite, Acl::Permission::kDeny});
     }
-    const std::vector<Acl> before = old.acls();
+    const std::vector<Acl> before(old.acls().begin(), old.acls().end());
     const Site c = AddSite(was_closed ? "c" : "d");
     const zero_loss::SwitchoverOptions options{Copy(c, old).name()};
     int left = 1000;
