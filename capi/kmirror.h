@@ -192,6 +192,10 @@ enum {
   // leader of an ordinary topic still might. It is safe to leave this out.
   KMIRROR_LOG_NEVER_HELD_BATCH = 1 << 0,
   KMIRROR_LOG_TIERED = 1 << 1,  // Part of it may be in tiered storage, and cannot be cut.
+  // Under the present upload limit, the host will free some of its disk with no further append.
+  KMIRROR_LOG_DRAINING = 1 << 2,
+  // Local retention would delete a segment that only the limit keeps from being uploaded.
+  KMIRROR_LOG_UPLOAD_HELD = 1 << 3,
 };
 
 typedef struct kmirror_log_description {
@@ -212,6 +216,19 @@ typedef struct kmirror_log_description {
   size_t epoch_count;
   // KMIRROR_LOG_... bits.
   uint64_t flags;
+
+  // The rest is read only with KMIRROR_LOG_TIERED and KMIRROR_TIERS_LOGS. The members above are of
+  // the whole log. The host answers from memory, without asking the tier.
+  // The first offset on the leader's own disk.
+  int64_t local_start;
+  // Just above the highest offset that is uploaded or being uploaded; 0 if there is none. It may be
+  // above `end`. It is exact after hold_cleanup, and otherwise the best that is known.
+  int64_t cut_floor;
+  // How much more may be appended before the local part is larger than the host wants it, such as
+  // one and a half times its local retention. It may be negative. INT64_MAX for no bound.
+  int64_t room_bytes;
+  // Why uploads fail, for the operator. Empty if they do not, or the host cannot tell.
+  kmirror_slice tier_trouble;
 } kmirror_log_description;
 
 // A transaction that has records in the log, and no marker yet. A stop aborts it with these epochs.
@@ -283,6 +300,14 @@ kmirror_code kmirror_complete_cleanup(kmirror_token token, int64_t start, int64_
 // KMIRROR_CONFLICT unless the log ends at its `expected_end`.
 //
 // Limits. What kmirror_host.lacks rules out is KMIRROR_UNSUPPORTED.
+//
+// Tiered storage. With KMIRROR_TIERS_LOGS, a leader uploads a topic whose gate is not
+// KMIRROR_GATE_NONE only as allow_uploads permits. Local retention always runs, and
+// kmirror_catalog_cleanup() governs the tier's. A read serves the tier too, and is
+// KMIRROR_RETRIABLE if that fails. A trim reaches into it. A cut or a restart below `cut_floor` is
+// KMIRROR_UNSUPPORTED. A cut may have to preserve the beginning of a transaction from the tier, but
+// preserve is asked only for local batches. Nothing else but hold_cleanup may wait for the tier, so
+// that a stop does not.
 //
 // The host also replicates, and owns producer state. It closes the log to clients as
 // kmirror_catalog_gate() says, and holds its cleanup back as kmirror_catalog_cleanup() says.
@@ -412,6 +437,13 @@ typedef struct kmirror_log_store {
   // Begins to abort those producers' undecided transactions that this broker coordinates, and
   // fences the producers. kmirror_complete. If it is null, a switchover waits until they time out.
   void (*abort_transactions)(void* context, kmirror_producers producers, kmirror_token token);
+
+  // Only for KMIRROR_TIERS_LOGS, whether or not this topic is tiered. This leadership may begin to
+  // upload a segment if it ends at or below `end`, which at first is 0. Each call replaces that
+  // limit, and INT64_MAX lifts it. An upload that has begun may go on: hold_cleanup waits for
+  // those, on every replica, and leaves the limit as it is. kmirror_complete.
+  void (*allow_uploads)(void* context, const kmirror_leadership* leadership, int64_t end,
+                        kmirror_token token);
 } kmirror_log_store;
 
 // ---- The host's metadata
@@ -892,6 +924,10 @@ enum {
   // ack limit, be it one that it wrote or one that it loads. Synchronous transactions need this
   // of their source. A host without transactions leaves it out.
   KMIRROR_GUARDS_COORDINATORS = 1 << 2,
+  // A mirror topic may use tiered storage: its leaders follow allow_uploads. It needs
+  // KMIRROR_HOLDS_CLEANUP. Without it, a tiered source's copy is kept whole on local disks, and a
+  // partition that is tiered all the same fails.
+  KMIRROR_TIERS_LOGS = 1 << 3,
 };
 
 typedef int32_t kmirror_severity;
@@ -949,7 +985,7 @@ typedef struct kmirror_host {
                           size_t setting_count, const kmirror_setting* options, size_t option_count,
                           kmirror_token token);
 
-  // KMIRROR_HOLDS_CLEANUP and KMIRROR_GUARDS_... bits.
+  // KMIRROR_HOLDS_CLEANUP, KMIRROR_GUARDS_... and KMIRROR_TIERS_LOGS bits.
   uint64_t abilities;
 } kmirror_host;
 

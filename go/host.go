@@ -21,10 +21,10 @@ import (
 // A Host describes a broker to its engine.
 //
 // The methods of its interfaces may block, and must be safe to call from several goroutines. Those
-// that concern one partition's log, be they of Logs, Cuts, Tails, Cleanup, Producers or Guard, are
-// called one at a time and in order. So are those for one partition's group offsets, one record,
-// one topic, one group's configs, the catalog and the ACLs. Their context ends when the engine is
-// closed. They may call the [Engine], but not close it or wait for one of its answers.
+// that concern one partition's log, be they of Logs, Cuts, Tails, Cleanup, Uploads, Producers or
+// Guard, are called one at a time and in order. So are those for one partition's group offsets, one
+// record, one topic, one group's configs, the catalog and the ACLs. Their context ends when the
+// engine is closed. They may call the [Engine], but not close it or wait for one of its answers.
 type Host struct {
 	ClusterID string
 	BrokerID  int32
@@ -40,6 +40,7 @@ type Host struct {
 	Cuts         Cutter
 	Tails        TailKeeper
 	Cleanup      CleanupHolder
+	Uploads      UploadHolder
 	Guard        WriteGuard
 	TopicConfigs TopicConfigs
 	GroupConfigs GroupConfigs
@@ -108,6 +109,7 @@ func (h *Host) table(p *pins, context unsafe.Pointer) *C.kmirror_host {
 		bit(h.Cuts == nil, C.KMIRROR_LACKS_CUTS) |
 		bit(h.Tails == nil, C.KMIRROR_LACKS_PRESERVED_TAILS))
 	table.abilities = C.uint64_t(bit(h.Cleanup != nil, C.KMIRROR_HOLDS_CLEANUP) |
+		bit(h.Uploads != nil, C.KMIRROR_TIERS_LOGS) |
 		bit(h.Guard != nil, C.KMIRROR_GUARDS_WRITES) |
 		bit(h.GuardsCoordinators, C.KMIRROR_GUARDS_COORDINATORS))
 	dropIf(h.MayReadFile == nil, &table.may_read_file)
@@ -121,6 +123,7 @@ func (h *Host) table(p *pins, context unsafe.Pointer) *C.kmirror_host {
 		&logs.purge_preserved_tail)
 	dropIf(h.Producers == nil, &logs.reset_producers)
 	dropIf(h.Cleanup == nil, &logs.allow_compaction, &logs.hold_cleanup)
+	dropIf(h.Uploads == nil, &logs.allow_uploads)
 	dropIf(h.Guard == nil, &logs.await_guard, &logs.set_ack_limit, &logs.abort_transactions)
 
 	metadata := C.kmirror_go_metadata_log

@@ -54,6 +54,37 @@ type LogDescription struct {
 	NeverHeldBatch bool
 	// Tiered says that part of it may be in tiered storage, and cannot be cut.
 	Tiered bool
+	// Tier is read only with Tiered, of a host that has an [UploadHolder].
+	Tier Tier
+}
+
+// A Tier says where a tiered log's batches are. The host answers without asking the remote tier.
+type Tier struct {
+	// LocalStart is the first offset on the leader's own disk.
+	LocalStart int64
+	// CutFloor is just above the highest offset that is uploaded or being uploaded, and 0 if there
+	// is none. It is exact after HoldCleanup, and otherwise the best that is known.
+	CutFloor int64
+	// RoomBytes is how much more may be appended before the local part is larger than the host
+	// wants it. It may be negative, and is [math.MaxInt64] for no bound.
+	RoomBytes int64
+	// Draining says that under the present upload limit, the host will free some of its disk with
+	// no further append.
+	Draining bool
+	// UploadHeld says that local retention would delete a segment which only the limit keeps from
+	// being uploaded.
+	UploadHeld bool
+	// Trouble tells the operator why uploads fail, if they do.
+	Trouble string
+}
+
+// An UploadHolder is a host whose mirror topics may use tiered storage. It must be a
+// [CleanupHolder] too. Its Read serves the remote tier, and a Cut or Restart below the cut floor
+// fails with [ErrUnsupported]. docs/tiered-storage.md has the rules.
+type UploadHolder interface {
+	// AllowUploads lets this leadership upload the segments that end at or below end, which at
+	// first is 0. Each call replaces that limit. A topic without a write gate has none.
+	AllowUploads(ctx context.Context, l Leadership, end int64) error
 }
 
 // A Cutter truncates logs.

@@ -38,7 +38,13 @@ func completeDescription(p *pins, token C.kmirror_token, log LogDescription) {
 		}),
 		epoch_count: count(log.Epochs),
 		flags: C.uint64_t(bit(log.NeverHeldBatch, C.KMIRROR_LOG_NEVER_HELD_BATCH) |
-			bit(log.Tiered, C.KMIRROR_LOG_TIERED)),
+			bit(log.Tiered, C.KMIRROR_LOG_TIERED) |
+			bit(log.Tier.Draining, C.KMIRROR_LOG_DRAINING) |
+			bit(log.Tier.UploadHeld, C.KMIRROR_LOG_UPLOAD_HELD)),
+		local_start:  C.int64_t(log.Tier.LocalStart),
+		cut_floor:    C.int64_t(log.Tier.CutFloor),
+		room_bytes:   C.int64_t(log.Tier.RoomBytes),
+		tier_trouble: p.text(log.Tier.Trouble),
 	})
 }
 
@@ -228,6 +234,14 @@ func kmirrorGoHoldCleanup(host unsafe.Pointer, in *C.in_leadership, token C.kmir
 func completeCleanup(p *pins, token C.kmirror_token, e CleanupExtent) {
 	C.kmirror_complete_cleanup(token, C.int64_t(e.Start), C.int64_t(e.CompactedEnd),
 		array(p, e.Awaited, as[int32, C.int32_t]), count(e.Awaited))
+}
+
+//export kmirrorGoAllowUploads
+func kmirrorGoAllowUploads(host unsafe.Pointer, in *C.in_leadership, end C.int64_t,
+	token C.kmirror_token,
+) {
+	c, l, lane := onLog(host, in)
+	c.do(lane, token, func() error { return c.Uploads.AllowUploads(c.ctx, l, int64(end)) })
 }
 
 //export kmirrorGoAwaitGuard

@@ -23,6 +23,7 @@ const kmirror_log_store kmirror_go_log_store = {
     .await_guard = kmirrorGoAwaitGuard,
     .set_ack_limit = kmirrorGoSetAckLimit,
     .abort_transactions = kmirrorGoAbortTransactions,
+    .allow_uploads = kmirrorGoAllowUploads,
 };
 
 const kmirror_metadata_log kmirror_go_metadata_log = {

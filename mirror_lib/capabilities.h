@@ -48,6 +48,11 @@ struct Capabilities {
   // beyond the ack limit, be it one that it wrote or one that it loads. Synchronous transactions
   // need this of their source. A host without transactions leaves it false.
   bool guards_coordinators = false;
+
+  // A mirror topic may use tiered storage: its leaders upload only as LogStore::AllowUploads()
+  // permits. It needs `holds_cleanup`. Without it, a tiered source's copy is kept whole on local
+  // disks, and a partition that is tiered all the same fails.
+  bool tiers_logs = false;
 };
 
 // One sentence for each promise that is weaker on such a host, for a mirror's status. None for

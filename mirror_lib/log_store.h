@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,24 @@
 #include "kmirror/wire/types.h"
 
 namespace kmirror {
+
+// Where a tiered log's batches are. The host answers from memory, without asking the tier.
+struct TierDescription {
+  // The first offset on the leader's own disk.
+  Offset local_start{0};
+  // Just above the highest offset that is uploaded or being uploaded; 0 if there is none. It may be
+  // above the log's end. It is exact after HoldCleanup(), and otherwise the best that is known.
+  Offset cut_floor{0};
+  // How much more may be appended before the local part is larger than the host wants it, such as
+  // one and a half times its local retention. It may be negative.
+  int64_t room_bytes = std::numeric_limits<int64_t>::max();
+  // Under the present upload limit, the host will free some of its disk with no further append.
+  bool draining = false;
+  // Local retention would delete a segment that only the limit keeps from being uploaded.
+  bool upload_held = false;
+  // Why uploads fail, for the operator. Empty if they do not, or the host cannot tell.
+  std::string trouble;
+};
 
 struct LogDescription {
   Offset start;
@@ -30,6 +49,8 @@ struct LogDescription {
   bool never_held_batch = false;
   // Part of the log may live in tiered storage, where it cannot be cut.
   bool tiered_storage = false;
+  // Only with that and Capabilities::tiers_logs. The members above are of the whole log.
+  TierDescription tier;
 };
 
 struct ReadRequest {
@@ -84,6 +105,14 @@ struct PreserveRequest {
 struct AllowCompactionRequest {
   Leadership leadership;
   // Every assigned replica holds the log up to here.
+  Offset end;
+};
+
+inline constexpr Offset kNoUploadLimit{std::numeric_limits<int64_t>::max()};
+
+struct AllowUploadsRequest {
+  Leadership leadership;
+  // A segment may be uploaded if it ends at or below this.
   Offset end;
 };
 
@@ -169,6 +198,13 @@ struct ReadTailRequest {
 // Retention and compaction. With Capabilities::holds_cleanup, each replica follows
 // Catalog::CleanupOf() from its start-up on. So while a topic mirrors, records leave it only by the
 // calls below, by a retention that the operator gave the copy, and as AllowCompaction() permits.
+//
+// Tiered storage. With Capabilities::tiers_logs, a leader uploads a topic that has a write gate
+// only as AllowUploads() permits. Local retention always runs, and Catalog::CleanupOf() governs the
+// tier's. Read() serves the tier too, and fails as retriable if that does. Trim() reaches into it.
+// A Cut() or Restart() below the cut floor is unsupported. A cut may have to preserve the beginning
+// of a transaction from the tier, but Preserve() is asked only for local batches. Nothing else but
+// HoldCleanup() may wait for the tier, so that a stop does not.
 //
 // The host also replicates, and owns producer state. On every replica, and in recovery, a
 // MIRROR_PID_RESET batch clears the producers of the batches before it.
@@ -257,6 +293,13 @@ class LogStore {
   // them as part of a cut where it can, and otherwise not at all.
   virtual void Preserve(PreserveRequest /*request*/, Callback<void> done) {
     std::move(done)(UnsupportedError("the destination backs up only truncated records"));
+  }
+
+  // For a host with Capabilities::tiers_logs, whether or not this topic is tiered. Replaces this
+  // leadership's upload limit, which at first is 0. An upload that has begun may go on:
+  // HoldCleanup() waits for those, on every replica, and leaves the limit as it is.
+  virtual void AllowUploads(AllowUploadsRequest /*request*/, Callback<void> done) {
+    std::move(done)(UnsupportedError("the destination cannot hold its uploads back"));
   }
 
   // The next three are for a host with Capabilities::guards_writes.

@@ -23,8 +23,9 @@ absl::string_view Name(Mutation mutation) {
       "Preserve",
       "AllowCompaction",
       "AlterGroupConfigs",
+      "AllowUploads",
   };
-  static_assert(kNames.size() == static_cast<size_t>(Mutation::kAlterGroupConfigs) + 1);
+  static_assert(kNames.size() == static_cast<size_t>(Mutation::kAllowUploads) + 1);
   return kNames[static_cast<size_t>(mutation)];
 }
 

@@ -31,6 +31,7 @@ enum class Mutation : uint8_t {
   kPreserve,
   kAllowCompaction,
   kAlterGroupConfigs,
+  kAllowUploads,
 };
 
 absl::string_view Name(Mutation mutation);

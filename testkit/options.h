@@ -49,6 +49,17 @@ enum class Access : uint8_t { kNone, kDescribe, kRead };
 // most two, so that a story takes few steps.
 EngineOptions QuickEngineOptions();
 
+// The remote tier of a cluster with Capabilities::tiers_logs. It takes the topics that have
+// `remote.storage.enable=true`, by their `segment.bytes` and `local.retention.bytes`.
+struct TierOptions {
+  // Each leader uploads what it may, and then deletes what it need not keep, this often.
+  absl::Duration interval = absl::Seconds(1);
+  // What a read from the tier adds to a fetch. One that will not wait that long gets no batch.
+  absl::Duration read_time;
+  // As before Kafka 4.2, a fetch gets only its first partition from the tier.
+  bool one_partition_a_fetch = false;
+};
+
 struct ClusterOptions {
   // They are numbered from 0.
   int32_t brokers = 1;
@@ -75,6 +86,7 @@ struct ClusterOptions {
   // A tool may change its ACLs, and one that denies Write on a topic refuses every producer.
   // Nothing else is ever denied.
   bool authorizer = false;
+  TierOptions tier;
 };
 
 // The network between two clusters.

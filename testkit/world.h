@@ -77,6 +77,8 @@ class Partition {
   void LoseTail(Offset offset) const;
   // Makes every live replica's log durable.
   void Flush() const;
+  // The leader closes its active segment, and uploads and deletes now what it may.
+  void Upload() const;
 
   // Each raises the leader epoch by one, and the live brokers know at once. A clean election needs
   // a live, in-sync broker, which may be the leader; an unclean one takes any live replica.
@@ -96,6 +98,9 @@ class Partition {
   // The leader's log, or the last leader's.
   LogCopy log() const;
   LogCopy log(int32_t broker) const;
+  // Of that log, and the size of its batches from the local start on.
+  TierDescription tier() const;
+  int64_t local_bytes() const;
   // What any replica has preserved of its cuts, and what it has set aside, oldest first.
   std::vector<LogCopy> preserved() const;
   std::vector<LogCopy> set_aside() const;
@@ -288,6 +293,8 @@ class Cluster {
   const state::Catalog& catalog() const;
   // Gives every shard of `__mirror_state` to that broker.
   void MoveShards(int32_t broker) const;
+  // While its remote tier is down, nothing is uploaded or read from there.
+  void SetTierDown(bool down) const;
   // Forgets the fetch sessions that it serves.
   void EvictFetchSessions() const;
   // On every broker.

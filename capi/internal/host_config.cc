@@ -35,11 +35,14 @@ Capabilities ReadCapabilities(Input& in, const kmirror_host& host) {
                    .holds_cleanup = (host.abilities & KMIRROR_HOLDS_CLEANUP) != 0,
                    .has_groups = has(KMIRROR_LACKS_GROUPS),
                    .guards_writes = (host.abilities & KMIRROR_GUARDS_WRITES) != 0,
-                   .guards_coordinators = (host.abilities & KMIRROR_GUARDS_COORDINATORS) != 0};
+                   .guards_coordinators = (host.abilities & KMIRROR_GUARDS_COORDINATORS) != 0,
+                   .tiers_logs = (host.abilities & KMIRROR_TIERS_LOGS) != 0};
+  in.Require(can.holds_cleanup || !can.tiers_logs,
+             "KMIRROR_TIERS_LOGS needs KMIRROR_HOLDS_CLEANUP");
   in.Require(unread == 0,
              "kmirror_host.lacks has a bit that this version of kmirror does not know");
-  constexpr uint64_t kAbilities =
-      KMIRROR_HOLDS_CLEANUP | KMIRROR_GUARDS_WRITES | KMIRROR_GUARDS_COORDINATORS;
+  constexpr uint64_t kAbilities = KMIRROR_HOLDS_CLEANUP | KMIRROR_GUARDS_WRITES |
+                                  KMIRROR_GUARDS_COORDINATORS | KMIRROR_TIERS_LOGS;
   in.Require((host.abilities & ~kAbilities) == 0,
              "kmirror_host.abilities has a bit that this version of kmirror does not know");
   if (host.append_bytes_max != 0) can.append_bytes_max = host.append_bytes_max;
@@ -80,6 +83,7 @@ void RequireWhatItClaims(Input& in, const HostConfig& config) {
       {kResetProducers, {"reset_producers", log.reset_producers != nullptr}},
       {kAllowCompaction, {"allow_compaction", log.allow_compaction != nullptr}},
       {kHoldCleanup, {"hold_cleanup", log.hold_cleanup != nullptr}},
+      {kAllowUploads, {"allow_uploads", log.allow_uploads != nullptr}},
       {kAwaitGuard, {"await_guard", log.await_guard != nullptr}},
       {kSetAckLimit, {"set_ack_limit", log.set_ack_limit != nullptr}},
       {kListPreservedTails, {"list_preserved_tails", log.list_preserved_tails != nullptr}},

@@ -98,6 +98,10 @@ class LogStoreAdapter final : public LogStore {
                    request.offsets.begin.value(), request.offsets.end.value());
   }
 
+  void AllowUploads(AllowUploadsRequest request, Callback<void> done) override {
+    AskAbout<void>(request.leadership, std::move(done), host_.allow_uploads, request.end.value());
+  }
+
   void AwaitGuard(Leadership leadership, Callback<std::vector<ProducerId>> done) override {
     AskAbout<std::vector<ProducerId>>(leadership, std::move(done), host_.await_guard);
   }

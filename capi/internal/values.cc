@@ -157,19 +157,30 @@ Acl FromC(Input& in, const kmirror_acl& acl) {
 }
 
 LogDescription FromC(Input& in, const kmirror_log_description* description) {
-  constexpr uint64_t kKnownFlags = KMIRROR_LOG_NEVER_HELD_BATCH | KMIRROR_LOG_TIERED;
+  constexpr uint64_t kKnownFlags = KMIRROR_LOG_NEVER_HELD_BATCH | KMIRROR_LOG_TIERED |
+                                   KMIRROR_LOG_DRAINING | KMIRROR_LOG_UPLOAD_HELD;
   const kmirror_log_description given =
       in.Sized(description, "kmirror_log_description", offsetof(kmirror_log_description, flags));
   in.Require((given.flags & ~kKnownFlags) == 0,
              "a log has a flag that this version of kmirror does not know");
   in.Require(given.start >= 0 && given.start <= given.end,
              "a log's start is negative, or above its end");
-  return {.start = Offset(given.start),
-          .end = Offset(given.end),
-          .committed_end = Offset(given.committed_end),
-          .epochs = EpochsFromC(in, given.epochs, given.epoch_count),
-          .never_held_batch = (given.flags & KMIRROR_LOG_NEVER_HELD_BATCH) != 0,
-          .tiered_storage = (given.flags & KMIRROR_LOG_TIERED) != 0};
+  LogDescription log{.start = Offset(given.start),
+                     .end = Offset(given.end),
+                     .committed_end = Offset(given.committed_end),
+                     .epochs = EpochsFromC(in, given.epochs, given.epoch_count),
+                     .never_held_batch = (given.flags & KMIRROR_LOG_NEVER_HELD_BATCH) != 0,
+                     .tiered_storage = (given.flags & KMIRROR_LOG_TIERED) != 0};
+  if (!log.tiered_storage) return log;
+  in.Require(given.local_start >= 0 && given.cut_floor >= 0,
+             "a tiered log's local start or cut floor is negative");
+  log.tier = {.local_start = Offset(given.local_start),
+              .cut_floor = Offset(given.cut_floor),
+              .room_bytes = given.room_bytes,
+              .draining = (given.flags & KMIRROR_LOG_DRAINING) != 0,
+              .upload_held = (given.flags & KMIRROR_LOG_UPLOAD_HELD) != 0,
+              .trouble = in.Text(given.tier_trouble)};
+  return log;
 }
 
 LocalResources FromC(Input& in, const kmirror_resources* resources) {

@@ -129,6 +129,10 @@ typedef struct kmirror_harness {
   int64_t patience_ms;
   // KMIRROR_HARNESS_... bits.
   uint64_t flags;
+
+  // With KMIRROR_TIERS_LOGS. Turns tiered storage on for the topic, unless it is. The leader then
+  // closes its active segment, uploads what it may, and deletes its own copy of that.
+  void (*upload)(void* context, const kmirror_partition* partition, kmirror_token token);
 } kmirror_harness;
 
 // ---- Running

@@ -83,6 +83,7 @@ func tableOf(harness Harness) C.kmirror_harness {
 	keepIf[Sleeper](harness, &table.set_asleep)
 	keepIf[ProducerIDs](harness, &table.new_producer_id)
 	keepIf[Cleaner](harness, &table.clean)
+	keepIf[Uploader](harness, &table.upload)
 	keepIf[Reader](harness, &table.consume)
 	keepIf[Consumers](harness, &table.fetch_offset, &table.commit_offset, &table.set_member)
 	keepIf[OffsetAger](harness, &table.age_offsets)

@@ -13,8 +13,8 @@ import (
 // method returns once it has taken effect, and its error fails the check. The suites learn from the
 // Host what the brokers lack, and check that they refuse it.
 //
-// It may also be a [Sleeper], [ProducerIDs], [Cleaner], [Reader], [Consumers], [OffsetAger],
-// [Transactor] or [Peculiar].
+// It may also be a [Sleeper], [ProducerIDs], [Cleaner], [Uploader], [Reader], [Consumers],
+// [OffsetAger], [Transactor] or [Peculiar].
 type Harness interface {
 	// Start starts a new cluster with no topics, groups or mirrors, in which a new topic gets a
 	// replica on each broker. Each broker calls start in place of [kmirror.Start], before this
@@ -52,6 +52,13 @@ type Cleaner interface {
 	// Clean runs both on every replica, as for a topic with cleanup.policy=compact,delete and a
 	// retention.ms of a day.
 	Clean(p kmirror.Partition) error
+}
+
+// An Uploader is for a host that has a [kmirror.UploadHolder].
+type Uploader interface {
+	// Upload turns tiered storage on for the topic, unless it is. The leader then closes its active
+	// segment, uploads what it may, and deletes its own copy of that.
+	Upload(p kmirror.Partition) error
 }
 
 // A Reader lets the suites check what consumers see.

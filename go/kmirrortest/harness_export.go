@@ -107,6 +107,11 @@ func kmirrorGoHarnessClean(context unsafe.Pointer, p *C.in_partition, token C.km
 	finish(token, harnessOf[Cleaner](context).Clean(goPartition(p)))
 }
 
+//export kmirrorGoHarnessUpload
+func kmirrorGoHarnessUpload(context unsafe.Pointer, p *C.in_partition, token C.kmirror_token) {
+	finish(token, harnessOf[Uploader](context).Upload(goPartition(p)))
+}
+
 //export kmirrorGoHarnessConsume
 func kmirrorGoHarnessConsume(context unsafe.Pointer, p *C.in_partition, token C.kmirror_token) {
 	if offsets, err := harnessOf[Reader](context).Consume(goPartition(p)); !failed(token, err) {

@@ -19,4 +19,5 @@ const kmirror_harness kmirror_go_harness = {
     .set_member = kmirrorGoHarnessSetMember,
     .age_offsets = kmirrorGoHarnessAgeOffsets,
     .init_transactions = kmirrorGoHarnessInitTransactions,
+    .upload = kmirrorGoHarnessUpload,
 };

@@ -52,6 +52,11 @@ class LogStoreHarness : public Harness {
   // under way at an election may finish after it, which the suite would take for a new one.
   virtual void Clean() {}
 
+  // Only for a host with Capabilities::tiers_logs. Turns tiered storage on for the topic, unless it
+  // is. The leader then closes its active segment, uploads what it may, and deletes its own copy of
+  // that. False if the harness cannot.
+  virtual bool Upload() { return false; }
+
   // The offsets of the records that a `read_committed` consumer gets now, from the log's start on.
   // Unset if the harness has no consumer.
   virtual std::optional<std::vector<Offset>> ConsumeCommitted() { return std::nullopt; }

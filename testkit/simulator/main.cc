@@ -46,7 +46,7 @@ std::map<std::string, Plot> Plots() {
 
 std::map<std::string, bool Capabilities::*> Members() {
   // This fails to compile once Capabilities has another member.
-  [[maybe_unused]] const auto [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = Capabilities();
+  [[maybe_unused]] const auto [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o] = Capabilities();
   return {{"keeps_epochs", &Capabilities::keeps_epochs},
           {"adopts_topic_ids", &Capabilities::adopts_topic_ids},
           {"pid_reset", &Capabilities::pid_reset},
@@ -59,7 +59,8 @@ std::map<std::string, bool Capabilities::*> Members() {
           {"holds_cleanup", &Capabilities::holds_cleanup},
           {"has_groups", &Capabilities::has_groups},
           {"guards_writes", &Capabilities::guards_writes},
-          {"guards_coordinators", &Capabilities::guards_coordinators}};
+          {"guards_coordinators", &Capabilities::guards_coordinators},
+          {"tiers_logs", &Capabilities::tiers_logs}};
 }
 
 // Those that a host has, or lacks, unless it says otherwise.
@@ -87,6 +88,9 @@ absl::StatusOr<Capabilities> ReadCapabilities(const Options& options) {
       }
       host.*member->second = has;
     }
+  }
+  if (host.tiers_logs && !host.holds_cleanup) {
+    return absl::InvalidArgumentError("--has tiers_logs needs holds_cleanup");
   }
   if (options.append_bytes_max > 0) host.append_bytes_max = options.append_bytes_max;
   if (!options.plot.empty() && Plots().at(options.plot) != Plot::kChaos && !SuitsEveryPlot(host)) {

@@ -85,6 +85,7 @@ TEST(Token, AMalformedAnswerFailsTheCall) {
   fails(with({}), "size is 0");
   fails(with({.size = kSize, .start = 2, .end = 1}), "above its end");
   fails(with({.size = kSize, .flags = 1 << 20}), "a flag");
+  fails(with({.size = kSize, .flags = KMIRROR_LOG_TIERED, .cut_floor = -1}), "is negative");
   fails(with({.size = kSize, .epoch_count = 1}), "is null");
   fails(with({.size = kSize, .end = 2, .epochs = falling, .epoch_count = 2}), "do not rise");
 }
@@ -183,6 +184,27 @@ TEST(LogStoreAdapter, PassesAckLimitsAndProducersBothWays) {
   AdaptLogStore(table)->AbortTransactions({ProducerId(2), ProducerId(3)}, slot.callback());
   EXPECT_THAT(given, ElementsAre(2, 3));
   EXPECT_EQ(slot.result, absl::OkStatus());
+}
+
+TEST(LogStoreAdapter, TakesWhereATieredLogsBatchesAre) {
+  const auto describe = [](void*, const kmirror_leadership*, kmirror_token token) {
+    const kmirror_log_description log{.size = sizeof(log),
+                                      .end = 9,
+                                      .flags = KMIRROR_LOG_TIERED | KMIRROR_LOG_UPLOAD_HELD,
+                                      .local_start = 3,
+                                      .cut_floor = 5,
+                                      .room_bytes = -7,
+                                      .tier_trouble = kmirror_text("no bucket")};
+    kmirror_complete_description(token, &log);
+  };
+  Slot<LogDescription> slot;
+  AdaptLogStore({.describe = describe})->Describe(kLeadership, slot.callback());
+  const TierDescription tier = slot.result->value().tier;
+  EXPECT_EQ(tier.local_start, Offset(3));
+  EXPECT_EQ(tier.cut_floor, Offset(5));
+  EXPECT_EQ(tier.room_bytes, -7);
+  EXPECT_TRUE(tier.upload_held && !tier.draining);
+  EXPECT_EQ(tier.trouble, "no bucket");
 }
 
 TEST(LogStoreAdapter, TakesTheExtentOfCleanupUnlessItIsMalformed) {

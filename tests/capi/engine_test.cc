@@ -80,7 +80,8 @@ bool AllowsAll(void* /*context*/, int8_t /*operation*/, int8_t /*type*/, kmirror
 }
 
 // A member that is added later must not lie in what an older program left as padding.
-static_assert(sizeof(kmirror_log_description) == offsetof(kmirror_log_description, flags) + 8);
+static_assert(sizeof(kmirror_log_description) ==
+              offsetof(kmirror_log_description, tier_trouble) + sizeof(kmirror_slice));
 static_assert(sizeof(kmirror_command) == offsetof(kmirror_command, topic_count) + sizeof(size_t));
 static_assert(sizeof(kmirror_host) == offsetof(kmirror_host, abilities) + 8);
 
@@ -176,6 +177,8 @@ TEST_F(CHost, NamesWhatIsWrongWithAHost) {
   refused_with(host.abilities, 1U << 30, "kmirror_host.abilities");
   refused_with(logs.allow_compaction, nullptr, "function allow_compaction");
   refused_with(logs.hold_cleanup, nullptr, "function hold_cleanup");
+  refused_with(host.abilities, host.abilities | KMIRROR_TIERS_LOGS, "function allow_uploads");
+  refused_with(host.abilities, KMIRROR_TIERS_LOGS, "needs KMIRROR_HOLDS_CLEANUP");
   refused_with(logs.append, nullptr, "function append");
   refused_with(host.lacks, host.lacks | KMIRROR_LACKS_TRANSACTIONS, "function reset_producers");
   refused_with(metadata.raise_leader_epochs, nullptr, "function raise_leader_epochs");

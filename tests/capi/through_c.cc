@@ -55,6 +55,12 @@ kmirror_code Complete(Token token, const LogDescription& log) {
                                   epochs.data(),   epochs.size()};
   if (log.never_held_batch) view.flags |= KMIRROR_LOG_NEVER_HELD_BATCH;
   if (log.tiered_storage) view.flags |= KMIRROR_LOG_TIERED;
+  if (log.tier.draining) view.flags |= KMIRROR_LOG_DRAINING;
+  if (log.tier.upload_held) view.flags |= KMIRROR_LOG_UPLOAD_HELD;
+  view.local_start = log.tier.local_start.value();
+  view.cut_floor = log.tier.cut_floor.value();
+  view.room_bytes = log.tier.room_bytes;
+  view.tier_trouble = {log.tier.trouble.data(), log.tier.trouble.size()};
   return kmirror_complete_description(token, &view);
 }
 
@@ -144,6 +150,9 @@ void AddChanges(kmirror_log_store& table) {
   };
   table.allow_compaction = [](void* c, Lead lead, int64_t end, Token token) {
     Logs(c).AllowCompaction({Cpp(*lead), Offset(end)}, Ending(token));
+  };
+  table.allow_uploads = [](void* c, Lead lead, int64_t end, Token token) {
+    Logs(c).AllowUploads({Cpp(*lead), Offset(end)}, Ending(token));
   };
   table.hold_cleanup = [](void* c, Lead lead, Token token) {
     Logs(c).HoldCleanup(Cpp(*lead), Ending(token));

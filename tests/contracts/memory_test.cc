@@ -48,6 +48,13 @@ class MemoryLogs : public InWorld<LogStoreHarness> {
     orders_.Clean();
   }
 
+  bool Upload() override {
+    cluster_.topic_config("orders") = {{"remote.storage.enable", "true"},
+                                       {"local.retention.bytes", "0"}};
+    orders_.Upload();
+    return true;
+  }
+
   void Crash() override {
     const Broker leader = cluster_.broker(orders_.leader());
     // The leader goes last and comes back first, so that it keeps the partition.
@@ -105,6 +112,13 @@ Capabilities StoresOnlyPlainBatches() {
           .offset_gaps = false};
 }
 
+Capabilities HasATier() {
+  Capabilities can = CapabilitiesOf(HostKind::kKafka);
+  can.tiers_logs = true;
+  return can;
+}
+
+KMIRROR_LOG_STORE_CONTRACT(Tiered, MemoryLogs, HostKind::kKafka, HasATier());
 KMIRROR_LOG_STORE_CONTRACT(Kafka, MemoryLogs, HostKind::kKafka);
 KMIRROR_LOG_STORE_CONTRACT(Raft, MemoryLogs, HostKind::kRaft);
 KMIRROR_LOG_STORE_CONTRACT(AppendOnly, MemoryLogs, HostKind::kAppendOnly);
@@ -187,6 +201,7 @@ class MetadataThroughC : public MemoryMetadata {
 };
 
 KMIRROR_LOG_STORE_CONTRACT(KafkaThroughC, LogsThroughC, HostKind::kKafka);
+KMIRROR_LOG_STORE_CONTRACT(TieredThroughC, LogsThroughC, HostKind::kKafka, HasATier());
 KMIRROR_LOG_STORE_CONTRACT(RaftThroughC, LogsThroughC, HostKind::kRaft);
 KMIRROR_METADATA_LOG_CONTRACT(KafkaThroughC, MetadataThroughC, HostKind::kKafka);
 

@@ -22,7 +22,10 @@ expect 2 '"cuts" is none of adopts_topic_ids, cuts_tails' --lacks pid_reset,cuts
 expect 2 'pid_reset is in both' --lacks pid_reset --has pid_reset
 expect 2 '--append-bytes-max cannot be "0"' --append-bytes-max 0
 expect 2 'needs a host that has holds_cleanup' --plot zero-loss --lacks pid_reset
+expect 2 'tiers_logs needs holds_cleanup' --has tiers_logs
 expect 0 'Raft-like' --trace --lacks keeps_epochs --lacks has_groups
 
 test "$(reached producers_reset_by_host --lacks pid_reset)" -gt 0
 test "$(reached producers_reset_by_host --has holds_cleanup)" -eq 0
+test "$(reached segment_uploaded --has holds_cleanup,tiers_logs)" -gt 0
+test "$(reached segment_uploaded --lacks tiers_logs)" -eq 0

@@ -87,6 +87,10 @@ TEST_F(HostCheck, NamesEachMethodThatACapabilityCallsFor) {
   with(&Capabilities::holds_cleanup, true);
   EXPECT_TRUE(IsRefusedFor("AllowCompaction"));
   EXPECT_TRUE(IsRefusedFor("HoldCleanup"));
+  host.capabilities.tiers_logs = true;
+  EXPECT_TRUE(IsRefusedFor("AllowUploads"));
+  with(&Capabilities::tiers_logs, true);
+  EXPECT_TRUE(IsRefusedFor("needs holds_cleanup"));
   with(&Capabilities::pid_reset, false);
   EXPECT_TRUE(IsRefusedFor("ResetProducers"));
   with(&Capabilities::transactional_batches, false);

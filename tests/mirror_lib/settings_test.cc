@@ -34,9 +34,7 @@ TEST(MirrorConfig, DefaultsTakeAllButInternalTopicsAndBrokerSpecificConfigs) {
                           "message.timestamp.type", "unclean.leader.election.enable"}) {
     EXPECT_TRUE(config.SyncsTopicConfig(key)) << key;
   }
-  for (const char* key : {"leader.replication.throttled.replicas", "remote.storage.enable"}) {
-    EXPECT_FALSE(config.SyncsTopicConfig(key)) << key;
-  }
+  EXPECT_FALSE(config.SyncsTopicConfig("leader.replication.throttled.replicas"));
   EXPECT_FALSE(config.rate_limit);
 }
 
@@ -72,7 +70,6 @@ TEST(MirrorConfig, PatternsMatchWholeNamesAndExcludeWins) {
   EXPECT_FALSE(config.SyncsGroup("app-test") || config.SyncsGroup("my-app-1"));
   EXPECT_TRUE(config.SyncsTopicConfig("min.insync.replicas"));
   EXPECT_FALSE(config.SyncsTopicConfig("retention.ms"));
-  EXPECT_FALSE(config.SyncsTopicConfig("remote.storage.enable"));
 }
 
 TEST(MirrorConfig, AnEmptyIncludeMeansAllGroupsButNoTopicAndNoAcl) {

@@ -105,6 +105,11 @@ class HostLogs final : public OnHostCluster<testkit::LogStoreHarness> {
     if (functions_.clean != nullptr) cluster_->Do("clean", functions_.clean, &partition_view_);
   }
 
+  bool Upload() override {
+    if (functions_.upload != nullptr) cluster_->Do("upload", functions_.upload, &partition_view_);
+    return functions_.upload != nullptr;
+  }
+
   bool AmendCatalog(const state::CatalogChange& change) override {
     brokers().ChangeCatalog(change);
     return true;

@@ -12,6 +12,7 @@
 #include "kmirror/internal/admin/requests.h"
 #include "kmirror/internal/admin/sandbox.h"
 #include "kmirror/internal/alignment/align.h"
+#include "kmirror/internal/alignment/tier_check.h"
 #include "kmirror/internal/engine/engine_core.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/config_sync.h"
@@ -65,10 +66,11 @@ Task<> PlanExisting(Partition& partition, PlannedPartition& out) {
     out.copy_again = "the two logs no longer have an identical batch";
   }
   out.lost = Range(plan.cut->lost.begin, plan.cut->lost.end);
+  CO_TRY(CheckTierAllows(partition, cut));
   if (cut < log.end()) {
     if (absl::Status can = partition.CheckCanTruncate(cut); !can.ok()) co_return can;
   }
-  out.preserved = (cut < log.end() || !out.trimmed.empty()) &&
+  out.preserved = (cut < log.end() || log.local_start() < kept_from) &&
                   partition.mirror().config().preserve_tail &&
                   partition.capabilities().preserves_tails;
   co_return co_await PlanCopy(partition, cut > log.start() ? cut : source_start, out);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/alignment/loop_check.h"
+#include "kmirror/internal/alignment/tier_check.h"
 #include "kmirror/internal/alignment/truncation.h"
 #include "kmirror/internal/context/terminal_error.h"
 #include "kmirror/internal/partition/driver.h"
@@ -62,7 +63,7 @@ Task<> SurveyReplicas(Partition& partition, Purpose purpose, epoch::Situation& i
   }
   in.deleted_end = extent.start;
   in.compacted_end = extent.compacted_end;
-  if (!log.empty()) {
+  if (!log.empty() || log.tiered_storage()) {
     CO_TRY(log.Refresh());
   }
   if (!log.empty() && !partition.record().aligned) {
@@ -85,6 +86,7 @@ Task<epoch::Plan> FindPlan(Partition& partition, const MirrorLookup& source, abs
 // In the order that epoch::Plan states. Gives the record for the next state.
 Task<state::PartitionRecord> CarryOut(Partition& partition, const epoch::Plan& plan,
                                       const MirrorLookup& source) {
+  CO_TRY(CheckTierAllows(partition, plan.offset));
   CO_TRY(RecordLostRange(partition, plan.lost));
   const auto keep = [&plan](state::PartitionRecord& next) { SetCondition(plan.condition, next); };
   CO_TRY(partition.Amend(keep));
@@ -106,7 +108,7 @@ Task<state::PartitionRecord> CarryOut(Partition& partition, const epoch::Plan& p
 
 Task<> SurveyBothLogs(Partition& partition) {
   CO_TRY(partition.log().Refresh());
-  if (partition.log().tiered_storage()) {
+  if (partition.log().tiered_storage() && !partition.capabilities().tiers_logs) {
     co_return TerminalError("the local topic uses tiered storage");
   }
   if (partition.record().aligned) {
@@ -127,6 +129,7 @@ Task<AlignmentPlan> PlanAlignment(Partition& partition, Purpose purpose) {
 }
 
 Task<> Align(Partition& partition) {
+  CO_TRY(partition.log().AllowUploads(Offset(0)));
   CO_ASSIGN(const AlignmentPlan plan, PlanAlignment(partition, Purpose::kAlignment));
   if (!plan.cut.ok()) {
     // Mirrors that start together in a ring wait for each other. This lets them see the ring.
@@ -143,6 +146,7 @@ Task<> Align(Partition& partition) {
 }
 
 Task<> RecoverFromUncleanElection(Partition& partition) {
+  CO_TRY(partition.log().AllowUploads(Offset(0)));
   CO_TRY(SurveyBothLogs(partition));
   CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
   CO_ASSIGN(const epoch::Plan plan,

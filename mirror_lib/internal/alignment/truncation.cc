@@ -78,9 +78,10 @@ Task<> CutTail(Partition& partition, Offset offset, Offset common_end,
 }
 
 // A running mirror follows the source's log start as a matter of course. But until a start these
-// records were this cluster's own, under its own retention.
+// records were this cluster's own, under its own retention. CheckTierAllows() has seen to those
+// that are not local.
 Task<> SetHeadAside(Partition& partition) {
-  const OffsetRange head{partition.log().start(), partition.source().start()};
+  const OffsetRange head{partition.log().local_start(), partition.source().start()};
   if (head.empty() || partition.record().aligned || !partition.capabilities().preserves_tails) {
     co_return absl::OkStatus();
   }
@@ -126,6 +127,10 @@ Task<> RestartAtSourceStart(Partition& partition) {
   }
   if (log.empty() && log.end() == start && !log.trimmed_epoch().known()) co_return absl::OkStatus();
 
+  if (const Offset floor = log.tier().cut_floor; start < floor) {
+    co_return RetriableError(
+        absl::StrCat("the remote tier has yet to delete the offsets below ", floor.value()));
+  }
   partition.progress().recent = {};
   if (start < log.end()) {
     partition.groups().Discard();

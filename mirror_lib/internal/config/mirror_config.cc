@@ -141,9 +141,7 @@ bool MirrorConfig::SyncsGroup(absl::string_view id) const {
 }
 
 bool MirrorConfig::SyncsTopicConfig(absl::string_view key) const {
-  // A mirror topic cannot use tiered storage.
-  return filters != nullptr && key != "remote.storage.enable" &&
-         !filters->topic_configs_exclude.Matches(key);
+  return filters != nullptr && !filters->topic_configs_exclude.Matches(key);
 }
 
 bool MirrorConfig::SyncsAcls() const {

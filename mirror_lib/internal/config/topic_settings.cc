@@ -5,6 +5,7 @@
 #include <limits>
 #include <string>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/wire/internal/text/setting_reader.h"
@@ -21,6 +22,8 @@ CompactionSettings CompactionOf(const Properties& settings) {
       .min_lag_ms = std::numeric_limits<int64_t>::max()};
   reader.Number("delete.retention.ms", int64_t{0}, compaction.delete_retention_ms);
   reader.Number("min.compaction.lag.ms", int64_t{0}, compaction.min_lag_ms);
+  reader.Number("retention.ms", int64_t{-1}, compaction.retention_ms);
+  reader.Number("retention.bytes", int64_t{-1}, compaction.retention_bytes);
   return compaction;
 }
 
@@ -99,6 +102,41 @@ TopicConfigChange Difference(const MirrorConfig& config, const Properties& wante
     if (!wanted.contains(key) && config.SyncsTopicConfig(key)) change.removed.push_back(key);
   }
   return change;
+}
+
+bool IsTiered(const Properties& settings) {
+  const auto found = settings.find(kTieredStorage);
+  return found != settings.end() &&
+         absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(found->second), "true");
+}
+
+void KeepTiering(const Capabilities& host, const Properties& wanted, const Properties& local,
+                 TopicConfigChange& change) {
+  const bool tiers = host.tiers_logs && IsTiered(wanted);
+  const bool by_its_own_choice = IsTiered(local) && !IsTiered(wanted);
+  const auto is_kept = [&](const std::string& key) {
+    if (key == kTieredStorage) return !tiers;
+    return key == "remote.log.delete.on.disable" || key == "remote.log.copy.disable" ||
+           (by_its_own_choice &&
+            (absl::StartsWith(key, "local.retention.") || absl::StartsWith(key, "remote.")));
+  };
+  std::erase_if(change.set, [&](const auto& entry) { return is_kept(entry.first); });
+  std::erase_if(change.removed, is_kept);
+}
+
+std::vector<std::string> ShortenedRetention(const Properties& local, const Properties& defaults,
+                                            const TopicConfigChange& change) {
+  const auto retention = [&defaults](Properties settings) {
+    settings.insert(defaults.begin(), defaults.end());
+    return CompactionOf(settings);
+  };
+  const auto is_less = [](int64_t to, int64_t from) { return to >= 0 && (from < 0 || to < from); };
+  const CompactionSettings from = retention(local);
+  const CompactionSettings to = retention(Changed(local, change));
+  std::vector<std::string> keys;
+  if (is_less(to.retention_ms, from.retention_ms)) keys.emplace_back("retention.ms");
+  if (is_less(to.retention_bytes, from.retention_bytes)) keys.emplace_back("retention.bytes");
+  return keys;
 }
 
 bool ChangesCleanup(const TopicConfigChange& change) {

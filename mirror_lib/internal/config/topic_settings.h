@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <vector>
+#include <vector>
 
 #include "kmirror/internal/config/mirror_config.h"
 #include "kmirror/sync_target.h"
@@ -15,6 +16,9 @@ struct CompactionSettings {
   bool compacted = false;
   int64_t delete_retention_ms = 0;
   int64_t min_lag_ms = 0;
+  // -1 for no limit.
+  int64_t retention_ms = -1;
+  int64_t retention_bytes = -1;
 };
 
 // What is absent has Kafka's default.
@@ -38,6 +42,19 @@ void SplitTimestampLimit(Properties& overrides, Properties& effective,
 // From the `local` overrides to the `wanted` ones, in the settings that the mirror syncs.
 TopicConfigChange Difference(const MirrorConfig& config, const Properties& wanted,
                              const Properties& local);
+
+inline constexpr char kTieredStorage[] = "remote.storage.enable";
+
+bool IsTiered(const Properties& settings);
+
+// Leaves out of `change` what would tier a copy on a host that cannot, and whatever would undo the
+// tiering of a topic with the `local` overrides: that deletes its records, or fills its disks.
+void KeepTiering(const Capabilities& host, const Properties& wanted, const Properties& local,
+                 TopicConfigChange& change);
+
+// Those of `retention.ms` and `retention.bytes` that `change` would lower.
+std::vector<std::string> ShortenedRetention(const Properties& local, const Properties& defaults,
+                                            const TopicConfigChange& change);
 
 // These three make and read Handover::unmatched_settings, given the copy's overrides.
 Properties Unmatched(const Properties& wanted, const Properties& overrides);

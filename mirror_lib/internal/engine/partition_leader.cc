@@ -39,6 +39,7 @@ PartitionLeader::PartitionLeader(MirrorContext& mirror, Helpers& helpers, Leader
 void PartitionLeader::Cancel() {
   action_ = {};
   bump_ = {};
+  uploads_after_stop_ = {};
   steady_.reset();
   strays_.Forget();
 }
@@ -187,6 +188,9 @@ Task<PartitionLeader::Then> PartitionLeader::Step() {
     CO_TRY(Act());
     setbacks_ = 0;
     partition_.progress().waiting_for.clear();
+    if (state == kStopped && partition_.capabilities().tiers_logs) {
+      uploads_after_stop_.Run(ReleaseUploadsAfterStop(partition_));
+    }
     if (state == kPaused || state == kStopped) co_return Then::kRest;
   }
   co_return Then::kGoOn;
@@ -299,6 +303,7 @@ PartitionStatus PartitionLeader::Status() const {
   if (steady_) {
     status.lag = steady_->feed.Lag();
     status.time_lag = steady_->feed.TimeLag();
+    if (status.waiting_for.empty()) status.waiting_for = steady_->upkeep.TierObstacle();
     const std::string shortfall = steady_->upkeep.Shortfall();
     if (!shortfall.empty()) status.waiting_for = shortfall;
     if (!shortfall.empty() && status.lag == 0) {

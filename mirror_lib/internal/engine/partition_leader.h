@@ -101,6 +101,7 @@ class PartitionLeader final : private Feed::Listener {
   Witness witness_{partition_};
   StrayWatch strays_{partition_};
   Task<> bump_;
+  Task<> uploads_after_stop_;
   Task<> action_;
 };
 

@@ -46,7 +46,7 @@ Task<bool> IsLeftInDoubtByAnother(Partition& partition) {
 Task<> RecordLmeAndTarget(Partition& partition) {
   LocalLog& log = partition.log();
   CO_TRY(partition.AwaitReplicas(ReplicaSet::kInSync));
-  CO_ASSIGN(const auto last, Consult(partition, epoch::LastBatchBelow, log.end()));
+  CO_ASSIGN(const auto last, ConsultLocally(partition, epoch::LastBatchBelow, log.end()));
 
   PartitionRecord next = partition.record();
   if (next.aligned) {
@@ -110,7 +110,7 @@ Task<> AppendInPieces(LocalLog& log, const absl::Cord& batches, size_t bytes_max
 Task<LeaderEpoch> AppendMarkersAndReset(Partition& partition) {
   LocalLog& log = partition.log();
   CO_ASSIGN(auto open, log.OpenTransactions());
-  CO_ASSIGN(const auto last, Consult(partition, epoch::LastBatchBelow, log.end()));
+  CO_ASSIGN(const auto last, ConsultLocally(partition, epoch::LastBatchBelow, log.end()));
   const bool done_before =
       open.empty() && last && last->resets_producers() && partition.capabilities().keeps_epochs &&
       last->leader_epoch >= partition.record().target_epoch && last->next_offset() == log.end();
@@ -180,7 +180,7 @@ Task<bool> HoldsReset(Partition& partition) {
   const EpochEnd reset = partition.record().reset;
   if (log.end() < reset.end) co_return false;
   if (!partition.capabilities().transactional_batches) co_return true;
-  if (log.start() >= reset.end) {
+  if (log.local_start() >= reset.end) {
     // Either retention has passed the reset, or this replica missed a restart at a lower offset.
     co_return log.empty() || !partition.capabilities().keeps_epochs ||
         log.epochs().last_epoch() >= reset.epoch;

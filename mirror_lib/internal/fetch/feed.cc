@@ -1,6 +1,7 @@
 #include "kmirror/internal/fetch/feed.h"
 
 #include <algorithm>
+#include <limits>
 #include <string>
 #include <utility>
 
@@ -138,14 +139,34 @@ bool Feed::full() const {
   // A buffer may be a quarter larger than its response.
   const size_t pinned_max = std::max(own_max + own_max / 4, options.memory_budget_bytes / 2);
   return holding_reply_ || (ahead_ && ahead_->Covers(offset_)) || in_flight_bytes_ >= own_max ||
-         pinned_bytes_ > pinned_max;
+         pinned_bytes_ > pinned_max || at_limit();
+}
+
+int64_t Feed::room() const {
+  constexpr int64_t kAnyFetch = std::numeric_limits<int32_t>::max();
+  if (!copied_bytes_max_) return kAnyFetch;
+  return std::min(*copied_bytes_max_ - partition_.progress().copied_bytes, kAnyFetch);
+}
+
+bool Feed::HasRoomToReadAhead() const {
+  return !full() && static_cast<size_t>(room()) / 2 >= fetcher_->NextTurnBytes();
+}
+
+void Feed::LimitCopiedBytes(std::optional<int64_t> copied_bytes_max) {
+  if (ended_) return;
+  const bool was_full = full();
+  copied_bytes_max_ = copied_bytes_max;
+  if (was_full != full()) was_full ? Rejoin() : UpdateFetcher();
 }
 
 Offset Feed::resting_at() const {
   return in_flight_bytes_ == 0 && !holding_reply_ ? offset_ : kNoOffset;
 }
 
-PartitionFetch Feed::NextFetch() const { return {partition_.source().id(), offset_, last_epoch_}; }
+PartitionFetch Feed::NextFetch() const {
+  const auto max_bytes = static_cast<int32_t>(std::max<int64_t>(room(), 1));
+  return {partition_.source().id(), offset_, last_epoch_, max_bytes};
+}
 
 void Feed::OnMoved(Fetcher& fetcher) {
   fetcher_ = &fetcher;
@@ -185,7 +206,7 @@ void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
 }
 
 bool Feed::WantsReadAhead() const {
-  return !ahead_ && !full() && fetcher_->replies().checks_topic_id &&
+  return !ahead_ && HasRoomToReadAhead() && fetcher_->replies().checks_topic_id &&
          partition_.source().ends_epochs() && scope_.Now() >= no_read_ahead_until_ &&
          ReadAhead::IsWorthwhile(partition_, offset_, fetcher_->NextTurnBytes());
 }
@@ -218,7 +239,7 @@ void Feed::Leapfrog() {
     const auto gain = static_cast<size_t>(partition_.progress().copied_bytes - copied_before);
     if (!ahead_->NoteGain(gain, reply->fetched.batches.size())) return OnReadAheadEnded(true);
   }
-  if (!full()) ahead_->Launch(offset_, fetcher_->NextTurnBytes());
+  if (HasRoomToReadAhead()) ahead_->Launch(offset_, fetcher_->NextTurnBytes());
 }
 
 Task<> Feed::TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
@@ -383,6 +404,7 @@ inline void Feed::Accept(const BatchHeader& batch) {
   partition_.progress().last_timestamp_ms = batch.max_timestamp;
   partition_.progress().commits.See(batch);
   partition_.progress().recent.runs.See(batch);
+  partition_.progress().recent.uploads.See(batch);
   restorer_.See(batch);
   offset_ = batch.next_offset();
   last_epoch_ = batch.leader_epoch;

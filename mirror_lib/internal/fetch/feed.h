@@ -54,6 +54,10 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   void End(absl::Status why);
   bool ended() const { return ended_; }
 
+  // It fetches no more once Progress::copied_bytes has reached this. Unset for no limit.
+  void LimitCopiedBytes(std::optional<int64_t> copied_bytes_max);
+  bool at_limit() const { return room() <= 0; }
+
   // It has stored a batch, or found that there is none to store.
   bool healthy() const { return lag_.healthy(); }
   // Our log's last epoch and end, counting the appends in flight.
@@ -71,6 +75,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
 
   const TopicPartition& partition() const override { return partition_.leadership().partition; }
   PartitionFetch NextFetch() const override;
+  bool ExpectsNoGap() const override { return !partition_.source().compacted(); }
   void OnFetched(const FetchedPartition& fetched, bool checks_divergence,
                  const std::shared_ptr<MemoryBudget::Pin>& pin) override;
   void OnFetchFailed(const absl::Status& status) override;
@@ -80,6 +85,8 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
 
  private:
   bool full() const;
+  int64_t room() const;
+  bool HasRoomToReadAhead() const;
   // See LagGauge.
   Offset resting_at() const;
   void Leave();
@@ -118,6 +125,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   size_t in_flight_bytes_ = 0;
   // The responses that those appends keep in memory.
   size_t pinned_bytes_ = 0;
+  std::optional<int64_t> copied_bytes_max_;
   Offset source_start_;
   // Of the batch before `offset_`.
   LeaderEpoch last_epoch_;

@@ -12,13 +12,15 @@ void FetchSession::Update(FetchSink& sink, bool full) {
   if (is_new) entry = {.sink = &sink, .turn = ++turns_};
   full_count_ += static_cast<size_t>(full) - static_cast<size_t>(entry.full);
   entry.full = full;
+  if (entry.owed && (full || !entry.is_behind())) SetOwed(entry, false);
   if (!std::exchange(entry.changed, true)) changed_.push_back(sink.partition());
 }
 
 void FetchSession::Remove(const FetchSink& sink) {
   const auto found = entries_.find(&sink.partition());
   if (found == entries_.end()) return;
-  const Entry& entry = found->second;
+  Entry& entry = found->second;
+  SetOwed(entry, false);
   if (entry.requested) forgotten_[sink.partition()] = sink.NextFetch().source;
   if (entry.full) --full_count_;
   backlogs_.erase(entry.turn);
@@ -98,7 +100,32 @@ FetchSink* FetchSession::SinkFor(const TopicPartition& partition) const {
 void FetchSession::NoteTurns(const FetchResponse& response) {
   const int64_t turns_before = turns_;
   for (const FetchedPartition& fetched : response.partitions) NoteTurn(fetched);
-  if (turns_ == turns_before) backlogs_.clear();
+  if (turns_ == turns_before) PassOver(turns_ + 1);
+}
+
+size_t FetchSession::AskedBacklogs() const {
+  return std::ranges::count_if(backlogs_, [this](const auto& backlog) {
+    return entries_.at(&backlog.second->partition()).requested;
+  });
+}
+
+size_t FetchSession::ServedBacklogs(const FetchResponse& response) const {
+  return std::ranges::count_if(response.partitions, [this](const FetchedPartition& fetched) {
+    const auto found = fetched.batches.empty() ? entries_.end() : entries_.find(&fetched.partition);
+    return found != entries_.end() && backlogs_.contains(found->second.turn);
+  });
+}
+
+void FetchSession::PassOver(int64_t before_turn) {
+  while (!backlogs_.empty() && backlogs_.begin()->first < before_turn) {
+    const FetchSink& sink = *backlogs_.extract(backlogs_.begin()).mapped();
+    Entry& entry = entries_.at(&sink.partition());
+    SetOwed(entry, entry.requested && !entry.full && entry.is_behind() && sink.ExpectsNoGap());
+  }
+}
+
+void FetchSession::SetOwed(Entry& entry, bool owed) {
+  owed_count_ += static_cast<size_t>(owed) - static_cast<size_t>(std::exchange(entry.owed, owed));
 }
 
 void FetchSession::NoteTurn(const FetchedPartition& fetched) {
@@ -107,12 +134,12 @@ void FetchSession::NoteTurn(const FetchedPartition& fetched) {
   Entry& entry = found->second;
   if (!fetched.batches.empty()) {
     // Whoever had an earlier turn would have come first, with anything to give.
-    backlogs_.erase(backlogs_.begin(), backlogs_.upper_bound(entry.turn));
+    PassOver(entry.turn + 1);
+    SetOwed(entry, false);
     entry.turn = ++turns_;
   }
-  if (entry.sink->NextFetch().offset < fetched.high_watermark) {
-    backlogs_.emplace(entry.turn, entry.sink);
-  }
+  entry.high_watermark = fetched.high_watermark;
+  if (entry.is_behind()) backlogs_.emplace(entry.turn, entry.sink);
 }
 
 }  // namespace kmirror::internal

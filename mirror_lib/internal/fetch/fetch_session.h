@@ -46,6 +46,14 @@ class FetchSession {
   // watermark alone would count a tail that compaction has emptied.
   const std::map<int64_t, FetchSink*>& backlogs() const { return backlogs_; }
 
+  // Those of them that the last request was made for.
+  size_t AskedBacklogs() const;
+  // Those of them for which `response` has batches. Call it before NoteTurns().
+  size_t ServedBacklogs(const FetchResponse& response) const;
+  // A partition that is behind has been asked for in vain, as when a read from a remote tier takes
+  // longer than the fetch would wait.
+  bool is_owed_batches() const { return owed_count_ > 0; }
+
   bool established() const { return epoch_ > 0; }
   // The next request lists everything, and asks for a new session.
   void Reset() { epoch_ = 0; }
@@ -58,6 +66,10 @@ class FetchSession {
     // The source fetches it for this sink.
     bool requested = false;
     bool changed = false;
+    bool owed = false;
+    Offset high_watermark;
+
+    bool is_behind() const { return sink->NextFetch().offset < high_watermark; }
   };
 
   // The keys point into the sinks, which spares each partition a copy of its topic's name.
@@ -69,6 +81,8 @@ class FetchSession {
   void ListAll(FetchRequest& request);
   void ListChanges(FetchRequest& request);
   void NoteTurn(const FetchedPartition& fetched);
+  void PassOver(int64_t before_turn);
+  void SetOwed(Entry& entry, bool owed);
 
   absl::flat_hash_map<const TopicPartition*, Entry, ByValue, ByValue> entries_;
   std::vector<TopicPartition> changed_;
@@ -77,6 +91,7 @@ class FetchSession {
   std::map<int64_t, FetchSink*> backlogs_;
   int64_t turns_ = 0;
   size_t full_count_ = 0;
+  size_t owed_count_ = 0;
   int32_t id_ = 0;
   int32_t epoch_ = 0;
 };

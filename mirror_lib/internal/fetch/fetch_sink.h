@@ -40,8 +40,10 @@ class FetchSink {
 
   // The reference is good for as long as the sink.
   virtual const TopicPartition& partition() const = 0;
-  // Without `max_bytes`, which is the fetcher's to choose.
+  // Its `max_bytes` is the most that it has room for, or 0 if it leaves that to the fetcher.
   virtual PartitionFetch NextFetch() const = 0;
+  // Whether the source must have a batch at any offset below its high watermark.
+  virtual bool ExpectsNoGap() const { return false; }
 
   // These two may call Fetcher::Update() or Fetcher::Remove(). Whoever keeps the batches of a reply
   // holds `pin`.

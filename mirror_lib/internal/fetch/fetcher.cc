@@ -16,6 +16,9 @@ constexpr absl::Duration kFetchTimeMax = absl::Milliseconds(800);
 // that is handed to an extra fetcher.
 constexpr absl::Duration kShortWait = absl::Milliseconds(20);
 constexpr absl::Duration kExtraWait = absl::Milliseconds(200);
+// Before 3.8, Kafka gives a read from a remote tier only as long as the fetch would wait.
+constexpr absl::Duration kOwedWaitStep = absl::Milliseconds(500);
+constexpr int32_t kOwedWaitStepsMax = 8;
 // A source has few slots for sessions, and keeps an abandoned one for minutes. So an extra fetcher
 // does without, unless it has this many partitions.
 constexpr size_t kSessionPartitionsMin = 100;
@@ -110,20 +113,33 @@ int32_t Fetcher::PartitionBytesMax(size_t response_bytes) const {
   return static_cast<int32_t>(std::max(std::min(share, most), kTurnBytes));
 }
 
+absl::Duration Fetcher::MaxWait() const {
+  absl::Duration wait = mirror_.config().fetch_wait_max;
+  if (session_.left_some_out()) return std::min(wait, kShortWait);
+  // The source has batches, so it waits only for its reads.
+  if (session_.is_owed_batches() || (vain_fetches_ > 0 && session_.AskedBacklogs() > 0)) {
+    return std::max(wait, kOwedWaitStep * vain_fetches_);
+  }
+  return extra() ? std::min(wait, kExtraWait) : wait;
+}
+
 void Fetcher::Send(size_t max_bytes) {
   const MirrorConfig& config = mirror_.config();
   FetchRequest request = session_.NextRequest(!extra() || session_.size() >= kSessionPartitionsMin);
   const int32_t partition_bytes_max = PartitionBytesMax(max_bytes);
-  for (PartitionFetch& fetch : request.partitions) fetch.max_bytes = partition_bytes_max;
+  for (PartitionFetch& fetch : request.partitions) {
+    if (fetch.max_bytes <= 0 || fetch.max_bytes > partition_bytes_max) {
+      fetch.max_bytes = partition_bytes_max;
+    }
+  }
   request.channel = channel_;
   request.max_bytes = static_cast<int32_t>(max_bytes);
   request.min_bytes = std::min(config.fetch_min_bytes, request.max_bytes);
-  request.max_wait = config.fetch_wait_max;
-  if (extra()) request.max_wait = std::min(request.max_wait, kExtraWait);
-  if (session_.left_some_out()) request.max_wait = std::min(request.max_wait, kShortWait);
+  request.max_wait = MaxWait();
   request.make_room =
       room_.emplace(mirror_.memory, MemoryBudget::Room::Use::kCopy, max_bytes).Maker();
   sent_at_ = scope_.Now();
+  asked_bytes_ = max_bytes;
   mirror_.source.client->Fetch(std::move(request), scope_.Bind<Result<FetchResponse>>(
                                                        [this](Result<FetchResponse> response) {
                                                          OnResponse(std::move(response));
@@ -175,10 +191,19 @@ void Fetcher::Deliver(const FetchResponse& response) {
     }
   }
   mirror_.memory.Release(*pin);
-  session_.NoteTurns(response);
+  NoteTurns(response, bytes);
   pacer_.SetBacklogs(session_.backlogs().size());
   pacer_.Charge(response, scope_.Now());
   if (!throttled) listener_.OnReplied(*this, bytes, took);
+}
+
+void Fetcher::NoteTurns(const FetchResponse& response, size_t bytes) {
+  served_only_one_ = bytes <= asked_bytes_ / 2 && session_.backlogs().size() > 1 &&
+                     session_.ServedBacklogs(response) == 1 && session_.AskedBacklogs() > 1;
+  session_.NoteTurns(response);
+  const bool in_vain = bytes == 0 && session_.is_owed_batches();
+  if (in_vain) vain_fetches_ = std::min(vain_fetches_ + 1, kOwedWaitStepsMax);
+  if (!session_.is_owed_batches() && session_.backlogs().empty()) vain_fetches_ = 0;
 }
 
 void Fetcher::NoteReply(size_t bytes) {

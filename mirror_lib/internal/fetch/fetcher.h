@@ -45,6 +45,9 @@ class Fetcher {
   // It is one of the pool's extra ones, which come and go.
   bool extra() const { return number() >= mirror_.fetchers_per_broker(); }
   bool fetching() const { return room_.has_value(); }
+  // Its last reply had room for several partitions that are behind, and batches of only one. Before
+  // 4.2, Kafka reads a remote tier so.
+  bool served_only_one() const { return served_only_one_; }
   const FetchSession& session() const { return session_; }
   const ReplyHistory& replies() const { return replies_; }
 
@@ -54,9 +57,11 @@ class Fetcher {
   void Poll();
   size_t WantedBytes() const;
   int32_t PartitionBytesMax(size_t response_bytes) const;
+  absl::Duration MaxWait() const;
   void Send(size_t max_bytes);
   void OnResponse(Result<FetchResponse> response);
   void Deliver(const FetchResponse& response);
+  void NoteTurns(const FetchResponse& response, size_t bytes);
   void NoteReply(size_t bytes);
   void FailAll(const absl::Status& status);
 
@@ -73,6 +78,10 @@ class Fetcher {
   bool closed_ = false;
   std::optional<MemoryBudget::Room> room_;
   Instant sent_at_;
+  size_t asked_bytes_ = 0;
+  bool served_only_one_ = false;
+  // The empty replies while a partition was owed batches, since all were last level.
+  int32_t vain_fetches_ = 0;
   // It follows the traffic, so that idle fetchers reserve little.
   size_t wanted_bytes_ = MemoryBudget::kFetchBytesMin;
   ReplyHistory replies_;

@@ -63,7 +63,7 @@ void FetcherPool::OnReplied(Fetcher& fetcher, size_t bytes, absl::Duration took)
   }
   if (lane.retiring) return SendHome(lane);
   if (lane.reads_ahead) return;
-  if (slow()) Spread(lane);
+  if (slow() || fetcher.served_only_one()) Spread(lane);
   if (slow() && HoldsProducersUp(bytes)) Halve(lane);
   // Less than this is a burst that the next fetch will finish.
   if (lane.crowded() && bytes > 2 * MemoryBudget::kFetchBytesMin) Isolate(lane);

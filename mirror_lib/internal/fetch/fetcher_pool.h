@@ -12,10 +12,11 @@
 namespace kmirror::internal {
 
 // Each partition has a home among the configured fetchers. One that is behind moves to an extra
-// fetcher in two cases:
+// fetcher in three cases:
 //
 // - The link is slow. A stock broker has 100 KiB of send buffer for each connection, and so sends
 //   about that much in each round trip, however wide the link.
+// - The source serves one partition in each fetch, as Kafka before 4.2 does from a remote tier.
 // - It is among many idle partitions, each of which the source reads for every fetch.
 //
 // On a slow link it may also get a second fetcher, for a ReadAhead.

@@ -44,6 +44,9 @@ bool Implements(const Host& host, HostMethod method) {
     case kHoldCleanup:
       logs.HoldCleanup(nobodys, done);
       break;
+    case kAllowUploads:
+      logs.AllowUploads({nobodys, Offset(0)}, done);
+      break;
     case kAwaitGuard:
       logs.AwaitGuard(nobodys, done);
       break;
@@ -79,6 +82,8 @@ const char* Describe(HostMethod method) {
       return "LogStore::AllowCompaction(), which Capabilities::holds_cleanup claims";
     case kHoldCleanup:
       return "LogStore::HoldCleanup(), which Capabilities::holds_cleanup claims";
+    case kAllowUploads:
+      return "LogStore::AllowUploads(), which Capabilities::tiers_logs claims";
     case kAwaitGuard:
       return "LogStore::AwaitGuard(), which Capabilities::guards_writes claims";
     case kSetAckLimit:
@@ -116,6 +121,8 @@ absl::Status CheckMembers(const Host& host) {
   require(host.metadata_log != nullptr, "Host::metadata_log is null");
   require(host.sources != nullptr, "Host::sources is null");
   require(host.broker.value() >= 0, "Host::broker is negative");
+  require(host.capabilities.holds_cleanup || !host.capabilities.tiers_logs,
+          "Capabilities::tiers_logs needs holds_cleanup");
   return Refusal(faults);
 }
 
@@ -130,6 +137,7 @@ std::vector<HostMethod> MissingMethods(const Capabilities& can,
   need(kResetProducers, !can.pid_reset || !can.transactional_batches);
   need(kAllowCompaction, can.holds_cleanup);
   need(kHoldCleanup, can.holds_cleanup);
+  need(kAllowUploads, can.tiers_logs);
   need(kAwaitGuard, can.guards_writes);
   need(kSetAckLimit, can.guards_writes);
   for (const HostMethod method : {kListPreservedTails, kReadPreservedTail, kPurgePreservedTail}) {

@@ -18,6 +18,7 @@ enum class HostMethod : uint8_t {
   kResetProducers,
   kAllowCompaction,
   kHoldCleanup,
+  kAllowUploads,
   kAwaitGuard,
   kSetAckLimit,
   kListPreservedTails,

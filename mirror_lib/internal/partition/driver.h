@@ -46,6 +46,16 @@ Task<Outcome> Consult(Partition& partition, Task<Outcome> (*rule)(epoch::Dialogu
   return Drive(partition, epoch::MachineOf(rule, LogsOf(partition), std::move(arguments)...));
 }
 
+// The same, as if the log began at its local start. For a stop, which must not need a remote tier.
+template <typename Outcome, typename... Parameters>
+Task<Outcome> ConsultLocally(Partition& partition,
+                             Task<Outcome> (*rule)(epoch::Dialogue&, Parameters...),
+                             std::type_identity_t<Parameters>... arguments) {
+  epoch::Logs logs = LogsOf(partition);
+  logs.copy.start = partition.log().local_start();
+  return Drive(partition, epoch::MachineOf(rule, std::move(logs), std::move(arguments)...));
+}
+
 }  // namespace kmirror::internal
 
 #endif  // KMIRROR_INTERNAL_PARTITION_DRIVER_H_

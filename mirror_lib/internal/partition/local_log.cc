@@ -12,6 +12,7 @@ using wire::BatchHeader;
 Task<> LocalLog::Refresh() {
   last_noted_commit_ = kNoOffset;
   CO_ASSIGN(view_, Call(&LogStore::Describe, leadership_));
+  NoteTier(view_);
   // News of the high watermark can overtake the description, and is not repeated.
   NoteCommitted(std::min(last_noted_commit_, view_.end));
   if (!host_.capabilities.keeps_epochs) view_.epochs = source_epochs_;
@@ -23,7 +24,15 @@ Task<> LocalLog::Refresh() {
 Task<> LocalLog::RefreshStart() {
   CO_ASSIGN(const LogDescription now, Call(&LogStore::Describe, leadership_));
   view_.start = std::max(view_.start, now.start);
+  NoteTier(now);
   co_return absl::OkStatus();
+}
+
+void LocalLog::NoteTier(const LogDescription& log) {
+  constexpr size_t kTroubleBytesMax = 512;
+  view_.tiered_storage = log.tiered_storage;
+  view_.tier = log.tiered_storage && host_.capabilities.tiers_logs ? log.tier : TierDescription();
+  view_.tier.trouble.resize(std::min(view_.tier.trouble.size(), kTroubleBytesMax));
 }
 
 LeaderEpoch LocalLog::EpochBefore(Offset offset) const {
@@ -95,6 +104,12 @@ Future<absl::Status> LocalLog::AllowCompaction(Offset end) {
 
 Future<Result<CleanupExtent>> LocalLog::HoldCleanup() {
   return Call(&LogStore::HoldCleanup, leadership_);
+}
+
+Task<> LocalLog::AllowUploads(Offset end) {
+  if (!host_.capabilities.tiers_logs) co_return absl::OkStatus();
+  const AllowUploadsRequest request{leadership_, end};
+  co_return co_await Call(&LogStore::AllowUploads, request);
 }
 
 Future<Result<std::vector<BrokerId>>> LocalLog::AwaitReplicas(ReplicaSet replicas,

@@ -2,6 +2,7 @@
 #define KMIRROR_INTERNAL_PARTITION_LOCAL_LOG_H_
 
 // The local log of a mirror partition, as the engine last saw it, and the calls on it.
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -26,7 +27,7 @@ class LocalLog {
 
   // Describes the log again. Calls take effect in order, so this also drains every earlier append.
   Task<> Refresh();
-  // Only its start, so a feed may be running.
+  // Only its start and its tier, so a feed may be running.
   Task<> RefreshStart();
 
   Offset start() const { return view_.start; }
@@ -36,6 +37,9 @@ class LocalLog {
   const epoch::EpochHistory& epochs() const { return view_.epochs; }
   bool never_held_batch() const { return view_.never_held_batch; }
   bool tiered_storage() const { return view_.tiered_storage; }
+  // The defaults, unless the log is tiered.
+  const TierDescription& tier() const { return view_.tier; }
+  Offset local_start() const { return std::max(start(), std::min(tier().local_start, end())); }
   // In a log that trimming has emptied, the epoch of the last batch that it held.
   LeaderEpoch trimmed_epoch() const { return trimmed_epoch_; }
   // The epoch to store with a group's offset.
@@ -56,6 +60,8 @@ class LocalLog {
   Future<absl::Status> Preserve(OffsetRange offsets);
   Future<absl::Status> AllowCompaction(Offset end);
   Future<Result<CleanupExtent>> HoldCleanup();
+  // It does nothing on a host without Capabilities::tiers_logs.
+  Task<> AllowUploads(Offset end);
 
   Future<Result<std::vector<BrokerId>>> AwaitReplicas(ReplicaSet replicas, absl::Duration timeout);
   Future<Result<std::vector<txn::OpenTransaction>>> OpenTransactions();
@@ -63,6 +69,8 @@ class LocalLog {
   Future<absl::Status> ResetProducers();
 
  private:
+  void NoteTier(const LogDescription& log);
+
   template <typename Method, typename Request>
   auto Call(Method method, Request request) const {
     return scope_.Call(*host_.log_store, method, request);

@@ -173,11 +173,17 @@ Task<> Partition::Advance(Trigger trigger, PartitionRecord&& next) {
   return Store(*std::move(advanced));
 }
 
-// The new epoch comes as a new leadership, which cancels this and repeats the state's action.
 absl::Status Partition::CheckCanTruncate(Offset offset) const {
   const std::string need = absl::StrCat("the log must be truncated at offset ", offset.value());
   if (!capabilities().cuts_tails) {
     return TerminalError(absl::StrCat(need, ", and the destination cannot truncate a log"));
+  }
+  if (const Offset floor = log_.tier().cut_floor; offset < floor) {
+    return TerminalError(absl::StrCat(
+        need, ", but the offsets below ", floor.value(),
+        " are in the remote tier, and tiered storage cannot be truncated. Every record is still "
+        "there. Stop the topic, consume what you need of it from offset ",
+        offset.value(), " on, delete it, and start it again for a new copy"));
   }
   if (mirror_.config().preserve_tail && !capabilities().preserves_tails) {
     return TerminalError(absl::StrCat(need,
@@ -203,6 +209,7 @@ absl::Duration Partition::CleanupDelay() const {
                                                    : absl::ZeroDuration();
 }
 
+// The new epoch comes as a new leadership, which cancels this and repeats the state's action.
 Task<> Partition::RaiseEpochToTarget() {
   if (!capabilities().keeps_epochs || leadership_.epoch >= record_.target_epoch) {
     co_return absl::OkStatus();

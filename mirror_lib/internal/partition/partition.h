@@ -16,6 +16,7 @@
 #include "kmirror/internal/partition/recent_commits.h"
 #include "kmirror/internal/partition/recent_runs.h"
 #include "kmirror/internal/partition/source_log.h"
+#include "kmirror/internal/partition/upload_hold.h"
 #include "kmirror/state/state_machine.h"
 
 namespace kmirror::internal {
@@ -75,7 +76,8 @@ class Partition {
     return Advance(trigger, state::PartitionRecord(record_));
   }
 
-  // Terminal if this host could not truncate the log at `offset` as the mirror's settings ask.
+  // Terminal if this host could not truncate the log at `offset` as the mirror's settings ask, or
+  // has uploaded what follows.
   absl::Status CheckCanTruncate(Offset offset) const;
 
   // A rollback may need again what the source has since deleted or compacted. This is how long
@@ -122,9 +124,12 @@ class Partition {
       DelayedOffset trimmable;
       DelayedOffset compactable;
       Offset held_start;
+      UploadHold uploads;
       // Set once the source has deleted the log's end. See alignment/resumption.h.
       std::optional<Instant> resume_at;
     } recent;
+    // When this leader first found that the topic's settings, which may tier it, have yet to come.
+    std::optional<Instant> settings_awaited_since;
     // The stop has come far enough for the log to be the evidence for a rollback.
     bool frozen = false;
   };

@@ -25,7 +25,7 @@ Task<std::vector<state::LastCommit>> ReadLastCommits(Partition& partition) {
   Offset begin = partition.log().end();
   for (int64_t span = 1; bytes < kLookBackBytes && span <= kLookBackOffsets;
        span *= kLookBackGrowth) {
-    CO_ASSIGN(const auto earlier, Consult(partition, epoch::BatchesBelow, begin, span));
+    CO_ASSIGN(const auto earlier, ConsultLocally(partition, epoch::BatchesBelow, begin, span));
     if (earlier.empty()) break;
     tail.insert(tail.begin(), earlier.begin(), earlier.end());
     for (const BatchHeader& batch : earlier) bytes += batch.size;

@@ -26,7 +26,9 @@ PartitionRollback OwnPlan(const Partition& partition) {
 
 // The stop's own markers have another time.
 Task<bool> HoldsTruncated(Partition& partition, const PartitionRollback& plan) {
-  if (plan.truncated.empty() || partition.log().end() <= plan.truncated.begin) co_return false;
+  const OffsetRange local{partition.log().local_start(), partition.log().end()};
+  const bool uploaded = local.begin > std::max(plan.truncated.begin, partition.log().start());
+  if (plan.truncated.empty() || local.end <= plan.truncated.begin || uploaded) co_return false;
   CO_ASSIGN(const auto batches, partition.log().BatchesFrom(plan.truncated.begin, 1));
   co_return !batches.empty() && batches[0].base_offset == plan.truncated.begin &&
       batches[0].control_type == wire::ControlType::kCommit &&
@@ -62,7 +64,8 @@ state::PartitionRecord Lowered(const Partition& partition, const PartitionRollba
 
 Task<> TruncateAsPlanned(Partition& partition, const PartitionRollback& plan) {
   LocalLog& log = partition.log();
-  CO_ASSIGN(const Offset end, Consult(partition, epoch::BatchEndBelow, plan.truncated.begin));
+  CO_ASSIGN(const Offset end,
+            ConsultLocally(partition, epoch::BatchEndBelow, plan.truncated.begin));
   const OffsetRange tail{end, log.end()};
   state::PartitionRecord next = Lowered(partition, plan, end);
   CO_TRY(partition.Store(std::move(next)));
@@ -87,7 +90,7 @@ Task<bool> HasOtherEnd(Partition& partition) {
   const state::PartitionRecord& record = partition.record();
   LocalLog& log = partition.log();
   const Offset end = record.stop_report.end;
-  if (log.end() <= end || log.start() > end) co_return log.end() < end;
+  if (log.end() <= end || log.local_start() > end) co_return log.end() < end;
   CO_ASSIGN(const auto batches, log.BatchesFrom(end, 1));
   co_return !batches.empty() &&
       (!batches[0].control() ||
@@ -110,6 +113,11 @@ Task<> AwaitPlan(Partition& partition) {
 
 Task<> RollBack(Partition& partition) {
   const PartitionRollback plan = OwnPlan(partition);
+  const LocalLog& log = partition.log();
+  const Offset place = plan.truncated.begin;
+  if (!plan.truncated.empty() && place >= log.start() && place < log.tier().cut_floor) {
+    co_return co_await ReportDoubt(partition, "was not truncated: the place is in the remote tier");
+  }
   CO_ASSIGN(const bool holds_it, HoldsTruncated(partition, plan));
   if (holds_it) co_return co_await TruncateAsPlanned(partition, plan);
   if (!partition.topic().rollback.involved || !partition.record().aligned)
@@ -118,8 +126,7 @@ Task<> RollBack(Partition& partition) {
     // Retention runs again once every partition has stopped, also on a replica that missed the cut.
     CO_TRY(partition.log().Refresh());
   }
-  const Offset start = partition.log().start();
-  if (start > plan.truncated.begin && start < plan.truncated.end) {
+  if (log.start() > place && log.start() < plan.truncated.end) {
     co_return co_await ReportDoubt(partition, "was not truncated: retention had deleted the place");
   }
   CO_ASSIGN(const bool changed, HasOtherEnd(partition));

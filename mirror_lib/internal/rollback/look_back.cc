@@ -66,18 +66,21 @@ Task<RecentRuns> ReadRecentRuns(Partition& partition) {
   const absl::Duration memory = partition.mirror().config().rollback_memory();
   const Offset end = partition.log().end();
   CO_ASSIGN(auto open, partition.log().OpenTransactions());
+  // A remote tier has only what is too old to be taken back.
+  const Offset start = partition.log().local_start();
   LookBack look(memory);
   Offset begin = end;
-  while (!look.done() && begin > partition.log().start()) {
-    CO_ASSIGN(const auto batches, Consult(partition, epoch::BatchesBelow, begin, kLookBackSpan));
+  while (!look.done() && begin > start) {
+    CO_ASSIGN(const auto batches,
+              ConsultLocally(partition, epoch::BatchesBelow, begin, kLookBackSpan));
     for (auto batch = batches.rbegin(); batch != batches.rend() && !look.done(); ++batch) {
       look.See(*batch);
     }
-    begin = batches.empty() ? partition.log().start() : look.begin();
+    begin = batches.empty() ? start : look.begin();
   }
   std::erase_if(open,
                 [begin](const auto& transaction) { return transaction.first_offset >= begin; });
-  RecentRuns runs({partition.log().start(), begin}, open, memory, Instant());
+  RecentRuns runs({start, begin}, open, memory, Instant());
   for (const wire::BatchHeader& batch : look.batches()) runs.See(batch);
   if (end > begin) runs.See({.base_offset = end - 1, .last_offset = end - 1});
   co_return runs;

@@ -15,10 +15,14 @@ namespace {
 
 constexpr size_t kTopicsNamedMax = 3;
 constexpr char kMinIsr[] = "min.insync.replicas";
-constexpr char kTieredStorage[] = "remote.storage.enable";
 
 bool IsEmpty(const TopicConfigChange& change) {
   return change.set.empty() && change.removed.empty();
+}
+
+bool IsAlignedSinceStart(const absl::StatusOr<state::PartitionRecord>& record) {
+  return record.ok() && record->aligned && record->state != state::PartitionState::kStopping &&
+         record->state != state::PartitionState::kStopped;
 }
 
 std::string NotCopied(const std::string& key, const std::string& value, absl::string_view why) {
@@ -129,14 +133,33 @@ void ConfigSync::PlanChange(Topic& topic) const {
 
   Properties protective = *topic.overrides;
   protective.merge(KeepEverything());
-  TopicConfigChange change =
-      Difference(config_, topic.wanted.value_or(protective), *topic.overrides);
+  const Properties& wanted = topic.wanted ? *topic.wanted : protective;
+  TopicConfigChange change = Difference(config_, wanted, *topic.overrides);
+  KeepTiering(context_.host().capabilities, wanted, *topic.overrides, change);
   change.topic = topic.name;
   if (topic.wanted && !record->settings_unknown) {
     std::erase_if(change.set, [&](const auto& entry) { return topic.Keeps(entry.first); });
     std::erase_if(change.removed, [&](const auto& key) { return topic.Keeps(key); });
   }
   topic.change = std::move(change);
+}
+
+// An alignment goes by the topic's own retention in judging what may leave the remote tier with no
+// backup. If it refuses, the operator needs that retention to save those records.
+Task<> ConfigSync::SpareRemoteHistory(Topic& topic) {
+  const state::TopicRecord* record = find_(topic.name);
+  if (record == nullptr || record->settings_unknown) co_return absl::OkStatus();
+  const std::vector<std::string> keys = ShortenedRetention(
+      *topic.overrides, local_defaults_.value_or(KafkaCleanupDefaults()), *topic.change);
+  if (keys.empty()) co_return absl::OkStatus();
+  std::vector<state::TopicRecord> records = {*record};
+  CO_ASSIGN(const auto stored, LoadStoredTopics(context_, scope_, std::move(records)));
+  if (std::ranges::all_of(stored[0].partitions, IsAlignedSinceStart)) co_return absl::OkStatus();
+  for (const std::string& key : keys) {
+    topic.change->set.erase(key);
+    std::erase(topic.change->removed, key);
+  }
+  co_return absl::OkStatus();
 }
 
 // One setting that the host refuses must not cost a topic the others.
@@ -181,12 +204,23 @@ void ConfigSync::DropRefused(Topic& topic, const Properties& refusals) {
   }
   topic.cleanup_refused = ChangesCleanup(refused);
   if (!topic.wanted) return;
-  if (const auto tiered = topic.wanted->find(kTieredStorage);
-      tiered != topic.wanted->end() && tiered->second == "true") {
-    warnings_[topic.name].push_back(
-        NotCopied(kTieredStorage, "true", "a mirror topic cannot use tiered storage"));
-  }
+  WarnOfDisk(topic);
   WarnOfReplicas(topic, refusals);
+}
+
+void ConfigSync::WarnOfDisk(const Topic& topic) {
+  if (!IsTiered(*topic.wanted) || IsTiered(Changed(*topic.overrides, *topic.change))) return;
+  const CompactionSettings& kept = *topic.compaction;
+  std::string size = "which has no limit";
+  if (kept.retention_ms >= 0) size = absl::StrCat("up to retention.ms=", kept.retention_ms);
+  if (kept.retention_bytes >= 0) {
+    size = absl::StrCat("up to retention.bytes=", kept.retention_bytes, " for each partition");
+  }
+  const bool could = context_.host().capabilities.tiers_logs;
+  warnings_[topic.name].push_back(NotCopied(
+      kTieredStorage, "true",
+      absl::StrCat(could ? "" : "this cluster cannot tier a mirror topic, so ",
+                   "each replica needs local disk for the source's whole history, ", size)));
 }
 
 void ConfigSync::WarnOfReplicas(const Topic& topic, const Properties& refusals) {
@@ -212,6 +246,10 @@ void ConfigSync::WarnOfReplicas(const Topic& topic, const Properties& refusals) 
 Task<> ConfigSync::Plan() {
   CO_TRY(ReadLocal());
   for (Topic& topic : topics_) PlanChange(topic);
+  for (Topic& topic : topics_) {
+    if (!topic.change || !IsTiered(*topic.overrides)) continue;
+    CO_TRY(SpareRemoteHistory(topic));
+  }
   co_return co_await DropRefused();
 }
 

@@ -77,8 +77,10 @@ class ConfigSync {
   Task<> ReadSource(SourceClient& source);
   Task<> ReadLocal();
   void PlanChange(Topic& topic) const;
+  Task<> SpareRemoteHistory(Topic& topic);
   Task<> DropRefused();
   void DropRefused(Topic& topic, const Properties& refusals);
+  void WarnOfDisk(const Topic& topic);
   void WarnOfReplicas(const Topic& topic, const Properties& refusals);
   Task<> Plan();
   Task<> Apply();

@@ -121,6 +121,17 @@ Task<> Completeness::CheckStillCompacted() {
   co_return co_await partition_.Amend(doubt);
 }
 
+absl::Status Completeness::CheckCanCopyAgain() const {
+  const LocalLog& log = partition_.log();
+  if (log.start() < log.tier().cut_floor) {
+    return RetriableError(
+        "the destination cannot copy it again while it has records in the remote tier. Stop the "
+        "topic, delete it, and start it again for a new copy");
+  }
+  if (log.empty() || partition_.CheckCanTruncate(log.start()).ok()) return absl::OkStatus();
+  return RetriableError("the destination cannot copy it again");
+}
+
 // A copy with a flaw is better than none, so it is cut only when it can be made again at once.
 Task<> Completeness::Repair() {
   Partition::Progress& progress = partition_.progress();
@@ -129,9 +140,7 @@ Task<> Completeness::Repair() {
     flawed_since_ = now;
     partition_.Log(Severity::kWarning, Flaw());
   }
-  if (!partition_.log().empty() && !partition_.CheckCanTruncate(partition_.log().start()).ok()) {
-    co_return RetriableError("the destination cannot copy it again");
-  }
+  if (absl::Status can = CheckCanCopyAgain(); !can.ok()) co_return can;
 
   // A copy that takes too long to be trusted would otherwise be made again without a pause.
   absl::Duration wait;
@@ -149,6 +158,11 @@ Task<> Completeness::Repair() {
   if (source.in_flux()) co_return epoch::SourceInFlux();
   CO_ASSIGN(const CleanupExtent extent, partition_.HoldCleanup());
   if (!extent.awaited.empty()) co_return RetriableError(MustCatchUp(extent.awaited));
+  if (partition_.log().tiered_storage()) {
+    // The cut floor is exact only now.
+    CO_TRY(partition_.log().RefreshStart());
+    if (absl::Status can = CheckCanCopyAgain(); !can.ok()) co_return can;
+  }
 
   // A host may refuse this for as long as a group is at work.
   partition_.groups().Discard();

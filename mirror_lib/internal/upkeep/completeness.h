@@ -33,6 +33,7 @@ class Completeness {
   Task<> Check(bool periodic);
   Task<> CheckHead();
   Task<> CheckStillCompacted();
+  absl::Status CheckCanCopyAgain() const;
   Task<> Repair();
 
   Partition& partition_;

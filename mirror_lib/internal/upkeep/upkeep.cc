@@ -23,6 +23,7 @@ void Upkeep::Run() {
   if (feed_.ended()) return;
   if (partition_.mirror().confirmer) Confirm();
   trimmer_.Run();
+  uploads_.Run();
   groups_.Run();
   if (feed_.healthy() && !std::exchange(was_healthy_, true)) {
     groups_.WantRound();
@@ -34,6 +35,7 @@ void Upkeep::Run() {
 void Upkeep::OnRefreshInterval() {
   if (!feed_.ended() && !refresh_.running()) refresh_.Run(Refresh(/*check_source=*/true));
   completeness_.OnRefreshInterval();
+  uploads_.Run();
 }
 
 void Upkeep::CheckDrained(DrainQuestion question, Callback<DrainStanding> done) {

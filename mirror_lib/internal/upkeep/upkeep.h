@@ -11,6 +11,7 @@
 #include "kmirror/internal/upkeep/group_upkeep.h"
 #include "kmirror/internal/upkeep/source_watch.h"
 #include "kmirror/internal/upkeep/trimmer.h"
+#include "kmirror/internal/upkeep/uploads.h"
 
 namespace kmirror::internal {
 
@@ -29,6 +30,8 @@ class Upkeep {
   void OnRefreshInterval();
   // See Completeness.
   std::string Shortfall() const { return completeness_.Shortfall(); }
+  // See Uploads.
+  std::string TierObstacle() const { return uploads_.Obstacle(); }
   GroupUpkeep& groups() { return groups_; }
   // Checks the source's identity and epochs, and then JudgeDrained(). With a round of GroupSync it
   // settles the groups too. It fails if the feed ends or another check begins meanwhile. `done`
@@ -48,6 +51,7 @@ class Upkeep {
   SourceWatch source_{partition_, feed_};
   Completeness completeness_{partition_, feed_};
   Trimmer trimmer_{partition_, feed_};
+  Uploads uploads_{partition_, feed_};
   Task<> refresh_;
   Task<> drain_;
 };

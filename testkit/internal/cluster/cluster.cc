@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/config/topic_settings.h"
 #include "kmirror/testkit/internal/cluster/network.h"
+#include "kmirror/testkit/internal/cluster/tier.h"
 #include "kmirror/testkit/internal/cluster/transactional_producer.h"
 
 namespace kmirror::testkit::model {
@@ -24,6 +25,7 @@ Cluster::Cluster(Network& network, std::string name, ClusterOptions options, abs
   for (int32_t index = 1; index < kShardCount; ++index) {
     MoveShard(index, &broker(index % options_.brokers));
   }
+  if (capabilities_.tiers_logs) KeepUploading(*this);
 }
 
 Cluster::~Cluster() = default;

@@ -106,6 +106,7 @@ class Cluster {
   // Those of retention and compaction are always there.
   Properties topic_defaults;
   bool denies_configs = false;
+  bool tier_down = false;
   Access coordinator_topics = Access::kRead;
   // Topics of its catalog whose settings an engine has read on the source before they were created.
   std::set<std::string> settings_read_early;

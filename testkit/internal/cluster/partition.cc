@@ -90,6 +90,7 @@ void Partition::Elect(Replica* leader) {
   }
   if (unclean) {
     for (Replica& replica : replicas_) replica.in_sync = &replica == leader;
+    tier.ForgetFrom(leader->log.committed_end());
   }
   AnnounceToAll();
 }
@@ -152,12 +153,14 @@ void Partition::Learn(Replica& replica, Replica* leader, LeaderEpoch epoch) {
   replica.known_epoch = epoch;
   replica.may_compact_below = kNoOffset;
   replica.gate_open = false;
+  replica.may_upload_below = Offset(0);
   replica.acks = {};
   replica.follower_ends.clear();
   for (ReplicaWait& wait : std::exchange(replica.waits, {})) {
     std::move(wait.done)(FencedError("the leadership has ended"));
   }
   Process& process = *replica.broker->process();
+  if (replica.leading() && leader_ == &replica) tier.ForgetFrom(replica.log.end());
   // It serves its log at once, even if it has yet to hear of its present epoch.
   if (replica.leading() && leader_ == &replica) cluster_.watcher().OnLeading(*this, replica);
   if (Engine* engine = process.engine()) {
@@ -194,6 +197,7 @@ void Partition::OnCrash(Replica& replica, Random* random) {
   replica.known_epoch = kNoEpoch;
   replica.may_compact_below = kNoOffset;
   replica.gate_open = false;
+  replica.may_upload_below = Offset(0);
   replica.acks = {};
   replica.refused.clear();
   replica.follower_ends.clear();

@@ -2,6 +2,7 @@
 #ifndef KMIRROR_TESTKIT_INTERNAL_CLUSTER_PARTITION_H_
 #define KMIRROR_TESTKIT_INTERNAL_CLUSTER_PARTITION_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -48,6 +49,8 @@ struct Replica {
   // While it leads: the end of each follower that has fetched without diverging, by broker.
   std::map<int32_t, Offset> follower_ends;
   bool gate_open = false;
+  // See LogStore::AllowUploads().
+  Offset may_upload_below{0};
   std::list<ReplicaWait> waits;
   // See LogStore::SetAckLimit() and AwaitGuard().
   AckLimitRequest acks;
@@ -65,6 +68,21 @@ struct StoredOffset {
   bool excused = false;
   // A consumer committed it after the last clamp, and before the cut that the clamp was for.
   bool raced_clamp = false;
+};
+
+// See tier.h.
+struct Tier {
+  void ForgetFrom(Offset end) {
+    uploaded_end = std::min(uploaded_end, end);
+    local_start = std::min(local_start, end);
+  }
+
+  Offset uploaded_end{0};
+  Offset local_start{0};
+  // A segment ends here, whatever its size.
+  Offset rolled_at;
+  // No mirror could have kept that back.
+  bool uploaded_while_writable = false;
 };
 
 // What the checker remembers of a partition.
@@ -161,6 +179,7 @@ class Partition {
   std::set<std::string> pending_offsets;
   // Each runs once, at the next change that may let a write go on.
   std::vector<Task> waiting_clients;
+  Tier tier;
   PartitionHistory history;
 
  private:

@@ -6,6 +6,7 @@
 
 #include "kmirror/testkit/internal/cluster/coordinator_logs.h"
 #include "kmirror/testkit/internal/cluster/network.h"
+#include "kmirror/testkit/internal/cluster/tier.h"
 
 namespace kmirror::testkit::model {
 namespace {
@@ -44,6 +45,30 @@ void CountOutcome(Environment& env, const FetchedPartition& answer) {
   if (answer.diverging_epoch) env.Count(Probe::kDivergingEpochServed);
   if (answer.error == ErrorCode::kOffsetOutOfRange) env.Count(Probe::kOutOfRangeServed);
 }
+
+// Those of one fetch. A read that is late or left out gives no batch, and no error.
+class TierReads {
+ public:
+  TierReads(const Cluster& cluster, Micros max_wait) : cluster_(cluster), max_wait_(max_wait) {}
+
+  bool Take() {
+    const TierOptions& tier = cluster_.options().tier;
+    if (std::exchange(asked_, true) && tier.one_partition_a_fetch) return false;
+    const Micros needed = absl::ToInt64Microseconds(tier.read_time);
+    const bool in_time = !cluster_.tier_down && needed <= max_wait_;
+    time_ = in_time ? needed : max_wait_;
+    if (in_time) cluster_.env().Count(Probe::kTierServed);
+    return in_time;
+  }
+
+  Micros time() const { return time_; }
+
+ private:
+  const Cluster& cluster_;
+  const Micros max_wait_;
+  bool asked_ = false;
+  Micros time_ = 0;
+};
 
 }  // namespace
 
@@ -204,9 +229,9 @@ void SourceServer::Fetch(FetchRequest request, Callback<FetchResponse> done) {
     response.throttle = absl::Milliseconds(env.random().Between(1, 300));
     return std::move(done)(std::move(response));
   }
-  WaitingFetch fetch{++fetches_begun_, *session, request.session_epoch > 0, request.max_bytes,
-                     std::move(done)};
   const Micros wait = absl::ToInt64Microseconds(request.max_wait);
+  WaitingFetch fetch{++fetches_begun_,  *session,        request.session_epoch > 0,
+                     request.max_bytes, std::move(done), wait};
   if (wait <= 0 || request.min_bytes <= 0 || HasNews(**session)) return Answer(std::move(fetch));
   env.scheduler().After(wait, process_.lane(), [this, number = fetch.number] {
     const auto found = std::ranges::find(waiting_, number, &WaitingFetch::number);
@@ -227,11 +252,18 @@ bool SourceServer::HasNews(const Session& session) const {
   });
 }
 
+bool SourceServer::IsInTier(const PartitionFetch& fetch, const Replica& replica) const {
+  Cluster& cluster = process_.cluster();
+  return cluster.capabilities().tiers_logs &&
+         fetch.offset < LocalStart(*cluster.FindPartition(fetch.source.partition), replica.log);
+}
+
 void SourceServer::Answer(WaitingFetch fetch) {
   Environment& env = process_.env();
   FetchResponse response{
       .session_id = fetch.session->id, .checks_divergence = modern(), .checks_topic_id = modern()};
   int64_t served_bytes = 0;
+  TierReads tier_reads(process_.cluster(), fetch.max_wait);
   std::list<Wanted>& partitions = fetch.session->partitions;
   std::list<Wanted> served;
   for (auto next = partitions.begin(); next != partitions.end();) {
@@ -246,7 +278,8 @@ void SourceServer::Answer(WaitingFetch fetch) {
       wanted.known_leader = replica->known_leader;
       wanted.known_epoch = replica->known_epoch;
       wanted.tip = replica->log.tip();
-      const std::span<const BatchPtr> batches = Servable(replica->log, wanted.fetch.offset);
+      std::span<const BatchPtr> batches = Servable(replica->log, wanted.fetch.offset);
+      if (IsInTier(wanted.fetch, *replica) && !tier_reads.Take()) batches = {};
       const int64_t limit =
           std::min<int64_t>(wanted.fetch.max_bytes, fetch.max_bytes - served_bytes);
       answer.batches = ReadBytes(batches, limit, served_bytes == 0);
@@ -264,7 +297,11 @@ void SourceServer::Answer(WaitingFetch fetch) {
   }
   // Those that got data go to the back, so that none starves.
   partitions.splice(partitions.end(), served);
-  std::move(fetch.done)(std::move(response));
+  auto reply = [done = std::move(fetch.done), response = std::move(response)]() mutable {
+    std::move(done)(std::move(response));
+  };
+  if (tier_reads.time() == 0) return reply();
+  env.scheduler().After(tier_reads.time(), nullptr, std::move(reply));
 }
 
 void SourceServer::Poke() {

@@ -11,6 +11,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "kmirror/source_client.h"
+#include "kmirror/testkit/internal/environment/scheduler.h"
 
 namespace kmirror::testkit::model {
 
@@ -70,6 +71,7 @@ class SourceServer {
     bool incremental = false;
     int32_t max_bytes = 0;
     Callback<FetchResponse> done;
+    Micros max_wait = 0;
   };
   struct Located {
     ErrorCode error = ErrorCode::kNone;
@@ -85,6 +87,7 @@ class SourceServer {
   absl::StatusOr<std::shared_ptr<Session>> OpenSession(FetchRequest& request);
   bool HasNews(const Session& session) const;
   void Answer(WaitingFetch fetch);
+  bool IsInTier(const PartitionFetch& fetch, const Replica& replica) const;
 
   Process& process_;
   std::map<int32_t, std::shared_ptr<Session>> sessions_;

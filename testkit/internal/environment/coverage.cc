@@ -67,6 +67,9 @@ constexpr std::array kProbeNames = {
     "acknowledged_synchronously",
     "synchronous_failover",
     "stop_finished_commit",
+    "segment_uploaded",
+    "tier_served",
+    "cut_refused_for_tier",
     "converged",
     "explained_failure",
 };

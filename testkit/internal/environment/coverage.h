@@ -74,6 +74,9 @@ enum class Probe : uint8_t {
   kAcknowledgedSynchronously,
   kSynchronousFailover,
   kStopFinishedCommit,
+  kSegmentUploaded,
+  kTierServed,
+  kCutRefusedForTier,
   kConverged,
   kExplainedFailure,
 };

@@ -108,6 +108,8 @@ void Cluster::MoveShards(int32_t broker) const {
   cluster_->DeliverAllNews();
 }
 
+void Cluster::SetTierDown(bool down) const { cluster_->tier_down = down; }
+
 void Cluster::EvictFetchSessions() const {
   for (const model::Broker& broker : cluster_->brokers()) {
     if (broker.process() != nullptr) broker.process()->server().EvictSessions();

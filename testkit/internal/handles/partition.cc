@@ -6,6 +6,7 @@
 #include "kmirror/testkit/internal/cluster/cluster.h"
 #include "kmirror/testkit/internal/cluster/housekeeping.h"
 #include "kmirror/testkit/internal/cluster/network.h"
+#include "kmirror/testkit/internal/cluster/tier.h"
 #include "kmirror/testkit/internal/log/batches.h"
 #include "kmirror/testkit/world.h"
 
@@ -135,6 +136,21 @@ void Partition::Flush() const {
   for (model::Replica& replica : Find(cluster_, id_).replicas()) {
     if (replica.broker->running()) replica.log.Flush();
   }
+}
+
+void Partition::Upload() const {
+  Require(cluster_->capabilities().tiers_logs, "the cluster has no remote tier");
+  RunUploads(Find(cluster_, id_), /*roll=*/true);
+}
+
+TierDescription Partition::tier() const {
+  const model::Partition& partition = Find(cluster_, id_);
+  return DescribeTier(partition, partition.last_leader());
+}
+
+int64_t Partition::local_bytes() const {
+  const model::Partition& partition = Find(cluster_, id_);
+  return LocalBytes(partition, partition.last_leader().log);
 }
 
 void Partition::Elect(int32_t broker) const {

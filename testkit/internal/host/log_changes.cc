@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/internal/cluster/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/tier.h"
 #include "kmirror/testkit/internal/cluster/watcher.h"
 #include "kmirror/testkit/internal/log/batches.h"
 
@@ -117,6 +118,11 @@ absl::Status LogChanges::Preserve(Target target, const PreserveRequest& request)
   if (request.offsets.empty() || request.offsets.end > target.log.end()) {
     return Refuse(target, absl::InvalidArgumentError("what is to be set aside is not in the log"));
   }
+  // Local retention may have run since the engine looked.
+  if (LocalStart(target.partition, target.log) >
+      std::max(request.offsets.begin, target.log.start())) {
+    return RetriableError("what is to be set aside is in the remote tier");
+  }
   env_.Count(Probe::kSetAside);
   env_.Trace(broker_, ' ', target.partition.id(), " sets aside ", request.offsets.begin, " to ",
              request.offsets.end);
@@ -134,6 +140,20 @@ absl::Status LogChanges::AllowCompaction(Target target, const AllowCompactionReq
   return absl::OkStatus();
 }
 
+absl::Status LogChanges::AllowUploads(Target target, const AllowUploadsRequest& request) {
+  if (!cluster_.capabilities().tiers_logs) {
+    return Refuse(target, UnsupportedError("this host has no remote tier"));
+  }
+  env_.Trace(broker_, ' ', target.partition.id(), " may upload below ", request.end);
+  target.replica.may_upload_below = request.end;
+  return absl::OkStatus();
+}
+
+absl::Status LogChanges::CheckAboveTier(Target target, Offset offset) {
+  if (offset >= target.partition.tier.uploaded_end) return absl::OkStatus();
+  return Refuse(target, UnsupportedError("the offsets that would go are in the remote tier"));
+}
+
 absl::Status LogChanges::Cut(Target target, const CutRequest& request) {
   if (absl::Status status = CheckActing(target); !status.ok()) return status;
   if (absl::Status status = CheckEnd(target, request.expected_end); !status.ok()) return status;
@@ -143,6 +163,7 @@ absl::Status LogChanges::Cut(Target target, const CutRequest& request) {
   }
   // Retention may have raised the start since the engine looked.
   if (request.offset < target.log.start()) return ConflictError("the log starts above the cut");
+  if (absl::Status status = CheckAboveTier(target, request.offset); !status.ok()) return status;
   const std::span<const BatchPtr> tail = target.log.From(request.offset);
   const bool inside = !tail.empty() && tail.front()->header.base_offset < request.offset &&
                       request.offset > target.log.start();
@@ -173,6 +194,7 @@ absl::Status LogChanges::Restart(Target target, const RestartRequest& request) {
       (request.offset < target.log.end() && target.log.start() < target.log.end())) {
     return Refuse(target, absl::InvalidArgumentError("a restart is below the log's end"));
   }
+  if (absl::Status status = CheckAboveTier(target, request.offset); !status.ok()) return status;
   env_.Trace(broker_, ' ', target.partition.id(), " RESTARTS at ", request.offset, ' ', target.log);
   cluster_.watcher().OnRestart(target.partition, target.replica, request.offset);
   target.log.Restart(request.offset);

@@ -29,6 +29,7 @@ class LogChanges {
   Result<AppendResult> Append(Target target, const AppendRequest& request);
   absl::Status Preserve(Target target, const PreserveRequest& request);
   absl::Status AllowCompaction(Target target, const AllowCompactionRequest& request);
+  absl::Status AllowUploads(Target target, const AllowUploadsRequest& request);
   absl::Status Cut(Target target, const CutRequest& request);
   absl::Status Restart(Target target, const RestartRequest& request);
   Result<Offset> Trim(Target target, const TrimRequest& request);
@@ -38,6 +39,7 @@ class LogChanges {
  private:
   absl::Status CheckEnd(Target target, Offset expected);
   absl::Status CheckActing(Target target);
+  absl::Status CheckAboveTier(Target target, Offset offset);
   absl::Status CheckBatches(Target target, const std::vector<Batch>& batches) const;
   absl::Status Refuse(Target target, absl::Status status);
   void KeepTail(Target target, const LogCopy& copy, Offset cut,

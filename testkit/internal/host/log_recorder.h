@@ -29,6 +29,8 @@ class LogRecorder {
   }
   // What a cleaner removes is its own choice, so a real one cannot be held to the model's.
   void OnCall(Partition& /*partition*/, const AllowCompactionRequest& /*request*/) {}
+  // Nor to its uploads.
+  void OnCall(Partition& /*partition*/, const AllowUploadsRequest& /*request*/) {}
 
   // A broker of that cluster is starting.
   void OnStart(const Cluster& cluster);

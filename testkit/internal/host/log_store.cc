@@ -8,6 +8,7 @@
 
 #include "absl/hash/hash.h"
 #include "kmirror/testkit/internal/cluster/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/tier.h"
 #include "kmirror/testkit/internal/cluster/transactional_producer.h"
 #include "kmirror/testkit/internal/host/call_faults.h"
 #include "kmirror/testkit/internal/host/interfaces.h"
@@ -30,30 +31,34 @@ class MemoryLogStore final : public LogStore {
   }
 
   void Describe(Leadership leadership, Callback<LogDescription> done) override {
-    Query<LogDescription>(std::move(leadership), std::move(done), [this](Target target) {
-      const Properties& config = cluster_.FindTopic(target.partition.id().topic)->config;
-      const auto tiered = config.find("remote.storage.enable");
+    Query<LogDescription>(std::move(leadership), std::move(done), [](Target target) {
       return LogDescription{
           .start = target.log.start(),
           .end = target.log.end(),
           .committed_end = target.log.committed_end(),
           .epochs = target.log.epochs(),
           .never_held_batch = target.partition.made_by_mirror && !target.partition.ever_held_batch,
-          .tiered_storage = tiered != config.end() && tiered->second == "true"};
+          .tiered_storage = IsTiered(target.partition),
+          .tier = DescribeTier(target.partition, target.replica)};
     });
   }
 
   void Read(ReadRequest request, Callback<absl::Cord> done) override {
-    Query<absl::Cord>(request.leadership, std::move(done), [this, request](Target target) {
-      recorder_.OnCall(target.partition, request);
-      std::string bytes;
-      for (const BatchPtr& batch : target.log.From(request.offset)) {
-        if (!bytes.empty() && bytes.size() + batch->bytes.size() > request.max_bytes) break;
-        bytes += batch->bytes;
-      }
-      const bool fragments = cluster_.options().kind == HostKind::kRaft;
-      return ToCord(std::move(bytes), fragments ? &env_.random() : nullptr);
-    });
+    Query<absl::Cord>(
+        request.leadership, std::move(done), [this, request](Target target) -> Result<absl::Cord> {
+          const Offset from = std::max(request.offset, target.log.start());
+          if (cluster_.tier_down && from < LocalStart(target.partition, target.log)) {
+            return RetriableError("the tier is down");
+          }
+          recorder_.OnCall(target.partition, request);
+          std::string bytes;
+          for (const BatchPtr& batch : target.log.From(request.offset)) {
+            if (!bytes.empty() && bytes.size() + batch->bytes.size() > request.max_bytes) break;
+            bytes += batch->bytes;
+          }
+          const bool fragments = cluster_.options().kind == HostKind::kRaft;
+          return ToCord(std::move(bytes), fragments ? &env_.random() : nullptr);
+        });
   }
 
   void Append(AppendRequest request, Callback<AppendResult> done) override {
@@ -119,6 +124,11 @@ class MemoryLogStore final : public LogStore {
 
   void Preserve(PreserveRequest request, Callback<void> done) override {
     Change<void>(Mutation::kPreserve, std::move(request), std::move(done), &LogChanges::Preserve);
+  }
+
+  void AllowUploads(AllowUploadsRequest request, Callback<void> done) override {
+    Change<void>(Mutation::kAllowUploads, std::move(request), std::move(done),
+                 &LogChanges::AllowUploads);
   }
 
   void AwaitGuard(Leadership leadership, Callback<std::vector<ProducerId>> done) override {

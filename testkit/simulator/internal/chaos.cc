@@ -20,7 +20,7 @@ using model::Partition;
 
 Chaos::Chaos(Stage& stage, const Recipe* recipe) : scene_(stage), recipe_(recipe) {
   scene_.transactions = random_.Chance(0.6);
-  scene_.keyed = random_.Chance(0.45) && stage.host().offset_gaps;
+  scene_.keyed = random_.Chance(0.45) && stage.host().offset_gaps && !stage.tiered();
   // With few, the cleaner has much to remove. With many, a lost key is not soon written again.
   scene_.last_key = random_.Between(1, 12);
   if (recipe_ != nullptr) {
@@ -66,6 +66,7 @@ void Chaos::ChooseActs() {
   Allow(acts::MoveShard, 1, 0.4);
   Allow(acts::Disconnect, 2, 0.4);
   Allow(acts::EvictSessions, 1, 0.2);
+  if (scene_.stage.tiered()) Allow(acts::BreakTier, 2, 0.4);
 }
 
 void Chaos::Allow(Act act, int weight, double chance) {

@@ -10,6 +10,7 @@
 #include "kmirror/testkit/internal/cluster/clients.h"
 #include "kmirror/testkit/internal/cluster/coordinator_logs.h"
 #include "kmirror/testkit/simulator/internal/groups.h"
+#include "kmirror/testkit/simulator/internal/tiers.h"
 
 namespace kmirror::testkit::simulator {
 namespace {
@@ -87,6 +88,10 @@ bool EndsInOldGap(const Partition& source) {
              "compact");
 }
 
+bool HasUploads(const Partition& partition) {
+  return partition.tier.uploaded_end > partition.last_leader().log.start();
+}
+
 bool CanPreserveCut(const Edge& edge) {
   return edge.cluster->capabilities().cuts_tails && edge.cluster->capabilities().preserves_tails;
 }
@@ -126,7 +131,7 @@ class Ending {
   }
 
  private:
-  // P5: one broker, with no source and whatever it has of the log, is enough to fail over.
+  // P5: one broker, with no source, no tier and whatever it has of the log, is enough to fail over.
   void FailOverAlone(Cluster& cluster) {
     const Edge* edge = stage_.EdgeInto(cluster);
     if (edge == nullptr || cluster.partitions().empty()) return;
@@ -138,6 +143,7 @@ class Ending {
     }
     env_.Trace("DISASTER: ", survivor, " is on its own");
     for (const Cluster& other : universe_.clusters()) universe_.SetConnected(cluster, other, false);
+    cluster.tier_down = true;
     Revive(survivor);
     for (Broker& broker : cluster.brokers()) {
       if (&broker != &survivor) broker.Crash(&random_);
@@ -165,7 +171,7 @@ class Ending {
 
   void Heal() {
     for (Cluster& cluster : universe_.clusters()) {
-      cluster.denies_configs = false;
+      cluster.denies_configs = cluster.tier_down = false;
       for (Broker& broker : cluster.brokers()) Revive(broker);
       for (const Cluster& other : universe_.clusters())
         universe_.SetConnected(cluster, other, true);
@@ -199,7 +205,8 @@ class Ending {
         if (!FailedForGood(*partition) || stage_.EdgeInto(cluster) == nullptr) continue;
         if (!first_time && Explained(*partition)) continue;
         const std::string& error = RecordOf(*partition).error;
-        if (absl::StrContains(error, "injected") || absl::StrContains(error, "loop") ||
+        if (absl::StrContains(error, "injected") || IsRefusedForTier(*partition) ||
+            absl::StrContains(error, "loop") ||
             (NamesDivergence(error) && MayHaveDiverged(*partition))) {
           stage_.Send(*stage_.EdgeInto(cluster), Action::kRecover);
           break;
@@ -224,6 +231,7 @@ class Ending {
       for (Partition* partition : cluster.partitions()) {
         if (IsInternal(*partition)) continue;
         env_.Count(Arrived(*partition) ? Probe::kConverged : Probe::kExplainedFailure);
+        if (IsRefusedForTier(*partition)) env_.Count(Probe::kCutRefusedForTier);
       }
     }
   }
@@ -273,13 +281,16 @@ class Ending {
       if (absl::StrContains(waiting_for, "has yet to end")) {
         return !source->last_leader().log.producers().OpenTransactions().empty();
       }
-      if (absl::StrContains(waiting_for, "cannot copy it again")) return !CanPreserveCut(edge);
+      if (absl::StrContains(waiting_for, "cannot copy it again")) {
+        return !CanPreserveCut(edge) || HasUploads(partition);
+      }
       // It waits for a source that is itself stuck, and may yet cut its log or grow.
       return Stage::Desired(*edge.source) != DesiredState::kStopped &&
              (RecordOf(*source).state != kMirroring ||
               absl::StrContains(WaitingFor(*source), "cannot copy it again") ||
               RecordOf(*source).in_doubt());
     }
+    if (IsRefusedForTier(partition)) return HasUploads(partition);
     const Properties& config = cluster.catalog().FindMirror(edge.mirror)->config;
     const bool cuts = CanPreserveCut(edge) || (cluster.capabilities().cuts_tails &&
                                                config.contains("mirror.preserve.tail"));

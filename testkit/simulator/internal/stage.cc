@@ -3,7 +3,10 @@
 #include <array>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "kmirror/testkit/internal/checker/evidence.h"
+#include "kmirror/testkit/simulator/internal/tiers.h"
 
 namespace kmirror::testkit::simulator {
 namespace {
@@ -26,6 +29,9 @@ Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plo
     : universe_(universe),
       plot_(plot),
       host_(simulation.capabilities.value_or(CapabilitiesOf(HostKind::kKafka))) {
+  // A real host that replays the recording need not tier. Each plot gets every fourth turn.
+  const bool by_seed = !simulation.kind && simulation.seed / 4 % 4 == 3;
+  tiered_ = !records && (simulation.capabilities ? host_.tiers_logs : by_seed);
   const bool chaos = plot == Plot::kChaos;
   Shape shape = random().Chance(chaos ? 0.5 : 0.85) ? Shape::kFailback : Shape::kChain;
   if (plot == Plot::kZeroLoss) shape = Shape::kFailback;
@@ -40,6 +46,7 @@ Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plo
           simulation.kind.value_or(host_.keeps_epochs ? HostKind::kKafka : HostKind::kRaft);
       options.capabilities = simulation.capabilities;
     }
+    if (tiered_) GiveTier(options);
     if (records && i == 1) options.brokers = options.min_in_sync = 1;
     const std::string name(1, static_cast<char>('a' + i));
     env().Trace("cluster ", name, ": ", options.brokers, " brokers, min ISR ", options.min_in_sync,
@@ -61,6 +68,30 @@ Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plo
   const bool two_partitions = long_links_ || (chaos && random().Chance(0.15));
   origin.EnsureTopic({.name = kTopic, .partition_count = two_partitions ? 2 : 1}).IgnoreError();
   origin.DeliverAllNews();
+  if (tiered_) KeepTieringTopics(universe_);
+}
+
+void Stage::GiveTier(ClusterOptions& options) const {
+  options.tier = RandomTier(random(), /*slow_reads=*/plot_ == Plot::kChaos);
+  if (options.capabilities) return;
+  options.capabilities = CapabilitiesOf(options.kind);
+  options.capabilities->tiers_logs = random().Chance(0.8);
+}
+
+// What a running mirror has let go to the tier is never needed back, unless its source loses it.
+void Stage::LookForTierRefusals() {
+  for (const model::Cluster& cluster : universe_.clusters()) {
+    for (const model::Partition* partition : cluster.partitions()) {
+      if (failed() || !IsRefusedForTier(*partition)) continue;
+      const std::string& error = partition->history.record.error;
+      if (!partition->tier.uploaded_while_writable && !MayHaveDiverged(*partition) &&
+          absl::StrContains(error, "must be truncated")) {
+        universe_.checker().Report("P6", *partition, " has uploaded too much: ", error);
+      }
+      env().Count(model::Probe::kCutRefusedForTier);
+      needs_operator_ = true;
+    }
+  }
 }
 
 // Partitions that fall behind on these move to fetchers of their own.
@@ -175,6 +206,7 @@ void Stage::RunFor(model::Micros duration) {
     return failed() || scheduler.steps() > kStepsMax;
   };
   universe_.RunUntil(is_over, duration);
+  if (tiered_ && plot_ != Plot::kChaos) LookForTierRefusals();
   if (!failed() && scheduler.steps() > kStepsMax) {
     universe_.checker().Report("progress", "the engines are busy without end");
   }

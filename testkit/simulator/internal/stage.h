@@ -53,7 +53,10 @@ class Stage {
   void Start(const Edge& edge, std::optional<Properties> settings = {});
   Properties RandomConfig() const;
 
-  bool failed() const { return !universe_.checker().violations().empty(); }
+  // Its topics use tiered storage, where their clusters can.
+  bool tiered() const { return tiered_; }
+  // A story that follows a script also ends where an operator would have to delete a tiered topic.
+  bool failed() const { return needs_operator_ || !universe_.checker().violations().empty(); }
   // Ends early at a violation.
   void RunFor(model::Micros duration);
   // Asks every `period`.
@@ -62,6 +65,8 @@ class Stage {
  private:
   ClusterOptions RandomOptions(bool only_a_source) const;
   void LengthenLinks();
+  void GiveTier(ClusterOptions& options) const;
+  void LookForTierRefusals();
   void AddEdge(int source, int cluster, bool first);
 
   model::Universe& universe_;
@@ -70,6 +75,8 @@ class Stage {
   std::vector<Edge> edges_;
   std::vector<Edge> first_edges_;
   bool long_links_ = false;
+  bool tiered_ = false;
+  bool needs_operator_ = false;
 };
 
 }  // namespace kmirror::testkit::simulator

@@ -34,6 +34,12 @@ void DenyConfigs(Scene& scene, Cluster& cluster) {
   scene.Later([&cluster] { cluster.denies_configs = false; });
 }
 
+void BreakTier(Scene& scene, Cluster& cluster) {
+  scene.env.Trace(cluster.name(), " LOSES its tier");
+  cluster.tier_down = true;
+  scene.Later([&cluster] { cluster.tier_down = false; });
+}
+
 void ChangeMetadata(Scene& scene, Cluster& cluster) {
   model::Topic* topic = cluster.FindTopic(kTopic);
   if (topic == nullptr || Stage::Desired(cluster) != DesiredState::kStopped) return;

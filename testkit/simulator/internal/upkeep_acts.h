@@ -11,6 +11,7 @@ void Retain(Scene& scene, model::Cluster& cluster);
 void SwitchPolicy(Scene& scene, model::Cluster& cluster);
 void DeleteRecords(Scene& scene, model::Cluster& cluster);
 void DenyConfigs(Scene& scene, model::Cluster& cluster);
+void BreakTier(Scene& scene, model::Cluster& cluster);
 void ChangeMetadata(Scene& scene, model::Cluster& cluster);
 void RecreateTopic(Scene& scene, model::Cluster& cluster);
 

@@ -288,6 +288,9 @@ class Partition : public Caller {
       ExpectCallFenced("AllowCompaction", log, &LogStore::AllowCompaction, {leadership, end});
       ExpectCallFenced("HoldCleanup", log, &LogStore::HoldCleanup, leadership);
     }
+    if (can.tiers_logs) {
+      ExpectCallFenced("AllowUploads", log, &LogStore::AllowUploads, {leadership, end});
+    }
     if (can.guards_writes) {
       ExpectCallFenced("AwaitGuard", log, &LogStore::AwaitGuard, leadership);
       ExpectCallFenced("SetAckLimit", log, &LogStore::SetAckLimit, {leadership, end});

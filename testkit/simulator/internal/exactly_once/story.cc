@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/internal/checker/evidence.h"
 #include "kmirror/testkit/internal/checker/whole_transactions.h"
@@ -330,7 +331,12 @@ void ExactlyOnceStory::Judge(const Edge& edge) {
   const std::vector<std::string> doubts = DoubtsOf(stage_, edge);
   for (const std::string& doubt : doubts) scene_.env.Trace(cluster.name(), " DOUBTS: ", doubt);
   model::Checker& checker = stage_.universe().checker();
-  if (torn_ && doubts.empty()) {
+  const auto for_tier = [](const std::string& doubt) {
+    return absl::StrContains(doubt, "remote tier");
+  };
+  if (const auto doubt = std::ranges::find_if(doubts, for_tier); doubt != doubts.end()) {
+    checker.Report("P11", edge.mirror, " had uploaded what its stop takes back: ", *doubt);
+  } else if (torn_ && doubts.empty()) {
     checker.Report("P11", "after the stop of ", edge.mirror, ", which names no doubt, ", wrong);
   } else if (certain && !doubts.empty()) {
     checker.Report("P11", "the stop of ", edge.mirror, " has no cause for doubt: ", doubts.front());

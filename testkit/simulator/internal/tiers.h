@@ -1,0 +1,21 @@
+// The stories in which topics use tiered storage.
+#ifndef KMIRROR_TESTKIT_SIMULATOR_INTERNAL_TIERS_H_
+#define KMIRROR_TESTKIT_SIMULATOR_INTERNAL_TIERS_H_
+
+#include "kmirror/testkit/internal/universe.h"
+#include "kmirror/testkit/options.h"
+
+namespace kmirror::testkit::simulator {
+
+TierOptions RandomTier(model::Random& random, bool slow_reads);
+
+// From now on, each cluster that has a remote tier soon turns it on for each topic that is not
+// compacted, unless a mirror has done so first.
+void KeepTieringTopics(model::Universe& universe);
+
+// It has failed because an alignment would reach into the remote tier.
+bool IsRefusedForTier(const model::Partition& partition);
+
+}  // namespace kmirror::testkit::simulator
+
+#endif  // KMIRROR_TESTKIT_SIMULATOR_INTERNAL_TIERS_H_
