@@ -263,6 +263,25 @@ TEST_F(TieredCopy, AFailbackOntoAnUploadedTailLosesNothingAndItsAdviceWorks) {
   EXPECT_EQ(a.orders.log(), b.orders.log());
 }
 
+TEST_F(TieredCopy, AStartTellsATopicWithAnUploadedTailFromAnUnrelatedOne) {
+  ClusterOptions own_ids = WithTier();
+  own_ids.capabilities->adopts_topic_ids = false;
+  const Site copy = AddSite("copy", own_ids);
+  a.topic_config("orders") = Tiered(0);
+  Put(a.orders);
+  FailOver(Copy(copy, a));
+  Put(a.orders, {.value = "stranded"});
+  a.orders.Upload();
+  const Site other = AddSource("other", own_ids, {.config = Tiered(0)});
+  Put(other.orders, {.value = "unrelated"});
+  other.orders.Upload();
+
+  EXPECT_TRUE(Mentions(std::string(DryRun(other, copy).error.status().message()),
+                       "shows that it is the source's"));
+  Start(a, copy);
+  EXPECT_TRUE(FailsForGood(a.orders, "tiered storage cannot be truncated"));
+}
+
 TEST_F(TieredCopy, AFailbackDeletesNoUploadedHistoryThatItsOwnRetentionKeeps) {
   CopyAndUploadAll();
   FailOver(mirror);
@@ -331,14 +350,17 @@ TEST_F(TieredCopy, ANewLeaderDoesNotWaitForSettingsThatTheSourceRefuses) {
   EXPECT_TRUE(Until([&] { return b.orders.log().end == Offset(2); }, absl::Seconds(3)));
 }
 
-TEST_F(TieredCopy, SettingsThatComeLateStillBoundTheDisk) {
+TEST_F(TieredCopy, UploadsBeginAsSoonAsLateSettingsHaveCome) {
   a.DenyDescribeConfigs(true);
   Put(a.orders);
   Copy(b, a);
   a.DenyDescribeConfigs(false);
   ASSERT_TRUE(Until([&] { return b.topic_config("orders") == Tiered(); }));
-  PutBatches(a.orders, kHistoryBatches, {.value_bytes = kHistoryBatchBytes});
-  EXPECT_LE(CopyAndMeasure(), 2 * kLocalRetention);
+  world.RunFor(absl::Milliseconds(200));
+  Put(a.orders);
+  world.RunFor(absl::Milliseconds(200));
+  b.orders.Upload();
+  EXPECT_EQ(b.orders.tier().cut_floor, Offset(2));
 }
 
 TEST_F(TieredCopy, AFailbackFollowsARetentionThatBothClustersHave) {

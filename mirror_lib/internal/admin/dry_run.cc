@@ -13,6 +13,7 @@
 #include "kmirror/internal/admin/sandbox.h"
 #include "kmirror/internal/alignment/align.h"
 #include "kmirror/internal/alignment/tier_check.h"
+#include "kmirror/internal/context/terminal_error.h"
 #include "kmirror/internal/engine/engine_core.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/config_sync.h"
@@ -76,6 +77,10 @@ Task<> PlanExisting(Partition& partition, PlannedPartition& out) {
   co_return co_await PlanCopy(partition, cut > log.start() ? cut : source_start, out);
 }
 
+bool HasRecords(const PlannedPartition& plan) {
+  return !plan.trimmed.empty() || !plan.kept.empty() || !plan.cut.empty();
+}
+
 // A leadership without an epoch stands for a partition that does not exist here yet.
 Task<> PlanOne(MirrorContext& mirror, Leadership leadership, PlannedPartition& out,
                Callback<void> done) {
@@ -84,7 +89,12 @@ Task<> PlanOne(MirrorContext& mirror, Leadership leadership, PlannedPartition& o
   Task<> planning =
       leadership.epoch.known() ? PlanExisting(partition, out) : PlanNew(partition, out);
   const absl::Status status = co_await planning;
-  if (!status.ok()) out = {.error = wire::AdminError::From(status)};
+  if (!status.ok()) {
+    // A plan that this host cannot carry out has still shown whose records these are.
+    const auto same_topic = IsTerminal(status) && HasRecords(out) ? out.same_topic : std::nullopt;
+    out = {.error = wire::AdminError::From(status)};
+    out.same_topic = same_topic;
+  }
   out.partition_index = index;
   std::move(done)(absl::OkStatus());
   co_return absl::OkStatus();
@@ -248,8 +258,9 @@ Task<> PreviewSettings(AdminCall& call, const std::string& mirror,
 struct Kinship {
   void See(const PlannedPartition& plan) {
     same = same || plan.same_topic.value_or(!plan.kept.empty());
-    has_records = has_records || !plan.trimmed.empty() || !plan.kept.empty() || !plan.cut.empty();
-    unplanned.Update(plan.error.status());
+    const bool refused = !plan.error.status().ok() && plan.same_topic.has_value();
+    has_records = has_records || refused || HasRecords(plan);
+    if (!refused) unplanned.Update(plan.error.status());
   }
 
   Result<bool> Verdict() const {

@@ -158,6 +158,8 @@ Task<> ConfigSync::SpareRemoteHistory(Topic& topic) {
   for (const std::string& key : keys) {
     topic.change->set.erase(key);
     std::erase(topic.change->removed, key);
+    warnings_[topic.name].push_back(absl::StrCat(
+        "the source's lower ", key, " is copied only once every partition has been aligned"));
   }
   co_return absl::OkStatus();
 }

@@ -80,8 +80,9 @@ Task<> Uploads::Work() {
     const Offset local_start = log.local_start();
     const bool awaits_settings = AwaitsSettings();
     const bool lacks_settings = partition_.topic().settings_unknown;
+    const bool was_tiered = log.tiered_storage();
     absl::Status granted = absl::OkStatus();
-    if (log.tiered_storage()) granted = co_await Grant();
+    if (was_tiered) granted = co_await Grant();
     // Calls take effect in order, so the description has these bytes, and no later ones.
     const int64_t copied_bytes = partition_.progress().copied_bytes;
     absl::Status status = absl::OkStatus();
@@ -96,7 +97,7 @@ Task<> Uploads::Work() {
     if (IsFenced(status)) feed_.End(status);
     setback_ = std::string(status.message());
     const bool needs_room = status.ok() && feed_.at_limit() && !paused_;
-    if (needs_room && !feed_.ended()) continue;
+    if ((needs_room || log.tiered_storage() != was_tiered) && !feed_.ended()) continue;
     const bool busy = granted_ < log.end() || log.tier().draining || !log.tier().trouble.empty();
     if (!feed_.at_limit() && !(log.tiered_storage() && busy)) co_return status;
     resting_ = true;

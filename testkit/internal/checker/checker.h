@@ -47,7 +47,8 @@ class Checker final : public Watcher {
 
  private:
   void Add(Violation violation) override;
-  void OnRecord(Partition& partition, const std::string& mirror, state::PartitionRecord record);
+  void OnRecord(Partition& partition, const std::string& mirror, state::PartitionRecord before,
+                state::PartitionRecord record);
   void OnRollback(Cluster& cluster, const state::TopicRecord& record);
   void OnClaims(Cluster& cluster, const state::TopicRecord& record);
   void CheckOneWriter(const Partition& partition, const Batch& batch);
@@ -69,6 +70,8 @@ class Checker final : public Watcher {
 
   Environment& env_;
   std::vector<Violation> violations_;
+  // By cluster. A record outlives its topic, which may be made anew with the same id.
+  std::map<std::pair<std::string, state::PartitionKey>, state::PartitionRecord> records_;
   // By cluster and mirror: each "key=value" that it has had.
   std::map<std::pair<std::string, std::string>, std::set<std::string>> settings_;
   // By source and topic: the cluster that a switchover has opened in its place, and the one that

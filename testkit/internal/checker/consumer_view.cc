@@ -100,11 +100,21 @@ std::string ReadDifference(const Partition& copy, const Replica& replica, const 
   return "";
 }
 
+// A tiered topic keeps a longer retention until each of its partitions has been aligned.
+bool SparesRemoteHistory(const Partition& copy) {
+  const Topic& topic = *copy.cluster().FindTopic(copy.id().topic);
+  return internal::IsTiered(topic.config) &&
+         std::ranges::any_of(topic.partitions, [](const Partition* partition) {
+           return !partition->history.record.aligned;
+         });
+}
+
 std::string SettingsDifference(const Partition& copy, const Partition& source) {
   const Properties ours = SettingsOf(copy);
   const Properties theirs = SettingsOf(source);
   for (const auto& [key, value] : internal::KafkaCleanupDefaults()) {
     if (ours.at(key) == theirs.at(key) || NeverHadOurs(source, key)) continue;
+    if (absl::StartsWith(key, "retention.") && SparesRemoteHistory(copy)) continue;
     return absl::StrCat("it has ", key, "=", ours.at(key), ", and its source ", theirs.at(key));
   }
   return "";

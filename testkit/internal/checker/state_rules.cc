@@ -24,27 +24,27 @@ bool CommittedBeforeRecreation(const Partition& source, const Batch& batch) {
 void Checker::OnStateEntry(Cluster& cluster, const StateEntry& entry) {
   const absl::StatusOr<state::PartitionKey> key = state::DecodePartitionKey(entry.key);
   if (!key.ok()) return Report("contract", "a stored key cannot be read: ", key.status());
-  Partition* partition = cluster.FindPartition(key->topic_id, key->partition);
-  if (partition == nullptr) return;
   if (!entry.value) {
-    partition->history.records.erase(key->mirror);
+    records_.erase({cluster.name(), *key});
     return;
   }
   absl::StatusOr<state::PartitionRecord> record = state::DecodePartitionRecord(*entry.value);
   if (!record.ok()) return Report("contract", "a stored record cannot be read: ", record.status());
+  state::PartitionRecord before = std::exchange(records_[{cluster.name(), *key}], *record);
+  Partition* partition = cluster.FindPartition(key->topic_id, key->partition);
+  if (partition == nullptr) return;
   env_.Trace(*partition, " STORES ", record->state, " for ", key->mirror, " (write ",
              record->state_epoch, ", epoch ", record->leader_epoch, ", catalog ",
              record->catalog_version, record->aligned ? ", aligned" : "", ", LME ",
              record->last_mirrored, ", target ", record->target_epoch, ") ", record->error);
-  OnRecord(*partition, key->mirror, *std::move(record));
+  OnRecord(*partition, key->mirror, std::move(before), *std::move(record));
 }
 
 void Checker::OnRecord(Partition& partition, const std::string& mirror,
-                       state::PartitionRecord record) {
+                       state::PartitionRecord before, state::PartitionRecord record) {
   const state::Catalog& catalog = partition.cluster().catalog();
   const state::PartitionKey key{.mirror = mirror};
   PartitionHistory& history = partition.history;
-  state::PartitionRecord before = std::exchange(history.records[mirror], record);
   if (catalog.IsObsolete(key, record)) return;
   if (catalog.IsObsolete(key, before)) {
     before = {};

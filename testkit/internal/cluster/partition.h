@@ -87,8 +87,7 @@ struct Tier {
 
 // What the checker remembers of a partition.
 struct PartitionHistory {
-  // The last record stored by each mirror, and by the one that had the topic at the time.
-  std::map<std::string, state::PartitionRecord> records;
+  // The last record stored by the mirror that had the topic at the time.
   std::string mirror;
   state::PartitionRecord record;
   std::vector<state::PartitionState> states;
