@@ -30,13 +30,23 @@ kmirror_code Bytes(kmirror_token token, Reader& in) {
   return kmirror_complete_bytes(token, in.Rest());
 }
 
+void ReadTier(Reader& in, kmirror_log_description& log) {
+  log.flags |= KMIRROR_LOG_TIERED;
+  if (in.Get<bool>()) log.flags |= KMIRROR_LOG_DRAINING;
+  if (in.Get<bool>()) log.flags |= KMIRROR_LOG_UPLOAD_HELD;
+  log.local_start = in.Get<int64_t>();
+  log.cut_floor = in.Get<int64_t>();
+  log.room_bytes = in.Get<int64_t>();
+  log.tier_trouble = in.Get<kmirror_slice>();
+}
+
 kmirror_code Description(kmirror_token token, Reader& in) {
   kmirror_log_description log = {.size = sizeof(log),
                                  .start = in.Get<int64_t>(),
                                  .end = in.Get<int64_t>(),
                                  .committed_end = in.Get<int64_t>()};
   if (in.Get<bool>()) log.flags |= KMIRROR_LOG_NEVER_HELD_BATCH;
-  if (in.Get<bool>()) log.flags |= KMIRROR_LOG_TIERED;
+  if (in.Get<bool>()) ReadTier(in, log);
   const auto epochs = in.Get<std::vector<kmirror_epoch_start>>();
   log.epochs = epochs.data();
   log.epoch_count = epochs.size();

@@ -34,6 +34,7 @@ kmirror_code StartEngine(Reader& in, Bound& bound) {
   host.lacks = KMIRROR_LACKS_EPOCHLESS_BATCHES;
   if (host.sync_target == nullptr) host.lacks |= KMIRROR_LACKS_GROUPS;
   host.abilities = KMIRROR_HOLDS_CLEANUP | KMIRROR_GUARDS_WRITES | KMIRROR_GUARDS_COORDINATORS;
+  if (in.Get<bool>()) host.abilities |= KMIRROR_TIERS_LOGS;
   const auto settings = in.Get<std::vector<kmirror_setting>>();
   host.settings = settings.data();
   host.setting_count = settings.size();

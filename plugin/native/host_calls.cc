@@ -79,6 +79,10 @@ void AllowCompaction(void* context, Leadership leadership, int64_t end, kmirror_
   Send(context, "allowCompaction", token, *leadership, end);
 }
 
+void AllowUploads(void* context, Leadership leadership, int64_t end, kmirror_token token) {
+  Send(context, "allowUploads", token, *leadership, end);
+}
+
 void HoldCleanup(void* context, Leadership leadership, kmirror_token token) {
   Send(context, "holdCleanup", token, *leadership);
 }
@@ -170,7 +174,8 @@ kmirror_log_store LogStoreOf(JavaObject& calls) {
           .cut_keeping = Cut,
           .await_guard = AwaitGuard,
           .set_ack_limit = SetAckLimit,
-          .abort_transactions = AbortTransactions};
+          .abort_transactions = AbortTransactions,
+          .allow_uploads = AllowUploads};
 }
 
 kmirror_metadata_log MetadataLogOf(JavaObject& calls) {

@@ -73,7 +73,8 @@ final class BindingCheck implements MetadataLog {
     check(catalog.topicsOf("m").equals(List.of(name)), "the topic");
     survivesBrokenCalls();
 
-    describe = () -> completedFuture(new LogStore.Description(0, 0, 0, List.of(), true, false));
+    describe =
+        () -> completedFuture(new LogStore.Description(0, 0, 0, List.of(), true, Optional.empty()));
     ByteBuffer shared = batches.get(60, TimeUnit.SECONDS);
     check(shared.isDirect() && shared.isReadOnly(), "a view of native memory");
     check(
@@ -94,7 +95,8 @@ final class BindingCheck implements MetadataLog {
         "StackOverflowError: " + ODD_TEXT);
     awaitFailure(() -> completedFuture("no description"), "ClassCastException");
     awaitFailure(
-        () -> completedFuture(new LogStore.Description(2, 1, 1, List.of(), false, false)),
+        () ->
+            completedFuture(new LogStore.Description(2, 1, 1, List.of(), false, Optional.empty())),
         "above its end");
     awaitFailure(() -> tell(engine::close), "cannot close an engine");
   }
@@ -137,7 +139,7 @@ final class BindingCheck implements MetadataLog {
             new Class<?>[] {LogStore.class},
             (proxy, method, arguments) -> callLogs(method.getName(), arguments));
     return Engine.start(
-        new Host("java", 0, settings, (LogStore) logs, this, null, null, null, null));
+        new Host("java", 0, settings, (LogStore) logs, false, this, null, null, null, null));
   }
 
   private Object callLogs(String method, Object[] arguments) throws Exception {

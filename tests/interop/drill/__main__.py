@@ -40,8 +40,11 @@ def main() -> int:
     parser.add_argument("--kafka", choices=PLUGIN_RELEASES, default=NEWEST, help="on both sides")
     parser.add_argument("--dedicated-controllers", action="store_true", help="one for each cluster")
     parser.add_argument("--two-disks", action="store_true", help="with moves and failed disks")
+    parser.add_argument("--tiered", action="store_true", help="with topics in a remote tier")
     arguments = parser.parse_args()
-    layout = Layout(arguments.kafka, arguments.dedicated_controllers, arguments.two_disks)
+    layout = Layout(
+        arguments.kafka, arguments.dedicated_controllers, arguments.two_disks, arguments.tiered
+    )
     seed = arguments.seed or random.SystemRandom().randrange(1, 10**9)
     folder = Path(tempfile.mkdtemp(prefix=f"kmirror-drill-{seed}-"))
     print(f"./dev drill --seed {seed} --rounds {arguments.rounds} {layout}", flush=True)

@@ -6,7 +6,7 @@ words after each step, and a fault may strike there. So it must allow for one br
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 
-from drill import judges, stops
+from drill import judges, stops, tiers
 from drill.load import Transaction
 from drill.scene import Scene
 from drill.stage import CLICKS, ORDERS, SESSIONS, Topic, heal, name_of
@@ -105,6 +105,12 @@ def disaster(scene: Scene) -> Steps:
     yield from _fail_back(scene)
 
 
+def tiered_disaster(scene: Scene) -> Steps:
+    """The first round with a remote tier, which leaves none of its hardest cases to chance."""
+    yield from tiers.strain_the_copy(scene)
+    yield from disaster(scene)
+
+
 ACTS: list[Callable[[Scene], Steps]] = [outage, rehearsal, rehearsal, cut_over, disaster, disaster]
 
 
@@ -159,6 +165,7 @@ def _fail_back(scene: Scene) -> Steps:
     """The applications move to the new primary, and the old one becomes its copy."""
     stage = scene.stage
     judges.require(judges.primary_keeps_its_word(scene))
+    yield from tiers.rebuild_after_failover(scene)
     scene.load.run_on(stage.primary)
     _serve(scene)
     yield f"write to {name_of(stage.primary)}"

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from drill.scene import Scene
-from drill.stage import PARTITIONS, TOPICS, heal, name_of
+from drill.stage import ORDERS, PARTITIONS, TOPICS, heal, name_of
 from harness.kafka import Kafka
-from harness.plugin.disks import begin_move, fail_disk, other_disk
-from harness.waiting import wait_for
+from harness.plugin.disks import await_moves, begin_move, fail_disk, other_disk
+from harness.plugin.tiers import renew_replica
 
 
 def kill(scene: Scene) -> str:
@@ -42,11 +42,23 @@ def fail(scene: Scene) -> str:
     cluster, broker = _any_broker(scene)
     node = cluster.nodes[broker]
     # In the middle of a swap, Kafka would be left with two logs and refuse to start.
-    wait_for(lambda: not any(any(d.glob("*-future")) for d in node.disks), "the moves to end")
+    await_moves(node)
     fail_disk(node, node.disks[1])
     if len(cluster.nodes) == 1:
         heal(cluster)
     return f"fail a disk of {name_of(cluster)}{broker}"
+
+
+def renew(scene: Scene) -> str:
+    """One of three brokers gets empty replicas of ORDERS, and the act does not wait for them."""
+    for cluster in scene.stage.living:
+        if len(cluster.nodes) > 1:
+            node = scene.chance.choice(list(cluster.nodes.values()))
+            await_moves(node)
+            for partition in ORDERS.partitions:
+                renew_replica(cluster, node, *partition)
+            return f"renew {name_of(cluster)}{node.id}"
+    return kill(scene)
 
 
 def _any_broker(scene: Scene) -> tuple[Kafka, int]:
@@ -56,3 +68,5 @@ def _any_broker(scene: Scene) -> tuple[Kafka, int]:
 FAULTS: list[Callable[[Scene], str]] = [kill, elect, elect]
 # Beside those, for brokers with two disks.
 DISK_FAULTS: list[Callable[[Scene], str]] = [move, move, move, fail, fail]
+# And for those with a remote tier.
+TIER_FAULTS: list[Callable[[Scene], str]] = [renew, renew]

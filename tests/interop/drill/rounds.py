@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from subprocess import TimeoutExpired
 
-from drill.acts import ACTS, Steps
+from drill.acts import ACTS, Steps, tiered_disaster
 from drill.administrator import Administrator
-from drill.faults import DISK_FAULTS, FAULTS
+from drill.faults import DISK_FAULTS, FAULTS, TIER_FAULTS
 from drill.history import History
 from drill.judges import JUDGES, require
 from drill.load import Load
 from drill.scene import Scene
 from drill.stage import PARTITIONS, Layout, Stage, heal, is_whole
+from drill.tiers import heed_refusals
 from harness.lab import Lab
 from harness.reads import Survey, wait_for_markers
 
@@ -25,7 +26,7 @@ class Drill:
         chance = random.Random(seed)
         self._log = lab.enter_context((lab.folder / "drill.log").open("w", buffering=1))
         stage = Stage(lab, layout)
-        self._faults = FAULTS + DISK_FAULTS if layout.two_disks else FAULTS
+        self._faults = FAULTS + DISK_FAULTS * layout.two_disks + TIER_FAULTS * layout.tiered
         self._scene = Scene(stage, Load(chance), Administrator(chance), History(), chance)
         self._acts = self._deal()
         self._steps: list[str] = []
@@ -54,6 +55,8 @@ class Drill:
 
     def _deal(self) -> Iterator[Callable[[Scene], Steps]]:
         """Every act has its turn before any has another."""
+        if self._scene.stage.layout.tiered:
+            yield tiered_disaster
         while True:
             yield from self._scene.chance.sample(ACTS, k=len(ACTS))
 
@@ -68,6 +71,8 @@ class Drill:
                 self._note_step(scene.chance.choice(self._faults)(scene).upper())
         scene.load.rest()
         self._heal()
+        for step in heed_refusals(scene):
+            self._note_step(step)
 
     def _judge(self) -> None:
         scene = self._scene

@@ -8,6 +8,7 @@ from harness.kafka import AUTHORIZER, PROMPT_RETENTION, REPLICATED, Kafka, Quoru
 from harness.lab import Lab
 from harness.mirror import Mirror
 from harness.plugin.disks import DISK_SETTINGS, repair_disk
+from harness.plugin.tiers import TIERED, folder_tier
 from harness.proxies.link import Link
 from harness.reads import Partition
 
@@ -46,6 +47,11 @@ SESSIONS = Topic(
     "sessions", 1, _FORGETFUL | {"cleanup.policy": "compact,delete", "retention.ms": "30000"}
 )
 TOPICS = [ORDERS, CLICKS, USERS, ACCOUNTS, SESSIONS]
+# With a remote tier. Kafka cannot tier a compacted topic.
+_TIERING = {
+    ORDERS.name: TIERED | {"local.retention.ms": "10000"},
+    CLICKS.name: TIERED | {"local.retention.ms": "5000"},
+}
 PARTITIONS = [partition for topic in TOPICS for partition in topic.partitions]
 
 
@@ -56,11 +62,13 @@ class Layout:
     release: str
     dedicated_controllers: bool
     two_disks: bool
+    tiered: bool
 
     def __str__(self) -> str:
         """As the drill's flags."""
         controllers = " --dedicated-controllers" * self.dedicated_controllers
-        return f"--kafka {self.release}{controllers}{' --two-disks' * self.two_disks}"
+        storage = " --two-disks" * self.two_disks + " --tiered" * self.tiered
+        return f"--kafka {self.release}{controllers}{storage}"
 
 
 class Stage:
@@ -70,6 +78,7 @@ class Stage:
     """
 
     def __init__(self, lab: Lab, layout: Layout) -> None:
+        self.layout = layout
         self.primary = _cluster(lab, layout, "a", 1, {"log.retention.ms": "-1"})
         self.copy = _cluster(lab, layout, "b", 3, REPLICATED | {"log.retention.ms": "2000"})
         self.primary.nodes[1].server.start()
@@ -77,6 +86,7 @@ class Stage:
         self.primary.start()
         for topic in TOPICS:
             configs = {**topic.configs, "min.insync.replicas": "2"}  # For when B serves it.
+            configs |= _TIERING.get(topic.name, {}) if layout.tiered else {}
             self.primary.create_topic(topic.name, topic.size, configs=configs)
         self._links: dict[Kafka, Link] = {}
         self._mirrors: dict[Kafka, Mirror] = {}
@@ -133,6 +143,7 @@ def _cluster(lab: Lab, layout: Layout, name: str, size: int, settings: Settings)
     # A node that was killed cannot register again until its old session has run out.
     session = {"broker.session.timeout.ms": REPLICATED["broker.session.timeout.ms"]}
     settings = {**AUTHORIZER, **PROMPT_RETENTION, **session, **settings}
+    settings |= folder_tier(lab, size) if layout.tiered else {}
     return lab.kafka(
         layout.release,
         name=name,

@@ -10,9 +10,13 @@ import subprocess
 import zipfile
 from pathlib import Path
 
+import pytest
+
+from harness.clients import Settings
 from harness.java import NEWEST, compile_java, java_command
 from harness.kafka import AUTHORIZER, Quorum
 from harness.lab import Lab
+from harness.plugin.tiers import folder_tier
 from harness.process import PROGRAMS, ROOT, tied_to_us
 
 JAR = ROOT / "out/lib/kmirror-kafka.jar"
@@ -42,8 +46,9 @@ SETTINGS = {
 }
 
 
-def test_the_plugin_keeps_the_contracts(lab: Lab) -> None:
-    kafka = lab.kafka(size=2, settings=SETTINGS, quorum=Quorum(dedicated=True), start=False)
+def run_checks(lab: Lab, settings: Settings, pattern: str) -> dict[str, int]:
+    """Gives how many of each suite have run."""
+    kafka = lab.kafka(size=2, settings=settings, quorum=Quorum(dedicated=True), start=False)
     series = f"kafka-{NEWEST.rpartition('.')[0]}"
     with zipfile.ZipFile(JAR) as jar:
         jar.extractall(lab.folder, [name for name in jar.namelist() if name.startswith(series)])
@@ -62,9 +67,22 @@ def test_the_plugin_keeps_the_contracts(lab: Lab) -> None:
         *(node.properties for node in (*kafka.controllers.values(), *kafka.nodes.values())),
         classes=Path(f"{classes}:{JAR}"),
     )
-    environment = {**os.environ, "GTEST_OUTPUT": f"json:{report}"}
+    environment = {**os.environ, "GTEST_OUTPUT": f"json:{report}", "GTEST_FILTER": pattern}
     result = subprocess.run(tied_to_us(command), env=environment, check=False, timeout=1200)
 
     assert result.returncode == 0
-    ran = {suite["name"] for suite in json.loads(report.read_text())["testsuites"]}
+    return {suite["name"]: suite["tests"] for suite in json.loads(report.read_text())["testsuites"]}
+
+
+def test_the_plugin_keeps_the_contracts(lab: Lab) -> None:
+    ran = set(run_checks(lab, SETTINGS, "*"))
     assert ran >= {f"PlugIn/{name}Contract" for name in ("LogStore", "MetadataLog", "SyncTarget")}
+
+
+@pytest.mark.long
+def test_it_keeps_those_of_a_remote_tier(lab: Lab) -> None:
+    settings = {**SETTINGS, **folder_tier(lab, 2)}
+    # A check may have a replica asleep, and rolls the segments itself.
+    settings["rlmm.config.remote.log.metadata.topic.min.isr"] = "1"
+    del settings["log.retention.check.interval.ms"]
+    assert run_checks(lab, settings, "*Upload*:*ALowerLimit*")["PlugIn/LogStoreContract"] >= 3

@@ -1,138 +1,299 @@
-"""Brokers with tiered storage, which any topic may use but one that is mirroring or paused."""
+"""Mirror topics in tiered storage. All the clusters of a lab share one bucket."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pytest
 
-from harness import wire
-from harness.clients import numbered, values
+from harness.clients import Settings, numbered, values
 from harness.collision import CollidingProducers
-from harness.credentials import plain_users
-from harness.java import JavaError, compile_java
-from harness.kafka import PROMPT_RETENTION, Kafka, tiered_storage
+from harness.java import NEWEST, PLUGIN_RELEASES
+from harness.kafka import PROMPT_RETENTION, Kafka
 from harness.lab import Lab
+from harness.log_files import split_batches
 from harness.mirror import Mirror
-from harness.plugin.sync_calls import SyncCaller
-from harness.process import ROOT
+from harness.plugin.pair import COMPACT, HOUR_MS, HURRIED, Pair, await_retention, keyed
+from harness.plugin.tiers import (
+    TIERED,
+    await_only_remote,
+    folder_tier,
+    local_start,
+    rebuild_from_remote_tier,
+)
 from harness.waiting import wait_for, wait_until_equal
 
-ENABLE = "remote.storage.enable"
-SETTINGS = {
-    **PROMPT_RETENTION,
-    "listener.name.controller.plain.sasl.jaas.config": plain_users({"broker": "pw"}, own="broker"),
-    "sasl.enabled.mechanisms": "PLAIN",
-    "sasl.mechanism.controller.protocol": "PLAIN",
-    "rlmm.config.remote.log.metadata.topic.min.isr": "1",
-}
+# Kafka ends the active segment, uploads it and deletes it, all within a second or two.
+FLEETING = TIERED | {"local.retention.ms": "1"}
+# No upload waits for a rollback.
+NO_ROLLBACK = {"mirror.failover.rollback.max.ms": "0"}
+REFUSAL = "in the remote tier"
 
 
-def start_tiered(lab: Lab, size: int = 1) -> Kafka:
-    classes = lab.folder / "classes"
-    compile_java([ROOT / "tests/interop/tier/FolderTier.java"], classes)
-    settings = {
-        **tiered_storage("FolderTier", lab.folder / "remote"),
-        **SETTINGS,
-        "remote.log.storage.manager.class.path": str(classes),
-    }
-    listeners = {"CONTROLLER": "SASL_PLAINTEXT"}
-    return lab.kafka(name="tiered", size=size, settings=settings, listeners=listeners, plugin=True)
+def start_sites(lab: Lab, release: str = NEWEST) -> tuple[Kafka, Kafka]:
+    settings = {**PROMPT_RETENTION, **folder_tier(lab)}
+    a, b = (lab.kafka(release, name=n, settings=settings, plugin=True, start=False) for n in "ab")
+    b.nodes[1].server.start()
+    a.start()
+    b.start()
+    return a, b
 
 
-def start_mirror(lab: Lab, source: Kafka, copy: Kafka, topic: str) -> Mirror:
-    source.create_topic(topic)
-    source.write(topic, numbered("mirrored", 3))
-    mirror = lab.mirror(source, copy, topic, {"acls.include": "", "groups.include": ""})
-    mirror.wait_until_identical(topic)
+@pytest.fixture(scope="module")
+def sites(request: pytest.FixtureRequest, shared_lab: Lab) -> Iterator[tuple[Kafka, Kafka]]:
+    folder = shared_lab.folder / request.node.path.stem
+    folder.mkdir()
+    with Lab(shared_lab.driver, folder) as lab:
+        yield start_sites(lab)
+
+
+@pytest.fixture
+def pair(sites: tuple[Kafka, Kafka], lab: Lab, topic: str) -> Pair:
+    return Pair(lab, *sites, topic)
+
+
+def write_history(pair: Pair, cluster: Kafka, era: str) -> None:
+    """Plain records, and a transaction of each outcome."""
+    pair.write(cluster, keyed(era, 3))
+    with cluster.producer({"transactional.id": f"{pair.topic}-{era}"}) as producer:
+        for outcome, end in (("aborted", producer.abort), ("committed", producer.commit)):
+            producer.begin()
+            producer.send(pair.topic, [f"{outcome}-{era}"])
+            end()
+    wait_for(lambda: f"committed-{era}" in values(pair.read(cluster)), "the marker")
+
+
+def all_remote(pair: Pair, cluster: Kafka) -> None:
+    await_only_remote(cluster, pair.topic, pair.end_of(cluster))
+
+
+def tiered_mirror(pair: Pair, settings: Settings = NO_ROLLBACK) -> Mirror:
+    """Both clusters then have all the records, and only in the remote tier."""
+    pair.a.create_topic(pair.topic, configs=FLEETING)
+    write_history(pair, pair.a, "first")
+    all_remote(pair, pair.a)
+    mirror = pair.mirror(settings)
+    all_remote(pair, pair.b)
     return mirror
 
 
-def configure(kafka: Kafka, topic: str, *changes: str) -> None:
-    kafka.tool("kafka-configs", "--alter", "--topic", topic, "--add-config", ",".join(changes))
-    wait_for(lambda: set(changes) <= kafka.topic_configs(topic), "the new settings")
+def uploads_of(cluster: Kafka, topic: str) -> set[str]:
+    """The folders in the bucket that hold records, on either cluster, which name the topic."""
+    files = (cluster.folder.parent / "remote").glob("*/log")
+    return {file.parent.name for file in files if topic.encode() in file.read_bytes()}
 
 
-def move_to_remote_tier(kafka: Kafka, topic: str) -> None:
-    """All that the topic holds now."""
-    [end] = kafka.write(topic, ["the last before"])
-    configure(kafka, topic, f"{ENABLE}=true", "local.retention.ms=1", "segment.ms=500")
-    with kafka.producer() as producer:
+def fail_over_and_back(pair: Pair) -> None:
+    mirror = tiered_mirror(pair, {"mirror.failover.rollback.max.ms": "1000"})
+    assert values(pair.assert_same_reads(mirror)) == ["first"] * 3 + ["committed-first"]
+    pair.assert_verified(mirror)
 
-        def only_remote() -> bool:
-            producer.send(topic, ["filler"])
-            return all(batch.offset > end for batch in kafka.batches(topic))
+    mirror.run("--stop", "--drain", "--quiet-period", "1s")
+    write_history(pair, pair.b, "second")
+    all_remote(pair, pair.b)
+    first_uploads = local_start(pair.a.nodes[1], pair.topic)
+    back = pair.create_mirror(pair.b, pair.a, NO_ROLLBACK)
+    back.start(pair.topic)
+    pair.catch_up(back)
+    all_remote(pair, pair.a)
 
-        wait_for(only_remote, "the local segments to be deleted")
+    assert local_start(pair.a.nodes[1], pair.topic) > first_uploads
+    assert pair.start_of(pair.a) == 0
+    assert values(pair.assert_same_reads(back))[4:] == ["second"] * 3 + ["committed-second"]
+    assert pair.salvage(back) == []
 
 
-def test_a_topic_is_tiered_only_while_it_does_not_mirror(
-    lab: Lab, kafka: Kafka, topic: str
-) -> None:
-    copy = start_tiered(lab)
-    mirror = start_mirror(lab, kafka, copy, topic)
-    copy.create_topic("ordinary")
-    copy.write("ordinary", ["oldest"])
-    move_to_remote_tier(copy, "ordinary")
-    assert copy.read("ordinary")[0].value == "oldest"
-
-    with pytest.raises(JavaError, match=r"PolicyViolation.*cannot use tiered storage"):
-        copy.admin("set_topic_setting", topic=topic, key=ENABLE, value=" TRUE")
-    with pytest.raises(AssertionError, match="cannot use tiered storage"):
-        wire.replace_topic_configs(copy.address, topic, {ENABLE: "true"})
-    assert copy.topic_settings(topic)[ENABLE] == "false"
-
-    mirror.stop()
-    move_to_remote_tier(copy, topic)
-    assert "uses tiered storage here" in mirror.refusal("--start", "--topics", topic)
-    # A new leader looks for the stop's reset, which is no longer on its disk.
-    copy.stop(1)
-    copy.start()
-    copy.write(topic, ["own"])
-    read = values(copy.read(topic))
-    assert (read[:3], read[-1]) == (numbered("mirrored", 3), "own")
-
-    configure(copy, topic, f"{ENABLE}=false", "remote.log.delete.on.disable=true")
-    mirror.start(topic)
-    kafka.write(topic, ["again"])
-    wait_until_equal(lambda: copy.read(topic)[-1:], kafka.read(topic)[-1:])
+def test_a_tiered_topic_fails_over_and_back(pair: Pair) -> None:
+    fail_over_and_back(pair)
 
 
 @pytest.mark.long
-def test_tiering_that_gets_past_the_controller_ends_the_copying(
-    lab: Lab, kafka: Kafka, topic: str
-) -> None:
-    """The brokers' own call for a topic's settings stands in for a change that crosses a start."""
-    copy = start_tiered(lab)
-    mirror = start_mirror(lab, kafka, copy, topic)
-    controller = SyncCaller(copy, copy.controller_address(1), "broker", "pw")
-    assert controller.configure_topic(topic, {ENABLE: "true"}) == ""
-    wait_for(lambda: f"{ENABLE}=true" in copy.topic_configs(topic), "the setting")
-
-    with kafka.producer() as producer:
-
-        def failed() -> bool:
-            producer.send(topic, ["later"])
-            return "uses tiered storage" in (mirror.status(topic)["errorMessage"] or "")
-
-        wait_for(failed, "the partition to fail")
-    assert len(copy.read(topic)) < len(kafka.read(topic))
-    mirror.stop()
-    copy.write(topic, ["own"])
+@pytest.mark.parametrize("release", PLUGIN_RELEASES[:-1])
+def test_so_it_does_on_older_releases(lab: Lab, release: str, topic: str) -> None:
+    fail_over_and_back(Pair(lab, *start_sites(lab, release), topic))
 
 
 @pytest.mark.long
-def test_a_replica_built_from_the_remote_tier_has_no_mirrored_producer(
-    lab: Lab, kafka: Kafka, topic: str
-) -> None:
-    copy = start_tiered(lab, size=2)
-    mirror = start_mirror(lab, kafka, copy, topic)
-    producers = CollidingProducers(lab, kafka, copy, topic, pairs=1)
-    mirror.wait_until_identical(topic)
-    mirror.stop()
-    move_to_remote_tier(copy, topic)
+def test_a_topic_outside_any_mirror_is_tiered_and_expires_as_usual(pair: Pair) -> None:
+    pair.b.create_topic(pair.topic, configs=FLEETING)
+    pair.write(pair.b, keyed(pair.topic, 3))
+    all_remote(pair, pair.b)
+    assert len(pair.read(pair.b)) == 3
 
-    [old] = copy.partition(topic).replicas
-    [new] = copy.nodes.keys() - {old}
-    copy.admin("reassign", topic=topic, partition=0, replicas=[new])
-    wait_until_equal(lambda: list(copy.partition(topic).replicas), [new])
-    configure(copy, topic, "local.retention.ms=3600000")
+    pair.configure(pair.b, {"retention.ms": "1"})
+
+    wait_until_equal(lambda: (pair.start_of(pair.b), uploads_of(pair.b, pair.topic)), (3, set()))
+
+
+@pytest.mark.long
+def test_a_rehearsal_within_the_local_retention_is_truncated(pair: Pair) -> None:
+    configs = TIERED | {"local.retention.ms": str(HOUR_MS), "segment.ms": "100"}
+    pair.a.create_topic(pair.topic, configs=configs)
+    write_history(pair, pair.a, "first")
+    mirror = pair.mirror(NO_ROLLBACK)
+    mirror.stop()
+    for _ in range(3):
+        pair.write(pair.b, keyed("rehearsal", 1))
+        await_retention(pair.b)  # Kafka would have uploaded the last segment by then.
+
+    mirror.start(pair.topic)
+
+    write_history(pair, pair.a, "second")
+    pair.assert_same_reads(mirror)
+    assert len(pair.salvage(mirror)) == 3
+
+
+def delete_the_topic(pair: Pair, mirror: Mirror) -> None:
+    mirror.stop()
+    pair.b.admin("delete_topic", topic=pair.topic)
+    mirror.start(pair.topic)
+
+
+def empty_the_remote_tier(pair: Pair, mirror: Mirror) -> None:
+    changes = "remote.storage.enable=false,remote.log.delete.on.disable=true"
+    pair.b.tool("kafka-configs", "--alter", "--topic", pair.topic, "--add-config", changes)
+    wait_for(lambda: pair.start_of(pair.b) > 0, "the log's start to pass the remote tier")
+    mirror.run("--recover")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("remedy", [delete_the_topic, empty_the_remote_tier])
+def test_a_cut_in_the_remote_tier_is_refused_and_loses_nothing(pair: Pair, remedy) -> None:
+    mirror = tiered_mirror(pair)
+    mirror.stop()
+    write_history(pair, pair.b, "rehearsal")
+    all_remote(pair, pair.b)
+    before = pair.read(pair.b)
+
+    mirror.start(pair.topic)
+
+    assert REFUSAL in mirror.wait_for_state("FAILED", pair.topic)["errorMessage"]
+    assert pair.read(pair.b) == before
+
+    # The same offsets and epochs are then uploaded again, under the same topic id.
+    remedy(pair, mirror)
+    wait_for(lambda: mirror.status(pair.topic)["state"] == "MIRRORING", "the new copy")
+    write_history(pair, pair.a, "second")
+    pair.catch_up(mirror)
+    all_remote(pair, pair.b)
+    assert len(pair.assert_same_reads(mirror)) == 8
+
+
+@pytest.mark.long
+def test_a_stop_takes_back_a_transaction_that_began_in_the_remote_tier(pair: Pair) -> None:
+    limit, other = 8, f"other-{pair.topic}"
+    for name in (pair.topic, other):
+        pair.a.create_topic(name, configs=FLEETING)
+    write_history(pair, pair.a, "first")
+    mirror = pair.mirror({"mirror.failover.rollback.max.ms": str(limit * 1000)})
+    mirror.start(other)
+    kept = pair.assert_same_reads(mirror)
+    producer = pair.transactional_producer(pair.a)
+    producer.begin()
+    [first] = producer.send(pair.topic, ["torn"])
+    producer.send(other, ["torn"])
+    time.sleep(4 * limit)  # Until the mirror allows its upload. Kafka waits for its marker.
+    mirror.run("--pause", "--topics", other)
+    producer.commit()
+    await_only_remote(pair.b, pair.topic, first + 1)
+    assert values(pair.read(pair.b))[-1] == "torn"
+
+    report = json.loads(mirror.run("--stop", "--json"))
+
+    assert report["transactions"]["whole"]
+    assert (pair.read(pair.b), pair.b.read(other)) == (kept, [])
+    backups = b"".join(f.read_bytes() for f in sorted(pair.b.folder.glob("*/*.kmirror-tail-*")))
+    assert any(b"torn" in batch.data for batch in split_batches(backups))
+
+
+@pytest.mark.long
+def test_the_remote_tier_follows_the_start_of_the_source_and_not_its_retention(pair: Pair) -> None:
+    pair.a.create_topic(pair.topic, configs=FLEETING | {"retention.ms": str(HOUR_MS)})
+    pair.write(pair.a, keyed(pair.topic, 3))
+    mirror = pair.mirror(NO_ROLLBACK)
+    all_remote(pair, pair.b)
+    [kept] = pair.write(pair.a, keyed("kept", 1))
+    pair.catch_up(mirror)
+    all_remote(pair, pair.b)
+    mirror.run("--pause")
+    # While paused, the sync leaves it so.
+    pair.configure(pair.b, {"retention.ms": "1"})
+    pair.delete_records(pair.a, kept)
+    await_retention(pair.b)
+    assert len(pair.read(pair.b)) == 4
+
+    mirror.run("--resume")
+
+    wait_until_equal(lambda: uploads_of(pair.b, pair.topic), set())
+    assert values(pair.assert_same_reads(mirror)) == ["kept"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("retention", ["retention.ms", "retention.bytes"])
+def test_a_retention_of_its_own_applies_to_the_remote_tier(pair: Pair, retention: str) -> None:
+    mirror = tiered_mirror(pair, NO_ROLLBACK | {"topic.properties.exclude": retention})
+
+    pair.configure(pair.b, {retention: "1" if retention == "retention.ms" else "0"})
+
+    wait_until_equal(lambda: pair.start_of(pair.b), pair.end_of(pair.b))
+    assert mirror.status(pair.topic)["state"] == "MIRRORING"
+    assert len(pair.read(pair.a)) == 4
+
+
+@pytest.mark.long
+def test_a_copy_that_begins_with_a_gap_is_read_from_its_start(pair: Pair) -> None:
+    pair.a.create_topic(pair.topic, configs=COMPACT | HURRIED)
+    pair.compact_away(pair.a, set(pair.write(pair.a, [("churn", "first")])))
+    pair.configure(pair.a, {"cleanup.policy": "delete"})
+    pair.configure(pair.a, FLEETING)
+    mirror = pair.mirror(NO_ROLLBACK)
+    all_remote(pair, pair.b)
+
+    assert pair.start_of(pair.b) == 0
+    assert pair.assert_same_reads(mirror)[0].offset > 0
+
+
+@contextmanager
+def bucket_down(cluster: Kafka) -> Iterator[None]:
+    bucket = cluster.folder.parent / "remote"
+    aside = bucket.rename(bucket.with_name("aside"))
+    bucket.touch()
+    try:
+        yield
+    finally:
+        bucket.unlink()
+        aside.rename(bucket)
+
+
+@pytest.mark.long
+def test_mirroring_and_a_failover_go_on_while_the_bucket_is_down(pair: Pair) -> None:
+    mirror = tiered_mirror(pair)
+    with bucket_down(pair.b):
+        pair.write(pair.a, keyed("second", 1))
+        pair.catch_up(mirror)
+        wait_for(lambda: "last upload failed" in mirror.run("--describe"), "word of the bucket")
+        mirror.stop()
+        pair.write(pair.b, keyed("own", 1))
+
+    all_remote(pair, pair.b)
+    assert values(pair.read(pair.b))[3:] == ["committed-first", "second", "own"]
+
+
+@pytest.mark.long
+def test_a_replica_built_from_the_remote_tier_has_no_mirrored_producer(pair: Pair) -> None:
+    lab, topic = pair.lab, pair.topic
+    settings = {**PROMPT_RETENTION, **folder_tier(lab), "default.replication.factor": "2"}
+    pair.b = copy = lab.kafka(name="two", size=2, settings=settings, plugin=True)
+    mirror = tiered_mirror(pair)
+    producers = CollidingProducers(lab, pair.a, copy, topic, pairs=1)
+    mirrored = pair.assert_same_reads(mirror)
+    mirror.stop()
+    all_remote(pair, copy)
+
+    [follower] = copy.nodes.keys() - {copy.partition(topic).leader}
+    rebuild_from_remote_tier(copy, copy.nodes[follower], topic)
+
+    assert pair.read(copy) == mirrored
+    pair.configure(copy, {"local.retention.ms": str(HOUR_MS)})
     producers.check("on the new replica")
-    assert copy.batches(topic)[0].offset > kafka.batches(topic)[-1].last_offset
-    assert values(copy.read(topic))[:3] == numbered("mirrored", 3)

@@ -20,7 +20,6 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigResource;
-import org.apache.kafka.common.internals.Topic;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
@@ -42,7 +41,7 @@ final class Clients {
   void reset() throws Exception {
     List.copyOf(members.keySet()).forEach(this::leave);
     Set<String> topics = brokers.first().image().topics().topicsByName().keySet();
-    admin.deleteTopics(topics.stream().filter(it -> !Topic.isInternal(it)).toList()).all().get();
+    admin.deleteTopics(topics.stream().filter(it -> !it.startsWith("__")).toList()).all().get();
   }
 
   /** With two partitions that broker 1 leads. */
@@ -71,10 +70,16 @@ final class Clients {
   }
 
   void enableCleanup(String topic) throws Exception {
-    List<AlterConfigOp> changes =
-        List.of(set("cleanup.policy", "compact,delete"), set("retention.ms", "86400000"));
+    configure(topic, set("cleanup.policy", "compact,delete"), set("retention.ms", "86400000"));
+  }
+
+  void enableTiering(String topic) throws Exception {
+    configure(topic, set("remote.storage.enable", "true"), set("local.retention.bytes", "0"));
+  }
+
+  private void configure(String topic, AlterConfigOp... changes) throws Exception {
     ConfigResource resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
-    admin.incrementalAlterConfigs(Map.of(resource, changes)).all().get();
+    admin.incrementalAlterConfigs(Map.of(resource, List.of(changes))).all().get();
   }
 
   /**

@@ -48,6 +48,10 @@ final class Contracts {
         clients.enableCleanup(words[1]);
         brokers.clean(words[1]);
       }
+      case "upload" -> {
+        clients.enableTiering(words[2]);
+        brokers.get(number(words[1])).upload(words[2]);
+      }
       case "produce" -> {
         return clients.produce(number(words[1]), words[2], HexFormat.of().parseHex(words[3]));
       }

@@ -6,14 +6,19 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.locks.Lock;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import kafka.server.BrokerServer;
 import kafka.server.ControllerServer;
 import kafka.server.KafkaConfig;
+import org.apache.kafka.common.TopicIdPartition;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.controller.BrokerIdAndEpoch;
 import org.apache.kafka.image.MetadataImage;
+import org.apache.kafka.server.log.remote.storage.RemoteLogManager;
 import org.apache.kafka.storage.internals.log.LogCleaner;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import scala.Option;
@@ -99,6 +104,41 @@ final class Node {
     call(broker().logManager(), "cleanupLogs");
     LogCleaner.CleanerThread cleaner = broker().logManager().cleaner().new CleanerThread(1);
     Waiting.until("the cleaner", () -> !(Boolean) call(cleaner, "tryCleanFilthiestLog"));
+  }
+
+  /** Has Kafka try to upload every segment, and then applies local retention. */
+  void upload(String topic) throws Exception {
+    TopicPartition partition = new TopicPartition(topic, 0);
+    UnifiedLog log = broker().logManager().getLog(partition).orElseThrow();
+    RemoteLogManager remote = broker().remoteLogManagerOpt().get();
+    Map<?, ?> tasks = (Map<?, ?>) field(remote, "leaderCopyRLMTasks");
+    TopicIdPartition id = new TopicIdPartition(log.topicId().orElseThrow(), partition);
+    Waiting.until(
+        "the tier of " + topic, () -> remote.isPartitionReady(partition) && tasks.containsKey(id));
+    if (log.activeSegment().size() > 0) {
+      log.roll();
+    }
+    // Not by way of the plug-in, which would leave out a run that it can only refuse.
+    Object tier = field(broker().replicaManager().onlinePartition(partition).get(), "tier");
+    Object uploads = field(tier, "uploads");
+    Lock running = (Lock) field(uploads, "running");
+    Runnable task = (Runnable) field(tasks.get(id), "rlmTask");
+    Executor threads = (Executor) field(field(remote, "rlmCopyThreadPool"), "scheduledThreadPool");
+    running.lock();
+    try {
+      open(uploads
+              .getClass()
+              .getDeclaredMethod("run", Runnable.class, Executor.class, BooleanSupplier.class))
+          .invoke(uploads, task, threads, (BooleanSupplier) () -> true);
+    } finally {
+      running.unlock();
+    }
+    Waiting.until(
+        "local retention",
+        () -> {
+          call(tier, "drain");
+          return log.localLogStartOffset() > log.highestOffsetInRemoteStorage();
+        });
   }
 
   private KafkaConfig readConfig() throws IOException {

@@ -116,6 +116,11 @@ class PlugInLogs : public InKafka<testkit::LogStoreHarness> {
   void Crash() override { CrashAndKeepTheLeader(); }
   void Clean() override { AskJava("clean", topic_); }
 
+  bool Upload() override {
+    AskJava("upload", LeaderOf(0).broker, topic_);
+    return true;
+  }
+
   void FailOver() override {
     const Leader before = LeaderOf(0);
     AskJava("elect", topic_, followers()[0].value(), before.broker);

@@ -12,7 +12,8 @@ struct kmirror_engine final : kmirror::capi::StandIn {
   // If the plug-in comes to lack anything more, the checks of that fail.
   explicit kmirror_engine(const kmirror_host& host)
       : StandIn({.epochless_batches = (host.lacks & KMIRROR_LACKS_EPOCHLESS_BATCHES) == 0,
-                 .holds_cleanup = (host.abilities & KMIRROR_HOLDS_CLEANUP) != 0},
+                 .holds_cleanup = (host.abilities & KMIRROR_HOLDS_CLEANUP) != 0,
+                 .tiers_logs = (host.abilities & KMIRROR_TIERS_LOGS) != 0},
                 *host.log_store, *host.metadata_log, *host.sync_target) {}
 };
 

@@ -5,7 +5,9 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.server.log.remote.storage.LogSegmentData;
 import org.apache.kafka.server.log.remote.storage.RemoteLogSegmentMetadata;
@@ -13,15 +15,22 @@ import org.apache.kafka.server.log.remote.storage.RemoteResourceNotFoundExceptio
 import org.apache.kafka.server.log.remote.storage.RemoteStorageException;
 import org.apache.kafka.server.log.remote.storage.RemoteStorageManager;
 
-/** A remote tier in the folder rsm.config.dir. Kafka 4.4's jar of tests no longer has one. */
+/**
+ * A remote tier in the folder rsm.config.dir. Kafka 4.4's jar of tests no longer has one.
+ *
+ * <p>With rsm.config.read.delay.ms, each read takes that long, and says how many are under way.
+ */
 public final class FolderTier implements RemoteStorageManager {
   private static final String LOG = "log";
 
+  private final AtomicInteger readers = new AtomicInteger();
   private Path root;
+  private long readDelayMs;
 
   @Override
   public void configure(Map<String, ?> settings) {
     root = Path.of(settings.get("dir").toString());
+    readDelayMs = Long.parseLong(Objects.toString(settings.get("read.delay.ms"), "0"));
   }
 
   @Override
@@ -53,6 +62,11 @@ public final class FolderTier implements RemoteStorageManager {
   @Override
   public InputStream fetchLogSegment(RemoteLogSegmentMetadata segment, int first, int last)
       throws RemoteStorageException {
+    if (readDelayMs > 0) {
+      System.err.println("Remote reads under way: " + readers.incrementAndGet());
+      Utils.sleep(readDelayMs);
+      readers.decrementAndGet();
+    }
     return new ByteArrayInputStream(read(segment, LOG), first, last - first + 1);
   }
 

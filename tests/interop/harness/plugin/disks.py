@@ -32,6 +32,10 @@ def await_move(node: Node, disk: Path, topic: str, partition: int = 0) -> None:
     wait_for(moved, f"{topic}-{partition} to move to {disk}")
 
 
+def await_moves(node: Node) -> None:
+    wait_for(lambda: not any(any(d.glob("*-future")) for d in node.disks), "the moves to end")
+
+
 def move(kafka: Kafka, node: Node, disk: Path, topic: str, partition: int = 0) -> None:
     begin_move(kafka, node, disk, topic, partition)
     await_move(node, disk, topic, partition)

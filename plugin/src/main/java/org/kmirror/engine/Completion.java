@@ -91,8 +91,15 @@ final class Completion<T> {
 
   private static void description(Encoder out, Description log) {
     out.int64(log.start()).int64(log.end()).int64(log.committedEnd());
-    out.flag(log.neverHeldBatch()).flag(log.tieredStorage());
+    out.flag(log.neverHeldBatch()).flag(log.tier().isPresent());
+    log.tier().ifPresent(tier -> tier(out, tier));
     out.list(log.epochs(), (to, entry) -> to.int32(entry.epoch()).int64(entry.start()));
+  }
+
+  private static void tier(Encoder out, LogStore.Tier tier) {
+    out.flag(tier.draining()).flag(tier.uploadHeld());
+    out.int64(tier.localStart()).int64(tier.cutFloor()).int64(tier.roomBytes());
+    out.string(tier.trouble());
   }
 
   private static void transaction(Encoder out, OpenTransaction open) {

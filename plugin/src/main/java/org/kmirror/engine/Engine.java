@@ -37,7 +37,7 @@ public final class Engine implements AutoCloseable {
    */
   public static Engine start(Host host) {
     Encoder out = new Encoder().flag(host.cluster() != null).flag(host.syncTarget() != null);
-    out.string(host.clusterId()).int32(host.brokerId());
+    out.string(host.clusterId()).int32(host.brokerId()).flag(host.tiersLogs());
     Native.load();
     return new Engine(
         Native.engineCreate(new HostCalls(host), out.settings(host.settings()).toBytes()));

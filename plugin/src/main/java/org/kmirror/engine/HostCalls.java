@@ -96,6 +96,10 @@ final class HostCalls {
     ask(message, Completion.NOTHING, in -> logs.allowCompaction(leadership(in), in.int64()));
   }
 
+  void allowUploads(byte[] message) {
+    ask(message, Completion.NOTHING, in -> logs.allowUploads(leadership(in), in.int64()));
+  }
+
   void holdCleanup(byte[] message) {
     ask(message, Completion.EXTENT, in -> logs.holdCleanup(leadership(in)));
   }

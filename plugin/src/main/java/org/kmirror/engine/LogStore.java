@@ -3,6 +3,7 @@ package org.kmirror.engine;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -11,8 +12,9 @@ import java.util.concurrent.CompletableFuture;
  * The host's partition logs. {@code mirror_lib/log_store.h} has the contract.
  *
  * <p>The calls on one partition take effect in the order in which they were made; only {@link
- * #awaitReplicas} lets later ones pass it. A call is refused as fenced unless its leadership is the
- * present one, and as a conflict unless the log ends at {@code expectedEnd}.
+ * #awaitReplicas} and a read from a remote tier let later ones pass. A call is refused as fenced
+ * unless its leadership is the present one, and as a conflict unless the log ends at {@code
+ * expectedEnd}.
  */
 public interface LogStore {
   /** An epoch, and the offset of its first record. */
@@ -24,6 +26,7 @@ public interface LogStore {
    * @param committedEnd the high watermark
    * @param epochs those of the batches, oldest first; not the leader's own until a batch has it
    * @param neverHeldBatch no replica has ever held a batch of this partition; false is safe
+   * @param tier empty unless the log is tiered
    */
   record Description(
       long start,
@@ -31,7 +34,25 @@ public interface LogStore {
       long committedEnd,
       List<EpochStart> epochs,
       boolean neverHeldBatch,
-      boolean tieredStorage) {}
+      Optional<Tier> tier) {}
+
+  /**
+   * What a tiered log adds to its description.
+   *
+   * @param localStart the first offset on the local disk
+   * @param cutFloor just above the highest offset that is uploaded or being uploaded, or 0
+   * @param roomBytes how much may be appended before the local log is over its bound
+   * @param draining local disk will be freed without another append or a higher limit
+   * @param uploadHeld local retention waits for a segment that the limit keeps from being uploaded
+   * @param trouble why uploads fail, or empty
+   */
+  record Tier(
+      long localStart,
+      long cutFloor,
+      long roomBytes,
+      boolean draining,
+      boolean uploadHeld,
+      String trouble) {}
 
   /** The log's end and high watermark after an append. */
   record Appended(long end, long committedEnd) {}
@@ -128,6 +149,12 @@ public interface LogStore {
 
   /** Takes that back on each assigned replica, and ends any cleanup that is under way there. */
   CompletableFuture<CleanupExtent> holdCleanup(Leadership leadership);
+
+  /**
+   * In a topic of any mirror, a segment is uploaded only if it ends at or below the last {@code
+   * end} that was given under the present leadership.
+   */
+  CompletableFuture<Void> allowUploads(Leadership leadership, long end);
 
   /** Keeps the batches from {@code begin} up to {@code end} as a tail, and leaves the log as is. */
   CompletableFuture<Void> preserve(Leadership leadership, long begin, long end);

@@ -144,6 +144,7 @@ public final class BrokerSide implements Interceptor {
         server.config().nodeId(),
         settings,
         logs.logStore(),
+        server.remoteLogManagerOpt().isDefined(),
         metadata,
         sync,
         nodes,

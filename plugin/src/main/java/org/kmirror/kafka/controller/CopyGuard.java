@@ -3,20 +3,15 @@ package org.kmirror.kafka.controller;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import kafka.server.ControllerApis;
-import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.message.CreatePartitionsRequestData.CreatePartitionsTopic;
 import org.apache.kafka.common.message.CreatePartitionsResponseData.CreatePartitionsTopicResult;
 import org.apache.kafka.common.protocol.Errors;
-import org.apache.kafka.common.requests.ApiError;
 import org.apache.kafka.controller.Controller;
 import org.apache.kafka.controller.ControllerRequestContext;
 import org.kmirror.kafka.Internals;
@@ -24,9 +19,8 @@ import org.kmirror.kafka.state.StoredCatalog;
 
 /**
  * Keeps clients from adding partitions to a copy: the source would lack them, so it could never be
- * drained. Nor may they turn on its {@link Tiering}. Every such request ends in the controller's
- * handler, forwarded or not, and has been authorized when it gets here. {@link EnsureTopic} does
- * not come this way.
+ * drained. Every such request ends in the controller's handler, forwarded or not, and has been
+ * authorized when it gets here. {@link EnsureTopic} does not come this way.
  */
 record CopyGuard(Controller kafka, Quorum quorum) {
   private static final Internals.Field<Controller> CONTROLLER =
@@ -39,9 +33,6 @@ record CopyGuard(Controller kafka, Quorum quorum) {
           ControllerRequestContext.class,
           List.class,
           boolean.class);
-  private static final List<Internals.Method<CompletableFuture<Map<ConfigResource, ApiError>>>>
-      ALTER_CONFIGS =
-          List.of(alteration("incrementalAlterConfigs"), alteration("legacyAlterConfigs"));
 
   /** Takes a handler that has yet to serve a request. */
   @SuppressWarnings("unchecked")
@@ -54,16 +45,6 @@ record CopyGuard(Controller kafka, Quorum quorum) {
                 (ControllerRequestContext) arguments[0],
                 (List<CreatePartitionsTopic>) arguments[1],
                 (Boolean) arguments[2]);
-          }
-          for (var alteration : ALTER_CONFIGS) {
-            if (alteration.is(method)) {
-              return guard.alterConfigs(
-                  (Map<ConfigResource, Map<String, ?>>) arguments[1],
-                  allowed -> {
-                    arguments[1] = allowed;
-                    return alteration.call(guard.kafka, arguments);
-                  });
-            }
           }
           try {
             return method.invoke(guard.kafka, arguments);
@@ -90,50 +71,9 @@ record CopyGuard(Controller kafka, Quorum quorum) {
             });
   }
 
-  private CompletableFuture<Map<ConfigResource, ApiError>> alterConfigs(
-      Map<ConfigResource, Map<String, ?>> changes,
-      Function<Map<ConfigResource, ?>, CompletableFuture<Map<ConfigResource, ApiError>>> alter) {
-    List<ConfigResource> tiered =
-        changes.keySet().stream()
-            .filter(it -> it.type() == ConfigResource.Type.TOPIC && Tiering.isOnIn(changes.get(it)))
-            .toList();
-    if (tiered.isEmpty()) {
-      return alter.apply(changes);
-    }
-    return quorum
-        .read(() -> copiesAmong(tiered.stream().map(ConfigResource::name)))
-        .thenCompose(
-            copies -> {
-              Map<ConfigResource, ApiError> results = new HashMap<>();
-              tiered.stream()
-                  .filter(topic -> copies.contains(topic.name()))
-                  .forEach(topic -> results.put(topic, refusalOfTiering(topic.name())));
-              Map<ConfigResource, ?> others = new HashMap<>(changes);
-              others.keySet().removeAll(results.keySet());
-              return alter.apply(others).thenAccept(results::putAll).thenApply(done -> results);
-            });
-  }
-
   private Set<String> copiesAmong(Stream<String> topics) {
     StoredCatalog catalog = StoredCatalog.read(quorum.settings(StoredCatalog.SLOT.resource()));
     return quorum.copiesAmong(catalog, topics.collect(Collectors.toSet())::contains);
-  }
-
-  private static <T> Internals.Method<CompletableFuture<T>> alteration(String name) {
-    return Internals.grownMethod(
-        Controller.class,
-        name,
-        CompletableFuture.class,
-        ControllerRequestContext.class,
-        Map.class,
-        boolean.class,
-        boolean.class);
-  }
-
-  private static ApiError refusalOfTiering(String topic) {
-    return new ApiError(
-        Errors.POLICY_VIOLATION,
-        topic + " is a read-only mirror, which cannot use tiered storage; stop the mirror first");
   }
 
   private static List<CreatePartitionsTopicResult> withRefusals(

@@ -32,7 +32,6 @@ public record SwapCatalog(byte[] stored) implements Operation {
           Kind.CONFLICT,
           "catalog version " + next.version() + " does not follow " + present.version());
     }
-    Tiering.checkStarts(quorum, present, next);
     List<ApiMessageAndVersion> records =
         new ArrayList<>(StoredCatalog.SLOT.write(settings, stored));
     records.addAll(quorum.members().plan(present.hasTopics(), next.hasTopics()));

@@ -27,7 +27,7 @@ final class CleanupCalls {
   private static final long GATHER_MS = 20;
   private static final long HOLD_SECONDS = 5;
   // A plug-in that does not know the call cleans as it likes.
-  private static final Extent UNKNOWN = new Extent(0, ReplicaCleanup.NO_LIMIT);
+  private static final Extent UNKNOWN = new Extent(0, ReplicaCleanup.NO_LIMIT, 0);
 
   private record Waiting(Order order, CompletableFuture<Optional<Extent>> answer) {}
 
@@ -54,7 +54,8 @@ final class CleanupCalls {
     answers.replaceAll(
         (broker, answer) ->
             answer.copy().completeOnTimeout(Optional.empty(), HOLD_SECONDS, TimeUnit.SECONDS));
-    return Futures.all(List.copyOf(answers.values())).thenApply(all -> furthest(answers, logEnd));
+    return Futures.all(List.copyOf(answers.values()))
+        .thenApply(all -> furthest(partition, answers, logEnd));
   }
 
   private Map<Integer, CompletableFuture<Optional<Extent>>> send(
@@ -71,9 +72,12 @@ final class CleanupCalls {
   }
 
   private static CleanupExtent furthest(
-      Map<Integer, CompletableFuture<Optional<Extent>>> answers, long logEnd) {
+      MirrorPartition partition,
+      Map<Integer, CompletableFuture<Optional<Extent>>> answers,
+      long logEnd) {
     long start = 0;
     long compactedEnd = 0;
+    long remoteEnd = 0;
     List<Integer> awaited = new ArrayList<>();
     for (int broker : answers.keySet()) {
       Optional<Extent> answer = answers.get(broker).join();
@@ -84,7 +88,9 @@ final class CleanupCalls {
       long end = answer.get().compactedEnd();
       start = Math.max(start, answer.get().start());
       compactedEnd = Math.max(compactedEnd, end == ReplicaCleanup.NO_LIMIT ? logEnd : end);
+      remoteEnd = Math.max(remoteEnd, answer.get().remoteEnd());
     }
+    partition.tier.held(remoteEnd);
     return new CleanupExtent(start, compactedEnd, awaited);
   }
 

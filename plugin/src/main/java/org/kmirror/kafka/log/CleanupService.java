@@ -13,6 +13,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.storage.internals.log.LogCleanerManager;
 import org.kmirror.engine.Decoder;
 import org.kmirror.engine.Encoder;
+import org.kmirror.engine.HostException;
 import org.kmirror.kafka.MirrorTopics;
 import org.kmirror.kafka.TopicIds;
 import org.kmirror.kafka.log.ReplicaCleanup.Extent;
@@ -55,7 +56,10 @@ final class CleanupService {
     return new Decoder(bytes, "a broker's reply about cleanup")
         .list(
             ORDERS_MAX,
-            in -> in.flag() ? Optional.of(new Extent(in.int64(), in.int64())) : Optional.empty());
+            in ->
+                in.flag()
+                    ? Optional.of(new Extent(in.int64(), in.int64(), in.int64()))
+                    : Optional.empty());
   }
 
   /** Answers a {@link #request}. It does not block. */
@@ -84,25 +88,30 @@ final class CleanupService {
     Encoder out = new Encoder().int32(orders.size());
     for (Order order : orders) {
       TopicPartition name = order.partition.topicPartition();
-      Optional<MirrorPartition> replica =
-          MirrorPartition.find(replicas, name)
-              .filter(found -> found.topicId.equals(order.partition.topicId()));
+      Optional<MirrorPartition> replica = MirrorPartition.find(replicas, order.partition);
       replica.ifPresent(found -> found.cleanup.take(order.grant));
       Optional<Extent> extent =
           replica
               .filter(found -> answers && order.holds)
-              .flatMap(found -> hold(found, checkpoints.getOrDefault(name, 0L)));
+              .flatMap(found -> hold(found, order, checkpoints.getOrDefault(name, 0L)));
       out.flag(extent.isPresent());
-      extent.ifPresent(it -> out.int64(it.start()).int64(it.compactedEnd()));
+      extent.ifPresent(it -> out.int64(it.start()).int64(it.compactedEnd()).int64(it.remoteEnd()));
     }
     return out.toBytes();
   }
 
-  private static Optional<Extent> hold(MirrorPartition replica, long checkpoint) {
+  private static Optional<Extent> hold(MirrorPartition replica, Order order, long checkpoint) {
     try {
-      return replica.unifiedLog().map(log -> replica.cleanup.hold(log, checkpoint));
-    } catch (KafkaException e) {
-      LOG.warn("Cannot tell how far {} is compacted: {}", replica.topicPartition(), e.toString());
+      return replica
+          .unifiedLog()
+          .flatMap(
+              log ->
+                  replica
+                      .tier
+                      .hold(log, order.grant.leaderEpoch())
+                      .map(remoteEnd -> replica.cleanup.hold(log, checkpoint, remoteEnd)));
+    } catch (KafkaException | HostException e) {
+      LOG.warn("Cannot tell how far {} is cleaned: {}", replica.topicPartition(), e.toString());
       return Optional.empty();
     }
   }

@@ -92,7 +92,7 @@ final class HeldCleanerManager extends LogCleanerManager {
   private void deleteOldSegments(UnifiedLog log) throws IOException {
     Optional<MirrorPartition> partition = partitionOf(log);
     if (partition.isPresent()) {
-      partition.get().cleanup.deleteOldSegments(log);
+      partition.get().tier.retain(log, () -> partition.get().cleanup.deleteOldSegments(log));
     }
   }
 

@@ -73,7 +73,8 @@ final class KafkaLogStore implements LogStore {
 
   @Override
   public CompletableFuture<ByteBuffer> read(Leadership leadership, long offset, int maxBytes) {
-    return call(leadership, quick, log -> log.read(offset, Math.min(maxBytes, READ_BYTES_MAX)));
+    return call(leadership, quick, log -> log.read(offset, Math.min(maxBytes, READ_BYTES_MAX)))
+        .thenCompose(Function.identity());
   }
 
   @Override
@@ -144,6 +145,11 @@ final class KafkaLogStore implements LogStore {
   @Override
   public CompletableFuture<Void> allowCompaction(Leadership leadership, long end) {
     return command(leadership, quick, log -> log.allowCompaction(end));
+  }
+
+  @Override
+  public CompletableFuture<Void> allowUploads(Leadership leadership, long end) {
+    return command(leadership, quick, log -> log.allowUploads(end));
   }
 
   @Override

@@ -28,6 +28,7 @@ import org.kmirror.engine.LogStore;
 import org.kmirror.kafka.Internals;
 import org.kmirror.kafka.tails.TailStore;
 import org.kmirror.kafka.tails.Tails;
+import org.kmirror.kafka.tier.ReplicaTier;
 import scala.Option;
 
 /**
@@ -65,7 +66,7 @@ final class LeaderLog {
         "this broker does not lead " + leadership.partition() + " in epoch " + leadership.epoch());
   }
 
-  LogStore.Description describe() {
+  LogStore.Description describe() throws IOException {
     return shared(
         log -> {
           List<LogStore.EpochStart> epochs =
@@ -74,28 +75,42 @@ final class LeaderLog {
                   .toList();
           boolean neverHeldBatch = log.isEmpty() && partition.origin.isBlank();
           return new LogStore.Description(
-              localStart(log),
+              ReplicaTier.start(log),
               log.logEndOffset(),
               log.highWatermark(),
               epochs,
               neverHeldBatch,
-              log.remoteLogEnabled());
+              partition.tier.describe(log));
         });
   }
 
-  ByteBuffer read(long offset, int maxBytes) throws IOException {
-    return shared(log -> readBatches(log, offset, maxBytes));
+  /** A read from the remote tier lets later calls pass it. */
+  CompletableFuture<ByteBuffer> read(long offset, int maxBytes) throws IOException {
+    return shared(
+        log -> {
+          long from = Math.max(offset, ReplicaTier.start(log));
+          long localStart = ReplicaTier.localStart(log);
+          if (from >= localStart) {
+            return CompletableFuture.completedFuture(readBatches(log, from, maxBytes));
+          }
+          return partition
+              .tier
+              .read(from, maxBytes)
+              .thenApply(
+                  remote -> remote.hasRemaining() ? remote : readAfterGap(localStart, maxBytes));
+        });
   }
 
   LogStore.Appended append(long expectedEnd, ByteBuffer batches) throws IOException {
+    UnifiedLog before = shared(log -> checkEnd(log, expectedEnd));
+    Batches first = new Batches(batches);
+    if (before.isEmpty() && partition.epochs.ofBatches(before).isEmpty() && first.next()) {
+      partition.tier.deleteLeftovers(before, Math.min(expectedEnd, first.baseOffset()));
+    }
     LogStore.Appended appended =
         shared(
             log -> {
               checkEnd(log, expectedEnd);
-              // A stop's markers are safe, and the only way back to a topic that takes writes.
-              if (partition.gate.isCopy()) {
-                checkNotTiered(log);
-              }
               AppendLimits.check(log, batches, leadership.epoch());
               for (ByteBuffer rest = batches.slice(); rest.hasRemaining(); ) {
                 ByteBuffer piece = rest.slice(rest.position(), AppendLimits.bytesAtOnce(log, rest));
@@ -118,11 +133,14 @@ final class LeaderLog {
     // The cleaner would replace segments under the copy, which may be long and so holds no lock.
     replicas.logManager().abortAndPauseCleaning(partition.topicPartition());
     try {
-      OptionalLong tail =
-          preserveFrom.isPresent()
-              ? OptionalLong.of(
-                  tails.preserve(leadership, log, preserveFrom.getAsLong(), offset, kept))
-              : OptionalLong.empty();
+      OptionalLong tail = OptionalLong.empty();
+      if (preserveFrom.isPresent()) {
+        long from = Math.max(preserveFrom.getAsLong(), ReplicaTier.start(log));
+        tail =
+            OptionalLong.of(
+                partition.tier.keeping(
+                    remote -> tails.preserve(leadership, log, from, offset, kept, remote)));
+      }
       try {
         rewind(expectedEnd, offset, false);
       } catch (HostException refused) {
@@ -191,6 +209,14 @@ final class LeaderLog {
     wakeFetches();
   }
 
+  void allowUploads(long end) {
+    shared(
+        log -> {
+          partition.tier.allowUploads(log, leadership.epoch(), end);
+          return null;
+        });
+  }
+
   void allowCompaction(long end) {
     shared(
         log -> {
@@ -209,10 +235,12 @@ final class LeaderLog {
     replicas.logManager().abortAndPauseCleaning(partition.topicPartition());
     try {
       long to = Math.min(end, log.logEndOffset());
-      if (Math.max(begin, log.logStartOffset()) >= to) {
+      long from = Math.max(begin, ReplicaTier.start(log));
+      if (from >= to) {
         return;
       }
-      long tail = tails.preserveRange(leadership, log, begin, to);
+      long tail =
+          partition.tier.keeping(remote -> tails.preserveRange(leadership, log, from, to, remote));
       try {
         // As a follower, this replica may have been truncated under the copy.
         shared(led -> led);
@@ -244,7 +272,7 @@ final class LeaderLog {
         exclusive(
             log -> {
               checkEnd(log, expectedEnd);
-              checkNotTiered(log);
+              partition.tier.checkRewind(log, offset);
               // Or a grant that is still on its way would cover the batches that come next.
               cleanup.allow(partition, 0);
               partition.epochs.dropOwn(log);
@@ -281,7 +309,10 @@ final class LeaderLog {
   // Kafka would drop a batch that the cut splits, and yet leave the end inside it.
   private UnifiedLog checkCut(UnifiedLog log, long expectedEnd, long offset) throws IOException {
     checkEnd(log, expectedEnd);
-    Batches first = new Batches(readBatches(log, offset, 1));
+    if (offset < expectedEnd) {
+      partition.tier.checkRewind(log, offset);
+    }
+    Batches first = new Batches(readBatches(log, Math.max(offset, ReplicaTier.localStart(log)), 1));
     boolean splits = offset > log.logStartOffset() && first.next() && first.baseOffset() < offset;
     if (offset < 0 || offset > expectedEnd || splits) {
       throw new HostException(
@@ -290,31 +321,26 @@ final class LeaderLog {
     return log;
   }
 
-  private void checkEnd(UnifiedLog log, long expectedEnd) {
+  private UnifiedLog checkEnd(UnifiedLog log, long expectedEnd) {
     if (log.logEndOffset() != expectedEnd) {
       throw new HostException(
           Kind.CONFLICT,
           leadership.partition() + " ends at " + log.logEndOffset() + ", not " + expectedEnd);
     }
+    return log;
   }
 
-  // The controller refuses this, but a change may cross a start or a stop that is under way.
-  private static void checkNotTiered(UnifiedLog log) {
-    if (log.remoteLogEnabled()) {
-      throw new HostException(
-          Kind.FAILED, "the local topic uses tiered storage, so a mirror cannot change it");
+  private ByteBuffer readAfterGap(long localStart, int maxBytes) {
+    try {
+      return shared(log -> readBatches(log, localStart, maxBytes));
+    } catch (IOException e) {
+      throw new HostException(Kind.RETRIABLE, e.toString(), e);
     }
-  }
-
-  // The engine reads a stopped partition's reset at each election, and cannot read the remote tier.
-  // It then takes the reset for one that retention has passed.
-  private static long localStart(UnifiedLog log) {
-    return Math.max(log.logStartOffset(), log.remoteLogEnabled() ? log.localLogStartOffset() : 0);
   }
 
   private static ByteBuffer readBatches(UnifiedLog log, long offset, int maxBytes)
       throws IOException {
-    long from = Math.min(Math.max(offset, localStart(log)), log.logEndOffset());
+    long from = Math.min(offset, log.logEndOffset());
     Records records;
     try {
       records = log.read(from, maxBytes, FetchIsolation.LOG_END, true).records;

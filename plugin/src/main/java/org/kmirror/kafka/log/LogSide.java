@@ -18,6 +18,7 @@ import org.kmirror.kafka.MirrorTopics;
 import org.kmirror.kafka.disks.DiskMoves;
 import org.kmirror.kafka.disks.Disks;
 import org.kmirror.kafka.tails.Tails;
+import org.kmirror.kafka.tier.TierHooks;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -65,7 +66,7 @@ public final class LogSide implements AutoCloseable {
             id ->
                 new MirrorPartition(
                     id,
-                    replicas,
+                    broker,
                     new WriteGate(id, topics, refusals),
                     new WriteGuard(id, topics, refusals),
                     new ReplicaCleanup(id, topics, nodeId),
@@ -75,6 +76,11 @@ public final class LogSide implements AutoCloseable {
                     new PartitionOrigin(id, nodeId, metadata),
                     this::committed));
     partitions.installIn(replicas);
+    if (broker.remoteLogManagerOpt().isDefined()) {
+      TierHooks.installIn(
+          broker.remoteLogManagerOpt().get(),
+          id -> MirrorPartition.find(replicas, id).map(partition -> partition.tier));
+    }
     cleanup =
         new CleanupService(replicas, topics, HeldCleaner.installIn(broker, disks), cleanupThreads);
     Brokers all = (id, request) -> id == nodeId ? serveCleanup(request) : others.call(id, request);

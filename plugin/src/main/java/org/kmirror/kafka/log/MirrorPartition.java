@@ -9,6 +9,7 @@ import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.function.Consumer;
 import kafka.cluster.Partition;
+import kafka.server.BrokerServer;
 import kafka.server.ReplicaManager;
 import org.apache.kafka.common.TopicIdPartition;
 import org.apache.kafka.common.TopicPartition;
@@ -38,6 +39,7 @@ import org.kmirror.kafka.disks.DiskMoves;
 import org.kmirror.kafka.disks.FutureLog;
 import org.kmirror.kafka.sync.HeldListener;
 import org.kmirror.kafka.tails.Tails;
+import org.kmirror.kafka.tier.ReplicaTier;
 import scala.Function1;
 import scala.Option;
 import scala.Tuple2;
@@ -60,6 +62,7 @@ final class MirrorPartition extends PartitionCopy {
   final WriteGate gate;
   final WriteGuard guard;
   final ReplicaCleanup cleanup;
+  final ReplicaTier tier;
   final EpochCache epochs = new EpochCache();
   final CallQueue calls = new CallQueue();
   final PartitionOrigin origin;
@@ -80,7 +83,7 @@ final class MirrorPartition extends PartitionCopy {
 
   MirrorPartition(
       TopicIdPartition id,
-      ReplicaManager replicas,
+      BrokerServer broker,
       WriteGate gate,
       WriteGuard guard,
       ReplicaCleanup cleanup,
@@ -89,11 +92,12 @@ final class MirrorPartition extends PartitionCopy {
       DiskMoves moves,
       PartitionOrigin origin,
       CommitListener listener) {
-    super(id, replicas);
+    super(id, broker.replicaManager());
     this.topicId = id.topicId();
     this.gate = gate;
     this.guard = guard;
     this.cleanup = cleanup;
+    this.tier = new ReplicaTier(broker, this, id, gate::isInMirror, cleanup::allowedUnder);
     this.tails = tails;
     this.checkpoints = checkpoints;
     this.moves = moves;
@@ -107,6 +111,11 @@ final class MirrorPartition extends PartitionCopy {
     return hosted.isDefined() && hosted.get() instanceof MirrorPartition partition
         ? Optional.of(partition)
         : Optional.empty();
+  }
+
+  /** The same, if it is of the topic with that id. */
+  static Optional<MirrorPartition> find(ReplicaManager replicas, TopicIdPartition id) {
+    return find(replicas, id.topicPartition()).filter(it -> it.topicId.equals(id.topicId()));
   }
 
   FollowerProgress followers() {
@@ -339,7 +348,9 @@ final class MirrorPartition extends PartitionCopy {
     Lock lock = leaderLock.readLock();
     lock.lock();
     try {
-      return appendThroughReset(records, isFuture, leaderEpoch);
+      Option<LogAppendInfo> appended = appendThroughReset(records, isFuture, leaderEpoch);
+      tier.appended(localLogOrException());
+      return appended;
     } finally {
       lock.unlock();
     }
@@ -408,6 +419,7 @@ final class MirrorPartition extends PartitionCopy {
     if (gate.isInMirror()) {
       if (log.logEndOffset() != end || log.logStartOffset() != start) {
         restartMove();
+        tier.truncated(log);
       }
       epochs.truncated();
       if (log.logStartOffset() < start) {

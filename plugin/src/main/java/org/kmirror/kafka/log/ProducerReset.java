@@ -71,6 +71,12 @@ final class ProducerReset {
           log.roll();
         } else {
           producers.takeSnapshot();
+          // Each replay leaves a snapshot, without which Kafka cannot upload the segment below.
+          for (LogSegment segment : log.logSegments(end, Long.MAX_VALUE)) {
+            if (segment.baseOffset() > end) {
+              REPLAY.call(log, segment.baseOffset(), producers);
+            }
+          }
           REPLAY.call(log, log.logEndOffset(), producers);
           log.flushUptoOffsetExclusive(end);
         }

@@ -15,6 +15,7 @@ import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.kmirror.engine.Catalog.Cleanup;
 import org.kmirror.kafka.Internals;
 import org.kmirror.kafka.MirrorTopics;
+import org.kmirror.kafka.tier.ReplicaTier;
 
 /**
  * What retention and compaction may do to one replica, and how far they have come. Each reads the
@@ -45,8 +46,11 @@ final class ReplicaCleanup {
     }
   }
 
-  /** One replica's part of a {@link org.kmirror.engine.LogStore.CleanupExtent}. */
-  record Extent(long start, long compactedEnd) {}
+  /**
+   * One replica's part of a {@link org.kmirror.engine.LogStore.CleanupExtent}, and of the cut
+   * floor.
+   */
+  record Extent(long start, long compactedEnd, long remoteEnd) {}
 
   /** The end of the markers of the transactions that span {@code offset}. */
   private record Decided(long offset, long end) {}
@@ -82,15 +86,16 @@ final class ReplicaCleanup {
    * already count all that it set out to do.
    *
    * @param checkpoint the first dirty offset, as Kafka's cleaner has noted it
+   * @param remoteEnd as {@link ReplicaTier#hold} gave it
    * @return a compacted end of {@link #NO_LIMIT} if it cannot be told
    */
-  Extent hold(UnifiedLog log, long checkpoint) {
+  Extent hold(UnifiedLog log, long checkpoint, long remoteEnd) {
     long end;
     synchronized (this) {
       aborted = true;
       end = log.isEmpty() ? 0 : Math.max(checkpoint, mark.end(log));
     }
-    return new Extent(log.logStartOffset(), withMarkers(log, end));
+    return new Extent(ReplicaTier.start(log), withMarkers(log, end), remoteEnd);
   }
 
   // Kafka compacts by the outcome of a transaction, wherever its marker lies.
@@ -109,18 +114,31 @@ final class ReplicaCleanup {
   // What Kafka's retention and cleaner ask.
 
   synchronized void deleteOldSegments(UnifiedLog log) throws IOException {
-    Cleanup allowed = allowed();
+    Cleanup allowed = allowedUnder(log.config());
     if (allowed.compactsFreely()) {
       log.deleteOldSegments();
       return;
     }
+    // There these two apply local retention, which takes no record out of the log.
+    boolean uploaded = ReplicaTier.isUploaded(log);
     DELETE_BELOW_START.call(log);
-    if (allowed.bySize() && isOwn(log.config(), TopicConfig.RETENTION_BYTES_CONFIG)) {
+    if (uploaded || allowed.bySize()) {
       DELETE_BY_SIZE.call(log);
     }
-    if (allowed.byTime() && isOwn(log.config(), TopicConfig.RETENTION_MS_CONFIG)) {
+    if (uploaded || allowed.byTime()) {
       DELETE_BY_TIME.call(log);
     }
+  }
+
+  /** What may take records out of the log, if the topic has these settings. It takes no lock. */
+  Cleanup allowedUnder(LogConfig config) {
+    Cleanup allowed = allowed();
+    return allowed.compactsFreely()
+        ? allowed
+        : new Cleanup(
+            allowed.byTime() && isOwn(config, TopicConfig.RETENTION_MS_CONFIG),
+            allowed.bySize() && isOwn(config, TopicConfig.RETENTION_BYTES_CONFIG),
+            false);
   }
 
   // The catalog learns only at the next sync that the operator has removed a retention, and the

@@ -30,11 +30,6 @@ final class WriteGate {
     return role() != Role.ORDINARY;
   }
 
-  /** Whether it is mirroring or paused. */
-  boolean isCopy() {
-    return role() == Role.MIRROR;
-  }
-
   boolean isOpen(int leaderEpoch) {
     Role role = role();
     return role == Role.ORDINARY || (role == Role.STOPPED && openInEpoch == leaderEpoch);

@@ -8,6 +8,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import java.io.EOFException;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -15,8 +16,11 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.storage.internals.log.LogFileUtils;
 
@@ -91,6 +95,26 @@ record TailFiles(Path directory, long id) {
       to.force(true);
     }
     Files.move(copy, piece(baseOffset), StandardCopyOption.ATOMIC_MOVE);
+  }
+
+  /** Writes a piece with the batches of that range, and gives its size. */
+  long download(long begin, long end, LongFunction<ByteBuffer> remote) throws IOException {
+    try (FileChannel to = FileChannel.open(piece(begin), CREATE_NEW, WRITE)) {
+      for (long next = begin; next < end; ) {
+        ByteBuffer batches = remote.apply(next);
+        int bytes = 0;
+        for (RecordBatch batch : MemoryRecords.readableRecords(batches).batches()) {
+          bytes += batch.baseOffset() < end ? batch.sizeInBytes() : 0;
+          next = batch.nextOffset();
+        }
+        if (bytes == 0) {
+          break;
+        }
+        Utils.writeFully(to, batches.slice().limit(bytes));
+      }
+      to.force(true);
+      return to.size();
+    }
   }
 
   void finish(TailManifest manifest) throws IOException {

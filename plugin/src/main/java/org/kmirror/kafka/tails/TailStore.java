@@ -10,7 +10,9 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongFunction;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.KafkaStorageException;
 import org.apache.kafka.common.record.internal.FileRecords;
@@ -61,15 +63,23 @@ public final class TailStore {
   /**
    * Durably keeps the batches from {@code from} on, of a log that is about to be cut at {@code
    * cut}. Gives the tail's id. If the cut is then not made, {@link #discard} the tail.
+   *
+   * @param remote reads whole batches from below the first local segment, or none from a last gap
    */
   public long preserve(
-      Leadership leadership, UnifiedLog log, long from, long cut, List<Long> kept) {
-    return keep(leadership, log, from, cut, log.logEndOffset(), kept);
+      Leadership leadership,
+      UnifiedLog log,
+      long from,
+      long cut,
+      List<Long> kept,
+      LongFunction<ByteBuffer> remote) {
+    return keep(leadership, log, from, cut, log.logEndOffset(), kept, remote);
   }
 
   /** The same for the batches from {@code from} up to {@code end}, which stay in the log. */
-  public long preserveRange(Leadership leadership, UnifiedLog log, long from, long end) {
-    return keep(leadership, log, from, end, end, List.of());
+  public long preserveRange(
+      Leadership leadership, UnifiedLog log, long from, long end, LongFunction<ByteBuffer> remote) {
+    return keep(leadership, log, from, end, end, List.of(), remote);
   }
 
   /** Gives each tail a copy of its own of the segment that a truncation to here would shorten. */
@@ -109,13 +119,24 @@ public final class TailStore {
   }
 
   private long keep(
-      Leadership leadership, UnifiedLog log, long from, long cut, long end, List<Long> kept) {
+      Leadership leadership,
+      UnifiedLog log,
+      long from,
+      long cut,
+      long end,
+      List<Long> kept,
+      LongFunction<ByteBuffer> remote) {
     long now = System.currentTimeMillis();
     TailFiles tail = new TailFiles(directory, lastId.updateAndGet(id -> Math.max(id + 1, now)));
     long begin = Math.min(cut, Math.max(from, log.logStartOffset()));
     try {
       tail.begin();
-      List<Piece> pieces = keepSegments(tail, log, begin, cut, end);
+      List<Piece> pieces = new ArrayList<>();
+      long localStart = log.logSegments().get(0).baseOffset();
+      if (begin < localStart) {
+        pieces.add(new Piece(begin, tail.download(begin, Math.min(end, localStart), remote)));
+      }
+      pieces.addAll(keepSegments(tail, log, begin, cut, end));
       tail.finish(
           new TailManifest(
               leadership.partition(),
@@ -126,7 +147,7 @@ public final class TailStore {
               now,
               pieces,
               kept));
-    } catch (IOException | KafkaException e) {
+    } catch (IOException | KafkaException | CompletionException e) {
       discard(tail.id());
       throw new HostException(Kind.RETRIABLE, "cannot back up the records to truncate: " + e, e);
     }
