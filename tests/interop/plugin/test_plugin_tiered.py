@@ -14,7 +14,7 @@ from harness.kafka import PROMPT_RETENTION, Kafka
 from harness.lab import Lab
 from harness.log_files import split_batches
 from harness.mirror import Mirror
-from harness.plugin.pair import COMPACT, HOUR_MS, HURRIED, Pair, await_retention, keyed
+from harness.plugin.pair import COMPACT, HOUR_MS, HURRIED, Pair, await_retention, bulky, keyed
 from harness.plugin.tiers import (
     TIERED,
     await_only_remote,
@@ -142,6 +142,25 @@ def test_a_rehearsal_within_the_local_retention_is_truncated(pair: Pair) -> None
     write_history(pair, pair.a, "second")
     pair.assert_same_reads(mirror)
     assert len(pair.salvage(mirror)) == 3
+
+
+@pytest.mark.long
+def test_making_room_on_the_disk_leaves_a_backup_whole(pair: Pair) -> None:
+    """The backup shares its files with segments that the log has deleted."""
+    sizes = {"local.retention.bytes": str(4 << 20), "segment.bytes": str(1 << 20)}
+    pair.a.create_topic(pair.topic, configs=TIERED | sizes)
+    pair.write(pair.a, keyed("first", 1))
+    mirror = pair.mirror(NO_ROLLBACK)
+    mirror.stop()
+    rehearsed = pair.write(pair.b, bulky(3000))
+    pair.write(pair.a, bulky(12000))
+
+    mirror.start(pair.topic)
+
+    pair.assert_same_reads(mirror)
+    folder = pair.b.partition_folder(pair.topic)
+    wait_for(lambda: any(f.stat().st_size == 0 for f in folder.glob("*.log.deleted")), "room")
+    assert [record["offset"] for record in pair.salvage(mirror)] == rehearsed
 
 
 def delete_the_topic(pair: Pair, mirror: Mirror) -> None:

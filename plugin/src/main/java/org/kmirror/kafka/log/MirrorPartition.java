@@ -97,7 +97,9 @@ final class MirrorPartition extends PartitionCopy {
     this.gate = gate;
     this.guard = guard;
     this.cleanup = cleanup;
-    this.tier = new ReplicaTier(broker, this, id, gate::isInMirror, cleanup::allowedUnder);
+    this.tier =
+        new ReplicaTier(
+            broker, this, leaderLock.writeLock(), id, gate::isInMirror, cleanup::allowedUnder);
     this.tails = tails;
     this.checkpoints = checkpoints;
     this.moves = moves;

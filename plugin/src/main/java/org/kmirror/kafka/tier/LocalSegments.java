@@ -1,13 +1,8 @@
 package org.kmirror.kafka.tier;
 
-import java.io.File;
 import java.io.IOException;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.TimeUnit;
 import org.apache.kafka.storage.internals.log.LogConfig;
-import org.apache.kafka.storage.internals.log.LogFileUtils;
 import org.apache.kafka.storage.internals.log.LogSegment;
 import org.apache.kafka.storage.internals.log.SegmentDeletionReason;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
@@ -25,8 +20,6 @@ final class LocalSegments {
   // How much may outstay local.retention.ms: enough for uploads and appends to overlap.
   private static final long OVERDUE_SEGMENTS = 3;
   private static final long OVERDUE_BYTES = 64 << 20;
-  // For a response that a leader is still sending from a deleted file.
-  private static final long GRACE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
   private static final Internals.Method<Integer> DELETE =
       Internals.method(
           UnifiedLog.class,
@@ -49,13 +42,15 @@ final class LocalSegments {
     }
   }
 
-  private List<LogSegment> seen = List.of();
-  // Each with the time at which it was found to be deleted.
-  private final Map<LogSegment, Long> deleted = new HashMap<>();
+  private final DeletedFiles deleted;
+
+  LocalSegments(DeletedFiles deleted) {
+    this.deleted = deleted;
+  }
 
   synchronized Survey survey(UnifiedLog log) throws IOException {
     List<LogSegment> segments = log.logSegments();
-    long lingering = lingeringBytes(segments);
+    long lingering = deleted.bytes(segments);
     LogConfig config = log.config();
     long size = UnifiedLog.sizeInBytes(segments);
     long keptBytes = UnifiedLog.localRetentionSize(config, true);
@@ -94,37 +89,5 @@ final class LocalSegments {
     SegmentDeletionReason reason =
         segments -> LOG.info("Deleting {}, which are in the remote tier", segments);
     DELETE.call(log, condition, reason);
-  }
-
-  /**
-   * Removes deleted files ahead of {@code file.delete.delay.ms}, if they leave no room for another
-   * segment. Gives whether it has to be called again for that.
-   */
-  synchronized boolean makeRoom(UnifiedLog log, boolean leads) throws IOException {
-    if (survey(log).room >= log.config().segmentSize()) {
-      return false;
-    }
-    for (LogSegment segment : List.copyOf(deleted.keySet())) {
-      if (!leads || System.nanoTime() - deleted.get(segment) >= GRACE_NANOS) {
-        segment.deleteIfExists();
-        deleted.remove(segment);
-      }
-    }
-    return !deleted.isEmpty();
-  }
-
-  private long lingeringBytes(List<LogSegment> present) {
-    for (LogSegment segment : seen) {
-      if (fileOf(segment).getName().endsWith(LogFileUtils.DELETED_FILE_SUFFIX)) {
-        deleted.putIfAbsent(segment, System.nanoTime());
-      }
-    }
-    seen = present;
-    deleted.keySet().removeIf(segment -> !fileOf(segment).exists());
-    return deleted.keySet().stream().mapToLong(LogSegment::size).sum();
-  }
-
-  private static File fileOf(LogSegment segment) {
-    return segment.log().file();
   }
 }

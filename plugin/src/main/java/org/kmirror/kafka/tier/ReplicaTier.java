@@ -50,7 +50,8 @@ public final class ReplicaTier {
   private final BooleanSupplier isInMirror;
   private final Function<LogConfig, Cleanup> allowed;
   private final Uploads uploads;
-  private final LocalSegments local = new LocalSegments();
+  private final DeletedFiles deleted;
+  private final LocalSegments local;
   private final Lock deleting = new ReentrantLock();
   private final Poller poller;
   // The highest that any replica gave at the last hold.
@@ -63,6 +64,7 @@ public final class ReplicaTier {
   public ReplicaTier(
       BrokerServer broker,
       Partition partition,
+      Lock excludesReads,
       TopicIdPartition id,
       BooleanSupplier isInMirror,
       Function<LogConfig, Cleanup> allowed) {
@@ -72,6 +74,8 @@ public final class ReplicaTier {
     this.isInMirror = isInMirror;
     this.allowed = allowed;
     uploads = new Uploads(partition, isInMirror);
+    deleted = new DeletedFiles(excludesReads);
+    local = new LocalSegments(deleted);
     poller = new Poller(broker.kafkaScheduler(), this::drain);
   }
 
@@ -295,7 +299,9 @@ public final class ReplicaTier {
       if (leads && mayUpload(log, HIGHEST_UPLOADED.get(log) + 1)) {
         uploads.hasten(this);
       }
-      return local.makeRoom(log, leads) || !leads && local.survey(log).due() > 0;
+      LocalSegments.Survey disk = local.survey(log);
+      boolean isFull = disk.room() < log.config().segmentSize();
+      return isFull && deleted.free(uploads.unreadEnd(), leads) || !leads && disk.due() > 0;
     } catch (IOException | RuntimeException e) {
       LOG.warn("Leaving the local retention of {} to Kafka: {}", id.topicPartition(), e.toString());
       return false;

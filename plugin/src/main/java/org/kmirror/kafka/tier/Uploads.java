@@ -28,6 +28,8 @@ final class Uploads {
   private final AtomicBoolean queued = new AtomicBoolean();
   // That of the last leadership here, or null. Once Kafka has cancelled it, it does nothing.
   private volatile Copier copier;
+  // The task that is running, or null.
+  private volatile Runnable present;
   private volatile boolean failing;
   private int epoch = -1;
   private long limit;
@@ -79,6 +81,12 @@ final class Uploads {
     truncated = true;
   }
 
+  /** Of the segments that have already left the log, no upload reads one that ends by here. */
+  long unreadEnd() {
+    Runnable task = present;
+    return task == null ? Long.MAX_VALUE : COPIED.get(task).map(it -> it.offset() + 1).orElse(0L);
+  }
+
   /** Whether the last upload that was begun has failed. */
   boolean isFailing() {
     return failing;
@@ -94,6 +102,7 @@ final class Uploads {
       return false;
     }
     try {
+      present = task;
       forgetTruncated(task);
       // Its first run also sets the log's start from the remote tier.
       if (!isInMirror.getAsBoolean() || COPIED.get(task).isEmpty() || hasWork.getAsBoolean()) {
@@ -101,6 +110,7 @@ final class Uploads {
       }
       return finish(task);
     } finally {
+      present = null;
       running.unlock();
     }
   }
