@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from subprocess import TimeoutExpired
 
-from drill.acts import ACTS, Steps, tiered_disaster
+from drill.acts import ACTS, Steps, cut_over, outage, tiered_disaster
 from drill.administrator import Administrator
 from drill.faults import DISK_FAULTS, FAULTS, TIER_FAULTS
 from drill.history import History
@@ -71,7 +71,7 @@ class Drill:
                 self._note_step(scene.chance.choice(self._faults)(scene).upper())
         scene.load.rest()
         self._heal()
-        for step in heed_refusals(scene):
+        for step in heed_refusals(scene, diverged=act not in (outage, cut_over)):
             self._note_step(step)
 
     def _judge(self) -> None:

@@ -9,6 +9,7 @@ from harness.lab import Lab
 from harness.mirror import Mirror
 from harness.plugin.disks import DISK_SETTINGS, repair_disk
 from harness.plugin.tiers import TIERED, folder_tier
+from harness.process import run
 from harness.proxies.link import Link
 from harness.reads import Partition
 
@@ -111,7 +112,10 @@ class Stage:
         return [cluster for cluster in (self.primary, self.copy) if cluster.addresses]
 
     def start_mirror(self) -> None:
-        self.mirror.start(",".join(topic.name for topic in TOPICS))
+        """With a remote tier a partition may fail at once, which the round's end sees to."""
+        result = run(self.mirror.command("--start", "--topics", ",".join(t.name for t in TOPICS)))
+        excused = self.layout.tiered and " has failed: " in result.stderr
+        assert result.returncode == 0 or excused, result.stdout + result.stderr
 
     def swap_roles(self) -> None:
         self.primary, self.copy = self.copy, self.primary

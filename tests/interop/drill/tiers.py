@@ -44,8 +44,11 @@ def rebuild_after_failover(scene: Scene) -> Iterator[str]:
     yield f"REBUILD {name_of(primary).upper()}{node.id} FROM THE REMOTE TIER"
 
 
-def heed_refusals(scene: Scene) -> Iterator[str]:
-    """Does as the mirror says, for each topic that it would have to truncate in the remote tier."""
+def heed_refusals(scene: Scene, diverged: bool) -> Iterator[str]:
+    """Copies each topic anew of which the mirror would have to remove uploaded records.
+
+    Only a log that has `diverged`, or one that expires, can have such records.
+    """
     stage = scene.stage
     if not stage.layout.tiered:
         return
@@ -60,6 +63,7 @@ def heed_refusals(scene: Scene) -> Iterator[str]:
         return {row["topic"] for row in stuck}
 
     for topic in sorted(eventually(refused)):
+        assert diverged or topic != ORDERS.name, stage.mirror.run("--describe")
         stage.mirror.run("--stop", "--topics", topic)
         stage.copy.admin("delete_topic", topic=topic)
         stage.mirror.start(topic)

@@ -1,18 +1,16 @@
 """Mirror topics in tiered storage. All the clusters of a lab share one bucket."""
 
 import json
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pytest
 
-from harness.clients import Settings, numbered, values
+from harness.clients import Producer, Settings, values
 from harness.collision import CollidingProducers
 from harness.java import NEWEST, PLUGIN_RELEASES
 from harness.kafka import PROMPT_RETENTION, Kafka
 from harness.lab import Lab
-from harness.log_files import split_batches
 from harness.mirror import Mirror
 from harness.plugin.pair import COMPACT, HOUR_MS, HURRIED, Pair, await_retention, bulky, keyed
 from harness.plugin.tiers import (
@@ -22,13 +20,17 @@ from harness.plugin.tiers import (
     local_start,
     rebuild_from_remote_tier,
 )
+from harness.process import run
 from harness.waiting import wait_for, wait_until_equal
 
 # Kafka ends the active segment, uploads it and deletes it, all within a second or two.
 FLEETING = TIERED | {"local.retention.ms": "1"}
 # No upload waits for a rollback.
 NO_ROLLBACK = {"mirror.failover.rollback.max.ms": "0"}
-REFUSAL = "in the remote tier"
+# However slow the machine, a stop takes back what a test has torn.
+LONG_ROLLBACK = {"mirror.failover.rollback.max.ms": "300000"}
+REFUSAL = "tiered storage cannot be truncated"
+SMALL = TIERED | {"local.retention.bytes": str(4 << 20), "segment.bytes": str(1 << 20)}
 
 
 def start_sites(lab: Lab, release: str = NEWEST) -> tuple[Kafka, Kafka]:
@@ -147,8 +149,7 @@ def test_a_rehearsal_within_the_local_retention_is_truncated(pair: Pair) -> None
 @pytest.mark.long
 def test_making_room_on_the_disk_leaves_a_backup_whole(pair: Pair) -> None:
     """The backup shares its files with segments that the log has deleted."""
-    sizes = {"local.retention.bytes": str(4 << 20), "segment.bytes": str(1 << 20)}
-    pair.a.create_topic(pair.topic, configs=TIERED | sizes)
+    pair.a.create_topic(pair.topic, configs=SMALL)
     pair.write(pair.a, keyed("first", 1))
     mirror = pair.mirror(NO_ROLLBACK)
     mirror.stop()
@@ -185,9 +186,10 @@ def test_a_cut_in_the_remote_tier_is_refused_and_loses_nothing(pair: Pair, remed
     all_remote(pair, pair.b)
     before = pair.read(pair.b)
 
-    mirror.start(pair.topic)
+    refusal = mirror.refusal("--start", "--topics", pair.topic)
 
-    assert REFUSAL in mirror.wait_for_state("FAILED", pair.topic)["errorMessage"]
+    assert f"consume what you need of it from offset {pair.end_of(pair.a)} on" in refusal
+    assert REFUSAL in mirror.status(pair.topic)["errorMessage"]
     assert pair.read(pair.b) == before
 
     # The same offsets and epochs are then uploaded again, under the same topic id.
@@ -200,30 +202,95 @@ def test_a_cut_in_the_remote_tier_is_refused_and_loses_nothing(pair: Pair, remed
 
 
 @pytest.mark.long
-def test_a_stop_takes_back_a_transaction_that_began_in_the_remote_tier(pair: Pair) -> None:
-    limit, other = 8, f"other-{pair.topic}"
+def test_a_failback_backs_up_stranded_records_that_are_still_local(pair: Pair) -> None:
+    pair.a.create_topic(pair.topic, configs=SMALL)
+    pair.write(pair.a, bulky(7000))
+    mirror = pair.mirror(NO_ROLLBACK)
+    for cluster in (pair.a, pair.b):
+        await_only_remote(cluster, pair.topic, 1)
+    mirror.stop()
+    stranded = pair.write(pair.a, keyed("stranded", 1))
+    pair.write(pair.b, keyed("own", 2))
+
+    back = pair.fail_back()
+
+    assert len(pair.assert_same_reads(back)) == 7002
+    assert [record["offset"] for record in pair.salvage(back)] == stranded
+
+
+@pytest.mark.long
+def test_a_failback_onto_uploaded_stranded_records_keeps_them(pair: Pair) -> None:
+    tiered_mirror(pair).stop()
+    [stranded] = pair.write(pair.a, keyed("stranded", 1))
+    all_remote(pair, pair.a)
+    before = pair.read(pair.a)
+    back = pair.create_mirror(pair.b, pair.a, NO_ROLLBACK)
+
+    dry_run = run(back.command("--start", "--dry-run", "--topics", pair.topic))
+    refusal = back.refusal("--start", "--topics", pair.topic)
+
+    for words in (dry_run.stdout + dry_run.stderr, refusal):
+        assert f"consume what you need of it from offset {stranded} on" in words
+    back.stop()
+    assert pair.read(pair.a) == before
+    pair.a.admin("delete_topic", topic=pair.topic)
+    back.start(pair.topic)
+    assert pair.assert_same_reads(back) == before[:-1]
+
+
+def tear_a_transaction(pair: Pair, mirror: Mirror, producer: Producer, other: str) -> None:
+    """Its marker is copied to the pair's topic, and not to the other."""
+    mirror.run("--pause", "--topics", other)
+    producer.send(pair.topic, ["torn"])
+    producer.commit()
+    wait_for(lambda: "torn" in values(pair.read(pair.b)), "the marker")
+
+
+def test_a_stop_takes_back_a_torn_transaction_that_local_retention_wants_gone(pair: Pair) -> None:
+    other = f"other-{pair.topic}"
     for name in (pair.topic, other):
         pair.a.create_topic(name, configs=FLEETING)
-    write_history(pair, pair.a, "first")
-    mirror = pair.mirror({"mirror.failover.rollback.max.ms": str(limit * 1000)})
-    mirror.start(other)
-    kept = pair.assert_same_reads(mirror)
+    pair.write(pair.a, keyed("first", 3))
     producer = pair.transactional_producer(pair.a)
+    mirror = pair.mirror(LONG_ROLLBACK)
+    mirror.start(other)
+    all_remote(pair, pair.b)
     producer.begin()
-    [first] = producer.send(pair.topic, ["torn"])
     producer.send(other, ["torn"])
-    time.sleep(4 * limit)  # Until the mirror allows its upload. Kafka waits for its marker.
-    mirror.run("--pause", "--topics", other)
-    producer.commit()
-    await_only_remote(pair.b, pair.topic, first + 1)
-    assert values(pair.read(pair.b))[-1] == "torn"
+    tear_a_transaction(pair, mirror, producer, other)
+    all_remote(pair, pair.a)
+    await_retention(pair.b)  # It would be in this remote tier too by now.
 
     report = json.loads(mirror.run("--stop", "--json"))
 
-    assert report["transactions"]["whole"]
-    assert (pair.read(pair.b), pair.b.read(other)) == (kept, [])
-    backups = b"".join(f.read_bytes() for f in sorted(pair.b.folder.glob("*/*.kmirror-tail-*")))
-    assert any(b"torn" in batch.data for batch in split_batches(backups))
+    assert report["transactions"]["whole"], report
+    all_remote(pair, pair.b)
+    assert (values(pair.read(pair.b)), pair.b.read(other)) == (["first"] * 3, [])
+
+
+@pytest.mark.long
+def test_a_stop_backs_up_a_transaction_that_began_in_the_remote_tier(pair: Pair) -> None:
+    """A rehearsal has aborted it, which let its beginning be uploaded."""
+    other = f"other-{pair.topic}"
+    for name in (pair.topic, other):
+        pair.a.create_topic(name, configs=SMALL)
+    producer = pair.transactional_producer(pair.a)
+    mirror = pair.mirror(LONG_ROLLBACK)
+    mirror.start(other)
+    producer.begin()
+    producer.send(other, ["torn"])
+    written = producer.send_keyed(pair.topic, bulky(7000))
+    wait_until_equal(lambda: pair.offsets(pair.b), set(written))
+    mirror.stop()
+    await_only_remote(pair.b, pair.topic, 1)
+    mirror.start(f"{pair.topic},{other}")
+    tear_a_transaction(pair, mirror, producer, other)
+
+    report = json.loads(mirror.run("--stop", "--json"))
+
+    assert report["transactions"]["whole"], report
+    assert (pair.read(pair.b), pair.b.read(other)) == ([], [])
+    assert [record["offset"] for record in pair.salvage(mirror)] == [*written, written[-1] + 1]
 
 
 @pytest.mark.long

@@ -1,6 +1,7 @@
 """The first copy of a history that is in the source's remote tier."""
 
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
@@ -19,11 +20,19 @@ RECORD_BYTES = 16 << 10
 TIMERS = ("log.retention.check.interval.ms", "remote.log.manager.task.interval.ms")
 
 
-def fill(source: Kafka, topic: str, size: int, partition: int = 0) -> int:
+def fill(source: Kafka, topic: str, size: int, partition: int = 0, *options: str) -> int:
     """Writes that many bytes in small batches. Gives the end."""
     records = [f"{n}-".ljust(RECORD_BYTES, "x") for n in range(size // RECORD_BYTES)]
-    kcat_write(source.address, topic, records, "-p", str(partition), "-X", "batch.size=100000")
+    options = ("-p", str(partition), "-X", "batch.size=100000", *options)
+    kcat_write(source.address, topic, records, *options)
     return len(records)
+
+
+def fill_with_transactions(source: Kafka, topic: str, size: int) -> None:
+    """At most 4 MiB in the second for which the copy holds its uploads back."""
+    for _ in range(size // (2 * MIB)):
+        fill(source, topic, 2 * MIB, 0, "-X", f"transactional.id={topic}")
+        time.sleep(0.5)
 
 
 @pytest.mark.parametrize("transactions", [False, True], ids=["plain", "with transactions"])
@@ -37,13 +46,12 @@ def test_the_disks_stay_within_twice_the_local_retention(
     copy = lab.kafka(name="b", size=2, settings=settings, plugin=True)
     configs = TIERED | {"local.retention.bytes": str(retention), "segment.bytes": str(MIB)}
     source.create_topic(topic, configs=configs)
-    if transactions:
-        kcat_write(source.address, topic, ["oldest"], "-X", f"transactional.id={topic}")
-    fill(source, topic, 12 * retention)
-    await_only_remote(source, topic, 10 * retention // RECORD_BYTES + 2)
+    (fill_with_transactions if transactions else fill)(source, topic, 12 * retention)
+    await_only_remote(source, topic, 10 * retention // RECORD_BYTES + 100)  # Some are markers.
+    rollback = {"mirror.failover.rollback.max.ms": "500"} if transactions else {}
 
     def first_copy() -> None:
-        mirror = lab.mirror(source, copy, topic, {"acls.include": ""})
+        mirror = lab.mirror(source, copy, topic, {"acls.include": "", **rollback})
         wait_until_caught_up(mirror, [Partition(topic, 0)])
 
     peaks = dict.fromkeys(copy.nodes, 0)
@@ -56,7 +64,9 @@ def test_the_disks_stay_within_twice_the_local_retention(
 
     print("Each replica's peak, in local retentions:", [p / retention for p in peaks.values()])
     assert all(retention <= peak <= 2 * retention for peak in peaks.values())
-    assert kcat_read(copy.address, "-C", "-t", topic) == kcat_read(source.address, "-C", "-t", topic)
+    there, here = (kcat_read(cluster.address, "-C", "-t", topic) for cluster in (source, copy))
+    assert len(there) == 12 * retention // RECORD_BYTES
+    assert here == there
 
 
 def test_a_source_before_4_2_is_read_several_partitions_at_a_time(lab: Lab, topic: str) -> None:

@@ -71,7 +71,8 @@ def rebuild_from_remote_tier(kafka: Kafka, node: Node, topic: str, partition: in
 
     def rebuilds() -> int:
         lines = node.server.log.read_text(errors="replace").splitlines()
-        return sum(_REBUILT in line and f" {topic}-{partition}" in line for line in lines)
+        place = f"Topic: {topic}; Partition: {partition};"
+        return sum(_REBUILT in line and place in line for line in lines)
 
     before = rebuilds()
     renew_replica(kafka, node, topic, partition)
