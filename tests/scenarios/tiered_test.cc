@@ -417,6 +417,27 @@ TEST_F(TieredBank, NorByANewLeaderOrLongAfterTheDisaster) {
   ExpectWhole("d1", "c1");
 }
 
+TEST_F(TieredBank, ATransactionThatARehearsalLetIntoTheTierIsTakenBackFromThere) {
+  // Only the first of its two batches is then beyond the local retention.
+  b.topic_config("debits") = a.topic_config("debits") = Tiered(kHistoryBatchBytes / 2, 1);
+  teller.Send(a.partition("debits"), {.value = "d2"});
+  teller.Send(a.partition("debits"), {.value_bytes = kHistoryBatchBytes});
+  teller.Send(a.partition("credits"), {.value = "c2"});
+  b.topic_config("credits") = a.topic_config("credits") = Tiered();
+  world.RunFor(absl::Seconds(6));
+  FailOver(mirror);
+  world.RunFor(absl::Seconds(6));
+  ASSERT_EQ(b.partition("debits").tier().local_start, Offset(3));
+  Copy(b, a);
+  world.RunFor(absl::Seconds(6));
+  mirror.Intercept(Withhold({"credits"}));
+  teller.Commit();
+  Finish(teller);
+  Disaster();
+  ExpectWhole("d1", "c1");
+  EXPECT_EQ(Stranded(b).substr(0, 3), "d2 ");
+}
+
 // Tiered sources.
 
 class TieredSource : public Scenario {

@@ -44,6 +44,7 @@ class LookBack {
            bytes_ > kLookBackBytesMax || unmarked_bytes_ > kUnmarkedBytesMax;
   }
 
+  bool lacks_a_beginning() const { return !unbegun_.empty(); }
   Offset begin() const { return begin_; }
   const std::deque<wire::BatchHeader>& batches() const { return batches_; }
 
@@ -66,13 +67,19 @@ Task<RecentRuns> ReadRecentRuns(Partition& partition) {
   const absl::Duration memory = partition.mirror().config().rollback_memory();
   const Offset end = partition.log().end();
   CO_ASSIGN(auto open, partition.log().OpenTransactions());
-  // A remote tier has only what is too old to be taken back.
-  const Offset start = partition.log().local_start();
+  const Offset local_start = partition.log().local_start();
   LookBack look(memory);
   Offset begin = end;
-  while (!look.done() && begin > start) {
-    CO_ASSIGN(const auto batches,
-              ConsultLocally(partition, epoch::BatchesBelow, begin, kLookBackSpan));
+  while (!look.done()) {
+    // A remote tier has only what is too old to be taken back, unless a start has reopened a
+    // transaction that a stop had aborted.
+    const bool in_tier =
+        begin <= local_start && look.lacks_a_beginning() && !partition.record().cut.empty();
+    const Offset start = in_tier ? partition.log().start() : local_start;
+    if (begin <= start) break;
+    auto read = in_tier ? Consult(partition, epoch::BatchesBelow, begin, kLookBackSpan)
+                        : ConsultLocally(partition, epoch::BatchesBelow, begin, kLookBackSpan);
+    CO_ASSIGN(const auto batches, std::move(read));
     for (auto batch = batches.rbegin(); batch != batches.rend() && !look.done(); ++batch) {
       look.See(*batch);
     }
@@ -80,7 +87,7 @@ Task<RecentRuns> ReadRecentRuns(Partition& partition) {
   }
   std::erase_if(open,
                 [begin](const auto& transaction) { return transaction.first_offset >= begin; });
-  RecentRuns runs({start, begin}, open, memory, Instant());
+  RecentRuns runs({std::min(local_start, begin), begin}, open, memory, Instant());
   for (const wire::BatchHeader& batch : look.batches()) runs.See(batch);
   if (end > begin) runs.See({.base_offset = end - 1, .last_offset = end - 1});
   co_return runs;
