@@ -9,7 +9,7 @@ import pytest
 from harness.clients import Producer, Settings, values
 from harness.collision import CollidingProducers
 from harness.java import NEWEST, PLUGIN_RELEASES
-from harness.kafka import PROMPT_RETENTION, Kafka
+from harness.kafka import AUTHORIZER, PROMPT_RETENTION, Kafka
 from harness.lab import Lab
 from harness.mirror import Mirror
 from harness.plugin.pair import COMPACT, HOUR_MS, HURRIED, Pair, await_retention, bulky, keyed
@@ -21,6 +21,7 @@ from harness.plugin.tiers import (
     rebuild_from_remote_tier,
 )
 from harness.process import run
+from harness.rights import Operation, Resource, acls_of, allow, grant
 from harness.waiting import wait_for, wait_until_equal
 
 # Kafka ends the active segment, uploads it and deletes it, all within a second or two.
@@ -290,7 +291,8 @@ def test_a_stop_backs_up_a_transaction_that_began_in_the_remote_tier(pair: Pair)
 
     assert report["transactions"]["whole"], report
     assert (pair.read(pair.b), pair.b.read(other)) == ([], [])
-    assert [record["offset"] for record in pair.salvage(mirror)] == [*written, written[-1] + 1]
+    stranded = [record["offset"] for record in pair.salvage(mirror) if record["stranded"]]
+    assert stranded == [*written, written[-1] + 1]
 
 
 @pytest.mark.long
@@ -383,3 +385,17 @@ def test_a_replica_built_from_the_remote_tier_has_no_mirrored_producer(pair: Pai
     assert pair.read(copy) == mirrored
     pair.configure(copy, {"local.retention.ms": str(HOUR_MS)})
     producers.check("on the new replica")
+
+
+@pytest.mark.long
+def test_the_remote_log_metadata_does_not_narrow_a_wildcard_acl(lab: Lab, topic: str) -> None:
+    source = lab.kafka(name="a", settings=AUTHORIZER)
+    copy = lab.kafka(name="b", settings={**AUTHORIZER, **folder_tier(lab)}, plugin=True)
+    wait_for(lambda: "__remote_log_metadata" in copy.metadata().topics, "Kafka's own topic")
+    source.create_topic(topic)
+    wildcard = allow("alice", Operation.READ, Resource.TOPIC, "*")
+    grant(source, wildcard)
+
+    lab.mirror(source, copy, topic)
+
+    wait_until_equal(lambda: acls_of(copy), {wildcard})

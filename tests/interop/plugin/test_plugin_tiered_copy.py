@@ -29,10 +29,10 @@ def fill(source: Kafka, topic: str, size: int, partition: int = 0, *options: str
 
 
 def fill_with_transactions(source: Kafka, topic: str, size: int) -> None:
-    """At most 4 MiB in the second for which the copy holds its uploads back."""
+    """At most 4 MiB in the two seconds for which the copy holds its uploads back."""
     for _ in range(size // (2 * MIB)):
         fill(source, topic, 2 * MIB, 0, "-X", f"transactional.id={topic}")
-        time.sleep(0.5)
+        time.sleep(1)
 
 
 @pytest.mark.parametrize("transactions", [False, True], ids=["plain", "with transactions"])
@@ -48,7 +48,7 @@ def test_the_disks_stay_within_twice_the_local_retention(
     source.create_topic(topic, configs=configs)
     (fill_with_transactions if transactions else fill)(source, topic, 12 * retention)
     await_only_remote(source, topic, 10 * retention // RECORD_BYTES + 100)  # Some are markers.
-    rollback = {"mirror.failover.rollback.max.ms": "500"} if transactions else {}
+    rollback = {"mirror.failover.rollback.max.ms": "1000"} if transactions else {}
 
     def first_copy() -> None:
         mirror = lab.mirror(source, copy, topic, {"acls.include": "", **rollback})

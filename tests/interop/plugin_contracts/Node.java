@@ -20,6 +20,7 @@ import org.apache.kafka.controller.BrokerIdAndEpoch;
 import org.apache.kafka.image.MetadataImage;
 import org.apache.kafka.server.log.remote.storage.RemoteLogManager;
 import org.apache.kafka.storage.internals.log.LogCleaner;
+import org.apache.kafka.storage.internals.log.LogSegment;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import scala.Option;
 
@@ -137,7 +138,10 @@ final class Node {
         "local retention",
         () -> {
           call(tier, "drain");
-          return log.localLogStartOffset() > log.highestOffsetInRemoteStorage();
+          // An earlier leader's segments may have ended elsewhere.
+          List<LogSegment> left = log.logSegments();
+          return left.size() == 1
+              || left.get(1).baseOffset() > log.highestOffsetInRemoteStorage() + 1;
         });
   }
 

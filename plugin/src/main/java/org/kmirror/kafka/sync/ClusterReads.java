@@ -1,5 +1,7 @@
 package org.kmirror.kafka.sync;
 
+import static org.apache.kafka.server.log.remote.metadata.storage.TopicBasedRemoteLogMetadataManagerConfig.REMOTE_LOG_METADATA_TOPIC_NAME;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -75,11 +77,19 @@ record ClusterReads(BrokerServer broker, Peers peers) {
     replies.add(Answers.await(peers.callController(request), "the controller"));
     List<Resources> parts =
         replies.stream().map(it -> Values.resources(new Decoder(it, "an inventory"))).toList();
+    boolean open = parts.stream().anyMatch(Resources::openWithoutAcls);
     return new Resources(
-        parts.stream().anyMatch(Resources::openWithoutAcls),
-        image.topics().topicsByName().keySet().stream().filter(t -> !Topic.isInternal(t)).toList(),
+        open,
+        image.topics().topicsByName().keySet().stream().filter(t -> hasUsers(t, open)).toList(),
         parts.stream().flatMap(part -> part.groups().stream()).toList(),
         parts.stream().flatMap(part -> part.transactionalIds().stream()).toList());
+  }
+
+  // Brokers use the remote log metadata as clients, so the first ACL on it could lock them out.
+  private static boolean hasUsers(String topic, boolean openWithoutAcls) {
+    return topic.equals(REMOTE_LOG_METADATA_TOPIC_NAME)
+        ? openWithoutAcls
+        : !Topic.isInternal(topic);
   }
 
   private List<byte[]> askAll(Map<Integer, Messages.Request> requests) {
