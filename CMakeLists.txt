@@ -15,7 +15,7 @@ include(cmake/rules.cmake)
 
 find_program(KMIRROR_PYTHON NAMES python3 REQUIRED DOC "Reads kmirror's lists of sources")
 execute_process(
-  COMMAND "${KMIRROR_PYTHON}" -I cmake/read_targets.py "${PROJECT_BINARY_DIR}"
+  COMMAND "${KMIRROR_PYTHON}" -I cmake/read_targets.py "${PROJECT_BINARY_DIR}" ${_kmirror_programs}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   COMMAND_ERROR_IS_FATAL ANY
 )

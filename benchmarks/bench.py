@@ -19,6 +19,7 @@ import mirror_maker
 from backlog import BULK, BUSY, TINY, Shape
 from contenders import CONTENDERS
 from figures import FOLDER, Figures, Series
+from harness import archive
 from harness.java import NEWEST, Driver, kafka_home
 from harness.lab import Lab
 from harness.process import ROOT
@@ -45,7 +46,7 @@ PARTS = {
         catch_up.tables,
         shapes=[BULK, TINY],
         contenders=["floor", "kmirror", "follower", "plugin", "mirror-maker"],
-        on_request=[],
+        on_request=["archive"],
         rounds=5,
         warm_ups=2,
     ),
@@ -137,6 +138,8 @@ def _run(plans: dict[str, Plan], tuning: Tuning) -> None:
     kafka_home(NEWEST)
     if any(name.startswith("mirror-maker") for plan in plans.values() for name in plan.contenders):
         kafka_home(mirror_maker.RELEASE)
+    if any("archive" in plan.contenders for plan in plans.values()):
+        archive.build(archive.THIS_MACHINE)
     if "link" in plans:
         far_network.enter_namespace()
     folder = Path(tempfile.mkdtemp(prefix="kmirror-bench-"))

@@ -17,6 +17,8 @@ _RATIOS = [
     ("CPU: MirrorMaker 2 / kmirror's broker", "mirror-maker", "kmirror", "cpu_s_per_gib"),
     ("CPU: plug-in / follower", "plugin", "follower", "cpu_s_per_gib"),
     ("Speed: kmirror's broker / floor", "kmirror", "floor", "mb_per_s"),
+    ("CPU: the archive's broker / kmirror's broker", "archive", "kmirror", "cpu_s_per_gib"),
+    ("Speed: the archive's broker / kmirror's broker", "archive", "kmirror", "mb_per_s"),
 ]
 
 

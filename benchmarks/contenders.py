@@ -74,6 +74,7 @@ def _mirror_maker(settings: Settings, rig: Rig, backlog: Backlog, address: str) 
 CONTENDERS: dict[str, Contender] = {
     "floor": _floor,
     "kmirror": partial(_library, "kmirror"),
+    "archive": partial(_library, "archive"),
     "follower": _follower,
     "plugin": partial(_library, "plugin"),
     "mirror-maker": partial(_mirror_maker, {}),

@@ -16,6 +16,7 @@ Round = dict[str, Measures]  # By contender.
 LABELS = {
     "floor": "Floor (a bare loop)",
     "kmirror": "kmirror's broker",
+    "archive": "The archive's broker",
     "follower": "Kafka's follower",
     "plugin": "Kafka with the plug-in",
     "mirror-maker": "MirrorMaker 2",

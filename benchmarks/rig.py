@@ -9,10 +9,11 @@ from itertools import count
 from pathlib import Path
 
 from backlog import Shape, plant
+from harness import archive
 from harness.clients import Settings
 from harness.lab import Lab
 from harness.mirror import Mirror
-from harness.process import Server
+from harness.process import PROGRAMS, Server
 from machine import PageReserve
 from mirror_maker import MirrorMaker
 from stock_kafka import DEFAULT_SYNC_INTERVAL, StockKafka
@@ -83,14 +84,16 @@ class Rig:
     def destination(self, host: str, address: str) -> Iterator[Destination]:
         """A new single-node broker, or the Kafka with the plug-in. `address` is the source's."""
         settings = {"bootstrap.servers": address, **self._tuning.mirror}
-        with self._plugin_host() if host == "plugin" else self._single_node_broker() as destination:
+        with self._plugin_host() if host == "plugin" else self._broker(host) as destination:
             destination.mirror.create(settings)
             yield destination
 
     @contextmanager
-    def _single_node_broker(self) -> Iterator[Destination]:
+    def _broker(self, host: str) -> Iterator[Destination]:
+        programs = self._archive / "bin" if host == "archive" else PROGRAMS
+        settings = {**DEFAULT_SYNC_INTERVAL, **self._tuning.broker}
         with self.scratch() as lab:
-            broker = lab.broker(settings={**DEFAULT_SYNC_INTERVAL, **self._tuning.broker})
+            broker = lab.broker(settings=settings, programs=programs)
             yield Destination(Mirror("bench", self.source, broker), broker.server, broker.data)
 
     @contextmanager
@@ -103,6 +106,10 @@ class Rig:
         mirror.run("--delete")
         for topic in topics:
             kafka.delete_topic(topic)
+
+    @cached_property
+    def _archive(self) -> Path:
+        return archive.unpack(archive.THIS_MACHINE, self.lab.folder / "archive")
 
     @cached_property
     def _kafka_with_plugin(self) -> StockKafka:

@@ -1,10 +1,12 @@
-"""Usage: read_targets.py BUILD_FOLDER
+"""Usage: read_targets.py BUILD_FOLDER [--programs]
 
 Reads the public libraries from the BUILD.bazel files, which are Python too, and writes there:
 
   targets.cmake  a call of rules.cmake for each of them, and for all that they depend on
   include/       links to the public headers, by the names that an #include gives
   private/       the same for every header
+
+With --programs it reads the archive's programs and the plug-in's library too.
 
 It runs in the root of the project, on a host's machine, so it keeps to Python 3.8.
 """
@@ -24,6 +26,8 @@ NATIVE = ["config_setting", "exports_files", "filegroup", "genrule", "package", 
 # The attributes that change nothing here. The level of optimisation, in copts, is the host's.
 IGNORED = {"copts", "name", "rule", "tags", "testonly", "visibility"}
 TRANSLATED = {"alwayslink", "deps", "exports", "hdrs", "linkopts", "src", "srcs"}
+# The name in dependencies.cmake of each part of libc that linkopts may ask for.
+LINKOPTS = {"-ldl": "@dl", "-pthread": "@threads"}
 
 
 @lru_cache(maxsize=None)  # noqa: UP033
@@ -127,15 +131,15 @@ class Translation:
         rule = rules_of(package)[name]
         unknown = sorted(rule.keys() - IGNORED - TRANSLATED)
         unknown += [flag for flag in rule.get("copts", []) if not flag.startswith("-O")]
-        unknown += [flag for flag in rule.get("linkopts", []) if flag != "-pthread"]
+        unknown += [flag for flag in rule.get("linkopts", []) if flag not in LINKOPTS]
         if unknown:
             sys.exit(f"//{package}:{name} has {unknown}, which {__file__} does not translate.")
 
         target = Target(".".join(["kmirror", *package.parts, name]))
         # Bazel takes a shared library among the sources.
         shared = [label for label in rule.get("srcs", []) if label.endswith(".so")]
-        threads = ["@threads"] if rule.get("linkopts") else []
-        for label in rule.get("deps", []) + shared + threads:
+        libc = [LINKOPTS[flag] for flag in rule.get("linkopts", [])]
+        for label in rule.get("deps", []) + shared + libc:
             target.depend_on(self.library(label, package))
         names = rule.get("srcs", []) + rule.get("hdrs", [])
         files = [Path(*locate(label, package)) for label in names if label not in shared]
@@ -146,6 +150,8 @@ class Translation:
         if rule["rule"] == "kmirror_library":
             always = ["ALWAYS_LINK"] if rule.get("alwayslink") else []
             self._call("library", target, *always, *sources)
+        elif rule["rule"] == "kmirror_binary":
+            self._call("program", target, f"FILE {name}", *sources)
         elif rule["rule"] == "kmirror_proto_library":
             proto = package / rule["src"]
             self.headers[include_name(proto)] = proto
@@ -169,7 +175,7 @@ class Translation:
         self.calls.append(f"_kmirror_{function}({' '.join(words)})")
 
 
-def translate() -> Translation:
+def translate(programs: bool) -> Translation:
     """A name that the archive has too gives what it gives there, which is more than in Bazel."""
     bundles = constants("bazel/package/bundles.bzl")
     libraries = public_libraries()
@@ -179,6 +185,9 @@ def translate() -> Translation:
         translation.public(name, [libraries[member] for member in members])
     for name, label in bundles["SHARED_LIBRARIES"].items():
         translation.public(name, [label], "SHARED")
+    if programs:
+        for label in [*bundles["PROGRAMS"], bundles["JNI_LIBRARY"]]:
+            translation.library(label)
     return translation
 
 
@@ -192,8 +201,8 @@ def link_headers(folder: Path, headers: dict[str, Path]) -> None:
         (folder / name).symlink_to(file.resolve())
 
 
-def main(output: Path) -> None:
-    translation = translate()
+def main(output: Path, programs: bool) -> None:
+    translation = translate(programs)
     public = [f"kmirror/{name}" for name in constants("bazel/public.bzl")["PUBLIC_HEADERS"]]
     link_headers(output / "include", {name: translation.headers[name] for name in public})
     link_headers(output / "private", translation.headers)
@@ -203,4 +212,4 @@ def main(output: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), "--programs" in sys.argv[2:])

@@ -1,26 +1,33 @@
-"""Packs what `./dev dist` has built into out/dist/, and prints the archive's path.
+"""Builds an archive for each platform into out/dist/, and prints their paths.
 
 Paths are relative to the root of the project, which is the working directory.
 """
 
+import argparse
+import fcntl
 import os
-import platform
 import re
 import runpy
 import shutil
 import subprocess
+import sys
 import tarfile
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import portable
 from inventory import Inventory, Library
+from portable import PLATFORMS, THIS_MACHINE, Platform
+from portable_sources import CACHE, SOURCES, ZIG_RUNTIMES, source_folder, zig
 
 BUILT = Path("bazel-bin")
+OUTPUT = Path("out/dist")
 TEMPLATES = Path("bazel/package")
 BUNDLES = runpy.run_path("bazel/package/bundles.bzl")
-PROGRAMS = ["kafka-cluster-mirrors", "kmirror-broker", "kmirror-demo", "kmirror-sim"]
+PUBLIC_HEADERS = runpy.run_path("bazel/public.bzl")["PUBLIC_HEADERS"]
+TOOL = "kafka-cluster-mirrors"
 MANUAL = [
     "README.md",
     "CHANGELOG.md",
@@ -31,16 +38,6 @@ MANUAL = [
     "examples/embed",
     "examples/failover_test",
     "examples/simulate",
-]
-# Debian's packages of static libraries, or of headers with code, which the archive then holds.
-COMPILED_IN = [
-    "libabsl-dev",
-    "libasio-dev",
-    "libcli11-dev",
-    "libgtest-dev",
-    "libprotobuf-dev",
-    "libutfcpp-dev",
-    "nlohmann-json3-dev",
 ]
 
 
@@ -91,10 +88,29 @@ def link_flags(libraries: Iterable[Library], known: Iterable[str] = ()) -> list[
     return list(dict.fromkeys(wanted[::-1]))[::-1]
 
 
-def shared_library(name: str, description: str, requires: Component | None = None) -> Component:
-    built = BUILT / BUNDLES["SHARED_LIBRARIES"][name].removeprefix("//").replace(":", "/")
-    soname = find(r"soname: \[(.+)\]", output_of("readelf", "--dynamic", built))
-    return Component(name, description, soname, requires, shared=built)
+def file_of(label: str) -> str:
+    return label.partition(":")[2]
+
+
+def programs_for(platform: Platform) -> list[str]:
+    return [TOOL] if platform.musl else [file_of(label) for label in BUNDLES["PROGRAMS"]]
+
+
+def shared_libraries_for(platform: Platform) -> dict[str, str]:
+    """The files, by their components' names."""
+    names = ["c"] if platform.musl else ["c", "testkit_c"]
+    return {name: file_of(BUNDLES["SHARED_LIBRARIES"][name]) for name in names}
+
+
+def c_components(platform: Platform, built: Path) -> list[Component]:
+    """Each requires the one before it."""
+    descriptions = {"c": "the C API", "testkit_c": "the test kit's C API"}
+    parts: list[Component] = []
+    for name, file in shared_libraries_for(platform).items():
+        soname = (built / file).resolve().name
+        requires = parts[-1] if parts else None
+        parts.append(Component(name, descriptions[name], soname, requires, shared=built / file))
+    return parts
 
 
 def static_library(
@@ -109,7 +125,7 @@ def static_library(
     return Component(name, description, file, requires, sorted(objects), flags)
 
 
-def components(inventory: Inventory) -> list[Component]:
+def cxx_components(inventory: Inventory, c: Component) -> list[Component]:
     libraries = inventory.libraries
     bundles = BUNDLES["static_bundles"]({name: each.label for name, each in libraries.items()})
     product, kit = (
@@ -120,8 +136,6 @@ def components(inventory: Inventory) -> list[Component]:
     objects = {path: owner for name in bundles for path, owner in libraries[name].objects.items()}
     kit.append(Library("", {path: by for path, by in objects.items() if by not in labels}, []))
 
-    c = shared_library("c", "the C API")
-    testkit_c = shared_library("testkit_c", "the test kit's C API", c)
     cxx = static_library("kmirror", "the C++ and C APIs", c, product)
     testkit = static_library("testkit", "the test kit", cxx, kit)
     suites: dict[str, Component] = {}  # By label.
@@ -132,7 +146,7 @@ def components(inventory: Inventory) -> list[Component]:
         suites[suite.label] = replace(
             static_library(name, "tests of a host's adapter", base, [suite]), whole=True
         )
-    return [c, testkit_c, cxx, testkit, *suites.values()]
+    return [cxx, testkit, *suites.values()]
 
 
 def pack_static_library(objects: list[Path], library: Path) -> None:
@@ -143,12 +157,6 @@ def pack_static_library(objects: list[Path], library: Path) -> None:
             name = "-".join(part for part in path.relative_to(BUILT).parts if part != "_objs")
             members.append(shutil.copyfile(path, Path(folder, name)))
         output_of("ar", "rcsD", library, *members)
-
-
-def install_shared_library(built: Path, library: Path) -> None:
-    output_of("install", "--strip", built, library)
-    # Bazel has it look for other libraries in its own tree. Cut short, that is the same folder.
-    library.write_bytes(library.read_bytes().replace(b"\0$ORIGIN/", b"\0$ORIGIN\0"))
 
 
 def pkg_config_file(component: Component, version: str) -> str:
@@ -182,29 +190,62 @@ def cmake_alias(name: str, library: Library) -> str:
     return f"_kmirror_alias({name} {holder})"
 
 
-def install_libraries(inventory: Inventory, version: str, lib: Path) -> None:
-    parts = components(inventory)
+def install_libraries(parts: list[Component], aliases: list[str], version: str, lib: Path) -> None:
     for component in parts:
         write(lib / "pkgconfig" / f"{component.module}.pc", pkg_config_file(component, version))
         if component.shared:
-            install_shared_library(component.shared, lib / component.file)
+            shutil.copy(component.shared, lib / component.file)
             (lib / component.shared.name).symlink_to(component.file)
         else:
             pack_static_library(component.objects, lib / component.file)
-    others = sorted(inventory.libraries.keys() - {component.name for component in parts})
-    aliases = [cmake_alias(name, inventory.libraries[name]) for name in others]
     imports = "\n".join([*map(cmake_import, parts), *aliases])
     for template in TEMPLATES.glob("*.cmake.in"):
         text = fill(template, IMPORTS=imports, VERSION=version)
         write(lib / "cmake/kmirror" / template.stem, text)
 
 
-def install_programs(prefix: Path) -> None:
-    programs = [f"out/bin/{name}" for name in PROGRAMS]
-    output_of("install", "-D", "--strip", "--target-directory", prefix / "bin", *programs)
-    (prefix / "bin/kafka-cluster-mirrors.sh").symlink_to("kafka-cluster-mirrors")
-    shutil.copy("out/bin/kmirror-kafka-start", prefix / "bin")
-    shutil.copy("out/lib/kmirror-kafka.jar", prefix / "lib")
+def install_for_c(parts: list[Component], version: str, prefix: Path) -> None:
+    has_kit = any(component.name == "testkit_c" for component in parts)
+    write(prefix / "include/kmirror/version.h", Path("mirror_lib/version.h").read_text())
+    for header in PUBLIC_HEADERS:
+        if header.startswith("capi/") and (has_kit or not header.startswith("capi/testkit/")):
+            write(prefix / "include/kmirror" / header, Path(header).read_text())
+    install_libraries(parts, [], version, prefix / "lib")
+
+
+def install_for_c_and_cxx(parts: list[Component], version: str, prefix: Path) -> None:
+    """C++ shares Abseil's types and the standard library's with its host, so it is the system's."""
+    subprocess.run(["bazel", "build", "//bazel/package:inventory"], stdout=sys.stderr, check=True)
+    inventory = Inventory(BUILT)
+    inventory.install_headers(prefix / "include")
+    parts = [*parts, *cxx_components(inventory, parts[0])]
+    others = sorted(inventory.libraries.keys() - {component.name for component in parts})
+    aliases = [cmake_alias(name, inventory.libraries[name]) for name in others]
+    install_libraries(parts, aliases, version, prefix / "lib")
+
+
+def install_programs(programs: list[Path], folder: Path) -> None:
+    output_of("install", "-D", "--target-directory", folder, *programs)
+    (folder / f"{TOOL}.sh").symlink_to(TOOL)
+
+
+def jni_name(platform: Platform) -> str:
+    return f"libkmirror_jni-linux-{platform.name}.so"
+
+
+def pack_plugin(builds: dict[Platform, Path], folder: Path) -> None:
+    """Leaves there the platforms' libraries, and one jar that holds them all."""
+    folder.mkdir()
+    for platform, built in builds.items():
+        shutil.copy(built / file_of(BUNDLES["JNI_LIBRARY"]), folder / jni_name(platform))
+    output_of("plugin/build", "--jar", folder / "kmirror-kafka.jar", folder)
+
+
+def install_plugin(platform: Platform, plugin: Path, prefix: Path) -> None:
+    shutil.copy("plugin/kmirror-kafka-start", prefix / "bin")
+    shutil.copy(plugin / "kmirror-kafka.jar", prefix / "lib")
+    # For a broker that cannot run what it unpacks from the jar.
+    shutil.copy(plugin / jni_name(platform), prefix / "lib")
 
 
 def relink(page: Path, manual: Path, include: Path) -> str:
@@ -242,8 +283,11 @@ def install_go_module(folder: Path) -> None:
 
 def install_notices(folder: Path) -> None:
     folder.mkdir()
-    for package in COMPILED_IN:
-        shutil.copy(Path("/usr/share/doc", package, "copyright"), folder / f"{package}.txt")
+    for name, source in SOURCES.items():
+        release = source.release.name.partition(".orig")[0]
+        shutil.copy(source_folder(name) / source.licence, folder / f"{release}.txt")
+    for name, licence in ZIG_RUNTIMES.items():
+        shutil.copy(zig().parent / "lib" / licence, folder / f"{name}.txt")
 
 
 def for_everyone(member: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -254,25 +298,59 @@ def for_everyone(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member
 
 
-def main() -> None:
+def build(platform: Platform) -> Path:
+    libraries = [*shared_libraries_for(platform).values(), file_of(BUNDLES["JNI_LIBRARY"])]
+    return portable.build(platform, [*programs_for(platform), *libraries])
+
+
+def pack(platform: Platform, built: Path, plugin: Path, folder: Path) -> Path:
+    """Returns the archive, which it leaves in `folder`."""
     version = find(r'#define KMIRROR_VERSION "(.+)"', Path("mirror_lib/version.h").read_text())
-    name = f"kmirror-{version}-linux-{platform.machine()}"
-    archive = Path("out/dist", f"{name}.tar.gz")
-    inventory = Inventory(BUILT)
-    archive.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=archive.parent) as folder:
-        prefix, partial = Path(folder, name), Path(folder, archive.name)
-        inventory.install_headers(prefix / "include")
-        install_libraries(inventory, version, prefix / "lib")
-        install_programs(prefix)
-        install_go_module(prefix / "share/kmirror/go")
-        install_manual(prefix / "share/doc/kmirror", prefix / "include")
-        install_notices(prefix / "share/doc/kmirror/notices")
-        with tarfile.open(partial, "w:gz", compresslevel=6) as tar:
-            tar.add(prefix, name, filter=for_everyone)
-        partial.rename(archive)
-    print(archive)
+    prefix = folder / f"kmirror-{version}-linux-{platform.name}"
+    install_for_hosts = install_for_c_and_cxx if platform == THIS_MACHINE else install_for_c
+    install_for_hosts(c_components(platform, built), version, prefix)
+    install_programs([built / name for name in programs_for(platform)], prefix / "bin")
+    install_plugin(platform, plugin, prefix)
+    install_go_module(prefix / "share/kmirror/go")
+    install_manual(prefix / "share/doc/kmirror", prefix / "include")
+    install_notices(prefix / "share/doc/kmirror/notices")
+    archive = folder / f"{prefix.name}.tar.gz"
+    with tarfile.open(archive, "w:gz", compresslevel=6) as tar:
+        tar.add(prefix, prefix.name, filter=for_everyone)
+    return archive
+
+
+def platforms(text: str) -> list[Platform]:
+    names = list(PLATFORMS) if text == "all" else text.split(",")
+    if unknown := [name for name in names if name not in PLATFORMS]:
+        raise argparse.ArgumentTypeError(f"'{unknown[0]}' is none of {', '.join(PLATFORMS)}, all")
+    return [PLATFORMS[name] for name in names]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev dist")
+    parser.add_argument(
+        "--for",
+        dest="platforms",
+        type=platforms,
+        default=THIS_MACHINE.name,
+        metavar="PLATFORM,...",
+        help=f"of {', '.join(PLATFORMS)}, or all (default: %(default)s)",
+    )
+    wanted = parser.parse_args().platforms
+    for folder in (CACHE, OUTPUT):
+        folder.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=OUTPUT) as work:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Every checkout builds in the same folders.
+        builds = {platform: build(platform) for platform in wanted}
+        pack_plugin(builds, Path(work, "plugin"))
+        for platform, built in builds.items():
+            archive = pack(platform, built, Path(work, "plugin"), Path(work))
+            print(archive.rename(OUTPUT / archive.name))
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"./dev dist: {error.cmd[0]} failed, as it says above.")

@@ -8,6 +8,15 @@ SHARED_LIBRARIES = {
     "testkit_c": "//capi/testkit:libkmirror_testkit.so",
 }
 
+# Only the archive's own build, cmake/portable, makes these with CMake.
+PROGRAMS = [
+    "//cli:kafka-cluster-mirrors",
+    "//single_node_broker:kmirror-broker",
+    "//single_node_broker/demo:kmirror-demo",
+    "//testkit/simulator:kmirror-sim",
+]
+JNI_LIBRARY = "//plugin/native:libkmirror_jni.so"
+
 def static_bundles(libraries):
     """Groups the C++ libraries of public.bzl. Each bundle includes the one that it builds on.
 

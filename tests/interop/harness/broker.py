@@ -11,11 +11,13 @@ from harness.process import LOOPBACK, PROGRAMS, Server, free_port
 class Broker(Cluster):
     _TAILS = "**/*.log"
 
-    def __init__(self, driver: Driver, folder: Path, settings: Settings = {}) -> None:
+    def __init__(
+        self, driver: Driver, folder: Path, settings: Settings = {}, programs: Path = PROGRAMS
+    ) -> None:
         super().__init__(driver, folder)
         self.data = folder / "data"
         self._address = f"{LOOPBACK}:{free_port()}"
-        command = [f"{PROGRAMS}/kmirror-broker", "--listen", self._address]
+        command = [f"{programs}/kmirror-broker", "--listen", self._address]
         command += ["--data-dir", str(self.data)]
         for key, value in {**SYNC_INTERVAL, **settings}.items():
             command += ["--override", f"{key}={value}"]

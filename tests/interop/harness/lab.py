@@ -9,6 +9,7 @@ from harness.cluster import Cluster
 from harness.java import NEWEST, Driver
 from harness.kafka import Kafka, Quorum
 from harness.mirror import Mirror
+from harness.process import PROGRAMS
 from harness.proxies.link import Link
 
 
@@ -41,8 +42,8 @@ class Lab(ExitStack):
             kafka.start()
         return kafka
 
-    def broker(self, name: str = "b", settings: Settings = {}) -> Broker:
-        broker = Broker(self.driver, self.folder / name, settings)
+    def broker(self, name: str = "b", settings: Settings = {}, programs: Path = PROGRAMS) -> Broker:
+        broker = Broker(self.driver, self.folder / name, settings, programs)
         self.callback(broker.kill)
         broker.start()
         return broker

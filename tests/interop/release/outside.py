@@ -1,19 +1,18 @@
 """What the tests of hosts outside the checkout share."""
 
 import os
-import re
 import shlex
 import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from harness.archive import VERSION
 from harness.clients import numbered
 from harness.kafka import Kafka
 from harness.process import ROOT, Command, output_of, tied_to_us
 
 SOURCES = ROOT / "tests/release/v1_0"
-[VERSION] = re.findall(r'_VERSION "(.+)"', (ROOT / "mirror_lib/version.h").read_text())
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kmirror"
 BUILD_SECONDS = 1800
 
@@ -52,7 +51,8 @@ def pkg_config(prefix: Path, *arguments: str) -> list[str]:
     return shlex.split(build(prefix, ["pkg-config", *arguments], search))
 
 
-def check_mirrors(host: Path, kafka: Kafka, topic: str) -> None:
+def check_mirrors(host: Path, kafka: Kafka, topic: str) -> str:
+    """Returns what the host printed."""
     kafka.create_topic(topic)
     for codec in ("none", "zstd"):
         kafka.write(topic, numbered(codec, 500), settings={"compression.type": codec})
@@ -62,6 +62,7 @@ def check_mirrors(host: Path, kafka: Kafka, topic: str) -> None:
 
     assert copy.read_bytes() == b"".join(batch.data for batch in kafka.batches(topic))
     assert f"kmirror {VERSION}" in printed
+    return printed
 
 
 def check_c_libraries(prefix: Path, folder: Path) -> None:

@@ -3,7 +3,6 @@
 Their sources are those of tests/release/v1_0. A git URL gives the last commit, not the work tree.
 """
 
-import platform
 import re
 import shutil
 from collections.abc import Mapping
@@ -12,7 +11,6 @@ from pathlib import Path
 import pytest
 from outside import (
     SOURCES,
-    VERSION,
     build,
     check_c_libraries,
     check_mirrors,
@@ -21,6 +19,8 @@ from outside import (
     pkg_config,
 )
 
+from harness import archive
+from harness.archive import VERSION
 from harness.kafka import Kafka
 from harness.process import ROOT, output_of, run
 
@@ -37,12 +37,8 @@ def project(tmp_path: Path) -> Path:
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    """The archive, unpacked under another name."""
-    folder = tmp_path_factory.mktemp("unpacked")
-    build(ROOT, ["./dev", "dist"])
-    archive = ROOT / f"out/dist/kmirror-{VERSION}-linux-{platform.machine()}.tar.gz"
-    output_of(["tar", "--extract", "--strip-components=1", "--file", archive, "-C", folder])
-    return folder
+    archive.build(archive.THIS_MACHINE)
+    return archive.unpack(archive.THIS_MACHINE, tmp_path_factory.mktemp("unpacked"))
 
 
 @pytest.mark.parametrize("module", ["kmirror", "kmirror-c"])

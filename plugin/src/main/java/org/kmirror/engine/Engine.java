@@ -31,7 +31,7 @@ public final class Engine implements AutoCloseable {
 
   /**
    * Starts an engine. The native library is the file that the system property {@code
-   * kmirror.library} names, or else the resource {@code /org/kmirror/engine/libkmirror_jni.so}.
+   * kmirror.library} names, or else the jar's own for this processor and libc.
    *
    * @throws HostException naming a setting that is bad
    */

@@ -1,17 +1,12 @@
 package org.kmirror.engine;
 
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
 
 /**
  * The functions of {@code plugin/native/}, each named after the one of the C API that it calls.
  * They throw a {@link HostException} where that fails. No handle may be used once it is destroyed.
  */
 final class Native {
-  private static final String LIBRARY = "libkmirror_jni.so";
   private static boolean loaded;
 
   private Native() {}
@@ -22,12 +17,7 @@ final class Native {
       return;
     }
     try {
-      String named = System.getProperty("kmirror.library");
-      if (named == null) {
-        loadResource();
-      } else {
-        System.load(Path.of(named).toAbsolutePath().toString());
-      }
+      NativeLibrary.load();
     } catch (IOException | UnsatisfiedLinkError e) {
       throw new HostException(
           HostException.Kind.UNSUPPORTED,
@@ -41,24 +31,6 @@ final class Native {
           "the native library is of kmirror " + version() + ", and the jar of " + Engine.version());
     }
     loaded = true;
-  }
-
-  private static void loadResource() throws IOException {
-    try (InputStream resource = Native.class.getResourceAsStream(LIBRARY)) {
-      if (resource == null) {
-        throw new IOException("the jar has no " + LIBRARY);
-      }
-      // Only its owner can write to this file, and a loaded library needs no name.
-      Path copy = Files.createTempFile("kmirror-", ".so");
-      try {
-        try (OutputStream out = Files.newOutputStream(copy)) {
-          resource.transferTo(out);
-        }
-        System.load(copy.toAbsolutePath().toString());
-      } finally {
-        Files.delete(copy);
-      }
-    }
   }
 
   static native String version();
