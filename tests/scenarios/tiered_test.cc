@@ -266,20 +266,20 @@ TEST_F(TieredCopy, AFailbackOntoAnUploadedTailLosesNothingAndItsAdviceWorks) {
 TEST_F(TieredCopy, AStartTellsATopicWithAnUploadedTailFromAnUnrelatedOne) {
   ClusterOptions own_ids = WithTier();
   own_ids.capabilities->adopts_topic_ids = false;
+  const Site first = AddSource("first", own_ids, {.config = Tiered(0)});
   const Site copy = AddSite("copy", own_ids);
-  a.topic_config("orders") = Tiered(0);
-  Put(a.orders);
-  FailOver(Copy(copy, a));
-  Put(a.orders, {.value = "stranded"});
-  a.orders.Upload();
+  Put(first.orders);
+  FailOver(Copy(copy, first));
+  Put(first.orders, {.value = "stranded"});
+  first.orders.Upload();
   const Site other = AddSource("other", own_ids, {.config = Tiered(0)});
   Put(other.orders, {.value = "unrelated"});
   other.orders.Upload();
 
   EXPECT_TRUE(Mentions(std::string(DryRun(other, copy).error.status().message()),
                        "shows that it is the source's"));
-  Start(a, copy);
-  EXPECT_TRUE(FailsForGood(a.orders, "tiered storage cannot be truncated"));
+  Start(first, copy);
+  EXPECT_TRUE(FailsForGood(first.orders, "tiered storage cannot be truncated"));
 }
 
 TEST_F(TieredCopy, AFailbackDeletesNoUploadedHistoryThatItsOwnRetentionKeeps) {
@@ -357,10 +357,9 @@ TEST_F(TieredCopy, UploadsBeginAsSoonAsLateSettingsHaveCome) {
   a.DenyDescribeConfigs(false);
   ASSERT_TRUE(Until([&] { return b.topic_config("orders") == Tiered(); }));
   world.RunFor(absl::Milliseconds(200));
+  b.orders.Upload();  // It ends the segment.
   Put(a.orders);
-  world.RunFor(absl::Milliseconds(200));
-  b.orders.Upload();
-  EXPECT_EQ(b.orders.tier().cut_floor, Offset(2));
+  EXPECT_TRUE(Until([&] { return b.orders.tier().cut_floor == Offset(1); }, absl::Seconds(2)));
 }
 
 TEST_F(TieredCopy, AFailbackFollowsARetentionThatBothClustersHave) {

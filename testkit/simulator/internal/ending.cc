@@ -88,10 +88,6 @@ bool EndsInOldGap(const Partition& source) {
              "compact");
 }
 
-bool HasUploads(const Partition& partition) {
-  return partition.tier.uploaded_end > partition.last_leader().log.start();
-}
-
 bool CanPreserveCut(const Edge& edge) {
   return edge.cluster->capabilities().cuts_tails && edge.cluster->capabilities().preserves_tails;
 }

@@ -46,6 +46,10 @@ void KeepTieringTopics(model::Universe& universe) {
   });
 }
 
+bool HasUploads(const model::Partition& partition) {
+  return partition.tier.uploaded_end > partition.last_leader().log.start();
+}
+
 bool IsRefusedForTier(const model::Partition& partition) {
   const state::PartitionRecord& record = partition.history.record;
   return record.state == state::PartitionState::kFailed &&

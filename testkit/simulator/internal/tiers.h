@@ -13,6 +13,9 @@ TierOptions RandomTier(model::Random& random, bool slow_reads);
 // compacted, unless a mirror has done so first.
 void KeepTieringTopics(model::Universe& universe);
 
+// Some of its records are in the remote tier.
+bool HasUploads(const model::Partition& partition);
+
 // It has failed because an alignment would reach into the remote tier.
 bool IsRefusedForTier(const model::Partition& partition);
 

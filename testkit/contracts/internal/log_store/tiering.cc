@@ -32,14 +32,15 @@ LOG_STORE_CHECK(AMirrorsLogIsUploadedOnlyAsFarAsThisLeadershipIsAllowed) {
   AllowUploads(log, Offset(2));
   EXPECT_EQ(Upload(log), Offset(2));
 
+  int64_t end = 2;
   for (const auto change :
        {&LogStoreHarness::Reelect, &LogStoreHarness::FailOver, &LogStoreHarness::Crash}) {
     AllowUploads(log, kNoUploadLimit);
+    EXPECT_EQ(Upload(log), Offset(end));
     (*log.host.*change)();
-    log.Append({Data{.at = 2}});
-    EXPECT_EQ(Upload(log), Offset(2)) << "in a new leadership";
-    // So that the next round's limit finds nothing to upload.
-    if (!log.CutIfAble(2)) return;
+    log.Append({Data{.at = end}});
+    EXPECT_EQ(Upload(log), Offset(end)) << "in a new leadership";
+    ++end;
   }
 }
 

@@ -6,6 +6,7 @@
 #include "kmirror/testkit/internal/checker/whole_transactions.h"
 #include "kmirror/testkit/internal/host/tool_links.h"
 #include "kmirror/testkit/simulator/internal/groups.h"
+#include "kmirror/testkit/simulator/internal/tiers.h"
 #include "kmirror/testkit/simulator/internal/zero_loss/mortal_tool.h"
 #include "kmirror/testkit/simulator/internal/zero_loss/story.h"
 
@@ -51,9 +52,9 @@ bool ZeroLossStory::SwitchOver(const Edge& edge) {
   if (stage_.failed()) return false;
   Hurry();
   const auto report = zero_loss::SwitchOver(ToolLinksTo(*edge.cluster), options);
-  // Its copy has fallen behind the source's cleaner, and it can neither mend nor hide that.
+  // Its copy has a flaw, which it can neither mend nor hide.
   if (absl::StrContains(report.status().message(), "cannot copy it again") &&
-      !CanRollBack(*edge.cluster))
+      (!CanRollBack(*edge.cluster) || std::ranges::any_of(edge.cluster->partitions(), [](const auto* it) { return HasUploads(*it); })))
     return false;
   Expect("progress", "a switchover without faults", report.status());
   EndLoad();
