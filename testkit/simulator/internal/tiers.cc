@@ -1,5 +1,6 @@
 #include "kmirror/testkit/simulator/internal/tiers.h"
 
+#include <algorithm>
 #include <array>
 
 #include "absl/strings/match.h"
@@ -48,6 +49,14 @@ void KeepTieringTopics(model::Universe& universe) {
 
 bool HasUploads(const model::Partition& partition) {
   return partition.tier.uploaded_end > partition.last_leader().log.start();
+}
+
+bool HasDeletedUploads(model::Cluster& heir, const model::Cluster& old) {
+  return std::ranges::any_of(old.partitions(), [&heir](const model::Partition* ours) {
+    const model::Partition* theirs = heir.FindPartition(ours->id());
+    return theirs != nullptr && HasUploads(*ours) &&
+           theirs->last_leader().log.start() > ours->last_leader().log.start();
+  });
 }
 
 bool IsRefusedForTier(const model::Partition& partition) {

@@ -16,6 +16,9 @@ void KeepTieringTopics(model::Universe& universe);
 // Some of its records are in the remote tier.
 bool HasUploads(const model::Partition& partition);
 
+// `heir` has deleted records that `old` has uploaded, so a failback may be refused.
+bool HasDeletedUploads(model::Cluster& heir, const model::Cluster& old);
+
 // It has failed because an alignment would reach into the remote tier.
 bool IsRefusedForTier(const model::Partition& partition);
 

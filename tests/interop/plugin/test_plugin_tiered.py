@@ -330,6 +330,44 @@ def test_a_retention_of_its_own_applies_to_the_remote_tier(pair: Pair, retention
 
 
 @pytest.mark.long
+def test_a_restart_does_not_count_uploaded_local_segments_twice(pair: Pair) -> None:
+    pair.a.create_topic(pair.topic, configs=TIERED | {"segment.bytes": str(1 << 20)})
+    pair.write(pair.a, bulky(6000) + keyed(pair.topic, 1) + bulky(1500))
+    pair.mirror(NO_ROLLBACK | {"topic.properties.exclude": "retention.bytes"})
+    pair.configure(pair.b, {"retention.bytes": str(9 << 20)})
+    wait_for(lambda: len(uploads_of(pair.b, pair.topic)) == 2, "an upload by each cluster")
+
+    pair.b.stop(1)
+    pair.b.start()
+
+    await_retention(pair.b)
+    assert pair.start_of(pair.b) == 0
+
+
+@pytest.mark.long
+def test_a_copy_is_tiered_only_once_every_broker_has_a_tier(pair: Pair) -> None:
+    settings = {**PROMPT_RETENTION, **folder_tier(pair.lab)}
+    pair.b = copy = pair.lab.kafka(name="two", size=2, settings=settings, plugin=True, start=False)
+    properties = copy.nodes[2].properties
+    with_tier = properties.read_text()
+    properties.write_text(f"{with_tier}remote.log.storage.system.enable=false\n")
+    copy.start()
+    pair.a.create_topic(pair.topic, configs=FLEETING)
+    pair.write(pair.a, keyed("first", 3))
+
+    mirror = pair.mirror(NO_ROLLBACK)
+
+    refusal = "'remote.storage.enable=true' is not copied"
+    wait_for(lambda: refusal in mirror.run("--describe"), "the refusal")
+    assert "broker 2 has no remote tier" in mirror.run("--describe")
+    copy.stop(2)
+    properties.write_text(with_tier)
+    copy.start()
+    all_remote(pair, copy)
+    assert values(pair.read(copy)) == ["first"] * 3
+
+
+@pytest.mark.long
 def test_a_copy_that_begins_with_a_gap_is_read_from_its_start(pair: Pair) -> None:
     pair.a.create_topic(pair.topic, configs=COMPACT | HURRIED)
     pair.compact_away(pair.a, set(pair.write(pair.a, [("churn", "first")])))

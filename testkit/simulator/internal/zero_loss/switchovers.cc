@@ -56,6 +56,9 @@ bool ZeroLossStory::SwitchOver(const Edge& edge) {
   if (absl::StrContains(report.status().message(), "cannot copy it again") &&
       (!CanRollBack(*edge.cluster) || std::ranges::any_of(edge.cluster->partitions(), [](const auto* it) { return HasUploads(*it); })))
     return false;
+  if (absl::StrContains(report.status().message(), "in the remote tier") &&
+      HasDeletedUploads(*edge.cluster, source))
+    return false;
   Expect("progress", "a switchover without faults", report.status());
   EndLoad();
   if (stage_.failed()) return false;

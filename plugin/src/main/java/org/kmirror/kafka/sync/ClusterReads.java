@@ -3,8 +3,10 @@ package org.kmirror.kafka.sync;
 import static org.apache.kafka.server.log.remote.metadata.storage.TopicBasedRemoteLogMetadataManagerConfig.REMOTE_LOG_METADATA_TOPIC_NAME;
 
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -35,6 +37,29 @@ record ClusterReads(BrokerServer broker, Peers peers) {
 
   Resources resources() {
     return patiently(this::resourcesOnce);
+  }
+
+  /** Says which running broker may have no tiered storage, if any. */
+  Optional<String> lackOfTier() {
+    try {
+      return patiently(this::brokerWithoutTier).map(id -> "broker " + id + " has no remote tier");
+    } catch (HostException e) {
+      return Optional.of(e.getMessage());
+    }
+  }
+
+  private Optional<Integer> brokerWithoutTier() {
+    Map<Integer, Messages.Request> requests = new TreeMap<>();
+    broker.metadataCache().currentImage().cluster().brokers().values().stream()
+        .filter(each -> !each.fenced())
+        .forEach(each -> requests.put(each.id(), new Messages.HasTier()));
+    Iterator<byte[]> replies = askAll(requests).iterator();
+    for (int id : requests.keySet()) {
+      if (!new Decoder(replies.next(), "a reply about the remote tier").flag()) {
+        return Optional.of(id);
+      }
+    }
+    return Optional.empty();
   }
 
   private List<List<StoredOffset>> offsetsOnce(List<OffsetsQuery> queries) {

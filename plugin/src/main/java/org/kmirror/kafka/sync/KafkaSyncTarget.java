@@ -3,15 +3,19 @@ package org.kmirror.kafka.sync;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import kafka.server.BrokerServer;
 import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.config.TopicConfig;
 import org.apache.kafka.image.MetadataImage;
 import org.kmirror.engine.Decoder;
 import org.kmirror.engine.Encoder;
@@ -64,6 +68,9 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
           if (request instanceof Messages.Inventory inventory) {
             return Values.put(new Encoder(), new BrokerInventory(broker).take(inventory)).toBytes();
           }
+          if (request instanceof Messages.HasTier) {
+            return new Encoder().flag(broker.remoteLogManagerOpt().isDefined()).toBytes();
+          }
           throw Messages.unserved();
         });
   }
@@ -100,7 +107,10 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
   @Override
   public CompletableFuture<List<Result<Map<String, String>>>> checkTopics(
       List<TopicProposal> topics) {
-    return onWorker(() -> askController(topics, Messages.Proposals::new, Decoder::settings));
+    return onWorker(
+        () ->
+            refuseEarlyTiering(
+                topics, askController(topics, Messages.Proposals::new, Decoder::settings)));
   }
 
   @Override
@@ -168,6 +178,25 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
   private CompletableFuture<List<Result<Void>>> alterConfigs(
       ConfigResource.Type type, List<ConfigChange> changes) {
     return onWorker(() -> tellController(changes, some -> new Messages.Configs(type, some)));
+  }
+
+  // The controller goes by its own settings alone, but a broker without a remote tier cannot hold a
+  // tiered topic. So the sync waits for the end of the rolling restart that turns it on.
+  private List<Result<Map<String, String>>> refuseEarlyTiering(
+      List<TopicProposal> topics, List<Result<Map<String, String>>> refusals) {
+    String key = TopicConfig.REMOTE_LOG_STORAGE_ENABLE_CONFIG;
+    Predicate<TopicProposal> isTiered =
+        topic -> Boolean.parseBoolean(topic.settings().getOrDefault(key, "").trim());
+    Optional<String> lack =
+        topics.stream().anyMatch(isTiered) ? reads.lackOfTier() : Optional.empty();
+    for (int i = 0; i < topics.size() && lack.isPresent(); i++) {
+      if (isTiered.test(topics.get(i)) && refusals.get(i).error() == null) {
+        Map<String, String> refused = new TreeMap<>(refusals.get(i).value());
+        refused.putIfAbsent(key, lack.get());
+        refusals.set(i, Result.of(refused));
+      }
+    }
+    return refusals;
   }
 
   private <T> List<Result<Void>> tellController(

@@ -64,6 +64,9 @@ final class Messages {
   /** For these partitions of the two internal topics. The reply is the node's resources. */
   record Inventory(List<Integer> groupShards, List<Integer> transactionShards) implements Request {}
 
+  /** The reply is a flag: whether the broker has tiered storage. */
+  record HasTier() implements Request {}
+
   /** Of topics, or of groups. */
   record Configs(ConfigResource.Type type, List<ConfigChange> items) implements Request {}
 
@@ -106,6 +109,8 @@ final class Messages {
       out.string("inventory")
           .list(inventory.groupShards, Encoder::int32)
           .list(inventory.transactionShards, Encoder::int32);
+    } else if (request instanceof HasTier) {
+      out.string("has-tier");
     } else if (request instanceof Configs configs) {
       out.string(configs.type == ConfigResource.Type.GROUP ? "group-configs" : "configs")
           .list(configs.items, Values::put);
@@ -125,6 +130,7 @@ final class Messages {
       case "clamps" -> new Clamps(stamp(in), shards(in), in.list(ITEMS_MAX, Values::clamp));
       case "listing" -> new Listing(shards(in), in.list(ITEMS_MAX, Values::offsetsQuery));
       case "inventory" -> new Inventory(shards(in), shards(in));
+      case "has-tier" -> new HasTier();
       case "configs" -> configs(ConfigResource.Type.TOPIC, in);
       case "group-configs" -> configs(ConfigResource.Type.GROUP, in);
       case "proposals" -> new Proposals(in.list(ITEMS_MAX, Values::proposal));

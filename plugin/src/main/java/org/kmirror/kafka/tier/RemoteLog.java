@@ -48,8 +48,12 @@ record RemoteLog(RemoteLogManager manager, TopicIdPartition id) {
     return segment.state() == RemoteLogSegmentState.COPY_SEGMENT_FINISHED;
   }
 
+  static boolean isUnfinished(RemoteLogSegmentMetadata segment) {
+    return segment.state() == RemoteLogSegmentState.COPY_SEGMENT_STARTED;
+  }
+
   static boolean isBeingDeleted(RemoteLogSegmentMetadata segment) {
-    return !isReadable(segment) && segment.state() != RemoteLogSegmentState.COPY_SEGMENT_STARTED;
+    return !isReadable(segment) && !isUnfinished(segment);
   }
 
   /** Whether this broker has read the partition's remote log metadata. */

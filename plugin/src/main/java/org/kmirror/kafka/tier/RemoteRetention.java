@@ -4,6 +4,7 @@ import java.util.List;
 import org.apache.kafka.common.TopicIdPartition;
 import org.apache.kafka.server.log.remote.storage.RemoteLogSegmentMetadata;
 import org.apache.kafka.storage.internals.log.LogConfig;
+import org.apache.kafka.storage.internals.log.LogSegment;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.apache.kafka.storage.log.metrics.BrokerTopicStats;
 import org.kmirror.engine.Catalog.Cleanup;
@@ -25,7 +26,7 @@ final class RemoteRetention {
         segments.stream()
             .filter(it -> RemoteLog.isReadable(it) && it.endOffset() >= log.logStartOffset())
             .toList();
-    long size = bySize ? log.onlyLocalLogSegmentsSize() + bytesOf(live) : 0;
+    long size = bySize ? bytesOf(live) + bytesAbove(log, live) : 0;
     long now = System.currentTimeMillis();
     for (RemoteLogSegmentMetadata segment : live) {
       size -= segment.segmentSizeInBytes();
@@ -50,6 +51,15 @@ final class RemoteRetention {
       BrokerTopicStats stats, TopicIdPartition id, List<RemoteLogSegmentMetadata> segments) {
     stats.recordRemoteLogMetadataCount(id.topic(), id.partition(), segments.size());
     stats.recordRemoteLogSizeBytes(id.topic(), id.partition(), bytesOf(segments));
+  }
+
+  // Kafka's own count goes by a mark that a restart clears, and would then count the rest twice.
+  private static long bytesAbove(UnifiedLog log, List<RemoteLogSegmentMetadata> uploaded) {
+    long last = uploaded.isEmpty() ? -1 : uploaded.get(uploaded.size() - 1).endOffset();
+    return log.logSegments().stream()
+        .filter(segment -> segment.baseOffset() > last)
+        .mapToLong(LogSegment::size)
+        .sum();
   }
 
   private static long bytesOf(List<RemoteLogSegmentMetadata> segments) {

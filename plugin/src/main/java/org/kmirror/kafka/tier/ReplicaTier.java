@@ -273,7 +273,9 @@ public final class ReplicaTier {
     }
     RemoteRetention.report(broker.brokerTopicStats(), id, segments);
     for (RemoteLogSegmentMetadata segment : RemoteRetention.below(log.logStartOffset(), segments)) {
-      if (partition.isLeader()) {
+      // Its files could arrive after their deletion, and would then stay for good.
+      boolean mayBeUploading = RemoteLog.isUnfinished(segment) && uploads.begunEnd() != 0;
+      if (partition.isLeader() && !mayBeUploading) {
         remote().delete(segment);
       }
     }
@@ -300,7 +302,9 @@ public final class ReplicaTier {
         uploads.hasten(this);
       }
       LocalSegments.Survey disk = local.survey(log);
-      boolean isFull = disk.room() < log.config().segmentSize();
+      // A stopped topic fills no faster than any other, so it keeps its files as Kafka would.
+      boolean isCopy = !allowed.apply(log.config()).compactsFreely();
+      boolean isFull = isCopy && disk.room() < log.config().segmentSize();
       return isFull && deleted.free(uploads.unreadEnd(), leads) || !leads && disk.due() > 0;
     } catch (IOException | RuntimeException e) {
       LOG.warn("Leaving the local retention of {} to Kafka: {}", id.topicPartition(), e.toString());
@@ -320,7 +324,9 @@ public final class ReplicaTier {
   private long floor(UnifiedLog log) {
     // In this order, as in hold().
     long begun = uploads.begunEnd();
-    long floor = Math.max(Math.max(begun, heldFloor), remote().uploadedEnd(log));
+    // The local start holds even while the remote log metadata is loading.
+    long uploaded = Math.max(remote().uploadedEnd(log), localStart(log));
+    long floor = Math.max(Math.max(begun, heldFloor), uploaded);
     return log.isEmpty() || floor <= log.logStartOffset() ? 0 : floor;
   }
 
