@@ -347,24 +347,31 @@ def test_a_restart_does_not_count_uploaded_local_segments_twice(pair: Pair) -> N
 @pytest.mark.long
 def test_a_copy_is_tiered_only_once_every_broker_has_a_tier(pair: Pair) -> None:
     settings = {**PROMPT_RETENTION, **folder_tier(pair.lab)}
-    pair.b = copy = pair.lab.kafka(name="two", size=2, settings=settings, plugin=True, start=False)
+    copy = pair.lab.kafka(name="two", size=2, settings=settings, plugin=True, start=False)
     properties = copy.nodes[2].properties
     with_tier = properties.read_text()
     properties.write_text(f"{with_tier}remote.log.storage.system.enable=false\n")
     copy.start()
-    pair.a.create_topic(pair.topic, configs=FLEETING)
-    pair.write(pair.a, keyed("first", 3))
+    # Their names' hashes give each broker one of them to sync.
+    mirrors = {f"{pair.topic}-{name}": Mirror(name, pair.a, copy) for name in ("m0", "m1")}
 
-    mirror = pair.mirror(NO_ROLLBACK)
+    for topic, mirror in mirrors.items():
+        pair.a.create_topic(topic, configs=FLEETING)
+        pair.a.write(topic, ["first"])
+        mirror.create({"acls.include": "", **NO_ROLLBACK})
+        mirror.start(topic)
 
-    refusal = "'remote.storage.enable=true' is not copied"
-    wait_for(lambda: refusal in mirror.run("--describe"), "the refusal")
-    assert "broker 2 has no remote tier" in mirror.run("--describe")
+    def descriptions() -> str:
+        return "".join(mirror.run("--describe") for mirror in mirrors.values())
+
+    for reason in ("broker 2 has no remote tier", "this cluster cannot tier a mirror topic"):
+        wait_for(lambda reason=reason: reason in descriptions(), reason)
     copy.stop(2)
     properties.write_text(with_tier)
     copy.start()
-    all_remote(pair, copy)
-    assert values(pair.read(copy)) == ["first"] * 3
+    for topic in mirrors:
+        await_only_remote(copy, topic, 1)
+        assert values(copy.read(topic)) == ["first"]
 
 
 @pytest.mark.long
