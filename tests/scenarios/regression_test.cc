@@ -308,5 +308,27 @@ TEST_F(Regression, ADeposedLeaderOfAMirrorIsNotBelievedThoughMetadataHasNoEpochs
   EXPECT_EQ(c.orders.state(), State::kMirroring) << c.orders.record().error;
 }
 
+TEST_F(Regression, APurgeOfTheResetAsANewLeaderLooksForItAbortsNothing) {
+  // The purge strikes at each moment of the leader's first few calls.
+  for (int micros = 0; micros < 10'000; micros += 100) {
+    Story story;
+    const Site a = story.AddSource("a");
+    const Site b = story.AddSite("b");
+    Put(a.orders);
+    story.FailOver(story.Copy(b, a));
+    const ProducerId producer = b.NewProducerId();
+    const Offset first =
+        Put(b.orders, {.value = "own", .producer = producer, .transactional = true});
+
+    b.orders.Elect(0);
+    story.world.RunFor(absl::Microseconds(micros));
+    b.orders.DeleteBefore(first);
+    story.world.RunFor(absl::Seconds(1));
+
+    ASSERT_TRUE(Ok(b.orders.CommitTransaction(producer).status()));
+    ASSERT_EQ(ValuesOf(b.orders.ReadCommitted(first)), Values{"own"}) << "after " << micros;
+  }
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios

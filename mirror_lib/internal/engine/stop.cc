@@ -180,15 +180,21 @@ Task<bool> HoldsReset(Partition& partition) {
   const EpochEnd reset = partition.record().reset;
   if (log.end() < reset.end) co_return false;
   if (!partition.capabilities().transactional_batches) co_return true;
-  if (log.local_start() >= reset.end) {
-    // Either retention has passed the reset, or this replica missed a restart at a lower offset.
-    co_return log.empty() || !partition.capabilities().keeps_epochs ||
-        log.epochs().last_epoch() >= reset.epoch;
+  const bool keeps_epochs = partition.capabilities().keeps_epochs;
+  if (log.local_start() < reset.end) {
+    CO_ASSIGN(const auto batches, log.BatchesFrom(reset.end - 1, 1));
+    if (!batches.empty() && batches[0].resets_producers() &&
+        batches[0].next_offset() == reset.end &&
+        (!keeps_epochs || batches[0].leader_epoch == reset.epoch)) {
+      co_return true;
+    }
+    // It may have been deleted since the log was described. To seal the log again would abort the
+    // transactions of this cluster's own clients, even those that have committed elsewhere.
+    CO_TRY(log.Refresh());
+    if (log.local_start() < reset.end) co_return false;
   }
-  CO_ASSIGN(const auto batches, log.BatchesFrom(reset.end - 1, 1));
-  co_return !batches.empty() && batches[0].resets_producers() &&
-      batches[0].next_offset() == reset.end &&
-      (!partition.capabilities().keeps_epochs || batches[0].leader_epoch == reset.epoch);
+  // Either retention has passed the reset, or this replica missed a restart at a lower offset.
+  co_return log.empty() || !keeps_epochs || log.epochs().last_epoch() >= reset.epoch;
 }
 
 }  // namespace
