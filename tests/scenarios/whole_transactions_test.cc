@@ -365,6 +365,31 @@ TEST_F(WholeTransactions, AMirrorOfTheCopyFollowsItsRollback) {
   EXPECT_EQ(CommittedIn(c, "debits"), "d1");
 }
 
+TEST(WholeTransactionsInAChain, ARollbackThatLeavesTheSameEndIsFollowedWithoutDivergingEpochs) {
+  Bank bank({.version = SourceVersion::kKafka24});
+  const Site c = bank.AddSite("c");
+  bank.Begin();
+  // As if no fetch came while B's log was shorter.
+  bank.Copy(c, bank.b).Intercept({.fetch = [](const FetchRequest&, FetchReply& reply) {
+    const auto is_error = [](const auto& it) { return it.error == ErrorCode::kOffsetOutOfRange; };
+    if (reply.ok()) std::erase_if(reply->partitions, is_error);
+    return Delivery::kDeliver;
+  }});
+  bank.mirror.Intercept(Withhold({"credits"}));
+  bank.Transfer(2);
+  bank.teller.Send(bank.a.partition("debits"));
+  bank.Finish(bank.teller);
+  // So that C checks the log in the stop's epoch, and before the truncation.
+  bank.b.BeforeMutation(Refuse(Mutation::kCut, RetriableError("not yet")));
+  ASSERT_TRUE(Ok(bank.mirror.Stop()));
+  bank.world.RunFor(absl::Seconds(8));
+  bank.b.BeforeMutation(nullptr);
+  bank.Wait();
+
+  ASSERT_EQ(c.partition("debits").log().end, bank.b.partition("debits").log().end);
+  EXPECT_EQ(CommittedIn(c, "debits"), "d1");
+}
+
 TEST_F(WholeTransactions, AMirrorOfARunningMirrorIsNotCutAndSaysSo) {
   const Site c = AddSite("c");
   Begin();
@@ -477,6 +502,31 @@ TEST_F(WholeTransactions, AForgottenCommitWhoseLateMarkerWasNeverCopiedIsNamedBy
   world.RunFor(3 * kRollbackMax);
   world.Disconnect(a, b);
   b.partition("credits").Elect(1);
+  Disaster();
+
+  ASSERT_NE(b.TornTransaction(), "");
+  EXPECT_TRUE(Mentions(Doubts(), "credits-0"));
+}
+
+TEST_F(WholeTransactions, ANewLeaderThatHasOnlyProbedNamesACommitThatSkewedClocksHide) {
+  Begin();
+  a.partition("credits").Elect(1);
+  a.broker(1).SkewClock(kRollbackMax / 4);
+  Transfer(2);
+  const Offset end = b.partition("credits").log().end;
+  // A probe for the last batch that it has is answered.
+  mirror.Intercept({.fetch = [end](const FetchRequest& request, FetchReply& reply) {
+    const auto has_last = [end](const FetchedPartition& answer) {
+      const auto batches = wire::ScanHeaders(answer.batches, wire::CrcCheck::kSkip);
+      return !batches.empty() && batches[0].base_offset < end;
+    };
+    if (reply.ok() && std::ranges::any_of(reply->partitions, has_last)) return Delivery::kDeliver;
+    return Withhold({"credits"}).fetch(request, reply);
+  }});
+  Transfer(3);
+  world.RunFor(3 * kRollbackMax);
+  b.partition("credits").Elect(1);
+  world.RunFor(absl::Seconds(1));
   Disaster();
 
   ASSERT_NE(b.TornTransaction(), "");

@@ -108,12 +108,19 @@ Task<> Partition::WriteBack() {
   return Store(std::move(next));
 }
 
+Offset Partition::CopyableEnd(const PartitionRecord& stored) const {
+  const Offset probed = source_.probed_high_watermark();
+  // A source can be lost after it has been probed, and before it has answered a fetch.
+  if (probed > progress_.source_end) return probed;
+  return progress_.copyable_end.known() ? progress_.copyable_end : stored.source_end;
+}
+
 Task<> Partition::Store(PartitionRecord&& next) {
   next.leader_epoch = written_epoch_ = leadership_.epoch;
   next.state_epoch = record_.state_epoch + 1;
   next.catalog_version = mirror_.engine.catalog().version();
   next.source_epoch = source_.highest_epoch();
-  if (progress_.copyable_end.known()) next.source_end = progress_.copyable_end;
+  next.source_end = CopyableEnd(next);
   if (progress_.last_fetch) {
     next.in_touch_ms = absl::ToUnixMillis(mirror_.WallTime(*progress_.last_fetch));
   }

@@ -93,6 +93,9 @@ class Partition {
 
   void Log(Severity severity, absl::string_view message) const;
 
+  // How far the source is known to have had batches, by this leader or else by the stored record.
+  Offset CopyableEnd(const state::PartitionRecord& stored) const;
+
   // For the status and the stop's report; see PartitionStatus.
   struct Progress {
     bool writable = false;

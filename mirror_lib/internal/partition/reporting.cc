@@ -70,8 +70,7 @@ Task<StopReport> BeginReport(Partition& partition) {
   if (!partition.record().aligned) co_return report;
   report.end = partition.log().end();
   // An earlier leader's figure says nothing once the copy has passed it.
-  const Offset own = partition.progress().copyable_end;
-  const Offset goal = own.known() ? own : partition.record().source_end;
+  const Offset goal = partition.CopyableEnd(partition.record());
   if (goal >= report.end) report.lag = goal - report.end;
   CO_ASSIGN(report.commits, LastCommits(partition));
   co_return report;

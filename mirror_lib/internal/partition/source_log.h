@@ -53,6 +53,8 @@ class SourceLog {
   Offset start() const { return start_; }
   // As it is at this moment. It raises start(), so that what has failed by the old one can succeed.
   Task<Offset> AskStart();
+  // As the last probe gave it. Unknown before the first.
+  Offset probed_high_watermark() const { return probed_high_watermark_; }
 
   // How the leader's own epoch compares with `epoch`. Before Kafka 2.4 metadata does not give it,
   // but the leader's fencing does.
@@ -129,6 +131,7 @@ class SourceLog {
   TopicId topic_id_;
   bool ends_epochs_ = true;
   Offset start_;
+  Offset probed_high_watermark_;
   LeaderEpoch highest_epoch_;
   SourceLeader hint_;
   std::optional<Instant> doubted_since_;

@@ -40,6 +40,7 @@ Task<Probe> SourceLog::Ask(Offset offset, int64_t max_bytes, ProbeKind kind, abs
   Result<Probe> probe = co_await asked;
   if (!probe.ok()) co_return Refused(probe.status());
   if (!probe->batches.empty()) silence_.NoteBatch(probe->batches.back().last_offset);
+  if (probe->high_watermark.known()) probed_high_watermark_ = probe->high_watermark;
   const bool beyond = probe->high_watermark.known() && offset > probe->high_watermark;
   if (ends_epochs_ || !beyond || !probe->batches.empty()) co_return probe;
   co_return co_await AskBeyondEnd(*std::move(probe));

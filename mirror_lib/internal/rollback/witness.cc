@@ -166,8 +166,7 @@ Testimony Witness::Testify(const Findings& found, const Feed* feed, int64_t sinc
                    .start = start,
                    .lost_head = !record.lost.empty() && record.lost.back().end >= start},
       .has_commits = runs.has_runs(),
-      .lagging =
-          (progress.copyable_end.known() ? progress.copyable_end : record.source_end) > runs.end(),
+      .lagging = partition_.CopyableEnd(record) > runs.end(),
       .heard_age_ms = now.AgeMs(heard),
       .level_age_ms = now.AgeMs(feed != nullptr && feed->Lag() == 0 ? heard : progress.level_at),
       .runs_age_ms = now.AgeMs(runs.began()),

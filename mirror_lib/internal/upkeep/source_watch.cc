@@ -12,8 +12,12 @@ namespace kmirror::internal {
 namespace {
 
 // Stores what is known of the source now.
-Task<> StoreSourceFacts(Partition& partition, const Feed* feed) {
+Task<> StoreSourceFacts(Partition& partition, Feed* feed) {
   const Result<MirrorLookup> lookup = co_await partition.source().LookUp();
+  if (feed != nullptr && lookup.ok() && MayHoldUpstreamTransactions(partition, *lookup)) {
+    // The source's own stop takes batches back within one epoch, which an old Fetch does not show.
+    CO_TRY(CheckContinues(partition, *feed, feed->position()));
+  }
   const auto update = [&](state::PartitionRecord& next) {
     if (feed != nullptr && feed->ended()) return;
     next.source_epoch = partition.source().highest_epoch();
