@@ -31,6 +31,8 @@ class ZeroLossStory final : public ExactlyOnceStory {
 
   // In switchovers.cc. The first says whether it can go back the same way.
   bool SwitchOver(const Edge& edge);
+  // The copy has a flaw, which it can neither mend nor hide.
+  static bool IsBeyondRepair(const Edge& edge, const absl::Status& refusal);
   void SwitchOverBadly(const Edge& edge, const zero_loss::SwitchoverOptions& options);
   void JudgeSwitchover(const Edge& edge, const Edge* reverse);
 

@@ -52,10 +52,7 @@ bool ZeroLossStory::SwitchOver(const Edge& edge) {
   if (stage_.failed()) return false;
   Hurry();
   const auto report = zero_loss::SwitchOver(ToolLinksTo(*edge.cluster), options);
-  // Its copy has a flaw, which it can neither mend nor hide.
-  if (absl::StrContains(report.status().message(), "cannot copy it again") &&
-      (!CanRollBack(*edge.cluster) || std::ranges::any_of(edge.cluster->partitions(), [](const auto* it) { return HasUploads(*it); })))
-    return false;
+  if (IsBeyondRepair(edge, report.status())) return false;
   if (absl::StrContains(report.status().message(), "in the remote tier") &&
       HasDeletedUploads(*edge.cluster, source))
     return false;
@@ -70,6 +67,13 @@ bool ZeroLossStory::SwitchOver(const Edge& edge) {
   BeginLoad(*edge.cluster);
   ExpectWritable(*edge.cluster, "after a switchover");
   return reverse != nullptr;
+}
+
+bool ZeroLossStory::IsBeyondRepair(const Edge& edge, const absl::Status& refusal) {
+  const auto has_uploads = [](const model::Partition* it) { return HasUploads(*it); };
+  return absl::StrContains(refusal.message(), "cannot copy it again") &&
+         (!CanRollBack(*edge.cluster) ||
+          std::ranges::any_of(edge.cluster->partitions(), has_uploads));
 }
 
 void ZeroLossStory::SwitchOverBadly(const Edge& edge, const zero_loss::SwitchoverOptions& options) {

@@ -49,8 +49,12 @@ bool ZeroLossStory::TurnOn(const Edge& edge) {
   }
   synchronous_ = wish();
   scene_.env.Trace("OPERATOR: synchronous on", synchronous_->transactions ? " --transactions" : "");
-  Expect("progress", "turning it on without faults",
-         TurnSynchronousOn(ToolLinksTo(*edge.cluster), *synchronous_).status());
+  const absl::Status on = TurnSynchronousOn(ToolLinksTo(*edge.cluster), *synchronous_).status();
+  if (IsBeyondRepair(edge, on)) {
+    synchronous_.reset();
+    return false;
+  }
+  Expect("progress", "turning it on without faults", on);
   ExpectWritable(*edge.source, "once it is on");
   return !stage_.failed();
 }
