@@ -92,6 +92,10 @@ void Partition::Elect(Replica* leader) {
     for (Replica& replica : replicas_) replica.in_sync = &replica == leader;
     tier.ForgetFrom(leader->log.committed_end());
   }
+  // It has yet to hear that an earlier leadership has ended, and so serves its log at once.
+  if (leader != nullptr && elected_in_ == epoch_ && leader->leading()) {
+    cluster_.watcher().OnLeading(*this, *leader);
+  }
   AnnounceToAll();
 }
 
