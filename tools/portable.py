@@ -91,7 +91,7 @@ def _jdk() -> Path:
 
 
 def build(target: Platform, files: Iterable[str]) -> Path:
-    """Returns the folder that has these programs and libraries. Only one build may run at a time."""
+    """Returns the folder that has these programs and libraries. Run one build at a time."""
     _copy_the_checkout()
     folder = CACHE / f"build-{ZIG}-{target.triple}"
     variables = {
@@ -104,7 +104,7 @@ def build(target: Platform, files: Iterable[str]) -> Path:
         "MUSL": target.musl,
         "ZIG_LIBRARY": zig().with_name("lib"),
     }
-    configure = ["cmake", "-GNinja", "--log-level=WARNING", "-S", _COPY / "cmake/portable", "-B"]
+    configure = ["cmake", "-GNinja", "--log-level=WARNING", f"-S{_COPY}/cmake/portable", "-B"]
     definitions = [f"-D{name}={value}" for name, value in variables.items()]
     subprocess.run([*configure, folder, *definitions], stdout=sys.stderr, check=True)
     targets = [f"out/{file}" for file in files]

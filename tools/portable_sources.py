@@ -214,7 +214,13 @@ def source_folder(name: str) -> Path:
 def _install_zig(folder: Path) -> None:
     print(f"Fetching zig {ZIG}", file=sys.stderr)
     wanted = " ".join([f"ziglang=={ZIG}", *(f"--hash=sha256:{each}" for each in _ZIG_CHECKSUMS)])
-    options = ["--quiet", "--no-compile", "--root-user-action=ignore", "--requirement=/dev/stdin", f"--target={folder}"]
+    options = [
+        "--quiet",
+        "--no-compile",
+        "--root-user-action=ignore",
+        "--requirement=/dev/stdin",
+        f"--target={folder}",
+    ]
     pip = [sys.executable, "-m", "pip", "install", *options]
     subprocess.run(pip, input=wanted, text=True, check=True)
 

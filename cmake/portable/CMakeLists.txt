@@ -25,7 +25,12 @@ endforeach()
 # zig reads the linker's flags itself. It knows them only after -Wl, and lacks --push-state.
 set(CMAKE_CXX_LINKER_WRAPPER_FLAG -Wl,)
 set(CMAKE_CXX_LINKER_WRAPPER_FLAG_SEP ,)
-set(CMAKE_LINK_LIBRARY_USING_WHOLE_ARCHIVE LINKER:--whole-archive <LINK_ITEM> LINKER:--no-whole-archive)
+set(
+  CMAKE_LINK_LIBRARY_USING_WHOLE_ARCHIVE
+  LINKER:--whole-archive
+  <LINK_ITEM>
+  LINKER:--no-whole-archive
+)
 
 include(libraries.cmake)
 include(isa_l.cmake)

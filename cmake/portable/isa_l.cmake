@@ -13,7 +13,7 @@ add_library(isal STATIC "${crc}/crc_base.c" ${sources})
 add_library(ISAL::isal ALIAS isal)
 target_include_directories(isal PRIVATE "${SOURCE_OF_isal}/include/")
 # What the assembler knows. Below 10 the AVX-512 variants are left out.
-target_compile_definitions(isal PRIVATE AS_FEATURE_LEVEL=10)
+target_compile_definitions(isal PRIVATE AS_FEATURE_LEVEL=10 $<$<COMPILE_LANGUAGE:ASM>:__ASSEMBLY__>)
 
 configure_file("${SOURCE_OF_isal}/include/crc.h" isal/isa-l/crc.h COPYONLY)
 target_include_directories(isal SYSTEM INTERFACE "${PROJECT_BINARY_DIR}/isal")

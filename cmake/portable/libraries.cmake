@@ -21,7 +21,16 @@ add_headers(utf8cpp::utf8cpp "${SOURCE_OF_utfcpp}/source")
 
 add_from_sources(lz4 "${SOURCE_OF_lz4}/lib" lz4.c lz4frame.c lz4hc.c xxhash.c)
 add_library(LZ4::lz4 ALIAS lz4)
-add_from_sources(zlib "${SOURCE_OF_zlib}" adler32.c crc32.c deflate.c inf*.c trees.c zutil.c)
+add_from_sources(
+  zlib
+  "${SOURCE_OF_zlib}"
+  adler32.c
+  crc32.c
+  deflate.c
+  inf*.c
+  trees.c
+  zutil.c
+)
 add_library(ZLIB::ZLIB ALIAS zlib)
 add_from_sources(zstd "${SOURCE_OF_zstd}/lib" common/*.c compress/*.c decompress/*.[cS])
 # Its tracing calls whatever a host defines under these names.
@@ -48,7 +57,10 @@ endforeach()
 add_library(Snappy::snappy ALIAS snappy)
 # RE2's own build wants Abseil to be installed.
 add_from_sources(re2 "${SOURCE_OF_re2}" re2/*.cc util/rune.cc util/strutil.cc)
-target_link_libraries(re2 PUBLIC absl::absl_check absl::absl_log absl::flat_hash_map absl::synchronization)
+target_link_libraries(
+  re2
+  PUBLIC absl::absl_check absl::absl_log absl::flat_hash_map absl::synchronization
+)
 get_target_property(sources re2 SOURCES)
 list(FILTER sources EXCLUDE REGEX "(filter[a-z0-9_]*|pcre|set)\\.cc$")
 set_target_properties(re2 PROPERTIES SOURCES "${sources}")

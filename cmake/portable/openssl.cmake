@@ -4,11 +4,52 @@ include(ExternalProject)
 
 # It reads no openssl.cnf and loads no module, since the system's are for another build. And it
 # leaves nothing to be done at exit, when a host's threads may still be using it.
-set(isolated no-autoload-config no-dso no-engine no-module no-shared no-atexit)
+set(
+  isolated
+  no-autoload-config
+  no-dso
+  no-engine
+  no-module
+  no-shared
+  no-atexit
+)
 set(
   unused
-  apps argon2 aria bf blake2 camellia cast cmp cms comp ct docs dtls ec2m gost idea makedepend md4
-  mdc2 ocb quic rmd160 seed siphash siv slh-dsa sm2 sm3 sm4 srp srtp tests ts ui-console whirlpool
+  apps
+  argon2
+  aria
+  bf
+  blake2
+  camellia
+  cast
+  cmp
+  cms
+  comp
+  ct
+  docs
+  dtls
+  ec2m
+  gost
+  idea
+  makedepend
+  md4
+  mdc2
+  ocb
+  quic
+  rmd160
+  seed
+  siphash
+  siv
+  slh-dsa
+  sm2
+  sm3
+  sm4
+  srp
+  srtp
+  tests
+  ts
+  ui-console
+  whirlpool
 )
 list(TRANSFORM unused PREPEND no-)
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <string>
 #include <vector>
-#include <vector>
 
 #include "kmirror/internal/config/mirror_config.h"
 #include "kmirror/sync_target.h"

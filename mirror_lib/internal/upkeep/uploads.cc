@@ -119,7 +119,8 @@ Task<> Uploads::Grant() {
   }
   const MirrorContext& mirror = partition_.mirror();
   const Offset end = partition_.progress().recent.uploads.Release(
-      stable_end, {mirror.Now(), mirror.WallTime(), LastHeard()}, mirror.config().rollback_memory());
+      stable_end, {mirror.Now(), mirror.WallTime(), LastHeard()},
+      mirror.config().rollback_memory());
   if (end == granted_) co_return absl::OkStatus();
   granted_ = kNoOffset;
   CO_TRY(log.AllowUploads(end));

@@ -1,7 +1,7 @@
 """Mirror topics in tiered storage. All the clusters of a lab share one bucket."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import pytest
@@ -180,7 +180,9 @@ def empty_the_remote_tier(pair: Pair, mirror: Mirror) -> None:
 
 @pytest.mark.long
 @pytest.mark.parametrize("remedy", [delete_the_topic, empty_the_remote_tier])
-def test_a_cut_in_the_remote_tier_is_refused_and_loses_nothing(pair: Pair, remedy) -> None:
+def test_a_cut_in_the_remote_tier_is_refused_and_loses_nothing(
+    pair: Pair, remedy: Callable[[Pair, Mirror], None]
+) -> None:
     mirror = tiered_mirror(pair)
     mirror.stop()
     write_history(pair, pair.b, "rehearsal")
@@ -361,11 +363,11 @@ def test_a_copy_is_tiered_only_once_every_broker_has_a_tier(pair: Pair) -> None:
         mirror.create({"acls.include": "", **NO_ROLLBACK})
         mirror.start(topic)
 
-    def descriptions() -> str:
-        return "".join(mirror.run("--describe") for mirror in mirrors.values())
+    def is_said(reason: str) -> bool:
+        return any(reason in mirror.run("--describe") for mirror in mirrors.values())
 
-    for reason in ("broker 2 has no remote tier", "this cluster cannot tier a mirror topic"):
-        wait_for(lambda reason=reason: reason in descriptions(), reason)
+    wait_for(lambda: is_said("broker 2 has no remote tier"), "the refusal by broker 1")
+    wait_for(lambda: is_said("this cluster cannot tier a mirror topic"), "that by broker 2")
     copy.stop(2)
     properties.write_text(with_tier)
     copy.start()

@@ -1,4 +1,4 @@
-"""Other systems than this one, for the archives to run on. They need root, and an x86-64 machine."""
+"""Other systems for the archives to run on. They need root, and an x86-64 machine."""
 
 import shlex
 import shutil
