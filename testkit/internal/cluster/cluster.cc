@@ -4,8 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/config/topic_settings.h"
+#include "kmirror/testkit/internal/cluster/cleanup/tier.h"
 #include "kmirror/testkit/internal/cluster/network.h"
-#include "kmirror/testkit/internal/cluster/tier.h"
 #include "kmirror/testkit/internal/cluster/transactional_producer.h"
 
 namespace kmirror::testkit::model {

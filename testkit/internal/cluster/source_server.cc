@@ -4,9 +4,9 @@
 #include <set>
 #include <utility>
 
+#include "kmirror/testkit/internal/cluster/cleanup/tier.h"
 #include "kmirror/testkit/internal/cluster/coordinator_logs.h"
 #include "kmirror/testkit/internal/cluster/network.h"
-#include "kmirror/testkit/internal/cluster/tier.h"
 
 namespace kmirror::testkit::model {
 namespace {

@@ -2,11 +2,11 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/testkit/internal/cluster/cleanup/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/cleanup/tier.h"
 #include "kmirror/testkit/internal/cluster/clients.h"
 #include "kmirror/testkit/internal/cluster/cluster.h"
-#include "kmirror/testkit/internal/cluster/housekeeping.h"
 #include "kmirror/testkit/internal/cluster/network.h"
-#include "kmirror/testkit/internal/cluster/tier.h"
 #include "kmirror/testkit/internal/log/batches.h"
 #include "kmirror/testkit/world.h"
 

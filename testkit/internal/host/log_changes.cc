@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "kmirror/testkit/internal/cluster/housekeeping.h"
-#include "kmirror/testkit/internal/cluster/tier.h"
+#include "kmirror/testkit/internal/cluster/cleanup/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/cleanup/tier.h"
 #include "kmirror/testkit/internal/cluster/watcher.h"
 #include "kmirror/testkit/internal/log/batches.h"
 

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "absl/hash/hash.h"
-#include "kmirror/testkit/internal/cluster/housekeeping.h"
-#include "kmirror/testkit/internal/cluster/tier.h"
+#include "kmirror/testkit/internal/cluster/cleanup/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/cleanup/tier.h"
 #include "kmirror/testkit/internal/cluster/transactional_producer.h"
 #include "kmirror/testkit/internal/host/call_faults.h"
 #include "kmirror/testkit/internal/host/interfaces.h"

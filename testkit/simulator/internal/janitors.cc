@@ -3,7 +3,7 @@
 #include <array>
 
 #include "absl/strings/match.h"
-#include "kmirror/testkit/internal/cluster/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/cleanup/housekeeping.h"
 
 namespace kmirror::testkit::simulator {
 

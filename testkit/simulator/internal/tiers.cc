@@ -4,8 +4,8 @@
 #include <array>
 
 #include "absl/strings/match.h"
+#include "kmirror/testkit/internal/cluster/cleanup/tier.h"
 #include "kmirror/testkit/internal/cluster/coordinator_logs.h"
-#include "kmirror/testkit/internal/cluster/tier.h"
 
 namespace kmirror::testkit::simulator {
 namespace {

@@ -1,8 +1,8 @@
 #include "kmirror/testkit/simulator/internal/upkeep_acts.h"
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/testkit/internal/cluster/cleanup/housekeeping.h"
 #include "kmirror/testkit/internal/cluster/clients.h"
-#include "kmirror/testkit/internal/cluster/housekeeping.h"
 
 namespace kmirror::testkit::simulator::acts {
 namespace {

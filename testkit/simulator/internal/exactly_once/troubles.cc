@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-#include "kmirror/testkit/internal/cluster/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/cleanup/housekeeping.h"
 #include "kmirror/testkit/simulator/internal/exactly_once/applications.h"
 #include "kmirror/testkit/simulator/internal/fault_acts.h"
 #include "kmirror/testkit/simulator/internal/groups.h"

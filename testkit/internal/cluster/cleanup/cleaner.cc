@@ -1,4 +1,4 @@
-#include "kmirror/testkit/internal/cluster/cleaner.h"
+#include "kmirror/testkit/internal/cluster/cleanup/cleaner.h"
 
 #include <algorithm>
 #include <map>

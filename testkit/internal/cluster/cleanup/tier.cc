@@ -1,4 +1,4 @@
-#include "kmirror/testkit/internal/cluster/tier.h"
+#include "kmirror/testkit/internal/cluster/cleanup/tier.h"
 
 #include <algorithm>
 #include <limits>

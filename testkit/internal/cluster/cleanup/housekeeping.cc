@@ -1,4 +1,4 @@
-#include "kmirror/testkit/internal/cluster/housekeeping.h"
+#include "kmirror/testkit/internal/cluster/cleanup/housekeeping.h"
 
 #include <algorithm>
 #include <span>
@@ -6,7 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "kmirror/testkit/internal/cluster/cleaner.h"
+#include "kmirror/testkit/internal/cluster/cleanup/cleaner.h"
 #include "kmirror/testkit/internal/cluster/network.h"
 #include "kmirror/testkit/internal/log/batches.h"
 

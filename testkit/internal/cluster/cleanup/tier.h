@@ -1,6 +1,6 @@
 // A remote tier. The replicas' logs keep every batch, so it is only a matter of where each one is.
-#ifndef KMIRROR_TESTKIT_INTERNAL_CLUSTER_TIER_H_
-#define KMIRROR_TESTKIT_INTERNAL_CLUSTER_TIER_H_
+#ifndef KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANUP_TIER_H_
+#define KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANUP_TIER_H_
 
 #include <cstdint>
 
@@ -25,4 +25,4 @@ void KeepUploading(Cluster& cluster);
 
 }  // namespace kmirror::testkit::model
 
-#endif  // KMIRROR_TESTKIT_INTERNAL_CLUSTER_TIER_H_
+#endif  // KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANUP_TIER_H_

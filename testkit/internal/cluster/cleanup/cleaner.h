@@ -1,6 +1,6 @@
 // Kafka's log cleaner.
-#ifndef KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANER_H_
-#define KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANER_H_
+#ifndef KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANUP_CLEANER_H_
+#define KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANUP_CLEANER_H_
 
 #include <functional>
 
@@ -22,4 +22,4 @@ bool Compact(const Partition& partition, Log& log, const CleanerPass& pass);
 
 }  // namespace kmirror::testkit::model
 
-#endif  // KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANER_H_
+#endif  // KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANUP_CLEANER_H_

@@ -1,6 +1,6 @@
 // What a broker's own retention and cleaner do to a partition.
-#ifndef KMIRROR_TESTKIT_INTERNAL_CLUSTER_HOUSEKEEPING_H_
-#define KMIRROR_TESTKIT_INTERNAL_CLUSTER_HOUSEKEEPING_H_
+#ifndef KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANUP_HOUSEKEEPING_H_
+#define KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANUP_HOUSEKEEPING_H_
 
 #include "kmirror/testkit/internal/cluster/partition.h"
 #include "kmirror/testkit/options.h"
@@ -22,4 +22,4 @@ CleanupExtent HoldCleanup(Partition& partition, const Replica& leader);
 
 }  // namespace kmirror::testkit::model
 
-#endif  // KMIRROR_TESTKIT_INTERNAL_CLUSTER_HOUSEKEEPING_H_
+#endif  // KMIRROR_TESTKIT_INTERNAL_CLUSTER_CLEANUP_HOUSEKEEPING_H_
