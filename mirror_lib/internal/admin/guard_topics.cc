@@ -190,9 +190,11 @@ Task<> GuardSteps::CheckReverse() {
 // up.
 Task<GuardTopicsResponse> GuardSteps::Fence() {
   bool sealed = true;
+  bool any_sealed = false;
   const Edit close = [&](Guard& guard) {
     const absl::Status status = state::Fence(guard, switchovers_[guard.topic].id);
     sealed = sealed && guard.sealed;
+    any_sealed = any_sealed || guard.sealed;
     return status;
   };
   const auto seal = [this](bool wanted) -> Edit {
@@ -205,7 +207,10 @@ Task<GuardTopicsResponse> GuardSteps::Fence() {
   CO_TRY(Change(close, IfEmpty::kWrite));
   CO_ASSIGN(GuardSurvey survey, SurveyGuards(call_, names_, /*of_fence=*/true));
   if (!survey.moving.empty()) {
-    CO_TRY(Change(seal(false), IfEmpty::kSkip));
+    // A seal that came during the survey is a later call's, which has found everything at rest.
+    if (any_sealed) {
+      CO_TRY(Change(seal(false), IfEmpty::kSkip));
+    }
   } else if (!sealed && !reverse_.empty()) {
     CO_TRY(Change(seal(true), IfEmpty::kSkip));
     CO_ASSIGN(survey, SurveyGuards(call_, names_, /*of_fence=*/true));
