@@ -268,6 +268,16 @@ TEST_F(Rollback, DoesNotTakeARepeatedMarkerForTheNextTransactions) {
   EXPECT_THAT(Plan().truncations, ElementsAre(TruncatedAt(kDebits, 3)));
 }
 
+TEST_F(Rollback, DoesNotTakeAnOldRepeatedMarkerForTheNextIfThePartitionMayBeStuckSince) {
+  constexpr int64_t kThen = kSince + kRollbackMaxMs / 2 - 1000;
+  Transfer(kThen);
+  Mark(kFirst, kCredits, kThen + 102);
+  Transfer(kThen + 100, {kDebits});
+  Transfer(kNow, {kDebits});
+  Copy(kCredits).complete_ms = kThen + 2000;
+  EXPECT_THAT(Plan().shortfalls, testing::Contains(Behind(kCredits)));
+}
+
 TEST_F(Rollback, NamesAPartitionThatIsTooFarBehindAndTakesNothingBackForIt) {
   Transfer(kNow - kRollbackMaxMs - 100, {kDebits});
   Transfer(kNow, {kDebits});

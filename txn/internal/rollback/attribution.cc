@@ -103,7 +103,7 @@ class ProducerAttribution {
     if (uncertain < trail.runs.size())
       return matching.transactions.front().certain() && uncertain > 0;
     return !trail.runs.empty() ||
-           FirstMissing(trail, matching.first_missing) == matching.first_missing.last;
+           FirstMissing(partition, trail, matching.first_missing) == matching.first_missing.last;
   }
 
   // False if an unknown commit is too old to take back, and too young to take for whole.
@@ -131,7 +131,7 @@ class ProducerAttribution {
     }
     const int missing = uncertain < trail.runs.size()
                             ? std::max(0, matching.transactions[uncertain].first)
-                            : FirstMissing(trail, matching.first_missing);
+                            : FirstMissing(partition, trail, matching.first_missing);
     for (int i = missing; i < count; ++i) commits_[trail.listed[i]].lacking.push_back(partition);
     return true;
   }
@@ -146,11 +146,14 @@ class ProducerAttribution {
     return i;
   }
 
-  // Only a settled transaction gets the benefit of the doubt.
-  int FirstMissing(const Trail& trail, Candidates candidates) const {
+  // Only a settled transaction gets the benefit of the doubt, and not from a partition that lacks a
+  // later marker and may have been stuck ever since.
+  int FirstMissing(size_t partition, const Trail& trail, Candidates candidates) const {
     int missing = candidates.first;
     while (missing < candidates.last && Settled(*trail.listed[missing])) ++missing;
-    return missing;
+    const bool may_be_stuck = missing < std::ssize(trail.listed) &&
+                              evidence_.partitions[partition].complete_ms < horizon_.timestamp_ms;
+    return may_be_stuck ? candidates.first : missing;
   }
 
   bool Settled(const Transaction& transaction) const {
