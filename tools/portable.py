@@ -35,7 +35,7 @@ class Platform:
         return f"{self.processor}-linux-{'musl' if self.musl else f'gnu.{GLIBC}'}"
 
 
-_ALL = [Platform(processor, musl) for musl in (False, True) for processor in ("x86_64", "aarch64")]
+_ALL = [Platform("x86_64"), Platform("aarch64"), Platform("x86_64", musl=True)]
 PLATFORMS = {each.name: each for each in _ALL}
 THIS_MACHINE = Platform(platform.machine())
 

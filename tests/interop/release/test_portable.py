@@ -21,7 +21,7 @@ from harness.process import LOOPBACK, PROGRAMS, Command, output_of, run
 
 pytestmark = pytest.mark.long
 
-PLATFORMS = ["x86_64", "aarch64", "x86_64-musl", "aarch64-musl"]
+PLATFORMS = ["x86_64", "aarch64", "x86_64-musl"]
 Archives = dict[str, Path]
 
 
