@@ -57,8 +57,14 @@ void __sched_cpufree(cpu_set_t* set) { CPU_FREE(set); }
 int malloc_trim(size_t pad) { return 0; }
 char __libc_single_threaded = 0;
 
+// libgcc_s has these only under an old version, which musl's loader does not see.
+int __cpu_indicator_init(void) { return 0; }
+unsigned __cpu_model[4];
+
 // Only parts of libstdc++ that Java does not use call these.
 void __strftime_l(void) { abort(); }
 void _dl_find_object(void) { abort(); }
 void arc4random(void) { abort(); }
-void __cxa_thread_atexit_impl(void) { abort(); }
+
+// libstdc++ must find this. The plug-in's library needs none, but calls one that it finds.
+int __cxa_thread_atexit_impl(void (*destroy)(void*), void* object, void* library) { return 0; }

@@ -73,5 +73,6 @@ def java_on_musl(folder: Path) -> Path:
     build(folder, ["musl-gcc", "-shared", "-fPIC", "-fno-builtin", f"-osystem/{shim}", source])
     java = shutil.copy(home / "bin/java", folder / "bin")
     build(folder, ["patchelf", "--set-interpreter", MUSL, "--add-needed", shim, java])
-    build(folder, ["patchelf", "--set-rpath", f"{folder}/lib:{folder}/system", java])
+    search = ":".join(str(folder / name) for name in ("lib", "lib/server", "system"))
+    build(folder, ["patchelf", "--set-rpath", search, java])
     return folder

@@ -72,7 +72,8 @@ def test_the_libraries_export_only_their_api(archives: Archives, platform: str) 
 @pytest.mark.parametrize("platform", ["x86_64", "aarch64"])
 def test_the_libraries_take_no_symbol_from_a_host(archives: Archives, platform: str) -> None:
     for library in binaries(archives[platform] / "lib"):
-        wanted = symbols(library, "--undefined-only")
+        # Abseil's weak references, which it calls only if the host measures its coverage.
+        wanted = symbols(library, "--undefined-only") - {"__gcov_dump", "__gcov_flush"}
         assert {name for name in wanted if not re.search("@(GLIBC|KMIRROR)_", name)} == set()
         # zig has a slow one of its own.
         assert any(name.startswith("memcpy@") for name in wanted)
@@ -218,7 +219,8 @@ def test_the_demo_runs_on_the_oldest_glibc(archives: Archives, tmp_path: Path) -
 def test_the_demo_runs_on_arm64_with_hardware_crcs(archives: Archives, tmp_path: Path) -> None:
     install("qemu-user")
     # qemu logs each block of instructions as it first runs.
-    qemu: Command = ["qemu-aarch64", "-L", oldest_glibc("linux-aarch64"), "-d", "in_asm", "-Dlog"]
+    qemu: Command = ["qemu-aarch64", "-L", oldest_glibc("linux-aarch64")]
+    qemu += ["-d", "in_asm", "-D", "log"]
     printed = build(tmp_path, [*qemu, archives["aarch64"] / "bin/kmirror-demo"])
 
     assert "The drill passed" in printed
