@@ -269,7 +269,8 @@ class Kafka(Cluster):
             try:
                 self.admin("elect_preferred", topic=topic, partition=partition)
             except JavaError as error:
-                raise AssertionError("the reassignment has not arrived") from error
+                if self.partition(topic, partition).leader != replicas[0]:
+                    raise AssertionError("the reassignment has not arrived") from error
 
         eventually(elect)
         wait_until_equal(lambda: self.partition(topic, partition).leader, replicas[0])

@@ -24,7 +24,7 @@ from harness.clients import values
 from harness.java import Driver
 from harness.kafka import Kafka
 from harness.lab import Lab
-from harness.log_files import Batch, read_log, segments
+from harness.log_files import Batch, read_log, segments, split_batches
 from harness.mirror import Mirror, cli
 from harness.plugin.stored import RELEASES, SOURCE_PORT, dead_source, node_on
 from harness.process import LOOPBACK, output_of, run
@@ -98,10 +98,13 @@ def edit_values(data: Path, key: bytes, edit: Callable[[bytes], bytes]) -> None:
     # Between the key and the value, which begins with its version, is the value's length.
     setting = re.compile(b"(" + key + rb"#0[\x80-\xff]*[\x00-\x7f])(AAAAA[A-Za-z0-9+/=]+)")
     folder = data / "__cluster_metadata-0"
-    [segment] = segments(folder)
-    batches = [Batch(setting.sub(edited, batch.data)) for batch in read_log(folder)]
-    assert batches != read_log(folder)
-    segment.write_bytes(b"".join(batch.with_crc().data for batch in batches))
+    before = read_log(folder)
+    # Kafka begins another segment once the stored one is a week old.
+    for segment in segments(folder):
+        stored = split_batches(segment.read_bytes())
+        batches = [Batch(setting.sub(edited, batch.data)) for batch in stored]
+        segment.write_bytes(b"".join(batch.with_crc().data for batch in batches))
+    assert read_log(folder) != before
 
 
 def as_version_2(value: bytes) -> bytes:
