@@ -162,10 +162,11 @@ def pack_static_library(objects: list[Path], library: Path) -> None:
 def pkg_config_file(component: Component, version: str) -> str:
     if component.whole:
         own = f"-Wl,--whole-archive,${{libdir}}/{component.file},--no-whole-archive"
+    elif component.shared:
+        own = "-L${libdir} -l" + find(r"^lib(\w+)", component.file) + " -Wl,-rpath,${libdir}"
     else:
-        own = "-L${libdir} -l" + find(r"^lib(\w+)", component.file)
-    if component.shared:
-        own += " -Wl,-rpath,${libdir}"
+        # By its whole name, or the linker would take the test kit's shared library for this one.
+        own = "-L${libdir} -l:" + component.file
     return fill(
         TEMPLATES / "module.pc.in",
         MODULE=component.module,

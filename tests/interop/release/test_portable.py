@@ -219,7 +219,7 @@ def test_the_demo_runs_on_the_oldest_glibc(archives: Archives, tmp_path: Path) -
 def test_the_demo_runs_on_arm64_with_hardware_crcs(archives: Archives, tmp_path: Path) -> None:
     install("qemu-user")
     # qemu logs each block of instructions as it first runs.
-    qemu: Command = ["qemu-aarch64", "-L", oldest_glibc("linux-aarch64")]
+    qemu: list[str | Path] = ["qemu-aarch64", "-L", oldest_glibc("linux-aarch64")]
     qemu += ["-d", "in_asm", "-D", "log"]
     printed = build(tmp_path, [*qemu, archives["aarch64"] / "bin/kmirror-demo"])
 
