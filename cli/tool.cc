@@ -6,6 +6,7 @@
 #include "kmirror/cli/actions/perform.h"
 #include "kmirror/cli/command_line.h"
 #include "kmirror/cli/session/connect.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror::cli {
 namespace {
@@ -34,7 +35,9 @@ int Run(std::vector<std::string> arguments, const Environment& environment) {
   absl::Status status = succeeded.status();
   if (!environment.out.text.flush()) status.Update(absl::DataLossError("cannot write the output"));
   if (status.ok()) return *succeeded ? 0 : 1;
-  environment.Tell(Notice::kError, status.message());
+  for (const absl::string_view fault : internal::SplitFaults(status.message())) {
+    environment.Tell(Notice::kError, fault);
+  }
   return 1;
 }
 

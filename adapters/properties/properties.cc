@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <cstdio>
 #include <iterator>
+#include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -18,10 +20,13 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "kmirror/settings.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 #include "utf8.h"
 
 namespace kmirror::properties {
 namespace {
+
+using ::kmirror::internal::AddFaults;
 
 constexpr absl::string_view kBlanks = " \t\f";
 
@@ -159,6 +164,7 @@ absl::StatusOr<File> Parse(absl::string_view bytes) {
   const std::vector<std::string> lines =
       absl::StrSplit(absl::StrReplaceAll(*text, {{"\r\n", "\n"}, {"\r", "\n"}}), '\n');
   File file;
+  absl::Status faults;
   for (size_t next = 0; next < lines.size();) {
     std::string entry(SkipBlanks(lines[next++]));
     const size_t first_line = next;
@@ -169,19 +175,26 @@ absl::StatusOr<File> Parse(absl::string_view bytes) {
       absl::StrAppend(&entry, SkipBlanks(lines[next++]));
     }
     if (next < lines.size() && IsBrokenContinuation(entry, lines[next])) {
-      return ErrorAt(next, entry, "remove the spaces after the backslash that ends this line");
+      AddFaults(faults,
+                ErrorAt(next, entry, "remove the spaces after the backslash that ends this line"));
+      // What was meant to follow may be a secret, of which no fault may show a piece as its key.
+      while (next < lines.size() && !lines[next].empty() && IsBlank(lines[next].front())) ++next;
+      continue;
     }
     if (entry.empty()) continue;
     const auto [raw_key, raw_value] = SplitEntry(entry);
     const std::optional<std::string> key = Unescape(raw_key);
     std::optional<std::string> value = Unescape(raw_value);
     if (!key || !value) {
-      return ErrorAt(first_line, entry, R"(bad \uXXXX escape; write a backslash as \\)");
+      AddFaults(faults,
+                ErrorAt(first_line, entry, R"(bad \uXXXX escape; write a backslash as \\)"));
+      continue;
     }
-    if (absl::Status sound = CheckValue(first_line, entry, *key, file); !sound.ok()) return sound;
+    AddFaults(faults, CheckValue(first_line, entry, *key, file));
     file.values[*key] = *std::move(value);
     file.lines[*key] = static_cast<int>(first_line);
   }
+  if (!faults.ok()) return faults;
   return file;
 }
 
@@ -193,20 +206,26 @@ absl::StatusOr<File> Read(const std::string& path) {
   bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream.get()));
   if (std::ferror(stream.get()) != 0) return absl::ErrnoToStatus(errno, path);
   absl::StatusOr<File> file = Parse(bytes);
-  if (!file.ok()) {
-    return absl::InvalidArgumentError(absl::StrCat(path, ": ", file.status().message()));
-  }
+  if (!file.ok()) return Locate(file.status(), path, {});
   for (std::string& warning : file->warnings) warning = absl::StrCat(path, ": ", warning);
   return file;
 }
 
 absl::Status Locate(const absl::Status& error, const std::string& path, const File& file) {
-  for (const auto& [key, line] : file.lines) {
-    if (absl::StartsWith(error.message(), absl::StrCat(SettingLabel(key), ": "))) {
-      return {error.code(), absl::StrCat(path, ": line ", line, ": ", error.message())};
-    }
+  constexpr int kNoLine = std::numeric_limits<int>::max();
+  std::multimap<int, absl::string_view> by_line;
+  for (const absl::string_view fault : internal::SplitFaults(error.message())) {
+    const auto named = std::ranges::find_if(file.lines, [&](const auto& entry) {
+      return absl::StartsWith(fault, absl::StrCat(SettingLabel(entry.first), ": "));
+    });
+    by_line.emplace(named == file.lines.end() ? kNoLine : named->second, fault);
   }
-  return {error.code(), absl::StrCat(path, ": ", error.message())};
+  std::vector<std::string> faults;
+  for (const auto& [line, fault] : by_line) {
+    const std::string place = line == kNoLine ? path : absl::StrCat(path, ": line ", line);
+    faults.push_back(absl::StrCat(place, ": ", fault));
+  }
+  return {error.code(), internal::JoinFaults(faults)};
 }
 
 }  // namespace kmirror::properties

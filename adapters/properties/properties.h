@@ -28,13 +28,13 @@ struct File {
 
 // The syntax of java.util.Properties, in ISO 8859-1 as Kafka reads it. A UTF-8 byte order mark is
 // ignored. It refuses UTF-16, and a mirror's pattern from which Java would drop a backslash. An
-// error names the line and the key, and shows no value.
+// error names the line and the key of each fault, and shows no value.
 absl::StatusOr<File> Parse(absl::string_view bytes);
 
 // The same for a file or a pipe. An error or a warning begins with the path.
 absl::StatusOr<File> Read(const std::string& path);
 
-// An error that begins with a key, as this project's do, behind the path and that key's line.
+// Puts the path and the key's line before each fault that begins with a key, as this project's do.
 absl::Status Locate(const absl::Status& error, const std::string& path, const File& file);
 
 }  // namespace kmirror::properties

@@ -1,9 +1,11 @@
 #include "kmirror/cli/session/connect.h"
 
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror::cli {
 
@@ -31,7 +33,13 @@ absl::StatusOr<Connection> Connect(const ClusterAddress& address, const Config& 
   if (client.ok()) return Connection{*std::move(client), std::move(settings)};
   absl::string_view message = client.status().message();
   if (!from_file && absl::ConsumePrefix(&message, kBootstrapServersKey)) {
-    return absl::InvalidArgumentError(absl::StrCat(address.given_by, message));
+    // Its fault is the first, and the only one that is not the file's.
+    const std::vector<absl::string_view> faults = internal::SplitFaults(message);
+    std::vector<std::string> located = {absl::StrCat(address.given_by, faults[0])};
+    for (size_t i = 1; i < faults.size(); ++i) {
+      located.emplace_back(Locate(absl::InvalidArgumentError(faults[i]), config, *file).message());
+    }
+    return absl::InvalidArgumentError(internal::JoinFaults(located));
   }
   return Locate(client.status(), config, *file);
 }

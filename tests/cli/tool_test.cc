@@ -114,6 +114,17 @@ TEST_F(Tool, EachMistakeGetsOneLine) {
   EXPECT_TRUE(FailsWithOneLine(create + File("bootstrap.servers=a"), "cannot use the source"));
 }
 
+TEST_F(Tool, GivesEachFaultOfAFileALine) {
+  const std::string file = File("topics.exclude=(\nsync.interval.ms=soon\nfetch.max.byte=1\n");
+  const Result result = Try("--create --mirror m --mirror-config " + file);
+  const std::vector<std::string> lines = absl::StrSplit(result.err, '\n', absl::SkipEmpty());
+  ASSERT_EQ(lines.size(), 4) << result.err;
+  EXPECT_TRUE(Has(lines[0], "Error: " + file + ": line 1: topics.exclude: bad pattern"));
+  EXPECT_TRUE(Has(lines[1], "line 2: sync.interval.ms: 'soon' is not a whole number"));
+  EXPECT_TRUE(Has(lines[2], "line 3: fetch.max.byte: a mirror has no such setting"));
+  EXPECT_TRUE(Has(lines[3], file + ": bootstrap.servers: the source's HOST:PORT is required"));
+}
+
 TEST_F(Tool, RefusesFlagsThatDoNotGoTogether) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"--stop --drain --mirror m --dry-run", "--drain does not take --dry-run"},

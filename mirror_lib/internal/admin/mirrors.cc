@@ -39,17 +39,19 @@ absl::StatusOr<CheckedSettings> CheckSettings(AdminCall& call, const std::string
     if (value) given[key] = *value;
   }
   absl::StatusOr<Warnings> warnings = CheckSettingKeys(given);
-  if (!warnings.ok()) return warnings.status();
+  absl::Status faults = warnings.status();
   base.merge(given);
   if (SettingReader(base).Text(kBootstrapServersKey).empty()) {
-    return SettingError(kBootstrapServersKey, "the source's HOST:PORT is required");
+    AddFaults(faults, SettingError(kBootstrapServersKey, "the source's HOST:PORT is required"));
   }
   const absl::StatusOr<MirrorConfig> config = MirrorConfig::Parse(base);
-  if (!config.ok()) return config.status();
+  AddFaults(faults, config.status());
   auto client = call.context.host().sources->Create(mirror, base);
   if (!client.ok()) {
-    return KafkaError(ErrorCode::kInvalidConfig, std::string(client.status().message()));
+    AddFaults(faults,
+              KafkaError(ErrorCode::kInvalidConfig, std::string(client.status().message())));
   }
+  if (!faults.ok()) return faults;
   return CheckedSettings{std::move(base), *std::move(client), *std::move(warnings),
                          config->RollsBack(call.context.host().capabilities)};
 }

@@ -243,17 +243,20 @@ absl::StatusOr<std::vector<std::string>> CheckSettingKeys(const Properties& sett
                       absl::StrCat("a mirror has at most ", kSettingsMax, " settings"));
   }
   std::vector<std::string> warnings;
+  absl::Status faults;
   for (const auto& [key, value] : settings) {
+    const bool well_formed = SettingLabel(key) == key;
     if (Has(kOpenKeys, key)) {
-      if (absl::Status status = CheckSpelling(key, value); !status.ok()) return status;
+      AddFaults(faults, CheckSpelling(key, value));
+    } else if (Has(kSecretKeys, key) || (well_formed && absl::StartsWith(key, kHostPrefix))) {
       continue;
+    } else if (well_formed && IsOtherClientKey(key)) {
+      warnings.push_back(absl::StrCat(key, ": it does not apply to a mirror", Suggestion(key, 2)));
+    } else {
+      AddFaults(faults, UnknownKey(key));
     }
-    if (Has(kSecretKeys, key)) continue;
-    if (SettingLabel(key) != key) return UnknownKey(key);
-    if (absl::StartsWith(key, kHostPrefix)) continue;
-    if (!IsOtherClientKey(key)) return UnknownKey(key);
-    warnings.push_back(absl::StrCat(key, ": it does not apply to a mirror", Suggestion(key, 2)));
   }
+  if (!faults.ok()) return faults;
   return warnings;
 }
 

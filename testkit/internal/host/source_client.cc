@@ -204,7 +204,7 @@ class MemorySourceClientFactory final : public SourceClientFactory {
                                                        const Properties& config) override {
     const auto servers = config.find("bootstrap.servers");
     if (servers == config.end() || servers->second.empty()) {
-      return absl::InvalidArgumentError("bootstrap.servers is missing");
+      return absl::InvalidArgumentError("bootstrap.servers: it is missing");
     }
     const std::string address = servers->second.substr(0, servers->second.find(':'));
     Cluster& cluster = process_.cluster();

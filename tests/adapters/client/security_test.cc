@@ -99,6 +99,15 @@ TEST(Settings, ABadValueIsNamedAndNoSecretShown) {
   }
 }
 
+TEST(Settings, EveryFaultIsNamedAtOnce) {
+  const Properties faulty = {{"request.timeout.ms", "30s"},
+                             {"sasl.jaas.config", "M required"},
+                             {"ssl.keystore.location", FileWith("text", kSecret)},
+                             {"ssl.truststore.location", testing::TempDir() + "/absent"}};
+  const absl::Status status = Check(With(faulty, {{"security.protocol", "SASL_SSL"}}));
+  for (const auto& [key, value] : faulty) EXPECT_TRUE(Fails(status, kInvalidArgument, key + ": "));
+}
+
 TEST(Settings, AMirrorMayReadNoFileByDefault) {
   LoopThread thread;
   const Properties settings = {{"bootstrap.servers", "127.0.0.1:1"},

@@ -104,6 +104,16 @@ TEST(Properties, RefusesSpacesThatBreakAContinuation) {
   EXPECT_EQ(Values("a=\\ \nb=1"), (Properties{{"a", " "}, {"b", "1"}}));
 }
 
+TEST(Properties, NamesEveryFaultInTheOrderOfTheLines) {
+  EXPECT_EQ(ErrorOf("a=\\u1\nb=x \\ \n  secret=\\u2\nc=1\nd=\\u3"),
+            R"(line 1: a: bad \uXXXX escape; write a backslash as \\; also )"
+            R"(line 2: b: remove the spaces after the backslash that ends this line; also )"
+            R"(line 5: d: bad \uXXXX escape; write a backslash as \\)");
+  const absl::Status faults = absl::InvalidArgumentError("c: absent; also a: bad; also b: worse");
+  EXPECT_EQ(Locate(faults, "f", Parse("b=1\na=2").value()).message(),
+            "f: line 1: b: worse; also f: line 2: a: bad; also f: c: absent");
+}
+
 TEST(Properties, RefusesBinaryAndHugeInput) {
   EXPECT_EQ(ErrorOf("a\0=\0"s), "it is UTF-16, or not text at all; save it as ISO 8859-1");
   EXPECT_EQ(ErrorOf(std::string(kFileBytesMax + 1, '#')), "it is over 1048576 bytes");

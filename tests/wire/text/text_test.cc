@@ -49,16 +49,26 @@ TEST(SettingReader, TrimsValuesAndKnowsWhichItHasRead) {
   EXPECT_FALSE(reader.WasRead("other") || reader.WasRead("absent"));
 }
 
-TEST(SettingReader, KeepsTheFirstError) {
-  const Properties settings = {{"count", "11"}, {"flag", "yes"}};
+TEST(SettingReader, KeepsEachKeysFirstError) {
+  const Properties settings = {{"count", "11"}, {"flag", "yes; also no"}};
   SettingReader reader(settings);
   int count = 3;
   bool flag = false;
   reader.Number("count", 1, count, 10);
   reader.Flag("flag", flag);
+  reader.Fail("count", "it follows from the first");
   EXPECT_EQ(count, 3);
-  EXPECT_EQ(reader.status().message(), "count: '11' is not a whole number from 1 to 10");
+  EXPECT_EQ(SplitFaults(reader.status().message()),
+            (std::vector<absl::string_view>{"count: '11' is not a whole number from 1 to 10",
+                                            "flag: 'yes, also no' is neither true nor false"}));
   EXPECT_EQ(ErrorCodeOf(reader.status()), ErrorCode::kInvalidConfig);
+}
+
+TEST(Faults, TooManyEndBySayingSo) {
+  absl::Status all;
+  for (int i = 0; i < 1000; ++i) AddFaults(all, SettingError(std::to_string(i), "it is wrong"));
+  EXPECT_LT(all.message().size(), 2000);
+  EXPECT_EQ(SplitFaults(all.message()).back(), "there are more faults than fit in one message");
 }
 
 }  // namespace

@@ -20,8 +20,18 @@ namespace kmirror::internal {
 // INVALID_CONFIG, with the message "key: problem".
 absl::Status SettingError(absl::string_view key, absl::string_view problem);
 
-// Keeps the first error, so that a caller can read every setting and check once. A target keeps its
-// value if the setting is absent. Errors show the value, so read a secret only with Text().
+// A status may hold several faults, so that a file is corrected in one go. Its message stays one
+// line, which fits an admin response and a log, and a tool splits it again.
+//
+// Appends the faults of `more`, each of the form "subject: problem". Only a subject's first fault
+// is kept, since the others mostly follow from it. The kind of the status is that of the first.
+void AddFaults(absl::Status& all, const absl::Status& more);
+std::vector<absl::string_view> SplitFaults(absl::string_view message);
+std::string JoinFaults(const std::vector<std::string>& faults);
+
+// Keeps each key's first error, so that a caller can read every setting and check once. A target
+// keeps its value if the setting is absent. Errors show the value, so read a secret only with
+// Text().
 class SettingReader {
  public:
   explicit SettingReader(const Properties& settings) : settings_(settings) {}

@@ -209,7 +209,8 @@ SaslConfig ReadSasl(SettingReader& reader, const ClientOptions& options) {
 
 }  // namespace
 
-absl::StatusOr<Config> ParseConfig(const Properties& properties, const ClientOptions& options) {
+Config ReadConfig(const Properties& properties, const ClientOptions& options,
+                  absl::Status& faults) {
   SettingReader reader(properties);
   Config config{.bootstrap = ReadBootstrap(reader)};
   if (const absl::string_view id = reader.Text("client.id"); !id.empty()) {
@@ -231,7 +232,14 @@ absl::StatusOr<Config> ParseConfig(const Properties& properties, const ClientOpt
                 absl::StrCat(Quote(protocol),
                              " is not one of PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL"));
   }
-  if (!reader.status().ok()) return reader.status();
+  kmirror::internal::AddFaults(faults, reader.status());
+  return config;
+}
+
+absl::StatusOr<Config> ParseConfig(const Properties& properties, const ClientOptions& options) {
+  absl::Status faults;
+  Config config = ReadConfig(properties, options, faults);
+  if (!faults.ok()) return faults;
   return config;
 }
 

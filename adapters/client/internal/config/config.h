@@ -63,6 +63,10 @@ struct Config {
 
 absl::StatusOr<Config> ParseConfig(const Properties& properties, const ClientOptions& options);
 
+// The same, but it adds to `faults`, and gives what it could read so that the stores are checked
+// too.
+Config ReadConfig(const Properties& properties, const ClientOptions& options, absl::Status& faults);
+
 }  // namespace kmirror::client::internal
 
 #endif  // KMIRROR_ADAPTERS_CLIENT_INTERNAL_CONFIG_CONFIG_H_

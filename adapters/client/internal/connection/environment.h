@@ -16,8 +16,8 @@
 namespace kmirror::client::internal {
 
 struct Environment {
-  // Also reads the key stores, so that a bad one is reported at once. kInvalidArgument names the
-  // setting.
+  // Also reads the key stores, so that a bad one is reported at once. kInvalidArgument names each
+  // setting at fault.
   static absl::StatusOr<Environment> Create(asio::io_context& loop, BufferPool buffers,
                                             const std::string& mirror, const Properties& properties,
                                             const ClientOptions& options);

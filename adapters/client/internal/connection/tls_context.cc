@@ -8,6 +8,7 @@
 #include "kmirror/adapters/client/internal/credentials/key_store.h"
 #include "kmirror/adapters/client/internal/credentials/openssl.h"
 #include "kmirror/adapters/client/internal/errors.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror::client::internal {
 namespace {
@@ -92,18 +93,19 @@ absl::Status ChooseProtocols(SSL_CTX* context, const TlsConfig& config) {
 
 absl::StatusOr<SSL_CTX*> TlsContext::Load() {
   absl::StatusOr<std::string> trust = Content(config_.truststore_file, config_.truststore_pem);
-  if (!trust.ok()) return InContext(TruststoreSetting(config_), trust.status());
   absl::StatusOr<std::string> keys = Content(config_.keystore_file, config_.keystore_pem);
-  if (!keys.ok()) return InContext(KeystoreSetting(config_), keys.status());
-  if (context_ != nullptr && *trust == truststore_ && *keys == keystore_) return context_.get();
+  const bool same = trust.ok() && *trust == truststore_ && keys.ok() && *keys == keystore_;
+  if (context_ != nullptr && same) return context_.get();
 
   Owned<SSL_CTX> context(SSL_CTX_new(TLS_client_method()));
   if (context == nullptr) return absl::InternalError("OpenSSL: " + TakeOpenSslError());
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
   absl::Status status = InContext("ssl.cipher.suites", ChooseProtocols(context.get(), config_));
-  status.Update(InContext(TruststoreSetting(config_), Trust(context.get(), config_, *trust)));
-  status.Update(InContext(KeystoreSetting(config_), Identify(context.get(), config_, *keys)));
+  const absl::Status trusted = trust.ok() ? Trust(context.get(), config_, *trust) : trust.status();
+  const absl::Status known = keys.ok() ? Identify(context.get(), config_, *keys) : keys.status();
+  kmirror::internal::AddFaults(status, InContext(TruststoreSetting(config_), trusted));
+  kmirror::internal::AddFaults(status, InContext(KeystoreSetting(config_), known));
   ERR_clear_error();
   if (!status.ok()) return status;
 
