@@ -23,6 +23,7 @@
 #include "kmirror/internal/config/filters.h"
 #include "kmirror/internal/config/mirror_config.h"
 #include "kmirror/internal/config/setting_keys.h"
+#include "kmirror/tests/adapters/client/jks_writer.h"
 #include "kmirror/tests/fuzz/fuzzer.h"
 
 namespace kmirror::fuzz {
@@ -163,12 +164,16 @@ bool CheckAclRules(absl::string_view text, absl::string_view name) {
   return true;
 }
 
-bool CheckKeyStore(absl::string_view content) {
-  const absl::StatusOr<security::KeyStore> store =
-      security::ParseKeyStore(std::string(content), "password");
-  REQUIRE(store.ok() ? !store->certificates.empty() : IsPrintable(store.status()));
+// Without the store's password, no checksum keeps a mutation from the key of a JKS store.
+bool CheckKeyStore(const std::string& content) {
+  bool accepted = false;
+  for (const auto& store :
+       {security::ParseKeyStore(content, "", "password"), security::ParseTrustStore(content, "")}) {
+    REQUIRE(store.ok() ? !store->certificates.empty() : IsPrintable(store.status()));
+    accepted |= store.ok();
+  }
   REQUIRE(ERR_peek_error() == 0);  // It would be taken for the next connection's.
-  return store.ok();
+  return accepted;
 }
 
 // Whoever does not know the password can only replay the RFC's exchange.
@@ -205,7 +210,7 @@ bool Check(absl::string_view input) {
     case kAclRules:
       return CheckAclRules(lines.second, lines.first);
     case kKeyStore:
-      return CheckKeyStore(input);
+      return CheckKeyStore(std::string(input));
     case kScram:
       return CheckScram(lines.first, lines.second);
     default:
@@ -227,6 +232,15 @@ std::string NewPem() {
   std::string pem(BIO_pending(out.get()), '\0');
   BIO_read(out.get(), pem.data(), static_cast<int>(pem.size()));
   return pem;
+}
+
+std::string NewJks() {
+  const security::KeyStore store = security::ParseKeyStore(NewPem(), "").value();
+  const X509* certificate = store.certificates[0].get();
+  return security::JksWriter()
+      .Trust(certificate)
+      .Key(store.key.get(), {certificate}, "password")
+      .Store("password");
 }
 
 constexpr const char* kSettings[] = {
@@ -256,6 +270,7 @@ std::vector<std::string> Seeds() {
   add(kPatterns, "orders\nord.*, plain-name ,(a|b){1,2},[,\\]]x");
   add(kAclRules, "orders\nTOPIC;ord.*;READ;ALLOW;User:a;.* || group || .*");
   add(kKeyStore, NewPem());
+  add(kKeyStore, NewJks());
   add(kKeyStore, absl::StrReplaceAll(NewPem(), {{"\n", " "}}));
   add(kScram, absl::StrCat(kServerFirst, "\n", kServerFinal));
   add(kTopicId, TopicId::FromRandomBits(1, 2).ToString());

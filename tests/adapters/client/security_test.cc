@@ -14,6 +14,7 @@
 #include "kmirror/adapters/client/internal/credentials/sasl.h"
 #include "kmirror/wire/internal/protocol/fetch.h"
 #include "kmirror/wire/internal/protocol/sasl.h"
+#include "tests/adapters/client/jks_writer.h"
 #include "tests/adapters/client/scripted_broker.h"
 #include "tests/adapters/client/source_under_test.h"
 
@@ -88,9 +89,10 @@ TEST(Settings, ABadValueIsNamedAndNoSecretShown) {
       {"ssl.endpoint.identification.algorithm", "none", "https"},
       {"ssl.truststore.location", testing::TempDir() + "/absent", "No such file"},
       {"ssl.truststore.location", testing::TempDir(), "not a regular file"},
-      {"ssl.truststore.location", FileWith("empty", ""), "neither PEM nor PKCS#12"},
-      {"ssl.keystore.location", FileWith("text", kSecret), "neither PEM nor PKCS#12"},
-      {"ssl.keystore.location", FileWith("a.jks", "\xfe\xed\xfe\xed"), "keytool -importkeystore"}};
+      {"ssl.truststore.location", FileWith("empty", ""), "not PEM, PKCS#12 or JKS"},
+      {"ssl.keystore.location", FileWith("text", kSecret), "not PEM, PKCS#12 or JKS"},
+      {"ssl.keystore.location", FileWith("a.jks", "\xfe\xed\xfe\xed"), "JKS store is damaged"},
+      {"ssl.keystore.location", FileWith("jceks", "\xce\xce\xce\xce"), "keytool -importkeystore"}};
   for (const auto& [key, value, text] : cases) {
     const absl::Status status = Check(With(both, {{key, value}}));
     EXPECT_TRUE(Fails(status, kInvalidArgument, text)) << key;
@@ -381,6 +383,38 @@ TEST_F(Tls, ShowsItsOwnCertificateFromAnyKindOfStore) {
   for (const char* version : {"TLSv1.2", "TLSv1.3"}) {
     EXPECT_TRUE(Fails(Reach(context, {{"ssl.enabled.protocols", version}}), kUnauthenticated,
                       "client certificate"));
+  }
+}
+
+TEST_F(Tls, OneJksStoreServesAsBothKindsAndItsKeyHasItsOwnPassword) {
+  const Owned<SSL_CTX> context = Showing(server, /*wants_certificate=*/true);
+  internal::JksWriter writer;
+  writer.Key(alice.key.get(), {alice.certificate.get(), authority.certificate.get()}, kSecret);
+  const std::string file = FileWith("both.jks", writer.Store("store"));
+  const Properties settings = {{"security.protocol", "SSL"},
+                               {"ssl.truststore.location", file},
+                               {"ssl.keystore.location", file},
+                               {"ssl.keystore.password", "store"},
+                               {"ssl.key.password", kSecret}};
+  EXPECT_TRUE(Fails(Reach(context, settings), kUnauthenticated, "not trusted"));
+  FileWith("both.jks", writer.Trust(authority.certificate.get()).Store("store"));
+  EXPECT_EQ(Reach(context, settings), absl::OkStatus());
+
+  EXPECT_TRUE(Fails(Check(With(settings, {{"ssl.key.password", ""}})), kInvalidArgument,
+                    "ssl.key.password is missing or wrong"));
+  EXPECT_TRUE(Fails(Check(With(settings, {{"ssl.truststore.password", "other"}})), kInvalidArgument,
+                    "ssl.truststore.location: the store's password is wrong"));
+  writer.Key(server.key.get(), {server.certificate.get()}, kSecret);
+  FileWith("both.jks", writer.Store("store"));
+  EXPECT_TRUE(Fails(Check(settings), kInvalidArgument, "several private keys"));
+}
+
+TEST_F(Tls, AJksStoreThatIsCutShortIsRefused) {
+  const std::string store =
+      internal::JksWriter().Key(alice.key.get(), {alice.certificate.get()}, kSecret).Store(kSecret);
+  ASSERT_TRUE(internal::ParseJks(store, "").ok());
+  for (size_t size = 0; size < store.size(); ++size) {
+    EXPECT_TRUE(Fails(internal::ParseJks(store.substr(0, size), ""), kUnauthenticated, "damaged"));
   }
 }
 

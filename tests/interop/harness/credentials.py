@@ -53,6 +53,15 @@ def as_pkcs12(pem: Path) -> Path:
     return store
 
 
+def as_jks(pem: Path, key_password: str) -> Path:
+    store = pem.with_suffix(".jks")
+    source = ["-srckeystore", str(as_pkcs12(pem)), "-srcstorepass", STORE_PASSWORD]
+    copy = ["-destkeystore", str(store), "-deststoretype", "JKS", "-deststorepass", STORE_PASSWORD]
+    key = ["-srcalias", "1", "-destkeypass", key_password]
+    output_of(["keytool", "-importkeystore", "-noprompt", *source, *copy, *key])
+    return store
+
+
 def plain_login(user: str, password: str) -> dict[str, str]:
     jaas = f'{_PLAIN} username="{user}" password="{password}";'
     return {"sasl.mechanism": "PLAIN", "sasl.jaas.config": jaas}

@@ -8,7 +8,7 @@ import pytest
 
 from conftest import lab_for
 from harness.clients import Settings, numbered
-from harness.credentials import STORE_PASSWORD, Authority, as_pkcs12, write_token
+from harness.credentials import STORE_PASSWORD, Authority, as_jks, as_pkcs12, write_token
 from harness.java import Driver
 from harness.kafka import AUTHORIZER, write_properties
 from harness.lab import Lab
@@ -125,12 +125,16 @@ def test_tls_with_a_truststore_from_keytool(site: Site, topic: str) -> None:
     site.copy(topic, site.through("TLS", store))
 
 
-@pytest.mark.parametrize("kind", ["PEM", "PKCS12"])
+@pytest.mark.parametrize("kind", ["PEM", "PKCS12", "JKS"])
 def test_mutual_tls(site: Site, topic: str, kind: str) -> None:
     store = {"ssl.keystore.location": str(pem := site.authority.issue("alice"))}
     if kind == "PKCS12":
         store["ssl.keystore.location"] = str(as_pkcs12(pem))
         store["ssl.keystore.password"] = STORE_PASSWORD
+    if kind == "JKS":
+        store["ssl.keystore.location"] = str(as_jks(pem, "key-secret"))
+        store["ssl.keystore.password"] = STORE_PASSWORD
+        store["ssl.key.password"] = "key-secret"
     site.copy(topic, site.through("MUTUAL", {"ssl.keystore.type": kind, **store}))
 
 
@@ -228,11 +232,11 @@ def test_bad_credentials_show_their_cause_and_copy_nothing(
 
 def test_each_mistake_says_what_to_do(site: Site) -> None:
     expired = token(write_token(site.folder / "expired", "alice", -3600))
-    jks = {"ssl.truststore.location": str(site.authority.java_truststore("JKS"))}
+    jceks = {"ssl.truststore.location": str(site.authority.java_truststore("JCEKS"))}
     stranger = {"ssl.keystore.location": str(Authority(site.folder, "other").issue("mallory"))}
     plaintext = {"security.protocol": "PLAINTEXT"}
     for settings, advice in [
-        (site.through("TLS", jks), "keytool -importkeystore"),
+        (site.through("TLS", jceks), "keytool -importkeystore"),
         (site.through("TLS", plaintext), "set security.protocol to SSL"),
         (site.through("TLS", {"bootstrap.servers": site.kafka.address}), "listener use TLS?"),
         (site.through("TLS", {"security.protocol": "SASL_SSL", **login("PLAIN")}), "no login"),

@@ -32,7 +32,7 @@ absl::Status Trust(SSL_CTX* context, const TlsConfig& config, const std::string&
     SSL_CTX_set_default_verify_paths(context);
     return absl::OkStatus();
   }
-  const absl::StatusOr<KeyStore> store = ParseKeyStore(content, config.truststore_password);
+  const absl::StatusOr<KeyStore> store = ParseTrustStore(content, config.truststore_password);
   if (!store.ok()) return store.status();
   X509_STORE* trusted = SSL_CTX_get_cert_store(context);
   // As in Java, whatever is in the store is trusted, and not only a root.
@@ -47,11 +47,8 @@ absl::Status Trust(SSL_CTX* context, const TlsConfig& config, const std::string&
 
 absl::Status Identify(SSL_CTX* context, const TlsConfig& config, const std::string& content) {
   if (!config.keystore_file && config.keystore_pem.empty()) return absl::OkStatus();
-  // A PEM key has its own password. A PKCS#12 key has that of its store.
-  const bool own_password = config.keystore_password.empty() ||
-                            (!config.key_password.empty() && absl::StrContains(content, "-----"));
   const absl::StatusOr<KeyStore> store =
-      ParseKeyStore(content, own_password ? config.key_password : config.keystore_password);
+      ParseKeyStore(content, config.keystore_password, config.key_password);
   if (!store.ok()) return store.status();
   if (store->key == nullptr) return absl::UnauthenticatedError("it holds no private key");
   if (X509_check_private_key(store->certificates[0].get(), store->key.get()) != 1) {

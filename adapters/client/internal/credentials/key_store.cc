@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "kmirror/adapters/client/internal/credentials/jks.h"
 
 namespace kmirror::client::internal {
 namespace {
@@ -85,7 +86,7 @@ absl::StatusOr<KeyStore> ParsePem(const std::string& content, std::string passwo
 
 absl::StatusOr<KeyStore> ParsePkcs12(const std::string& content, const std::string& password) {
   const Owned<PKCS12> file(d2i_PKCS12_bio(Reading(content).get(), nullptr));
-  if (file == nullptr) return absl::UnauthenticatedError("it is neither PEM nor PKCS#12");
+  if (file == nullptr) return absl::UnauthenticatedError("it is not PEM, PKCS#12 or JKS");
   EVP_PKEY* key = nullptr;
   X509* own = nullptr;
   STACK_OF(X509)* others = nullptr;
@@ -106,22 +107,45 @@ absl::StatusOr<KeyStore> ParsePkcs12(const std::string& content, const std::stri
   return store;
 }
 
-absl::StatusOr<KeyStore> ParseAnyFormat(const std::string& content, const std::string& password) {
-  if (absl::StartsWith(content, "\xfe\xed\xfe\xed") ||
-      absl::StartsWith(content, "\xce\xce\xce\xce")) {
-    return absl::UnauthenticatedError(
-        "JKS is not supported; convert it: keytool -importkeystore -srckeystore FILE "
-        "-destkeystore FILE.p12 -deststoretype PKCS12");
-  }
-  return absl::StrContains(content, kPemBegin) ? ParsePem(content, password)
-                                               : ParsePkcs12(content, password);
+// As in Java, a key's own certificate is trusted too, but not the rest of its chain.
+absl::StatusOr<KeyStore> TrustedInJks(const std::string& content, const std::string& password) {
+  absl::StatusOr<std::vector<JksEntry>> entries = ParseJks(content, password);
+  if (!entries.ok()) return entries.status();
+  KeyStore store;
+  for (JksEntry& entry : *entries) store.certificates.push_back(std::move(entry.chain[0]));
+  return store;
 }
 
-}  // namespace
+absl::StatusOr<KeyStore> KeyInJks(const std::string& content, const std::string& password,
+                                  const std::string& key_password) {
+  absl::StatusOr<std::vector<JksEntry>> entries = ParseJks(content, password);
+  if (!entries.ok()) return entries.status();
+  std::erase_if(*entries, [](const JksEntry& entry) { return entry.sealed_key.empty(); });
+  if (entries->empty()) return absl::UnauthenticatedError("it holds no private key");
+  if (entries->size() > 1) {
+    return absl::UnauthenticatedError(
+        "it holds several private keys; copy the one to use to a store of its own, with keytool "
+        "-importkeystore -srcalias");
+  }
+  absl::StatusOr<Owned<EVP_PKEY>> key = UnsealJksKey(entries->front().sealed_key, key_password);
+  if (!key.ok()) return key.status();
+  return KeyStore{*std::move(key), std::move(entries->front().chain)};
+}
 
-absl::StatusOr<KeyStore> ParseKeyStore(const std::string& content, const std::string& password) {
-  ERR_clear_error();
-  absl::StatusOr<KeyStore> store = ParseAnyFormat(content, password);
+absl::StatusOr<KeyStore> ParseAnyFormat(const std::string& content, const std::string& password,
+                                        const std::string& key_password) {
+  if (absl::StartsWith(content, kJksMagic)) return KeyInJks(content, password, key_password);
+  if (absl::StartsWith(content, "\xce\xce\xce\xce")) {
+    return absl::UnauthenticatedError(
+        "JCEKS is not supported; convert it: keytool -importkeystore -srckeystore FILE "
+        "-destkeystore FILE.p12 -deststoretype PKCS12");
+  }
+  if (absl::StrContains(content, kPemBegin)) return ParsePem(content, key_password);
+  // A PKCS#12 key has the password of its store.
+  return ParsePkcs12(content, password.empty() ? key_password : password);
+}
+
+absl::StatusOr<KeyStore> InOrder(absl::StatusOr<KeyStore> store) {
   if (store.ok() && store->key != nullptr) {
     auto& all = store->certificates;
     const auto own = std::ranges::find_if(all, [&](const Owned<X509>& certificate) {
@@ -134,6 +158,19 @@ absl::StatusOr<KeyStore> ParseKeyStore(const std::string& content, const std::st
     return absl::UnauthenticatedError("it holds no certificate");
   }
   return store;
+}
+
+}  // namespace
+
+absl::StatusOr<KeyStore> ParseKeyStore(const std::string& content, const std::string& password,
+                                       const std::string& key_password) {
+  ERR_clear_error();
+  return InOrder(ParseAnyFormat(content, password, key_password.empty() ? password : key_password));
+}
+
+absl::StatusOr<KeyStore> ParseTrustStore(const std::string& content, const std::string& password) {
+  if (!absl::StartsWith(content, kJksMagic)) return ParseKeyStore(content, password);
+  return InOrder(TrustedInJks(content, password));
 }
 
 }  // namespace kmirror::client::internal

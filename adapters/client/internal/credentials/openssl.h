@@ -9,6 +9,8 @@
 #include <memory>
 #include <string>
 
+#include "absl/strings/string_view.h"
+
 namespace kmirror::client::internal {
 
 struct OpenSslDeleter {
@@ -18,10 +20,18 @@ struct OpenSslDeleter {
   void operator()(SSL* session) const { SSL_free(session); }
   void operator()(SSL_CTX* context) const { SSL_CTX_free(context); }
   void operator()(X509* certificate) const { X509_free(certificate); }
+  void operator()(X509_SIG* envelope) const { X509_SIG_free(envelope); }
 };
 
 template <typename T>
 using Owned = std::unique_ptr<T, OpenSslDeleter>;
+
+inline const unsigned char* Unsigned(absl::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+inline unsigned char* Writable(std::string& bytes) {
+  return reinterpret_cast<unsigned char*>(bytes.data());
+}
 
 // The first cause in this thread's queue of errors, which is left empty.
 inline std::string TakeOpenSslError() {

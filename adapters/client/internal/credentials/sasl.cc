@@ -17,6 +17,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "kmirror/adapters/client/internal/credentials/openssl.h"
 
 namespace kmirror::client::internal {
 namespace {
@@ -42,13 +43,6 @@ class OneMessageExchange final : public SaslExchange {
  private:
   std::string message_;
 };
-
-const unsigned char* Unsigned(absl::string_view bytes) {
-  return reinterpret_cast<const unsigned char*>(bytes.data());
-}
-unsigned char* Writable(std::string& bytes) {
-  return reinterpret_cast<unsigned char*>(bytes.data());
-}
 
 // The value of `name` in "a=1,b=2", or empty.
 absl::string_view Attribute(absl::string_view message, absl::string_view name) {
