@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kmirror/adapters/client/internal/blocking_connection.h"
+#include "kmirror/adapters/client/internal/config/providers.h"
 #include "kmirror/wire/internal/protocol/alter_acls.h"
 #include "kmirror/wire/internal/protocol/metadata.h"
 #include "kmirror/wire/internal/text/address.h"
@@ -105,7 +106,10 @@ absl::StatusOr<std::unique_ptr<zero_loss::SourceAcls>> MakeAclClient(const Prope
                                                                      ClientOptions options) {
   auto any = BlockingConnection::Create(properties, options);
   if (!any.ok()) return any.status();
-  return std::make_unique<TcpAclClient>(properties, std::move(options), *std::move(any));
+  absl::Status faults;
+  Properties resolved = internal::ResolveVariables(properties, options, faults);
+  if (!faults.ok()) return faults;
+  return std::make_unique<TcpAclClient>(std::move(resolved), std::move(options), *std::move(any));
 }
 
 }  // namespace kmirror::client

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/blocking_connection.h"
 #include "kmirror/adapters/client/internal/config/config.h"
+#include "kmirror/adapters/client/internal/config/providers.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/host.h"
 #include "kmirror/wire/internal/protocol/metadata.h"
@@ -145,9 +146,11 @@ absl::StatusOr<std::unique_ptr<AdminClient>> AdminClient::Create(const Propertie
   // This checks every setting, and the files that they name.
   const auto checked = BlockingConnection::Create(properties, options);
   if (!checked.ok()) return checked.status();
-  const absl::StatusOr<internal::Config> config = internal::ParseConfig(properties, options);
-  if (!config.ok()) return config.status();
-  return std::make_unique<TcpAdminClient>(properties, std::move(options), *config);
+  absl::Status faults;
+  Properties resolved = internal::ResolveVariables(properties, options, faults);
+  const internal::Config config = internal::ReadConfig(resolved, options, faults);
+  if (!faults.ok()) return faults;
+  return std::make_unique<TcpAdminClient>(std::move(resolved), std::move(options), config);
 }
 
 }  // namespace kmirror::client

@@ -9,11 +9,17 @@ namespace kmirror::client {
 
 absl::StatusOr<std::optional<AllowList>> ParseAllowList(const Properties& broker_settings) {
   kmirror::internal::SettingReader reader(broker_settings);
-  if (!reader.Has(kCredentialDirsKey)) return std::nullopt;
-  AllowList list{.dirs = reader.List(kCredentialDirsKey)};
-  if (list.dirs.size() > kCredentialDirsMax) {
-    reader.Fail(kCredentialDirsKey, absl::StrCat("it may name ", kCredentialDirsMax, " folders"));
-  }
+  bool given = false;
+  const auto read = [&](const char* key) {
+    given |= reader.Has(key);
+    std::vector<std::string> items = reader.List(key);
+    if (items.size() > kCredentialDirsMax) {
+      reader.Fail(key, absl::StrCat("it may have ", kCredentialDirsMax, " entries"));
+    }
+    return items;
+  };
+  AllowList list{.dirs = read(kCredentialDirsKey), .variables = read(kCredentialVariablesKey)};
+  if (!given) return std::nullopt;
   for (const std::string& dir : list.dirs) {
     if (absl::StartsWith(dir, "/") && !absl::StrContains(dir, '\0')) continue;
     reader.Fail(kCredentialDirsKey,

@@ -13,6 +13,8 @@
 namespace kmirror::client {
 
 inline constexpr char kCredentialDirsKey[] = "mirror.credential.dirs";
+inline constexpr char kCredentialVariablesKey[] = "mirror.credential.variables";
+// For each list.
 inline constexpr size_t kCredentialDirsMax = 100;
 
 // Whoever may change a mirror's settings can use all that is listed, towards a server of their own.
@@ -20,6 +22,8 @@ struct AllowList {
   // The folders that hold mirrors' key stores, trust stores and tokens, at any depth. An entry may
   // also be one file.
   std::vector<std::string> dirs;
+  // The names of the environment variables that a config provider may read.
+  std::vector<std::string> variables;
 };
 
 // Reads the list from a broker's settings, and ignores the others. Unset if they have no part of

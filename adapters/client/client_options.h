@@ -31,7 +31,8 @@ struct ClientOptions {
 
   // Whoever may change a mirror's settings can name any local file as a key store or a token, and
   // any server to present it to. A file must pass each of the next two that is set. With neither, a
-  // mirror may read none, and an AdminClient, whose settings are its own user's, all.
+  // mirror may read none, and an AdminClient, whose settings are its own user's, all. The rest of
+  // what a mirror may name, such as an environment variable, is up to `allowed` alone.
 
   // Asked before each read, on the client's thread, about the absolute path that is left once every
   // link is followed. The file may not exist.

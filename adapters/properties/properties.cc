@@ -153,13 +153,18 @@ bool IsBrokenContinuation(absl::string_view line, absl::string_view next) {
          !SkipBlanks(next).empty() && IsBlank(next.front());
 }
 
-}  // namespace
+absl::StatusOr<std::string> CheckUtf8(absl::string_view bytes) {
+  absl::ConsumePrefix(&bytes, "\xEF\xBB\xBF");
+  if (utf8::is_valid(bytes.begin(), bytes.end())) return std::string(bytes);
+  return absl::InvalidArgumentError("it is not UTF-8");
+}
 
-absl::StatusOr<File> Parse(absl::string_view bytes) {
+absl::StatusOr<File> ParseWith(absl::StatusOr<std::string> (*decode)(absl::string_view),
+                               absl::string_view bytes) {
   if (bytes.size() > kFileBytesMax) {
     return absl::InvalidArgumentError(absl::StrCat("it is over ", kFileBytesMax, " bytes"));
   }
-  const absl::StatusOr<std::string> text = DecodeText(bytes);
+  const absl::StatusOr<std::string> text = decode(bytes);
   if (!text.ok()) return text.status();
   const std::vector<std::string> lines =
       absl::StrSplit(absl::StrReplaceAll(*text, {{"\r\n", "\n"}, {"\r", "\n"}}), '\n');
@@ -197,6 +202,12 @@ absl::StatusOr<File> Parse(absl::string_view bytes) {
   if (!faults.ok()) return faults;
   return file;
 }
+
+}  // namespace
+
+absl::StatusOr<File> Parse(absl::string_view bytes) { return ParseWith(DecodeText, bytes); }
+
+absl::StatusOr<File> ParseUtf8(absl::string_view bytes) { return ParseWith(CheckUtf8, bytes); }
 
 absl::StatusOr<File> Read(const std::string& path) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), "rbe"),

@@ -31,7 +31,10 @@ struct File {
 // error names the line and the key of each fault, and shows no value.
 absl::StatusOr<File> Parse(absl::string_view bytes);
 
-// The same for a file or a pipe. An error or a warning begins with the path.
+// The same in UTF-8, as Kafka's FileConfigProvider reads it. Its warnings do not apply.
+absl::StatusOr<File> ParseUtf8(absl::string_view bytes);
+
+// Parse() for a file or a pipe. An error or a warning begins with the path.
 absl::StatusOr<File> Read(const std::string& path);
 
 // Puts the path and the key's line before each fault that begins with a key, as this project's do.

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "kmirror/wire/internal/text/setting_reader.h"
@@ -28,6 +29,11 @@ absl::StatusOr<Connection> Connect(const ClusterAddress& address, const Config& 
   Properties settings = file->values;
   settings.try_emplace("client.id", "kafka-cluster-mirrors");
   const bool from_file = address.is_default && settings.contains(kBootstrapServersKey);
+  // Whoever wrote a mirror's address must not choose which of this user's secrets go into a name.
+  if (!from_file && absl::StrContains(address.servers, "${")) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        address.given_by, ": it has a variable, so the tool needs the HOST:PORT itself"));
+  }
   if (!from_file) settings[kBootstrapServersKey] = address.servers;
   auto client = environment.connect(settings);
   if (client.ok()) return Connection{*std::move(client), std::move(settings)};

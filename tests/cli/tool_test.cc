@@ -125,6 +125,12 @@ TEST_F(Tool, GivesEachFaultOfAFileALine) {
   EXPECT_TRUE(Has(lines[3], file + ": bootstrap.servers: the source's HOST:PORT is required"));
 }
 
+TEST_F(Tool, FillsInNoVariableOfAnAddressFromOutsideTheFile) {
+  const Result result = Type("--bootstrap-server ${env:HOME}:1 --list");
+  EXPECT_TRUE(Has(result.err, "--bootstrap-server: it has a variable"));
+  EXPECT_TRUE(connected_with.empty());
+}
+
 TEST_F(Tool, RefusesFlagsThatDoNotGoTogether) {
   const std::pair<const char*, const char*> mistakes[] = {
       {"--stop --drain --mirror m --dry-run", "--drain does not take --dry-run"},

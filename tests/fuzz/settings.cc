@@ -17,6 +17,7 @@
 #include "absl/strings/str_split.h"
 #include "kmirror/adapters/client/internal/config/config.h"
 #include "kmirror/adapters/client/internal/config/jaas.h"
+#include "kmirror/adapters/client/internal/config/providers.h"
 #include "kmirror/adapters/client/internal/credentials/key_store.h"
 #include "kmirror/adapters/client/internal/credentials/sasl.h"
 #include "kmirror/adapters/properties/properties.h"
@@ -31,7 +32,17 @@ namespace {
 
 namespace security = client::internal;
 
-enum Mode : char { kProperties, kJaas, kPatterns, kAclRules, kKeyStore, kScram, kTopicId, kModes };
+enum Mode : char {
+  kProperties,
+  kJaas,
+  kPatterns,
+  kAclRules,
+  kKeyStore,
+  kScram,
+  kVariables,
+  kTopicId,
+  kModes
+};
 
 constexpr char kCanary[] = "c4n4ry";
 
@@ -190,6 +201,23 @@ bool CheckScram(absl::string_view first, absl::string_view last) {
   return end.ok();
 }
 
+// With nothing allowed, a value is refused or stays as it is.
+bool CheckVariables(absl::string_view text) {
+  const std::string package = "org.apache.kafka.common.config.provider.";
+  const Properties settings = {{"client.id", std::string(text)},
+                               {"config.providers", "d,e,f,x"},
+                               {"config.providers.d.class", package + "DirectoryConfigProvider"},
+                               {"config.providers.e.class", package + "EnvVarConfigProvider"},
+                               {"config.providers.f.class", package + "FileConfigProvider"}};
+  absl::Status faults;
+  const Properties resolved =
+      security::ResolveVariables(settings, {.allowed = client::AllowList()}, faults);
+  REQUIRE(resolved.at("client.id") == text && (faults.ok() || IsPrintable(faults)));
+  const absl::Status file = properties::ParseUtf8(text).status();
+  REQUIRE(file.ok() || IsPrintable(file));
+  return true;
+}
+
 bool CheckTopicId(absl::string_view text) {
   const std::optional<TopicId> id = TopicId::Parse(text);
   REQUIRE(!id || TopicId::Parse(id->ToString()) == id);
@@ -213,6 +241,8 @@ bool Check(absl::string_view input) {
       return CheckKeyStore(std::string(input));
     case kScram:
       return CheckScram(lines.first, lines.second);
+    case kVariables:
+      return CheckVariables(input);
     default:
       return CheckTopicId(input);
   }
@@ -273,6 +303,7 @@ std::vector<std::string> Seeds() {
   add(kKeyStore, NewJks());
   add(kKeyStore, absl::StrReplaceAll(NewPem(), {{"\n", " "}}));
   add(kScram, absl::StrCat(kServerFirst, "\n", kServerFinal));
+  for (const char* text : {"a${e:PATH}", "${f:/a:b}${g:c}", "${d:/a:b}"}) add(kVariables, text);
   add(kTopicId, TopicId::FromRandomBits(1, 2).ToString());
   return seeds;
 }

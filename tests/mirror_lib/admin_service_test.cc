@@ -179,6 +179,7 @@ TEST_F(Admin, AlterTakesNoStoredSecretToANewAddress) {
                       "needs sasl.jaas.config given again"));
   for (const auto& [key, value] : Properties{{"security.protocol", "SASL_PLAINTEXT"},
                                              {"sasl.mechanism", "PLAIN"},
+                                             {"config.providers", "env"},
                                              {"ssl.endpoint.identification.algorithm", ""}}) {
     const wire::AlterClusterMirrorRequest weaker{"a-to-b", {{key, value}}};
     EXPECT_TRUE(Refused(Call(b.broker(0).admin(), weaker).status(), kInvalidConfig, "given again"));

@@ -182,6 +182,16 @@ TEST(SettingKeys, OtherClientKeysDrawAWarning) {
           "fetch.max.wait.ms: it does not apply to a mirror; did you mean fetch.wait.max.ms?"}));
 }
 
+TEST(SettingKeys, OnlyTheConnectionTakesVariables) {
+  EXPECT_EQ(
+      CheckSettingKeys(
+          {{"config.providers", "e"}, {"config.providers.e.class", "C"}, {"client.id", "${e:A}"}})
+          .value(),
+      Strings());
+  EXPECT_EQ(CheckSettingKeys({{"topics.exclude", "${e:A}"}}).status().message(),
+            "topics.exclude: only the settings of the connection may have variables");
+}
+
 TEST(SettingKeys, OnlyKnownHarmlessValuesMayBeShown) {
   EXPECT_FALSE(IsSecretSetting("bootstrap.servers") || IsSecretSetting("ssl.keystore.location"));
   for (const char* key : {"sasl.jaas.config", "ssl.keystore.key", "ssl.key.password", "host.token",

@@ -105,10 +105,14 @@ Properties ConnectionSettings(Properties settings) {
 }
 
 // These say who gets a mirror's credentials, and whether they travel readable.
-constexpr std::array<const char*, 6> kKeysThatGuardSecrets = {
-    kBootstrapServersKey,      "security.protocol",
-    "sasl.mechanism",          "ssl.truststore.certificates",
-    "ssl.truststore.location", "ssl.endpoint.identification.algorithm"};
+constexpr std::array<const char*, 7> kKeysThatGuardSecrets = {
+    kBootstrapServersKey,
+    "config.providers",
+    "security.protocol",
+    "sasl.mechanism",
+    "ssl.truststore.certificates",
+    "ssl.truststore.location",
+    "ssl.endpoint.identification.algorithm"};
 
 // Whoever may alter a mirror could otherwise have its credentials sent to a server of their own.
 absl::Status CheckSecretsStay(const Properties& stored, const Properties& merged,

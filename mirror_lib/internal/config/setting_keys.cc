@@ -23,6 +23,7 @@ constexpr size_t kSettingsMax = 200;
 constexpr size_t kKeyBytesMax = 100;
 // For the settings of a host's own SourceClient.
 constexpr absl::string_view kHostPrefix = "host.";
+constexpr absl::string_view kProvidersPrefix = "config.providers";
 
 constexpr absl::string_view kOpenKeys[] = {
     "acls.exclude",
@@ -66,6 +67,7 @@ constexpr absl::string_view kOpenKeys[] = {
 };
 
 constexpr absl::string_view kSecretKeys[] = {
+    "config.providers",
     "sasl.jaas.config",
     "sasl.oauthbearer.token.endpoint.url",
     "ssl.key.password",
@@ -155,6 +157,10 @@ constexpr std::pair<absl::string_view, absl::string_view> kOtherNames[] = {
 
 bool Has(Keys keys, absl::string_view key) { return std::ranges::find(keys, key) != keys.end(); }
 
+bool IsNamedByTheUser(absl::string_view key) {
+  return absl::StartsWith(key, kHostPrefix) || absl::StartsWith(key, kProvidersPrefix);
+}
+
 bool IsOtherClientKey(absl::string_view key) {
   return Has(kOtherClientKeys, key) ||
          std::ranges::any_of(kOtherClientPrefixes,
@@ -219,6 +225,10 @@ absl::Status CheckSpelling(absl::string_view key, absl::string_view value) {
   if (absl::StrContains(value, "\u00a0")) {
     return internal::SettingError(key, "it holds a no-break space; type a plain one, or none");
   }
+  // As a pattern it would be legal, and match nothing.
+  if (absl::StrContains(value, "${") && (key.ends_with(".include") || key.ends_with(".exclude"))) {
+    return internal::SettingError(key, "only the settings of the connection may have variables");
+  }
   return absl::OkStatus();
 }
 
@@ -248,7 +258,7 @@ absl::StatusOr<std::vector<std::string>> CheckSettingKeys(const Properties& sett
     const bool well_formed = SettingLabel(key) == key;
     if (Has(kOpenKeys, key)) {
       AddFaults(faults, CheckSpelling(key, value));
-    } else if (Has(kSecretKeys, key) || (well_formed && absl::StartsWith(key, kHostPrefix))) {
+    } else if (Has(kSecretKeys, key) || (well_formed && IsNamedByTheUser(key))) {
       continue;
     } else if (well_formed && IsOtherClientKey(key)) {
       warnings.push_back(absl::StrCat(key, ": it does not apply to a mirror", Suggestion(key, 2)));
@@ -262,8 +272,7 @@ absl::StatusOr<std::vector<std::string>> CheckSettingKeys(const Properties& sett
 
 bool IsConnectionSetting(absl::string_view key) {
   return key == kBootstrapServersKey || key == "security.protocol" ||
-         absl::StartsWith(key, "ssl.") || absl::StartsWith(key, "sasl.") ||
-         absl::StartsWith(key, kHostPrefix);
+         absl::StartsWith(key, "ssl.") || absl::StartsWith(key, "sasl.") || IsNamedByTheUser(key);
 }
 
 }  // namespace internal

@@ -138,6 +138,7 @@ def test_kafkas_own_data_and_keys_are_never_allowed(source: Kafka, lab: Lab) -> 
         (lab.folder / name).symlink_to(target)
     for name in (own.name, "hard", "soft", "present", "future", "to/not-yet"):
         check_refused(lab.folder / name)
+    check_refused(kafka.nodes[1].properties)
 
     change = ["--alter", "--broker", "1", "--add-config", f"{key}={renewed}"]
     kafka.tool("kafka-configs", *change)

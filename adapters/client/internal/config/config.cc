@@ -37,7 +37,9 @@ std::vector<Address> ReadBootstrap(SettingReader& reader) {
   std::vector<Address> addresses;
   for (const absl::string_view item :
        absl::StrSplit(reader.Text(kKey), absl::ByAnyChar(", \t\r\n"), absl::SkipEmpty())) {
-    if (const std::optional<Address> address = ParseServer(item)) {
+    if (absl::StrContains(item, "${")) {
+      reader.Fail(kKey, "it has a variable whose provider is not in config.providers");
+    } else if (const std::optional<Address> address = ParseServer(item)) {
       addresses.push_back(*address);
     } else if (absl::StrContains(item, '@')) {
       reader.Fail(kKey, "credentials belong in sasl.jaas.config, not in an address");

@@ -23,12 +23,6 @@ namespace fs = std::filesystem;
 // Opening a pipe must not wait for a writer.
 constexpr int kReadFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 
-// By their text alone.
-bool IsWithin(const fs::path& file, const fs::path& dir) {
-  const fs::path rest = file.lexically_relative(dir);
-  return !rest.empty() && *rest.begin() != "..";
-}
-
 bool IsListed(const fs::path& file, const AllowList& allowed) {
   return std::ranges::any_of(allowed.dirs, [&](const fs::path& dir) {
     std::error_code error;
@@ -86,6 +80,17 @@ absl::StatusOr<std::string> ReadAndClose(int fd) {
 }
 
 }  // namespace
+
+bool IsWithin(const fs::path& file, const fs::path& dir) {
+  const fs::path rest = file.lexically_relative(dir);
+  return !rest.empty() && *rest.begin() != "..";
+}
+
+bool Allows(const ClientOptions& options, std::vector<std::string> AllowList::* list,
+            absl::string_view name) {
+  if (!options.allowed) return !options.may_read_file;
+  return std::ranges::count((*options.allowed).*list, name) > 0;
+}
 
 CredentialFile::CredentialFile(std::string path, const ClientOptions& options)
     : path_(std::move(path)), allowed_(options.allowed), may_read_(options.may_read_file) {}

@@ -1,4 +1,4 @@
-// Reading key stores and tokens.
+// Reading key stores, tokens and whatever else a mirror's settings may name.
 #ifndef KMIRROR_ADAPTERS_CLIENT_INTERNAL_CONFIG_CREDENTIAL_FILE_H_
 #define KMIRROR_ADAPTERS_CLIENT_INTERNAL_CONFIG_CREDENTIAL_FILE_H_
 
@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "kmirror/adapters/client/client_options.h"
@@ -14,6 +15,14 @@
 namespace kmirror::client::internal {
 
 inline constexpr size_t kMaxCredentialFileBytes = size_t{4} << 20;
+
+// By their text alone.
+bool IsWithin(const std::filesystem::path& file, const std::filesystem::path& dir);
+
+// Whether `name` is on that list, or else the settings are the user's own and nothing is
+// restricted.
+bool Allows(const ClientOptions& options, std::vector<std::string> AllowList::* list,
+            absl::string_view name);
 
 // A file that a setting names. It can be read only as the host allows at that moment.
 class CredentialFile {

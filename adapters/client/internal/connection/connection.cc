@@ -116,6 +116,7 @@ Task<> Connection::Serve() {
     // Nothing may come between the steps of a login, so the writer itself takes them.
     if (Clock::now() >= renew_login_at_) {
       setup_alarm_.Set(Clock::now() + environment_.config.request_timeout);
+      if (absl::Status fresh = environment_.RefreshCredentials(); !fresh.ok()) co_return fresh;
       CO_TRY(Authenticate());
       setup_alarm_.Clear();
       if (closed()) break;
@@ -136,6 +137,7 @@ Task<> Connection::Open() {
   }
   setup_alarm_.Set(Clock::now() +
                    Doubled(config.setup_timeout, failures_, config.setup_timeout_max));
+  if (absl::Status fresh = environment_.RefreshCredentials(); !fresh.ok()) co_return fresh;
   CO_TRY(Negotiate());
   if (peer_ == Peer::kSource) {
     if (absl::Status fit = versions_.CheckSource(); !fit.ok()) co_return fit;

@@ -22,6 +22,17 @@ struct Environment {
                                             const std::string& mirror, const Properties& properties,
                                             const ClientOptions& options);
 
+  // Reads the config providers' values again, so that a renewed secret serves from the next login
+  // on. Where the client connects, and by which protocol, stays as it was.
+  absl::Status RefreshCredentials();
+
+  struct Origin {
+    std::string mirror;
+    Properties properties;
+    ClientOptions options;
+    Properties resolved;
+  };
+
   asio::io_context& loop;
   std::shared_ptr<Executor> executor;
   BufferPool buffers;
@@ -29,6 +40,8 @@ struct Environment {
   std::optional<TlsContext> tls;
   // Asks the host for an OAUTHBEARER token. Null if it has none to give.
   std::function<void(TokenCallback)> request_token;
+  // Unset if the settings declare no config provider.
+  std::optional<Origin> origin;
 };
 
 }  // namespace kmirror::client::internal

@@ -120,7 +120,7 @@ class Login {
   }
 
   const Environment& environment_;
-  const SaslConfig& config_;
+  const SaslConfig config_;  // The environment's may be renewed meanwhile.
   const Scope& scope_;
   const LoginExchange& exchange_;
   std::string secret_;

@@ -38,9 +38,11 @@ public final class KafkaNode {
           SharedServer.class, "requestHandlerPoolFactory", KafkaRequestHandlerPoolFactory.class);
 
   private final KafkaRaftServer server;
+  private final String configFile;
   private volatile BrokerSide brokerSide;
 
-  private KafkaNode(KafkaConfig config) {
+  private KafkaNode(KafkaConfig config, String configFile) {
+    this.configFile = configFile;
     server = new KafkaRaftServer(config, Time.SYSTEM);
     POOL_FACTORY.set(SHARED.get(server), new HookingPoolFactory());
     if (BROKER.get(server).isDefined()) {
@@ -56,7 +58,7 @@ public final class KafkaNode {
     int status = 0;
     try {
       KafkaConfig config = KafkaConfig.fromProps(Kafka.getPropsFromArgs(arguments), false);
-      KafkaNode node = new KafkaNode(config);
+      KafkaNode node = new KafkaNode(config, arguments[0]);
       Runtime.getRuntime().addShutdownHook(new Thread(node::shutDown, "kafka-shutdown-hook"));
       node.start();
       node.server.awaitShutdown();
@@ -113,7 +115,7 @@ public final class KafkaNode {
         String name) {
       Interceptor interceptor;
       if (kafka instanceof KafkaApis) {
-        brokerSide = new BrokerSide(BROKER.get(server).get());
+        brokerSide = new BrokerSide(BROKER.get(server).get(), configFile);
         interceptor = brokerSide;
       } else {
         interceptor = new ControllerSide(CONTROLLER.get(server).get(), (ControllerApis) kafka);

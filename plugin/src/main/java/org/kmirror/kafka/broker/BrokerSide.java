@@ -46,7 +46,7 @@ public final class BrokerSide implements Interceptor {
   private final Map<Call, Call.Handler> handlers;
 
   /** Takes a broker that is starting, and has yet to read the metadata log. */
-  public BrokerSide(BrokerServer server) {
+  public BrokerSide(BrokerServer server, String configFile) {
     this.server = server;
     Disks disks = new Disks(server);
     keys = new KeyRing(disks.lasting(), disks.ofMetadata());
@@ -61,7 +61,7 @@ public final class BrokerSide implements Interceptor {
     logs = new LogSide(server, catalog, others, metadata);
     sync = new KafkaSyncTarget(server, new SyncCalls(nodes));
     ProducerIdFloor.installIn(server);
-    engine = Engine.start(host(metadata));
+    engine = Engine.start(host(metadata, configFile));
     feed = new EngineFeed(server.config().nodeId(), engine, catalog, view, nodes, metadata);
     handlers =
         Map.of(
@@ -135,7 +135,7 @@ public final class BrokerSide implements Interceptor {
     return CompletableFuture.runAsync(work, background).thenApply(done -> new byte[0]);
   }
 
-  private Host host(KraftMetadataLog metadata) {
+  private Host host(KraftMetadataLog metadata, String configFile) {
     Map<String, String> settings = new HashMap<>();
     server.config().originals().forEach((key, value) -> settings.put(key, String.valueOf(value)));
     settings.keySet().removeIf(key -> !key.startsWith("mirror."));
@@ -149,7 +149,7 @@ public final class BrokerSide implements Interceptor {
         sync,
         nodes,
         BrokerSide::log,
-        new CredentialFiles(server.config()));
+        new CredentialFiles(server.config(), configFile));
   }
 
   private static void log(Observer.Severity severity, String message) {

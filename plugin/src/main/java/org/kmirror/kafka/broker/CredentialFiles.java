@@ -26,16 +26,23 @@ final class CredentialFiles implements Predicate<String> {
           "sasl.oauthbearer.assertion.file",
           "sasl.oauthbearer.assertion.private.key.file");
   private static final Pattern FILE_URL = Pattern.compile("^file:(//localhost)?");
+  private static final String JAAS_FILE =
+      System.getProperty("java.security.auth.login.config", "").replaceFirst("^=?(file:)?", "");
 
   private final KafkaConfig config;
   private final boolean hasFolders;
   // A key store that has been replaced while the broker runs may still be valid.
   private final List<String> ownAtStart;
 
-  CredentialFiles(KafkaConfig config) {
+  CredentialFiles(KafkaConfig config, String configFile) {
     this.config = config;
     hasFolders = config.originals().containsKey(SETTING);
     ownAtStart = own();
+    // A config provider could read the broker's passwords from these.
+    ownAtStart.add(configFile);
+    if (!JAAS_FILE.isEmpty()) {
+      ownAtStart.add(JAAS_FILE);
+    }
   }
 
   @Override
