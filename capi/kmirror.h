@@ -943,6 +943,20 @@ kmirror_code kmirror_complete_answers(kmirror_token token, const kmirror_answer*
                                       size_t count);
 kmirror_code kmirror_complete_texts(kmirror_token token, const kmirror_slice* texts, size_t count);
 
+// One login to a broker of a mirror's source, by a SASL mechanism of the host's.
+typedef struct kmirror_sasl_login {
+  // No other login of this process has it.
+  uint64_t id;
+  kmirror_slice mechanism;
+  kmirror_slice mirror;
+  kmirror_slice broker_host;
+  // The mirror's settings, and the options of its sasl.jaas.config. Both hold secrets.
+  const kmirror_setting* settings;
+  size_t setting_count;
+  const kmirror_setting* options;
+  size_t option_count;
+} kmirror_sasl_login;
+
 typedef struct kmirror_host {
   size_t size;
   // As its Metadata responses give it. Not empty.
@@ -987,6 +1001,18 @@ typedef struct kmirror_host {
 
   // KMIRROR_HOLDS_CLEANUP, KMIRROR_GUARDS_... and KMIRROR_TIERS_LOGS bits.
   uint64_t abilities;
+
+  // The names, in capitals, of the host's own SASL mechanisms. One takes the place of a built-in
+  // mechanism of the same name.
+  const kmirror_slice* sasl_mechanisms;
+  size_t sasl_mechanism_count;
+  // Called first with no bytes, and then with the broker's reply to each message.
+  // kmirror_complete_texts, with the bytes of the next message, which may be empty, or with no item
+  // once the login has succeeded. A failure's message is shown to operators.
+  void (*sasl_step)(void* context, const kmirror_sasl_login* login, kmirror_slice challenge,
+                    kmirror_token token);
+  // That login takes no more steps, whatever its outcome. Its last may still be unanswered.
+  void (*sasl_end)(void* context, uint64_t login_id);
 } kmirror_host;
 
 // Its functions are safe from any thread, and from inside a call to the host. Only create and

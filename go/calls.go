@@ -27,6 +27,7 @@ type calls struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
+	logins  sync.Map // The SASLSession of each loginLane.
 
 	mu sync.Mutex
 	// A lane has an entry, and a goroutine, only while it is busy.

@@ -203,6 +203,29 @@ func TestTheHostIsAskedForAToken(t *testing.T) {
 	}
 }
 
+func TestTheHostsOwnSASLMechanismIsUsed(t *testing.T) {
+	begin := func(login kmirror.SASLLogin) kmirror.SASLSession {
+		return func(context.Context, []byte) ([]byte, bool, error) {
+			return nil, false, errors.New(login.Mirror + " lacks " + login.Options["role"])
+		}
+	}
+	_, engine := startBroker(t, func(host *kmirror.Host) {
+		host.SASLMechanisms = map[string]func(kmirror.SASLLogin) kmirror.SASLSession{"OWN": begin}
+	})
+	_, err := engine.Run(t.Context(), kmirror.Request{
+		Action: kmirror.ActionCreate, Mirror: "m",
+		Settings: map[string]string{
+			"bootstrap.servers": kmirrortest.StartCluster(t, nil).BootstrapServers(),
+			"security.protocol": "SASL_PLAINTEXT",
+			"sasl.mechanism":    "OWN",
+			"sasl.jaas.config":  `Module required role="reader";`,
+		},
+	})
+	if err == nil || !strings.Contains(err.Error(), "OWN authentication failed: m lacks reader") {
+		t.Errorf("the result is %v", err)
+	}
+}
+
 func TestAnEngineGathersTheAnswersOfTheOthers(t *testing.T) {
 	_, other := startBroker(t, nil)
 	var lost atomic.Bool

@@ -15,6 +15,8 @@ import "C"
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 	"unsafe"
 )
 
@@ -74,6 +76,8 @@ type Host struct {
 	// those of its sasl.jaas.config. Both maps hold secrets.
 	OAuthToken func(ctx context.Context, mirror string, settings, options map[string]string) (
 		[]byte, error)
+	// SASLMechanisms are the host's own, by their names in capitals. Each begins one login.
+	SASLMechanisms map[string]func(SASLLogin) SASLSession
 }
 
 // An Answer is one engine's response to an admin request, or else why there is none.
@@ -116,6 +120,8 @@ func (h *Host) table(p *pins, context unsafe.Pointer) *C.kmirror_host {
 	dropIf(h.CallOtherEngines == nil, &table.call_other_engines)
 	dropIf(h.FindHazards == nil, &table.find_hazards)
 	dropIf(h.OAuthToken == nil, &table.get_oauth_token)
+	mechanisms := slices.Collect(maps.Keys(h.SASLMechanisms))
+	table.sasl_mechanisms, table.sasl_mechanism_count = array(p, mechanisms, p.text), count(mechanisms)
 
 	logs := C.kmirror_go_log_store
 	dropIf(h.Cuts == nil, &logs.cut_keeping)

@@ -59,6 +59,8 @@ const kmirror_host kmirror_go_host = {
     .call_other_engines = kmirrorGoCallOtherEngines,
     .find_hazards = kmirrorGoFindHazards,
     .get_oauth_token = kmirrorGoOAuthToken,
+    .sasl_step = kmirrorGoSASLStep,
+    .sasl_end = kmirrorGoSASLEnd,
 };
 
 const kmirror_admin_caller kmirror_go_admin_caller = {

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -21,6 +22,29 @@ struct TokenRequest {
   std::map<std::string, std::string> login_options;  // Those of sasl.jaas.config.
 };
 using TokenCallback = absl::AnyInvocable<void(absl::StatusOr<std::string>) &&>;
+
+struct SaslLogin {
+  std::string mirror;  // Empty for an admin connection.
+  Properties properties;
+  std::map<std::string, std::string> login_options;  // Those of sasl.jaas.config.
+  std::string mechanism;
+  std::string broker_host;  // As bootstrap.servers or the cluster's metadata has it.
+};
+
+// Takes the next message, which may be empty, or none once the login has succeeded. An error is
+// shown to operators. Only kUnavailable says that another attempt may do better.
+using SaslCallback = absl::AnyInvocable<void(absl::StatusOr<std::optional<std::string>>) &&>;
+
+// The client's side of one login. It is used on the client's thread, and destroyed there when the
+// login or its connection ends, even if a step is still unanswered.
+class SaslSession {
+ public:
+  virtual ~SaslSession() = default;
+
+  // Called first with nothing, and then with the broker's reply to each message. It must not block.
+  // It may answer at once or later, on any thread, and even after the client is gone.
+  virtual void Step(std::string challenge, SaslCallback done) = 0;
+};
 
 // What the program decides, and a mirror's settings cannot.
 struct ClientOptions {
@@ -39,6 +63,11 @@ struct ClientOptions {
   std::function<bool(const std::string& path)> may_read_file;
   // The operator's choice, from ParseAllowList().
   std::optional<AllowList> allowed;
+
+  // The program's own mechanisms, by their names in capitals. One takes the place of a built-in
+  // mechanism of the same name. Each function gives a new session, never null.
+  std::map<std::string, std::function<std::unique_ptr<SaslSession>(const SaslLogin&)>>
+      sasl_mechanisms;
 };
 
 }  // namespace kmirror::client

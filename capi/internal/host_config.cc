@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/capi/internal/boundary.h"
+#include "kmirror/capi/internal/host_sasl.h"
 #include "kmirror/capi/internal/tokens.h"
 #include "kmirror/capi/internal/values.h"
 #include "kmirror/internal/host_check/host_check.h"
@@ -148,6 +149,7 @@ absl::StatusOr<HostConfig> ReadHostConfig(const kmirror_host* host) {
                                   offsetof(kmirror_sync_target, commit_group_offsets));
   }
   in.Require(!config.cluster_id.empty(), "kmirror_host.cluster_id is empty");
+  AddSaslMechanisms(in, given, config.client);
   RequireFunctions(in, config);
   RequireWhatItClaims(in, config);
   const Properties settings = SettingsFromC(in, given.settings, given.setting_count);

@@ -302,6 +302,46 @@ TEST_F(CHost, GivesTheClientItsOAuthTokens) {
   EXPECT_EQ(got.status(), RetriableError("sealed"));
 }
 
+TEST_F(CHost, GivesTheClientItsSaslMechanisms) {
+  struct Seen {
+    std::string step;
+    kmirror_token token = {};
+    uint64_t stepped = 0;
+    uint64_t ended = 0;
+  } seen;
+  const kmirror_slice texts[] = {kmirror_text("OWN"), kmirror_text("own")};
+  host.context = &seen;
+  host.sasl_mechanisms = texts;
+  host.sasl_mechanism_count = 1;
+  EXPECT_THAT(std::string(ReadHostConfig(&host).status().message()), HasSubstr("sasl_step"));
+  host.sasl_step = [](void* context, const kmirror_sasl_login* login, kmirror_slice challenge,
+                      kmirror_token token) {
+    Input in;
+    *static_cast<Seen*>(context) = {
+        in.Text(login->mechanism) + in.Text(login->mirror) + in.Text(login->broker_host) +
+            in.Text(login->settings->value) + in.Text(login->options->value) + in.Text(challenge),
+        token, login->id};
+  };
+  host.sasl_end = [](void* context, uint64_t id) { static_cast<Seen*>(context)->ended = id; };
+  auto session = ReadHostConfig(&host).value().client.sasl_mechanisms.at("OWN")(
+      {"m", {{"k", "s"}}, {{"k", "o"}}, "OWN", "h"});
+  const auto step = [&](size_t messages) {
+    absl::StatusOr<std::optional<std::string>> got;
+    session->Step("c", [&](auto message) { got = std::move(message); });
+    EXPECT_EQ(kmirror_complete_texts(seen.token, texts, messages), KMIRROR_OK);
+    return got;
+  };
+  EXPECT_EQ(step(1).value(), "OWN");
+  EXPECT_EQ(seen.step, "OWNmhsoc");
+  EXPECT_EQ(step(0).value(), std::nullopt);
+  EXPECT_FALSE(step(2).ok());
+  EXPECT_NE(seen.ended, seen.stepped);
+  session.reset();
+  EXPECT_EQ(seen.ended, seen.stepped);
+  host.sasl_mechanism_count = 2;
+  EXPECT_THAT(std::string(ReadHostConfig(&host).status().message()), HasSubstr("capitals"));
+}
+
 TEST_F(CHost, AsksTheCallerForItsRights) {
   ASSERT_EQ(Create(), KMIRROR_OK);
   static std::string asked;

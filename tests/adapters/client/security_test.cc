@@ -252,6 +252,52 @@ TEST_F(Sasl, TheHostGivesTokensFromAnyThreadOrNotAtAll) {
   std::move(unanswered)("after the client and its loop are gone");
 }
 
+// Says "hello", and then repeats each challenge until one is "welcome" or an error.
+class Parrot final : public SaslSession {
+ public:
+  explicit Parrot(const SaslLogin& login)
+      : hello_(
+            absl::StrCat(login.mirror, " ", login.broker_host, " ", login.login_options.at("k"))) {}
+
+  void Step(std::string challenge, SaslCallback done) override {
+    thread_ = std::jthread([this, challenge, done = std::move(done)]() mutable {
+      if (challenge == "busy") return std::move(done)(absl::UnavailableError("try later"));
+      if (challenge == "forged") return std::move(done)(absl::UnknownError("a bad proof"));
+      if (challenge == "welcome") return std::move(done)(std::optional<std::string>());
+      std::move(done)(std::optional(challenge.empty() ? hello_ : challenge.substr(1)));
+    });
+  }
+
+ private:
+  const std::string hello_;
+  std::jthread thread_;
+};
+
+TEST_F(Sasl, TheHostSuppliesAMechanismOfItsOwn) {
+  ClientOptions options;
+  options.sasl_mechanisms["PARROT"] = [](const SaslLogin& login) {
+    return std::make_unique<Parrot>(login);
+  };
+  const Properties settings = {{"security.protocol", "SASL_PLAINTEXT"},
+                               {"sasl.mechanism", "parrot"},
+                               {"sasl.jaas.config", "M required k=v;"}};
+  // The second message is empty, which is not the same as none.
+  const auto ending_with = [&](const std::string& last) {
+    broker.On<wire::SaslAuthenticateRequest>([last](const wire::SaslAuthenticateRequest& request) {
+      const bool hello = request.auth_bytes == "a-to-b 127.0.0.1 v";
+      return wire::SaslAuthenticateResponse{.auth_bytes = absl::Cord(hello ? "-" : last)};
+    });
+    return SourceUnderTest(broker.address(), settings, options).Describe();
+  };
+  ASSERT_TRUE(ending_with("welcome").ok());
+  EXPECT_EQ(broker.Last<wire::SaslHandshakeRequest>().mechanism, "PARROT");
+  EXPECT_EQ(broker.Requests(wire::kSaslAuthenticateApi).size(), 2);
+  EXPECT_TRUE(Fails(ending_with("busy"), kUnavailable, "try later"));
+  EXPECT_TRUE(
+      Fails(ending_with("forged"), kUnauthenticated, "PARROT authentication failed: a bad"));
+  EXPECT_TRUE(Fails(ending_with("-#"), kUnauthenticated, "not ended after 20 messages"));
+}
+
 template <typename Write>
 std::string Written(Write write) {
   const Owned<BIO> memory(BIO_new(BIO_s_mem()));

@@ -176,34 +176,41 @@ void ReadPassword(SettingReader& reader, SaslConfig& sasl) {
   if (absl::EqualsIgnoreCase(option("tokenauth"), "true")) sasl.extensions["tokenauth"] = "true";
 }
 
+std::optional<SaslMechanism> MechanismNamed(const std::string& name, const ClientOptions& options) {
+  if (options.sasl_mechanisms.contains(name)) return SaslMechanism::kOfTheHost;
+  if (name == "PLAIN") return SaslMechanism::kPlain;
+  if (name == "SCRAM-SHA-256") return SaslMechanism::kScramSha256;
+  if (name == "SCRAM-SHA-512") return SaslMechanism::kScramSha512;
+  if (name == "OAUTHBEARER") return SaslMechanism::kOAuthBearer;
+  return std::nullopt;
+}
+
+LoginModule ReadLoginModule(SettingReader& reader) {
+  const absl::string_view jaas = reader.Text(kJaasKey);
+  if (jaas.empty()) return {};
+  absl::StatusOr<LoginModule> module = ParseJaasConfig(jaas);
+  if (module.ok()) return *std::move(module);
+  reader.Fail(kJaasKey, module.status().message());
+  return {};
+}
+
 SaslConfig ReadSasl(SettingReader& reader, const ClientOptions& options) {
-  const std::map<std::string, SaslMechanism> mechanisms = {
-      {"PLAIN", SaslMechanism::kPlain},
-      {"SCRAM-SHA-256", SaslMechanism::kScramSha256},
-      {"SCRAM-SHA-512", SaslMechanism::kScramSha512},
-      {"OAUTHBEARER", SaslMechanism::kOAuthBearer}};
-  SaslConfig sasl{.mechanism_name = absl::AsciiStrToUpper(reader.Text("sasl.mechanism"))};
+  const LoginModule module = ReadLoginModule(reader);
+  SaslConfig sasl{.mechanism_name = absl::AsciiStrToUpper(reader.Text("sasl.mechanism")),
+                  .login_options = module.options};
   if (sasl.mechanism_name.empty()) sasl.mechanism_name = "PLAIN";
-  const auto mechanism = mechanisms.find(sasl.mechanism_name);
-  if (mechanism == mechanisms.end()) {
+  const std::optional<SaslMechanism> mechanism = MechanismNamed(sasl.mechanism_name, options);
+  if (!mechanism) {
     reader.Fail("sasl.mechanism",
                 absl::StrCat(OneLine(sasl.mechanism_name),
                              " is not supported; use a listener that offers SCRAM-SHA-512, "
                              "SCRAM-SHA-256, PLAIN, OAUTHBEARER or mutual TLS"));
     return sasl;
   }
-  sasl.mechanism = mechanism->second;
-  if (const absl::string_view jaas = reader.Text(kJaasKey); !jaas.empty()) {
-    absl::StatusOr<LoginModule> module = ParseJaasConfig(jaas);
-    if (module.ok()) {
-      sasl.login_options = std::move(module->options);
-    } else {
-      reader.Fail(kJaasKey, module.status().message());
-    }
-  }
+  sasl.mechanism = *mechanism;
   if (sasl.mechanism == SaslMechanism::kOAuthBearer) {
     ReadOAuth(reader, options, sasl);
-  } else {
+  } else if (sasl.mechanism != SaslMechanism::kOfTheHost) {
     ReadPassword(reader, sasl);
   }
   return sasl;

@@ -34,7 +34,7 @@ struct TlsConfig {
   std::vector<std::string> cipher_suites;  // IANA names. Empty for OpenSSL's defaults.
 };
 
-enum class SaslMechanism { kPlain, kScramSha256, kScramSha512, kOAuthBearer };
+enum class SaslMechanism { kPlain, kScramSha256, kScramSha512, kOAuthBearer, kOfTheHost };
 
 struct SaslConfig {
   SaslMechanism mechanism = SaslMechanism::kPlain;

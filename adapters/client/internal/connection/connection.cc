@@ -208,7 +208,7 @@ Task<> Connection::Authenticate() {
   const LoginExchange exchange = [this](wire::MessageRef request) {
     return Exchange(request, VersionOf(request.api()));
   };
-  CO_ASSIGN(renew_login_at_, LogIn(environment_, scope_, exchange));
+  CO_ASSIGN(renew_login_at_, LogIn(environment_, address_.host, scope_, exchange));
   co_return absl::OkStatus();
 }
 

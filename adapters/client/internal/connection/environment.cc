@@ -7,6 +7,28 @@
 #include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror::client::internal {
+namespace {
+
+LoginSources SourcesOfTheHost(const std::string& mirror, const Properties& properties,
+                              const SaslConfig& sasl, const ClientOptions& options) {
+  LoginSources sources;
+  if (sasl.mechanism == SaslMechanism::kOfTheHost) {
+    sources.start_session = [start = options.sasl_mechanisms.at(sasl.mechanism_name),
+                             any = SaslLogin{mirror, properties, sasl.login_options,
+                                             sasl.mechanism_name}](const std::string& broker_host) {
+      SaslLogin login = any;
+      login.broker_host = broker_host;
+      return start(login);
+    };
+  } else if (options.token_provider) {
+    sources.request_token = [provider = options.token_provider,
+                             request = TokenRequest{mirror, properties, sasl.login_options}](
+                                TokenCallback done) { provider(request, std::move(done)); };
+  }
+  return sources;
+}
+
+}  // namespace
 
 absl::StatusOr<Environment> Environment::Create(asio::io_context& loop, BufferPool buffers,
                                                 const std::string& mirror,
@@ -22,14 +44,8 @@ absl::StatusOr<Environment> Environment::Create(asio::io_context& loop, BufferPo
   if (config.tls) {
     kmirror::internal::AddFaults(faults, environment.tls.emplace(*config.tls).Load().status());
   }
+  if (config.sasl) environment.logins = SourcesOfTheHost(mirror, resolved, *config.sasl, options);
   if (!faults.ok()) return KafkaError(ErrorCode::kInvalidConfig, std::string(faults.message()));
-  if (config.sasl && options.token_provider) {
-    environment.request_token =
-        [provider = options.token_provider,
-         request = TokenRequest{mirror, resolved, config.sasl->login_options}](TokenCallback done) {
-          provider(request, std::move(done));
-        };
-  }
   if (properties.contains(kProvidersKey))
     environment.origin = {mirror, properties, options, resolved};
   return environment;
@@ -47,7 +63,7 @@ absl::Status Environment::RefreshCredentials() {
   if (tls && fresh->tls) tls = std::move(fresh->tls);
   if (config.sasl && fresh->config.sasl) {
     config.sasl = std::move(fresh->config.sasl);
-    request_token = std::move(fresh->request_token);
+    logins = std::move(fresh->logins);
   }
   origin->resolved = std::move(resolved);
   return absl::OkStatus();

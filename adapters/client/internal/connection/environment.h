@@ -2,6 +2,7 @@
 #define KMIRROR_ADAPTERS_CLIENT_INTERNAL_CONNECTION_ENVIRONMENT_H_
 
 // What all connections of one client share.
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,6 +15,13 @@
 #include "kmirror/adapters/client/internal/connection/tls_context.h"
 
 namespace kmirror::client::internal {
+
+// Where logins get what the settings do not hold. Each is null if the mechanism has no use for it.
+struct LoginSources {
+  // Asks the host for an OAUTHBEARER token.
+  std::function<void(TokenCallback)> request_token;
+  std::function<std::unique_ptr<SaslSession>(const std::string& broker_host)> start_session;
+};
 
 struct Environment {
   // Also reads the key stores, so that a bad one is reported at once. kInvalidArgument names each
@@ -38,8 +46,7 @@ struct Environment {
   BufferPool buffers;
   Config config;
   std::optional<TlsContext> tls;
-  // Asks the host for an OAUTHBEARER token. Null if it has none to give.
-  std::function<void(TokenCallback)> request_token;
+  LoginSources logins;
   // Unset if the settings declare no config provider.
   std::optional<Origin> origin;
 };

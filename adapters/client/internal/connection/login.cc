@@ -22,32 +22,35 @@ using kmirror::internal::Scope;
 
 // Kafka refuses logins that are closer together.
 constexpr Millis kMinLoginInterval{1000};
+constexpr int kMaxLoginMessages = 20;
 constexpr char kByteOrderMark[] = "\xef\xbb\xbf";
 constexpr Millis kMaxLifetime = std::chrono::hours(24 * 365);
 
 class Login {
  public:
   Login(const Environment& environment, const Scope& scope, const LoginExchange& exchange)
-      : environment_(environment),
-        config_(*environment.config.sasl),
+      : config_(*environment.config.sasl),
+        sources_(environment.logins),
         scope_(scope),
         exchange_(exchange),
         secret_(config_.password) {}
 
-  Task<Clock::time_point> Run() {
-    CO_ASSIGN(const std::unique_ptr<SaslExchange> mechanism, Begin());
+  Task<Clock::time_point> Run(const std::string& broker_host) {
+    CO_ASSIGN(std::optional<std::string> message, FirstMessage(broker_host));
     CO_TRY(Handshake());
-    std::optional<std::string> message = mechanism->FirstMessage();
+    if (!message) co_return Refused("the mechanism gave no first message");
     int64_t lifetime_ms = 0;
-    while (message) {
+    for (int sent = 0; message; ++sent) {
+      if (sent == kMaxLoginMessages) {
+        co_return Refused(absl::StrCat("it has not ended after ", sent, " messages"));
+      }
       const wire::SaslAuthenticateRequest request{.auth_bytes = absl::Cord(*message)};
       CO_ASSIGN(const wire::SaslAuthenticateResponse response, Ask(request));
       if (response.error_code != ErrorCode::kNone) {
         co_return Refused(response.error_message.value_or(ErrorName(response.error_code)));
       }
-      auto next = mechanism->Answer(std::string(response.auth_bytes));
-      if (!next.ok()) co_return Refused(next.status().message());
-      message = *std::move(next);
+      const std::string challenge(response.auth_bytes);
+      CO_ASSIGN(message, Answer(challenge));
       lifetime_ms = response.session_lifetime_ms;
     }
     if (lifetime_ms <= 0) co_return Clock::time_point::max();
@@ -84,6 +87,30 @@ class Login {
     }
   }
 
+  Task<std::optional<std::string>> FirstMessage(const std::string& broker_host) {
+    if (sources_.start_session) {
+      session_ = sources_.start_session(broker_host);
+      const std::string nothing;
+      co_return co_await Answer(nothing);
+    }
+    CO_ASSIGN(built_in_, Begin());
+    co_return std::optional(built_in_->FirstMessage());
+  }
+
+  Task<std::optional<std::string>> Answer(const std::string& challenge) {
+    absl::StatusOr<std::optional<std::string>> next;
+    if (session_ == nullptr) {
+      next = built_in_->Answer(challenge);
+    } else {
+      std::string given = challenge;
+      next = co_await scope_.Call(*session_, &SaslSession::Step, given);
+      if (next.ok() && next->has_value()) secret_ = **next;
+    }
+    if (next.ok()) co_return next;
+    const absl::Status refusal = Refused(next.status().message());
+    co_return IsRetriable(next.status()) ? RetriableError(refusal.message()) : refusal;
+  }
+
   Task<std::unique_ptr<SaslExchange>> Begin() {
     if (config_.mechanism == SaslMechanism::kPlain) co_return PlainExchange(config_);
     if (config_.mechanism == SaslMechanism::kOAuthBearer) {
@@ -107,7 +134,7 @@ class Login {
       promise.Set(config_.token_file->Read());
       return promise.future();
     }
-    environment_.request_token(
+    sources_.request_token(
         scope_.Bind<Answer>([promise](Answer token) { promise.Set(std::move(token)); }));
     return promise.future();
   }
@@ -119,19 +146,23 @@ class Login {
         " authentication failed: ", OneLine(absl::StrReplaceAll(cause, {{secret_, "[hidden]"}}))));
   }
 
-  const Environment& environment_;
-  const SaslConfig config_;  // The environment's may be renewed meanwhile.
+  // Copies, since the environment's may be renewed meanwhile.
+  const SaslConfig config_;
+  const LoginSources sources_;
   const Scope& scope_;
   const LoginExchange& exchange_;
   std::string secret_;
+  // One of the two takes the steps.
+  std::unique_ptr<SaslExchange> built_in_;
+  std::unique_ptr<SaslSession> session_;
 };
 
 }  // namespace
 
-Task<Clock::time_point> LogIn(const Environment& environment, const Scope& scope,
-                              const LoginExchange& exchange) {
+Task<Clock::time_point> LogIn(const Environment& environment, const std::string& broker_host,
+                              const Scope& scope, const LoginExchange& exchange) {
   Login login(environment, scope, exchange);
-  co_return co_await login.Run();
+  co_return co_await login.Run(broker_host);
 }
 
 }  // namespace kmirror::client::internal

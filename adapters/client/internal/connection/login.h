@@ -3,6 +3,7 @@
 
 // A SASL login, in Kafka's requests.
 #include <functional>
+#include <string>
 
 #include "kmirror/adapters/client/internal/connection/environment.h"
 #include "kmirror/adapters/client/internal/connection/io.h"
@@ -16,8 +17,8 @@ using LoginExchange = std::function<Task<Reply>(wire::MessageRef request)>;
 
 // Logs in, or in again, and gives the time after which no request may go out before the next
 // login. A refusal is kUnauthenticated.
-Task<Clock::time_point> LogIn(const Environment& environment, const kmirror::internal::Scope& scope,
-                              const LoginExchange& exchange);
+Task<Clock::time_point> LogIn(const Environment& environment, const std::string& broker_host,
+                              const kmirror::internal::Scope& scope, const LoginExchange& exchange);
 
 }  // namespace kmirror::client::internal
 
