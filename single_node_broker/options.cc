@@ -84,7 +84,7 @@ absl::StatusOr<std::vector<std::string>> ApplySettings(const Properties& setting
   std::vector<std::string> unused;
   for (const auto& [key, value] : settings) {
     if (reader.WasRead(key) || key == client::kCredentialDirsKey ||
-        key == client::kCredentialVariablesKey) {
+        key == client::kCredentialVariablesKey || key == client::kCredentialUrlsKey) {
       options.settings[key] = std::string(reader.Text(key));
     } else {
       unused.push_back(key);

@@ -18,7 +18,9 @@ absl::StatusOr<std::optional<AllowList>> ParseAllowList(const Properties& broker
     }
     return items;
   };
-  AllowList list{.dirs = read(kCredentialDirsKey), .variables = read(kCredentialVariablesKey)};
+  AllowList list{.dirs = read(kCredentialDirsKey),
+                 .variables = read(kCredentialVariablesKey),
+                 .urls = read(kCredentialUrlsKey)};
   if (!given) return std::nullopt;
   for (const std::string& dir : list.dirs) {
     if (absl::StartsWith(dir, "/") && !absl::StrContains(dir, '\0')) continue;

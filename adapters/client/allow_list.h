@@ -14,6 +14,7 @@ namespace kmirror::client {
 
 inline constexpr char kCredentialDirsKey[] = "mirror.credential.dirs";
 inline constexpr char kCredentialVariablesKey[] = "mirror.credential.variables";
+inline constexpr char kCredentialUrlsKey[] = "mirror.credential.urls";
 // For each list.
 inline constexpr size_t kCredentialDirsMax = 100;
 
@@ -24,6 +25,8 @@ struct AllowList {
   std::vector<std::string> dirs;
   // The names of the environment variables that a config provider may read.
   std::vector<std::string> variables;
+  // The OAuth token endpoints that a mirror may call. Each must match exactly.
+  std::vector<std::string> urls;
 };
 
 // Reads the list from a broker's settings, and ignores the others. Unset if they have no part of

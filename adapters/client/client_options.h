@@ -48,9 +48,9 @@ class SaslSession {
 
 // What the program decides, and a mirror's settings cannot.
 struct ClientOptions {
-  // Supplies an OAUTHBEARER token at each login, unless the settings name a token file. It must not
-  // block. It may answer at once or later, on any thread, and even after the client is gone. Its
-  // errors are shown to operators.
+  // Supplies an OAUTHBEARER token at each login, in place of any token server, unless the settings
+  // name a token file. It must not block. It may answer at once or later, on any thread, and even
+  // after the client is gone. Its errors are shown to operators.
   std::function<void(const TokenRequest&, TokenCallback)> token_provider;
 
   // Whoever may change a mirror's settings can name any local file as a key store or a token, and

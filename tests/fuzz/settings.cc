@@ -19,6 +19,7 @@
 #include "kmirror/adapters/client/internal/config/jaas.h"
 #include "kmirror/adapters/client/internal/config/providers.h"
 #include "kmirror/adapters/client/internal/credentials/key_store.h"
+#include "kmirror/adapters/client/internal/credentials/oauth.h"
 #include "kmirror/adapters/client/internal/credentials/sasl.h"
 #include "kmirror/adapters/properties/properties.h"
 #include "kmirror/internal/config/filters.h"
@@ -40,6 +41,7 @@ enum Mode : char {
   kKeyStore,
   kScram,
   kVariables,
+  kToken,
   kTopicId,
   kModes
 };
@@ -218,6 +220,17 @@ bool CheckVariables(absl::string_view text) {
   return true;
 }
 
+bool CheckToken(const std::string& url, absl::string_view response) {
+  const absl::StatusOr<security::TokenEndpoint> endpoint = security::TokenEndpoint::Parse(url);
+  security::TokenCall call;
+  if (!endpoint.ok() || !call.Request(*endpoint, {}).ok()) return false;
+  const absl::StatusOr<security::AccessToken> token = call.Read(response);
+  REQUIRE(token.ok() ? !token->text.empty() && token->lifetime.count() >= 0
+                     : IsPrintable(token.status()));
+  REQUIRE(ERR_peek_error() == 0);
+  return token.ok() || absl::IsUnauthenticated(token.status());
+}
+
 bool CheckTopicId(absl::string_view text) {
   const std::optional<TopicId> id = TopicId::Parse(text);
   REQUIRE(!id || TopicId::Parse(id->ToString()) == id);
@@ -243,6 +256,8 @@ bool Check(absl::string_view input) {
       return CheckScram(lines.first, lines.second);
     case kVariables:
       return CheckVariables(input);
+    case kToken:
+      return CheckToken(std::string(lines.first), lines.second);
     default:
       return CheckTopicId(input);
   }
@@ -304,6 +319,10 @@ std::vector<std::string> Seeds() {
   add(kKeyStore, absl::StrReplaceAll(NewPem(), {{"\n", " "}}));
   add(kScram, absl::StrCat(kServerFirst, "\n", kServerFinal));
   for (const char* text : {"a${e:PATH}", "${f:/a:b}${g:c}", "${d:/a:b}"}) add(kVariables, text);
+  add(kToken,
+      "https://a:1/b?c\nHTTP/1.1 200 OK\r\nContent-Length: 39\r\n\r\n"
+      R"({"access_token":"a.b","expires_in":300})");
+  add(kToken, "http://[::1]\nHTTP/1.0 401 No\r\n\r\n{\"error\":\"invalid_client\"}");
   add(kTopicId, TopicId::FromRandomBits(1, 2).ToString());
   return seeds;
 }

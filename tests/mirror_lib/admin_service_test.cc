@@ -180,6 +180,7 @@ TEST_F(Admin, AlterTakesNoStoredSecretToANewAddress) {
   for (const auto& [key, value] : Properties{{"security.protocol", "SASL_PLAINTEXT"},
                                              {"sasl.mechanism", "PLAIN"},
                                              {"config.providers", "env"},
+                                             {"sasl.oauthbearer.token.endpoint.url", "https://b"},
                                              {"ssl.endpoint.identification.algorithm", ""}}) {
     const wire::AlterClusterMirrorRequest weaker{"a-to-b", {{key, value}}};
     EXPECT_TRUE(Refused(Call(b.broker(0).admin(), weaker).status(), kInvalidConfig, "given again"));

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin/requests.h"
 #include "kmirror/internal/config/mirror_config.h"
@@ -105,7 +106,9 @@ Properties ConnectionSettings(Properties settings) {
 }
 
 // These say who gets a mirror's credentials, and whether they travel readable.
-constexpr std::array<const char*, 7> kKeysThatGuardSecrets = {
+constexpr char kTokenUrlKey[] = "sasl.oauthbearer.token.endpoint.url";
+constexpr std::array<const char*, 8> kKeysThatGuardSecrets = {
+    kTokenUrlKey,
     kBootstrapServersKey,
     "config.providers",
     "security.protocol",
@@ -118,7 +121,10 @@ constexpr std::array<const char*, 7> kKeysThatGuardSecrets = {
 absl::Status CheckSecretsStay(const Properties& stored, const Properties& merged,
                               const std::vector<wire::MirrorSetting>& changes) {
   const auto changed = std::ranges::find_if(kKeysThatGuardSecrets, [&](absl::string_view key) {
-    return SettingReader(stored).Text(key, "unset") != SettingReader(merged).Text(key, "unset");
+    const absl::string_view value = SettingReader(merged).Text(key, "unset");
+    // A token's file gets no secret, but a token server does.
+    if (key == kTokenUrlKey && (value == "unset" || absl::StartsWith(value, "file:"))) return false;
+    return SettingReader(stored).Text(key, "unset") != value;
   });
   if (changed == kKeysThatGuardSecrets.end()) return absl::OkStatus();
   Properties kept = stored;

@@ -69,6 +69,10 @@ constexpr absl::string_view kOpenKeys[] = {
 constexpr absl::string_view kSecretKeys[] = {
     "config.providers",
     "sasl.jaas.config",
+    "sasl.oauthbearer.client.credentials.client.id",
+    "sasl.oauthbearer.client.credentials.client.secret",
+    "sasl.oauthbearer.header.urlencode",
+    "sasl.oauthbearer.scope",
     "sasl.oauthbearer.token.endpoint.url",
     "ssl.key.password",
     "ssl.keystore.certificate.chain",

@@ -180,7 +180,7 @@ def test_the_hosts_own_abseil_and_protobuf_are_used(tmp_path: Path) -> None:
 
 def test_a_missing_library_is_named_when_a_target_needs_it(tmp_path: Path) -> None:
     host = Host(tmp_path, ONLY_ABSEIL_AND_ISAL, ADD_KMIRROR, program("tcp_source"))
-    assert "kmirror::needs-asio-and-openssl-and-utfcpp" in host.refusal()
+    assert "kmirror::needs-asio-and-nlohmann_json-and-openssl-and-re2-and-utfcpp" in host.refusal()
 
 
 def test_a_second_copy_of_a_library_is_refused_where_it_would_be_linked(tmp_path: Path) -> None:

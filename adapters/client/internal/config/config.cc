@@ -20,9 +20,6 @@ namespace {
 using ::kmirror::internal::Quote;
 using ::kmirror::internal::SettingReader;
 
-constexpr char kJaasKey[] = "sasl.jaas.config";
-constexpr char kTokenUrlKey[] = "sasl.oauthbearer.token.endpoint.url";
-
 std::optional<Address> ParseServer(absl::string_view text) {
   // Kafka accepts a listener's name here, and ignores it.
   if (const size_t scheme = text.find("://"); scheme != absl::string_view::npos) {
@@ -140,13 +137,51 @@ std::optional<std::string> PathOfFileUrl(absl::string_view url) {
   return std::string(url);
 }
 
+std::string LoginOption(const SaslConfig& sasl, const char* name) {
+  const auto found = sasl.login_options.find(name);
+  return found == sasl.login_options.end() ? "" : found->second;
+}
+
+// Kafka 4.1 gave these settings of their own, which come before the options of JAAS.
+OAuthConfig ReadClientCredentials(SettingReader& reader, const ClientOptions& options,
+                                  const SaslConfig& sasl) {
+  const auto read = [&](const char* key, const char* option) {
+    return reader.Text(key).empty() ? LoginOption(sasl, option) : std::string(reader.Text(key));
+  };
+  OAuthConfig oauth{
+      .url = std::string(reader.Text(kTokenUrlKey)),
+      .client_id = read("sasl.oauthbearer.client.credentials.client.id", "clientId"),
+      .client_secret = read("sasl.oauthbearer.client.credentials.client.secret", "clientSecret"),
+      .scope = read("sasl.oauthbearer.scope", "scope")};
+  constexpr char kEncodeKey[] = "sasl.oauthbearer.header.urlencode";
+  oauth.encodes_credentials = absl::EqualsIgnoreCase(reader.Text(kEncodeKey), "true");
+  if (!absl::StartsWith(oauth.url, "https://") && !absl::StartsWith(oauth.url, "http://")) {
+    reader.Fail(kTokenUrlKey, "it must be the token server's https:// URL, or file:///PATH");
+    return oauth;
+  }
+  if (!Allows(options, &AllowList::urls, oauth.url)) {
+    reader.Fail(kTokenUrlKey,
+                absl::StrCat("the destination does not allow calling a URL outside the broker's ",
+                             kCredentialUrlsKey));
+  }
+  if (oauth.client_id.empty() || oauth.client_secret.empty()) {
+    reader.Fail(kJaasKey,
+                "a token server needs a value of the form: OAuthBearerLoginModule required "
+                "clientId=\"ID\" clientSecret=\"SECRET\";");
+  }
+  // As in Kafka, the stores for the token server are options of JAAS, and not those of the brokers.
+  const Properties jaas(sasl.login_options.begin(), sasl.login_options.end());
+  SettingReader jaas_reader(jaas);
+  oauth.tls = ReadTls(jaas_reader, options);
+  if (!jaas_reader.status().ok()) reader.Fail(kJaasKey, jaas_reader.status().message());
+  return oauth;
+}
+
 void ReadOAuth(SettingReader& reader, const ClientOptions& options, SaslConfig& sasl) {
   if (const std::optional<std::string> path = PathOfFileUrl(reader.Text(kTokenUrlKey))) {
     sasl.token_file = NamedFile(reader, options, kTokenUrlKey, *path);
   } else if (!options.token_provider) {
-    reader.Fail(kTokenUrlKey,
-                "this program does not request tokens itself; keep a current token in a file, and "
-                "set this to file:///PATH");
+    sasl.oauth = ReadClientCredentials(reader, options, sasl);
   }
   for (const auto& [option, value] : sasl.login_options) {
     absl::string_view name = option;
@@ -160,12 +195,8 @@ void ReadOAuth(SettingReader& reader, const ClientOptions& options, SaslConfig& 
 }
 
 void ReadPassword(SettingReader& reader, SaslConfig& sasl) {
-  const auto option = [&](const char* name) {
-    const auto found = sasl.login_options.find(name);
-    return found == sasl.login_options.end() ? "" : found->second;
-  };
-  sasl.username = option("username");
-  sasl.password = option("password");
+  sasl.username = LoginOption(sasl, "username");
+  sasl.password = LoginOption(sasl, "password");
   if (sasl.username.empty() || sasl.password.empty()) {
     reader.Fail(kJaasKey, absl::StrCat(sasl.mechanism_name,
                                        " needs a value of the form: LoginModule required "
@@ -173,7 +204,8 @@ void ReadPassword(SettingReader& reader, SaslConfig& sasl) {
   } else if (absl::StrContains(sasl.username, '\0') || absl::StrContains(sasl.password, '\0')) {
     reader.Fail(kJaasKey, "a user name or password cannot hold a NUL character");
   }
-  if (absl::EqualsIgnoreCase(option("tokenauth"), "true")) sasl.extensions["tokenauth"] = "true";
+  if (absl::EqualsIgnoreCase(LoginOption(sasl, "tokenauth"), "true"))
+    sasl.extensions["tokenauth"] = "true";
 }
 
 std::optional<SaslMechanism> MechanismNamed(const std::string& name, const ClientOptions& options) {

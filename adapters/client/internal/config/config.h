@@ -18,6 +18,9 @@ namespace kmirror::client::internal {
 using ::kmirror::internal::Address;
 using Millis = std::chrono::milliseconds;
 
+inline constexpr char kJaasKey[] = "sasl.jaas.config";
+inline constexpr char kTokenUrlKey[] = "sasl.oauthbearer.token.endpoint.url";
+
 struct TlsConfig {
   // With neither of the first two, the system's authorities are trusted.
   std::optional<CredentialFile> truststore_file;
@@ -36,12 +39,24 @@ struct TlsConfig {
 
 enum class SaslMechanism { kPlain, kScramSha256, kScramSha512, kOAuthBearer, kOfTheHost };
 
+// OAuth's client credentials grant.
+struct OAuthConfig {
+  std::string url;
+  std::string client_id;
+  std::string client_secret;
+  std::string scope;
+  bool encodes_credentials = false;
+  TlsConfig tls;  // For an https URL.
+};
+
 struct SaslConfig {
   SaslMechanism mechanism = SaslMechanism::kPlain;
   std::string mechanism_name;
   std::string username;
   std::string password;
-  std::optional<CredentialFile> token_file;  // Unset if the host provides the token.
+  // With neither of the next two, the host provides the token.
+  std::optional<CredentialFile> token_file;
+  std::optional<OAuthConfig> oauth;
   std::map<std::string, std::string> extensions;
   std::map<std::string, std::string> login_options;
 };

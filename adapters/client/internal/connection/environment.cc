@@ -3,11 +3,15 @@
 #include <utility>
 
 #include "kmirror/adapters/client/internal/config/providers.h"
+#include "kmirror/adapters/client/internal/connection/token_server.h"
 #include "kmirror/wire/error_code.h"
 #include "kmirror/wire/internal/text/setting_reader.h"
 
 namespace kmirror::client::internal {
 namespace {
+
+using ::kmirror::internal::AddFaults;
+using ::kmirror::internal::SettingError;
 
 LoginSources SourcesOfTheHost(const std::string& mirror, const Properties& properties,
                               const SaslConfig& sasl, const ClientOptions& options) {
@@ -28,6 +32,21 @@ LoginSources SourcesOfTheHost(const std::string& mirror, const Properties& prope
   return sources;
 }
 
+std::shared_ptr<TokenServer> TokenServerOf(asio::io_context& loop, const OAuthConfig& oauth,
+                                           Millis setup_timeout, absl::Status& faults) {
+  const absl::StatusOr<TokenEndpoint> endpoint = TokenEndpoint::Parse(oauth.url);
+  if (!endpoint.ok()) {
+    AddFaults(faults, SettingError(kTokenUrlKey, endpoint.status().message()));
+    return nullptr;
+  }
+  // It gives up before the connection does, which can then say why, or use the last token.
+  auto server = std::make_shared<TokenServer>(loop, oauth, *endpoint, setup_timeout * 4 / 5);
+  if (const absl::Status stores = server->Check(); !stores.ok()) {
+    AddFaults(faults, SettingError(kJaasKey, stores.message()));
+  }
+  return server;
+}
+
 }  // namespace
 
 absl::StatusOr<Environment> Environment::Create(asio::io_context& loop, BufferPool buffers,
@@ -42,9 +61,13 @@ absl::StatusOr<Environment> Environment::Create(asio::io_context& loop, BufferPo
                           .config = ReadConfig(resolved, options, faults)};
   const Config& config = environment.config;
   if (config.tls) {
-    kmirror::internal::AddFaults(faults, environment.tls.emplace(*config.tls).Load().status());
+    AddFaults(faults, environment.tls.emplace(*config.tls).Load().status());
   }
   if (config.sasl) environment.logins = SourcesOfTheHost(mirror, resolved, *config.sasl, options);
+  if (config.sasl && config.sasl->oauth) {
+    environment.logins.token_server =
+        TokenServerOf(loop, *config.sasl->oauth, config.setup_timeout, faults);
+  }
   if (!faults.ok()) return KafkaError(ErrorCode::kInvalidConfig, std::string(faults.message()));
   if (properties.contains(kProvidersKey))
     environment.origin = {mirror, properties, options, resolved};

@@ -16,10 +16,13 @@
 
 namespace kmirror::client::internal {
 
+class TokenServer;
+
 // Where logins get what the settings do not hold. Each is null if the mechanism has no use for it.
 struct LoginSources {
   // Asks the host for an OAUTHBEARER token.
   std::function<void(TokenCallback)> request_token;
+  std::shared_ptr<TokenServer> token_server;
   std::function<std::unique_ptr<SaslSession>(const std::string& broker_host)> start_session;
 };
 

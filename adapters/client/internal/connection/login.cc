@@ -11,6 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "kmirror/adapters/client/internal/config/credential_file.h"
+#include "kmirror/adapters/client/internal/connection/token_server.h"
 #include "kmirror/adapters/client/internal/credentials/sasl.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/wire/internal/protocol/sasl.h"
@@ -47,6 +48,7 @@ class Login {
       const wire::SaslAuthenticateRequest request{.auth_bytes = absl::Cord(*message)};
       CO_ASSIGN(const wire::SaslAuthenticateResponse response, Ask(request));
       if (response.error_code != ErrorCode::kNone) {
+        ForgetToken();
         co_return Refused(response.error_message.value_or(ErrorName(response.error_code)));
       }
       const std::string challenge(response.auth_bytes);
@@ -107,6 +109,7 @@ class Login {
       if (next.ok() && next->has_value()) secret_ = **next;
     }
     if (next.ok()) co_return next;
+    ForgetToken();
     const absl::Status refusal = Refused(next.status().message());
     co_return IsRetriable(next.status()) ? RetriableError(refusal.message()) : refusal;
   }
@@ -115,6 +118,9 @@ class Login {
     if (config_.mechanism == SaslMechanism::kPlain) co_return PlainExchange(config_);
     if (config_.mechanism == SaslMechanism::kOAuthBearer) {
       const absl::StatusOr<std::string> token = co_await Token();
+      if (sources_.token_server && absl::IsUnauthenticated(token.status())) {
+        co_return Refused(token.status().message());
+      }
       // A token service that is down, or a file that is being replaced, may soon be back.
       if (!token.ok()) {
         co_return RetriableError("no OAUTHBEARER token: " + OneLine(token.status().message()));
@@ -134,9 +140,18 @@ class Login {
       promise.Set(config_.token_file->Read());
       return promise.future();
     }
-    sources_.request_token(
-        scope_.Bind<Answer>([promise](Answer token) { promise.Set(std::move(token)); }));
+    TokenCallback done =
+        scope_.Bind<Answer>([promise](Answer token) { promise.Set(std::move(token)); });
+    if (sources_.token_server) {
+      sources_.token_server->Get(std::move(done));
+    } else {
+      sources_.request_token(std::move(done));
+    }
     return promise.future();
+  }
+
+  void ForgetToken() const {
+    if (sources_.token_server) sources_.token_server->Forget(secret_);
   }
 
   // The broker's words may repeat what it was sent.

@@ -3,6 +3,7 @@
 #define KMIRROR_ADAPTERS_CLIENT_INTERNAL_CREDENTIALS_OPENSSL_H_
 
 #include <openssl/err.h>
+#include <openssl/http.h>
 #include <openssl/pkcs12.h>
 #include <openssl/ssl.h>
 
@@ -16,6 +17,7 @@ namespace kmirror::client::internal {
 struct OpenSslDeleter {
   void operator()(BIO* bio) const { BIO_free(bio); }
   void operator()(EVP_PKEY* key) const { EVP_PKEY_free(key); }
+  void operator()(OSSL_HTTP_REQ_CTX* call) const { OSSL_HTTP_REQ_CTX_free(call); }
   void operator()(PKCS12* store) const { PKCS12_free(store); }
   void operator()(SSL* session) const { SSL_free(session); }
   void operator()(SSL_CTX* context) const { SSL_CTX_free(context); }
