@@ -298,6 +298,8 @@ constexpr const char* kSettings[] = {
     "sasl.jaas.config=Module required extension_id=\"a long enough value\";\n",
     "security.protocol=SSL\nssl.keystore.key=k\nssl.keystore.certificate.chain=c\n"
     "ssl.endpoint.identification.algorithm=\nssl.enabled.protocols=TLSv1.2, TLSv1.3\n",
+    "security.protocol=SASL_PLAINTEXT\nsasl.jaas.config=Krb5LoginModule required useKeyTab=true "
+    "serviceName=kafka keyTab=/a principal=\"a/long.enough.name@EXAMPLE.TEST\";\n",
     "topics.include=a.*,b{1,2}\ngroups.exclude=[,x]\nacls.include=TOPIC;a.*;READ || GROUP\n",
     "fetch.max.bytes=100\nfetch.wait.max.ms=5\nmirror.alignment=search\nmirror.preserve.tail=true\n"
     "mirror.replication.throttled.rate=1000\nrequest.timeout.ms=9\nconnections.max.idle.ms=-1\n",

@@ -69,6 +69,7 @@ constexpr absl::string_view kOpenKeys[] = {
 constexpr absl::string_view kSecretKeys[] = {
     "config.providers",
     "sasl.jaas.config",
+    "sasl.kerberos.service.name",
     "sasl.oauthbearer.client.credentials.client.id",
     "sasl.oauthbearer.client.credentials.client.secret",
     "sasl.oauthbearer.header.urlencode",

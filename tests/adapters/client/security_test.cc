@@ -12,6 +12,7 @@
 #include "kmirror/adapters/client/internal/config/jaas.h"
 #include "kmirror/adapters/client/internal/credentials/openssl.h"
 #include "kmirror/adapters/client/internal/credentials/sasl.h"
+#include "kmirror/adapters/client/internal/kerberos/gss_library.h"
 #include "kmirror/wire/internal/protocol/fetch.h"
 #include "kmirror/wire/internal/protocol/sasl.h"
 #include "tests/adapters/client/jks_writer.h"
@@ -79,7 +80,7 @@ TEST(Settings, ABadValueIsNamedAndNoSecretShown) {
       {"bootstrap.servers", "alice:hunter2@kafka:1", "credentials belong in"},
       {"request.timeout.ms", "30s", "whole number"},
       {"security.protocol", "TLS", "SASL_SSL"},
-      {"sasl.mechanism", "GSSAPI", "use a listener that offers SCRAM-SHA-512"},
+      {"sasl.mechanism", "NTLM", "use a listener that offers SCRAM-SHA-512"},
       {"sasl.jaas.config", "M required username=\"a\" password=\"hunter2;", "both of its quotes"},
       {"sasl.jaas.config", "M password=\"hunter2\";", "'required'"},
       {"sasl.jaas.config", "M required password=\"hunter2\";", "username="},
@@ -133,6 +134,36 @@ TEST(Settings, TheHostDecidesWhichFilesMayBeRead) {
                       key + ": the destination does not allow"));
   }
   EXPECT_TRUE(Fails(Check(oauth), kInvalidArgument, "file:///PATH"));
+}
+
+// Logins need a KDC, which the tests against Kafka have.
+TEST(Kerberos, IsTheDefaultForItsModuleAndNeverUsesTheBrokersOwnTickets) {
+  const auto parse = [](const std::string& jaas, const ClientOptions& options) {
+    return internal::ParseConfig({{"bootstrap.servers", "a:1"},
+                                  {"security.protocol", "SASL_PLAINTEXT"},
+                                  {"sasl.kerberos.service.name", "kafka"},
+                                  {"sasl.jaas.config", jaas}},
+                                 options);
+  };
+  const ClientOptions mirror{.allowed = AllowList{.dirs = {"/listed"}}};
+  const std::string module = "com.sun.security.auth.module.Krb5LoginModule required ";
+  for (const std::string& own : {std::string(), module + "useTicketCache=true"}) {
+    EXPECT_EQ(parse(own, {}).value().sasl.value().mechanism_name, "GSSAPI");
+    EXPECT_TRUE(Fails(parse(own, mirror), kInvalidArgument, "ticketCache=\"PATH\""));
+  }
+  for (const char* uses :
+       {"useKeyTab=true principal=a keyTab=", "useTicketCache=true ticketCache="}) {
+    EXPECT_EQ(parse(module + uses + "FILE:/listed/a", mirror).status(), absl::OkStatus());
+    EXPECT_TRUE(Fails(parse(module + uses + "/etc/a", mirror), kInvalidArgument, "does not allow"));
+  }
+  EXPECT_TRUE(Fails(parse(module + "useKeyTab=true keyTab=/a", {}), kInvalidArgument, "principal"));
+  EXPECT_EQ(parse(Plain().at("sasl.jaas.config"), {}).value().sasl.value().mechanism_name, "PLAIN");
+}
+
+TEST(Kerberos, AMissingLibraryIsNamed) {
+  EXPECT_TRUE(Fails(internal::GssLibrary::Load("libabsent.so"), kFailedPrecondition,
+                    "install libgssapi-krb5-2"));
+  EXPECT_TRUE(Fails(internal::GssLibrary::Load("libc.so.6"), kFailedPrecondition, "lacks krb5_"));
 }
 
 TEST(Jaas, HasJavasQuotesEscapesAndComments) {

@@ -244,7 +244,7 @@ def test_each_mistake_says_what_to_do(site: Site) -> None:
         (site.through("MUTUAL", stranger), "client certificate"),
         (site.through("BRIEF", plaintext), "requires SASL"),
         (site.through("BRIEF", login("SCRAM-SHA-256")), "offers only PLAIN"),
-        (site.through("LOGIN", {"sasl.mechanism": "GSSAPI"}), "use a listener that offers"),
+        (site.through("LOGIN", {"sasl.mechanism": "NTLM"}), "use a listener that offers"),
         (site.through("LOGIN", login("PLAIN", password="wrong-secret")), "Invalid username"),
         (site.through("LOGIN", expired), "invalid_token"),
     ]:

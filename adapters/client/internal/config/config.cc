@@ -20,6 +20,8 @@ namespace {
 using ::kmirror::internal::Quote;
 using ::kmirror::internal::SettingReader;
 
+constexpr char kServiceKey[] = "sasl.kerberos.service.name";
+
 std::optional<Address> ParseServer(absl::string_view text) {
   // Kafka accepts a listener's name here, and ignores it.
   if (const size_t scheme = text.find("://"); scheme != absl::string_view::npos) {
@@ -208,12 +210,47 @@ void ReadPassword(SettingReader& reader, SaslConfig& sasl) {
     sasl.extensions["tokenauth"] = "true";
 }
 
+KerberosConfig ReadKerberos(SettingReader& reader, const ClientOptions& options,
+                            const SaslConfig& sasl) {
+  const auto is_true = [&](const char* name) {
+    return absl::EqualsIgnoreCase(LoginOption(sasl, name), "true");
+  };
+  KerberosConfig kerberos{.service = LoginOption(sasl, "serviceName"),
+                          .principal = LoginOption(sasl, "principal"),
+                          .file_is_keytab = is_true("useKeyTab")};
+  if (kerberos.service.empty()) kerberos.service = std::string(reader.Text(kServiceKey));
+  if (kerberos.service.empty()) reader.Fail(kServiceKey, "GSSAPI needs it; it is usually kafka");
+
+  std::string path = LoginOption(sasl, kerberos.file_is_keytab ? "keyTab" : "ticketCache");
+  if (absl::StartsWithIgnoreCase(path, "file:")) path.erase(0, path.find(':') + 1);
+  kerberos.file = NamedFile(reader, options, kJaasKey, path);
+  const bool usable = kerberos.file_is_keytab
+                          ? kerberos.file && !kerberos.principal.empty()
+                          : is_true("useTicketCache") || reader.Text(kJaasKey).empty();
+  // A mirror that named no file would log in with the broker's own tickets.
+  if (!usable || (!kerberos.file && IsRestricted(options))) {
+    reader.Fail(kJaasKey,
+                "GSSAPI needs a value of the form: Krb5LoginModule required useKeyTab=true "
+                "keyTab=\"PATH\" principal=\"NAME\"; or useTicketCache=true, for a mirror with "
+                "ticketCache=\"PATH\"");
+  }
+  return kerberos;
+}
+
+// Kafka's default is GSSAPI, so files for Kerberos often do not name it.
+const char* DefaultMechanism(SettingReader& reader, const LoginModule& module) {
+  const bool kerberos = module.name.empty() ? reader.Has(kServiceKey)
+                                            : absl::EndsWith(module.name, "Krb5LoginModule");
+  return kerberos ? "GSSAPI" : "PLAIN";
+}
+
 std::optional<SaslMechanism> MechanismNamed(const std::string& name, const ClientOptions& options) {
   if (options.sasl_mechanisms.contains(name)) return SaslMechanism::kOfTheHost;
   if (name == "PLAIN") return SaslMechanism::kPlain;
   if (name == "SCRAM-SHA-256") return SaslMechanism::kScramSha256;
   if (name == "SCRAM-SHA-512") return SaslMechanism::kScramSha512;
   if (name == "OAUTHBEARER") return SaslMechanism::kOAuthBearer;
+  if (name == "GSSAPI") return SaslMechanism::kGssapi;
   return std::nullopt;
 }
 
@@ -230,18 +267,20 @@ SaslConfig ReadSasl(SettingReader& reader, const ClientOptions& options) {
   const LoginModule module = ReadLoginModule(reader);
   SaslConfig sasl{.mechanism_name = absl::AsciiStrToUpper(reader.Text("sasl.mechanism")),
                   .login_options = module.options};
-  if (sasl.mechanism_name.empty()) sasl.mechanism_name = "PLAIN";
+  if (sasl.mechanism_name.empty()) sasl.mechanism_name = DefaultMechanism(reader, module);
   const std::optional<SaslMechanism> mechanism = MechanismNamed(sasl.mechanism_name, options);
   if (!mechanism) {
     reader.Fail("sasl.mechanism",
                 absl::StrCat(OneLine(sasl.mechanism_name),
                              " is not supported; use a listener that offers SCRAM-SHA-512, "
-                             "SCRAM-SHA-256, PLAIN, OAUTHBEARER or mutual TLS"));
+                             "SCRAM-SHA-256, PLAIN, OAUTHBEARER, GSSAPI or mutual TLS"));
     return sasl;
   }
   sasl.mechanism = *mechanism;
   if (sasl.mechanism == SaslMechanism::kOAuthBearer) {
     ReadOAuth(reader, options, sasl);
+  } else if (sasl.mechanism == SaslMechanism::kGssapi) {
+    sasl.kerberos = ReadKerberos(reader, options, sasl);
   } else if (sasl.mechanism != SaslMechanism::kOfTheHost) {
     ReadPassword(reader, sasl);
   }

@@ -37,7 +37,7 @@ struct TlsConfig {
   std::vector<std::string> cipher_suites;  // IANA names. Empty for OpenSSL's defaults.
 };
 
-enum class SaslMechanism { kPlain, kScramSha256, kScramSha512, kOAuthBearer, kOfTheHost };
+enum class SaslMechanism { kPlain, kScramSha256, kScramSha512, kOAuthBearer, kGssapi, kOfTheHost };
 
 // OAuth's client credentials grant.
 struct OAuthConfig {
@@ -49,6 +49,14 @@ struct OAuthConfig {
   TlsConfig tls;  // For an https URL.
 };
 
+struct KerberosConfig {
+  std::string service;
+  std::string principal;
+  // A keytab or a ticket cache. Unset for the user's own cache.
+  std::optional<CredentialFile> file;
+  bool file_is_keytab = false;
+};
+
 struct SaslConfig {
   SaslMechanism mechanism = SaslMechanism::kPlain;
   std::string mechanism_name;
@@ -57,6 +65,7 @@ struct SaslConfig {
   // With neither of the next two, the host provides the token.
   std::optional<CredentialFile> token_file;
   std::optional<OAuthConfig> oauth;
+  std::optional<KerberosConfig> kerberos;
   std::map<std::string, std::string> extensions;
   std::map<std::string, std::string> login_options;
 };

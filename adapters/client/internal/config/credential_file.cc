@@ -88,7 +88,7 @@ bool IsWithin(const fs::path& file, const fs::path& dir) {
 
 bool Allows(const ClientOptions& options, std::vector<std::string> AllowList::* list,
             absl::string_view name) {
-  if (!options.allowed) return !options.may_read_file;
+  if (!options.allowed) return !IsRestricted(options);
   return std::ranges::count((*options.allowed).*list, name) > 0;
 }
 

@@ -19,8 +19,12 @@ inline constexpr size_t kMaxCredentialFileBytes = size_t{4} << 20;
 // By their text alone.
 bool IsWithin(const std::filesystem::path& file, const std::filesystem::path& dir);
 
-// Whether `name` is on that list, or else the settings are the user's own and nothing is
-// restricted.
+// False if the settings are the user's own, and may name anything.
+inline bool IsRestricted(const ClientOptions& options) {
+  return options.allowed || options.may_read_file;
+}
+
+// Whether `name` is on that list, or nothing is restricted.
 bool Allows(const ClientOptions& options, std::vector<std::string> AllowList::* list,
             absl::string_view name);
 

@@ -4,6 +4,7 @@
 
 #include "kmirror/adapters/client/internal/config/providers.h"
 #include "kmirror/adapters/client/internal/connection/token_server.h"
+#include "kmirror/adapters/client/internal/kerberos/kerberos.h"
 #include "kmirror/wire/error_code.h"
 #include "kmirror/wire/internal/text/setting_reader.h"
 
@@ -67,6 +68,11 @@ absl::StatusOr<Environment> Environment::Create(asio::io_context& loop, BufferPo
   if (config.sasl && config.sasl->oauth) {
     environment.logins.token_server =
         TokenServerOf(loop, *config.sasl->oauth, config.setup_timeout, faults);
+  }
+  if (config.sasl && config.sasl->kerberos) {
+    const absl::StatusOr<StartSession> sessions = KerberosSessions(*config.sasl->kerberos);
+    AddFaults(faults, sessions.status());
+    environment.logins.start_session = sessions.value_or(nullptr);
   }
   if (!faults.ok()) return KafkaError(ErrorCode::kInvalidConfig, std::string(faults.message()));
   if (properties.contains(kProvidersKey))

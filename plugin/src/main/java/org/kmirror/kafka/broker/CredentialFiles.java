@@ -1,6 +1,7 @@
 package org.kmirror.kafka.broker;
 
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -26,6 +27,8 @@ final class CredentialFiles implements Predicate<String> {
           "sasl.oauthbearer.assertion.file",
           "sasl.oauthbearer.assertion.private.key.file");
   private static final Pattern FILE_URL = Pattern.compile("^file:(//localhost)?");
+  private static final Pattern KERBEROS_FILE =
+      Pattern.compile("(?:keyTab|ticketCache)\\s*=\\s*([\"'])(?i:file:)?(.+?)\\1");
   private static final String JAAS_FILE =
       System.getProperty("java.security.auth.login.config", "").replaceFirst("^=?(file:)?", "");
 
@@ -42,6 +45,7 @@ final class CredentialFiles implements Predicate<String> {
     ownAtStart.add(configFile);
     if (!JAAS_FILE.isEmpty()) {
       ownAtStart.add(JAAS_FILE);
+      ownAtStart.addAll(kerberosFilesIn(jaasFileText()));
     }
   }
 
@@ -65,8 +69,24 @@ final class CredentialFiles implements Predicate<String> {
       if (!value.isEmpty() && OWN_FILES.stream().anyMatch(setting.getKey()::endsWith)) {
         own.add(FILE_URL.matcher(value).replaceFirst(""));
       }
+      if (setting.getKey().endsWith("sasl.jaas.config")) {
+        own.addAll(kerberosFilesIn(value));
+      }
     }
     return own;
+  }
+
+  private static List<String> kerberosFilesIn(String jaas) {
+    return KERBEROS_FILE.matcher(jaas).results().map(found -> found.group(2)).toList();
+  }
+
+  /** Empty if it cannot be read, since Kafka then has no login from it either. */
+  private static String jaasFileText() {
+    try {
+      return new String(Files.readAllBytes(Path.of(JAAS_FILE)), StandardCharsets.UTF_8);
+    } catch (IOException e) {
+      return "";
+    }
   }
 
   /** By identity, so that neither a hard link nor a second mount gives a file another name. */

@@ -1,0 +1,1 @@
+"""Servers on loopback that issue tickets and tokens."""
