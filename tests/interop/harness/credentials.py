@@ -46,10 +46,11 @@ class Authority:
         return key, certificate
 
 
-def as_pkcs12(pem: Path) -> Path:
+def as_pkcs12(pem: Path, *options: str) -> Path:
     store = pem.with_suffix(".p12")
     password = f"pass:{STORE_PASSWORD}"
-    output_of(["openssl", "pkcs12", "-export", "-in", pem, "-out", store, "-passout", password])
+    export = ["openssl", "pkcs12", "-export", *options]
+    output_of([*export, "-in", pem, "-out", store, "-passout", password])
     return store
 
 

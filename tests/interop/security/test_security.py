@@ -125,11 +125,12 @@ def test_tls_with_a_truststore_from_keytool(site: Site, topic: str) -> None:
     site.copy(topic, site.through("TLS", store))
 
 
-@pytest.mark.parametrize("kind", ["PEM", "PKCS12", "JKS"])
+@pytest.mark.parametrize("kind", ["PEM", "PKCS12", "PKCS12-RC2", "JKS"])
 def test_mutual_tls(site: Site, topic: str, kind: str) -> None:
     store = {"ssl.keystore.location": str(pem := site.authority.issue("alice"))}
-    if kind == "PKCS12":
-        store["ssl.keystore.location"] = str(as_pkcs12(pem))
+    if kind.startswith("PKCS12"):
+        options = ["-legacy"] if kind.endswith("RC2") else []
+        store["ssl.keystore.location"] = str(as_pkcs12(pem, *options))
         store["ssl.keystore.password"] = STORE_PASSWORD
     if kind == "JKS":
         store["ssl.keystore.location"] = str(as_jks(pem, "key-secret"))

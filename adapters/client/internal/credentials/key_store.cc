@@ -1,10 +1,12 @@
 #include "kmirror/adapters/client/internal/credentials/key_store.h"
 
 #include <openssl/pem.h>
+#include <openssl/provider.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -84,7 +86,25 @@ absl::StatusOr<KeyStore> ParsePem(const std::string& content, std::string passwo
   return store;
 }
 
+// Until 2021 Java encrypted certificates with RC2, which OpenSSL keeps in its legacy provider. That
+// is loaded apart from the process's own context, so that nothing else gets its weak ciphers.
+OSSL_LIB_CTX* WithLegacyCiphers() {
+  static OSSL_LIB_CTX* const context = [] {
+    OSSL_LIB_CTX* made = OSSL_LIB_CTX_new();
+    if (made == nullptr) return made;
+    OSSL_PROVIDER_load(made, "default");
+    OSSL_PROVIDER_load(made, "legacy");
+    ERR_clear_error();
+    return made;
+  }();
+  return context;
+}
+
 absl::StatusOr<KeyStore> ParsePkcs12(const std::string& content, const std::string& password) {
+  // For this thread only.
+  const absl::Cleanup restore = [before = OSSL_LIB_CTX_set0_default(WithLegacyCiphers())] {
+    OSSL_LIB_CTX_set0_default(before);
+  };
   const Owned<PKCS12> file(d2i_PKCS12_bio(Reading(content).get(), nullptr));
   if (file == nullptr) return absl::UnauthenticatedError("it is not PEM, PKCS#12 or JKS");
   EVP_PKEY* key = nullptr;
