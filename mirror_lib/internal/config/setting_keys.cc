@@ -231,7 +231,8 @@ absl::Status CheckSpelling(absl::string_view key, absl::string_view value) {
     return internal::SettingError(key, "it holds a no-break space; type a plain one, or none");
   }
   // As a pattern it would be legal, and match nothing.
-  if (absl::StrContains(value, "${") && (key.ends_with(".include") || key.ends_with(".exclude"))) {
+  if (absl::StrContains(value, "${") &&
+      (absl::EndsWith(key, ".include") || absl::EndsWith(key, ".exclude"))) {
     return internal::SettingError(key, "only the settings of the connection may have variables");
   }
   return absl::OkStatus();
