@@ -55,6 +55,8 @@ void Declare(CLI::App& app, Options& options, Texts& texts) {
   add("--timeout", "TIME", texts.timeout,
       "How long to wait, such as 90s (default for a change: 2m)");
   add_flag("--json", options.json, "Print JSON");
+  group = "With --describe, --start, --stop or --verify";
+  add_flag("--all", options.all, "Print every row of a long report; it selects no topics");
   group = "With --start, --stop or --switchover";
   add_flag("--dry-run", options.dry_run, "Only show what would happen, and change nothing");
   group = "With --stop";

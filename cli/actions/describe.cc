@@ -68,7 +68,7 @@ void Draw(const Session& session, const WatchReport& report) {
   }
   const std::optional<TerminalSize> terminal = out.terminal();
   const size_t columns = terminal ? terminal->columns : std::numeric_limits<size_t>::max();
-  DrawScreen(out, WatchText(report, columns));
+  DrawScreen(out, WatchText(report, columns, session.detail()));
 }
 
 }  // namespace
@@ -84,7 +84,7 @@ absl::Status Describe(Session& session) {
     out << FailureTable(description->mirrors);
     for (const std::string& warning : description->warnings) session.Warn(warning);
   } else {
-    out << DescribeText(*description);
+    out << DescribeText(*description, session.detail());
   }
   return absl::OkStatus();
 }

@@ -5,12 +5,15 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
+#include "kmirror/cli/output/attention.h"
 #include "kmirror/cli/output/table.h"
+#include "kmirror/cli/output/totals.h"
 #include "kmirror/cli/output/zero_loss_text.h"
 
 namespace kmirror::cli {
@@ -91,7 +94,8 @@ std::string GroupsText(const DescribedMirror& mirror) {
                       " are ", age < 0 ? "of unknown age" : MillisText(age) + " old");
 }
 
-std::vector<std::string> Notes(const Description& description) {
+std::vector<std::string> Notes(const Description& description,
+                               const Selection<DescribedPartition>& selection) {
   std::vector<std::string> notes;
   for (const DescribedMirror& mirror : description.mirrors) {
     if (std::string text = GroupsText(mirror); !text.empty()) notes.push_back(std::move(text));
@@ -99,7 +103,7 @@ std::vector<std::string> Notes(const Description& description) {
   std::ranges::move(ZeroLossNotes(description), std::back_inserter(notes));
   std::ranges::move(Warnings(description), std::back_inserter(notes));
   for (const DescribedMirror& mirror : description.mirrors) {
-    std::ranges::move(PartitionNotes(mirror), std::back_inserter(notes));
+    std::ranges::move(PartitionNotes(mirror, &selection), std::back_inserter(notes));
   }
   return notes;
 }
@@ -145,7 +149,8 @@ std::string WatchSummary(const WatchReport& report, const DescribedMirror& mirro
   return absl::StrCat(line, ", catch-up: ", TimeLeftText(total.time_left));
 }
 
-std::string WatchTable(const WatchReport& report, bool wide) {
+std::string WatchTable(const WatchReport& report, const Selection<DescribedPartition>& selection,
+                       bool wide) {
   const auto fit = [wide](auto cells) {
     if (!wide) cells.erase(cells.begin() + 2, cells.begin() + 4);
     return cells;
@@ -158,6 +163,7 @@ std::string WatchTable(const WatchReport& report, bool wide) {
   Table table(fit(columns));
   for (const DescribedMirror& mirror : report.description.mirrors) {
     ForEachPartition(mirror, [&](const std::string& topic, const DescribedPartition& partition) {
+      if (!selection.Shows(partition)) return;
       const TopicPartition id{topic, partition.partition_index};
       const CatchUp& pace = report.catch_up.at(mirror.mirror_name).at(id);
       table.Add(fit(std::vector<std::string>{
@@ -178,7 +184,8 @@ std::string RangeText(const OffsetRange& range) {
   return absl::StrCat(range.begin.value(), "-", range.end.value() - 1);
 }
 
-std::string DescribeText(const Description& description) {
+std::string DescribeText(const Description& description, Detail detail) {
+  const auto selection = Select(description, detail);
   Table table({kMirrorColumn,
                kTopicColumn,
                kPartitionColumn,
@@ -190,29 +197,38 @@ std::string DescribeText(const Description& description) {
                {"LAST-FETCH"}});
   for (const DescribedMirror& mirror : description.mirrors) {
     ForEachPartition(mirror, [&](const std::string& topic, const DescribedPartition& partition) {
+      if (!selection.Shows(partition)) return;
       table.Add({mirror.mirror_name, topic, NumberText(partition.partition_index),
                  NumberText(partition.source_offset.value()),
                  NumberText(partition.destination_offset.value()), NumberText(partition.lag),
                  partition.state, LagTime(partition), MillisText(partition.last_fetch_age_ms)});
     });
   }
-  return Paragraphs({table.Text(), Lines(Notes(description))});
+  return Paragraphs(
+      {selection.hides_all() ? "" : table.Text(), Lines(Notes(description, selection)),
+       selection.is_long() ? selection.Omissions() + TotalsText(description.mirrors) : ""});
 }
 
 std::string FailureTable(const Mirrors& mirrors) {
   constexpr size_t kErrorWidth = 80;
   Table table({kMirrorColumn, kTopicColumn, kPartitionColumn, {"RETRY", 7}, {"ERROR"}});
+  int64_t failed = 0;
+  int64_t given_up = 0;
   for (const DescribedMirror& mirror : mirrors) {
     ForEachPartition(mirror, [&](const std::string& topic, const DescribedPartition& partition) {
       table.Add({mirror.mirror_name, topic, NumberText(partition.partition_index),
                  Retries(mirror, partition),
                  KeepFront(partition.error_message.value_or("-"), kErrorWidth)});
+      ++failed;
+      given_up += partition.retry_attempt < 0 ? 1 : 0;
     });
   }
-  return table.Text();
+  if (failed <= kShortReportRowsMax) return table.Text();
+  return Paragraphs({table.Text(), Lines({absl::StrCat("Total: ", failed, " FAILED partitions, ",
+                                                       given_up, " of them NonRetryable.")})});
 }
 
-std::string WatchText(const WatchReport& report, size_t columns) {
+std::string WatchText(const WatchReport& report, size_t columns, Detail detail) {
   std::vector<std::string> head = {DateText(report.time)};
   if (!report.error.ok()) {
     head.push_back(absl::StrCat("cannot describe: ", report.error.message()));
@@ -222,14 +238,21 @@ std::string WatchText(const WatchReport& report, size_t columns) {
     head.push_back(WatchSummary(report, mirror));
   }
   // They come first, since a long table is cut off at the foot of the screen.
-  std::ranges::move(Notes(report.description), std::back_inserter(head));
-  std::string table = WatchTable(report, /*wide=*/true);
+  const auto selection = Select(report.description, detail);
+  std::ranges::move(Notes(report.description, selection), std::back_inserter(head));
+  if (selection.hides_all()) return Lines(head) + selection.Omissions();
+  std::string table = WatchTable(report, selection, /*wide=*/true);
   constexpr size_t kLastCellOverhang = 3;
-  if (table.find('\n') + kLastCellOverhang >= columns) table = WatchTable(report, /*wide=*/false);
-  return Lines(head) + table;
+  if (table.find('\n') + kLastCellOverhang >= columns) {
+    table = WatchTable(report, selection, /*wide=*/false);
+  }
+  return Lines(head) + selection.Omissions() + table;
 }
 
-std::vector<std::string> PartitionNotes(const DescribedMirror& mirror) {
+bool HasNews(const DescribedPartition& partition) { return !NewsOf(partition).empty(); }
+
+std::vector<std::string> PartitionNotes(const DescribedMirror& mirror,
+                                        const Selection<DescribedPartition>* selection) {
   std::map<std::string, std::vector<std::string>> sharers;
   for (const wire::DescribedTopic& topic : mirror.topics) {
     if (IsAbsent(topic)) sharers[kAbsent].push_back(topic.topic_name);
@@ -237,15 +260,18 @@ std::vector<std::string> PartitionNotes(const DescribedMirror& mirror) {
       sharers[OwnRetentionText(*topic.own_retention)].push_back(topic.topic_name);
     }
   }
+  std::set<std::string> shown;
+  for (const auto& [news, topics] : sharers) shown.insert(news);
   ForEachPartition(mirror, [&](const std::string& topic, const DescribedPartition& partition) {
     for (const std::string& news : NewsOf(partition)) {
+      if (selection == nullptr || selection->Shows(partition)) shown.insert(news);
       sharers[news].push_back(PartitionName(topic, partition.partition_index));
     }
   });
   std::vector<std::string> notes;
-  notes.reserve(sharers.size());
-  for (const auto& [news, names] : sharers) {
-    notes.push_back(absl::StrCat(mirror.mirror_name, ": ", FirstFew(names), ": ", news));
+  notes.reserve(shown.size());
+  for (const std::string& news : shown) {
+    notes.push_back(absl::StrCat(mirror.mirror_name, ": ", FirstFew(sharers[news]), ": ", news));
   }
   return notes;
 }

@@ -166,6 +166,15 @@ inline bool MaySkip(const wire::DescribedStop::Group& group) {
          (!group.stored_offset.known() || group.stored_offset > group.source_offset);
 }
 
+inline bool MayBeTorn(const wire::DescribedStop::Transaction& aborted) {
+  return !aborted.committed_on.empty();
+}
+
+// Every figure is unknown if the partition has no report yet.
+inline wire::DescribedStop StopOf(const wire::DescribedPartition& partition) {
+  return partition.stop.value_or(wire::DescribedStop{.aborted_count = -1, .clamped_count = -1});
+}
+
 // The partitions of a stop that may lack an acknowledged write. Unset if the mirror was not meant
 // to be synchronous.
 inline std::optional<std::vector<std::string>> MayLackAcknowledged(
@@ -181,6 +190,21 @@ inline std::optional<std::vector<std::string>> MayLackAcknowledged(
     }
   }
   return names;
+}
+
+inline int64_t SizeOf(const OffsetRange& range) {
+  return range.end <= range.begin ? 0 : range.end - range.begin;
+}
+
+// What the source has beyond the copy's end.
+inline OffsetRange NotYetCopied(const audit::Verification& result) {
+  return {std::max({result.copy.end, result.copy.begin, result.source.begin}), result.source.end};
+}
+
+// It has records, and nothing shows that they are the source's.
+inline bool MayBeAnotherTopic(const wire::PlannedPartition& plan) {
+  return plan.same_topic == false &&
+         !(plan.trimmed.empty() && plan.kept.empty() && plan.cut.empty());
 }
 
 // What stays of the local log.

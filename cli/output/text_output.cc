@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "kmirror/cli/output/attention.h"
 #include "kmirror/cli/output/describe_text.h"
 #include "kmirror/cli/output/table.h"
 #include "kmirror/cli/output/text.h"
+#include "kmirror/cli/output/totals.h"
 #include "kmirror/cli/output/zero_loss_text.h"
 
 namespace kmirror::cli {
@@ -16,6 +19,8 @@ namespace {
 
 using wire::DescribedPartition;
 using wire::DescribedStop;
+
+constexpr char kNamedInTheLog[] = "; the log of the broker that led the partition names each";
 
 // Empty if every topic has failed. `more` is said of those that have not.
 std::string Headline(const Outcome& outcome, absl::string_view more = "") {
@@ -77,8 +82,7 @@ void AddPlanNotes(const std::string& name, const wire::PlannedPartition& plan,
   if (plan.copy_again) note(plan.kept, fate, ", and copied again: ", *plan.copy_again);
   if (plan.set_aside_tail) note(*plan.set_aside_tail, fate, ", since the source has held them too");
   note(plan.lost, "were deleted on the source before they were copied");
-  if (plan.same_topic == false &&
-      !(plan.trimmed.empty() && plan.kept.empty() && plan.cut.empty())) {
+  if (MayBeAnotherTopic(plan)) {
     notes.push_back(
         name + ": neither a last mirror epoch nor its content shows that it is the source's topic");
   }
@@ -108,22 +112,24 @@ void AddStopNotes(const std::string& name, const DescribedStop& stop,
                    ", so the transaction may be torn: only partly committed");
   }
   if (const int64_t more = stop.aborted_count - std::ssize(stop.aborted); more > 0) {
-    note("aborted ", Counted(more, "more transaction"));
+    note("aborted ", Counted(more, "more transaction"), kNamedInTheLog);
   }
   for (const DescribedStop::Group& group : stop.clamped) {
     note("group ", group.group_id, " ", StandingText(group));
   }
   if (const int64_t more = stop.clamped_count - std::ssize(stop.clamped); more > 0) {
-    note(Counted(more, "more group"), " did not keep the source's offset");
+    note(Counted(more, "more group"), " did not keep the source's offset", kNamedInTheLog);
   }
 }
 
 // Empty if transactions touch none of the topics.
-std::string RollbackText(const std::vector<wire::DescribedTopic>& topics, bool done) {
+std::string RollbackText(const std::vector<wire::DescribedTopic>& topics, bool done,
+                         Detail detail) {
   const std::optional<RollbackTotals> totals = TotalsOf(topics);
   if (!totals) return "";
   std::vector<std::string> lines;
   for (const std::string& doubt : totals->doubts) lines.push_back("  " + doubt);
+  lines = Abridged(std::move(lines), detail);
   std::string taken = done ? "None had to be taken back." : "None would be taken back.";
   if (totals->transactions > 0) {
     taken = absl::StrCat(done ? "The stop took back " : "A stop would take back ",
@@ -137,23 +143,28 @@ std::string RollbackText(const std::vector<wire::DescribedTopic>& topics, bool d
     lines.insert(lines.begin(), "Transactions may be torn:");
     lines.push_back(taken);
   }
+  std::vector<std::string> cuts;
   for (const auto& [id, range] : totals->truncated) {
-    lines.push_back(absl::StrCat(id.ToString(), done ? ": truncated" : ": would truncate",
-                                 " offsets ", RangeText(range)));
+    cuts.push_back(absl::StrCat(id.ToString(), done ? ": truncated" : ": would truncate",
+                                " offsets ", RangeText(range)));
   }
-  return Lines(lines);
+  const std::string sum = std::ssize(cuts) > kShortReportRowsMax ? TotalsText(*totals, done) : "";
+  return Lines(lines) + Lines(Abridged(std::move(cuts), detail)) + sum;
 }
 
-std::string ObstacleTable(const std::vector<wire::DrainObstacle>& moving) {
+std::string ObstacleTable(const std::vector<wire::DrainObstacle>& moving, Detail detail) {
   if (moving.empty()) return "";
   Table table({{"STILL-MOVING"}, {"LAG"}, {"REASON"}});
-  for (const wire::DrainObstacle& obstacle : moving) {
+  const int64_t all = std::ssize(moving);
+  const int64_t shown = detail == Detail::kAll ? all : std::min(all, kShortReportRowsMax);
+  for (const wire::DrainObstacle& obstacle : std::span(moving).first(shown)) {
     table.Add({SubjectOf(obstacle), NumberText(obstacle.lag), obstacle.reason});
   }
-  return table.Text();
+  if (all <= kShortReportRowsMax) return table.Text();
+  const std::string total =
+      absl::StrCat("Total: ", all, " still moving.", shown < all ? " --all lists them all." : "");
+  return Paragraphs({table.Text(), Lines({total})});
 }
-
-int64_t SizeOf(const OffsetRange& range) { return range.empty() ? 0 : range.end - range.begin; }
 
 const char* KindText(const wire::DescribedTail& tail) {
   if (!tail.cut.known()) return "unknown";
@@ -185,9 +196,11 @@ std::string ToText(const Outcome& outcome) {
   return Lines({absl::StrCat(outcome.verb, " mirror ", outcome.mirror, ".")});
 }
 
-std::string ToText(const StartReport& report) {
+std::string ToText(const StartReport& report, Detail detail) {
+  const auto selection = Select(report, detail);
   std::vector<std::string> notes;
   ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
+    if (!selection.Shows(each)) return;
     const TopicPartition id{topic, each.partition_index};
     const auto note = [&](const char* verb, OffsetRange range, const auto& tails) {
       const auto found = tails.find(id);
@@ -198,10 +211,14 @@ std::string ToText(const StartReport& report) {
     if (each.cut) note("truncated", *each.cut, report.tails);
     if (each.set_aside) note("set aside", *each.set_aside, report.set_aside_tails);
   });
-  return Headline(report.outcome) + Lines(notes);
+  // To repeat the start with --all would not tell what this one has truncated.
+  const std::string omissions = notes.empty() ? "" : selection.Omissions("--describe --all");
+  return Paragraphs({Headline(report.outcome) + Lines(notes),
+                     selection.is_long() ? omissions + TotalsText(report) : ""});
 }
 
-std::string ToText(const DryRunReport& report) {
+std::string ToText(const DryRunReport& report, Detail detail) {
+  const auto selection = Select(report, detail);
   Table table({{"TOPIC"}, {"PARTITION"}, {"KEEP"}, {"TRUNCATE"}, {"COPY"}});
   std::vector<std::string> notes;
   std::vector<std::string> created;
@@ -217,13 +234,16 @@ std::string ToText(const DryRunReport& report) {
     for (const wire::PlannedPartition& plan : topic.partitions) {
       const bool known = plan.error.code == ErrorCode::kNone;
       const auto cell = [&](const auto& range) { return known ? RangeText(range) : "unknown"; };
-      table.Add({topic.topic_name, NumberText(plan.partition_index), cell(KeptBy(plan)),
-                 cell(plan.cut), cell(plan.copied)});
+      if (selection.Shows(plan)) {
+        table.Add({topic.topic_name, NumberText(plan.partition_index), cell(KeptBy(plan)),
+                   cell(plan.cut), cell(plan.copied)});
+      }
       complete &= known;
       if (!known) continue;
       cut += SizeOf(plan.cut);
       set_aside += SizeOf(SetAsideBy(plan)) + SizeOf(plan.set_aside_tail.value_or(OffsetRange()));
       copied += SizeOf(plan.copied);
+      if (!selection.Shows(plan)) continue;
       AddPlanNotes(PartitionName(topic.topic_name, plan.partition_index), plan, notes);
     }
   }
@@ -231,14 +251,16 @@ std::string ToText(const DryRunReport& report) {
   if (!running.empty()) notes.push_back("Mirroring already: " + FirstFew(running));
   const char* bound = complete ? "" : "at least ";
   const std::string aside = set_aside == 0 ? "" : absl::StrCat(", set aside ", bound, set_aside);
-  notes.push_back(absl::StrCat("A start of ", report.mirror, " would truncate ", bound,
-                               Counted(cut, "offset"), aside, " and copy ", bound, copied,
-                               ". Nothing was changed."));
-  return Paragraphs({table.Text(), Lines(notes)});
+  const std::string total =
+      absl::StrCat("A start of ", report.mirror, " would truncate ", bound, Counted(cut, "offset"),
+                   aside, " and copy ", bound, copied, ". Nothing was changed.");
+  return Paragraphs({selection.hides_all() ? "" : table.Text(),
+                     Lines(notes) + selection.Omissions() + Lines({total})});
 }
 
-std::string ToText(const StopReport& report) {
-  if (!report.stopped) return ObstacleTable(report.moving);
+std::string ToText(const StopReport& report, Detail detail) {
+  if (!report.stopped) return ObstacleTable(report.moving, detail);
+  const auto selection = Select(report, detail);
   Table table({{"TOPIC"},
                {"PARTITION"},
                {"LAST-MIRRORED"},
@@ -252,8 +274,8 @@ std::string ToText(const StopReport& report) {
   std::vector<std::string> notes;
   bool any = false;
   ForEachPartition(report.mirror, [&](const std::string& topic, const DescribedPartition& each) {
-    const DescribedStop stop =
-        each.stop.value_or(DescribedStop{.aborted_count = -1, .clamped_count = -1});
+    if (!selection.Shows(each)) return;
+    const DescribedStop stop = StopOf(each);
     table.Add({topic, NumberText(each.partition_index), NumberText(stop.end_offset.value() - 1),
                stop.lag < 0 ? "unknown" : NumberText(stop.lag), MillisText(stop.lag_age_ms),
                NumberText(stop.aborted_count), NumberText(stop.clamped_count),
@@ -263,33 +285,38 @@ std::string ToText(const StopReport& report) {
     if (each.stop) AddStopNotes(PartitionName(topic, each.partition_index), stop, notes);
     any = true;
   });
-  std::ranges::move(PartitionNotes(report.mirror), std::back_inserter(notes));
+  std::ranges::move(PartitionNotes(report.mirror, &selection), std::back_inserter(notes));
   return Paragraphs(
       {Headline(report.outcome, report.writable ? " Each of their partitions is writable." : ""),
        any ? table.Text() : "", Lines(notes),
-       report.writable
-           ? AcknowledgedText(report.mirror) + RollbackText(report.mirror.topics, /*done=*/true)
-           : ""});
+       report.writable ? AcknowledgedText(report.mirror) +
+                             RollbackText(report.mirror.topics, /*done=*/true, detail)
+                       : "",
+       selection.is_long() ? selection.Omissions() + TotalsText(report) : ""});
 }
 
-std::string ToText(const StopDryRunReport& report) {
-  const std::string rollback = RollbackText(report.topics, /*done=*/false);
+std::string ToText(const StopDryRunReport& report, Detail detail) {
+  const std::string rollback = RollbackText(report.topics, /*done=*/false, detail);
   return Paragraphs({Headline(report.outcome, " Nothing was changed."),
                      rollback.empty() ? Lines({"Transactions do not touch them."}) : rollback});
 }
 
-std::string ToText(const VerifyReport& report) {
+std::string ToText(const VerifyReport& report, Detail detail) {
+  const auto selection = Select(report, detail);
   Table table(
       {{"TOPIC"}, {"PARTITION"}, {"COMPARED"}, {"SAME-RECORDS"}, {"COMPACTED"}, {"RESULT"}});
   std::vector<std::string> notes;
   int64_t same = 0;
-  for (const auto& [partition, result] : report.partitions) {
+  for (const VerifiedPartition& each : report.partitions) {
+    const TopicPartition& partition = each.partition;
+    const audit::Verification& result = each.result;
+    if (result.verdict == audit::Verdict::kSame) ++same;
+    if (!selection.Shows(each)) continue;
     table.Add({partition.topic, NumberText(partition.partition),
                RangeText({result.compared.begin, result.compared.end}),
                NumberText(result.same_records), NumberText(result.compacted_records),
                VerdictText(result)});
     if (result.verdict != audit::Verdict::kSame) continue;
-    ++same;
     const auto note = [&](const OffsetRange& range, const char* why) {
       if (range.end <= range.begin) return;
       notes.push_back(absl::StrCat(partition.ToString(), ": offsets ", RangeText(range),
@@ -298,11 +325,14 @@ std::string ToText(const VerifyReport& report) {
     const auto [first, shared] = std::minmax(result.copy.begin, result.source.begin);
     note({first, shared}, first == result.copy.begin ? "the source no longer has them"
                                                      : "the copy begins after them");
-    note({std::max(result.copy.end, shared), result.source.end}, "they have not been copied");
+    note(NotYetCopied(result), "they have not been copied");
   }
-  notes.push_back(absl::StrCat(same, " of ", Counted(std::ssize(report.partitions), "partition"),
-                               " of mirror ", report.mirror, " passed."));
-  return Paragraphs({table.Text(), Lines(notes)});
+  const std::string passed =
+      absl::StrCat(same, " of ", Counted(std::ssize(report.partitions), "partition"), " of mirror ",
+                   report.mirror, " passed.");
+  const std::string totals = selection.is_long() ? selection.Omissions() + TotalsText(report) : "";
+  return Paragraphs(
+      {selection.hides_all() ? "" : table.Text(), Lines(notes) + totals + Lines({passed})});
 }
 
 std::string ToText(const SalvageReport& report) {
@@ -330,7 +360,8 @@ std::string ToText(const SalvageReport& report) {
     notes.push_back(absl::StrCat("Purged ", Counted(std::ssize(purged), "backup"), ": ",
                                  FirstFew(purged), "."));
   }
-  return Paragraphs({table.Text(), Lines(notes)});
+  const bool is_long = std::ssize(report.tails) > kShortReportRowsMax;
+  return Paragraphs({table.Text(), Lines(notes) + (is_long ? TotalsText(report) : "")});
 }
 
 std::string MirrorsText(const Mirrors& mirrors) {

@@ -6,15 +6,16 @@
 #include <vector>
 
 #include "kmirror/cli/output/reports.h"
+#include "kmirror/cli/output/selection.h"
 
 namespace kmirror::cli {
 
 std::string ToText(const Outcome& outcome);
-std::string ToText(const StartReport& report);
-std::string ToText(const DryRunReport& report);
-std::string ToText(const StopReport& report);
-std::string ToText(const StopDryRunReport& report);
-std::string ToText(const VerifyReport& report);
+std::string ToText(const StartReport& report, Detail detail = Detail::kBrief);
+std::string ToText(const DryRunReport& report, Detail detail = Detail::kBrief);
+std::string ToText(const StopReport& report, Detail detail = Detail::kBrief);
+std::string ToText(const StopDryRunReport& report, Detail detail = Detail::kBrief);
+std::string ToText(const VerifyReport& report, Detail detail = Detail::kBrief);
 std::string ToText(const SalvageReport& report);
 std::string MirrorsText(const Mirrors& mirrors);
 

@@ -81,6 +81,10 @@ absl::Status CheckFlags(const ActionFlag& action, absl::FunctionRef<bool(const c
   if (given("--dry-run") && !given("--start") && !given("--stop") && !given("--switchover")) {
     return absl::InvalidArgumentError("--dry-run needs --start, --stop or --switchover");
   }
+  if (given("--all") && !given("--describe") && !given("--start") && !given("--stop") &&
+      !given("--verify")) {
+    return absl::InvalidArgumentError("--all needs --describe, --start, --stop or --verify");
+  }
   if (given("--dry-run") && given("--drain")) {
     return absl::InvalidArgumentError("--drain does not take --dry-run: a drain truncates nothing");
   }

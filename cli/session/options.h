@@ -57,6 +57,7 @@ struct Options {
   // Unset for the whole mirror.
   std::optional<std::vector<std::string>> topics;
   bool json = false;
+  bool all = false;
   std::optional<absl::Duration> timeout;
 
   // Of --start.

@@ -54,9 +54,10 @@ class Session {
   // On standard error if standard output is for a program. Destroy it before printing.
   Progress NewProgress() const;
 
+  Detail detail() const { return options_.all ? Detail::kAll : Detail::kBrief; }
   template <typename Report>
   void Print(const Report& report) const {
-    environment_.out.text << (options_.json ? ToJson(report) : ToText(report)) << std::flush;
+    environment_.out.text << (options_.json ? ToJson(report) : TextOf(report)) << std::flush;
   }
   void Warn(absl::string_view text) const;
   // The action may go on, but the exit status is 1.
@@ -66,6 +67,15 @@ class Session {
   bool failed() const { return failed_; }
 
  private:
+  template <typename Report>
+  std::string TextOf(const Report& report) const {
+    if constexpr (requires { ToText(report, Detail::kAll); }) {
+      return ToText(report, detail());
+    } else {
+      return ToText(report);
+    }
+  }
+
   const Options& options_;
   const Environment& environment_;
   Destination& client_;

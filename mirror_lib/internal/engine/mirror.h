@@ -60,6 +60,7 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   Task<> RefreshPartitions();
 
   Fetcher& FetcherFor(BrokerId leader, const TopicPartition& partition) override;
+  WaitLog& wait_log() override { return wait_log_; }
   GroupSync::Shares ListFetching(std::set<Group>& orphans) const override;
   int64_t Distribute(GroupSync::Shares shares) override;
 
@@ -68,6 +69,7 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   Properties settings_;
   std::map<BrokerId, FetcherPool> fetchers_;
   GroupSync group_sync_;
+  WaitLog wait_log_;
   std::map<TopicPartition, PartitionLeader> partitions_;
   GroupWatch group_watch_{context_, partitions_};
   Rollbacks rollbacks_{context_, [this](const auto& request) { return ReadRuns(request); }};

@@ -155,9 +155,7 @@ Task<> PartitionLeader::Handle(absl::Status setback) {
   waiting_for = std::string(setback.message());
   const absl::Duration backoff = Backoff(setbacks_, partition_.mirror().config().fetch_backoff);
   setbacks_ = std::min(setbacks_ + 1, kDoublingsMax);
-  if (setbacks_ == kSetbacksBeforeWarning) {
-    partition_.Log(Severity::kWarning, absl::StrCat("waiting: ", waiting_for));
-  }
+  if (setbacks_ == kSetbacksBeforeWarning) helpers_.wait_log().Tell(partition_, waiting_for);
   co_return co_await partition_.scope().Sleep(backoff);
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "absl/functional/any_invocable.h"
+#include "kmirror/internal/engine/wait_log.h"
 #include "kmirror/internal/fetch/feed.h"
 #include "kmirror/internal/partition/partition.h"
 #include "kmirror/internal/rollback/witness.h"
@@ -28,6 +29,7 @@ class PartitionLeader final : private Feed::Listener {
 
     virtual Fetcher& FetcherFor(BrokerId leader, const TopicPartition& partition) = 0;
     virtual GroupSync& group_sync() = 0;
+    virtual WaitLog& wait_log() = 0;
   };
 
   // It does nothing before Restart().

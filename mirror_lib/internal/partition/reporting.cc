@@ -4,6 +4,10 @@
 #include <cstdint>
 #include <utility>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/types/span.h"
 #include "kmirror/epoch/internal/local_reads.h"
 #include "kmirror/internal/partition/driver.h"
 #include "kmirror/state/internal/record_edits.h"
@@ -56,6 +60,49 @@ Task<std::vector<state::LastCommit>> LastCommits(Partition& partition) {
   co_return commits;
 }
 
+// The stored report is bounded, since a failover waits for it. The rest goes to the host's log.
+void LogUnlisted(const Partition& partition, absl::Span<const std::string> entries) {
+  constexpr size_t kEntriesPerLine = 50;
+  for (size_t from = 0; from < entries.size(); from += kEntriesPerLine) {
+    partition.Log(Severity::kWarning,
+                  absl::StrCat("beyond the stop's report: ",
+                               absl::StrJoin(entries.subspan(from, kEntriesPerLine), "; ")));
+  }
+}
+
+void ListAborted(const Partition& partition, StopReport& report,
+                 const std::vector<state::StoppedTransaction>& transactions) {
+  state::AddAborted(report, transactions);
+  std::vector<std::string> unlisted;
+  for (const state::StoppedTransaction& each : transactions) {
+    if (std::ranges::count(report.aborted, each) > 0) continue;
+    unlisted.push_back(absl::StrCat("aborted the transaction of producer ",
+                                    each.producer_id.value(), " with epoch ", each.producer_epoch,
+                                    " from offset ", each.first_offset.value()));
+  }
+  LogUnlisted(partition, unlisted);
+}
+
+void ListClamped(const Partition& partition, StopReport& report,
+                 std::vector<state::ClampedGroup> groups) {
+  // The groups that may skip records get the places before those that only read some again.
+  if (groups.size() > state::kReportEntriesMax) {
+    std::ranges::stable_partition(groups, [](const state::ClampedGroup& group) {
+      return group.from.known() && (!group.to.known() || group.to > group.from);
+    });
+  }
+  state::AddClamped(report, groups);
+  std::vector<std::string> unlisted;
+  for (const state::ClampedGroup& group : groups) {
+    const std::string id = group.id.substr(0, state::kReportedGroupBytesMax);
+    if (std::ranges::count(report.clamped, id, &state::ClampedGroup::id) > 0) continue;
+    unlisted.push_back(absl::StrCat("group '", absl::Utf8SafeCHexEscape(id), "' is at offset ",
+                                    group.to.value(), ", and at ", group.from.value(),
+                                    " on the source"));
+  }
+  LogUnlisted(partition, unlisted);
+}
+
 Task<> StoreReport(Partition& partition, StopReport report) {
   if (report == partition.record().stop_report) co_return absl::OkStatus();
   state::PartitionRecord next = partition.record();
@@ -95,7 +142,7 @@ Task<> ReportMarkers(Partition& partition, const std::vector<txn::OpenTransactio
     }
   }
   StopReport report = partition.record().stop_report;
-  state::AddAborted(report, aborted);
+  ListAborted(partition, report, aborted);
   report.committed_count = std::max(report.committed_count, committed_count);
   co_return co_await StoreReport(partition, std::move(report));
 }
@@ -103,7 +150,7 @@ Task<> ReportMarkers(Partition& partition, const std::vector<txn::OpenTransactio
 // A repeated stop keeps the age that the first one found.
 Task<> ReportGroups(Partition& partition) {
   StopReport report = partition.record().stop_report;
-  state::AddClamped(report, partition.groups().Astray());
+  ListClamped(partition, report, partition.groups().Astray());
   report.group_count = static_cast<int32_t>(
       partition.groups().count().value_or(partition.record().synced_groups.size()));
   const std::optional<absl::Time> read_at = partition.GroupsReadAt();
@@ -116,7 +163,7 @@ Task<> ReportGroups(Partition& partition) {
 
 Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> groups) {
   StopReport report = partition.record().stop_report;
-  state::AddClamped(report, groups);
+  ListClamped(partition, report, std::move(groups));
   return StoreReport(partition, std::move(report));
 }
 

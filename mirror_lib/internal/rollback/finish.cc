@@ -18,7 +18,10 @@ std::vector<std::string> UncoveredDoubts(const MirrorContext& mirror) {
     const bool ended_before = topic.desired == state::DesiredState::kStopped &&
                               topic.rollback.stage == state::Rollback::Stage::kNone;
     if (topic.mirror != mirror.name || !topic.transactional || covered || ended_before) continue;
-    if (doubts.size() == kDoubtsMax) break;
+    if (doubts.size() == kDoubtsMax) {
+      doubts.emplace_back("and so for each other topic that --describe shows as not synchronous");
+      break;
+    }
     doubts.push_back(
         absl::StrCat("transactions may also span topic ", name, ", which was not synchronous"));
   }

@@ -60,22 +60,33 @@ void AddDoubt(const std::string& topic, const std::string& doubt, TopicPlans& pl
   }
 }
 
-void AddDoubts(const Case& facts, const txn::RollbackPlan& plan, TopicPlans& plans) {
-  for (const auto& [id, why] : facts.left_out)
-    AddDoubt(id.topic, absl::StrCat(id.ToString(), " ", why), plans);
+// Gives them all, whether or not a topic had room for them.
+std::vector<std::string> AddDoubts(const Case& facts, const txn::RollbackPlan& plan,
+                                   TopicPlans& plans) {
+  std::vector<std::string> all;
+  const auto add = [&](const std::string& topic, std::string doubt) {
+    AddDoubt(topic, all.emplace_back(std::move(doubt)), plans);
+  };
+  for (const auto& [id, why] : facts.left_out) add(id.topic, absl::StrCat(id.ToString(), " ", why));
   for (const auto& [id, shortfall] : plan.shortfalls) {
-    AddDoubt(id.topic, absl::StrCat(id.ToString(), " ", Words(shortfall)), plans);
+    add(id.topic, absl::StrCat(id.ToString(), " ", Words(shortfall)));
   }
   for (const txn::Doubt& doubt : plan.doubts) {
-    AddDoubt(doubt.partition.topic, Words(doubt), plans);
+    add(doubt.partition.topic, Words(doubt));
     // So far only aborted transactions may have listed it, and the doubt is about all the rest too.
     const auto named = plans.find(doubt.partition.topic);
     if (named != plans.end()) named->second.involved = true;
   }
   for (const std::string& topic : facts.split_from) {
-    AddDoubt("",
-             absl::StrCat("transactions also span topic ", topic, ", which is not in this stop"),
-             plans);
+    add("", absl::StrCat("transactions also span topic ", topic, ", which is not in this stop"));
+  }
+  return all;
+}
+
+void LogDoubts(const MirrorContext& mirror, const std::vector<std::string>& doubts) {
+  for (const std::string& doubt : doubts) {
+    mirror.engine.observer().Log(
+        Severity::kWarning, absl::StrCat("mirror ", mirror.name, ": a rollback's doubt: ", doubt));
   }
 }
 
@@ -193,10 +204,10 @@ void Decide(const MirrorContext& mirror, const Case& facts, const Hearing& heari
     if (truncation != plan.truncations.end())
       partitions[partition.id] = TruncationOf(partition, truncation->second);
   }
-  AddDoubts(facts, plan, plans);
+  std::vector<std::string> doubts = AddDoubts(facts, plan, plans);
   if (!AddGroups(mirror, facts, hearing, plan, partitions)) {
-    AddDoubt("", absl::StrCat("more than ", kPlannedGroupsMax, " group offsets had to be set"),
-             plans);
+    doubts.push_back(absl::StrCat("more than ", kPlannedGroupsMax, " group offsets had to be set"));
+    AddDoubt("", doubts.back(), plans);
   }
   for (auto& [id, partition] : partitions) {
     partition.partition = id.partition;
@@ -215,7 +226,8 @@ void Decide(const MirrorContext& mirror, const Case& facts, const Hearing& heari
     if (!topic.involved && all_heard && !LacksOffsets(plan)) topic.doubts.clear();
     if (topic.doubts.size() <= kDoubtsMax) continue;
     topic.doubts.resize(kDoubtsMax);
-    topic.doubts.emplace_back("and more");
+    topic.doubts.emplace_back("and more, which the broker that planned it has logged");
+    LogDoubts(mirror, std::exchange(doubts, {}));
   }
 }
 
