@@ -31,13 +31,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.mirror }} has {{ $value }} partitions that may be missing records, and has not yet checked or repaired them. --describe says what it is waiting for."
+      # increase() alone would miss what a counter has reached by its first scrape, as in a failback.
       - alert: MirrorLostRecords
-        expr: increase(kmirror_lost_offsets_total[1h]) > 0
+        expr: >-
+          increase(kmirror_lost_offsets_total[1h]) > 0
+          or kmirror_lost_offsets_total > (last_over_time(kmirror_lost_offsets_total[1d] offset 1h)
+            or kmirror_lost_offsets_total * 0)
         labels: {severity: critical}
         annotations:
           summary: "The source of {{ $labels.mirror }} deleted records before they were copied."
       - alert: MirrorCutATail
-        expr: increase(kmirror_cuts_total[1h]) > 0
+        expr: >-
+          increase(kmirror_cuts_total[1h]) > 0
+          or kmirror_cuts_total > (last_over_time(kmirror_cuts_total[1d] offset 1h)
+            or kmirror_cuts_total * 0)
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.mirror }} truncated records that its source does not have. --salvage lists the backups."

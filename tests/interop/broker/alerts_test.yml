@@ -11,7 +11,7 @@ tests:
       - {series: 'kmirror_troubled_partitions{mirror="well",trouble="suspect"}', values: 0x20 1x19}
       - {series: 'kmirror_troubled_partitions{mirror="well",trouble="lag_unknown"}', values: 1 0x39}
       - {series: 'kmirror_lost_offsets_total{mirror="ill"}', values: 0 7x39}
-      - {series: 'kmirror_lost_offsets_total{mirror="well"}', values: 7x40}
+      - {series: 'kmirror_lost_offsets_total{mirror="well"}', values: 0x40}
       - {series: 'kmirror_cuts_total{mirror="ill"}', values: 0 1x39}
       - {series: 'kmirror_sync_failing{mirror="ill",step="acls"}', values: 1x40}
       - {series: 'kmirror_sync_failing{mirror="well",step="acls"}', values: 1 0x39}
@@ -32,3 +32,18 @@ tests:
         exp_samples:
           - {labels: '{mirror="ill"}', value: 11}
           - {labels: '{}', value: 2}
+  # A counter fires for an hour after it rose, even if no scrape saw it before that.
+  - interval: 1m
+    input_series:
+      - {series: 'kmirror_cuts_total{mirror="new"}', values: _x150 1x60}
+      - {series: 'kmirror_lost_offsets_total{mirror="was-down"}', values: 0x10 _x140 7x60}
+      - {series: 'kmirror_lost_offsets_total{mirror="restarted"}', values: 7x150 0 2x60}
+      - {series: 'kmirror_lost_offsets_total{mirror="long-ago"}', values: 0 7x210}
+      - {series: 'kmirror_cuts_total{mirror="missed-scrapes"}', values: 1x100 _x30 1x80}
+    promql_expr_test:
+      - expr: count by (mirror) (ALERTS{alertstate="firing"})
+        eval_time: 180m
+        exp_samples:
+          - {labels: '{mirror="new"}', value: 1}
+          - {labels: '{mirror="was-down"}', value: 1}
+          - {labels: '{mirror="restarted"}', value: 1}

@@ -1,8 +1,6 @@
 """The single-node broker's metrics, and the alert rules of the manual, as Prometheus reads them."""
 
-import re
 import socket
-import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,30 +8,17 @@ from harness.clients import numbered
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.mirror import cli
+from harness.monitoring.endpoints import names_in, scrape
+from harness.monitoring.prometheus import ALERTS, promtool
 from harness.process import LOOPBACK, ROOT, free_port, output_of
 from harness.waiting import eventually
 
-ALERTS = ROOT / "docs" / "alerts.yml"
 ALWAYS, WHERE_THEY_APPLY = (ROOT / "docs" / "metrics.md").read_text().split("## Switchover")
-
-
-def promtool(*arguments: str | Path, stdin: str = "") -> str:
-    return output_of([output_of([ROOT / "tools" / "fetch-promtool"]).strip(), *arguments], stdin)
-
-
-def scrape(port: int) -> str:
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(f"http://{LOOPBACK}:{port}/metrics") as response:
-        return str(response.read().decode())
 
 
 def values(page: str) -> dict[str, float]:
     lines = (line.rsplit(" ", 1) for line in page.splitlines() if not line.startswith("#"))
     return {series: float(value) for series, value in lines}
-
-
-def names_in(text: str) -> set[str]:
-    return set(re.findall(r"\bkmirror_\w+", text))
 
 
 def test_promtool_accepts_the_endpoint_which_tells_the_truth(
