@@ -183,6 +183,23 @@ kmirror_code kmirror_complete_resources(kmirror_token token, const kmirror_resou
   return Complete(token, [&](Input& in) { return FromC(in, resources); });
 }
 
+kmirror_code kmirror_complete_quotas(kmirror_token token, const kmirror_quota* quotas,
+                                     size_t count) {
+  return CompleteWithEach(token, quotas, count);
+}
+
+kmirror_code kmirror_complete_scram_users(kmirror_token token, const kmirror_scram_user* users,
+                                          size_t count) {
+  return CompleteWithEach(token, users, count);
+}
+
+kmirror_code kmirror_complete_free_space(kmirror_token token, int64_t bytes) {
+  return Complete(token, [&](Input& in) {
+    in.Require(bytes >= 0, "the free space is negative");
+    return bytes;
+  });
+}
+
 kmirror_code kmirror_complete_answers(kmirror_token token, const kmirror_answer* answers,
                                       size_t count) {
   return Complete(token, [&](Input& in) {

@@ -666,7 +666,7 @@ enum {
 uint32_t kmirror_catalog_cleanup(const kmirror_catalog* catalog, kmirror_slice topic,
                                  kmirror_topic_id id);
 
-// ---- Group offsets, configs and ACLs
+// ---- Group offsets, configs, ACLs and quotas
 
 // A later library may give other kinds. A host ignores those that it does not know.
 typedef int32_t kmirror_group_kind;
@@ -734,6 +734,41 @@ typedef struct kmirror_resources {
   uint64_t flags;
 } kmirror_resources;
 
+typedef int32_t kmirror_quota_kind;
+enum {
+  KMIRROR_QUOTA_ABSENT = 0,
+  KMIRROR_QUOTA_DEFAULT = 1,  // Each that has no quota of its own. Kafka sends it as a null name.
+  KMIRROR_QUOTA_NAMED = 2,
+};
+
+typedef struct kmirror_quota_part {
+  kmirror_quota_kind kind;
+  // Empty unless it is KMIRROR_QUOTA_NAMED.
+  kmirror_slice name;
+} kmirror_quota_part;
+
+// A client quota, as kafka-configs.sh sets it. The three parts are its entity, which has a user, a
+// client id or both, or else an IP address.
+typedef struct kmirror_quota {
+  kmirror_quota_part user;
+  kmirror_quota_part client_id;
+  kmirror_quota_part ip;
+  // Such as "producer_byte_rate". An entity has one value for each.
+  kmirror_slice key;
+  // Finite.
+  double value;
+} kmirror_quota;
+
+// The numbers are those of Kafka's DescribeUserScramCredentials.
+typedef int32_t kmirror_scram_mechanism;
+enum { KMIRROR_SCRAM_SHA_256 = 1, KMIRROR_SCRAM_SHA_512 = 2 };
+
+// A user's credential for one mechanism, without its secret.
+typedef struct kmirror_scram_user {
+  kmirror_slice name;
+  kmirror_scram_mechanism mechanism;
+} kmirror_scram_user;
+
 kmirror_code kmirror_complete_groups(kmirror_token token, const kmirror_group* groups,
                                      size_t count);
 kmirror_code kmirror_complete_settings(kmirror_token token, const kmirror_setting* settings,
@@ -742,6 +777,11 @@ kmirror_code kmirror_complete_acls(kmirror_token token, const kmirror_acl* acls,
 kmirror_code kmirror_complete_stored_offsets(kmirror_token token,
                                              const kmirror_stored_offset* offsets, size_t count);
 kmirror_code kmirror_complete_resources(kmirror_token token, const kmirror_resources* resources);
+kmirror_code kmirror_complete_quotas(kmirror_token token, const kmirror_quota* quotas,
+                                     size_t count);
+kmirror_code kmirror_complete_scram_users(kmirror_token token, const kmirror_scram_user* users,
+                                          size_t count);
+kmirror_code kmirror_complete_free_space(kmirror_token token, int64_t bytes);
 
 typedef struct kmirror_group_commit {
   kmirror_leadership leadership;
@@ -874,6 +914,23 @@ typedef struct kmirror_sync_target {
   // kmirror_complete_resources. If it is null, the engine assumes the worst, and copies only the
   // ACLs that name one mirrored topic, one group or one transactional id.
   void (*describe_resources)(void* context, kmirror_token token);
+
+  // kmirror_complete_quotas, with all of the cluster's, each entity and key once. It shows every
+  // alter_quotas that has completed on this broker. One that breaks a rule of kmirror_quota makes
+  // the answer malformed, so leave it out. A host that takes quotas has both functions.
+  void (*describe_quotas)(void* context, kmirror_token token);
+  // Applies what it can, and keeps each entity's other keys. No entity and key is in both lists.
+  // One of `removed` goes whatever value it has now, and it is no error that it is gone already. An
+  // error names the key of a quota that the host refuses. kmirror_complete.
+  void (*alter_quotas)(void* context, const kmirror_quota* set, size_t set_count,
+                       const kmirror_quota* removed, size_t removed_count, kmirror_token token);
+
+  // These two serve only the pre-flight check of a start, which says what it could not check.
+  // kmirror_complete_scram_users, with all of the cluster's: a user once for each mechanism.
+  void (*describe_scram_users)(void* context, kmirror_token token);
+  // kmirror_complete_free_space, with the bytes that are free for logs on this one broker: not
+  // negative. A file system counts once, however many log directories it holds.
+  void (*describe_free_space)(void* context, kmirror_token token);
 } kmirror_sync_target;
 
 // ---- The engine
@@ -1043,9 +1100,9 @@ kmirror_code kmirror_engine_on_leadership_lost(kmirror_engine* engine, kmirror_p
 kmirror_code kmirror_engine_on_committed(kmirror_engine* engine, kmirror_partition partition,
                                          int64_t committed_end);
 
-// Whether this engine syncs the mirror's topics, configs and ACLs. One in the cluster should, and
-// two at once, for a while, do no harm. An engine without call_other_engines does so unasked. This
-// and the share end with the mirror, so give both again after each catalog.
+// Whether this engine syncs the mirror's topics, configs, ACLs and quotas. One in the cluster
+// should, and two at once, for a while, do no harm. An engine without call_other_engines does so
+// unasked. This and the share end with the mirror, so give both again after each catalog.
 kmirror_code kmirror_engine_on_sync_role(kmirror_engine* engine, kmirror_slice mirror,
                                          bool syncing);
 

@@ -7,7 +7,9 @@
 #include "kmirror/wire/acl.h"
 #include "kmirror/wire/admin_carrier.h"
 #include "kmirror/wire/error_code.h"
+#include "kmirror/wire/quota.h"
 #include "kmirror/wire/record_batch.h"
+#include "kmirror/wire/scram_user.h"
 
 namespace kmirror::capi {
 
@@ -39,6 +41,12 @@ static_assert(Same(KMIRROR_KAFKA_READ_ONLY_TOPIC, ErrorCode::kReadOnlyTopic));
 
 static_assert(Same(KMIRROR_ADMIN_TAG, wire::kAdminCarrierTag));
 static_assert(Same(KMIRROR_RESOURCE_CLUSTER_MIRROR, Acl::Resource::kClusterMirror));
+
+static_assert(Same(KMIRROR_QUOTA_ABSENT, QuotaEntity::Part::Kind::kAbsent));
+static_assert(Same(KMIRROR_QUOTA_DEFAULT, QuotaEntity::Part::Kind::kDefault));
+static_assert(Same(KMIRROR_QUOTA_NAMED, QuotaEntity::Part::Kind::kNamed));
+static_assert(Same(KMIRROR_SCRAM_SHA_256, ScramUser::Mechanism::kSha256));
+static_assert(Same(KMIRROR_SCRAM_SHA_512, ScramUser::Mechanism::kSha512));
 
 }  // namespace kmirror::capi
 

@@ -1,5 +1,6 @@
 #include "kmirror/capi/internal/sync_target_adapter.h"
 
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -125,6 +126,25 @@ class SyncTargetAdapter final : public SyncTarget {
     const std::vector<kmirror_acl> deleted = EachToC(change.deleted);
     Ask<void>(std::move(done), host_.alter_acls, host_.context, created.data(), created.size(),
               deleted.data(), deleted.size());
+  }
+
+  void DescribeQuotas(Callback<std::vector<Quota>> done) override {
+    Ask<std::vector<Quota>>(std::move(done), host_.describe_quotas, host_.context);
+  }
+
+  void AlterQuotas(QuotaChange change, Callback<void> done) override {
+    const std::vector<kmirror_quota> set = EachToC(change.set);
+    const std::vector<kmirror_quota> removed = EachToC(change.removed);
+    Ask<void>(std::move(done), host_.alter_quotas, host_.context, set.data(), set.size(),
+              removed.data(), removed.size());
+  }
+
+  void DescribeScramUsers(Callback<std::vector<ScramUser>> done) override {
+    Ask<std::vector<ScramUser>>(std::move(done), host_.describe_scram_users, host_.context);
+  }
+
+  void DescribeFreeSpace(Callback<int64_t> done) override {
+    Ask<int64_t>(std::move(done), host_.describe_free_space, host_.context);
   }
 
  private:

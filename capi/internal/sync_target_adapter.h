@@ -1,4 +1,4 @@
-// A C host's groups, topic configs and ACLs, as the engine sees them.
+// A C host's groups, configs, ACLs and quotas, as the engine sees them.
 #ifndef KMIRROR_CAPI_INTERNAL_SYNC_TARGET_ADAPTER_H_
 #define KMIRROR_CAPI_INTERNAL_SYNC_TARGET_ADAPTER_H_
 

@@ -1,6 +1,7 @@
 #include "kmirror/capi/internal/values.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/time/time.h"
 
@@ -65,6 +66,15 @@ kmirror_acl ToC(const Acl& acl) {
           .host = ToC(acl.host),
           .operation = static_cast<int8_t>(acl.operation),
           .permission = static_cast<int8_t>(acl.permission)};
+}
+
+kmirror_quota_part ToC(const QuotaEntity::Part& part) {
+  return {static_cast<kmirror_quota_kind>(part.kind), ToC(part.name)};
+}
+
+kmirror_quota ToC(const Quota& quota) {
+  const QuotaEntity& entity = quota.entity;
+  return {ToC(entity.user), ToC(entity.client_id), ToC(entity.ip), ToC(quota.key), quota.value};
 }
 
 std::optional<state::PartitionState> StateOf(kmirror_state number) {
@@ -154,6 +164,32 @@ Acl FromC(Input& in, const kmirror_acl& acl) {
           .host = in.Text(acl.host),
           .operation = static_cast<Acl::Operation>(acl.operation),
           .permission = static_cast<Acl::Permission>(acl.permission)};
+}
+
+QuotaEntity::Part FromC(Input& in, const kmirror_quota_part& part) {
+  in.Require(part.kind >= KMIRROR_QUOTA_ABSENT && part.kind <= KMIRROR_QUOTA_NAMED,
+             "a quota has a part of a kind that this version of kmirror does not know");
+  in.Require(part.kind == KMIRROR_QUOTA_NAMED || part.name.size == 0,
+             "a quota has a name in a part that is not KMIRROR_QUOTA_NAMED");
+  return {static_cast<QuotaEntity::Part::Kind>(part.kind), in.Text(part.name)};
+}
+
+Quota FromC(Input& in, const kmirror_quota& quota) {
+  Quota value{.entity = {FromC(in, quota.user), FromC(in, quota.client_id), FromC(in, quota.ip)},
+              .key = in.Text(quota.key),
+              .value = quota.value};
+  const bool of_client =
+      quota.user.kind != KMIRROR_QUOTA_ABSENT || quota.client_id.kind != KMIRROR_QUOTA_ABSENT;
+  in.Require(of_client != (quota.ip.kind != KMIRROR_QUOTA_ABSENT),
+             "a quota needs a user, a client id or both, or else an IP address");
+  in.Require(std::isfinite(quota.value), "a quota's value is not finite");
+  return value;
+}
+
+ScramUser FromC(Input& in, const kmirror_scram_user& user) {
+  in.Require(user.mechanism == KMIRROR_SCRAM_SHA_256 || user.mechanism == KMIRROR_SCRAM_SHA_512,
+             "a SCRAM user has a mechanism that this version of kmirror does not know");
+  return {in.Text(user.name), static_cast<ScramUser::Mechanism>(user.mechanism)};
 }
 
 LogDescription FromC(Input& in, const kmirror_log_description* description) {

@@ -18,6 +18,8 @@
 #include "kmirror/metadata_log.h"
 #include "kmirror/sync_target.h"
 #include "kmirror/wire/acl.h"
+#include "kmirror/wire/quota.h"
+#include "kmirror/wire/scram_user.h"
 
 namespace kmirror::capi {
 
@@ -41,6 +43,8 @@ kmirror_topic ToC(const LocalTopic& topic);
 kmirror_group ToC(const Group& group);
 kmirror_group_offset ToC(const std::pair<Group, GroupOffset>& offset);
 kmirror_acl ToC(const Acl& acl);
+kmirror_quota_part ToC(const QuotaEntity::Part& part);
+kmirror_quota ToC(const Quota& quota);
 
 template <typename Range, typename Function>
 auto Map(Range& items, Function function) {
@@ -86,6 +90,9 @@ PreservedTail FromC(Input& in, const kmirror_preserved_tail& tail);
 Group FromC(Input& in, const kmirror_group& group);
 StoredGroupOffset FromC(Input& in, const kmirror_stored_offset& stored);
 Acl FromC(Input& in, const kmirror_acl& acl);
+QuotaEntity::Part FromC(Input& in, const kmirror_quota_part& part);
+Quota FromC(Input& in, const kmirror_quota& quota);
+ScramUser FromC(Input& in, const kmirror_scram_user& user);
 LogDescription FromC(Input& in, const kmirror_log_description* description);
 LocalResources FromC(Input& in, const kmirror_resources* resources);
 epoch::EpochHistory EpochsFromC(Input& in, const kmirror_epoch_start* entries, size_t count);

@@ -1,4 +1,7 @@
 // Tokens, catalog entries and the sync target: what the contract suites do not reach.
+#include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -638,6 +641,83 @@ TEST(SyncTargetAdapter, PassesConfigsAndAcls) {
   Slot<void> changed;
   target->AlterAcls({.deleted = {kAcl}}, changed.callback());
   EXPECT_EQ(changed.result, absl::OkStatus());
+}
+
+TEST(SyncTargetAdapter, PassesQuotas) {
+  using Kind = QuotaEntity::Part::Kind;
+  static const Quota kOfClient{
+      {.user = {Kind::kNamed, "u"}, .client_id = {Kind::kDefault}}, "request_percentage", 12.5};
+  static const Quota kOfAddress{{.ip = {Kind::kNamed, "::1"}}, "connection_creation_rate", 3};
+  kmirror_sync_target table = {};
+  table.describe_quotas = [](void*, kmirror_token token) {
+    const kmirror_quota quota = {.user = {KMIRROR_QUOTA_NAMED, kmirror_text("u")},
+                                 .client_id = {KMIRROR_QUOTA_DEFAULT},
+                                 .key = kmirror_text("request_percentage"),
+                                 .value = 12.5};
+    kmirror_complete_quotas(token, &quota, 1);
+  };
+  table.alter_quotas = [](void*, const kmirror_quota* set, size_t set_count,
+                          const kmirror_quota* removed, size_t removed_count, kmirror_token token) {
+    Input in;
+    EXPECT_THAT(EachFromC(in, set, set_count), ElementsAre(kOfClient));
+    EXPECT_THAT(EachFromC(in, removed, removed_count), ElementsAre(kOfAddress));
+    EXPECT_EQ(in.status(), absl::OkStatus());
+    kmirror_complete(token);
+  };
+  const auto target = AdaptSyncTarget(table);
+  Slot<std::vector<Quota>> quotas;
+  target->DescribeQuotas(quotas.callback());
+  EXPECT_THAT(quotas.result->value(), ElementsAre(kOfClient));
+  Slot<void> changed;
+  target->AlterQuotas({.set = {kOfClient}, .removed = {kOfAddress}}, changed.callback());
+  EXPECT_EQ(changed.result, absl::OkStatus());
+}
+
+TEST(SyncTargetAdapter, PassesScramUsersAndFreeSpaceUnlessTheTableIsOlder) {
+  kmirror_sync_target table = {.size = sizeof(kmirror_sync_target)};
+  table.describe_scram_users = [](void*, kmirror_token token) {
+    const kmirror_scram_user user = {kmirror_text("u"), KMIRROR_SCRAM_SHA_512};
+    kmirror_complete_scram_users(token, &user, 1);
+  };
+  table.describe_free_space = [](void*, kmirror_token token) {
+    kmirror_complete_free_space(token, int64_t{1} << 40);
+  };
+  Slot<std::vector<ScramUser>> users;
+  Slot<int64_t> space;
+  const auto ask = [&] {
+    const auto target = AdaptSyncTarget(Input().Sized(&table, "the table", sizeof(size_t)));
+    target->DescribeScramUsers(users.callback());
+    target->DescribeFreeSpace(space.callback());
+  };
+  ask();
+  EXPECT_THAT(users.result->value(), ElementsAre(ScramUser{"u", ScramUser::Mechanism::kSha512}));
+  EXPECT_EQ(space.result->value(), int64_t{1} << 40);
+  table.size = offsetof(kmirror_sync_target, describe_quotas);
+  ask();
+  EXPECT_TRUE(IsUnsupported(users.result->status()));
+  EXPECT_TRUE(IsUnsupported(space.result->status()));
+}
+
+TEST(Token, AMalformedQuotaUserOrFreeSpaceFailsTheCall) {
+  const auto fails = [](const kmirror_quota& quota, const char* cause) {
+    Slot<std::vector<Quota>> slot;
+    EXPECT_EQ(kmirror_complete_quotas(slot.token(), &quota, 1), KMIRROR_INVALID) << cause;
+    EXPECT_THAT(std::string(slot.result.value().status().message()), HasSubstr(cause));
+  };
+  const kmirror_quota_part each = {KMIRROR_QUOTA_DEFAULT};
+  fails({}, "or else an IP address");
+  fails({.client_id = each, .ip = each}, "or else an IP address");
+  fails({.user = {KMIRROR_QUOTA_NAMED + 1}}, "of a kind");
+  fails({.user = {KMIRROR_QUOTA_DEFAULT, kmirror_text("u")}}, "has a name");
+  fails({.user = each, .value = std::numeric_limits<double>::quiet_NaN()}, "not finite");
+
+  Slot<std::vector<ScramUser>> users;
+  const kmirror_scram_user user = {kmirror_text("u"), 0};
+  EXPECT_EQ(kmirror_complete_scram_users(users.token(), &user, 1), KMIRROR_INVALID);
+  EXPECT_THAT(kmirror_last_error(), HasSubstr("mechanism"));
+  Slot<int64_t> space;
+  EXPECT_EQ(kmirror_complete_free_space(space.token(), -1), KMIRROR_INVALID);
+  EXPECT_THAT(kmirror_last_error(), HasSubstr("negative"));
 }
 
 }  // namespace
