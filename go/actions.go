@@ -55,6 +55,9 @@ type Request struct {
 	Settings, SourceSettings map[string]string
 	Timeout, QuietPeriod     time.Duration
 	Reverse                  string
+	// From is where a start begins a new copy: "latest", a time in the form of [time.RFC3339], or
+	// Unix milliseconds.
+	From string
 	// Tails is --tail. Like Topics, it is nil or not empty.
 	Tails []string
 	// ExportFile is --export: a new file for the records of a salvage, one line of JSON each. With
@@ -155,6 +158,7 @@ func (p *pins) request(r Request) *C.kmirror_admin_request {
 		tails:           array(p, r.Tails, p.text),
 		tail_count:      count(r.Tails),
 		export_path:     p.text(r.ExportFile),
+		from:            p.text(r.From),
 	}
 	request.settings, request.setting_count = p.settings(r.Settings)
 	request.source_settings, request.source_setting_count = p.settings(r.SourceSettings)

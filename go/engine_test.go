@@ -267,4 +267,10 @@ func TestMistakesAreRefusedWithTheirCause(t *testing.T) {
 	stop.Topics = []string{}
 	_, err = engine.Run(t.Context(), stop)
 	expectError(t, "a stop of no topics", err, kmirror.ErrInvalid)
+	_, err = engine.Run(t.Context(), kmirror.Request{
+		Action: kmirror.ActionStart, Mirror: "m", Topics: []string{"orders"}, From: "whenever",
+	})
+	if !errors.Is(err, kmirror.ErrInvalid) || !strings.Contains(err.Error(), "--from") {
+		t.Errorf("the error for a bad From is %v", err)
+	}
 }

@@ -144,6 +144,10 @@ typedef struct kmirror_admin_request {
   size_t tail_count;
   // --export, of SALVAGE: a new file for the records, or "-" for the listener's `record`.
   kmirror_slice export_path;
+
+  // --from, of START: where a new copy begins. "latest", a time as in RFC 3339, such as
+  // "2026-01-31T12:00:00Z", or Unix milliseconds in decimal.
+  kmirror_slice from;
 } kmirror_admin_request;
 
 // Hears one action, on the thread that runs it. Any function may be null. They may block, but must

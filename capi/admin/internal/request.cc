@@ -105,6 +105,7 @@ void ReadMembers(MemberReader& read, const kmirror_admin_request& given, Options
       read.Settings("--source-command-config", given.source_settings, given.source_setting_count);
   options.tails = read.Names("--tail", given.tails, given.tail_count).value_or(options.tails);
   options.export_path = read.Text("--export", given.export_path);
+  options.from = read.Text("--from", given.from);
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ using testing::Not;
 
 // A member that is added later must not lie in what an older program left as padding.
 static_assert(sizeof(kmirror_admin_request) ==
-              offsetof(kmirror_admin_request, export_path) + sizeof(kmirror_slice));
+              offsetof(kmirror_admin_request, from) + sizeof(kmirror_slice));
 static_assert(sizeof(kmirror_admin_listener) ==
               offsetof(kmirror_admin_listener, cancelled) + sizeof(void*));
 
@@ -258,6 +258,8 @@ TEST_F(TwoClusters, AWrongRequestIsRefusedBeforeAnythingIsSent) {
       {{.action = KMIRROR_ACTION_DELETE, .flags = KMIRROR_ADMIN_DRY_RUN}, "--dry-run needs"},
       {{.action = KMIRROR_ACTION_CREATE}, "--create needs --mirror-config"},
       {{.action = KMIRROR_ACTION_START}, "--start needs --topics"},
+      {{.action = KMIRROR_ACTION_START, .topics = {"t"}, .from = "whenever"}, "--from"},
+      {{.action = kStop, .from = "latest"}, "--from needs --start"},
       {{.action = KMIRROR_ACTION_DESCRIBE, .topics = {"("}}, "bad pattern"},
       {{.action = KMIRROR_ACTION_SYNCHRONOUS_ON, .flags = KMIRROR_ADMIN_FORCE}, "--force needs"},
       {{.action = KMIRROR_ACTION_SYNCHRONOUS_OFF, .flags = KMIRROR_ADMIN_TRANSACTIONS},

@@ -57,6 +57,7 @@ struct Request {
   Properties source_settings;
   Texts tails;
   std::string export_path;
+  std::string from;
 
   // The listener's answers.
   bool takes_records = true;
@@ -122,7 +123,8 @@ inline Heard Try(const Admin& admin, const Request& request) {
                                        .source_setting_count = source_settings.size(),
                                        .tails = tails.data(),
                                        .tail_count = tails.size(),
-                                       .export_path = ToC(request.export_path)};
+                                       .export_path = ToC(request.export_path),
+                                       .from = ToC(request.from)};
   Heard heard{.request = &request};
   const kmirror_admin_listener listener = ListenerFor(heard);
   heard.code = kmirror_admin_run(admin.get(), &given, &listener);
