@@ -107,6 +107,31 @@ func (b *broker) DescribeResources(context.Context) (r kmirror.Resources, _ erro
 	return r, nil
 }
 
+func (b *broker) DescribeQuotas(context.Context) (quotas []kmirror.Quota, _ error) {
+	b.Do(func() { quotas = slices.Clone(b.quotas) })
+	return quotas, nil
+}
+
+func (b *broker) AlterQuotas(_ context.Context, set, removed []kmirror.Quota) error {
+	b.Do(func() {
+		for _, changed := range slices.Concat(set, removed) {
+			b.quotas = slices.DeleteFunc(b.quotas, func(q kmirror.Quota) bool {
+				return q.Entity == changed.Entity && q.Key == changed.Key
+			})
+		}
+		b.quotas = append(b.quotas, set...)
+	})
+	return nil
+}
+
+func (b *broker) DescribeSCRAMUsers(context.Context) ([]kmirror.SCRAMUser, error) {
+	return []kmirror.SCRAMUser{
+		{Name: "ann", Mechanism: kmirror.SCRAMSHA256}, {Name: "ann", Mechanism: kmirror.SCRAMSHA512},
+	}, nil
+}
+
+func (b *broker) DescribeFreeSpace(context.Context) (int64, error) { return 1 << 40, nil }
+
 // acks is what SetAckLimit was last given.
 type acks struct {
 	leadership kmirror.Leadership

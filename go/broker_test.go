@@ -28,6 +28,7 @@ type broker struct {
 	members      map[string]bool
 	configs      map[string]map[string]string
 	acls         map[kmirror.ACL]bool
+	quotas       []kmirror.Quota
 	transactions []string
 	lastProducer int64
 }
@@ -114,8 +115,10 @@ func (b *broker) Start(start kmirror.StartFunc) error {
 	b.changed.L, b.stopped = &b.mu, false
 	b.logs, b.members = map[kmirror.Partition]*log{}, map[string]bool{}
 	b.configs, b.acls = map[string]map[string]string{}, map[kmirror.ACL]bool{}
+	b.quotas = nil
 	b.host = must(solo.New(b, kmirror.Host{
 		ClusterID: "go", TopicConfigs: b, GroupConfigs: b, ACLs: b, Guard: b,
+		Quotas: b, SCRAMUsers: b, FreeSpace: b,
 		Settings: map[string]string{"mirror.metadata.refresh.interval.ms": "1000"},
 	}))
 	b.start = func(host kmirror.Host) (*kmirror.Engine, error) {

@@ -19,6 +19,7 @@ type (
 	groupLane   string
 	catalogLane struct{}
 	aclLane     struct{}
+	quotaLane   struct{}
 )
 
 // calls takes the engine's calls off its thread, which must not block.

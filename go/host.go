@@ -25,8 +25,9 @@ import (
 // The methods of its interfaces may block, and must be safe to call from several goroutines. Those
 // that concern one partition's log, be they of Logs, Cuts, Tails, Cleanup, Uploads, Producers or
 // Guard, are called one at a time and in order. So are those for one partition's group offsets, one
-// record, one topic, one group's configs, the catalog and the ACLs. Their context ends when the
-// engine is closed. They may call the [Engine], but not close it or wait for one of its answers.
+// record, one topic, one group's configs, the catalog, the ACLs and the quotas. Their context ends
+// when the engine is closed. They may call the [Engine], but not close it or wait for one of its
+// answers.
 type Host struct {
 	ClusterID string
 	BrokerID  int32
@@ -47,6 +48,9 @@ type Host struct {
 	TopicConfigs TopicConfigs
 	GroupConfigs GroupConfigs
 	ACLs         ACLs
+	Quotas       Quotas
+	SCRAMUsers   SCRAMUsers
+	FreeSpace    FreeSpace
 	// Producers is needed only with [LacksPIDReset] or [LacksTransactions].
 	Producers ProducerResetter
 
@@ -142,6 +146,9 @@ func (h *Host) table(p *pins, context unsafe.Pointer) *C.kmirror_host {
 		&sync.describe_topic_defaults, &sync.check_topics)
 	dropIf(h.GroupConfigs == nil, &sync.describe_group_configs, &sync.alter_group_configs)
 	dropIf(h.ACLs == nil, &sync.describe_acls, &sync.alter_acls, &sync.describe_resources)
+	dropIf(h.Quotas == nil, &sync.describe_quotas, &sync.alter_quotas)
+	dropIf(h.SCRAMUsers == nil, &sync.describe_scram_users)
+	dropIf(h.FreeSpace == nil, &sync.describe_free_space)
 
 	logs.context, metadata.context, sync.context = context, context, context
 	p.Pin(&logs)

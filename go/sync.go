@@ -110,3 +110,69 @@ type Resources struct {
 	// ClosedWithoutACLs says that only super users reach a resource that has no ACL. False is safe.
 	ClosedWithoutACLs bool
 }
+
+// Quotas is where a host takes the source's client quotas.
+type Quotas interface {
+	// DescribeQuotas gives all of the cluster's, with every AlterQuotas that has returned.
+	DescribeQuotas(ctx context.Context) ([]Quota, error)
+	// AlterQuotas applies what it can. Its error names the key of a quota that the host refuses. One
+	// that is removed goes whatever value it has now, and need not exist.
+	AlterQuotas(ctx context.Context, set, removed []Quota) error
+}
+
+// A Quota is one limit of an entity, as kafka-configs.sh sets it.
+type Quota struct {
+	Entity QuotaEntity
+	// Key is such as "producer_byte_rate". An entity has one Value for each, which is finite.
+	Key   string
+	Value float64
+}
+
+// A QuotaEntity has a user, a client id or both, or else an IP address.
+type QuotaEntity struct {
+	User, ClientID, IP QuotaPart
+}
+
+// A QuotaPart has a Name only if it is [QuotaNamed].
+type QuotaPart struct {
+	Kind QuotaKind
+	Name string
+}
+
+// A QuotaKind says whom one part of an entity stands for.
+type QuotaKind int32
+
+// QuotaDefault is each user, client id or address that has no quota of its own.
+const (
+	QuotaAbsent QuotaKind = iota
+	QuotaDefault
+	QuotaNamed
+)
+
+// SCRAMUsers lets the pre-flight check of a start see who can log in.
+type SCRAMUsers interface {
+	// DescribeSCRAMUsers gives all of the cluster's: a user once for each mechanism.
+	DescribeSCRAMUsers(ctx context.Context) ([]SCRAMUser, error)
+}
+
+// A SCRAMUser is a credential without its secret.
+type SCRAMUser struct {
+	Name      string
+	Mechanism SCRAMMechanism
+}
+
+// A SCRAMMechanism is the hash function of a credential.
+type SCRAMMechanism int32
+
+// The numbers are those of Kafka's protocol.
+const (
+	SCRAMSHA256 SCRAMMechanism = 1
+	SCRAMSHA512 SCRAMMechanism = 2
+)
+
+// FreeSpace lets the pre-flight check of a start see whether the copy fits.
+type FreeSpace interface {
+	// DescribeFreeSpace gives the bytes that are free for logs on this one broker. A file system
+	// counts once.
+	DescribeFreeSpace(ctx context.Context) (int64, error)
+}

@@ -11,6 +11,7 @@ typedef const struct kmirror_topic_proposal in_topic_proposal;
 typedef const struct kmirror_group_query in_group_query;
 typedef const struct kmirror_group_config_change in_group_config_change;
 typedef const struct kmirror_acl in_acl;
+typedef const struct kmirror_quota in_quota;
 */
 import "C"
 
@@ -231,4 +232,71 @@ func completeResources(p *pins, token C.kmirror_token, r Resources) {
 		transactional_id_count: count(r.TransactionalIDs),
 		flags:                  C.uint64_t(bit(r.ClosedWithoutACLs, C.KMIRROR_CLOSED_WITHOUT_ACLS)),
 	})
+}
+
+//export kmirrorGoDescribeQuotas
+func kmirrorGoDescribeQuotas(host unsafe.Pointer, token C.kmirror_token) {
+	c := callsOf(host)
+	ask(c, quotaLane{}, token, completeQuotas, func() ([]Quota, error) {
+		return c.Quotas.DescribeQuotas(c.ctx)
+	})
+}
+
+func completeQuotas(p *pins, token C.kmirror_token, quotas []Quota) {
+	part := func(part QuotaPart) C.kmirror_quota_part {
+		return C.kmirror_quota_part{kind: C.kmirror_quota_kind(part.Kind), name: p.text(part.Name)}
+	}
+	C.kmirror_complete_quotas(token, array(p, quotas, func(q Quota) C.kmirror_quota {
+		return C.kmirror_quota{
+			user:      part(q.Entity.User),
+			client_id: part(q.Entity.ClientID),
+			ip:        part(q.Entity.IP),
+			key:       p.text(q.Key),
+			value:     C.double(q.Value),
+		}
+	}), count(quotas))
+}
+
+func goQuota(q C.kmirror_quota) Quota {
+	part := func(part C.kmirror_quota_part) QuotaPart {
+		return QuotaPart{QuotaKind(part.kind), goText(part.name)}
+	}
+	entity := QuotaEntity{User: part(q.user), ClientID: part(q.client_id), IP: part(q.ip)}
+	return Quota{Entity: entity, Key: goText(q.key), Value: float64(q.value)}
+}
+
+//export kmirrorGoAlterQuotas
+func kmirrorGoAlterQuotas(host unsafe.Pointer, inSet *C.in_quota, setCount C.size_t,
+	inRemoved *C.in_quota, removedCount C.size_t, token C.kmirror_token,
+) {
+	c := callsOf(host)
+	set, removed := goArray(inSet, setCount, goQuota), goArray(inRemoved, removedCount, goQuota)
+	c.do(quotaLane{}, token, func() error { return c.Quotas.AlterQuotas(c.ctx, set, removed) })
+}
+
+//export kmirrorGoDescribeSCRAMUsers
+func kmirrorGoDescribeSCRAMUsers(host unsafe.Pointer, token C.kmirror_token) {
+	c := callsOf(host)
+	ask(c, nil, token, completeSCRAMUsers, func() ([]SCRAMUser, error) {
+		return c.SCRAMUsers.DescribeSCRAMUsers(c.ctx)
+	})
+}
+
+func completeSCRAMUsers(p *pins, token C.kmirror_token, users []SCRAMUser) {
+	C.kmirror_complete_scram_users(token, array(p, users, func(u SCRAMUser) C.kmirror_scram_user {
+		mechanism := C.kmirror_scram_mechanism(u.Mechanism)
+		return C.kmirror_scram_user{name: p.text(u.Name), mechanism: mechanism}
+	}), count(users))
+}
+
+//export kmirrorGoDescribeFreeSpace
+func kmirrorGoDescribeFreeSpace(host unsafe.Pointer, token C.kmirror_token) {
+	c := callsOf(host)
+	ask(c, nil, token, completeFreeSpace, func() (int64, error) {
+		return c.FreeSpace.DescribeFreeSpace(c.ctx)
+	})
+}
+
+func completeFreeSpace(_ *pins, token C.kmirror_token, bytes int64) {
+	C.kmirror_complete_free_space(token, C.int64_t(bytes))
 }

@@ -50,6 +50,10 @@ const kmirror_sync_target kmirror_go_sync_target = {
     .describe_group_configs = kmirrorGoDescribeGroupConfigs,
     .alter_group_configs = kmirrorGoAlterGroupConfigs,
     .describe_resources = kmirrorGoDescribeResources,
+    .describe_quotas = kmirrorGoDescribeQuotas,
+    .alter_quotas = kmirrorGoAlterQuotas,
+    .describe_scram_users = kmirrorGoDescribeSCRAMUsers,
+    .describe_free_space = kmirrorGoDescribeFreeSpace,
 };
 
 const kmirror_host kmirror_go_host = {
