@@ -27,6 +27,9 @@ struct SyncTargetFeatures {
   bool group_configs = true;   // DescribeGroupConfigs() and AlterGroupConfigs().
   bool resources = true;       // DescribeResources().
   bool acls = true;            // DescribeAcls() and AlterAcls().
+  bool quotas = true;          // DescribeQuotas() and AlterQuotas().
+  bool scram_users = true;     // DescribeScramUsers().
+  bool free_space = true;      // DescribeFreeSpace().
 
   // Without this, the suite checks that the host ignores them.
   bool share_groups = true;

@@ -81,7 +81,10 @@ class BareSync : public MemorySync {
             .checks_topics = false,
             .group_configs = false,
             .resources = false,
-            .acls = false};
+            .acls = false,
+            .quotas = false,
+            .scram_users = false,
+            .free_space = false};
   }
   SyncTarget& target() override { return bare_; }
 

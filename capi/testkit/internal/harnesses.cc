@@ -172,6 +172,9 @@ class HostSyncTarget final : public OnHostCluster<testkit::SyncTargetHarness> {
         .group_configs = sync.alter_group_configs != nullptr,
         .resources = sync.describe_resources != nullptr,
         .acls = sync.alter_acls != nullptr,
+        .quotas = sync.alter_quotas != nullptr,
+        .scram_users = sync.describe_scram_users != nullptr,
+        .free_space = sync.describe_free_space != nullptr,
         .share_groups = flagged(KMIRROR_HARNESS_SHARE_GROUPS),
         .transactional_ids = functions_.init_transactions != nullptr,
         .open_without_acls = flagged(KMIRROR_HARNESS_OPEN_WITHOUT_ACLS)};

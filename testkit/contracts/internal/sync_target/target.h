@@ -146,6 +146,12 @@ class Target : public Caller {
     ExpectSoon(expected, [&] { return Must(TopicConfig()); });
   }
 
+  // Quotas. A write shows as soon as it has completed.
+
+  absl::Status AlterQuotas(const QuotaChange& change) {
+    return Call<void>([&](auto done) { harness->target().AlterQuotas(change, std::move(done)); });
+  }
+
   const std::unique_ptr<SyncTargetHarness> harness;
   const SyncTargetFeatures has;
   const std::string topic;
