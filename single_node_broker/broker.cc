@@ -95,7 +95,7 @@ class SingleNode final : public Broker, private disk::Listener {
   void StartEngine() {
     // A crash may have come between a topic's deletion and that of its rows.
     tables_->ForgetDeletedTopics([](const absl::Status& /*saved*/) {});
-    sync_target_.emplace(store_->metadata(), groups_, *tables_);
+    sync_target_.emplace(*store_, groups_, *tables_);
     sources_ = client::MakeTcpSourceFactory(
         loop_.loop(), {.may_read_file = [this](const std::string& path) { return MayRead(path); },
                        .allowed = options_.allowed});

@@ -91,6 +91,11 @@ class Store final : public DiskStore {
     return log;
   }
 
+  void DescribeFreeSpace(Callback<int64_t> done) override {
+    worker_->Call<int64_t>(std::move(done),
+                           [this] { return files().FreeBytes(environment_.root()); });
+  }
+
   void Start(Listener* listener) override {
     const auto announce = [&] {
       environment_.SetListener(listener);

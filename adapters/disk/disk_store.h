@@ -79,6 +79,10 @@ class DiskStore {
   // The keyed log of this name, which follows the rule for topic names. The store owns it.
   virtual absl::StatusOr<KeyedLog*> OpenKeyedLog(const std::string& name) = 0;
 
+  // The bytes that are free on the directory's volume, for SyncTarget::DescribeFreeSpace(). Safe
+  // from any thread.
+  virtual void DescribeFreeSpace(Callback<int64_t> done) = 0;
+
   // Tells `listener` of the warnings so far, the catalog's snapshot and every leadership before it
   // returns, and then of each change, until Close(). Call it at most once.
   virtual void Start(Listener* listener) = 0;

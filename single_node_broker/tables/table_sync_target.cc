@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -140,6 +141,32 @@ void TableSyncTarget::AlterAcls(AclChange change, Callback<void> done) {
   tables_.acls.Save([status, done = std::move(done)](const absl::Status& saved) mutable {
     std::move(done)(saved.ok() ? Refused(status) : NotSaved(saved));
   });
+}
+
+void TableSyncTarget::DescribeQuotas(Callback<std::vector<Quota>> done) {
+  std::vector<Quota> quotas;
+  for (const auto& [key, value] : tables_.quotas.rows()) {
+    quotas.push_back({key.entity, key.name, value.number});
+  }
+  SaveAndAnswer(tables_.quotas, std::move(quotas), std::move(done));
+}
+
+// Quota by quota, so that one that is refused does not hold up the rest.
+void TableSyncTarget::AlterQuotas(QuotaChange change, Callback<void> done) {
+  absl::Status status;
+  for (const Quota& quota : change.removed) {
+    status.Update(tables_.AlterQuotas(quota.entity, {{quota.key, std::nullopt}}));
+  }
+  for (const Quota& quota : change.set) {
+    status.Update(tables_.AlterQuotas(quota.entity, {{quota.key, quota.value}}));
+  }
+  tables_.quotas.Save([status, done = std::move(done)](const absl::Status& saved) mutable {
+    std::move(done)(saved.ok() ? Refused(status) : NotSaved(saved));
+  });
+}
+
+void TableSyncTarget::DescribeFreeSpace(Callback<int64_t> done) {
+  store_.DescribeFreeSpace(std::move(done));
 }
 
 absl::Status TableSyncTarget::CheckLeadership(const Leadership& leadership) const {

@@ -2,9 +2,11 @@
 #define KMIRROR_SINGLE_NODE_BROKER_TABLES_TABLE_SYNC_TARGET_H_
 
 // Takes what mirrors sync into the broker's tables.
+#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "kmirror/adapters/disk/disk_store.h"
 #include "kmirror/adapters/disk/node_metadata.h"
 #include "kmirror/single_node_broker/groups/group_coordinator.h"
 #include "kmirror/single_node_broker/tables/tables.h"
@@ -15,12 +17,12 @@ namespace kmirror::broker {
 // The engine shares its executor with the groups and the tables, so no member can join between a
 // check and a write. Each call ends in one durable write, however many rows it changes.
 //
-// It has no group configs: they are all for kinds of group that this broker lacks.
+// It has no group configs: they are all for kinds of group that this broker lacks. Nor has it
+// SCRAM users, since it authenticates nobody.
 class TableSyncTarget final : public SyncTarget {
  public:
-  TableSyncTarget(const disk::NodeMetadata& metadata, const GroupCoordinator& groups,
-                  Tables& tables)
-      : metadata_(metadata), groups_(groups), tables_(tables) {}
+  TableSyncTarget(disk::DiskStore& store, const GroupCoordinator& groups, Tables& tables)
+      : store_(store), metadata_(store.metadata()), groups_(groups), tables_(tables) {}
 
   void CommitGroupOffsets(std::vector<GroupCommit> commits,
                           BatchCallback<std::vector<Group>> done) override;
@@ -36,6 +38,9 @@ class TableSyncTarget final : public SyncTarget {
   void DescribeResources(Callback<LocalResources> done) override;
   void DescribeAcls(Callback<std::vector<Acl>> done) override;
   void AlterAcls(AclChange change, Callback<void> done) override;
+  void DescribeQuotas(Callback<std::vector<Quota>> done) override;
+  void AlterQuotas(QuotaChange change, Callback<void> done) override;
+  void DescribeFreeSpace(Callback<int64_t> done) override;
 
  private:
   absl::Status CheckLeadership(const Leadership& leadership) const;
@@ -44,6 +49,7 @@ class TableSyncTarget final : public SyncTarget {
   absl::Status Alter(const TopicConfigChange& change);
   Properties Objections(const TopicProposal& topic) const;
 
+  disk::DiskStore& store_;
   const disk::NodeMetadata& metadata_;
   const GroupCoordinator& groups_;
   Tables& tables_;

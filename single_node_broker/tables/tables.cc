@@ -1,11 +1,13 @@
 #include "kmirror/single_node_broker/tables/tables.h"
 
+#include <cmath>
 #include <iterator>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "kmirror/wire/internal/text/quote.h"
 
 namespace kmirror::broker {
 namespace {
@@ -23,21 +25,56 @@ void EraseIf(Table<Key, Value>& table, Predicate doomed) {
   for (const Key& key : keys) table.Erase(key);
 }
 
+bool IsPresent(const QuotaEntity::Part& part) {
+  return part.kind != QuotaEntity::Part::Kind::kAbsent;
+}
+
+// Empty if it is sound.
+std::string FaultOfEntity(const QuotaEntity& entity) {
+  if ((IsPresent(entity.user) || IsPresent(entity.client_id)) == IsPresent(entity.ip)) {
+    return "a quota is for a user, a client id or both, or else for an IP address";
+  }
+  for (const QuotaEntity::Part* part : {&entity.user, &entity.client_id, &entity.ip}) {
+    const bool named = part->kind == QuotaEntity::Part::Kind::kNamed;
+    if (named == part->name.empty() || !Fits(part->name)) {
+      return "a name in a quota's entity is empty or too long";
+    }
+  }
+  return "";
+}
+
+// Kafka's rules, so that a cluster that mirrors this one takes the quota too.
+std::string FaultOfQuota(bool of_ip, const std::string& key, double value) {
+  const bool whole = of_ip ? key == "connection_creation_rate"
+                           : key == "producer_byte_rate" || key == "consumer_byte_rate";
+  const bool fractional =
+      !of_ip && (key == "request_percentage" || key == "controller_mutation_rate");
+  if (!whole && !fractional) return "this kind of entity has no such quota";
+  if (!std::isfinite(value) || value <= 0) return "the value must be finite and above 0";
+  if (fractional) return "";
+  // Kafka's own margins.
+  if (std::abs(value - std::round(value)) > 1e-6) return "the value must be a whole number";
+  return value > (of_ip ? 0x1p31 - 1 : 0x1p63) ? "the value is too large" : "";
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Tables>> Tables::Open(const std::shared_ptr<Executor>& executor,
                                                      disk::DiskStore& store) {
-  constexpr const char* kNames[] = {"group-offsets", "topic-configs", "acls"};
+  constexpr const char* kNames[] = {"group-offsets", "topic-configs", "acls", "quotas"};
   std::vector<disk::KeyedLog*> logs;
   for (const char* name : kNames) {
     const absl::StatusOr<disk::KeyedLog*> log = store.OpenKeyedLog(name);
     if (!log.ok()) return log.status();
     logs.push_back(*log);
   }
-  auto tables = std::make_unique<Tables>(
-      Tables{store.metadata(), {executor, *logs[0]}, {executor, *logs[1]}, {executor, *logs[2]}});
+  auto tables = std::make_unique<Tables>(Tables{store.metadata(),
+                                                {executor, *logs[0]},
+                                                {executor, *logs[1]},
+                                                {executor, *logs[2]},
+                                                {executor, *logs[3]}});
   const absl::Status loaded[] = {tables->offsets.Load(), tables->configs.Load(),
-                                 tables->acls.Load()};
+                                 tables->acls.Load(), tables->quotas.Load()};
   for (size_t i = 0; i < std::size(loaded); ++i) {
     if (loaded[i].ok()) continue;
     return absl::Status(loaded[i].code(),
@@ -128,6 +165,41 @@ absl::Status Tables::PutAcl(const Acl& acl) {
                       absl::StrCat("this broker stores at most ", kAclsMax, " ACLs"));
   }
   acls.Put({acl}, {});
+  return absl::OkStatus();
+}
+
+absl::Status Tables::CheckQuotas(const QuotaEntity& entity, const QuotaEdits& edits) const {
+  const std::string of_entity = FaultOfEntity(entity);
+  size_t count = quotas.rows().size();
+  for (const auto& [key, value] : edits) {
+    const auto refusal = [&name = key](ErrorCode code, const std::string& why) {
+      return KafkaError(code,
+                        absl::StrCat("the quota ", kmirror::internal::Quote(name), ": ", why));
+    };
+    if (!of_entity.empty()) return refusal(kInvalidRequest, of_entity);
+    if (!value) continue;
+    const std::string fault = FaultOfQuota(IsPresent(entity.ip), key, *value);
+    if (!fault.empty()) return refusal(kInvalidRequest, fault);
+    if (!quotas.rows().contains({entity, key}) && ++count > kQuotasMax) {
+      return refusal(kPolicyViolation,
+                     absl::StrCat("this broker stores at most ", kQuotasMax, " quotas"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Tables::AlterQuotas(const QuotaEntity& entity, const QuotaEdits& edits) {
+  if (absl::Status status = CheckQuotas(entity, edits); !status.ok()) return status;
+  // One copy of the names, however many keys a request removes.
+  QuotaKey row{entity};
+  for (const auto& [key, value] : edits) {
+    row.name = key;
+    if (value) {
+      quotas.Put(row, {*value});
+    } else if (quotas.rows().contains(row)) {
+      quotas.Erase(row);
+    }
+  }
   return absl::OkStatus();
 }
 

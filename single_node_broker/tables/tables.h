@@ -1,12 +1,13 @@
 #ifndef KMIRROR_SINGLE_NODE_BROKER_TABLES_TABLES_H_
 #define KMIRROR_SINGLE_NODE_BROKER_TABLES_TABLES_H_
 
-// What the broker stores beside its logs: group offsets, topic settings and ACLs.
+// What the broker stores beside its logs: group offsets, topic settings, ACLs and quotas.
 #include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -16,6 +17,7 @@
 #include "kmirror/single_node_broker/tables/topic_rules.h"
 #include "kmirror/sync_target.h"
 #include "kmirror/wire/internal/protocol/alter_acls.h"
+#include "kmirror/wire/quota.h"
 
 namespace kmirror::broker {
 
@@ -26,6 +28,7 @@ inline constexpr size_t kOffsetMetadataBytesMax = 4096;
 inline constexpr size_t kOffsetsMax = 1'000'000;
 inline constexpr size_t kTopicConfigsMax = 256;
 inline constexpr size_t kAclsMax = 100'000;
+inline constexpr size_t kQuotasMax = 100'000;
 
 struct OffsetKey {
   static constexpr const wire::Api& kApi = kRowFormat;
@@ -91,6 +94,33 @@ struct NoValue {
   void Fields(wire::Codec& /*c*/) {}
 };
 
+struct QuotaKey {
+  static constexpr const wire::Api& kApi = kRowFormat;
+
+  QuotaEntity entity;
+  std::string name;
+
+  void Fields(wire::Codec& c) {
+    for (QuotaEntity::Part* part : {&entity.user, &entity.client_id, &entity.ip}) {
+      c.Field(part->kind);
+      c.Field(part->name);
+    }
+    c.Field(name);
+  }
+  friend auto operator<=>(const QuotaKey&, const QuotaKey&) = default;
+};
+
+struct QuotaValue {
+  static constexpr const wire::Api& kApi = kRowFormat;
+
+  double number = 0;
+
+  void Fields(wire::Codec& c) { c.Field(number); }
+};
+
+// The values that one entity is to have, by their keys. One without a value is to go.
+using QuotaEdits = std::map<std::string, std::optional<double>>;
+
 // Clients and mirrors make their changes through the same methods, and then save the table. An
 // error carries the code for a client's reply, and means that nothing has changed.
 struct Tables {
@@ -108,6 +138,9 @@ struct Tables {
 
   absl::Status PutAcl(const Acl& acl);
 
+  absl::Status CheckQuotas(const QuotaEntity& entity, const QuotaEdits& edits) const;
+  absl::Status AlterQuotas(const QuotaEntity& entity, const QuotaEdits& edits);
+
   // Drops the rows of topics that are gone, and saves. A new topic may have taken the name
   // meanwhile, so a row holds its topic's id.
   void ForgetDeletedTopics(Callback<void> done);
@@ -116,6 +149,7 @@ struct Tables {
   Table<OffsetKey, OffsetValue> offsets;
   Table<ConfigKey, ConfigValue> configs;
   Table<AclKey, NoValue> acls;
+  Table<QuotaKey, QuotaValue> quotas;
 };
 
 }  // namespace kmirror::broker

@@ -210,7 +210,7 @@ class DiskMetadata : public testkit::MetadataLogHarness {
 struct BrokerParts {
   explicit BrokerParts(DiskStore& store)
       : tables(broker::Tables::Open(loop.executor(), store).value()),
-        target(store.metadata(), groups, *tables) {}
+        target(store, groups, *tables) {}
   ~BrokerParts() { loop.Stop(); }
 
   LoopThread loop;
@@ -224,7 +224,10 @@ class BrokerTables : public testkit::SyncTargetHarness {
   BrokerTables() { node_.CreateTopic(topic_, 2); }
 
   testkit::SyncTargetFeatures features() const override {
-    return {.group_configs = false, .share_groups = false, .transactional_ids = false};
+    return {.group_configs = false,
+            .scram_users = false,
+            .share_groups = false,
+            .transactional_ids = false};
   }
   void Invoke(absl::FunctionRef<void()> call) override { parts_->loop.Run(call); }
   SyncTarget& target() override { return parts_->target; }

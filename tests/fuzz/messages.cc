@@ -9,8 +9,10 @@
 #include "kmirror/wire/admin.h"
 #include "kmirror/wire/internal/admin_messages.h"
 #include "kmirror/wire/internal/protocol/alter_acls.h"
+#include "kmirror/wire/internal/protocol/alter_client_quotas.h"
 #include "kmirror/wire/internal/protocol/alter_configs.h"
 #include "kmirror/wire/internal/protocol/api_versions.h"
+#include "kmirror/wire/internal/protocol/client_quotas.h"
 #include "kmirror/wire/internal/protocol/coordinator_records.h"
 #include "kmirror/wire/internal/protocol/describe_acls.h"
 #include "kmirror/wire/internal/protocol/describe_cluster.h"
@@ -21,10 +23,12 @@
 #include "kmirror/wire/internal/protocol/group_membership.h"
 #include "kmirror/wire/internal/protocol/group_offsets.h"
 #include "kmirror/wire/internal/protocol/groups.h"
+#include "kmirror/wire/internal/protocol/log_dirs.h"
 #include "kmirror/wire/internal/protocol/metadata.h"
 #include "kmirror/wire/internal/protocol/offsets.h"
 #include "kmirror/wire/internal/protocol/produce.h"
 #include "kmirror/wire/internal/protocol/sasl.h"
+#include "kmirror/wire/internal/protocol/scram_credentials.h"
 #include "kmirror/wire/internal/protocol/topic_admin.h"
 
 namespace kmirror::wire {
@@ -73,10 +77,11 @@ std::vector<Kind> RequestKinds() {
       // First, for CarrierSeed().
       DescribeClusterRequest,
       // Kafka's.
-      ApiVersionsRequest, CreateAclsRequest, CreatePartitionsRequest, CreateTopicsRequest,
-      DeleteAclsRequest, DeleteGroupsRequest, DeleteRecordsRequest, DeleteTopicsRequest,
-      DescribeAclsRequest, DescribeConfigsRequest, DescribeGroupsRequest,
-      DescribeShareGroupOffsetsRequest, FetchRequest, FindCoordinatorRequest, HeartbeatRequest,
+      AlterClientQuotasRequest, ApiVersionsRequest, CreateAclsRequest, CreatePartitionsRequest,
+      CreateTopicsRequest, DeleteAclsRequest, DeleteGroupsRequest, DeleteRecordsRequest,
+      DeleteTopicsRequest, DescribeAclsRequest, DescribeClientQuotasRequest, DescribeConfigsRequest,
+      DescribeGroupsRequest, DescribeLogDirsRequest, DescribeShareGroupOffsetsRequest,
+      DescribeUserScramCredentialsRequest, FetchRequest, FindCoordinatorRequest, HeartbeatRequest,
       IncrementalAlterConfigsRequest, InitProducerIdRequest, JoinGroupRequest, LeaveGroupRequest,
       ListGroupsRequest, ListOffsetsRequest, MetadataRequest, OffsetCommitRequest,
       OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest, SaslAuthenticateRequest,

@@ -2,12 +2,14 @@
 #include <gtest/gtest.h>
 
 #include <deque>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/single_node_broker/demo/stage.h"
 #include "kmirror/single_node_broker/groups/group_coordinator.h"
@@ -319,7 +321,11 @@ class SyncTargetTest : public GroupTest {
 
   // As a restart would find them.
   std::map<TopicPartition, GroupOffset> Durable(const std::string& group) {
-    Tables loaded = {store_->metadata(), {executor_, log_}, {executor_, log_}, {executor_, log_}};
+    Tables loaded = {store_->metadata(),
+                     {executor_, log_},
+                     {executor_, log_},
+                     {executor_, log_},
+                     {executor_, log_}};
     Must(loaded.offsets.Load());
     return loaded.OffsetsOf(group);
   }
@@ -329,8 +335,12 @@ class SyncTargetTest : public GroupTest {
       Must(disk::DiskStore::Open({.directory = directory_.path()}));
   Leadership leadership_;
   SlowLog log_;
-  Tables tables_ = {store_->metadata(), {executor_, log_}, {executor_, log_}, {executor_, log_}};
-  TableSyncTarget target_{store_->metadata(), groups_, tables_};
+  Tables tables_ = {store_->metadata(),
+                    {executor_, log_},
+                    {executor_, log_},
+                    {executor_, log_},
+                    {executor_, log_}};
+  TableSyncTarget target_{*store_, groups_, tables_};
 };
 
 TEST_F(SyncTargetTest, FiveThousandGroupsAreOneDurableWrite) {
@@ -347,6 +357,26 @@ TEST_F(SyncTargetTest, FiveThousandGroupsAreOneDurableWrite) {
   EXPECT_TRUE(answer.value()->at(0).ok());
   EXPECT_EQ(log_.stored.size(), 5000);
   EXPECT_EQ(Durable("g4999").at({"t", 0}), (GroupOffset{Offset(4999), LeaderEpoch(3), "note"}));
+}
+
+TEST_F(SyncTargetTest, AQuotaBeyondTheLimitIsNamedAndOneThatIsStoredCanStillChange) {
+  const auto user = [](size_t number) {
+    return QuotaEntity{.user = {QuotaEntity::Part::Kind::kNamed, absl::StrCat(number)}};
+  };
+  for (size_t i = 0; i < kQuotasMax; ++i) tables_.quotas.Put({user(i), "request_percentage"}, {1});
+  const QuotaEdits edits = {{"request_percentage", 2.5}};
+  const absl::Status refused = tables_.AlterQuotas(user(kQuotasMax), edits);
+  EXPECT_EQ(ErrorCodeOf(refused), kPolicyViolation);
+  EXPECT_TRUE(absl::StrContains(refused.message(), "request_percentage")) << refused;
+  EXPECT_EQ(tables_.AlterQuotas(user(0), edits), absl::OkStatus());
+}
+
+TEST_F(SyncTargetTest, TheFreeSpaceIsThatOfTheDataDirectorysVolume) {
+  const auto bytes =
+      demo::Await<int64_t>([&](auto done) { target_.DescribeFreeSpace(std::move(done)); });
+  EXPECT_GT(bytes, 0);
+  // Others write to that volume meanwhile.
+  EXPECT_LE(static_cast<uintmax_t>(bytes), std::filesystem::space(directory_.path()).capacity);
 }
 
 TEST_F(SyncTargetTest, AGroupWithMembersIsLeftAlone) {

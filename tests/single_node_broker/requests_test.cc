@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <limits>
 #include <optional>
 #include <random>
 #include <string>
@@ -15,8 +16,10 @@
 #include "kmirror/single_node_broker/demo/stage.h"
 #include "kmirror/single_node_broker/tables/topic_rules.h"
 #include "kmirror/wire/internal/protocol/alter_acls.h"
+#include "kmirror/wire/internal/protocol/alter_client_quotas.h"
 #include "kmirror/wire/internal/protocol/alter_configs.h"
 #include "kmirror/wire/internal/protocol/api_versions.h"
+#include "kmirror/wire/internal/protocol/client_quotas.h"
 #include "kmirror/wire/internal/protocol/fetch.h"
 #include "kmirror/wire/internal/protocol/frame.h"
 #include "kmirror/wire/internal/protocol/group_admin.h"
@@ -25,6 +28,7 @@
 #include "kmirror/wire/internal/protocol/groups.h"
 #include "kmirror/wire/internal/protocol/offsets.h"
 #include "kmirror/wire/internal/protocol/produce.h"
+#include "kmirror/wire/internal/protocol/scram_credentials.h"
 #include "kmirror/wire/internal/protocol/topic_admin.h"
 
 namespace kmirror::broker {
@@ -565,6 +569,79 @@ TEST_F(RequestsTest, AclsAreStoredFilteredAndDeleted) {
   const auto left = client().Send(wire::DescribeAclsRequest{});
   ASSERT_EQ(left.resources.size(), 1);
   EXPECT_EQ(left.resources[0].resource_name, "ord");
+}
+
+using QuotaEntry = wire::AlterClientQuotasRequest::Entry;
+using QuotaFilter = wire::DescribeClientQuotasRequest;
+
+TEST_F(RequestsTest, QuotasAreStoredFilteredAndRemoved) {
+  const wire::QuotaEntityPart ann{"user", "ann"};
+  const wire::QuotaEntityPart each_user{"user", std::nullopt};
+  const wire::QuotaEntityPart app{"client-id", "app"};
+  wire::AlterClientQuotasRequest change;
+  change.entries.push_back({{ann}, {{"producer_byte_rate", 1024}, {"request_percentage", 0.5}}});
+  change.entries.push_back({{app, ann}, {{"consumer_byte_rate", 1}}});
+  change.entries.push_back({{each_user}, {{"consumer_byte_rate", 2}}});
+  for (const auto& result : client().Send(change).results) EXPECT_EQ(result.error_code, kNone);
+  Restart();
+
+  const QuotaFilter::Component is_ann{"user", QuotaFilter::Match::kExact, "ann"};
+  const QuotaFilter::Component is_default{"user", QuotaFilter::Match::kDefault};
+  const QuotaFilter::Component has_client{"client-id", QuotaFilter::Match::kAny};
+  const auto matching = [&](const QuotaFilter& filter) { return client().Send(filter).entries; };
+  EXPECT_EQ(matching({}).size(), 3);
+  EXPECT_EQ(matching({.components = {is_ann}}).size(), 2);
+  EXPECT_EQ(matching({.components = {is_default}}).at(0).values.at(0).value, 2);
+  EXPECT_EQ(matching({.components = {has_client}}).at(0).entity.size(), 2);
+  EXPECT_EQ(matching({.components = {has_client}, .strict = true}).size(), 0);
+
+  const QuotaFilter only_ann{.components = {is_ann}, .strict = true};
+  change.entries = {QuotaEntry{{ann}, {{.key = "producer_byte_rate", .remove = true}}}};
+  change.validate_only = true;
+  EXPECT_EQ(client().Send(change).results.at(0).entity.at(0).entity_name, "ann");
+  EXPECT_EQ(matching(only_ann).at(0).values.size(), 2);
+  change.validate_only = false;
+  client().Send(change);
+  Restart();
+  const auto left = matching(only_ann).at(0).values;
+  ASSERT_EQ(left.size(), 1);
+  EXPECT_EQ(left[0].value, 0.5);
+  // kafka-configs asks this too when it describes a user.
+  EXPECT_EQ(client().Send(wire::DescribeUserScramCredentialsRequest{}).error_code, kNone);
+}
+
+TEST_F(RequestsTest, ABadQuotaOrFilterIsRefusedWithItsCauseAndChangesNothing) {
+  const wire::QuotaEntityPart ann{"user", "ann"};
+  const wire::QuotaEntityPart nameless{"user", ""};
+  const wire::QuotaEntityPart tenant{"tenant", "t"};
+  const wire::QuotaEntityPart ip{"ip", "192.0.2.1"};
+  const wire::AlterClientQuotasRequest::Operation good{"consumer_byte_rate", 1};
+  const auto refuses = [&](const QuotaEntry& entry, const char* cause) {
+    const auto result =
+        client().Send(wire::AlterClientQuotasRequest{.entries = {entry}}).results.at(0);
+    EXPECT_EQ(result.error_code, kInvalidRequest) << cause;
+    EXPECT_TRUE(absl::StrContains(result.error_message.value_or(""), cause)) << cause;
+  };
+  refuses({{tenant}, {good}}, "or else ip");
+  refuses({{ann, ip}, {good}}, "or else for an IP address");
+  refuses({{nameless}, {good}}, "is empty");
+  refuses({{ip}, {good}}, "no such quota");
+  refuses({{ann}, {good, good}}, "twice");
+  refuses({{ann}, {good, {"odd_rate", 1}}}, "odd_rate");
+  refuses({{ann}, {{"producer_byte_rate", 0}}}, "above 0");
+  refuses({{ann}, {{"producer_byte_rate", 1.5}}}, "whole number");
+  refuses({{ann}, {{"request_percentage", std::numeric_limits<double>::infinity()}}}, "finite");
+  refuses({{ip}, {{"connection_creation_rate", 1e10}}}, "too large");
+  EXPECT_TRUE(client().Send(QuotaFilter{}).entries.empty());
+
+  const QuotaFilter::Component users{"user", QuotaFilter::Match::kAny};
+  const auto error_with = [&](const QuotaFilter::Component& other) {
+    return client().Send(QuotaFilter{.components = {users, other}}).error_code;
+  };
+  EXPECT_EQ(error_with({"client-id", QuotaFilter::Match::kAny}), kNone);
+  EXPECT_EQ(error_with({"client-id", QuotaFilter::Match::kExact}), kInvalidRequest);
+  EXPECT_EQ(error_with({"ip", QuotaFilter::Match::kAny}), kInvalidRequest);
+  EXPECT_EQ(error_with(users), kInvalidRequest);
 }
 
 TEST_F(RequestsTest, AMirrorTopicRefusesEveryChangeUntilItIsStoppedEvenAcrossARestart) {

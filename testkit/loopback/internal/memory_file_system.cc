@@ -1,5 +1,7 @@
 #include "kmirror/testkit/loopback/internal/memory_file_system.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -25,6 +27,12 @@ struct MemoryFileSystem::Node {
     if (!is_directory) contents[path] = bytes;
     for (const auto& [name, child] : names)
       child->Collect(std::string(path).append("/" + name), contents);
+  }
+
+  int64_t TotalBytes() const {
+    auto total = static_cast<int64_t>(bytes.size());
+    for (const auto& [name, child] : names) total += child->TotalBytes();
+    return total;
   }
 
   bool is_directory = false;
@@ -148,6 +156,12 @@ absl::StatusOr<std::vector<std::string>> MemoryFileSystem::List(const std::strin
   for (const auto& [name, node] : (*directory)->names) names.push_back(name);
   std::ranges::reverse(names);
   return names;
+}
+
+absl::StatusOr<int64_t> MemoryFileSystem::FreeBytes(const std::string& /*path*/) {
+  const int64_t memory = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  const std::lock_guard lock(mutex_);
+  return std::max<int64_t>(memory / 2 - root_->TotalBytes(), 0);
 }
 
 absl::Status MemoryFileSystem::Create(const std::string& path) {

@@ -43,6 +43,8 @@ class MemoryFileSystem final : public FileSystem {
   absl::Status Read(const std::string& path, uint64_t position, absl::Span<char> bytes) override;
   absl::StatusOr<FileInfo> Stat(const std::string& path) override;
   absl::StatusOr<std::vector<std::string>> List(const std::string& path) override;
+  // Half of the machine's memory, since a byte that is synced is held twice, less the files' sizes.
+  absl::StatusOr<int64_t> FreeBytes(const std::string& path) override;
   absl::Status Create(const std::string& path) override;
   absl::Status Write(const std::string& path, uint64_t position, const absl::Cord& bytes) override;
   absl::Status Truncate(const std::string& path, uint64_t size) override;

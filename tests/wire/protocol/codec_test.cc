@@ -7,11 +7,15 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "gtest/gtest.h"
+#include "kmirror/wire/internal/protocol/alter_client_quotas.h"
 #include "kmirror/wire/internal/protocol/api_versions.h"
+#include "kmirror/wire/internal/protocol/client_quotas.h"
 #include "kmirror/wire/internal/protocol/describe_cluster.h"
 #include "kmirror/wire/internal/protocol/fetch.h"
 #include "kmirror/wire/internal/protocol/frame.h"
+#include "kmirror/wire/internal/protocol/log_dirs.h"
 #include "kmirror/wire/internal/protocol/metadata.h"
+#include "kmirror/wire/internal/protocol/scram_credentials.h"
 
 namespace kmirror::wire {
 namespace {
@@ -255,6 +259,53 @@ TEST(Messages, TheAdminCarrierIsTaggedField1279) {
   const DescribeClusterRequest request{
       .carrier = AdminCarrier{.request_number = 98, .version = 0, .body = absl::Cord("b")}};
   EXPECT_EQ(Hex(*Encode(request, 0)), Hex(Bytes("00 01 ff09 07 0062 0000 0262 00")));
+}
+
+TEST(Messages, AQuotaIsADoubleAndTheDefaultEntityHasANullName) {
+  const AlterClientQuotasRequest alter{
+      .entries = {{.entity = {{"ip", std::nullopt}}, .operations = {{"k", 1.5}}}},
+      .validate_only = true};
+  EXPECT_EQ(Hex(*Encode(alter, 0)),
+            Hex(Bytes("00000001 00000001 00026970 ffff 00000001 00016b 3ff8000000000000 00 01")));
+  EXPECT_EQ(Hex(*Encode(alter, 1)),
+            Hex(Bytes("02 02 036970 00 00 02 026b 3ff8000000000000 00 00 00 01 00")));
+
+  const absl::Cord body =
+      Bytes("00000000 0000 00 02 02 036970 00 00 02 026b 3ff8000000000000 00 00 00");
+  const auto entry = Decode<DescribeClientQuotasResponse>(body, 1).value().entries.at(0);
+  EXPECT_EQ(EntityOf(entry.entity), QuotaEntity{.ip = {QuotaEntity::Part::Kind::kDefault}});
+  EXPECT_EQ(entry.values.at(0).value, 1.5);
+}
+
+TEST(Messages, AQuotasEntityHasEachKnownTypeAtMostOnce) {
+  using Kind = QuotaEntity::Part::Kind;
+  const QuotaEntity entity{.user = {Kind::kNamed, "ann"}, .client_id = {Kind::kDefault}};
+  EXPECT_EQ(EntityOf(PartsOf(entity)), entity);
+  const QuotaEntityPart user{"user", "ann"};
+  const QuotaEntityPart tenant{"tenant", "ann"};
+  EXPECT_FALSE(EntityOf({}).has_value());
+  EXPECT_FALSE(EntityOf({user, user}).has_value());
+  EXPECT_FALSE(EntityOf({user, tenant}).has_value());
+}
+
+TEST(Messages, ScramUsersAreAskedForWithANullListAndComeWithTheirMechanisms) {
+  EXPECT_EQ(Hex(*Encode(DescribeUserScramCredentialsRequest{}, 0)), "0000");
+  const absl::Cord body = Bytes("00000000 0000 00 02 0275 0000 00 02 02 00001000 00 00 00");
+  const auto result = Decode<DescribeUserScramCredentialsResponse>(body, 0).value().results.at(0);
+  EXPECT_EQ(result.user, "u");
+  EXPECT_EQ(result.credentials.at(0).mechanism, ScramUser::Mechanism::kSha512);
+  EXPECT_EQ(result.credentials.at(0).iterations, 4096);
+}
+
+TEST(Messages, LogDirsHaveAnErrorOfTheirOwnSinceVersion3) {
+  const std::string results =
+      "02 0000 0264 02 0274 02 00000001 0000000000000400 0000000000000000 00 00 00 00 00";
+  const auto size_in = [&](const std::string& head, int16_t version) {
+    const auto response = Decode<DescribeLogDirsResponse>(Bytes(head + results), version).value();
+    return response.results.at(0).topics.at(0).partitions.at(0).partition_size;
+  };
+  EXPECT_EQ(size_in("00000000", 2), 1024);
+  EXPECT_EQ(size_in("00000000 0000", 3), 1024);
 }
 
 }  // namespace

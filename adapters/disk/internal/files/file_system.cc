@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <limits>
 #include <list>
 #include <mutex>
 #include <system_error>
@@ -165,6 +167,15 @@ class PosixFileSystem final : public FileSystem {
     }
     TRY(Check(errno, "list", path));
     return names;
+  }
+
+  absl::StatusOr<int64_t> FreeBytes(const std::string& path) override {
+    struct statvfs volume = {};
+    TRY(Check(statvfs(path.c_str(), &volume), "measure the free space of", path));
+    // A network volume that grows on demand claims 8 EiB.
+    const uint64_t block_bytes = std::max<uint64_t>(volume.f_frsize, 1);
+    const uint64_t blocks_max = uint64_t{std::numeric_limits<int64_t>::max()} / block_bytes;
+    return static_cast<int64_t>(std::min<uint64_t>(volume.f_bavail, blocks_max) * block_bytes);
   }
 
   absl::Status Create(const std::string& path) override {

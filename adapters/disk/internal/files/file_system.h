@@ -44,6 +44,8 @@ class FileSystem {
   virtual absl::StatusOr<FileInfo> Stat(const std::string& path) = 0;
   // The names in a directory, in no order.
   virtual absl::StatusOr<std::vector<std::string>> List(const std::string& path) = 0;
+  // How much more this process may store on the volume that holds `path`.
+  virtual absl::StatusOr<int64_t> FreeBytes(const std::string& path) = 0;
 
   // Makes a new, empty file. One that had the name loses it.
   virtual absl::Status Create(const std::string& path) = 0;
