@@ -62,6 +62,10 @@ kmirror_code Offset(kmirror_token token, Reader& in) {
   return kmirror_complete_offset(token, in.Get<int64_t>());
 }
 
+kmirror_code FreeSpace(kmirror_token token, Reader& in) {
+  return kmirror_complete_free_space(token, in.Get<int64_t>());
+}
+
 kmirror_code Extent(kmirror_token token, Reader& in) {
   const auto start = in.Get<int64_t>();
   const auto compacted_end = in.Get<int64_t>();
@@ -137,6 +141,9 @@ std::vector<JNINativeMethod> CompletionMethods() {
       Ending<List<kmirror_stored_offset, kmirror_complete_stored_offsets>>("completeStoredOffsets"),
       Ending<List<kmirror_setting, kmirror_complete_settings>>("completeSettings"),
       Ending<List<kmirror_acl, kmirror_complete_acls>>("completeAcls"),
+      Ending<List<kmirror_quota, kmirror_complete_quotas>>("completeQuotas"),
+      Ending<List<kmirror_scram_user, kmirror_complete_scram_users>>("completeScramUsers"),
+      Ending<FreeSpace>("completeFreeSpace"),
       Ending<List<kmirror_answer, kmirror_complete_answers>>("completeAnswers"),
       Ending<List<kmirror_slice, kmirror_complete_texts>>("completeTexts"),
   };

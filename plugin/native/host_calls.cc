@@ -138,6 +138,21 @@ void AlterAcls(void* context, const kmirror_acl* created, size_t created_count,
        std::span(deleted, deleted_count));
 }
 
+void DescribeQuotas(void* context, kmirror_token token) { Send(context, "describeQuotas", token); }
+
+void AlterQuotas(void* context, const kmirror_quota* set, size_t set_count,
+                 const kmirror_quota* removed, size_t removed_count, kmirror_token token) {
+  Send(context, "alterQuotas", token, std::span(set, set_count), std::span(removed, removed_count));
+}
+
+void DescribeScramUsers(void* context, kmirror_token token) {
+  Send(context, "describeScramUsers", token);
+}
+
+void DescribeFreeSpace(void* context, kmirror_token token) {
+  Send(context, "describeFreeSpace", token);
+}
+
 void Log(void* context, kmirror_severity severity, kmirror_slice line) {
   Calls(context).Call("log", Writer(severity, line).bytes());
 }
@@ -216,7 +231,11 @@ kmirror_sync_target SyncTargetOf(JavaObject& calls) {
           .check_topics = SendEach<kCheck>,
           .describe_group_configs = SendEach<kDescribeGroups>,
           .alter_group_configs = SendEach<kAlterGroups>,
-          .describe_resources = DescribeResources};
+          .describe_resources = DescribeResources,
+          .describe_quotas = DescribeQuotas,
+          .alter_quotas = AlterQuotas,
+          .describe_scram_users = DescribeScramUsers,
+          .describe_free_space = DescribeFreeSpace};
 }
 
 kmirror_host HostOf(JavaObject& calls, bool has_cluster) {

@@ -55,6 +55,12 @@ void Writer::Put(const kmirror_acl& acl) {
          acl.operation, acl.permission);
 }
 
+void Writer::Put(const kmirror_quota_part& part) { PutAll(part.kind, part.name); }
+
+void Writer::Put(const kmirror_quota& quota) {
+  PutAll(quota.user, quota.client_id, quota.ip, quota.key, std::bit_cast<int64_t>(quota.value));
+}
+
 void Writer::Put(const kmirror_metric& metric) {
   PutAll(metric.counter, std::span(metric.labels, metric.label_count),
          std::bit_cast<int64_t>(metric.value), metric.jmx_name);
@@ -161,6 +167,14 @@ void Reader::Read(kmirror_acl& acl) {
   ReadAll(acl.resource_type, acl.resource_name, acl.pattern_type, acl.principal, acl.host,
           acl.operation, acl.permission);
 }
+
+void Reader::Read(kmirror_quota_part& part) { ReadAll(part.kind, part.name); }
+
+void Reader::Read(kmirror_quota& quota) {
+  ReadAll(quota.user, quota.client_id, quota.ip, quota.key, quota.value);
+}
+
+void Reader::Read(kmirror_scram_user& user) { ReadAll(user.name, user.mechanism); }
 
 void Reader::Read(kmirror_answer& answer) { ReadAll(answer.code, answer.bytes_or_message); }
 

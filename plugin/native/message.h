@@ -59,6 +59,8 @@ class Writer {
   void Put(const kmirror_group& group);
   void Put(const kmirror_group_offset& offset);
   void Put(const kmirror_acl& acl);
+  void Put(const kmirror_quota_part& part);
+  void Put(const kmirror_quota& quota);
   void Put(const kmirror_metric& metric);
   // These leave out the token.
   void Put(const kmirror_record_query& query);
@@ -123,6 +125,9 @@ class Reader {
   void Read(kmirror_group& group);
   void Read(kmirror_stored_offset& stored);
   void Read(kmirror_acl& acl);
+  void Read(kmirror_quota_part& part);
+  void Read(kmirror_quota& quota);
+  void Read(kmirror_scram_user& user);
   void Read(kmirror_answer& answer);
 
   std::string bytes_;

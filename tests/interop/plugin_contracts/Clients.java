@@ -14,6 +14,9 @@ import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
 import org.apache.kafka.clients.admin.NewPartitionReassignment;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.ScramCredentialInfo;
+import org.apache.kafka.clients.admin.ScramMechanism;
+import org.apache.kafka.clients.admin.UserScramCredentialUpsertion;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -21,6 +24,8 @@ import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.quota.ClientQuotaFilter;
+import org.apache.kafka.common.quota.ClientQuotaFilterComponent;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
@@ -148,6 +153,22 @@ final class Clients {
     try (var producer = new KafkaProducer<>(settings(own), bytes, bytes)) {
       producer.initTransactions();
     }
+  }
+
+  void addScramUser(String name, String mechanism) throws Exception {
+    var info = new ScramCredentialInfo(ScramMechanism.fromMechanismName(mechanism), 4096);
+    var user = new UserScramCredentialUpsertion(name, info, "password");
+    admin.alterUserScramCredentials(List.of(user)).all().get();
+  }
+
+  /** Those that are for this user and the default client id, such as "[{key=1.0}]". */
+  String describeUserQuotas(String name) throws Exception {
+    var parts =
+        List.of(
+            ClientQuotaFilterComponent.ofEntity("user", name),
+            ClientQuotaFilterComponent.ofDefaultEntity("client-id"));
+    var described = admin.describeClientQuotas(ClientQuotaFilter.containsOnly(parts));
+    return described.entities().get().values().toString();
   }
 
   private Map<String, Object> settings(Map<String, Object> own) {

@@ -62,6 +62,10 @@ final class Contracts {
       case "join" -> clients.join(words[1], words[2]);
       case "leave" -> clients.leave(words[1]);
       case "initTransactions" -> clients.initTransactions(words[1]);
+      case "addScramUser" -> clients.addScramUser(words[1], words[2]);
+      case "describeUserQuotas" -> {
+        return clients.describeUserQuotas(words[1]);
+      }
       default -> throw new IllegalArgumentException(line);
     }
     return "";

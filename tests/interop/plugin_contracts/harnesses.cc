@@ -196,6 +196,33 @@ KMIRROR_LOG_STORE_CONTRACT(PlugIn, PlugInLogs);
 KMIRROR_METADATA_LOG_CONTRACT(PlugIn, PlugInMetadata);
 KMIRROR_SYNC_TARGET_CONTRACT(PlugIn, PlugInSync);
 
+// The suite reads quotas back only through the plug-in.
+TEST(ThePlugIn, SetsTheQuotaThatKafkasClientsSee) {
+  using Kind = QuotaEntity::Part::Kind;
+  PlugInSync sync;
+  testkit::internal::Caller caller(&sync);
+  const Quota quota{
+      {.user = {Kind::kNamed, "ann"}, .client_id = {Kind::kDefault}}, "request_percentage", 12.5};
+  ASSERT_TRUE(Succeeds(caller.Call<void>(
+      [&](auto done) { sync.target().AlterQuotas({.set = {quota}}, std::move(done)); })));
+  EXPECT_TRUE(caller.Eventually(
+      [&] { return AskJava("describeUserQuotas", "ann") == "[{request_percentage=12.5}]"; }));
+}
+
+// The suite cannot make a user.
+TEST(ThePlugIn, ListsKafkasScramUsers) {
+  PlugInSync sync;
+  testkit::internal::Caller caller(&sync);
+  AskJava("addScramUser", "ann", "SCRAM-SHA-256");
+  AskJava("addScramUser", "bob", "SCRAM-SHA-512");
+  const std::vector<ScramUser> expected = {{"ann", ScramUser::Mechanism::kSha256},
+                                           {"bob", ScramUser::Mechanism::kSha512}};
+  EXPECT_TRUE(caller.Eventually([&] {
+    return expected == Must(caller.Call<std::vector<ScramUser>>(
+                           [&](auto done) { sync.target().DescribeScramUsers(std::move(done)); }));
+  }));
+}
+
 // The suite checks what Clean() spares, so it would pass if that did nothing.
 TEST(TheHarness, RunsKafkasCleanerAndItsRetention) {
   PlugInLogs logs;

@@ -14,7 +14,9 @@ import org.kmirror.engine.LogStore.PreservedTail;
 import org.kmirror.engine.MetadataLog.LocalTopic;
 import org.kmirror.engine.SyncTarget.Acl;
 import org.kmirror.engine.SyncTarget.Group;
+import org.kmirror.engine.SyncTarget.Quota;
 import org.kmirror.engine.SyncTarget.Resources;
+import org.kmirror.engine.SyncTarget.ScramUser;
 import org.kmirror.engine.SyncTarget.StoredOffset;
 
 /** Ends a token of the C API with one kind of answer. */
@@ -45,6 +47,10 @@ final class Completion<T> {
   static final Completion<Map<String, String>> SETTINGS =
       of(Native::completeSettings, Encoder::settings);
   static final Completion<List<Acl>> ACLS = listOf(Native::completeAcls, Values::put);
+  static final Completion<List<Quota>> QUOTAS = listOf(Native::completeQuotas, Values::put);
+  static final Completion<List<ScramUser>> SCRAM_USERS =
+      listOf(Native::completeScramUsers, (out, it) -> out.string(it.name()).int32(it.mechanism()));
+  static final Completion<Long> FREE_SPACE = of(Native::completeFreeSpace, Encoder::int64);
   static final Completion<List<Result<byte[]>>> ANSWERS =
       listOf(Native::completeAnswers, Completion::answer);
   static final Completion<List<String>> TEXTS = listOf(Native::completeTexts, Encoder::string);

@@ -218,6 +218,25 @@ final class HostCalls {
         in -> sync.alterAcls(in.list(Values::acl), in.list(Values::acl)));
   }
 
+  void describeQuotas(byte[] message) {
+    ask(message, Completion.QUOTAS, in -> sync.describeQuotas());
+  }
+
+  void alterQuotas(byte[] message) {
+    ask(
+        message,
+        Completion.NOTHING,
+        in -> sync.alterQuotas(in.list(Values::quota), in.list(Values::quota)));
+  }
+
+  void describeScramUsers(byte[] message) {
+    ask(message, Completion.SCRAM_USERS, in -> sync.describeScramUsers());
+  }
+
+  void describeFreeSpace(byte[] message) {
+    ask(message, Completion.FREE_SPACE, in -> sync.describeFreeSpace());
+  }
+
   void callOtherEngines(byte[] message) {
     ask(message, Completion.ANSWERS, in -> host.cluster().callOtherEngines(in.bytes()));
   }

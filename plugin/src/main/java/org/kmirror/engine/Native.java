@@ -110,6 +110,12 @@ final class Native {
 
   static native void completeAcls(long token, byte[] answer);
 
+  static native void completeQuotas(long token, byte[] answer);
+
+  static native void completeScramUsers(long token, byte[] answer);
+
+  static native void completeFreeSpace(long token, byte[] answer);
+
   static native void completeAnswers(long token, byte[] answer);
 
   static native void completeTexts(long token, byte[] answer);

@@ -6,7 +6,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Where a host takes the source's group offsets, configs and ACLs. {@code
+ * Where a host takes the source's group offsets, configs, ACLs and quotas. {@code
  * mirror_lib/sync_target.h} has the contract. The engine skips what fails as unsupported.
  */
 public interface SyncTarget {
@@ -67,6 +67,19 @@ public interface SyncTarget {
       byte operation,
       byte permission) {}
 
+  /** One part of a quota's entity. The name is empty unless it is {@link #NAMED}. */
+  record QuotaPart(int kind, String name) {
+    public static final int ABSENT = 0;
+    public static final int DEFAULT = 1;
+    public static final int NAMED = 2;
+  }
+
+  /** It is for a user, a client id or both, or else for an IP address. The value is finite. */
+  record Quota(QuotaPart user, QuotaPart clientId, QuotaPart ip, String key, double value) {}
+
+  /** A credential without its secret. The mechanism is Kafka's code for SHA-256 or SHA-512. */
+  record ScramUser(String name, int mechanism) {}
+
   /** Stores and deletes only in groups without members, and answers with those it left alone. */
   CompletableFuture<List<Result<List<Group>>>> commitGroupOffsets(List<GroupCommit> commits);
 
@@ -102,4 +115,16 @@ public interface SyncTarget {
 
   /** Creates and deletes ACLs. Safe to repeat. */
   CompletableFuture<Void> alterAcls(List<Acl> created, List<Acl> deleted);
+
+  /** Every client quota of this cluster, with each {@link #alterQuotas} that has completed. */
+  CompletableFuture<List<Quota>> describeQuotas();
+
+  /** Applies what it can. The error names a quota that the host refuses. Safe to repeat. */
+  CompletableFuture<Void> alterQuotas(List<Quota> set, List<Quota> removed);
+
+  /** Every SCRAM credential of this cluster. */
+  CompletableFuture<List<ScramUser>> describeScramUsers();
+
+  /** The bytes that are free for logs on this one broker. */
+  CompletableFuture<Long> describeFreeSpace();
 }

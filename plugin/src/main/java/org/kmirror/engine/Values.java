@@ -1,5 +1,6 @@
 package org.kmirror.engine;
 
+import java.util.List;
 import org.kmirror.engine.SyncTarget.Acl;
 import org.kmirror.engine.SyncTarget.ConfigChange;
 import org.kmirror.engine.SyncTarget.Group;
@@ -7,6 +8,8 @@ import org.kmirror.engine.SyncTarget.GroupClamp;
 import org.kmirror.engine.SyncTarget.GroupOffset;
 import org.kmirror.engine.SyncTarget.GroupTopics;
 import org.kmirror.engine.SyncTarget.OffsetsQuery;
+import org.kmirror.engine.SyncTarget.Quota;
+import org.kmirror.engine.SyncTarget.QuotaPart;
 import org.kmirror.engine.SyncTarget.Resources;
 import org.kmirror.engine.SyncTarget.StoredOffset;
 import org.kmirror.engine.SyncTarget.TopicProposal;
@@ -69,6 +72,14 @@ public final class Values {
     return out.int8(acl.operation()).int8(acl.permission());
   }
 
+  /** What {@link #quota} reads. */
+  public static Encoder put(Encoder out, Quota quota) {
+    for (QuotaPart part : List.of(quota.user(), quota.clientId(), quota.ip())) {
+      out.int32(part.kind()).string(part.name());
+    }
+    return out.string(quota.key()).real(quota.value());
+  }
+
   public static PartitionId partition(Decoder in) {
     return new PartitionId(in.string(), in.int32());
   }
@@ -117,5 +128,13 @@ public final class Values {
   public static Acl acl(Decoder in) {
     return new Acl(
         in.int8(), in.string(), in.int8(), in.string(), in.string(), in.int8(), in.int8());
+  }
+
+  public static Quota quota(Decoder in) {
+    return new Quota(quotaPart(in), quotaPart(in), quotaPart(in), in.string(), in.real());
+  }
+
+  private static QuotaPart quotaPart(Decoder in) {
+    return new QuotaPart(in.int32(), in.string());
   }
 }

@@ -41,7 +41,7 @@ public final class ControllerSide implements Interceptor {
         Map.of(
             Call.HELLO, body -> CompletableFuture.completedFuture(new byte[0]),
             Call.OPERATIONS, this::performAll,
-            Call.SYNC, new ControllerSync(server, new Rehearsal(quorum))::serve);
+            Call.SYNC, new ControllerSync(server, quorum, new Rehearsal(quorum))::serve);
   }
 
   @Override

@@ -8,6 +8,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -45,7 +46,8 @@ import org.kmirror.kafka.state.StoredCatalog;
 /**
  * The inside of Kafka's controller. No public call sets a topic's id or a leader epoch.
  *
- * <p>Every method but {@link #write} and {@link #read} is for the controller's thread.
+ * <p>Every method but {@link #write}, {@link #read} and {@link #committedOffset} is for the
+ * controller's thread.
  */
 public final class Quorum {
   private static final Class<?> RESULT =
@@ -181,6 +183,12 @@ public final class Quorum {
           return List.of();
         };
     return write(nothing, offset -> {}).thenCompose(committed -> seen);
+  }
+
+  /** A committed offset of the metadata log, at or above that of every write so far. */
+  public CompletableFuture<Long> committedOffset() {
+    AtomicLong offset = new AtomicLong();
+    return write(List::of, offset::set).thenApply(committed -> offset.get());
   }
 
   /** With more records than this in one write, the controller resigns. */

@@ -1,11 +1,16 @@
 package org.kmirror.kafka.disks;
 
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 import kafka.server.BrokerServer;
 import org.apache.kafka.storage.internals.log.LogDirFailureChannel;
+import org.kmirror.engine.HostException;
+import org.kmirror.engine.HostException.Kind;
 import org.slf4j.LoggerFactory;
 
 /** A broker's {@code log.dirs}, of which any but the last may fail while it goes on. */
@@ -34,6 +39,26 @@ public record Disks(BrokerServer broker) {
   /** One that the broker does not outlive: its only log directory, or else the metadata's. */
   public Path lasting() {
     return all().size() == 1 ? all().get(0) : ofMetadata();
+  }
+
+  /** What the broker may still write in those that are online. A file system counts once. */
+  public long freeBytes() {
+    Set<Object> devices = new HashSet<>();
+    long total = 0;
+    for (Path directory : online()) {
+      try {
+        // By device, since each bind mount of a file system is a FileStore of its own.
+        if (devices.add(Files.getAttribute(directory, "unix:dev"))) {
+          long bytes = Files.getFileStore(directory).getUsableSpace();
+          // A network volume that grows on demand claims 8 EiB, which may overflow.
+          total += Math.min(bytes < 0 ? Long.MAX_VALUE : bytes, Long.MAX_VALUE - total);
+        }
+      } catch (IOException e) {
+        throw new HostException(
+            Kind.FAILED, "cannot measure the free space of " + directory + ": " + e, e);
+      }
+    }
+    return total;
   }
 
   /** Runs the task in each that is online. The caller must hold no partition's lock. */

@@ -15,6 +15,7 @@ import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.quota.ClientQuotaAlteration;
 import org.apache.kafka.common.requests.ApiError;
 import org.apache.kafka.controller.Controller;
 import org.apache.kafka.controller.ControllerRequestContext;
@@ -27,15 +28,17 @@ import org.kmirror.engine.Result;
 import org.kmirror.engine.SyncTarget.Acl;
 import org.kmirror.engine.SyncTarget.ConfigChange;
 import org.kmirror.engine.SyncTarget.Group;
+import org.kmirror.engine.SyncTarget.Quota;
 import org.kmirror.engine.SyncTarget.Resources;
 import org.kmirror.engine.SyncTarget.TopicProposal;
 import org.kmirror.engine.Values;
 import org.kmirror.kafka.Futures;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.controller.Quorum;
 import org.kmirror.kafka.controller.Rehearsal;
 
 /**
- * Checks and changes configs and ACLs on the active controller. Kafka's validation and the
+ * Checks and changes configs, ACLs and quotas on the active controller. Kafka's validation and the
  * cluster's policies apply, as to any client's change.
  */
 public final class ControllerSync {
@@ -50,11 +53,13 @@ public final class ControllerSync {
           boolean.class);
 
   private final ControllerServer server;
+  private final Quorum quorum;
   private final Rehearsal rehearsal;
 
   /** Takes a server whose controller exists. */
-  public ControllerSync(ControllerServer server, Rehearsal rehearsal) {
+  public ControllerSync(ControllerServer server, Quorum quorum, Rehearsal rehearsal) {
     this.server = server;
+    this.quorum = quorum;
     this.rehearsal = rehearsal;
   }
 
@@ -69,6 +74,9 @@ public final class ControllerSync {
     }
     if (request instanceof Messages.Acls acls) {
       return replyTo(acls.items().stream().map(acl -> alter(acl, acls.create())));
+    }
+    if (request instanceof Messages.Quotas quotas) {
+      return replyWithOffset(quotas.items().stream().map(quota -> alter(quota, quotas.set())));
     }
     if (request instanceof Messages.Proposals proposals) {
       return Futures.all(proposals.items().stream().map(this::check).toList())
@@ -86,6 +94,21 @@ public final class ControllerSync {
     return Futures.all(
             writes.map(write -> Futures.settled(write.thenApply(ok -> List.<Group>of()))).toList())
         .thenApply(Messages::encodeReply);
+  }
+
+  // The offset is asked for after the writes, so the controller's queue gives one that covers them.
+  private CompletableFuture<byte[]> replyWithOffset(Stream<CompletableFuture<Void>> writes) {
+    List<CompletableFuture<Void>> begun = writes.toList();
+    CompletableFuture<Long> offset =
+        quorum
+            .committedOffset()
+            .exceptionally(
+                failure -> {
+                  throw Answers.errorOf(failure, "the controller");
+                });
+    return Futures.all(
+            begun.stream().map(write -> Futures.settled(write.thenCompose(ok -> offset))).toList())
+        .thenApply(results -> Messages.encodeReply(results, Encoder::int64));
   }
 
   private CompletableFuture<Result<Map<String, String>>> check(TopicProposal proposal) {
@@ -137,6 +160,19 @@ public final class ControllerSync {
         authorizer.deleteAcls(
             new InternalRequest(ApiKeys.DELETE_ACLS), List.of(binding.toFilter()));
     return outcome(deleted.get(0), ControllerSync::errorOf, what);
+  }
+
+  // One at a time, since Kafka takes all of an entity's change or none.
+  private CompletableFuture<Void> alter(Quota quota, boolean set) {
+    ControllerRequestContext context =
+        new ControllerRequestContext(
+            new InternalRequest(ApiKeys.ALTER_CLIENT_QUOTAS), OptionalLong.empty());
+    ClientQuotaAlteration change = Quotas.toKafka(quota, set);
+    boolean validateOnly = false;
+    return outcome(
+        server.controller().alterClientQuotas(context, List.of(change), validateOnly),
+        errors -> Optional.ofNullable(errors.get(change.entity()).exception()),
+        "Kafka refuses the quota " + Quotas.nameOf(quota));
   }
 
   private static void failIfAny(Map<String, String> refused) {

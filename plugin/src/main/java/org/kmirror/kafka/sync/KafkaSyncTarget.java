@@ -9,13 +9,16 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import kafka.server.BrokerServer;
+import org.apache.kafka.clients.admin.ScramMechanism;
 import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.config.TopicConfig;
+import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.image.MetadataImage;
 import org.kmirror.engine.Decoder;
 import org.kmirror.engine.Encoder;
@@ -24,9 +27,12 @@ import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Result;
 import org.kmirror.engine.SyncTarget;
 import org.kmirror.engine.Values;
+import org.kmirror.kafka.disks.Disks;
 
 /** One broker's {@link SyncTarget}, which also makes other brokers' writes to its groups. */
 public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
+  private static final long IMAGE_PAUSE_MS = 10;
+
   private final BrokerServer broker;
   private final Peers peers;
   private final GroupRouter router;
@@ -159,13 +165,52 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
           List<Result<Void>> results = new ArrayList<>();
           results.addAll(tellController(created, acls -> new Messages.Acls(true, acls)));
           results.addAll(tellController(deleted, acls -> new Messages.Acls(false, acls)));
-          for (Result<Void> result : results) {
-            if (result.error() != null) {
-              throw result.error();
-            }
-          }
+          throwFirstError(results);
           return null;
         });
+  }
+
+  @Override
+  public CompletableFuture<List<Quota>> describeQuotas() {
+    return onWorker(() -> Quotas.in(broker.metadataCache().currentImage()));
+  }
+
+  @Override
+  public CompletableFuture<Void> alterQuotas(List<Quota> set, List<Quota> removed) {
+    return onWorker(
+        () -> {
+          List<Result<Long>> results = new ArrayList<>();
+          results.addAll(askController(set, it -> new Messages.Quotas(true, it), Decoder::int64));
+          results.addAll(
+              askController(removed, it -> new Messages.Quotas(false, it), Decoder::int64));
+          results.stream()
+              .filter(result -> result.error() == null)
+              .mapToLong(Result::value)
+              .max()
+              .ifPresent(this::awaitImage);
+          throwFirstError(results);
+          return null;
+        });
+  }
+
+  @Override
+  public CompletableFuture<List<ScramUser>> describeScramUsers() {
+    return onWorker(
+        () -> {
+          var credentials = broker.metadataCache().currentImage().scram().mechanisms();
+          List<ScramUser> users = new ArrayList<>();
+          for (var known : List.of(ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512)) {
+            for (String name : credentials.getOrDefault(known, Map.of()).keySet()) {
+              users.add(new ScramUser(name, known.type()));
+            }
+          }
+          return users;
+        });
+  }
+
+  @Override
+  public CompletableFuture<Long> describeFreeSpace() {
+    return onWorker(() -> new Disks(broker).freeBytes());
   }
 
   /** Takes no further calls. Those in flight end by their own time-outs. */
@@ -178,6 +223,24 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
   private CompletableFuture<List<Result<Void>>> alterConfigs(
       ConfigResource.Type type, List<ConfigChange> changes) {
     return onWorker(() -> tellController(changes, some -> new Messages.Configs(type, some)));
+  }
+
+  private void awaitImage(long offset) {
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(GroupRouter.REPLY_SECONDS);
+    while (broker.metadataCache().currentImage().offset() < offset) {
+      if (System.nanoTime() - deadline > 0) {
+        throw new HostException(Kind.OUTCOME_UNKNOWN, "this broker lags behind the metadata log");
+      }
+      Utils.sleep(IMAGE_PAUSE_MS);
+    }
+  }
+
+  private static <T> void throwFirstError(List<Result<T>> results) {
+    for (Result<T> result : results) {
+      if (result.error() != null) {
+        throw result.error();
+      }
+    }
   }
 
   // The controller goes by its own settings alone, but a broker without a remote tier cannot hold a

@@ -18,6 +18,7 @@ import org.kmirror.engine.SyncTarget.Group;
 import org.kmirror.engine.SyncTarget.GroupClamp;
 import org.kmirror.engine.SyncTarget.GroupOffset;
 import org.kmirror.engine.SyncTarget.OffsetsQuery;
+import org.kmirror.engine.SyncTarget.Quota;
 import org.kmirror.engine.SyncTarget.TopicProposal;
 import org.kmirror.engine.Values;
 
@@ -75,6 +76,9 @@ final class Messages {
 
   record Acls(boolean create, List<Acl> items) implements Request {}
 
+  /** Sets them, or else removes them. Each result has an offset of the metadata log to wait for. */
+  record Quotas(boolean set, List<Quota> items) implements Request {}
+
   private Messages() {}
 
   /** Splits items among requests. {@code characters} counts those of an item's strings. */
@@ -118,6 +122,8 @@ final class Messages {
       out.string("proposals").list(proposals.items, Values::put);
     } else if (request instanceof Acls acls) {
       out.string("acls").flag(acls.create).list(acls.items, Values::put);
+    } else if (request instanceof Quotas quotas) {
+      out.string("quotas").flag(quotas.set).list(quotas.items, Values::put);
     }
     return out.toBytes();
   }
@@ -135,6 +141,7 @@ final class Messages {
       case "group-configs" -> configs(ConfigResource.Type.GROUP, in);
       case "proposals" -> new Proposals(in.list(ITEMS_MAX, Values::proposal));
       case "acls" -> new Acls(in.flag(), in.list(ITEMS_MAX, Values::acl));
+      case "quotas" -> new Quotas(in.flag(), in.list(ITEMS_MAX, Values::quota));
       default -> throw unserved();
     };
   }

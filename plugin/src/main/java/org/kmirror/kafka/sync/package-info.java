@@ -1,5 +1,5 @@
 /**
- * Kafka's groups, configs and ACLs as the engine's {@link org.kmirror.engine.SyncTarget}.
+ * Kafka's groups, configs, ACLs and quotas as the engine's {@link org.kmirror.engine.SyncTarget}.
  *
  * <p>{@link KafkaSyncTarget} sends each write to the plug-in on the node that owns the data: a
  * group's coordinator, or the active controller. That one makes the write in its own process. So a
