@@ -22,6 +22,9 @@ import org.apache.kafka.common.acl.AclBindingFilter;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
 import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.quota.ClientQuotaAlteration;
+import org.apache.kafka.common.quota.ClientQuotaEntity;
+import org.apache.kafka.common.quota.ClientQuotaFilter;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
@@ -86,6 +89,10 @@ final class DrivenAdmin implements Driver.Client {
         return null;
       case "create_acl":
         return admin.createAcls(List.of(acl(command.get("acl")))).all().get();
+      case "quotas":
+        return quotas();
+      case "set_quota":
+        return setQuota(command.get("entity"), command.get("key").asText(), command.get("value"));
       case "active_controller":
         return admin.describeMetadataQuorum().quorumInfo().get().leaderId();
       case "delete_topics_and_acls":
@@ -131,6 +138,22 @@ final class DrivenAdmin implements Driver.Client {
         acl.entry().host(),
         acl.entry().operation().code(),
         acl.entry().permissionType().code());
+  }
+
+  /** Each entity with its values. An entity has a name for each type, and null is the default. */
+  private List<List<Object>> quotas() throws Exception {
+    var quotas = admin.describeClientQuotas(ClientQuotaFilter.all()).entities().get();
+    return quotas.entrySet().stream()
+        .map(quota -> List.<Object>of(quota.getKey().entries(), quota.getValue()))
+        .toList();
+  }
+
+  /** A null removes the quota. */
+  private Void setQuota(JsonNode names, String key, JsonNode value) throws Exception {
+    var entity = new ClientQuotaEntity(Json.stringMap(names));
+    Double limit = value.isNull() ? null : value.asDouble();
+    var change = List.of(new ClientQuotaAlteration.Op(key, limit));
+    return admin.alterClientQuotas(List.of(new ClientQuotaAlteration(entity, change))).all().get();
   }
 
   /** Those that it inherits too. */

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness import wire
 from harness.clients import Consumer, JavaClient, Producer, Record, Settings
+from harness.credentials import SCRAM
 from harness.java import Driver
 from harness.log_files import Batch, read_log
 from harness.waiting import wait_for
@@ -127,6 +128,12 @@ class Cluster(ABC):
     def acls(self, topic: str) -> set[str]:
         lines = self.tool("kafka-acls", "--list", "--topic", topic).splitlines()
         return {line.strip() for line in lines if "principal=" in line}
+
+    def set_password(self, user: str, password: str | None) -> None:
+        """For SCRAM. None removes the user."""
+        add = ["--add-config", f"{SCRAM}=[password={password}]"]
+        change = add if password else ["--delete-config", SCRAM]
+        self.tool("kafka-configs", "--alter", "--user", user, *change)
 
     def topic_id(self, topic: str) -> str:
         return str(self.admin("topic_id", topic=topic))

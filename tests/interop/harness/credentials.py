@@ -9,6 +9,8 @@ from pathlib import Path
 from harness.process import LOOPBACK, output_of
 
 STORE_PASSWORD = "store-secret"
+SCRAM = "SCRAM-SHA-512"
+SCRAM_MODULE = "org.apache.kafka.common.security.scram.ScramLoginModule required"
 _PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
 
 
@@ -66,6 +68,11 @@ def as_jks(pem: Path, key_password: str) -> Path:
 def plain_login(user: str, password: str) -> dict[str, str]:
     jaas = f'{_PLAIN} username="{user}" password="{password}";'
     return {"sasl.mechanism": "PLAIN", "sasl.jaas.config": jaas}
+
+
+def scram_login(user: str, password: str) -> dict[str, str]:
+    jaas = f'{SCRAM_MODULE} username="{user}" password="{password}";'
+    return {"sasl.mechanism": SCRAM, "sasl.jaas.config": jaas}
 
 
 def plain_users(passwords: Mapping[str, str], own: str) -> str:

@@ -19,6 +19,7 @@ class Operation(IntEnum):
     READ = 3
     WRITE = 4
     DESCRIBE = 8
+    DESCRIBE_CONFIGS = 10
 
 
 _LITERAL, _PREFIXED = 3, 4

@@ -28,6 +28,13 @@ def wait_until_equal(probe: Callable[[], object], expected: object) -> None:
     eventually(check)
 
 
+def moment_ms() -> int:
+    """A Unix time above the timestamps of all records so far, and not above any to come."""
+    moment = time.time_ns() // 1_000_000 + 1
+    wait_for(lambda: time.time_ns() // 1_000_000 > moment, "the clock")
+    return moment
+
+
 def eventually(check: Callable[[], T], seconds: float = TIMEOUT_SECONDS) -> T:
     """Repeats `check` until its assertions hold. At the deadline, its last failure stands."""
     deadline = time.monotonic() + seconds

@@ -20,6 +20,7 @@ class Link:
         self.bytes_received = 0
         self.requests: Counter[int] = Counter()  # By API key.
         self.fetched_bytes = 0  # Those of `bytes_received` that answered a Fetch.
+        self.bytes_from: Counter[str] = Counter()  # By the broker's own address.
         self.fetch_delay_seconds = 0.0  # Makes the link seem long.
         self.edits: dict[int, Callable[[bytes], bytes]] = {}  # Of whole replies, by API key.
         self._limit: int | None = None
@@ -67,7 +68,13 @@ class Link:
             self._sockets += [mirror, source]
             asked: deque[int] = deque()  # The API keys of the requests that await a reply.
             _in_background(_forward, mirror, source, partial(self._pass_request, asked))
-            _forward(source, mirror, partial(self._pass_reply, asked))
+            _forward(source, mirror, partial(self._count_reply, source_port, asked))
+
+    def _count_reply(self, source_port: int, asked: deque[int], reply: bytes) -> bytes:
+        reply = self._pass_reply(asked, reply)
+        with self._changed:
+            self.bytes_from[f"{LOOPBACK}:{source_port}"] += len(reply)
+        return reply
 
     def _pass_request(self, asked: deque[int], request: bytes) -> bytes:
         api = int.from_bytes(request[4:6], "big")
