@@ -113,5 +113,5 @@ class StrayWriter:
             partition = self._random.randrange(self._partitions)
             acks = self._random.choice([1, -1])
             with suppress(OSError):
-                error, _ = wire.try_produce(address, self._topic, partition, batch, acks)
+                error, _ = wire.produce_once(address, self._topic, partition, batch, acks)
                 self.answers[error] += 1

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from harness.log_files import Batch
-from harness.waiting import TIMEOUT_SECONDS
+from harness.waiting import TIMEOUT_SECONDS, eventually
 
+UNKNOWN_TOPIC_OR_PARTITION = 3
+NOT_LEADER_OR_FOLLOWER = 6
 POLICY_VIOLATION = 44
 _BROKER = 4
 
@@ -135,7 +137,7 @@ def auto_create_topic(address: str, topic: str) -> None:
     _call(address, Api.METADATA, version=7, body=struct.pack(">i", 1) + _string(topic) + b"\1")
 
 
-def try_produce(
+def produce_once(
     address: str, topic: str, partition: int, batch: Batch, acks: int = -1
 ) -> tuple[int, int]:
     """Sends a batch as it is, with its producer id and sequence. Returns the error and offset."""
@@ -145,6 +147,19 @@ def try_produce(
     reply = _call(address, Api.PRODUCE, version=7, body=body)
     reply.skip_to_first_partition()
     return reply.integer(2), reply.integer(8)
+
+
+def try_produce(
+    address: str, topic: str, partition: int, batch: Batch, acks: int = -1
+) -> tuple[int, int]:
+    """The leader's answer. Like any client, it retries while the broker does not lead yet."""
+
+    def attempt() -> tuple[int, int]:
+        error, offset = produce_once(address, topic, partition, batch, acks)
+        assert error not in (UNKNOWN_TOPIC_OR_PARTITION, NOT_LEADER_OR_FOLLOWER), error
+        return error, offset
+
+    return eventually(attempt)
 
 
 def produce(address: str, topic: str, partition: int, batch: Batch, acks: int = -1) -> int:

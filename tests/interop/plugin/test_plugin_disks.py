@@ -228,7 +228,7 @@ def test_a_move_keeps_its_copy_while_the_original_does_not_load(lab: Lab, topic:
         kafka.start()
 
     def check_offline() -> None:
-        error, _ = wire.try_produce(node.address, topic, 0, Batch.of(["into an empty log"]))
+        error, _ = wire.produce_once(node.address, topic, 0, Batch.of(["into an empty log"]))
         assert error != 0
         assert not (good / f"{topic}-0").exists()
         [held] = good.glob(f"*-stray/{topic}-0.*-future")

@@ -19,7 +19,7 @@ from harness.log_files import Batch, crc32c, segments, split_batches
 from harness.mirror import Mirror, cli
 from harness.plugin.hosts import Host
 from harness.process import output_of, run
-from harness.waiting import eventually, wait_for, wait_until_equal
+from harness.waiting import wait_for, wait_until_equal
 
 SHARE_GROUPS = {
     "share.coordinator.state.topic.min.isr": "1",
@@ -27,7 +27,6 @@ SHARE_GROUPS = {
     "share.coordinator.state.topic.replication.factor": "1",
 }
 SEGMENT_BYTES = 1 << 20
-NOT_LEADER_OR_FOLLOWER = 6
 
 
 @pytest.fixture(scope="module")
@@ -108,19 +107,6 @@ def large(prefix: str, count: int) -> list[str]:
     return [name.ljust(100_000, ".") for name in numbered(prefix, count)]
 
 
-def write_when_open(node: Kafka, topic: str, partition: int, batch: Batch) -> int:
-    """Until the gate opens after a start, the one error allowed is one that clients retry."""
-
-    def attempt() -> int:
-        error, offset = wire.try_produce(node.address, topic, partition, batch)
-        if error not in (0, NOT_LEADER_OR_FOLLOWER):
-            raise RuntimeError(f"Produce failed with error {error}")
-        assert error == 0
-        return offset
-
-    return eventually(attempt)
-
-
 def test_a_reset_holds_through_recovery(node: Kafka, kafka: Kafka, topic: str) -> None:
     first, second, third = (Batch.of(["again"], producer_id, 0) for producer_id in (7, 8, 9))
     kafka.create_topic(topic, 2)
@@ -142,16 +128,16 @@ def test_a_reset_holds_through_recovery(node: Kafka, kafka: Kafka, topic: str) -
         file.unlink()
     node.start()
 
-    assert write_when_open(node, topic, 0, first) == 4, "a retry of a write since the reset"
-    assert write_when_open(node, topic, 0, second) == 5
-    assert write_when_open(node, topic, 1, second) == 4
+    assert wire.produce(node.address, topic, 0, first) == 4, "a retry of a write since the reset"
+    assert wire.produce(node.address, topic, 0, second) == 5
+    assert wire.produce(node.address, topic, 1, second) == 4
 
     wait_for(
         lambda: len(re.findall(rf"{topic} \d [4-6]\n", recovery_points.read_text())) == 2,
         "the recovery points to pass the resets",
     )
     restart_without_the_plugin(node)
-    assert [write_when_open(node, topic, partition, third) for partition in range(2)] == [6, 5]
+    assert [wire.produce(node.address, topic, partition, third) for partition in range(2)] == [6, 5]
 
 
 def test_a_fetch_is_spread_over_small_segments(node: Kafka, kafka: Kafka, topic: str) -> None:

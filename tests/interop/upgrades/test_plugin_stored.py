@@ -150,7 +150,7 @@ def test_names_newer_data_and_leaves_it_untouched(lab: Lab) -> None:
     assert "not writable: paused-1" in mirror.refusal("--stop", "--timeout", "2s")
     wait_for(lambda: re.search("paused-1: .* format version 2", node.output()), "the cause")
     assert node.write("paused", ["not held up"]) == [2]
-    assert wire.try_produce(node.address, "paused", 1, Batch.of(["x"]))[0] != 0
+    assert wire.produce_once(node.address, "paused", 1, Batch.of(["x"]))[0] != 0
     assert writes_of_the_record() == writes
     assert {file: file.read_text() for file in files} == files
 
