@@ -90,6 +90,9 @@ absl::Status Recreated(Dialogue& logs) {
 
 Task<Continuity> JudgeContinuity(Dialogue& logs, Policy policy) {
   const Copy& copy = logs.copy();
+  if (!copy.empty() && logs.source().never_had_head && logs.source().start == copy.end) {
+    co_return Continuity();
+  }
   if (copy.empty() || logs.source().start >= copy.end) co_return co_await FollowSourceStart(logs);
 
   CO_ASSIGN(const auto last, LastBatchBelow(logs, copy.end));

@@ -50,6 +50,9 @@ struct Source {
   // False for a broker without OffsetsForLeaderEpoch, whose log may change within one epoch. Answer
   // AskEpochEnd as unknown, and take no fetched batch before CheckLastBatch() has passed.
   bool ends_epochs = true;
+  // `start` is its MirrorLookup::begun_at. So it has deleted nothing, and the copy's records below
+  // `start` are to stay.
+  bool never_had_head = false;
 };
 
 struct Logs {

@@ -45,6 +45,10 @@ struct MirrorLookup {
   RolledBack rolled_back;
   // These producers had a transaction open at `last_mirrored`, which its stop has committed.
   std::vector<ProducerId> committed_at_stop;
+  // It was begun here on purpose, and has never held the topic's older records.
+  Offset begun_at;
+  // The asking cluster's name for its topic, if the source has mirrored that under another.
+  std::string original_topic;
 
   // It is a running mirror whose log may yet be truncated, or filled again.
   bool in_flux() const { return unsettled || (incomplete && !upstream.empty()); }

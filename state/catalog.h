@@ -17,6 +17,7 @@
 #include "kmirror/state/rollback.h"
 #include "kmirror/wire/acl.h"
 #include "kmirror/wire/claims.h"
+#include "kmirror/wire/quota.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror::state {
@@ -45,6 +46,9 @@ struct MirrorRecord {
   Synchronous synchronous;
   // The discovery patterns that the last switchover ended, and that its reverse mirror takes over.
   std::vector<std::string> switched_patterns;
+  // A local quota follows the source's for as long as it has one of these values. It has two while
+  // the mirror is changing it.
+  std::vector<Quota> agreed_quotas;
 
   friend bool operator==(const MirrorRecord&, const MirrorRecord&) = default;
 };
@@ -88,6 +92,12 @@ struct TopicRecord {
   Switchover switchover;
   // The source acknowledges a write only once it is committed here, and has done so up to the stop.
   bool synchronous = false;
+  std::optional<CopyFrom> from;
+
+  // Null for a partition that is copied whole.
+  const CopyFrom* FromOf(int32_t partition) const {
+    return from && partition < from->partition_count ? &*from : nullptr;
+  }
 
   friend bool operator==(const TopicRecord&, const TopicRecord&) = default;
 };

@@ -4,6 +4,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -40,6 +41,35 @@ struct PartitionKey {
 
 // The `retry_attempt` of a failure that only an operator can clear.
 inline constexpr int16_t kTerminal = -1;
+
+// The start that made the local topic has left its older records out.
+struct CopyFrom {
+  // When that start was made, in Unix milliseconds. It also tells one such start from another.
+  int64_t started_ms = 0;
+  // Unset for each partition's end.
+  std::optional<int64_t> timestamp_ms;
+  // The topic had these then. Later ones are copied whole.
+  int32_t partition_count = 0;
+
+  friend bool operator==(const CopyFrom&, const CopyFrom&) = default;
+};
+
+// Where a copy begins that leaves older records out. See CopyFrom.
+struct Beginning {
+  // A record may outlive its topic, so `offset` counts only for the start that it was found for.
+  bool IsFor(const CopyFrom* from) const {
+    return from != nullptr && from->started_ms == started_ms;
+  }
+  Offset OffsetFor(const CopyFrom* from) const { return IsFor(from) ? offset : kNoOffset; }
+
+  int64_t started_ms = 0;
+  // No transaction of the source's is open there. Unknown if nothing is left out.
+  Offset offset;
+  // The source's leader epoch at the time, by which a later loss below `offset` shows.
+  LeaderEpoch source_epoch;
+
+  friend bool operator==(const Beginning&, const Beginning&) = default;
+};
 
 // Only the partition's leader writes this. A default record stands for "none stored".
 struct PartitionRecord {
@@ -102,6 +132,11 @@ struct PartitionRecord {
   std::vector<ProducerId> kept_transactions;
   // In a failback: below this, the source's log is a copy of this cluster's.
   Offset source_mirrored_end;
+  // In a chain: the source's own mirror had stopped, and written its markers, below this.
+  Offset source_relayed_end;
+  Beginning beginning;
+  // The source is a copy that was begun here. See MirrorLookup::begun_at.
+  Offset source_begun_at;
 
   // A consumer may read something else here than it would below the same offset on the source.
   bool in_doubt() const {

@@ -1,21 +1,24 @@
 #include "kmirror/state/record_codec.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <iostream>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/state/state.pb.h"
+#include "kmirror/wire/internal/naming.h"
 
 namespace kmirror::state {
 namespace {
 
 constexpr int kFormatVersion = 1;
-// A broker that passed over a guard would take writes that it must not.
-constexpr int kVersionWithGuards = 2;
+// See WouldBeMisread().
+constexpr int kLaterCatalogVersion = 2;
 constexpr size_t kVersionBytes = 2;
 
 std::string Seal(const google::protobuf::MessageLite& message, int version = kFormatVersion) {
@@ -188,6 +191,31 @@ void Pack(const Acl& acl, stored::Acl& out) {
   out.set_permission(static_cast<int>(acl.permission));
 }
 
+void Pack(const QuotaEntity::Part& part, stored::Quota::Part& out) {
+  out.set_kind(static_cast<int>(part.kind));
+  out.set_name(part.name);
+}
+
+void Pack(const Quota& quota, stored::Quota& out) {
+  Pack(quota.entity.user, *out.mutable_user());
+  Pack(quota.entity.client_id, *out.mutable_client_id());
+  Pack(quota.entity.ip, *out.mutable_ip());
+  out.set_key(quota.key);
+  out.set_value(quota.value);
+}
+
+void Pack(const CopyFrom& from, stored::From& out) {
+  out.set_started_ms(from.started_ms);
+  if (from.timestamp_ms) out.set_timestamp_ms(*from.timestamp_ms);
+  out.set_partition_count(from.partition_count);
+}
+
+void Pack(const Beginning& beginning, stored::Beginning& out) {
+  out.set_started_ms(beginning.started_ms);
+  out.set_offset(beginning.offset.value());
+  out.set_source_epoch(beginning.source_epoch.value());
+}
+
 void Pack(const MirrorRecord& mirror, stored::MirrorRecord& out) {
   out.set_name(mirror.name);
   out.set_created_version(mirror.created_version.value());
@@ -200,6 +228,7 @@ void Pack(const MirrorRecord& mirror, stored::MirrorRecord& out) {
   out.set_group_configs_synced(mirror.group_configs_synced);
   if (mirror.synchronous != Synchronous()) Pack(mirror.synchronous, *out.mutable_synchronous());
   for (const std::string& pattern : mirror.switched_patterns) out.add_switched_patterns(pattern);
+  for (const Quota& quota : mirror.agreed_quotas) Pack(quota, *out.add_agreed_quotas());
   if (!mirror.journal) return;
   out.mutable_journal()->set_partition(mirror.journal->partition);
   out.mutable_journal()->set_nonce(mirror.journal->nonce);
@@ -226,6 +255,7 @@ void Pack(const TopicRecord& topic, stored::TopicRecord& out) {
   if (topic.rollback != Rollback()) Pack(topic.rollback, *out.mutable_rollback());
   if (topic.switchover != Switchover()) Pack(topic.switchover, *out.mutable_switchover());
   out.set_synchronous(topic.synchronous);
+  if (topic.from) Pack(*topic.from, *out.mutable_from());
 }
 
 template <typename Enum>
@@ -359,6 +389,36 @@ Acl Unpack(const stored::Acl& in) {
           .permission = static_cast<Acl::Permission>(in.permission())};
 }
 
+bool Unpack(const stored::Quota::Part& in, QuotaEntity::Part& part) {
+  part = {static_cast<QuotaEntity::Part::Kind>(in.kind()), in.name()};
+  return IsUpTo(in.kind(), QuotaEntity::Part::Kind::kNamed);
+}
+
+bool Unpack(const stored::Quota& in, Quota& quota) {
+  quota = {.key = in.key(), .value = in.value()};
+  return Unpack(in.user(), quota.entity.user) && Unpack(in.client_id(), quota.entity.client_id) &&
+         Unpack(in.ip(), quota.entity.ip) && std::isfinite(quota.value);
+}
+
+CopyFrom Unpack(const stored::From& in) {
+  return {in.started_ms(), in.has_timestamp_ms() ? std::optional(in.timestamp_ms()) : std::nullopt,
+          in.partition_count()};
+}
+
+Beginning Unpack(const stored::Beginning& in) {
+  return {in.started_ms(), Offset(in.offset()), LeaderEpoch(in.source_epoch())};
+}
+
+// The first release would take writes, copy topics under other names, or copy what was left out.
+bool WouldBeMisread(const CatalogChange& change) {
+  const auto renames = [](const MirrorRecord& mirror) {
+    return wire::Naming::Of(mirror.config).renames();
+  };
+  const auto leaves_out = [](const TopicRecord& topic) { return topic.from.has_value(); };
+  return !change.guards.empty() || std::ranges::any_of(change.mirrors, renames) ||
+         std::ranges::any_of(change.topics, leaves_out);
+}
+
 bool Unpack(const stored::MirrorRecord& in, MirrorRecord& mirror) {
   mirror = {.name = in.name(),
             .created_version = CatalogVersion(in.created_version()),
@@ -371,6 +431,9 @@ bool Unpack(const stored::MirrorRecord& in, MirrorRecord& mirror) {
   mirror.group_configs_synced = in.group_configs_synced();
   if (in.has_journal()) mirror.journal = {in.journal().partition(), in.journal().nonce()};
   mirror.switched_patterns.assign(in.switched_patterns().begin(), in.switched_patterns().end());
+  for (const stored::Quota& quota : in.agreed_quotas()) {
+    if (!Unpack(quota, mirror.agreed_quotas.emplace_back())) return false;
+  }
   return !in.has_synchronous() || Unpack(in.synchronous(), mirror.synchronous);
 }
 
@@ -391,6 +454,7 @@ bool Unpack(const stored::TopicRecord& in, TopicRecord& topic) {
   topic.transactional = in.transactional();
   topic.has_markers = in.has_markers();
   topic.synchronous = in.synchronous();
+  if (in.has_from()) topic.from = Unpack(in.from());
   const auto is = [&in](DesiredState state) { return in.desired() == static_cast<int>(state); };
   return (is(DesiredState::kMirroring) || is(DesiredState::kPaused) ||
           is(DesiredState::kStopped)) &&
@@ -444,6 +508,11 @@ std::string Encode(const PartitionRecord& record) {
   if (record.source_mirrored_end.known()) {
     out.set_source_mirrored_end(record.source_mirrored_end.value());
   }
+  if (record.source_relayed_end.known()) {
+    out.set_source_relayed_end(record.source_relayed_end.value());
+  }
+  if (record.beginning != Beginning()) Pack(record.beginning, *out.mutable_beginning());
+  if (record.source_begun_at.known()) out.set_source_begun_at(record.source_begun_at.value());
   return Seal(out);
 }
 
@@ -456,7 +525,7 @@ std::string Encode(const CatalogChange& change) {
   for (const std::string& name : change.removed_topics) out.add_removed_topics(name);
   for (const Guard& guard : change.guards) Pack(guard, *out.add_guards());
   for (const std::string& name : change.removed_guards) out.add_removed_guards(name);
-  return Seal(out, change.guards.empty() ? kFormatVersion : kVersionWithGuards);
+  return Seal(out, WouldBeMisread(change) ? kLaterCatalogVersion : kFormatVersion);
 }
 
 absl::StatusOr<PartitionKey> DecodePartitionKey(absl::string_view bytes) {
@@ -503,13 +572,16 @@ absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
   if (in.has_rolled_back()) record.rolled_back = Unpack(in.rolled_back());
   for (const int64_t id : in.kept_transactions()) record.kept_transactions.emplace_back(id);
   if (in.has_source_mirrored_end()) record.source_mirrored_end = Offset(in.source_mirrored_end());
+  if (in.has_source_relayed_end()) record.source_relayed_end = Offset(in.source_relayed_end());
+  if (in.has_beginning()) record.beginning = Unpack(in.beginning());
+  if (in.has_source_begun_at()) record.source_begun_at = Offset(in.source_begun_at());
   return record;
 }
 
 absl::StatusOr<CatalogChange> DecodeCatalogChange(absl::string_view bytes) {
   constexpr absl::string_view kWhat = "catalog change";
   stored::CatalogChange in;
-  if (absl::Status status = Unseal(bytes, kWhat, in, kVersionWithGuards); !status.ok())
+  if (absl::Status status = Unseal(bytes, kWhat, in, kLaterCatalogVersion); !status.ok())
     return status;
   CatalogChange change{.version = CatalogVersion(in.version())};
   for (const stored::MirrorRecord& mirror : in.mirrors()) {

@@ -69,7 +69,7 @@ void ForgetLastRun(PartitionRecord& record) {
   record.upstream.clear();
   record.lost.clear();
   record.cut = record.set_aside = {};
-  record.source_end = record.source_mirrored_end = kNoOffset;
+  record.source_end = record.source_mirrored_end = record.source_relayed_end = kNoOffset;
   record.stop_report = {};
 }
 

@@ -78,10 +78,15 @@ struct RecoverMirrorTopicsResponse : MirrorTopicsResponse {};
 struct StartMirrorTopicsRequest {
   using Response = StartMirrorTopicsResponse;
 
+  // As `from_ms`: each partition's end.
+  static constexpr int64_t kFromLatest = -1;
+
   std::string mirror_name;
   std::optional<std::vector<std::string>> topics;
   std::optional<std::vector<std::string>> topic_patterns;
   int32_t timeout_ms = kDefaultAdminTimeoutMs;
+  // The topics that are new here leave out the records from before this time, in Unix milliseconds.
+  std::optional<int64_t> from_ms;
 };
 
 struct StopMirrorTopicsRequest {

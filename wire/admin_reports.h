@@ -127,6 +127,8 @@ struct DescribedPartition {
   int64_t stray_offsets = -1;
   int64_t confirmation_age_ms = -1;
   int64_t confirmation_delay_ms = -1;
+  // A start has left the records below this out on purpose.
+  Offset left_out_below;
 };
 
 // What a stop does to keep transactions whole. See state::Rollback.
@@ -232,6 +234,8 @@ struct PlannedPartition {
   std::optional<bool> same_topic;
   // Between `kept` and `cut`, if anything is: what both clusters have held, and would be set aside.
   std::optional<OffsetRange> set_aside_tail;
+  // Below `copied`, if the start leaves anything out. A transaction may make it less.
+  std::optional<OffsetRange> left_out;
 };
 
 struct PlannedTopic {
@@ -247,6 +251,13 @@ struct PlannedTopic {
   std::vector<PlannedPartition> partitions;
   // Each of its settings that this cluster could not honour, and why.
   std::vector<std::string> warnings;
+};
+
+// What the pre-flight check of a start finds that will not arrive, or will differ.
+struct Finding {
+  // "topics", "users", "rights", "acls", "quotas" or "disk". A later release may add others.
+  std::string subject;
+  std::string text;
 };
 
 // Of salvage. A tail belongs to no mirror.

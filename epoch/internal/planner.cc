@@ -55,6 +55,7 @@ class Planner {
   Task<> WeighHead();
   Task<> WeighHistory();
   Task<> WeighRollback();
+  Task<> KeepHeadThatSourceNeverHad();
   bool copies_again() const { return !plan_.condition.copy_again.empty(); }
   Task<bool> PartAtOwnStop();
   void CopyAgain(std::string why);
@@ -96,6 +97,7 @@ Task<Plan> Planner::Run() {
   }
   const bool nothing_left = plan_.offset <= logs_.source().start;
   if (nothing_left || copies_again()) plan_.offset = copy_.start;
+  CO_TRY(KeepHeadThatSourceNeverHad());
   const bool drops_aborted = drops_aborted_ || (copies_again() && compaction_.compacted_here);
   if (drops_aborted && at_own_stop_ && compaction_.stop_markers.end <= copy_.end) {
     // The markers go only with their transactions, which a replica may hold though we do not.
@@ -241,6 +243,25 @@ Task<> Planner::WeighHead() {
   }
   CO_ASSIGN(const bool missing, IsMissing(logs_, head));
   if (missing) CopyAgain(LacksHead(head));
+  co_return absl::OkStatus();
+}
+
+// No batch of it can be compared, and no copy would bring it back. The source's log goes on from it
+// only if it ends just there, outside any transaction.
+Task<> Planner::KeepHeadThatSourceNeverHad() {
+  const Offset head_end = logs_.source().start;
+  if (!logs_.source().never_had_head || plan_.offset >= head_end || copy_.start >= head_end ||
+      copy_.end < head_end) {
+    co_return absl::OkStatus();
+  }
+  CO_ASSIGN(const Offset batch_end, BatchEndBelow(logs_, head_end));
+  if (batch_end != head_end) co_return absl::OkStatus();
+  CO_ASSIGN(const Reopened reopened, FindReopened(logs_, head_end));
+  if (reopened.first_open < head_end) co_return absl::OkStatus();
+  plan_.offset = head_end;
+  plan_.common_end = std::max(plan_.common_end, head_end);
+  plan_.lost = {};
+  plan_.same_topic = true;
   co_return absl::OkStatus();
 }
 

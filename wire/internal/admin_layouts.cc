@@ -149,6 +149,7 @@ void Fields(Codec& c, DescribedPartition& m) {
   TaggedIf(m.stray_offsets >= 0, c, 12, m.stray_offsets);
   TaggedIf(m.confirmation_age_ms >= 0, c, 13, m.confirmation_age_ms);
   TaggedIf(m.confirmation_delay_ms >= 0, c, 14, m.confirmation_delay_ms);
+  TaggedIf(m.left_out_below.known(), c, 15, m.left_out_below);
 }
 
 void Fields(Codec& c, DescribedRollback::Partition& m) {
@@ -235,6 +236,7 @@ void Fields(Codec& c, PlannedPartition& m) {
   c.Tagged(0, m.copy_again);
   c.Tagged(1, m.same_topic);
   c.Tagged(2, m.set_aside_tail);
+  c.Tagged(3, m.left_out);
 }
 
 void Fields(Codec& c, PlannedTopic& m) {
@@ -245,6 +247,20 @@ void Fields(Codec& c, PlannedTopic& m) {
   c.Field(m.partition_count);
   c.Field(m.partitions);
   TaggedIf(!m.warnings.empty(), c, 0, m.warnings);
+}
+
+void Fields(Codec& c, Finding& m) {
+  c.Field(m.subject);
+  c.Field(m.text);
+}
+
+void Fields(Codec& c, Quota& m) {
+  for (QuotaEntity::Part* part : {&m.entity.user, &m.entity.client_id, &m.entity.ip}) {
+    c.Field(part->kind);
+    c.Field(part->name);
+  }
+  c.Field(m.key);
+  c.Field(m.value);
 }
 
 void Fields(Codec& c, TailName& m) {
@@ -356,6 +372,7 @@ void Fields(Codec& c, StartMirrorTopicsRequest& m) {
   Selection<StartedTopic>(c, m);
   StateOffset(c);
   c.Field(m.timeout_ms);
+  c.Tagged(0, m.from_ms, Since(1));
 }
 
 void Fields(Codec& c, StopMirrorTopicsRequest& m) {

@@ -5,6 +5,7 @@
 
 #include "kmirror/wire/admin.h"
 #include "kmirror/wire/internal/protocol/codec.h"
+#include "kmirror/wire/quota.h"
 
 namespace kmirror::wire {
 
@@ -28,6 +29,8 @@ void Fields(Codec& c, Switchover& m);
 void Fields(Codec& c, Synchronous& m);
 void Fields(Codec& c, PlannedPartition& m);
 void Fields(Codec& c, PlannedTopic& m);
+void Fields(Codec& c, Finding& m);
+void Fields(Codec& c, Quota& m);
 void Fields(Codec& c, TailName& m);
 void Fields(Codec& c, DescribedTail& m);
 void Fields(Codec& c, PlanStopResponse& m);

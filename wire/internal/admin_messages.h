@@ -22,14 +22,15 @@ namespace kmirror::wire {
 template <typename Request>
 inline constexpr Api kAdminApi = Request::kHasNoNumberInTheTable;
 
-#define KMIRROR_ADMIN_API(number, Name)             \
-  template <>                                       \
-  inline constexpr Api kAdminApi<Name##Request> = { \
-      .key = (number), .name = #Name, .first_flexible = 0}
+#define KMIRROR_ADMIN_API_UP_TO(version, number, Name) \
+  template <>                                          \
+  inline constexpr Api kAdminApi<Name##Request> = {    \
+      .key = (number), .name = #Name, .max_version = (version), .first_flexible = 0}
+#define KMIRROR_ADMIN_API(number, Name) KMIRROR_ADMIN_API_UP_TO(0, number, Name)
 
 // They are not API keys, since the KIP's are not final. Ours are numbered from 1000.
 KMIRROR_ADMIN_API(98, CreateClusterMirror);
-KMIRROR_ADMIN_API(99, StartMirrorTopics);
+KMIRROR_ADMIN_API_UP_TO(1, 99, StartMirrorTopics);
 KMIRROR_ADMIN_API(100, StopMirrorTopics);
 KMIRROR_ADMIN_API(101, PauseMirrorTopics);
 KMIRROR_ADMIN_API(102, ResumeMirrorTopics);
@@ -47,7 +48,7 @@ KMIRROR_ADMIN_API(1006, LookUpHandover);
 KMIRROR_ADMIN_API(1007, ReadRuns);
 KMIRROR_ADMIN_API(1008, PlanStop);
 KMIRROR_ADMIN_API(1009, PlanRollback);
-KMIRROR_ADMIN_API(1010, PlanStart);
+KMIRROR_ADMIN_API_UP_TO(1, 1010, PlanStart);
 KMIRROR_ADMIN_API(1011, PlanAlignment);
 KMIRROR_ADMIN_API(1012, CompareLogs);
 KMIRROR_ADMIN_API(1013, ListTails);
@@ -58,8 +59,22 @@ KMIRROR_ADMIN_API(1017, Synchronous);
 KMIRROR_ADMIN_API(1018, GuardTopics);
 KMIRROR_ADMIN_API(1019, CheckGuards);
 KMIRROR_ADMIN_API(1020, Confirm);
+KMIRROR_ADMIN_API_UP_TO(1, 1021, Preflight);
+KMIRROR_ADMIN_API(1022, ReadFreeSpace);
 
 #undef KMIRROR_ADMIN_API
+#undef KMIRROR_ADMIN_API_UP_TO
+
+// The lowest version that can say it, so that the oldest broker that would obey it does.
+template <typename Request>
+int16_t VersionFor(const Request& /*request*/) {
+  return 0;
+}
+inline int16_t VersionFor(const StartMirrorTopicsRequest& request) {
+  return request.from_ms ? 1 : 0;
+}
+inline int16_t VersionFor(const PlanStartRequest& request) { return VersionFor(request.start); }
+inline int16_t VersionFor(const PreflightRequest& request) { return VersionFor(request.start); }
 
 template <typename... Requests>
 struct RequestList {};
@@ -73,7 +88,8 @@ using AdminRequests =
                 CheckReplicasRequest, LookUpHandoverRequest, PlanStartRequest, PlanAlignmentRequest,
                 CompareLogsRequest, ListTailsRequest, ReadTailRequest, PurgeTailRequest,
                 ReadRunsRequest, PlanStopRequest, PlanRollbackRequest, SwitchoverRequest,
-                SynchronousRequest, GuardTopicsRequest, CheckGuardsRequest, ConfirmRequest>;
+                SynchronousRequest, GuardTopicsRequest, CheckGuardsRequest, ConfirmRequest,
+                PreflightRequest, ReadFreeSpaceRequest>;
 
 // How every response begins, in every version. After an error the rest means nothing, so a broker
 // can refuse a request that it does not know.
@@ -117,10 +133,10 @@ absl::Status CheckResponseHead(const Api& api, const std::optional<AdminCarrier>
 
 template <typename Request>
 absl::StatusOr<AdminCarrier> Pack(const Request& request) {
-  constexpr const Api& kApi = kAdminApi<Request>;
-  absl::StatusOr<absl::Cord> body = Encode(RequestMessage<Request>{request}, kApi.max_version);
+  const int16_t version = VersionFor(request);
+  absl::StatusOr<absl::Cord> body = Encode(RequestMessage<Request>{request}, version);
   if (!body.ok()) return body.status();
-  return AdminCarrier{kApi.key, kApi.max_version, *std::move(body)};
+  return AdminCarrier{kAdminApi<Request>.key, version, *std::move(body)};
 }
 
 template <typename Request>
@@ -133,9 +149,9 @@ absl::StatusOr<Request> UnpackRequest(const AdminCarrier& carrier) {
 // `version` is the request's. A response that cannot be written gives way to that error.
 template <typename Request>
 AdminCarrier PackResponse(absl::StatusOr<typename Request::Response> response,
-                          int16_t version = kAdminApi<Request>.max_version) {
+                          int16_t version = 0) {
   constexpr const Api& kApi = kAdminApi<Request>;
-  if (!kApi.Has(version)) version = kApi.max_version;
+  if (!kApi.Has(version)) version = 0;
   absl::StatusOr<absl::Cord> body =
       response.ok() ? Encode(ResponseMessage<Request>{.response = *std::move(response)}, version)
                     : response.status();

@@ -47,6 +47,19 @@ struct PlanStartRequest {
   }
 };
 
+// See state::CopyFrom.
+struct PlannedFrom {
+  int64_t started_ms = 0;
+  std::optional<int64_t> timestamp_ms;
+  int32_t partition_count = 0;
+
+  void Fields(Codec& c) {
+    c.Field(started_ms);
+    c.Field(partition_count);
+    c.Tagged(0, timestamp_ms);
+  }
+};
+
 // What one engine asks of the others, for a PlanStart. Each answers for the partitions it leads.
 struct PlanAlignmentRequest {
   using Response = PlanResponse;
@@ -58,6 +71,7 @@ struct PlanAlignmentRequest {
     TopicId source_topic_id;
     int64_t delete_retention_ms = -1;
     std::vector<int32_t> partitions;
+    std::optional<PlannedFrom> from;
 
     void Fields(Codec& c) {
       c.Field(topic_name);
@@ -65,6 +79,7 @@ struct PlanAlignmentRequest {
       c.Field(source_topic_id);
       c.Field(delete_retention_ms);
       c.Field(partitions);
+      c.Tagged(0, from);
     }
   };
 
@@ -75,6 +90,54 @@ struct PlanAlignmentRequest {
     c.Field(mirror_name);
     c.Field(topics);
   }
+};
+
+// The pre-flight check of a start.
+
+struct PreflightResponse {
+  struct Topic {
+    std::string topic_name;
+    // Of the whole topic, in all the replicas that it would have here.
+    int64_t bytes = 0;
+
+    void Fields(Codec& c) {
+      c.Field(topic_name);
+      c.Field(bytes);
+    }
+  };
+
+  std::vector<Finding> findings;
+  // Empty, and -1, if the disk cannot be checked. A finding then says why.
+  std::vector<Topic> topics;
+  int64_t free_bytes = -1;
+
+  void Fields(Codec& c) {
+    c.Field(findings);
+    c.Field(topics);
+    c.Field(free_bytes);
+  }
+};
+
+// Needs the rights of that start.
+struct PreflightRequest {
+  using Response = PreflightResponse;
+
+  StartMirrorTopicsRequest start;
+
+  void Fields(Codec& c) { c.Field(start); }
+};
+
+struct ReadFreeSpaceResponse {
+  int64_t free_bytes = 0;
+
+  void Fields(Codec& c) { c.Field(free_bytes); }
+};
+
+// What one engine asks of the others, for a Preflight.
+struct ReadFreeSpaceRequest {
+  using Response = ReadFreeSpaceResponse;
+
+  void Fields(Codec& /*c*/) {}
 };
 
 // Verify. The partition's leader compares bytes, and hands over the batches that need decoding.
@@ -110,6 +173,8 @@ struct CompareLogsResponse {
   // Offsets below the copy's start that the source holds, and that the operator did not choose to
   // drop; or those that have yet to come while it is copied again.
   std::optional<OffsetRange> missing;
+  // What the source holds below `source`, and a start has left out on purpose.
+  std::optional<OffsetRange> left_out;
 
   void Fields(Codec& c) {
     c.Field(copy);
@@ -126,6 +191,7 @@ struct CompareLogsResponse {
     c.Field(obstacle);
     c.Field(obstacle_detail);
     c.Tagged(0, missing);
+    c.Tagged(1, left_out);
   }
 };
 

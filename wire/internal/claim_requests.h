@@ -11,6 +11,7 @@
 
 #include "kmirror/wire/claims.h"
 #include "kmirror/wire/internal/admin_layouts.h"
+#include "kmirror/wire/internal/naming.h"
 #include "kmirror/wire/internal/protocol/codec.h"
 
 namespace kmirror::wire {
@@ -58,6 +59,8 @@ struct ClaimsResponse {
   // Why a promotion has not happened.
   std::vector<DrainObstacle> moving;
   std::vector<std::string> warnings;
+  // Every name in this response is the destination's.
+  Naming naming;
 
   void Fields(Codec& c) {
     c.Field(cluster_id);
@@ -69,6 +72,8 @@ struct ClaimsResponse {
     c.Field(switched_patterns);
     c.Field(moving);
     c.Field(warnings);
+    c.Tagged(0, naming.local_prefix);
+    c.Tagged(1, naming.source_prefix);
   }
 };
 

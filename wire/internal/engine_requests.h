@@ -46,6 +46,8 @@ struct LookUpMirrorsResponse {
     std::optional<std::vector<int64_t>> synced_groups;
     std::optional<RolledBackRange> rolled_back;
     std::optional<std::vector<ProducerId>> committed_at_stop;
+    std::optional<Offset> begun_at;
+    std::optional<std::string> original_topic;
 
     void Fields(Codec& c) {
       c.Inline(error);
@@ -59,6 +61,8 @@ struct LookUpMirrorsResponse {
       c.Tagged(3, synced_groups);
       c.Tagged(4, rolled_back);
       c.Tagged(5, committed_at_stop);
+      c.Tagged(6, begun_at);
+      c.Tagged(7, original_topic);
     }
   };
 
@@ -122,6 +126,8 @@ struct LookUpHandoverResponse {
   std::vector<NamedAcl> copied_acls;
   bool took_over = false;
   bool lacks_group_configs = false;
+  std::optional<std::vector<Quota>> agreed_quotas;
+  std::optional<bool> copies_quotas;
 
   void Fields(Codec& c) {
     c.Field(revoked_acls);
@@ -129,6 +135,8 @@ struct LookUpHandoverResponse {
     c.Field(copied_acls);
     c.Field(took_over);
     c.Field(lacks_group_configs);
+    c.Tagged(0, agreed_quotas);
+    c.Tagged(1, copies_quotas);
   }
 };
 

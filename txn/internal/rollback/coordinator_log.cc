@@ -19,7 +19,7 @@ bool CoordinatorLog::holds_offsets() const {
 }
 
 absl::Status CoordinatorLog::Apply(const wire::BatchHeader& batch, absl::string_view bytes,
-                                   Offset high_watermark) {
+                                   Offset high_watermark, const wire::Naming& naming) {
   if (batch.legacy() || (batch.compression() != wire::Compression::kNone && !batch.control())) {
     return absl::UnimplementedError(absl::StrCat("the batch at offset ", batch.base_offset.value(),
                                                  " is compressed, or in format v0 or v1"));
@@ -34,18 +34,19 @@ absl::Status CoordinatorLog::Apply(const wire::BatchHeader& batch, absl::string_
     if (absl::Status status = runs_.Apply(batch); !status.ok()) return status;
   }
   if (batch.control() || batch.record_count <= 0) return absl::OkStatus();
-  return ApplyRecords(batch, bytes.substr(wire::kBatchHeaderBytes));
+  return ApplyRecords(batch, bytes.substr(wire::kBatchHeaderBytes), naming);
 }
 
-absl::Status CoordinatorLog::ApplyRecords(const wire::BatchHeader& batch,
-                                          absl::string_view records) {
+absl::Status CoordinatorLog::ApplyRecords(const wire::BatchHeader& batch, absl::string_view records,
+                                          const wire::Naming& naming) {
   absl::Status applied;
   const absl::Status read = wire::VisitPlainRecords(records, batch, [&](const auto& record) {
     if (!applied.ok()) return;
     const absl::string_view key = record.key.value_or("");
     const Stamp stamp = {record.timestamp_ms, batch.leader_epoch};
-    applied = holds_offsets() ? runs_.ApplyGroupRecord(batch, record.offset, key, record.value)
-                              : transactions_.Apply(record.offset, stamp, key, record.value);
+    applied = holds_offsets()
+                  ? runs_.ApplyGroupRecord(batch, record.offset, key, record.value, naming)
+                  : transactions_.Apply(record.offset, stamp, key, record.value, naming);
   });
   return read.ok() ? applied : read;
 }

@@ -37,9 +37,10 @@ class CoordinatorLog {
   explicit CoordinatorLog(Saved saved);
 
   // Takes in the log's next batch, whose CRC has been checked. `bytes` is the whole of it. After an
-  // error nothing more may be applied, and the evidence must not be used.
-  absl::Status Apply(const wire::BatchHeader& batch, absl::string_view bytes,
-                     Offset high_watermark);
+  // error nothing more may be applied, and the evidence must not be used. The evidence has the
+  // destination's names.
+  absl::Status Apply(const wire::BatchHeader& batch, absl::string_view bytes, Offset high_watermark,
+                     const wire::Naming& naming = {});
   bool IsLast(const wire::BatchHeader& batch) const;
   void ForgetBefore(int64_t timestamp_ms);
 
@@ -54,7 +55,8 @@ class CoordinatorLog {
   Saved Save(RunHistory::Keeps keeps) const;
 
  private:
-  absl::Status ApplyRecords(const wire::BatchHeader& batch, absl::string_view records);
+  absl::Status ApplyRecords(const wire::BatchHeader& batch, absl::string_view records,
+                            const wire::Naming& naming);
 
   Progress progress_;
   RunHistory runs_{/*since_ms=*/0};

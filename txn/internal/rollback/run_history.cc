@@ -37,7 +37,8 @@ absl::Status RunHistory::Apply(const wire::BatchHeader& batch) {
 
 absl::Status RunHistory::ApplyGroupRecord(const wire::BatchHeader& batch, Offset offset,
                                           absl::string_view key,
-                                          std::optional<absl::string_view> value) {
+                                          std::optional<absl::string_view> value,
+                                          const wire::Naming& naming) {
   const auto id = wire::DecodeVersioned<wire::OffsetCommitKey>(key);
   if (absl::IsUnimplemented(id.status())) return absl::OkStatus();
   if (!id.ok()) return id.status();
@@ -45,20 +46,23 @@ absl::Status RunHistory::ApplyGroupRecord(const wire::BatchHeader& batch, Offset
       value ? wire::DecodeVersioned<wire::OffsetCommitValue>(*value) : wire::OffsetCommitValue();
   if (!commit.ok()) return commit.status();
 
-  const TopicPartition input = {id->topic, id->partition};
+  const std::optional<std::string> group = naming.ToLocal(id->group);
+  const std::optional<std::string> topic = naming.TopicToLocal(id->topic);
+  if (!group || !topic) return absl::OkStatus();
+  const TopicPartition input = {*topic, id->partition};
   // A group that was deleted must not get its older commits back along with a new one.
   Position& position =
-      positions_.try_emplace({id->group, input}, Position{.overridden_at = offset}).first->second;
+      positions_.try_emplace({*group, input}, Position{.overridden_at = offset}).first->second;
   const Committed committed = {commit->offset, commit->leader_epoch, commit->metadata,
                                batch.transactional()};
   if (batch.transactional()) {
     open_.at(batch.producer_id)
-        .commits.push_back({id->group, input, committed, position.committed, offset});
+        .commits.push_back({*group, input, committed, position.committed, offset});
     ++commit_count_;
   } else if (value) {
     position = {.committed = committed, .record = offset, .overridden_at = offset};
   } else {
-    positions_.erase({id->group, input});
+    positions_.erase({*group, input});
   }
   return KeepLimit();
 }

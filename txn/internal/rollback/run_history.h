@@ -17,6 +17,7 @@
 #include "absl/strings/string_view.h"
 #include "kmirror/txn/internal/rollback/evidence.h"
 #include "kmirror/txn/internal/rollback/outlook.h"
+#include "kmirror/wire/internal/naming.h"
 #include "kmirror/wire/record_batch.h"
 #include "kmirror/wire/types.h"
 
@@ -61,7 +62,8 @@ class RunHistory {
 
   // Takes in a record of __consumer_offsets, after its batch. A control batch's are not needed.
   absl::Status ApplyGroupRecord(const wire::BatchHeader& batch, Offset offset,
-                                absl::string_view key, std::optional<absl::string_view> value);
+                                absl::string_view key, std::optional<absl::string_view> value,
+                                const wire::Naming& naming = {});
 
   void ForgetBefore(int64_t timestamp_ms);
 

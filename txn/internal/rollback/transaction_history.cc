@@ -13,7 +13,8 @@ using enum wire::TransactionLogValue::Status;
 
 size_t EntriesOf(const Transaction& transaction) { return 1 + transaction.partitions.size(); }
 
-Transaction Prepared(const wire::TransactionLogValue& value, const Stamp& stamp) {
+Transaction Prepared(const wire::TransactionLogValue& value, const Stamp& stamp,
+                     const wire::Naming& naming) {
   Transaction transaction = {.producer_id = value.producer_id,
                              .producer_epoch = value.producer_epoch,
                              .own_epoch = value.transaction_version >= 2,
@@ -21,8 +22,10 @@ Transaction Prepared(const wire::TransactionLogValue& value, const Stamp& stamp)
                              .prepared = stamp};
   for (const wire::TransactionLogValue::Topic& topic : value.topics) {
     if (!IsLegalName(topic.name)) continue;  // No partition has it, and it could be 32 KiB long.
+    const std::optional<std::string> name = naming.TopicToLocal(topic.name);
+    if (!name) continue;
     for (const int32_t partition : topic.partitions) {
-      transaction.partitions.push_back({topic.name, partition});
+      transaction.partitions.push_back({*name, partition});
     }
   }
   return transaction;
@@ -41,7 +44,8 @@ TransactionHistory::TransactionHistory(Saved saved)
 }
 
 absl::Status TransactionHistory::Apply(Offset offset, const Stamp& stamp, absl::string_view key,
-                                       std::optional<absl::string_view> value) {
+                                       std::optional<absl::string_view> value,
+                                       const wire::Naming& naming) {
   if (std::exchange(next_offset_, offset + 1) != offset) BeginAnew(stamp.timestamp_ms);
   const auto id = wire::DecodeVersioned<wire::TransactionLogKey>(key);
   const auto hash = id.ok() ? static_cast<int64_t>(wire::StableHash(id->transactional_id)) : 0;
@@ -66,7 +70,7 @@ absl::Status TransactionHistory::Apply(Offset offset, const Stamp& stamp, absl::
   }
   DropUnfinished(hash);
   if (state->status == kPrepareCommit || state->status == kPrepareAbort) {
-    Add(hash, Prepared(*state, stamp));
+    Add(hash, Prepared(*state, stamp, naming));
     if (entries_ > kTransactionEntriesMax) BeginAnew(stamp.timestamp_ms);
   }
   return absl::OkStatus();

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "kmirror/txn/internal/rollback/evidence.h"
+#include "kmirror/wire/internal/naming.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror::txn {
@@ -55,7 +56,7 @@ class TransactionHistory {
   // Takes in the log's next record. The history begins anew after a gap in the offsets, where
   // compaction may have removed a transaction, and after a record that it refuses.
   absl::Status Apply(Offset offset, const Stamp& stamp, absl::string_view key,
-                     std::optional<absl::string_view> value);
+                     std::optional<absl::string_view> value, const wire::Naming& naming = {});
 
   // Drops what was complete before then.
   void ForgetBefore(int64_t timestamp_ms);

@@ -1,6 +1,7 @@
 #include "kmirror/wire/internal/protocol/codec.h"
 
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -44,6 +45,12 @@ void Codec::Value(int16_t& value) { Integer(value); }
 void Codec::Value(uint16_t& value) { Integer(value); }
 void Codec::Value(int32_t& value) { Integer(value); }
 void Codec::Value(int64_t& value) { Integer(value); }
+
+void Codec::Value(double& value) {
+  auto bits = std::bit_cast<int64_t>(value);
+  Integer(bits);
+  if (reading()) value = std::bit_cast<double>(bits);
+}
 
 void Codec::Value(bool& value) {
   int8_t number = value ? 1 : 0;

@@ -17,11 +17,12 @@
 //     }
 //   };
 //
-// A field may be a bool, a fixed-width integer, an enum, an Ordinal, a TopicId, a std::string, an
-// absl::Cord (bytes and records), a struct with Fields(), or a std::vector of any of these but
-// bool. std::optional makes a string, Cord, vector or struct nullable. A null that is read into a
-// plain string, Cord or vector leaves it empty. A field that a version lacks is not written, and
-// keeps its default when read. A public struct has a function `void Fields(Codec&, T&)` instead.
+// A field may be a bool, a fixed-width integer, a double, an enum, an Ordinal, a TopicId, a
+// std::string, an absl::Cord (bytes and records), a struct with Fields(), or a std::vector of any
+// of these but bool. std::optional makes a string, Cord, vector or struct nullable. A null that is
+// read into a plain string, Cord or vector leaves it empty. A field that a version lacks is not
+// written, and keeps its default when read. A public struct has a function `void Fields(Codec&,
+// T&)` instead.
 #ifndef KMIRROR_WIRE_INTERNAL_PROTOCOL_CODEC_H_
 #define KMIRROR_WIRE_INTERNAL_PROTOCOL_CODEC_H_
 
@@ -145,6 +146,7 @@ class Codec {
   void Value(uint16_t& value);
   void Value(int32_t& value);
   void Value(int64_t& value);
+  void Value(double& value);
   void Value(TopicId& value);
   void Value(std::string& value);
   void Value(std::optional<std::string>& value);
