@@ -21,6 +21,8 @@ struct Texts {
   std::string command_config;
   std::string mirror;
   std::string mirror_config;
+  std::string source_bootstrap_server;
+  std::string from;
   std::vector<std::string> topics;
   std::string timeout;
   std::string quiet_period;
@@ -51,6 +53,8 @@ void Declare(CLI::App& app, Options& options, Texts& texts) {
   add("--mirror", "NAME", texts.mirror, "The name of the mirror");
   add("--mirror-config", "FILE", texts.mirror_config,
       "Mirror properties, with the source's bootstrap.servers");
+  add("--source-bootstrap-server", "HOST:PORT", texts.source_bootstrap_server,
+      "A broker of the source, in place of the file's bootstrap.servers");
   add("--topics", "PATTERNS", texts.topics, "Comma-separated topic names or regular expressions");
   add("--timeout", "TIME", texts.timeout,
       "How long to wait, such as 90s (default for a change: 2m)");
@@ -59,6 +63,9 @@ void Declare(CLI::App& app, Options& options, Texts& texts) {
   add_flag("--all", options.all, "Print every row of a long report; it selects no topics");
   group = "With --start, --stop or --switchover";
   add_flag("--dry-run", options.dry_run, "Only show what would happen, and change nothing");
+  group = "With --start";
+  add("--from", "latest|TIME", texts.from,
+      "Leave older records out of the topics that are new here");
   group = "With --stop";
   add_flag("--drain", options.drain, "First wait until all records and group offsets are copied");
   add("--quiet-period", "TIME", texts.quiet_period,
@@ -120,6 +127,10 @@ absl::Status Convert(const CLI::App& app, const Texts& texts, Options& options) 
   if (app.count("--command-config") > 0) options.command_config.path = texts.command_config;
   if (app.count("--mirror") > 0) options.mirror = texts.mirror;
   if (app.count("--mirror-config") > 0) options.mirror_config.path = texts.mirror_config;
+  if (app.count("--source-bootstrap-server") > 0) {
+    options.source_bootstrap_server = texts.source_bootstrap_server;
+  }
+  if (app.count("--from") > 0) options.from = texts.from;
   if (app.count("--topics") > 0) {
     options.topics = SplitPatternList(absl::StrJoin(texts.topics, ","));
     // An unset variable in a script must not fail the whole mirror over.

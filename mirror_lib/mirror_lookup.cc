@@ -1,5 +1,6 @@
 #include "kmirror/mirror_lookup.h"
 
+#include <cmath>
 #include <utility>
 
 #include "kmirror/wire/internal/admin_messages.h"
@@ -38,6 +39,8 @@ absl::StatusOr<std::vector<Result<MirrorLookup>>> UnpackLookups(
         lookup.rolled_back = {cut->offsets, cut->last_epoch, cut->next_epoch, cut->preserved};
       }
       if (answer.committed_at_stop) lookup.committed_at_stop = *answer.committed_at_stop;
+      lookup.begun_at = answer.begun_at.value_or(kNoOffset);
+      lookup.original_topic = answer.original_topic.value_or("");
       if (answer.written_within_ms >= 0) {
         lookup.written_within = absl::Milliseconds(*answer.written_within_ms);
       }
@@ -55,7 +58,11 @@ absl::StatusOr<Handover> UnpackHandover(const std::optional<wire::AdminCarrier>&
   auto response = wire::UnpackResponse<wire::LookUpHandoverRequest>(reply);
   if (!response.ok()) return response.status();
   Handover handover{.took_over = response->took_over,
-                    .lacks_group_configs = response->lacks_group_configs};
+                    .lacks_group_configs = response->lacks_group_configs,
+                    .agreed_quotas = response->agreed_quotas.value_or(std::vector<Quota>()),
+                    .copies_quotas = response->copies_quotas.value_or(false)};
+  std::erase_if(handover.agreed_quotas,
+                [](const Quota& quota) { return !std::isfinite(quota.value); });
   for (auto& [acl] : response->revoked_acls) handover.revoked_acls.push_back(std::move(acl));
   for (auto& [acl] : response->copied_acls) handover.copied_acls.push_back(std::move(acl));
   for (auto& [name, settings] : response->topics) {

@@ -19,6 +19,8 @@
 #include "kmirror/state/catalog.h"
 #include "kmirror/wire/acl.h"
 #include "kmirror/wire/error_code.h"
+#include "kmirror/wire/quota.h"
+#include "kmirror/wire/scram_user.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror {
@@ -42,6 +44,9 @@ struct SourceTopic {
   std::vector<SourceLeader> leaders;
   // The fewest that any of its partitions has; 0 if that is not known.
   int32_t replicas = 0;
+  // By partition number, or empty: a follower that is in sync in its leader's epoch, and nearer to
+  // this broker than the leader is. Unknown where there is none.
+  std::vector<BrokerId> nearer_followers;
 };
 
 // The calls that a broker of another make may lack. A mirror works without them, and its status
@@ -149,6 +154,15 @@ struct EpochQuery {
   LeaderEpoch epoch;
 };
 
+// Asks for the end of a log, in place of a time.
+inline constexpr int64_t kLatestTime = -1;
+
+struct TimeQuery {
+  SourcePartition source;
+  // In Unix milliseconds.
+  int64_t timestamp_ms = kLatestTime;
+};
+
 struct MirrorLookupRequest {
   // The asking cluster.
   std::string cluster_id;
@@ -169,6 +183,9 @@ struct Handover {
   bool took_over = false;
   // It may never have got the asking cluster's group configs.
   bool lacks_group_configs = false;
+  // The quotas on which the two clusters last agreed, and whether a mirror still copies them.
+  std::vector<Quota> agreed_quotas;
+  bool copies_quotas = false;
 
   friend bool operator==(const Handover&, const Handover&) = default;
 };
@@ -243,6 +260,13 @@ class SourceClient {
   virtual void LogStartOffsets(BrokerId leader, std::vector<SourcePartition> partitions,
                                BatchCallback<Offset> done) = 0;
 
+  // ListOffsets as a READ_COMMITTED consumer sends it: the first record of that time or later, and
+  // for kLatestTime the last stable offset. Unknown if no stable record is that late.
+  virtual void OffsetsForTimes(BrokerId /*leader*/, std::vector<TimeQuery> /*queries*/,
+                               BatchCallback<Offset> done) {
+    std::move(done)(UnsupportedError("this client does not look offsets up by time"));
+  }
+
   // Asks the source's own AdminService (mirror_lookup.h). Fails as unsupported only if the source
   // is known to have no cluster mirroring, which the engine reads as "no LME".
   virtual void LookUpMirrors(MirrorLookupRequest request, BatchCallback<MirrorLookup> done) = 0;
@@ -285,6 +309,22 @@ class SourceClient {
 
   // Unsupported if the source has no authorizer.
   virtual void DescribeAcls(Callback<std::vector<Acl>> done) = 0;
+
+  // Each of the last three is unsupported if the source lacks the request, and kPermissionDenied if
+  // the mirror's user lacks the right.
+
+  virtual void DescribeQuotas(Callback<std::vector<Quota>> done) {
+    std::move(done)(UnsupportedError("this client does not read quotas"));
+  }
+
+  virtual void DescribeScramUsers(Callback<std::vector<ScramUser>> done) {
+    std::move(done)(UnsupportedError("this client does not list SCRAM users"));
+  }
+
+  // By topic: the bytes of one replica of each of its partitions, without a remote tier's.
+  virtual void DescribeTopicSizes(Callback<std::map<std::string, int64_t>> done) {
+    std::move(done)(UnsupportedError("this client does not read the sizes of topics"));
+  }
 };
 
 class SourceClientFactory {

@@ -53,8 +53,8 @@ struct PartitionStatus {
   std::string error;
 };
 
-// One step of a mirror's metadata sync: "topics", "configs", "groups", "group-configs", "acls" or
-// "transactions".
+// One step of a mirror's metadata sync: "topics", "configs", "groups", "group-configs", "acls",
+// "quotas" or "transactions".
 struct SyncStatus {
   std::string step;
   // For "groups": when the offsets that this engine's partitions now hold were read on the source.

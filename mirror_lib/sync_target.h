@@ -1,4 +1,4 @@
-// Where a host takes the source's group offsets, topic configs and ACLs.
+// Where a host takes the source's group offsets, configs, ACLs and quotas.
 #ifndef KMIRROR_SYNC_TARGET_H_
 #define KMIRROR_SYNC_TARGET_H_
 
@@ -11,6 +11,8 @@
 #include "kmirror/group_offset.h"
 #include "kmirror/host.h"
 #include "kmirror/wire/acl.h"
+#include "kmirror/wire/quota.h"
+#include "kmirror/wire/scram_user.h"
 #include "kmirror/wire/types.h"
 
 namespace kmirror {
@@ -81,6 +83,13 @@ struct LocalResources {
 struct AclChange {
   std::vector<Acl> created;
   std::vector<Acl> deleted;
+};
+
+// No entity and key is in both lists.
+struct QuotaChange {
+  std::vector<Quota> set;
+  // Whatever value they have now.
+  std::vector<Quota> removed;
 };
 
 // host.h has the rules for calls and errors. Every write is durable when it completes, and safe to
@@ -169,6 +178,27 @@ class SyncTarget {
 
   virtual void AlterAcls(AclChange /*change*/, Callback<void> done) {
     std::move(done)(UnsupportedError("the destination stores no ACLs"));
+  }
+
+  // All of them, with every AlterQuotas() that has completed.
+  virtual void DescribeQuotas(Callback<std::vector<Quota>> done) {
+    std::move(done)(UnsupportedError("the destination stores no quotas"));
+  }
+
+  // Applies what it can. The error names a quota that the host refuses.
+  virtual void AlterQuotas(QuotaChange /*change*/, Callback<void> done) {
+    std::move(done)(UnsupportedError("the destination stores no quotas"));
+  }
+
+  // The last two serve only the pre-flight check of a start, which says what it could not check.
+
+  virtual void DescribeScramUsers(Callback<std::vector<ScramUser>> done) {
+    std::move(done)(UnsupportedError("the destination does not list its SCRAM users"));
+  }
+
+  // The bytes that are free for logs on this one broker. A file system counts once.
+  virtual void DescribeFreeSpace(Callback<int64_t> done) {
+    std::move(done)(UnsupportedError("the destination does not tell its free disk space"));
   }
 };
 

@@ -24,8 +24,9 @@ absl::string_view Name(Mutation mutation) {
       "AllowCompaction",
       "AlterGroupConfigs",
       "AllowUploads",
+      "AlterQuotas",
   };
-  static_assert(kNames.size() == static_cast<size_t>(Mutation::kAllowUploads) + 1);
+  static_assert(kNames.size() == static_cast<size_t>(Mutation::kAlterQuotas) + 1);
   return kNames[static_cast<size_t>(mutation)];
 }
 

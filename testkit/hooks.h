@@ -32,6 +32,7 @@ enum class Mutation : uint8_t {
   kAllowCompaction,
   kAlterGroupConfigs,
   kAllowUploads,
+  kAlterQuotas,
 };
 
 absl::string_view Name(Mutation mutation);

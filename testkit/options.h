@@ -87,6 +87,8 @@ struct ClusterOptions {
   // Nothing else is ever denied.
   bool authorizer = false;
   TierOptions tier;
+  // What each broker says that its disk has free. It never runs out.
+  int64_t free_bytes = int64_t{1} << 40;
 };
 
 // The network between two clusters.

@@ -19,6 +19,8 @@
 #include "kmirror/testkit/hooks.h"
 #include "kmirror/testkit/inspection.h"
 #include "kmirror/testkit/options.h"
+#include "kmirror/wire/quota.h"
+#include "kmirror/wire/scram_user.h"
 #include "kmirror/zero_loss/clusters.h"
 
 namespace kmirror {
@@ -199,11 +201,13 @@ class Mirror {
  public:
   const std::string& name() const { return name_; }
 
-  // Adds `bootstrap.servers`, and a `fetch.backoff.ms` of 100, unless they are given.
+  // Adds `bootstrap.servers`, and a `fetch.backoff.ms` of 100, unless they are given. For
+  // `client.rack`, each broker's rack is its id.
   absl::Status Create(Properties config = {}) const;
   // Keeps the settings that `config` does not name.
   absl::Status Alter(Properties config) const;
-  absl::Status Start(const std::string& topics = ".*") const;
+  // `from_ms` is that of wire::StartMirrorTopicsRequest.
+  absl::Status Start(const std::string& topics = ".*", std::optional<int64_t> from_ms = {}) const;
   // Without a pattern, these act on the whole mirror.
   absl::Status Stop(const std::optional<std::string>& topics = {}) const;
   absl::Status Pause(const std::optional<std::string>& topics = {}) const;
@@ -267,6 +271,8 @@ class Cluster {
   // These may be changed in place.
   Properties& topic_config(const std::string& name) const;
   std::vector<Acl>& acls() const;
+  std::vector<Quota>& quotas() const;
+  std::vector<ScramUser>& scram_users() const;
   // Only a cluster that answers like Kafka 4 gives these as a source.
   Properties& group_config(const std::string& group) const;
   // Its mirrors' users lack the right to read a topic's settings.

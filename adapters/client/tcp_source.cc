@@ -8,6 +8,7 @@
 #include "kmirror/adapters/client/internal/queries/cluster.h"
 #include "kmirror/adapters/client/internal/queries/group_directory.h"
 #include "kmirror/adapters/client/internal/queries/group_queries.h"
+#include "kmirror/adapters/client/internal/queries/inventory_queries.h"
 #include "kmirror/adapters/client/internal/queries/mirror_queries.h"
 #include "kmirror/adapters/client/internal/queries/partition_queries.h"
 #include "kmirror/adapters/client/internal/queries/setting_queries.h"
@@ -56,6 +57,11 @@ class TcpSource final : public SourceClient {
                  std::move(done));
   }
 
+  void OffsetsForTimes(BrokerId leader, std::vector<TimeQuery> queries,
+                       BatchCallback<Offset> done) override {
+    calls_.Start(internal::OffsetsForTimes(cluster_, leader, std::move(queries)), std::move(done));
+  }
+
   void LookUpMirrors(MirrorLookupRequest request, BatchCallback<MirrorLookup> done) override {
     calls_.Start(internal::LookUpMirrors(cluster_, std::move(request)), std::move(done));
   }
@@ -99,6 +105,18 @@ class TcpSource final : public SourceClient {
 
   void DescribeAcls(Callback<std::vector<Acl>> done) override {
     calls_.Start(internal::DescribeAcls(cluster_), std::move(done));
+  }
+
+  void DescribeQuotas(Callback<std::vector<Quota>> done) override {
+    calls_.Start(internal::DescribeQuotas(cluster_), std::move(done));
+  }
+
+  void DescribeScramUsers(Callback<std::vector<ScramUser>> done) override {
+    calls_.Start(internal::DescribeScramUsers(cluster_), std::move(done));
+  }
+
+  void DescribeTopicSizes(Callback<std::map<std::string, int64_t>> done) override {
+    calls_.Start(internal::DescribeTopicSizes(cluster_), std::move(done));
   }
 
  private:

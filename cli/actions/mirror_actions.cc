@@ -19,8 +19,12 @@ absl::Status Report(Session& session, const Outcome& outcome) {
 template <typename Request>
 absl::Status Configure(Session& session, const char* verb) {
   const Config& config = session.options().mirror_config;
-  const absl::StatusOr<properties::File> file = Load(config, session.environment());
+  absl::StatusOr<properties::File> file = Load(config, session.environment());
   if (!file.ok()) return file.status();
+  if (const auto& servers = session.options().source_bootstrap_server) {
+    file->values[kBootstrapServersKey] = *servers;
+    file->lines.erase(kBootstrapServersKey);
+  }
   auto request = session.NewRequest<Request>();
   for (const auto& [key, value] : file->values) {
     if (key.size() + value.size() > wire::kAdminStringBytesMax) {

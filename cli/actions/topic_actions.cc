@@ -24,6 +24,9 @@ template <typename Request>
 Request TopicsRequest(const Session& session) {
   auto request = session.NewRequest<Request>();
   request.topic_patterns = session.options().topics;
+  if constexpr (requires { request.from_ms; }) {
+    if (const auto& from = session.options().from) request.from_ms = *ParseFrom(*from);
+  }
   return request;
 }
 
@@ -170,6 +173,14 @@ void WarnOfUnaligned(const client::Awaited& awaited, Outcome& outcome) {
   std::ranges::move(PartitionNotes(held), std::back_inserter(outcome.warnings));
 }
 
+// The plan stands without it, and a broker of the first release does not know it.
+audit::Preflight Preflight(const Session& session, const wire::StartMirrorTopicsRequest& request,
+                           const std::vector<wire::PlannedTopic>& plans) {
+  auto checked = audit::CheckBeforeStart(session.Channel(), request, plans);
+  if (checked.ok()) return *std::move(checked);
+  return {.findings = {{"pre-flight", absl::StrCat("not checked: ", checked.status().message())}}};
+}
+
 absl::StatusOr<StopReport> StopAtOnce(const Session& session) {
   absl::StatusOr<Outcome> outcome = Ask<wire::StopMirrorTopicsRequest>(session, "Stopped");
   if (!outcome.ok()) return outcome.status();
@@ -290,7 +301,8 @@ absl::Status DryRun(Session& session) {
     });
   }();
   if (!topics.ok()) return topics.status();
-  session.Print(DryRunReport{request.mirror_name, *topics});
+  const DryRunReport report{request.mirror_name, *topics, Preflight(session, request, *topics)};
+  session.Print(report);
   for (const wire::PlannedTopic& topic : *topics) {
     for (const std::string& warning : topic.warnings) {
       session.Warn(absl::StrCat("topic '", topic.topic_name, "': ", warning));

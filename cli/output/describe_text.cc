@@ -259,6 +259,10 @@ std::vector<std::string> PartitionNotes(const DescribedMirror& mirror,
     if (topic.own_retention) {
       sharers[OwnRetentionText(*topic.own_retention)].push_back(topic.topic_name);
     }
+    if (std::ranges::any_of(topic.partitions, &Offset::known,
+                            &DescribedPartition::left_out_below)) {
+      sharers["--from has left its older records out"].push_back(topic.topic_name);
+    }
   }
   std::set<std::string> shown;
   for (const auto& [news, topics] : sharers) shown.insert(news);

@@ -96,7 +96,8 @@ Json PartitionJson(const wire::DescribedMirror& mirror, const wire::DescribedTop
           {"offsetsAgeMs", runs ? groups.last_success_age_ms : -1},
           {"strayOffsets", partition.stray_offsets},
           {"synchronous", topic.synchronous},
-          {"confirmationDelayMs", partition.confirmation_delay_ms}};
+          {"confirmationDelayMs", partition.confirmation_delay_ms},
+          {"leftOutBelow", partition.left_out_below.value()}};
 }
 
 Json CatchUpJson(const CatchUp& pace) {
@@ -177,6 +178,7 @@ Json PlanJson(const std::string& topic, const wire::PlannedPartition& plan) {
                {"lostRange", RangeJson(plan.lost)},
                {"setAsideRange", RangeJson(SetAsideBy(plan))},
                {"setAsideTailRange", RangeJson(plan.set_aside_tail.value_or(OffsetRange()))},
+               {"leftOutRange", RangeJson(plan.left_out.value_or(OffsetRange()))},
                {"copyAgain", plan.copy_again ? Json(*plan.copy_again) : Json()},
                {"sameTopic", plan.same_topic ? Json(*plan.same_topic) : Json()}};
   json.update(ErrorJson(plan.error));
@@ -260,7 +262,8 @@ Json VerifiedJson(const VerifiedPartition& verified) {
           {"sameRecords", result.same_records},
           {"compactedRecords", result.compacted_records},
           {"bytes", result.bytes},
-          {"missingRange", RangeJson(result.missing)}};
+          {"missingRange", RangeJson(result.missing)},
+          {"leftOutRange", RangeJson(result.left_out)}};
 }
 
 Json TransactionJson(audit::Outcome outcome) {
@@ -319,7 +322,15 @@ std::string ToJson(const DryRunReport& report) {
     for (const auto& plan : topic.partitions)
       partitions.push_back(PlanJson(topic.topic_name, plan));
   }
-  return Dump({{"mirror", report.mirror}, {"topics", topics}, {"partitions", partitions}});
+  const auto finding_json = [](const wire::Finding& finding) -> Json {
+    return {{"subject", finding.subject}, {"text", finding.text}};
+  };
+  return Dump({{"mirror", report.mirror},
+               {"topics", topics},
+               {"partitions", partitions},
+               {"findings", ArrayOf(report.preflight.findings, finding_json)},
+               {"neededBytes", report.preflight.needed_bytes},
+               {"freeBytes", report.preflight.free_bytes}});
 }
 
 std::string ToJson(const StopReport& report) {

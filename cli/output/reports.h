@@ -13,6 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "kmirror/audit/preflight.h"
 #include "kmirror/audit/verify.h"
 #include "kmirror/cli/output/catch_up.h"
 #include "kmirror/wire/admin.h"
@@ -49,6 +50,7 @@ struct StartReport {
 struct DryRunReport {
   std::string mirror;
   std::vector<wire::PlannedTopic> topics;
+  audit::Preflight preflight;
 };
 
 struct StopReport {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <utility>
 
@@ -81,6 +82,7 @@ void AddPlanNotes(const std::string& name, const wire::PlannedPartition& plan,
   note(plan.trimmed, fate, ", since the source has deleted them");
   if (plan.copy_again) note(plan.kept, fate, ", and copied again: ", *plan.copy_again);
   if (plan.set_aside_tail) note(*plan.set_aside_tail, fate, ", since the source has held them too");
+  if (plan.left_out) note(*plan.left_out, "would be left out");
   note(plan.lost, "were deleted on the source before they were copied");
   if (MayBeAnotherTopic(plan)) {
     notes.push_back(
@@ -164,6 +166,19 @@ std::string ObstacleTable(const std::vector<wire::DrainObstacle>& moving, Detail
   const std::string total =
       absl::StrCat("Total: ", all, " still moving.", shown < all ? " --all lists them all." : "");
   return Paragraphs({table.Text(), Lines({total})});
+}
+
+std::string PreflightText(const audit::Preflight& preflight, Detail detail) {
+  std::map<std::string, std::vector<std::string>> by_subject;
+  for (const auto& [subject, text] : preflight.findings) {
+    by_subject[subject].push_back(absl::StrCat("  ", subject, ": ", text));
+  }
+  std::string text = by_subject.empty() ? "" : Lines({"Pre-flight check:"});
+  for (auto& [subject, lines] : by_subject) text += Lines(Abridged(std::move(lines), detail));
+  if (preflight.needed_bytes < 0) return text;
+  return text +
+         Lines({absl::StrCat("The copies need about ", BytesText(preflight.needed_bytes),
+                             " of disk, and ", BytesText(preflight.free_bytes), " is free.")});
 }
 
 const char* KindText(const wire::DescribedTail& tail) {
@@ -255,6 +270,7 @@ std::string ToText(const DryRunReport& report, Detail detail) {
       absl::StrCat("A start of ", report.mirror, " would truncate ", bound, Counted(cut, "offset"),
                    aside, " and copy ", bound, copied, ". Nothing was changed.");
   return Paragraphs({selection.hides_all() ? "" : table.Text(),
+                     PreflightText(report.preflight, detail),
                      Lines(notes) + selection.Omissions() + Lines({total})});
 }
 
@@ -325,6 +341,7 @@ std::string ToText(const VerifyReport& report, Detail detail) {
     const auto [first, shared] = std::minmax(result.copy.begin, result.source.begin);
     note({first, shared}, first == result.copy.begin ? "the source no longer has them"
                                                      : "the copy begins after them");
+    note(result.left_out, "the start has left them out on purpose");
     note(NotYetCopied(result), "they have not been copied");
   }
   const std::string passed =

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "kmirror/wire/admin.h"
 
 namespace kmirror::cli {
 namespace {
@@ -46,6 +48,8 @@ struct Companions {
 
 constexpr Companions kCompanions[] = {
     {"--drain", "--stop"},
+    {"--from", "--start"},
+    {"--source-bootstrap-server", "--create", "--alter"},
     {"--quiet-period", "--drain", "--switchover"},
     {"--reverse", "--switchover"},
     {"--unfenced", "--switchover"},
@@ -107,6 +111,7 @@ absl::Status CheckValues(const Options& options) {
       {options.force && options.source_command_config.given(),
        "--force goes to the source itself, so it takes --bootstrap-server and --command-config"},
       {options.force && options.mirror == "", "--mirror is empty"},
+      {options.source_bootstrap_server == "", "--source-bootstrap-server is empty"},
       {options.export_path == "", "--export is empty"},
       {options.set_aside && !options.export_path && !options.purge,
        "--set-aside needs --export or --purge"},
@@ -118,7 +123,26 @@ absl::Status CheckValues(const Options& options) {
   for (const auto& [made, message] : mistakes) {
     if (made) return absl::InvalidArgumentError(message);
   }
-  return absl::OkStatus();
+  return options.from ? ParseFrom(*options.from).status() : absl::OkStatus();
+}
+
+absl::StatusOr<int64_t> ParseFrom(const std::string& text) {
+  // In 1973. A smaller number is a year, or counts seconds.
+  constexpr int64_t kMillisMin = 100'000'000'000;
+  if (text == "latest") return wire::StartMirrorTopicsRequest::kFromLatest;
+  int64_t ms = 0;
+  absl::Time time;
+  std::string ignored;
+  if (absl::ParseTime(absl::RFC3339_full, text, &time, &ignored)) {
+    ms = absl::ToUnixMillis(time);
+  } else if (!absl::SimpleAtoi(text, &ms)) {
+    ms = 0;
+  }
+  if (ms >= kMillisMin) return ms;
+  return absl::InvalidArgumentError(
+      absl::StrCat("--from: '", text,
+                   "' is not latest, a time with its zone such as 2026-03-01T08:00:00Z, or Unix "
+                   "milliseconds"));
 }
 
 }  // namespace kmirror::cli

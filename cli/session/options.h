@@ -2,12 +2,14 @@
 #ifndef KMIRROR_CLI_SESSION_OPTIONS_H_
 #define KMIRROR_CLI_SESSION_OPTIONS_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "kmirror/wire/types.h"
@@ -54,6 +56,8 @@ struct Options {
   Config command_config;
   std::optional<std::string> mirror;
   Config mirror_config;
+  // In place of the bootstrap.servers of `mirror_config`.
+  std::optional<std::string> source_bootstrap_server;
   // Unset for the whole mirror.
   std::optional<std::vector<std::string>> topics;
   bool json = false;
@@ -62,6 +66,8 @@ struct Options {
 
   // Of --start.
   bool dry_run = false;
+  // As it was typed. See ParseFrom().
+  std::optional<std::string> from;
   // Of --stop.
   bool drain = false;
   absl::Duration quiet_period = absl::Seconds(2);
@@ -104,6 +110,9 @@ absl::Span<const ActionFlag> ActionFlags();
 // "--drain", and about the actions' own.
 absl::Status CheckFlags(const ActionFlag& action, absl::FunctionRef<bool(const char* flag)> given);
 absl::Status CheckValues(const Options& options);
+
+// StartMirrorTopicsRequest::from_ms, for "latest", an RFC 3339 time or Unix milliseconds.
+absl::StatusOr<int64_t> ParseFrom(const std::string& text);
 
 }  // namespace kmirror::cli
 

@@ -44,7 +44,7 @@ absl::StatusOr<wire::PlanResponse> PlanPage(const Channel& channel,
 absl::Status PlanMore(const Channel& channel, const wire::StartMirrorTopicsRequest& start,
                       absl::Span<PlannedTopic> topics, absl::Duration& patience) {
   wire::PlanStartRequest request{
-      .start = {.mirror_name = start.mirror_name},
+      .start = {.mirror_name = start.mirror_name, .from_ms = start.from_ms},
       .first_partition = static_cast<int32_t>(topics.front().partitions.size())};
   request.start.topics.emplace();
   std::vector<PlannedTopic*> asked;

@@ -41,6 +41,7 @@ class Verifier {
     }
     if (!page.ok()) return page.status();
     NoteExtents(*page);
+    result_.left_out = page->left_out.value_or(OffsetRange());
     if (page->missing && !page->missing->empty()) {
       Lack(*page->missing);
       return absl::OkStatus();

@@ -44,6 +44,8 @@ struct Verification {
   // For kDifferent: offsets below the copy's start that the source holds, if that is the
   // difference.
   OffsetRange missing;
+  // What the source holds below `source`, and a start has left out on purpose.
+  OffsetRange left_out;
 };
 
 // Told the figures so far, after each request.

@@ -305,9 +305,11 @@ absl::Status SwitchoverRun::CheckCutsNothing(const Topics& promoted) {
   const auto send = [&link = (*source)->link](wire::AdminCarrier request) {
     return link.send(std::move(request), absl::Milliseconds(wire::kDefaultAdminTimeoutMs));
   };
+  std::vector<std::string> names = NamesOf(promoted);
+  for (std::string& name : names) name = operator_.claims()->naming.TopicOnSource(name);
   const auto plans = audit::DryRunStart(
       {send, clusters_.sleep},
-      {.mirror_name = promoted.front().switchover.reverse, .topics = NamesOf(promoted)});
+      {.mirror_name = promoted.front().switchover.reverse, .topics = std::move(names)});
   if (!plans.ok()) return Reworded(plans.status(), "the source: ");
   for (const wire::PlannedTopic& topic : *plans) {
     absl::Status status = topic.error.status();

@@ -401,6 +401,23 @@ TEST_F(WholeTransactions, AMirrorOfARunningMirrorIsNotCutAndSaysSo) {
   EXPECT_NE(DoubtsIn(Describe(c).topics), "");
 }
 
+TEST_F(WholeTransactions, AMirrorThatHasLostTheEndOfItsSourcesStopSaysSo) {
+  const Site c = AddSite("c");
+  Begin();
+  const Mirror chain = Copy(c, b);
+  Tear();
+  Disaster();
+  Wait();
+  const Partition debits = c.partition("debits");
+  ASSERT_EQ(debits.record().upstream.size(), 1);
+  world.Disconnect(b, c);
+  debits.LoseTail(debits.log().end - 1);
+  FailOver(chain);
+  world.RunFor(absl::Seconds(1));
+
+  EXPECT_TRUE(Mentions(DoubtsIn(Describe(c).topics), "debits-0 is a mirror on the source too"));
+}
+
 TEST_F(WholeTransactions, AFailbackOffersEachOnceThoughTheOldSourceHasDeletedSome) {
   Begin();
   Tear();

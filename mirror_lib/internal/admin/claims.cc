@@ -8,7 +8,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin/requests.h"
-#include "kmirror/internal/admin/stop_plan.h"
 #include "kmirror/internal/config/setting_keys.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/journal_setup.h"
@@ -55,7 +54,8 @@ ClaimsResponse DescribeClaims(AdminCall& call, const Claimed& claimed) {
       .source_bootstrap = std::string(SettingReader(mirror.config).Text(kBootstrapServersKey)),
       .seen = ClaimId(call.catalog().version().value()),
       .synchronous = mirror.synchronous,
-      .switched_patterns = mirror.switched_patterns};
+      .switched_patterns = mirror.switched_patterns,
+      .naming = wire::Naming::Of(mirror.config)};
   for (const TopicRecord& topic : claimed.topics) {
     response.topics.push_back({topic.name, topic.switchover,
                                topic.desired == state::DesiredState::kStopped, topic.synchronous});

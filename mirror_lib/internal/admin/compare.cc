@@ -86,6 +86,7 @@ Task<Offset> Survey(Partition& partition, const CompareLogsRequest& request,
   const Offset begin = std::max({request.offset, log.start(), source.start()});
   response.copy = {std::min(log.start(), *end), *end};
   response.source = {source.start(), source.start()};
+  if (!source.left_out().empty()) response.left_out = source.left_out();
   response.local_end = log.committed_end();
   response.keeps_epochs = partition.capabilities().keeps_epochs;
   response.compared = {begin, begin};

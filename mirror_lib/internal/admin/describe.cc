@@ -148,6 +148,10 @@ Task<> DescribeTopics(AdminCall& call, const DescribeClusterMirrorsRequest& requ
       if (wanted && !wanted->contains(id.partition)) continue;
       const absl::StatusOr<PartitionRecord>& record = stored[i].partitions[id.partition];
       DescribedPartition partition = DescribePartition(id, desired, record, live);
+      if (record.ok()) {
+        partition.left_out_below =
+            record->beginning.OffsetFor(stored[i].record.FromOf(id.partition));
+      }
       // This broker has yet to learn of the plan, without which a stop's report is not complete.
       if (stored[i].record.rollback.stage == state::Rollback::Stage::kAwaited)
         partition.writable = false;

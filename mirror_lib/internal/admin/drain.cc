@@ -13,7 +13,6 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin/relay.h"
 #include "kmirror/internal/admin/requests.h"
-#include "kmirror/internal/admin/stop_plan.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/sync_cycle.h"
 #include "kmirror/wire/internal/text/quote.h"
@@ -279,6 +278,7 @@ Task<> Drain::SyncSettings(SyncCycle& cycle, Look& look) {
   note("the topics' configs", co_await cycle.SyncConfigs(stop_.selects));
   note("the groups' configs", co_await cycle.SyncGroupConfigs());
   note("the ACLs", co_await cycle.SyncAcls());
+  note("the quotas", co_await cycle.SyncQuotas());
 
   const AclChange& change = cycle.acl_plan().change;
   for (const Acl& acl : change.deleted) {
@@ -289,7 +289,8 @@ Task<> Drain::SyncSettings(SyncCycle& cycle, Look& look) {
     if (acl.permission != Acl::Permission::kDeny) continue;
     rights_taken_.push_back(absl::StrCat("the ACL ", Text(acl), " was added, as on the source"));
   }
-  for (const auto* more : {&cycle.config_warnings(), &cycle.acl_plan().warnings}) {
+  for (const auto* more :
+       {&cycle.config_warnings(), &cycle.acl_plan().warnings, &cycle.quota_warnings()}) {
     warnings_.insert(warnings_.end(), more->begin(), more->end());
   }
   co_return absl::OkStatus();

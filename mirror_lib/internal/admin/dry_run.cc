@@ -12,6 +12,7 @@
 #include "kmirror/internal/admin/requests.h"
 #include "kmirror/internal/admin/sandbox.h"
 #include "kmirror/internal/alignment/align.h"
+#include "kmirror/internal/alignment/beginning.h"
 #include "kmirror/internal/alignment/tier_check.h"
 #include "kmirror/internal/context/terminal_error.h"
 #include "kmirror/internal/engine/engine_core.h"
@@ -38,11 +39,15 @@ Task<> PlanCopy(Partition& partition, Offset from, PlannedPartition& out) {
             partition.source().GlanceAt(std::max(from, partition.source().start())));
   if (probe.out_of_range) co_return RetriableError("the source's log has changed meanwhile");
   out.copied = Range(from, probe.high_watermark);
+  if (const OffsetRange left_out = partition.source().left_out(); !left_out.empty()) {
+    out.left_out = left_out;
+  }
   co_return absl::OkStatus();
 }
 
 Task<> PlanNew(Partition& partition, PlannedPartition& out) {
   CO_TRY(partition.source().Connect());
+  CO_TRY(PreviewBeginning(partition));
   co_return co_await PlanCopy(partition, partition.source().start(), out);
 }
 
@@ -55,7 +60,10 @@ Task<> PlanExisting(Partition& partition, PlannedPartition& out) {
   const Offset cut = plan.cut->offset;
   const Offset source_start = partition.source().start();
   const Offset common_end = plan.cut->common_end;
-  const Offset kept_from = std::min(std::max(log.start(), source_start), common_end);
+  // What a source never had stays, unless the whole log goes.
+  const Offset deleted_below =
+      cut > log.start() ? partition.source().DeletedBelow(source_start) : source_start;
+  const Offset kept_from = std::min(std::max(log.start(), deleted_below), common_end);
   out.trimmed = Range(log.start(), kept_from);
   out.kept = Range(kept_from, cut > log.start() ? cut : common_end);
   out.cut = Range(common_end, log.end());
@@ -106,6 +114,9 @@ state::TopicRecord RecordOf(const std::string& mirror, const PlanAlignmentReques
                             .id = topic.topic_id,
                             .source_id = topic.source_topic_id};
   if (topic.delete_retention_ms >= 0) record.delete_retention_ms = topic.delete_retention_ms;
+  if (const auto& from = topic.from) {
+    record.from = {from->started_ms, from->timestamp_ms, from->partition_count};
+  }
   return record;
 }
 
@@ -161,6 +172,9 @@ void AddToPage(const state::TopicRecord& record, int32_t local_count, int32_t fi
   if (page.size == wire::kPlannedPartitionsMax) return;
   page.request.topics.push_back(
       {record.name, record.id, record.source_id, record.delete_retention_ms.value_or(-1)});
+  if (const auto& from = record.from) {
+    page.request.topics.back().from = {from->started_ms, from->timestamp_ms, from->partition_count};
+  }
   for (int32_t index = first;
        index < topic.partition_count && page.size < wire::kPlannedPartitionsMax;
        ++index, ++page.size) {

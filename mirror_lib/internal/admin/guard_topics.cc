@@ -176,11 +176,12 @@ Task<> GuardSteps::CheckReverse() {
                                    "the reverse mirror needs the right to alter its configs"));
     }
     const auto outcome = plan.outcomes.find(name);
-    status.Update(
-        OfTopic(name, outcome != plan.outcomes.end()
-                          ? outcome->second
-                          : WrongState(absl::StrCat("mirror ", Quote(reverse_),
-                                                    " excludes it, or may not describe it"))));
+    status.Update(OfTopic(
+        name, outcome != plan.outcomes.end()
+                  ? outcome->second
+                  : WrongState(absl::StrCat(
+                        "mirror ", Quote(reverse_),
+                        " excludes it, may not describe it, or lacks its source.topics.prefix"))));
   }
   co_return status;
 }

@@ -1,5 +1,7 @@
 // What a cluster that fails back learns of the time in which this one served in its place.
 
+#include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 #include <vector>
@@ -34,6 +36,11 @@ void AddMirror(const state::Catalog& catalog, const state::MirrorRecord& mirror,
     for (const auto& [key, value] : unmatched) {
       response.topics.back().unmatched_settings.push_back({key, value});
     }
+  }
+  if (!mirror.agreed_quotas.empty()) {
+    if (!response.agreed_quotas) response.agreed_quotas.emplace();
+    std::ranges::copy(mirror.agreed_quotas, std::back_inserter(*response.agreed_quotas));
+    if (runs) response.copies_quotas = true;
   }
   if (!runs) return;
   for (const Acl& acl : mirror.created_acls) response.copied_acls.push_back({acl});

@@ -26,6 +26,8 @@ struct Reading {
   std::optional<DesiredState> desired;
   // Its stop may lower the LME.
   bool rolls_back = false;
+  // Set if that mirror has renamed it.
+  std::optional<std::string> original_topic;
 };
 
 struct Readings {
@@ -76,6 +78,9 @@ void Add(const Reading& reading, const PartitionRecord& record, const std::strin
     }
   }
   if (!reading.desired) return;
+  const Offset begun_at = std::max(record.beginning.offset, record.source_begun_at);
+  if (begun_at.known()) found.begun_at = begun_at;
+  if (reading.source_cluster_id == asker) found.original_topic = reading.original_topic;
   found.unsettled = IsUnsettled(reading, record);
   if (const RolledBack& cut = record.rolled_back; !cut.offsets.empty()) {
     found.rolled_back = {cut.offsets, cut.last_epoch, cut.next_epoch, cut.preserved};
@@ -110,6 +115,9 @@ absl::Status ListReadings(AdminCall& call, const wire::LookUpMirrorsRequest& req
     out.readings.push_back({answer, mirror.source_cluster_id,
                             holds_it ? std::optional(topic->desired) : std::nullopt,
                             holds_it && topic->rollback.stage != state::Rollback::Stage::kNone});
+    if (const auto naming = wire::Naming::Of(mirror.config); naming.renames()) {
+      out.readings.back().original_topic = naming.TopicOnSource(local.name);
+    }
     out.keys.push_back({name, local.id, partition});
   }
   return absl::OkStatus();

@@ -152,6 +152,11 @@ Task<CatalogChange> PlanAlter(AdminCall& call, const wire::AlterClusterMirrorReq
   if (SettingReader(checked->settings).Text(kSourceClusterIdKey, id) != id) {
     co_return SettingError(kSourceClusterIdKey, "it cannot change; create another mirror");
   }
+  for (const char* key : {wire::kTopicsPrefixKey, wire::kSourceTopicsPrefixKey}) {
+    if (SettingReader(checked->settings).Text(key) == SettingReader(mirror->config).Text(key))
+      continue;
+    co_return SettingError(key, "it cannot change; create another mirror");
+  }
   if (mirror->synchronous.confirms() && mirror->synchronous.transactions && !checked->rolls_back) {
     co_return KafkaError(ErrorCode::kInvalidConfig,
                          "synchronous transactions need mirror.failover.rollback.max.ms above 0; "

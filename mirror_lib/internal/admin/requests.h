@@ -29,6 +29,10 @@ Task<std::vector<Result<bool>>> ProveSameTopics(AdminCall& call,
 Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanStartRequest request);
 Task<wire::PlanResponse> Answer(AdminCall& call, wire::PlanAlignmentRequest request);
 
+// preflight.cc
+Task<wire::PreflightResponse> Answer(AdminCall& call, wire::PreflightRequest request);
+Task<wire::ReadFreeSpaceResponse> Answer(AdminCall& call, wire::ReadFreeSpaceRequest request);
+
 // compare.cc
 Task<wire::CompareLogsResponse> Answer(AdminCall& call, wire::CompareLogsRequest request);
 
@@ -53,6 +57,18 @@ Task<wire::ResumeMirrorTopicsResponse> Answer(AdminCall& call,
                                               wire::ResumeMirrorTopicsRequest request);
 Task<wire::RecoverMirrorTopicsResponse> Answer(AdminCall& call,
                                                wire::RecoverMirrorTopicsRequest request);
+
+// What a drain and a switchover share with a plain stop.
+struct StopPlanner {
+  // Whether the request is about a topic of this name, in the mirror or not.
+  std::function<bool(const std::string& topic)> selects;
+  // The change that stops the selected topics as the catalog is now. It holds those that run.
+  std::function<Task<state::CatalogChange>(TopicOutcomes& outcomes)> plan;
+};
+
+// Checks the caller's right to the mirror, and the patterns. `call` must outlive the result.
+absl::StatusOr<StopPlanner> MakeStopPlanner(AdminCall& call,
+                                            const wire::StopMirrorTopicsRequest& request);
 
 // stop_dry_run.cc
 Task<wire::PlanStopResponse> Answer(AdminCall& call, wire::PlanStopRequest request);

@@ -7,7 +7,6 @@
 #include "kmirror/internal/admin/live_status.h"
 #include "kmirror/internal/admin/relay.h"
 #include "kmirror/internal/admin/requests.h"
-#include "kmirror/internal/admin/stop_plan.h"
 #include "kmirror/internal/admin/stop_report.h"
 #include "kmirror/internal/engine/engine_core.h"
 #include "kmirror/internal/engine/mirror.h"

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -12,11 +14,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "kmirror/internal/admin/requests.h"
-#include "kmirror/internal/admin/stop_plan.h"
 #include "kmirror/internal/config/filters.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/config_sync.h"
 #include "kmirror/internal/sync/journal_setup.h"
+#include "kmirror/internal/sync/stored_topics.h"
 #include "kmirror/internal/sync/sync_cycle.h"
 #include "kmirror/internal/sync/topic_admission.h"
 #include "kmirror/state/internal/claim_steps.h"
@@ -36,6 +38,8 @@ struct Selection {
   Patterns patterns;
   // The request has neither list. An empty one selects nothing: stop cannot be undone.
   bool whole_mirror = false;
+  // Of a start.
+  std::optional<int64_t> from_ms;
 
   bool Has(const std::string& topic) const {
     return whole_mirror || names.contains(topic) || patterns.Matches(topic);
@@ -101,21 +105,32 @@ absl::StatusOr<Selection> SelectForStart(AdminCall& call,
   if (selection.ok() && selection->whole_mirror) {
     return KafkaError(ErrorCode::kInvalidRequest, "a start needs topics or patterns");
   }
+  // The end of the year 9999.
+  constexpr int64_t kTimeMsMax = 253'402'300'799'999;
+  const int64_t from_ms = request.from_ms.value_or(0);
+  if (from_ms < wire::StartMirrorTopicsRequest::kFromLatest || from_ms > kTimeMsMax) {
+    return KafkaError(ErrorCode::kInvalidRequest, "the time to start from is out of range");
+  }
+  if (selection.ok()) selection->from_ms = request.from_ms;
   return selection;
 }
 
-// Keeps the topics that are selected and allowed, and notes why a selected one is not.
+// Keeps the topics that are selected and allowed, and notes why a selected one is not. A pattern
+// may have either cluster's name for a topic.
 void Narrow(AdminCall& call, const Selection& selection, const MirrorConfig& config,
             std::vector<SourceTopic>& topics, TopicOutcomes& refused) {
   for (const std::string& name : selection.names) {
     refused[name] =
-        config.AllowsTopic(name)
+        config.AllowsTopic(config.naming.StemOf(name) ? name : config.naming.local_prefix + name)
             ? KafkaError(ErrorCode::kUnknownTopicOrPartition, "it does not exist on the source")
             : KafkaError(ErrorCode::kInvalidRequest, "topics.exclude excludes it");
   }
   std::erase_if(topics, [&](const SourceTopic& topic) {
-    if (!selection.Has(topic.name) || !config.AllowsTopic(topic.name)) return true;
+    const std::string on_source = config.naming.TopicOnSource(topic.name);
+    const bool selected = selection.Has(topic.name) || selection.patterns.Matches(on_source);
+    if (!selected || !config.AllowsTopic(topic.name)) return true;
     refused.erase(topic.name);
+    refused.erase(on_source);
     const absl::Status allowed = AuthorizeTopic(call, topic.name);
     if (!allowed.ok()) refused[topic.name] = allowed;
     return !allowed.ok();
@@ -145,6 +160,27 @@ Task<> RefuseUnrelated(AdminCall& call, TopicAdmission::Plan& plan) {
   const auto refused = [&](const auto& topic) { return !plan.outcomes[topic.name].ok(); };
   std::erase_if(plan.records, refused);
   std::erase_if(plan.local_topics, refused);
+  co_return absl::OkStatus();
+}
+
+// Only for a topic that has no records here: any other keeps the beginning that it has.
+Task<> LeaveOutOlder(AdminCall& call, int64_t from_ms, TopicAdmission::Plan& plan) {
+  std::vector<std::string> names;
+  std::map<std::string, int32_t> counts;
+  for (const state::TopicRecord& record : plan.records) names.push_back(record.name);
+  for (const LocalTopic& topic : plan.local_topics) counts[topic.name] = topic.partition_count;
+  CO_ASSIGN(const auto locals, FindLocalTopics(call.context, call.scope, std::move(names)));
+  for (size_t i = 0; i < locals.size(); ++i) {
+    state::TopicRecord& record = plan.records[i];
+    if (locals[i] && !record.unproven) {
+      plan.warnings.push_back(absl::StrCat("topic ", Quote(record.name),
+                                           " exists here, so --from does not apply to it"));
+      continue;
+    }
+    record.from = {.started_ms = absl::ToUnixMillis(call.scope.WallTime()),
+                   .partition_count = counts[record.name]};
+    if (from_ms != wire::StartMirrorTopicsRequest::kFromLatest) record.from->timestamp_ms = from_ms;
+  }
   co_return absl::OkStatus();
 }
 
@@ -190,6 +226,9 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
   CO_ASSIGN(plan, admission.Check(std::move(read->topics)));
   CO_TRY(RefuseUnrelated(call, plan));
   plan.outcomes.merge(refused);
+  if (selection.from_ms) {
+    CO_TRY(LeaveOutOlder(call, *selection.from_ms, plan));
+  }
 
   CatalogChange change{.topics = plan.records};
   RemoveGuards(call.catalog(), change);
@@ -281,6 +320,16 @@ absl::Status CheckStopsTogether(const state::MirrorRecord& mirror,
                    "can only be stopped together; turn that off to stop some of them"));
 }
 
+absl::Status NotInMirror(const state::Catalog& catalog, const state::MirrorRecord& mirror,
+                         const std::string& name) {
+  const std::string local = wire::Naming::Of(mirror.config).ToLocal(name).value_or(name);
+  const state::TopicRecord* meant = local != name ? TopicNamed(catalog, local) : nullptr;
+  const bool hints = meant != nullptr && meant->mirror == mirror.name;
+  return KafkaError(
+      ErrorCode::kTopicNotInClusterMirror,
+      absl::StrCat("it is not in this mirror", hints ? ", which calls it " + Quote(local) : ""));
+}
+
 Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Action action,
                                TopicOutcomes& outcomes) {
   const state::Catalog& catalog = call.catalog();
@@ -288,7 +337,7 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
   if (!mirror.ok()) co_return mirror.status();
   outcomes.clear();
   for (const std::string& name : selection.names) {
-    outcomes[name] = KafkaError(ErrorCode::kTopicNotInClusterMirror, "it is not in this mirror");
+    outcomes[name] = NotInMirror(catalog, *mirror, name);
   }
   const bool needs_running = action == Action::kPause || action == Action::kResume;
   const MirrorSource* source = call.find_source(selection.mirror);
@@ -380,7 +429,13 @@ Task<wire::StartMirrorTopicsResponse> StartTopics(AdminCall& call,
   CO_TRY(EnsureLocalTopics(call.context, call.scope, admitted.local_topics, admitted.outcomes));
   auto response = Respond<wire::StartMirrorTopicsResponse>(admitted.outcomes);
   CO_ASSIGN(response.warnings, CopySettings(call, request.mirror_name, admitted));
-  std::ranges::move(admitted.warnings, std::back_inserter(response.warnings));
+  for (const state::TopicRecord& record : admitted.records) {
+    const state::TopicRecord* now = TopicNamed(call.catalog(), record.name);
+    if (!request.from_ms || now == nullptr || !now->from || !now->delete_retention_ms) continue;
+    admitted.warnings.push_back(
+        absl::StrCat("topic ", Quote(record.name), " is compacted, so it is copied whole"));
+  }
+  std::ranges::move(Bounded(std::move(admitted.warnings)), std::back_inserter(response.warnings));
   if (const auto* mirror = call.catalog().FindMirror(request.mirror_name);
       mirror && mirror->journal) {
     // The sync tries again, and reports a failure.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/alignment/beginning.h"
 #include "kmirror/internal/alignment/loop_check.h"
 #include "kmirror/internal/alignment/tier_check.h"
 #include "kmirror/internal/alignment/truncation.h"
@@ -106,7 +107,7 @@ Task<state::PartitionRecord> CarryOut(Partition& partition, const epoch::Plan& p
 
 }  // namespace
 
-Task<> SurveyBothLogs(Partition& partition) {
+Task<> SurveyBothLogs(Partition& partition, Purpose purpose) {
   CO_TRY(partition.log().Refresh());
   if (partition.log().tiered_storage() && !partition.capabilities().tiers_logs) {
     co_return TerminalError("the local topic uses tiered storage");
@@ -114,11 +115,15 @@ Task<> SurveyBothLogs(Partition& partition) {
   if (partition.record().aligned) {
     partition.source().NoteEpoch(partition.log().epochs().last_epoch());
   }
-  co_return co_await partition.source().Connect();
+  CO_TRY(partition.source().Connect());
+  if (partition.from() == nullptr) co_return absl::OkStatus();
+  Task<> beginning =
+      purpose == Purpose::kDryRun ? PreviewBeginning(partition) : SettleBeginning(partition);
+  co_return co_await beginning;
 }
 
 Task<AlignmentPlan> PlanAlignment(Partition& partition, Purpose purpose) {
-  CO_TRY(SurveyBothLogs(partition));
+  CO_TRY(SurveyBothLogs(partition, purpose));
   const absl::Time asked_at = partition.mirror().WallTime();
   CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
   std::vector<std::string> upstream = Upstream(partition, source);

@@ -32,7 +32,7 @@ Task<> Align(Partition& partition);
 Task<> RecoverFromUncleanElection(Partition& partition);
 
 // Refreshes the log and connects to the source, unless this log can be no mirror at all.
-Task<> SurveyBothLogs(Partition& partition);
+Task<> SurveyBothLogs(Partition& partition, Purpose purpose = Purpose::kAlignment);
 
 }  // namespace kmirror::internal
 

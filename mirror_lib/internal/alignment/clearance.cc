@@ -111,6 +111,14 @@ Task<> UpdateRecord(Partition& partition, std::optional<LeaderEpoch> next_epoch)
 
 }  // namespace
 
+// Each replica is compacted at its own pace, and a synchronous source's producers would wait
+// longer.
+BrokerId FollowerToRead(const Partition& partition, BrokerId nearer) {
+  const bool needs_leader = partition.source().compacted() || partition.mirror().confirmer ||
+                            partition.mirror().Now() < partition.progress().leader_only_until;
+  return needs_leader ? kNoBroker : nearer;
+}
+
 Task<std::optional<Clearance>> ClearForFetching(Partition& partition,
                                                 std::optional<LeaderEpoch> next_epoch) {
   const std::optional<Clearance> moved_on;
@@ -136,6 +144,8 @@ Task<std::optional<Clearance>> ClearForFetching(Partition& partition,
   CO_TRY(UpdateRecord(partition, next_epoch));
   Clearance clearance{continuity.last_fetched_epoch, next_epoch.value_or(kNoEpoch),
                       std::move(resumption)};
+  if (!clearance.resumption)
+    clearance.follower = FollowerToRead(partition, partition.source().nearer_follower());
   if (MayHaveGaps(partition) && partition.capabilities().transactional_batches &&
       !partition.log().empty()) {
     CO_ASSIGN(clearance.open_transactions, partition.log().OpenTransactions());

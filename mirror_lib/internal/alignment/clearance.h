@@ -22,7 +22,12 @@ struct Clearance {
   std::shared_ptr<const Resumption> resumption;
   // At the log's end. Only those of a compacted topic are listed.
   std::vector<txn::OpenTransaction> open_transactions;
+  // The source's broker to fetch from, if that is not the leader.
+  BrokerId follower;
 };
+
+// `nearer`, or unknown if the partition is to be fetched from its leader.
+BrokerId FollowerToRead(const Partition& partition, BrokerId nearer);
 
 // `next_epoch` is the one at which the last run ended, if that is why it did. Unset if the
 // partition has moved to another state instead.

@@ -74,7 +74,8 @@ Task<> CheckTierAllows(Partition& partition, Offset offset) {
   if (offset < std::min(log.end(), log.tier().cut_floor)) {
     co_return partition.CheckCanTruncate(offset);
   }
-  const OffsetRange head{log.start(), std::min(log.local_start(), partition.source().start())};
+  const Offset deleted_below = partition.source().DeletedBelow(partition.source().start());
+  const OffsetRange head{log.start(), std::min(log.local_start(), deleted_below)};
   if (head.empty() || partition.record().aligned || !partition.mirror().config().preserve_tail) {
     co_return absl::OkStatus();
   }

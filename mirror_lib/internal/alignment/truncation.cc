@@ -81,7 +81,8 @@ Task<> CutTail(Partition& partition, Offset offset, Offset common_end,
 // records were this cluster's own, under its own retention. CheckTierAllows() has seen to those
 // that are not local.
 Task<> SetHeadAside(Partition& partition) {
-  const OffsetRange head{partition.log().local_start(), partition.source().start()};
+  const SourceLog& source = partition.source();
+  const OffsetRange head{partition.log().local_start(), source.DeletedBelow(source.start())};
   if (head.empty() || partition.record().aligned || !partition.capabilities().preserves_tails) {
     co_return absl::OkStatus();
   }
@@ -130,6 +131,10 @@ Task<> RestartAtSourceStart(Partition& partition) {
   if (const Offset floor = log.tier().cut_floor; start < floor) {
     co_return RetriableError(
         absl::StrCat("the remote tier has yet to delete the offsets below ", floor.value()));
+  }
+  if (partition.source().never_had_head() && !log.empty()) {
+    const OffsetRange head{log.local_start(), log.end()};
+    CO_TRY(SetAside(partition, head));
   }
   partition.progress().recent = {};
   if (start < log.end()) {

@@ -1,6 +1,7 @@
 #include "kmirror/internal/config/mirror_config.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <utility>
 
@@ -22,6 +23,8 @@ struct MirrorFilters {
   Patterns topic_configs_exclude;
   AclRules acls_include;
   AclRules acls_exclude;
+  Patterns quotas_include;
+  Patterns quotas_exclude;
 };
 
 namespace {
@@ -64,6 +67,17 @@ void CheckTopicPatterns(SettingReader& reader, const char* key) {
   }
 }
 
+void CheckPrefix(SettingReader& reader, const char* key) {
+  constexpr size_t kPrefixBytesMax = 100;
+  const absl::string_view prefix = reader.Text(key);
+  if (prefix.size() > kPrefixBytesMax || !IsLegalName(absl::StrCat(prefix, "x"))) {
+    reader.Fail(key, absl::StrCat("use at most ", kPrefixBytesMax,
+                                  " letters, digits, '.', '_' and '-', such as east."));
+  } else if (absl::StartsWith(prefix, "__")) {
+    reader.Fail(key, "names that begin with __ are Kafka's own");
+  }
+}
+
 MirrorFilters ReadFilters(SettingReader& reader) {
   const auto patterns = [&reader](const char* key, const char* fallback) {
     return Checked(reader, key,
@@ -80,6 +94,8 @@ MirrorFilters ReadFilters(SettingReader& reader) {
       .topic_configs_exclude = patterns("topic.properties.exclude", kTopicConfigsExcludedByDefault),
       .acls_include = rules("acls.include", ".*"),
       .acls_exclude = rules("acls.exclude", ""),
+      .quotas_include = patterns("quotas.include", ".*"),
+      .quotas_exclude = patterns("quotas.exclude", ""),
   };
 }
 
@@ -114,6 +130,9 @@ absl::StatusOr<MirrorConfig> MirrorConfig::Parse(const Properties& properties) {
   for (const char* key : {"topics.include", "topics.exclude", "topic.properties.exclude"}) {
     CheckTopicPatterns(reader, key);
   }
+  CheckPrefix(reader, wire::kTopicsPrefixKey);
+  CheckPrefix(reader, wire::kSourceTopicsPrefixKey);
+  config.naming = wire::Naming::Of(properties);
   if (!reader.status().ok()) return reader.status();
   return config;
 }
@@ -128,16 +147,18 @@ bool MirrorConfig::RollsBack(const Capabilities& host) const {
 }
 
 bool MirrorConfig::AllowsTopic(absl::string_view name) const {
-  return filters != nullptr && !filters->topics_exclude.Matches(name);
+  const std::optional<absl::string_view> stem = naming.StemOf(name);
+  return filters != nullptr && stem && !filters->topics_exclude.Matches(*stem);
 }
 
 bool MirrorConfig::DiscoversTopic(absl::string_view name) const {
-  return AllowsTopic(name) && filters->topics_include.Matches(name);
+  return AllowsTopic(name) && filters->topics_include.Matches(*naming.StemOf(name));
 }
 
 bool MirrorConfig::SyncsGroup(absl::string_view id) const {
-  return filters != nullptr && !filters->groups_exclude.Matches(id) &&
-         (filters->groups_include.empty() || filters->groups_include.Matches(id));
+  const std::optional<absl::string_view> stem = naming.StemOf(id);
+  return filters != nullptr && stem && !filters->groups_exclude.Matches(*stem) &&
+         (filters->groups_include.empty() || filters->groups_include.Matches(*stem));
 }
 
 bool MirrorConfig::SyncsTopicConfig(absl::string_view key) const {
@@ -149,8 +170,26 @@ bool MirrorConfig::SyncsAcls() const {
 }
 
 bool MirrorConfig::SyncsAcl(const Acl& acl) const {
-  return filters != nullptr && filters->acls_include.Matches(acl) &&
-         !filters->acls_exclude.Matches(acl);
+  const std::optional<Acl> stem = wire::Naming{.source_prefix = naming.local_prefix}.ToLocal(acl);
+  return filters != nullptr && stem && filters->acls_include.Matches(*stem) &&
+         !filters->acls_exclude.Matches(*stem);
+}
+
+bool MirrorConfig::SyncsQuotas() const {
+  return filters != nullptr && !filters->quotas_include.empty();
+}
+
+bool MirrorConfig::SyncsQuota(const QuotaEntity& entity) const {
+  using enum QuotaEntity::Part::Kind;
+  const auto matches = [&entity](const Patterns& patterns) {
+    return std::ranges::any_of(
+        std::array{&entity.user, &entity.client_id, &entity.ip}, [&](auto* part) {
+          return part->kind != kAbsent &&
+                 patterns.Matches(part->kind == kNamed ? part->name : "<default>");
+        });
+  };
+  return filters != nullptr && matches(filters->quotas_include) &&
+         !matches(filters->quotas_exclude);
 }
 
 }  // namespace kmirror::internal

@@ -11,6 +11,7 @@
 #include "absl/time/time.h"
 #include "kmirror/capabilities.h"
 #include "kmirror/state/catalog.h"
+#include "kmirror/wire/internal/naming.h"
 
 namespace kmirror::internal {
 
@@ -19,6 +20,8 @@ struct MirrorFilters;
 struct MirrorConfig {
   // kInvalidArgument names the key.
   static absl::StatusOr<MirrorConfig> Parse(const Properties& properties);
+
+  // These take this cluster's names, and match the patterns against their stems.
 
   // topics.exclude, for a start; and topics.include as well, for discovery.
   bool AllowsTopic(absl::string_view name) const;
@@ -30,6 +33,9 @@ struct MirrorConfig {
   // acls.include and acls.exclude.
   bool SyncsAcls() const;
   bool SyncsAcl(const Acl& acl) const;
+  // quotas.include and quotas.exclude.
+  bool SyncsQuotas() const;
+  bool SyncsQuota(const QuotaEntity& entity) const;
 
   // Whether a stop on such a host is to keep transactions whole.
   bool RollsBack(const Capabilities& host) const;
@@ -41,6 +47,7 @@ struct MirrorConfig {
 
   // Null in a config that was not parsed, which then selects nothing.
   std::shared_ptr<const MirrorFilters> filters;
+  wire::Naming naming;
 
   // fetch.max.bytes. If it is unset, the fetcher chooses.
   std::optional<int32_t> partition_fetch_bytes_max;

@@ -30,6 +30,7 @@ constexpr absl::string_view kOpenKeys[] = {
     "acls.include",
     "bootstrap.servers",
     "client.id",
+    "client.rack",
     "connections.max.idle.ms",
     "fetch.backoff.ms",
     "fetch.max.bytes",
@@ -43,6 +44,8 @@ constexpr absl::string_view kOpenKeys[] = {
     "mirror.preserve.tail",
     "mirror.replication.throttled.rate",
     "mirror.unclean.leader.election.enable",
+    "quotas.exclude",
+    "quotas.include",
     "reconnect.backoff.max.ms",
     "reconnect.backoff.ms",
     "request.timeout.ms",
@@ -53,6 +56,7 @@ constexpr absl::string_view kOpenKeys[] = {
     "socket.receive.buffer.bytes",
     "socket.timeout.ms",
     "source.cluster.id",
+    "source.topics.prefix",
     "ssl.cipher.suites",
     "ssl.enabled.protocols",
     "ssl.endpoint.identification.algorithm",
@@ -64,6 +68,7 @@ constexpr absl::string_view kOpenKeys[] = {
     "topic.properties.exclude",
     "topics.exclude",
     "topics.include",
+    "topics.prefix",
 };
 
 constexpr absl::string_view kSecretKeys[] = {
@@ -94,7 +99,6 @@ constexpr absl::string_view kOtherClientKeys[] = {
     "buffer.memory",
     "check.crcs",
     "client.dns.lookup",
-    "client.rack",
     "default.api.timeout.ms",
     "delivery.timeout.ms",
     "enable.auto.commit",
@@ -147,6 +151,7 @@ constexpr absl::string_view kOtherClientPrefixes[] = {
 
 // Other tools' names for settings that a mirror has.
 constexpr std::pair<absl::string_view, absl::string_view> kOtherNames[] = {
+    {"cluster.link.prefix", "topics.prefix"},
     {"config.properties.exclude", "topic.properties.exclude"},
     {"fetch.max.wait.ms", "fetch.wait.max.ms"},
     {"groups", "groups.include"},

@@ -19,7 +19,7 @@ Result<Probe> ReadProbe(const FetchedPartition& fetched, Offset offset, bool fol
   if (fetched.error == ErrorCode::kOffsetOutOfRange) return Probe{.out_of_range = true};
   if (fetched.error != ErrorCode::kNone) return KafkaError(fetched.error);
 
-  Probe probe{.high_watermark = fetched.high_watermark};
+  Probe probe{.high_watermark = fetched.high_watermark, .log_start = fetched.log_start};
   wire::BatchScanner scanner(fetched.batches, wire::CrcCheck::kVerify);
   while (const wire::BatchHeader* batch = scanner.Next()) {
     if (batch->last_offset >= offset) probe.batches.push_back(*batch);
@@ -89,6 +89,11 @@ struct SourceCalls::BrokerQueues {
                                         &SourceClient::LogStartOffsets, broker,
                                         std::move(partitions));
                }),
+        times(executor,
+              [&calls, broker](std::vector<TimeQuery> queries) {
+                return Forward<Offset>(calls.scope_, *calls.client_, &SourceClient::OffsetsForTimes,
+                                       broker, std::move(queries));
+              }),
         epochs(executor,
                [&calls, broker](std::vector<EpochQuery> queries) {
                  return Forward<EpochEnd>(calls.scope_, *calls.client_,
@@ -100,6 +105,7 @@ struct SourceCalls::BrokerQueues {
         }) {}
 
   Batcher<SourcePartition, Offset> starts;
+  Batcher<TimeQuery, Offset> times;
   Batcher<EpochQuery, EpochEnd> epochs;
   Batcher<ProbeRequest, Probe> probes;
 };
@@ -141,6 +147,11 @@ Future<Result<CompactionSettings>> SourceCalls::DescribeCompaction(const std::st
 
 Future<Result<Offset>> SourceCalls::LogStart(BrokerId leader, const SourcePartition& partition) {
   return QueuesOf(leader).starts.Ask(partition);
+}
+
+Future<Result<Offset>> SourceCalls::OffsetForTime(BrokerId leader, const SourcePartition& partition,
+                                                  int64_t timestamp_ms) {
+  return QueuesOf(leader).times.Ask({partition, timestamp_ms});
 }
 
 Future<Result<EpochEnd>> SourceCalls::EndOf(BrokerId leader, const SourcePartition& partition,

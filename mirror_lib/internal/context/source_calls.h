@@ -29,6 +29,7 @@ struct Probe {
   // Only after a glance: the source may have batches for which its response had no room.
   bool crowded_out = false;
   Offset high_watermark;
+  Offset log_start;
   // From the first that reaches the offset. Empty only if the source has none to give.
   std::vector<wire::BatchHeader> batches;
   // Only after a read. As they came: they hold those batches, and perhaps others before and after.
@@ -58,6 +59,8 @@ class SourceCalls {
   Future<Result<CompactionSettings>> DescribeCompaction(const std::string& topic);
 
   Future<Result<Offset>> LogStart(BrokerId leader, const SourcePartition& partition);
+  Future<Result<Offset>> OffsetForTime(BrokerId leader, const SourcePartition& partition,
+                                       int64_t timestamp_ms);
   Future<Result<EpochEnd>> EndOf(BrokerId leader, const SourcePartition& partition,
                                  LeaderEpoch epoch);
   // Only a probe that may `wait` is served from tiered storage.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/context/renamed_source.h"
 #include "kmirror/internal/engine/unusable_source.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/state/internal/claim_steps.h"
@@ -13,10 +14,11 @@ namespace {
 
 MirrorSource OpenSource(const Host& host, const state::MirrorRecord& mirror) {
   absl::StatusOr<MirrorConfig> config = MirrorConfig::Parse(mirror.config);
-  if (!config.ok()) return {.client = std::make_shared<UnusableSource>(config.status())};
+  const wire::Naming naming = wire::Naming::Of(mirror.config);
+  if (!config.ok()) return {{.naming = naming}, std::make_shared<UnusableSource>(config.status())};
   auto client = host.sources->Create(mirror.name, mirror.config);
   if (!client.ok()) return {*std::move(config), std::make_shared<UnusableSource>(client.status())};
-  return {*std::move(config), *std::move(client)};
+  return {*std::move(config), Renamed(*std::move(client), naming)};
 }
 
 bool IsUsable(const MirrorSource& source) {

@@ -252,8 +252,9 @@ Task<PartitionLeader::Then> PartitionLeader::StartFeed() {
   if (std::exchange(fed_under_, source_epoch) != source_epoch || !source_epoch.known()) {
     partition_.groups().LimitTo(end);
   }
+  const BrokerId broker = clearance->follower.known() ? clearance->follower : source.leader();
   steady_ = std::make_unique<Steady>(
-      partition_, helpers_.FetcherFor(source.leader(), leadership().partition), *clearance,
+      partition_, helpers_.FetcherFor(broker, leadership().partition), *clearance,
       static_cast<Feed::Listener&>(*this), helpers_.group_sync());
   if (clearance->resumption) steady_->feed.Resume(*clearance->resumption);
   OnFeedProgress();

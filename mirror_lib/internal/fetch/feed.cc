@@ -18,6 +18,7 @@ namespace {
 using wire::BatchHeader;
 
 constexpr absl::Duration kReadAheadPause = absl::Minutes(1);
+constexpr absl::Duration kFollowerPause = absl::Minutes(1);
 
 std::string Text(const BatchHeader& batch) {
   return absl::StrCat("the batch at offset ", batch.base_offset.value(), " (epoch ",
@@ -91,15 +92,16 @@ Feed::Feed(Partition& partition, Fetcher& fetcher, const Clearance& clearance, L
     : partition_(partition),
       fetcher_(&fetcher),
       listener_(listener),
+      follower_(clearance.follower),
       scope_(partition.mirror().host().executor),
-      lag_(partition, fetcher.replies()),
+      lag_(partition, fetcher.replies(), follower_.known()),
       lapses_(partition, fetcher.replies()),
       offset_(partition.log().end()),
       appended_end_(offset_),
       source_start_(partition.source().start()),
       last_epoch_(clearance.last_fetched_epoch),
       cleared_epoch_(clearance.next_epoch),
-      gaps_{.allowed_from = GapsAllowedFrom(partition)},
+      gaps_{.allowed_from = follower_.known() ? kNoOffset : GapsAllowedFrom(partition)},
       restorer_(clearance.open_transactions) {
   fetcher_->Update(*this, false);
 }
@@ -112,6 +114,17 @@ void Feed::End(absl::Status why) {
   if (ended_) return;
   Leave();
   scope_.Post([this, why = std::move(why)] { listener_.OnFeedEnded(why); });
+}
+
+void Feed::LeaveFollower(absl::Status why) {
+  if (follower_.known()) partition_.progress().leader_only_until = scope_.Now() + kFollowerPause;
+  End(std::move(why));
+}
+
+void Feed::NoteLeader(const Probe& probe, Instant asked_at) {
+  lag_.NoteLeaderEnd(probe.high_watermark, asked_at);
+  FollowLogStart(probe.log_start);
+  if (!ended_) listener_.OnFeedProgress();
 }
 
 void Feed::Leave() {
@@ -185,7 +198,9 @@ void Feed::Rejoin() {
   fetcher_->Update(*this, false);
 }
 
-void Feed::OnFetchFailed(const absl::Status& status) { End(partition_.source().Refused(status)); }
+void Feed::OnFetchFailed(const absl::Status& status) {
+  LeaveFollower(partition_.source().Refused(status));
+}
 
 void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
                      const std::shared_ptr<MemoryBudget::Pin>& pin) {
@@ -193,7 +208,8 @@ void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
     partition_.source().NoteHint(fetched.leader_hint);
     return OnFetchFailed(KafkaError(fetched.error));
   }
-  if (fetched.diverging_epoch) return End(RetriableError("the source reports a diverging epoch"));
+  if (fetched.diverging_epoch)
+    return LeaveFollower(RetriableError("the source reports a diverging epoch"));
   if (!partition_.source().ends_epochs() && fetched.high_watermark.known() &&
       fetched.high_watermark < offset_ && fetched.batches.empty()) {
     return End(RetriableError("the source's log ends before the local log does"));
@@ -267,22 +283,33 @@ void Feed::Take(const FetchedPartition& fetched, bool checks_divergence,
   const Offset asked = offset_;
   absl::Status status = Copy(fetched, checks_divergence, pin);
   lag_.NoteSourceEnd(fetched, offset_);
-  if (!status.ok()) return End(std::move(status));
+  if (!status.ok()) return next_epoch_ ? End(std::move(status)) : LeaveFollower(std::move(status));
 
-  // A source that is a mirror has copied its log again. Once for each value is enough, should
-  // another kind of source give a lower start here than it does when asked.
-  if (fetched.log_start.known() && fetched.log_start < source_start_ &&
-      std::exchange(partition_.progress().dropped_start, fetched.log_start) != fetched.log_start) {
-    return End(RetriableError("the source's log start has dropped"));
+  // Each replica has a log start of its own, and the copy follows the leader's.
+  if (follower_.known()) {
+    follower_end_ = fetched.high_watermark;
+  } else {
+    FollowLogStart(fetched.log_start);
   }
-  if (fetched.log_start >= source_start_) partition_.progress().dropped_start = kNoOffset;
-  source_start_ = std::max(source_start_, fetched.log_start);
+  if (ended_) return;
   if (offset_ != asked) {
     UpdateFetcher();
   } else if (in_flight_bytes_ == 0) {
     lag_.NoteHealthy();
   }
   listener_.OnFeedProgress();
+}
+
+void Feed::FollowLogStart(Offset log_start) {
+  const Offset start = partition_.source().StartFor(log_start);
+  // A source that is a mirror has copied its log again. Once for each value is enough, should
+  // another kind of source give a lower start here than it does when asked.
+  if (start.known() && start < source_start_ &&
+      std::exchange(partition_.progress().dropped_start, start) != start) {
+    return End(RetriableError("the source's log start has dropped"));
+  }
+  if (start >= source_start_) partition_.progress().dropped_start = kNoOffset;
+  source_start_ = std::max(source_start_, start);
 }
 
 // Appends the batches up to the first that must not be, and says why that one must not.
@@ -392,7 +419,7 @@ absl::Status Feed::CheckGap(const BatchHeader& batch, Offset high_watermark) {
                                       : batch.base_offset > offset_ || batch.thinned();
   if (!gap) return absl::OkStatus();
   if (!gaps_.allowed_from.known() || gaps_.allowed_from > offset_) {
-    partition_.progress().gap_at = offset_;
+    if (!follower_.known()) partition_.progress().gap_at = offset_;
     return RetriableError(absl::StrCat("the source has compacted offset ", offset_.value()));
   }
   ++gaps_.count;

@@ -54,6 +54,15 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   void End(absl::Status why);
   bool ended() const { return ended_; }
 
+  // The source's follower that it fetches from, and that one's high watermark. Unknown if it
+  // fetches from the leader.
+  BrokerId follower() const { return follower_; }
+  Offset follower_end() const { return follower_end_; }
+  // What the leader says meanwhile.
+  void NoteLeader(const Probe& probe, Instant asked_at);
+  // End(), and the next feeds go to the leader for a while.
+  void LeaveFollower(absl::Status why);
+
   // It fetches no more once Progress::copied_bytes has reached this. Unset for no limit.
   void LimitCopiedBytes(std::optional<int64_t> copied_bytes_max);
   bool at_limit() const { return room() <= 0; }
@@ -99,6 +108,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
                          std::shared_ptr<MemoryBudget::Pin> pin);
   void Take(const FetchedPartition& fetched, bool checks_divergence,
             const std::shared_ptr<MemoryBudget::Pin>& pin);
+  void FollowLogStart(Offset log_start);
   absl::Status Copy(const FetchedPartition& fetched, bool checks_divergence,
                     const std::shared_ptr<MemoryBudget::Pin>& pin);
   absl::Status CheckEpoch(const wire::BatchHeader& batch, bool may_have_diverged);
@@ -113,6 +123,8 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   Partition& partition_;
   Fetcher* fetcher_;
   Listener& listener_;
+  const BrokerId follower_;
+  Offset follower_end_;
   Scope scope_;
   LagGauge lag_;
   LapseGuard lapses_;

@@ -20,17 +20,26 @@ void LagGauge::NoteHealthy() {
 
 void LagGauge::NoteReply() {
   const bool in_previous = replies_->count > included_from_;
-  NoteLevelAt(in_previous ? replies_->previous : partition_.progress().last_fetch);
+  NoteLevelAt(in_previous ? Vouched(replies_->previous) : partition_.progress().last_fetch);
   included_from_ = std::min(included_from_, replies_->count);
 }
 
 void LagGauge::NoteSourceEnd(const FetchedPartition& fetched, Offset position) {
   Partition::Progress& progress = partition_.progress();
-  const Offset source_end = std::max(fetched.high_watermark, position);
+  const Offset source_end = std::max({fetched.high_watermark, position, leader_end_});
   const Offset known_end = std::exchange(progress.source_end, source_end);
   if (known_end != source_end || !fetched.batches.empty()) progress.copyable_end = source_end;
   if (known_end < source_end || !fetched.batches.empty() || last_news_ == 0) {
     last_news_ = std::max(last_news_, replies_->count);
+  }
+}
+
+void LagGauge::NoteLeaderEnd(Offset high_watermark, Instant asked_at) {
+  Partition::Progress& progress = partition_.progress();
+  leader_end_ = high_watermark;
+  leader_asked_at_ = asked_at;
+  if (high_watermark > progress.source_end) {
+    progress.source_end = progress.copyable_end = high_watermark;
   }
 }
 
@@ -68,7 +77,8 @@ void LagGauge::NoteLevelAt(std::optional<Instant> time) {
 
 std::optional<Instant> LagGauge::last_fetch() const {
   const std::optional<Instant> saved = partition_.progress().last_fetch;
-  return healthy_ && replies_->count >= included_from_ ? std::max(saved, replies_->last) : saved;
+  return healthy_ && replies_->count >= included_from_ ? std::max(saved, Vouched(replies_->last))
+                                                       : saved;
 }
 
 bool LagGauge::IsDrained(Offset resting_at) const {
@@ -79,7 +89,7 @@ bool LagGauge::IsDrained(Offset resting_at) const {
 }
 
 std::optional<int64_t> LagGauge::Lag(Offset resting_at) const {
-  if (!healthy_) return std::nullopt;
+  if (!healthy_ || (of_follower_ && !leader_asked_at_)) return std::nullopt;
   const LocalLog& log = partition_.log();
   const Offset goal = IsDrained(resting_at) ? log.end() : partition_.progress().copyable_end;
   if (goal > log.committed_end()) return goal - log.committed_end();

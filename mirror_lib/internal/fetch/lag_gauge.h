@@ -2,6 +2,7 @@
 #define KMIRROR_INTERNAL_FETCH_LAG_GAUGE_H_
 
 // Judges from a feed's replies how far its copy is behind. It never claims zero without proof.
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -14,8 +15,8 @@ namespace kmirror::internal {
 // the log.
 class LagGauge {
  public:
-  LagGauge(Partition& partition, const ReplyHistory& replies)
-      : partition_(partition), replies_(&replies) {}
+  LagGauge(Partition& partition, const ReplyHistory& replies, bool of_follower)
+      : partition_(partition), replies_(&replies), of_follower_(of_follower) {}
 
   // The feed has stored a batch, or found that there is none to store.
   bool healthy() const { return healthy_; }
@@ -25,6 +26,9 @@ class LagGauge {
   void NoteReply();
   // What it says of the source's end, even if its batches are held back.
   void NoteSourceEnd(const FetchedPartition& fetched, Offset position);
+  // A follower may be behind, or cut off. So its replies count only up to the time at which the
+  // leader was last asked for its high watermark.
+  void NoteLeaderEnd(Offset high_watermark, Instant asked_at);
   // The fetcher's replies no longer speak for the partition.
   void NoteLeftOut();
   // The partition is fetched again, after a time in which it was left out.
@@ -43,9 +47,15 @@ class LagGauge {
   // The source has nothing more to give, whatever its high watermark says.
   bool IsDrained(Offset resting_at) const;
   void NoteLevelAt(std::optional<Instant> time);
+  std::optional<Instant> Vouched(std::optional<Instant> time) const {
+    return of_follower_ ? std::min(time, leader_asked_at_) : time;
+  }
 
   Partition& partition_;
   const ReplyHistory* replies_;
+  const bool of_follower_;
+  Offset leader_end_;
+  std::optional<Instant> leader_asked_at_;
   // An empty reply before this one says nothing of what the source has for this partition now.
   int64_t last_news_ = 0;
   // The first reply to a fetch that included the partition, since it was last left out.

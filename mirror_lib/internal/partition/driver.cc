@@ -69,7 +69,8 @@ epoch::Logs LogsOf(const Partition& partition) {
                      .leader_epoch = source.current_epoch(),
                      .compacted = source.compacted(),
                      .has_topic_id = source.topic_id().known(),
-                     .ends_epochs = source.ends_epochs()}};
+                     .ends_epochs = source.ends_epochs(),
+                     .never_had_head = source.never_had_head()}};
 }
 
 epoch::Policy PolicyOf(const Partition& partition) {

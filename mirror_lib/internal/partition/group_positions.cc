@@ -13,14 +13,6 @@ namespace {
 // The deletion of a further group is followed only by a leader that has seen it on the source.
 constexpr size_t kSyncedGroupsMax = 1024;
 
-uint64_t HashOf(const Group& group) {
-  return wire::StableHash(absl::StrCat(static_cast<int>(group.kind), group.id));
-}
-
-bool IsAmong(const Group& group, const GroupHashes& hashes) {
-  return !hashes.empty() && std::ranges::binary_search(hashes, HashOf(group));
-}
-
 // A group has read nothing of an epoch above the one that it committed. If such an epoch starts
 // below its offset, an unclean election has replaced what it read.
 Offset SeenUpTo(const GroupOffset& source, const LocalLog& log) {
@@ -44,6 +36,15 @@ GroupHashes Joined(const GroupHashes& a, const GroupHashes& b) {
   GroupHashes joined(all.begin(), all.end());
   joined.resize(std::min(joined.size(), kSyncedGroupsMax));
   return joined;
+}
+
+uint64_t GroupPositions::HashOf(const Group& group) const {
+  const auto stem = absl::ClippedSubstr(group.id, prefix_bytes_);
+  return wire::StableHash(absl::StrCat(static_cast<int>(group.kind), stem));
+}
+
+bool GroupPositions::IsAmong(const Group& group, const GroupHashes& hashes) const {
+  return !hashes.empty() && std::ranges::binary_search(hashes, HashOf(group));
 }
 
 bool GroupPositions::IsNothingNew(const GroupReading& reading) const {
@@ -177,12 +178,12 @@ void GroupPositions::NoteFailed() {
   Recheck();
 }
 
-std::vector<state::ClampedGroup> GroupPositions::Astray() const {
+std::vector<state::ClampedGroup> GroupPositions::Astray(Offset left_out_below) const {
   std::vector<state::ClampedGroup> astray;
   for (const auto& [group, wanted] : wanted_) {
     const auto found = stored_.find(group);
     const Offset stored = found == stored_.end() ? kNoOffset : found->second.offset;
-    if (stored < wanted.unlimited || active_.contains(group)) {
+    if (stored < wanted.unlimited || wanted.unlimited < left_out_below || active_.contains(group)) {
       astray.push_back({group.id, wanted.unlimited, stored});
     }
   }

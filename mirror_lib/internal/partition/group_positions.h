@@ -35,6 +35,9 @@ enum class Commit : uint8_t {
 
 class GroupPositions {
  public:
+  // A group's hash leaves that much of its id out, so that both clusters come to the same.
+  explicit GroupPositions(size_t prefix_bytes = 0) : prefix_bytes_(prefix_bytes) {}
+
   // The source's side.
 
   // Whether `reading` has only offsets that Replace() has taken before, and all of them.
@@ -50,7 +53,7 @@ class GroupPositions {
   void LimitTo(Offset end);
   // A rollback's word for a group, in place of the source's. Without an offset it is to have none.
   void Impose(const Group& group, GroupOffset position);
-  void Discard() { *this = {}; }
+  void Discard() { *this = GroupPositions(prefix_bytes_); }
 
   // The host's side.
 
@@ -77,8 +80,9 @@ class GroupPositions {
   }
   // When the source gave the offsets that the host now holds.
   std::optional<Instant> stored_as_of() const { return stored_as_of_; }
-  // The groups that stand elsewhere on the host than on the source, as far as is known.
-  std::vector<state::ClampedGroup> Astray() const;
+  // The groups that stand elsewhere on the host than on the source, as far as is known. One that is
+  // only raised to the log's start counts if it has yet to read what was `left_out_below`.
+  std::vector<state::ClampedGroup> Astray(Offset left_out_below) const;
   // A group that Impose() has not brought to where the log allows, if there is one.
   std::optional<Group> Unimposed(const LocalLog& log) const;
   // The highest offset that each group has on the host, or is about to get.
@@ -102,11 +106,14 @@ class GroupPositions {
     bool imposed = false;
   };
 
+  uint64_t HashOf(const Group& group) const;
+  bool IsAmong(const Group& group, const GroupHashes& hashes) const;
   // The source has an offset for it that is still to come.
   bool IsPending(const Group& group) const;
   bool IsGone(const Group& group) const;
   void Recheck() { checked_end_ = kNoOffset; }
 
+  size_t prefix_bytes_;
   std::map<Group, Wanted> wanted_;
   std::vector<Group> imposed_none_;
   std::vector<Group> unstable_;

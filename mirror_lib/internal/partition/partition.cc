@@ -38,7 +38,16 @@ Partition::Partition(MirrorContext& mirror, Leadership leadership)
       scope_(mirror.host().executor),
       leadership_(std::move(leadership)),
       log_(mirror.host(), scope_, leadership_, record_.source_epochs),
-      source_(mirror, leadership_) {}
+      source_(mirror, leadership_),
+      groups_(mirror.config().naming.local_prefix.size()) {}
+
+const state::CopyFrom* Partition::from() const {
+  const state::TopicRecord* topic =
+      mirror_.engine.catalog().FindTopic(leadership_.partition.topic, leadership_.topic_id);
+  return topic != nullptr ? topic->FromOf(leadership_.partition.partition) : nullptr;
+}
+
+Offset Partition::beginning() const { return record_.beginning.OffsetFor(from()); }
 
 state::PartitionKey Partition::key() const {
   return {mirror_.name, leadership_.topic_id, leadership_.partition.partition};
@@ -65,6 +74,7 @@ absl::Status Partition::Adopt(PartitionRecord& stored) {
     progress_ = {.writable = progress_.writable, .waiting_for = progress_.waiting_for};
   }
   source_.NoteEpoch(stored.source_epoch);
+  source_.NoteBegunAt(stored.source_begun_at);
   SetRecord(std::move(stored));
   return absl::OkStatus();
 }
@@ -77,6 +87,7 @@ void Partition::SetRecord(PartitionRecord next) {
     level_noted_ = age < absl::ZeroDuration() ? Instant() : mirror_.Now() - age;
   }
   record_ = std::move(next);
+  source_.LeaveOutBelow(beginning());
 }
 
 Task<> Partition::LoadAsStarted() {
@@ -121,6 +132,7 @@ Task<> Partition::Store(PartitionRecord&& next) {
   next.catalog_version = mirror_.engine.catalog().version();
   next.source_epoch = source_.highest_epoch();
   next.source_end = CopyableEnd(next);
+  next.source_begun_at = source_.begun_at();
   if (progress_.last_fetch) {
     next.in_touch_ms = absl::ToUnixMillis(mirror_.WallTime(*progress_.last_fetch));
   }

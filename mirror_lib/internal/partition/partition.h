@@ -51,6 +51,10 @@ class Partition {
   const state::PartitionRecord& record() const { return record_; }
   // Of the record's level. Setting the clock does not change it while this object lives.
   absl::Duration LevelAge() const { return mirror_.Now() - level_noted_; }
+  // Null unless a start has asked to leave this partition's older records out.
+  const state::CopyFrom* from() const;
+  // Where the copy then begins. Unknown if it is whole, or that has yet to be found.
+  Offset beginning() const;
   // When the source gave the group offsets that the host holds, or some time before.
   std::optional<absl::Time> GroupsReadAt() const;
   // LocalLog::Cut(), which the metrics count.
@@ -119,6 +123,8 @@ class Partition {
     Offset dropped_start;
     // How often the partition has been copied again since it was last found complete.
     int32_t repairs = 0;
+    // A follower of the source has failed it.
+    Instant leader_only_until;
 
     // These are of the log as it is, so a truncation resets them.
     struct Recent {

@@ -150,7 +150,7 @@ Task<> ReportMarkers(Partition& partition, const std::vector<txn::OpenTransactio
 // A repeated stop keeps the age that the first one found.
 Task<> ReportGroups(Partition& partition) {
   StopReport report = partition.record().stop_report;
-  ListClamped(partition, report, partition.groups().Astray());
+  ListClamped(partition, report, partition.groups().Astray(partition.beginning()));
   report.group_count = static_cast<int32_t>(
       partition.groups().count().value_or(partition.record().synced_groups.size()));
   const std::optional<absl::Time> read_at = partition.GroupsReadAt();

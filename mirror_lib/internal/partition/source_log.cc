@@ -52,6 +52,11 @@ Task<SourceLog::Location> SourceLog::Find() {
   Location found{topic.leaders[index], topic.id, (*described)->abilities.ends_epochs};
   // Ours must stay above such an epoch, but nothing may take it for a sign that no leader changed.
   if (!found.ends_epochs) NoteEpoch(std::exchange(found.leader.epoch, kNoEpoch));
+  // Only the epoch shows that the follower has dropped what an earlier leader gave it.
+  if (index < topic.nearer_followers.size() && found.leader.epoch.known() &&
+      found.leader.epoch >= highest_epoch_) {
+    found.follower = topic.nearer_followers[index];
+  }
   co_return found;
 }
 
@@ -69,6 +74,7 @@ Task<> SourceLog::Connect() {
   NoteEpoch(advertised);
   const bool hinted = hint_.broker.known() && advertised.known() && hint_.epoch > advertised;
   leader_ = hinted ? hint_.broker : found->leader.broker;
+  follower_ = found->follower;
   topic_id_ = found->topic_id;
   ends_epochs_ = found->ends_epochs;
   current_epoch_ = advertised.known() ? highest_epoch_ : kNoEpoch;

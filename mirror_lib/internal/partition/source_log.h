@@ -29,6 +29,8 @@ class SourceLog {
     SourceLeader leader;
     TopicId topic_id;
     bool ends_epochs = true;
+    // See SourceTopic::nearer_followers.
+    BrokerId follower;
   };
 
   SourceLog(MirrorContext& mirror, const Leadership& leadership)
@@ -44,15 +46,31 @@ class SourceLog {
   // it, and fail once it leads in another epoch.
   Task<> Connect();
   BrokerId leader() const { return leader_; }
+  BrokerId nearer_follower() const { return follower_; }
   // Each is unknown if the source's metadata does not give it.
   const TopicId& topic_id() const { return topic_id_; }
   LeaderEpoch current_epoch() const { return current_epoch_; }
   // See SourceAbilities. Without it, current_epoch() and every EndOf() are unknown.
   bool ends_epochs() const { return ends_epochs_; }
   SourcePartition id() const { return {leadership_.partition, topic_id_, current_epoch_}; }
-  Offset start() const { return start_; }
+  // Records that the copy leaves out on purpose count as deleted, so this is never below them.
+  Offset start() const { return StartFor(start_); }
   // As it is at this moment. It raises start(), so that what has failed by the old one can succeed.
   Task<Offset> AskStart();
+  Offset StartFor(Offset log_start) const {
+    return log_start.known() ? std::max(log_start, floor_) : log_start;
+  }
+  void LeaveOutBelow(Offset floor) { floor_ = floor; }
+  // Those of them that the source still has.
+  OffsetRange left_out() const { return {start_, start()}; }
+  // See MirrorLookup::begun_at. It outlasts the source's own record of that.
+  Offset begun_at() const { return begun_at_; }
+  void NoteBegunAt(Offset offset) {
+    if (offset.known()) begun_at_ = offset;
+  }
+  // How far a source with that start has deleted, and so how far the copy is to.
+  Offset DeletedBelow(Offset start) const { return start == begun_at_ ? Offset(0) : start; }
+  bool never_had_head() const { return DeletedBelow(start()) < start(); }
   // As the last probe gave it. Unknown before the first.
   Offset probed_high_watermark() const { return probed_high_watermark_; }
 
@@ -64,6 +82,8 @@ class SourceLog {
   Task<LeaderEpoch> AskEpoch();
 
   Task<EpochEnd> EndOf(LeaderEpoch epoch);
+  // See SourceClient::OffsetsForTimes().
+  Task<Offset> OffsetForTime(int64_t timestamp_ms);
   // Without a batch only if there is none up to the high watermark. Mere silence is retriable.
   Task<Probe> AwaitBatches(Offset offset, int64_t max_bytes, ProbeKind kind = ProbeKind::kHeaders);
   // Whether the silence for `range` has lasted long enough to count as a gap.
@@ -127,10 +147,13 @@ class SourceLog {
   MirrorContext& mirror_;
   const Leadership& leadership_;
   BrokerId leader_;
+  BrokerId follower_;
   LeaderEpoch current_epoch_;
   TopicId topic_id_;
   bool ends_epochs_ = true;
   Offset start_;
+  Offset floor_;
+  Offset begun_at_;
   Offset probed_high_watermark_;
   LeaderEpoch highest_epoch_;
   SourceLeader hint_;

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "kmirror/internal/context/terminal_error.h"
 #include "kmirror/internal/partition/source_log.h"
 
 namespace kmirror::internal {
@@ -23,7 +24,15 @@ Task<Offset> SourceLog::AskStart() {
   const Result<Offset> start = co_await AskStartIn(current_epoch_);
   if (!start.ok()) co_return Refused(start.status());
   if (*start <= kOffsetMax) start_ = std::max(start_, *start);
-  co_return start;
+  co_return StartFor(*start);
+}
+
+Task<Offset> SourceLog::OffsetForTime(int64_t timestamp_ms) {
+  auto asked = mirror_.source_calls->OffsetForTime(leader_, id(), timestamp_ms);
+  const Result<Offset> answer = co_await asked;
+  if (IsUnsupported(answer.status())) co_return TerminalError(answer.status().message());
+  if (!answer.ok()) co_return Refused(answer.status());
+  co_return answer;
 }
 
 Task<EpochEnd> SourceLog::EndOf(LeaderEpoch epoch) {
@@ -82,12 +91,12 @@ Task<Probe> SourceLog::AwaitBatches(Offset offset, int64_t max_bytes, ProbeKind 
 }
 
 Task<Probe> SourceLog::ProbeAt(Offset offset, int64_t max_bytes, ProbeKind kind) {
-  const Offset assumed = start_;
+  const Offset assumed = start();
   CO_ASSIGN(Probe probe, AwaitBatches(std::max(offset, assumed), max_bytes, kind));
   if (!probe.out_of_range) co_return probe;
   // The error does not say at which end.
-  CO_ASSIGN(const Offset start, AskStart());
-  if (start != assumed) co_return RetriableError("the source's log start has moved");
+  CO_ASSIGN(const Offset now, AskStart());
+  if (now != assumed) co_return RetriableError("the source's log start has moved");
   co_return probe;
 }
 
@@ -114,6 +123,7 @@ Task<MirrorLookup> SourceLog::LookUp() {
   Result<MirrorLookup> lookup = co_await mirror_.source_calls->LookUp(leadership_.partition);
   if (IsUnsupported(lookup.status())) co_return MirrorLookup();
   if (!lookup.ok()) co_return SourceError(lookup.status());
+  NoteBegunAt(lookup->begun_at);
   co_return lookup;
 }
 

@@ -93,8 +93,8 @@ class Follower::Reader final : public FetchSink {
       } else {
         absl::Cord bytes =
             fetched.batches.Subcord(scanner.scanned_bytes() - batch->size, batch->size);
-        const absl::Status applied =
-            followed_.log.Apply(*batch, bytes.Flatten(), fetched.high_watermark);
+        const absl::Status applied = followed_.log.Apply(
+            *batch, bytes.Flatten(), fetched.high_watermark, follower_.mirror_.config().naming);
         if (!applied.ok()) return BeginAnew(applied.message());
       }
       next_ = batch->next_offset();

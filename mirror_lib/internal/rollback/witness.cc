@@ -183,7 +183,7 @@ Testimony Witness::Testify(const Findings& found, const Feed* feed, int64_t sinc
     out.obstacle = "had yet to copy the markers of the source's own stop";
   }
   if (!runs.end().known()) out.obstacle = "has too many open transactions";
-  if (runs.has_runs() && record.upstream.size() > 1) {
+  if (runs.has_runs() && (record.upstream.size() > 1 || runs.end() < record.source_relayed_end)) {
     out.obstacle = "is a mirror on the source too, which has no log of its transactions";
   }
 

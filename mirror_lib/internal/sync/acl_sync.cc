@@ -76,10 +76,9 @@ Task<CatalogChange> RecordDone(Context& context, const std::string& name, const 
   co_return ChangeTo(std::move(next), *mirror);
 }
 
-}  // namespace
-
-Task<AclPlan> SyncAcls(Context& context, const Scope& scope, std::string mirror,
-                       const MirrorSource& source, Handover handover) {
+// All but what the catalog says.
+Task<AclSituation> SurveyAcls(Context& context, const Scope& scope, const MirrorSource& source,
+                              const Handover& handover) {
   SyncTarget& target = context.sync_target();
   AclSituation situation{.revoked = SetOf(handover.revoked_acls),
                          .copied_from_here = SetOf(handover.copied_acls),
@@ -95,7 +94,28 @@ Task<AclPlan> SyncAcls(Context& context, const Scope& scope, std::string mirror,
   if (!resources.ok() && !IsUnsupported(resources.status())) co_return resources.status();
   if (resources.ok()) situation.resources = *std::move(resources);
   if (situation.resources) std::erase(situation.resources->topics, state::kJournalTopic);
+  co_return situation;
+}
 
+}  // namespace
+
+Task<AclPlan> PreviewAcls(Context& context, const Scope& scope, std::string mirror,
+                          const MirrorSource& source, Handover handover,
+                          std::set<std::string> more_topics) {
+  CO_ASSIGN(AclSituation situation, SurveyAcls(context, scope, source, handover));
+  const auto record = MirrorNamed(context.catalog(), mirror);
+  if (!record.ok()) co_return record.status();
+  ListTopics(context.catalog(), mirror, situation);
+  for (const std::string& topic : more_topics) situation.stopped.erase(topic);
+  situation.running.merge(more_topics);
+  situation.created = SetOf(record->created_acls);
+  situation.adopted = SetOf(record->adopted_acls);
+  co_return PlanAcls(situation);
+}
+
+Task<AclPlan> SyncAcls(Context& context, const Scope& scope, std::string mirror,
+                       const MirrorSource& source, Handover handover) {
+  CO_ASSIGN(AclSituation situation, SurveyAcls(context, scope, source, handover));
   AclPlan plan;
   const CatalogPlan before = [&] { return PlanAndRecord(context, mirror, situation, plan); };
   CO_TRY(UpdateCatalog(context, scope, before, IfEmpty::kSkip));
@@ -107,7 +127,7 @@ Task<AclPlan> SyncAcls(Context& context, const Scope& scope, std::string mirror,
   }
 
   AclChange change = plan.change;
-  CO_TRY(scope.Call(target, &SyncTarget::AlterAcls, change));
+  CO_TRY(scope.Call(context.sync_target(), &SyncTarget::AlterAcls, change));
   const CatalogPlan after = [&] { return RecordDone(context, mirror, plan.change); };
   CO_TRY(UpdateCatalog(context, scope, after, IfEmpty::kSkip));
   co_return plan;

@@ -3,6 +3,7 @@
 #ifndef KMIRROR_INTERNAL_SYNC_ACL_SYNC_H_
 #define KMIRROR_INTERNAL_SYNC_ACL_SYNC_H_
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,11 @@ namespace kmirror::internal {
 // Gives the plan that it carried out; an empty one once the mirror has stopped.
 Task<AclPlan> SyncAcls(Context& context, const Scope& scope, std::string mirror,
                        const MirrorSource& source, Handover handover);
+
+// The plan as it would be with `more_topics` running. It changes nothing.
+Task<AclPlan> PreviewAcls(Context& context, const Scope& scope, std::string mirror,
+                          const MirrorSource& source, Handover handover,
+                          std::set<std::string> more_topics);
 
 }  // namespace kmirror::internal
 

@@ -44,7 +44,8 @@ void MirrorSync::RunSoon() {
 std::vector<SyncStatus> MirrorSync::Status() const {
   std::vector<SyncStatus> steps;
   if (HasEnded(context_.catalog(), mirror_)) return steps;
-  for (const char* step : {"topics", "configs", "group-configs", "acls", kTransactionsStep}) {
+  for (const char* step :
+       {"topics", "configs", "group-configs", "acls", "quotas", kTransactionsStep}) {
     const auto found = steps_.find(step);
     if (found == steps_.end()) continue;
     const auto& [status, succeeded] = found->second;
@@ -128,6 +129,8 @@ Task<> MirrorSync::RunWhole(SyncCycle& cycle) {
     Report("configs", Event::kConfigSyncFailed, configs, cycle.config_warnings());
     const absl::Status acls = co_await cycle.SyncAcls();
     Report("acls", Event::kAclSyncFailed, acls, cycle.acl_plan().warnings);
+    const absl::Status quotas = co_await cycle.SyncQuotas();
+    Report("quotas", Event::kConfigSyncFailed, quotas, cycle.quota_warnings());
     const absl::Status groups = co_await cycle.SyncGroupConfigs();
     Report("group-configs", Event::kConfigSyncFailed, groups);
   }

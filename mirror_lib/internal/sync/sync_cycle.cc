@@ -12,6 +12,7 @@
 #include "kmirror/internal/sync/config_sync.h"
 #include "kmirror/internal/sync/group_config_sync.h"
 #include "kmirror/internal/sync/journal_setup.h"
+#include "kmirror/internal/sync/quota_sync.h"
 #include "kmirror/internal/sync/stored_topics.h"
 #include "kmirror/wire/internal/text/quote.h"
 
@@ -123,6 +124,13 @@ Task<TopicOutcomes> SyncCycle::FollowTopics() {
   co_return outcomes;
 }
 
+// As at a start, a pattern may have either cluster's name.
+bool SyncCycle::Discovers(const Patterns& discovery, const std::string& topic) const {
+  return source_.config.DiscoversTopic(topic) &&
+         (discovery.Matches(topic) ||
+          discovery.Matches(source_.config.naming.TopicOnSource(topic)));
+}
+
 Task<CatalogChange> SyncCycle::PlanDiscovery(TopicOutcomes& outcomes) {
   const auto mirror = MirrorNamed(context_.catalog(), mirror_);
   if (!mirror.ok()) co_return mirror.status();
@@ -134,7 +142,7 @@ Task<CatalogChange> SyncCycle::PlanDiscovery(TopicOutcomes& outcomes) {
     const bool is_new = record == nullptr || record->mirror != mirror_ ||
                         (record->desired == DesiredState::kStopped && IsRecreated(*record, topic));
     if (!is_new) continue;
-    if (patterns->Matches(name) && source_.config.DiscoversTopic(name)) found.push_back(topic);
+    if (Discovers(*patterns, name)) found.push_back(topic);
   }
   TopicAdmission admission(context_, scope_, *source_.client, mirror_,
                            TopicAdmission::Reason::kDiscovery);
@@ -215,6 +223,12 @@ Task<> SyncCycle::SyncAcls() {
   co_return absl::OkStatus();
 }
 
+Task<> SyncCycle::SyncQuotas() {
+  if (HasStopped()) co_return absl::OkStatus();
+  CO_ASSIGN(quota_warnings_, internal::SyncQuotas(context_, scope_, mirror_, source_));
+  co_return absl::OkStatus();
+}
+
 Task<> SyncCycle::SetUpJournal() {
   const CatalogPlan plan = [this] { return PlanNewJournal(); };
   CO_TRY(UpdateCatalog(context_, scope_, plan, IfEmpty::kSkip));
@@ -273,7 +287,7 @@ Task<> SyncCycle::ForgetDeletedTopics(DeletedTopics& suspects) {
 // from doing the same.
 bool SyncCycle::MayComeBack(const TopicRecord& record, const Patterns& discovery) const {
   const bool stopped = record.desired == DesiredState::kStopped;
-  if (stopped && !(discovery.Matches(record.name) && source_.config.DiscoversTopic(record.name))) {
+  if (stopped && !Discovers(discovery, record.name)) {
     return false;
   }
   const auto source = source_topics_.find(record.name);

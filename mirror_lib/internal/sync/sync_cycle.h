@@ -41,6 +41,7 @@ class SyncCycle {
   Task<> SyncConfigs(std::function<bool(const std::string&)> selects = nullptr);
   Task<> SyncGroupConfigs();
   Task<> SyncAcls();
+  Task<> SyncQuotas();
   // Gives the mirror a journal if its source has had a transaction, and makes sure of its topic.
   Task<> SetUpJournal();
   // Lets the host compact a stopped topic, once its rollback is done. It needs no source.
@@ -52,6 +53,7 @@ class SyncCycle {
   // Of those steps: what this cluster cannot honour, and the ACLs that were changed.
   const std::vector<std::string>& config_warnings() const { return config_warnings_; }
   const AclPlan& acl_plan() const { return acl_plan_; }
+  const std::vector<std::string>& quota_warnings() const { return quota_warnings_; }
 
   // None of the mirror's topics is mirroring or paused.
   bool HasStopped() const;
@@ -68,6 +70,7 @@ class SyncCycle {
   Task<state::CatalogChange> PlanForgetting(DeletedTopics& suspects);
   Task<state::CatalogChange> PlanNewJournal();
   Task<state::CatalogChange> PlanFinishing();
+  bool Discovers(const Patterns& discovery, const std::string& topic) const;
   bool MayComeBack(const state::TopicRecord& record, const Patterns& discovery) const;
   // The topic's record, if the topic is in this mirror, not stopped, and the same on the source.
   const state::TopicRecord* Followed(const std::string& name) const;
@@ -83,6 +86,7 @@ class SyncCycle {
   std::map<std::string, SourceTopic> source_topics_;
   std::vector<std::string> config_warnings_;
   AclPlan acl_plan_;
+  std::vector<std::string> quota_warnings_;
 };
 
 }  // namespace kmirror::internal

@@ -252,6 +252,13 @@ Task<> TopicAdmission::CheckForLoops() {
       outcome = KafkaError(ErrorCode::kInvalidClusterMirrorState,
                            "this would be a loop: the source's copy is mirrored from this cluster; "
                            "stop that mirror first");
+    } else if (const std::string& original = lookup->original_topic;
+               !original.empty() && original != asked[i]->source.name) {
+      outcome.Update(KafkaError(
+          ErrorCode::kTopicAlreadyExists,
+          absl::StrCat("it is a copy of this cluster's topic ", Quote(original),
+                       "; to fail back to that, create a mirror whose source.topics.prefix is the "
+                       "topics.prefix of the mirror that made it")));
     }
   }
   co_return absl::OkStatus();
@@ -284,6 +291,7 @@ state::TopicRecord TopicAdmission::NewRecord(const Candidate& topic) {
       record.transactional = topic.record->transactional;
       record.has_markers = topic.record->has_markers;
       record.switchover = state::AfterRestart(topic.record->switchover);
+      if (!record.unproven) record.from = topic.record->from;
     }
   }
   if (!context_.host().capabilities.adopts_topic_ids) return record;

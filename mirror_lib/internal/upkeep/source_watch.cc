@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/epoch/continuity.h"
+#include "kmirror/internal/alignment/clearance.h"
 #include "kmirror/internal/alignment/gap_allowance.h"
 #include "kmirror/internal/alignment/loop_check.h"
 #include "kmirror/internal/context/terminal_error.h"
@@ -23,6 +24,10 @@ Task<> StoreSourceFacts(Partition& partition, Feed* feed) {
     next.source_epoch = partition.source().highest_epoch();
     const bool level = lookup.ok() && !lookup->unsettled && feed != nullptr && feed->Lag() == 0;
     if (level || (lookup.ok() && !MayHoldUpstreamTransactions(partition, *lookup))) {
+      // A crash may yet take the markers that the source's stop wrote out of this log again.
+      if (level && MayHoldUpstreamTransactions(partition, *lookup)) {
+        next.source_relayed_end = partition.log().end();
+      }
       next.upstream = Upstream(partition, *lookup);
     }
     if (feed == nullptr) return;
@@ -55,6 +60,8 @@ Task<> SourceWatch::Check() {
                        found->ends_epochs != source.ends_epochs();
   if (!stale && changed) {
     feed_.End(RetriableError("the source partition has a new leader"));
+  } else if (!stale && FollowerToRead(partition_, found->follower) != feed_.follower()) {
+    feed_.End(RetriableError("another replica of the source is to be fetched from"));
   } else if (!source.ends_epochs()) {
     // No fetch shows that an idle log was replaced up to the same end.
     CO_TRY(CheckContinues(partition_, feed_, feed_.position()));

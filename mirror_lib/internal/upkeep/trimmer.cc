@@ -10,7 +10,8 @@ constexpr absl::Duration kRetryPause = absl::Seconds(1);
 }  // namespace
 
 Offset Trimmer::Target() const {
-  return can_trim_ ? std::min(feed_.source_start(), partition_.log().committed_end()) : kNoOffset;
+  const Offset deleted_below = partition_.source().DeletedBelow(feed_.source_start());
+  return can_trim_ ? std::min(deleted_below, partition_.log().committed_end()) : kNoOffset;
 }
 
 Task<> Trimmer::Trim() {

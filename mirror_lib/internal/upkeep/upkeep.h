@@ -8,6 +8,7 @@
 #include "kmirror/internal/fetch/feed.h"
 #include "kmirror/internal/upkeep/completeness.h"
 #include "kmirror/internal/upkeep/drain_check.h"
+#include "kmirror/internal/upkeep/follower_watch.h"
 #include "kmirror/internal/upkeep/group_upkeep.h"
 #include "kmirror/internal/upkeep/source_watch.h"
 #include "kmirror/internal/upkeep/trimmer.h"
@@ -49,6 +50,7 @@ class Upkeep {
   GroupUpkeep groups_;
   bool was_healthy_ = false;
   SourceWatch source_{partition_, feed_};
+  FollowerWatch follower_{partition_, feed_};
   Completeness completeness_{partition_, feed_};
   Trimmer trimmer_{partition_, feed_};
   Uploads uploads_{partition_, feed_};

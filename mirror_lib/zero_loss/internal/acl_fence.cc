@@ -65,7 +65,7 @@ absl::Status AclFence::Plan(std::vector<wire::ClaimedTopic>& topics) const {
   if (!by_broker.ok()) return by_broker.status();
   const std::set<Acl>& known = by_broker->front();
   for (wire::ClaimedTopic& topic : topics) {
-    const std::string& name = topic.topic_name;
+    const std::string name = OnSource(topic);
     if (std::ranges::none_of(known, [&](const Acl& acl) { return IsOn(acl, name); })) {
       return absl::FailedPreconditionError(absl::StrCat(
           "topic '", name,
@@ -86,7 +86,7 @@ absl::Status AclFence::Raise(const std::vector<wire::ClaimedTopic>& topics) cons
   if (!by_broker.ok()) return by_broker.status();
   std::vector<Acl> missing;
   for (const wire::ClaimedTopic& topic : topics) {
-    const std::string& name = topic.topic_name;
+    const std::string name = OnSource(topic);
     if (absl::Status free = CheckUnclaimed(*by_broker, name); !free.ok()) return free;
     for (const Acl& denial :
          {DenialOf(name, ClaimantFor(topic.switchover.fence)), DenialOf(name)}) {
@@ -105,7 +105,7 @@ absl::Status AclFence::Lift(const std::vector<wire::ClaimedTopic>& topics) const
   if (!by_broker.ok()) return by_broker.status();
   std::vector<Acl> own;
   for (const wire::ClaimedTopic& topic : topics) {
-    const std::string& name = topic.topic_name;
+    const std::string name = OnSource(topic);
     if (topic.switchover.fence == Fence::kOwnAcl && CheckUnclaimed(*by_broker, name).ok()) {
       own.push_back(DenialOf(name));
     }
@@ -121,7 +121,7 @@ absl::StatusOr<std::vector<wire::ClaimedTopic>> AclFence::Claimed(
   std::vector<wire::ClaimedTopic> claimed;
   for (const wire::ClaimedTopic& topic : topics) {
     for (const Fence fence : {Fence::kOwnAcl, Fence::kForeignAcl}) {
-      const Acl claim = DenialOf(topic.topic_name, ClaimantFor(fence));
+      const Acl claim = DenialOf(OnSource(topic), ClaimantFor(fence));
       const auto shows_it = [&](const std::set<Acl>& known) { return known.contains(claim); };
       if (std::ranges::any_of(*by_broker, shows_it))
         claimed.push_back({.topic_name = topic.topic_name, .switchover = {.fence = fence}});
@@ -134,7 +134,7 @@ absl::StatusOr<bool> AclFence::Closes(const std::vector<wire::ClaimedTopic>& top
   const absl::StatusOr<ByBroker> by_broker = List();
   if (!by_broker.ok()) return by_broker.status();
   return std::ranges::all_of(topics, [&](const wire::ClaimedTopic& topic) {
-    return by_broker->front().contains(DenialOf(topic.topic_name));
+    return by_broker->front().contains(DenialOf(OnSource(topic)));
   });
 }
 

@@ -18,7 +18,8 @@ class AclFence {
   AclFence(SourceAcls& acls, const wire::ClaimsResponse& claims)
       : acls_(acls),
         source_id_(claims.source_cluster_id),
-        claimant_(wire::kSwitchoverPrincipal + claims.cluster_id) {}
+        claimant_(wire::kSwitchoverPrincipal + claims.cluster_id),
+        naming_(claims.naming) {}
 
   // Sets each topic's fence to kOwnAcl or kForeignAcl. Unsupported without an authorizer.
   absl::Status Plan(std::vector<wire::ClaimedTopic>& topics) const;
@@ -37,12 +38,16 @@ class AclFence {
 
   // The second ACL, which also says whether the first is the switchover's own.
   std::string ClaimantFor(Switchover::Fence fence) const;
+  std::string OnSource(const wire::ClaimedTopic& topic) const {
+    return naming_.TopicOnSource(topic.topic_name);
+  }
   absl::StatusOr<ByBroker> List() const;
   absl::Status CheckUnclaimed(const ByBroker& by_broker, const std::string& topic) const;
 
   SourceAcls& acls_;
   std::string source_id_;
   std::string claimant_;
+  wire::Naming naming_;
 };
 
 }  // namespace kmirror::zero_loss::internal

@@ -113,8 +113,15 @@ absl::StatusOr<wire::GuardTopicsResponse> Operator::Guard(wire::GuardTopicsReque
   request.source_cluster_id = claims_->source_cluster_id;
   request.cluster_id = claims_->cluster_id;
   request.mirror_name = mirror_;
+  const wire::Naming& naming = claims_->naming;
+  for (wire::ClaimedTopic& topic : request.topics) {
+    topic.topic_name = naming.TopicOnSource(topic.topic_name);
+  }
   auto response = Ask((*connected)->link, std::move(request));
   if (!response.ok()) return Reworded(response.status(), "the source: ");
+  const auto localize = [&](std::string& name) { name = naming.TopicToLocal(name).value_or(name); };
+  for (wire::PartitionEnd& end : response->ends) localize(end.topic_name);
+  for (std::string& name : response->topic_names) localize(name);
   return response;
 }
 
@@ -124,12 +131,15 @@ absl::StatusOr<std::set<std::string>> Operator::ReadOnlyOnSource() {
   const auto described = Ask((*connected)->link, wire::DescribeClusterMirrorsRequest());
   if (!described.ok()) return Reworded(described.status(), "the source: ");
   std::set<std::string> topics;
+  const auto add = [&](const std::string& name) {
+    if (const auto local = claims_->naming.TopicToLocal(name)) topics.insert(*local);
+  };
   for (const wire::DescribedGuard& guard : described->guards) {
-    if (guard.closed && guard.cluster_id == claims_->cluster_id) topics.insert(guard.topic_name);
+    if (guard.closed && guard.cluster_id == claims_->cluster_id) add(guard.topic_name);
   }
   for (const wire::DescribedMirror& mirror : described->mirrors) {
     for (const wire::DescribedTopic& topic : mirror.topics) {
-      if (topic.desired_state != "STOPPED") topics.insert(topic.topic_name);
+      if (topic.desired_state != "STOPPED") add(topic.topic_name);
     }
   }
   return topics;

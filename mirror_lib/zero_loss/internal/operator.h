@@ -44,7 +44,7 @@ class Operator {
   // Unset until Claim() has succeeded.
   const std::optional<wire::ClaimsResponse>& claims() const { return claims_; }
 
-  // These need claims().
+  // These need claims(). They take and give the destination's names for topics.
   absl::StatusOr<Source*> source();
   absl::StatusOr<wire::GuardTopicsResponse> Guard(wire::GuardTopicsRequest request);
   // The topics that it has closed for this mirror, or that it mirrors itself.

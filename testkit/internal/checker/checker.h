@@ -58,6 +58,7 @@ class Checker final : public Watcher {
   void CheckStopCommit(Partition& partition, const Replica& leader, const Batch& batch);
   // Whether the partition's source is a mirror whose stop has cut, and had reached there.
   bool FollowsRollback(const Partition& partition, Offset cut);
+  void CheckBeginning(Partition& partition);
   void CheckAligned(Partition& partition);
   void CheckStopBatch(Partition& partition, const Replica& leader, const Batch& batch);
   void CheckSourceBatch(Partition& partition, const Replica& leader, const Batch& batch);

@@ -20,6 +20,12 @@ const Batch* FirstMissing(const Partition& partition, const Log& from, const Log
   return nullptr;
 }
 
+// A source that was begun at its start has deleted nothing.
+bool KeepsDeleted(const Partition& partition, const Log& log, const Log& original) {
+  return log.start() < std::min(original.start(), log.end()) &&
+         original.start() != partition.history.record.source_begun_at;
+}
+
 }  // namespace
 
 bool HasCaughtUp(Partition& partition) {
@@ -34,7 +40,7 @@ bool HasCaughtUp(Partition& partition) {
     if (!replica.assigned || !replica.broker->running()) return true;
     const Log& log = replica.log;
     if (log.committed_end() != log.end() || log.end() > original.end() ||
-        log.start() < std::min(original.start(), log.end())) {
+        KeepsDeleted(partition, log, original)) {
       return false;
     }
     if (last == nullptr) return log.end() >= original.start();
@@ -60,7 +66,7 @@ Violation Difference(Partition& partition) {
     if (const Batch* batch = FirstMissing(partition, log, original))
       return differs("P1", " keeps ", *batch);
     if (log.committed_end() != log.end()) return differs("P1", " has not committed its log");
-    if (log.start() < std::min(original.start(), log.end())) {
+    if (KeepsDeleted(partition, log, original)) {
       return differs("P1", " has not followed the source's start");
     }
     const std::string reads = ReadDifference(partition, replica, *source);

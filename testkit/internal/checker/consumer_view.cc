@@ -63,7 +63,8 @@ bool NeverHadOurs(const Partition& source, const std::string& key) {
 std::string ReadDifference(const Partition& copy, const Replica& replica, const Partition& source) {
   const Log& original = source.acting_leader()->log;
   const Lineage& lineage = copy.lineage();
-  Offset from = std::max({original.start(), lineage.joined_below, lineage.damaged_below});
+  Offset from = std::max({original.start(), copy.history.record.beginning.offset,
+                          lineage.joined_below, lineage.damaged_below});
   // A follower that lacks the head is found out, and repaired, once it leads.
   if (&replica != copy.leader()) from = std::max(from, replica.log.start());
   // Until then it does not know of a transaction that is open below its start.

@@ -11,7 +11,9 @@ Partition* SourceOf(const Partition& partition) {
   const state::MirrorRecord* mirror = cluster.catalog().FindMirror(partition.history.mirror);
   Cluster* source =
       mirror != nullptr ? cluster.network().FindCluster(mirror->source_cluster_id) : nullptr;
-  return source != nullptr ? source->FindPartition(partition.id()) : nullptr;
+  if (source == nullptr) return nullptr;
+  const auto& [topic, index] = partition.id();
+  return source->FindPartition({wire::Naming::Of(mirror->config).TopicOnSource(topic), index});
 }
 
 bool MayHaveDiverged(const Partition& partition) {
@@ -45,7 +47,7 @@ void WriteOff(Partition& partition, const std::string& group, const Batch& batch
   const GroupOffset& position = partition.group_offsets[group].position;
   if (batch.header.base_offset < position.offset &&
       (!position.leader_epoch.known() || batch.header.leader_epoch <= position.leader_epoch)) {
-    partition.lineage().MarkSeen(group, batch.origin);
+    partition.lineage().MarkSeen(partition.StemOf(group), batch.origin);
   }
 }
 

@@ -15,7 +15,7 @@ void Checker::OnConsumerCommit(Partition& partition, const std::string& group) {
   StoredOffset& stored = partition.group_offsets[group];
   const Log& log = partition.last_leader().log;
   for (const BatchPtr& batch : log.Below(stored.position.offset)) {
-    partition.lineage().MarkSeen(group, batch->origin);
+    partition.lineage().MarkSeen(partition.StemOf(group), batch->origin);
   }
   stored.excused = stored.position.offset > log.end();
   stored.raced_clamp =
@@ -69,8 +69,9 @@ void Checker::CheckNoGroupPasses(Partition& partition, const Batch& batch) {
 void Checker::CheckSeen(Partition& partition, const std::string& group, const Batch& batch) {
   const Lineage& lineage = partition.lineage();
   const Offset base = batch.header.base_offset;
-  if (!batch.has_records() || base < std::max(lineage.deleted_below, lineage.joined_below) ||
-      !batch.origin->thinned_in.empty() || lineage.Seen(group, batch.origin)) {
+  if (!batch.has_records() ||
+      base < std::max({lineage.deleted_below, lineage.left_out_below, lineage.joined_below}) ||
+      !batch.origin->thinned_in.empty() || lineage.Seen(partition.StemOf(group), batch.origin)) {
     return;
   }
   Report("P7", "group ", group, " stands at ", partition.group_offsets[group].position.offset,

@@ -64,6 +64,7 @@ void Checker::OnRecord(Partition& partition, const std::string& mirror,
   if (history.states.empty() || history.states.back() != history.record.state) {
     history.states.push_back(history.record.state);
   }
+  if (before.beginning != history.record.beginning) CheckBeginning(partition);
   if (!Judged(partition) || before.state == history.record.state) return;
   if (history.record.state == kEpochFencing &&
       (before.state == kLogAlignment || before.state == kUleRecovery)) {
@@ -84,6 +85,18 @@ void Checker::OnRecord(Partition& partition, const std::string& mirror,
   if (history.record.state == kStopped &&
       partition.in_sync_count() < partition.cluster().options().min_in_sync) {
     env_.Count(Probe::kStoppedBelowMinInSync);
+  }
+}
+
+void Checker::CheckBeginning(Partition& partition) {
+  const Offset offset = partition.history.record.beginning.offset;
+  Lineage& lineage = partition.lineage();
+  lineage.left_out_below = std::max(lineage.left_out_below, offset);
+  if (offset.known()) env_.Count(Probe::kOlderRecordsLeftOut);
+  if (!offset.known() || MayHaveDiverged(partition)) return;
+  const Log& log = SourceOf(partition)->last_leader().log;
+  for (const auto& [producer, batch] : OpenTransactions(log.Below(offset))) {
+    Report("P9", partition, " begins at ", offset, ", inside the transaction of ", *batch);
   }
 }
 

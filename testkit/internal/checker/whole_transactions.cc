@@ -31,14 +31,16 @@ void NoteReads(const Transaction& transaction, Presence presence, Stands& stands
 std::string MisplacedByTransactions(Cluster& cluster, const Stands& stands) {
   for (const auto& [key, allowed] : stands) {
     const auto& [group, id] = key;
-    const Partition* input = cluster.FindPartition(id);
+    const Partition* input = cluster.FindCopyOf(id);
     if (input == nullptr || cluster.network().ledger().plain_groups.contains(group)) continue;
-    const auto stored = input->group_offsets.find(group);
+    const auto stored =
+        input->group_offsets.find(input->id() == id ? group : input->prefix() + group);
     const GroupOffset at =
         stored == input->group_offsets.end() ? GroupOffset() : stored->second.position;
     const Offset start = input->last_leader().log.start();
     // Synchronous transactions are kept even if they have read what was never acknowledged.
-    const state::TopicRecord* topic = cluster.catalog().FindTopic(id.topic, input->topic_id());
+    const state::TopicRecord* topic =
+        cluster.catalog().FindTopic(input->id().topic, input->topic_id());
     const bool at_end = topic != nullptr && topic->rollback.synchronous &&
                         at.offset == input->history.record.stop_report.end;
     const auto matches = [&](const GroupOffset& due) {
@@ -57,7 +59,7 @@ std::string MisplacedByTransactions(Cluster& cluster, const Stands& stands) {
 }  // namespace
 
 Presence Reader::Of(const Transaction::Part& part) {
-  const Partition* partition = cluster_.FindPartition(part.partition);
+  const Partition* partition = cluster_.FindCopyOf(part.partition);
   if (partition == nullptr) return Presence::kUnknown;
   const Log& log = partition->last_leader().log;
   const Origin& batch = *part.batch;

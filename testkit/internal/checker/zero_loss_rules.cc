@@ -14,7 +14,8 @@ void Checker::OnClaims(Cluster& cluster, const state::TopicRecord& record) {
   }
   const state::MirrorRecord* mirror = cluster.catalog().FindMirror(record.mirror);
   if (mirror == nullptr) return;
-  const std::pair key(mirror->source_cluster_id, record.name);
+  const std::pair key(mirror->source_cluster_id,
+                      wire::Naming::Of(mirror->config).TopicOnSource(record.name));
   const Switchover& switchover = record.switchover;
   if (stopped && switchover.stage >= Switchover::Stage::kPromoted &&
       std::exchange(promotions_[{cluster.name(), record.name}], switchover.id) != switchover.id &&
@@ -32,7 +33,7 @@ void Checker::OnClaims(Cluster& cluster, const state::TopicRecord& record) {
   } else if (!stopped && synchronous_copies_.emplace(key, &cluster).second) {
     for (const auto& [id, batch] : cluster.network().ledger().acknowledged) {
       const Partition* source = cluster.network().FindCluster(key.first)->FindPartition(id);
-      if (id.topic == record.name && source->last_leader().log.Holds(batch))
+      if (id.topic == key.second && source->last_leader().log.Holds(batch))
         CheckOnCopy(cluster, id, *batch);
     }
   }
@@ -59,7 +60,7 @@ void Checker::OnAcknowledged(Partition& partition, const Origin& batch) {
 
 // Compaction or retention may have taken it from the source before the mirror came for it.
 void Checker::CheckOnCopy(Cluster& copy, const TopicPartition& id, const Origin& batch) {
-  const Partition* partition = copy.FindPartition(id);
+  const Partition* partition = copy.FindCopyOf(id);
   if (partition != nullptr && (batch.CommittedIn(partition) || batch.compacted ||
                                batch.next <= partition->lineage().deleted_below)) {
     return;

@@ -68,6 +68,19 @@ Partition* Cluster::FindPartition(const TopicId& topic, int32_t index) {
   return found == topic_names_.end() ? nullptr : FindPartition({found->second, index});
 }
 
+Partition* Cluster::FindCopyOf(const TopicPartition& id) {
+  if (Partition* same = FindPartition(id)) return same;
+  const auto found = std::ranges::find(live_partitions_, id, &Partition::stem);
+  return found == live_partitions_.end() ? nullptr : *found;
+}
+
+wire::Naming Cluster::NamingOf(const std::string& topic) const {
+  const auto record = catalog_.topics().find(topic);
+  const state::MirrorRecord* mirror =
+      record == catalog_.topics().end() ? nullptr : catalog_.FindMirror(record->second.mirror);
+  return mirror == nullptr ? wire::Naming() : wire::Naming::Of(mirror->config);
+}
+
 absl::Status Cluster::EnsureTopic(const LocalTopic& wanted) {
   if (!IsLegalName(wanted.name) || wanted.partition_count < 1) {
     return absl::InvalidArgumentError(absl::StrCat("cannot create topic ", wanted.name));

@@ -17,6 +17,9 @@
 #include "kmirror/testkit/internal/cluster/broker.h"
 #include "kmirror/testkit/internal/cluster/partition.h"
 #include "kmirror/testkit/options.h"
+#include "kmirror/wire/internal/naming.h"
+#include "kmirror/wire/quota.h"
+#include "kmirror/wire/scram_user.h"
 
 namespace kmirror::testkit::model {
 
@@ -85,6 +88,10 @@ class Cluster {
   Topic* FindTopic(const std::string& name);
   Partition* FindPartition(const TopicPartition& id);
   Partition* FindPartition(const TopicId& topic, int32_t index);
+  // The same, or else one that a mirror has given a prefix.
+  Partition* FindCopyOf(const TopicPartition& id);
+  // That of the mirror that has the topic, if any has.
+  wire::Naming NamingOf(const std::string& topic) const;
   // An unset id is chosen at random.
   absl::Status EnsureTopic(const LocalTopic& wanted);
   // Its overrides, over `topic_defaults`.
@@ -116,6 +123,8 @@ class Cluster {
   std::unique_ptr<CoordinatorLogs> coordinator_logs;
   std::map<std::string, std::unique_ptr<TransactionalProducer>> transactional_producers;
   std::vector<Acl> acls;
+  std::vector<Quota> quotas;
+  std::vector<ScramUser> scram_users;
   std::set<std::string> active_groups;
   std::map<std::string, Properties> group_configs;
   int64_t next_producer_id = 1;

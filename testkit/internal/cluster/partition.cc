@@ -18,7 +18,8 @@ Partition::Partition(Cluster& cluster, TopicPartition id, TopicId topic_id)
       env_(cluster.env()),
       id_(std::move(id)),
       topic_id_(topic_id),
-      lineage_(cluster.network().LineageOf(id_)) {
+      prefix_(cluster.NamingOf(id_.topic).local_prefix),
+      lineage_(cluster.network().LineageOf(stem())) {
   const int32_t brokers = cluster.options().brokers;
   for (int32_t i = 0; i < cluster.replicas(); ++i) {
     replicas_.push_back({.broker = &cluster.broker((id_.partition + i) % brokers),

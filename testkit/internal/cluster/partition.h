@@ -124,6 +124,13 @@ class Partition {
   Cluster& cluster() const { return cluster_; }
   const TopicPartition& id() const { return id_; }
   const TopicId& topic_id() const { return topic_id_; }
+  // What the mirror that created it has put before its name, and so before its groups' names. The
+  // lineage goes by the names without it.
+  const std::string& prefix() const { return prefix_; }
+  TopicPartition stem() const { return {id_.topic.substr(prefix_.size()), id_.partition}; }
+  std::string StemOf(const std::string& group) const {
+    return group.starts_with(prefix_) ? group.substr(prefix_.size()) : group;
+  }
   Lineage& lineage() const { return lineage_; }
   std::vector<Replica>& replicas() { return replicas_; }
   // Null if that broker has none.
@@ -196,6 +203,7 @@ class Partition {
   Environment& env_;
   TopicPartition id_;
   TopicId topic_id_;
+  std::string prefix_;
   Lineage& lineage_;
   std::vector<Replica> replicas_;
   Replica* leader_ = nullptr;

@@ -7,6 +7,7 @@
 #include "kmirror/testkit/internal/cluster/cleanup/tier.h"
 #include "kmirror/testkit/internal/cluster/coordinator_logs.h"
 #include "kmirror/testkit/internal/cluster/network.h"
+#include "kmirror/testkit/internal/log/batches.h"
 
 namespace kmirror::testkit::model {
 namespace {
@@ -89,7 +90,15 @@ SourceLeader SourceServer::LeaderOf(Partition& partition) const {
   return {BrokerId(leader->broker->id()), epoch};
 }
 
-SourceCluster SourceServer::Describe(const DescribeClusterRequest& request) const {
+BrokerId SourceServer::FollowerIn(BrokerId rack, Partition& partition) const {
+  const Replica* replica = partition.ReplicaOn(rack.value());
+  const bool serves = modern() && replica != nullptr && replica->assigned && replica->in_sync &&
+                      replica != partition.leader() &&
+                      LeaderOf(partition).epoch == partition.epoch();
+  return serves ? rack : kNoBroker;
+}
+
+SourceCluster SourceServer::Describe(const DescribeClusterRequest& request, BrokerId rack) const {
   Cluster& cluster = process_.cluster();
   SourceCluster answer{.id = cluster.name()};
   const auto describe = [&](const std::string& name) {
@@ -106,8 +115,10 @@ SourceCluster SourceServer::Describe(const DescribeClusterRequest& request) cons
     if (modern()) described.id = topic->id;
     described.replicas = cluster.replicas();
     described.internal = IsCoordinatorTopic(name);
-    for (Partition* partition : topic->partitions)
+    for (Partition* partition : topic->partitions) {
       described.leaders.push_back(LeaderOf(*partition));
+      if (rack.known()) described.nearer_followers.push_back(FollowerIn(rack, *partition));
+    }
   };
   if (request.topics) {
     for (const std::string& name : *request.topics) describe(name);
@@ -284,6 +295,7 @@ void SourceServer::Answer(WaitingFetch fetch) {
           std::min<int64_t>(wanted.fetch.max_bytes, fetch.max_bytes - served_bytes);
       answer.batches = ReadBytes(batches, limit, served_bytes == 0);
       served_bytes += static_cast<int64_t>(answer.batches.size());
+      if (!answer.batches.empty() && !replica->leading()) env.Count(Probe::kFollowerServed);
       if (EndsInsideBatch(batches, answer.batches.size())) env.Count(Probe::kPartialTailServed);
     }
     const bool has_data = !answer.batches.empty();
@@ -338,6 +350,28 @@ Result<Offset> SourceServer::LogStartOffset(const SourcePartition& source) const
   const Located found = Locate(source, /*followers_answer=*/false);
   if (found.error != ErrorCode::kNone) return KafkaError(found.error);
   return found.replica->log.start();
+}
+
+Result<Offset> SourceServer::OffsetForTime(const TimeQuery& query) const {
+  const Located found = Locate(query.source, /*followers_answer=*/false);
+  if (found.error != ErrorCode::kNone) return KafkaError(found.error);
+  const Log& log = found.replica->log;
+  const Offset stable = LastStableOffset(log);
+  if (query.timestamp_ms == kLatestTime) return stable;
+  for (const BatchPtr& batch : log.Below(stable)) {
+    if (batch->header.max_timestamp < query.timestamp_ms) continue;
+    return std::max(batch->header.base_offset, log.start());
+  }
+  return kNoOffset;
+}
+
+std::map<std::string, int64_t> SourceServer::TopicSizes() const {
+  std::map<std::string, int64_t> sizes;
+  for (const Partition* partition : process_.cluster().partitions()) {
+    int64_t& size = sizes[partition->id().topic];
+    for (const BatchPtr& batch : partition->last_leader().log.batches()) size += batch->header.size;
+  }
+  return sizes;
 }
 
 Result<Properties> SourceServer::TopicConfig(const std::string& topic) const {

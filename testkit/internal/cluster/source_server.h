@@ -24,11 +24,14 @@ class SourceServer {
  public:
   explicit SourceServer(Process& process) : process_(process) {}
 
-  SourceCluster Describe(const DescribeClusterRequest& request) const;
+  // A broker's rack is its id.
+  SourceCluster Describe(const DescribeClusterRequest& request, BrokerId rack = kNoBroker) const;
   // Waits for news, up to the request's max_wait.
   void Fetch(FetchRequest request, Callback<FetchResponse> done);
   Result<EpochEnd> EndOffsetForEpoch(const EpochQuery& query) const;
   Result<Offset> LogStartOffset(const SourcePartition& source) const;
+  Result<Offset> OffsetForTime(const TimeQuery& query) const;
+  std::map<std::string, int64_t> TopicSizes() const;
   Result<Properties> TopicConfig(const std::string& topic) const;
   Result<Properties> EffectiveTopicConfig(const std::string& topic) const;
   Result<Properties> GroupConfig(const std::string& group) const;
@@ -81,6 +84,7 @@ class SourceServer {
 
   bool modern() const;
   SourceLeader LeaderOf(Partition& partition) const;
+  BrokerId FollowerIn(BrokerId rack, Partition& partition) const;
   Located Locate(const SourcePartition& source, bool followers_answer) const;
   // All of the answer but its batches. Sets `replica` if there may be some.
   FetchedPartition Check(const PartitionFetch& fetch, const Replica*& replica) const;

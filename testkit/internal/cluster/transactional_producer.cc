@@ -187,7 +187,7 @@ void TransactionalProducer::SendOffset(Partition& input, const std::string& grou
   AddUnlessFenced([this, &input, group, offset, metadata = std::move(metadata)] {
     if (failed_) return Next();
     const std::span<const BatchPtr> seen = input.last_leader().log.Below(offset);
-    if (!seen.empty()) input.lineage().MarkSeen(group, seen.back()->origin);
+    if (!seen.empty()) input.lineage().MarkSeen(input.StemOf(group), seen.back()->origin);
     const LeaderEpoch epoch = seen.empty() ? kNoEpoch : seen.back()->header.leader_epoch;
     const Transaction::Read read{group, input.id(), {offset, epoch, metadata}};
     env_.Trace(Current().name, " takes group ", group, " to ", offset, " in ", input.id());

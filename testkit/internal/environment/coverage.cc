@@ -68,6 +68,8 @@ constexpr std::array kProbeNames = {
     "synchronous_failover",
     "stop_finished_commit",
     "segment_uploaded",
+    "older_records_left_out",
+    "follower_served",
     "tier_served",
     "cut_refused_for_tier",
     "converged",

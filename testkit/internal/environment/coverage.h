@@ -75,6 +75,8 @@ enum class Probe : uint8_t {
   kSynchronousFailover,
   kStopFinishedCommit,
   kSegmentUploaded,
+  kOlderRecordsLeftOut,
+  kFollowerServed,
   kTierServed,
   kCutRefusedForTier,
   kConverged,

@@ -71,6 +71,8 @@ Properties& Cluster::topic_config(const std::string& name) const {
 }
 
 std::vector<Acl>& Cluster::acls() const { return cluster_->acls; }
+std::vector<Quota>& Cluster::quotas() const { return cluster_->quotas; }
+std::vector<ScramUser>& Cluster::scram_users() const { return cluster_->scram_users; }
 
 Properties& Cluster::group_config(const std::string& group) const {
   return cluster_->group_configs[group];

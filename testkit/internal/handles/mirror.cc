@@ -53,8 +53,8 @@ absl::Status Mirror::Alter(Properties config) const {
   return Run(*cluster_, {Action::kAlter, name_, {}, std::move(config)});
 }
 
-absl::Status Mirror::Start(const std::string& topics) const {
-  return Run(*cluster_, {Action::kStart, name_, topics});
+absl::Status Mirror::Start(const std::string& topics, std::optional<int64_t> from_ms) const {
+  return Run(*cluster_, {Action::kStart, name_, topics, {}, from_ms});
 }
 
 absl::Status Mirror::Stop(const std::optional<std::string>& topics) const {

@@ -72,6 +72,7 @@ Request MakeRequest(const Command& command) {
   if constexpr (requires { request.config; }) {
     for (const auto& [name, value] : command.config) request.config.push_back({name, value});
   }
+  if constexpr (requires { request.from_ms; }) request.from_ms = command.from_ms;
   if constexpr (requires { request.topic_patterns; }) {
     if (command.topics) request.topic_patterns.emplace(1, *command.topics);
   }

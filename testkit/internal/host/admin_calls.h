@@ -32,6 +32,7 @@ struct Command {
   // A pattern. Unset for the whole mirror.
   std::optional<std::string> topics;
   Properties config;
+  std::optional<int64_t> from_ms;
 };
 
 std::unique_ptr<AdminService> MakeAdminService(Process& process);

@@ -2,8 +2,10 @@
 #include "kmirror/source_client.h"
 
 #include <memory>
+#include <type_traits>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "kmirror/testkit/internal/host/admin_calls.h"
 #include "kmirror/testkit/internal/host/exchange.h"
 #include "kmirror/testkit/internal/host/fetch_replies.h"
@@ -14,16 +16,18 @@ namespace {
 
 class MemorySourceClient final : public SourceClient {
  public:
-  explicit MemorySourceClient(std::shared_ptr<Connections> net) : net_(std::move(net)) {}
+  MemorySourceClient(std::shared_ptr<Connections> net, BrokerId rack)
+      : net_(std::move(net)), rack_(rack) {}
 
   ~MemorySourceClient() override {
     while (!net_->calls.empty()) net_->Fail(net_->calls.begin()->first, "the client was closed");
   }
 
   void DescribeCluster(DescribeClusterRequest request, Callback<SourceCluster> done) override {
-    Ask<SourceCluster>(
-        kNoBroker, net_->tap.hooks.describe_cluster, std::move(done),
-        [request = std::move(request)](SourceServer& server) { return server.Describe(request); });
+    Ask<SourceCluster>(kNoBroker, net_->tap.hooks.describe_cluster, std::move(done),
+                       [request = std::move(request), rack = rack_](SourceServer& server) {
+                         return server.Describe(request, rack);
+                       });
   }
 
   void Fetch(FetchRequest request, Callback<FetchResponse> done) override {
@@ -72,6 +76,12 @@ class MemorySourceClient final : public SourceClient {
                        BatchCallback<Offset> done) override {
     AskEach<Offset>(leader, std::move(partitions), nullptr, std::move(done),
                     &SourceServer::LogStartOffset);
+  }
+
+  void OffsetsForTimes(BrokerId leader, std::vector<TimeQuery> queries,
+                       BatchCallback<Offset> done) override {
+    AskEach<Offset>(leader, std::move(queries), nullptr, std::move(done),
+                    &SourceServer::OffsetForTime);
   }
 
   void LookUpMirrors(MirrorLookupRequest request, BatchCallback<MirrorLookup> done) override {
@@ -150,13 +160,31 @@ class MemorySourceClient final : public SourceClient {
   }
 
   void DescribeAcls(Callback<std::vector<Acl>> done) override {
-    Send<std::vector<Acl>>(net_->Reach(kNoBroker), kCallTimeout, nullptr, std::move(done),
-                           [](Process& process, Callback<std::vector<Acl>> reply) {
-                             std::move(reply)(process.cluster().acls);
-                           });
+    List(&Cluster::acls, std::move(done));
+  }
+
+  void DescribeQuotas(Callback<std::vector<Quota>> done) override {
+    List(&Cluster::quotas, std::move(done));
+  }
+
+  void DescribeScramUsers(Callback<std::vector<ScramUser>> done) override {
+    List(&Cluster::scram_users, std::move(done));
+  }
+
+  void DescribeTopicSizes(Callback<std::map<std::string, int64_t>> done) override {
+    Ask<std::map<std::string, int64_t>>(kNoBroker, nullptr, std::move(done),
+                                        [](SourceServer& server) { return server.TopicSizes(); });
   }
 
  private:
+  template <typename Items>
+  void List(Items Cluster::* items, std::type_identity_t<Callback<Items>> done) {
+    Send<Items>(net_->Reach(kNoBroker), kCallTimeout, nullptr, std::move(done),
+                [items](Process& process, Callback<Items> reply) {
+                  std::move(reply)(process.cluster().*items);
+                });
+  }
+
   // Only a story's hook looks at the request. The simulator has none, and saves the copy.
   FetchRequest Remember(const FetchRequest& request) const {
     return net_->env.faults().jitter > 0 ? FetchRequest() : request;
@@ -194,6 +222,7 @@ class MemorySourceClient final : public SourceClient {
   }
 
   std::shared_ptr<Connections> net_;
+  BrokerId rack_;
 };
 
 class MemorySourceClientFactory final : public SourceClientFactory {
@@ -207,10 +236,17 @@ class MemorySourceClientFactory final : public SourceClientFactory {
       return absl::InvalidArgumentError("bootstrap.servers: it is missing");
     }
     const std::string address = servers->second.substr(0, servers->second.find(':'));
+    int32_t rack = -1;
+    if (const auto given = config.find("client.rack");
+        given != config.end() && !absl::SimpleAtoi(given->second, &rack)) {
+      return absl::InvalidArgumentError("client.rack: a broker's rack is its id here");
+    }
     Cluster& cluster = process_.cluster();
-    return std::make_unique<MemorySourceClient>(std::make_shared<Connections>(
-        Connections{process_.broker(), process_.env(), process_.lane(), address,
-                    cluster.network().link(cluster.name(), address), cluster.mirror(mirror)}));
+    return std::make_unique<MemorySourceClient>(
+        std::make_shared<Connections>(
+            Connections{process_.broker(), process_.env(), process_.lane(), address,
+                        cluster.network().link(cluster.name(), address), cluster.mirror(mirror)}),
+        BrokerId(rack));
   }
 
  private:

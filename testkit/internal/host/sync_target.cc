@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 #include "kmirror/testkit/internal/cluster/coordinator_logs.h"
@@ -84,10 +85,7 @@ class MemorySyncTarget final : public SyncTarget {
   }
 
   void DescribeAcls(Callback<std::vector<Acl>> done) override {
-    InOrder([this, done = std::move(done)]() mutable {
-      if (absl::Status status = ReadFault(env_); !status.ok()) return std::move(done)(status);
-      std::move(done)(cluster_.acls);
-    });
+    Tell(cluster_.acls, std::move(done));
   }
 
   void AlterAcls(AclChange change, Callback<void> done) override {
@@ -101,7 +99,42 @@ class MemorySyncTarget final : public SyncTarget {
     });
   }
 
+  void DescribeQuotas(Callback<std::vector<Quota>> done) override {
+    Tell(cluster_.quotas, std::move(done));
+  }
+
+  void AlterQuotas(QuotaChange change, Callback<void> done) override {
+    Change<void>(Mutation::kAlterQuotas, std::move(done), [this, change = std::move(change)] {
+      for (const auto* named : {&change.removed, &change.set}) {
+        for (const Quota& quota : *named) {
+          std::erase_if(cluster_.quotas, [&](const Quota& other) {
+            return other.entity == quota.entity && other.key == quota.key;
+          });
+        }
+      }
+      cluster_.quotas.insert(cluster_.quotas.end(), change.set.begin(), change.set.end());
+      return absl::OkStatus();
+    });
+  }
+
+  void DescribeScramUsers(Callback<std::vector<ScramUser>> done) override {
+    Tell(cluster_.scram_users, std::move(done));
+  }
+
+  void DescribeFreeSpace(Callback<int64_t> done) override {
+    Tell(cluster_.options().free_bytes, std::move(done));
+  }
+
  private:
+  // As `value` is when its turn comes.
+  template <typename T>
+  void Tell(const T& value, std::type_identity_t<Callback<T>> done) {
+    InOrder([this, &value, done = std::move(done)]() mutable {
+      if (absl::Status status = ReadFault(env_); !status.ok()) return std::move(done)(status);
+      std::move(done)(value);
+    });
+  }
+
   void InOrder(Task call) {
     last_due_ = std::max(last_due_, env_.now() + env_.Latency());
     env_.scheduler().At(last_due_, process_.lane(), std::move(call));

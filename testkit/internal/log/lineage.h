@@ -59,7 +59,8 @@ using BatchPtr = std::shared_ptr<const Batch>;
 
 std::ostream& operator<<(std::ostream& out, const Batch& batch);
 
-// The history of one topic name and partition number, over all clusters.
+// The history of one topic name, without a mirror's prefix, and partition number, over all
+// clusters.
 class Lineage {
  public:
   // Null for bytes that nobody has written at that offset.
@@ -74,6 +75,8 @@ class Lineage {
 
   // Below this, retention has deleted records in some cluster.
   Offset deleted_below{0};
+  // Below this, a start has left records out of some copy.
+  Offset left_out_below{0};
   // Below this, a mirror has joined two histories where it had nothing left to compare.
   Offset joined_below{0};
   // Below this, a cluster has compacted its log because of records that it then lost, so that its

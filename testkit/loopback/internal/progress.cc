@@ -101,7 +101,8 @@ absl::StatusOr<Progress::View> Progress::Look() {
 // The engine's own account follows the mirror's filters, which a comparison would have to repeat.
 absl::Status Progress::AwaitSync(bool of_groups) {
   const absl::Time since = absl::Now();
-  const auto names = of_groups ? std::vector{"groups"} : std::vector{"topics", "configs", "acls"};
+  const auto names =
+      of_groups ? std::vector{"groups"} : std::vector{"topics", "configs", "acls", "quotas"};
   return Until([&](const View& view) -> Holdup {
     const std::vector<SyncStatus>& steps = view.status.sync_steps;
     if (view.running.empty()) return ConflictError(mirror_ + " is mirroring no topic");

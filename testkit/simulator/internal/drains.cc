@@ -51,10 +51,10 @@ void Drains::Send(const Edge& edge) {
 void Drains::Check(const Edge& edge, const Owed& owed) const {
   const model::Partition& source = *owed.source;
   const model::Origin* last = owed.last_committed;
-  const bool source_has_it = last != nullptr &&
-                             edge.source->FindPartition(source.id()) == &source &&
-                             source.history.rewinds == owed.rewinds && !last->compacted &&
-                             last->base >= source.history.deleted_below;
+  const bool source_has_it =
+      last != nullptr && edge.source->FindPartition(source.id()) == &source &&
+      source.history.rewinds == owed.rewinds && !last->compacted &&
+      last->base >= source.history.deleted_below && last->base >= source.lineage().left_out_below;
   if (!source_has_it || last->CommittedIn(edge.cluster->FindPartition(source.id()))) return;
   stage_.universe().checker().Report("drain", edge.mirror, " is drained without offset ",
                                      last->base, " of ", source);

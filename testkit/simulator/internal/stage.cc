@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/testkit/internal/checker/evidence.h"
 #include "kmirror/testkit/simulator/internal/tiers.h"
+#include "kmirror/wire/admin.h"
 
 namespace kmirror::testkit::simulator {
 namespace {
@@ -33,6 +34,8 @@ Stage::Stage(model::Universe& universe, const SimulationOptions& simulation, Plo
   const bool by_seed = !simulation.kind && simulation.seed / 4 % 4 == 3;
   tiered_ = !records && (simulation.capabilities ? host_.tiers_logs : by_seed);
   const bool chaos = plot == Plot::kChaos;
+  racks_ = simulation.seed / 16 % 4 == 1;
+  leaves_out_ = chaos && simulation.seed / 16 % 4 == 2;
   Shape shape = random().Chance(chaos ? 0.5 : 0.85) ? Shape::kFailback : Shape::kChain;
   if (plot == Plot::kZeroLoss) shape = Shape::kFailback;
   if (chaos && shape == Shape::kChain) shape = static_cast<Shape>(random().Between(1, 2));
@@ -180,6 +183,11 @@ void Stage::Send(const Edge& edge, Action action, Properties config) {
   if (broker == nullptr) return;
   model::Command command{action, edge.mirror, {}, std::move(config)};
   if (action == Action::kStart) command.topics = plot_ == Plot::kChaos ? kTopic : ".*";
+  if (action == Action::kStart && leaves_out_) {
+    const int64_t ago_ms = random().Between(0, 1000);
+    command.from_ms = random().Chance(0.5) ? wire::StartMirrorTopicsRequest::kFromLatest
+                                           : absl::ToUnixMillis(edge.source->now()) - ago_ms;
+  }
   SendCommand(*broker->process(), command, [](const absl::Status&) {});
 }
 
@@ -187,6 +195,9 @@ void Stage::Create(const Edge& edge, Properties config, model::Task then) {
   const model::Broker* broker = edge.cluster->AnyLiveBroker();
   if (broker == nullptr) return;
   config["bootstrap.servers"] = edge.source->name() + ":9092";
+  if (racks_) {
+    config["client.rack"] = absl::StrCat(random().Between(0, edge.source->options().brokers - 1));
+  }
   SendCommand(*broker->process(), {Action::kCreate, edge.mirror, {}, std::move(config)},
               [then = std::move(then)](const absl::Status& status) mutable {
                 if (status.ok()) std::move(then)();

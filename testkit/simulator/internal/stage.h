@@ -76,6 +76,8 @@ class Stage {
   std::vector<Edge> first_edges_;
   bool long_links_ = false;
   bool tiered_ = false;
+  bool racks_ = false;
+  bool leaves_out_ = false;
   bool needs_operator_ = false;
 };
 

@@ -51,6 +51,9 @@ void ChangeMetadata(Scene& scene, Cluster& cluster) {
                    .host = "*",
                    .operation = Acl::Operation::kRead,
                    .permission = Acl::Permission::kAllow}};
+  cluster.quotas = {{.entity = {.user = {QuotaEntity::Part::Kind::kNamed, "app"}},
+                     .key = "producer_byte_rate",
+                     .value = static_cast<double>(scene.random.Between(1, 3))}};
   if (scene.random.Chance(0.3))
     cluster.EnsureTopic({.name = kTopic, .partition_count = 2}).IgnoreError();
 }

@@ -296,6 +296,7 @@ Config ReadConfig(const Properties& properties, const ClientOptions& options,
   if (const absl::string_view id = reader.Text("client.id"); !id.empty()) {
     config.client_id = std::string(id);
   }
+  config.rack = std::string(reader.Text("client.rack"));
   ReadTimes(reader, config);
   if (const int64_t bytes = ReadInt(reader, "socket.receive.buffer.bytes", -1).value_or(-1);
       bytes > 0) {

@@ -73,6 +73,7 @@ struct SaslConfig {
 struct Config {
   std::vector<Address> bootstrap;
   std::string client_id = "kmirror";
+  std::string rack;
   Millis request_timeout{30'000};
   // The first applies to a first attempt, and doubles with each failure up to the second.
   Millis setup_timeout{10'000};

@@ -40,7 +40,7 @@ FetchedPartition ToFetched(const std::string& topic, wire::FetchResponse::Partit
   if (const auto& end = partition.diverging_epoch; end && end->end_offset.known()) {
     fetched.diverging_epoch = {end->epoch, end->end_offset};
   } else if (partition.preferred_read_replica.known() && partition.records.empty()) {
-    // We read only from leaders. This is no sign of being caught up, as it would seem.
+    // We choose the replica ourselves. This is no sign of being caught up, as it would seem.
     fetched.error = ErrorCode::kReplicaNotAvailable;
   } else {
     fetched.batches = std::move(partition.records);

@@ -43,6 +43,28 @@ SourceTopic ToSourceTopic(const wire::MetadataResponse::Topic& topic, bool relia
   return result;
 }
 
+std::set<BrokerId> BrokersIn(const std::string& rack, const wire::MetadataResponse& response) {
+  std::set<BrokerId> brokers;
+  for (const wire::MetadataResponse::Broker& broker : response.brokers) {
+    if (!rack.empty() && broker.rack == rack) brokers.insert(broker.node_id);
+  }
+  return brokers;
+}
+
+// The order of the replicas spreads the partitions over a rack's brokers, and outlasts the ISR's.
+void AddNearerFollowers(const wire::MetadataResponse::Topic& topic, const std::set<BrokerId>& near,
+                        SourceTopic& result) {
+  if (near.empty() || result.leaders.empty()) return;
+  result.nearer_followers.resize(result.leaders.size());
+  for (const wire::MetadataResponse::Partition& partition : topic.partitions) {
+    const auto found = std::ranges::find_if(partition.replica_nodes, [&](BrokerId id) {
+      return near.contains(id) && std::ranges::count(partition.isr_nodes, id) > 0;
+    });
+    if (near.contains(partition.leader_id) || found == partition.replica_nodes.end()) continue;
+    result.nearer_followers[partition.partition_index] = *found;
+  }
+}
+
 std::vector<SourceTopic> InOrder(const std::vector<std::string>& names,
                                  const std::vector<SourceTopic>& topics, ErrorCode if_left_out) {
   std::map<absl::string_view, const SourceTopic*> by_name;
@@ -94,8 +116,9 @@ Task<SourceCluster> Cluster::Describe(DescribeClusterRequest request) {
   CO_ASSIGN(const wire::MetadataResponse response, std::move(refresh));
   const bool reliable = version >= kMetadataWithReliableEpochs;
   SourceCluster cluster{.id = connection->cluster_id(), .abilities = connection->abilities()};
+  const std::set<BrokerId> near = BrokersIn(environment_.config.rack, response);
   for (const wire::MetadataResponse::Topic& topic : response.topics) {
-    cluster.topics.push_back(ToSourceTopic(topic, reliable));
+    AddNearerFollowers(topic, near, cluster.topics.emplace_back(ToSourceTopic(topic, reliable)));
   }
   if (request.topics) cluster.topics = InOrder(*request.topics, cluster.topics, if_left_out);
   NoteTopics(cluster.topics, request.topics.has_value());

@@ -49,6 +49,24 @@ struct LogStarts {
   }
 };
 
+struct OffsetsByTime {
+  using Query = TimeQuery;
+  using Answer = Offset;
+  using Request = wire::ListOffsetsRequest;
+
+  static constexpr wire::IsolationLevel kIsolation = wire::IsolationLevel::kReadCommitted;
+
+  static SourcePartition Source(const Query& query) { return query.source; }
+  static Request::Partition ToWire(const Query& query) {
+    static_assert(kLatestTime == wire::kLatestTimestamp);
+    return {query.source.partition.partition, query.source.current_epoch, query.timestamp_ms};
+  }
+  static int32_t Index(const Request::Response::Partition& partition) {
+    return partition.partition_index;
+  }
+  static Answer FromWire(const Request::Response::Partition& partition) { return partition.offset; }
+};
+
 template <typename Kind>
 class LeaderQuery {
  public:
@@ -111,6 +129,7 @@ class LeaderQuery {
 
   Request ToWire(const Round& round) const {
     Request request;
+    if constexpr (requires { Kind::kIsolation; }) request.isolation_level = Kind::kIsolation;
     const std::string* topic = nullptr;
     for (const auto& [partition, place] : round) {
       if (topic == nullptr || *topic != partition.topic)
@@ -181,6 +200,11 @@ Task<std::vector<Result<EpochEnd>>> EndOffsetsForEpochs(Cluster& cluster, Broker
 Task<std::vector<Result<Offset>>> LogStartOffsets(Cluster& cluster, BrokerId leader,
                                                   std::vector<SourcePartition> partitions) {
   return LeaderQuery<LogStarts>::Run(cluster, leader, std::move(partitions));
+}
+
+Task<std::vector<Result<Offset>>> OffsetsForTimes(Cluster& cluster, BrokerId leader,
+                                                  std::vector<TimeQuery> queries) {
+  return LeaderQuery<OffsetsByTime>::Run(cluster, leader, std::move(queries));
 }
 
 }  // namespace kmirror::client::internal

@@ -15,6 +15,9 @@ Task<std::vector<Result<EpochEnd>>> EndOffsetsForEpochs(Cluster& cluster, Broker
 Task<std::vector<Result<Offset>>> LogStartOffsets(Cluster& cluster, BrokerId leader,
                                                   std::vector<SourcePartition> partitions);
 
+Task<std::vector<Result<Offset>>> OffsetsForTimes(Cluster& cluster, BrokerId leader,
+                                                  std::vector<TimeQuery> queries);
+
 }  // namespace kmirror::client::internal
 
 #endif  // KMIRROR_ADAPTERS_CLIENT_INTERNAL_QUERIES_PARTITION_QUERIES_H_

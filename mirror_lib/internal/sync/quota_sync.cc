@@ -1,0 +1,137 @@
+#include "kmirror/internal/sync/quota_sync.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "kmirror/internal/sync/catalog_update.h"
+#include "kmirror/internal/sync/quota_plan.h"
+#include "kmirror/internal/sync/topic_admission.h"
+
+namespace kmirror::internal {
+namespace {
+
+// Or else why none can be copied, if that is worth a warning and no alarm.
+struct QuotaSurvey {
+  std::optional<QuotaSituation> situation;
+  std::vector<std::string> warnings;
+};
+
+Task<bool> HasOtherTopics(Context& context, const Scope& scope, const std::string& mirror,
+                          const std::set<std::string>& more_topics) {
+  const auto resources = co_await scope.Call(context.sync_target(), &SyncTarget::DescribeResources);
+  if (IsUnsupported(resources.status())) co_return true;
+  if (!resources.ok()) co_return resources.status();
+  co_return std::ranges::any_of(resources->topics, [&](const std::string& name) {
+    const state::TopicRecord* record = TopicNamed(context.catalog(), name);
+    return name != state::kJournalTopic && !more_topics.contains(name) &&
+           (record == nullptr || record->mirror != mirror);
+  });
+}
+
+Task<QuotaSurvey> SurveyQuotas(Context& context, const Scope& scope, const std::string& mirror,
+                               const MirrorSource& source,
+                               const std::set<std::string>& more_topics) {
+  if (!source.config.SyncsQuotas()) co_return UnsupportedError("quotas.include is empty");
+  QuotaSurvey survey;
+  const auto theirs = co_await scope.Call(*source.client, &SourceClient::DescribeQuotas);
+  if (absl::IsPermissionDenied(theirs.status())) {
+    survey.warnings.emplace_back(
+        "no quota is copied; grant the mirror's user DescribeConfigs on the source's cluster, or "
+        "set quotas.include to nothing");
+    co_return survey;
+  }
+  if (!theirs.ok()) co_return theirs.status();
+  const auto selects = [&source](const QuotaEntity& entity) {
+    return source.config.SyncsQuota(entity);
+  };
+  const auto count = static_cast<size_t>(std::ranges::count_if(*theirs, selects, &Quota::entity));
+  if (count > kQuotasMax) {
+    co_return absl::ResourceExhaustedError(absl::StrCat(
+        "the source has more than ", kQuotasMax, " quotas; select some with quotas.include"));
+  }
+  const auto ours = co_await scope.Call(context.sync_target(), &SyncTarget::DescribeQuotas);
+  if (IsUnsupported(ours.status()) && count > 0) {
+    survey.warnings.push_back(
+        absl::StrCat("this cluster has no quotas, so the source's ", count, " are not copied"));
+    co_return survey;
+  }
+  if (!ours.ok()) co_return ours.status();
+
+  QuotaSituation& in = survey.situation.emplace();
+  in = {selects, QuotaSet(theirs->begin(), theirs->end()), QuotaSet(ours->begin(), ours->end())};
+  if (in.source.empty() && in.local.empty()) co_return survey;
+  CO_ASSIGN(const Handover handover, ReadHandover(context, scope, *source.client));
+  const QuotaSet by_source(handover.agreed_quotas.begin(), handover.agreed_quotas.end());
+  if (handover.took_over) in.agreed = by_source;
+  if (handover.copies_quotas) in.copied_from_here = by_source;
+  CO_ASSIGN(in.shared, HasOtherTopics(context, scope, mirror, more_topics));
+  co_return survey;
+}
+
+QuotaPlan PlanFor(const state::MirrorRecord& mirror, QuotaSituation situation) {
+  situation.agreed.insert(mirror.agreed_quotas.begin(), mirror.agreed_quotas.end());
+  return PlanQuotas(situation);
+}
+
+state::CatalogChange Agreeing(state::MirrorRecord mirror, const QuotaSet& quotas) {
+  state::CatalogChange change;
+  if (std::ranges::equal(mirror.agreed_quotas, quotas)) return change;
+  mirror.agreed_quotas.assign(quotas.begin(), quotas.end());
+  change.mirrors.push_back(std::move(mirror));
+  return change;
+}
+
+bool RunsAnyTopic(const state::Catalog& catalog, const std::string& mirror) {
+  return HasTopic(catalog, mirror, state::DesiredState::kMirroring) ||
+         HasTopic(catalog, mirror, state::DesiredState::kPaused);
+}
+
+}  // namespace
+
+// Both values of a quota are on record while it changes, so that no crash makes it look like this
+// cluster's own. A stop that comes first has the plan made again.
+Task<std::vector<std::string>> SyncQuotas(Context& context, const Scope& scope, std::string mirror,
+                                          const MirrorSource& source) {
+  const std::set<std::string> none;
+  CO_ASSIGN(const QuotaSurvey survey, SurveyQuotas(context, scope, mirror, source, none));
+  if (!survey.situation) co_return survey.warnings;
+  QuotaPlan plan;
+  const CatalogPlan before = [&]() -> Task<state::CatalogChange> {
+    plan = {};
+    auto record = MirrorNamed(context.catalog(), mirror);
+    if (!record.ok()) co_return record.status();
+    if (!RunsAnyTopic(context.catalog(), mirror)) co_return state::CatalogChange();
+    plan = PlanFor(*record, *survey.situation);
+    QuotaSet both = plan.agreed;
+    both.insert(plan.replaced.begin(), plan.replaced.end());
+    co_return Agreeing(*std::move(record), both);
+  };
+  CO_TRY(UpdateCatalog(context, scope, before, IfEmpty::kSkip));
+  if (plan.change.set.empty() && plan.change.removed.empty()) co_return plan.warnings;
+
+  QuotaChange change = plan.change;
+  CO_TRY(scope.Call(context.sync_target(), &SyncTarget::AlterQuotas, change));
+  const CatalogPlan after = [&]() -> Task<state::CatalogChange> {
+    auto record = MirrorNamed(context.catalog(), mirror);
+    if (!record.ok()) co_return record.status();
+    QuotaSet left(record->agreed_quotas.begin(), record->agreed_quotas.end());
+    for (const Quota& quota : plan.replaced) left.erase(quota);
+    co_return Agreeing(*std::move(record), left);
+  };
+  CO_TRY(UpdateCatalog(context, scope, after, IfEmpty::kSkip));
+  co_return plan.warnings;
+}
+
+Task<std::vector<std::string>> PreviewQuotas(Context& context, const Scope& scope,
+                                             std::string mirror, const MirrorSource& source,
+                                             std::set<std::string> more_topics) {
+  CO_ASSIGN(const QuotaSurvey survey, SurveyQuotas(context, scope, mirror, source, more_topics));
+  if (!survey.situation) co_return survey.warnings;
+  const auto record = MirrorNamed(context.catalog(), mirror);
+  if (!record.ok()) co_return record.status();
+  co_return PlanFor(*record, *survey.situation).warnings;
+}
+
+}  // namespace kmirror::internal

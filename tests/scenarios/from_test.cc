@@ -1,0 +1,255 @@
+// A start that leaves older records out.
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "gtest/gtest.h"
+#include "tests/scenarios/bank.h"
+
+namespace kmirror::scenarios {
+namespace {
+
+constexpr int64_t kLatest = wire::StartMirrorTopicsRequest::kFromLatest;
+
+class From : public Scenario {
+ protected:
+  // A time between what has been written and what will be.
+  int64_t Mark() {
+    world.RunFor(absl::Seconds(1));
+    const int64_t ms = absl::ToUnixMillis(a.now());
+    world.RunFor(absl::Seconds(1));
+    return ms;
+  }
+
+  void StartFrom(int64_t from_ms, Properties config = {}) {
+    ASSERT_TRUE(Ok(mirror.Create(std::move(config))));
+    ASSERT_TRUE(Ok(mirror.Start(".*", from_ms)));
+    ASSERT_TRUE(IsComplete(mirror));
+  }
+
+  void Write(int64_t producer, const char* value) {
+    Put(a.orders, {.value = value, .producer = ProducerId(producer), .transactional = true});
+  }
+  void Commit(int64_t producer) {
+    ASSERT_TRUE(a.orders.CommitTransaction(ProducerId(producer)).ok());
+  }
+
+  template <typename Request>
+  typename Request::Response Ask(const Request& request) {
+    const auto reply = channel().send(wire::Pack(request).value());
+    return wire::UnpackResponse<Request>(reply.value()).value();
+  }
+  audit::Channel channel() { return ChannelTo(world, b.broker(0)); }
+
+  const Site a = AddSource("a", {.brokers = 2});
+  const Site b = AddSite("b");
+  const Mirror mirror = b.MirrorOf(a);
+};
+
+TEST_F(From, LatestCopiesWhatFollowsAtTheSourcesOffsets) {
+  Put(a.orders, {.values = {"old1", "old2"}});
+  Mark();
+  StartFrom(kLatest);
+  Put(a.orders, {.value = "new"});
+  ASSERT_TRUE(IsComplete(mirror));
+  Wait();
+  EXPECT_EQ(b.orders.log().Summary(), "2@0");
+  EXPECT_TRUE(b.orders.record().lost.empty());
+  EXPECT_EQ(mirror.count(Event::kCopiedAgain), 0);
+}
+
+TEST_F(From, VerifyAndDrainKnowWhatWasLeftOut) {
+  PutBatches(a.orders, 3);
+  const int64_t mark = Mark();
+  PutBatches(a.orders, 2);
+  StartFrom(mark);
+
+  const auto verified = audit::Verify(channel(), mirror.name(), {"orders", 0});
+  ASSERT_EQ(Text(verified), "same 3..5");
+  EXPECT_EQ(Text(verified->left_out), "0..3");
+  const auto described = Ask(wire::DescribeClusterMirrorsRequest());
+  EXPECT_EQ(described.mirrors.at(0).topics.at(0).partitions.at(0).left_out_below, Offset(3));
+  EXPECT_TRUE(Ask(wire::DrainMirrorTopicsRequest{.mirror_name = mirror.name()}).stopped);
+}
+
+TEST_F(From, ADryRunShowsItAndChangesNothing) {
+  PutBatches(a.orders, 3);
+  wire::StartMirrorTopicsRequest start = StartOf(mirror);
+  start.from_ms = Mark();
+  PutBatches(a.orders, 2);
+  ASSERT_TRUE(Ok(mirror.Create()));
+  const wire::PlannedPartition plan = audit::DryRunStart(channel(), start)->at(0).partitions.at(0);
+  EXPECT_EQ(Text(plan.copied), "3..5");
+  EXPECT_EQ(Text(plan.left_out.value()), "0..3");
+  EXPECT_FALSE(b.orders.exists());
+}
+
+TEST_F(From, ItGoesBackThroughTransactionsThatOverlap) {
+  Write(1, "before");
+  Commit(1);
+  Write(1, "x1");
+  Write(2, "y1");
+  Commit(1);
+  const int64_t mark = Mark();
+  Write(2, "y2");
+  Commit(2);
+  StartFrom(mark);
+  EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), (Values{"x1", "y1", "y2"}));
+}
+
+TEST_F(From, ItFindsATransactionOfWhichOnlyTheMarkerFollows) {
+  Put(a.orders, {.value = "before"});
+  Write(1, "x");
+  PutBatches(a.orders, 200);
+  const int64_t mark = Mark();
+  PutBatches(a.orders, 200);
+  Commit(1);
+  StartFrom(mark);
+  EXPECT_EQ(b.orders.log().start, Offset(1));
+}
+
+TEST_F(From, LatestKeepsATransactionThatIsStillOpen) {
+  Put(a.orders, {.value = "before"});
+  Write(1, "x1");
+  Mark();
+  StartFrom(kLatest);
+  Write(1, "x2");
+  Commit(1);
+  ASSERT_TRUE(IsComplete(mirror));
+  EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), (Values{"x1", "x2"}));
+}
+
+TEST_F(From, ACompactedTopicIsCopiedWhole) {
+  a.topic_config("orders")["cleanup.policy"] = "compact";
+  Put(a.orders, {.key = "k", .value = "current"});
+  Mark();
+  ASSERT_TRUE(Ok(mirror.Create()));
+  wire::StartMirrorTopicsRequest start = StartOf(mirror);
+  start.from_ms = kLatest;
+  EXPECT_TRUE(Mentions(absl::StrJoin(Ask(start).warnings, "\n"), "is compacted, so it is copied whole"));
+  ASSERT_TRUE(IsComplete(mirror));
+  EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"current"});
+}
+
+TEST_F(From, LaterTopicsAndPartitionsAreCopiedWhole) {
+  PutBatches(a.orders, 2);
+  Mark();
+  StartFrom(kLatest);
+  a.GrowTopic("orders", 2);
+  Put(a.partition("orders", 1), {.value = "grown"});
+  Put(a.CreateTopic("later"), {.value = "found"});
+  Wait();
+  EXPECT_EQ(ValuesOf(b.partition("orders", 1).ReadCommitted()), Values{"grown"});
+  EXPECT_EQ(ValuesOf(b.partition("later").ReadCommitted()), Values{"found"});
+}
+
+TEST_F(From, APartitionThatStartsLateLeavesOutOnlyWhatWasThereAtTheStart) {
+  b.StepClock(a.now() - b.now());
+  Put(a.orders, {.value = "old"});
+  Mark();
+  ASSERT_TRUE(Ok(mirror.Create()));
+  b.BeforeMutation(Refuse(Mutation::kStoreRecords, RetriableError("not now")));
+  ASSERT_TRUE(Ok(mirror.Start(".*", kLatest)));
+  Put(a.orders, {.value = "meanwhile"});
+  world.RunFor(absl::Minutes(2));
+  b.BeforeMutation(nullptr);
+  ASSERT_TRUE(IsComplete(mirror));
+  EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"meanwhile"});
+}
+
+TEST_F(From, ItOutlastsARestartAndARehearsal) {
+  PutBatches(a.orders, 2);
+  Mark();
+  StartFrom(kLatest);
+  Put(a.orders, {.value = "new"});
+  ASSERT_TRUE(IsComplete(mirror));
+  b.Crash();
+  b.Restart();
+  ASSERT_TRUE(IsComplete(mirror));
+  FailOver(mirror);
+  Put(b.orders, {.value = "rehearsed"});
+  Put(a.orders, {.value = "newer"});
+  Mark();
+  ASSERT_TRUE(Ok(mirror.Start(".*", kLatest)));
+  ASSERT_TRUE(IsComplete(mirror));
+  EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), (Values{"new", "newer"}));
+}
+
+TEST_F(From, TheStopNamesAGroupThatHasYetToReadWhatWasLeftOut) {
+  PutBatches(a.orders, 3);
+  a.orders.CommitOffset("slow", Offset(1));
+  Mark();
+  StartFrom(kLatest);
+  Wait();
+  FailOver(mirror);
+  EXPECT_EQ(b.orders.record().stop_report.clamped,
+            (std::vector<state::ClampedGroup>{{"slow", Offset(1), Offset(3)}}));
+}
+
+TEST_F(From, ItBeginsAgainIfTheSourceLosesRecordsBelowItsBeginning) {
+  Put(a.orders, {.value = "old"});
+  Wait();
+  a.broker(1).Shutdown();
+  PutBatches(a.orders, 3);
+  Mark();
+  StartFrom(kLatest);
+  SwitchLeaderUncleanly(a, 1);
+  Put(a.orders, {.value = "new"});
+  ASSERT_TRUE(IsComplete(mirror));
+  EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"new"});
+}
+
+// With how many batches the copy has when the source is lost.
+class FailbackFrom : public From, public testing::WithParamInterface<int> {};
+
+TEST_P(FailbackFrom, KeepsTheRecordsThatTheCopyNeverHad) {
+  Put(a.orders, {.values = {"old1", "old2"}});
+  Mark();
+  StartFrom(kLatest);
+  Values expected = {"old1", "old2"};
+  for (int i = 0; i < GetParam(); ++i) Put(a.orders, {.value = expected.emplace_back("copied")});
+  ASSERT_TRUE(IsComplete(mirror));
+  world.Disconnect(a, b);
+  Put(a.orders, {.value = "stranded"});
+  FailOver(mirror);
+  Put(b.orders, {.value = expected.emplace_back("on b")});
+  world.Connect(a, b);
+
+  const Mirror back = Copy(a, b);
+  Wait();
+  EXPECT_EQ(ValuesOf(a.orders.ReadCommitted()), expected);
+  EXPECT_EQ(Preserved(a.orders).size(), 1);
+  EXPECT_EQ(SetAside(a.orders), Values());
+
+  // Once the source deletes anything, all that is older goes too.
+  b.orders.DeleteBefore(Offset(3));
+  EXPECT_TRUE(Until([&] { return a.orders.log().start == Offset(3); }));
+}
+
+INSTANTIATE_TEST_SUITE_P(Batches, FailbackFrom, testing::Values(0, 1));
+
+TEST_F(From, AStopKeepsTransactionsWhole) {
+  const Partition credits = a.CreateTopic("credits");
+  const TransactionalProducer teller = a.StartProducer("teller");
+  const auto transfer = [&](const char* value) {
+    teller.Send(a.orders, {.value = value});
+    teller.Send(credits, {.value = value});
+    teller.Commit();
+    ASSERT_TRUE(Until([&] { return teller.idle(); }));
+    Mark();
+  };
+  transfer("old");
+  StartFrom(kLatest);
+  transfer("whole");
+  Wait();  // A stop that goes back to a copy's first moments doubts what lay before them.
+  mirror.Intercept(Withhold({"credits"}));
+  transfer("torn");
+  world.Disconnect(a, b);
+  FailOver(mirror);
+  EXPECT_EQ(CommittedIn(b, "orders"), "whole");
+  EXPECT_EQ(CommittedIn(b, "credits"), "whole");
+  EXPECT_EQ(DoubtsIn(Ask(wire::DescribeClusterMirrorsRequest()).mirrors.at(0).topics), "");
+}
+
+}  // namespace
+}  // namespace kmirror::scenarios
