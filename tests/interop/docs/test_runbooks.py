@@ -9,12 +9,11 @@ from harness.clients import Record, kcat_read, numbered, values
 from harness.cluster import Cluster
 from harness.java import JavaError
 from harness.lab import Lab
-from harness.manual import RUNBOOKS, Reader
+from harness.manual import MIGRATION, RUNBOOKS, Reader
 from harness.mirror import Mirror
 from harness.rights import Operation, Resource, allow, grant
 from harness.waiting import wait_for, wait_until_equal
 
-MIGRATION = [block for block in RUNBOOKS.blocks if block.heading == "Migration"]
 RECOVERY = [block for block in RUNBOOKS.blocks if block not in MIGRATION]
 
 
@@ -139,6 +138,8 @@ def test_migration_from_zookeeper(lab: Lab) -> None:
     old.create_topic("orders", 2, configs={"retention.ms": "123456789"})
     old.create_topic("users", configs={"cleanup.policy": "compact"})
     addresses = {"OLD:9092": old.address, "NEW:9092": new.address}
+    for name in "old", "new":
+        (lab.folder / f"{name}.properties").write_text("security.protocol=PLAINTEXT\n")
 
     with Reader(MIGRATION, lab.folder, addresses) as reader:
         with old.producer({"compression.type": "lz4"}) as producer:
@@ -146,8 +147,8 @@ def test_migration_from_zookeeper(lab: Lab) -> None:
             producer.send_keyed("users", [("ada", "1")])
             read = java_group_reads(old, "orders", 40)
 
-            reader.run("Migration")
-            reader.run("Migration")
+            for _block in "the function", "create and check", "start":
+                reader.run("Migration")
             layout = {"orders": 2, "users": 1}
             topics = new.metadata().topics
             assert {t: len(topics[t]) for t in topics if not t.startswith("__")} == layout
@@ -164,8 +165,8 @@ def test_migration_from_zookeeper(lab: Lab) -> None:
         new.write("orders", ["migrated"])
         with pytest.raises(JavaError, match="TopicAuthorization"):
             old.write("orders", ["forgotten"])
-        old.kill()
-        reader.run("Migration")
+    old.kill()
+    mirror.run("--delete")
 
     read += java_group_reads(new, "orders")
     assert values(read) == [*numbered("early", 100), *numbered("late", 100), "migrated"]

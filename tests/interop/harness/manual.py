@@ -116,3 +116,4 @@ class Reader:
 
 README = Page(ROOT / "README.md")
 RUNBOOKS = Page(ROOT / "docs" / "runbooks.md")
+MIGRATION = [block for block in RUNBOOKS.blocks if block.heading == "Migration"]

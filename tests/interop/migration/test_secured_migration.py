@@ -1,6 +1,5 @@
-"""From a secured Kafka 3.9 to the plug-in in four commands, with the operator's own file."""
+"""From a secured Kafka 3.9 to the plug-in by the runbook, with the operator's own files."""
 
-import json
 import re
 
 import pytest
@@ -10,7 +9,7 @@ from harness.credentials import SCRAM, SCRAM_MODULE, STORE_PASSWORD, Authority, 
 from harness.java import NEWEST, JavaError
 from harness.kafka import AUTHORIZER, Kafka, write_properties
 from harness.lab import Lab
-from harness.mirror import Mirror
+from harness.manual import MIGRATION, Reader
 from harness.quotas import CONSUME, DEFAULT, PRODUCE, Quota, quotas_of, set_quotas, wait_for_quotas
 from harness.reads import ABORTED, Partition, Survey, wait_for_markers
 from harness.rights import Operation, Resource, acls_of, allow, grant
@@ -142,35 +141,35 @@ def test_a_secured_cluster_migrates_in_four_commands(lab: Lab) -> None:
     set_quotas(old.kafka, QUOTAS)
     old.kafka.create_topic(TOPIC, len(PARTITIONS))
     before = old.start_traffic("earliest")
-    file = write_properties(old.credentials / "client.properties", old.client_properties(ADMIN))
+    write_properties(lab.folder / "old.properties", old.client_properties(ADMIN))
     # No periodic sync falls within the test, so the start and the switchover must do it all.
     settings = {
         "mirror.credential.dirs": str(old.credentials),
         "mirror.metadata.refresh.interval.ms": "600000",
     }
     new = Site(lab, "new", NEWEST, settings, plugin=True)
-    mirror = Mirror("migration", old.kafka, new.kafka, new.login(ADMIN))
+    write_properties(lab.folder / "new.properties", new.client_properties(ADMIN))
+    assert sum(len(re.findall("^on_new --", block.text, re.M)) for block in MIGRATION) == 4
 
-    mirror.run("--create", "--mirror-config", file, "--source-bootstrap-server", old.address)
+    addresses = {"OLD:9092": old.address, "NEW:9092": new.address}
+    with Reader(MIGRATION, lab.folder, addresses) as runbook:
+        runbook.run("Migration")
+        report = runbook.run("Migration")
+        assert set(re.findall(r"^  (\w+): ", report, re.MULTILINE)) == {"users"}, report
+        missing = re.findall(rf"user '(\w+)' has no {SCRAM} password here", report)
+        assert sorted(missing) == [READER, WRITER]
+        assert quotas_of(new.kafka) == {}
+        for user in missing:
+            new.create_user(user)
 
-    report = mirror.run("--start", "--topics", ".*", "--dry-run")
-    assert set(re.findall(r"^  (\w+): ", report, re.MULTILINE)) == {"users"}, report
-    missing = re.findall(rf"user '(\w+)' has no {SCRAM} password here", report)
-    assert sorted(missing) == [READER, WRITER]
-    assert quotas_of(new.kafka) == {}
-    for user in missing:
-        new.create_user(user)
+        runbook.run("Migration")
+        wait_for_quotas(new.kafka, QUOTAS)
+        before.wait_for_progress()
+        raised = {Quota(PRODUCE, user=WRITER): 15_000_000}
+        set_quotas(old.kafka, raised)
+        stood = Survey(old.kafka, PARTITIONS).committed(GROUP)
+        runbook.run("Migration")
 
-    mirror.run("--start", "--topics", ".*")
-    wait_for_quotas(new.kafka, QUOTAS)
-    before.wait_for_progress()
-    raised = {Quota(PRODUCE, user=WRITER): 15_000_000}
-    set_quotas(old.kafka, raised)
-    stood = Survey(old.kafka, PARTITIONS).committed(GROUP)
-
-    switched = json.loads(mirror.run("--switchover", "--source-command-config", file, "--json"))
-
-    assert (switched["fence"], switched["topics"]) == ("acl", [TOPIC])
     assert quotas_of(new.kafka) == QUOTAS | raised
     with pytest.raises(JavaError, match="TopicAuthorization"):
         before.wait_for_progress(before.idempotent)
