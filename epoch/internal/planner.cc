@@ -55,6 +55,7 @@ class Planner {
   Task<> WeighHead();
   Task<> WeighHistory();
   Task<> WeighRollback();
+  Task<bool> SourceBeginsAfter(LeaderEpoch epoch);
   Task<> KeepHeadThatSourceNeverHad();
   bool copies_again() const { return !plan_.condition.copy_again.empty(); }
   Task<bool> PartAtOwnStop();
@@ -246,16 +247,27 @@ Task<> Planner::WeighHead() {
   co_return absl::OkStatus();
 }
 
+// An empty source that still mirrors may yet get batches of any epoch.
+Task<bool> Planner::SourceBeginsAfter(LeaderEpoch epoch) {
+  if (!copy_.keeps_epochs || !epoch.known()) co_return true;
+  CO_ASSIGN(const SourceBatches first, SourceBatchesFrom(logs_, logs_.source().start, 1));
+  if (!first.batches.empty()) co_return first.batches.front().leader_epoch >= epoch;
+  CO_ASSIGN(const auto order, LeaderEpochAgainst(logs_, epoch));
+  co_return order >= 0 && in_.source_mirror.upstream.empty();
+}
+
 // No batch of it can be compared, and no copy would bring it back. The source's log goes on from it
-// only if it ends just there, outside any transaction.
+// only if it ends just there, outside any transaction, and in no later epoch.
 Task<> Planner::KeepHeadThatSourceNeverHad() {
   const Offset head_end = logs_.source().start;
   if (!logs_.source().never_had_head || plan_.offset >= head_end || copy_.start >= head_end ||
       copy_.end < head_end) {
     co_return absl::OkStatus();
   }
-  CO_ASSIGN(const Offset batch_end, BatchEndBelow(logs_, head_end));
-  if (batch_end != head_end) co_return absl::OkStatus();
+  CO_ASSIGN(const auto last, LastBatchBelow(logs_, head_end));
+  if (!last || last->next_offset() != head_end) co_return absl::OkStatus();
+  CO_ASSIGN(const bool is_older, SourceBeginsAfter(last->leader_epoch));
+  if (!is_older) co_return absl::OkStatus();
   CO_ASSIGN(const Reopened reopened, FindReopened(logs_, head_end));
   if (reopened.first_open < head_end) co_return absl::OkStatus();
   plan_.offset = head_end;

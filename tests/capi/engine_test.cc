@@ -83,7 +83,7 @@ bool AllowsAll(void* /*context*/, int8_t /*operation*/, int8_t /*type*/, kmirror
 static_assert(sizeof(kmirror_log_description) ==
               offsetof(kmirror_log_description, tier_trouble) + sizeof(kmirror_slice));
 static_assert(sizeof(kmirror_command) == offsetof(kmirror_command, topic_count) + sizeof(size_t));
-static_assert(sizeof(kmirror_host) == offsetof(kmirror_host, abilities) + 8);
+static_assert(sizeof(kmirror_host) == offsetof(kmirror_host, sasl_end) + sizeof(void*));
 
 class CHost : public testing::Test {
  protected:
@@ -571,13 +571,13 @@ TEST_F(Mirroring, TheOperatorNamesTheFoldersOfCredentials) {
   EXPECT_THAT(error_with(directory + "/absent.pem"), HasSubstr("mirror.credential.dirs"));
 }
 
-TEST_F(Mirroring, OAuthWithoutATokenFileNeedsTheHostsFunction) {
+TEST_F(Mirroring, OAuthWithoutATokenUrlNeedsTheHostsFunction) {
   // With the source's id, a mirror is created without a login.
   const Properties oauth = {{"security.protocol", "SASL_PLAINTEXT"},
                             {"sasl.mechanism", "OAUTHBEARER"},
                             {"source.cluster.id", "elsewhere"}};
   ASSERT_EQ(Create(), KMIRROR_OK);
-  EXPECT_THAT(std::string(CreateMirror(oauth).message()), HasSubstr("does not request tokens"));
+  EXPECT_THAT(std::string(CreateMirror(oauth).message()), HasSubstr("token.endpoint.url"));
   Destroy();
 
   host.get_oauth_token = [](void*, kmirror_slice, const kmirror_setting*, size_t,

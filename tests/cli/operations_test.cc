@@ -162,6 +162,8 @@ TEST_F(Operations, AStartSaysWhatItWouldCutAndThenWhereThatIs) {
             "orders  0          0-2   3-5       3-7\n"
             "stock   0          -     -         -\n"
             "\n"
+            "The copies need about 122 B of disk, and 3.0 TiB is free.\n"
+            "\n"
             "Would be created: stock\n"
             "A start of a-to-b would truncate 3 offsets and copy 5. Nothing was changed.\n");
   EXPECT_TRUE(b.partition("orders").writable());

@@ -531,7 +531,7 @@ TEST_F(Admin, AnyBrokerDescribesThePartitionsOfAll) {
                       p.destination_offset.value(), " ", p.lag, p.waiting_for, ";");
     }
     EXPECT_EQ(summary, "MIRRORING 3 3 0;MIRRORING 0 0 0;MIRRORING 5 5 0;");
-    EXPECT_EQ(described.sync_steps.size(), 5);
+    EXPECT_EQ(described.sync_steps.size(), 6);
   }
   wire::DescribeClusterMirrorsRequest request{.mirror_names = Strings{"a-to-b", "nope"}};
   request.topics.emplace().push_back({"orders", std::vector{2}});

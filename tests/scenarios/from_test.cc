@@ -126,7 +126,8 @@ TEST_F(From, ACompactedTopicIsCopiedWhole) {
   ASSERT_TRUE(Ok(mirror.Create()));
   wire::StartMirrorTopicsRequest start = StartOf(mirror);
   start.from_ms = kLatest;
-  EXPECT_TRUE(Mentions(absl::StrJoin(Ask(start).warnings, "\n"), "is compacted, so it is copied whole"));
+  EXPECT_TRUE(
+      Mentions(absl::StrJoin(Ask(start).warnings, "\n"), "is compacted, so it is copied whole"));
   ASSERT_TRUE(IsComplete(mirror));
   EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"current"});
 }
@@ -227,6 +228,26 @@ TEST_P(FailbackFrom, KeepsTheRecordsThatTheCopyNeverHad) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Batches, FailbackFrom, testing::Values(0, 1));
+
+TEST_F(From, AFailbackKeepsNothingThatWasWrittenInPlaceOfWhatWasLeftOut) {
+  const Site lone = AddSource("lone");
+  const Mirror forth = b.MirrorOf(lone);
+  Put(lone.orders, {.value = "old"});
+  Mark();
+  ASSERT_TRUE(Ok(forth.Create()));
+  ASSERT_TRUE(Ok(forth.Start(".*", kLatest)));
+  ASSERT_TRUE(IsComplete(forth));
+  Put(lone.orders, {.value = "copied"});
+  ASSERT_TRUE(IsComplete(forth));
+  FailOver(forth);
+  lone.orders.LoseTail(Offset(0));
+  Wait();
+  Put(lone.orders, {.value = "of a later epoch"});
+
+  Copy(lone, b);
+  EXPECT_EQ(ValuesOf(lone.orders.ReadCommitted()), Values{"copied"});
+  EXPECT_EQ(Preserved(lone.orders).size(), 1);
+}
 
 TEST_F(From, AStopKeepsTransactionsWhole) {
   const Partition credits = a.CreateTopic("credits");

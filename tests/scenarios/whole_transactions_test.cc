@@ -403,19 +403,20 @@ TEST_F(WholeTransactions, AMirrorOfARunningMirrorIsNotCutAndSaysSo) {
 
 TEST_F(WholeTransactions, AMirrorThatHasLostTheEndOfItsSourcesStopSaysSo) {
   const Site c = AddSite("c");
+  b.StartProducer("of b's own");
   Begin();
   const Mirror chain = Copy(c, b);
-  Tear();
+  Put(a.partition("credits"), {.producer = ProducerId(77), .transactional = true});
+  world.RunFor(absl::Seconds(1));
   Disaster();
-  Wait();
-  const Partition debits = c.partition("debits");
-  ASSERT_EQ(debits.record().upstream.size(), 1);
+  const Partition credits = c.partition("credits");
+  ASSERT_TRUE(Until([&] { return credits.record().upstream.size() == 1; }));
   world.Disconnect(b, c);
-  debits.LoseTail(debits.log().end - 1);
+  credits.LoseTail(credits.log().end - 2);
   FailOver(chain);
   world.RunFor(absl::Seconds(1));
 
-  EXPECT_TRUE(Mentions(DoubtsIn(Describe(c).topics), "debits-0 is a mirror on the source too"));
+  EXPECT_TRUE(Mentions(DoubtsIn(Describe(c).topics), "credits-0 is a mirror on the source too"));
 }
 
 TEST_F(WholeTransactions, AFailbackOffersEachOnceThoughTheOldSourceHasDeletedSome) {

@@ -315,7 +315,8 @@ TEST(Codec, KeepsEveryFieldOfARollback) {
 
   PartitionRecord record{.state = kStopped};
   record.rolled_back = {{Offset(0), Offset(9)}, LeaderEpoch(0), LeaderEpoch(4), true};
-  record.source_mirrored_end = Offset(0);
+  record.source_mirrored_end = record.source_relayed_end = record.source_begun_at = Offset(0);
+  record.beginning = {.started_ms = 7, .offset = Offset(0), .source_epoch = LeaderEpoch(0)};
   record.kept_transactions = {ProducerId(0), ProducerId(8)};
   EXPECT_EQ(*DecodePartitionRecord(Encode(record)), record);
 }
@@ -338,6 +339,27 @@ TEST(Codec, KeepsClaimsInTheFirstVersionAndGuardsInOneThatAnOlderReleaseRefuses)
   change.removed_guards = {"gone"};
   EXPECT_EQ(*DecodeCatalogChange(Encode(change)), change);
   EXPECT_EQ(Encode(change)[1], 2);
+}
+
+TEST(Codec, KeepsQuotasInTheFirstVersionAndAPrefixOrAFromInTheSecond) {
+  using enum QuotaEntity::Part::Kind;
+  CatalogChange change{.version = CatalogVersion(1),
+                       .mirrors = {{.name = "m", .created_version = CatalogVersion(1)}},
+                       .topics = {{.name = "orders", .mirror = "m"}}};
+  change.mirrors[0].agreed_quotas = {
+      {.entity = {.user = {kNamed, ""}, .client_id = {kDefault}}, .key = "k", .value = 0.5}};
+  EXPECT_EQ(*DecodeCatalogChange(Encode(change)), change);
+  EXPECT_EQ(Encode(change)[1], 1);
+
+  std::vector<CatalogChange> newer(4, change);
+  newer[0].mirrors[0].config = {{"topics.prefix", "a."}};
+  newer[1].mirrors[0].config = {{"source.topics.prefix", "a."}};
+  newer[2].topics[0].from = {.started_ms = 7, .partition_count = 2};
+  newer[3].topics[0].from = {.started_ms = 7, .timestamp_ms = 0};
+  for (const CatalogChange& each : newer) {
+    EXPECT_EQ(*DecodeCatalogChange(Encode(each)), each);
+    EXPECT_EQ(Encode(each)[1], 2);
+  }
 }
 
 TEST(Codec, RefusesANewerVersionByNameAndBadBytesAsCorrupt) {

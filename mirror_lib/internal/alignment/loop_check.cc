@@ -1,6 +1,7 @@
 #include "kmirror/internal/alignment/loop_check.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -21,6 +22,15 @@ std::vector<std::string> Upstream(const Partition& partition, const MirrorLookup
   return upstream;
 }
 
+void SetUpstream(const Partition& partition, std::vector<std::string> upstream,
+                 state::PartitionRecord& record) {
+  // A crash may yet take the markers that the source's stop wrote out of this log again.
+  if (record.upstream.size() > 1 && upstream.size() == 1) {
+    record.source_relayed_end = partition.log().end();
+  }
+  record.upstream = std::move(upstream);
+}
+
 bool MayHoldUpstreamTransactions(const Partition& partition, const MirrorLookup& source) {
   const bool has_commits = partition.topic().has_markers || !partition.progress().commits.empty();
   return has_commits && partition.record().upstream.size() > 1 && source.upstream.empty();
@@ -39,7 +49,9 @@ absl::Status RefuseLoop(const Partition& partition, const std::vector<std::strin
 Task<> CheckForLoop(Partition& partition) {
   CO_ASSIGN(const MirrorLookup source, partition.source().LookUp());
   const std::vector<std::string> upstream = Upstream(partition, source);
-  const auto publish = [&upstream](state::PartitionRecord& next) { next.upstream = upstream; };
+  const auto publish = [&](state::PartitionRecord& next) {
+    SetUpstream(partition, upstream, next);
+  };
   if (!MayHoldUpstreamTransactions(partition, source)) {
     CO_TRY(partition.Amend(publish));
   }

@@ -11,6 +11,8 @@ namespace kmirror::internal {
 
 // The clusters upstream of this partition, nearest first, given those upstream of its source.
 std::vector<std::string> Upstream(const Partition& partition, const MirrorLookup& source);
+void SetUpstream(const Partition& partition, std::vector<std::string> upstream,
+                 state::PartitionRecord& record);
 
 // The source has stopped mirroring, but this copy may still end among the transactions that it had
 // copied. It keeps its upstream until it has caught up, so that a rollback does not judge those.

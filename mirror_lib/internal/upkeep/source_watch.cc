@@ -24,11 +24,7 @@ Task<> StoreSourceFacts(Partition& partition, Feed* feed) {
     next.source_epoch = partition.source().highest_epoch();
     const bool level = lookup.ok() && !lookup->unsettled && feed != nullptr && feed->Lag() == 0;
     if (level || (lookup.ok() && !MayHoldUpstreamTransactions(partition, *lookup))) {
-      // A crash may yet take the markers that the source's stop wrote out of this log again.
-      if (level && MayHoldUpstreamTransactions(partition, *lookup)) {
-        next.source_relayed_end = partition.log().end();
-      }
-      next.upstream = Upstream(partition, *lookup);
+      SetUpstream(partition, Upstream(partition, *lookup), next);
     }
     if (feed == nullptr) return;
     if (lookup.ok()) NoteReplacement(partition, *lookup, next);

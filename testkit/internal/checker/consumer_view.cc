@@ -39,15 +39,6 @@ const Batch* BatchAt(const Log& log, Offset offset) {
   return !rest.empty() && rest.front()->header.base_offset <= offset ? rest.front().get() : nullptr;
 }
 
-// Whether compaction may have taken the record, so that only its key's last value counts. On a
-// topic that is no longer compacted, the source's replicas may have come unequally far.
-bool MayBeCompacted(const wire::Record& record, const Partition& copy, const Partition& source) {
-  if (!record.key) return false;
-  if (absl::StrContains(SettingsOf(source).at("cleanup.policy"), "compact")) return true;
-  const Origin& origin = *BatchAt(source.acting_leader()->log, record.offset)->origin;
-  return std::ranges::any_of(origin.thinned_in, [&](auto* where) { return where != &copy; });
-}
-
 // A failback keeps such a setting.
 bool NeverHadOurs(const Partition& source, const std::string& key) {
   const std::string& name = source.id().topic;
@@ -56,6 +47,18 @@ bool NeverHadOurs(const Partition& source, const std::string& key) {
   Properties unmatched = record->unmatched_settings;
   if (!record->settings_compared) unmatched = internal::NothingMatched(std::move(unmatched));
   return internal::IsStillUnmatched(key, unmatched, source.cluster().FindTopic(name)->config);
+}
+
+// Whether compaction may have taken the record, so that only its key's last value counts. On a
+// topic that is no longer compacted, the source's replicas may have come unequally far.
+bool MayBeCompacted(const wire::Record& record, const Partition& copy, const Partition& source) {
+  if (!record.key) return false;
+  const auto compacts = [](const Partition& partition) {
+    return absl::StrContains(SettingsOf(partition).at("cleanup.policy"), "compact");
+  };
+  if (compacts(source) || (compacts(copy) && NeverHadOurs(source, "cleanup.policy"))) return true;
+  const Origin& origin = *BatchAt(source.acting_leader()->log, record.offset)->origin;
+  return std::ranges::any_of(origin.thinned_in, [&](auto* where) { return where != &copy; });
 }
 
 }  // namespace

@@ -356,7 +356,11 @@ Result<Offset> SourceServer::OffsetForTime(const TimeQuery& query) const {
   const Located found = Locate(query.source, /*followers_answer=*/false);
   if (found.error != ErrorCode::kNone) return KafkaError(found.error);
   const Log& log = found.replica->log;
-  const Offset stable = LastStableOffset(log);
+  // As in Kafka, a transaction is open until its marker is committed.
+  txn::ProducerTracker committed;
+  for (const BatchPtr& batch : log.Below(log.committed_end())) committed.Apply(batch->header);
+  const Offset stable =
+      std::min(LastStableOffset(log), committed.LastStableOffset(log.committed_end()));
   if (query.timestamp_ms == kLatestTime) return stable;
   for (const BatchPtr& batch : log.Below(stable)) {
     if (batch->header.max_timestamp < query.timestamp_ms) continue;

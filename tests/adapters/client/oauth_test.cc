@@ -107,7 +107,7 @@ TEST_F(OAuth, TheRequestIsThatOfKafkasClient) {
   EXPECT_TRUE(request.ends_with("\r\n\r\ngrant_type=client_credentials&scope=d%26e%20f"));
   config.encodes_credentials = true;
   EXPECT_TRUE(absl::StrContains(*internal::TokenCall().Request(endpoint, config), "YSUyMGI6Yw=="));
-  for (const char* url : {"http://", "http://a:0/", "http://a:65536/", "http://a/b\r\nC: d"}) {
+  for (const char* url : {"http://", "http://a:65536/", "http://a/b\r\nC: d"}) {
     EXPECT_FALSE(internal::TokenEndpoint::Parse(url).ok()) << url;
   }
 }

@@ -42,9 +42,9 @@ std::string BasicAuthorization(const OAuthConfig& config) {
 }
 
 std::string Drain(BIO* buffer) {
-  char* data = nullptr;
-  const auto size = static_cast<size_t>(BIO_get_mem_data(buffer, &data));
-  return size == 0 ? "" : std::string(data, size);
+  std::string bytes(BIO_ctrl_pending(buffer), '\0');
+  BIO_read(buffer, bytes.data(), static_cast<int>(bytes.size()));
+  return bytes;
 }
 
 nlohmann::json JsonOf(absl::string_view text) {
@@ -97,7 +97,7 @@ absl::StatusOr<TokenEndpoint> TokenEndpoint::Parse(const std::string& url) {
                                           &path, nullptr, nullptr) == 1;
   const std::string server = parsed ? absl::StrCat(host, ":", port) : "";
   const std::optional<Address> address = Address::Parse(server);
-  if (!parsed || !address || address->host.empty() || address->port == 0) {
+  if (!parsed || !address || address->host.empty()) {
     return absl::InvalidArgumentError("it is not a valid URL");
   }
   return TokenEndpoint{https != 0, *address, port == (https != 0 ? 443 : 80) ? host : server, path};
@@ -108,7 +108,9 @@ absl::StatusOr<std::string> TokenCall::Request(const TokenEndpoint& endpoint,
   form_ = "grant_type=client_credentials";
   if (!config.scope.empty()) absl::StrAppend(&form_, "&scope=", FormEncoded(config.scope));
   const Owned<BIO> form(BIO_new_mem_buf(form_.data(), static_cast<int>(form_.size())));
-  if (sent_ != nullptr && received_ != nullptr && form != nullptr) {
+  if (sent_ != nullptr && server_ != nullptr && received_ != nullptr && form != nullptr &&
+      BIO_set_write_buf_size(server_.get(), kMaxTokenResponseBytes) == 1 &&
+      BIO_make_bio_pair(server_.get(), received_.get()) == 1) {
     call_.reset(OSSL_HTTP_open(endpoint.authority.c_str(), nullptr, nullptr, nullptr, 0,
                                sent_.get(), received_.get(), nullptr, nullptr, kMaxHeaderLineBytes,
                                0));
@@ -130,8 +132,8 @@ absl::StatusOr<std::string> TokenCall::Request(const TokenEndpoint& endpoint,
 
 absl::StatusOr<AccessToken> TokenCall::Read(absl::string_view response) {
   ERR_clear_error();
-  BIO_write(received_.get(), response.data(), static_cast<int>(response.size()));
-  BIO_set_mem_eof_return(received_.get(), 0);
+  BIO_write(server_.get(), response.data(), static_cast<int>(response.size()));
+  BIO_shutdown_wr(server_.get());
   const int outcome = OSSL_HTTP_REQ_CTX_nbio(call_.get());
   const std::string cause = TakeOpenSslError();
   if (outcome != 1) return HttpFailure(response, cause);

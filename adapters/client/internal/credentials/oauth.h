@@ -39,7 +39,9 @@ class TokenCall {
 
  private:
   const Owned<BIO> sent_{BIO_new(BIO_s_mem())};
-  const Owned<BIO> received_{BIO_new(BIO_s_mem())};
+  // The ends of a pair: unlike a memory BIO, it has OpenSSL wait for a line that has yet to come.
+  const Owned<BIO> server_{BIO_new(BIO_s_bio())};
+  const Owned<BIO> received_{BIO_new(BIO_s_bio())};
   std::string form_;
   Owned<OSSL_HTTP_REQ_CTX> call_;
 };
