@@ -100,6 +100,9 @@ def test_hidden_topics_and_groups_are_named(combined: Host, lab: Lab, topic: str
     assert [each["topic"] for each in dry_run(mirror, pattern)["topics"]] == [seen]
     [blind] = findings(mirror, pattern, "rights")
     assert "lacks Describe on the source's cluster" in blind
+    for subject in "users", "disk":
+        [unchecked] = findings(mirror, pattern, subject)
+        assert "it needs Describe on the cluster" in unchecked
     [quotas] = findings(mirror, pattern, "quotas")
     assert "grant the mirror's user DescribeConfigs on the source's cluster" in quotas
 

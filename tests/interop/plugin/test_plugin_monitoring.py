@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pytest
 
 from harness.clients import numbered
-from harness.kafka import Kafka
+from harness.kafka import AUTHORIZER, Kafka
 from harness.lab import Lab
 from harness.mirror import Mirror
 from harness.monitoring.endpoints import (
@@ -50,7 +50,7 @@ def test_the_exporter_has_a_rule_for_each_series_and_the_dashboard_names_no_othe
 
 
 def test_the_exporter_gives_the_brokers_own_series_and_fills_the_dashboard(lab: Lab) -> None:
-    plugged = lab.kafka(plugin=True, start=False)
+    plugged = lab.kafka(settings=AUTHORIZER, plugin=True, start=False)
     ports = {"plugged": add_exporter(plugged), "own": free_port()}
     plugged.start()
     source = lab.broker("a")
@@ -155,7 +155,8 @@ def delete_the_topic(victim: Victim) -> None:
 
 def miss_a_tombstone(victim: Victim) -> None:
     pair = victim.pair
-    pair.configure(pair.a, COMPACT | HURRIED | {"delete.retention.ms": "500"})
+    eager = {"delete.retention.ms": "500", "min.cleanable.dirty.ratio": "0.0"}
+    pair.configure(pair.a, COMPACT | HURRIED | eager)
     victim.write_megabytes()
     pair.catch_up(victim.mirror)
     victim.mirror.run("--pause")

@@ -11,12 +11,12 @@ from conftest import lab_for
 from harness.clients import Settings
 from harness.credentials import STORE_PASSWORD, Authority, as_jks
 from harness.issuers.kdc import REALM, Kdc
-from harness.issuers.oauth import LIFETIME_SECONDS, TokenServer
+from harness.issuers.oauth import AUDIENCE, ISSUER, LIFETIME_SECONDS, TokenServer
 from harness.java import Driver, java_command
 from harness.kafka import Kafka, write_properties
 from harness.lab import Lab
 from harness.mirror import Mirror
-from harness.process import LOOPBACK, output_of
+from harness.process import output_of
 from harness.waiting import wait_for
 
 PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
@@ -46,7 +46,7 @@ class Site:
         lab.callback(self.kdc.server.kill)
         self.kdc.start()
         self.keytab = self.kdc.keytab("alice", LIFETIME_SECONDS)
-        self.brokers_keytab = self.kdc.keytab(service := f"kafka/{LOOPBACK}")
+        self.brokers_keytab = self.kdc.keytab(service := "kafka/localhost")
         self.truststore = authority.java_truststore("JKS")
         self.keystore = as_jks(authority.issue("alice"), "key-secret")
         (self.folder / "secrets.properties").write_text(f"truststore={STORE_PASSWORD}\n")
@@ -63,6 +63,13 @@ class Site:
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": str(authority.certificate),
             "sasl.kerberos.service.name": "kafka",
+            "sasl.oauthbearer.jwks.endpoint.url": self.tokens.keys_url,
+            "sasl.oauthbearer.expected.audience": AUDIENCE,
+            "sasl.oauthbearer.expected.issuer": ISSUER,
+            "sasl.oauthbearer.clock.skew.seconds": "0",
+            "listener.name.login.oauthbearer.sasl.server.callback.handler.class": (
+                "org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler"
+            ),
             "connections.max.reauth.ms": "4000",
             "listener.name.mutual.ssl.client.auth": "required",
             "listener.name.login.sasl.enabled.mechanisms": ",".join(modules),
@@ -74,7 +81,8 @@ class Site:
         patch.setenv(
             "JAVA_TOOL_OPTIONS",
             f"-Djava.security.krb5.conf={self.kdc.config} "
-            f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={self.tokens.url}",
+            f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls="
+            f"{self.tokens.url},{self.tokens.keys_url}",
         )
         self.source = lab.kafka(name="a", settings=settings, listeners=LISTENERS)
         self.destination = lab.kafka(name="b", settings=settings, listeners=LISTENERS, plugin=True)

@@ -66,7 +66,7 @@ struct DescribeUserScramCredentialsRequest {
     void Fields(Codec& c) { c.Field(name); }
   };
 
-  std::optional<std::vector<User>> users;  // Null for all.
+  std::optional<std::vector<User>> users;  // Null or empty for all.
 
   void Fields(Codec& c) { c.Field(users); }
 };

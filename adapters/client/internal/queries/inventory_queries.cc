@@ -55,7 +55,9 @@ Task<std::vector<Quota>> DescribeQuotas(Cluster& cluster) {
 
 Task<std::vector<ScramUser>> DescribeScramUsers(Cluster& cluster) {
   CO_ASSIGN(const ConnectionPtr connection, cluster.ConnectToAny(Cluster::Lane::kSync));
-  const wire::DescribeUserScramCredentialsRequest every_user;
+  // Null means all too, but Kafka never answers that if it denies the request.
+  wire::DescribeUserScramCredentialsRequest every_user;
+  every_user.users.emplace();
   CO_ASSIGN(const auto response, connection->Send(every_user));
   if (response.error_code != ErrorCode::kNone) {
     co_return RefusalOf(*connection, wire::kDescribeUserScramCredentialsApi, response.error_code,

@@ -18,11 +18,9 @@ class Kdc:
         self.config.write_text(f"""\
 [libdefaults]
 default_realm = {REALM}
-dns_canonicalize_hostname = false
 dns_lookup_kdc = false
 dns_lookup_realm = false
 dns_uri_lookup = false
-rdns = false
 udp_preference_limit = 1
 [realms]
 {REALM} = {{

@@ -1,16 +1,31 @@
 """An OAuth server whose tokens expire in seconds."""
 
 import base64
+import hmac
 import json
+import secrets
 import ssl
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-from harness.credentials import write_token
 from harness.process import LOOPBACK, free_port
 
 LIFETIME_SECONDS = 10
+AUDIENCE, ISSUER = "kafka", "kmirror-tests"
+
+
+def _encoded(data: bytes) -> str:
+    return base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+
+def _signed_token(key: bytes) -> str:
+    now = int(time.time())
+    claims = {"sub": "alice", "aud": AUDIENCE, "iss": ISSUER, "scope": "kafka"}
+    parts = [{"alg": "HS256", "kid": "only"}, {**claims, "iat": now, "exp": now + LIFETIME_SECONDS}]
+    text = ".".join(_encoded(json.dumps(part).encode()) for part in parts)
+    return f"{text}.{_encoded(hmac.digest(key, text.encode(), 'sha256'))}"
 
 
 class TokenServer:
@@ -19,6 +34,10 @@ class TokenServer:
     def __init__(self, folder: Path, key_and_certificate: Path) -> None:
         self.issued = 0
         outer = self
+        key = secrets.token_bytes(32)
+        keys = folder / "jwks.json"
+        keys.write_text(json.dumps({"keys": [{"kty": "oct", "kid": "only", "k": _encoded(key)}]}))
+        self.keys_url = keys.as_uri()
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self) -> None:
@@ -29,8 +48,7 @@ class TokenServer:
                     b"alice:alice-secret",
                     b"grant_type=client_credentials&scope=kafka",
                 )
-                token = write_token(folder / "issued", "alice", LIFETIME_SECONDS).read_text()
-                grant = {"access_token": token.strip(), "expires_in": LIFETIME_SECONDS}
+                grant = {"access_token": _signed_token(key), "expires_in": LIFETIME_SECONDS}
                 outer.issued += granted
                 self.send_response(200 if granted else 401)
                 self.end_headers()
