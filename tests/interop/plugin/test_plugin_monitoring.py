@@ -158,9 +158,10 @@ def miss_a_tombstone(victim: Victim) -> None:
     eager = {"delete.retention.ms": "500", "min.cleanable.dirty.ratio": "0.0"}
     pair.configure(pair.a, COMPACT | HURRIED | eager)
     victim.write_megabytes()
+    pair.write(pair.a, [("last", "value")])
     pair.catch_up(victim.mirror)
     victim.mirror.run("--pause")
-    pair.compact_away(pair.a, set(pair.write(pair.a, [("first", None)])))
+    pair.compact_away(pair.a, set(pair.write(pair.a, [("last", None)])))
     victim.slow_down()  # So that the comparison lasts.
     victim.mirror.run("--resume")
 
