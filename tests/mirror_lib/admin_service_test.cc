@@ -189,6 +189,12 @@ TEST_F(Admin, AlterTakesNoStoredSecretToANewAddress) {
   EXPECT_EQ(Call(b.broker(0).admin(), request).status(), kOk);
 }
 
+TEST_F(Admin, AlterTakesNoClientSecretToATokenServerThatIsTrustedAnew) {
+  ASSERT_EQ(mirror.Create({{"sasl.oauthbearer.client.credentials.client.secret", "secret"}}), kOk);
+  const wire::AlterClusterMirrorRequest request{"a-to-b", {{"sasl.jaas.config", "other"}}};
+  EXPECT_TRUE(Refused(Call(b.broker(0).admin(), request).status(), kInvalidConfig, "given again"));
+}
+
 TEST_F(Admin, StartRecordsATopicBeforeItExists) {
   a.CreateTopic("other");
   a.CreateTopic("__hidden");

@@ -107,8 +107,11 @@ Properties ConnectionSettings(Properties settings) {
 
 // These say who gets a mirror's credentials, and whether they travel readable.
 constexpr char kTokenUrlKey[] = "sasl.oauthbearer.token.endpoint.url";
-constexpr std::array<const char*, 8> kKeysThatGuardSecrets = {
+constexpr char kJaasKey[] = "sasl.jaas.config";
+constexpr char kClientSecretKey[] = "sasl.oauthbearer.client.credentials.client.secret";
+constexpr std::array<const char*, 9> kKeysThatGuardSecrets = {
     kTokenUrlKey,
+    kJaasKey,
     kBootstrapServersKey,
     "config.providers",
     "security.protocol",
@@ -124,6 +127,8 @@ absl::Status CheckSecretsStay(const Properties& stored, const Properties& merged
     const absl::string_view value = SettingReader(merged).Text(key, "unset");
     // A token's file gets no secret, but a token server does.
     if (key == kTokenUrlKey && (value == "unset" || absl::StartsWith(value, "file:"))) return false;
+    // Its options say which certificates the token server may have.
+    if (key == kJaasKey && !stored.contains(kClientSecretKey)) return false;
     return SettingReader(stored).Text(key, "unset") != value;
   });
   if (changed == kKeysThatGuardSecrets.end()) return absl::OkStatus();

@@ -92,9 +92,11 @@ constexpr absl::string_view kSecretKeys[] = {
 constexpr absl::string_view kOtherClientKeys[] = {
     "acks",
     "allow.auto.create.topics",
+    "application.id",
     "auto.commit.interval.ms",
     "auto.include.jmx.reporter",
     "auto.offset.reset",
+    "auto.register.schemas",
     "batch.size",
     "buffer.memory",
     "check.crcs",
@@ -129,9 +131,12 @@ constexpr absl::string_view kOtherClientKeys[] = {
     "retry.backoff.max.ms",
     "retry.backoff.ms",
     "sasl.client.callback.handler.class",
+    "sasl.enabled.mechanisms",
     "security.providers",
     "send.buffer.bytes",
     "session.timeout.ms",
+    "specific.avro.reader",
+    "ssl.client.auth",
     "ssl.engine.factory.class",
     "ssl.keymanager.algorithm",
     "ssl.protocol",
@@ -140,13 +145,15 @@ constexpr absl::string_view kOtherClientKeys[] = {
     "ssl.trustmanager.algorithm",
     "transaction.timeout.ms",
     "transactional.id",
+    "use.latest.version",
     "value.deserializer",
     "value.serializer",
 };
 
 constexpr absl::string_view kOtherClientPrefixes[] = {
-    "basic.auth.",    "compression.", "metadata.",         "metrics.",         "partitioner.",
-    "sasl.kerberos.", "sasl.login.",  "sasl.oauthbearer.", "schema.registry.",
+    "basic.auth.", "bearer.auth.",      "compression.",     "confluent.",
+    "metadata.",   "metrics.",          "partitioner.",     "sasl.kerberos.",
+    "sasl.login.", "sasl.oauthbearer.", "schema.registry.",
 };
 
 // Other tools' names for settings that a mirror has.

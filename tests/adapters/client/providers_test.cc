@@ -6,7 +6,9 @@
 #include <fstream>
 
 #include "kmirror/adapters/client/admin_client.h"
+#include "kmirror/adapters/client/internal/blocking_connection.h"
 #include "kmirror/wire/internal/protocol/sasl.h"
+#include "kmirror/wire/internal/text/setting_reader.h"
 #include "tests/adapters/client/scripted_broker.h"
 #include "tests/adapters/client/source_under_test.h"
 
@@ -79,6 +81,20 @@ TEST_F(ConfigProviders, AMistakeIsNamed) {
   settings["config.providers.f.param.allowed.paths"] = dir;
   EXPECT_TRUE(Resolve("${f:" + dir + "/secrets:user}").ok());
   EXPECT_TRUE(Refused("${f:" + dir + "-not:k}", "allowed.paths does not include"));
+}
+
+TEST_F(ConfigProviders, NoErrorShowsWhatTheyGive) {
+  settings["bootstrap.servers"] = settings["request.timeout.ms"] = "${d:" + dir + ":word}";
+  EXPECT_EQ(BlockingConnection::Create(settings, options).status().message(),
+            kmirror::internal::JoinFaults(
+                {"bootstrap.servers: the value of its variable cannot be used",
+                 "request.timeout.ms: the value of its variable cannot be used"}));
+}
+
+TEST_F(ConfigProviders, ASettingOfAnotherClientNeedsNoValue) {
+  settings["bootstrap.servers"] = "127.0.0.1:1";
+  settings["group.id"] = "${e:KMIRROR_PRIVATE}";
+  EXPECT_EQ(BlockingConnection::Create(settings, options).status(), absl::OkStatus());
 }
 
 TEST_F(ConfigProviders, TheirCountAndSizeAreLimited) {

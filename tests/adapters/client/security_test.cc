@@ -137,6 +137,25 @@ TEST(Settings, TheHostDecidesWhichFilesMayBeRead) {
 }
 
 // Logins need a KDC, which the tests against Kafka have.
+TEST(InlineKeys, CannotKeepTheEngineBusy) {
+  const auto check = [](const std::string& key) {
+    return Check({{"security.protocol", "SSL"},
+                  {"ssl.keystore.key", key},
+                  {"ssl.keystore.certificate.chain", "any"},
+                  {"ssl.key.password", kSecret}});
+  };
+  // PBES2 and PKCS#12's own scheme, each with 2^31 - 1 iterations.
+  for (const std::string body :
+       {"MF8wSwYJKoZIhvcNAQUNMD4wHQYJKoZIhvcNAQUMMBAECHNhbHRzYWx0AgR/////MB0GCW"
+        "CGSAFlAwQBKgQQMDAwMDAwMDAwMDAwMDAwMAQQMDAwMDAwMDAwMDAwMDAwMA==",
+        "MDIwHgYKKoZIhvcNAQwBAzAQBAhzYWx0c2FsdAIEf////wQQMDAwMDAwMDAwMDAwMDAwMA=="}) {
+    const std::string key = "-----BEGIN ENCRYPTED PRIVATE KEY-----\n" + body +
+                            "\n-----END ENCRYPTED PRIVATE KEY-----\n";
+    EXPECT_TRUE(Fails(check(key), kInvalidArgument, "over 1000000 iterations"));
+  }
+  EXPECT_TRUE(Fails(check("PKCS#12 has counts too"), kInvalidArgument, "it is not PEM"));
+}
+
 TEST(Kerberos, IsTheDefaultForItsModuleAndNeverUsesTheBrokersOwnTickets) {
   const auto parse = [](const std::string& jaas, const ClientOptions& options) {
     return internal::ParseConfig({{"bootstrap.servers", "a:1"},
@@ -147,7 +166,8 @@ TEST(Kerberos, IsTheDefaultForItsModuleAndNeverUsesTheBrokersOwnTickets) {
   };
   const ClientOptions mirror{.allowed = AllowList{.dirs = {"/listed"}}};
   const std::string module = "com.sun.security.auth.module.Krb5LoginModule required ";
-  for (const std::string& own : {std::string(), module + "useTicketCache=true"}) {
+  for (const std::string& own : {std::string(), module + "useTicketCache=true",
+                                 module + "useKeyTab=true useTicketCache=true"}) {
     EXPECT_EQ(parse(own, {}).value().sasl.value().mechanism_name, "GSSAPI");
     EXPECT_TRUE(Fails(parse(own, mirror), kInvalidArgument, "ticketCache=\"PATH\""));
   }

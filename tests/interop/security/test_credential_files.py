@@ -122,7 +122,15 @@ def test_kafkas_own_data_and_keys_are_never_allowed(source: Kafka, lab: Lab) -> 
     own = authority.issue("kafka")
     renewed, lent = (Path(shutil.copy(own, lab.folder / name)) for name in ("renewed", "lent"))
     key = "listener.name.tls.ssl.keystore.location"
-    settings = {DIRS: str(lab.folder), "ssl.keystore.type": "PEM", key: str(own)}
+    provided = lab.folder / "provided"
+    provided.write_text("type=PEM\n")
+    settings = {
+        DIRS: str(lab.folder),
+        key: str(own),
+        "config.providers": "file",
+        "config.providers.file.class": "org.apache.kafka.common.config.provider.FileConfigProvider",
+        "ssl.keystore.type": f"${{file:{provided}:type}}",
+    }
     kafka = lab.kafka(name="b", plugin=True, settings=settings, listeners={"TLS": "SSL"})
     mirror, data = Mirror("prying", source, kafka), kafka.nodes[1].data
 
@@ -139,6 +147,7 @@ def test_kafkas_own_data_and_keys_are_never_allowed(source: Kafka, lab: Lab) -> 
     for name in (own.name, "hard", "soft", "present", "future", "to/not-yet"):
         check_refused(lab.folder / name)
     check_refused(kafka.nodes[1].properties)
+    check_refused(provided)
 
     change = ["--alter", "--broker", "1", "--add-config", f"{key}={renewed}"]
     kafka.tool("kafka-configs", *change)

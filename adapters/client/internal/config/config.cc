@@ -120,6 +120,10 @@ TlsConfig ReadTls(SettingReader& reader, const ClientOptions& options) {
   } else if (!key.empty()) {
     tls.keystore_pem = absl::StrCat(key, "\n", chain);
   }
+  for (const char* name : {"ssl.truststore.certificates", "ssl.keystore.key"}) {
+    const absl::string_view pem = reader.Text(name);
+    if (!pem.empty() && !absl::StrContains(pem, "-----BEGIN ")) reader.Fail(name, "it is not PEM");
+  }
 
   constexpr char kIdentificationKey[] = "ssl.endpoint.identification.algorithm";
   const absl::string_view identification = reader.Text(kIdentificationKey);
@@ -215,9 +219,11 @@ KerberosConfig ReadKerberos(SettingReader& reader, const ClientOptions& options,
   const auto is_true = [&](const char* name) {
     return absl::EqualsIgnoreCase(LoginOption(sasl, name), "true");
   };
+  // Java tries the cache first, and the default keytab is the machine's own.
+  const bool only_cache = is_true("useTicketCache") && LoginOption(sasl, "keyTab").empty();
   KerberosConfig kerberos{.service = LoginOption(sasl, "serviceName"),
                           .principal = LoginOption(sasl, "principal"),
-                          .file_is_keytab = is_true("useKeyTab")};
+                          .file_is_keytab = is_true("useKeyTab") && !only_cache};
   if (kerberos.service.empty()) kerberos.service = std::string(reader.Text(kServiceKey));
   if (kerberos.service.empty()) reader.Fail(kServiceKey, "GSSAPI needs it; it is usually kafka");
 

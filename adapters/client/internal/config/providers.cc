@@ -66,7 +66,8 @@ class Providers {
   absl::StatusOr<std::string> WithinLimits(const Variable& variable) {
     if (++variables_ <= kMaxVariables && bytes_ <= kMaxProvidedBytes) {
       absl::StatusOr<std::string> value = Provide(variable);
-      if (!value.ok() || (bytes_ += value->size()) <= kMaxProvidedBytes) return value;
+      bytes_ += value.ok() ? value->size() : 0;
+      if (bytes_ <= kMaxProvidedBytes) return value;
     }
     return absl::InvalidArgumentError(absl::StrCat("the settings may have ", kMaxVariables,
                                                    " variables, of ", kMaxProvidedBytes, " bytes"));
@@ -147,7 +148,28 @@ class Providers {
   size_t bytes_ = 0;
 };
 
+// A file that was written for an application has variables in other settings too, such as group.id.
+bool IsOfTheClient(absl::string_view key) {
+  return RE2::FullMatch(
+      std::string(key),
+      R"((bootstrap|client|connections|host|reconnect|request|sasl|security|socket|ssl)\..*)");
+}
+
 }  // namespace
+
+std::string WithoutProvidedValues(absl::string_view faults, const Properties& written,
+                                  const Properties& resolved) {
+  std::vector<std::string> safe;
+  for (const absl::string_view fault : kmirror::internal::SplitFaults(faults)) {
+    const std::string key(fault.substr(0, fault.find(": ")));
+    const bool provided = resolved.contains(key) && resolved.at(key) != written.at(key);
+    // No fault of these shows their value.
+    const bool shows_none = key == "sasl.jaas.config" || absl::EndsWith(key, ".password");
+    safe.push_back(provided && !shows_none ? key + ": the value of its variable cannot be used"
+                                           : std::string(fault));
+  }
+  return kmirror::internal::JoinFaults(safe);
+}
 
 Properties ResolveVariables(const Properties& properties, const ClientOptions& options,
                             absl::Status& faults) {
@@ -157,7 +179,7 @@ Properties ResolveVariables(const Properties& properties, const ClientOptions& o
     if (absl::StartsWith(key, kProvidersKey)) continue;
     const absl::StatusOr<std::string> value = providers.Expand(text);
     resolved[key] = value.value_or(text);
-    if (value.ok()) continue;
+    if (value.ok() || !IsOfTheClient(key)) continue;
     kmirror::internal::AddFaults(
         faults, kmirror::internal::SettingError(SettingLabel(key), value.status().message()));
   }

@@ -3,6 +3,7 @@
 #define KMIRROR_ADAPTERS_CLIENT_INTERNAL_CONFIG_PROVIDERS_H_
 
 #include <cstddef>
+#include <string>
 
 #include "absl/status/status.h"
 #include "kmirror/adapters/client/client_options.h"
@@ -18,6 +19,10 @@ inline constexpr size_t kMaxProvidedBytes = size_t{8} << 20;
 // it later, such as an address that a broker names, is taken for a variable.
 Properties ResolveVariables(const Properties& properties, const ClientOptions& options,
                             absl::Status& faults);
+
+// A fault may quote its setting's value, and whoever may describe a mirror sees it.
+std::string WithoutProvidedValues(absl::string_view faults, const Properties& written,
+                                  const Properties& resolved);
 
 }  // namespace kmirror::client::internal
 

@@ -74,7 +74,10 @@ absl::StatusOr<Environment> Environment::Create(asio::io_context& loop, BufferPo
     AddFaults(faults, sessions.status());
     environment.logins.start_session = sessions.value_or(nullptr);
   }
-  if (!faults.ok()) return KafkaError(ErrorCode::kInvalidConfig, std::string(faults.message()));
+  if (!faults.ok()) {
+    return KafkaError(ErrorCode::kInvalidConfig,
+                      WithoutProvidedValues(faults.message(), properties, resolved));
+  }
   if (properties.contains(kProvidersKey))
     environment.origin = {mirror, properties, options, resolved};
   return environment;
@@ -88,7 +91,10 @@ absl::Status Environment::RefreshCredentials() {
   if (resolved == origin->resolved) return absl::OkStatus();
   absl::StatusOr<Environment> fresh =
       Create(loop, buffers, origin->mirror, resolved, origin->options);
-  if (!fresh.ok()) return absl::UnauthenticatedError(fresh.status().message());
+  if (!fresh.ok()) {
+    return absl::UnauthenticatedError(
+        WithoutProvidedValues(fresh.status().message(), origin->properties, resolved));
+  }
   if (tls && fresh->tls) tls = std::move(fresh->tls);
   if (config.sasl && fresh->config.sasl) {
     config.sasl = std::move(fresh->config.sasl);

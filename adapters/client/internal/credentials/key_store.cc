@@ -4,6 +4,9 @@
 #include <openssl/provider.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <memory>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -19,6 +22,8 @@ namespace {
 
 constexpr absl::string_view kPemBegin = "-----BEGIN ";
 constexpr absl::string_view kPemDashes = "-----";
+// A mirror's settings may hold a key, and the engine's thread decrypts it.
+constexpr int64_t kIterationsMax = 1'000'000;
 
 struct PemBlock {
   std::string label;
@@ -63,6 +68,31 @@ int CopyPassword(char* buffer, int size, int /*writing*/, void* password) {
   return static_cast<int>(text.copy(buffer, text.size()));
 }
 
+template <typename Parameters>
+auto Unpacked(const ASN1_ITEM* type, const X509_ALGOR& algorithm, void (*release)(Parameters*)) {
+  return std::unique_ptr<Parameters, decltype(release)>(
+      static_cast<Parameters*>(ASN1_TYPE_unpack_sequence(type, algorithm.parameter)), release);
+}
+
+// How often the password of an ENCRYPTED PRIVATE KEY is hashed. OpenSSL itself limits scrypt.
+int64_t IterationsOf(const std::string& pem) {
+  const Owned<X509_SIG> envelope(PEM_read_bio_PKCS8(Reading(pem).get(), nullptr, nullptr, nullptr));
+  if (envelope == nullptr) return 0;
+  const X509_ALGOR* algorithm = nullptr;
+  X509_SIG_get0(envelope.get(), &algorithm, nullptr);
+  const auto count_in = [](const auto& parameters) {
+    int64_t count = std::numeric_limits<int64_t>::max();
+    if (parameters != nullptr) ASN1_INTEGER_get_int64(&count, parameters->iter);
+    return parameters == nullptr ? 0 : count;
+  };
+  if (OBJ_obj2nid(algorithm->algorithm) != NID_pbes2) {
+    return count_in(Unpacked(ASN1_ITEM_rptr(PBEPARAM), *algorithm, PBEPARAM_free));
+  }
+  const auto scheme = Unpacked(ASN1_ITEM_rptr(PBE2PARAM), *algorithm, PBE2PARAM_free);
+  if (scheme == nullptr || OBJ_obj2nid(scheme->keyfunc->algorithm) != NID_id_pbkdf2) return 0;
+  return count_in(Unpacked(ASN1_ITEM_rptr(PBKDF2PARAM), *scheme->keyfunc, PBKDF2PARAM_free));
+}
+
 absl::StatusOr<KeyStore> ParsePem(const std::string& content, std::string password) {
   const absl::StatusOr<std::vector<PemBlock>> blocks = SplitPem(content);
   if (!blocks.ok()) return blocks.status();
@@ -76,6 +106,11 @@ absl::StatusOr<KeyStore> ParsePem(const std::string& content, std::string passwo
       return absl::UnauthenticatedError("a certificate is damaged: " + TakeOpenSslError());
     }
     if (absl::EndsWith(block.label, "PRIVATE KEY")) {
+      if (store.key != nullptr) return absl::UnauthenticatedError("it holds several private keys");
+      if (IterationsOf(block.text) > kIterationsMax) {
+        return absl::UnauthenticatedError(
+            absl::StrCat("its key is encrypted with over ", kIterationsMax, " iterations"));
+      }
       store.key.reset(PEM_read_bio_PrivateKey(input.get(), nullptr, CopyPassword, &password));
       if (store.key != nullptr) continue;
       return absl::UnauthenticatedError(absl::StrContains(block.text, "ENCRYPTED")

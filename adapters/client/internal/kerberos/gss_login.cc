@@ -112,7 +112,7 @@ absl::StatusOr<std::string> GssLogin::Establish(const std::string& challenge) {
       &minor_, credential_, &context_, target_, &kKerberosMechanism, kMutualAndInSequence, 0,
       nullptr, first ? nullptr : &input, nullptr, &output, nullptr, nullptr);
   std::string message = Take(output);
-  const absl::Status status =
+  absl::Status status =
       Check(major, first ? "no ticket for " + service_ : "the broker could not prove who it is");
   if (!status.ok()) return status;
   if ((major & kContinueNeeded) == 0) stage_ = Stage::kChooseLayer;

@@ -1,5 +1,6 @@
 package org.kmirror.kafka.broker;
 
+import java.io.File;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -29,6 +30,9 @@ final class CredentialFiles implements Predicate<String> {
   private static final Pattern FILE_URL = Pattern.compile("^file:(//localhost)?");
   private static final Pattern KERBEROS_FILE =
       Pattern.compile("(?:keyTab|ticketCache)\\s*=\\s*([\"'])(?i:file:)?(.+?)\\1");
+  // ${PROVIDER:PATH:KEY}, where a properties file may have escaped the colons.
+  private static final Pattern PROVIDED_PATH =
+      Pattern.compile("\\$\\{[^}:]*:([^}:\\\\]+)\\\\?:([^}]*)}");
   private static final String JAAS_FILE =
       System.getProperty("java.security.auth.login.config", "").replaceFirst("^=?(file:)?", "");
 
@@ -43,9 +47,10 @@ final class CredentialFiles implements Predicate<String> {
     ownAtStart = own();
     // A config provider could read the broker's passwords from these.
     ownAtStart.add(configFile);
+    ownAtStart.addAll(providedFilesIn(textOf(configFile)));
     if (!JAAS_FILE.isEmpty()) {
       ownAtStart.add(JAAS_FILE);
-      ownAtStart.addAll(kerberosFilesIn(jaasFileText()));
+      ownAtStart.addAll(kerberosFilesIn(textOf(JAAS_FILE)));
     }
   }
 
@@ -80,10 +85,23 @@ final class CredentialFiles implements Predicate<String> {
     return KERBEROS_FILE.matcher(jaas).results().map(found -> found.group(2)).toList();
   }
 
-  /** Empty if it cannot be read, since Kafka then has no login from it either. */
-  private static String jaasFileText() {
+  /** The directory provider's key names a file, and the folder's other files are not secret. */
+  private static List<String> providedFilesIn(String properties) {
+    return PROVIDED_PATH
+        .matcher(properties)
+        .results()
+        .map(
+            found ->
+                new File(found.group(1)).isDirectory()
+                    ? found.group(1) + "/" + found.group(2)
+                    : found.group(1))
+        .toList();
+  }
+
+  /** Empty if it cannot be read, since Kafka then has nothing from it either. */
+  private static String textOf(String file) {
     try {
-      return new String(Files.readAllBytes(Path.of(JAAS_FILE)), StandardCharsets.UTF_8);
+      return new String(Files.readAllBytes(Path.of(file)), StandardCharsets.UTF_8);
     } catch (IOException e) {
       return "";
     }
