@@ -46,9 +46,10 @@ struct MirrorRecord {
   Synchronous synchronous;
   // The discovery patterns that the last switchover ended, and that its reverse mirror takes over.
   std::vector<std::string> switched_patterns;
-  // A local quota follows the source's for as long as it has one of these values. It has two while
-  // the mirror is changing it.
+  // A local quota follows the source's for as long as it has one of these values: those that both
+  // clusters have had, and those that the mirror is setting, which may never arrive.
   std::vector<Quota> agreed_quotas;
+  std::vector<Quota> pending_quotas;
 
   friend bool operator==(const MirrorRecord&, const MirrorRecord&) = default;
 };

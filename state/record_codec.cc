@@ -229,6 +229,7 @@ void Pack(const MirrorRecord& mirror, stored::MirrorRecord& out) {
   if (mirror.synchronous != Synchronous()) Pack(mirror.synchronous, *out.mutable_synchronous());
   for (const std::string& pattern : mirror.switched_patterns) out.add_switched_patterns(pattern);
   for (const Quota& quota : mirror.agreed_quotas) Pack(quota, *out.add_agreed_quotas());
+  for (const Quota& quota : mirror.pending_quotas) Pack(quota, *out.add_pending_quotas());
   if (!mirror.journal) return;
   out.mutable_journal()->set_partition(mirror.journal->partition);
   out.mutable_journal()->set_nonce(mirror.journal->nonce);
@@ -433,6 +434,9 @@ bool Unpack(const stored::MirrorRecord& in, MirrorRecord& mirror) {
   mirror.switched_patterns.assign(in.switched_patterns().begin(), in.switched_patterns().end());
   for (const stored::Quota& quota : in.agreed_quotas()) {
     if (!Unpack(quota, mirror.agreed_quotas.emplace_back())) return false;
+  }
+  for (const stored::Quota& quota : in.pending_quotas()) {
+    if (!Unpack(quota, mirror.pending_quotas.emplace_back())) return false;
   }
   return !in.has_synchronous() || Unpack(in.synchronous(), mirror.synchronous);
 }

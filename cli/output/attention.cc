@@ -80,7 +80,7 @@ Selection<DescribedPartition> Select(const StartReport& report, Detail detail) {
     }
   });
   const auto when_started = [&](const DescribedPartition& each) {
-    return Grade(without_backup.contains(&each), each.cut || each.set_aside || !each.aligned);
+    return Grade(without_backup.contains(&each), each.cut || each.set_aside);
   };
   return {RowsOf(report.mirror), when_started, detail};
 }

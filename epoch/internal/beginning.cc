@@ -129,7 +129,7 @@ Task<Offset> FindBeginning(Dialogue& logs, Offset target, int64_t until_ms) {
   for (Offset end = target; end > start && !search.is_done(); span = std::min(2 * span, kSpanMax)) {
     const OffsetRange range{std::max(start, end - span), end};
     CO_ASSIGN(const Batches batches, SourceBatchesIn(logs, range));
-    for (auto batch = batches.rbegin(); batch != batches.rend(); ++batch) search.See(*batch);
+    std::for_each(batches.rbegin(), batches.rend(), [&](const auto& batch) { search.See(batch); });
     if (search.gave_up()) co_return start;
     end = range.begin;
   }

@@ -26,13 +26,7 @@ Rates RatesOf(const testkit::Cluster& cluster) {
   return rates;
 }
 
-class Quotas : public CutOverFixture {
- protected:
-  void FailOver(const testkit::Mirror& which) {
-    ASSERT_EQ(which.Stop(), kOk);
-    ASSERT_TRUE(world.RunUntil([&] { return which.Stopped(); }));
-  }
-};
+using Quotas = CutOverFixture;
 
 TEST_F(Quotas, AreSetChangedAndRemovedAsOnTheSource) {
   SetRates(a, {{"", 1}, {"alice", 2}, {"bob", 3}});
@@ -108,6 +102,27 @@ TEST_F(Quotas, AChangeWhoseOutcomeIsUnknownStaysTheMirrors) {
   RunOneSync();
   EXPECT_EQ(RatesOf(b), (Rates{{"alice", 3}}));
   EXPECT_EQ(b.catalog().FindMirror(mirror.name())->agreed_quotas, b.quotas());
+}
+
+TEST_F(Quotas, OneOfAClientIdIsNotCopiedWhereItWouldReachOtherUsers) {
+  b.CreateTopic("own");
+  a.quotas() = {
+      {{.client_id = {QuotaEntity::Part::Kind::kNamed, "rdkafka"}}, "producer_byte_rate", 1}};
+  CatchUp(mirror);
+  EXPECT_EQ(RatesOf(b), Rates());
+  EXPECT_TRUE(Has(WarningsOf(mirror, "quotas"), "of client id 'rdkafka' is not copied"));
+}
+
+TEST_F(Quotas, AFailbackKeepsThoseThatNeverArrived) {
+  SetRates(a, {{"alice", 1}});
+  CatchUp(mirror);
+  Refuse(testkit::Mutation::kAlterQuotas, absl::InvalidArgumentError("not here"), 1000);
+  SetRates(a, {{"alice", 2}, {"bob", 3}});
+  RunOneSync();
+  FailOver(mirror);
+  ASSERT_EQ(RatesOf(b), (Rates{{"alice", 1}}));
+  CatchUp(reverse);
+  EXPECT_EQ(RatesOf(a), (Rates{{"alice", 2}, {"bob", 3}}));
 }
 
 TEST_F(Quotas, ExcludedOnesAreLeftAlone) {

@@ -152,7 +152,7 @@ TEST_F(From, APartitionThatStartsLateLeavesOutOnlyWhatWasThereAtTheStart) {
   b.BeforeMutation(Refuse(Mutation::kStoreRecords, RetriableError("not now")));
   ASSERT_TRUE(Ok(mirror.Start(".*", kLatest)));
   Put(a.orders, {.value = "meanwhile"});
-  world.RunFor(absl::Minutes(2));
+  world.RunFor(absl::Seconds(10));
   b.BeforeMutation(nullptr);
   ASSERT_TRUE(IsComplete(mirror));
   EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"meanwhile"});
@@ -206,7 +206,9 @@ class FailbackFrom : public From, public testing::WithParamInterface<int> {};
 TEST_P(FailbackFrom, KeepsTheRecordsThatTheCopyNeverHad) {
   Put(a.orders, {.values = {"old1", "old2"}});
   Mark();
+  a.orders.CommitOffset("slow", Offset(1));
   StartFrom(kLatest);
+  Wait();
   Values expected = {"old1", "old2"};
   for (int i = 0; i < GetParam(); ++i) Put(a.orders, {.value = expected.emplace_back("copied")});
   ASSERT_TRUE(IsComplete(mirror));
@@ -221,6 +223,8 @@ TEST_P(FailbackFrom, KeepsTheRecordsThatTheCopyNeverHad) {
   EXPECT_EQ(ValuesOf(a.orders.ReadCommitted()), expected);
   EXPECT_EQ(Preserved(a.orders).size(), 1);
   EXPECT_EQ(SetAside(a.orders), Values());
+  EXPECT_EQ(GroupAt(b.orders, "slow"), 2);
+  EXPECT_EQ(GroupAt(a.orders, "slow"), 1);
 
   // Once the source deletes anything, all that is older goes too.
   b.orders.DeleteBefore(Offset(3));

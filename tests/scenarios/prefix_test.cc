@@ -100,6 +100,35 @@ TEST_F(Prefix, AclsReachOnlyTheirOwnSourcesNames) {
       east.acls(), std::vector{original[0], original[2], AllowApp(kGroup, "new")}));
 }
 
+TEST_F(Prefix, NeitherSourceChangesOrGetsTheOthersQuotas) {
+  const auto rate = [](const char* user, double value) {
+    return Quota{{.user = {QuotaEntity::Part::Kind::kNamed, user}}, "producer_byte_rate", value};
+  };
+  east.quotas() = {rate("both", 1), rate("eve", 2)};
+  west.quotas() = {rate("both", 1)};
+  Gather(east);
+  const Mirror from_west = Gather(west);
+  Wait();
+  FailOver(from_west);
+  east.quotas() = {rate("both", 3), rate("eve", 2)};
+  Wait();
+  EXPECT_TRUE(
+      std::ranges::is_permutation(hub.quotas(), std::vector{rate("both", 1), rate("eve", 2)}));
+  Copy(west, hub, Stripping(west));
+  Wait();
+  EXPECT_EQ(west.quotas(), std::vector{rate("both", 1)});
+}
+
+TEST_F(Prefix, APatternNeverMatchesIt) {
+  east.CreateTopic("easter");
+  const Mirror mirror = hub.MirrorOf(east);
+  ASSERT_TRUE(Ok(mirror.Create({{"topics.prefix", "east."}})));
+  ASSERT_TRUE(Ok(mirror.Start("east.*")));
+  Wait();
+  EXPECT_TRUE(hub.partition("east.easter").exists());
+  EXPECT_FALSE(of_east.exists());
+}
+
 TEST_F(Prefix, FiltersGoByTheNamesWithoutIt) {
   east.CreateTopic("scratch");
   east.CreateTopic("__own");

@@ -348,6 +348,7 @@ TEST(Codec, KeepsQuotasInTheFirstVersionAndAPrefixOrAFromInTheSecond) {
                        .topics = {{.name = "orders", .mirror = "m"}}};
   change.mirrors[0].agreed_quotas = {
       {.entity = {.user = {kNamed, ""}, .client_id = {kDefault}}, .key = "k", .value = 0.5}};
+  change.mirrors[0].pending_quotas = {{.entity = {.ip = {kNamed, "::1"}}, .key = "k", .value = 2}};
   EXPECT_EQ(*DecodeCatalogChange(Encode(change)), change);
   EXPECT_EQ(Encode(change)[1], 1);
 

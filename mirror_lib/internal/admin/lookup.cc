@@ -78,7 +78,8 @@ void Add(const Reading& reading, const PartitionRecord& record, const std::strin
     }
   }
   if (!reading.desired) return;
-  const Offset begun_at = std::max(record.beginning.offset, record.source_begun_at);
+  const Offset begun_at =
+      record.beginning.offset.known() ? record.beginning.offset : record.source_begun_at;
   if (begun_at.known()) found.begun_at = begun_at;
   if (reading.source_cluster_id == asker) found.original_topic = reading.original_topic;
   found.unsettled = IsUnsettled(reading, record);

@@ -115,8 +115,8 @@ absl::StatusOr<Selection> SelectForStart(AdminCall& call,
   return selection;
 }
 
-// Keeps the topics that are selected and allowed, and notes why a selected one is not. A pattern
-// may have either cluster's name for a topic.
+// Keeps the topics that are selected and allowed, and notes why a selected one is not. A name
+// may be either cluster's, but a pattern could match the prefix by chance, and so sees none.
 void Narrow(AdminCall& call, const Selection& selection, const MirrorConfig& config,
             std::vector<SourceTopic>& topics, TopicOutcomes& refused) {
   for (const std::string& name : selection.names) {
@@ -127,8 +127,11 @@ void Narrow(AdminCall& call, const Selection& selection, const MirrorConfig& con
   }
   std::erase_if(topics, [&](const SourceTopic& topic) {
     const std::string on_source = config.naming.TopicOnSource(topic.name);
-    const bool selected = selection.Has(topic.name) || selection.patterns.Matches(on_source);
+    const std::string stem(config.naming.StemOf(topic.name).value_or(""));
+    const bool selected = selection.Has(stem) || selection.names.contains(topic.name) ||
+                          selection.names.contains(on_source);
     if (!selected || !config.AllowsTopic(topic.name)) return true;
+    refused.erase(stem);
     refused.erase(topic.name);
     refused.erase(on_source);
     const absl::Status allowed = AuthorizeTopic(call, topic.name);
@@ -166,6 +169,7 @@ Task<> RefuseUnrelated(AdminCall& call, TopicAdmission::Plan& plan) {
 // Only for a topic that has no records here: any other keeps the beginning that it has.
 Task<> LeaveOutOlder(AdminCall& call, int64_t from_ms, TopicAdmission::Plan& plan) {
   std::vector<std::string> names;
+  names.reserve(plan.records.size());
   std::map<std::string, int32_t> counts;
   for (const state::TopicRecord& record : plan.records) names.push_back(record.name);
   for (const LocalTopic& topic : plan.local_topics) counts[topic.name] = topic.partition_count;

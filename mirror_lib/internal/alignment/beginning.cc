@@ -12,8 +12,9 @@
 namespace kmirror::internal {
 namespace {
 
-// A partition that could not be started sooner must not leave out what was written meanwhile.
-constexpr absl::Duration kLatestDelayMax = absl::Minutes(1);
+// A partition that could not be started sooner must not leave out what was written meanwhile. The
+// tool waits for longer than this before it returns.
+constexpr absl::Duration kLatestDelayMax = absl::Seconds(5);
 
 int64_t WantedTime(const Partition& partition, const state::CopyFrom& from) {
   if (from.timestamp_ms) return *from.timestamp_ms;

@@ -15,26 +15,30 @@ using wire::Naming;
 
 bool Localize(const Naming& naming, TopicPartition& id) {
   std::optional<std::string> name = naming.TopicToLocal(id.topic);
-  if (name) id.topic = *std::move(name);
-  return name.has_value();
+  if (!name) return false;
+  id.topic = *std::move(name);
+  return true;
 }
 
 bool Localize(const Naming& naming, SourceTopic& topic) {
   std::optional<std::string> name = naming.TopicToLocal(topic.name);
-  if (name) topic.name = *std::move(name);
-  return name.has_value();
+  if (!name) return false;
+  topic.name = *std::move(name);
+  return true;
 }
 
 bool Localize(const Naming& naming, Group& group) {
   std::optional<std::string> id = naming.ToLocal(group.id);
-  if (id) group.id = *std::move(id);
-  return id.has_value();
+  if (!id) return false;
+  group.id = *std::move(id);
+  return true;
 }
 
 bool Localize(const Naming& naming, Acl& acl) {
   std::optional<Acl> local = naming.ToLocal(acl);
-  if (local) acl = *std::move(local);
-  return local.has_value();
+  if (!local) return false;
+  acl = *std::move(local);
+  return true;
 }
 
 bool Localize(const Naming& naming, FetchedPartition& fetched) {

@@ -128,7 +128,7 @@ bool GroupPositions::MayBeDue(const LocalLog& log) const {
   return !checked_end_.known() || (awaited_end_.known() && log.committed_end() >= awaited_end_);
 }
 
-GroupCommit GroupPositions::Due(const LocalLog& log, Commit extent) {
+GroupCommit GroupPositions::Due(const LocalLog& log, Commit extent, Offset head_end) {
   checked_end_ = log.committed_end();
   awaited_end_ = kNoOffset;
   due_as_of_ = read_at_;
@@ -146,6 +146,7 @@ GroupCommit GroupPositions::Due(const LocalLog& log, Commit extent) {
 
     const auto stored = stored_.find(group);
     if (stored != stored_.end() && IsSame(group, position, stored->second)) continue;
+    if (stored != stored_.end() && offset == head_end && stored->second.offset < offset) continue;
     const bool unsettled = (offset < seen && extent == Commit::kWhatHasSettled) ||
                            (offset > seen && extent != Commit::kEverything);
     const bool can_wait =

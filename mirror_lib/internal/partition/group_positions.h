@@ -67,7 +67,9 @@ class GroupPositions {
   // Whether Due() may have something that it did not have last time.
   bool MayBeDue(const LocalLog& log) const;
   // What to commit now: each offset, as far as the log bears it out, unless that is stored already.
-  GroupCommit Due(const LocalLog& log, Commit extent);
+  // The source never had what lies below `head_end`, so a group that stands there has read nothing
+  // on the source, and keeps a lower offset.
+  GroupCommit Due(const LocalLog& log, Commit extent, Offset head_end);
   // The groups in `active` were left alone. They are not tried again before the next Replace().
   void NoteCommitted(const GroupCommit& commit, const std::vector<Group>& active);
   void NoteFailed();

@@ -16,7 +16,9 @@ Task<> CompareWithHost(Partition& partition) {
 
 Task<> StoreDue(Partition& partition, Commit extent) {
   GroupPositions& groups = partition.groups();
-  GroupCommit commit = groups.Due(partition.log(), extent);
+  const SourceLog& source = partition.source();
+  const Offset head_end = source.never_had_head() ? source.start() : kNoOffset;
+  GroupCommit commit = groups.Due(partition.log(), extent, head_end);
   commit.leadership = partition.leadership();
   std::vector<Group> active;
   if (!commit.offsets.empty() || !commit.deleted.empty()) {

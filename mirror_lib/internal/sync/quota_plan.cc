@@ -23,9 +23,9 @@ const Quota* CounterpartIn(const QuotaSet& quotas, Quota quota) {
   return same ? &*found : nullptr;
 }
 
-bool IsDefault(const QuotaEntity& entity) {
-  return entity.user.kind != PartKind::kNamed && entity.client_id.kind != PartKind::kNamed &&
-         entity.ip.kind != PartKind::kNamed;
+// Anybody may use a client id or an address.
+bool ReachesOthers(const QuotaSituation& in, const Quota& quota) {
+  return in.shared && quota.entity.user.kind != PartKind::kNamed;
 }
 
 // Such as: the quota producer_byte_rate=1024 of user 'alice' and the default client id
@@ -46,16 +46,19 @@ void FollowQuota(const QuotaSituation& in, const Quota& quota, QuotaPlan& plan) 
   const Quota* local = CounterpartIn(in.local, quota);
   if (local != nullptr && *local == quota) {
     plan.agreed.insert(quota);
-  } else if (IsDefault(quota.entity) && in.shared) {
+  } else if (ReachesOthers(in, quota)) {
     plan.warnings.push_back(absl::StrCat(
         QuotaText(quota), " is not copied: it would reach this cluster's other users"));
   } else if (local != nullptr && !in.agreed.contains(*local)) {
     plan.warnings.push_back(absl::StrFormat("%s is not copied: this cluster has its own, of %.15g",
                                             QuotaText(quota), local->value));
+  } else if (local != nullptr && in.of_other_sources.contains(*local)) {
+    plan.agreed.insert(*local);
+    plan.warnings.push_back(absl::StrFormat("%s is not copied: another source has it, of %.15g",
+                                            QuotaText(quota), local->value));
   } else {
-    if (local != nullptr) plan.replaced.insert(*local);
+    if (local != nullptr) plan.agreed_before.insert(*local);
     plan.change.set.push_back(quota);
-    plan.agreed.insert(quota);
   }
 }
 
@@ -71,15 +74,17 @@ QuotaPlan PlanQuotas(const QuotaSituation& in) {
   for (const Quota& quota : in.local) {
     const bool dropped = in.agreed.contains(quota) && CounterpartIn(in.source, quota) == nullptr;
     if (!dropped || !in.selects(quota.entity)) continue;
-    if (IsDefault(quota.entity) && in.shared) {
+    if (ReachesOthers(in, quota) || in.of_other_sources.contains(quota)) {
       plan.agreed.insert(quota);
       plan.warnings.push_back(absl::StrCat(
           QuotaText(quota), " was removed on the source, and stays: it also limits other users"));
     } else {
-      plan.replaced.insert(quota);
+      plan.agreed_before.insert(quota);
       plan.change.removed.push_back(quota);
     }
   }
+  plan.agreed_before.insert(plan.agreed.begin(), plan.agreed.end());
+  plan.agreed.insert(plan.change.set.begin(), plan.change.set.end());
   return plan;
 }
 

@@ -1,8 +1,8 @@
 // Which of the source's client quotas a mirror copies, and which local ones it removes. No I/O.
 //
 // A local quota follows the source for as long as it has the value on which the two clusters last
-// agreed. Any other is this cluster's own, and stays. So does a default quota, once it would reach
-// the users of other topics.
+// agreed. Any other is this cluster's own, and stays. So does one that names no user, once it would
+// reach the users of other topics, and one that the mirror of another source relies on.
 #ifndef KMIRROR_INTERNAL_SYNC_QUOTA_PLAN_H_
 #define KMIRROR_INTERNAL_SYNC_QUOTA_PLAN_H_
 
@@ -26,6 +26,8 @@ struct QuotaSituation {
   QuotaSet agreed;
   // The source has these only as copies of this cluster's, by a mirror that still runs.
   QuotaSet copied_from_here;
+  // Those on which this cluster has agreed with any other source.
+  QuotaSet of_other_sources;
   // This cluster has, or may have, topics outside the mirror.
   bool shared = true;
 };
@@ -34,13 +36,13 @@ struct QuotaPlan {
   QuotaChange change;
   // The mirror's record once the change is made.
   QuotaSet agreed;
-  // What it must hold besides until then.
-  QuotaSet replaced;
+  // The same until then.
+  QuotaSet agreed_before;
   // Where the quotas here will differ from the source's.
   std::vector<std::string> warnings;
 };
 
-QuotaPlan PlanQuotas(const QuotaSituation& situation);
+QuotaPlan PlanQuotas(const QuotaSituation& in);
 
 }  // namespace kmirror::internal
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -70,15 +71,32 @@ Task<QuotaSurvey> SurveyQuotas(Context& context, const Scope& scope, const std::
   co_return survey;
 }
 
-QuotaPlan PlanFor(const state::MirrorRecord& mirror, QuotaSituation situation) {
-  situation.agreed.insert(mirror.agreed_quotas.begin(), mirror.agreed_quotas.end());
-  return PlanQuotas(situation);
+QuotaPlan PlanFor(const state::Catalog& catalog, const state::MirrorRecord& mirror,
+                  QuotaSituation in) {
+  for (const auto& [name, each] : catalog.mirrors()) {
+    const bool other = each.source_cluster_id != mirror.source_cluster_id;
+    if (!other && name != mirror.name) continue;
+    QuotaSet& into = other ? in.of_other_sources : in.agreed;
+    into.insert(each.agreed_quotas.begin(), each.agreed_quotas.end());
+    into.insert(each.pending_quotas.begin(), each.pending_quotas.end());
+  }
+  if (!wire::Naming::Of(mirror.config).source_prefix.empty()) {
+    // That source serves other clusters' users too, and no name tells them apart.
+    std::set<QuotaEntity> ours;
+    for (const Quota& quota : in.agreed) ours.insert(quota.entity);
+    std::erase_if(in.source, [&](const Quota& quota) { return !ours.contains(quota.entity); });
+  }
+  return PlanQuotas(in);
 }
 
-state::CatalogChange Agreeing(state::MirrorRecord mirror, const QuotaSet& quotas) {
+state::CatalogChange Noting(state::MirrorRecord mirror, const QuotaSet& agreed,
+                            std::vector<Quota> pending) {
   state::CatalogChange change;
-  if (std::ranges::equal(mirror.agreed_quotas, quotas)) return change;
-  mirror.agreed_quotas.assign(quotas.begin(), quotas.end());
+  if (std::ranges::equal(mirror.agreed_quotas, agreed) && mirror.pending_quotas == pending) {
+    return change;
+  }
+  mirror.agreed_quotas.assign(agreed.begin(), agreed.end());
+  mirror.pending_quotas = std::move(pending);
   change.mirrors.push_back(std::move(mirror));
   return change;
 }
@@ -103,10 +121,8 @@ Task<std::vector<std::string>> SyncQuotas(Context& context, const Scope& scope, 
     auto record = MirrorNamed(context.catalog(), mirror);
     if (!record.ok()) co_return record.status();
     if (!RunsAnyTopic(context.catalog(), mirror)) co_return state::CatalogChange();
-    plan = PlanFor(*record, *survey.situation);
-    QuotaSet both = plan.agreed;
-    both.insert(plan.replaced.begin(), plan.replaced.end());
-    co_return Agreeing(*std::move(record), both);
+    plan = PlanFor(context.catalog(), *record, *survey.situation);
+    co_return Noting(*std::move(record), plan.agreed_before, plan.change.set);
   };
   CO_TRY(UpdateCatalog(context, scope, before, IfEmpty::kSkip));
   if (plan.change.set.empty() && plan.change.removed.empty()) co_return plan.warnings;
@@ -116,9 +132,7 @@ Task<std::vector<std::string>> SyncQuotas(Context& context, const Scope& scope, 
   const CatalogPlan after = [&]() -> Task<state::CatalogChange> {
     auto record = MirrorNamed(context.catalog(), mirror);
     if (!record.ok()) co_return record.status();
-    QuotaSet left(record->agreed_quotas.begin(), record->agreed_quotas.end());
-    for (const Quota& quota : plan.replaced) left.erase(quota);
-    co_return Agreeing(*std::move(record), left);
+    co_return Noting(*std::move(record), plan.agreed, {});
   };
   CO_TRY(UpdateCatalog(context, scope, after, IfEmpty::kSkip));
   co_return plan.warnings;
@@ -131,7 +145,7 @@ Task<std::vector<std::string>> PreviewQuotas(Context& context, const Scope& scop
   if (!survey.situation) co_return survey.warnings;
   const auto record = MirrorNamed(context.catalog(), mirror);
   if (!record.ok()) co_return record.status();
-  co_return PlanFor(*record, *survey.situation).warnings;
+  co_return PlanFor(context.catalog(), *record, *survey.situation).warnings;
 }
 
 }  // namespace kmirror::internal

@@ -127,8 +127,7 @@ Task<TopicOutcomes> SyncCycle::FollowTopics() {
 // As at a start, a pattern may have either cluster's name.
 bool SyncCycle::Discovers(const Patterns& discovery, const std::string& topic) const {
   return source_.config.DiscoversTopic(topic) &&
-         (discovery.Matches(topic) ||
-          discovery.Matches(source_.config.naming.TopicOnSource(topic)));
+         discovery.Matches(*source_.config.naming.StemOf(topic));
 }
 
 Task<CatalogChange> SyncCycle::PlanDiscovery(TopicOutcomes& outcomes) {
