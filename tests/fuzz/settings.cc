@@ -296,7 +296,8 @@ constexpr const char* kSettings[] = {
     "security.protocol=sasl_plaintext\nsasl.mechanism=OAUTHBEARER\n"
     "sasl.oauthbearer.token.endpoint.url=file://localhost/run/token\n"
     "sasl.jaas.config=Module required extension_id=\"a long enough value\";\n",
-    "security.protocol=SSL\nssl.keystore.key=-----BEGIN k\nssl.keystore.certificate.chain=c\n"
+    "security.protocol=SSL\nssl.keystore.key=-----BEGIN KEY-----\n"
+    "ssl.keystore.certificate.chain=c\n"
     "ssl.endpoint.identification.algorithm=\nssl.enabled.protocols=TLSv1.2, TLSv1.3\n",
     "security.protocol=SASL_PLAINTEXT\nsasl.jaas.config=Krb5LoginModule required useKeyTab=true "
     "serviceName=kafka keyTab=/a principal=\"a/long.enough.name@EXAMPLE.TEST\";\n",

@@ -253,6 +253,30 @@ TEST_F(From, AFailbackKeepsNothingThatWasWrittenInPlaceOfWhatWasLeftOut) {
   EXPECT_EQ(Preserved(lone.orders).size(), 1);
 }
 
+TEST_F(From, ACopyKeepsNothingOfItsOwnBelowItsBeginning) {
+  PutBatches(a.orders, 3);
+  Mark();
+  ASSERT_TRUE(Ok(mirror.Create()));
+  b.BeforeMutation(Refuse(Mutation::kRestart, RetriableError("not now")));
+  ASSERT_TRUE(Ok(mirror.Start(".*", kLatest)));
+  ASSERT_TRUE(Until([&] { return b.orders.record().beginning.offset == Offset(3); }));
+  FailOver(mirror);
+  b.BeforeMutation(nullptr);
+  // It tells A where B was begun, and ends before it has truncated anything.
+  const Mirror back = a.MirrorOf(b);
+  a.BeforeMutation(Refuse(Mutation::kCut, RetriableError("not now")));
+  ASSERT_TRUE(Ok(back.Create()));
+  ASSERT_TRUE(Ok(back.Start()));
+  Wait();
+  FailOver(back);
+  ASSERT_EQ(a.orders.record().source_begun_at, Offset(3));
+  Put(b.orders, {.values = {"own1", "own2"}});
+
+  ASSERT_TRUE(Ok(mirror.Start()));
+  ASSERT_TRUE(IsComplete(mirror));
+  EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values());
+}
+
 TEST_F(From, AStopKeepsTransactionsWhole) {
   const Partition credits = a.CreateTopic("credits");
   const TransactionalProducer teller = a.StartProducer("teller");

@@ -68,8 +68,11 @@ class SourceLog {
   void NoteBegunAt(Offset offset) {
     if (offset.known()) begun_at_ = offset;
   }
-  // How far a source with that start has deleted, and so how far the copy is to.
-  Offset DeletedBelow(Offset start) const { return start == begun_at_ ? Offset(0) : start; }
+  // How far a source with that start has deleted, and so how far the copy is to. What lies below
+  // the copy's own beginning was never the source's to keep.
+  Offset DeletedBelow(Offset start) const {
+    return start == begun_at_ && start != floor_ ? Offset(0) : start;
+  }
   bool never_had_head() const { return DeletedBelow(start()) < start(); }
   // As the last probe gave it. Unknown before the first.
   Offset probed_high_watermark() const { return probed_high_watermark_; }
