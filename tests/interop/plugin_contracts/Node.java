@@ -47,7 +47,8 @@ final class Node {
   void start() throws Exception {
     if (running == null) {
       Class<?> type = Class.forName("org.kmirror.kafka.KafkaNode");
-      Object node = open(type.getDeclaredConstructor(KafkaConfig.class)).newInstance(readConfig());
+      var constructor = open(type.getDeclaredConstructor(KafkaConfig.class, String.class));
+      Object node = constructor.newInstance(readConfig(), properties);
       call(node, "start");
       running = node;
     }
