@@ -11,6 +11,7 @@ from harness.java import PLUGIN_RELEASES
 from harness.kafka import Kafka, Quorum
 from harness.lab import Lab
 from harness.log_files import Batch
+from harness.quotas import PRODUCE, Quota, set_quotas, wait_for_quotas
 from harness.waiting import wait_for, wait_until_equal
 
 
@@ -27,7 +28,12 @@ def test_mirrors_fails_over_and_truncates(
     kafka.create_topic(topic, configs={"max.message.bytes": "54321"})
     kafka.write(topic, numbered("first", 5))
     kafka.commit_offsets(topic, {topic: 3})
-    mirror = lab.mirror(kafka, copy, topic, {"acls.include": "", "groups.include": topic})
+    quotas = {Quota(PRODUCE, user=topic): 1000}
+    set_quotas(kafka, quotas)
+    lab.callback(set_quotas, kafka, dict.fromkeys(quotas))
+    only_its_own = {"acls.include": "", "groups.include": topic, "quotas.include": topic}
+    mirror = lab.mirror(kafka, copy, topic, only_its_own)
+    wait_for_quotas(copy, quotas)
     producers = CollidingProducers(lab, kafka, copy, topic, pairs=2)
     mirror.wait_until_identical(topic)
     mirror.wait_for_groups(topic, [topic])
@@ -44,6 +50,9 @@ def test_mirrors_fails_over_and_truncates(
     copy.commit_offsets(topic, {"ahead": last + 1})
 
     end = kafka.batches(topic)[-1].last_offset + 1
+    assert (
+        json.loads(mirror.run("--start", "--topics", topic, "--dry-run", "--json"))["freeBytes"] > 0
+    )
     mirror.start(topic)
     wait_until_equal(lambda: copy.committed_offsets(topic, ["ahead"]), {"ahead": end})
     kafka.write(topic, numbered("second", 5))
