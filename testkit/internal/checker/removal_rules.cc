@@ -94,7 +94,8 @@ void Checker::OnTrim(Partition& partition, const Replica& leader, Offset offset)
       source->history.recreated
           ? std::max(partition.lineage().deleted_below, source->history.deleted_below)
           : source->history.deleted_below;
-  if (leader.gate_open || offset > deleted_below) {
+  const Offset left_out_below = partition.history.record.beginning.offset;
+  if (leader.gate_open || offset > std::max(deleted_below, left_out_below)) {
     Report("P6", partition, " drops its records below ", offset, " in ", StateOf(partition),
            ", though ", *source, " has only deleted those below ", deleted_below);
   }

@@ -24,6 +24,8 @@ bool StandsRight(const GroupOffset& ours, const GroupOffset& theirs, const model
   const Offset at = std::max(ours.offset, log.start());
   if (!ours.metadata.empty() && ours.metadata != absl::StrCat(ours.offset.value())) return false;
   if (at >= goal) return at == goal;
+  // It has read nothing on a source that was begun there.
+  if (goal == copy.history.record.source_begun_at) return true;
   std::span<const model::BatchPtr> next = log.From(at);
   while (!next.empty() && next.front()->header.resets_producers()) next = next.subspan(1);
   return next.empty() || next.front()->header.base_offset >= goal || source.history.rewinds > 0;
