@@ -233,6 +233,23 @@ TEST_P(FailbackFrom, KeepsTheRecordsThatTheCopyNeverHad) {
 
 INSTANTIATE_TEST_SUITE_P(Batches, FailbackFrom, testing::Values(0, 1));
 
+TEST_F(From, AGroupThatKeepsItsLowerOffsetHoldsUpNoSwitchBack) {
+  Put(a.orders, {.values = {"old1", "old2"}});
+  Mark();
+  a.orders.CommitOffset("slow", Offset(1));
+  StartFrom(kLatest);
+  Wait();
+  FailOver(mirror);
+  const Mirror back = Copy(a, b);
+
+  const auto drain =
+      wire::Pack(wire::DrainMirrorTopicsRequest{.mirror_name = back.name(), .wait_ms = 10'000});
+  const auto reply = ChannelTo(world, a.broker(0)).send(drain.value());
+  ASSERT_TRUE(wire::UnpackResponse<wire::DrainMirrorTopicsRequest>(reply.value()).value().stopped);
+  ASSERT_TRUE(Until([&] { return back.Stopped(); }));
+  EXPECT_EQ(ValuesOf(a.orders.Consume("slow")), Values{"old2"});
+}
+
 TEST_F(From, AFailbackKeepsNothingThatWasWrittenInPlaceOfWhatWasLeftOut) {
   const Site lone = AddSource("lone");
   const Mirror forth = b.MirrorOf(lone);
