@@ -116,7 +116,6 @@ Task<> SurveyBothLogs(Partition& partition, Purpose purpose) {
     partition.source().NoteEpoch(partition.log().epochs().last_epoch());
   }
   CO_TRY(partition.source().Connect());
-  if (partition.from() == nullptr) co_return absl::OkStatus();
   Task<> beginning =
       purpose == Purpose::kDryRun ? PreviewBeginning(partition) : SettleBeginning(partition);
   co_return co_await beginning;

@@ -24,12 +24,6 @@ void ListTopics(const state::Catalog& catalog, const std::string& mirror, AclSit
   }
 }
 
-CatalogChange ChangeTo(state::MirrorRecord next, const state::MirrorRecord& before) {
-  CatalogChange change;
-  if (next != before) change.mirrors.push_back(std::move(next));
-  return change;
-}
-
 // An ACL is on record before it exists and until it is gone, so that no crash leaves a right behind
 // that the source later revokes. A stop that comes first has the plan made again.
 Task<CatalogChange> PlanAndRecord(Context& context, const std::string& name,

@@ -99,6 +99,18 @@ bool HasTopic(const Catalog& catalog, const std::string& mirror, state::DesiredS
   });
 }
 
+bool RunsAnyTopic(const Catalog& catalog, const std::string& mirror) {
+  return std::ranges::any_of(catalog.topics(), [&](const auto& entry) {
+    return entry.second.mirror == mirror && entry.second.desired != state::DesiredState::kStopped;
+  });
+}
+
+state::CatalogChange ChangeTo(state::MirrorRecord next, const state::MirrorRecord& before) {
+  state::CatalogChange change;
+  if (next != before) change.mirrors.push_back(std::move(next));
+  return change;
+}
+
 std::vector<state::TopicRecord> TopicsOf(const Catalog& catalog, const std::string& mirror) {
   std::vector<state::TopicRecord> topics;
   for (const auto& [name, topic] : catalog.topics()) {

@@ -41,6 +41,12 @@ bool Runs(const state::Catalog& catalog, const std::string& mirror, const std::s
 bool HasTopic(const state::Catalog& catalog, const std::string& mirror,
               state::DesiredState desired);
 
+// Whether any of the mirror's topics is mirroring or paused.
+bool RunsAnyTopic(const state::Catalog& catalog, const std::string& mirror);
+
+// Empty if `next` is as it was `before`.
+state::CatalogChange ChangeTo(state::MirrorRecord next, const state::MirrorRecord& before);
+
 // The mirror's topics, in order.
 std::vector<state::TopicRecord> TopicsOf(const state::Catalog& catalog, const std::string& mirror);
 

@@ -89,21 +89,12 @@ QuotaPlan PlanFor(const state::Catalog& catalog, const state::MirrorRecord& mirr
   return PlanQuotas(in);
 }
 
-state::CatalogChange Noting(state::MirrorRecord mirror, const QuotaSet& agreed,
+state::CatalogChange Noting(const state::MirrorRecord& mirror, const QuotaSet& agreed,
                             std::vector<Quota> pending) {
-  state::CatalogChange change;
-  if (std::ranges::equal(mirror.agreed_quotas, agreed) && mirror.pending_quotas == pending) {
-    return change;
-  }
-  mirror.agreed_quotas.assign(agreed.begin(), agreed.end());
-  mirror.pending_quotas = std::move(pending);
-  change.mirrors.push_back(std::move(mirror));
-  return change;
-}
-
-bool RunsAnyTopic(const state::Catalog& catalog, const std::string& mirror) {
-  return HasTopic(catalog, mirror, state::DesiredState::kMirroring) ||
-         HasTopic(catalog, mirror, state::DesiredState::kPaused);
+  state::MirrorRecord next = mirror;
+  next.agreed_quotas.assign(agreed.begin(), agreed.end());
+  next.pending_quotas = std::move(pending);
+  return ChangeTo(std::move(next), mirror);
 }
 
 }  // namespace
@@ -118,11 +109,11 @@ Task<std::vector<std::string>> SyncQuotas(Context& context, const Scope& scope, 
   QuotaPlan plan;
   const CatalogPlan before = [&]() -> Task<state::CatalogChange> {
     plan = {};
-    auto record = MirrorNamed(context.catalog(), mirror);
+    const auto record = MirrorNamed(context.catalog(), mirror);
     if (!record.ok()) co_return record.status();
     if (!RunsAnyTopic(context.catalog(), mirror)) co_return state::CatalogChange();
     plan = PlanFor(context.catalog(), *record, *survey.situation);
-    co_return Noting(*std::move(record), plan.agreed_before, plan.change.set);
+    co_return Noting(*record, plan.agreed_before, plan.change.set);
   };
   CO_TRY(UpdateCatalog(context, scope, before, IfEmpty::kSkip));
   if (plan.change.set.empty() && plan.change.removed.empty()) co_return plan.warnings;
@@ -130,9 +121,9 @@ Task<std::vector<std::string>> SyncQuotas(Context& context, const Scope& scope, 
   QuotaChange change = plan.change;
   CO_TRY(scope.Call(context.sync_target(), &SyncTarget::AlterQuotas, change));
   const CatalogPlan after = [&]() -> Task<state::CatalogChange> {
-    auto record = MirrorNamed(context.catalog(), mirror);
+    const auto record = MirrorNamed(context.catalog(), mirror);
     if (!record.ok()) co_return record.status();
-    co_return Noting(*std::move(record), plan.agreed, {});
+    co_return Noting(*record, plan.agreed, {});
   };
   CO_TRY(UpdateCatalog(context, scope, after, IfEmpty::kSkip));
   co_return plan.warnings;

@@ -98,11 +98,7 @@ std::vector<std::string> SyncCycle::FollowedTopics() const {
   return names;
 }
 
-bool SyncCycle::HasStopped() const {
-  return std::ranges::none_of(context_.catalog().topics(), [this](const auto& entry) {
-    return entry.second.mirror == mirror_ && entry.second.desired != DesiredState::kStopped;
-  });
-}
+bool SyncCycle::HasStopped() const { return !RunsAnyTopic(context_.catalog(), mirror_); }
 
 int32_t SyncCycle::SourcePartitionCount(const std::string& topic) const {
   const auto found = source_topics_.find(topic);
@@ -124,7 +120,7 @@ Task<TopicOutcomes> SyncCycle::FollowTopics() {
   co_return outcomes;
 }
 
-// As at a start, a pattern may have either cluster's name.
+// As at a start, a pattern sees the name without its prefix.
 bool SyncCycle::Discovers(const Patterns& discovery, const std::string& topic) const {
   return source_.config.DiscoversTopic(topic) &&
          discovery.Matches(*source_.config.naming.StemOf(topic));

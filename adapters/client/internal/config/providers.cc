@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "kmirror/adapters/client/internal/config/config.h"
 #include "kmirror/adapters/client/internal/config/credential_file.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/adapters/properties/properties.h"
@@ -164,7 +165,7 @@ std::string WithoutProvidedValues(absl::string_view faults, const Properties& wr
     const std::string key(fault.substr(0, fault.find(": ")));
     const bool provided = resolved.contains(key) && resolved.at(key) != written.at(key);
     // No fault of these shows their value.
-    const bool shows_none = key == "sasl.jaas.config" || absl::EndsWith(key, ".password");
+    const bool shows_none = key == kJaasKey || absl::EndsWith(key, ".password");
     safe.push_back(provided && !shows_none ? key + ": the value of its variable cannot be used"
                                            : std::string(fault));
   }

@@ -5,9 +5,8 @@
 #include <optional>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
-#include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/adapters/client/internal/queries/copy_budget.h"
+#include "kmirror/adapters/client/internal/queries/refusal.h"
 #include "kmirror/wire/internal/protocol/client_quotas.h"
 #include "kmirror/wire/internal/protocol/log_dirs.h"
 #include "kmirror/wire/internal/protocol/scram_credentials.h"
@@ -18,16 +17,6 @@ namespace {
 // No partition is that large, and no sum of such sizes overflows.
 constexpr int64_t kPartitionBytesMax = int64_t{1} << 42;
 
-// Kafka's own words for a denial are a dump of the request, and differ each time.
-absl::Status RefusalOf(const Connection& connection, const wire::Api& api, ErrorCode code,
-                       const char* right) {
-  std::optional<std::string> hint;
-  if (code == ErrorCode::kClusterAuthorizationFailed) {
-    hint = absl::StrCat("it needs ", right, " on the cluster");
-  }
-  return BrokerError(absl::StrCat(connection.address().ToString(), ": ", api.name), code, hint);
-}
-
 }  // namespace
 
 Task<std::vector<Quota>> DescribeQuotas(Cluster& cluster) {
@@ -36,7 +25,7 @@ Task<std::vector<Quota>> DescribeQuotas(Cluster& cluster) {
   CO_ASSIGN(const wire::DescribeClientQuotasResponse response, connection->Send(every_entity));
   if (response.error_code != ErrorCode::kNone) {
     co_return RefusalOf(*connection, wire::kDescribeClientQuotasApi, response.error_code,
-                        "DescribeConfigs");
+                        "it needs DescribeConfigs on the cluster");
   }
   std::vector<Quota> quotas;
   CopyBudget budget(connection->address());
@@ -61,7 +50,7 @@ Task<std::vector<ScramUser>> DescribeScramUsers(Cluster& cluster) {
   CO_ASSIGN(const auto response, connection->Send(every_user));
   if (response.error_code != ErrorCode::kNone) {
     co_return RefusalOf(*connection, wire::kDescribeUserScramCredentialsApi, response.error_code,
-                        "Describe");
+                        "it needs Describe on the cluster");
   }
   std::vector<ScramUser> users;
   CopyBudget budget(connection->address());
@@ -88,7 +77,8 @@ Task<std::map<std::string, int64_t>> DescribeTopicSizes(Cluster& cluster) {
       const ErrorCode code = response.error_code == ErrorCode::kNone
                                  ? ErrorCode::kClusterAuthorizationFailed
                                  : response.error_code;
-      co_return RefusalOf(*connection, wire::kDescribeLogDirsApi, code, "Describe");
+      co_return RefusalOf(*connection, wire::kDescribeLogDirsApi, code,
+                          "it needs Describe on the cluster");
     }
     for (const wire::DescribeLogDirsResponse::Result& dir : response.results) {
       for (const auto& [name, replicas] : dir.topics) {

@@ -9,6 +9,7 @@
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/adapters/client/internal/queries/batches.h"
 #include "kmirror/adapters/client/internal/queries/copy_budget.h"
+#include "kmirror/adapters/client/internal/queries/refusal.h"
 #include "kmirror/wire/internal/protocol/describe_acls.h"
 #include "kmirror/wire/internal/protocol/describe_configs.h"
 
@@ -110,10 +111,8 @@ Task<std::vector<Acl>> DescribeAcls(Cluster& cluster) {
   const wire::DescribeAclsRequest every_rule;
   CO_ASSIGN(const wire::DescribeAclsResponse response, connection->Send(every_rule));
   if (response.error_code != ErrorCode::kNone) {
-    // Kafka's own words for this one are a dump of the request, and differ each time.
-    const bool denied = response.error_code == ErrorCode::kClusterAuthorizationFailed;
-    co_return BrokerError(connection->address().ToString() + ": DescribeAcls", response.error_code,
-                          denied ? "it needs Describe on the cluster" : response.error_message);
+    co_return RefusalOf(*connection, wire::kDescribeAclsApi, response.error_code,
+                        "it needs Describe on the cluster", response.error_message);
   }
   std::vector<Acl> acls;
   CopyBudget budget(connection->address());
