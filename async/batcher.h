@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -47,6 +48,9 @@ class Batcher {
   Future<Result<Value>> Ask(Request request) {
     queue_.emplace_back(std::move(request), Reply());
     if (!std::exchange(busy_, true)) scope_.Post([this] { pump_.Run(Pump()); });
+    if (lull_ && !IsAnyoneExpected()) {
+      scope_.Post([lull = *std::exchange(lull_, std::nullopt)] { lull.Set(absl::OkStatus()); });
+    }
     return queue_.back().second.future();
   }
 
@@ -58,13 +62,16 @@ class Batcher {
   static constexpr absl::Duration kLullMax = absl::Milliseconds(50);
   static constexpr absl::Duration kGatherMax = absl::Seconds(1);
 
+  bool IsAnyoneExpected() const { return queue_.size() < std::min(*askers_, kRequestsPerCallMax); }
+
   Task<> Gather() {
     absl::Duration waited;
-    for (size_t seen = 0; waited < kGatherMax && seen < queue_.size() &&
-                          queue_.size() < std::min(*askers_, kRequestsPerCallMax);) {
+    for (size_t seen = 0; waited < kGatherMax && seen < queue_.size() && IsAnyoneExpected();) {
       seen = queue_.size();
       const absl::Duration lull = std::min(kLullPerAsker * *askers_, kLullMax);
-      CO_TRY(scope_.Sleep(lull));
+      scope_.PostAfter(lull, [over = lull_.emplace()] { over.Set(absl::OkStatus()); });
+      CO_TRY(lull_->future());
+      lull_.reset();
       waited += lull;
     }
     co_return absl::OkStatus();
@@ -77,6 +84,7 @@ class Batcher {
       }
       std::vector<Request> requests;
       std::vector<Reply> replies;
+      requests.reserve(std::min(queue_.size(), kRequestsPerCallMax));
       for (; !queue_.empty() && requests.size() < kRequestsPerCallMax; queue_.pop_front()) {
         if (queue_.front().second.abandoned()) continue;
         requests.push_back(std::move(queue_.front().first));
@@ -84,7 +92,12 @@ class Batcher {
       }
       if (requests.empty()) break;
       Answers answers = AnswerEach(co_await send_(std::move(requests)), replies.size());
-      for (size_t i = 0; i < replies.size(); ++i) replies[i].Set(std::move(answers[i]));
+      for (size_t i = 0; i < replies.size(); ++i) {
+        if (i > 0 && i % kPartitionsPerTask == 0) {
+          CO_TRY(scope_.Yield());
+        }
+        replies[i].Set(std::move(answers[i]));
+      }
     }
     busy_ = false;
     co_return absl::OkStatus();
@@ -95,6 +108,8 @@ class Batcher {
   const size_t* askers_;
   std::deque<std::pair<Request, Reply>> queue_;
   bool busy_ = false;
+  // Ends the wait of Gather().
+  std::optional<Promise<absl::Status>> lull_;
   Task<> pump_;
 };
 

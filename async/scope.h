@@ -2,6 +2,7 @@
 #ifndef KMIRROR_ASYNC_SCOPE_H_
 #define KMIRROR_ASYNC_SCOPE_H_
 
+#include <cstddef>
 #include <memory>
 #include <tuple>
 #include <type_traits>
@@ -15,6 +16,9 @@
 #include "kmirror/host.h"
 
 namespace kmirror::internal {
+
+// Work on more of them is cut into several tasks, so that it holds up no fetch.
+inline constexpr size_t kPartitionsPerTask = 1000;
 
 // The R of a method whose last parameter is an AnyInvocable<void(R) &&>.
 template <typename Method>
@@ -83,6 +87,13 @@ class Scope {
   Future<absl::Status> Sleep(absl::Duration delay) const {
     Promise<absl::Status> promise;
     PostAfter(delay, [promise] { promise.Set(absl::OkStatus()); });
+    return promise.future();
+  }
+
+  // Lets the tasks that are ready run first. Always gives OK.
+  Future<absl::Status> Yield() const {
+    Promise<absl::Status> promise;
+    Post([promise] { promise.Set(absl::OkStatus()); });
     return promise.future();
   }
 

@@ -5,7 +5,7 @@ import random
 import shutil
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from pathlib import Path
 
@@ -21,10 +21,13 @@ class Shape:
     records_per_batch: int
     partitions: int
     mib: int  # Of all partitions together. Each must fit one segment.
+    producers: int = 1  # They take turns, batch by batch.
 
 
 BULK = Shape("bulk", records_per_batch=80, partitions=8, mib=1024)
 TINY = Shape("tiny", records_per_batch=1, partitions=8, mib=512)
+BULK_100 = replace(BULK, topic="bulk-100", producers=100)
+TINY_100 = replace(TINY, topic="tiny-100", producers=100)
 BUSY = Shape("busy", records_per_batch=80, partitions=1, mib=1000)
 
 
@@ -57,7 +60,11 @@ def plant(source: Kafka, shapes: Sequence[Shape], scale: float) -> dict[str, Bac
     backlogs = {}
     for shape, sample in zip(shapes, samples, strict=True):
         logs = first_segments(source.nodes[1].data, shape.topic, shape.partitions)
-        _fill(logs, sample, int(scale * shape.mib * 2**20 / shape.partitions))
+        _fill(
+            logs,
+            _interleaved(sample, shape.producers),
+            int(scale * shape.mib * 2**20 / shape.partitions),
+        )
         backlogs[shape.topic] = Backlog(
             shape.topic,
             logs,
@@ -86,6 +93,14 @@ def _event(events: random.Random) -> str:
         "time": 1_700_000_000_000 + events.randrange(10**7),
     }
     return json.dumps(event)
+
+
+def _interleaved(sample: list[Batch], producers: int) -> list[Batch]:
+    def of_producer(batch: Batch, number: int) -> Batch:
+        id = struct.pack(">q", batch.producer_id + number)
+        return Batch(batch.data[:43] + id + batch.data[51:]).with_crc()
+
+    return [of_producer(batch, index % producers) for index, batch in enumerate(sample)]
 
 
 def _fill(logs: list[Path], sample: list[Batch], size: int) -> None:

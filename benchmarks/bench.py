@@ -16,7 +16,7 @@ import latency
 import long_link
 import machine
 import mirror_maker
-from backlog import BULK, BUSY, TINY, Shape
+from backlog import BULK, BULK_100, BUSY, TINY, TINY_100, Shape
 from contenders import CONTENDERS
 from figures import FOLDER, Figures, Series
 from harness import archive
@@ -44,18 +44,24 @@ PARTS = {
     "catch-up": Part(
         catch_up.run,
         catch_up.tables,
-        shapes=[BULK, TINY],
-        contenders=["floor", "kmirror", "follower", "plugin", "mirror-maker"],
-        on_request=["archive"],
+        shapes=[BULK, TINY, BULK_100, TINY_100],
+        contenders=[
+            *("floor", "kmirror", "follower", "plugin", "mirror-maker"),
+            *("kmirror-tls", "follower-tls"),
+        ],
+        on_request=["archive", "plugin-tls"],
         rounds=5,
         warm_ups=2,
     ),
     "link": Part(
         long_link.run,
         long_link.tables,
-        shapes=[BULK],
-        contenders=["kmirror", "mirror-maker", "mirror-maker-tuned"],
-        on_request=["plugin"],
+        shapes=[BULK, BUSY],
+        contenders=[
+            *("kmirror", "plugin", "mirror-maker"),
+            *("kmirror-tls", "plugin-tls", "mirror-maker-tls"),
+        ],
+        on_request=["mirror-maker-tuned"],
         rounds=3,
         warm_ups=0,
     ),
@@ -91,8 +97,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all), or report")
-    add("--contenders", metavar="NAME,...", help=f"of {', '.join(CONTENDERS)}")
-    add("--shape", choices=[BULK.topic, TINY.topic], help="only this backlog, in catch-up")
+    add("--contenders", metavar="NAME,...", help=f"of {', '.join(CONTENDERS)}; some also -tls")
+    shapes = dict.fromkeys(shape.topic for part in PARTS.values() for shape in part.shapes)
+    add("--shape", choices=shapes, action="append", help="only this backlog")
     add("--rounds", type=int, metavar="N", help="the rounds that count")
     add("--warm-ups", type=int, metavar="N", help="the rounds before those")
     add("--scale", type=float, default=1, metavar="SHARE", help="of each backlog, up to 1")
@@ -119,11 +126,7 @@ def _plan(name: str, options: argparse.Namespace) -> Plan:
         raise ValueError(f"{name} has no contender '{strangers[0]}', only {', '.join(known)}")
     plan = Plan(
         list(dict.fromkeys(contenders)),
-        [
-            shape
-            for shape in part.shapes
-            if name != "catch-up" or options.shape in (None, shape.topic)
-        ],
+        [shape for shape in part.shapes if shape.topic in (options.shape or ())] or part.shapes,
         part.rounds if options.rounds is None else options.rounds,
         part.warm_ups if options.warm_ups is None else options.warm_ups,
         options.scale,
@@ -185,7 +188,7 @@ def _report() -> None:
         _print_tables(name)
     if not {"catch-up", "link"} <= set(saved):
         sys.exit("The chart needs the figures of: ./dev bench catch-up link")
-    chart.draw(Figures.load("catch-up").series, Figures.load("link").series["link"], _CHART)
+    chart.draw(Figures.load("catch-up").series, Figures.load("link").series, _CHART)
     print(f"The chart is {_CHART}, and the raw figures are in {FOLDER}.")
 
 

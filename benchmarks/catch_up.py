@@ -3,19 +3,23 @@
 from functools import partial
 
 from backlog import Backlog
-from contenders import CONTENDERS
+from contenders import prepare
 from figures import LABELS, Measures, Series, number, table
 from rig import Plan, Rig
 from rounds import take_turns, trace
 
 # MirrorMaker 2 would need half a minute for a whole backlog.
 _SECONDS_MAX = 4
+# Many producers are run with only these, to save time.
+_BYTE_COPIERS = ("floor", "kmirror", "archive", "follower", "plugin")
 
 _RATIOS = [
     ("CPU: kmirror's broker / floor", "kmirror", "floor", "cpu_s_per_gib"),
     ("CPU: kmirror's broker / follower", "kmirror", "follower", "cpu_s_per_gib"),
     ("CPU: MirrorMaker 2 / kmirror's broker", "mirror-maker", "kmirror", "cpu_s_per_gib"),
     ("CPU: plug-in / follower", "plugin", "follower", "cpu_s_per_gib"),
+    ("CPU with TLS: kmirror's broker / follower", "kmirror-tls", "follower-tls", "cpu_s_per_gib"),
+    ("CPU with TLS: plug-in / follower", "plugin-tls", "follower-tls", "cpu_s_per_gib"),
     ("Speed: kmirror's broker / floor", "kmirror", "floor", "mb_per_s"),
     ("CPU: the archive's broker / kmirror's broker", "archive", "kmirror", "cpu_s_per_gib"),
     ("Speed: the archive's broker / kmirror's broker", "archive", "kmirror", "mb_per_s"),
@@ -24,12 +28,14 @@ _RATIOS = [
 
 def run(rig: Rig, plan: Plan) -> dict[str, Series]:
     def measure(backlog: Backlog, name: str) -> Measures:
-        with CONTENDERS[name](rig, backlog, rig.leader.address) as copier:
+        with prepare(name, rig, backlog) as copier:
             return trace(rig, copier, backlog, _SECONDS_MAX).measures()
 
     series = {}
-    for backlog in (rig.backlogs[shape.topic] for shape in plan.shapes):
-        rounds = take_turns(backlog.topic, plan.contenders, plan, partial(measure, backlog))
+    for shape in plan.shapes:
+        backlog = rig.backlogs[shape.topic]
+        names = [name for name in plan.contenders if shape.producers == 1 or name in _BYTE_COPIERS]
+        rounds = take_turns(backlog.topic, names, plan, partial(measure, backlog))
         series[backlog.topic] = Series(backlog.description, rounds)
     return series
 

@@ -6,7 +6,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from figures import LABELS, Series, number
+from backlog import BULK, TINY
+from figures import LABELS, TLS_SUFFIX, Series, number
 
 _OURS = ("kmirror", "plugin")
 _STYLE = {
@@ -16,7 +17,7 @@ _STYLE = {
 }
 
 
-def draw(catch_up: dict[str, Series], link: Series, file: Path) -> None:
+def draw(catch_up: dict[str, Series], link: dict[str, Series], file: Path) -> None:
     """The suffix of `file` chooses the format."""
     panels = [
         (
@@ -25,10 +26,13 @@ def draw(catch_up: dict[str, Series], link: Series, file: Path) -> None:
             each,
             "cpu_s_per_gib",
         )
-        for each in catch_up.values()
+        for each in (catch_up[BULK.topic], catch_up[TINY.topic])
     ]
-    panels.append((f"Speed across {link.description}", "MB/s, more is better", link, "mb_per_s"))
-    heights = [len(series.names) for _, _, series, _ in panels]
+    panels += [
+        (f"Speed across {each.description}", "MB/s, more is better", each, "mb_per_s")
+        for each in link.values()
+    ]
+    heights = [len(_shown(series)) for _, _, series, _ in panels]
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(8, 0.25 * sum(heights) + 0.6 * len(panels)), layout="constrained")
         figure.get_layout_engine().set(hspace=0.08, w_pad=0.15, h_pad=0.08)
@@ -40,10 +44,15 @@ def draw(catch_up: dict[str, Series], link: Series, file: Path) -> None:
         figure.savefig(file, metadata={"Date": None, "Creator": None})
 
 
+def _shown(series: Series) -> list[str]:
+    return [name for name in series.names if not name.endswith(TLS_SUFFIX)]
+
+
 def _draw_bars(axes: Axes, series: Series, measure: str) -> None:
-    values = [series.median(name, measure) for name in series.names]
-    colours = ["#0969da" if name in _OURS else "#afb8c1" for name in series.names]
-    bars = axes.barh([LABELS[name] for name in series.names], values, color=colours, height=0.7)
+    names = _shown(series)
+    values = [series.median(name, measure) for name in names]
+    colours = ["#0969da" if name in _OURS else "#afb8c1" for name in names]
+    bars = axes.barh([LABELS[name] for name in names], values, color=colours, height=0.7)
     axes.bar_label(bars, [number(value) for value in values], padding=4)
     axes.invert_yaxis()
     axes.set_xlim(0, 1.1 * max(values))

@@ -7,9 +7,10 @@ from functools import partial
 
 from backlog import Backlog
 from copies import ByteCopy, Copy, RecordCopy
+from figures import TLS_SUFFIX
 from harness.clients import Settings
 from harness.process import PROGRAMS, Server
-from rig import FOLLOWER_ID, Rig
+from rig import FOLLOWER_IDS, Rig
 
 
 @dataclass(frozen=True)
@@ -22,29 +23,30 @@ class Copier:
     stop: Callable[[], object] = lambda: None  # Frees the cores for the check.
 
 
-# Takes the source's address. Leaving its `with` block deletes the copy.
-Contender = Callable[[Rig, Backlog, str], AbstractContextManager[Copier]]
+# Takes a Rig.route(). Leaving its `with` block deletes the copy.
+Contender = Callable[[Rig, Backlog, Settings], AbstractContextManager[Copier]]
 
 
 @contextmanager
-def _floor(rig: Rig, backlog: Backlog, address: str) -> Iterator[Copier]:
+def _floor(rig: Rig, backlog: Backlog, route: Settings) -> Iterator[Copier]:
     with rig.scratch() as lab:
-        arguments = [address.split(":")[1], backlog.topic, str(len(backlog.logs)), str(lab.folder)]
+        port = route["bootstrap.servers"].split(":")[1]
+        arguments = [port, backlog.topic, str(len(backlog.logs)), str(lab.folder)]
         server = Server([f"{PROGRAMS}/kmirror-floor", *arguments], lab.folder / "floor.out")
         lab.callback(server.kill)
         yield Copier(server.start, [server], ByteCopy.of(backlog, lab.folder))
 
 
 @contextmanager
-def _library(host: str, rig: Rig, backlog: Backlog, address: str) -> Iterator[Copier]:
-    with rig.destination(host, address) as destination:
+def _library(host: str, rig: Rig, backlog: Backlog, route: Settings) -> Iterator[Copier]:
+    with rig.destination(host, route) as destination:
         start = partial(destination.mirror.start, backlog.topic)
         yield Copier(start, [destination.server], ByteCopy.of(backlog, destination.data))
 
 
 @contextmanager
-def _follower(rig: Rig, backlog: Backlog, _address: str) -> Iterator[Copier]:
-    node = rig.source.nodes[FOLLOWER_ID]
+def _follower(rig: Rig, backlog: Backlog, route: Settings) -> Iterator[Copier]:
+    node = rig.source.nodes[FOLLOWER_IDS["security.protocol" in route]]
 
     def assign(*replicas: int) -> None:
         layout = {"partitions": len(backlog.logs), "replicas": replicas}
@@ -59,11 +61,13 @@ def _follower(rig: Rig, backlog: Backlog, _address: str) -> Iterator[Copier]:
 
 
 @contextmanager
-def _mirror_maker(settings: Settings, rig: Rig, backlog: Backlog, address: str) -> Iterator[Copier]:
+def _mirror_maker(
+    settings: Settings, rig: Rig, backlog: Backlog, route: Settings
+) -> Iterator[Copier]:
     maker, name = rig.mirror_maker, rig.new_name()
     topic = f"{name}.{backlog.topic}"
     yield Copier(
-        partial(maker.start, name, address, backlog.topic, settings),
+        partial(maker.start, name, route, backlog.topic, settings),
         maker.servers,
         RecordCopy(backlog, rig.source, maker.destination, topic),
         partial(maker.stop, name),
@@ -80,3 +84,11 @@ CONTENDERS: dict[str, Contender] = {
     "mirror-maker": partial(_mirror_maker, {}),
     "mirror-maker-tuned": partial(_mirror_maker, {"source.consumer.receive.buffer.bytes": "-1"}),
 }
+
+
+def prepare(
+    name: str, rig: Rig, backlog: Backlog, *, far: bool = False
+) -> AbstractContextManager[Copier]:
+    """The name is one of CONTENDERS, perhaps with TLS_SUFFIX."""
+    route = rig.route(far=far, tls=name.endswith(TLS_SUFFIX))
+    return CONTENDERS[name.removesuffix(TLS_SUFFIX)](rig, backlog, route)

@@ -17,6 +17,8 @@ NEAR_HOST = "10.9.0.1"
 FAR_HOST = "10.9.0.2"
 
 _DEVICE = "far"
+# Of IP, and of TCP with timestamps.
+_HEADER_BYTES = 52
 _CLONE_NEWUSER = 0x10000000
 _CLONE_NEWNET = 0x40000000
 
@@ -58,6 +60,22 @@ def round_trip_ms(address: str) -> float:
             return 1000 * (time.monotonic() - began)
 
     return median(connect() for _ in range(5))
+
+
+def payload_bytes() -> int:
+    """What TCP has carried over the link so far, both ways."""
+    lines = Path("/proc/self/net/dev").read_text().splitlines()
+    [counters] = [line.split(":")[1] for line in lines if line.split(":")[0].strip() == _DEVICE]
+    size, packets = map(int, counters.split()[:2])
+    return size - _HEADER_BYTES * packets
+
+
+def connections() -> int:
+    """Those to FAR_HOST that are established."""
+    far = socket.inet_aton(FAR_HOST)[::-1].hex().upper()
+    rows = [line.split() for line in Path("/proc/self/net/tcp").read_text().splitlines()]
+    # Each has two ends here, and the far host is the peer of both.
+    return sum(row[2].startswith(far) and row[3] == "01" for row in rows) // 2
 
 
 def _ip(arguments: str) -> None:

@@ -22,6 +22,8 @@ LABELS = {
     "mirror-maker": "MirrorMaker 2",
     "mirror-maker-tuned": "MirrorMaker 2, tuned",
 }
+TLS_SUFFIX = "-tls"
+LABELS |= {name + TLS_SUFFIX: f"{label}, TLS" for name, label in LABELS.items()}
 
 
 @dataclass(frozen=True)

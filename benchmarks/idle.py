@@ -56,7 +56,7 @@ def tables(series: dict[str, Series]) -> list[str]:
 
 def _copy_busy_partition(rig: Rig, host: str, company: str) -> Measures:
     backlog = rig.backlogs[BUSY.topic]
-    with rig.destination(host, rig.leader.address) as destination:
+    with rig.destination(host, rig.route()) as destination:
         if company == "among":
             _mirror_idle_partitions(rig, destination)
         start = partial(destination.mirror.start, backlog.topic)
@@ -65,7 +65,7 @@ def _copy_busy_partition(rig: Rig, host: str, company: str) -> Measures:
 
 
 def _watch(rig: Rig, host: str, seconds: float) -> Measures:
-    with rig.destination(host, rig.leader.address) as destination:
+    with rig.destination(host, rig.route()) as destination:
         _mirror_idle_partitions(rig, destination)
         machine.settle()
         before = machine.cpu_seconds([destination.server])

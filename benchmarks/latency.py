@@ -49,7 +49,7 @@ def _rounds(rig: Rig, plan: Plan, host: str, classes: Path) -> list[Round]:
     topic = rig.new_name()
     rig.source.create_topic(topic, assignment=[[rig.leader.id]] * _PARTITIONS)
     per_round = _RECORDS_PER_SECOND * _ROUND_SECONDS
-    with rig.destination(host, rig.leader.address) as destination:
+    with rig.destination(host, rig.route()) as destination:
         destination.mirror.start(topic)
         for partition in range(_PARTITIONS):
             destination.mirror.wait_for_state("MIRRORING", topic, partition)

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -61,23 +62,26 @@ class MirrorMaker:
         worker.wait_until(lambda: "Kafka Connect started" in worker.output())
         self.servers = [worker, self.destination.nodes[1].server]
 
-    def warm_up(self, source: str, topic: str) -> None:
-        self.start("warm-up", source, topic, {})
+    def warm_up(self, routes: Sequence[Settings], topic: str) -> None:
+        names = {f"warm-up{number}": route for number, route in enumerate(routes)}
+        for name, route in names.items():
+            self.start(name, route, topic, {})
         for _ in range(_WARM_UP_STEPS_MAX):
             before = machine.jit_seconds(self.servers)
             time.sleep(_WARM_UP_STEP_SECONDS)
             compiling = machine.jit_seconds(self.servers) - before
             if compiling < _WARM_JIT_CORES * _WARM_UP_STEP_SECONDS:
                 break
-        self.stop("warm-up")
-        self.destination.delete_topic(f"warm-up.{topic}")
+        for name in names:
+            self.stop(name)
+            self.destination.delete_topic(f"{name}.{topic}")
 
-    def start(self, name: str, source: str, topic: str, settings: Settings) -> None:
-        """Copies `topic` from the brokers at `source` to the topic NAME.TOPIC."""
+    def start(self, name: str, route: Settings, topic: str, settings: Settings) -> None:
+        """Copies `topic` from the brokers that `route` reaches to the topic NAME.TOPIC."""
         config = {
             **_CONNECTOR,
             "source.cluster.alias": name,
-            "source.cluster.bootstrap.servers": source,
+            **{f"source.cluster.{key}": value for key, value in route.items()},
             "target.cluster.bootstrap.servers": self.destination.address,
             "topics": topic,
             **settings,

@@ -20,8 +20,8 @@ STOCK_JVM = Jvm(
     ),
 )
 
-# The listener at the other end of the long link.
-FAR = "FAR"
+# The listeners at the other end of the long link, and with TLS.
+FAR, FAR_TLS, TLS = "FAR", "FAR_TLS", "TLS"
 
 # The harness shortens this for tests.
 DEFAULT_SYNC_INTERVAL = {"mirror.metadata.refresh.interval.ms": "60000"}
@@ -51,7 +51,7 @@ class StockKafka(Kafka):
         version: str = NEWEST,
         size: int = 1,
         settings: Settings = {},
-        far: bool = False,
+        listeners: Settings = {},
         plugin: bool = False,
     ) -> None:
         super().__init__(
@@ -60,7 +60,7 @@ class StockKafka(Kafka):
             version,
             size=size,
             settings={**DEFAULT_SYNC_INTERVAL, **settings} if plugin else settings,
-            listeners={FAR: "PLAINTEXT"} if far else {},
+            listeners=listeners,
             plugin=plugin,
         )
         lab.callback(self.kill)
@@ -74,7 +74,7 @@ class StockKafka(Kafka):
         wait_for(lambda: not any(data.glob(f"{topic}-*")), f"the files of {topic} to be deleted")
 
     def _listener_addresses(self, name: str) -> tuple[str, str]:
-        if name != FAR:
+        if name not in (FAR, FAR_TLS):
             return super()._listener_addresses(name)
         port = free_port()
         return f"{NEAR_HOST}:{port}", f"{FAR_HOST}:{port}"

@@ -85,7 +85,7 @@ def results_table(series: Series) -> str:
 
 
 def run(lab: Lab, rounds: int, mebibytes: int) -> None:
-    source = StockKafka(lab, "source", far=True, plugin=True)
+    source = StockKafka(lab, "source", listeners={FAR: "PLAINTEXT"}, plugin=True)
     copy = StockKafka(lab, "copy", plugin=True)
     source.start()
     copy.start()

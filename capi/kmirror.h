@@ -527,6 +527,8 @@ typedef struct kmirror_replicated_topic_write {
   kmirror_topic topic;
   // The source's; 0 if that is not known.
   int32_t replicas;
+  // New partitions that begin in this leader epoch need no bump. A host may ignore it.
+  int32_t first_epoch;
   kmirror_token token;
 } kmirror_replicated_topic_write;
 

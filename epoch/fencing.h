@@ -31,9 +31,10 @@ constexpr LeaderEpoch BumpTarget(LeaderEpoch destination, LeaderEpoch source) {
   return AboveBoth(destination, source, kBumpIncrement);
 }
 
-// What is written after a stop has an epoch that nothing copied has.
-constexpr LeaderEpoch StopTarget(LeaderEpoch destination, LeaderEpoch source) {
-  return AboveBoth(destination, source, 1);
+// What is written after a stop has an epoch that nothing copied has, and nothing written before.
+// The present one will do if it is `unused`, so a failover usually needs no bump.
+constexpr LeaderEpoch StopTarget(LeaderEpoch destination, LeaderEpoch source, bool unused = false) {
+  return unused && destination > source ? destination : AboveBoth(destination, source, 1);
 }
 
 }  // namespace kmirror::epoch

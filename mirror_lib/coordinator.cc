@@ -48,17 +48,50 @@ struct Pending {
   void Answer(Result<T> answer) const { reply->Set(index, std::move(answer)); }
 };
 
+// A record as it is stored, which takes a fraction of its memory, and what the checks read of it.
+struct Sealed {
+  explicit Sealed(const PartitionRecord& record) : Sealed(record, state::Encode(record)) {}
+  Sealed(const PartitionRecord& record, std::string stored)
+      : leader_epoch(record.leader_epoch),
+        state_epoch(record.state_epoch),
+        catalog_version(record.catalog_version),
+        bytes(std::move(stored)) {}
+
+  PartitionRecord stamp() const {
+    return {.leader_epoch = leader_epoch,
+            .state_epoch = state_epoch,
+            .catalog_version = catalog_version};
+  }
+
+  LeaderEpoch leader_epoch;
+  state::StateEpoch state_epoch;
+  state::CatalogVersion catalog_version;
+  std::string bytes;
+};
+
+struct SealedWrite {
+  PartitionKey key;
+  Sealed record;
+};
+
 using PendingLoad = Pending<PartitionKey, PartitionRecord>;
-using PendingWrite = Pending<PartitionWrite, void>;
+using PendingWrite = Pending<SealedWrite, void>;
 
 // A record that cannot be decoded is kept as its error: it fails its own key, and is never
 // replaced.
-using Records = absl::flat_hash_map<PartitionKey, absl::StatusOr<PartitionRecord>>;
+using Records = absl::flat_hash_map<PartitionKey, absl::StatusOr<Sealed>>;
 
 absl::StatusOr<PartitionRecord> Find(const Records& records, const PartitionKey& key) {
   const auto found = records.find(key);
   if (found == records.end()) return PartitionRecord{};
-  return found->second;
+  if (!found->second.ok()) return found->second.status();
+  return state::DecodePartitionRecord(found->second->bytes);
+}
+
+absl::StatusOr<Sealed> Examine(const std::string& bytes) {
+  const absl::StatusOr<PartitionRecord> record = state::DecodePartitionRecord(bytes);
+  if (!record.ok()) return record.status();
+  return Sealed(*record, bytes);
 }
 
 // A key that cannot be decoded might stand for any partition, so it fails the whole shard.
@@ -68,7 +101,7 @@ absl::StatusOr<Records> DecodeEntries(const std::vector<StateEntry>& entries) {
     absl::StatusOr<PartitionKey> key = state::DecodePartitionKey(entry.key);
     if (!key.ok()) return key.status();
     if (entry.value) {
-      records.insert_or_assign(*std::move(key), state::DecodePartitionRecord(*entry.value));
+      records.insert_or_assign(*std::move(key), Examine(*entry.value));
     } else {
       records.erase(*key);
     }
@@ -87,7 +120,7 @@ absl::Status ForCaller(const absl::Status& error) {
 struct Round {
   std::vector<StateEntry> entries;
   // The records as they will be. Unset for a tombstone.
-  absl::flat_hash_map<PartitionKey, std::optional<PartitionRecord>> staged;
+  absl::flat_hash_map<PartitionKey, std::optional<Sealed>> staged;
   std::vector<PendingWrite> accepted;
   // Held back too, so that a caller who then reads again sees the write that it lost to.
   std::vector<PendingWrite> refused;
@@ -179,8 +212,8 @@ class Shard : public std::enable_shared_from_this<Shard> {
     log_->Append(leadership_, std::move(round_.entries), Then<void>(&Shard::OnAppended));
   }
 
-  bool IsObsolete(const PartitionKey& key, const PartitionRecord& record) const {
-    return catalog_->has_value() && (*catalog_)->IsObsolete(key, record);
+  bool IsObsolete(const PartitionKey& key, const Sealed& record) const {
+    return catalog_->has_value() && (*catalog_)->IsObsolete(key, record.stamp());
   }
 
   void StageTombstones() {
@@ -196,12 +229,16 @@ class Shard : public std::enable_shared_from_this<Shard> {
     round_.has_tombstones = !obsolete.empty();
   }
 
-  absl::Status Check(const PartitionWrite& write) const {
+  absl::Status Check(const SealedWrite& write) const {
+    const Sealed* last = nullptr;
     if (const auto staged = round_.staged.find(write.key); staged != round_.staged.end()) {
-      return state::CheckWrite(staged->second.value_or(PartitionRecord{}), write.record);
+      if (staged->second) last = &*staged->second;
+    } else if (const auto stored = records_->find(write.key); stored != records_->end()) {
+      if (!stored->second.ok()) return stored->second.status();
+      last = &*stored->second;
     }
-    const absl::StatusOr<PartitionRecord> stored = Find(*records_, write.key);
-    return stored.ok() ? state::CheckWrite(*stored, write.record) : stored.status();
+    return state::CheckWrite(last != nullptr ? last->stamp() : PartitionRecord(),
+                             write.record.stamp());
   }
 
   void Stage(PendingWrite write) {
@@ -213,7 +250,7 @@ class Shard : public std::enable_shared_from_this<Shard> {
     auto& [key, record] = write.request;
     // An engine that has not yet heard that its mirror or its topic is gone.
     if (IsObsolete(key, record)) sweep_due_ = true;
-    round_.entries.push_back({state::Encode(key), state::Encode(record)});
+    round_.entries.push_back({state::Encode(key), record.bytes});
     round_.staged.insert_or_assign(std::move(key), std::move(record));
     write.Answer(moved_meanwhile_);
     round_.accepted.push_back(std::move(write));
@@ -355,7 +392,7 @@ void Coordinator::StoreRecords(std::vector<PartitionWrite> writes, BatchCallback
   Core::Post(core_, [writes = std::move(writes), reply = std::move(reply)](Core& core) mutable {
     for (size_t i = 0; i < writes.size(); ++i) {
       if (Shard* shard = core.ShardFor(writes[i].key)) {
-        shard->Store({std::move(writes[i]), reply, i});
+        shard->Store({{std::move(writes[i].key), Sealed(writes[i].record)}, reply, i});
       }
     }
   });

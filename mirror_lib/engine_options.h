@@ -56,7 +56,7 @@ struct EngineOptions {
   // mirror.num.replica.fetchers: connections for each mirror and source broker.
   int32_t fetchers_per_broker = 1;
   // mirror.max.replica.fetchers: how many they may become while partitions are behind.
-  int32_t fetchers_per_broker_max = 16;
+  int32_t fetchers_per_broker_max = 64;
   // mirror.failed.retry.*
   state::RetryPolicy retry;
   // mirror.memory.budget.bytes: fetched bytes that are on their way to the log. docs/limits.md

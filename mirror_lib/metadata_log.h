@@ -32,6 +32,9 @@ struct LocalTopic {
   int32_t partition_count = 0;
   // The fewest that any of its partitions has; 0 if that is not known.
   int32_t replicas = 0;
+  // For EnsureTopics(), and only with Capabilities::keeps_epochs. New partitions that begin in this
+  // leader epoch need no bump. A host may ignore it.
+  LeaderEpoch first_epoch{0};
 
   friend bool operator==(const LocalTopic&, const LocalTopic&) = default;
 };

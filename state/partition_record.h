@@ -90,6 +90,9 @@ struct PartitionRecord {
   LeaderEpoch source_epoch;
   // In EPOCH_FENCING and STOPPING: the local epoch to reach.
   LeaderEpoch target_epoch;
+  // In STOPPING: the stop came after epoch fencing, so nothing has been written in the leader's own
+  // epoch, or in a later one.
+  bool epoch_unused = false;
   // The log is known to be a prefix of the source's.
   bool aligned = false;
   // The last mirror epoch and offset (LME): where the copy ended at the last aligned stop.

@@ -488,6 +488,7 @@ std::string Encode(const PartitionRecord& record) {
   out.set_retry_attempt(record.retry_attempt);
   out.set_source_epoch(record.source_epoch.value());
   out.set_target_epoch(record.target_epoch.value());
+  out.set_epoch_unused(record.epoch_unused);
   out.set_aligned(record.aligned);
   Pack(record.last_mirrored.epoch, record.last_mirrored.end, *out.mutable_last_mirrored());
   Pack(record.reset.epoch, record.reset.end, *out.mutable_reset());
@@ -552,6 +553,7 @@ absl::StatusOr<PartitionRecord> DecodePartitionRecord(absl::string_view bytes) {
                          .retry_attempt = static_cast<int16_t>(in.retry_attempt()),
                          .source_epoch = LeaderEpoch(in.source_epoch()),
                          .target_epoch = LeaderEpoch(in.target_epoch()),
+                         .epoch_unused = in.epoch_unused(),
                          .aligned = in.aligned(),
                          .last_mirrored = Unpack(in.last_mirrored()),
                          .reset = Unpack(in.reset()),

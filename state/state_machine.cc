@@ -73,6 +73,11 @@ void ForgetLastRun(PartitionRecord& record) {
   record.stop_report = {};
 }
 
+bool IsPastFencing(const PartitionRecord& record) {
+  const PartitionState state = record.state == kFailed ? record.previous_state : record.state;
+  return state == kMirroring || state == kPausing || state == kPaused;
+}
+
 void CountFailure(PartitionRecord& record) {
   record.previous_state = record.state;
   if (record.retry_attempt < std::numeric_limits<int16_t>::max()) ++record.retry_attempt;
@@ -110,6 +115,7 @@ std::optional<PartitionRecord> Advance(PartitionRecord record, Trigger trigger) 
   }
   // A stop picks its target once, so one that failed keeps it.
   if (trigger == kStop && record.previous_state != kStopping) record.target_epoch = kNoEpoch;
+  record.epoch_unused = trigger == kStop && IsPastFencing(record);
 
   if (trigger == kFail) {
     CountFailure(record);

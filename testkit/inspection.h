@@ -24,7 +24,7 @@ struct LogCopy {
   std::vector<wire::BatchHeader> headers;
   absl::Cord bytes;
 
-  // Such as "0-2@0 3@0:txn 4@11:abort 5@11:reset": each batch's offsets and epoch, then "txn",
+  // Such as "0-2@0 3@0:txn 4@10:abort 5@10:reset": each batch's offsets and epoch, then "txn",
   // "commit", "abort", "reset" or "empty" if it is one.
   std::string Summary() const;
   // All but the control records, whether or not their transaction committed.

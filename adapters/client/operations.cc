@@ -24,24 +24,31 @@ constexpr absl::Duration kLastAttempt = absl::Seconds(1);
 // one can say what holds it up.
 constexpr absl::Duration kDrainMargin = absl::Seconds(10);
 
-// Pauses that grow, so that a short wait is short and a long one is cheap.
+// Pauses that grow, so that a short wait is short and a long one is cheap. They add about a tenth
+// to the wait, but leave a broker that is slow to answer as much time again for its other work.
 class Backoff {
  public:
   Backoff(const Clock& clock, absl::Time end) : clock_(clock), end_(end) {}
 
+  // The time since the last pause was no call's.
+  void BeginCall() { woke_ = clock_.now(); }
+
   // False, at once, if the time is up.
   bool Pause() {
-    const absl::Duration left = end_ - clock_.now();
-    if (left <= absl::ZeroDuration()) return false;
-    clock_.sleep(std::min(pause_, left));
-    pause_ = std::min(pause_ * 1.5, absl::Seconds(1));
+    const absl::Time now = clock_.now();
+    if (now >= end_) return false;
+    const absl::Duration pause =
+        std::max({(now - began_) / 10, now - woke_, absl::Milliseconds(10)});
+    clock_.sleep(std::min({pause, absl::Seconds(1), end_ - now}));
+    woke_ = clock_.now();
     return true;
   }
 
  private:
   const Clock& clock_;
   const absl::Time end_;
-  absl::Duration pause_ = absl::Milliseconds(10);
+  const absl::Time began_ = clock_.now();
+  absl::Time woke_ = began_;
 };
 
 // A broker that has lost power does not hang up, so no attempt may take all the time. The limit
@@ -160,6 +167,23 @@ absl::StatusOr<Awaited> Look(AdminClient& client,
   return awaited;
 }
 
+// To describe many topics would slow down what is awaited. So this waits, for a second at most, for
+// only the last of them, which is also the last that a broker turns to.
+void AwaitLastOfMany(AdminClient& client, const wire::DescribeClusterMirrorsRequest& request,
+                     const Goal& goal, const Deadline& deadline) {
+  constexpr size_t kManyTopics = 8;
+  if (request.topics->size() < kManyTopics) return;
+  const auto& last = *std::ranges::max_element(
+      *request.topics, {}, [](const auto& topic) { return std::string_view(topic.topic_name); });
+  wire::DescribeClusterMirrorsRequest one{.mirror_names = request.mirror_names};
+  one.topics.emplace().push_back(last);
+  const absl::Time end = std::min(deadline.time, deadline.clock.now() + absl::Seconds(1));
+  for (Backoff backoff(deadline.clock, end);;) {
+    const absl::StatusOr<Awaited> awaited = Look(client, one, goal, /*progress=*/nullptr);
+    if (!awaited.ok() || awaited->pending.empty() || !backoff.Pause()) return;
+  }
+}
+
 absl::StatusOr<Awaited> Await(AdminClient& client, const std::string& mirror,
                               const std::vector<wire::MirrorTopicResult>& topics, const Goal& goal,
                               const Deadline& deadline, const WaitProgress& progress) {
@@ -171,6 +195,8 @@ absl::StatusOr<Awaited> Await(AdminClient& client, const std::string& mirror,
   if (request.topics->empty()) return Awaited{{.mirror_name = mirror}};
   absl::Time asked_since = deadline.clock.now();
   for (Backoff backoff(deadline.clock, deadline.time);;) {
+    AwaitLastOfMany(client, request, goal, deadline);
+    backoff.BeginCall();
     absl::StatusOr<Awaited> awaited = Look(client, request, goal, progress);
     const bool over = awaited.ok() ? awaited->pending.empty() || goal.give_up(*awaited)
                                    : !IsTransient(awaited.status());

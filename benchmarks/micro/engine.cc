@@ -3,9 +3,11 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <ctime>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -76,6 +78,17 @@ class Rig {
   Micros now() { return universe_.env().now(); }
   const Cluster& copy() const { return copy_; }
   int64_t bytes_served() { return copy_.mirror(kMirror).bytes_served; }
+
+  // Of the engine's and the coordinator's from now on, by the wall clock.
+  void TimeTasks(double& longest_ms) {
+    copy_.run_task = [&longest_ms](Task task) {
+      const auto began = std::chrono::steady_clock::now();
+      std::move(task)();
+      const std::chrono::duration<double, std::milli> took =
+          std::chrono::steady_clock::now() - began;
+      longest_ms = std::max(longest_ms, took.count());
+    };
+  }
 
   // Whether anything happened.
   bool RunFor(Micros duration) {
@@ -207,13 +220,14 @@ struct Timings {
   int64_t failover_writes = 0;
 };
 
-Timings StartAndFailOver(int32_t partitions) {
+Timings StartAndFailOver(int32_t partitions, double* longest_task_ms = nullptr) {
   // So that each size pays for fresh pages, whatever ran before it.
   malloc_trim(0);
   Rig rig({.partitions = partitions});
+  if (longest_task_ms != nullptr) rig.TimeTasks(*longest_task_ms);
   const auto writes = [&] {
-    return rig.copy().mutations.at(Mutation::kStoreRecords) +
-           rig.copy().mutations.at(Mutation::kRaiseLeaderEpochs);
+    std::map<Mutation, int64_t> mutations = rig.copy().mutations;
+    return mutations[Mutation::kStoreRecords] + mutations[Mutation::kRaiseLeaderEpochs];
   };
   Timings timings;
   timings.start_seconds = CpuSeconds([&] {
@@ -245,6 +259,13 @@ void EngineScaleTime(benchmark::State& state) {
   }
 }
 BENCHMARK(EngineScaleTime)->Iterations(1)->Unit(benchmark::kSecond);
+
+void EngineLongestTask(benchmark::State& state) {
+  double longest_ms = 0;
+  while (state.KeepRunning()) StartAndFailOver(kMany, &longest_ms);
+  state.counters["longest_task_ms"] = longest_ms;
+}
+BENCHMARK(EngineLongestTask)->Iterations(1)->Unit(benchmark::kSecond);
 
 // Of a mirror that has caught up and been through a refresh.
 double BytesAtRest(const Load& load) {

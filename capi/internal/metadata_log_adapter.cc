@@ -90,7 +90,7 @@ void MetadataLogAdapter::DescribeTopics(std::vector<std::string> names,
 void MetadataLogAdapter::EnsureTopics(std::vector<LocalTopic> topics, BatchCallback<void> done) {
   if (host_.ensure_replicated_topics != nullptr) {
     const auto to_c = [](const LocalTopic& topic) {
-      return kmirror_replicated_topic_write{ToC(topic), topic.replicas};
+      return kmirror_replicated_topic_write{ToC(topic), topic.replicas, topic.first_epoch.value()};
     };
     return AskEach<void>(std::move(done), host_.ensure_replicated_topics, host_.context,
                          Map(topics, to_c));

@@ -48,7 +48,7 @@ TEST(LikeMyBroker, AFailoverAbortsWhatWasOpen) {
   a.Crash();
   ASSERT_TRUE(mirror.Stop().ok());
   ASSERT_TRUE(world.RunUntil([&] { return mirror.Stopped(); }));
-  EXPECT_EQ(b.partition("orders").log().Summary(), "0@0:txn 1@11:abort 2@11:reset");
+  EXPECT_EQ(b.partition("orders").log().Summary(), "0@0:txn 1@10:abort 2@10:reset");
   EXPECT_TRUE(world.violations().empty());
 }
 

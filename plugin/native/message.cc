@@ -75,7 +75,8 @@ void Writer::Put(const kmirror_record_write& write) {
 void Writer::Put(const kmirror_topic_query& query) { Put(query.name); }
 
 void Writer::Put(const kmirror_replicated_topic_write& write) {
-  PutAll(write.topic.name, write.topic.id, write.topic.partition_count, write.replicas);
+  PutAll(write.topic.name, write.topic.id, write.topic.partition_count, write.replicas,
+         write.first_epoch);
 }
 
 void Writer::Put(const kmirror_epoch_bump& bump) { PutAll(bump.leadership, bump.at_least); }

@@ -63,6 +63,8 @@ TEST(Fencing, TargetsAreAboveBothEpochsAndNeverOverflow) {
   EXPECT_EQ(BumpTarget(LeaderEpoch(3), LeaderEpoch(8)), LeaderEpoch(18));
   EXPECT_EQ(BumpTarget(LeaderEpoch(3), kNoEpoch), LeaderEpoch(13));
   EXPECT_EQ(StopTarget(LeaderEpoch(10), LeaderEpoch(0)), LeaderEpoch(11));
+  EXPECT_EQ(StopTarget(LeaderEpoch(10), LeaderEpoch(9), /*unused=*/true), LeaderEpoch(10));
+  EXPECT_EQ(StopTarget(LeaderEpoch(10), LeaderEpoch(10), /*unused=*/true), LeaderEpoch(11));
   const LeaderEpoch highest(std::numeric_limits<int32_t>::max());
   EXPECT_EQ(BumpTarget(LeaderEpoch(0), highest - 3), highest);
 }

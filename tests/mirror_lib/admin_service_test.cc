@@ -276,7 +276,7 @@ TEST_F(Admin, ATopicMovesToAnotherMirrorOnlyOnceItHasStopped) {
   ASSERT_EQ(other.Create(), kOk);
   EXPECT_TRUE(Refused(Start(b, other)["orders"], kTopicAlreadyInClusterMirror, "a-to-b"));
 
-  Refuse(Mutation::kRaiseLeaderEpochs, RetriableError("wait"));
+  Refuse(Mutation::kAppend, RetriableError("wait"));
   ASSERT_EQ(mirror.Stop(), kOk);
   world.RunFor(absl::Seconds(1));
   EXPECT_TRUE(Refused(Start(b, other)["orders"], kInvalidClusterMirrorState, "STOPPING"));

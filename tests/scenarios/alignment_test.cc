@@ -48,10 +48,10 @@ TEST_F(ReplicatedAlignment, FailbackFetchesOnlyTheDifferenceAndPreservesWhatWasS
 
 TEST_F(ReplicatedAlignment, WaitsForASleepingReplicaThatHoldsOtherDataInTheSameEpoch) {
   FailOver(a_to_b);
-  a.orders.RaiseEpoch(LeaderEpoch(11));
+  a.orders.RaiseEpoch(LeaderEpoch(10));
   Put(a.orders);
   a.broker(0).Sleep();
-  ASSERT_EQ(a.orders.log(0).Summary(), "0@0 1@11");
+  ASSERT_EQ(a.orders.log(0).Summary(), "0@0 1@10");
   ASSERT_EQ(a.orders.log(1).Summary(), "0@0");
 
   const Mirror back = Start(a, b);
@@ -84,7 +84,7 @@ TEST_F(Alignment, PreservesATransactionWholeWhenOnlyItsCommitIsCut) {
   ASSERT_TRUE(Ok(a.orders.CommitTransaction(producer).status()));
 
   Copy(a, b);
-  EXPECT_EQ(a.orders.log().Summary(), "0@0 1@0:txn 2@11:abort 3@11:reset");
+  EXPECT_EQ(a.orders.log().Summary(), "0@0 1@0:txn 2@10:abort 3@10:reset");
   EXPECT_EQ(Preserved(a.orders), Values{"1@0:txn 2@0:commit"});
 }
 
@@ -92,7 +92,7 @@ TEST_F(Alignment, PreservesNothingWhenTheOperatorWaivesIt) {
   FailOver(a_to_b);
   Put(a.orders);
   Copy(a, b, {{"mirror.preserve.tail", "false"}});
-  EXPECT_EQ(a.orders.log().Summary(), "0@0 1@11:reset");
+  EXPECT_EQ(a.orders.log().Summary(), "0@0 1@10:reset");
   EXPECT_EQ(Preserved(a.orders), Values{});
 }
 
@@ -105,7 +105,7 @@ TEST_F(Alignment, ASecondFailbackKeepsAllThatTheFirstCopied) {
   const Mirror again = Copy(a, b);
   EXPECT_EQ(a.orders.log(), b.orders.log());
   // Only the marker of A's own stop, which B never had, makes way.
-  EXPECT_EQ(Preserved(a.orders), Values{"100@22:reset"});
+  EXPECT_EQ(Preserved(a.orders), Values{"100@20:reset"});
   EXPECT_LT(again.bytes_served() - served, served / 10);
 }
 
@@ -116,7 +116,7 @@ TEST_F(Alignment, StartingAgainCutsOnlyWhatWasWrittenSinceTheStop) {
 
   Copy(b, a);
   EXPECT_EQ(b.orders.log().Summary(), "0@0 1-5@0");
-  ASSERT_EQ(Preserved(b.orders), Values{"1@11:reset 2@11"});
+  ASSERT_EQ(Preserved(b.orders), Values{"1@10:reset 2@10"});
   EXPECT_EQ(ValuesOf(b.orders.preserved()[0].Records()), Values{"local"});
   EXPECT_FALSE(b.orders.writable());
 }
@@ -266,7 +266,7 @@ class AlignmentWithoutLme : public Alignment {
 TEST_F(AlignmentWithoutLme, CopiesEverythingAgainOnRequestAndSetsTheOldLogAside) {
   const Mirror mirror = Copy(c, b, {{"mirror.alignment", "lme"}});
   EXPECT_EQ(c.orders.log(), b.orders.log());
-  EXPECT_EQ(Preserved(c.orders), Values{"200@11:reset 201@11 202@11"});
+  EXPECT_EQ(Preserved(c.orders), Values{"200@10:reset 201@10 202@10"});
   EXPECT_EQ(c.orders.set_aside().at(0).headers.size(), 200);
   EXPECT_GE(mirror.bytes_served(), b.orders.log().bytes.size());
 }
@@ -274,21 +274,21 @@ TEST_F(AlignmentWithoutLme, CopiesEverythingAgainOnRequestAndSetsTheOldLogAside)
 TEST_F(AlignmentWithoutLme, ASearchKeepsWhatBothLogsHold) {
   const Mirror mirror = Copy(c, b);
   EXPECT_EQ(c.orders.log(), b.orders.log());
-  EXPECT_EQ(Preserved(c.orders), Values{"200@11:reset 201@11 202@11"});
+  EXPECT_EQ(Preserved(c.orders), Values{"200@10:reset 201@10 202@10"});
   EXPECT_LT(mirror.bytes_served(), b.orders.log().bytes.size() / 8);
 }
 
 TEST_F(AlignmentWithoutLme, ASearchSkipsWhatTheSourceHasDeleted) {
   b.orders.DeleteBefore(Offset(180));
   Copy(c, b);
-  EXPECT_EQ(Preserved(c.orders), Values{"200@11:reset 201@11 202@11"});
+  EXPECT_EQ(Preserved(c.orders), Values{"200@10:reset 201@10 202@10"});
 }
 
 TEST_F(AlignmentWithoutLme, ASearchSkipsWhatTheSourceHasCompacted) {
   b.orders.Compact();
   ASSERT_EQ(b.orders.log().headers.front().base_offset, Offset(199));
   Copy(c, b);
-  EXPECT_EQ(Preserved(c.orders), Values{"200@11:reset 201@11 202@11"});
+  EXPECT_EQ(Preserved(c.orders), Values{"200@10:reset 201@10 202@10"});
 }
 
 // B has failed over at offset 3, and A has written on to 10.

@@ -113,7 +113,7 @@ TEST_F(Compacted, AKeyThatARehearsalOverwroteComesBack) {
   Start(b, a);
   ExpectSameReads(mirror, b, a);
   EXPECT_EQ(mirror.count(Event::kCopiedAgain), 1);
-  EXPECT_EQ(Preserved(b.orders), Values{"4@11"});
+  EXPECT_EQ(Preserved(b.orders), Values{"4@10"});
 }
 
 TEST_F(Compacted, AKeyComesBackThoughOnlyAFollowerHadRemovedIt) {

@@ -547,7 +547,7 @@ TEST_F(StopReport, DoesNotTakeTheLateMarkerOfTheEpochBeforeForACommit) {
 
 class StopReportAfterACrash : public StopReport, public testing::WithParamInterface<int> {};
 
-INSTANTIATE_TEST_SUITE_P(, StopReportAfterACrash, testing::Range(2, 18));
+INSTANTIATE_TEST_SUITE_P(, StopReportAfterACrash, testing::Range(2, 17));
 
 TEST_P(StopReportAfterACrash, IsWhole) {
   TearATransaction();

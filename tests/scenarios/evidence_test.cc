@@ -129,7 +129,7 @@ TEST_F(Scenario, ContentShowsThatATopicIsTheSourcesOnceItsMirrorHasBeenDeleted) 
   FailOver(mirror);
   ASSERT_TRUE(Ok(mirror.Delete()));
   Copy(b, a);
-  EXPECT_EQ(Preserved(b.orders), Values{"3@11:reset"});
+  EXPECT_EQ(Preserved(b.orders), Values{"3@10:reset"});
   EXPECT_EQ(mirror.count(Event::kOffsetsCut), 1);
 }
 

@@ -19,7 +19,7 @@ TEST_F(Failover, ClientsWriteOnlyOnceTheMirrorHasStopped) {
   Put(a.orders);
   Put(b.orders);
   Wait();
-  EXPECT_EQ(b.orders.log().Summary(), "0-2@0 3@11:reset 4@11");
+  EXPECT_EQ(b.orders.log().Summary(), "0-2@0 3@10:reset 4@10");
   EXPECT_EQ(b.orders.record().last_mirrored, (EpochEnd{LeaderEpoch(0), Offset(3)}));
   EXPECT_EQ(b.orders.states(), (std::vector{State::kLogAlignment, State::kEpochFencing,
                                             State::kMirroring, State::kStopping, State::kStopped}));
@@ -37,7 +37,7 @@ TEST_F(Failover, AFailedPartitionStopsWithoutItsSourceAndBelowMinIsr) {
   b.broker(2).Crash();
 
   FailOver(mirror);
-  EXPECT_EQ(b.orders.log().Summary(), "0@0 1@11:reset");
+  EXPECT_EQ(b.orders.log().Summary(), "0@0 1@10:reset");
 }
 
 TEST_F(Failover, AReplicaThatSleptThroughTheStopAbortsAndResetsBeforeItTakesAWrite) {
@@ -100,7 +100,7 @@ TEST_F(Failover, AHungTransactionHoldsUpNeitherTheCopyNorReadersAfterTheStop) {
   EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{});
 
   FailOver(mirror);
-  EXPECT_EQ(b.orders.log().Summary(), "0@0:txn 1@0 2@11:abort 3@11:reset");
+  EXPECT_EQ(b.orders.log().Summary(), "0@0:txn 1@0 2@10:abort 3@10:reset");
   EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"later"});
 }
 
@@ -116,9 +116,36 @@ TEST_F(Failover, ATransactionIsAbortedAndCountedWhereItsCommitHasNotArrived) {
   ASSERT_TRUE(Ok(a.partition("orders", 1).CommitTransaction(producer).status()));
 
   FailOver(mirror);
-  EXPECT_EQ(b.orders.log().Summary(), "0@0:txn 1@0:commit 2@11:reset");
-  EXPECT_EQ(b.partition("orders", 1).log().Summary(), "0@0:txn 1@11:abort 2@11:reset");
+  EXPECT_EQ(b.orders.log().Summary(), "0@0:txn 1@0:commit 2@10:reset");
+  EXPECT_EQ(b.partition("orders", 1).log().Summary(), "0@0:txn 1@10:abort 2@10:reset");
   EXPECT_EQ(mirror.count(Event::kTransactionsAborted), 1);
+}
+
+TEST_F(Failover, NeitherANewTopicNorItsStopNeedsABump) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  a.orders.RaiseEpoch(LeaderEpoch(30));
+  Put(a.orders);
+  FailOver(Copy(b, a));
+  EXPECT_EQ(b.orders.log().Summary(), "0@30 1@40:reset");
+  EXPECT_EQ(b.mutations(Mutation::kRaiseLeaderEpochs), 0);
+}
+
+TEST_F(Failover, AStopLeavesAnEpochThatClientsHaveWrittenIn) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  Put(a.orders);
+  const Mirror mirror = Copy(b, a);
+  FailOver(mirror);
+  Put(b.orders);
+  b.BeforeMutation(Refuse(Mutation::kRaiseLeaderEpochs, RetriableError("no controller")));
+  Start(b, a);
+  ASSERT_TRUE(Reaches(b.orders, State::kEpochFencing));
+  ASSERT_TRUE(Ok(mirror.Stop()));
+  ASSERT_TRUE(Reaches(b.orders, State::kStopping));
+  b.BeforeMutation(nullptr);
+  ASSERT_TRUE(Polled([&] { return mirror.Stopped(); }));
+  EXPECT_EQ(b.orders.log().Summary(), "0@0 1@11:reset");
 }
 
 TEST_F(Failover, ManyTopicsStopInFewWritesAndTheCommandMayBeRepeated) {
@@ -141,7 +168,7 @@ TEST_F(Failover, ManyTopicsStopInFewWritesAndTheCommandMayBeRepeated) {
   EXPECT_LT(metadata_writes() - before, kTopics / 10);
   const MirrorStatus status = mirror.status();
   EXPECT_EQ(std::ranges::count(status.partitions, true, &PartitionStatus::writable), kTopics);
-  EXPECT_EQ(b.partition("topic-1999").log().Summary(), "0@0 1@11:reset");
+  EXPECT_EQ(b.partition("topic-1999").log().Summary(), "0@0 1@10:reset");
 }
 
 TEST_F(Failover, AStopDoesNotWaitForALookupThatNeverAnswers) {
@@ -151,8 +178,10 @@ TEST_F(Failover, AStopDoesNotWaitForALookupThatNeverAnswers) {
   const Mirror mirror = Copy(b, a);
   FailOver(mirror);
   Put(b.orders);
+  mirror.Intercept({.look_up = [&](auto&) {
+    return b.orders.state() == State::kLogAlignment ? Delivery::kHold : Delivery::kDeliver;
+  }});
   Start(b, a);
-  mirror.Intercept({.look_up = [](auto&) { return Delivery::kHold; }});
   ASSERT_TRUE(Until([&] { return mirror.held_replies() > 0; }));
 
   ASSERT_TRUE(Ok(mirror.Stop()));

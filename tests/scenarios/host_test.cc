@@ -154,7 +154,7 @@ TEST_F(WeakHost, ThatCannotCutFailsWhereAlignmentWouldHave) {
   const Site b = Without(&Capabilities::cuts_tails);
   StopAndStartAgain(b);
   EXPECT_TRUE(FailsForGood(b.orders, "42"));
-  EXPECT_EQ(b.orders.log().Summary(), "0-41@0 42@11:reset");
+  EXPECT_EQ(b.orders.log().Summary(), "0-41@0 42@10:reset");
 }
 
 TEST_F(WeakHost, ThatCannotCutFailsWhereItWouldHaveFollowedAnUncleanElection) {

@@ -1,9 +1,11 @@
 // Long links and the memory budget, in virtual time.
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <set>
 
 #include "gtest/gtest.h"
+#include "kmirror/internal/context/source_calls.h"
 #include "tests/scenarios/story.h"
 
 namespace kmirror::scenarios {
@@ -100,27 +102,98 @@ TEST(LongLink, EachPartitionThatIsBehindGetsAConnectionUntilItHasCaughtUp) {
   EXPECT_LT(crossing.SecondsToCatchUp(), 1);
 }
 
-TEST(LongLink, APartitionIsReadAheadOnASecondConnection) {
+class ReadingAhead : public testing::TestWithParam<size_t> {};
+
+TEST_P(ReadingAhead, FillsTheLinkWithOnePartitionAndFetchesLittleTwice) {
   Crossing crossing({.partitions = 1});
-  constexpr int64_t kBytes = 20 * kConnectionRate;
-  crossing.Fill(kBytes, 10'000);
-  EXPECT_LT(crossing.SecondsToCatchUp(), 15);
-  EXPECT_EQ(crossing.channels.size(), 2);
+  constexpr int64_t kBytes = 100 * kConnectionRate;
+  crossing.Fill(kBytes, GetParam());
+  EXPECT_LT(crossing.SecondsToCatchUp(), 33) << "one connection would take 100 s";
   EXPECT_LT(crossing.mirror.count(Event::kBytesFetched), 1.1 * kBytes);
   EXPECT_EQ(crossing.probes, 0);
-  crossing.Wait();
-  EXPECT_EQ(crossing.mirror.count(Event::kFetcherRetired), 1);
+  crossing.world.RunFor(absl::Seconds(12));
+  EXPECT_EQ(crossing.ConnectionsInUseFor(absl::Seconds(3)), 1);
+  EXPECT_EQ(crossing.mirror.count(Event::kFetcherRetired),
+            crossing.mirror.count(Event::kFetcherAdded));
 }
+
+INSTANTIATE_TEST_SUITE_P(BatchBytes, ReadingAhead,
+                         testing::Values(10'000, 100'000, 200'000, 1'000'000));
 
 TEST(LongLink, ReadingAheadLeavesNoGapWhereRecordsChangeInSize) {
   Crossing crossing({.partitions = 1});
-  for (int stretch = 0; stretch < 4; ++stretch) {
+  for (int stretch = 0; stretch < 18; ++stretch) {
     PutBatches(crossing.a.orders, 30, {.records = 10, .value_bytes = 10'000});
     PutBatches(crossing.a.orders, 20, {.value_bytes = 100'000});
   }
-  EXPECT_LT(crossing.SecondsToCatchUp(), 28);
-  EXPECT_EQ(crossing.channels.size(), 2);
+  const auto bytes = static_cast<double>(crossing.a.orders.log().bytes.size());
+  EXPECT_LT(crossing.SecondsToCatchUp(), 1.3 * bytes / kConnectionRate);
+  EXPECT_GT(crossing.channels.size(), 1);
+  EXPECT_LT(crossing.mirror.count(Event::kBytesFetched), 1.1 * bytes);
   EXPECT_TRUE(crossing.b.orders.log().bytes == crossing.a.orders.log().bytes);
+}
+
+TEST(LongLink, ReadingAheadKeepsToTheMemoryBudget) {
+  constexpr int64_t kBudget = 8 << 20;
+  Crossing crossing({.partitions = 2, .destination = {.engine = {.memory_budget_bytes = kBudget}}});
+  int64_t held_max = 0;
+  int64_t served = 0;
+  crossing.tamper = [&](const FetchRequest&, FetchReply& reply) {
+    for (const auto& fetched : reply.value().partitions) served += std::ssize(fetched.batches);
+    held_max = std::max(held_max, served - crossing.mirror.count(Event::kBytesAppended));
+  };
+  crossing.Fill(15 * kConnectionRate, 10'000);
+  EXPECT_LT(crossing.SecondsToCatchUp(), 12);
+  EXPECT_GT(crossing.channels.size(), 4);
+  EXPECT_LT(held_max, kBudget);
+}
+
+TEST(LongLink, ReadingAheadKeepsToTheRateLimit) {
+  Crossing crossing(
+      {.partitions = 1, .config = {{"mirror.replication.throttled.rate", "4000000"}}});
+  crossing.Fill(40 * kConnectionRate, 10'000);
+  const double seconds = crossing.SecondsToCatchUp();
+  EXPECT_GT(seconds, 10);
+  EXPECT_LT(seconds, 20) << "one connection would take 40 s";
+  EXPECT_LE(crossing.channels.size(), 6);
+}
+
+TEST(LongLink, ALongBacklogTakesOverTheConnectionsOfAShortOne) {
+  Crossing crossing({.partitions = 2, .destination = AtMost(10)});
+  crossing.Fill(20 * kConnectionRate, 10'000);
+  PutBatches(crossing.a.orders, 6000, {.value_bytes = 10'000});
+  const auto short_one = crossing.b.partition("orders", 1);
+  ASSERT_TRUE(crossing.Polled([&] { return short_one.status()->committed_end == Offset(2000); }));
+  crossing.world.RunFor(absl::Seconds(2));
+  std::set<int32_t> channels;
+  crossing.tamper = [&](const FetchRequest& request, FetchReply& reply) {
+    if (internal::BytesOf(*reply) > 0) channels.insert(request.channel.number);
+  };
+  crossing.world.RunFor(absl::Seconds(2));
+  EXPECT_GE(channels.size(), 7);
+}
+
+TEST(LongLink, ANarrowLinkIsNotFloodedByReadingAhead) {
+  Crossing crossing(
+      {.partitions = 1,
+       .link = {.round_trip = absl::Milliseconds(50), .total_rate = kConnectionRate}});
+  constexpr int64_t kBytes = 30 * kConnectionRate;
+  crossing.Fill(kBytes, 10'000);
+  EXPECT_LT(crossing.SecondsToCatchUp(), 35);
+  EXPECT_LE(crossing.channels.size(), 6);
+  EXPECT_LT(crossing.mirror.count(Event::kBytesFetched), 1.1 * kBytes);
+}
+
+TEST(LongLink, ALogStartThatMovesDoesNotEndReadingAhead) {
+  Crossing crossing({.partitions = 1});
+  crossing.Fill(40 * kConnectionRate, 10'000);
+  for (int64_t start = 1; start < 100; ++start) {
+    crossing.a.orders.DeleteBefore(Offset(start));
+    crossing.world.RunFor(absl::Milliseconds(start < 10 ? 300 : 70));
+    if (start == 10) crossing.probes = 0;
+  }
+  crossing.SecondsToCatchUp();
+  EXPECT_EQ(crossing.probes, 0);
 }
 
 TEST(LongLink, AReadAheadThatIsNeverAnsweredIsGivenUp) {
@@ -130,7 +203,7 @@ TEST(LongLink, AReadAheadThatIsNeverAnsweredIsGivenUp) {
   }});
   crossing.Fill(8 * kConnectionRate);
   EXPECT_LT(crossing.SecondsToCatchUp(), 15);
-  EXPECT_EQ(crossing.mirror.held_replies(), 1);
+  EXPECT_EQ(crossing.mirror.held_replies(), 2);
 }
 
 TEST(LongLink, OthersEmptyRepliesSayNothingOfAPartitionThatWaitsForItsReadAhead) {
@@ -145,7 +218,7 @@ TEST(LongLink, OthersEmptyRepliesSayNothingOfAPartitionThatWaitsForItsReadAhead)
     crossing.world.RunFor(absl::Milliseconds(100));
     ASSERT_GT(crossing.b.orders.status()->lag, 0);
   }
-  EXPECT_EQ(crossing.mirror.held_replies(), 1);
+  EXPECT_EQ(crossing.mirror.held_replies(), 2);
 }
 
 TEST(LongLink, NothingIsReadAheadWithoutTopicIds) {

@@ -63,13 +63,13 @@ TEST_F(Regression, CompactionDoesNotExcuseAnEpochThatWentBack) {
   FailOver(Copy(b, a));
   const Mirror downstream = Copy(c, b, FollowUncleanElections());
   world.Disconnect(b, c);
-  // B replaces its reset, 1@11, with 1@0, which compaction then removes.
+  // B replaces its reset, 1@10, with 1@0, which compaction then removes.
   PutBatches(a.orders, 3, {.key = "k"});
   FailOver(Copy(b, a));
   b.orders.Compact();
   world.Connect(b, c);
   ASSERT_TRUE(CatchesUp(downstream));
-  EXPECT_EQ(c.orders.log().Summary(), "0@0 3@0 4@22:reset");
+  EXPECT_EQ(c.orders.log().Summary(), "0@0 3@0 4@20:reset");
 }
 
 TEST_F(Regression, ALogThatCompactionHasEmptiedStillHasItsEpochsChecked) {

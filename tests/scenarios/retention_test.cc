@@ -164,7 +164,7 @@ TEST_F(Scenario, AStartCopiesAgainWhatRetentionTookDuringTheStop) {
   ASSERT_TRUE(IsComplete(mirror));
   EXPECT_EQ(b.orders.log(), a.orders.log());
   EXPECT_EQ(SetAside(b.orders), Values{"2@0"});
-  EXPECT_EQ(Preserved(b.orders), Values{"3@11:reset"});
+  EXPECT_EQ(Preserved(b.orders), Values{"3@10:reset"});
 }
 
 TEST_F(Scenario, ACopyThatLacksTheHeadSaysSoUntilEveryReplicaIsThereToCopyItAgain) {

@@ -211,7 +211,7 @@ TEST_F(Running, TheLocalEpochStaysAheadThroughManyElections) {
     ASSERT_GE(b.orders.leader_epoch(), a.orders.leader_epoch());
   }
   EXPECT_EQ(b.orders.log(), a.orders.log());
-  EXPECT_EQ(b.mutations(Mutation::kRaiseLeaderEpochs), 3) << "to 10, 20 and 30";
+  EXPECT_EQ(b.mutations(Mutation::kRaiseLeaderEpochs), 2) << "from 10 to 20 and 30";
   EXPECT_EQ(b.mutations(Mutation::kCut), 0);
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <deque>
+#include <list>
 #include <memory>
 #include <string>
 #include <utility>
@@ -9,6 +10,7 @@
 
 #include "kmirror/async/batcher.h"
 #include "kmirror/internal/context/source_calls.h"
+#include "kmirror/internal/engine/waves.h"
 #include "tests/scenarios/story.h"
 
 namespace kmirror::scenarios {
@@ -89,6 +91,54 @@ TEST_F(Scenario, TwoProbesOfOnePartitionInOneCallEachGetTheirOwnAnswer) {
   EXPECT_TRUE(beyond.await_resume().value().out_of_range);
 }
 
+class InWaves : public Scenario {
+ protected:
+  void Ask(int count) {
+    for (int i = 0; i < count; ++i) turns.emplace_back(waves, [this] { ++begun; }).Ask();
+  }
+
+  int begun = 0;
+  internal::Waves waves{AddSite("a").broker(0).executor()};
+  std::list<internal::Waves::Turn> turns;
+};
+
+TEST_F(InWaves, TheNextBeginsAsSoonAsTheLastHasComeToRest) {
+  Ask(2500);
+  EXPECT_EQ(begun, 1000);
+  for (internal::Waves::Turn& turn : turns) turn.End();
+  world.RunFor(absl::Milliseconds(1));
+  EXPECT_EQ(begun, 2000);
+}
+
+TEST_F(InWaves, PartitionsThatAreStuckHoldUpNoOther) {
+  Ask(2500);
+  world.RunFor(absl::Milliseconds(250));
+  EXPECT_EQ(begun, 2500);
+}
+
+TEST_F(InWaves, ATurnThatIsAskedForTwiceComesOnceAndOneThatIsGoneNever) {
+  Ask(1002);
+  turns.pop_back();
+  turns.back().Ask();
+  world.RunFor(absl::Seconds(1));
+  EXPECT_EQ(begun, 1001);
+}
+
+TEST_F(Scenario, NewsOfPartitionsThatStillWaitForTheirWaveIsNotLost) {
+  const Site a = AddSource("a", {.mirroring = false}, {.partitions = 2100});
+  const Site b = AddSite("b");
+  const Mirror mirror = Start(b, a);
+  ASSERT_TRUE(Polled([&] { return mirror.CaughtUp(); }));
+  ASSERT_TRUE(Ok(mirror.Pause()));
+  ASSERT_TRUE(Ok(mirror.Stop()));
+  ASSERT_EQ(b.partition("orders", 2099).state(), State::kMirroring);
+  b.partition("orders", 2099).RaiseEpoch(LeaderEpoch(20));
+  Put(a.partition("orders", 2098));
+  ASSERT_TRUE(Polled([&] { return mirror.Stopped(); }));
+  EXPECT_EQ(b.partition("orders", 2099).log().Summary(), "0@20:reset");
+  EXPECT_EQ(b.partition("orders", 2098).log().Summary(), "0@0 1@10:reset");
+}
+
 // A batcher whose callee answers at once.
 class Gathering : public Scenario {
  protected:
@@ -129,6 +179,14 @@ TEST_F(Gathering, ALoneAskerDoesNotWait) {
   futures.push_back(batcher.Ask(0));
   world.RunFor(absl::ZeroDuration());
   EXPECT_TRUE(futures.back().await_ready());
+}
+
+TEST_F(Gathering, TheLastAskerEndsTheWait) {
+  askers = 1000;
+  Ask(1);
+  for (int i = 1; i < 1000; ++i) futures.push_back(batcher.Ask(i));
+  world.RunFor(absl::ZeroDuration());
+  EXPECT_EQ(calls, std::vector<size_t>{1000});
 }
 
 TEST_F(Gathering, AskersThatAreStuckCostTheOthersOneLull) {

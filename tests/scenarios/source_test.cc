@@ -179,7 +179,7 @@ TEST_P(Source, ASearchFindsWhatADeletedMirrorHadCopied) {
   const int64_t served = mirror.bytes_served();
 
   Copy(b, a, {{"mirror.alignment", "search"}});
-  EXPECT_EQ(Preserved(b.orders), Values{"100@11:reset 101@11"});
+  EXPECT_EQ(Preserved(b.orders), Values{"100@10:reset 101@10"});
   EXPECT_LT(mirror.bytes_served() - served, served / 5);
 }
 
@@ -437,7 +437,7 @@ TEST_P(Source, CompactedBatchesAreStoredUnchangedAndEndNoTransaction) {
   EXPECT_EQ(b.orders.log().end, Offset(9));
 
   FailOver(mirror);
-  EXPECT_TRUE(Mentions(b.orders.log().Summary(), "9@11:abort 10@11:reset"));
+  EXPECT_TRUE(Mentions(b.orders.log().Summary(), "9@10:abort 10@10:reset"));
 }
 
 TEST_P(Source, ATailThatCompactionEmptiedIsNoLag) {
@@ -720,7 +720,7 @@ TEST_F(Chain, AnEpochThatTheSourceNoLongerKnowsIsDivergence) {
   Put(a.orders);
   FailOver(Copy(b, a));
   const Mirror downstream = Copy(c, b, FollowUncleanElections());
-  ASSERT_EQ(c.orders.log().Summary(), "0@0 1@11:reset");
+  ASSERT_EQ(c.orders.log().Summary(), "0@0 1@10:reset");
 
   Copy(b, a);
   ASSERT_TRUE(CatchesUp(downstream));

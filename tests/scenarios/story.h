@@ -4,8 +4,8 @@
 // The words in which the scenarios are told: a thin layer over testkit::World that fails the test
 // when a step does not work.
 //
-// "0-2@11" is a batch of offsets 0 to 2 in epoch 11. A mirror of a source in epoch 0 runs in epoch
-// 10, and its stop writes in epoch 11.
+// "0-2@10" is a batch of offsets 0 to 2 in epoch 10. A mirror of a source in epoch 0 runs in epoch
+// 10, and its stop writes in that epoch.
 
 #include <algorithm>
 #include <cstdint>

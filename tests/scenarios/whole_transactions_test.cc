@@ -91,7 +91,7 @@ TEST_F(WholeTransactions, AWholeTransactionWhoseMarkerIsCutOffIsCommittedAgain) 
 
   ExpectWhole("d1 fee", "c1");
   EXPECT_EQ(b.partition("debits").log().Summary(),
-            "0@0:txn 1@0:commit 2@0:txn 3@0:txn 4@11:abort 5@11:commit 6@11:reset");
+            "0@0:txn 1@0:commit 2@0:txn 3@0:txn 4@10:abort 5@10:commit 6@10:reset");
   EXPECT_EQ(Stranded(b), "d2 d3");
 }
 

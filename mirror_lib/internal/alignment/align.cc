@@ -144,6 +144,7 @@ Task<> Align(Partition& partition) {
   CO_ASSIGN(state::PartitionRecord next, CarryOut(partition, *plan.cut, plan.source));
   next.upstream = plan.upstream;
   next.source_mirrored_end = plan.source.last_mirrored.end;
+  if (next.in_touch_ms == 0) next.in_touch_ms = absl::ToUnixMillis(partition.mirror().WallTime());
   // The source has had these groups from us, so one that it lacks now has been deleted there.
   next.synced_groups = Joined(next.synced_groups, plan.source.synced_groups);
   co_return co_await partition.Advance(state::Trigger::kAligned, std::move(next));

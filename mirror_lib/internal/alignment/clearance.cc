@@ -102,7 +102,6 @@ Task<> UpdateRecord(Partition& partition, std::optional<LeaderEpoch> next_epoch)
     next.source_epochs.TrimHead(partition.log().start());
     next.source_epochs.Observe(*next_epoch, partition.log().end());
   }
-  if (next.in_touch_ms == 0) next.in_touch_ms = absl::ToUnixMillis(partition.mirror().WallTime());
   // The last feed may have left a write in flight that closes the gaps. This one fences it.
   const bool takes_gaps = next.compaction.unchecked_from.known();
   if (next == partition.record() && !takes_gaps) co_return absl::OkStatus();

@@ -37,7 +37,7 @@ Task<std::shared_ptr<const Resumption>> AwaitResumption(Partition& partition) {
       "the source has deleted records that were not copied, and other partitions have yet to "
       "catch up with that time";
   CO_TRY(partition.scope().Sleep(*resume_at - mirror.Now()));
-  if (mirror.memory.tight()) co_return std::shared_ptr<const Resumption>();
+  if (mirror.memory.spare() == 0) co_return std::shared_ptr<const Resumption>();
 
   auto resumption = std::make_shared<Resumption>(mirror.memory, kResumptionBytesMax);
   SourceLog& source = partition.source();

@@ -59,8 +59,8 @@ class MemoryBudget {
 
   // How much of `wanted` a fetch may reserve now. If nothing, Await().
   size_t Offer(size_t wanted) const;
-  // More fetches would only wait for memory.
-  bool tight() const { return available() < total_ / 4; }
+  // What extra connections may still take. The last quarter is for the fetches that they wait for.
+  size_t spare() const { return available() - std::min(available(), total_ / 4); }
 
   // For a response that has come. The caller is its first holder.
   std::shared_ptr<Pin> Take(size_t bytes);

@@ -40,6 +40,7 @@ void EngineCore::OnCatalogChange(const state::CatalogChange& change) {
   }
   for (const std::string& name : change.removed_mirrors) RemoveMirror(name);
   const std::vector<std::string> topics = TopicsToRestart(change);
+  const std::map<std::string, Mirror*> holders = UnchangedHolders(change);
   context_.Apply(change);
   for (const state::Guard& guard : change.guards) ReviewGuards(guard.topic);
   for (const std::string& topic : change.removed_guards) ReviewGuards(topic);
@@ -53,7 +54,12 @@ void EngineCore::OnCatalogChange(const state::CatalogChange& change) {
   for (const std::string& topic : topics) {
     const auto found = led_.find(topic);
     if (found == led_.end()) continue;
-    for (auto& [index, led] : found->second) Assign({topic, index}, led);
+    const auto holder = holders.find(topic);
+    if (holder != holders.end()) {
+      holder->second->Restart(topic);
+    } else {
+      for (auto& [index, led] : found->second) Assign({topic, index}, led);
+    }
   }
   for (const std::string& name : touched) {
     if (Mirror* mirror = FindMirror(name)) mirror->OnCatalogChange();
@@ -84,6 +90,20 @@ std::vector<std::string> EngineCore::TopicsToRestart(const state::CatalogChange&
     topics.push_back(topic.name);
   }
   return topics;
+}
+
+// The mirror of each of the change's topics that stays in it, with the same partitions.
+std::map<std::string, Mirror*> EngineCore::UnchangedHolders(
+    const state::CatalogChange& change) const {
+  const auto& known = context_.catalog().topics();
+  std::map<std::string, Mirror*> holders;
+  for (const state::TopicRecord& topic : change.topics) {
+    const auto old = known.find(topic.name);
+    if (old == known.end() || old->second.mirror != topic.mirror || old->second.id != topic.id)
+      continue;
+    if (Mirror* mirror = FindMirror(topic.mirror)) holders.emplace(topic.name, mirror);
+  }
+  return holders;
 }
 
 void EngineCore::AddMirror(const std::string& name) {

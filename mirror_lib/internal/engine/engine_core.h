@@ -63,6 +63,7 @@ class EngineCore {
   };
 
   std::vector<std::string> TopicsToRestart(const state::CatalogChange& change) const;
+  std::map<std::string, Mirror*> UnchangedHolders(const state::CatalogChange& change) const;
   void AddMirror(const std::string& name);
   void RemoveMirror(const std::string& name);
   const Led* FindLed(const TopicPartition& partition) const;

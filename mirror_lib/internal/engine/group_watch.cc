@@ -8,7 +8,6 @@ namespace {
 
 // A quarter of the shortest retention that Kafka allows.
 constexpr absl::Duration kWatchInterval = absl::Seconds(15);
-constexpr size_t kPartitionsPerSlice = 1000;
 
 }  // namespace
 
@@ -23,7 +22,7 @@ Task<> GroupWatch::Watch() {
         scope_.Sleep(std::min(kWatchInterval, mirror_.engine.options().metadata_refresh_interval)));
     for (auto next = partitions_.begin(); next != partitions_.end();) {
       std::vector<Leadership> slice;
-      for (; next != partitions_.end() && slice.size() < kPartitionsPerSlice; ++next) {
+      for (; next != partitions_.end() && slice.size() < kPartitionsPerTask; ++next) {
         if (next->second.KeepsGroups()) slice.push_back(next->second.leadership());
       }
       if (slice.empty()) break;

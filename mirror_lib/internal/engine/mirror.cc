@@ -1,6 +1,7 @@
 #include "kmirror/internal/engine/mirror.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -160,6 +161,11 @@ void Mirror::Lead(const Leadership& leadership) {
       .first->second.Restart(leadership.epoch);
 }
 
+void Mirror::Restart(const std::string& topic) {
+  const auto end = partitions_.upper_bound({topic, std::numeric_limits<int32_t>::max()});
+  for (auto next = partitions_.lower_bound({topic, 0}); next != end; ++next) next->second.Restart();
+}
+
 void Mirror::OnCommitted(const TopicPartition& partition, Offset committed_end) {
   partitions_.at(partition).OnCommitted(committed_end);
 }
@@ -187,11 +193,10 @@ void Mirror::ScheduleGroupRound() {
 // In slices, over half an interval, so that no number of partitions holds up a fetch or takes much
 // memory at once.
 Task<> Mirror::RefreshPartitions() {
-  constexpr int64_t kSlice = 1000;
-  const int64_t slices = std::ssize(partitions_) / kSlice + 1;
+  const size_t slices = partitions_.size() / kPartitionsPerTask + 1;
   const absl::Duration pause = context_.engine.options().metadata_refresh_interval / (2 * slices);
   for (auto next = partitions_.begin();;) {
-    for (int64_t left = kSlice; left > 0 && next != partitions_.end(); --left, ++next) {
+    for (size_t left = kPartitionsPerTask; left > 0 && next != partitions_.end(); --left, ++next) {
       next->second.OnRefreshInterval();
     }
     if (next == partitions_.end()) co_return absl::OkStatus();
@@ -205,24 +210,25 @@ Fetcher& Mirror::FetcherFor(BrokerId leader, const TopicPartition& partition) {
   return fetchers_.try_emplace(leader, context_, leader).first->second.HomeOf(partition);
 }
 
-GroupSync::Shares Mirror::ListFetching(std::set<Group>& orphans) const {
-  GroupSync::Shares shares;
-  for (const auto& [id, leader] : partitions_) {
-    if (leader.upkeep() == nullptr) continue;
-    shares.try_emplace(shares.end(), id);
-    leader.partition().groups().AddOrphans(leader.partition().record().synced_groups, orphans);
+Task<> Mirror::ListFetching(GroupSync::Shares& shares, std::set<Group>& orphans) const {
+  for (auto next = partitions_.begin();;) {
+    for (size_t left = kPartitionsPerTask; left > 0 && next != partitions_.end(); --left, ++next) {
+      if (next->second.upkeep() == nullptr) continue;
+      shares.try_emplace(shares.end(), next->first);
+      const Partition& partition = next->second.partition();
+      partition.groups().AddOrphans(partition.record().synced_groups, orphans);
+    }
+    if (next == partitions_.end()) co_return absl::OkStatus();
+    const TopicPartition resume_at = next->first;
+    CO_TRY(scope_.Yield());
+    next = partitions_.lower_bound(resume_at);
   }
-  return shares;
 }
 
-int64_t Mirror::Distribute(GroupSync::Shares shares) {
-  int64_t takers = 0;
-  for (auto& [id, reading] : shares) {
-    const auto found = partitions_.find(id);
-    Upkeep* upkeep = found == partitions_.end() ? nullptr : found->second.upkeep();
-    if (upkeep != nullptr && upkeep->groups().Take(std::move(reading))) ++takers;
-  }
-  return takers;
+bool Mirror::Offer(const TopicPartition& partition, GroupReading share) {
+  const auto found = partitions_.find(partition);
+  Upkeep* upkeep = found == partitions_.end() ? nullptr : found->second.upkeep();
+  return upkeep != nullptr && upkeep->groups().Take(std::move(share));
 }
 
 // A partition that is not being fetched takes no part in a round, so its offsets are older.

@@ -34,6 +34,8 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
 
   // Starts the partition, or starts it again.
   void Lead(const Leadership& leadership);
+  // For the partitions that it has, when the topic's record has changed.
+  void Restart(const std::string& topic);
   void Drop(const TopicPartition& partition) { partitions_.erase(partition); }
   void OnCommitted(const TopicPartition& partition, Offset committed_end);
 
@@ -61,8 +63,9 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
 
   Fetcher& FetcherFor(BrokerId leader, const TopicPartition& partition) override;
   WaitLog& wait_log() override { return wait_log_; }
-  GroupSync::Shares ListFetching(std::set<Group>& orphans) const override;
-  int64_t Distribute(GroupSync::Shares shares) override;
+  Waves& waves() override { return waves_; }
+  Task<> ListFetching(GroupSync::Shares& shares, std::set<Group>& orphans) const override;
+  bool Offer(const TopicPartition& partition, GroupReading share) override;
 
   MirrorContext context_;
   Scope scope_;
@@ -70,6 +73,7 @@ class Mirror final : private PartitionLeader::Helpers, private GroupSync::Partit
   std::map<BrokerId, FetcherPool> fetchers_;
   GroupSync group_sync_;
   WaitLog wait_log_;
+  Waves waves_{context_.host().executor};
   std::map<TopicPartition, PartitionLeader> partitions_;
   GroupWatch group_watch_{context_, partitions_};
   Rollbacks rollbacks_{context_, [this](const auto& request) { return ReadRuns(request); }};

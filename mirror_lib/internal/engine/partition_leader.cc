@@ -48,6 +48,18 @@ void PartitionLeader::Restart(LeaderEpoch epoch) {
   Cancel();
   if (epoch != leadership().epoch) partition_.progress().writable = false;
   partition_.SetLeaderEpoch(epoch);
+  claimed_ = false;
+  turn_.Ask();
+  if (turn_.waiting()) turn_.End();
+}
+
+void PartitionLeader::Restart() {
+  if (!steady_) return Restart(leadership().epoch);
+  turn_.Ask();
+}
+
+void PartitionLeader::Begin() {
+  Cancel();
   partition_.source().ForgetDoubt();
   claimed_ = groups_clamped_ = false;
   setbacks_ = 0;
@@ -60,6 +72,7 @@ void PartitionLeader::OnCommitted(Offset committed_end) {
 }
 
 void PartitionLeader::OnRefreshInterval() {
+  if (turn_.waiting()) return;
   BumpIfDue();
   if (steady_) return steady_->upkeep.OnRefreshInterval();
   const state::PartitionState state = partition_.record().state;
@@ -119,6 +132,7 @@ void PartitionLeader::OnFeedEnded(absl::Status why) {
     next_epoch_ = steady_->feed.next_epoch();
   }
   steady_.reset();
+  if (turn_.waiting()) return;
   BumpIfDue();
   action_.Run(Run(std::move(why)));
 }
@@ -130,6 +144,7 @@ Task<> PartitionLeader::Run(absl::Status setback) {
     }
     const HostCalls::Expected at_work(partition_.mirror().host_calls);
     const Result<Then> then = co_await Step();
+    if (!then.ok() || *then == Then::kRest) turn_.End();
     if (then.ok() && *then == Then::kRest) co_return absl::OkStatus();
     setback = then.status();
   }
@@ -184,6 +199,7 @@ Task<PartitionLeader::Then> PartitionLeader::Step() {
     co_return co_await AwaitRetry();
   } else {
     CO_TRY(Act());
+    just_sealed_ = state == kStopping;
     setbacks_ = 0;
     partition_.progress().waiting_for.clear();
     if (state == kStopped && partition_.capabilities().tiers_logs) {
@@ -194,11 +210,21 @@ Task<PartitionLeader::Then> PartitionLeader::Step() {
   co_return Then::kGoOn;
 }
 
+// A move that the operator has asked for serves as the write that claims the record.
 Task<> PartitionLeader::Claim() {
-  CO_TRY(partition_.Claim());
-  // Another mirror of this topic may have opened it, under the same leadership.
-  if (partition_.record().state != kStopped) {
-    CO_TRY(partition_.SetWritable(false));
+  just_sealed_ = false;
+  CO_TRY(partition_.LoadToClaim());
+  const state::PartitionState state = partition_.record().state;
+  const auto request = state::RequestedTrigger(state, partition_.topic().desired);
+  if (request == Trigger::kStart || request == Trigger::kStop) {
+    verdict_ = absl::OkStatus();
+    CO_TRY(Obey(*request));
+  } else {
+    CO_TRY(partition_.WriteBack());
+    // Another mirror of this topic may have opened it, under the same leadership.
+    if (state != kStopped) {
+      CO_TRY(partition_.SetWritable(false));
+    }
   }
   claimed_ = true;
   co_return absl::OkStatus();
@@ -211,8 +237,12 @@ Task<> PartitionLeader::Obey(Trigger request) {
   co_return co_await partition_.Advance(request);
 }
 
+// A partition that the mirror has just created is usually far enough ahead, in an unused epoch.
 Task<> PartitionLeader::Fence() {
-  CO_TRY(partition_.RaiseEpochToTarget());
+  if (!partition_.log().never_held_batch() ||
+      epoch::NeedsBump(leadership().epoch, partition_.source().highest_epoch())) {
+    CO_TRY(partition_.RaiseEpochToTarget());
+  }
   co_return co_await partition_.Advance(Trigger::kEpochReached);
 }
 
@@ -229,7 +259,7 @@ Task<> PartitionLeader::Act() {
     case kStopping:
       return Stop(partition_);
     case kStopped:
-      return OpenForWrites(partition_);
+      return OpenForWrites(partition_, std::exchange(just_sealed_, false));
     default:
       // PAUSED has only its status to keep.
       return partition_.log().Refresh();
@@ -319,8 +349,9 @@ void PartitionLeader::EndFeed(absl::string_view why) {
 
 void PartitionLeader::Testify(const wire::ReadRunsRequest& request,
                               wire::ReadRunsResponse::Partition& answer) {
-  answer.standing = wire::ReadRunsResponse::Standing::kWaiting;
-  if (claimed_ || request.dry_run)
+  using Standing = wire::ReadRunsResponse::Standing;
+  answer.standing = turn_.waiting() ? Standing::kWorking : Standing::kWaiting;
+  if ((claimed_ && !turn_.waiting()) || request.dry_run)
     witness_.Answer(request, steady_ ? &steady_->feed : nullptr, answer);
 }
 

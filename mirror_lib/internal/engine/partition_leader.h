@@ -8,6 +8,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "kmirror/internal/engine/wait_log.h"
+#include "kmirror/internal/engine/waves.h"
 #include "kmirror/internal/fetch/feed.h"
 #include "kmirror/internal/partition/partition.h"
 #include "kmirror/internal/rollback/witness.h"
@@ -30,6 +31,7 @@ class PartitionLeader final : private Feed::Listener {
     virtual Fetcher& FetcherFor(BrokerId leader, const TopicPartition& partition) = 0;
     virtual GroupSync& group_sync() = 0;
     virtual WaitLog& wait_log() = 0;
+    virtual Waves& waves() = 0;
   };
 
   // It does nothing before Restart().
@@ -38,6 +40,9 @@ class PartitionLeader final : private Feed::Listener {
   const Leadership& leadership() const { return partition_.leadership(); }
   void Cancel();
   void Restart(LeaderEpoch epoch);
+  // The same for news of its topic. One that is being fetched goes on until its turn, just as if
+  // the news had come later.
+  void Restart();
   void OnCommitted(Offset committed_end);
   void OnRefreshInterval();
   // So that the next round of group sync is not put off.
@@ -69,6 +74,7 @@ class PartitionLeader final : private Feed::Listener {
     Upkeep upkeep;
   };
 
+  void Begin();
   Task<> Run(absl::Status setback);
   Task<> Watch();
   void BumpIfDue();
@@ -89,8 +95,11 @@ class PartitionLeader final : private Feed::Listener {
 
   Helpers& helpers_;
   Partition partition_;
+  Waves::Turn turn_{helpers_.waves(), [this] { Begin(); }};
   bool claimed_ = false;
   bool groups_clamped_ = false;
+  // The last action was a stop, so the log is known to end in its reset.
+  bool just_sealed_ = false;
   // A terminal failure that has yet to be stored. Its evidence may be gone by the next try.
   absl::Status verdict_;
   // Setbacks since the last progress.

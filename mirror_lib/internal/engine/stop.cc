@@ -56,14 +56,14 @@ Task<> RecordLmeAndTarget(Partition& partition) {
     CO_ASSIGN(next.suspect, IsLeftInDoubtByAnother(partition));
   }
   CO_ASSIGN(next.stop_report, BeginReport(partition));
-  next.target_epoch =
-      epoch::StopTarget(partition.leadership().epoch, partition.source().highest_epoch());
+  const LeaderEpoch used = std::max(partition.source().highest_epoch(), log.epochs().last_epoch());
+  next.target_epoch = epoch::StopTarget(partition.leadership().epoch, used, next.epoch_unused);
   co_return co_await partition.Store(std::move(next));
 }
 
 // A group that keeps an older offset only reads some records again, which is no reason to stay
 // closed. So this gives up if the host will not take them.
-Task<> CommitLastGroupOffsets(Partition& partition) {
+Task<GroupTally> CommitLastGroupOffsets(Partition& partition) {
   CO_TRY(ImposePlannedOffsets(partition));
   partition.groups().LimitTo(partition.log().end());
   for (int attempt = 1;; ++attempt) {
@@ -79,9 +79,9 @@ Task<> CommitLastGroupOffsets(Partition& partition) {
     CO_TRY(partition.scope().Sleep(kCommitRetryPause));
   }
   CO_TRY(CheckPlannedOffsets(partition));
-  CO_TRY(ReportGroups(partition));
+  CO_ASSIGN(const GroupTally tally, ReportGroups(partition));
   partition.groups().Discard();
-  co_return absl::OkStatus();
+  co_return tally;
 }
 
 Task<> ClampGroups(Partition& partition) {
@@ -110,11 +110,14 @@ Task<> AppendInPieces(LocalLog& log, const absl::Cord& batches, size_t bytes_max
 Task<LeaderEpoch> AppendMarkersAndReset(Partition& partition) {
   LocalLog& log = partition.log();
   CO_ASSIGN(auto open, log.OpenTransactions());
-  CO_ASSIGN(const auto last, ConsultLocally(partition, epoch::LastBatchBelow, log.end()));
-  const bool done_before =
-      open.empty() && last && last->resets_producers() && partition.capabilities().keeps_epochs &&
-      last->leader_epoch >= partition.record().target_epoch && last->next_offset() == log.end();
-  if (done_before) co_return last->leader_epoch;
+  const LeaderEpoch target = partition.record().target_epoch;
+  if (open.empty() && partition.capabilities().keeps_epochs &&
+      log.epochs().last_epoch() >= target) {
+    CO_ASSIGN(const auto last, ConsultLocally(partition, epoch::LastBatchBelow, log.end()));
+    const bool done_before = last && last->resets_producers() && last->leader_epoch >= target &&
+                             last->next_offset() == log.end();
+    if (done_before) co_return last->leader_epoch;
+  }
 
   const std::vector<txn::OpenTransaction> kept = TakeKept(partition, open);
   CO_TRY(NoteCommitted(partition, kept));
@@ -208,14 +211,16 @@ Task<> Stop(Partition& partition) {
   CO_TRY(partition.RaiseEpochToTarget());
   CO_TRY(AwaitPlan(partition));
   CO_TRY(RollBack(partition));
-  CO_TRY(CommitLastGroupOffsets(partition));
+  CO_ASSIGN(const GroupTally groups, CommitLastGroupOffsets(partition));
 
   CO_ASSIGN(PartitionRecord next, Seal(partition));
+  groups.AddTo(next.stop_report);
   CO_TRY(CatchUpLogStart(partition));
   co_return co_await partition.Advance(state::Trigger::kSealed, std::move(next));
 }
 
-Task<> OpenForWrites(Partition& partition) {
+Task<> OpenForWrites(Partition& partition, bool just_sealed) {
+  if (just_sealed) co_return co_await partition.SetWritable(true);
   CO_TRY(partition.log().Refresh());
   CO_ASSIGN(const bool sealed, HoldsReset(partition));
   if (!sealed) {

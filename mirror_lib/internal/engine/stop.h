@@ -9,8 +9,8 @@ namespace kmirror::internal {
 // STOPPING. Ends by storing STOPPED.
 Task<> Stop(Partition& partition);
 
-// STOPPED
-Task<> OpenForWrites(Partition& partition);
+// STOPPED. `just_sealed`: Stop() has ended under this leadership, and nothing has happened since.
+Task<> OpenForWrites(Partition& partition, bool just_sealed);
 
 }  // namespace kmirror::internal
 

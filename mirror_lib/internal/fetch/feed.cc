@@ -17,7 +17,9 @@ namespace {
 
 using wire::BatchHeader;
 
+// After reading ahead has been futile. However often that is, it wastes a small share of the bytes.
 constexpr absl::Duration kReadAheadPause = absl::Minutes(1);
+constexpr int64_t kCopiedPerWastedByte = 25;
 constexpr absl::Duration kFollowerPause = absl::Minutes(1);
 
 std::string Text(const BatchHeader& batch) {
@@ -144,15 +146,16 @@ std::optional<absl::Duration> Feed::TimeLag() const {
   return ended_ ? std::nullopt : lag_.TimeLag(resting_at());
 }
 
+bool Feed::full() const { return congested() || (ahead_ && ahead_->Covers(offset_)); }
+
 // An append pins its whole response, other partitions' batches included. A partition whose disk
 // hangs must not come to hold the whole budget that way, however little it has in flight itself.
-bool Feed::full() const {
+bool Feed::congested() const {
   const EngineOptions& options = partition_.mirror().engine.options();
   const size_t own_max = options.partition_in_flight_bytes_max;
   // A buffer may be a quarter larger than its response.
   const size_t pinned_max = std::max(own_max + own_max / 4, options.memory_budget_bytes / 2);
-  return holding_reply_ || (ahead_ && ahead_->Covers(offset_)) || in_flight_bytes_ >= own_max ||
-         pinned_bytes_ > pinned_max || at_limit();
+  return holding_reply_ || in_flight_bytes_ >= own_max || pinned_bytes_ > pinned_max || at_limit();
 }
 
 int64_t Feed::room() const {
@@ -161,15 +164,16 @@ int64_t Feed::room() const {
   return std::min(*copied_bytes_max_ - partition_.progress().copied_bytes, kAnyFetch);
 }
 
-bool Feed::HasRoomToReadAhead() const {
-  return !full() && static_cast<size_t>(room()) / 2 >= fetcher_->NextTurnBytes();
+size_t Feed::RoomAhead() const {
+  if (congested()) return 0;
+  const size_t own_max = partition_.mirror().engine.options().partition_in_flight_bytes_max;
+  return std::min(own_max - in_flight_bytes_, static_cast<size_t>(room()));
 }
 
 void Feed::LimitCopiedBytes(std::optional<int64_t> copied_bytes_max) {
   if (ended_) return;
-  const bool was_full = full();
   copied_bytes_max_ = copied_bytes_max;
-  if (was_full != full()) was_full ? Rejoin() : UpdateFetcher();
+  if (left_out_ != full()) UpdateFetcher();
 }
 
 Offset Feed::resting_at() const {
@@ -177,7 +181,8 @@ Offset Feed::resting_at() const {
 }
 
 PartitionFetch Feed::NextFetch() const {
-  const auto max_bytes = static_cast<int32_t>(std::max<int64_t>(room(), 1));
+  auto max_bytes = static_cast<int32_t>(std::max<int64_t>(room(), 1));
+  if (ahead_) max_bytes = std::min(max_bytes, ahead_->AskFrom(offset_));
   return {partition_.source().id(), offset_, last_epoch_, max_bytes};
 }
 
@@ -188,14 +193,14 @@ void Feed::OnMoved(Fetcher& fetcher) {
 }
 
 void Feed::UpdateFetcher() {
-  if (full()) lag_.NoteLeftOut();
-  fetcher_->Update(*this, full());
-}
-
-void Feed::Rejoin() {
-  lag_.NoteRejoin();
-  lapses_.NoteRejoin();
-  fetcher_->Update(*this, false);
+  const bool was_left_out = std::exchange(left_out_, full());
+  if (left_out_) {
+    lag_.NoteLeftOut();
+  } else if (was_left_out) {
+    lag_.NoteRejoin();
+    lapses_.NoteRejoin();
+  }
+  fetcher_->Update(*this, left_out_);
 }
 
 void Feed::OnFetchFailed(const absl::Status& status) {
@@ -218,44 +223,50 @@ void Feed::OnFetched(const FetchedPartition& fetched, bool checks_divergence,
   lag_.NoteReply();
   if (!lapses_.Admits(fetched)) return check_.Run(TakeIfSameTopic(fetched, checks_divergence, pin));
   Take(fetched, checks_divergence, pin);
-  if (ahead_ && !fetched.batches.empty()) Leapfrog();
+  if (ahead_) TakeReadAhead();
 }
 
-bool Feed::WantsReadAhead() const {
-  return !ahead_ && HasRoomToReadAhead() && fetcher_->replies().checks_topic_id &&
-         partition_.source().ends_epochs() && scope_.Now() >= no_read_ahead_until_ &&
-         ReadAhead::IsWorthwhile(partition_, offset_, fetcher_->NextTurnBytes());
+bool Feed::MayReadAhead() const {
+  const SourceLog& source = partition_.source();
+  return fetcher_->replies().checks_topic_id && source.topic_id().known() &&
+         source.current_epoch().known() && source.ends_epochs() && batch_bytes_ > 0 &&
+         partition_.progress().copied_bytes > no_read_ahead_below_ &&
+         offset_ > partition_.progress().copied_from && scope_.Now() >= no_read_ahead_until_;
 }
 
-void Feed::ReadAheadOn(Fetcher& fetcher) {
-  ReadAhead::Listener& listener = *this;
-  ahead_ = std::make_unique<ReadAhead>(partition_, fetcher, listener);
-  ahead_->Launch(offset_, fetcher_->NextTurnBytes());
-}
-
-void Feed::OnReadAhead() {
-  if (ahead_->Covers(offset_)) Leapfrog();
-}
-
-void Feed::OnReadAheadEnded(bool futile) {
-  if (futile) no_read_ahead_until_ = scope_.Now() + kReadAheadPause;
-  const bool was_full = full();
-  ahead_.reset();
-  if (was_full && !full()) Rejoin();
-}
-
-// Takes what was read ahead, if it has come, and begins the next round. No fetch of our own is in
-// flight: one has just been answered, or we were left out to wait for this.
-void Feed::Leapfrog() {
-  if (const std::optional<ReadAhead::Reply> reply = ahead_->Take(offset_)) {
-    const int64_t copied_before = partition_.progress().copied_bytes;
-    Take(reply->fetched, /*checks_divergence=*/false, reply->pin);
-    if (ended_) return;
-    if (!full()) Rejoin();
-    const auto gain = static_cast<size_t>(partition_.progress().copied_bytes - copied_before);
-    if (!ahead_->NoteGain(gain, reply->fetched.batches.size())) return OnReadAheadEnded(true);
+void Feed::ReadAheadOn(absl::FunctionRef<Fetcher*()> lend) {
+  if (!ahead_ && MayReadAhead()) {
+    const Partition::Progress& progress = partition_.progress();
+    const Stride stride(progress.copied_bytes, offset_ - progress.copied_from, batch_bytes_);
+    ReadAhead::Listener& listener = *this;
+    ahead_ = std::make_unique<ReadAhead>(partition_, stride, listener);
   }
-  if (HasRoomToReadAhead()) ahead_->Launch(offset_, fetcher_->NextTurnBytes());
+  if (!ahead_) return;
+  ahead_->Grow(lend);
+  if (ahead_->ended() && !ahead_->futile()) ahead_.reset();
+}
+
+// While a fetch of our own is in flight, nothing covers our position.
+void Feed::TakeReadAhead() {
+  while (std::optional<ReadAhead::Reply> reply = ahead_->Take(offset_)) {
+    // We may have heard from the source since.
+    FetchedPartition& fetched = reply->fetched;
+    fetched.high_watermark = std::max(fetched.high_watermark, partition_.progress().source_end);
+    fetched.log_start = std::max(fetched.log_start, source_start_);
+    Take(fetched, /*checks_divergence=*/false, reply->pin);
+    if (ended_) return;
+    lag_.NoteReadAhead(reply->came_at);
+  }
+  ahead_->Launch();
+  if (ahead_->ended()) {
+    if (ahead_->futile()) {
+      no_read_ahead_until_ = scope_.Now() + kReadAheadPause;
+      no_read_ahead_below_ = partition_.progress().copied_bytes +
+                             kCopiedPerWastedByte * static_cast<int64_t>(ahead_->wasted_bytes());
+    }
+    ahead_.reset();
+  }
+  if (left_out_ != full()) UpdateFetcher();
 }
 
 Task<> Feed::TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
@@ -274,7 +285,7 @@ Task<> Feed::TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
   if (ended_) co_return absl::OkStatus();
   holding_reply_ = false;
   Take(fetched, checks_divergence, pin);
-  if (!ended_ && !full()) Rejoin();
+  if (!ended_ && left_out_ != full()) UpdateFetcher();
   co_return absl::OkStatus();
 }
 
@@ -329,6 +340,7 @@ absl::Status Feed::Copy(const FetchedPartition& fetched, bool checks_divergence,
   for (; batch != nullptr && batch->last_offset < offset_; batch = scanner.Next()) {
     next.Skip(batch->size);
   }
+  if (batch != nullptr) batch_bytes_ = batch->size;
   // A reply that begins in our last epoch continues our log, and so does the rest of it.
   bool may_have_diverged = !checks_divergence;
   while (batch != nullptr) {
@@ -476,7 +488,6 @@ void Feed::Append(absl::Cord batches, const std::shared_ptr<MemoryBudget::Pin>& 
 }
 
 void Feed::OnAppended(size_t bytes, size_t pinned, const Result<AppendResult>& result) {
-  const bool was_full = full();
   in_flight_bytes_ -= bytes;
   pinned_bytes_ -= pinned;
   if (!result.ok()) return End(result.status());
@@ -484,7 +495,8 @@ void Feed::OnAppended(size_t bytes, size_t pinned, const Result<AppendResult>& r
   partition_.log().NoteAppended(*result);
   lag_.NoteHealthy();
   if (ended_) return;
-  if (was_full && !full()) Rejoin();
+  if (ahead_) ahead_->Launch();
+  if (left_out_ != full()) UpdateFetcher();
   listener_.OnFeedProgress();
 }
 

@@ -89,21 +89,21 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
                  const std::shared_ptr<MemoryBudget::Pin>& pin) override;
   void OnFetchFailed(const absl::Status& status) override;
   void OnMoved(Fetcher& fetcher) override;
-  bool WantsReadAhead() const override;
-  void ReadAheadOn(Fetcher& fetcher) override;
+  void ReadAheadOn(absl::FunctionRef<Fetcher*()> lend) override;
 
  private:
   bool full() const;
+  bool congested() const;
   int64_t room() const;
-  bool HasRoomToReadAhead() const;
+  bool MayReadAhead() const;
   // See LagGauge.
   Offset resting_at() const;
   void Leave();
   void UpdateFetcher();
-  void Rejoin();
-  void OnReadAhead() override;
-  void OnReadAheadEnded(bool futile) override;
-  void Leapfrog();
+  Offset next_offset() const override { return offset_; }
+  size_t RoomAhead() const override;
+  void OnReadAhead() override { TakeReadAhead(); }
+  void TakeReadAhead();
   Task<> TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
                          std::shared_ptr<MemoryBudget::Pin> pin);
   void Take(const FetchedPartition& fetched, bool checks_divergence,
@@ -130,6 +130,8 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   LapseGuard lapses_;
   std::unique_ptr<ReadAhead> ahead_;
   Instant no_read_ahead_until_;
+  // In Progress::copied_bytes.
+  int64_t no_read_ahead_below_ = 0;
   // Where the next fetch begins.
   Offset offset_;
   // Where the log ends once the appends in flight are done.
@@ -137,6 +139,8 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   size_t in_flight_bytes_ = 0;
   // The responses that those appends keep in memory.
   size_t pinned_bytes_ = 0;
+  // Of the last batch that began a reply.
+  size_t batch_bytes_ = 0;
   std::optional<int64_t> copied_bytes_max_;
   Offset source_start_;
   // Of the batch before `offset_`.
@@ -146,6 +150,8 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   GapTally gaps_;
   Restorer restorer_;
   bool holding_reply_ = false;
+  // As the fetcher was last told.
+  bool left_out_ = false;
   bool ended_ = false;
   Task<> check_;
 };

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
 #include "kmirror/async/instant.h"
 #include "kmirror/internal/context/memory_budget.h"
@@ -54,9 +55,9 @@ class FetchSink {
   // Another fetcher of the same source broker has taken over. No reply of the old one follows.
   virtual void OnMoved(Fetcher& fetcher) = 0;
 
-  // Whether it could use a second fetcher, which it is then given between two of its fetches.
-  virtual bool WantsReadAhead() const { return false; }
-  virtual void ReadAheadOn(Fetcher& /*fetcher*/) {}
+  // Between two of its fetches: gives its partition one more fetcher, if that could use one. It
+  // calls `lend` for it, which gives null if there is none.
+  virtual void ReadAheadOn(absl::FunctionRef<Fetcher*()> /*lend*/) {}
 };
 
 }  // namespace kmirror::internal

@@ -58,7 +58,8 @@ void Fetcher::Remove(const FetchSink& sink) {
 }
 
 void Fetcher::HandOver(FetchSink& sink, Fetcher& other) {
-  if (other.session_.size() == 0) other.TakeFetchSize(*this);
+  // It spares a new connection the small fetches with which one begins.
+  if (other.session_.size() == 0) other.SetFetchSize(std::min(wanted_bytes_, kTurnBytes));
   other.session_.Adopt(sink, session_);
   other.pacer_.SetBacklogs(other.session_.backlogs().size());
   other.Wake();
@@ -94,11 +95,6 @@ void Fetcher::Poll() {
 size_t Fetcher::WantedBytes() const {
   return std::min({wanted_bytes_, pacer_.FetchBytesMax(PartitionBytesMax(0)),
                    static_cast<size_t>(mirror_.config().response_bytes_max)});
-}
-
-size_t Fetcher::NextTurnBytes() const {
-  const size_t wanted = WantedBytes();
-  return std::min<size_t>(wanted, PartitionBytesMax(wanted));
 }
 
 // Those that are behind share the response. Under a rate limit all turns are equally long, or the

@@ -36,10 +36,8 @@ class Fetcher {
   // The same, and `other` goes on from the sink's position.
   void HandOver(FetchSink& sink, Fetcher& other);
 
-  // Spares a new connection the small fetches with which one begins.
-  void TakeFetchSize(const Fetcher& other) { wanted_bytes_ = other.wanted_bytes_; }
-  // The most that its next fetch will bring for one partition, if memory allows.
-  size_t NextTurnBytes() const;
+  // For its next fetch, in place of the size that follows from the last reply.
+  void SetFetchSize(size_t bytes) { wanted_bytes_ = bytes; }
 
   int32_t number() const { return channel_.number; }
   // It is one of the pool's extra ones, which come and go.

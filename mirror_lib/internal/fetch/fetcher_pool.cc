@@ -24,6 +24,12 @@ constexpr size_t kCrowdPerBacklog = 8;
 constexpr absl::Duration kReviewPeriod = absl::Seconds(5);
 // Connections that move less than this part of what each could alone share some other limit.
 constexpr double kUsefulShare = 0.55;
+// Up to so many open at once. More come only after a fetch that was about as fast as one alone: one
+// for each of these bytes a second, so that a narrow link is soon through with their first fetches.
+constexpr int64_t kUnprovenLanesMax = 16;
+constexpr double kRatePerNewLane = 400e3;
+// One that reads ahead, and has had nothing to fetch for so long, goes to another partition.
+constexpr absl::Duration kSpareAfter = absl::Seconds(1);
 // After extra fetchers have failed, or have added nothing.
 constexpr absl::Duration kExtrasPause = absl::Minutes(1);
 
@@ -43,6 +49,11 @@ bool FetcherPool::Lane::crowded() const {
   return fetcher.session().size() >= std::max(kCrowdMin, backlogs() * kCrowdPerBacklog);
 }
 
+bool FetcherPool::Lane::IsSpare(Instant now) const {
+  return reads_ahead && open() && !fetcher.session().has_work() &&
+         now - fetcher.replies().last.value_or(Instant()) > kSpareAfter;
+}
+
 Fetcher& FetcherPool::HomeOf(const TopicPartition& partition) {
   const auto homes = static_cast<uint32_t>(mirror_.fetchers_per_broker());
   return LaneAt(static_cast<int32_t>(Scatter(partition) % homes)).fetcher;
@@ -59,21 +70,26 @@ void FetcherPool::OnReplied(Fetcher& fetcher, size_t bytes, absl::Duration took)
   // The wall clock may step back.
   if (mirror_.Now() - period_began_ >= kReviewPeriod) Review();
   for (auto& [number, other] : lanes_) {
-    if (other.retiring && !fetcher.extra()) SendHome(other);
+    if (other.retiring && (other.reads_ahead || !fetcher.extra())) SendHome(other);
   }
   if (lane.retiring) return SendHome(lane);
-  if (lane.reads_ahead) return;
+  const bool proves_room =
+      static_cast<double>(bytes) >= kUsefulShare * best_rate_ * absl::ToDoubleSeconds(took);
+  const double lanes = std::clamp<double>(best_rate_ / kRatePerNewLane, 1, kUnprovenLanesMax / 2);
+  proven_lanes_ = proves_room ? static_cast<int64_t>(lanes) : 0;
+  if (lane.reads_ahead) return Reinforce(lane);
   if (slow() || fetcher.served_only_one()) Spread(lane);
   if (slow() && HoldsProducersUp(bytes)) Halve(lane);
   // Less than this is a burst that the next fetch will finish.
   if (lane.crowded() && bytes > 2 * MemoryBudget::kFetchBytesMin) Isolate(lane);
-  if (slow() && lane.backlogs() == 1) Reinforce(lane);
+  Reinforce(lane);
 }
 
-// The source may limit our connections, and each failure costs its partitions a verification.
+// The source may limit our connections, and each failure costs its partitions a verification. This
+// one has lost its partitions already.
 void FetcherPool::OnFailed(Fetcher& fetcher) {
   slow_fetches_ = 0;
-  if (fetcher.extra()) no_extras_until_ = mirror_.Now() + kExtrasPause;
+  if (fetcher.extra()) LimitLanes(OpenLanes());
 }
 
 void FetcherPool::Measure(Lane& lane, size_t bytes, absl::Duration took) {
@@ -122,12 +138,29 @@ void FetcherPool::Halve(Lane& from) {
 }
 
 void FetcherPool::Reinforce(Lane& lane) {
+  const auto lend = [this]() -> Fetcher* {
+    Lane* added = AddExtra();
+    if (added == nullptr) return nullptr;
+    added->reads_ahead = true;
+    return &added->fetcher;
+  };
+  if (!slow() || lane.backlogs() != 1) return;
   FetchSink& sink = LastBacklog(lane.fetcher);
-  Lane* second = sink.WantsReadAhead() ? AddExtra() : nullptr;
-  if (second == nullptr) return;
-  second->reads_ahead = true;
-  second->fetcher.TakeFetchSize(lane.fetcher);
-  sink.ReadAheadOn(second->fetcher);
+  const int64_t due = LanesDueTo(sink.partition());
+  if (due < 0 && lane.reads_ahead) lane.retiring = true;
+  for (int64_t left = std::min(due, proven_lanes_); left > 0; --left) sink.ReadAheadOn(lend);
+}
+
+// Negative if it has more than its share. The one that began first would otherwise keep them all,
+// and leave the others to crawl on when it is done.
+int64_t FetcherPool::LanesDueTo(const TopicPartition& partition) const {
+  std::map<TopicPartition, int64_t> lanes_of;
+  for (const auto& [number, lane] : lanes_) {
+    if (lane.backlogs() != 1 || lane.retiring || lane.IsSpare(mirror_.Now())) continue;
+    ++lanes_of[LastBacklog(lane.fetcher).partition()];
+  }
+  const int64_t own = lanes_of[partition];
+  return std::max<int64_t>(LanesMax() / std::ssize(lanes_of), 1) - own;
 }
 
 void FetcherPool::Isolate(Lane& from) {
@@ -152,15 +185,20 @@ FetcherPool::Lane* FetcherPool::LeastBusyExtra() {
 
 // Null if there may be no more. The caller gives it a partition.
 FetcherPool::Lane* FetcherPool::AddExtra() {
-  if (mirror_.Now() < no_extras_until_ || mirror_.memory.tight()) return nullptr;
-  const auto open = std::ranges::count_if(lanes_ | std::views::values, &Lane::open);
+  for (auto& [number, lane] : lanes_) {
+    if (lane.IsSpare(mirror_.Now()) && OpenLanes() >= LanesMax()) SendHome(lane);
+  }
+  const int64_t open = OpenLanes();
+  if (open >= LanesMax() || mirror_.memory.spare() == 0) return nullptr;
   if (mirror_.rate.IsReachedBy(best_rate_ * static_cast<double>(open))) return nullptr;
+  if (open >= kUnprovenLanesMax && proven_lanes_ == 0) return nullptr;
 
   const int32_t cap = mirror_.engine.options().fetchers_per_broker_max;
   for (int32_t number = mirror_.fetchers_per_broker(); number < cap; ++number) {
     Lane& lane = LaneAt(number);
     if (lane.open()) continue;
     lane.retiring = lane.reads_ahead = false;
+    proven_lanes_ = std::max<int64_t>(proven_lanes_ - 1, 0);
     mirror_.Count(Event::kFetcherAdded);
     BeginPeriod();
     return &lane;
@@ -208,9 +246,23 @@ void FetcherPool::RetireUseless(double bytes_per_lane) {
     if (saturated <= needed || !lane.fetcher.extra()) return;
     if (!lane.open() || !lane.period.saturated()) continue;
     lane.retiring = true;
+    LimitLanes(static_cast<int64_t>(needed));
     --saturated;
-    no_extras_until_ = mirror_.Now() + kExtrasPause;
   }
+}
+
+int64_t FetcherPool::OpenLanes() const {
+  return std::ranges::count_if(lanes_ | std::views::values, &Lane::open);
+}
+
+int64_t FetcherPool::LanesMax() const {
+  return mirror_.Now() < limited_until_ ? lanes_max_
+                                        : mirror_.engine.options().fetchers_per_broker_max;
+}
+
+void FetcherPool::LimitLanes(int64_t count) {
+  lanes_max_ = count;
+  limited_until_ = mirror_.Now() + kExtrasPause;
 }
 
 void FetcherPool::BeginPeriod() {
@@ -218,12 +270,14 @@ void FetcherPool::BeginPeriod() {
   for (auto& [number, lane] : lanes_) lane.period = {};
 }
 
-// Only between two fetches of the home, so that no partition waits for a long poll to end.
+// Only between two fetches of the home, so that no partition waits for a long poll to end. One that
+// reads ahead first gets its reply.
 void FetcherPool::SendHome(Lane& lane) {
   const bool was_open = lane.open();
   for (FetchSink* sink : lane.fetcher.session().Sinks()) {
     Fetcher& home = HomeOf(sink->partition());
     if (lane.reads_ahead) {
+      if (lane.fetcher.fetching()) continue;
       sink->OnFetchFailed(RetriableError("the connection was given back"));
     } else if (!home.fetching()) {
       lane.fetcher.HandOver(*sink, home);

@@ -19,7 +19,7 @@ namespace kmirror::internal {
 // - The source serves one partition in each fetch, as Kafka before 4.2 does from a remote tier.
 // - It is among many idle partitions, each of which the source reads for every fetch.
 //
-// On a slow link it may also get a second fetcher, for a ReadAhead.
+// On a slow link it may also get further fetchers, for a ReadAhead.
 //
 // It comes home when that fetcher is no longer needed, or turns out to add nothing.
 class FetcherPool final : private Fetcher::Listener {
@@ -46,12 +46,13 @@ class FetcherPool final : private Fetcher::Listener {
     bool open() const { return fetcher.session().size() > 0; }
     size_t backlogs() const { return fetcher.session().backlogs().size(); }
     bool crowded() const;
+    bool IsSpare(Instant now) const;
 
     Fetcher fetcher;
     Period period;
     // Its partitions are going home.
     bool retiring = false;
-    // Its one sink is a ReadAhead.
+    // Its one sink is a ReadAhead's.
     bool reads_ahead = false;
   };
 
@@ -65,12 +66,16 @@ class FetcherPool final : private Fetcher::Listener {
   bool HoldsProducersUp(size_t reply_bytes) const;
   void Halve(Lane& from);
   void Reinforce(Lane& lane);
+  int64_t LanesDueTo(const TopicPartition& partition) const;
   void Isolate(Lane& from);
   Lane* LeastBusyExtra();
   Lane* AddExtra();
   void Review();
   void RetireUnneeded(double bytes_per_lane);
   void RetireUseless(double bytes_per_lane);
+  int64_t OpenLanes() const;
+  int64_t LanesMax() const;
+  void LimitLanes(int64_t count);
   void BeginPeriod();
   void SendHome(Lane& lane);
 
@@ -83,8 +88,12 @@ class FetcherPool final : private Fetcher::Listener {
   double period_best_rate_ = 0;
   // The fetches in a row that took long and left a backlog.
   int64_t slow_fetches_ = 0;
+  // How many more the last reply has shown to be worth trying.
+  int64_t proven_lanes_ = 0;
   Instant period_began_;
-  Instant no_extras_until_;
+  // Until then, none is added beyond so many.
+  Instant limited_until_;
+  int64_t lanes_max_ = 0;
 };
 
 }  // namespace kmirror::internal

@@ -34,6 +34,11 @@ void LagGauge::NoteSourceEnd(const FetchedPartition& fetched, Offset position) {
   }
 }
 
+void LagGauge::NoteReadAhead(Instant came_at) {
+  std::optional<Instant>& last_fetch = partition_.progress().last_fetch;
+  if (healthy_) last_fetch = std::max(last_fetch, Vouched(came_at));
+}
+
 void LagGauge::NoteLeaderEnd(Offset high_watermark, Instant asked_at) {
   Partition::Progress& progress = partition_.progress();
   leader_end_ = high_watermark;

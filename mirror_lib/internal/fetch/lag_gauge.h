@@ -26,6 +26,8 @@ class LagGauge {
   void NoteReply();
   // What it says of the source's end, even if its batches are held back.
   void NoteSourceEnd(const FetchedPartition& fetched, Offset position);
+  // A reply on another connection, which came at that time, has been taken.
+  void NoteReadAhead(Instant came_at);
   // A follower may be behind, or cut off. So its replies count only up to the time at which the
   // leader was last asked for its high watermark.
   void NoteLeaderEnd(Offset high_watermark, Instant asked_at);

@@ -98,15 +98,13 @@ Task<> Partition::LoadAsStarted() {
   co_return absl::OkStatus();
 }
 
-Task<> Partition::Claim() {
+Task<> Partition::LoadToClaim() {
   CO_TRY(Load());
   if (record_.leader_epoch > leadership_.epoch && capabilities().keeps_epochs) {
     // Either we are deposed, and this is refused, or the local topic was made anew with its old id.
     CO_TRY(mirror_.host_calls.RaiseEpoch(leadership_, record_.leader_epoch));
   }
-  // With nothing stored, the first move is the claim.
-  if (record_.state == PartitionState::kUnknown) co_return absl::OkStatus();
-  co_return co_await WriteBack();
+  co_return absl::OkStatus();
 }
 
 Task<> Partition::WriteBack() {

@@ -63,10 +63,11 @@ class Partition {
   Task<> Load();
   // The same, and then takes it as a start would leave it. It stores nothing.
   Task<> LoadAsStarted();
-  // Reads the record, and writes it back under this leadership. After that no earlier write can
-  // land, so it is safe to act on.
-  Task<> Claim();
-  // A copy of the last write's request may yet land, so act on nothing before a Claim().
+  // Reads the record, which is then to be claimed by a write under this leadership: WriteBack(), or
+  // a move. After that no earlier write can land, so it is safe to act on.
+  Task<> LoadToClaim();
+  Task<> WriteBack();
+  // A copy of the last write's request may yet land, so act on nothing before another claim.
   bool write_failed() const { return write_failed_; }
   // Stores an amended record(). Await it at once. A record that is passed by value would take room
   // in the caller's frame too, for each of the partitions that start together.
@@ -149,7 +150,6 @@ class Partition {
   state::PartitionKey key() const;
   absl::Status Adopt(state::PartitionRecord& stored);
   void SetRecord(state::PartitionRecord next);
-  Task<> WriteBack();
   Task<> Write(state::PartitionRecord next);
   void ReportMove(state::PartitionState from);
 

@@ -147,18 +147,26 @@ Task<> ReportMarkers(Partition& partition, const std::vector<txn::OpenTransactio
   co_return co_await StoreReport(partition, std::move(report));
 }
 
-// A repeated stop keeps the age that the first one found.
-Task<> ReportGroups(Partition& partition) {
-  StopReport report = partition.record().stop_report;
-  ListClamped(partition, report, partition.groups().Astray(partition.beginning()));
-  report.group_count = static_cast<int32_t>(
-      partition.groups().count().value_or(partition.record().synced_groups.size()));
-  const std::optional<absl::Time> read_at = partition.GroupsReadAt();
-  if (read_at && report.offsets_age_ms < 0) {
+void GroupTally::AddTo(StopReport& report) const {
+  report.group_count = count;
+  if (report.offsets_age_ms < 0) report.offsets_age_ms = age_ms;
+}
+
+Task<GroupTally> ReportGroups(Partition& partition) {
+  const GroupPositions& groups = partition.groups();
+  const GroupHashes& synced = partition.record().synced_groups;
+  GroupTally tally{.count = static_cast<int32_t>(groups.count().value_or(synced.size()))};
+  if (const std::optional<absl::Time> read_at = partition.GroupsReadAt()) {
     const absl::Duration age = partition.mirror().WallTime() - *read_at;
-    report.offsets_age_ms = std::max<int64_t>(absl::ToInt64Milliseconds(age), -1);
+    tally.age_ms = std::max<int64_t>(absl::ToInt64Milliseconds(age), -1);
   }
-  return StoreReport(partition, std::move(report));
+  state::PartitionRecord next = partition.record();
+  ListClamped(partition, next.stop_report, groups.Astray(partition.beginning()));
+  if (next.stop_report != partition.record().stop_report || groups.Synced(synced) != synced) {
+    tally.AddTo(next.stop_report);
+    CO_TRY(partition.Store(std::move(next)));
+  }
+  co_return tally;
 }
 
 Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> groups) {

@@ -13,11 +13,21 @@ namespace kmirror::internal {
 // The report's first parts, for a log that holds nothing but the copy so far. It stores nothing.
 Task<state::StopReport> BeginReport(Partition& partition);
 
+// The part of the report that is worth no write of its own. A stop that is repeated without it
+// finds the last stored age, which is no less.
+struct GroupTally {
+  // An age that the report already has stays.
+  void AddTo(state::StopReport& report) const;
+
+  int32_t count = 0;
+  int64_t age_ms = -1;
+};
+
 // These write only if they have news.
 Task<> ReportMarkers(Partition& partition, const std::vector<txn::OpenTransaction>& open,
                      int32_t committed_count);
 Task<> ReportDoubt(Partition& partition, std::string doubt);
-Task<> ReportGroups(Partition& partition);
+Task<GroupTally> ReportGroups(Partition& partition);
 Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> groups);
 
 }  // namespace kmirror::internal

@@ -165,7 +165,7 @@ Task<> SyncCycle::GrowTopics(TopicOutcomes& outcomes) {
     } else if (local && record->id.known() && local->id != record->id) {
       outcomes[names[i]] = ConflictError("another local topic has taken its name");
     } else if (!local || local->partition_count < count) {
-      wanted.push_back({names[i], record->id, count, source.replicas});
+      wanted.push_back(CopyOf(source, record->id, context_.host().capabilities));
     }
   }
   co_return co_await EnsureLocalTopics(context_, scope_, std::move(wanted), outcomes);

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "kmirror/epoch/fencing.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/stored_topics.h"
 #include "kmirror/state/internal/claim_steps.h"
@@ -22,6 +23,7 @@ using state::PartitionState;
 
 // The source's word alone makes the host create this many.
 constexpr size_t kPartitionsMax = 100'000;
+constexpr LeaderEpoch kFirstEpochMax(1'000'000);
 
 }  // namespace
 
@@ -80,6 +82,16 @@ bool IsRecreated(const state::TopicRecord& record, const SourceTopic& topic) {
   return record.source_id.known() && topic.id.known() && record.source_id != topic.id;
 }
 
+LocalTopic CopyOf(const SourceTopic& topic, const TopicId& id, const Capabilities& host) {
+  LocalTopic copy{topic.name, id, static_cast<int32_t>(topic.leaders.size()), topic.replicas};
+  const LeaderEpoch highest = std::ranges::max(topic.leaders, {}, &SourceLeader::epoch).epoch;
+  // One partition's absurd epoch is not to fail the whole topic.
+  if (host.keeps_epochs && highest < kFirstEpochMax) {
+    copy.first_epoch = epoch::BumpTarget(copy.first_epoch, highest);
+  }
+  return copy;
+}
+
 Task<> EnsureLocalTopics(Context& context, const Scope& scope, std::vector<LocalTopic> topics,
                          TopicOutcomes& outcomes) {
   if (topics.empty()) co_return absl::OkStatus();
@@ -133,11 +145,8 @@ Task<TopicAdmission::Plan> TopicAdmission::Check(std::vector<SourceTopic> topics
     plan.outcomes[topic.source.name] = topic.outcome;
     if (!topic.outcome.ok()) continue;
     if (!topic.active()) plan.records.push_back(NewRecord(topic));
-    plan.local_topics.push_back(
-        {.name = topic.source.name,
-         .id = topic.active() ? topic.record->id : plan.records.back().id,
-         .partition_count = static_cast<int32_t>(topic.source.leaders.size()),
-         .replicas = topic.source.replicas});
+    const TopicId& id = topic.active() ? topic.record->id : plan.records.back().id;
+    plan.local_topics.push_back(CopyOf(topic.source, id, context_.host().capabilities));
   }
   co_return plan;
 }

@@ -47,6 +47,9 @@ absl::Status CheckSourceTopic(const SourceTopic& topic);
 // The source's topic is not the one that the record was made for.
 bool IsRecreated(const state::TopicRecord& record, const SourceTopic& topic);
 
+// What to ask of the host for a topic that has passed CheckSourceTopic().
+LocalTopic CopyOf(const SourceTopic& topic, const TopicId& id, const Capabilities& host);
+
 // Creates or grows the local topics, and notes each failure in `outcomes`. Their records must be
 // stored first: a topic that the catalog does not know takes writes.
 Task<> EnsureLocalTopics(Context& context, const Scope& scope, std::vector<LocalTopic> topics,

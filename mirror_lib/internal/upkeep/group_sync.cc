@@ -53,7 +53,8 @@ Task<> GroupSync::RunWhileWanted() {
   // The rest grows, so that one partition that keeps asking cannot keep the source busy.
   for (absl::Duration rest = kFirstRest; std::exchange(wanted_, false); rest *= 2) {
     std::set<Group> orphans;
-    Shares shares = partitions_.ListFetching(orphans);
+    Shares shares;
+    CO_TRY(partitions_.ListFetching(shares, orphans));
     if (shares.empty()) {
       Answer(round_ + 1, RetriableError("no partition is being fetched"));
       break;
@@ -80,11 +81,20 @@ Task<> GroupSync::RunRound(Shares shares, std::set<Group> orphans) {
   const absl::Status read = co_await Read(std::move(orphans), shares, *round);
   if (!IsUnsupported(read)) error_.Update(read);
   round->whole = error_.ok();
-  for (auto& [id, share] : shares) share.round = round;
 
   // It counts itself, so that the round cannot end before every partition has had its share.
   unfinished_ = 1;
-  abandoned_ = !read.ok() || partitions_.Distribute(std::move(shares)) == 0;
+  abandoned_ = false;
+  bool taken = false;
+  for (size_t count = 1; read.ok() && !shares.empty(); ++count) {
+    auto share = shares.extract(shares.begin());
+    share.mapped().round = round;
+    taken = partitions_.Offer(share.key(), std::move(share.mapped())) || taken;
+    if (count % kPartitionsPerTask == 0) {
+      CO_TRY(scope_.Yield());
+    }
+  }
+  abandoned_ = abandoned_ || !taken;
   Finish(round_, absl::OkStatus());
   co_return absl::OkStatus();
 }

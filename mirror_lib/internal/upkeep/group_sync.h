@@ -25,11 +25,11 @@ class GroupSync {
    public:
     virtual ~Partitions() = default;
 
-    // An empty share for each partition that is being fetched. Adds their orphans: the groups that
-    // were synced once, and that the source has not given since.
-    virtual Shares ListFetching(std::set<Group>& orphans) const = 0;
-    // Gives the number of partitions that took their share.
-    virtual int64_t Distribute(Shares shares) = 0;
+    // Adds an empty share for each partition that is being fetched, and their orphans: the groups
+    // that were synced once, and that the source has not given since.
+    virtual Task<> ListFetching(Shares& shares, std::set<Group>& orphans) const = 0;
+    // Whether the partition took its share.
+    virtual bool Offer(const TopicPartition& partition, GroupReading share) = 0;
   };
 
   GroupSync(MirrorContext& mirror, Partitions& partitions);
@@ -43,7 +43,7 @@ class GroupSync {
   void Restart();
   // The number of the last round that began.
   int64_t round() const { return round_; }
-  // From within Distribute(): the round lasts until that partition calls Finish() or Abandon().
+  // From within Offer(): the round lasts until that partition calls Finish() or Abandon().
   void Join() { ++unfinished_; }
   void Finish(int64_t round, const absl::Status& status);
   // In place of Finish(): the round is then no success, and no failure either.

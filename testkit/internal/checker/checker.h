@@ -6,9 +6,11 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "absl/hash/hash.h"
 #include "kmirror/testkit/internal/cluster/watcher.h"
 
 namespace kmirror::testkit::model {
@@ -72,7 +74,8 @@ class Checker final : public Watcher {
   Environment& env_;
   std::vector<Violation> violations_;
   // By cluster. A record outlives its topic, which may be made anew with the same id.
-  std::map<std::pair<std::string, state::PartitionKey>, state::PartitionRecord> records_;
+  using RecordKey = std::pair<const Cluster*, state::PartitionKey>;
+  std::unordered_map<RecordKey, state::PartitionRecord, absl::Hash<RecordKey>> records_;
   // By cluster and mirror: each "key=value" that it has had.
   std::map<std::pair<std::string, std::string>, std::set<std::string>> settings_;
   // By source and topic: the cluster that a switchover has opened in its place, and the one that

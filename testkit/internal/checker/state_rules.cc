@@ -25,12 +25,12 @@ void Checker::OnStateEntry(Cluster& cluster, const StateEntry& entry) {
   const absl::StatusOr<state::PartitionKey> key = state::DecodePartitionKey(entry.key);
   if (!key.ok()) return Report("contract", "a stored key cannot be read: ", key.status());
   if (!entry.value) {
-    records_.erase({cluster.name(), *key});
+    records_.erase({&cluster, *key});
     return;
   }
   absl::StatusOr<state::PartitionRecord> record = state::DecodePartitionRecord(*entry.value);
   if (!record.ok()) return Report("contract", "a stored record cannot be read: ", record.status());
-  state::PartitionRecord before = std::exchange(records_[{cluster.name(), *key}], *record);
+  state::PartitionRecord before = std::exchange(records_[{&cluster, *key}], *record);
   Partition* partition = cluster.FindPartition(key->topic_id, key->partition);
   if (partition == nullptr) return;
   env_.Trace(*partition, " STORES ", record->state, " for ", key->mirror, " (write ",

@@ -100,8 +100,8 @@ absl::Status Cluster::EnsureTopic(const LocalTopic& wanted) {
   }
   for (auto index = static_cast<int32_t>(topic->partitions.size()); index < wanted.partition_count;
        ++index) {
-    Partition& partition =
-        partitions_.emplace_back(*this, TopicPartition{wanted.name, index}, topic->id);
+    Partition& partition = partitions_.emplace_back(*this, TopicPartition{wanted.name, index},
+                                                    topic->id, wanted.first_epoch);
     partition.made_by_mirror = catalog_.topics().contains(wanted.name);
     partition.history.recreated = deleted_topics_.contains(wanted.name);
     topic->partitions.push_back(&partition);

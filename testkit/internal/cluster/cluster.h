@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -131,6 +132,8 @@ class Cluster {
   std::map<Mutation, int64_t> mutations;
   int64_t mutations_until_crash = 0;
   std::shared_ptr<MutationHook> mutation_hook;
+  // If it is set, it runs each task of the brokers' executors.
+  std::function<void(Task)> run_task;
 
  private:
   Network& network_;

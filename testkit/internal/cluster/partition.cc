@@ -13,13 +13,14 @@ constexpr Micros kFlushInterval = kSecond;
 
 }  // namespace
 
-Partition::Partition(Cluster& cluster, TopicPartition id, TopicId topic_id)
+Partition::Partition(Cluster& cluster, TopicPartition id, TopicId topic_id, LeaderEpoch epoch)
     : cluster_(cluster),
       env_(cluster.env()),
       id_(std::move(id)),
       topic_id_(topic_id),
       prefix_(cluster.NamingOf(id_.topic).local_prefix),
       lineage_(cluster.network().LineageOf(stem())) {
+  epoch_ = epoch;
   const int32_t brokers = cluster.options().brokers;
   for (int32_t i = 0; i < cluster.replicas(); ++i) {
     replicas_.push_back({.broker = &cluster.broker((id_.partition + i) % brokers),

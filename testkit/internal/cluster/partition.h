@@ -117,7 +117,7 @@ struct PartitionHistory {
 
 class Partition {
  public:
-  Partition(Cluster& cluster, TopicPartition id, TopicId topic_id);
+  Partition(Cluster& cluster, TopicPartition id, TopicId topic_id, LeaderEpoch epoch);
   Partition(const Partition&) = delete;
   Partition& operator=(const Partition&) = delete;
 

@@ -19,7 +19,7 @@ class VirtualExecutor final : public Executor {
 
   void Post(Task task) override {
     if (*world_ended_ || lane_->ended) return;
-    cluster_.env().scheduler().Post(lane_, std::move(task));
+    cluster_.env().scheduler().Post(lane_, Watched(std::move(task)));
   }
 
   void PostAfter(absl::Duration delay, Task task) override {
@@ -27,13 +27,20 @@ class VirtualExecutor final : public Executor {
     // Rounded up, as a timer never fires early.
     const absl::Duration bounded = std::min(delay, absl::Hours(1'000'000));
     const Micros micros = (absl::ToInt64Nanoseconds(bounded) + 999) / 1000;
-    cluster_.env().scheduler().After(micros, lane_, std::move(task));
+    cluster_.env().scheduler().After(micros, lane_, Watched(std::move(task)));
   }
 
   absl::Time Now() override { return broker_.now(); }
   absl::Duration Uptime() override { return absl::Microseconds(cluster_.env().now()); }
 
  private:
+  Task Watched(Task task) const {
+    if (!cluster_.run_task) return task;
+    return [&cluster = cluster_, task = std::move(task)]() mutable {
+      cluster.run_task(std::move(task));
+    };
+  }
+
   Broker& broker_;
   Cluster& cluster_;
   Lane* lane_;

@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <set>
+#include <ranges>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "kmirror/testkit/internal/cluster/network.h"
 #include "kmirror/testkit/internal/host/call_faults.h"
 #include "kmirror/testkit/internal/host/gather.h"
@@ -17,14 +18,11 @@ namespace {
 
 // Keeps each key's last entry, unless that is a tombstone.
 void CompactShard(Shard& shard) {
-  std::set<std::string> keys;
-  std::vector<StateEntry> kept;
-  for (; !shard.entries.empty(); shard.entries.pop_back()) {
-    StateEntry& entry = shard.entries.back();
-    if (keys.insert(entry.key).second && entry.value) kept.push_back(std::move(entry));
+  absl::flat_hash_set<absl::string_view> keys(shard.entries.size());
+  for (StateEntry& entry : shard.entries | std::views::reverse) {
+    if (!keys.insert(entry.key).second) entry.value.reset();
   }
-  std::ranges::reverse(kept);
-  shard.entries = std::move(kept);
+  std::erase_if(shard.entries, [](const StateEntry& entry) { return !entry.value; });
   shard.compacted_size = shard.entries.size();
 }
 

@@ -337,7 +337,7 @@ TEST_F(LogTest, ATailWithAnUnreadableManifestIsListedBesideTheOthers) {
   EXPECT_EQ(Tails(), (std::vector{tails[1], tails[2]}));
 }
 
-// An append skips the middle of a long run of one writer's batches, and recovery does not.
+// An append skips the middle of each writer's batches, and recovery does not.
 TEST_F(LogTest, ALongAppendLeavesTheSameFilesAsReadingEveryBatch) {
   options.segment_bytes = 1 << 20;
   const BatchShape intruders[] = {{.producer = 7},
@@ -349,13 +349,14 @@ TEST_F(LogTest, ALongAppendLeavesTheSameFilesAsReadingEveryBatch) {
     Must(DeleteTopic("orders"));
     Must(Ensure({"orders", kId, 1}));
     std::string batches;
-    for (int i = 0; i < 30; ++i) {
-      BatchShape shape = i == 15 ? intruder : BatchShape{.producer = 7};
+    for (int i = 0; i < 90; ++i) {
+      BatchShape shape = i == 15 ? intruder : BatchShape{.producer = i < 30 ? 7 : 20 + i % 4};
       shape.base = shape.sequence = i;
       batches += DataBatch(shape);
     }
     Must(Append(batches));
     EXPECT_EQ(Must(Produce(DataBatch({.producer = 7, .sequence = 25}))).base_offset, Offset(25));
+    EXPECT_EQ(Must(Produce(DataBatch({.producer = 21, .sequence = 73}))).base_offset, Offset(73));
     StoreUnderTest replayed(files->AfterCrash(Loss::kNothing));
     replayed.options = options;
     Must(replayed.Open());

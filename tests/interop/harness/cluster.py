@@ -93,8 +93,11 @@ class Cluster(ABC):
 
     def admin(self, action: str, **arguments: object) -> Any:
         """One action of DrivenAdmin.java, from a new client that has no stale metadata."""
-        with JavaClient(self.driver, "admin", {"bootstrap.servers": self.address}) as client:
+        with self.admin_client() as client:
             return client.call(action, **arguments)
+
+    def admin_client(self) -> JavaClient:
+        return JavaClient(self.driver, "admin", {"bootstrap.servers": self.address})
 
     def create_topic(
         self,

@@ -3,7 +3,7 @@
 import base64
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.process import LOOPBACK, output_of
@@ -21,12 +21,13 @@ class Authority:
         self._folder = folder
         self._key, self.certificate = self._request(name)
 
-    def issue(self, name: str) -> Path:
-        """A PEM file with a key and its certificate, which is good only for the loopback IP."""
+    def issue(self, name: str, addresses: Sequence[str] = (LOOPBACK,)) -> Path:
+        """A PEM file with a key and its certificate, which is good only for those IPs."""
+        names = ",".join(f"IP:{address}" for address in addresses)
         key, certificate = self._request(
             name,
             *("-CA", self.certificate, "-CAkey", self._key),
-            *("-addext", f"subjectAltName=IP:{LOOPBACK}", "-addext", "basicConstraints=CA:FALSE"),
+            *("-addext", f"subjectAltName={names}", "-addext", "basicConstraints=CA:FALSE"),
         )
         both = self._folder / f"{name}.pem"
         both.write_text(key.read_text() + certificate.read_text())

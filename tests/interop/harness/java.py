@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.process import LOOPBACK, PROGRAMS, ROOT, Command, output_of, tied_to_us
+from harness.process import LOOPBACK, ROOT, Command, output_of, tied_to_us
 from harness.waiting import TIMEOUT_SECONDS
 
 NEWEST = "4.4.0"
@@ -70,7 +70,7 @@ def compile_java(sources: list[Path], classes: Path) -> None:
     output_of(["javac", *options, "-d", classes, *sources])
 
 
-def plugin_command(version: str, properties: Path, jvm: Jvm) -> Command:
+def plugin_command(version: str, properties: Path, jvm: Jvm, programs: Path) -> Command:
     """Starts a node of this release with the plug-in, as an operator would."""
     variables = {
         "KAFKA_HOME": kafka_home(version),
@@ -80,7 +80,7 @@ def plugin_command(version: str, properties: Path, jvm: Jvm) -> Command:
         "LOG_DIR": properties.parent,
     }
     assignments = [f"{name}={value}" for name, value in variables.items()]
-    return ["env", *assignments, PROGRAMS / "kmirror-kafka-start", properties]
+    return ["env", *assignments, programs / "kmirror-kafka-start", properties]
 
 
 class JavaError(Exception):

@@ -14,7 +14,7 @@ from harness.clients import JavaClient, Settings
 from harness.cluster import SYNC_INTERVAL, Cluster
 from harness.java import NEWEST, QUICK_JVM, Driver, JavaError, java_command, plugin_command
 from harness.log_files import Batch, read_log
-from harness.process import LOOPBACK, Command, Server, free_port, output_of
+from harness.process import LOOPBACK, PROGRAMS, Command, Server, free_port, output_of
 from harness.waiting import eventually, wait_for, wait_until_equal
 
 # Small and quick.
@@ -194,10 +194,10 @@ class Kafka(Cluster):
         """All that any node has ever logged."""
         return "".join(n.server.log.read_text(errors="replace") for n in self.all_nodes.values())
 
-    def use_plugin(self, wanted: bool, *ids: int) -> None:
-        """Whether these nodes, or all, have the plug-in from their next start."""
+    def use_plugin(self, wanted: bool, *ids: int, programs: Path = PROGRAMS) -> None:
+        """Whether these nodes, or all, have the plug-in of `programs` from their next start."""
         for node in (self.all_nodes[id] for id in ids or self.all_nodes):
-            node.server.command = self._command(node.properties, wanted)
+            node.server.command = self._command(node.properties, wanted, programs)
 
     def kill_outdated(self) -> None:
         """Kills the nodes that do not run as use_plugin() has said."""
@@ -288,7 +288,7 @@ class Kafka(Cluster):
                     admin.call("elect_preferred", topic=topic, partition=partition)
             assert not others, f"broker {id} does not lead {others}"
 
-        with JavaClient(self.driver, "admin", {"bootstrap.servers": self.address}) as admin:
+        with self.admin_client() as admin:
             for topic, partitions in layout.items():
                 count = len(partitions)
                 admin.call("reassign_topic", topic=topic, partitions=count, replicas=replicas)
@@ -308,9 +308,9 @@ class Kafka(Cluster):
 
         return is_ready
 
-    def _command(self, properties: Path, plugin: bool) -> Command:
+    def _command(self, properties: Path, plugin: bool, programs: Path) -> Command:
         if plugin:
-            return plugin_command(self.version, properties, self._JVM)
+            return plugin_command(self.version, properties, self._JVM, programs)
         return java_command(self.version, "kafka.Kafka", properties, jvm=self._JVM)
 
     def _listener_addresses(self, name: str) -> tuple[str, str]:

@@ -12,8 +12,8 @@ from harness.process import PROGRAMS, Command, output_of, run
 from harness.waiting import eventually, wait_until_equal
 
 
-def cli(address: str, *arguments: str | Path) -> Command:
-    return [PROGRAMS / "kafka-cluster-mirrors.sh", "--bootstrap-server", address, *arguments]
+def cli(address: str, *arguments: str | Path, programs: Path = PROGRAMS) -> Command:
+    return [programs / "kafka-cluster-mirrors.sh", "--bootstrap-server", address, *arguments]
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Mirror:
     source: Cluster
     destination: Cluster
     login: Settings | None = None  # The tool's own, with the bootstrap.servers that it is for.
+    programs: Path = PROGRAMS  # Where the tool is.
 
     def command(self, action: str, *arguments: str | Path) -> Command:
         return self.tool(action, *arguments, "--mirror", self.name)
@@ -29,9 +30,10 @@ class Mirror:
     def tool(self, *arguments: str | Path) -> Command:
         """Like command(), but it names no mirror."""
         if not self.login:
-            return cli(self.destination.address, *arguments)
+            return cli(self.destination.address, *arguments, programs=self.programs)
         file = write_properties(self.destination.folder / "command.properties", self.login)
-        return cli(self.login["bootstrap.servers"], "--command-config", file, *arguments)
+        address = self.login["bootstrap.servers"]
+        return cli(address, "--command-config", file, *arguments, programs=self.programs)
 
     def run(self, action: str, *arguments: str | Path) -> str:
         return output_of(self.command(action, *arguments))

@@ -2,6 +2,7 @@
 
 import socket
 import struct
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -148,6 +149,26 @@ def produce_once(
     reply = _call(address, Api.PRODUCE, version=7, body=body)
     reply.skip_to_first_partition()
     return reply.integer(2), reply.integer(8)
+
+
+def produce_to_many(
+    address: str, partitions: Mapping[str, Sequence[int]], batch: Batch
+) -> list[tuple[str, int]]:
+    """Sends the batch to each partition of each topic in one request. Returns those that failed."""
+    data = struct.pack(">i", len(batch.data)) + batch.data
+    body = struct.pack(">hhii", -1, -1, TIMEOUT_SECONDS * 1000, len(partitions))
+    for topic, indexes in partitions.items():
+        body += _string(topic) + struct.pack(">i", len(indexes))
+        body += b"".join(struct.pack(">i", index) + data for index in indexes)
+    reply = _call(address, Api.PRODUCE, version=7, body=body)
+    failed = []
+    for _ in reply.items():
+        topic = reply.string()
+        for _ in reply.items():
+            index, error, _offsets_and_time = reply.integer(4), reply.integer(2), reply.integer(24)
+            if error:
+                failed.append((topic, index))
+    return failed
 
 
 def try_produce(

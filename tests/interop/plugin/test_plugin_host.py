@@ -94,6 +94,11 @@ def swap_catalog(format: int, version: int) -> bytes:
     return fields("SwapCatalog", struct.pack(">iqi", format, version, 0))
 
 
+def catalog_part(version: int, position: int, portion: bytes = b"") -> bytes:
+    where = struct.pack(">qi", version, position)
+    return fields("WriteCatalogPart") + where + fields(portion, bytes(32)) + b"\1\0"
+
+
 def test_only_a_broker_may_call_a_node(dedicated: Host, topic: str) -> None:
     creation = fields(1, ensure_topic(topic, uuid.uuid4().bytes, 1))
     calls = [(101, "OPERATIONS", creation), (101, "SYNC", b"")]
@@ -122,6 +127,8 @@ def test_the_controller_checks_each_write_and_never_resigns(dedicated: Host, top
         (ensure_topic("other", bytes(16), 1), "INVALID"),
         (ensure_topic("__cluster_metadata", other, 1), "INVALID"),
         (ensure_topic("../other", other, 1), "INVALID"),
+        (ensure_topic("other", other, 1) + fields(1, -1), "INVALID"),
+        (ensure_topic("other", other, 1) + fields(1, 2**31 - 1), "INVALID"),
         (raise_epoch(id, 0, 0, 2**31 - 1), "INVALID"),
         (raise_epoch(id, 0, 0, 40), ""),
         (raise_epoch(id, 0, 0, 50), "FENCED"),
@@ -142,6 +149,10 @@ def test_the_controller_checks_each_write_and_never_resigns(dedicated: Host, top
         (swap_catalog(2, 1), "UNSUPPORTED"),
         (fields("SwapCatalog", b"\0"), "CORRUPT"),
         (fields("SwapCatalog", bytes(6 << 20)), "INVALID"),
+        (catalog_part(10**9, 0), "CONFLICT"),
+        (catalog_part(10**9, -1), "INVALID"),
+        (catalog_part(10**9, 3_072_000 * 28), "INVALID"),
+        (catalog_part(10**9, 0, bytes(3_072_001)), "INVALID"),
     ]
     errors = controller.perform([operation for operation, _ in steps])
     assert [error.split(":")[0] for error in errors] == [kind for _, kind in steps], errors

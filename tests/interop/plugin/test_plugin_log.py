@@ -19,7 +19,7 @@ from harness.log_files import Batch, crc32c, segments, split_batches
 from harness.mirror import Mirror, cli
 from harness.plugin.hosts import Host
 from harness.process import output_of, run
-from harness.waiting import wait_for, wait_until_equal
+from harness.waiting import moment_ms, wait_for, wait_until_equal
 
 SHARE_GROUPS = {
     "share.coordinator.state.topic.min.isr": "1",
@@ -107,6 +107,13 @@ def large(prefix: str, count: int) -> list[str]:
     return [name.ljust(100_000, ".") for name in numbered(prefix, count)]
 
 
+def join_segments(folder: Path) -> None:
+    data = b"".join(file.read_bytes() for file in segments(folder))
+    for file in folder.glob("0*"):
+        file.unlink()
+    (folder / f"{0:020}.log").write_bytes(data)
+
+
 def test_a_reset_holds_through_recovery(node: Kafka, kafka: Kafka, topic: str) -> None:
     first, second, third = (Batch.of(["again"], producer_id, 0) for producer_id in (7, 8, 9))
     kafka.create_topic(topic, 2)
@@ -118,14 +125,13 @@ def test_a_reset_holds_through_recovery(node: Kafka, kafka: Kafka, topic: str) -
     mirror.stop()
     assert wire.produce(node.address, topic, 0, first) == 4
 
-    # A crash before Kafka has flushed. Partition 1 has had time only to append its reset.
+    # A crash before either segment was ended. Partition 1 has had time only to append its reset.
     node.kill()
     recovery_points = node.nodes[1].data / "recovery-point-offset-checkpoint"
     recovery_points.write_text(f"0\n2\n{topic} 0 0\n{topic} 1 0\n")
-    unfinished = list((node.nodes[1].data / f"{topic}-1").glob(f"{4:020}.*"))
-    assert {file.suffix for file in unfinished} >= {".log", ".snapshot"}
-    for file in unfinished:
-        file.unlink()
+    for partition in range(2):
+        join_segments(node.nodes[1].data / f"{topic}-{partition}")
+    (node.nodes[1].data / f"{topic}-1" / "leader-epoch-checkpoint").write_text("0\n1\n0 0\n")
     node.start()
 
     assert wire.produce(node.address, topic, 0, first) == 4, "a retry of a write since the reset"
@@ -138,6 +144,39 @@ def test_a_reset_holds_through_recovery(node: Kafka, kafka: Kafka, topic: str) -
     )
     restart_without_the_plugin(node)
     assert [wire.produce(node.address, topic, partition, third) for partition in range(2)] == [6, 5]
+
+
+def test_a_backlog_of_small_batches_is_indexed_and_keeps_its_transactions(
+    lab: Lab, kafka: Kafka, topic: str
+) -> None:
+    """Most of these bypass Kafka's own append."""
+    kafka.create_topic(topic)
+
+    def write_small(producers: range) -> None:
+        for id in producers:
+            wire.produce(kafka.address, topic, 0, Batch.of([f"{id}".ljust(50, ".")], id, 0))
+
+    write_small(range(1000, 1200))
+    moment = moment_ms()
+    with kafka.producer({"transactional.id": topic}) as producer:
+        producer.begin()
+        producer.send(topic, ["aborted"])
+        write_small(range(1200, 1400))
+        producer.abort()
+    write_small(range(1400, 1600))
+    copy = lab.kafka(plugin=True)
+    mirror = Mirror(topic, kafka, copy)
+    mirror.create()
+    mirror.start(topic)
+    mirror.wait_until_identical(topic)
+    mirror.stop()
+
+    assert copy.read(topic) == kafka.read(topic)
+    assert wire.offset_at(copy.address, topic, 0, moment) == 200
+    assert wire.produce(copy.address, topic, 0, Batch.of(["own"], 1500, 0)) == 603
+    copy.kill()
+    copy.start()
+    assert values(copy.read(topic)) == [*values(kafka.read(topic)), "own"]
 
 
 def test_a_fetch_is_spread_over_small_segments(node: Kafka, kafka: Kafka, topic: str) -> None:
@@ -167,6 +206,7 @@ def test_a_tail_of_many_segments_outlives_crashes_and_plain_kafka(
     mirror = start_mirror(kafka, node, topic)
     mirror.wait_until_identical(topic)
     mirror.stop()
+    wait_for(lambda: segments(node.partition_folder(topic))[1:], "the reset's segment to end")
     node.write(topic, own := large("own", 25))
     cut = node.batches(topic)[1:]
     mirror.start(topic)

@@ -14,7 +14,7 @@ from harness.plugin.hosts import Host
 from harness.process import output_of, run
 
 # The BROKER config resources that hold the catalog and the partitions' records.
-STATE_RESOURCES = [str(-127900 - number) for number in range(65)]
+STATE_RESOURCES = [str(-127900 - number) for number in [*range(65), 300, 363]]
 
 Arguments = list[str | Path]
 

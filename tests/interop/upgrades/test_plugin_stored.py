@@ -155,11 +155,11 @@ def test_names_newer_data_and_leaves_it_untouched(lab: Lab) -> None:
     assert {file: file.read_text() for file in files} == files
 
     node.stop(1)
-    edit_values(data, rb"kmirror\.catalog", as_version_2)
+    edit_values(data, rb"kmirror\.catalog", lambda value: b"\0\0\0\3" + value[4:])
     before = read_log(metadata)
     result = run(node.nodes[1].server.command)
     assert result.returncode == 1
-    assert "the stored mirror metadata has format version 2" in result.stderr
+    assert "the stored mirror metadata has format version 3" in result.stderr
     assert not [batch for batch in read_log(metadata)[len(before) :] if b"kmirror." in batch.data]
 
 

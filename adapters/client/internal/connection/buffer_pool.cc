@@ -1,9 +1,12 @@
 #include "kmirror/adapters/client/internal/connection/buffer_pool.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <bit>
 #include <deque>
 #include <mutex>
+#include <new>
 #include <utility>
 
 namespace kmirror::client::internal {
@@ -12,6 +15,21 @@ namespace {
 // The allocator reuses smaller blocks well by itself.
 constexpr size_t kMinPooledBytes = size_t{64} << 10;
 
+// The allocator would keep much of what is freed, and a full budget would then take twice its size.
+struct Unmap {
+  void operator()(char* memory) const { munmap(memory, bytes); }
+  size_t bytes = 0;
+};
+using Pages = std::unique_ptr<char, Unmap>;
+
+Pages Map(size_t bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  // Only a hint. It spares most of the page faults.
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  return {static_cast<char*>(memory), Unmap{bytes}};
+}
+
 }  // namespace
 
 class BufferPool::Shelves {
@@ -19,9 +37,9 @@ class BufferPool::Shelves {
   explicit Shelves(size_t max_idle_bytes) : max_idle_bytes_(max_idle_bytes) {}
 
   // The most recently used, which is the likeliest to be in a cache. Null if there is none.
-  std::unique_ptr<char[]> Take(size_t capacity) {
+  Pages Take(size_t capacity) {
     const std::lock_guard lock(mutex_);
-    std::unique_ptr<char[]> memory;
+    Pages memory;
     if (const auto found = std::ranges::find(idle_, capacity, &Idle::capacity);
         found != idle_.end()) {
       memory = std::move(found->memory);
@@ -33,7 +51,7 @@ class BufferPool::Shelves {
     return memory;
   }
 
-  void Return(std::unique_ptr<char[]> memory, size_t capacity) {
+  void Return(Pages memory, size_t capacity) {
     const std::lock_guard lock(mutex_);
     lent_bytes_ -= capacity;
     if (capacity > max_idle_bytes_) return;
@@ -49,7 +67,7 @@ class BufferPool::Shelves {
 
  private:
   struct Idle {
-    std::unique_ptr<char[]> memory;
+    Pages memory;
     size_t capacity;
   };
 
@@ -70,7 +88,8 @@ class BufferPool::Shelves {
 };
 
 void BufferPool::Buffer::Release::operator()(char* memory) const {
-  std::unique_ptr<char[]> owned(memory);
+  if (capacity < kMinPooledBytes) return std::default_delete<char[]>()(memory);
+  Pages owned(memory, Unmap{capacity});
   if (const std::shared_ptr<Shelves> home = shelves.lock())
     home->Return(std::move(owned), capacity);
 }
@@ -91,13 +110,16 @@ size_t BufferPool::CapacityFor(size_t size) {
 }
 
 BufferPool::Buffer BufferPool::Take(size_t size) {
-  const bool pooled = size >= kMinPooledBytes;
   const size_t capacity = CapacityFor(size);
-  std::unique_ptr<char[]> memory = pooled ? shelves_->Take(capacity) : nullptr;
-  if (memory == nullptr) memory = std::make_unique_for_overwrite<char[]>(capacity);
   Buffer buffer;
-  buffer.memory_ = {memory.release(), Buffer::Release{pooled ? shelves_ : nullptr, capacity}};
   buffer.size_ = size;
+  if (size < kMinPooledBytes) {
+    buffer.memory_ = {new char[capacity], Buffer::Release{{}, capacity}};
+    return buffer;
+  }
+  Pages memory = shelves_->Take(capacity);
+  if (memory == nullptr) memory = Map(capacity);
+  buffer.memory_ = {memory.release(), Buffer::Release{shelves_, capacity}};
   return buffer;
 }
 

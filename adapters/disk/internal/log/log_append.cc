@@ -47,7 +47,6 @@ absl::StatusOr<size_t> NoteAnyBatches(const absl::Cord& batches, Offset end, Seg
 absl::Status Log::Append(absl::Cord batches) {
   TRY(MakeWayFor(batches));
   const Offset old_end = end_;
-  const LeaderEpoch old_epoch = epochs_.last_epoch();
   while (!batches.empty()) {
     const absl::StatusOr<size_t> bytes = AppendRun(batches);
     if (!bytes.ok()) {
@@ -55,8 +54,6 @@ absl::Status Log::Append(absl::Cord batches) {
     }
     batches.RemovePrefix(*bytes);
   }
-  // Only for other readers of the directory: recovery finds this segment's epochs in its batches.
-  if (epochs_.last_epoch() != old_epoch) SaveEpochs().IgnoreError();
   return absl::OkStatus();
 }
 
@@ -84,7 +81,8 @@ absl::StatusOr<size_t> Log::AppendRun(const absl::Cord& batches) {
 
   Segment& segment = segments_.back();
   const Segment::Mark before = segment.mark();
-  const PlainBatches plain = NotePlainBatches(*batches.chunk_begin(), batch->base_offset, segment);
+  const absl::string_view fragment = *batches.chunk_begin();
+  const PlainBatches plain = NotePlainBatches(fragment, batch->base_offset, segment);
   const absl::StatusOr<size_t> others =
       NoteAnyBatches(batches.Subcord(plain.bytes, batches.size()), plain.end, segment);
   const absl::Cord run = batches.Subcord(0, plain.bytes + others.value_or(0));
@@ -97,8 +95,9 @@ absl::StatusOr<size_t> Log::AppendRun(const absl::Cord& batches) {
     TRY(InDoubt(segment.Rewind(before)));
     return status;
   }
-  Follow(segment, run.Subcord(0, plain.traceless_begin));
-  Follow(segment, run.Subcord(plain.traceless_end, run.size()));
+  for (const size_t at : plain.traced)
+    Follow(segment, *wire::ParseBatchHeader(fragment.substr(at)));
+  Follow(segment, run.Subcord(plain.bytes, run.size()));
   if (rolls) epochs_.TrimHead(start_);
   return run.size();
 }

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <limits>
+#include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "kmirror/txn/producer_tracker.h"
 #include "kmirror/wire/internal/batch_layout.h"
 #include "kmirror/wire/internal/bytes.h"
@@ -19,8 +20,6 @@ using wire::LoadBigEndian;
 
 // Below it, adding a batch's delta cannot overflow.
 constexpr int64_t kPlainOffsetMax = std::numeric_limits<int64_t>::max() / 2;
-constexpr size_t kLastFew = 8;
-static_assert(kLastFew >= txn::kRecentBatchesMax);
 
 // Another core has received the bytes, and the processor's own prefetching stops at every page.
 constexpr size_t kPrefetchAheadBytes = 4096;
@@ -46,32 +45,68 @@ bool ReadPlainHeader(const char* at, size_t available, wire::BatchHeader& batch)
   return true;
 }
 
-bool HaveOneWriter(const char* first, const char* other) {
-  const auto same = [&](size_t at, size_t size) {
-    return std::memcmp(first + at, other + at, size) == 0;
-  };
-  const auto has_sequence = [](const char* batch) {
-    return LoadBigEndian<int8_t>(batch + layout::kBaseSequenceAt) >= 0;
-  };
-  return same(layout::kLeaderEpochAt, sizeof(int32_t)) &&
-         same(layout::kAttributesAt, sizeof(int16_t)) &&
-         same(layout::kProducerIdAt, sizeof(int64_t)) &&
-         same(layout::kProducerEpochAt, sizeof(int16_t)) &&
-         has_sequence(first) == has_sequence(other);
+// The producer's id, and in one word its epoch, the attributes and the leader's epoch.
+using Writer = std::pair<int64_t, uint64_t>;
+
+Writer WriterOf(const char* batch) {
+  // A plain batch has no use for that bit.
+  const bool has_sequence = LoadBigEndian<int8_t>(batch + layout::kBaseSequenceAt) >= 0;
+  const uint64_t attributes = LoadBigEndian<uint16_t>(batch + layout::kAttributesAt) |
+                              (has_sequence ? layout::kControlBit : 0U);
+  const uint64_t leader_epoch = LoadBigEndian<uint32_t>(batch + layout::kLeaderEpochAt);
+  return {LoadBigEndian<int64_t>(batch + layout::kProducerIdAt),
+          leader_epoch << 32 | attributes << 16 |
+              LoadBigEndian<uint16_t>(batch + layout::kProducerEpochAt)};
 }
+
+// Picks the batches that leave a trace.
+class Traces {
+ public:
+  void See(const Writer& writer, size_t position) {
+    if (last_ == nullptr || writer != last_writer_) {
+      last_writer_ = writer;
+      last_ = &by_writer_[writer];
+    }
+    if (last_->count++ == 0) {
+      positions_.push_back(position);
+    } else {
+      last_->positions[last_->next] = position;
+      last_->next = last_->next + 1 == txn::kRecentBatchesMax ? 0 : last_->next + 1;
+    }
+  }
+
+  std::vector<size_t> Positions() && {
+    for (const auto& [writer, last] : by_writer_) {
+      const size_t count = std::min(last.count - 1, last.positions.size());
+      positions_.insert(positions_.end(), last.positions.begin(), last.positions.begin() + count);
+    }
+    std::ranges::sort(positions_);
+    return std::move(positions_);
+  }
+
+ private:
+  // After the writer's first.
+  struct LastFew {
+    std::array<size_t, txn::kRecentBatchesMax> positions;
+    size_t next = 0;
+    size_t count = 0;
+  };
+
+  absl::flat_hash_map<Writer, LastFew> by_writer_;
+  std::vector<size_t> positions_;
+  Writer last_writer_;
+  LastFew* last_ = nullptr;
+};
 
 }  // namespace
 
 PlainBatches NotePlainBatches(absl::string_view bytes, Offset end, Segment& segment) {
-  const char* const first = bytes.data();
   size_t position = 0;
-  bool one_writer = true;
-  size_t writers_batches = 0;
-  std::array<size_t, kLastFew> last_few = {};
+  Traces traces;
   wire::BatchHeader batch;
-  while (ReadPlainHeader(first + position, bytes.size() - position, batch) &&
+  while (ReadPlainHeader(bytes.data() + position, bytes.size() - position, batch) &&
          batch.base_offset >= end && segment.HasRoomFor(batch)) {
-    const char* const at = first + position;
+    const char* const at = bytes.data() + position;
     if (bytes.size() - position > kPrefetchAheadBytes + kPrefetchBytes) {
 #pragma GCC unroll 4
       for (size_t line = 0; line < kPrefetchBytes; line += kCacheLineBytes) {
@@ -79,14 +114,11 @@ PlainBatches NotePlainBatches(absl::string_view bytes, Offset end, Segment& segm
       }
     }
     segment.Note(batch);
-    one_writer = one_writer && HaveOneWriter(first, at);
-    if (one_writer) last_few[writers_batches++ % kLastFew] = position;
+    traces.See(WriterOf(at), position);
     position += batch.size;
     end = batch.next_offset();
   }
-  if (writers_batches <= kLastFew) return {position, end};
-  return {position, end, layout::kFramingBytes + LoadBigEndian<uint32_t>(first + layout::kLengthAt),
-          last_few[writers_batches % kLastFew]};
+  return {position, end, std::move(traces).Positions()};
 }
 
 }  // namespace kmirror::disk

@@ -4,6 +4,7 @@
 #define KMIRROR_ADAPTERS_DISK_INTERNAL_LOG_PLAIN_BATCHES_H_
 
 #include <cstddef>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "kmirror/adapters/disk/internal/log/segment.h"
@@ -14,10 +15,9 @@ namespace kmirror::disk {
 struct PlainBatches {
   size_t bytes = 0;
   Offset end;
-  // Of one writer's consecutive batches under one epoch, only the first and the last few leave a
-  // trace in the epochs and the producers. Those between these two positions need not be followed.
-  size_t traceless_begin = 0;
-  size_t traceless_end = 0;
+  // Of one writer's batches under one epoch, only the first and the last few leave a trace in the
+  // epochs and the producers. These are their positions, in order.
+  std::vector<size_t> traced;
 };
 
 // Notes in `segment` the batches at the beginning of `bytes`, for as long as they are whole and

@@ -98,7 +98,7 @@ absl::Status TopicRegistry::Stage(const LocalTopic& wanted, Draft& draft) {
   for (int32_t i = topic.partition_count(); i < wanted.partition_count; ++i) {
     TRY(PreparePartition(environment_, {topic.name, i}, topic.id, draft.unsynced_paths));
   }
-  topic.leader_epochs.resize(wanted.partition_count, LeaderEpoch(0));
+  topic.leader_epochs.resize(wanted.partition_count, std::max(wanted.first_epoch, LeaderEpoch(0)));
   draft.names.emplace(topic.id, topic.name);
   draft.topics.insert_or_assign(wanted.name, std::move(topic));
   return absl::OkStatus();

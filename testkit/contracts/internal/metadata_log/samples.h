@@ -72,6 +72,7 @@ class Samples {
                            .retry_attempt = state::kTerminal,
                            .source_epoch = LeaderEpoch(3),
                            .target_epoch = LeaderEpoch(13),
+                           .epoch_unused = true,
                            .aligned = true,
                            .last_mirrored = {LeaderEpoch(2), Offset(int64_t{1} << 40)},
                            .reset = {LeaderEpoch(14), Offset(77)},

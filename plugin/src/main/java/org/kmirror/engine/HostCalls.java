@@ -163,7 +163,7 @@ final class HostCalls {
     askEach(
         message,
         Completion.NOTHING,
-        in -> new LocalTopic(in.string(), in.uuid(), in.int32(), in.int32()),
+        in -> new LocalTopic(in.string(), in.uuid(), in.int32(), in.int32(), in.int32()),
         metadata::ensureTopics);
   }
 

@@ -38,8 +38,9 @@ public interface MetadataLog {
    * A topic of this cluster.
    *
    * @param replicas the fewest that any of its partitions has; 0 if that is not known
+   * @param firstEpoch the leader epoch in which {@link #ensureTopics} is to begin new partitions
    */
-  record LocalTopic(String name, UUID id, int partitionCount, int replicas) {}
+  record LocalTopic(String name, UUID id, int partitionCount, int replicas, int firstEpoch) {}
 
   /**
    * Stores the change if the stored version is the one before it (0 at first), and is a conflict if

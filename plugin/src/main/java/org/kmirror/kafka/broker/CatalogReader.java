@@ -47,7 +47,7 @@ final class CatalogReader implements MirrorTopics {
     keysTried = keys.size();
     lacksKey = false;
     List<byte[]> values = new ArrayList<>();
-    for (CatalogEntry entry : StoredCatalog.read(settings.data()).entries()) {
+    for (CatalogEntry entry : StoredCatalog.read(image).entries()) {
       if (entry.secret()) {
         open(entry).ifPresent(values::add);
       } else {

@@ -26,13 +26,13 @@ import org.kmirror.kafka.controller.Operation;
 import org.kmirror.kafka.controller.Outcomes;
 import org.kmirror.kafka.controller.RaiseEpoch;
 import org.kmirror.kafka.controller.Replicas;
-import org.kmirror.kafka.controller.SwapCatalog;
+import org.kmirror.kafka.controller.WriteCatalogPart;
 import org.kmirror.kafka.controller.WriteRecord;
 import org.kmirror.kafka.log.ClusterMetadata;
 import org.kmirror.kafka.rpc.Call;
+import org.kmirror.kafka.state.CatalogPart;
 import org.kmirror.kafka.state.KeyRing;
 import org.kmirror.kafka.state.Slot;
-import org.kmirror.kafka.state.StoredCatalog;
 import org.kmirror.kafka.state.StoredRecord;
 
 /**
@@ -61,27 +61,32 @@ final class KraftMetadataLog implements MetadataLog, ClusterMetadata {
   @Override
   public CompletableFuture<Void> changeCatalog(CatalogChange change) {
     boolean seals = change.put().stream().anyMatch(CatalogEntry::secret);
-    return CompletableFuture.supplyAsync(() -> apply(change), background)
+    return CompletableFuture.supplyAsync(() -> plan(change), background)
         // The other brokers get a new key before they meet what it sealed.
-        .thenCompose(swap -> seals ? nodes.greetAll().thenApply(done -> swap) : done(swap))
-        .thenCompose(swap -> perform(List.of(swap)))
-        .thenAccept(
-            results -> {
-              if (results.get(0).error() != null) {
-                throw results.get(0).error();
-              }
-            });
+        .thenCompose(writes -> seals ? nodes.greetAll().thenApply(done -> writes) : done(writes))
+        .thenCompose(this::performInTurn);
   }
 
-  private SwapCatalog apply(CatalogChange change) {
-    StoredCatalog stored = StoredCatalog.read(view.settings(StoredCatalog.SLOT.resource()));
-    if (change.version() != stored.version() + 1) {
-      throw new HostException(
-          Kind.CONFLICT,
-          "catalog version " + change.version() + " does not follow " + stored.version());
-    }
+  private List<Operation> plan(CatalogChange change) {
     List<CatalogEntry> put = change.put().stream().map(this::sealed).toList();
-    return new SwapCatalog(stored.next(put, change.removed()).encode());
+    return CatalogWrites.plan(view.image(), new CatalogPart(change.version(), put, change.removed()));
+  }
+
+  private CompletableFuture<Void> performInTurn(List<Operation> writes) {
+    if (writes.isEmpty()) {
+      return done(null);
+    }
+    return perform(writes.subList(0, 1))
+        .thenCompose(
+            results -> {
+              HostException error = results.get(0).error();
+              if (error == null) {
+                return performInTurn(writes.subList(1, writes.size()));
+              }
+              throw error.kind() == Kind.UNSUPPORTED && writes.get(0) instanceof WriteCatalogPart
+                  ? WriteCatalogPart.controllerIsOlder()
+                  : error;
+            });
   }
 
   private CatalogEntry sealed(CatalogEntry entry) {
@@ -137,8 +142,8 @@ final class KraftMetadataLog implements MetadataLog, ClusterMetadata {
       return Optional.empty();
     }
     int replicas = Replicas.fewest(topic.partitions().values().stream());
-    return Optional.of(
-        new LocalTopic(name, TopicIds.toEngine(topic.id()), topic.partitions().size(), replicas));
+    UUID id = TopicIds.toEngine(topic.id());
+    return Optional.of(new LocalTopic(name, id, topic.partitions().size(), replicas, 0));
   }
 
   @Override
@@ -158,7 +163,7 @@ final class KraftMetadataLog implements MetadataLog, ClusterMetadata {
     int reach = describe(topic.name()).map(LocalTopic::partitionCount).orElse(0) + EnsureTopic.STEP;
     int count = topic.partitionCount();
     int partitions = count > EnsureTopic.COUNT_MAX ? count : Math.min(count, reach);
-    return new EnsureTopic(topic.name(), topic.id(), partitions, topic.replicas());
+    return new EnsureTopic(topic.name(), topic.id(), partitions, topic.replicas(), topic.firstEpoch());
   }
 
   private CompletableFuture<Result<Void>> finish(

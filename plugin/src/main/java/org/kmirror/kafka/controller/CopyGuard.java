@@ -72,7 +72,7 @@ record CopyGuard(Controller kafka, Quorum quorum) {
   }
 
   private Set<String> copiesAmong(Stream<String> topics) {
-    StoredCatalog catalog = StoredCatalog.read(quorum.settings(StoredCatalog.SLOT.resource()));
+    StoredCatalog catalog = StoredCatalog.read(quorum::settings);
     return quorum.copiesAmong(catalog, topics.collect(Collectors.toSet())::contains);
   }
 

@@ -23,8 +23,9 @@ import org.kmirror.kafka.state.StoredOrigin;
  * Creates a topic with the given id, or grows it, by at most {@link #STEP} partitions.
  *
  * @param replicas the source's; 0 if that is not known
+ * @param firstEpoch the leader epoch of the new partitions
  */
-public record EnsureTopic(String name, UUID topicId, int partitions, int replicas)
+public record EnsureTopic(String name, UUID topicId, int partitions, int replicas, int firstEpoch)
     implements Operation {
   /** Each partition is a record, and the controller writes at most 10,000 at once. */
   public static final int STEP = 5000;
@@ -34,15 +35,19 @@ public record EnsureTopic(String name, UUID topicId, int partitions, int replica
 
   static final String NAME = "EnsureTopic";
 
-  /** A broker of release 1.0.0 names no replicas. */
+  /** A broker of release 1.0.0 names neither replicas nor an epoch. */
   static EnsureTopic decode(Decoder in) {
-    return new EnsureTopic(in.string(), in.uuid(), in.int32(), in.hasMore() ? in.int32() : 0);
+    return new EnsureTopic(in.string(), in.uuid(), in.int32(), numberOrZero(in), numberOrZero(in));
+  }
+
+  private static int numberOrZero(Decoder in) {
+    return in.hasMore() ? in.int32() : 0;
   }
 
   @Override
   public byte[] encode() {
     Encoder out = new Encoder().string(NAME).string(name).uuid(topicId);
-    return out.int32(partitions).int32(replicas).toBytes();
+    return out.int32(partitions).int32(replicas).int32(firstEpoch).toBytes();
   }
 
   @Override
@@ -61,9 +66,10 @@ public record EnsureTopic(String name, UUID topicId, int partitions, int replica
       throw new HostException(
           Kind.INVALID, name + " may have 1 to " + COUNT_MAX + " partitions, not " + partitions);
     }
+    RaiseEpoch.checkRange(firstEpoch);
     Uuid present = quorum.topicId(name);
     if (present == null) {
-      return withOrigin(quorum, create(quorum, id));
+      return withOrigin(quorum, inFirstEpoch(create(quorum, id)));
     }
     if (!present.equals(id)) {
       throw new HostException(Kind.CONFLICT, name + " exists here with the id " + present);
@@ -74,7 +80,7 @@ public record EnsureTopic(String name, UUID topicId, int partitions, int replica
     if (partitions > STEP && quorum.partition(id, partitions - STEP - 1) == null) {
       throw tooLarge();
     }
-    return withOrigin(quorum, quorum.planGrowth(name, partitions));
+    return withOrigin(quorum, inFirstEpoch(quorum.planGrowth(name, partitions)));
   }
 
   /** Kafka places the replicas and picks an id, which is then replaced. */
@@ -98,6 +104,15 @@ public record EnsureTopic(String name, UUID topicId, int partitions, int replica
       }
     }
     return records;
+  }
+
+  private List<ApiMessageAndVersion> inFirstEpoch(List<ApiMessageAndVersion> made) {
+    for (ApiMessageAndVersion record : made) {
+      if (record.message() instanceof PartitionRecord partition) {
+        partition.setLeaderEpoch(firstEpoch);
+      }
+    }
+    return made;
   }
 
   /** Adds the record that the new partitions are blank, where that is sure. */

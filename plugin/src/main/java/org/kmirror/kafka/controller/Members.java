@@ -103,6 +103,14 @@ final class Members {
     return lacking.isEmpty() ? level(PlugInFeature.ON) : List.of();
   }
 
+  /** Throws if a node of release 1.0.0, or one without the plug-in, may be in the cluster. */
+  void checkAllHavePlugIn() {
+    List<String> lacking = needPlugIn() ? List.of() : lacking();
+    if (!lacking.isEmpty()) {
+      throw new HostException(Kind.FAILED, advice(lacking));
+    }
+  }
+
   /**
    * The nodes whose last registration lacks the feature. A fenced broker counts, since it may
    * resume without registering again.

@@ -28,6 +28,7 @@ public interface Operation {
     Decoder in = new Decoder(bytes, "an operation");
     return switch (in.string()) {
       case SwapCatalog.NAME -> new SwapCatalog(in.bytes());
+      case WriteCatalogPart.NAME -> WriteCatalogPart.decode(in);
       case WriteRecord.NAME -> new WriteRecord(in.bytes(), in.flag());
       case PublishKey.NAME -> new PublishKey(in.int32(), in.int64(), in.bytes());
       case RaiseEpoch.NAME -> new RaiseEpoch(in.uuid(), in.int32(), in.int32(), in.int32());

@@ -27,6 +27,13 @@ public record RaiseEpoch(UUID topicId, int partition, int epoch, int atLeast) im
         from.topicId(), from.partition().partition(), from.epoch(), bump.atLeast());
   }
 
+  static void checkRange(int epoch) {
+    if (epoch < 0 || epoch > EPOCH_MAX) {
+      throw new HostException(
+          Kind.INVALID, "leader epoch " + epoch + " is outside the limits of 0 and " + EPOCH_MAX);
+    }
+  }
+
   @Override
   public byte[] encode() {
     return new Encoder()
@@ -48,10 +55,7 @@ public record RaiseEpoch(UUID topicId, int partition, int epoch, int atLeast) im
     if (atLeast <= epoch) {
       return List.of();
     }
-    if (atLeast > EPOCH_MAX) {
-      throw new HostException(
-          Kind.INVALID, "leader epoch " + atLeast + " is above the limit of " + EPOCH_MAX);
-    }
+    checkRange(atLeast);
     // A PartitionChangeRecord can add only one to the epoch; a whole record can set it.
     ApiMessageAndVersion record = present.toRecord(id, partition, quorum.recordOptions());
     ((PartitionRecord) record.message())

@@ -7,9 +7,10 @@ import org.apache.kafka.server.common.ApiMessageAndVersion;
 import org.kmirror.engine.Encoder;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
+import org.kmirror.kafka.state.CatalogHead;
 import org.kmirror.kafka.state.StoredCatalog;
 
-/** Replaces the catalog with {@code stored}, if that is its next version. */
+/** Replaces the catalog with the one value {@code stored}, if that is its next version. */
 public record SwapCatalog(byte[] stored) implements Operation {
   static final String NAME = "SwapCatalog";
 
@@ -20,20 +21,18 @@ public record SwapCatalog(byte[] stored) implements Operation {
 
   @Override
   public List<ApiMessageAndVersion> plan(Quorum quorum) {
-    if (stored.length > StoredCatalog.BYTES_MAX) {
+    if (stored.length > StoredCatalog.ONE_VALUE_BYTES_MAX) {
       throw new HostException(
-          Kind.INVALID, "the mirror metadata may have " + StoredCatalog.BYTES_MAX + " bytes");
+          Kind.INVALID,
+          "the mirror metadata may have " + StoredCatalog.ONE_VALUE_BYTES_MAX + " bytes");
     }
     Map<String, String> settings = quorum.settings(StoredCatalog.SLOT.resource());
-    StoredCatalog present = StoredCatalog.read(settings);
+    CatalogHead present = CatalogHead.read(settings);
     StoredCatalog next = StoredCatalog.decode(stored);
-    if (next.version() != present.version() + 1) {
-      throw new HostException(
-          Kind.CONFLICT,
-          "catalog version " + next.version() + " does not follow " + present.version());
-    }
+    CatalogHead.checkFollows(next.version(), present.version());
     List<ApiMessageAndVersion> records =
         new ArrayList<>(StoredCatalog.SLOT.write(settings, stored));
+    records.addAll(WriteCatalogPart.planRemovalsBelow(Long.MAX_VALUE, quorum));
     records.addAll(quorum.members().plan(present.hasTopics(), next.hasTopics()));
     records.addAll(AvoidProducerIds.planFirst(quorum));
     return records;

@@ -11,6 +11,7 @@ import org.apache.kafka.image.publisher.MetadataPublisher;
 import org.apache.kafka.server.common.ApiMessageAndVersion;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.PlugInFeature;
+import org.kmirror.kafka.state.CatalogHead;
 import org.kmirror.kafka.state.StoredCatalog;
 import org.kmirror.kafka.state.StoredProducerIds;
 import org.slf4j.Logger;
@@ -86,7 +87,7 @@ final class Upkeep implements MetadataPublisher {
     }
     readFrom = settings;
     try {
-      hasTopics = StoredCatalog.read(settings.data()).hasTopics();
+      hasTopics = CatalogHead.read(settings.data()).hasTopics();
       // An image may skip the whole life of a mirror, so any change counts.
       snapshotDue = !hasTopics;
     } catch (HostException e) {
@@ -123,7 +124,7 @@ final class Upkeep implements MetadataPublisher {
     if (!lacking.isEmpty()) {
       return List.of();
     }
-    boolean topics = StoredCatalog.read(quorum.settings(StoredCatalog.SLOT.resource())).hasTopics();
+    boolean topics = CatalogHead.read(quorum.settings(StoredCatalog.SLOT.resource())).hasTopics();
     return quorum.members().plan(topics, topics);
   }
 

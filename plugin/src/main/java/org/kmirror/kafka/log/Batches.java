@@ -22,6 +22,7 @@ final class Batches {
   private static final int PREFIX_BYTES = 12;
   private static final int LEGACY_BYTES_MIN = 26;
   private static final int HEADER_BYTES = 61;
+  private static final int TRANSACTIONAL_FLAG = 0x10;
   private static final int CONTROL_FLAG = 0x20;
   private static final short MIRROR_PID_RESET = 7;
 
@@ -46,6 +47,13 @@ final class Batches {
         && key.getShort(key.position() + Short.BYTES) == MIRROR_PID_RESET;
   }
 
+  boolean isReset() {
+    return !legacy()
+        && (buffer.getShort(at + ATTRIBUTES_AT) & CONTROL_FLAG) != 0
+        && buffer.getLong(at + PRODUCER_ID_AT) < 0
+        && isReset(MemoryRecords.readableRecords(buffer.slice(at, size)).firstBatch());
+  }
+
   /** Moves to the next batch. False, and stays, if no whole one is left. */
   boolean next() {
     int next = at + size;
@@ -66,10 +74,7 @@ final class Batches {
   /** Moves to the next MIRROR_PID_RESET, if there is one. */
   boolean nextReset() {
     while (next()) {
-      if (!legacy()
-          && (buffer.getShort(at + ATTRIBUTES_AT) & CONTROL_FLAG) != 0
-          && buffer.getLong(at + PRODUCER_ID_AT) < 0
-          && isReset(MemoryRecords.readableRecords(buffer.slice(at, size)).firstBatch())) {
+      if (isReset()) {
         return true;
       }
     }
@@ -79,8 +84,7 @@ final class Batches {
   /** Whether any offset from {@code start} to the last batch's end may lack its record. */
   boolean hasGapFrom(long start) {
     for (long expected = start; next(); expected = lastOffset() + 1) {
-      boolean thinned = !legacy() && buffer.getInt(at + COUNT_AT) <= lastOffset() - baseOffset();
-      if (thinned || baseOffset() > expected) {
+      if (thinned() || baseOffset() > expected) {
         return true;
       }
     }
@@ -94,6 +98,17 @@ final class Batches {
 
   int size() {
     return size;
+  }
+
+  /** It is of format v2, belongs to no transaction, and has all its records. */
+  boolean isPlainData() {
+    return !legacy()
+        && (buffer.getShort(at + ATTRIBUTES_AT) & (TRANSACTIONAL_FLAG | CONTROL_FLAG)) == 0
+        && !thinned();
+  }
+
+  private boolean thinned() {
+    return !legacy() && buffer.getInt(at + COUNT_AT) <= lastOffset() - baseOffset();
   }
 
   boolean legacy() {

@@ -18,14 +18,16 @@ import org.kmirror.kafka.Internals;
 final class EpochCache {
   private static final Internals.Method<Void> WRITE_TO_FILE =
       Internals.method(LeaderEpochFileCache.class, "writeToFile", void.class);
+  private static final Internals.Method<Boolean> ASSIGN_IN_MEMORY =
+      Internals.method(LeaderEpochFileCache.class, "assign", boolean.class, EpochEntry.class);
 
   // What the last election here added, or null.
   private EpochEntry own;
   // What that evicted, or null: the last epoch of a log that was trimmed empty.
   private EpochEntry evicted;
   // Kafka writes a shortened cache later. A crash before that, with batches appended meanwhile,
-  // would bring the dropped entries back.
-  private boolean unsaved;
+  // would bring the dropped entries back. Nor does it write an entry that it finds there already.
+  private volatile boolean unsaved;
 
   /** The epochs that batches carry, oldest first. */
   synchronized List<EpochEntry> ofBatches(UnifiedLog log) {
@@ -55,11 +57,35 @@ final class EpochCache {
     own = null;
   }
 
-  synchronized void beforeAppend(UnifiedLog log, int firstEpoch, long firstOffset) {
-    if (own != null && (own.epoch() != firstEpoch || own.startOffset() != firstOffset)) {
+  /** Spares a new mirror partition the write of an entry that its first batch will replace. */
+  synchronized void expectElection(UnifiedLog log, int epoch) {
+    assignUnsaved(log, epoch, log.logEndOffset());
+  }
+
+  /**
+   * Saves the cache, unless the append is of a reset and its epoch is all that is new. That
+   * can wait for the next append, since a start finds a reset that is the last batch.
+   */
+  synchronized void beforeAppend(UnifiedLog log, Batches first) {
+    if (ownIsEmpty(log) && ofBatches(log).isEmpty() && first.epoch() >= 0 && first.epoch() < own.epoch()) {
+      assignUnsaved(log, first.epoch(), first.baseOffset());
+      own = null;
+    } else if (own != null && !own.equals(new EpochEntry(first.epoch(), first.baseOffset()))) {
       dropOwn(log);
     }
     save(log);
+    if (first.isReset() && first.epoch() > log.latestEpoch().orElse(-1)) {
+      assignUnsaved(log, first.epoch(), first.baseOffset());
+    }
+  }
+
+  private void assignUnsaved(UnifiedLog log, int epoch, long offset) {
+    unsaved |= ASSIGN_IN_MEMORY.call(log.leaderEpochCache(), new EpochEntry(epoch, offset));
+  }
+
+  /** It takes no lock. */
+  boolean isSaved() {
+    return !unsaved;
   }
 
   synchronized void truncated() {

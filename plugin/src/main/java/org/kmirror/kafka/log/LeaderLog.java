@@ -114,7 +114,9 @@ final class LeaderLog {
               AppendLimits.check(log, batches, leadership.epoch());
               for (ByteBuffer rest = batches.slice(); rest.hasRemaining(); ) {
                 ByteBuffer piece = rest.slice(rest.position(), AppendLimits.bytesAtOnce(log, rest));
-                rest.position(rest.position() + store(piece));
+                partition.beforeCopying(log, piece);
+                piece.position(PlainRun.append(log, piece));
+                rest.position(rest.position() + piece.position() + store(piece.slice()));
               }
               RAISE_HIGH_WATERMARK.call(partition, log, System.currentTimeMillis());
               return new LogStore.Appended(log.logEndOffset(), log.highWatermark());

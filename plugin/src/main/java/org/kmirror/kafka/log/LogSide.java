@@ -38,6 +38,7 @@ public final class LogSide implements AutoCloseable {
   private final int nodeId;
   private final PartitionMap partitions;
   private final DiskMoves moves;
+  private final UnfinishedResets resets;
   private final ExecutorService quick;
   private final ExecutorService slow;
   private final ExecutorService cleanupThreads;
@@ -59,6 +60,7 @@ public final class LogSide implements AutoCloseable {
     Executor later = task -> broker.kafkaScheduler().scheduleOnce("kmirror-move", task);
     moves = new DiskMoves(replicas, disks, later);
     Checkpoints checkpoints = new Checkpoints(broker, disks);
+    resets = new UnfinishedResets(broker);
     Refusals refusals = new Refusals();
     Refusals.hideFrom(replicas);
     partitions =
@@ -72,6 +74,7 @@ public final class LogSide implements AutoCloseable {
                     new ReplicaCleanup(id, topics, nodeId),
                     tails,
                     checkpoints,
+                    resets,
                     moves,
                     new PartitionOrigin(id, nodeId, metadata),
                     this::committed));
@@ -129,7 +132,9 @@ public final class LogSide implements AutoCloseable {
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
+      return;
     }
+    resets.finishAll();
   }
 
   private void committed(TopicPartition partition, long end) {

@@ -19,6 +19,7 @@ import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData.EpochEndOffset;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.requests.FetchRequest;
 import org.apache.kafka.metadata.PartitionRegistration;
 import org.apache.kafka.server.LogDeleteRecordsResult;
@@ -72,14 +73,16 @@ final class MirrorPartition extends PartitionCopy {
 
   private final Tails tails;
   private final Checkpoints checkpoints;
+  private final UnfinishedResets resets;
   private final DiskMoves moves;
   private final CommitListener listener;
   private final Map<PartitionListener, HeldListener> heldListeners = new ConcurrentHashMap<>(0);
   private volatile FollowerProgress followers = new FollowerProgress();
   // A future log that must never take the log's place, or null.
   private volatile UnifiedLog outdated;
-  // For the metadata loader's thread.
+  // For the metadata loader's thread: whether it has had a role, and the epoch that it is to lead in.
   private boolean hadRole;
+  private int electedIn = -1;
 
   MirrorPartition(
       TopicIdPartition id,
@@ -89,6 +92,7 @@ final class MirrorPartition extends PartitionCopy {
       ReplicaCleanup cleanup,
       Tails tails,
       Checkpoints checkpoints,
+      UnfinishedResets resets,
       DiskMoves moves,
       PartitionOrigin origin,
       CommitListener listener) {
@@ -102,6 +106,7 @@ final class MirrorPartition extends PartitionCopy {
             broker, this, leaderLock.writeLock(), id, gate::isInMirror, cleanup::allowedUnder);
     this.tails = tails;
     this.checkpoints = checkpoints;
+    this.resets = resets;
     this.moves = moves;
     this.origin = origin;
     this.listener = listener;
@@ -163,8 +168,10 @@ final class MirrorPartition extends PartitionCopy {
           truncateFullyAndStartAt(0, false, Optional.empty());
           epochs.save(log);
         });
-    ProducerReset.lastSince(log, checkpoints.recoveredFrom(log))
-        .ifPresent(end -> resetProducers(log, end));
+    repeatReset(log, checkpoints.recoveredFrom(log));
+    if (electedIn >= 0 && gate.isInMirror() && log.latestEpoch().isEmpty()) {
+      epochs.expectElection(log, electedIn);
+    }
     moves.resume(topicPartition(), topicId);
     maybeAddListener(
         new PartitionListener() {
@@ -186,6 +193,7 @@ final class MirrorPartition extends PartitionCopy {
       Option<Uuid> directory) {
     int epoch = getLeaderEpoch();
     List<EpochEntry> before = unifiedLog().map(epochs::ofBatches).orElse(List.of());
+    electedIn = state.leaderEpoch;
     boolean newLeader = super.makeLeader(state, isFirstRole(), highWatermarks, id, directory);
     withLog(
         log -> {
@@ -209,6 +217,7 @@ final class MirrorPartition extends PartitionCopy {
       OffsetCheckpoints highWatermarks,
       Option<Uuid> id,
       Option<Uuid> directory) {
+    electedIn = -1;
     final boolean newEpoch =
         super.makeFollower(state, isFirstRole(), highWatermarks, id, directory);
     withLog(
@@ -261,6 +270,7 @@ final class MirrorPartition extends PartitionCopy {
       if (isLeader()) {
         gate.checkAppend(getLeaderEpoch(), origin);
         guard.checkAppend(getLeaderEpoch(), records, origin, acks);
+        settle(localLogOrException());
       }
       return super.appendRecordsToLeader(
           records, origin, acks, local, verified, transactionVersion);
@@ -361,10 +371,8 @@ final class MirrorPartition extends PartitionCopy {
   private Option<LogAppendInfo> appendThroughReset(
       MemoryRecords records, boolean isFuture, int leaderEpoch) {
     ByteBuffer bytes = records.buffer();
-    Batches first = new Batches(bytes);
-    if (!isFuture && first.next()) {
-      epochs.beforeAppend(localLogOrException(), first.epoch(), first.baseOffset());
-      cleanup.beforeAppend(localLogOrException(), bytes);
+    if (!isFuture) {
+      beforeCopying(localLogOrException(), bytes);
     }
     Batches reset = new Batches(bytes);
     if (!reset.nextReset()) {
@@ -375,15 +383,65 @@ final class MirrorPartition extends PartitionCopy {
         MemoryRecords.readableRecords(bytes.slice(bytes.position(), reset.bytesSoFar()));
     Option<LogAppendInfo> appended =
         super.appendRecordsToFollowerOrFutureReplica(head, isFuture, leaderEpoch);
-    if (log.logEndOffset() == reset.lastOffset() + 1) {
-      resetProducers(log, log.logEndOffset());
+    if (log.logEndOffset() != reset.lastOffset() + 1) {
+      return appended;
+    }
+    if (isFuture) {
+      ProducerReset.apply(log, log.logEndOffset());
+      checkpoints.saveAfterReset(log, log.logEndOffset());
+    } else {
+      if (!ProducerReset.applyInMemory(log)) {
+        epochs.save(log);
+        ProducerReset.apply(log, log.logEndOffset());
+      }
+      resets.add(this, log.logEndOffset());
     }
     return appended;
   }
 
-  private void resetProducers(UnifiedLog log, long end) {
-    ProducerReset.apply(log, end);
-    checkpoints.saveAfterReset(log, end);
+  /** Before batches are appended at their own offsets. The caller holds the leader lock. */
+  void beforeCopying(UnifiedLog log, ByteBuffer batches) {
+    Batches first = new Batches(batches);
+    if (first.next()) {
+      epochs.beforeAppend(log, first);
+      origin.beforeAppend(log);
+      cleanup.beforeAppend(log, batches);
+    }
+  }
+
+  // Writes whatever was put off until the next append. The caller holds the leader lock.
+  private void settle(UnifiedLog log) {
+    if (!epochs.isSaved()) {
+      epochs.save(log);
+    }
+    origin.beforeAppend(log);
+  }
+
+  /** Ends the segment of the reset that ends there, so that Kafka replays it no more. */
+  void finishReset(long end) {
+    withLog(
+        log -> {
+          synchronized (ProducerReset.LOG_LOCK.get(log)) {
+            epochs.save(log);
+            ProducerReset.endSegment(log, end);
+          }
+          checkpoints.saveAfterReset(log, end);
+        });
+  }
+
+  // For a log that Kafka has replayed from the segment of that offset on.
+  private void repeatReset(UnifiedLog log, long offset) {
+    Optional<RecordBatch> found = ProducerReset.lastSince(log, offset);
+    if (found.isEmpty()) {
+      return;
+    }
+    RecordBatch reset = found.get();
+    // After a clean shutdown, Kafka does not look for an epoch that its file lacks.
+    if (reset.partitionLeaderEpoch() > log.latestEpoch().orElse(-1)) {
+      log.assignEpochStartOffset(reset.partitionLeaderEpoch(), reset.baseOffset());
+    }
+    ProducerReset.apply(log, reset.nextOffset());
+    resets.add(this, reset.nextOffset());
   }
 
   @Override
@@ -417,6 +475,9 @@ final class MirrorPartition extends PartitionCopy {
     truncation.run();
     if (log.logEndOffset() != end || log.isEmpty()) {
       cleanup.truncated(log);
+    }
+    if (log.logEndOffset() < end) {
+      repeatReset(log, log.activeSegment().baseOffset());
     }
     if (gate.isInMirror()) {
       if (log.logEndOffset() != end || log.logStartOffset() != start) {
@@ -460,6 +521,7 @@ final class MirrorPartition extends PartitionCopy {
 
   private BoxedUnit handOver(UnifiedLog future, Function1<UnifiedLog, BoxedUnit> callback) {
     UnifiedLog log = localLogOrException();
+    settle(log);
     cleanup.mark.load(log);
     FutureLog.copyFiles(log, future, PartitionOrigin.STAMP, CompactionMark.FILE);
     callback.apply(future);

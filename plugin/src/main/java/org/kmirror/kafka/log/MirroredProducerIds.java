@@ -29,12 +29,14 @@ final class MirroredProducerIds {
   /** Completes once their ids are noted, and for a reset, once the cluster's have moved. */
   CompletableFuture<Void> beforeAppend(ByteBuffer batches) {
     long highest = -1;
+    boolean resets = false;
     for (Batches batch = new Batches(batches); batch.next(); ) {
+      resets |= batch.isReset();
       if (batch.producerId() <= StoredProducerIds.ID_MAX) {
         highest = Math.max(highest, batch.producerId());
       }
     }
-    return ensure(new AvoidProducerIds(highest, new Batches(batches).nextReset()));
+    return ensure(new AvoidProducerIds(highest, resets));
   }
 
   private CompletableFuture<Void> ensure(AvoidProducerIds wanted) {

@@ -37,6 +37,7 @@ final class PartitionOrigin {
   private final int partition;
   private final int self;
   private final ClusterMetadata metadata;
+  private volatile boolean unsynced;
 
   PartitionOrigin(TopicIdPartition id, int self, ClusterMetadata metadata) {
     this.topicId = TopicIds.toEngine(id.topicId());
@@ -71,12 +72,31 @@ final class PartitionOrigin {
         Utils.flushDir(stamp.getParent());
       }
       Files.createFile(stamp);
-      Utils.flushDir(stamp.getParent());
     } catch (IOException e) {
-      String message = "Cannot write " + stamp;
-      log.logDirFailureChannel().maybeAddOfflineLogDir(log.parentDir(), message, e);
-      throw new KafkaStorageException(message, e);
+      throw storageFailure(log, e);
     }
+    unsynced = true;
+    if (!log.isEmpty()) {
+      beforeAppend(log);
+    }
+  }
+
+  /** Syncs a new stamp. Until now, that would have held up the broker's one metadata thread. */
+  void beforeAppend(UnifiedLog log) {
+    if (unsynced) {
+      try {
+        Utils.flushDir(log.dir().toPath());
+      } catch (IOException e) {
+        throw storageFailure(log, e);
+      }
+      unsynced = false;
+    }
+  }
+
+  private static KafkaStorageException storageFailure(UnifiedLog log, IOException cause) {
+    String message = "Cannot write " + STAMP + " in " + log.dir();
+    log.logDirFailureChannel().maybeAddOfflineLogDir(log.parentDir(), message, cause);
+    return new KafkaStorageException(message, cause);
   }
 
   /** Whatever became of its stamp, the only replica that has the new topic's batches keeps them. */

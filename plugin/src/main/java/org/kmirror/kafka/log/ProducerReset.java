@@ -4,9 +4,10 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import org.apache.kafka.common.errors.KafkaStorageException;
+import org.apache.kafka.common.record.internal.FileRecords;
 import org.apache.kafka.common.record.internal.RecordBatch;
+import org.apache.kafka.storage.internals.log.EpochEntry;
 import org.apache.kafka.storage.internals.log.LogSegment;
 import org.apache.kafka.storage.internals.log.OffsetIndex;
 import org.apache.kafka.storage.internals.log.ProducerStateManager;
@@ -18,8 +19,10 @@ import org.kmirror.kafka.Internals;
  * Gives a MIRROR_PID_RESET batch its effect. Kafka ignores the batch, and would then drop a new
  * producer's writes as duplicates of a mirrored producer's with the same id.
  *
- * <p>A reset ends its segment, and the next one begins with an empty snapshot of the producers.
- * Once the recovery point has passed that, even Kafka without the plug-in starts from there.
+ * <p>Kafka brings the old producers back whenever it replays the reset's segment, after a crash or a
+ * truncation. So each reset can be found again: either it ends its segment, or only markers come
+ * before it in its epoch. Once the recovery point has passed that segment, even Kafka without the
+ * plug-in starts from a snapshot that is right.
  */
 final class ProducerReset {
   static final Internals.Field<Object> LOG_LOCK =
@@ -39,20 +42,87 @@ final class ProducerReset {
 
   private ProducerReset() {}
 
-  /** The end of the last reset that Kafka's recovery, from that point on, has replayed. */
-  static OptionalLong lastSince(UnifiedLog log, long recoveryPoint) {
-    List<LogSegment> segments = log.logSegments(recoveryPoint, Long.MAX_VALUE);
+  /** The last reset that Kafka has replayed, if it began with the segment of that offset. */
+  static Optional<RecordBatch> lastSince(UnifiedLog log, long offset) {
+    List<LogSegment> segments = log.logSegments(offset, Long.MAX_VALUE);
     try {
       for (int i = segments.size() - 1; i >= 0; i--) {
         RecordBatch last = lastBatch(segments.get(i));
-        if (last != null && last.nextOffset() > log.logStartOffset() && Batches.isReset(last)) {
-          return OptionalLong.of(last.nextOffset());
+        Optional<RecordBatch> reset =
+            last != null && Batches.isReset(last) ? Optional.of(last) : lastByEpochs(log, segments.get(i));
+        if (reset.isPresent()) {
+          return reset.filter(batch -> batch.nextOffset() > log.logStartOffset());
         }
       }
     } catch (IOException e) {
       throw storageFailure(log, e);
     }
-    return OptionalLong.empty();
+    return Optional.empty();
+  }
+
+  /**
+   * For a log that ends in a reset. False, and does nothing, unless the reset can be found without
+   * ending its segment. Then it needs no write.
+   */
+  static boolean applyInMemory(UnifiedLog log) {
+    synchronized (LOG_LOCK.get(log)) {
+      try {
+        Optional<RecordBatch> found = lastByEpochs(log, log.activeSegment());
+        if (found.filter(reset -> reset.nextOffset() == log.logEndOffset()).isEmpty()) {
+          return false;
+        }
+        forgetProducers(log.producerStateManager());
+        log.updateHighWatermark(log.highWatermark());
+        return true;
+      } catch (IOException e) {
+        throw storageFailure(log, e);
+      }
+    }
+  }
+
+  /** Rolls the log, if the reset that ends there is in its active segment. */
+  static void endSegment(UnifiedLog log, long end) {
+    try {
+      if (log.activeSegment().baseOffset() < end && end <= log.logEndOffset()) {
+        log.roll();
+      }
+    } catch (IOException e) {
+      throw storageFailure(log, e);
+    }
+  }
+
+  private static Optional<RecordBatch> lastByEpochs(UnifiedLog log, LogSegment segment)
+      throws IOException {
+    List<EpochEntry> epochs = log.leaderEpochCache().epochEntries();
+    for (int i = epochs.size() - 1; i >= 0; i--) {
+      long start = epochs.get(i).startOffset();
+      if (start < segment.baseOffset()) {
+        break;
+      }
+      FileRecords.LogOffsetPosition place = segment.translateOffset(start);
+      Optional<RecordBatch> reset =
+          place == null ? Optional.empty() : afterMarkers(segment, place.position);
+      if (reset.isPresent()) {
+        return reset;
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static Optional<RecordBatch> afterMarkers(LogSegment segment, int position) {
+    RecordBatch reset = null;
+    for (RecordBatch batch : segment.log().batchesFrom(position)) {
+      if (!batch.isControlBatch()) {
+        break;
+      }
+      reset = Batches.isReset(batch) ? batch : reset;
+    }
+    return Optional.ofNullable(reset);
+  }
+
+  private static void forgetProducers(ProducerStateManager producers) {
+    CLEAR_PRODUCERS.call(producers);
+    OPEN_TRANSACTIONS.get(producers).clear();
   }
 
   /** Leaves only the producers of the batches from {@code end} on. Safe to repeat. */
@@ -62,8 +132,7 @@ final class ProducerReset {
       synchronized (LOG_LOCK.get(log)) {
         // Deletes the later snapshots, which were built on the old producers.
         producers.truncateAndReload(log.logStartOffset(), end, System.currentTimeMillis());
-        CLEAR_PRODUCERS.call(producers);
-        OPEN_TRANSACTIONS.get(producers).clear();
+        forgetProducers(producers);
         producers.updateMapEndOffset(end);
         deleteSnapshot(log, end);
         if (end == log.logEndOffset() && log.activeSegment().size() > 0) {

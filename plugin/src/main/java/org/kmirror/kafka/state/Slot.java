@@ -20,11 +20,14 @@ import org.kmirror.engine.HostException;
  * number, or the controller's replay fails for good.
  *
  * <p>A setting is a short string, so the value is cut into the keys {@code KEY#0}, {@code KEY#1}
- * and so on, in Base64. The controller writes them atomically.
+ * and so on, in Base64. The controller writes them atomically, unless they are too many.
  */
 public record Slot(ConfigResource resource, String key) {
+  /** Of the value, in each setting but the last. */
+  public static final int PIECE_BYTES = 24_000;
+
   private static final int FIRST_BROKER_ID = -127_900;
-  private static final int PIECE_CHARS_MAX = 32_000;
+  private static final int PIECE_CHARS_MAX = PIECE_BYTES / 3 * 4;
 
   /** Kafka copies a broker's settings whenever one changes, so values are spread over shelves. */
   static ConfigResource shelf(int number) {
@@ -40,6 +43,10 @@ public record Slot(ConfigResource resource, String key) {
 
   /** The settings of its resource. */
   public Map<String, String> settingsIn(MetadataImage image) {
+    return settingsIn(image, resource);
+  }
+
+  static Map<String, String> settingsIn(MetadataImage image, ConfigResource resource) {
     ConfigurationImage settings = image.configs().resourceData().get(resource);
     return settings == null ? Map.of() : settings.data();
   }
@@ -61,20 +68,33 @@ public record Slot(ConfigResource resource, String key) {
 
   /** The records that replace its value among {@code settings}. No bytes remove it. */
   public List<ApiMessageAndVersion> write(Map<String, String> settings, byte[] value) {
-    String text = Base64.getEncoder().encodeToString(value);
+    return writeFrom(settings, 0, value);
+  }
+
+  /** The same for the value from {@code position} on, which is a multiple of a piece. */
+  public List<ApiMessageAndVersion> writeFrom(
+      Map<String, String> settings, int position, byte[] bytes) {
+    String text = Base64.getEncoder().encodeToString(bytes);
     List<ApiMessageAndVersion> records = new ArrayList<>();
-    for (int i = 0; i * PIECE_CHARS_MAX < text.length() || settings.containsKey(piece(i)); i++) {
-      int begin = i * PIECE_CHARS_MAX;
+    int number = position / PIECE_BYTES;
+    for (int begin = 0;
+        begin < text.length() || settings.containsKey(piece(number));
+        begin += PIECE_CHARS_MAX) {
       int end = Math.min(begin + PIECE_CHARS_MAX, text.length());
-      ConfigRecord record =
-          new ConfigRecord()
-              .setResourceType(resource.type().id())
-              .setResourceName(resource.name())
-              .setName(piece(i))
-              .setValue(begin < end ? text.substring(begin, end) : null);
-      records.add(new ApiMessageAndVersion(record, (short) 0));
+      records.add(record(resource, piece(number++), begin < end ? text.substring(begin, end) : null));
     }
     return records;
+  }
+
+  /** No value removes the setting. */
+  static ApiMessageAndVersion record(ConfigResource resource, String setting, String value) {
+    ConfigRecord record =
+        new ConfigRecord()
+            .setResourceType(resource.type().id())
+            .setResourceName(resource.name())
+            .setName(setting)
+            .setValue(value);
+    return new ApiMessageAndVersion(record, (short) 0);
   }
 
   private String piece(int number) {

@@ -9,41 +9,54 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.image.MetadataImage;
 import org.kmirror.engine.Decoder;
 import org.kmirror.engine.Encoder;
-import org.kmirror.engine.HostException;
 import org.kmirror.engine.MetadataLog.CatalogEntry;
 
 /**
- * The catalog as the metadata log holds it. It is one value, so a change of any number of topics is
- * a few records, and fits one atomic batch.
+ * The catalog that the metadata log holds. {@link #SLOT} has either all of it, in format 1, or the
+ * {@link CatalogHead} of its parts.
  *
  * @param entries the value of each secret one is sealed by a {@link KeyRing}
  */
 public record StoredCatalog(long version, List<CatalogEntry> entries) {
   public static final Slot SLOT = new Slot(Slot.shelf(0), "kmirror.catalog");
 
-  /** In Base64 this still fits the 8 MiB of a batch of the metadata log. */
-  public static final int BYTES_MAX = 5 << 20;
+  /** Of format 1. In Base64 this still fits the 8 MiB of a batch of the metadata log. */
+  public static final int ONE_VALUE_BYTES_MAX = 5 << 20;
 
-  private static final int FORMAT = 1;
+  static final String WHAT = "the stored mirror metadata";
+  static final int FORMAT = 1;
+
   // Stored keys never change, and a controller has no library to ask.
   private static final String TOPIC_KEY_PREFIX = "topic/";
   private static final String GUARD_KEY_PREFIX = "guard/";
-  // A catalog grows only to here, so that there is always room to stop every topic.
-  private static final int GROWN_BYTES_MAX = 4 << 20;
-  private static final int STOP_BYTES_MAX = 16;
 
-  /** The catalog among the settings of {@link #SLOT}'s resource. */
-  public static StoredCatalog read(Map<String, String> settings) {
-    return SLOT.read(settings).map(StoredCatalog::decode).orElse(new StoredCatalog(0, List.of()));
+  /** Throws if it is damaged, or of a newer format. */
+  public static StoredCatalog read(MetadataImage image) {
+    return read(resource -> Slot.settingsIn(image, resource));
   }
 
-  /** Throws if the bytes are damaged, or of another format. */
+  /** The same, from the settings of each resource. */
+  public static StoredCatalog read(Function<ConfigResource, Map<String, String>> settings) {
+    Map<String, String> own = settings.apply(SLOT.resource());
+    CatalogHead head = CatalogHead.read(own);
+    if (!head.hasParts()) {
+      return SLOT.read(own).map(StoredCatalog::decode).orElse(new StoredCatalog(0, List.of()));
+    }
+    SortedMap<String, CatalogEntry> byKey = new TreeMap<>();
+    for (long version = head.base(); version <= head.version(); version++) {
+      CatalogPart.read(version, settings).applyTo(byKey);
+    }
+    return new StoredCatalog(head.version(), List.copyOf(byKey.values()));
+  }
+
+  /** Throws if the bytes are damaged, or not of format 1. */
   public static StoredCatalog decode(byte[] bytes) {
-    Decoder in = new Decoder(bytes, "the stored mirror metadata").version(FORMAT);
-    return new StoredCatalog(
-        in.int64(), in.list(BYTES_MAX, e -> new CatalogEntry(e.string(), e.bytes(), e.flag())));
+    Decoder in = new Decoder(bytes, WHAT).version(FORMAT);
+    return new StoredCatalog(in.int64(), in.list(CatalogPart::decodeEntry));
   }
 
   /** Whether any topic is in a mirror, in whatever state, or depends on another cluster's. */
@@ -72,31 +85,21 @@ public record StoredCatalog(long version, List<CatalogEntry> entries) {
     return copies;
   }
 
-  /** Its stored form. */
+  /** In format 1. */
   public byte[] encode() {
     return new Encoder()
         .int32(FORMAT)
         .int64(version)
-        .list(entries, (out, e) -> out.string(e.key()).bytes(e.value()).flag(e.secret()))
+        .list(entries, CatalogPart::encodeEntry)
         .toBytes();
   }
 
-  /** The next version. Throws if it would be too large. */
-  public StoredCatalog next(List<CatalogEntry> put, List<String> removed) {
+  /** Throws unless the change is the next. */
+  public StoredCatalog after(CatalogPart change) {
+    CatalogHead.checkFollows(change.version(), version);
     SortedMap<String, CatalogEntry> byKey = new TreeMap<>();
     entries.forEach(entry -> byKey.put(entry.key(), entry));
-    removed.forEach(byKey::remove);
-    put.forEach(entry -> byKey.put(entry.key(), entry));
-    StoredCatalog next = new StoredCatalog(version + 1, List.copyOf(byKey.values()));
-    int size = next.encode().length;
-    if (size > GROWN_BYTES_MAX && size - encode().length > STOP_BYTES_MAX * put.size()) {
-      throw new HostException(
-          HostException.Kind.INVALID,
-          "the mirrors' settings, topics and ACLs would take "
-              + size
-              + " bytes, and the limit is "
-              + GROWN_BYTES_MAX);
-    }
-    return next;
+    change.applyTo(byKey);
+    return new StoredCatalog(change.version(), List.copyOf(byKey.values()));
   }
 }

@@ -1,0 +1,71 @@
+package org.kmirror.kafka.log;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.apache.kafka.common.errors.KafkaStorageException;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.storage.internals.log.LocalLog;
+import org.apache.kafka.storage.internals.log.LogSegment;
+import org.apache.kafka.storage.internals.log.UnifiedLog;
+import org.kmirror.kafka.Internals;
+
+/**
+ * Writes a run of batches straight to the active segment, where they can change nothing else.
+ *
+ * <p>Kafka's own append walks the batches three times, checks each CRC and tracks each producer,
+ * which for small batches is most of the broker's work. The engine has checked the CRCs in these
+ * very bytes. And outside a transaction a producer's state only tells its retries, which no mirror
+ * topic takes, and the stop's reset clears it.
+ */
+final class PlainRun {
+  private static final Internals.Field<LocalLog> LOCAL_LOG =
+      Internals.field(UnifiedLog.class, "localLog", LocalLog.class);
+  // Fewer are not worth a second write.
+  private static final int BATCHES_MIN = 16;
+
+  private PlainRun() {}
+
+  /**
+   * Gives the size of what it has appended, perhaps nothing. It always leaves the last batch, whose
+   * append rolls and flushes the log as its settings ask.
+   *
+   * @param batches within {@link AppendLimits#bytesAtOnce}
+   */
+  static int append(UnifiedLog log, ByteBuffer batches) {
+    synchronized (ProducerReset.LOG_LOCK.get(log)) {
+      LogSegment active = log.activeSegment();
+      int epoch = log.latestEpoch().orElse(-1);
+      int room = active.size() == 0 ? 0 : log.config().segmentSize() - active.size();
+      long end = log.logEndOffset();
+      int bytes = 0;
+      int count = 0;
+      for (Batches batch = new Batches(batches); batch.next(); count++) {
+        if (!batch.isPlainData()
+            || batch.epoch() != epoch
+            || batch.baseOffset() != end
+            || batch.bytesSoFar() > Math.min(room, batches.remaining() - 1)
+            || batch.lastOffset() - active.baseOffset() > Integer.MAX_VALUE) {
+          break;
+        }
+        bytes = batch.bytesSoFar();
+        end = batch.lastOffset() + 1;
+      }
+      if (count < BATCHES_MIN) {
+        return 0;
+      }
+      write(log, batches.slice(batches.position(), bytes), end);
+      return bytes;
+    }
+  }
+
+  private static void write(UnifiedLog log, ByteBuffer batches, long end) {
+    try {
+      LOCAL_LOG.get(log).append(end - 1, MemoryRecords.readableRecords(batches));
+    } catch (IOException e) {
+      String message = "Cannot append to " + log.topicPartition();
+      log.logDirFailureChannel().maybeAddOfflineLogDir(log.parentDir(), message, e);
+      throw new KafkaStorageException(message, e);
+    }
+    log.producerStateManager().updateMapEndOffset(end);
+  }
+}

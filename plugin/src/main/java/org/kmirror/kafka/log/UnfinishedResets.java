@@ -1,0 +1,65 @@
+package org.kmirror.kafka.log;
+
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import kafka.server.BrokerServer;
+import org.apache.kafka.common.errors.KafkaStorageException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The resets whose segments Kafka would still replay after a crash.
+ *
+ * <p>To end a segment takes several syncs, which for all replicas would be most of a failover. Only
+ * Kafka without the plug-in needs it, so it waits until the resets have stopped coming.
+ */
+final class UnfinishedResets {
+  private static final Logger LOG = LoggerFactory.getLogger(UnfinishedResets.class);
+  private static final long LULL_MS = 2000;
+
+  private final BrokerServer broker;
+  private final Queue<Reset> resets = new ConcurrentLinkedQueue<>();
+  private long lastAddedNanos;
+  private boolean scheduled;
+
+  private record Reset(MirrorPartition partition, long end) {}
+
+  UnfinishedResets(BrokerServer broker) {
+    this.broker = broker;
+  }
+
+  synchronized void add(MirrorPartition partition, long end) {
+    resets.add(new Reset(partition, end));
+    lastAddedNanos = System.nanoTime();
+    if (!scheduled) {
+      lookLater();
+    }
+  }
+
+  void finishAll() {
+    for (Reset next = resets.poll(); next != null; next = resets.poll()) {
+      try {
+        next.partition.finishReset(next.end);
+      } catch (KafkaStorageException e) {
+        LOG.warn("Cannot end a segment of {}", next.partition.topicPartition(), e);
+      }
+    }
+  }
+
+  private void lookLater() {
+    scheduled = true;
+    broker.kafkaScheduler().scheduleOnce("kmirror-reset", this::look, LULL_MS);
+  }
+
+  private void look() {
+    synchronized (this) {
+      if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastAddedNanos) < LULL_MS) {
+        lookLater();
+        return;
+      }
+      scheduled = false;
+    }
+    finishAll();
+  }
+}
