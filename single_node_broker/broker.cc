@@ -99,12 +99,11 @@ class SingleNode final : public Broker, private disk::Listener {
     sources_ = client::MakeTcpSourceFactory(
         loop_.loop(), {.may_read_file = [this](const std::string& path) { return MayRead(path); },
                        .allowed = options_.allowed});
-    MetadataLog& metadata = store_->metadata();
     engine_.emplace(
         Host{.cluster_id = store_->cluster_id(),
              .executor = executor_,
              .log_store = &store_->logs(),
-             .metadata_log = options_.wrap_metadata ? options_.wrap_metadata(metadata) : &metadata,
+             .metadata_log = &store_->metadata(),
              .sources = options_.wrap_sources ? options_.wrap_sources(*sources_) : sources_.get(),
              .sync_target = &*sync_target_,
              .observer = &metrics_,

@@ -65,10 +65,7 @@ struct BrokerOptions {
   // The settings that were applied, as they were given, for DescribeConfigs.
   Properties settings;
 
-  // Gives the engine a layer over the store's metadata, such as one that counts calls. The layer
-  // must outlive the broker.
-  std::function<MetadataLog*(MetadataLog& store)> wrap_metadata;
-  // The same over its clients of sources.
+  // Gives the engine a layer over its clients of sources. The layer must outlive the broker.
   std::function<SourceClientFactory*(SourceClientFactory& tcp)> wrap_sources;
   // Called in place of ServeFrame(), by a test that drops or delays responses.
   std::function<void(Node&, const Peer&, const absl::Cord& frame, Callback<absl::Cord> done)> serve;

@@ -131,6 +131,16 @@ TEST_F(Failover, NeitherANewTopicNorItsStopNeedsABump) {
   EXPECT_EQ(b.mutations(Mutation::kRaiseLeaderEpochs), 0);
 }
 
+TEST_F(Failover, ATopicThatIsMadeAnewDoesNotWriteInItsOldEpoch) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  Put(a.orders);
+  FailOver(Copy(b, a));
+  b.DeleteTopic("orders");
+  FailOver(Copy(b, a));
+  EXPECT_EQ(b.orders.log().Summary(), "0@0 1@20:reset");
+}
+
 TEST_F(Failover, AStopLeavesAnEpochThatClientsHaveWrittenIn) {
   const Site a = AddSource("a");
   const Site b = AddSite("b");

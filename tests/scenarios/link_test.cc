@@ -196,6 +196,27 @@ TEST(LongLink, ALogStartThatMovesDoesNotEndReadingAhead) {
   EXPECT_EQ(crossing.probes, 0);
 }
 
+// What was read ahead may take the feed beyond the offset that its own fetch had checked.
+TEST_F(Scenario, ANewEpochInAReplyThatBeganEarlierIsCheckedAgain) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b");
+  Put(a.orders);
+  const Mirror first = Copy(b, a);
+  const Site c = AddSite("c", {.engine = {}});
+  const Mirror second = Copy(c, b);
+  int64_t served = 0;
+  second.Intercept({.fetch = [&](const FetchRequest& request, FetchReply& reply) {
+    if (request.channel.number < 0 || !reply.ok()) return Delivery::kDeliver;
+    for (FetchedPartition& fetched : reply->partitions) {
+      if (!fetched.batches.empty() && served++ == 0) fetched.batches.Prepend(a.orders.log().bytes);
+    }
+    return Delivery::kDeliver;
+  }});
+  FailOver(first);
+  ASSERT_TRUE(CatchesUp(second));
+  EXPECT_EQ(served, 2);
+}
+
 TEST(LongLink, AReadAheadThatIsNeverAnsweredIsGivenUp) {
   Crossing crossing({.partitions = 1});
   crossing.mirror.Intercept({.fetch = [](const FetchRequest& request, FetchReply&) {

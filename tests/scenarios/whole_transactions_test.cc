@@ -58,6 +58,16 @@ TEST_P(WholeTransactionsOn, ARestartOfTheWholeDestinationForgetsNothing) {
   EXPECT_EQ(Stranded(b), "d2 d3");
 }
 
+TEST_F(WholeTransactions, ANewEpochEndsTheCompactionThatTheLeaderHadAllowed) {
+  a.topic_config("debits") = {{"cleanup.policy", "compact"}};
+  Begin();
+  Wait();
+  Disaster();
+
+  EXPECT_EQ(b.partition("debits").leader_epoch(), LeaderEpoch(11));
+  EXPECT_EQ(b.partition("credits").leader_epoch(), LeaderEpoch(10));
+}
+
 TEST_F(WholeTransactions, ALateMarkerTakesItsTransactionBack) {
   Begin();
   teller.DelayMarkers(a.partition("credits"), absl::Minutes(1));

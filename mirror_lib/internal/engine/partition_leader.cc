@@ -237,9 +237,10 @@ Task<> PartitionLeader::Obey(Trigger request) {
   co_return co_await partition_.Advance(request);
 }
 
-// A partition that the mirror has just created is usually far enough ahead, in an unused epoch.
+// A partition that the mirror has just created is usually far enough ahead, in an unused epoch. It
+// is not if the topic has been here before, with the same id.
 Task<> PartitionLeader::Fence() {
-  if (!partition_.log().never_held_batch() ||
+  if (!partition_.log().never_held_batch() || partition_.record().last_mirrored.known() ||
       epoch::NeedsBump(leadership().epoch, partition_.source().highest_epoch())) {
     CO_TRY(partition_.RaiseEpochToTarget());
   }

@@ -41,6 +41,14 @@ Task<bool> IsLeftInDoubtByAnother(Partition& partition) {
   co_return false;
 }
 
+// What a leader has let the cleaner or the remote tier have lasts as long as its epoch. A rollback
+// needs both to keep still.
+bool MustEndGrants(const Partition& partition) {
+  return partition.topic().rollback.stage != state::Rollback::Stage::kNone &&
+         (partition.record().compaction.compacted_here || partition.source().compacted() ||
+          partition.log().tiered_storage());
+}
+
 // Stored before anything is appended, so that a repeated stop does not take its own markers for
 // the source's.
 Task<> RecordLmeAndTarget(Partition& partition) {
@@ -57,7 +65,8 @@ Task<> RecordLmeAndTarget(Partition& partition) {
   }
   CO_ASSIGN(next.stop_report, BeginReport(partition));
   const LeaderEpoch used = std::max(partition.source().highest_epoch(), log.epochs().last_epoch());
-  next.target_epoch = epoch::StopTarget(partition.leadership().epoch, used, next.epoch_unused);
+  next.target_epoch = epoch::StopTarget(partition.leadership().epoch, used,
+                                        next.epoch_unused && !MustEndGrants(partition));
   co_return co_await partition.Store(std::move(next));
 }
 

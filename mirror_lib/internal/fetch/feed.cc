@@ -243,10 +243,11 @@ void Feed::ReadAheadOn(absl::FunctionRef<Fetcher*()> lend) {
   }
   if (!ahead_) return;
   ahead_->Grow(lend);
-  if (ahead_->ended() && !ahead_->futile()) ahead_.reset();
+  if (!ahead_->ended() || ahead_->futile()) return;
+  ahead_.reset();
+  if (left_out_ != full()) UpdateFetcher();
 }
 
-// While a fetch of our own is in flight, nothing covers our position.
 void Feed::TakeReadAhead() {
   while (std::optional<ReadAhead::Reply> reply = ahead_->Take(offset_)) {
     // We may have heard from the source since.
@@ -339,6 +340,9 @@ absl::Status Feed::Copy(const FetchedPartition& fetched, bool checks_divergence,
   const BatchHeader* batch = scanner.Next();
   for (; batch != nullptr && batch->last_offset < offset_; batch = scanner.Next()) {
     next.Skip(batch->size);
+    // The source has checked where the reply begins, and what was read ahead has gone on from
+    // there.
+    checks_divergence = false;
   }
   if (batch != nullptr) batch_bytes_ = batch->size;
   // A reply that begins in our last epoch continues our log, and so does the rest of it.

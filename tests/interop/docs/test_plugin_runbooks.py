@@ -2,6 +2,8 @@
 
 import secrets
 
+import json
+
 import pytest
 
 from harness.clients import Record, numbered, values
@@ -45,6 +47,7 @@ class Drill:
         # By partition: what B had copied when A died, and what it had not.
         self.shared: list[list[Batch]] = []
         self.stranded: list[list[Batch]] = []
+        self.copied_ends: dict[int, int] = {}  # Where the stop has taken some of it back.
         self.bulk_on_b: list[Record] = []
         a.create_topic(TOPIC, len(PARTITIONS), replicas=3)
         write_bulk(a, HISTORY)
@@ -86,7 +89,9 @@ class Drill:
         traffic.abandon()
 
     def fail_over(self) -> None:
-        self.forward.stop()
+        report = json.loads(self.forward.run("--stop", "--json"))
+        for truncated in (report["transactions"] or {}).get("truncated", []):
+            self.copied_ends[truncated["partition"]] = truncated["to"]
         self.outage.hold_after(None)
 
         for partition in PARTITIONS:
@@ -123,7 +128,8 @@ class Drill:
         assert difference <= fetched < difference + shared / 10
         for partition in PARTITIONS:
             cut = back.status(TOPIC, partition)["cutRange"]
-            assert cut["from"] == self.shared[partition][-1].last_offset + 1
+            shared_end = self.shared[partition][-1].last_offset + 1
+            assert cut["from"] == self.copied_ends.get(partition, shared_end)
             assert a.has_preserved(TOPIC, self.stranded[partition], partition)
             back.wait_for_groups(TOPIC, [GROUP], partition)
         self._check_records(b)

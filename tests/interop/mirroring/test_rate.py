@@ -80,12 +80,12 @@ def test_idle_partitions_cost_nothing_on_any_fetcher(lab: Lab, kafka: Kafka, top
     assert (link.bytes_received - received) / (link.requests[Api.FETCH] - fetches) < 100
 
 
-def test_partitions_that_are_behind_on_a_long_link_get_two_connections_each(
+def test_partitions_that_are_behind_on_a_long_link_get_several_connections_each(
     lab: Lab, kafka: Kafka, topic: str
 ) -> None:
     kafka.create_topic(topic, partitions=2)
     for partition in "01":
-        records = numbered("x" * 1000, 3000)
+        records = numbered("x" * 1000, 10_000)
         kcat_write(kafka.address, topic, records, "-p", partition, "-X", "batch.num.messages=4")
     link = lab.link(kafka)
     link.fetch_delay_seconds = 0.05
@@ -94,6 +94,6 @@ def test_partitions_that_are_behind_on_a_long_link_get_two_connections_each(
     mirror = lab.mirror(kafka, meter.broker, topic, {"fetch.max.bytes": "100000"}, through=link)
 
     mirror.wait_until_identical(topic)
-    assert meter.total("added_fetchers") >= 3
+    assert meter.total("added_fetchers") >= 5
     assert meter.total("fetch_failures") == 0
-    assert meter.total("fetched_bytes") < 1.3 * meter.total("appended_bytes")
+    assert meter.total("fetched_bytes") < 1.1 * meter.total("appended_bytes")

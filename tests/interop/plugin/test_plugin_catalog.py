@@ -108,15 +108,15 @@ def test_parts_go_once_they_are_outweighed_or_hold_an_old_secret(lab: Lab) -> No
     first = min(stored_parts(node))
     for action in ["--pause", "--resume"] * 2:
         mirror.run(action, "--topics", "topic-.*")
-    assert min(stored_parts(node)) > first
+    wait_for(lambda: first not in stored_parts(node), "the first part to go")
 
     earlier = stored_parts(node)
     mirror.run("--alter", "--mirror-config", mirror.config_file({"ssl.key.password": "second"}))
-    assert not earlier & stored_parts(node)
+    wait_for(lambda: not earlier & stored_parts(node), "the old secret to go")
 
     mirror.stop()
     mirror.run("--delete")
-    assert not stored_parts(node), "without topics it is one value, which every release reads"
+    wait_for(lambda: not stored_parts(node), "one value again, which every release reads")
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

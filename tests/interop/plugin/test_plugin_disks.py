@@ -13,7 +13,7 @@ from harness.clients import numbered, values
 from harness.collision import CollidingProducers
 from harness.kafka import REPLICATED, Kafka, Node
 from harness.lab import Lab
-from harness.log_files import Batch, read_log
+from harness.log_files import Batch, read_log, segments
 from harness.mirror import Mirror
 from harness.plugin.disks import (
     DISK_SETTINGS,
@@ -101,6 +101,8 @@ def test_a_move_brings_back_no_truncated_record(
     second.wait_until_identical(topic)
     first.stop()
     second.stop()
+    # A fetch that began with the reset would use up the throttle, and store nothing beyond it.
+    wait_for(lambda: segments(node.folder_of(topic))[1:], "the reset's segment to end")
     own = "on one disk".ljust(STALLING_BYTES)
     copy.write(topic, [own])
     sibling.write(topic, ["in its place"])

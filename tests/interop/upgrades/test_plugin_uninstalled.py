@@ -1,11 +1,13 @@
 """Kafka once the plug-in is taken away. It runs last, or the next test would restart every node."""
 
+import re
+
 from harness.clients import values
 from harness.collision import CollidingProducers
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.plugin.hosts import Host
-from harness.waiting import wait_until_equal
+from harness.waiting import wait_for, wait_until_equal
 
 
 def test_becomes_plain_kafka_again(dedicated: Host, kafka: Kafka, lab: Lab, topic: str) -> None:
@@ -23,6 +25,11 @@ def test_becomes_plain_kafka_again(dedicated: Host, kafka: Kafka, lab: Lab, topi
     destination.write(topic, ["local"])
     batches = destination.agreed_batches(topic)
 
+    recovery_points = destination.nodes[1].data / "recovery-point-offset-checkpoint"
+    flushed = re.compile(rf"{topic} 0 [1-9]")
+    wait_for(
+        lambda: flushed.search(recovery_points.read_text()), "the reset's segment to be flushed"
+    )
     destination.kill(1)  # Stock Kafka recovers one log, and trusts the others.
     for id in (2, 3, *destination.controllers):
         destination.all_nodes[id].server.stop()

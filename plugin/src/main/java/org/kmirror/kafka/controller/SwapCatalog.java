@@ -32,7 +32,6 @@ public record SwapCatalog(byte[] stored) implements Operation {
     CatalogHead.checkFollows(next.version(), present.version());
     List<ApiMessageAndVersion> records =
         new ArrayList<>(StoredCatalog.SLOT.write(settings, stored));
-    records.addAll(WriteCatalogPart.planRemovalsBelow(Long.MAX_VALUE, quorum));
     records.addAll(quorum.members().plan(present.hasTopics(), next.hasTopics()));
     records.addAll(AvoidProducerIds.planFirst(quorum));
     return records;

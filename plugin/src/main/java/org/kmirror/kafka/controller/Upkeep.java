@@ -12,6 +12,8 @@ import org.apache.kafka.server.common.ApiMessageAndVersion;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.PlugInFeature;
 import org.kmirror.kafka.state.CatalogHead;
+import org.kmirror.kafka.state.CatalogPart;
+import org.kmirror.kafka.state.Slot;
 import org.kmirror.kafka.state.StoredCatalog;
 import org.kmirror.kafka.state.StoredProducerIds;
 import org.slf4j.Logger;
@@ -19,7 +21,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * What a controller does unasked: it completes an upgrade of the plug-in, prepares for its removal,
- * and forgets deleted topics. It must come before Kafka's own publishers.
+ * and forgets deleted topics and the outdated parts of the catalog. It must come before Kafka's own publishers.
  */
 final class Upkeep implements MetadataPublisher {
   private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
@@ -33,6 +35,7 @@ final class Upkeep implements MetadataPublisher {
   private ConfigurationImage readFrom;
   private boolean hasTopics;
   private boolean snapshotDue;
+  private boolean mayHaveOldParts;
   // For the controller's.
   private List<String> reported = List.of();
 
@@ -58,6 +61,11 @@ final class Upkeep implements MetadataPublisher {
     }
     if (hasTopics && !PlugInFeature.isOn(image)) {
       catchUp(this::planFeature);
+    }
+    mayHaveOldParts =
+        mayHaveOldParts && CatalogPart.removals(it -> Slot.settingsIn(image, it)).findAny().isPresent();
+    if (mayHaveOldParts) {
+      catchUp(() -> CatalogPart.removals(quorum::settings).limit(quorum.recordsMax()).toList());
     }
     if (origins.note(delta, image)) {
       catchUp(() -> origins.plan(quorum));
@@ -90,10 +98,12 @@ final class Upkeep implements MetadataPublisher {
       hasTopics = CatalogHead.read(settings.data()).hasTopics();
       // An image may skip the whole life of a mirror, so any change counts.
       snapshotDue = !hasTopics;
+      mayHaveOldParts = true;
     } catch (HostException e) {
       // The brokers halt and say so. The quorum goes on.
       LOG.warn("Cannot read the mirror metadata: {}", e.getMessage());
       hasTopics = false;
+      mayHaveOldParts = false;
       snapshotDue = false;
     }
   }

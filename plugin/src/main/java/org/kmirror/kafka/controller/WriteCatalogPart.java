@@ -53,13 +53,6 @@ public record WriteCatalogPart(
     return new WriteCatalogPart(in.int64(), in.int32(), in.bytes(), in.bytes(), in.flag(), in.flag());
   }
 
-  /** What is left over goes with a later change. */
-  static List<ApiMessageAndVersion> planRemovalsBelow(long version, Quorum quorum) {
-    return CatalogPart.removalsBelow(version, quorum::settings)
-        .limit(quorum.recordsMax() / 2)
-        .toList();
-  }
-
   @Override
   public byte[] encode() {
     Encoder out = new Encoder().string(NAME).int64(version).int32(position).bytes(bytes);
@@ -88,7 +81,6 @@ public record WriteCatalogPart(
     long changeBytes = whole ? 0 : head.changeBytes() + position + bytes.length;
     CatalogHead next = new CatalogHead(version, whole ? version : head.base(), changeBytes, hasTopics);
     records.addAll(StoredCatalog.SLOT.write(headSettings, next.encode()));
-    records.addAll(planRemovalsBelow(next.base(), quorum));
     records.addAll(quorum.members().plan(head.hasTopics(), hasTopics));
     records.addAll(AvoidProducerIds.planFirst(quorum));
     return records;

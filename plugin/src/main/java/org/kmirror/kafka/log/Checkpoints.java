@@ -21,7 +21,7 @@ final class Checkpoints {
 
   private final BrokerServer broker;
   private final Map<String, Map<TopicPartition, Long>> recoveryPoints = new HashMap<>();
-  // The end of each reset that Kafka has yet to flush.
+  // The end of each segment with a reset that Kafka has yet to flush.
   private final Map<UnifiedLog, Long> resets = new HashMap<>();
 
   /** Must be made before Kafka loads its logs. */

@@ -425,7 +425,7 @@ final class MirrorPartition extends PartitionCopy {
             epochs.save(log);
             ProducerReset.endSegment(log, end);
           }
-          checkpoints.saveAfterReset(log, end);
+          checkpoints.saveAfterReset(log, log.activeSegment().baseOffset());
         });
   }
 
@@ -477,7 +477,8 @@ final class MirrorPartition extends PartitionCopy {
       cleanup.truncated(log);
     }
     if (log.logEndOffset() < end) {
-      repeatReset(log, log.activeSegment().baseOffset());
+      // Not the active segment, which finishReset() may have begun meanwhile.
+      repeatReset(log, Math.max(log.logEndOffset() - 1, 0));
     }
     if (gate.isInMirror()) {
       if (log.logEndOffset() != end || log.logStartOffset() != start) {

@@ -12,11 +12,13 @@ import org.slf4j.LoggerFactory;
  * The resets whose segments Kafka would still replay after a crash.
  *
  * <p>To end a segment takes several syncs, which for all replicas would be most of a failover. Only
- * Kafka without the plug-in needs it, so it waits until the resets have stopped coming.
+ * Kafka without the plug-in needs it, so it waits until the resets have stopped coming, or one
+ * of their topics has left its mirror.
  */
 final class UnfinishedResets {
   private static final Logger LOG = LoggerFactory.getLogger(UnfinishedResets.class);
   private static final long LULL_MS = 2000;
+  private static final long POLL_MS = 100;
 
   private final BrokerServer broker;
   private final Queue<Reset> resets = new ConcurrentLinkedQueue<>();
@@ -49,12 +51,13 @@ final class UnfinishedResets {
 
   private void lookLater() {
     scheduled = true;
-    broker.kafkaScheduler().scheduleOnce("kmirror-reset", this::look, LULL_MS);
+    broker.kafkaScheduler().scheduleOnce("kmirror-reset", this::look, POLL_MS);
   }
 
   private void look() {
+    boolean released = resets.stream().anyMatch(reset -> !reset.partition.gate.isInMirror());
     synchronized (this) {
-      if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastAddedNanos) < LULL_MS) {
+      if (!released && TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastAddedNanos) < LULL_MS) {
         lookLater();
         return;
       }

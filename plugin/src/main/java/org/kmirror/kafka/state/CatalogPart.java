@@ -28,14 +28,16 @@ public record CatalogPart(long version, List<CatalogEntry> put, List<String> rem
     return new Slot(SHELVES.get(Math.floorMod(version, SHELVES.size())), KEY_PREFIX + version);
   }
 
-  /** The records that remove the parts below that version. */
-  public static Stream<ApiMessageAndVersion> removalsBelow(
-      long version, Function<ConfigResource, Map<String, String>> settings) {
+  /** The records that remove the parts which no longer count. */
+  public static Stream<ApiMessageAndVersion> removals(
+      Function<ConfigResource, Map<String, String>> settings) {
+    CatalogHead head = CatalogHead.read(settings.apply(StoredCatalog.SLOT.resource()));
+    long first = head.hasParts() ? head.base() : head.version() + 1;
     return SHELVES.stream()
         .flatMap(
             shelf ->
                 settings.apply(shelf).keySet().stream()
-                    .filter(setting -> versionOf(setting) < version)
+                    .filter(setting -> versionOf(setting) < first)
                     .map(setting -> Slot.record(shelf, setting, null)));
   }
 

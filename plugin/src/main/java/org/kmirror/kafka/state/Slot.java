@@ -46,7 +46,8 @@ public record Slot(ConfigResource resource, String key) {
     return settingsIn(image, resource);
   }
 
-  static Map<String, String> settingsIn(MetadataImage image, ConfigResource resource) {
+  /** Those of any resource. */
+  public static Map<String, String> settingsIn(MetadataImage image, ConfigResource resource) {
     ConfigurationImage settings = image.configs().resourceData().get(resource);
     return settings == null ? Map.of() : settings.data();
   }
