@@ -4,12 +4,14 @@
 #include <limits>
 #include <utility>
 
+#include "kmirror/async/scope.h"
+
 namespace kmirror::internal {
 
 void FetchSession::Update(FetchSink& sink, bool full) {
   const auto [found, is_new] = entries_.try_emplace(&sink.partition());
   Entry& entry = found->second;
-  if (is_new) entry = {.sink = &sink, .turn = ++turns_};
+  if (is_new) entry = {.sink = &sink, .turn = ++turns_, .joins = true};
   full_count_ += static_cast<size_t>(full) - static_cast<size_t>(entry.full);
   entry.full = full;
   if (entry.owed && (full || !entry.is_behind())) SetOwed(entry, false);
@@ -30,6 +32,7 @@ void FetchSession::Remove(const FetchSink& sink) {
 void FetchSession::Adopt(FetchSink& sink, const FetchSession& other) {
   const Entry& theirs = other.entries_.at(&sink.partition());
   Update(sink, theirs.full);
+  entries_.at(&sink.partition()).joins = false;
   if (other.backlogs_.contains(theirs.turn)) backlogs_.emplace(turns_, &sink);
 }
 
@@ -59,29 +62,31 @@ void FetchSession::ListAll(FetchRequest& request) {
   changed_ = std::vector<TopicPartition>();
   for (const FetchSink* sink : Sinks()) {
     Entry& entry = entries_.at(&sink->partition());
-    entry.changed = false;
+    entry.changed = entry.joins = false;
     entry.requested = !entry.full;
     if (entry.requested) request.partitions.push_back(sink->NextFetch());
   }
 }
 
 void FetchSession::ListChanges(FetchRequest& request) {
+  size_t joined = 0;
   for (TopicPartition& partition : std::exchange(changed_, {})) {
     const auto found = entries_.find(&partition);
     if (found == entries_.end() || !found->second.changed) continue;
-    if (forgotten_.contains(partition)) {
-      // Until the source has forgotten it, it would not tell the new sink what it told the old.
+    Entry& entry = found->second;
+    // Until the source has forgotten it, it would not tell the new sink what it told the old. And
+    // the response names each that joins, all of which one task takes.
+    if (forgotten_.contains(partition) || (entry.joins && ++joined > kPartitionsPerTask)) {
       changed_.push_back(std::move(partition));
       continue;
     }
-    Entry& entry = found->second;
     if (!entry.full) {
       request.partitions.push_back(entry.sink->NextFetch());
     } else if (entry.requested) {
       request.forgotten.push_back(entry.sink->NextFetch().source);
     }
     entry.requested = !entry.full;
-    entry.changed = false;
+    entry.changed = entry.joins = false;
   }
   for (auto& [partition, source] : forgotten_) request.forgotten.push_back(std::move(source));
 }

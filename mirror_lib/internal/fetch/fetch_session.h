@@ -67,6 +67,8 @@ class FetchSession {
     bool requested = false;
     bool changed = false;
     bool owed = false;
+    // Its feed has just begun, and no request has named it yet.
+    bool joins = false;
     Offset high_watermark;
 
     bool is_behind() const { return sink->NextFetch().offset < high_watermark; }
