@@ -97,7 +97,7 @@ absl::StatusOr<SSL_CTX*> TlsContext::Load() {
   Owned<SSL_CTX> context(SSL_CTX_new(TLS_client_method()));
   if (context == nullptr) return absl::InternalError("OpenSSL: " + TakeOpenSslError());
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
-  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
+  SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION);
   absl::Status status = InContext("ssl.cipher.suites", ChooseProtocols(context.get(), config_));
   const absl::Status trusted = trust.ok() ? Trust(context.get(), config_, *trust) : trust.status();
   const absl::Status known = keys.ok() ? Identify(context.get(), config_, *keys) : keys.status();

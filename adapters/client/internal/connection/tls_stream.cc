@@ -2,6 +2,7 @@
 
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -58,9 +59,11 @@ class TlsStream final : public Stream {
     return Outcome(result, written);
   }
 
-  // The session may already hold some of the awaited bytes.
-  Future<absl::Status> Readable(size_t /*awaited_bytes*/) override {
-    return SSL_want_write(session_.get()) ? transport_->Writable() : transport_->Readable(1);
+  // The session has asked for more, so it holds at most a part of one record of the awaited bytes.
+  // The rest takes no less room on the wire.
+  Future<absl::Status> Readable(size_t awaited_bytes) override {
+    if (SSL_want_write(session_.get())) return transport_->Writable();
+    return transport_->Readable(awaited_bytes - std::min(awaited_bytes, kReadAheadBytes));
   }
 
   // Without renegotiation, a write never waits for a read.
