@@ -1,6 +1,7 @@
 """Kafka with the plug-in while its nodes die."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -177,3 +178,37 @@ def test_a_stop_needs_one_replica_and_colliding_producers_lose_nothing(
     producers.check("after a crash of all")
     assert destination.agreed_batches(topic)[: len(copy)] == copy
     assert destination.committed_offsets(topic, [topic]) == {topic: 3}
+
+
+def test_a_reset_holds_through_a_truncation_within_its_segment(
+    dedicated: Host, kafka: Kafka, lab: Lab, topic: str
+) -> None:
+    destination, colliding = dedicated.kafka, Batch.of(["again"], 7, 0)
+    kafka.create_topic(topic)
+    wire.produce(kafka.address, topic, 0, colliding)
+    mirror = lab.mirror(kafka, destination, topic)
+    mirror.wait_until_identical(topic)
+    state = destination.partition(topic)
+    node, followers = destination.nodes[state.leader], set(state.replicas) - {state.leader}
+
+    mirror.stop()
+    assert wire.produce(node.address, topic, 0, Batch.of(["kept"])) == 2
+    destination.kill(*followers)
+    assert wire.produce(node.address, topic, 0, Batch.of(["lost"]), acks=1) == 3
+    # From then on, only the truncation makes Kafka read the mirrored producer's batch again.
+    recovery_points = node.data / "recovery-point-offset-checkpoint"
+    wait_for(
+        lambda: re.search(rf"(?m)^{topic} 0 [2-4]$", recovery_points.read_text()),
+        "the recovery point to pass the reset",
+    )
+    destination.kill(state.leader)
+    destination.start(*followers)
+    unclean = ["--add-config", "unclean.leader.election.enable=true"]
+    destination.tool("kafka-configs", "--alter", "--topic", topic, *unclean)
+    wait_for(lambda: destination.partition(topic).leader in followers, "another leader")
+    destination.start(state.leader)
+    destination.wait_until_in_sync(topic)
+    destination.move_leader(topic, to=state.leader)
+
+    assert wire.produce(node.address, topic, 0, colliding) == 3
+    assert values(destination.read(topic)) == ["again", "kept", "again"]

@@ -1,6 +1,5 @@
 """Many partitions on Kafka with the plug-in."""
 
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -42,18 +41,13 @@ def test_1000_partitions_mirror_and_fail_over(combined: Host, lab: Lab) -> None:
     eventually(lambda: write_to_each(source, "mirrored"))
     original = logs(source, 1)
 
-    began = time.monotonic()
     mirror = lab.mirror(source, destination, ".*")
     wait_until_equal(
         lambda: Counter((row["state"], row["lag"]) for row in mirror.describe()),
         {("MIRRORING", 0): 1000},
     )
-    mirrored = time.monotonic()
     source.kill()
     mirror.stop()
-    stopped = time.monotonic()
-    print(f"1000 partitions mirrored in {mirrored - began:.1f} s", end=" ")
-    print(f"and failed over in {stopped - mirrored:.1f} s")
 
     assert write_to_each(destination, "local") == [len(log) + 1 for log in original]
     wait_until_equal(

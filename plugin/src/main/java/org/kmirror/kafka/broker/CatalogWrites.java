@@ -36,7 +36,8 @@ final class CatalogWrites {
         && value.length - present.encode().length > STOP_BYTES_MAX * change.put().size()) {
       throw tooLarge(value.length, limit, upgrading);
     }
-    if (upgrading || (!next.hasTopics() && value.length <= grown(StoredCatalog.ONE_VALUE_BYTES_MAX))) {
+    boolean fitsOneValue = value.length <= grown(StoredCatalog.ONE_VALUE_BYTES_MAX);
+    if (upgrading || (!next.hasTopics() && fitsOneValue)) {
       return List.of(new SwapCatalog(value));
     }
 

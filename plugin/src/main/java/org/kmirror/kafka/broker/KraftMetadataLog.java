@@ -69,7 +69,8 @@ final class KraftMetadataLog implements MetadataLog, ClusterMetadata {
 
   private List<Operation> plan(CatalogChange change) {
     List<CatalogEntry> put = change.put().stream().map(this::sealed).toList();
-    return CatalogWrites.plan(view.image(), new CatalogPart(change.version(), put, change.removed()));
+    CatalogPart part = new CatalogPart(change.version(), put, change.removed());
+    return CatalogWrites.plan(view.image(), part);
   }
 
   private CompletableFuture<Void> performInTurn(List<Operation> writes) {
@@ -163,7 +164,8 @@ final class KraftMetadataLog implements MetadataLog, ClusterMetadata {
     int reach = describe(topic.name()).map(LocalTopic::partitionCount).orElse(0) + EnsureTopic.STEP;
     int count = topic.partitionCount();
     int partitions = count > EnsureTopic.COUNT_MAX ? count : Math.min(count, reach);
-    return new EnsureTopic(topic.name(), topic.id(), partitions, topic.replicas(), topic.firstEpoch());
+    return new EnsureTopic(
+        topic.name(), topic.id(), partitions, topic.replicas(), topic.firstEpoch());
   }
 
   private CompletableFuture<Result<Void>> finish(

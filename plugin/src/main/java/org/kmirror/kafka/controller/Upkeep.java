@@ -21,7 +21,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * What a controller does unasked: it completes an upgrade of the plug-in, prepares for its removal,
- * and forgets deleted topics and the outdated parts of the catalog. It must come before Kafka's own publishers.
+ * and forgets deleted topics and the outdated parts of the catalog. It must come before Kafka's own
+ * publishers.
  */
 final class Upkeep implements MetadataPublisher {
   private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
@@ -63,7 +64,8 @@ final class Upkeep implements MetadataPublisher {
       catchUp(this::planFeature);
     }
     mayHaveOldParts =
-        mayHaveOldParts && CatalogPart.removals(it -> Slot.settingsIn(image, it)).findAny().isPresent();
+        mayHaveOldParts
+            && CatalogPart.removals(it -> Slot.settingsIn(image, it)).findAny().isPresent();
     if (mayHaveOldParts) {
       catchUp(() -> CatalogPart.removals(quorum::settings).limit(quorum.recordsMax()).toList());
     }

@@ -50,7 +50,8 @@ public record WriteCatalogPart(
   }
 
   static WriteCatalogPart decode(Decoder in) {
-    return new WriteCatalogPart(in.int64(), in.int32(), in.bytes(), in.bytes(), in.flag(), in.flag());
+    return new WriteCatalogPart(
+        in.int64(), in.int32(), in.bytes(), in.bytes(), in.flag(), in.flag());
   }
 
   @Override
@@ -79,7 +80,8 @@ public record WriteCatalogPart(
     }
     check(position == 0 ? new byte[0] : slot.read(settings).orElse(new byte[0]), head);
     long changeBytes = whole ? 0 : head.changeBytes() + position + bytes.length;
-    CatalogHead next = new CatalogHead(version, whole ? version : head.base(), changeBytes, hasTopics);
+    long base = whole ? version : head.base();
+    CatalogHead next = new CatalogHead(version, base, changeBytes, hasTopics);
     records.addAll(StoredCatalog.SLOT.write(headSettings, next.encode()));
     records.addAll(quorum.members().plan(head.hasTopics(), hasTopics));
     records.addAll(AvoidProducerIds.planFirst(quorum));

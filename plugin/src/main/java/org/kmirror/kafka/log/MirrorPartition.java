@@ -36,6 +36,9 @@ import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.apache.kafka.storage.internals.log.VerificationGuard;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.append.Batches;
+import org.kmirror.kafka.append.EpochCache;
+import org.kmirror.kafka.append.ProducerReset;
 import org.kmirror.kafka.disks.DiskMoves;
 import org.kmirror.kafka.disks.FutureLog;
 import org.kmirror.kafka.sync.HeldListener;
@@ -80,7 +83,7 @@ final class MirrorPartition extends PartitionCopy {
   private volatile FollowerProgress followers = new FollowerProgress();
   // A future log that must never take the log's place, or null.
   private volatile UnifiedLog outdated;
-  // For the metadata loader's thread: whether it has had a role, and the epoch that it is to lead in.
+  // For the metadata loader's thread: whether it has had a role, and the epoch it is to lead in.
   private boolean hadRole;
   private int electedIn = -1;
 

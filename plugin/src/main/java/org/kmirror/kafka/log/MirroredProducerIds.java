@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
+import org.kmirror.kafka.append.Batches;
 import org.kmirror.kafka.controller.AvoidProducerIds;
 import org.kmirror.kafka.state.StoredProducerIds;
 

@@ -15,6 +15,7 @@ import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.kmirror.engine.Catalog.Cleanup;
 import org.kmirror.kafka.Internals;
 import org.kmirror.kafka.MirrorTopics;
+import org.kmirror.kafka.append.Batches;
 import org.kmirror.kafka.tier.ReplicaTier;
 
 /**

@@ -57,7 +57,8 @@ final class UnfinishedResets {
   private void look() {
     boolean released = resets.stream().anyMatch(reset -> !reset.partition.gate.isInMirror());
     synchronized (this) {
-      if (!released && TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastAddedNanos) < LULL_MS) {
+      long quietMs = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastAddedNanos);
+      if (!released && quietMs < LULL_MS) {
         lookLater();
         return;
       }

@@ -82,7 +82,8 @@ public record Slot(ConfigResource resource, String key) {
         begin < text.length() || settings.containsKey(piece(number));
         begin += PIECE_CHARS_MAX) {
       int end = Math.min(begin + PIECE_CHARS_MAX, text.length());
-      records.add(record(resource, piece(number++), begin < end ? text.substring(begin, end) : null));
+      String value = begin < end ? text.substring(begin, end) : null;
+      records.add(record(resource, piece(number++), value));
     }
     return records;
   }

@@ -1,4 +1,4 @@
-package org.kmirror.kafka.log;
+package org.kmirror.kafka.append;
 
 import java.io.IOException;
 import java.util.List;
@@ -19,13 +19,13 @@ import org.kmirror.kafka.Internals;
  * Gives a MIRROR_PID_RESET batch its effect. Kafka ignores the batch, and would then drop a new
  * producer's writes as duplicates of a mirrored producer's with the same id.
  *
- * <p>Kafka brings the old producers back whenever it replays the reset's segment, after a crash or a
- * truncation. So each reset can be found again: either it ends its segment, or only markers come
+ * <p>Kafka brings the old producers back whenever it replays the reset's segment, after a crash or
+ * a truncation. So each reset can be found again: either it ends its segment, or only markers come
  * before it in its epoch. Once the recovery point has passed that segment, even Kafka without the
  * plug-in starts from a snapshot that is right.
  */
-final class ProducerReset {
-  static final Internals.Field<Object> LOG_LOCK =
+public final class ProducerReset {
+  public static final Internals.Field<Object> LOG_LOCK =
       Internals.field(UnifiedLog.class, "lock", Object.class);
 
   private static final Internals.Method<Void> REPLAY =
@@ -43,13 +43,15 @@ final class ProducerReset {
   private ProducerReset() {}
 
   /** The last reset that Kafka has replayed, if it began with the segment of that offset. */
-  static Optional<RecordBatch> lastSince(UnifiedLog log, long offset) {
+  public static Optional<RecordBatch> lastSince(UnifiedLog log, long offset) {
     List<LogSegment> segments = log.logSegments(offset, Long.MAX_VALUE);
     try {
       for (int i = segments.size() - 1; i >= 0; i--) {
         RecordBatch last = lastBatch(segments.get(i));
         Optional<RecordBatch> reset =
-            last != null && Batches.isReset(last) ? Optional.of(last) : lastByEpochs(log, segments.get(i));
+            last != null && Batches.isReset(last)
+                ? Optional.of(last)
+                : lastByEpochs(log, segments.get(i));
         if (reset.isPresent()) {
           return reset.filter(batch -> batch.nextOffset() > log.logStartOffset());
         }
@@ -64,7 +66,7 @@ final class ProducerReset {
    * For a log that ends in a reset. False, and does nothing, unless the reset can be found without
    * ending its segment. Then it needs no write.
    */
-  static boolean applyInMemory(UnifiedLog log) {
+  public static boolean applyInMemory(UnifiedLog log) {
     synchronized (LOG_LOCK.get(log)) {
       try {
         Optional<RecordBatch> found = lastByEpochs(log, log.activeSegment());
@@ -81,7 +83,7 @@ final class ProducerReset {
   }
 
   /** Rolls the log, if the reset that ends there is in its active segment. */
-  static void endSegment(UnifiedLog log, long end) {
+  public static void endSegment(UnifiedLog log, long end) {
     try {
       if (log.activeSegment().baseOffset() < end && end <= log.logEndOffset()) {
         log.roll();
@@ -126,7 +128,7 @@ final class ProducerReset {
   }
 
   /** Leaves only the producers of the batches from {@code end} on. Safe to repeat. */
-  static void apply(UnifiedLog log, long end) {
+  public static void apply(UnifiedLog log, long end) {
     ProducerStateManager producers = log.producerStateManager();
     try {
       synchronized (LOG_LOCK.get(log)) {
@@ -161,7 +163,7 @@ final class ProducerReset {
    * Kafka takes a log without producers never to have had any, and does not replay it after a
    * truncation. Below a reset that would forget the open transactions, and show their records.
    */
-  static void beforeTruncation(UnifiedLog log, long offset) {
+  public static void beforeTruncation(UnifiedLog log, long offset) {
     ProducerStateManager producers = log.producerStateManager();
     synchronized (LOG_LOCK.get(log)) {
       if (offset < log.logEndOffset() && producers.isEmpty()) {

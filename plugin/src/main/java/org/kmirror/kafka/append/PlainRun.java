@@ -1,4 +1,4 @@
-package org.kmirror.kafka.log;
+package org.kmirror.kafka.append;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -17,7 +17,7 @@ import org.kmirror.kafka.Internals;
  * very bytes. And outside a transaction a producer's state only tells its retries, which no mirror
  * topic takes, and the stop's reset clears it.
  */
-final class PlainRun {
+public final class PlainRun {
   private static final Internals.Field<LocalLog> LOCAL_LOG =
       Internals.field(UnifiedLog.class, "localLog", LocalLog.class);
   // Fewer are not worth a second write.
@@ -31,7 +31,7 @@ final class PlainRun {
    *
    * @param batches within {@link AppendLimits#bytesAtOnce}
    */
-  static int append(UnifiedLog log, ByteBuffer batches) {
+  public static int append(UnifiedLog log, ByteBuffer batches) {
     synchronized (ProducerReset.LOG_LOCK.get(log)) {
       LogSegment active = log.activeSegment();
       int epoch = log.latestEpoch().orElse(-1);

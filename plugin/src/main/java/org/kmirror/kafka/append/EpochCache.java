@@ -1,4 +1,4 @@
-package org.kmirror.kafka.log;
+package org.kmirror.kafka.append;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -15,7 +15,7 @@ import org.kmirror.kafka.Internals;
  * true start of the batch's epoch. So the leader's entry is hidden while no batch carries it, and
  * removed before another batch arrives. Waiting until then spares an idle partition the fsync.
  */
-final class EpochCache {
+public final class EpochCache {
   private static final Internals.Method<Void> WRITE_TO_FILE =
       Internals.method(LeaderEpochFileCache.class, "writeToFile", void.class);
   private static final Internals.Method<Boolean> ASSIGN_IN_MEMORY =
@@ -30,7 +30,7 @@ final class EpochCache {
   private volatile boolean unsaved;
 
   /** The epochs that batches carry, oldest first. */
-  synchronized List<EpochEntry> ofBatches(UnifiedLog log) {
+  public synchronized List<EpochEntry> ofBatches(UnifiedLog log) {
     List<EpochEntry> entries = new ArrayList<>(log.leaderEpochCache().epochEntries());
     if (ownIsEmpty(log) && entries.remove(own) && evicted != null) {
       entries.add(evicted);
@@ -39,14 +39,14 @@ final class EpochCache {
   }
 
   /** Takes note of an election. {@code before} is what {@link #ofBatches} gave just before it. */
-  synchronized void elected(UnifiedLog log, int epoch, List<EpochEntry> before) {
+  public synchronized void elected(UnifiedLog log, int epoch, List<EpochEntry> before) {
     own = log.leaderEpochCache().epochEntry(epoch).orElse(null);
     EpochEntry last = before.isEmpty() ? null : before.get(before.size() - 1);
     evicted = own != null && last != null && last.startOffset() == own.startOffset() ? last : null;
   }
 
   /** Removes the entry of this broker's last election, unless a batch carries it. */
-  synchronized void dropOwn(UnifiedLog log) {
+  public synchronized void dropOwn(UnifiedLog log) {
     if (ownIsEmpty(log)) {
       log.leaderEpochCache().truncateFromEndAsyncFlush(own.startOffset());
       unsaved = true;
@@ -58,7 +58,7 @@ final class EpochCache {
   }
 
   /** Spares a new mirror partition the write of an entry that its first batch will replace. */
-  synchronized void expectElection(UnifiedLog log, int epoch) {
+  public synchronized void expectElection(UnifiedLog log, int epoch) {
     assignUnsaved(log, epoch, log.logEndOffset());
   }
 
@@ -66,8 +66,9 @@ final class EpochCache {
    * Saves the cache, unless the append is of a reset and its epoch is all that is new. That
    * can wait for the next append, since a start finds a reset that is the last batch.
    */
-  synchronized void beforeAppend(UnifiedLog log, Batches first) {
-    if (ownIsEmpty(log) && ofBatches(log).isEmpty() && first.epoch() >= 0 && first.epoch() < own.epoch()) {
+  public synchronized void beforeAppend(UnifiedLog log, Batches first) {
+    boolean hasOnlyOwn = ownIsEmpty(log) && ofBatches(log).isEmpty();
+    if (hasOnlyOwn && first.epoch() >= 0 && first.epoch() < own.epoch()) {
       assignUnsaved(log, first.epoch(), first.baseOffset());
       own = null;
     } else if (own != null && !own.equals(new EpochEntry(first.epoch(), first.baseOffset()))) {
@@ -84,15 +85,16 @@ final class EpochCache {
   }
 
   /** It takes no lock. */
-  boolean isSaved() {
+  public boolean isSaved() {
     return !unsaved;
   }
 
-  synchronized void truncated() {
+  public synchronized void truncated() {
     unsaved = true;
   }
 
-  synchronized void save(UnifiedLog log) {
+  /** Writes the file, if it lacks a change. */
+  public synchronized void save(UnifiedLog log) {
     if (unsaved) {
       WRITE_TO_FILE.call(log.leaderEpochCache());
       unsaved = false;

@@ -1,4 +1,4 @@
-package org.kmirror.kafka.log;
+package org.kmirror.kafka.append;
 
 import java.nio.ByteBuffer;
 import java.util.Iterator;
@@ -10,7 +10,7 @@ import org.apache.kafka.common.record.internal.RecordBatch;
  * A cursor over the headers of the whole batches in a buffer. Every replicated byte passes one, so
  * unlike Kafka's iterator it allocates nothing for a batch. It leaves the buffer's position alone.
  */
-final class Batches {
+public final class Batches {
   private static final int LENGTH_AT = 8;
   private static final int EPOCH_AT = 12;
   private static final int MAGIC_AT = 16;
@@ -30,7 +30,8 @@ final class Batches {
   private int at;
   private int size;
 
-  Batches(ByteBuffer buffer) {
+  /** It stands before the first batch. */
+  public Batches(ByteBuffer buffer) {
     this.buffer = buffer;
     this.at = buffer.position();
   }
@@ -47,7 +48,8 @@ final class Batches {
         && key.getShort(key.position() + Short.BYTES) == MIRROR_PID_RESET;
   }
 
-  boolean isReset() {
+  /** Whether this batch is a MIRROR_PID_RESET. */
+  public boolean isReset() {
     return !legacy()
         && (buffer.getShort(at + ATTRIBUTES_AT) & CONTROL_FLAG) != 0
         && buffer.getLong(at + PRODUCER_ID_AT) < 0
@@ -55,7 +57,7 @@ final class Batches {
   }
 
   /** Moves to the next batch. False, and stays, if no whole one is left. */
-  boolean next() {
+  public boolean next() {
     int next = at + size;
     int left = buffer.limit() - next;
     if (left < LEGACY_BYTES_MIN) {
@@ -72,7 +74,7 @@ final class Batches {
   }
 
   /** Moves to the next MIRROR_PID_RESET, if there is one. */
-  boolean nextReset() {
+  public boolean nextReset() {
     while (next()) {
       if (isReset()) {
         return true;
@@ -82,7 +84,7 @@ final class Batches {
   }
 
   /** Whether any offset from {@code start} to the last batch's end may lack its record. */
-  boolean hasGapFrom(long start) {
+  public boolean hasGapFrom(long start) {
     for (long expected = start; next(); expected = lastOffset() + 1) {
       if (thinned() || baseOffset() > expected) {
         return true;
@@ -92,11 +94,11 @@ final class Batches {
   }
 
   /** The size of this batch and all before it. */
-  int bytesSoFar() {
+  public int bytesSoFar() {
     return at + size - buffer.position();
   }
 
-  int size() {
+  public int size() {
     return size;
   }
 
@@ -115,20 +117,20 @@ final class Batches {
     return buffer.get(at + MAGIC_AT) < RecordBatch.MAGIC_VALUE_V2;
   }
 
-  int epoch() {
+  public int epoch() {
     return legacy() ? RecordBatch.NO_PARTITION_LEADER_EPOCH : buffer.getInt(at + EPOCH_AT);
   }
 
-  long producerId() {
+  public long producerId() {
     return legacy() ? RecordBatch.NO_PRODUCER_ID : buffer.getLong(at + PRODUCER_ID_AT);
   }
 
   /** For a compressed v0 or v1 message, its last offset. */
-  long baseOffset() {
+  public long baseOffset() {
     return buffer.getLong(at);
   }
 
-  long lastOffset() {
+  public long lastOffset() {
     return baseOffset() + (legacy() ? 0 : buffer.getInt(at + LAST_OFFSET_DELTA_AT));
   }
 }

@@ -1,4 +1,4 @@
-package org.kmirror.kafka.log;
+package org.kmirror.kafka.append;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -9,11 +9,11 @@ import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 
 /** What one append to Kafka's log may hold. Kafka finds out only when part of it has happened. */
-final class AppendLimits {
+public final class AppendLimits {
   private AppendLimits() {}
 
   /** Throws unless Kafka would store every one of the batches. */
-  static void check(UnifiedLog log, ByteBuffer bytes, int leaderEpoch) {
+  public static void check(UnifiedLog log, ByteBuffer bytes, int leaderEpoch) {
     int segmentBytes = log.config().segmentSize();
     Batches batch = new Batches(bytes);
     while (batch.next()) {
@@ -39,7 +39,7 @@ final class AppendLimits {
    * The size of the first batches that fit one segment: by their bytes, their offsets and their
    * index entries. Kafka rolls a segment only between appends.
    */
-  static int bytesAtOnce(UnifiedLog log, ByteBuffer bytes) throws IOException {
+  public static int bytesAtOnce(UnifiedLog log, ByteBuffer bytes) throws IOException {
     int segmentBytes = log.config().segmentSize();
     LogSegment active = log.activeSegment();
     int indexRoom = Math.min(room(active.offsetIndex()), room(active.timeIndex()));
