@@ -1,8 +1,7 @@
 """The runbooks of docs/runbooks.md, on clusters of three brokers with the plug-in."""
 
-import secrets
-
 import json
+import secrets
 
 import pytest
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.broker import Broker
+from harness.java import QUICK_JVM, Jvm
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.log_files import read_log
@@ -21,6 +22,12 @@ SETTINGS = {
     "mirror.metadata.refresh.interval.ms": "60000",
     "metadata.log.max.record.bytes.between.snapshots": str(1 << 30),
 }
+
+
+class RoomyKafka(Kafka):
+    """Has the heap for 10,000 logs."""
+
+    _JVM = Jvm(heap=("-Xms128m", "-Xmx2g"), tuning=QUICK_JVM.tuning)
 
 
 def metadata_folder(node: Kafka) -> Path:
@@ -75,7 +82,10 @@ def bytes_of_a_pause(mirror: Mirror, node: Kafka, number: int) -> int:
     ("few", "many"), [(3, 150), pytest.param(100, 10_000, marks=pytest.mark.long)]
 )
 def test_a_change_of_one_topic_writes_no_more_among_many(lab: Lab, few: int, many: int) -> None:
-    source, node = lab.broker(), lab.kafka(settings=SETTINGS, plugin=True)
+    source = lab.broker()
+    node = RoomyKafka(lab.driver, lab.folder / "kafka", settings=SETTINGS, plugin=True)
+    lab.callback(node.kill)
+    node.start()
     mirror = Mirror("m", source, node)
     mirror.create()
     add_topics(source, mirror, range(few))

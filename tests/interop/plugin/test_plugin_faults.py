@@ -201,10 +201,10 @@ def test_a_reset_holds_through_a_truncation_within_its_segment(
         lambda: re.search(rf"(?m)^{topic} 0 [2-4]$", recovery_points.read_text()),
         "the recovery point to pass the reset",
     )
-    destination.kill(state.leader)
-    destination.start(*followers)
     unclean = ["--add-config", "unclean.leader.election.enable=true"]
     destination.tool("kafka-configs", "--alter", "--topic", topic, *unclean)
+    destination.kill(state.leader)
+    destination.start(*followers)
     wait_for(lambda: destination.partition(topic).leader in followers, "another leader")
     destination.start(state.leader)
     destination.wait_until_in_sync(topic)

@@ -55,7 +55,7 @@ public final class LogSide implements AutoCloseable {
     cleanupThreads = pool("kmirror-cleanup", SLOW_THREADS);
     ReplicaManager replicas = broker.replicaManager();
     Disks disks = new Disks(broker);
-    Tails tails = new Tails(disks);
+    final Tails tails = new Tails(disks);
     // Not one of our pools, which once closed would run it under the caller's locks.
     Executor later = task -> broker.kafkaScheduler().scheduleOnce("kmirror-move", task);
     moves = new DiskMoves(replicas, disks, later);
