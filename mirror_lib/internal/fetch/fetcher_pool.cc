@@ -75,7 +75,7 @@ void FetcherPool::OnReplied(Fetcher& fetcher, size_t bytes, absl::Duration took)
   if (lane.retiring) return SendHome(lane);
   const bool proves_room =
       static_cast<double>(bytes) >= kUsefulShare * best_rate_ * absl::ToDoubleSeconds(took);
-  const double lanes = std::clamp<double>(best_rate_ / kRatePerNewLane, 1, kUnprovenLanesMax / 2);
+  const double lanes = std::clamp<double>(best_rate_ / kRatePerNewLane, 1, kUnprovenLanesMax / 2.0);
   proven_lanes_ = proves_room ? static_cast<int64_t>(lanes) : 0;
   if (lane.reads_ahead) return Reinforce(lane);
   if (slow() || fetcher.served_only_one()) Spread(lane);

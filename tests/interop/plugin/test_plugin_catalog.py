@@ -95,17 +95,19 @@ def test_a_change_of_one_topic_writes_no_more_among_many(lab: Lab, few: int, man
     print(f"a pause writes {among_few} bytes among {few} topics, and {among_many} among {many}")
     assert 0 < among_many < 1.1 * among_few
 
+    # To stop them all would take a second open file for each, which few machines allow.
     source.kill()
     before = catalog_bytes(node)
-    mirror.run("--stop", "--timeout", "170s")
-    print(f"stopping them all writes {catalog_bytes(node) - before} bytes")
+    mirror.run("--pause", "--topics", "topic-.*", "--timeout", "170s")
+    print(f"pausing them all writes {catalog_bytes(node) - before} bytes")
     node.stop(1)
     node.start()
 
-    def all_stopped() -> None:
-        assert [row["state"] for row in mirror.describe()] == ["STOPPED"] * many
+    def all_paused() -> None:
+        assert [row["state"] for row in mirror.describe()] == ["PAUSED"] * many
 
-    eventually(all_stopped, 300)
+    eventually(all_paused, 300)
+    mirror.run("--stop", "--topics", name_of(many - 1))
     assert node.write(name_of(many - 1), ["own"]) == [1]
 
 
