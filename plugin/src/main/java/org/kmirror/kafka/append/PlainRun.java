@@ -2,12 +2,12 @@ package org.kmirror.kafka.append;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import org.apache.kafka.common.errors.KafkaStorageException;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.storage.internals.log.LocalLog;
 import org.apache.kafka.storage.internals.log.LogSegment;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.LogFailure;
 
 /**
  * Writes a run of batches straight to the active segment, where they can change nothing else.
@@ -62,9 +62,7 @@ public final class PlainRun {
     try {
       LOCAL_LOG.get(log).append(end - 1, MemoryRecords.readableRecords(batches));
     } catch (IOException e) {
-      String message = "Cannot append to " + log.topicPartition();
-      log.logDirFailureChannel().maybeAddOfflineLogDir(log.parentDir(), message, e);
-      throw new KafkaStorageException(message, e);
+      throw LogFailure.report(log, "Cannot append to " + log.topicPartition(), e);
     }
     log.producerStateManager().updateMapEndOffset(end);
   }

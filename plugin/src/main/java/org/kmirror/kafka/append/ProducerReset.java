@@ -14,6 +14,7 @@ import org.apache.kafka.storage.internals.log.ProducerStateManager;
 import org.apache.kafka.storage.internals.log.SnapshotFile;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.LogFailure;
 
 /**
  * Gives a MIRROR_PID_RESET batch its effect. Kafka ignores the batch, and would then drop a new
@@ -197,8 +198,6 @@ public final class ProducerReset {
 
   // A replica that goes on with the old producers would lose writes once it leads.
   private static KafkaStorageException storageFailure(UnifiedLog log, IOException cause) {
-    String message = "Cannot reset the producers of " + log.topicPartition();
-    log.logDirFailureChannel().maybeAddOfflineLogDir(log.parentDir(), message, cause);
-    return new KafkaStorageException(message, cause);
+    return LogFailure.report(log, "Cannot reset the producers of " + log.topicPartition(), cause);
   }
 }

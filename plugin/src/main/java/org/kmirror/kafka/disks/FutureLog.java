@@ -3,10 +3,10 @@ package org.kmirror.kafka.disks;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import org.apache.kafka.common.errors.KafkaStorageException;
 import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.storage.internals.log.LogStartOffsetIncrementReason;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
+import org.kmirror.kafka.LogFailure;
 
 /**
  * Gives the copy that a move between log directories has made all that its batches do not tell. The
@@ -30,9 +30,7 @@ public final class FutureLog {
           Utils.atomicMoveWithFallback(staged, staged.resolveSibling(name));
         }
       } catch (IOException e) {
-        String message = "Cannot copy " + file + " to " + future.dir();
-        inUse.logDirFailureChannel().maybeAddOfflineLogDir(inUse.parentDir(), message, e);
-        throw new KafkaStorageException(message, e);
+        throw LogFailure.report(inUse, "Cannot copy " + file + " to " + future.dir(), e);
       }
     }
   }

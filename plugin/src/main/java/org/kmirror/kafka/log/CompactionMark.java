@@ -8,10 +8,10 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.kafka.common.errors.KafkaStorageException;
 import org.apache.kafka.common.internals.Topic;
 import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
+import org.kmirror.kafka.LogFailure;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -119,9 +119,7 @@ final class CompactionMark {
       Utils.flushFileIfExists(next);
       Utils.atomicMoveWithFallback(next, file);
     } catch (IOException e) {
-      // As Kafka does when it cannot write a checkpoint of its own.
-      log.logDirFailureChannel().maybeAddOfflineLogDir(log.parentDir(), "Cannot write " + file, e);
-      throw new KafkaStorageException("Cannot write " + file, e);
+      throw LogFailure.report(log, "Cannot write " + file, e);
     }
     end = nextEnd;
     catchingUp = nextCatchingUp;

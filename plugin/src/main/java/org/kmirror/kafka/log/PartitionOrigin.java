@@ -13,6 +13,7 @@ import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.image.MetadataImage;
 import org.apache.kafka.metadata.PartitionRegistration;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
+import org.kmirror.kafka.LogFailure;
 import org.kmirror.kafka.PlugInFeature;
 import org.kmirror.kafka.TopicIds;
 import org.kmirror.kafka.state.Slot;
@@ -94,9 +95,7 @@ final class PartitionOrigin {
   }
 
   private static KafkaStorageException storageFailure(UnifiedLog log, IOException cause) {
-    String message = "Cannot write " + STAMP + " in " + log.dir();
-    log.logDirFailureChannel().maybeAddOfflineLogDir(log.parentDir(), message, cause);
-    return new KafkaStorageException(message, cause);
+    return LogFailure.report(log, "Cannot write " + STAMP + " in " + log.dir(), cause);
   }
 
   /** Whatever became of its stamp, the only replica that has the new topic's batches keeps them. */
