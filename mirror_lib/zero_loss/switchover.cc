@@ -26,8 +26,6 @@ using GuardStep = wire::GuardTopicsRequest::Step;
 using Fence = Switchover::Fence;
 using Stage = Switchover::Stage;
 
-// A broker may refuse a start for a moment, while it has yet to hear of the other side's stop.
-constexpr int kStaleRefusalsMax = 40;
 // Half of a producer's default delivery.timeout.ms, so that an abort still comes in time for it.
 constexpr absl::Duration kGateClosedMax = absl::Minutes(1);
 
@@ -95,7 +93,6 @@ class SwitchoverRun {
   bool promoted_ = false;
   // An earlier run may have closed the source.
   bool found_unfinished_ = false;
-  int stale_refusals_ = 0;
   std::set<std::string> reopened_;
 };
 
@@ -337,9 +334,6 @@ absl::Status SwitchoverRun::Reverse(const Topics& promoted) {
                                     .topic_patterns = operator_.claims()->switched_patterns});
     status = started.status();
     if (started.ok()) std::ranges::move(started->warnings, std::back_inserter(report_.warnings));
-  }
-  if (absl::IsFailedPrecondition(status) && ++stale_refusals_ < kStaleRefusalsMax) {
-    return absl::UnavailableError(status.message());
   }
   return status.ok() ? Claim(ClaimStep::kFinish, promoted).status() : status;
 }

@@ -258,6 +258,21 @@ TEST_F(Admin, StartRefusesLoopsOfAnyLength) {
   EXPECT_TRUE(a.catalog().topics().empty());
 }
 
+TEST_F(Admin, ABrokerThatHasYetToHearOfAStopDoesNotCallTheFailbackALoop) {
+  CatchUp(mirror);
+  b.broker(2).Sleep();
+  FailOver(mirror);
+  b.broker(2).Wake();
+
+  const wire::LookUpMirrorsRequest request{.cluster_id = "a", .partitions = {{"orders", 0}}};
+  const auto early = Call(b.broker(2).admin(), request).value().partitions.at(0);
+  EXPECT_TRUE(IsRetriable(early.error.status())) << early.error.status();
+  RunOneSync();
+  const auto later = Call(b.broker(2).admin(), request).value().partitions.at(0);
+  EXPECT_EQ(later.error.status(), kOk);
+  EXPECT_TRUE(later.upstream.empty());
+}
+
 TEST_F(Admin, StartDoesNotReadAFailedLookupAsNoLoop) {
   ASSERT_EQ(mirror.Create(), kOk);
   mirror.Intercept({.look_up = [](auto& answer) {

@@ -51,6 +51,14 @@ bool IsUnsettled(const Reading& reading, const PartitionRecord& record) {
          (doing == PartitionState::kLogAlignment || doing == PartitionState::kUnknown);
 }
 
+// Then this broker would still call the asker's failback a loop.
+bool IsStopUnheardOf(const Reading& reading, const PartitionRecord& record,
+                     state::CatalogVersion heard) {
+  return record.catalog_version > heard && reading.desired &&
+         reading.desired != DesiredState::kStopped &&
+         (record.state == PartitionState::kStopping || record.state == PartitionState::kStopped);
+}
+
 bool IsIncomplete(const PartitionRecord& record) {
   const Offset end = record.stop_report.end;
   return record.in_doubt() || (end.known() && record.compaction.relies_on > end);
@@ -143,15 +151,20 @@ Task<wire::LookUpMirrorsResponse> Answer(AdminCall& call, wire::LookUpMirrorsReq
     response.partitions[i].error =
         wire::AdminError::From(ListReadings(call, request, i, *local, wanted));
   }
+  const state::CatalogVersion heard = call.catalog().version();
   CO_ASSIGN(const auto records,
             LoadPartitionRecords(call.context, call.scope, std::move(wanted.keys)));
   for (size_t i = 0; i < records.size(); ++i) {
     Found& found = response.partitions[wanted.readings[i].answer];
     if (found.error.code != ErrorCode::kNone) continue;
-    if (records[i].ok()) {
+    absl::Status status = records[i].status();
+    if (status.ok() && IsStopUnheardOf(wanted.readings[i], *records[i], heard)) {
+      status = RetriableError("a broker of the source has yet to hear of its mirror's stop");
+    }
+    if (status.ok()) {
       Add(wanted.readings[i], *records[i], request.cluster_id, call.scope.WallTime(), found);
     } else {
-      found = Found{.error = wire::AdminError::From(records[i].status())};
+      found = Found{.error = wire::AdminError::From(status)};
     }
   }
   co_return response;
