@@ -51,9 +51,7 @@ const MirrorRecord* Catalog::FindMirror(const std::string& name) const {
 
 const TopicRecord* Catalog::FindTopic(const std::string& name, const TopicId& id) const {
   const auto found = topics_.find(name);
-  if (found == topics_.end()) return nullptr;
-  const TopicRecord& topic = found->second;
-  return !topic.id.known() || topic.id == id ? &topic : nullptr;
+  return found != topics_.end() && found->second.IsFor(id) ? &found->second : nullptr;
 }
 
 WriteGate Catalog::GateOf(const std::string& name, const TopicId& id) const {

@@ -95,6 +95,9 @@ struct TopicRecord {
   bool synchronous = false;
   std::optional<CopyFrom> from;
 
+  // Whether it is the record of the local topic that has its name, and that id.
+  bool IsFor(const TopicId& local_id) const { return !id.known() || id == local_id; }
+
   // Null for a partition that is copied whole.
   const CopyFrom* FromOf(int32_t partition) const {
     return from && partition < from->partition_count ? &*from : nullptr;

@@ -155,8 +155,8 @@ void ChangeGuards(const Catalog& catalog, const std::vector<Guard>& guards, Cata
         IsOfCoordinators(guard)
             ? guard.hold.known() && with_transactions.contains({guard.cluster_id, guard.mirror})
             : guard.fence.known() || guard.hold.known();
-    const auto stored = catalog.guards().find(name);
-    if (stored == catalog.guards().end() ? !stays : stays && stored->second == guard) continue;
+    const Guard* stored = catalog.FindGuard(name);
+    if (stored == nullptr ? !stays : stays && *stored == guard) continue;
     if (stays) {
       change.guards.push_back(guard);
     } else {

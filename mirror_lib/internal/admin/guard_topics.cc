@@ -232,9 +232,8 @@ Task<GuardTopicsResponse> GuardSteps::Hold() {
 absl::Status GuardSteps::VetReverse(CatalogChange& change) const {
   for (const state::TopicRecord& topic : change.topics) {
     if (topic.mirror != reverse_) continue;
-    const auto guard = call_.catalog().guards().find(topic.name);
-    if (guard == call_.catalog().guards().end() || !IsOwn(guard->second) ||
-        guard->second.fence != switchovers_.at(topic.name).id) {
+    const Guard* guard = call_.catalog().FindGuard(topic.name);
+    if (guard == nullptr || !IsOwn(*guard) || guard->fence != switchovers_.at(topic.name).id) {
       return OfTopic(topic.name, KafkaError(ErrorCode::kInvalidRequest,
                                             "it has been reopened since the switchover"));
     }

@@ -202,7 +202,7 @@ Task<> PlanFollowing(AdminCall& call, SourceClient& source, state::MirrorRecord&
 void RemoveGuards(const state::Catalog& catalog, CatalogChange& change) {
   std::vector<state::Guard> ended;
   for (const state::TopicRecord& topic : change.topics) {
-    if (catalog.guards().contains(topic.name)) ended.push_back({.topic = topic.name});
+    if (catalog.FindGuard(topic.name) != nullptr) ended.push_back({.topic = topic.name});
   }
   state::ChangeGuards(catalog, ended, change);
 }

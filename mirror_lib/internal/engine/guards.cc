@@ -31,11 +31,8 @@ void Guards::Review(const Leadership& leadership) {
 ConfirmAnswer::Verdict Guards::Confirm(int64_t token, const Confirmation& confirmation) {
   using enum ConfirmAnswer::Verdict;
   const auto& [source, end] = confirmation;
-  const auto guard = context_.catalog().guards().find(source.partition.topic);
-  if (guard == context_.catalog().guards().end() || !guard->second.hold.known() ||
-      guard->second.token != token) {
-    return kNotHeld;
-  }
+  const state::Guard* guard = context_.catalog().FindGuard(source.partition.topic);
+  if (guard == nullptr || !guard->hold.known() || guard->token != token) return kNotHeld;
   const auto found = guarded_.find(source.partition);
   if (found == guarded_.end()) return kRefused;
   const Leadership& led = found->second.acks.leadership;

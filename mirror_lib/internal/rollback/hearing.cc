@@ -62,7 +62,7 @@ Task<Hearing> Hear(MirrorContext& mirror, const Scope& scope, const ReadOwnRuns&
   CO_ASSIGN(const auto locals, FindLocalTopics(mirror.engine, scope, names));
   Hearing hearing;
   for (size_t i = 0; i < topics.size(); ++i) {
-    if (!locals[i] || (topics[i].id.known() && topics[i].id != locals[i]->id)) continue;
+    if (!locals[i] || !topics[i].IsFor(locals[i]->id)) continue;
     for (int32_t index = 0; index < locals[i]->partition_count; ++index) hearing[{names[i], index}];
   }
   const Instant began = scope.Now();

@@ -26,10 +26,7 @@ bool IsEmpty(const CatalogChange& change) {
 // Whether the catalog is as `change` would have left it.
 bool Reflects(const Catalog& catalog, const CatalogChange& change) {
   const auto is = [](const auto* found, const auto& record) { return found && *found == record; };
-  const auto guard_of = [&](const std::string& topic) {
-    const auto found = catalog.guards().find(topic);
-    return found == catalog.guards().end() ? nullptr : &found->second;
-  };
+  const auto guard_of = [&](const std::string& topic) { return catalog.FindGuard(topic); };
   return catalog.version() >= change.version &&
          std::ranges::all_of(change.guards,
                              [&](const auto& g) { return is(guard_of(g.topic), g); }) &&

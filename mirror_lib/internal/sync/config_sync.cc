@@ -115,9 +115,7 @@ Task<> ConfigSync::ReadLocal() {
   for (size_t i = 0; i < topics_.size(); ++i) {
     Topic& topic = topics_[i];
     const state::TopicRecord* record = find_(topic.name);
-    if (record == nullptr || (locals[i] && record->id.known() && record->id != locals[i]->id)) {
-      continue;
-    }
+    if (record == nullptr || (locals[i] && !record->IsFor(locals[i]->id))) continue;
     topic.local = std::move(locals[i]);
     const Result<Properties> overrides = topic.local ? (*configs)[i] : Properties();
     outcomes_[topic.name].Update(overrides.status());

@@ -25,7 +25,7 @@ Task<state::CatalogChange> DeletedTopics::PlanRemoval(Context& context, const Sc
   state::CatalogChange change;
   for (size_t i = 0; i < records.size(); ++i) {
     const state::TopicRecord& record = records[i];
-    if (locals[i] && (!record.id.known() || record.id == locals[i]->id)) continue;
+    if (locals[i] && record.IsFor(locals[i]->id)) continue;
     const auto seen = before.find(record.name);
     const Instant since =
         seen != before.end() && seen->second.first == record ? seen->second.second : scope.Now();

@@ -114,13 +114,11 @@ Task<> CopyGroupConfigs(Context& context, const Scope& scope, const std::string&
 }
 
 Task<state::CatalogChange> PlanVerdict(Context& context, const std::string& name, bool synced) {
-  auto mirror = MirrorNamed(context.catalog(), name);
+  const auto mirror = MirrorNamed(context.catalog(), name);
   if (!mirror.ok()) co_return mirror.status();
-  state::CatalogChange change;
-  if (std::exchange(mirror->group_configs_synced, synced) != synced) {
-    change.mirrors.push_back(*std::move(mirror));
-  }
-  co_return change;
+  state::MirrorRecord next = *mirror;
+  next.group_configs_synced = synced;
+  co_return ChangeTo(std::move(next), *mirror);
 }
 
 }  // namespace

@@ -90,7 +90,7 @@ Task<> EnsureJournal(Context& context, const Scope& scope, std::string mirror) {
   const state::TopicRecord* topic = TopicNamed(context.catalog(), state::kJournalTopic);
   if (record == nullptr || !record->journal || topic == nullptr) co_return absl::OkStatus();
   const int32_t count = record->journal->partition + 1;
-  if (local && topic->id.known() && local->id != topic->id) {
+  if (local && !topic->IsFor(local->id)) {
     co_return ConflictError(absl::StrCat("delete the local topic ", state::kJournalTopic,
                                          ", which has taken the name of the mirrors' journal"));
   }

@@ -45,7 +45,7 @@ Task<std::vector<StoredTopic>> LoadStoredTopics(Context& context, const Scope& s
   for (size_t i = 0; i < topics.size(); ++i) {
     StoredTopic& topic = stored.emplace_back(StoredTopic{.record = std::move(topics[i])});
     const std::optional<LocalTopic>& local = locals[i];
-    if (!local || (topic.record.id.known() && topic.record.id != local->id)) continue;
+    if (!local || !topic.record.IsFor(local->id)) continue;
     topic.partitions.resize(local->partition_count);
     for (int32_t partition = 0; partition < local->partition_count; ++partition) {
       keys.push_back({topic.record.mirror, local->id, partition});

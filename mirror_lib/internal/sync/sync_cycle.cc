@@ -83,10 +83,9 @@ std::vector<std::string> SyncCycle::SourceWarnings() const {
 const TopicRecord* SyncCycle::Followed(const std::string& name) const {
   const TopicRecord* record = TopicNamed(context_.catalog(), name);
   const auto source = source_topics_.find(name);
-  const bool followed =
-      record != nullptr && record->mirror == mirror_ && record->desired != DesiredState::kStopped &&
-      source != source_topics_.end() && source->second.error == ErrorCode::kNone &&
-      !IsRecreated(*record, source->second);
+  const bool followed = Runs(context_.catalog(), mirror_, name) && source != source_topics_.end() &&
+                        source->second.error == ErrorCode::kNone &&
+                        !IsRecreated(*record, source->second);
   return followed ? record : nullptr;
 }
 
@@ -162,7 +161,7 @@ Task<> SyncCycle::GrowTopics(TopicOutcomes& outcomes) {
     const std::optional<LocalTopic>& local = locals[i];
     if (const absl::Status usable = CheckSourceTopic(source); !usable.ok()) {
       outcomes[names[i]] = usable;
-    } else if (local && record->id.known() && local->id != record->id) {
+    } else if (local && !record->IsFor(local->id)) {
       outcomes[names[i]] = ConflictError("another local topic has taken its name");
     } else if (!local || local->partition_count < count) {
       wanted.push_back(CopyOf(source, record->id, context_.host().capabilities));
