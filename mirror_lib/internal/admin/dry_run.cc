@@ -295,11 +295,7 @@ struct Kinship {
 
 Task<std::vector<Result<bool>>> ProveSameTopics(AdminCall& call,
                                                 std::vector<state::TopicRecord> records) {
-  std::vector<std::string> names;
-  names.reserve(records.size());
-  for (const state::TopicRecord& record : records) names.push_back(record.name);
-  CO_ASSIGN(const auto locals, FindLocalTopics(call.context, call.scope, std::move(names)));
-
+  CO_ASSIGN(const auto locals, FindLocalTopics(call.context, call.scope, NamesOf(records)));
   std::map<std::string, Kinship> found;
   int32_t first = 0;
   for (size_t next = 0; next < records.size();) {

@@ -168,12 +168,9 @@ Task<> RefuseUnrelated(AdminCall& call, TopicAdmission::Plan& plan) {
 
 // Only for a topic that has no records here: any other keeps the beginning that it has.
 Task<> LeaveOutOlder(AdminCall& call, int64_t from_ms, TopicAdmission::Plan& plan) {
-  std::vector<std::string> names;
-  names.reserve(plan.records.size());
   std::map<std::string, int32_t> counts;
-  for (const state::TopicRecord& record : plan.records) names.push_back(record.name);
   for (const LocalTopic& topic : plan.local_topics) counts[topic.name] = topic.partition_count;
-  CO_ASSIGN(const auto locals, FindLocalTopics(call.context, call.scope, std::move(names)));
+  CO_ASSIGN(const auto locals, FindLocalTopics(call.context, call.scope, NamesOf(plan.records)));
   for (size_t i = 0; i < locals.size(); ++i) {
     state::TopicRecord& record = plan.records[i];
     if (locals[i] && !record.unproven) {

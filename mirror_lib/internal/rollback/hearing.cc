@@ -56,14 +56,13 @@ void TakeTestimony(const Round& round, Instant now, Hearing& hearing,
 Task<Hearing> Hear(MirrorContext& mirror, const Scope& scope, const ReadOwnRuns& own,
                    wire::ReadRunsRequest request, std::vector<state::TopicRecord> topics,
                    std::set<std::string> involved) {
-  std::vector<std::string> names;
-  names.reserve(topics.size());
-  for (const state::TopicRecord& topic : topics) names.push_back(topic.name);
-  CO_ASSIGN(const auto locals, FindLocalTopics(mirror.engine, scope, names));
+  CO_ASSIGN(const auto locals, FindLocalTopics(mirror.engine, scope, NamesOf(topics)));
   Hearing hearing;
   for (size_t i = 0; i < topics.size(); ++i) {
     if (!locals[i] || !topics[i].IsFor(locals[i]->id)) continue;
-    for (int32_t index = 0; index < locals[i]->partition_count; ++index) hearing[{names[i], index}];
+    for (int32_t index = 0; index < locals[i]->partition_count; ++index) {
+      hearing[{topics[i].name, index}];
+    }
   }
   const Instant began = scope.Now();
   for (absl::Duration pause = kFirstAskPause;; pause = std::min(pause * 1.5, kAskPauseMax)) {

@@ -72,9 +72,7 @@ TopicWarnings ConfigSync::WarningsAfter(const absl::Status& status) const {
 }
 
 Task<> ConfigSync::ReadSource(SourceClient& source) {
-  std::vector<std::string> names;
-  names.reserve(topics_.size());
-  for (const Topic& topic : topics_) names.push_back(topic.name);
+  std::vector<std::string> names = NamesOf(topics_);
   std::vector<std::string> again = names;
   CO_ASSIGN(auto own, scope_.Call(source, &SourceClient::DescribeTopicConfigs, names));
   auto effective =
@@ -104,9 +102,7 @@ Task<> ConfigSync::ReadSource(SourceClient& source) {
 }
 
 Task<> ConfigSync::ReadLocal() {
-  std::vector<std::string> names;
-  names.reserve(topics_.size());
-  for (const Topic& topic : topics_) names.push_back(topic.name);
+  std::vector<std::string> names = NamesOf(topics_);
   CO_ASSIGN(auto locals, FindLocalTopics(context_, scope_, names));
   auto configs =
       co_await scope_.Call(context_.sync_target(), &SyncTarget::DescribeTopicConfigs, names);

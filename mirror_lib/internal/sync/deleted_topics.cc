@@ -14,10 +14,7 @@ constexpr absl::Duration kDeletedPatienceMin = absl::Seconds(5);
 
 Task<state::CatalogChange> DeletedTopics::PlanRemoval(Context& context, const Scope& scope,
                                                       std::vector<state::TopicRecord> records) {
-  std::vector<std::string> names;
-  names.reserve(records.size());
-  for (const state::TopicRecord& record : records) names.push_back(record.name);
-  CO_ASSIGN(const auto locals, FindLocalTopics(context, scope, std::move(names)));
+  CO_ASSIGN(const auto locals, FindLocalTopics(context, scope, NamesOf(records)));
 
   const absl::Duration patience =
       std::max(context.options().metadata_refresh_interval / 2, kDeletedPatienceMin);

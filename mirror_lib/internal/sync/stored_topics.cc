@@ -35,10 +35,7 @@ Task<std::vector<absl::StatusOr<state::PartitionRecord>>> LoadPartitionRecords(
 
 Task<std::vector<StoredTopic>> LoadStoredTopics(Context& context, const Scope& scope,
                                                 std::vector<state::TopicRecord> topics) {
-  std::vector<std::string> names;
-  names.reserve(topics.size());
-  for (const state::TopicRecord& topic : topics) names.push_back(topic.name);
-  CO_ASSIGN(const auto locals, FindLocalTopics(context, scope, std::move(names)));
+  CO_ASSIGN(const auto locals, FindLocalTopics(context, scope, NamesOf(topics)));
 
   std::vector<StoredTopic> stored;
   std::vector<state::PartitionKey> keys;

@@ -20,6 +20,14 @@ struct StoredTopic {
   std::vector<absl::StatusOr<state::PartitionRecord>> partitions;
 };
 
+template <typename Topic>
+std::vector<std::string> NamesOf(const std::vector<Topic>& topics) {
+  std::vector<std::string> names;
+  names.reserve(topics.size());
+  for (const Topic& topic : topics) names.push_back(topic.name);
+  return names;
+}
+
 // The local topic of each name. One failure fails all.
 Task<std::vector<std::optional<LocalTopic>>> FindLocalTopics(Context& context, const Scope& scope,
                                                              std::vector<std::string> names);
