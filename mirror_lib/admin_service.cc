@@ -45,9 +45,8 @@ absl::Duration TimeoutOf(const Request& request) {
 // Runs each request as a task, and ends it at its time-out.
 class AdminCore {
  public:
-  AdminCore(const Engine& engine, EngineCore& core, CallOtherEngines others)
-      : engine_(engine),
-        core_(core),
+  AdminCore(EngineCore& core, CallOtherEngines others)
+      : core_(core),
         others_(std::move(others)),
         scope_(core.context().host().executor),
         sandboxes_(core.context()) {
@@ -97,9 +96,8 @@ class AdminCore {
 
   template <typename Request>
   Task<> Run(uint64_t id, Request request, int16_t version, Authorizer may) {
-    const auto find_source = [this](const std::string& mirror) { return core_.FindSource(mirror); };
-    AdminCall call{engine_, core_,       core_.context(), scope_,
-                   others_, find_source, sandboxes_,      WithRightsOnCopies(std::move(may))};
+    AdminCall call{core_,   core_.context(), scope_,
+                   others_, sandboxes_,      WithRightsOnCopies(std::move(may))};
     auto response = co_await Answer(call, std::move(request));
     Finish(id, wire::PackResponse<Request>(std::move(response), version));
     co_return absl::OkStatus();
@@ -140,7 +138,6 @@ class AdminCore {
     });
   }
 
-  const Engine& engine_;
   EngineCore& core_;
   const CallOtherEngines others_;
   Scope scope_;
@@ -153,7 +150,7 @@ class AdminCore {
 
 AdminService::AdminService(Engine& engine, CallOtherEngines others)
     : executor_(engine.executor_),
-      core_(std::make_shared<internal::AdminCore>(engine, *engine.core_, std::move(others))) {}
+      core_(std::make_shared<internal::AdminCore>(*engine.core_, std::move(others))) {}
 
 AdminService::~AdminService() = default;
 

@@ -84,10 +84,6 @@ Task<ClaimsResponse> TakeStep(AdminCall& call, wire::StopMirrorTopicsRequest sel
   co_return response;
 }
 
-absl::Status UnknownStep() {
-  return KafkaError(ErrorCode::kInvalidRequest, "this broker does not know that step");
-}
-
 // Switchover.
 
 using NamedSwitchovers = std::map<std::string, Switchover>;
@@ -158,15 +154,14 @@ Task<ClaimsResponse> PromoteTopics(AdminCall& call, SwitchoverRequest request,
 
 // The coordinators wait from the first transaction on, so the journal cannot wait for one.
 Task<> PlanCoordinators(AdminCall& call, Claimed& claimed) {
-  const MirrorSource* current = call.find_source(claimed.mirror.name);
-  if (current == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
-  const MirrorSource source = *current;
-  if (!source.config.RollsBack(call.context.host().capabilities)) {
-    co_return KafkaError(ErrorCode::kInvalidClusterMirrorState,
-                         "synchronous transactions need a broker that can truncate, and "
-                         "mirror.failover.rollback.max.ms above 0");
+  const auto source = call.SourceOf(claimed.mirror.name);
+  if (!source.ok()) co_return source.status();
+  if (!source->config.RollsBack(call.context.host().capabilities)) {
+    co_return WrongState(
+        "synchronous transactions need a broker that can truncate, and "
+        "mirror.failover.rollback.max.ms above 0");
   }
-  CO_TRY(HasTransactionLogs(call.context, call.scope, *source.client));
+  CO_TRY(HasTransactionLogs(call.context, call.scope, *source->client));
   if (claimed.mirror.journal) co_return absl::OkStatus();
   co_return co_await PlanJournal(call.context, call.scope, claimed.mirror, claimed.change);
 }

@@ -62,8 +62,7 @@ absl::StatusOr<Offset> EndOfCopy(const Partition& partition) {
   if (record.state != PartitionState::kStopped) return RetriableError("the partition is stopping");
   const Offset end = record.stop_report.end;
   if (record.aligned && end.known()) return std::min(end, partition.log().end());
-  return KafkaError(
-      ErrorCode::kInvalidClusterMirrorState,
+  return WrongState(
       "it was stopped before log alignment had finished, so it is not a copy of the source");
 }
 

@@ -30,8 +30,7 @@ using ReplicaChecks = std::map<TopicPartition, CheckReplicasResponse::Partition>
 constexpr absl::Duration kReplicaWait = absl::Seconds(5);
 
 absl::Status CannotDelete(const std::string& mirror, absl::string_view why) {
-  return KafkaError(ErrorCode::kInvalidClusterMirrorState,
-                    absl::StrCat("cannot delete mirror ", Quote(mirror), ": ", why));
+  return WrongState(absl::StrCat("cannot delete mirror ", Quote(mirror), ": ", why));
 }
 
 absl::Status NotStopped(const std::string& mirror, const std::string& what,

@@ -182,9 +182,7 @@ bool KnowsEveryOffsetsAge(const DescribedMirror& mirror, const LiveMirror& live)
 
 bool NeedsJournal(AdminCall& call, const std::string& mirror) {
   const state::MirrorRecord* record = call.catalog().FindMirror(mirror);
-  const MirrorSource* source = call.find_source(mirror);
-  return record != nullptr && record->journal && source != nullptr &&
-         source->config.RollsBack(call.context.host().capabilities) &&
+  return record != nullptr && record->journal && call.RollsBack(mirror) &&
          HasTopic(call.catalog(), mirror, DesiredState::kMirroring);
 }
 

@@ -209,9 +209,8 @@ Task<bool> Drain::AttemptClosed() {
 }
 
 Task<Look> Drain::TakeLook(Sync sync) {
-  const MirrorSource* source = call_.find_source(request_.mirror_name);
-  if (source == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
-  const std::shared_ptr<SourceClient> client = source->client;
+  const auto source = call_.SourceOf(request_.mirror_name);
+  if (!source.ok()) co_return source.status();
   SyncCycle cycle(call_.context, call_.scope, request_.mirror_name, *source);
   Look look;
   const absl::Status synced = co_await SyncMetadata(cycle, sync, look);
@@ -229,7 +228,7 @@ Task<Look> Drain::TakeLook(Sync sync) {
       look.partitions[id].obstacle = "it has no leader here, or its leader did not respond in time";
     }
   }
-  (co_await FindDeleted(cycle, *client, look)).IgnoreError();
+  (co_await FindDeleted(cycle, *source->client, look)).IgnoreError();
   CO_TRY(AskLeaders(sync, look));
   co_return look;
 }

@@ -250,18 +250,17 @@ Task<> PlanPage(AdminCall& call, const Page& page, std::vector<PlannedTopic>& to
 
 Task<> PreviewSettings(AdminCall& call, const std::string& mirror,
                        const TopicAdmission::Plan& admitted, std::vector<PlannedTopic>& topics) {
-  const MirrorSource* current = call.find_source(mirror);
-  if (current == nullptr || admitted.local_topics.empty()) co_return absl::OkStatus();
-  const MirrorSource source = *current;
+  const auto source = call.SourceOf(mirror);
+  if (!source.ok() || admitted.local_topics.empty()) co_return absl::OkStatus();
   std::map<std::string, const state::TopicRecord*> planned;
   for (const state::TopicRecord& record : admitted.records) planned[record.name] = &record;
-  ConfigSync sync(call.context, call.scope, source.config, [&](const std::string& name) {
+  ConfigSync sync(call.context, call.scope, source->config, [&](const std::string& name) {
     return planned.contains(name) ? planned[name] : TopicNamed(call.catalog(), name);
   });
   for (const LocalTopic& topic : admitted.local_topics) {
     sync.Add(topic.name, topic.replicas, topic.partition_count);
   }
-  const absl::Status status = co_await sync.Preview(*source.client);
+  const absl::Status status = co_await sync.Preview(*source->client);
   TopicWarnings warnings = sync.WarningsAfter(status);
   for (PlannedTopic& topic : topics)
     topic.warnings = Bounded(std::move(warnings[topic.topic_name]));

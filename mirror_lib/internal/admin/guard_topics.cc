@@ -26,10 +26,6 @@ using state::Guard;
 using wire::GuardTopicsRequest;
 using wire::GuardTopicsResponse;
 
-absl::Status WrongState(std::string why) {
-  return KafkaError(ErrorCode::kInvalidClusterMirrorState, std::move(why));
-}
-
 class GuardSteps {
  public:
   GuardSteps(AdminCall& call, const GuardTopicsRequest& request) : call_(call), request_(request) {
@@ -158,15 +154,14 @@ Task<> GuardSteps::CheckReverse() {
                                       Quote(mirror->source_cluster_id), ", not from ",
                                       Quote(request_.cluster_id)));
   }
-  const MirrorSource* current = call_.find_source(reverse_);
-  if (current == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
-  const MirrorSource source = *current;
-  CO_ASSIGN(SourceTopics read, ReadSourceTopics(call_.scope, *source.client, request_.cluster_id));
-  CO_TRY(ReadHandover(call_.context, call_.scope, *source.client));
+  const auto source = call_.SourceOf(reverse_);
+  if (!source.ok()) co_return source.status();
+  CO_ASSIGN(SourceTopics read, ReadSourceTopics(call_.scope, *source->client, request_.cluster_id));
+  CO_TRY(ReadHandover(call_.context, call_.scope, *source->client));
   std::erase_if(read.topics, [&](const SourceTopic& topic) {
-    return !switchovers_.contains(topic.name) || !source.config.AllowsTopic(topic.name);
+    return !switchovers_.contains(topic.name) || !source->config.AllowsTopic(topic.name);
   });
-  TopicAdmission admission(call_.context, call_.scope, *source.client, reverse_,
+  TopicAdmission admission(call_.context, call_.scope, *source->client, reverse_,
                            TopicAdmission::Reason::kReverse);
   CO_ASSIGN(const TopicAdmission::Plan plan, admission.Check(std::move(read.topics)));
   for (const auto& [name, switchover] : switchovers_) {
@@ -336,7 +331,7 @@ Task<GuardTopicsResponse> Answer(AdminCall& call, GuardTopicsRequest request) {
     case kReleaseOthers:
       co_return co_await steps.LetGo(state::Release);
   }
-  co_return KafkaError(ErrorCode::kInvalidRequest, "this broker does not know that step");
+  co_return UnknownStep();
 }
 
 }  // namespace kmirror::internal

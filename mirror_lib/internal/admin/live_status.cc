@@ -57,7 +57,7 @@ EngineStatus OwnStatus(AdminCall& call, const std::vector<std::string>& mirrors)
   const absl::Time now = call.scope.WallTime();
   EngineStatus own;
   own.catalog_version = call.catalog().version().value();
-  for (const MirrorStatus& status : call.engine.Status()) {
+  for (const MirrorStatus& status : call.core.Status()) {
     if (std::ranges::count(mirrors, status.name) == 0) continue;
     EngineStatus::Mirror& mirror = own.mirrors.emplace_back();
     mirror.mirror_name = status.name;

@@ -202,8 +202,8 @@ Task<Preflight::Texts> Preflight::MeasureDisks() {
 
 Task<wire::PreflightResponse> Answer(AdminCall& call, wire::PreflightRequest request) {
   CO_ASSIGN(const TopicAdmission::Plan admitted, CheckStart(call, request.start));
-  const MirrorSource* source = call.find_source(request.start.mirror_name);
-  if (source == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
+  const auto source = call.SourceOf(request.start.mirror_name);
+  if (!source.ok()) co_return source.status();
   Preflight preflight(call, request.start.mirror_name, *source, admitted);
   co_return co_await preflight.Run();
 }

@@ -31,8 +31,7 @@ Task<wire::PlanStopResponse> PlanHereOrRelay(AdminCall& call, wire::PlanRollback
 
 // Why a stop of this mirror waits for no plan. Empty if its source has had no transaction.
 Task<std::string> WhyNoPlan(AdminCall& call, std::string mirror) {
-  const MirrorSource* source = call.find_source(mirror);
-  if (source == nullptr || !source->config.RollsBack(call.context.host().capabilities)) {
+  if (!call.RollsBack(mirror)) {
     co_return std::string("rollbacks are turned off, or this broker cannot truncate a log");
   }
   std::vector<std::string> names = {mirror};

@@ -89,16 +89,6 @@ Response Respond(const TopicOutcomes& outcomes) {
 
 // Start.
 
-absl::Status CheckCanStart(AdminCall& call, const state::MirrorRecord& mirror) {
-  const Host& host = call.context.host();
-  if (mirror.source_cluster_id == host.cluster_id) {
-    return KafkaError(ErrorCode::kInvalidClusterMirrorState,
-                      absl::StrCat("this would be a loop: the source of mirror ",
-                                   Quote(mirror.name), " has this cluster's own id"));
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Selection> SelectForStart(AdminCall& call,
                                          const wire::StartMirrorTopicsRequest& request) {
   absl::StatusOr<Selection> selection = Select(call, request);
@@ -208,21 +198,23 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
                               TopicAdmission::Plan& plan) {
   auto mirror = MirrorNamed(call.catalog(), selection.mirror);
   if (!mirror.ok()) co_return mirror.status();
-  if (absl::Status can = CheckCanStart(call, *mirror); !can.ok()) co_return can;
+  if (mirror->source_cluster_id == call.context.host().cluster_id) {
+    co_return WrongState(absl::StrCat("this would be a loop: the source of mirror ",
+                                      Quote(mirror->name), " has this cluster's own id"));
+  }
   CO_TRY(CheckHazards(call.context, call.scope));
-  const MirrorSource* current = call.find_source(mirror->name);
-  if (current == nullptr) co_return KafkaError(ErrorCode::kMirrorConfigNotAvailable);
-  const MirrorSource source = *current;
+  const auto source = call.SourceOf(mirror->name);
+  if (!source.ok()) co_return source.status();
 
-  auto read = co_await ReadSourceTopics(call.scope, *source.client, mirror->source_cluster_id);
+  auto read = co_await ReadSourceTopics(call.scope, *source->client, mirror->source_cluster_id);
   if (!read.ok()) {
     co_return absl::Status(read.status().code(),
                            absl::StrCat("cannot use the source: ", read.status().message()));
   }
   TopicOutcomes refused;
-  Narrow(call, selection, source.config, read->topics, refused);
+  Narrow(call, selection, source->config, read->topics, refused);
   if (read->topics.empty() && refused.empty()) co_return selection.NoMatch("source topic of");
-  TopicAdmission admission(call.context, call.scope, *source.client, mirror->name,
+  TopicAdmission admission(call.context, call.scope, *source->client, mirror->name,
                            TopicAdmission::Reason::kStart);
   CO_ASSIGN(plan, admission.Check(std::move(read->topics)));
   CO_TRY(RefuseUnrelated(call, plan));
@@ -234,8 +226,8 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
   CatalogChange change{.topics = plan.records};
   RemoveGuards(call.catalog(), change);
   const state::MirrorRecord before = *mirror;
-  if (!plan.local_topics.empty() && source.config.RollsBack(call.context.host().capabilities)) {
-    CO_TRY(PlanFollowing(call, *source.client, *mirror, change, plan.warnings));
+  if (!plan.local_topics.empty() && source->config.RollsBack(call.context.host().capabilities)) {
+    CO_TRY(PlanFollowing(call, *source->client, *mirror, change, plan.warnings));
   }
   if (EarnsDiscovery(plan)) {
     std::set<std::string> all(selection.pattern_texts.begin(), selection.pattern_texts.end());
@@ -251,16 +243,15 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
 // The sync would do this too, but a stop may come first. Gives the warnings.
 Task<std::vector<std::string>> CopySettings(AdminCall& call, const std::string& mirror,
                                             const TopicAdmission::Plan& admitted) {
-  const MirrorSource* current = call.find_source(mirror);
-  if (current == nullptr || admitted.local_topics.empty()) co_return std::vector<std::string>();
-  const MirrorSource source = *current;
-  ConfigSync sync(call.context, call.scope, source.config, [&](const std::string& name) {
+  const auto source = call.SourceOf(mirror);
+  if (!source.ok() || admitted.local_topics.empty()) co_return std::vector<std::string>();
+  ConfigSync sync(call.context, call.scope, source->config, [&](const std::string& name) {
     return Runs(call.catalog(), mirror, name) ? TopicNamed(call.catalog(), name) : nullptr;
   });
   for (const LocalTopic& topic : admitted.local_topics) {
     sync.Add(topic.name, topic.replicas, topic.partition_count);
   }
-  const absl::Status status = co_await sync.Follow(*source.client);
+  const absl::Status status = co_await sync.Follow(*source->client);
   co_return Bounded(Summarize(sync.WarningsAfter(status)));
 }
 
@@ -275,7 +266,7 @@ absl::Status Apply(Action action, state::CatalogVersion version, state::TopicRec
     if (topic.desired != DesiredState::kStopped) topic.stop_version = version;
     topic.desired = DesiredState::kStopped;
   } else if (topic.desired == DesiredState::kStopped) {
-    return KafkaError(ErrorCode::kInvalidClusterMirrorState, "it is stopped; start it first");
+    return WrongState("it is stopped; start it first");
   } else {
     topic.desired = action == Action::kPause ? DesiredState::kPaused : DesiredState::kMirroring;
   }
@@ -314,8 +305,7 @@ absl::Status CheckStopsTogether(const state::MirrorRecord& mirror,
   const auto stopped = std::ranges::count(change.topics, true, &state::TopicRecord::synchronous);
   if (!mirror.synchronous.transactions || stopped == 0 || stopped == covered)
     return absl::OkStatus();
-  return KafkaError(
-      ErrorCode::kInvalidClusterMirrorState,
+  return WrongState(
       absl::StrCat("mirror ", Quote(mirror.name),
                    " has synchronous transactions, so its topics "
                    "can only be stopped together; turn that off to stop some of them"));
@@ -341,9 +331,7 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
     outcomes[name] = NotInMirror(catalog, *mirror, name);
   }
   const bool needs_running = action == Action::kPause || action == Action::kResume;
-  const MirrorSource* source = call.find_source(selection.mirror);
-  const bool rolls_back = mirror->journal && source != nullptr &&
-                          source->config.RollsBack(call.context.host().capabilities);
+  const bool rolls_back = mirror->journal && call.RollsBack(selection.mirror);
   CatalogChange change;
   const std::vector<state::TopicRecord> topics = TopicsOf(catalog, selection.mirror);
   const bool all_synchronous = std::ranges::all_of(topics, [](const state::TopicRecord& topic) {
@@ -357,8 +345,7 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
     absl::Status& outcome = outcomes[topic.name] = AuthorizeTopic(call, topic.name);
     if (outcome.ok() && action == Action::kPause && mirror->synchronous.confirms()) {
       outcome =
-          KafkaError(ErrorCode::kInvalidClusterMirrorState,
-                     "its mirror is synchronous, so a pause would block the source's producers");
+          WrongState("its mirror is synchronous, so a pause would block the source's producers");
     }
     if (outcome.ok()) outcome = Apply(action, catalog.version() + 1, topic);
     if (rolls_back && topic.stop_version != before.stop_version) {
@@ -370,8 +357,7 @@ Task<CatalogChange> PlanAction(AdminCall& call, const Selection& selection, Acti
     co_return selection.NoMatch(needs_running ? "mirroring or paused topic of" : "topic of");
   }
   if (outcomes.empty() && needs_running) {
-    co_return KafkaError(
-        ErrorCode::kInvalidClusterMirrorState,
+    co_return WrongState(
         absl::StrCat("mirror ", Quote(selection.mirror), " has no mirroring or paused topic"));
   }
   if (action == Action::kStop) {
