@@ -1,6 +1,7 @@
 #include "kmirror/internal/engine/mirror.h"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <utility>
 
@@ -31,6 +32,20 @@ void UseSource(MirrorContext& mirror, MirrorSource source) {
   mirror.source_calls = std::make_unique<SourceCalls>(mirror.engine, mirror.memory, mirror.name,
                                                       mirror.source.client);
   mirror.rate.SetLimit(mirror.config().rate_limit);
+}
+
+// Awaits `rest()` between two slices, in which partitions may come and go.
+template <typename Partitions, typename Visit, typename Rest>
+Task<> VisitInSlices(Partitions& partitions, Visit visit, Rest rest) {
+  for (auto next = partitions.begin();;) {
+    for (size_t left = kPartitionsPerTask; left > 0 && next != partitions.end(); --left, ++next) {
+      visit(next->second);
+    }
+    if (next == partitions.end()) co_return absl::OkStatus();
+    const TopicPartition resume_at = next->first;
+    CO_TRY(rest());
+    next = partitions.lower_bound(resume_at);
+  }
 }
 
 }  // namespace
@@ -195,15 +210,8 @@ void Mirror::ScheduleGroupRound() {
 Task<> Mirror::RefreshPartitions() {
   const size_t slices = partitions_.size() / kPartitionsPerTask + 1;
   const absl::Duration pause = context_.engine.options().metadata_refresh_interval / (2 * slices);
-  for (auto next = partitions_.begin();;) {
-    for (size_t left = kPartitionsPerTask; left > 0 && next != partitions_.end(); --left, ++next) {
-      next->second.OnRefreshInterval();
-    }
-    if (next == partitions_.end()) co_return absl::OkStatus();
-    const TopicPartition resume_at = next->first;
-    CO_TRY(scope_.Sleep(pause));
-    next = partitions_.lower_bound(resume_at);
-  }
+  return VisitInSlices(partitions_, std::mem_fn(&PartitionLeader::OnRefreshInterval),
+                       [this, pause] { return scope_.Sleep(pause); });
 }
 
 Fetcher& Mirror::FetcherFor(BrokerId leader, const TopicPartition& partition) {
@@ -211,18 +219,13 @@ Fetcher& Mirror::FetcherFor(BrokerId leader, const TopicPartition& partition) {
 }
 
 Task<> Mirror::ListFetching(GroupSync::Shares& shares, std::set<Group>& orphans) const {
-  for (auto next = partitions_.begin();;) {
-    for (size_t left = kPartitionsPerTask; left > 0 && next != partitions_.end(); --left, ++next) {
-      if (next->second.upkeep() == nullptr) continue;
-      shares.try_emplace(shares.end(), next->first);
-      const Partition& partition = next->second.partition();
-      partition.groups().AddOrphans(partition.record().synced_groups, orphans);
-    }
-    if (next == partitions_.end()) co_return absl::OkStatus();
-    const TopicPartition resume_at = next->first;
-    CO_TRY(scope_.Yield());
-    next = partitions_.lower_bound(resume_at);
-  }
+  const auto list = [&shares, &orphans](const PartitionLeader& leader) {
+    if (leader.upkeep() == nullptr) return;
+    shares.try_emplace(shares.end(), leader.leadership().partition);
+    const Partition& partition = leader.partition();
+    partition.groups().AddOrphans(partition.record().synced_groups, orphans);
+  };
+  return VisitInSlices(partitions_, list, [this] { return scope_.Yield(); });
 }
 
 bool Mirror::Offer(const TopicPartition& partition, GroupReading share) {

@@ -93,15 +93,6 @@ Task<GroupTally> CommitLastGroupOffsets(Partition& partition) {
   co_return tally;
 }
 
-Task<> ClampGroups(Partition& partition) {
-  const Offset end = partition.log().end();
-  CO_ASSIGN(const std::vector<Group> groups, ClampGroupOffsets(partition, end));
-  std::vector<state::ClampedGroup> clamped;
-  clamped.reserve(groups.size());
-  for (const Group& group : groups) clamped.push_back({.id = group.id, .to = end});
-  co_return co_await ReportClamps(partition, std::move(clamped));
-}
-
 Task<> AppendInPieces(LocalLog& log, const absl::Cord& batches, size_t bytes_max) {
   size_t begin = 0;
   size_t size = 0;
@@ -164,7 +155,7 @@ Task<> MoveLmeToLogEnd(Partition& partition) {
 Task<PartitionRecord> Seal(Partition& partition) {
   const Capabilities& host = partition.capabilities();
   CO_TRY(MoveLmeToLogEnd(partition));
-  CO_TRY(ClampGroups(partition));
+  CO_TRY(ClampAndReport(partition, partition.log().end()));
   LeaderEpoch epoch = partition.leadership().epoch;
   if (host.transactional_batches) {
     CO_ASSIGN(epoch, AppendMarkersAndReset(partition));

@@ -173,7 +173,7 @@ size_t Feed::RoomAhead() const {
 void Feed::LimitCopiedBytes(std::optional<int64_t> copied_bytes_max) {
   if (ended_) return;
   copied_bytes_max_ = copied_bytes_max;
-  if (left_out_ != full()) UpdateFetcher();
+  LeaveOutOrRejoin();
 }
 
 Offset Feed::resting_at() const {
@@ -190,6 +190,11 @@ void Feed::OnMoved(Fetcher& fetcher) {
   fetcher_ = &fetcher;
   lag_.NoteMove(fetcher.replies(), resting_at());
   lapses_.NoteMove(fetcher.replies());
+}
+
+// After anything that may have changed full(), but not the feed's position.
+void Feed::LeaveOutOrRejoin() {
+  if (left_out_ != full()) UpdateFetcher();
 }
 
 void Feed::UpdateFetcher() {
@@ -245,7 +250,7 @@ void Feed::ReadAheadOn(absl::FunctionRef<Fetcher*()> lend) {
   ahead_->Grow(lend);
   if (!ahead_->ended() || ahead_->futile()) return;
   ahead_.reset();
-  if (left_out_ != full()) UpdateFetcher();
+  LeaveOutOrRejoin();
 }
 
 void Feed::TakeReadAhead() {
@@ -267,7 +272,7 @@ void Feed::TakeReadAhead() {
     }
     ahead_.reset();
   }
-  if (left_out_ != full()) UpdateFetcher();
+  LeaveOutOrRejoin();
 }
 
 Task<> Feed::TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
@@ -286,7 +291,7 @@ Task<> Feed::TakeIfSameTopic(FetchedPartition fetched, bool checks_divergence,
   if (ended_) co_return absl::OkStatus();
   holding_reply_ = false;
   Take(fetched, checks_divergence, pin);
-  if (!ended_ && left_out_ != full()) UpdateFetcher();
+  if (!ended_) LeaveOutOrRejoin();
   co_return absl::OkStatus();
 }
 
@@ -500,7 +505,7 @@ void Feed::OnAppended(size_t bytes, size_t pinned, const Result<AppendResult>& r
   lag_.NoteHealthy();
   if (ended_) return;
   if (ahead_) ahead_->Launch();
-  if (left_out_ != full()) UpdateFetcher();
+  LeaveOutOrRejoin();
   listener_.OnFeedProgress();
 }
 

@@ -99,6 +99,7 @@ class Feed final : public FetchSink, private ReadAhead::Listener {
   // See LagGauge.
   Offset resting_at() const;
   void Leave();
+  void LeaveOutOrRejoin();
   void UpdateFetcher();
   Offset next_offset() const override { return offset_; }
   size_t RoomAhead() const override;

@@ -94,13 +94,11 @@ Task<bool> SourceContinues(Partition& partition, EpochEnd ours) {
 
 void CountEvidence(Partition& partition, const epoch::Evidence& evidence) {
   using enum epoch::Evidence::Divergence;
-  const auto count = [&](Event event, int64_t times) {
-    if (times > 0) partition.mirror().Count(event, times);
-  };
-  count(Event::kAlignmentSearch, evidence.searches);
-  count(Event::kBoundaryUnknown, evidence.incomparable);
-  count(Event::kDivergenceByEpoch, evidence.divergence == kByEpoch ? 1 : 0);
-  count(Event::kDivergenceByContent, evidence.divergence == kByContent ? 1 : 0);
+  const MirrorContext& mirror = partition.mirror();
+  mirror.Count(Event::kAlignmentSearch, evidence.searches);
+  mirror.Count(Event::kBoundaryUnknown, evidence.incomparable);
+  mirror.Count(Event::kDivergenceByEpoch, evidence.divergence == kByEpoch ? 1 : 0);
+  mirror.Count(Event::kDivergenceByContent, evidence.divergence == kByContent ? 1 : 0);
 }
 
 }  // namespace kmirror::internal

@@ -10,6 +10,7 @@
 #include "absl/types/span.h"
 #include "kmirror/epoch/internal/local_reads.h"
 #include "kmirror/internal/partition/driver.h"
+#include "kmirror/internal/partition/local_groups.h"
 #include "kmirror/state/internal/record_edits.h"
 
 namespace kmirror::internal {
@@ -173,6 +174,14 @@ Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> group
   StopReport report = partition.record().stop_report;
   ListClamped(partition, report, std::move(groups));
   return StoreReport(partition, std::move(report));
+}
+
+Task<> ClampAndReport(Partition& partition, Offset end) {
+  CO_ASSIGN(const std::vector<Group> groups, ClampGroupOffsets(partition, end));
+  std::vector<state::ClampedGroup> clamped;
+  clamped.reserve(groups.size());
+  for (const Group& group : groups) clamped.push_back({.id = group.id, .to = end});
+  co_return co_await ReportClamps(partition, std::move(clamped));
 }
 
 }  // namespace kmirror::internal

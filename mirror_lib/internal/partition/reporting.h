@@ -30,6 +30,9 @@ Task<> ReportDoubt(Partition& partition, std::string doubt);
 Task<GroupTally> ReportGroups(Partition& partition);
 Task<> ReportClamps(Partition& partition, std::vector<state::ClampedGroup> groups);
 
+// ClampGroupOffsets(), and then ReportClamps() for the groups that it has lowered.
+Task<> ClampAndReport(Partition& partition, Offset end);
+
 }  // namespace kmirror::internal
 
 #endif  // KMIRROR_INTERNAL_PARTITION_REPORTING_H_

@@ -69,11 +69,7 @@ Task<> TruncateAsPlanned(Partition& partition, const PartitionRollback& plan) {
   const OffsetRange tail{end, log.end()};
   state::PartitionRecord next = Lowered(partition, plan, end);
   CO_TRY(partition.Store(std::move(next)));
-  CO_ASSIGN(const std::vector<Group> lowered, ClampGroupOffsets(partition, end));
-  std::vector<state::ClampedGroup> clamped;
-  clamped.reserve(lowered.size());
-  for (const Group& group : lowered) clamped.push_back({.id = group.id, .to = end});
-  CO_TRY(ReportClamps(partition, std::move(clamped)));
+  CO_TRY(ClampAndReport(partition, end));
 
   std::optional<Offset> preserve_from;
   if (partition.mirror().config().preserve_tail && partition.capabilities().preserves_tails) {

@@ -62,8 +62,7 @@ std::vector<Piece> PiecesIn(const absl::Cord& batches, int64_t nonce) {
 }  // namespace
 
 Task<JournalLog::Contents> JournalLog::Load() {
-  Leadership leadership = leadership_;
-  CO_ASSIGN(const LogDescription log, scope_.Call(store(), &LogStore::Describe, leadership));
+  CO_ASSIGN(const LogDescription log, Describe(leadership_));
   Contents contents;
   absl::Cord next;
   for (Offset offset = log.start; offset < log.end;) {
@@ -119,13 +118,11 @@ Task<> JournalLog::AppendOutlooks(absl::Cord outlooks) {
   CO_TRY(AwaitTurn());
   const absl::Cleanup next_turn = [this] { writing_ = false; };
   const Leadership leadership = leadership_;
-  Leadership asked = leadership;
-  CO_ASSIGN(const LogDescription before, scope_.Call(store(), &LogStore::Describe, asked));
+  CO_ASSIGN(const LogDescription before, Describe(leadership));
   CO_ASSIGN(const Offset end, Append(leadership, before.end, Kind::kOutlooks, std::move(outlooks)));
   AwaitReplicasRequest wait{leadership, ReplicaSet::kInSync, kJournalReplicaWait};
   CO_TRY(scope_.Call(store(), &LogStore::AwaitReplicas, wait));
-  asked = leadership;
-  CO_ASSIGN(const LogDescription after, scope_.Call(store(), &LogStore::Describe, asked));
+  CO_ASSIGN(const LogDescription after, Describe(leadership));
   co_return after.committed_end >= end ? absl::OkStatus()
                                        : RetriableError("too few replicas are in sync");
 }
@@ -134,8 +131,7 @@ Task<> JournalLog::Store(absl::Cord snapshot, std::function<absl::Cord()> outloo
   CO_TRY(AwaitTurn());
   absl::Cleanup next_turn = [this] { writing_ = false; };
   const Leadership leadership = leadership_;
-  Leadership asked = leadership;
-  CO_ASSIGN(const LogDescription log, scope_.Call(store(), &LogStore::Describe, asked));
+  CO_ASSIGN(const LogDescription log, Describe(leadership));
   CO_ASSIGN(const Offset end, Append(leadership, log.end, Kind::kOutlooks, outlooks()));
   CO_TRY(Append(leadership, end, Kind::kSnapshot, std::move(snapshot)));
   std::move(next_turn).Invoke();

@@ -40,6 +40,9 @@ class JournalLog {
   // Gives the new end.
   Task<Offset> Append(Leadership leadership, Offset end, Kind kind, absl::Cord value);
   LogStore& store() const { return *mirror_.host().log_store; }
+  Future<Result<LogDescription>> Describe(Leadership leadership) const {
+    return scope_.Call(store(), &LogStore::Describe, leadership);
+  }
 
   MirrorContext& mirror_;
   const Leadership& leadership_;

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "kmirror/epoch/internal/beginning.h"
 #include "kmirror/epoch/internal/local_reads.h"
 #include "kmirror/internal/partition/driver.h"
 
@@ -14,8 +15,6 @@ namespace {
 constexpr int64_t kLookBackBytesMax = int64_t{2} << 30;
 constexpr int64_t kUnmarkedBytesMax = int64_t{256} << 20;
 constexpr int64_t kLookBackSpan = 4096;
-// Kafka's default for transaction.max.timeout.ms.
-constexpr int64_t kTransactionMsMax = int64_t{15} * 60'000;
 
 // Takes batches from the newest to the oldest, until it has each recent run from its beginning.
 class LookBack {
@@ -40,7 +39,7 @@ class LookBack {
   }
 
   bool done() const {
-    return reset_ || span_ms_ > memory_ms_ + (unbegun_.empty() ? 0 : kTransactionMsMax) ||
+    return reset_ || span_ms_ > memory_ms_ + (unbegun_.empty() ? 0 : epoch::kTransactionMsMax) ||
            bytes_ > kLookBackBytesMax || unmarked_bytes_ > kUnmarkedBytesMax;
   }
 
