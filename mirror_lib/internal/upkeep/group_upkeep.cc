@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/context/terminal_error.h"
-#include "kmirror/internal/partition/driver.h"
 #include "kmirror/internal/partition/local_groups.h"
+#include "kmirror/internal/upkeep/source_watch.h"
 
 namespace kmirror::internal {
 namespace {
@@ -57,16 +57,6 @@ Task<> LowerBelowKnownEpochs(Partition& partition, GroupOffsets& offsets) {
 }
 
 }  // namespace
-
-Task<> CheckContinues(Partition& partition, Feed& feed, EpochEnd ours) {
-  CO_ASSIGN(const bool continues, SourceContinues(partition, ours));
-  if (continues) co_return absl::OkStatus();
-  const absl::Status diverged =
-      RetriableError(partition.source().ends_epochs() ? "the source reports a diverging epoch"
-                                                      : "the source's log has changed");
-  feed.End(diverged);
-  co_return diverged;
-}
 
 GroupUpkeep::~GroupUpkeep() {
   if (open_round_ != 0) sync_.Abandon(open_round_);

@@ -12,9 +12,6 @@
 
 namespace kmirror::internal {
 
-// Ends the feed, and fails, unless the source continues it from `ours`.
-Task<> CheckContinues(Partition& partition, Feed& feed, EpochEnd ours);
-
 // Lives as long as the feed.
 class GroupUpkeep {
  public:

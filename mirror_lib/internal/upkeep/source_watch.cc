@@ -7,7 +7,6 @@
 #include "kmirror/internal/alignment/loop_check.h"
 #include "kmirror/internal/context/terminal_error.h"
 #include "kmirror/internal/partition/driver.h"
-#include "kmirror/internal/upkeep/group_upkeep.h"
 
 namespace kmirror::internal {
 namespace {
@@ -36,6 +35,16 @@ Task<> StoreSourceFacts(Partition& partition, Feed* feed) {
 }
 
 }  // namespace
+
+Task<> CheckContinues(Partition& partition, Feed& feed, EpochEnd ours) {
+  CO_ASSIGN(const bool continues, SourceContinues(partition, ours));
+  if (continues) co_return absl::OkStatus();
+  const absl::Status diverged =
+      RetriableError(partition.source().ends_epochs() ? "the source reports a diverging epoch"
+                                                      : "the source's log has changed");
+  feed.End(diverged);
+  co_return diverged;
+}
 
 Task<> WatchSource(Partition& partition) {
   CO_TRY(partition.source().LearnEpoch());

@@ -7,6 +7,9 @@
 
 namespace kmirror::internal {
 
+// Ends the feed, and fails, unless the source continues it from `ours`.
+Task<> CheckContinues(Partition& partition, Feed& feed, EpochEnd ours);
+
 // Lives as long as the feed.
 class SourceWatch {
  public:
