@@ -7,7 +7,6 @@
 #include <set>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/audit/dry_run.h"
 #include "kmirror/zero_loss/internal/acl_fence.h"
@@ -246,9 +245,7 @@ absl::Status SwitchoverRun::Promote(Topics& topics) {
   if (!claims.ok()) return claims.status();
   topics = std::move(claims->topics);
   for (std::string& warning : claims->warnings) {
-    const bool is_fence =
-        absl::EndsWith(warning, "closes the source for writes, and is not copied");
-    if (!is_fence && std::ranges::count(report_.warnings, warning) == 0)
+    if (std::ranges::count(report_.warnings, warning) == 0)
       report_.warnings.push_back(std::move(warning));
   }
   if (!claims->moving.empty()) return WaitFor(claims->moving);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/internal/admin/requests.h"
 #include "kmirror/internal/config/setting_keys.h"
+#include "kmirror/internal/sync/acl_plan.h"
 #include "kmirror/internal/sync/catalog_update.h"
 #include "kmirror/internal/sync/journal_setup.h"
 #include "kmirror/state/internal/claim_steps.h"
@@ -147,6 +148,9 @@ Task<ClaimsResponse> PromoteTopics(AdminCall& call, SwitchoverRequest request,
   ClaimsResponse response = DescribeClaims(call, claimed);
   response.moving = std::move(drained.moving);
   response.warnings = std::move(drained.warnings);
+  // A switchover wants the source closed.
+  std::erase_if(response.warnings,
+                [](const auto& text) { return text.ends_with(kFenceIsNotCopied); });
   co_return response;
 }
 

@@ -91,7 +91,7 @@ void AclPlanner::Choose() {
     if (!IsFence(acl)) {
       (FitsAsItIs(acl) ? wanted_ : unfit).insert(acl);
     } else if (reach_.Reaches(acl, Owner::kRunning)) {
-      Warn(acl, "closes the source for writes, and is not copied");
+      Warn(acl, kFenceIsNotCopied);
     }
   }
   const AclSet whole = wanted_;

@@ -46,6 +46,9 @@ struct AclPlan {
   std::vector<std::string> warnings;
 };
 
+// How the warning about a source's fence ends.
+inline constexpr char kFenceIsNotCopied[] = "closes the source for writes, and is not copied";
+
 AclPlan PlanAcls(const AclSituation& situation);
 
 }  // namespace kmirror::internal
