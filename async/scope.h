@@ -54,8 +54,7 @@ class Scope {
 
   // Calls a method of a host interface, and gives its result to a coroutine:
   //
-  //   CO_ASSIGN(SourceCluster cluster, scope_.Call(source, &SourceClient::DescribeCluster,
-  //   request));
+  //   CO_ASSIGN(auto cluster, scope_.Call(source, &SourceClient::DescribeCluster, request));
   //
   // It moves from the arguments. They must be named variables, since g++ 12 destroys an aggregate
   // twice if it is a temporary inside co_await.

@@ -59,8 +59,8 @@ class Engine {
   // need not call this.
   void OnCommitted(TopicPartition partition, Offset committed_end);
 
-  // Whether this engine syncs the mirror's topics, configs and ACLs. One engine in the cluster
-  // should; two at once, for a while, do no harm. The role ends with the mirror.
+  // Whether this engine syncs the mirror's topics, configs, ACLs and quotas. One engine in the
+  // cluster should; two at once, for a while, do no harm. The role ends with the mirror.
   void OnSyncRole(std::string mirror, bool syncing);
 
   // This engine's share of the mirror's rate limit, above 0 and at most 1, the default.

@@ -45,8 +45,8 @@ struct Host {
   BrokerId broker{0};
   // Optional.
   FindHazards find_hazards;
-  // This engine syncs every mirror's topics, configs and ACLs. A host with several engines clears
-  // this, and picks one for each mirror with Engine::OnSyncRole().
+  // This engine syncs every mirror's topics, configs, ACLs and quotas. A host with several engines
+  // clears this, and picks one for each mirror with Engine::OnSyncRole().
   bool syncs_every_mirror = true;
 };
 

@@ -32,7 +32,7 @@ struct LastCommit {
   friend bool operator==(const LastCommit&, const LastCommit&) = default;
 };
 
-// A group that stands lower here than it stood.
+// A group that stands elsewhere here than it stood, which is usually lower.
 struct ClampedGroup {
   std::string id;
   // Its offset on the source. Unknown for an offset that was committed here.

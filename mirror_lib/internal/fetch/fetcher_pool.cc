@@ -67,7 +67,6 @@ FetcherPool::Lane& FetcherPool::LaneAt(int32_t number) {
 void FetcherPool::OnReplied(Fetcher& fetcher, size_t bytes, absl::Duration took) {
   Lane& lane = LaneAt(fetcher.number());
   Measure(lane, bytes, took);
-  // The wall clock may step back.
   if (mirror_.Now() - period_began_ >= kReviewPeriod) Review();
   for (auto& [number, other] : lanes_) {
     if (other.retiring && (other.reads_ahead || !fetcher.extra())) SendHome(other);

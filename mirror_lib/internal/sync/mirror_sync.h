@@ -1,4 +1,4 @@
-// One mirror's metadata sync: its topics, their configs, group configs and ACLs.
+// One mirror's metadata sync: its topics, their configs, group configs, ACLs and quotas.
 #ifndef KMIRROR_INTERNAL_SYNC_MIRROR_SYNC_H_
 #define KMIRROR_INTERNAL_SYNC_MIRROR_SYNC_H_
 
