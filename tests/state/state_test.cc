@@ -261,6 +261,7 @@ TEST(Codec, KeepsEveryField) {
                          .retry_attempt = kTerminal,
                          .source_epoch = LeaderEpoch(2),
                          .target_epoch = LeaderEpoch(13),
+                         .epoch_unused = true,
                          .aligned = true,
                          .last_mirrored = {LeaderEpoch(0), Offset(0)},
                          .reset = {LeaderEpoch(11), Offset(1)},
@@ -277,7 +278,11 @@ TEST(Codec, KeepsEveryField) {
                         .clamped = {{"\xff", Offset(26), Offset(27)}},
                         .aborted_count = 28,
                         .clamped_count = 29,
-                        .commits = {{ProducerId(30), 31, true, 32}}};
+                        .commits = {{ProducerId(30), 31, true, 32}},
+                        .group_count = 43,
+                        .offsets_age_ms = 0,
+                        .committed_count = 44,
+                        .doubt = "a doubt"};
   record.compaction = {.level = {33, Offset(34), LeaderEpoch(35)},
                        .unchecked_from = Offset(0),
                        .relies_on = Offset(36),
@@ -289,11 +294,28 @@ TEST(Codec, KeepsEveryField) {
                        .replica_may_fill_gaps = true};
   record.copy_again = "why";
   record.set_aside = {Offset(41), Offset(42)};
+  record.synced_groups = {0, ~uint64_t{0}};
+  record.groups_read_ms = 45;
   const PartitionKey key{"m", kId, 3};
   EXPECT_EQ(*DecodePartitionRecord(Encode(record)), record);
   EXPECT_EQ(*DecodePartitionRecord(Encode(PartitionRecord())), PartitionRecord());
   EXPECT_EQ(*DecodePartitionKey(Encode(key)), key);
   EXPECT_EQ(*DecodeCatalogChange(Encode(Created(4))), Created(4));
+}
+
+TEST(Codec, KeepsWhatASyncRecords) {
+  const auto of = [](const char* principal) {
+    return std::vector<Acl>{{Acl::Resource::kGroup, "g", Acl::Pattern::kPrefixed, principal, "*",
+                             Acl::Operation::kRead, Acl::Permission::kDeny}};
+  };
+  CatalogChange change = Created(1);
+  change.mirrors[0].created_acls = of("User:created");
+  change.mirrors[0].adopted_acls = of("User:adopted");
+  change.mirrors[0].pending_acls = of("User:pending");
+  change.mirrors[0].group_configs_synced = true;
+  change.topics[0].unmatched_settings = {{"flush.ms", ""}};
+  change.topics[0].settings_compared = true;
+  EXPECT_EQ(*DecodeCatalogChange(Encode(change)), change);
 }
 
 TEST(Codec, KeepsEveryFieldOfARollback) {
