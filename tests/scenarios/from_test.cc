@@ -200,6 +200,20 @@ TEST_F(From, ItBeginsAgainIfTheSourceLosesRecordsBelowItsBeginning) {
   EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"new"});
 }
 
+TEST_F(From, ACopyThatIsDeletedAndMadeWholeHasNoBeginning) {
+  PutBatches(a.orders, 3);
+  StartFrom(kLatest);
+  FailOver(mirror);
+  b.DeleteTopic("orders");
+  ASSERT_TRUE(Ok(mirror.Start()));
+  ASSERT_TRUE(IsComplete(mirror));
+  const Site c = AddSite("c");
+  Copy(c, b);
+
+  a.orders.DeleteBefore(Offset(3));
+  EXPECT_TRUE(Until([&] { return c.orders.log().start == Offset(3); }));
+}
+
 // With how many batches the copy has when the source is lost.
 class FailbackFrom : public From, public testing::WithParamInterface<int> {};
 

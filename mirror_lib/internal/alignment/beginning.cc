@@ -88,7 +88,11 @@ Task<state::Beginning> FindNewBeginning(Partition& partition, state::CopyFrom fr
 }  // namespace
 
 Task<> SettleBeginning(Partition& partition) {
-  if (partition.from() == nullptr) co_return absl::OkStatus();
+  if (partition.from() == nullptr) {
+    if (partition.record().beginning == state::Beginning()) co_return absl::OkStatus();
+    // It is of a copy that has been deleted, and other mirrors would be told of it.
+    co_return co_await partition.Amend([](state::PartitionRecord& next) { next.beginning = {}; });
+  }
   const state::CopyFrom from = *partition.from();
   Offset limit = kOffsetMax;
   if (partition.record().beginning.IsFor(&from)) {
