@@ -217,6 +217,20 @@ TEST_F(Prefix, ASynchronousMirrorSwitchesOverAndBack) {
   EXPECT_FALSE(of_east.writable());
 }
 
+TEST_F(Prefix, ASwitchoverTurnsBackOnlyItsOwnTopicThoughAnothersCopyHasThatName) {
+  east.CreateTopic("east.orders");
+  const Mirror mirror = Gather(east);
+  const Mirror back = east.MirrorOf(hub);
+  ASSERT_TRUE(Ok(back.Create(Stripping(east))));
+
+  const zero_loss::SwitchoverOptions one{
+      .mirror = mirror.name(), .topics = Values{"east.east.orders"}, .reverse = back.name()};
+  ASSERT_TRUE(Ok(zero_loss::SwitchOver(hub.ToolLinks(), one).status()));
+
+  EXPECT_FALSE(east.partition("east.orders").writable());
+  EXPECT_TRUE(east.orders.writable());
+}
+
 TEST_F(Prefix, ASwitchoverClosesAStockSourceByItsOwnNames) {
   const Site old = AddSource("old", {.mirroring = false, .authorizer = true});
   old.acls() = {AllowApp(Acl::Resource::kTopic, "orders")};

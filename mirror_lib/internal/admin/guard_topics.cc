@@ -228,7 +228,9 @@ absl::Status GuardSteps::VetReverse(CatalogChange& change) const {
   for (const state::TopicRecord& topic : change.topics) {
     if (topic.mirror != reverse_) continue;
     const Guard* guard = call_.catalog().FindGuard(topic.name);
-    if (guard == nullptr || !IsOwn(*guard) || guard->fence != switchovers_.at(topic.name).id) {
+    const auto switchover = switchovers_.find(topic.name);
+    if (guard == nullptr || !IsOwn(*guard) || switchover == switchovers_.end() ||
+        guard->fence != switchover->second.id) {
       return OfTopic(topic.name, KafkaError(ErrorCode::kInvalidRequest,
                                             "it has been reopened since the switchover"));
     }

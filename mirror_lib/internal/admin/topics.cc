@@ -106,7 +106,8 @@ absl::StatusOr<Selection> SelectForStart(AdminCall& call,
 }
 
 // Keeps the topics that are selected and allowed, and notes why a selected one is not. A name
-// may be either cluster's, but a pattern could match the prefix by chance, and so sees none.
+// is this cluster's, or else the source's. A pattern could match the prefix by chance, and so sees
+// none.
 void Narrow(AdminCall& call, const Selection& selection, const MirrorConfig& config,
             std::vector<SourceTopic>& topics, TopicOutcomes& refused) {
   for (const std::string& name : selection.names) {
@@ -115,11 +116,14 @@ void Narrow(AdminCall& call, const Selection& selection, const MirrorConfig& con
             ? KafkaError(ErrorCode::kUnknownTopicOrPartition, "it does not exist on the source")
             : KafkaError(ErrorCode::kInvalidRequest, "topics.exclude excludes it");
   }
+  std::set<std::string> aliases = selection.names;
+  for (const SourceTopic& topic : topics) aliases.erase(topic.name);
   std::erase_if(topics, [&](const SourceTopic& topic) {
     const std::string on_source = config.naming.TopicOnSource(topic.name);
     const std::string stem(config.naming.StemOf(topic.name).value_or(""));
-    const bool selected = selection.Has(stem) || selection.names.contains(topic.name) ||
-                          selection.names.contains(on_source);
+    const bool selected = selection.patterns.Matches(stem) ||
+                          selection.names.contains(topic.name) || aliases.contains(stem) ||
+                          aliases.contains(on_source);
     if (!selected || !config.AllowsTopic(topic.name)) return true;
     refused.erase(stem);
     refused.erase(topic.name);
