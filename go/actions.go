@@ -90,7 +90,7 @@ func (e *Engine) Run(ctx context.Context, request Request) (json.RawMessage, err
 }
 
 // Run is [Engine.Run] for any cluster. The settings are bootstrap.servers, and the TLS and SASL
-// settings of docs/sources.md.
+// settings of docs/source-security.md.
 func Run(ctx context.Context, cluster map[string]string, request Request) (json.RawMessage, error) {
 	var admin *C.kmirror_admin
 	err := call(func(p *pins) C.kmirror_code {

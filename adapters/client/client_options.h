@@ -1,5 +1,6 @@
 // What a program decides about its connections to Kafka clusters. The rest comes from Properties,
-// under the names that Kafka's Java client gives them. docs/sources.md lists those.
+// under the names that Kafka's Java client gives them. docs/source-security.md and docs/network.md
+// list those.
 #ifndef KMIRROR_ADAPTERS_CLIENT_CLIENT_OPTIONS_H_
 #define KMIRROR_ADAPTERS_CLIENT_CLIENT_OPTIONS_H_
 

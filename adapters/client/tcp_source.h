@@ -1,7 +1,8 @@
 #ifndef KMIRROR_ADAPTERS_CLIENT_TCP_SOURCE_H_
 #define KMIRROR_ADAPTERS_CLIENT_TCP_SOURCE_H_
 
-// The SourceClient that reaches Kafka over TCP. docs/sources.md has its settings and limits.
+// The SourceClient that reaches Kafka over TCP. docs/sources.md says which brokers it can read,
+// and leads to its settings.
 #include <memory>
 
 #include "kmirror/adapters/asio/executor.h"

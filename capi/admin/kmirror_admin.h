@@ -75,7 +75,8 @@ typedef struct kmirror_admin kmirror_admin;
 kmirror_code kmirror_admin_for_engine(kmirror_engine* engine, kmirror_admin** admin);
 
 // For any cluster. The settings are bootstrap.servers and the TLS and SASL settings of
-// docs/sources.md, and may name any local file. This checks them; each action connects anew.
+// docs/source-security.md, and may name any local file. This checks them; each action connects
+// anew.
 kmirror_code kmirror_admin_for_cluster(const kmirror_setting* settings, size_t count,
                                        kmirror_admin** admin);
 
