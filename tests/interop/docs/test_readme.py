@@ -24,7 +24,7 @@ def check_the_two_commands(reader: Reader) -> None:
         return re.sub(r":\d+|\d+ of \d+ bytes", "", text).splitlines()
 
     printed = iter(steady(reader.type(demo)))
-    for line in steady(reader.take("kmirror", "text")):
+    for line in steady(reader.take("The demo", "text")):
         assert line in printed, "the drill does not print this line, or not in this order"
 
 
@@ -35,6 +35,15 @@ def check_the_single_node_broker(reader: Reader, standby: str, topic: str) -> No
         kcat_write(standby, topic, ["written to the copy"], "-p", "0")
         copy = kcat_read(standby, "-C", "-t", topic, "-p", "0")
     assert values(copy) == [*RECORDS, "written to the copy"]
+
+
+def check_the_authors_commands(reader: Reader, topic: str) -> None:
+    example, contracts = reader.take("Embed it", "sh").splitlines()
+    assert f"{topic}-0 offsets 0-" in reader.type(example)
+    # `./dev test` runs these checks, which take minutes to build.
+    program, verb, target = contracts.split("#")[0].split()
+    assert (program, verb) == ("bazel", "test")
+    assert f'"{target}"' in (ROOT / "tests" / "examples" / "BUILD.bazel").read_text()
 
 
 def check_an_embedded_host(program: str, kafka: Kafka, topic: str) -> None:
@@ -62,6 +71,7 @@ def test_readme(lab: Lab, kafka: Kafka, topic: str) -> None:
     standby = f"{LOOPBACK}:{free_port()}"
     ours = {
         "./dev": shlex.quote(f"{ROOT}/dev"),
+        "bazel run": f"env --chdir={shlex.quote(str(ROOT))} bazel run",
         "127.0.0.1:19092": standby,
         "localhost:9092": kafka.address,
         "orders": topic,
@@ -69,6 +79,7 @@ def test_readme(lab: Lab, kafka: Kafka, topic: str) -> None:
     with Reader(README.blocks, lab.folder, ours) as reader:
         check_the_two_commands(reader)
         check_the_single_node_broker(reader, standby, topic)
+        check_the_authors_commands(reader, topic)
         assert is_excerpt(reader.take("Embed it", "cpp"), ROOT / "examples" / "embed" / "broker.h")
         for program in ("kmirror-embed", "kmirror-c-host"):
             check_an_embedded_host(program, kafka, topic)
