@@ -112,6 +112,26 @@ TEST_F(OAuth, TheRequestIsThatOfKafkasClient) {
   }
 }
 
+TEST(TokenUrl, APortOutOfRangeIsRefusedAndNotTakenForAnother) {
+  for (const char* url : {"http://a:0/", "https://[::1]:0", "http://a:00/", "http://a:65536/",
+                          "http://a:4294967376/"}) {
+    EXPECT_EQ(internal::TokenEndpoint::Parse(url).status(),
+              absl::InvalidArgumentError("its port is not from 1 to 65535"))
+        << url;
+  }
+}
+
+TEST(TokenUrl, TheHostEndsWhereThePathBegins) {
+  const auto parts = [](const char* url) {
+    const auto endpoint = internal::TokenEndpoint::Parse(url).value();
+    return endpoint.address.ToString() + " " + endpoint.authority + " " + endpoint.path;
+  };
+  EXPECT_EQ(parts("https://a/tenant@b/token"), "a:443 a /tenant@b/token");
+  EXPECT_EQ(parts("http://a/realm:1/token"), "a:80 a /realm:1/token");
+  EXPECT_EQ(parts("http://user:0@a:65535?b#c"), "a:65535 a:65535 /?b");
+  EXPECT_EQ(parts("https://a:443"), "a:443 a /");
+}
+
 TEST_F(OAuth, AMirrorCallsOnlyAUrlThatIsListedExactly) {
   settings["bootstrap.servers"] = broker.address();
   LoopThread thread;

@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -15,6 +14,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "kmirror/host.h"
+#include "re2/re2.h"
 
 namespace kmirror::client::internal {
 namespace {
@@ -82,25 +82,30 @@ absl::Status HttpFailure(absl::string_view response, const std::string& cause) {
 
 }  // namespace
 
+// OpenSSL's parser takes port 0 for the default, lets a large port wrap, and looks for the host's
+// '@' and ':' in the path too.
 absl::StatusOr<TokenEndpoint> TokenEndpoint::Parse(const std::string& url) {
-  int https = 0;
-  int port = 0;
-  char* host = nullptr;
-  char* path = nullptr;
-  const absl::Cleanup release = [&] {
-    OPENSSL_free(host);
-    OPENSSL_free(path);
-    ERR_clear_error();
-  };
+  constexpr char kUrl[] =
+      R"(http(s?)://(?:[^/?#]*@)?(\[[^/?#]*\]|[^:/?#]*)(?::(\d+))?([/?][^#]*)?(?:#.*)?)";
+  std::string secure;
+  std::string host;
+  std::string port;
+  std::string path;
   const bool parsed = std::ranges::all_of(url, absl::ascii_isgraph) &&
-                      OSSL_HTTP_parse_url(url.c_str(), &https, nullptr, &host, nullptr, &port,
-                                          &path, nullptr, nullptr) == 1;
-  const std::string server = parsed ? absl::StrCat(host, ":", port) : "";
+                      RE2::FullMatch(url, kUrl, &secure, &host, &port, &path);
+  const bool https = !secure.empty();
+  const int usual_port = https ? 443 : 80;
+  int number = usual_port;
+  if (!port.empty() && (!absl::SimpleAtoi(port, &number) || number < 1 || number > 65535)) {
+    return absl::InvalidArgumentError("its port is not from 1 to 65535");
+  }
+  const std::string server = absl::StrCat(host, ":", number);
   const std::optional<Address> address = Address::Parse(server);
   if (!parsed || !address || address->host.empty()) {
     return absl::InvalidArgumentError("it is not a valid URL");
   }
-  return TokenEndpoint{https != 0, *address, port == (https != 0 ? 443 : 80) ? host : server, path};
+  return TokenEndpoint{https, *address, number == usual_port ? host : server,
+                       absl::StrCat("/", absl::StripPrefix(path, "/"))};
 }
 
 absl::StatusOr<std::string> TokenCall::Request(const TokenEndpoint& endpoint,
