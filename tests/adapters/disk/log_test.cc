@@ -369,6 +369,32 @@ TEST_F(LogTest, ALongAppendLeavesTheSameFilesAsReadingEveryBatch) {
   }
 }
 
+TEST_F(LogTest, ALongAppendForgetsTheProducersThatWroteLongestAgo) {
+  options.segment_bytes = 64 << 20;
+  Must(Open());
+  constexpr int64_t kLimit = txn::kProducersMax;
+  std::string batches;
+  int64_t next = 0;
+  const auto write = [&](int64_t producer, int32_t sequence) {
+    batches += DataBatch({.base = next++, .producer = producer, .sequence = sequence});
+  };
+  for (int64_t producer = 0; producer < kLimit - 1; ++producer) write(producer, 0);
+  // Neither its first batch nor one of its last, and yet what saves it at the limit.
+  write(0, 1);
+  write(kLimit - 1, 0);
+  write(kLimit, 0);
+  for (int32_t sequence = 2; sequence < 10; ++sequence) write(0, sequence);
+  // In one piece, as a fetch brings them.
+  const AppendRequest request = {leadership(), end(), absl::Cord(std::move(batches))};
+  Must(Await<AppendResult>(logs(), &LogStore::Append, request));
+
+  const auto retry = [&](int64_t producer) {
+    return Must(Produce(DataBatch({.producer = producer, .sequence = 0}))).base_offset;
+  };
+  EXPECT_EQ(retry(kLimit / 2 + 1), Offset(kLimit / 2 + 1));
+  EXPECT_EQ(retry(kLimit / 2), Offset(next));
+}
+
 TEST_F(LogTest, ADiskThatTurnsReadOnlyStillServesReads) {
   const std::string all = Join(Fill(2));
   files->SetHook([](const auto&, const auto&) { return absl::UnavailableError("Read-only"); });

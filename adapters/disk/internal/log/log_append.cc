@@ -95,9 +95,14 @@ absl::StatusOr<size_t> Log::AppendRun(const absl::Cord& batches) {
     TRY(InDoubt(segment.Rewind(before)));
     return status;
   }
-  for (const size_t at : plain.traced)
-    Follow(segment, *wire::ParseBatchHeader(fragment.substr(at)));
-  Follow(segment, run.Subcord(plain.bytes, run.size()));
+  if (producers_.producer_count() + plain.traced.size() < txn::kProducersMax) {
+    for (const size_t at : plain.traced)
+      Follow(segment, *wire::ParseBatchHeader(fragment.substr(at)));
+    Follow(segment, run.Subcord(plain.bytes, run.size()));
+  } else {
+    // Which producers are forgotten at the limit depends on every batch before that moment.
+    Follow(segment, run);
+  }
   if (rolls) epochs_.TrimHead(start_);
   return run.size();
 }
