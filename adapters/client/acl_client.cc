@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "kmirror/adapters/client/internal/blocking_connection.h"
-#include "kmirror/adapters/client/internal/config/providers.h"
 #include "kmirror/wire/internal/protocol/alter_acls.h"
 #include "kmirror/wire/internal/protocol/metadata.h"
 #include "kmirror/wire/internal/text/address.h"
@@ -28,14 +27,10 @@ absl::Status AclErrorOf(const Answer& answer) {
 
 class TcpAclClient final : public zero_loss::SourceAcls {
  public:
-  TcpAclClient(Properties properties, ClientOptions options,
-               std::unique_ptr<BlockingConnection> any)
-      : properties_(std::move(properties)), options_(std::move(options)), any_(std::move(any)) {}
+  explicit TcpAclClient(std::unique_ptr<BlockingConnection> any) : any_(std::move(any)) {}
 
   absl::StatusOr<Listing> List() override {
-    wire::MetadataRequest request{.allow_auto_topic_creation = false};
-    request.topics.emplace();
-    const absl::StatusOr<wire::MetadataResponse> metadata = any_->Send(request);
+    const auto metadata = any_->Send(wire::MetadataRequest::OfBrokers());
     if (!metadata.ok()) return metadata.status();
     if (metadata->brokers.empty() || metadata->brokers.size() > kAclBrokersMax) {
       return absl::UnavailableError("the cluster names no broker, or more than 4096");
@@ -69,9 +64,7 @@ class TcpAclClient final : public zero_loss::SourceAcls {
 
  private:
   absl::StatusOr<std::vector<Acl>> ListOn(const kmirror::internal::Address& broker) {
-    Properties settings = properties_;
-    settings["bootstrap.servers"] = broker.ToString();
-    const auto connection = BlockingConnection::Create(settings, options_);
+    const auto connection = any_->To(broker);
     if (!connection.ok()) return connection.status();
     const auto response =
         (*connection)->Send(wire::DescribeAclsRequest{static_cast<int8_t>(Acl::Resource::kTopic)});
@@ -95,8 +88,6 @@ class TcpAclClient final : public zero_loss::SourceAcls {
     return status;
   }
 
-  const Properties properties_;
-  const ClientOptions options_;
   const std::unique_ptr<BlockingConnection> any_;
 };
 
@@ -104,12 +95,9 @@ class TcpAclClient final : public zero_loss::SourceAcls {
 
 absl::StatusOr<std::unique_ptr<zero_loss::SourceAcls>> MakeAclClient(const Properties& properties,
                                                                      ClientOptions options) {
-  auto any = BlockingConnection::Create(properties, options);
+  auto any = BlockingConnection::Create(properties, std::move(options));
   if (!any.ok()) return any.status();
-  absl::Status faults;
-  Properties resolved = internal::ResolveVariables(properties, options, faults);
-  if (!faults.ok()) return faults;
-  return std::make_unique<TcpAclClient>(std::move(resolved), std::move(options), *std::move(any));
+  return std::make_unique<TcpAclClient>(*std::move(any));
 }
 
 }  // namespace kmirror::client

@@ -11,7 +11,6 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/blocking_connection.h"
 #include "kmirror/adapters/client/internal/config/config.h"
-#include "kmirror/adapters/client/internal/config/providers.h"
 #include "kmirror/adapters/client/internal/errors.h"
 #include "kmirror/host.h"
 #include "kmirror/wire/internal/protocol/metadata.h"
@@ -24,11 +23,9 @@ constexpr size_t kLearnedBrokersMax = 8;
 
 class TcpAdminClient final : public AdminClient {
  public:
-  TcpAdminClient(Properties properties, ClientOptions options, const internal::Config& config)
-      : properties_(std::move(properties)),
-        options_(std::move(options)),
-        logs_in_(config.sasl.has_value()) {
-    for (const internal::Address& address : config.bootstrap) brokers_.push_back({address});
+  explicit TcpAdminClient(std::unique_ptr<BlockingConnection> model) : model_(std::move(model)) {
+    for (const internal::Address& address : model_->config().bootstrap)
+      brokers_.push_back({address});
   }
 
   absl::StatusOr<wire::AdminCarrier> Exchange(wire::AdminCarrier request,
@@ -72,12 +69,9 @@ class TcpAdminClient final : public AdminClient {
 
   // A request that changes nothing goes first, so that a broker which is unfit costs no outcome.
   absl::Status Greet(const Broker& broker) {
-    Properties settings = properties_;
-    settings["bootstrap.servers"] = broker.address.ToString();
-    auto connection = BlockingConnection::Create(settings, options_);
+    auto connection = model_->To(broker.address);
     if (!connection.ok()) return connection.status();
-    wire::MetadataRequest request{.allow_auto_topic_creation = false};
-    request.topics.emplace();
+    const auto request = wire::MetadataRequest::OfBrokers();
     absl::StatusOr<wire::MetadataResponse> metadata = (*connection)->Send(request);
     if (HungUp(metadata.status())) metadata = (*connection)->Send(request);
     if (HungUp(metadata.status())) return TwoHangUps(broker, metadata.status());
@@ -104,7 +98,7 @@ class TcpAdminClient final : public AdminClient {
   // A broker that has died takes no second connection. One that wants a login does, and hangs up
   // again.
   absl::Status TwoHangUps(const Broker& broker, const absl::Status& status) const {
-    if (!logs_in_ && !greeted_) return absl::UnauthenticatedError(status.message());
+    if (!model_->config().sasl && !greeted_) return absl::UnauthenticatedError(status.message());
     return internal::InContext(broker.address.ToString(), internal::HangUp());
   }
 
@@ -128,9 +122,8 @@ class TcpAdminClient final : public AdminClient {
     return parsed.ok() && parsed->bootstrap == std::vector{address};
   }
 
-  const Properties properties_;
-  const ClientOptions options_;
-  const bool logs_in_;
+  // It holds the settings, and never connects.
+  const std::unique_ptr<const BlockingConnection> model_;
   // The connection is to the first.
   std::deque<Broker> brokers_;
   size_t learned_ = 0;
@@ -144,13 +137,9 @@ class TcpAdminClient final : public AdminClient {
 absl::StatusOr<std::unique_ptr<AdminClient>> AdminClient::Create(const Properties& properties,
                                                                  ClientOptions options) {
   // This checks every setting, and the files that they name.
-  const auto checked = BlockingConnection::Create(properties, options);
-  if (!checked.ok()) return checked.status();
-  absl::Status faults;
-  Properties resolved = internal::ResolveVariables(properties, options, faults);
-  const internal::Config config = internal::ReadConfig(resolved, options, faults);
-  if (!faults.ok()) return faults;
-  return std::make_unique<TcpAdminClient>(std::move(resolved), std::move(options), config);
+  auto model = BlockingConnection::Create(properties, std::move(options));
+  if (!model.ok()) return model.status();
+  return std::make_unique<TcpAdminClient>(*std::move(model));
 }
 
 }  // namespace kmirror::client

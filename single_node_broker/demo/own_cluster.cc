@@ -101,8 +101,7 @@ void MirrorOwnCluster(const std::filesystem::path& directory, const Properties& 
                       const std::string& patterns) {
   Cluster source(settings);
   Step(absl::StrCat("1. Mirror ", settings.at("bootstrap.servers"), ", which is only read"));
-  const wire::MetadataResponse cluster = source.Send(wire::MetadataRequest{
-      .topics = std::vector<wire::MetadataRequest::Topic>(), .allow_auto_topic_creation = false});
+  const wire::MetadataResponse cluster = source.Send(wire::MetadataRequest::OfBrokers());
   Tell(absl::StrCat("Brokers there: ", cluster.brokers.size(), "."));
 
   Site copy(directory / "copy", {.allowed = FilesNamedBy(settings)});

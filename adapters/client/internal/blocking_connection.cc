@@ -22,7 +22,17 @@ class BlockingConnection::State {
         loop_.get(), internal::BufferPool(/*max_idle_bytes=*/0), "", properties, options);
     if (!environment.ok()) return environment.status();
     environment_.emplace(*std::move(environment));
+    resolved_ = environment_->origin ? environment_->origin->resolved : properties;
+    options_ = options;
     return absl::OkStatus();
+  }
+
+  const internal::Config& config() const { return environment_->config; }
+
+  absl::StatusOr<std::unique_ptr<BlockingConnection>> To(const internal::Address& broker) const {
+    Properties settings = resolved_;
+    settings["bootstrap.servers"] = broker.ToString();
+    return Create(settings, options_);
   }
 
   absl::Status Exchange(wire::MessageRef request, wire::MessageRef response,
@@ -69,6 +79,8 @@ class BlockingConnection::State {
     return internal::NoneAnswered(failures);
   }
 
+  Properties resolved_;
+  ClientOptions options_;
   internal::PrivateLoop loop_;
   std::optional<internal::Environment> environment_;
   std::unique_ptr<Connection> connection_;
@@ -85,6 +97,13 @@ absl::StatusOr<std::unique_ptr<BlockingConnection>> BlockingConnection::Create(
 BlockingConnection::BlockingConnection(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 BlockingConnection::~BlockingConnection() = default;
+
+const internal::Config& BlockingConnection::config() const { return state_->config(); }
+
+absl::StatusOr<std::unique_ptr<BlockingConnection>> BlockingConnection::To(
+    const internal::Address& broker) const {
+  return state_->To(broker);
+}
 
 absl::StatusOr<wire::AdminCarrier> BlockingConnection::Carry(wire::AdminCarrier request,
                                                              absl::Duration extra_wait) {

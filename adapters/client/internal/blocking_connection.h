@@ -9,6 +9,7 @@
 #include "absl/strings/cord.h"
 #include "absl/time/time.h"
 #include "kmirror/adapters/client/client_options.h"
+#include "kmirror/adapters/client/internal/config/config.h"
 #include "kmirror/wire/internal/protocol/codec.h"
 #include "kmirror/wire/internal/protocol/describe_cluster.h"
 
@@ -26,6 +27,10 @@ class BlockingConnection {
   static absl::StatusOr<std::unique_ptr<BlockingConnection>> Create(const Properties& properties,
                                                                     ClientOptions options = {});
   ~BlockingConnection();
+
+  const internal::Config& config() const;
+  // Another one, with the same settings but for the address. It reads no config provider again.
+  absl::StatusOr<std::unique_ptr<BlockingConnection>> To(const internal::Address& broker) const;
 
   // Sends an admin request inside DescribeCluster. Unsupported if the broker has no cluster
   // mirroring. The response may take `extra_wait` longer than request.timeout.ms.

@@ -103,6 +103,11 @@ struct MetadataRequest {
     }
   };
 
+  // Asks about the cluster and its brokers, and about no topic.
+  static MetadataRequest OfBrokers() {
+    return {.topics = std::vector<Topic>(), .allow_auto_topic_creation = false};
+  }
+
   // Null asks for every topic. In v0 it may not be null, and empty asks for every topic.
   std::optional<std::vector<Topic>> topics;
   bool allow_auto_topic_creation = true;

@@ -213,8 +213,7 @@ Task<> Connection::Authenticate() {
 }
 
 Task<> Connection::Identify() {
-  wire::MetadataRequest request{.allow_auto_topic_creation = false};
-  request.topics.emplace();
+  const auto request = wire::MetadataRequest::OfBrokers();
   const wire::MessageRef message(request);
   CO_ASSIGN(const Reply reply, Exchange(message, VersionOf(wire::kMetadataApi)));
   const auto response = wire::Decode<wire::MetadataResponse>(reply.body, reply.version);

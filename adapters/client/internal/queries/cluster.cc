@@ -139,8 +139,7 @@ void Cluster::NoteTopics(const std::vector<SourceTopic>& topics, bool named) {
 
 Task<std::vector<Address>> Cluster::ListBrokers(Lane lane) {
   CO_ASSIGN(const ConnectionPtr connection, ConnectToAny(lane));
-  Task<wire::MetadataResponse> refresh =
-      Refresh(connection, MetadataRequestFor(std::vector<std::string>()));
+  Task<wire::MetadataResponse> refresh = Refresh(connection, wire::MetadataRequest::OfBrokers());
   CO_TRY(std::move(refresh));
   std::vector<Address> addresses;
   addresses.reserve(brokers_.size());
