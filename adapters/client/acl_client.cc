@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/blocking_connection.h"
 #include "kmirror/wire/internal/protocol/alter_acls.h"
 #include "kmirror/wire/internal/protocol/metadata.h"
@@ -37,8 +38,13 @@ class TcpAclClient final : public zero_loss::SourceAcls {
     }
     Listing listing{metadata->cluster_id.value_or("")};
     for (const wire::MetadataResponse::Broker& broker : metadata->brokers) {
-      absl::StatusOr<std::vector<Acl>> acls =
-          ListOn({broker.host, static_cast<uint16_t>(broker.port)});
+      const auto address = internal::Address::Advertised(broker.host, broker.port);
+      if (!address) {
+        return absl::UnavailableError(
+            absl::StrCat("broker ", broker.node_id.value(),
+                         " advertises no host, or a port that is not from 1 to 65535"));
+      }
+      absl::StatusOr<std::vector<Acl>> acls = ListOn(*address);
       if (!acls.ok()) return acls.status();
       listing.by_broker.push_back(*std::move(acls));
     }
@@ -63,7 +69,7 @@ class TcpAclClient final : public zero_loss::SourceAcls {
   }
 
  private:
-  absl::StatusOr<std::vector<Acl>> ListOn(const kmirror::internal::Address& broker) {
+  absl::StatusOr<std::vector<Acl>> ListOn(const internal::Address& broker) {
     const auto connection = any_->To(broker);
     if (!connection.ok()) return connection.status();
     const auto response =

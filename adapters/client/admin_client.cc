@@ -106,12 +106,12 @@ class TcpAdminClient final : public AdminClient {
     greeted_ = true;
     if (!metadata.cluster_id) return;
     for (const wire::MetadataResponse::Broker& named : metadata.brokers) {
-      const internal::Address address{named.host, static_cast<uint16_t>(named.port)};
-      if (learned_ == kLearnedBrokersMax || address.port != named.port ||
-          std::ranges::count(brokers_, address, &Broker::address) > 0 || !IsOneAddress(address)) {
+      const auto address = internal::Address::Advertised(named.host, named.port);
+      if (learned_ == kLearnedBrokersMax || !address || !IsOneAddress(*address) ||
+          std::ranges::count(brokers_, *address, &Broker::address) > 0) {
         continue;
       }
-      brokers_.push_back({address, metadata.cluster_id});
+      brokers_.push_back({*address, metadata.cluster_id});
       ++learned_;
     }
   }

@@ -152,8 +152,9 @@ client::BlockingConnection& Cluster::LeaderOf(const TopicPartition& partition) {
     const auto leader = std::ranges::find(metadata.brokers, known.leader_id,
                                           &wire::MetadataResponse::Broker::node_id);
     if (leader == metadata.brokers.end()) break;
-    const std::string address =
-        broker::Address{leader->host, static_cast<uint16_t>(leader->port)}.ToString();
+    const auto advertised = broker::Address::Advertised(leader->host, leader->port);
+    if (!advertised) throw Failure(partition.ToString() + ": its leader has no usable address");
+    const std::string address = advertised->ToString();
     std::unique_ptr<client::BlockingConnection>& connection = leaders_[address];
     if (!connection) {
       Properties settings = settings_;

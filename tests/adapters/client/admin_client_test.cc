@@ -1,4 +1,4 @@
-// Which broker an AdminClient talks to.
+// Which broker an AdminClient or a client of ACLs talks to.
 #include "kmirror/adapters/client/admin_client.h"
 
 #include <memory>
@@ -6,6 +6,8 @@
 
 #include "absl/strings/match.h"
 #include "gtest/gtest.h"
+#include "kmirror/adapters/client/acl_client.h"
+#include "kmirror/wire/internal/protocol/describe_acls.h"
 #include "kmirror/wire/internal/protocol/describe_cluster.h"
 #include "kmirror/wire/internal/protocol/sasl.h"
 #include "tests/adapters/client/scripted_broker.h"
@@ -89,6 +91,23 @@ TEST_F(AdminClients, TakeAHangUpDuringTheLoginForAnOutage) {
               {"sasl.jaas.config", R"(M required username="u" password="p";)"}};
   first.Always<wire::SaslHandshakeRequest>({});
   EXPECT_EQ(Ask(), absl::UnavailableError(first.address() + ": the broker closed the connection"));
+}
+
+TEST(AclClients, AskEachBrokerAndRefuseAPortOutOfRange) {
+  ScriptedBroker broker;
+  broker.Always<wire::DescribeAclsRequest>({});
+  const auto acls = MakeAclClient({{"bootstrap.servers", broker.address()}}).value();
+  EXPECT_EQ(acls->List().value().by_broker.size(), 1);
+
+  wire::MetadataResponse::Broker named = broker.AsBroker(1);
+  for (const int32_t port : {0, named.port + 65536}) {
+    named.port = port;
+    broker.Describes("source", {named});
+    EXPECT_EQ(acls->List().status(),
+              absl::UnavailableError(
+                  "broker 1 advertises no host, or a port that is not from 1 to 65535"));
+  }
+  EXPECT_EQ(broker.Requests(wire::kDescribeAclsApi).size(), 1);
 }
 
 }  // namespace

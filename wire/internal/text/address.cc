@@ -33,6 +33,13 @@ std::optional<Address> Address::Parse(absl::string_view text) {
   return Address{std::string(host), static_cast<uint16_t>(port)};
 }
 
+std::optional<Address> Address::Advertised(const std::string& host, int32_t port) {
+  if (host.empty() || absl::StrContains(host, '\0') || port < 1 || port > 65535) {
+    return std::nullopt;
+  }
+  return Address{host, static_cast<uint16_t>(port)};
+}
+
 std::string Address::ToString() const {
   const std::string name = absl::CHexEscape(host.substr(0, kHostBytesMax));
   return absl::StrContains(host, ':') ? absl::StrCat("[", name, "]:", port)

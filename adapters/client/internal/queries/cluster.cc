@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/client/internal/errors.h"
 
@@ -80,13 +79,6 @@ std::vector<SourceTopic> InOrder(const std::vector<std::string>& names,
 }
 
 }  // namespace
-
-std::optional<Address> AdvertisedAddress(const std::string& host, int32_t port) {
-  if (host.empty() || absl::StrContains(host, '\0') || port < 1 || port > 65535) {
-    return std::nullopt;
-  }
-  return Address{host, static_cast<uint16_t>(port)};
-}
 
 wire::MetadataRequest MetadataRequestFor(const std::optional<std::vector<std::string>>& topics) {
   wire::MetadataRequest request{.allow_auto_topic_creation = false};
@@ -182,7 +174,7 @@ Task<Address> Cluster::Locate(BrokerId broker) {
 }
 
 void Cluster::Learn(BrokerId broker, const std::string& host, int32_t port) {
-  const std::optional<Address> address = AdvertisedAddress(host, port);
+  const std::optional<Address> address = Address::Advertised(host, port);
   if (address && brokers_.size() < kMaxBrokers) brokers_[broker] = *address;
 }
 

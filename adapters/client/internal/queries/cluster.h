@@ -81,9 +81,6 @@ class Cluster {
   std::map<std::pair<Address, Lane>, ConnectionSlot> slots_;
 };
 
-// What a broker advertises, if that can be connected to.
-std::optional<Address> AdvertisedAddress(const std::string& host, int32_t port);
-
 // A request that creates no topic. Unset asks for all.
 wire::MetadataRequest MetadataRequestFor(const std::optional<std::vector<std::string>>& topics);
 

@@ -26,7 +26,7 @@ Group::Kind KindOf(const wire::ListGroupsResponse::Group& group) {
 
 Result<Address> AddressOf(const Connection& asked,
                           const wire::FindCoordinatorResponse::Coordinator& found) {
-  const std::optional<Address> address = AdvertisedAddress(found.host, found.port);
+  const std::optional<Address> address = Address::Advertised(found.host, found.port);
   if (found.error_code == ErrorCode::kNone && address) return *address;
   return BrokerError(absl::StrCat(asked.address().ToString(), ": group ", OneLine(found.key)),
                      found.error_code == ErrorCode::kNone ? ErrorCode::kCoordinatorNotAvailable
