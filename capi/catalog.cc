@@ -1,5 +1,7 @@
 // What a store and a write gate may ask about the catalog and the partition records.
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "kmirror/capi/internal/boundary.h"
@@ -8,9 +10,31 @@
 #include "kmirror/capi/kmirror.h"
 #include "kmirror/state/record_codec.h"
 
+namespace kmirror::capi {
+namespace {
+
+// What the catalog says of a topic. Unset after a mistake in the arguments.
+template <typename Rule>
+std::optional<Rule> RuleOf(const kmirror_catalog* catalog, kmirror_slice topic, kmirror_topic_id id,
+                           Rule (state::Catalog::*of)(const std::string&, const TopicId&) const) {
+  std::optional<Rule> rule;
+  Checked([&](Input& in) {
+    const std::string name = in.Text(topic);
+    if (Given(in, catalog, "the catalog")) rule = (*catalog->value.*of)(name, FromC(id));
+    return in.status();
+  });
+  return rule;
+}
+
+}  // namespace
+}  // namespace kmirror::capi
+
+using kmirror::capi::Checked;
 using kmirror::capi::FromC;
 using kmirror::capi::Guard;
 using kmirror::capi::Input;
+using kmirror::capi::RuleOf;
+using kmirror::capi::Same;
 namespace state = kmirror::state;
 
 kmirror_code kmirror_check_record_write(const kmirror_record_version* stored,
@@ -27,8 +51,7 @@ kmirror_code kmirror_check_record_write(const kmirror_record_version* stored,
 
 kmirror_code kmirror_catalog_load(const kmirror_slice* values, size_t count,
                                   kmirror_catalog** catalog) {
-  return Guard([&] {
-    Input in;
+  return Checked([&](Input& in) {
     if (in.Require(catalog != nullptr, "the place for the catalog is null")) *catalog = nullptr;
     std::vector<absl::string_view> views;
     for (const kmirror_slice& value : in.Array(values, count)) views.push_back(in.View(value));
@@ -83,34 +106,20 @@ bool kmirror_catalog_is_obsolete(const kmirror_catalog* catalog, const kmirror_r
   return obsolete;
 }
 
-static_assert(static_cast<int>(state::WriteGate::kNone) == KMIRROR_GATE_NONE &&
-              static_cast<int>(state::WriteGate::kMirrored) == KMIRROR_GATE_MIRRORED &&
-              static_cast<int>(state::WriteGate::kStopped) == KMIRROR_GATE_STOPPED);
+static_assert(Same(KMIRROR_GATE_NONE, state::WriteGate::kNone));
+static_assert(Same(KMIRROR_GATE_MIRRORED, state::WriteGate::kMirrored));
+static_assert(Same(KMIRROR_GATE_STOPPED, state::WriteGate::kStopped));
 
 kmirror_gate kmirror_catalog_gate(const kmirror_catalog* catalog, kmirror_slice topic,
                                   kmirror_topic_id id) {
-  kmirror_gate gate = KMIRROR_GATE_MIRRORED;
-  Guard([&] {
-    Input in;
-    const std::string name = in.Text(topic);
-    in.Require(catalog != nullptr, "the catalog is null");
-    if (!in.status().ok()) return in.status();
-    gate = static_cast<kmirror_gate>(catalog->value->GateOf(name, FromC(id)));
-    return absl::OkStatus();
-  });
-  return gate;
+  return static_cast<kmirror_gate>(
+      RuleOf(catalog, topic, id, &state::Catalog::GateOf).value_or(state::WriteGate::kMirrored));
 }
 
 uint32_t kmirror_catalog_guard(const kmirror_catalog* catalog, kmirror_slice topic,
                                kmirror_topic_id id) {
-  state::WriteGuard guard{true, true, true, true, true};
-  Guard([&] {
-    Input in;
-    const std::string name = in.Text(topic);
-    in.Require(catalog != nullptr, "the catalog is null");
-    if (in.status().ok()) guard = catalog->value->GuardOf(name, FromC(id));
-    return in.status();
-  });
+  const state::WriteGuard guard = RuleOf(catalog, topic, id, &state::Catalog::GuardOf)
+                                      .value_or(state::WriteGuard{true, true, true, true, true});
   return (guard.refuses_records ? KMIRROR_GUARD_REFUSES_RECORDS : 0) |
          (guard.refuses_markers ? KMIRROR_GUARD_REFUSES_MARKERS : 0) |
          (guard.holds_acks ? KMIRROR_GUARD_HOLDS_ACKS : 0) |
@@ -120,17 +129,9 @@ uint32_t kmirror_catalog_guard(const kmirror_catalog* catalog, kmirror_slice top
 
 uint32_t kmirror_catalog_cleanup(const kmirror_catalog* catalog, kmirror_slice topic,
                                  kmirror_topic_id id) {
-  uint32_t allowed = 0;
-  Guard([&] {
-    Input in;
-    const std::string name = in.Text(topic);
-    in.Require(catalog != nullptr, "the catalog is null");
-    if (!in.status().ok()) return in.status();
-    const state::Cleanup cleanup = catalog->value->CleanupOf(name, FromC(id));
-    if (cleanup.by_time) allowed |= KMIRROR_CLEANUP_BY_TIME;
-    if (cleanup.by_size) allowed |= KMIRROR_CLEANUP_BY_SIZE;
-    if (cleanup.compacts_freely) allowed |= KMIRROR_CLEANUP_COMPACTS_FREELY;
-    return absl::OkStatus();
-  });
-  return allowed;
+  const auto cleanup = RuleOf(catalog, topic, id, &state::Catalog::CleanupOf);
+  if (!cleanup) return 0;
+  return (cleanup->by_time ? KMIRROR_CLEANUP_BY_TIME : 0) |
+         (cleanup->by_size ? KMIRROR_CLEANUP_BY_SIZE : 0) |
+         (cleanup->compacts_freely ? KMIRROR_CLEANUP_COMPACTS_FREELY : 0);
 }

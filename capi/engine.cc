@@ -19,8 +19,7 @@ namespace {
 // Calls `act` with what `read` makes of the arguments, unless there is a mistake in them.
 template <typename Read, typename Act>
 kmirror_code WithEngine(const kmirror_engine* engine, Read read, Act act) {
-  return Guard([&] {
-    Input in;
+  return Checked([&](Input& in) {
     in.Require(engine != nullptr, "the engine is null");
     auto value = read(in);
     if (in.status().ok()) act(std::move(value));
@@ -82,6 +81,7 @@ std::string MirrorName(Input& in, kmirror_slice mirror) {
 }  // namespace
 }  // namespace kmirror::capi
 
+using kmirror::capi::Checked;
 using kmirror::capi::FromC;
 using kmirror::capi::Guard;
 using kmirror::capi::Input;
@@ -183,8 +183,7 @@ kmirror_code kmirror_engine_command(kmirror_engine* engine, const kmirror_comman
 
 kmirror_code kmirror_engine_handle_admin(kmirror_engine* engine, kmirror_slice request,
                                          const kmirror_admin_caller* caller) {
-  return Guard([&] {
-    Input in;
+  return Checked([&](Input& in) {
     in.Require(engine != nullptr, "the engine is null");
     const kmirror_admin_caller sender = in.Sized(
         caller, "kmirror_admin_caller", offsetof(kmirror_admin_caller, answer) + sizeof(void*));

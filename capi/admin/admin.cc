@@ -68,8 +68,7 @@ void kmirror_admin_destroy(kmirror_admin* admin) { delete admin; }
 kmirror_code kmirror_admin_run(const kmirror_admin* admin, const kmirror_admin_request* request,
                                const kmirror_admin_listener* listener) {
   namespace capi = kmirror::capi;
-  return capi::Guard([&] {
-    capi::Input in;
+  return capi::Checked([&](capi::Input& in) {
     in.Require(admin != nullptr, "the admin is null");
     // Whichever cluster it is for, that one may be waiting for this engine.
     in.Require(!capi::HostedEngine::OnAnyEnginesThread(),

@@ -83,8 +83,7 @@ kmirror_code kmirror_engine_status(kmirror_engine* engine, const kmirror_partiti
                                                 size_t count),
                                    void* context) {
   namespace capi = kmirror::capi;
-  return capi::Guard([&] {
-    capi::Input in;
+  return capi::Checked([&](capi::Input& in) {
     in.Require(engine != nullptr, "the engine is null");
     in.Require(done != nullptr, "the function is null");
     std::optional<kmirror::TopicPartition> wanted;

@@ -95,6 +95,19 @@ void Input::CopySized(const void* given, absl::string_view name, size_t size_min
   std::memcpy(copy, given, known);
 }
 
+kmirror_code Checked(absl::FunctionRef<absl::Status(Input&)> body) noexcept {
+  return Guard([&] {
+    Input in;
+    const absl::Status status = body(in);
+    return in.status().ok() ? status : in.status();
+  });
+}
+
+bool Given(Input& in, const void* pointer, absl::string_view name) {
+  if (pointer == nullptr) in.Require(false, absl::StrCat(name, " is null"));
+  return in.status().ok();
+}
+
 }  // namespace kmirror::capi
 
 const char* kmirror_version() { return KMIRROR_VERSION; }

@@ -63,6 +63,12 @@ class Input {
   absl::Status status_;
 };
 
+// Guard() for a body that reads input. A mistake in that is what it gives, whatever `body` returns.
+kmirror_code Checked(absl::FunctionRef<absl::Status(Input&)> body) noexcept;
+
+// Whether `pointer` is set, and nothing else has been wrong so far.
+bool Given(Input& in, const void* pointer, absl::string_view name);
+
 }  // namespace kmirror::capi
 
 #endif  // KMIRROR_CAPI_INTERNAL_BOUNDARY_H_

@@ -120,8 +120,7 @@ size_t kmirror_contract_checks(kmirror_slice* names, size_t capacity) {
 }
 
 kmirror_code kmirror_contract_run(kmirror_slice name, const kmirror_harness* harness) {
-  return kmirror::capi::Guard([&] {
-    kmirror::capi::Input in;
+  return kmirror::capi::Checked([&](kmirror::capi::Input& in) {
     const std::string wanted = in.Text(name);
     const kmirror_harness functions = kmirror::capi::ReadHarness(in, harness);
     if (!in.status().ok()) return in.status();
@@ -133,8 +132,7 @@ kmirror_code kmirror_contract_run(kmirror_slice name, const kmirror_harness* har
 }
 
 kmirror_code kmirror_simulate(uint64_t seed, const kmirror_harness* harness) {
-  return kmirror::capi::Guard([&] {
-    kmirror::capi::Input in;
+  return kmirror::capi::Checked([&](kmirror::capi::Input& in) {
     const kmirror_harness functions = kmirror::capi::ReadHarness(in, harness);
     if (!in.status().ok()) return in.status();
     return kmirror::capi::Watch(functions, [&] {

@@ -13,17 +13,16 @@ struct kmirror_stand_in {
   std::shared_ptr<kmirror::capi::StandIn> value;
 };
 
+using kmirror::capi::Checked;
 using kmirror::capi::FromC;
-using kmirror::capi::Guard;
+using kmirror::capi::Given;
 using kmirror::capi::Input;
 
 kmirror_code kmirror_stand_in_create(kmirror_check* check, const kmirror_host* host,
                                      kmirror_stand_in** stand_in) {
-  return Guard([&] {
-    Input in;
+  return Checked([&](Input& in) {
     if (in.Require(stand_in != nullptr, "the place for the stand-in is null")) *stand_in = nullptr;
-    in.Require(check != nullptr, "the check is null");
-    if (!in.status().ok()) return in.status();
+    if (!Given(in, check, "the check")) return in.status();
     const auto config = kmirror::capi::ReadHostConfig(host);
     if (!config.ok()) return config.status();
     const auto made = std::make_shared<kmirror::capi::StandIn>(
@@ -42,19 +41,16 @@ void kmirror_stand_in_destroy(kmirror_stand_in* stand_in) {
 
 kmirror_code kmirror_stand_in_on_catalog(kmirror_stand_in* stand_in,
                                          const kmirror_catalog* catalog) {
-  return Guard([&] {
-    Input in;
-    in.Require(stand_in != nullptr, "the stand-in is null");
-    in.Require(catalog != nullptr, "the catalog is null");
-    if (in.status().ok()) stand_in->value->OnCatalog(catalog->value);
+  return Checked([&](Input& in) {
+    if (Given(in, stand_in, "the stand-in") && Given(in, catalog, "the catalog"))
+      stand_in->value->OnCatalog(catalog->value);
     return in.status();
   });
 }
 
 kmirror_code kmirror_stand_in_on_leadership(kmirror_stand_in* stand_in,
                                             const kmirror_leadership* leadership) {
-  return Guard([&] {
-    Input in;
+  return Checked([&](Input& in) {
     in.Require(stand_in != nullptr, "the stand-in is null");
     if (!in.Require(leadership != nullptr, "the leadership is null")) return in.status();
     const kmirror::Leadership value = FromC(in, *leadership);
@@ -65,8 +61,7 @@ kmirror_code kmirror_stand_in_on_leadership(kmirror_stand_in* stand_in,
 
 kmirror_code kmirror_stand_in_on_leadership_lost(kmirror_stand_in* stand_in,
                                                  kmirror_partition partition) {
-  return Guard([&] {
-    Input in;
+  return Checked([&](Input& in) {
     in.Require(stand_in != nullptr, "the stand-in is null");
     const kmirror::TopicPartition value = FromC(in, partition);
     if (in.status().ok()) stand_in->value->OnLeadershipLost(value);

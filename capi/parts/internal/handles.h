@@ -9,7 +9,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "kmirror/capi/internal/boundary.h"
 #include "kmirror/capi/internal/values.h"
@@ -17,22 +16,6 @@
 #include "kmirror/wire/record_batch.h"
 
 namespace kmirror::capi {
-
-// Runs the body of a C function. A mistake in its input is what it gives, whatever `body` returns.
-template <typename Body>
-kmirror_code Checked(Body body) {
-  return Guard([&] {
-    Input in;
-    const absl::Status status = body(in);
-    return in.status().ok() ? status : in.status();
-  });
-}
-
-// Whether `pointer` is set, and nothing else has been wrong so far.
-inline bool Given(Input& in, const void* pointer, absl::string_view name) {
-  if (pointer == nullptr) in.Require(false, absl::StrCat(name, " is null"));
-  return in.status().ok();
-}
 
 // Makes a handle of what `make` gives, unless there is a mistake in the input.
 template <typename Handle, typename Make>

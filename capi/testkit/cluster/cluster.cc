@@ -19,8 +19,9 @@ namespace {
 
 using kmirror::Offset;
 using kmirror::TopicPartition;
+using kmirror::capi::Checked;
 using kmirror::capi::FromC;
-using kmirror::capi::Guard;
+using kmirror::capi::Given;
 using kmirror::capi::Input;
 using kmirror::testkit::LoopbackCluster;
 using kmirror::testkit::LoopbackMirror;
@@ -30,19 +31,16 @@ constexpr size_t kClusterOptionsBytesMin =
 
 template <typename Body>
 kmirror_code OnCluster(kmirror_cluster* cluster, Body body) {
-  return Guard([&]() -> absl::Status {
-    Input in;
-    return in.Require(cluster != nullptr, "a cluster is null") ? body(in, cluster->cluster)
-                                                               : in.status();
+  return Checked([&](Input& in) {
+    return Given(in, cluster, "a cluster") ? body(in, cluster->cluster) : in.status();
   });
 }
 
 template <typename Body>
 kmirror_code OnMirror(kmirror_cluster* destination, kmirror_cluster* source, Body body) {
   return OnCluster(destination, [&](Input& in, const LoopbackCluster& cluster) {
-    return in.Require(source != nullptr, "a cluster is null")
-               ? body(in, cluster.MirrorOf(source->cluster))
-               : in.status();
+    return Given(in, source, "a cluster") ? body(in, cluster.MirrorOf(source->cluster))
+                                          : in.status();
   });
 }
 
@@ -55,8 +53,7 @@ absl::Status GiveOffset(const absl::StatusOr<Offset>& offset, int64_t* target) {
 
 kmirror_code kmirror_cluster_start(const kmirror_cluster_options* options,
                                    kmirror_cluster** cluster) {
-  return Guard([&] {
-    Input in;
+  return Checked([&](Input& in) {
     if (!in.Require(cluster != nullptr, "the place for the cluster is null")) return in.status();
     *cluster = nullptr;
     const kmirror_cluster_options given =
@@ -96,8 +93,8 @@ kmirror_code kmirror_cluster_end_offset(kmirror_cluster* cluster, kmirror_partit
                                         int64_t* offset) {
   return OnCluster(cluster, [&](Input& in, const LoopbackCluster& self) {
     const TopicPartition id = FromC(in, partition);
-    in.Require(offset != nullptr, "the place for the offset is null");
-    return in.status().ok() ? GiveOffset(self.EndOffset(id), offset) : in.status();
+    if (!Given(in, offset, "the place for the offset")) return in.status();
+    return GiveOffset(self.EndOffset(id), offset);
   });
 }
 
@@ -106,8 +103,8 @@ kmirror_code kmirror_cluster_group_offset(kmirror_cluster* cluster, kmirror_slic
   return OnCluster(cluster, [&](Input& in, const LoopbackCluster& self) {
     const std::string name = in.Text(group);
     const TopicPartition id = FromC(in, partition);
-    in.Require(offset != nullptr, "the place for the offset is null");
-    return in.status().ok() ? GiveOffset(self.GroupOffset(name, id), offset) : in.status();
+    if (!Given(in, offset, "the place for the offset")) return in.status();
+    return GiveOffset(self.GroupOffset(name, id), offset);
   });
 }
 
