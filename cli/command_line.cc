@@ -1,6 +1,7 @@
 #include "kmirror/cli/command_line.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "CLI/App.hpp"
@@ -18,19 +19,22 @@ constexpr char kVersion[] = "kafka-cluster-mirrors (kmirror) " KMIRROR_VERSION "
 
 // What needs more work before it is an option.
 struct Texts {
-  std::string command_config;
-  std::string mirror;
-  std::string mirror_config;
-  std::string source_bootstrap_server;
-  std::string from;
   std::vector<std::string> topics;
   std::string timeout;
   std::string quiet_period;
   std::string interval;
-  std::string export_path;
-  std::string source_command_config;
   std::string synchronous;
 };
+
+CLI::Option* AddOption(CLI::App& app, const char* name, auto& target) {
+  return app.add_option(name, target);
+}
+
+// CLI11's own handling of std::optional would take an empty value for an absent one.
+CLI::Option* AddOption(CLI::App& app, const char* name, std::optional<std::string>& target) {
+  return app.add_option_function<std::string>(name,
+                                              [&](const std::string& text) { target = text; });
+}
 
 void Declare(CLI::App& app, Options& options, Texts& texts) {
   for (const ActionFlag& flag : ActionFlags()) {
@@ -41,19 +45,19 @@ void Declare(CLI::App& app, Options& options, Texts& texts) {
   }
   const char* group = "Options";
   const auto add = [&](const char* name, const char* value, auto& target, const char* help) {
-    app.add_option(name, target, help)->type_name(value)->group(group);
+    AddOption(app, name, target)->description(help)->type_name(value)->group(group);
   };
   const auto add_flag = [&](const char* name, bool& target, const char* help) {
     app.add_flag(name, target, help)->group(group)->disable_flag_override();
   };
   add("--bootstrap-server", "HOST:PORT", options.bootstrap_server,
       "A broker of the destination cluster");
-  add("--command-config", "FILE", texts.command_config,
+  add("--command-config", "FILE", options.command_config.path,
       "Client properties (TLS, SASL) for the destination");
-  add("--mirror", "NAME", texts.mirror, "The name of the mirror");
-  add("--mirror-config", "FILE", texts.mirror_config,
+  add("--mirror", "NAME", options.mirror, "The name of the mirror");
+  add("--mirror-config", "FILE", options.mirror_config.path,
       "Mirror properties, with the source's bootstrap.servers");
-  add("--source-bootstrap-server", "HOST:PORT", texts.source_bootstrap_server,
+  add("--source-bootstrap-server", "HOST:PORT", options.source_bootstrap_server,
       "A broker of the source, in place of the file's bootstrap.servers");
   add("--topics", "PATTERNS", texts.topics, "Comma-separated topic names or regular expressions");
   add("--timeout", "TIME", texts.timeout,
@@ -64,14 +68,14 @@ void Declare(CLI::App& app, Options& options, Texts& texts) {
   group = "With --start, --stop or --switchover";
   add_flag("--dry-run", options.dry_run, "Only show what would happen, and change nothing");
   group = "With --start";
-  add("--from", "latest|TIME", texts.from,
+  add("--from", "latest|TIME", options.from,
       "Leave older records out of the topics that are new here");
   group = "With --stop";
   add_flag("--drain", options.drain, "First wait until all records and group offsets are copied");
   add("--quiet-period", "TIME", texts.quiet_period,
       "How long the source must get no writes (default: 2s)");
   group = "With --switchover or --synchronous";
-  add("--source-command-config", "FILE", texts.source_command_config,
+  add("--source-command-config", "FILE", options.source_command_config.path,
       "Client properties of an administrator of the source");
   add("--reverse", "NAME", options.reverse,
       "The source's mirror of this cluster, to start after the switchover");
@@ -88,7 +92,7 @@ void Declare(CLI::App& app, Options& options, Texts& texts) {
   group = "With --salvage";
   add("--tail", "NAME", options.tails,
       "Select one backup by its NAME in the list; can be repeated");
-  add("--export", "FILE", texts.export_path,
+  add("--export", "FILE", options.export_path,
       "Write the records as JSON Lines; - for standard output");
   add_flag("--purge", options.purge, "Permanently delete the backups, after any export");
   add_flag("--set-aside", options.set_aside,
@@ -124,21 +128,11 @@ absl::Status ConvertTime(const CLI::App& app, const char* flag, const std::strin
 }
 
 absl::Status Convert(const CLI::App& app, const Texts& texts, Options& options) {
-  if (app.count("--command-config") > 0) options.command_config.path = texts.command_config;
-  if (app.count("--mirror") > 0) options.mirror = texts.mirror;
-  if (app.count("--mirror-config") > 0) options.mirror_config.path = texts.mirror_config;
-  if (app.count("--source-bootstrap-server") > 0) {
-    options.source_bootstrap_server = texts.source_bootstrap_server;
-  }
-  if (app.count("--from") > 0) options.from = texts.from;
   if (app.count("--topics") > 0) {
     options.topics = SplitPatternList(absl::StrJoin(texts.topics, ","));
     // An unset variable in a script must not fail the whole mirror over.
     if (options.topics->empty()) return absl::InvalidArgumentError("--topics is empty");
   }
-  if (app.count("--export") > 0) options.export_path = texts.export_path;
-  if (app.count("--source-command-config") > 0)
-    options.source_command_config.path = texts.source_command_config;
   if (app.count("--reverse") > 0 && options.reverse.empty())
     return absl::InvalidArgumentError("--reverse is empty");
   options.turn_on = texts.synchronous == "on";

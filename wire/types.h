@@ -67,6 +67,7 @@ struct OffsetRange {
   Offset end;
 
   bool empty() const { return end <= begin; }
+  int64_t size() const { return empty() ? 0 : end - begin; }
   friend bool operator==(const OffsetRange&, const OffsetRange&) = default;
 };
 

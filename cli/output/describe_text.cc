@@ -180,7 +180,7 @@ std::string WatchTable(const WatchReport& report, const Selection<DescribedParti
 }  // namespace
 
 std::string RangeText(const OffsetRange& range) {
-  if (range.end <= range.begin) return "-";
+  if (range.empty()) return "-";
   return absl::StrCat(range.begin.value(), "-", range.end.value() - 1);
 }
 

@@ -51,6 +51,10 @@ Json RangeJson(const OffsetRange& range) {
   return {{"from", range.begin.value()}, {"to", range.end.value()}};
 }
 
+Json RangeOrNull(const std::optional<OffsetRange>& range) {
+  return range ? RangeJson(*range) : Json();
+}
+
 Json SettingsJson(const std::vector<wire::MirrorSetting>& settings) {
   Json json = Json::object();
   for (const auto& [key, value] : settings) json[key] = value ? Json(*value) : Json();
@@ -88,9 +92,9 @@ Json PartitionJson(const wire::DescribedMirror& mirror, const wire::DescribedTop
           {"lagMs", partition.lag_ms},
           {"lastFetchAgeMs", partition.last_fetch_age_ms},
           {"lostRanges", ArrayOf(partition.lost, RangeJson)},
-          {"cutRange", partition.cut ? RangeJson(*partition.cut) : Json()},
+          {"cutRange", RangeOrNull(partition.cut)},
           {"suspect", partition.suspect},
-          {"setAsideRange", partition.set_aside ? RangeJson(*partition.set_aside) : Json()},
+          {"setAsideRange", RangeOrNull(partition.set_aside)},
           {"ownRetention", OwnRetentionJson(topic)},
           {"groupCount", runs ? groups.group_count : -1},
           {"offsetsAgeMs", runs ? groups.last_success_age_ms : -1},
@@ -177,8 +181,8 @@ Json PlanJson(const std::string& topic, const wire::PlannedPartition& plan) {
                {"trimRange", RangeJson(plan.trimmed)},
                {"lostRange", RangeJson(plan.lost)},
                {"setAsideRange", RangeJson(SetAsideBy(plan))},
-               {"setAsideTailRange", RangeJson(plan.set_aside_tail.value_or(OffsetRange()))},
-               {"leftOutRange", RangeJson(plan.left_out.value_or(OffsetRange()))},
+               {"setAsideTailRange", RangeOrNull(plan.set_aside_tail)},
+               {"leftOutRange", RangeOrNull(plan.left_out)},
                {"copyAgain", plan.copy_again ? Json(*plan.copy_again) : Json()},
                {"sameTopic", plan.same_topic ? Json(*plan.same_topic) : Json()}};
   json.update(ErrorJson(plan.error));
@@ -197,8 +201,7 @@ Json StopJson(const TopicPartition& /*id*/, const DescribedPartition& partition)
             {"sourceOffset", group.source_offset.value()},
             {"storedOffset", group.stored_offset.value()}};
   };
-  const DescribedStop stop =
-      partition.stop.value_or(DescribedStop{.aborted_count = -1, .clamped_count = -1});
+  const DescribedStop stop = StopOf(partition);
   return {{"state", partition.state},
           {"writable", partition.writable},
           {"errorMessage", Trouble(partition)},
@@ -302,9 +305,9 @@ std::string ToJson(const StartReport& report) {
         return {{"state", partition.state},
                 {"aligned", partition.aligned},
                 {"errorMessage", Trouble(partition)},
-                {"cutRange", partition.cut ? RangeJson(*partition.cut) : Json()},
+                {"cutRange", RangeOrNull(partition.cut)},
                 {"tail", TailOrNull(report.tails, id)},
-                {"setAsideRange", partition.set_aside ? RangeJson(*partition.set_aside) : Json()},
+                {"setAsideRange", RangeOrNull(partition.set_aside)},
                 {"setAsideTail", TailOrNull(report.set_aside_tails, id)}};
       });
   return Dump(json);

@@ -194,10 +194,6 @@ inline std::optional<std::vector<std::string>> MayLackAcknowledged(
   return names;
 }
 
-inline int64_t SizeOf(const OffsetRange& range) {
-  return range.end <= range.begin ? 0 : range.end - range.begin;
-}
-
 // What the source has beyond the copy's end.
 inline OffsetRange NotYetCopied(const audit::Verification& result) {
   return {std::max({result.copy.end, result.copy.begin, result.source.begin}), result.source.end};

@@ -74,7 +74,7 @@ std::string DropText(const wire::DescribedMirror& mirror, const DescribedPartiti
 void AddPlanNotes(const std::string& name, const wire::PlannedPartition& plan,
                   std::vector<std::string>& notes) {
   const auto note = [&](const OffsetRange& range, const auto&... what) {
-    if (range.end <= range.begin) return;
+    if (range.empty()) return;
     notes.push_back(absl::StrCat(name, ": offsets ", RangeText(range), " ", what...));
   };
   if (!plan.preserved) note(plan.cut, "would be truncated with NO backup");
@@ -255,9 +255,9 @@ std::string ToText(const DryRunReport& report, Detail detail) {
       }
       complete &= known;
       if (!known) continue;
-      cut += SizeOf(plan.cut);
-      set_aside += SizeOf(SetAsideBy(plan)) + SizeOf(plan.set_aside_tail.value_or(OffsetRange()));
-      copied += SizeOf(plan.copied);
+      cut += plan.cut.size();
+      set_aside += SetAsideBy(plan).size() + plan.set_aside_tail.value_or(OffsetRange()).size();
+      copied += plan.copied.size();
       if (!selection.Shows(plan)) continue;
       AddPlanNotes(PartitionName(topic.topic_name, plan.partition_index), plan, notes);
     }
@@ -328,13 +328,12 @@ std::string ToText(const VerifyReport& report, Detail detail) {
     const audit::Verification& result = each.result;
     if (result.verdict == audit::Verdict::kSame) ++same;
     if (!selection.Shows(each)) continue;
-    table.Add({partition.topic, NumberText(partition.partition),
-               RangeText({result.compared.begin, result.compared.end}),
+    table.Add({partition.topic, NumberText(partition.partition), RangeText(result.compared),
                NumberText(result.same_records), NumberText(result.compacted_records),
                VerdictText(result)});
     if (result.verdict != audit::Verdict::kSame) continue;
     const auto note = [&](const OffsetRange& range, const char* why) {
-      if (range.end <= range.begin) return;
+      if (range.empty()) return;
       notes.push_back(absl::StrCat(partition.ToString(), ": offsets ", RangeText(range),
                                    " were not compared: ", why));
     };

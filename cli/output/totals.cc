@@ -81,8 +81,8 @@ std::string TotalsText(const StartReport& report) {
     ++partitions;
     if (!each.aligned) return;
     ++aligned;
-    cut += SizeOf(each.cut.value_or(OffsetRange()));
-    set_aside += SizeOf(each.set_aside.value_or(OffsetRange()));
+    cut += each.cut.value_or(OffsetRange()).size();
+    set_aside += each.set_aside.value_or(OffsetRange()).size();
   });
   return Lines({absl::StrCat("Total: ", Counted(partitions, "partition"), ", ", aligned,
                              " aligned. In those it truncated ", Counted(cut, "offset"),
@@ -120,7 +120,7 @@ std::string TotalsText(const StopReport& report) {
 
 std::string TotalsText(const RollbackTotals& rollback, bool done) {
   int64_t offsets = 0;
-  for (const auto& [id, range] : rollback.truncated) offsets += SizeOf(range);
+  for (const auto& [id, range] : rollback.truncated) offsets += range.size();
   return Lines({absl::StrCat(done ? "In all it truncated " : "In all it would truncate ",
                              Counted(offsets, "offset"), " of ",
                              Counted(std::ssize(rollback.truncated), "partition"), ".")});
@@ -135,7 +135,7 @@ std::string TotalsText(const VerifyReport& report) {
     ++verdicts[result.verdict];
     same += result.same_records;
     compacted += result.compacted_records;
-    if (result.verdict == audit::Verdict::kSame) uncopied += SizeOf(NotYetCopied(result));
+    if (result.verdict == audit::Verdict::kSame) uncopied += NotYetCopied(result).size();
   }
   return Lines({absl::StrCat("Total: ", Counted(same, "record"), " the same, ", compacted,
                              " compacted, ", Counted(uncopied, "offset"), " not yet copied. ",
