@@ -39,8 +39,8 @@ const std::map<int16_t, Route>& Routes() {
   static const std::map<int16_t, Route> routes = [] {
     std::map<int16_t, Route> by_key = {
         {wire::kApiVersionsApi.key, RouteTo<ApiVersionsRequest, ApiVersions>()}};
-    for (const auto family :
-         {ClusterRoutes, ConfigRoutes, FetchRoutes, GroupRoutes, LogRoutes, TopicRoutes}) {
+    for (const auto family : {AclRoutes, ClusterRoutes, ConfigRoutes, FetchRoutes, GroupRoutes,
+                              LogRoutes, QuotaRoutes, TopicRoutes}) {
       for (const Route& route : family()) by_key.emplace(route.api->key, route);
     }
     return by_key;

@@ -60,11 +60,13 @@ struct Route {
   void (*serve)(Node&, const Caller&, const absl::Cord& frame, Callback<absl::Cord> done) = nullptr;
 };
 
+std::vector<Route> AclRoutes();
 std::vector<Route> ClusterRoutes();
 std::vector<Route> ConfigRoutes();
 std::vector<Route> FetchRoutes();
 std::vector<Route> GroupRoutes();
 std::vector<Route> LogRoutes();
+std::vector<Route> QuotaRoutes();
 std::vector<Route> TopicRoutes();
 
 // The server's handler. Like Kafka, it closes the connection on a request that it cannot read.
@@ -125,6 +127,16 @@ void SetError(Answer& answer, const absl::Status& status) {
   if constexpr (requires { answer.error_message; }) {
     answer.error_message = std::string(status.message().substr(0, 1000));
   }
+}
+
+// Saves the table. If that fails, each result that has no error of its own gets that one.
+template <typename AnyTable, typename Response>
+void SaveForResults(AnyTable& table, Reply<Response> reply) {
+  table.Save([reply](const absl::Status& saved) {
+    for (auto& result : reply->results) {
+      if (result.error_code == ErrorCode::kNone) SetError(result, saved);
+    }
+  });
 }
 
 // Catalog::GateOf() for the local topic of this name.

@@ -1,21 +1,16 @@
-// Topic settings, ACLs and quotas. topic_rules.h has the settings that it acts on. It enforces no
-// ACL and no quota.
+// Topic settings. topic_rules.h has those that the broker acts on.
 #include <algorithm>
-#include <optional>
+#include <set>
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "kmirror/single_node_broker/requests/node.h"
 #include "kmirror/single_node_broker/tables/tables.h"
-#include "kmirror/wire/internal/protocol/alter_acls.h"
-#include "kmirror/wire/internal/protocol/alter_client_quotas.h"
+#include "kmirror/single_node_broker/tables/topic_rules.h"
 #include "kmirror/wire/internal/protocol/alter_configs.h"
-#include "kmirror/wire/internal/protocol/client_quotas.h"
-#include "kmirror/wire/internal/protocol/scram_credentials.h"
 
 namespace kmirror::broker {
 namespace {
@@ -24,21 +19,8 @@ using enum ErrorCode;
 using wire::ConfigOperation;
 using wire::ConfigResourceType;
 using wire::ConfigSource;
-using wire::DescribeAclsRequest;
-using wire::DescribeClientQuotasRequest;
 using wire::DescribeConfigsRequest;
 using wire::IncrementalAlterConfigsRequest;
-
-constexpr size_t kAclFiltersMax = 1000;
-
-template <typename AnyTable, typename Response>
-void SaveForResults(AnyTable& table, Reply<Response> reply) {
-  table.Save([reply](const absl::Status& saved) {
-    for (auto& result : reply->results) {
-      if (result.error_code == kNone) SetError(result, saved);
-    }
-  });
-}
 
 absl::StatusOr<Properties> SettingsOf(const Node& node, ConfigResourceType type,
                                       const std::string& name) {
@@ -134,166 +116,11 @@ void AlterConfigs(Node& node, const Caller& /*caller*/,
   SaveForResults(node.tables.configs, reply);
 }
 
-bool MatchesResource(const DescribeAclsRequest& filter, const Acl& acl) {
-  const auto pattern = static_cast<Acl::Pattern>(filter.pattern_type_filter);
-  const std::optional<std::string>& name = filter.resource_name_filter;
-  if (pattern != Acl::Pattern::kMatch) {
-    return (pattern == Acl::Pattern::kAny || pattern == acl.pattern) &&
-           (!name || name == acl.resource_name);
-  }
-  // MATCH asks for the ACLs that apply to a resource of that name.
-  if (!name) return true;
-  if (acl.pattern == Acl::Pattern::kPrefixed) return absl::StartsWith(*name, acl.resource_name);
-  return acl.resource_name == name || acl.resource_name == "*";
-}
-
-std::vector<Acl> Matching(const Tables& tables, const DescribeAclsRequest& filter) {
-  const auto is = [](int8_t wanted, auto value) {
-    return wanted == wire::kAclAny || wanted == static_cast<int8_t>(value);
-  };
-  std::vector<Acl> found;
-  for (const auto& [acl, nothing] : tables.acls.rows()) {
-    if (is(filter.resource_type_filter, acl.resource) && MatchesResource(filter, acl) &&
-        (!filter.principal_filter || filter.principal_filter == acl.principal) &&
-        (!filter.host_filter || filter.host_filter == acl.host) &&
-        is(filter.operation, acl.operation) && is(filter.permission_type, acl.permission)) {
-      found.push_back(acl);
-    }
-  }
-  return found;
-}
-
-void DescribeAcls(Node& node, const Caller& /*caller*/, const DescribeAclsRequest& request,
-                  Reply<wire::DescribeAclsResponse> reply) {
-  auto& resources = reply->resources;
-  for (const Acl& acl : Matching(node.tables, request)) {
-    const auto type = static_cast<int8_t>(acl.resource);
-    const auto pattern = static_cast<int8_t>(acl.pattern);
-    if (resources.empty() || resources.back().resource_type != type ||
-        resources.back().resource_name != acl.resource_name ||
-        resources.back().pattern_type != pattern) {
-      resources.push_back({type, acl.resource_name, pattern});
-    }
-    resources.back().acls.push_back({acl.principal, acl.host, static_cast<int8_t>(acl.operation),
-                                     static_cast<int8_t>(acl.permission)});
-  }
-}
-
-void CreateAcls(Node& node, const Caller& /*caller*/, const wire::CreateAclsRequest& request,
-                Reply<wire::CreateAclsResponse> reply) {
-  AnswerEach(request.creations, reply->results, [&](const auto& creation, auto& answer) {
-    SetError(answer, node.tables.PutAcl(creation.acl));
-  });
-  SaveForResults(node.tables.acls, reply);
-}
-
-void DeleteAcls(Node& node, const Caller& /*caller*/, const wire::DeleteAclsRequest& request,
-                Reply<wire::DeleteAclsResponse> reply) {
-  AnswerEach(request.filters, reply->results, [&](const auto& filter, auto& answer) {
-    if (request.filters.size() > kAclFiltersMax) {
-      return SetError(answer, KafkaError(kInvalidRequest, "too many filters in one request"));
-    }
-    for (const Acl& acl : Matching(node.tables, filter)) {
-      node.tables.acls.Erase({acl});
-      answer.matches.push_back({.acl = acl});
-    }
-  });
-  SaveForResults(node.tables.acls, reply);
-}
-
-absl::Status CheckQuotaFilter(const DescribeClientQuotasRequest& filter) {
-  using Match = DescribeClientQuotasRequest::Match;
-  std::vector<wire::QuotaEntityPart> parts;
-  for (const auto& [type, match, name] : filter.components) {
-    if (match < Match::kExact || match > Match::kAny ||
-        name.has_value() != (match == Match::kExact)) {
-      return KafkaError(kInvalidRequest,
-                        "a filter needs a known kind of match, and a name only for an exact one");
-    }
-    parts.push_back({.entity_type = type});
-  }
-  if (parts.empty()) return absl::OkStatus();
-  const std::optional<QuotaEntity> entity = wire::EntityOf(parts);
-  if (entity && (parts.size() == 1 || entity->ip.kind == QuotaEntity::Part::Kind::kAbsent)) {
-    return absl::OkStatus();
-  }
-  return KafkaError(kInvalidRequest, "a filter is for user, client-id or both, or else for ip");
-}
-
-bool MatchesEntity(const DescribeClientQuotasRequest& filter,
-                   const std::vector<wire::QuotaEntityPart>& parts) {
-  for (const auto& component : filter.components) {
-    const auto part =
-        std::ranges::find(parts, component.entity_type, &wire::QuotaEntityPart::entity_type);
-    if (part == parts.end()) return false;
-    // The default has no name, in a filter as in an entity.
-    const bool any = component.match_type == DescribeClientQuotasRequest::Match::kAny;
-    if (!any && part->entity_name != component.match) return false;
-  }
-  return !filter.strict || parts.size() == filter.components.size();
-}
-
-void DescribeClientQuotas(Node& node, const Caller& /*caller*/,
-                          const DescribeClientQuotasRequest& request,
-                          Reply<wire::DescribeClientQuotasResponse> reply) {
-  if (const absl::Status status = CheckQuotaFilter(request); !status.ok()) {
-    return SetError(*reply, status);
-  }
-  const QuotaEntity* last = nullptr;
-  for (const auto& [key, value] : node.tables.quotas.rows()) {
-    if (last == nullptr || *last != key.entity) {
-      std::vector<wire::QuotaEntityPart> parts = wire::PartsOf(key.entity);
-      if (!MatchesEntity(request, parts)) continue;
-      reply->entries.push_back({.entity = std::move(parts)});
-      last = &key.entity;
-    }
-    reply->entries.back().values.push_back({key.name, value.number});
-  }
-}
-
-// As in Kafka, an entity gets all of its changes or none.
-absl::Status AlterEntity(Tables& tables, const wire::AlterClientQuotasRequest::Entry& asked,
-                         bool validate_only) {
-  const std::optional<QuotaEntity> entity = wire::EntityOf(asked.entity);
-  if (!entity) {
-    return KafkaError(kInvalidRequest, "an entity has user, client-id or both, or else ip");
-  }
-  QuotaEdits edits;
-  for (const auto& operation : asked.operations) {
-    const auto value = operation.remove ? std::nullopt : std::optional(operation.value);
-    if (!edits.emplace(operation.key, value).second) {
-      return KafkaError(kInvalidRequest, "an entity's change names a quota twice");
-    }
-  }
-  return validate_only ? tables.CheckQuotas(*entity, edits) : tables.AlterQuotas(*entity, edits);
-}
-
-void AlterClientQuotas(Node& node, const Caller& /*caller*/,
-                       const wire::AlterClientQuotasRequest& request,
-                       Reply<wire::AlterClientQuotasResponse> reply) {
-  AnswerEach(request.entries, reply->results, [&](const auto& asked, auto& answer) {
-    answer.entity = asked.entity;
-    SetError(answer, AlterEntity(node.tables, asked, request.validate_only));
-  });
-  SaveForResults(node.tables.quotas, reply);
-}
-
-// There are none, but kafka-configs asks whenever it describes a user's quotas.
-void DescribeScramCredentials(Node& /*node*/, const Caller& /*caller*/,
-                              const wire::DescribeUserScramCredentialsRequest& /*request*/,
-                              const Reply<wire::DescribeUserScramCredentialsResponse>& /*reply*/) {}
-
 }  // namespace
 
 std::vector<Route> ConfigRoutes() {
   return {RouteTo<DescribeConfigsRequest, DescribeConfigs>(),
-          RouteTo<IncrementalAlterConfigsRequest, AlterConfigs>(),
-          RouteTo<DescribeAclsRequest, DescribeAcls>(),
-          RouteTo<wire::CreateAclsRequest, CreateAcls>(),
-          RouteTo<wire::DeleteAclsRequest, DeleteAcls>(),
-          RouteTo<DescribeClientQuotasRequest, DescribeClientQuotas>(),
-          RouteTo<wire::AlterClientQuotasRequest, AlterClientQuotas>(),
-          RouteTo<wire::DescribeUserScramCredentialsRequest, DescribeScramCredentials>()};
+          RouteTo<IncrementalAlterConfigsRequest, AlterConfigs>()};
 }
 
 }  // namespace kmirror::broker
