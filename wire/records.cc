@@ -16,7 +16,6 @@ namespace kmirror::wire {
 namespace {
 
 using Records = absl::StatusOr<std::vector<Record>>;
-using Visitor = RecordVisitor;
 
 BatchHeader StartHeader(const Batch& batch) {
   const bool empty = batch.records.empty();
@@ -46,7 +45,7 @@ std::optional<std::string> CopyOf(std::optional<absl::string_view> bytes) {
   return std::string(*bytes);
 }
 
-absl::Status VisitV2(absl::string_view batch, const BatchHeader& header, Visitor visit) {
+absl::Status VisitV2(absl::string_view batch, const BatchHeader& header, RecordVisitor visit) {
   if (header.record_count == 0) return absl::OkStatus();
   const absl::string_view records = batch.substr(kBatchHeaderBytes);
   if (header.compression() == Compression::kNone) return VisitPlainRecords(records, header, visit);
@@ -66,7 +65,7 @@ absl::StatusOr<RecordView> ParseMessage(absl::string_view message, const BatchHe
   return record;
 }
 
-absl::Status VisitInnerMessages(absl::string_view messages, Visitor visit) {
+absl::Status VisitInnerMessages(absl::string_view messages, RecordVisitor visit) {
   while (!messages.empty()) {
     const absl::StatusOr<BatchHeader> header = ParseBatchHeader(messages);
     if (!header.ok() || header->size > messages.size() || !header->legacy() ||
@@ -84,7 +83,8 @@ absl::Status VisitInnerMessages(absl::string_view messages, Visitor visit) {
 
 // A compressed message wraps others in its value, and has the offset of the last. Theirs are
 // absolute in v0 and relative in v1.
-absl::Status VisitWrapped(absl::string_view messages, const BatchHeader& wrapper, Visitor visit) {
+absl::Status VisitWrapped(absl::string_view messages, const BatchHeader& wrapper,
+                          RecordVisitor visit) {
   Offset lowest(std::numeric_limits<int64_t>::max());
   Offset highest;
   Offset last;
@@ -105,7 +105,8 @@ absl::Status VisitWrapped(absl::string_view messages, const BatchHeader& wrapper
   });
 }
 
-absl::Status VisitLegacy(absl::string_view message, const BatchHeader& header, Visitor visit) {
+absl::Status VisitLegacy(absl::string_view message, const BatchHeader& header,
+                         RecordVisitor visit) {
   const absl::StatusOr<RecordView> outer = ParseMessage(message, header);
   if (!outer.ok()) return outer.status();
   if (header.compression() == Compression::kNone) {
@@ -117,7 +118,7 @@ absl::Status VisitLegacy(absl::string_view message, const BatchHeader& header, V
   return plain.ok() ? VisitWrapped(*plain, header, visit) : plain.status();
 }
 
-absl::Status Visit(absl::string_view batch, const BatchHeader& header, Visitor visit) {
+absl::Status Visit(absl::string_view batch, const BatchHeader& header, RecordVisitor visit) {
   if (header.size != batch.size()) return Malformed("its length does not match its bytes");
   const uint32_t crc = header.legacy() ? LegacyCrc32(batch.substr(layout::kMagicAt))
                                        : Crc32c(batch.substr(layout::kAttributesAt));
@@ -181,7 +182,7 @@ absl::Cord StampBatch(absl::Cord batch, Offset base_offset, LeaderEpoch epoch) {
   return batch;
 }
 
-absl::Status ForEachRecord(absl::string_view batch, Visitor visit) {
+absl::Status ForEachRecord(absl::string_view batch, RecordVisitor visit) {
   const absl::StatusOr<BatchHeader> header = ParseBatchHeader(batch);
   if (!header.ok()) return Malformed(header.status().message());
   const absl::Status status = Visit(batch, *header, visit);

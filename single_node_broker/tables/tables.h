@@ -85,7 +85,7 @@ struct ConfigValue {
 struct AclKey : Acl {
   static constexpr const wire::Api& kApi = kRowFormat;
 
-  void Fields(wire::Codec& c) { wire::AclFields(c, *this); }
+  void Fields(wire::Codec& c) { wire::Fields(c, static_cast<Acl&>(*this)); }
 };
 
 struct NoValue {

@@ -254,6 +254,16 @@ void Fields(Codec& c, Finding& m) {
   c.Field(m.text);
 }
 
+void Fields(Codec& c, Acl& m) {
+  c.Field(m.resource);
+  c.Field(m.resource_name);
+  c.Field(m.pattern);
+  c.Field(m.principal);
+  c.Field(m.host);
+  c.Field(m.operation);
+  c.Field(m.permission);
+}
+
 void Fields(Codec& c, Quota& m) {
   for (QuotaEntity::Part* part : {&m.entity.user, &m.entity.client_id, &m.entity.ip}) {
     c.Field(part->kind);

@@ -3,6 +3,7 @@
 #ifndef KMIRROR_WIRE_INTERNAL_ADMIN_LAYOUTS_H_
 #define KMIRROR_WIRE_INTERNAL_ADMIN_LAYOUTS_H_
 
+#include "kmirror/wire/acl.h"
 #include "kmirror/wire/admin.h"
 #include "kmirror/wire/internal/protocol/codec.h"
 #include "kmirror/wire/quota.h"
@@ -30,6 +31,8 @@ void Fields(Codec& c, Synchronous& m);
 void Fields(Codec& c, PlannedPartition& m);
 void Fields(Codec& c, PlannedTopic& m);
 void Fields(Codec& c, Finding& m);
+// As in Kafka's CreateAcls. The single-node broker stores its ACLs so too.
+void Fields(Codec& c, Acl& m);
 void Fields(Codec& c, Quota& m);
 void Fields(Codec& c, TailName& m);
 void Fields(Codec& c, DescribedTail& m);

@@ -100,15 +100,7 @@ struct LookUpHandoverResponse {
   struct NamedAcl {
     Acl acl;
 
-    void Fields(Codec& c) {
-      c.Field(acl.resource);
-      c.Field(acl.resource_name);
-      c.Field(acl.pattern);
-      c.Field(acl.principal);
-      c.Field(acl.host);
-      c.Field(acl.operation);
-      c.Field(acl.permission);
-    }
+    void Fields(Codec& c) { c.Inline(acl); }
   };
 
   struct Topic {

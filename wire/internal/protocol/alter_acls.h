@@ -9,21 +9,11 @@
 
 #include "kmirror/wire/acl.h"
 #include "kmirror/wire/error_code.h"
+#include "kmirror/wire/internal/admin_layouts.h"
 #include "kmirror/wire/internal/protocol/codec.h"
 #include "kmirror/wire/internal/protocol/describe_acls.h"
 
 namespace kmirror::wire {
-
-// The fields of an ACL, as both messages lay them out.
-inline void AclFields(Codec& c, Acl& acl) {
-  c.Field(acl.resource);
-  c.Field(acl.resource_name);
-  c.Field(acl.pattern);
-  c.Field(acl.principal);
-  c.Field(acl.host);
-  c.Field(acl.operation);
-  c.Field(acl.permission);
-}
 
 inline constexpr Api kCreateAclsApi = {
     .key = 30, .name = "CreateAcls", .min_version = 1, .max_version = 3, .first_flexible = 2};
@@ -57,7 +47,7 @@ struct CreateAclsRequest {
   struct Creation {
     Acl acl;
 
-    void Fields(Codec& c) { AclFields(c, acl); }
+    void Fields(Codec& c) { c.Inline(acl); }
   };
 
   std::vector<Creation> creations;
@@ -79,7 +69,7 @@ struct DeleteAclsResponse {
     void Fields(Codec& c) {
       c.Field(error_code);
       c.Field(error_message);
-      AclFields(c, acl);
+      c.Inline(acl);
     }
   };
 
