@@ -1,14 +1,16 @@
 // Mirrors the user's own cluster into an embedded broker, and fails over to the copy.
 #include <algorithm>
 #include <map>
+#include <string>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "kmirror/settings.h"
 #include "kmirror/single_node_broker/demo/stage.h"
 #include "kmirror/single_node_broker/demo/stories.h"
+#include "re2/re2.h"
 
 namespace kmirror::demo {
 namespace {
@@ -22,16 +24,23 @@ constexpr int kPartitionsComparedMax = 100;
 constexpr int64_t kOffsetsCompared = 1000;
 
 // The settings are the user's own, but anyone on this machine can reach the demo's broker.
-client::AllowList FilesNamedBy(const Properties& settings) {
+client::AllowList AllNamedBy(const Properties& settings) {
   client::AllowList allowed;
-  for (const auto& [key, value] : settings) {
-    absl::string_view path = absl::StripAsciiWhitespace(value);
-    const bool url = absl::ConsumePrefix(&path, "file://localhost") ||
-                     absl::ConsumePrefix(&path, "file://") || absl::ConsumePrefix(&path, "file:");
-    if (!path.empty() && (url || key.ends_with("store.location"))) {
-      allowed.dirs.push_back(std::filesystem::absolute(std::string(path)));
-    }
+  for (const auto& [key, setting] : settings) {
+    const std::string value(absl::StripAsciiWhitespace(setting));
+    const auto add = [&value](std::vector<std::string>& list, const RE2& pattern) {
+      re2::StringPiece rest(value);
+      for (std::string name; RE2::FindAndConsume(&rest, pattern, &name);) list.push_back(name);
+    };
+    if (key.ends_with("store.location")) add(allowed.dirs, "^(.+)");
+    if (key.ends_with("token.endpoint.url")) add(allowed.urls, "^(http.+)");
+    add(allowed.dirs, "^file:(?://(?:localhost)?)?(.+)");
+    add(allowed.dirs, R"re((?:keyTab|ticketCache|store\.location)\s*=\s*"(?:FILE:)?([^"]+)")re");
+    // A config provider's variable has a path and a key, or only a name in the environment.
+    add(allowed.dirs, R"(\$\{[^:}]+:([^:}]+):)");
+    add(allowed.variables, R"(\$\{[^:}]+:([^:}]+)\})");
   }
+  for (std::string& path : allowed.dirs) path = std::filesystem::absolute(path);
   return allowed;
 }
 
@@ -104,7 +113,7 @@ void MirrorOwnCluster(const std::filesystem::path& directory, const Properties& 
   const wire::MetadataResponse cluster = source.Send(wire::MetadataRequest::OfBrokers());
   Tell(absl::StrCat("Brokers there: ", cluster.brokers.size(), "."));
 
-  Site copy(directory / "copy", {.allowed = FilesNamedBy(settings)});
+  Site copy(directory / "copy", {.allowed = AllNamedBy(settings)});
   TellCommand(copy,
               absl::StrCat("--create --mirror ", kMirror, " --mirror-config mirror.properties"));
   for (const std::string& warning : copy.client().CreateMirror(kMirror, settings)) Tell(warning);

@@ -16,7 +16,7 @@ from harness.java import Driver, java_command
 from harness.kafka import Kafka, write_properties
 from harness.lab import Lab
 from harness.mirror import Mirror
-from harness.process import output_of
+from harness.process import PROGRAMS, output_of
 from harness.waiting import wait_for
 
 PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
@@ -217,6 +217,16 @@ def test_tickets_from_kinit(site: Site, topic: str) -> None:
     own = {**site.client_file("kerberos"), "sasl.jaas.config": f"{KERBEROS} useTicketCache=true;"}
     named = f'{KERBEROS} useTicketCache=true ticketCache="{site.kdc.environment["KRB5CCNAME"]}";'
     site.copy(topic, {**own, "sasl.jaas.config": named}, own).stop()
+
+
+@pytest.mark.parametrize("kind", ["jks", "providers", "oauth", "kerberos"])
+def test_the_demo_takes_the_same_file(site: Site, topic: str, kind: str) -> None:
+    site.source.create_topic(topic)
+    site.source.write(topic, ["one"])
+    settings = site.to(site.source, site.client_file(kind))
+    file = write_properties(site.folder / "demo.properties", settings)
+    flags = ["--source", settings["bootstrap.servers"], "--mirror-config", file, "--topics", topic]
+    assert f"{topic}: 1 offsets" in output_of([PROGRAMS / "kmirror-demo", *flags])
 
 
 @pytest.mark.long
