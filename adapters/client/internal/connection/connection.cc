@@ -6,6 +6,7 @@
 #include "kmirror/adapters/client/internal/connection/login.h"
 #include "kmirror/adapters/client/internal/connection/tls_stream.h"
 #include "kmirror/adapters/client/internal/errors.h"
+#include "kmirror/version.h"
 #include "kmirror/wire/internal/protocol/api_versions.h"
 #include "kmirror/wire/internal/protocol/metadata.h"
 
@@ -13,7 +14,6 @@ namespace kmirror::client::internal {
 namespace {
 
 constexpr char kSoftwareName[] = "kmirror";
-constexpr char kSoftwareVersion[] = "0.1";
 // How every version of an ApiVersions response begins, if it is a refusal.
 constexpr absl::string_view kUnsupportedVersionCode("\x00\x23", 2);
 
@@ -187,7 +187,7 @@ Task<> Connection::Negotiate() {
 // Others refuse it, in a v0 response that may say which versions they do know. Of the refusal of
 // librdkafka's mock cluster, only the error code can be read.
 Task<ApiRanges> Connection::AskVersions(int16_t version) {
-  const wire::ApiVersionsRequest request{kSoftwareName, kSoftwareVersion};
+  const wire::ApiVersionsRequest request{kSoftwareName, KMIRROR_VERSION};
   const wire::MessageRef message(request);
   CO_ASSIGN(const Reply reply, Exchange(message, version));
   if (version > 0 && reply.body.StartsWith(kUnsupportedVersionCode)) {
