@@ -108,7 +108,8 @@ class SingleNode final : public Broker, private disk::Listener {
              .sync_target = &*sync_target_,
              .observer = &metrics_,
              .capabilities = {.holds_cleanup = true, .guards_writes = true},
-             .random_seed = RandomBits()},
+             .random_seed = RandomBits(),
+             .broker = options_.node_id},
         options_.engine);
     admin_.emplace(*engine_);
   }

@@ -136,6 +136,7 @@ def test_verify_and_salvage_expand_no_bomb(lab: Lab, topic: str) -> None:
     lab.mirror(source, copy, topic, {"mirror.alignment": "lme"}).wait_until_identical(topic)
     tails = [t for t in json.loads(mirror.run("--salvage", "--json"))["tails"] if t["setAside"]]
     assert len(tails) == len(bombs())
+    assert {tail["broker"] for tail in tails} == {1}, "it is the node.id"
     for tail in tails[:4]:  # One for each codec.
         export = mirror.command("--salvage", "--tail", tail["tail"], "--export", "-")
         exported = run([*CAPPED, *export])
