@@ -330,5 +330,24 @@ TEST_F(Regression, APurgeOfTheResetAsANewLeaderLooksForItAbortsNothing) {
   }
 }
 
+TEST_F(Regression, ARecordThatWasCompactedBeforeItWasCopiedIsNotStranded) {
+  const Site a = AddSource("a", {.brokers = 2}, {.config = {{"cleanup.policy", "compact"}}});
+  const Site b = AddSite("b");
+  Put(a.orders, {.key = "k", .value = "old"});
+  Put(a.orders, {.key = "k", .value = "new"});
+  Wait();
+  a.broker(1).Shutdown();
+  a.orders.Compact();
+  a.broker(1).Restart();
+  const Mirror mirror = Copy(b, a);
+  a.orders.Elect(1);
+  FailOver(mirror);
+
+  Copy(a, b);
+  EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"new"});
+  EXPECT_EQ(ValuesOf(a.orders.ReadCommitted()), (Values{"old", "new"}));
+  EXPECT_EQ(Preserved(a.orders), Values());
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios

@@ -14,6 +14,14 @@ bool MayHaveExpired(const RecordId& record, model::Cluster& cluster) {
   return std::get<1>(record) < std::max(history.deleted_below, history.compacted_below);
 }
 
+// The replica that the copy was made from may have been cleaned further than the present leader.
+bool MayHaveBeenCopiedCompacted(const RecordId& record, const Edge& failback) {
+  const TopicPartition& id = std::get<0>(record);
+  return std::get<1>(record) <
+         std::min(failback.cluster->FindPartition(id)->history.compacted_below,
+                  failback.source->FindPartition(id)->history.record.last_mirrored.end);
+}
+
 }  // namespace
 
 std::set<RecordId> ReadableIn(model::Cluster& cluster) {
@@ -49,7 +57,7 @@ void CheckSalvage(Stage& stage, const Edge& failback, const std::set<RecordId>& 
   }
   for (const RecordId& record : before) {
     if (kept.contains(record) || offered.contains(record)) continue;
-    if (!MayHaveExpired(record, *failback.source))
+    if (!MayHaveExpired(record, *failback.source) && !MayHaveBeenCopiedCompacted(record, failback))
       return report(record, " is lost, and not offered");
   }
   if (!offered.empty()) stage.env().Count(model::Probe::kSalvagedOnce);
