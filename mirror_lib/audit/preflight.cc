@@ -11,19 +11,17 @@
 namespace kmirror::audit {
 namespace {
 
-double Width(const OffsetRange& range) {
-  return range.empty() ? 0 : static_cast<double>(range.end - range.begin);
-}
-
 // Of the offsets that the source holds. A partition without a plan counts as wholly copied.
 double ShareToCopy(const wire::PlannedTopic& topic) {
   double copied = 0;
   double held = 0;
   for (const wire::PlannedPartition& plan : topic.partitions) {
     if (plan.error.code != ErrorCode::kNone) return 1;
-    copied += Width(plan.copied);
-    held += Width(plan.copied) + Width(plan.left_out.value_or(OffsetRange())) +
-            (plan.copy_again ? 0 : Width(plan.kept));
+    copied += static_cast<double>(plan.copied.size());
+    for (const OffsetRange range : {plan.copied, plan.left_out.value_or(OffsetRange()),
+                                    plan.copy_again ? OffsetRange() : plan.kept}) {
+      held += static_cast<double>(range.size());
+    }
   }
   return held > 0 ? copied / held : 0;
 }
