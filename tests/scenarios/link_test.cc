@@ -227,6 +227,29 @@ TEST(LongLink, AReadAheadThatIsNeverAnsweredIsGivenUp) {
   EXPECT_EQ(crossing.mirror.held_replies(), 2);
 }
 
+// The source throttles both connections, so the extra one is given back while it owes the feed its
+// next stretch. The other partition's reply sets that off. For one of these backlogs the stretch is
+// the last, so that no new connection takes it over.
+TEST(LongLink, APartitionThatWaitedForItsReadAheadIsFetchedAgainWhenThatEnds) {
+  constexpr size_t kBatchBytes = 200'000;
+  for (int batches = 8; batches <= 16; ++batches) {
+    SCOPED_TRACE(batches);
+    Crossing crossing({.partitions = 2, .destination = AtMost(2)});
+    std::set<int32_t> throttled;
+    crossing.tamper = [&](const FetchRequest& request, FetchReply& reply) {
+      const int32_t channel = request.channel.number;
+      if (crossing.mirror.count(Event::kFetcherAdded) > 0 && throttled.insert(channel).second) {
+        reply->throttle = absl::Seconds(channel == 0 ? 6 : 8);
+      }
+    };
+    PutBatches(crossing.a.orders, batches, {.value_bytes = kBatchBytes});
+    crossing.world.RunFor(absl::Seconds(4));
+    Put(crossing.a.partition("orders", 1), {.value_bytes = kBatchBytes});
+    EXPECT_LT(crossing.SecondsToCatchUp(), 10);
+    EXPECT_EQ(throttled.size(), 2);
+  }
+}
+
 TEST(LongLink, OthersEmptyRepliesSayNothingOfAPartitionThatWaitsForItsReadAhead) {
   Crossing crossing({.partitions = 2, .compacted = true});
   crossing.mirror.Intercept({.fetch = [](const FetchRequest& request, FetchReply&) {
