@@ -40,7 +40,8 @@ std::ostream& operator<<(std::ostream& out, const LogCopy& log);
 
 // A broken promise, as the world's checker saw it.
 struct Violation {
-  // "P1" to "P11", "drain", "contract" for a call that a host interface forbids, or "progress".
+  // "P1" to "P13", "drain", "contract" for a call that a host interface forbids, "progress", or
+  // from SimulateOn() "host".
   std::string promise;
   std::string message;
 

@@ -11,6 +11,17 @@ namespace {
 
 constexpr Micros kFlushInterval = kSecond;
 
+// What an engine has allowed lasts for one leadership.
+void BeginEpoch(Replica& replica, Replica* leader, LeaderEpoch epoch) {
+  replica.known_leader = leader;
+  replica.known_epoch = epoch;
+  replica.may_compact_below = kNoOffset;
+  replica.gate_open = false;
+  replica.may_upload_below = Offset(0);
+  replica.acks = {};
+  replica.follower_ends.clear();
+}
+
 }  // namespace
 
 Partition::Partition(Cluster& cluster, TopicPartition id, TopicId topic_id, LeaderEpoch epoch)
@@ -155,13 +166,7 @@ void Partition::Announce(Replica& replica) {
 void Partition::Learn(Replica& replica, Replica* leader, LeaderEpoch epoch) {
   if (replica.known_leader == leader && replica.known_epoch == epoch) return;
   const bool led = replica.leading();
-  replica.known_leader = leader;
-  replica.known_epoch = epoch;
-  replica.may_compact_below = kNoOffset;
-  replica.gate_open = false;
-  replica.may_upload_below = Offset(0);
-  replica.acks = {};
-  replica.follower_ends.clear();
+  BeginEpoch(replica, leader, epoch);
   for (ReplicaWait& wait : std::exchange(replica.waits, {})) {
     std::move(wait.done)(FencedError("the leadership has ended"));
   }
@@ -199,14 +204,8 @@ void Partition::OnCrash(Replica& replica, Random* random) {
     env_.Trace(*replica.broker, ' ', id_, " loses unflushed writes, leaving ", log);
   }
   log.Flush();
-  replica.known_leader = nullptr;
-  replica.known_epoch = kNoEpoch;
-  replica.may_compact_below = kNoOffset;
-  replica.gate_open = false;
-  replica.may_upload_below = Offset(0);
-  replica.acks = {};
+  BeginEpoch(replica, nullptr, kNoEpoch);
   replica.refused.clear();
-  replica.follower_ends.clear();
   replica.waits.clear();
   for (Replica& other : replicas_) other.follower_ends.erase(replica.broker->id());
 }

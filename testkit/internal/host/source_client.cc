@@ -85,37 +85,20 @@ class MemorySourceClient final : public SourceClient {
   }
 
   void LookUpMirrors(MirrorLookupRequest request, BatchCallback<MirrorLookup> done) override {
-    Send<std::vector<Result<MirrorLookup>>>(
-        net_->Reach(kNoBroker), 2 * kCallTimeout, net_->tap.hooks.look_up, std::move(done),
-        [request = std::move(request)](Process& process, BatchCallback<MirrorLookup> reply) {
-          if (process.admin() == nullptr) {
-            return std::move(reply)(UnsupportedError("the source has no cluster mirroring"));
-          }
-          model::LookUpMirrors(process, request, std::move(reply));
-        });
+    AskAdmin<std::vector<Result<MirrorLookup>>>(kNoBroker, 2 * kCallTimeout,
+                                                net_->tap.hooks.look_up, std::move(request),
+                                                std::move(done), model::LookUpMirrors);
   }
 
   void LookUpHandover(std::string cluster_id, Callback<Handover> done) override {
-    Send<Handover>(
-        net_->Reach(kNoBroker), 2 * kCallTimeout, nullptr, std::move(done),
-        [cluster_id = std::move(cluster_id)](Process& process, Callback<Handover> reply) {
-          if (process.admin() == nullptr) {
-            return std::move(reply)(UnsupportedError("the source has no cluster mirroring"));
-          }
-          model::LookUpHandover(process, cluster_id, std::move(reply));
-        });
+    AskAdmin<Handover>(kNoBroker, 2 * kCallTimeout, nullptr, std::move(cluster_id), std::move(done),
+                       model::LookUpHandover);
   }
 
   void Confirm(ConfirmRequest request, Callback<ConfirmAnswer> done) override {
-    Process* leader = net_->Reach(request.leader);
-    Send<ConfirmAnswer>(
-        leader, kCallTimeout, nullptr, std::move(done),
-        [request = std::move(request)](Process& process, Callback<ConfirmAnswer> reply) {
-          if (process.admin() == nullptr) {
-            return std::move(reply)(UnsupportedError("the source has no cluster mirroring"));
-          }
-          model::Confirm(process, request, std::move(reply));
-        });
+    const BrokerId leader = request.leader;
+    AskAdmin<ConfirmAnswer>(leader, kCallTimeout, nullptr, std::move(request), std::move(done),
+                            model::Confirm);
   }
 
   void DescribeGroupConfigs(std::vector<std::string> groups,
@@ -204,6 +187,16 @@ class MemorySourceClient final : public SourceClient {
     Send<T>(net_->Reach(broker), kCallTimeout, std::move(hook), std::move(done),
             [answer = std::move(answer)](Process& process, Callback<T> reply) {
               std::move(reply)(answer(process.server()));
+            });
+  }
+
+  template <typename T, typename Request>
+  void AskAdmin(BrokerId broker, Micros timeout, Hook<T> hook, Request request, Callback<T> done,
+                void (*serve)(Process&, const Request&, Callback<T>)) {
+    Send<T>(net_->Reach(broker), timeout, std::move(hook), std::move(done),
+            [request = std::move(request), serve](Process& process, Callback<T> reply) {
+              if (process.admin() != nullptr) return serve(process, request, std::move(reply));
+              std::move(reply)(UnsupportedError("the source has no cluster mirroring"));
             });
   }
 

@@ -52,8 +52,7 @@ class MemorySyncTarget final : public SyncTarget {
   }
 
   void DescribeResources(Callback<LocalResources> done) override {
-    InOrder([this, done = std::move(done)]() mutable {
-      if (absl::Status status = ReadFault(env_); !status.ok()) return std::move(done)(status);
+    Read<LocalResources>(std::move(done), [this] {
       LocalResources resources{.open_without_acls = cluster_.options().open_without_acls};
       for (const auto& [name, topic] : cluster_.topics()) resources.topics.push_back(name);
       for (const std::string& group : cluster_.active_groups) resources.groups.try_emplace(group);
@@ -62,7 +61,7 @@ class MemorySyncTarget final : public SyncTarget {
           resources.groups[group].push_back(partition->id().topic);
         }
       }
-      std::move(done)(std::move(resources));
+      return resources;
     });
   }
 
@@ -78,10 +77,7 @@ class MemorySyncTarget final : public SyncTarget {
   }
 
   void DescribeTopicDefaults(Callback<Properties> done) override {
-    InOrder([this, done = std::move(done)]() mutable {
-      if (absl::Status status = ReadFault(env_); !status.ok()) return std::move(done)(status);
-      std::move(done)(cluster_.topic_defaults);
-    });
+    Tell(cluster_.topic_defaults, std::move(done));
   }
 
   void DescribeAcls(Callback<std::vector<Acl>> done) override {
@@ -129,10 +125,7 @@ class MemorySyncTarget final : public SyncTarget {
   // As `value` is when its turn comes.
   template <typename T>
   void Tell(const T& value, std::type_identity_t<Callback<T>> done) {
-    InOrder([this, &value, done = std::move(done)]() mutable {
-      if (absl::Status status = ReadFault(env_); !status.ok()) return std::move(done)(status);
-      std::move(done)(value);
-    });
+    Read<T>(std::move(done), [&value] { return value; });
   }
 
   void InOrder(Task call) {
@@ -140,16 +133,29 @@ class MemorySyncTarget final : public SyncTarget {
     env_.scheduler().At(last_due_, process_.lane(), std::move(call));
   }
 
+  template <typename T, typename Answer>
+  void Read(Callback<T> done, Answer answer) {
+    InOrder([this, done = std::move(done), answer = std::move(answer)]() mutable {
+      if (absl::Status status = ReadFault(env_); !status.ok()) return std::move(done)(status);
+      std::move(done)(answer());
+    });
+  }
+
+  // Gives a function that applies `method` to each request.
+  template <typename Request, typename Method>
+  auto ForEach(std::vector<Request> requests, Method method) {
+    return [this, requests = std::move(requests), method] {
+      std::vector<decltype((this->*method)(requests.front()))> results;
+      results.reserve(requests.size());
+      for (const Request& request : requests) results.push_back((this->*method)(request));
+      return results;
+    };
+  }
+
   template <typename T, typename Request>
   void ReadEach(std::vector<Request> requests, BatchCallback<T> done,
                 Result<T> (MemorySyncTarget::*read)(const Request&)) {
-    InOrder([this, requests = std::move(requests), done = std::move(done), read]() mutable {
-      if (absl::Status status = ReadFault(env_); !status.ok()) return std::move(done)(status);
-      std::vector<Result<T>> results;
-      results.reserve(requests.size());
-      for (const Request& request : requests) results.push_back((this->*read)(request));
-      std::move(done)(std::move(results));
-    });
+    Read<std::vector<Result<T>>>(std::move(done), ForEach(std::move(requests), read));
   }
 
   template <typename T, typename Effect>
@@ -163,15 +169,7 @@ class MemorySyncTarget final : public SyncTarget {
   template <typename T, typename Request>
   void ChangeEach(Mutation mutation, std::vector<Request> requests, BatchCallback<T> done,
                   Result<T> (MemorySyncTarget::*effect)(const Request&)) {
-    Change<std::vector<Result<T>>>(mutation, std::move(done),
-                                   [this, requests = std::move(requests), effect] {
-                                     std::vector<Result<T>> results;
-                                     results.reserve(requests.size());
-                                     for (const Request& request : requests) {
-                                       results.push_back((this->*effect)(request));
-                                     }
-                                     return results;
-                                   });
+    Change<std::vector<Result<T>>>(mutation, std::move(done), ForEach(std::move(requests), effect));
   }
 
   absl::StatusOr<Partition*> Find(const Leadership& leadership) {
