@@ -67,9 +67,7 @@ LOG_STORE_CHECK(AHoldGivesTheLogsStartAndNamesTheReplicasThatDoNotAnswer) {
   EXPECT_EQ(extent->start, Offset(2));
   EXPECT_EQ(extent->awaited, Brokers{});
 
-  Brokers asleep = log.host->followers();
-  asleep.resize(std::min<size_t>(asleep.size(), 1));
-  for (const BrokerId follower : asleep) log.host->SetAsleep(follower, true);
+  const Brokers asleep = log.PutOneFollowerToSleep();
   EXPECT_EQ(log.HoldCleanup().value_or(CleanupExtent()).awaited, asleep);
 }
 

@@ -69,17 +69,21 @@ class Partition : public Caller {
   AppendResult Append(const absl::Cord& batches) { return Must(TryAppend(end(), batches)); }
   AppendResult Append(const std::vector<Data>& batches) { return Append(Batches(batches)); }
 
-  // Appends a kind of batch that a host may lack. Where it does, checks the refusal instead.
-  bool AppendIfAble(bool able, const absl::Cord& batches) {
+  // Makes a change that a host may lack. Where it does, checks the refusal instead.
+  bool ChangeIfAble(bool able, absl::FunctionRef<absl::Status()> change) {
     const Listing before = Contents();
-    const Result<AppendResult> result = TryAppend(end(), batches);
+    const absl::Status status = change();
     if (able) {
-      EXPECT_TRUE(Succeeds(result));
+      EXPECT_TRUE(Succeeds(status));
     } else {
-      EXPECT_TRUE(Fails(result, IsUnsupported)) << "Capabilities says that the host lacks this";
+      EXPECT_TRUE(Fails(status, IsUnsupported)) << "Capabilities says that the host lacks this";
       EXPECT_EQ(Contents(), before);
     }
     return able;
+  }
+
+  bool AppendIfAble(bool able, const absl::Cord& batches) {
+    return ChangeIfAble(able, [&] { return TryAppend(end(), batches).status(); });
   }
 
   template <typename Request>
@@ -99,18 +103,9 @@ class Partition : public Caller {
     return Rewrite(request, &LogStore::Cut);
   }
 
-  // As AppendIfAble().
   bool CutIfAble(int64_t offset, std::optional<Offset> preserve_from = std::nullopt) {
     const bool able = can.cuts_tails && (can.preserves_tails || !preserve_from);
-    const Listing before = Contents();
-    const absl::Status status = TryCut(end(), Offset(offset), preserve_from);
-    if (able) {
-      EXPECT_TRUE(Succeeds(status));
-    } else {
-      EXPECT_TRUE(Fails(status, IsUnsupported)) << "Capabilities says that the host lacks this";
-      EXPECT_EQ(Contents(), before);
-    }
-    return able;
+    return ChangeIfAble(able, [&] { return TryCut(end(), Offset(offset), preserve_from); });
   }
 
   absl::Status Restart(Offset expected_end, int64_t offset) {
@@ -158,6 +153,14 @@ class Partition : public Caller {
 
   void Clean() {
     if (can.holds_cleanup) host->Clean();
+  }
+
+  // Gives it, or none if the host has no follower.
+  Brokers PutOneFollowerToSleep() const {
+    const Brokers followers = host->followers();
+    if (followers.empty()) return {};
+    host->SetAsleep(followers[0], true);
+    return {followers[0]};
   }
 
   Answer<Brokers> StartAwaiting(ReplicaSet replicas, absl::Duration timeout) {

@@ -33,9 +33,7 @@ LOG_STORE_CHECK(OnlyTheWaitForAllReplicasNamesThoseAsleep) {
 LOG_STORE_CHECK(AFollowerThatSleptThroughACutDoesNotCount) {
   log.Append({{.value = "old"}});
   log.Settle();
-  Brokers asleep = log.host->followers();
-  asleep.resize(std::min<size_t>(asleep.size(), 1));
-  for (const BrokerId follower : asleep) log.host->SetAsleep(follower, true);
+  const Brokers asleep = log.PutOneFollowerToSleep();
   if (!log.CutIfAble(0)) return;
   EXPECT_TRUE(log.Eventually([&] { return log.Awaited(ReplicaSet::kAllAssigned) == asleep; }));
   for (const BrokerId follower : asleep) log.host->SetAsleep(follower, false);
@@ -50,20 +48,17 @@ LOG_STORE_CHECK(AFollowerThatSleptThroughACutDoesNotCount) {
 LOG_STORE_CHECK(AFollowerCountsOnlyOnceItHasFetchedFromThisLeadership) {
   log.Append(ThreeBatches());
   log.Settle();
-  Brokers asleep = log.host->followers();
-  asleep.resize(std::min<size_t>(asleep.size(), 1));
-  for (const BrokerId follower : asleep) log.host->SetAsleep(follower, true);
+  const Brokers asleep = log.PutOneFollowerToSleep();
   log.host->Reelect();
   EXPECT_TRUE(log.Eventually([&] { return log.Awaited(ReplicaSet::kAllAssigned) == asleep; }));
 }
 
 LOG_STORE_CHECK(AWaitForReplicasHoldsUpNoOtherCall) {
-  const Brokers followers = log.host->followers();
-  if (!followers.empty()) log.host->SetAsleep(followers[0], true);
+  const Brokers asleep = log.PutOneFollowerToSleep();
   log.Append({{.at = 0}});
   const auto wait = log.StartAwaiting(ReplicaSet::kAllAssigned, log.host->patience() * 2);
   EXPECT_EQ(log.Append({{.at = 1}}).end, Offset(2));
-  if (!followers.empty()) log.host->SetAsleep(followers[0], false);
+  for (const BrokerId follower : asleep) log.host->SetAsleep(follower, false);
   EXPECT_EQ(Must(log.Await(wait)), Brokers{});
 }
 
