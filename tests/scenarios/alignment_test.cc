@@ -306,10 +306,8 @@ class Stranded : public Scenario {
 
 TEST_F(Stranded, AFalseOutOfRangeCutsNothing) {
   const Mirror back = a.MirrorOf(b);
-  back.Intercept({.fetch = [](const FetchRequest&, FetchReply& reply) {
-    if (reply.ok()) reply->partitions.at(0).error = ErrorCode::kOffsetOutOfRange;
-    return Delivery::kDeliver;
-  }});
+  back.Intercept(ChangeAnswers(
+      [](FetchedPartition& fetched) { fetched.error = ErrorCode::kOffsetOutOfRange; }));
   Start(a, b);
   Wait();
   EXPECT_EQ(a.orders.log().end, Offset(10));

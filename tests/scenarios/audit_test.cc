@@ -62,26 +62,22 @@ class Audit : public Scenario {
 
 // The mirror stores, with a valid CRC, what `change` makes of the batch that begins at `offset`.
 testkit::SourceHooks Falsify(int64_t offset, std::function<void(wire::Batch&)> change) {
-  return {.fetch = [=](const FetchRequest& /*request*/, FetchReply& reply) {
-    if (!reply.ok()) return Delivery::kDeliver;
-    for (FetchedPartition& fetched : reply->partitions) {
-      absl::Cord rest = std::exchange(fetched.batches, {});
-      for (const auto& header : wire::ScanHeaders(rest, wire::CrcCheck::kVerify)) {
-        std::string bytes(rest.Subcord(0, header.size));
-        rest.RemovePrefix(header.size);
-        if (header.base_offset == Offset(offset)) {
-          wire::Batch batch{.base_offset = header.base_offset,
-                            .last_offset = header.last_offset,
-                            .leader_epoch = header.leader_epoch,
-                            .records = wire::DecodeBatch(bytes).value()};
-          change(batch);
-          bytes = wire::EncodeBatch(batch).value();
-        }
-        fetched.batches.Append(bytes);
+  return ChangeAnswers([=](FetchedPartition& fetched) {
+    absl::Cord rest = std::exchange(fetched.batches, {});
+    for (const auto& header : wire::ScanHeaders(rest, wire::CrcCheck::kVerify)) {
+      std::string bytes(rest.Subcord(0, header.size));
+      rest.RemovePrefix(header.size);
+      if (header.base_offset == Offset(offset)) {
+        wire::Batch batch{.base_offset = header.base_offset,
+                          .last_offset = header.last_offset,
+                          .leader_epoch = header.leader_epoch,
+                          .records = wire::DecodeBatch(bytes).value()};
+        change(batch);
+        bytes = wire::EncodeBatch(batch).value();
       }
+      fetched.batches.Append(bytes);
     }
-    return Delivery::kDeliver;
-  }};
+  });
 }
 
 testkit::TopicOptions Compacted() { return {.config = {{"cleanup.policy", "compact"}}}; }

@@ -3,7 +3,6 @@
 #define KMIRROR_TESTS_SCENARIOS_BANK_H_
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -24,14 +23,10 @@ inline constexpr const char* kRollbackMaxKey = "mirror.failover.rollback.max.ms"
 
 // Those topics' leaders answer with an error in place of any batch.
 inline testkit::SourceHooks Withhold(std::set<std::string> topics) {
-  return {.fetch = [=](const FetchRequest&, FetchReply& reply) {
-    if (!reply.ok()) return Delivery::kDeliver;
-    for (FetchedPartition& answer : reply->partitions) {
-      if (!topics.contains(answer.partition.topic) || answer.batches.empty()) continue;
-      answer = {.partition = answer.partition, .error = ErrorCode::kKafkaStorageError};
-    }
-    return Delivery::kDeliver;
-  }};
+  return ChangeAnswers([=](FetchedPartition& answer) {
+    if (!topics.contains(answer.partition.topic) || answer.batches.empty()) return;
+    answer = {.partition = answer.partition, .error = ErrorCode::kKafkaStorageError};
+  });
 }
 
 // Such as "d1 d2".
@@ -104,20 +99,6 @@ class Bank : public Story {
     for (int32_t id = 0; id < 2; ++id) a.broker(id).Shutdown();
     FailOver(mirror);
     world.RunFor(absl::Seconds(1));
-  }
-
-  template <typename Request>
-  typename Request::Response Ask(const Site& site, const Request& request) {
-    using Answer = absl::StatusOr<typename Request::Response>;
-    const auto answer = std::make_shared<std::optional<Answer>>();
-    const testkit::Broker broker = site.broker(site.orders.exists() ? site.orders.leader() : 0);
-    broker.admin().Call(request, AllowAll, [answer](Answer given) { *answer = std::move(given); });
-    EXPECT_TRUE(Until([&] { return answer->has_value(); }));
-    return answer->value().value();
-  }
-
-  wire::DescribedMirror Describe(const Site& site) {
-    return Ask(site, wire::DescribeClusterMirrorsRequest()).mirrors.at(0);
   }
 
   std::string Doubts() { return DoubtsIn(Describe(b).topics); }

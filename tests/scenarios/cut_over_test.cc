@@ -31,17 +31,9 @@ testkit::SourceHooks HoldAllButProbes() {
 
 // Only the first byte from `end` on arrives. With none, it would look like a compacted tail.
 testkit::SourceHooks StallAt(Offset end) {
-  return {.fetch = [=](const FetchRequest&, FetchReply& reply) {
-    if (!reply.ok()) return Delivery::kDeliver;
-    for (FetchedPartition& fetched : reply->partitions) {
-      size_t bytes = 1;
-      for (const auto& batch : wire::ScanHeaders(fetched.batches, wire::CrcCheck::kSkip)) {
-        if (batch.last_offset < end) bytes += batch.size;
-      }
-      fetched.batches = fetched.batches.Subcord(0, bytes);
-    }
-    return Delivery::kDeliver;
-  }};
+  return ChangeAnswers([=](FetchedPartition& fetched) {
+    fetched.batches = fetched.batches.Subcord(0, BytesBelow(fetched.batches, end) + 1);
+  });
 }
 
 // A line for each obstacle.
@@ -245,13 +237,10 @@ TEST_F(Draining, WaitsForRecordsAboveTheSourcesHighWatermark) {
   Copy(b, a);
   Put(a.orders);
   // The source shows it to no consumer, as if a follower there were slow.
-  mirror.Intercept({.fetch = [](const FetchRequest&, FetchReply& reply) {
-    for (size_t i = 0; reply.ok() && i < reply->partitions.size(); ++i) {
-      reply->partitions[i].high_watermark = Offset(0);
-      reply->partitions[i].batches.Clear();
-    }
-    return Delivery::kDeliver;
-  }});
+  mirror.Intercept(ChangeAnswers([](FetchedPartition& fetched) {
+    fetched.high_watermark = Offset(0);
+    fetched.batches.Clear();
+  }));
   ExpectHeldUpBy("orders-0 the source holds records above its high watermark");
   mirror.Intercept({});
   DrainAndOpen();

@@ -445,10 +445,7 @@ TEST_F(Scenario, AStopCompletesThoughTheHostRefusesEveryGroupOffset) {
   const Site b = AddSite("b");
   Put(a.orders);
   a.orders.CommitOffset("readers", Offset(1));
-  b.BeforeMutation([](int32_t /*broker*/, Mutation mutation) {
-    return mutation == Mutation::kCommitGroupOffsets ? absl::InvalidArgumentError("too large")
-                                                     : absl::OkStatus();
-  });
+  b.BeforeMutation(Refuse(Mutation::kCommitGroupOffsets, absl::InvalidArgumentError("too large")));
   const Mirror mirror = Copy(b, a);
   Wait();
   EXPECT_TRUE(Mentions(mirror.status().sync_steps.back().error, "too large"));

@@ -34,11 +34,6 @@ class From : public Scenario {
     ASSERT_TRUE(a.orders.CommitTransaction(ProducerId(producer)).ok());
   }
 
-  template <typename Request>
-  typename Request::Response Ask(const Request& request) {
-    const auto reply = channel().send(wire::Pack(request).value());
-    return wire::UnpackResponse<Request>(reply.value()).value();
-  }
   audit::Channel channel() { return ChannelTo(world, b.broker(0)); }
 
   const Site a = AddSource("a", {.brokers = 2});
@@ -67,9 +62,8 @@ TEST_F(From, VerifyAndDrainKnowWhatWasLeftOut) {
   const auto verified = audit::Verify(channel(), mirror.name(), {"orders", 0});
   ASSERT_EQ(Text(verified), "same 3..5");
   EXPECT_EQ(Text(verified->left_out), "0..3");
-  const auto described = Ask(wire::DescribeClusterMirrorsRequest());
-  EXPECT_EQ(described.mirrors.at(0).topics.at(0).partitions.at(0).left_out_below, Offset(3));
-  EXPECT_TRUE(Ask(wire::DrainMirrorTopicsRequest{.mirror_name = mirror.name()}).stopped);
+  EXPECT_EQ(Describe(b).topics.at(0).partitions.at(0).left_out_below, Offset(3));
+  EXPECT_TRUE(Ask(b, wire::DrainMirrorTopicsRequest{.mirror_name = mirror.name()}).stopped);
 }
 
 TEST_F(From, ADryRunShowsItAndChangesNothing) {
@@ -127,7 +121,7 @@ TEST_F(From, ACompactedTopicIsCopiedWhole) {
   wire::StartMirrorTopicsRequest start = StartOf(mirror);
   start.from_ms = kLatest;
   EXPECT_TRUE(
-      Mentions(absl::StrJoin(Ask(start).warnings, "\n"), "is compacted, so it is copied whole"));
+      Mentions(absl::StrJoin(Ask(b, start).warnings, "\n"), "is compacted, so it is copied whole"));
   ASSERT_TRUE(IsComplete(mirror));
   EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"current"});
 }
@@ -256,10 +250,8 @@ TEST_F(From, AGroupThatKeepsItsLowerOffsetHoldsUpNoSwitchBack) {
   FailOver(mirror);
   const Mirror back = Copy(a, b);
 
-  const auto drain =
-      wire::Pack(wire::DrainMirrorTopicsRequest{.mirror_name = back.name(), .wait_ms = 10'000});
-  const auto reply = ChannelTo(world, a.broker(0)).send(drain.value());
-  ASSERT_TRUE(wire::UnpackResponse<wire::DrainMirrorTopicsRequest>(reply.value()).value().stopped);
+  ASSERT_TRUE(Ask(a, wire::DrainMirrorTopicsRequest{.mirror_name = back.name(), .wait_ms = 10'000})
+                  .stopped);
   ASSERT_TRUE(Until([&] { return back.Stopped(); }));
   EXPECT_EQ(ValuesOf(a.orders.Consume("slow")), Values{"old2"});
 }
@@ -328,7 +320,7 @@ TEST_F(From, AStopKeepsTransactionsWhole) {
   FailOver(mirror);
   EXPECT_EQ(CommittedIn(b, "orders"), "whole");
   EXPECT_EQ(CommittedIn(b, "credits"), "whole");
-  EXPECT_EQ(DoubtsIn(Ask(wire::DescribeClusterMirrorsRequest()).mirrors.at(0).topics), "");
+  EXPECT_EQ(DoubtsIn(Describe(b).topics), "");
 }
 
 }  // namespace

@@ -1,9 +1,6 @@
 // Hosts that cannot do everything, and hosts that break in the middle of an action.
-#include <memory>
-
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "kmirror/admin_service.h"
 #include "tests/scenarios/story.h"
 
 namespace kmirror::scenarios {
@@ -11,17 +8,6 @@ namespace {
 
 class EachHost : public ScenarioFor<HostKind> {
  protected:
-  Values DescribedWeakerPromises() {
-    const auto answer = std::make_shared<std::optional<Values>>();
-    b.broker(0).admin().Call(
-        wire::DescribeClusterMirrorsRequest{}, AllowAll,
-        [answer](absl::StatusOr<wire::DescribeClusterMirrorsResponse> response) {
-          *answer = response.value().mirrors.at(0).weaker_promises;
-        });
-    EXPECT_TRUE(Until([&] { return answer->has_value(); }));
-    return answer->value_or(Values{});
-  }
-
   const Site a = AddSource("a");
   const Site b = AddSite("b", {.brokers = 3, .kind = GetParam()});
 };
@@ -49,7 +35,7 @@ TEST_P(EachHost, MirrorsAndFailsOver) {
 
 TEST_P(EachHost, SaysWhichPromisesAreWeakerOnIt) {
   Copy(b, a);
-  const std::string weaker = absl::StrJoin(DescribedWeakerPromises(), "\n");
+  const std::string weaker = absl::StrJoin(Describe(b).weaker_promises, "\n");
   if (GetParam() == HostKind::kKafka) {
     EXPECT_EQ(weaker, "");
   } else {

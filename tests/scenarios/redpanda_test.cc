@@ -36,22 +36,18 @@ std::string AsRedpandaHasIt(BatchHeader batch, const std::string& bytes, const H
 }
 
 testkit::SourceHooks LikeRedpanda(const Partition& source, std::shared_ptr<const Habits> habits) {
-  return {.fetch = [=](const FetchRequest& /*request*/, FetchReply& reply) {
-    if (!reply.ok()) return Delivery::kDeliver;
-    for (FetchedPartition& fetched : reply->partitions) {
-      const auto sent = wire::ScanHeaders(fetched.batches, wire::CrcCheck::kSkip);
-      if (sent.empty()) continue;
-      fetched.batches.Clear();
-      LogCopy log = source.log();
-      for (const BatchHeader& batch : log.headers) {
-        const std::string bytes(log.bytes.Subcord(0, batch.size));
-        log.bytes.RemovePrefix(batch.size);
-        if (batch.base_offset < sent[0].base_offset) continue;
-        fetched.batches.Append(AsRedpandaHasIt(batch, bytes, *habits));
-      }
+  return ChangeAnswers([=](FetchedPartition& fetched) {
+    const auto sent = wire::ScanHeaders(fetched.batches, wire::CrcCheck::kSkip);
+    if (sent.empty()) return;
+    fetched.batches.Clear();
+    LogCopy log = source.log();
+    for (const BatchHeader& batch : log.headers) {
+      const std::string bytes(log.bytes.Subcord(0, batch.size));
+      log.bytes.RemovePrefix(batch.size);
+      if (batch.base_offset < sent[0].base_offset) continue;
+      fetched.batches.Append(AsRedpandaHasIt(batch, bytes, *habits));
     }
-    return Delivery::kDeliver;
-  }};
+  });
 }
 
 class Redpanda : public Scenario {

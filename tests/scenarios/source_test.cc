@@ -44,11 +44,7 @@ class Source : public ScenarioFor<SourceVersion> {
 
   // Changes each reply that brings the partition news.
   void Tamper(std::function<void(FetchedPartition&)> change) {
-    mirror.Intercept(
-        {.fetch = [change = std::move(change)](const FetchRequest&, FetchReply& reply) {
-          if (reply.ok()) std::ranges::for_each(reply->partitions, change);
-          return Delivery::kDeliver;
-        }});
+    mirror.Intercept(ChangeAnswers(std::move(change)));
   }
 
   // Sets one byte of the batch at `offset`, whenever the source sends it.
@@ -343,11 +339,8 @@ TEST_P(Source, APausedPartitionKeepsItsEpochAheadOfTheSources) {
 TEST_P(Source, ALeaderThatMovesWithinOneEpochIsFollowed) {
   Put(a.orders);
   Copy(b, a);
-  const auto no_hint = [](const FetchRequest&, FetchReply& reply) {
-    if (!reply.ok()) return Delivery::kDeliver;
-    for (FetchedPartition& fetched : reply->partitions) fetched.leader_hint = {};
-    return Delivery::kDeliver;
-  };
+  const auto no_hint =
+      ChangeAnswers([](FetchedPartition& fetched) { fetched.leader_hint = {}; }).fetch;
   const auto old_leader = [](absl::StatusOr<SourceCluster>& cluster) {
     if (cluster.ok() && !cluster->topics.empty())
       cluster->topics[0].leaders[0].broker = BrokerId(0);

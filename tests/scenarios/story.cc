@@ -93,6 +93,14 @@ void SwitchLeaderUncleanly(const Site& site, int32_t broker) {
   site.orders.ElectUncleanly(broker);
 }
 
+size_t BytesBelow(const absl::Cord& batches, Offset end) {
+  size_t bytes = 0;
+  for (const wire::BatchHeader& batch : wire::ScanHeaders(batches, wire::CrcCheck::kSkip)) {
+    if (batch.last_offset < end) bytes += batch.size;
+  }
+  return bytes;
+}
+
 testkit::MutationHook Refuse(Mutation kind, absl::Status error) {
   return [=](int32_t, Mutation mutation) { return mutation == kind ? error : absl::OkStatus(); };
 }
@@ -108,34 +116,30 @@ testkit::SourceHooks HoldFetches() {
   return {.fetch = [](const FetchRequest&, FetchReply&) { return Delivery::kHold; }};
 }
 
-testkit::SourceHooks HideLeaderEpochs() {
-  const auto in_hints = [](const FetchRequest&, FetchReply& reply) {
-    if (!reply.ok()) return Delivery::kDeliver;
-    for (FetchedPartition& partition : reply->partitions) partition.leader_hint.epoch = kNoEpoch;
+testkit::SourceHooks ChangeAnswers(std::function<void(FetchedPartition&)> change) {
+  return {.fetch = [change = std::move(change)](const FetchRequest&, FetchReply& reply) {
+    if (reply.ok()) std::ranges::for_each(reply->partitions, change);
     return Delivery::kDeliver;
-  };
-  const auto in_metadata = [](absl::StatusOr<SourceCluster>& cluster) {
+  }};
+}
+
+testkit::SourceHooks HideLeaderEpochs() {
+  testkit::SourceHooks hooks =
+      ChangeAnswers([](FetchedPartition& fetched) { fetched.leader_hint.epoch = kNoEpoch; });
+  hooks.describe_cluster = [](absl::StatusOr<SourceCluster>& cluster) {
     if (!cluster.ok()) return Delivery::kDeliver;
     for (SourceTopic& topic : cluster->topics) {
       for (SourceLeader& leader : topic.leaders) leader.epoch = kNoEpoch;
     }
     return Delivery::kDeliver;
   };
-  return {.fetch = in_hints, .describe_cluster = in_metadata};
+  return hooks;
 }
 
 testkit::SourceHooks WithholdFrom(Offset end) {
-  return {.fetch = [=](const FetchRequest&, FetchReply& reply) {
-    if (!reply.ok()) return Delivery::kDeliver;
-    for (FetchedPartition& fetched : reply->partitions) {
-      size_t bytes = 0;
-      for (const auto& batch : wire::ScanHeaders(fetched.batches, wire::CrcCheck::kSkip)) {
-        if (batch.last_offset < end) bytes += batch.size;
-      }
-      fetched.batches = fetched.batches.Subcord(0, bytes);
-    }
-    return Delivery::kDeliver;
-  }};
+  return ChangeAnswers([=](FetchedPartition& fetched) {
+    fetched.batches = fetched.batches.Subcord(0, BytesBelow(fetched.batches, end));
+  });
 }
 
 absl::Cord LegacyMessage(Offset offset) {

@@ -9,6 +9,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -16,6 +19,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "gtest/gtest.h"
+#include "kmirror/admin_service.h"
 #include "kmirror/testkit/world.h"
 
 namespace kmirror::testkit {
@@ -68,6 +72,9 @@ testing::AssertionResult Mentions(const std::string& text, absl::string_view par
 // Ends the leader, and elects a broker that was down and so lacks whatever it missed.
 void SwitchLeaderUncleanly(const Site& site, int32_t broker);
 
+// The size of the whole batches below `end`.
+size_t BytesBelow(const absl::Cord& batches, Offset end);
+
 testkit::MutationHook Refuse(Mutation kind, absl::Status error);
 
 // The broker is shut down just before the next cut, and so misses it.
@@ -75,6 +82,8 @@ void MissNextCut(const Site& site, int32_t broker);
 
 // Ways to tamper with a mirror's source.
 testkit::SourceHooks HoldFetches();
+// `change` sees each partition's answer to each fetch.
+testkit::SourceHooks ChangeAnswers(std::function<void(FetchedPartition&)> change);
 testkit::SourceHooks HideLeaderEpochs();
 // Fetches bring nothing from `end` on.
 testkit::SourceHooks WithholdFrom(Offset end);
@@ -111,6 +120,21 @@ class Story {
   testing::AssertionResult FailsForGood(const Partition& partition, absl::string_view cause);
   // Asks only once a second, for a condition that looks at many partitions.
   testing::AssertionResult Polled(absl::FunctionRef<bool()> condition);
+
+  // Sends a request to the leader of `orders`, or else to broker 0, and expects an answer.
+  template <typename Request>
+  typename Request::Response Ask(const Site& site, const Request& request) {
+    using Answer = absl::StatusOr<typename Request::Response>;
+    const auto answer = std::make_shared<std::optional<Answer>>();
+    const testkit::Broker broker = site.broker(site.orders.exists() ? site.orders.leader() : 0);
+    broker.admin().Call(request, AllowAll, [answer](Answer given) { *answer = std::move(given); });
+    EXPECT_TRUE(Until([&] { return answer->has_value(); }));
+    return answer->value().value();
+  }
+
+  wire::DescribedMirror Describe(const Site& site) {
+    return Ask(site, wire::DescribeClusterMirrorsRequest()).mirrors.at(0);
+  }
 
   // Long enough for followers to copy, and for several metadata syncs.
   void Wait() { world.RunFor(absl::Seconds(30)); }

@@ -40,6 +40,16 @@ class ZeroLoss : public testing::Test, public Bank {
     ASSERT_TRUE(
         Ok(zero_loss::TurnSynchronousOn(b.ToolLinks(), {mirror.name(), transactions, 7}).status()));
   }
+  // Gives the new topic `fees`, to which that transaction has written.
+  Partition TurnOnAfterAnUnseenTransaction() {
+    const Partition fees = a.CreateTopic("fees");
+    Wait();
+    mirror.Intercept(Withhold({"__transaction_state"}));
+    teller.Send(fees, {.value = "f2"});
+    Transfer(2);
+    TurnOn(/*transactions=*/false);
+    return fees;
+  }
   // With an authorizer, and one ACL that allows everything.
   Site AddOpenSource(const std::string& name, bool mirroring) {
     const Site site = AddSource(name, {.mirroring = mirroring, .authorizer = true});
@@ -378,12 +388,7 @@ TEST_F(ZeroLoss, AGroupThatHasReadWhatWasNeverAcknowledgedStandsAtTheEnd) {
 }
 
 TEST_F(ZeroLoss, AStopTakesNothingFromATopicThatIsNotYetKnownToHaveTransactions) {
-  const Partition fees = a.CreateTopic("fees");
-  Wait();
-  mirror.Intercept(Withhold({"__transaction_state"}));
-  teller.Send(fees, {.value = "f2"});
-  Transfer(2);
-  TurnOn(/*transactions=*/false);
+  TurnOnAfterAnUnseenTransaction();
   Disaster();
 
   EXPECT_EQ(CommittedIn(b, "fees"), "f2");
@@ -391,12 +396,7 @@ TEST_F(ZeroLoss, AStopTakesNothingFromATopicThatIsNotYetKnownToHaveTransactions)
 }
 
 TEST_F(ZeroLoss, NorDoesItBesideATopicThatIsNotSynchronous) {
-  const Partition fees = a.CreateTopic("fees");
-  Wait();
-  mirror.Intercept(Withhold({"__transaction_state"}));
-  teller.Send(fees, {.value = "f2"});
-  Transfer(2);
-  TurnOn(/*transactions=*/false);
+  const Partition fees = TurnOnAfterAnUnseenTransaction();
   ASSERT_TRUE(IsAcknowledged(fees));
   a.CreateTopic("later");
   ASSERT_TRUE(Until([&] { return b.partition("later").exists(); }));
