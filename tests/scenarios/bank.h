@@ -95,6 +95,16 @@ class Bank : public Story {
     Transfer(3);
   }
 
+  // Leaves that partition of `b` with no leader, and the others with broker 1.
+  void TakeOffline(const std::string& topic) {
+    const Partition partition = b.partition(topic);
+    partition.Elect(0);
+    partition.RemoveReplica(1);
+    partition.RemoveReplica(2);
+    b.broker(0).Shutdown();
+    ASSERT_EQ(partition.leader(), -1);
+  }
+
   void Disaster() {
     for (int32_t id = 0; id < 2; ++id) a.broker(id).Shutdown();
     FailOver(mirror);
@@ -129,6 +139,11 @@ class Bank : public Story {
     EXPECT_EQ(CommittedIn(b, "credits"), credits);
     EXPECT_EQ(b.TornTransaction(), "");
     EXPECT_EQ(Doubts(), "");
+  }
+
+  void ExpectTornAndNamed(const std::string& partition) {
+    EXPECT_NE(b.TornTransaction(), "");
+    EXPECT_TRUE(Mentions(Doubts(), partition));
   }
 
   const Site a = AddSource("a", {.brokers = 2});
