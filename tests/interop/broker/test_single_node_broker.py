@@ -7,7 +7,7 @@ import pytest
 from harness.clients import kcat_read, kcat_write, numbered, values
 from harness.java import JavaError
 from harness.lab import Lab
-from harness.process import Server, run
+from harness.process import Server, output_of, run
 from harness.waiting import wait_for
 
 
@@ -86,3 +86,20 @@ def test_a_transactional_producer_is_refused_at_once(lab: Lab) -> None:
     assert "this broker has no transactions" in result.stderr
     with pytest.raises(JavaError, match="TransactionalIdAuthorization"):
         broker.producer({"transactional.id": "x"})
+
+
+def test_it_stamps_a_clients_records_after_a_failover(lab: Lab) -> None:
+    a, b = lab.broker("a"), lab.broker("b")
+    stamping = {"message.timestamp.type": "LogAppendTime"}
+    a.create_topic("t", configs=stamping)
+    a.write("t", ["before"], settings={"compression.type": "zstd"})
+    # The list replaces the default, so that every setting is copied.
+    mirror = lab.mirror(a, b, "t", {"topic.properties.exclude": "none"})
+    mirror.wait_until_identical("t")
+    wait_for(lambda: b.topic_configs("t") == a.topic_configs("t"), "the setting")
+    mirror.stop()
+    b.write("t", ["after"])
+
+    lines = output_of(["kcat", "-b", b.address, "-t", "t", "-C", "-e", "-q", "-J"])
+    assert re.findall(r'"tstype":"(\w+)"', lines) == ["logappend", "logappend"]
+    assert [record.value for record in b.read("t")] == ["before", "after"]

@@ -1,7 +1,6 @@
 """Topics, configs, ACLs and group offsets, as Kafka's own tools show them."""
 
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -63,12 +62,6 @@ def test_changes_arrive(lab: Lab, kafka: Kafka, topic: str, one_cycle: bool) -> 
     assert [topic, old, "0", "7", "10", "3"] in [row.split()[:6] for row in described.splitlines()]
 
 
-def seconds_until(done: Callable[[], bool], what: str) -> float:
-    start = time.monotonic()
-    wait_for(done, what)
-    return time.monotonic() - start
-
-
 @pytest.mark.long
 def test_5000_groups_sync_in_one_cycle_that_does_not_stall_the_copy(lab: Lab, topic: str) -> None:
     source, broker = lab.kafka(), lab.broker(settings=ONE_CYCLE)
@@ -90,7 +83,9 @@ def test_5000_groups_sync_in_one_cycle_that_does_not_stall_the_copy(lab: Lab, to
     def all_listed() -> bool:
         return set(broker.tool("kafka-consumer-groups", "--list").split()) == offsets.keys()
 
-    seconds = seconds_until(all_listed, "the groups")
+    began = time.monotonic()
+    wait_for(all_listed, "the groups")
+    seconds = time.monotonic() - began
     print(f"5000 groups took {seconds:.1f} s and {link.requests[Api.OFFSET_FETCH]} OffsetFetches")
     assert {g: wire.committed_offset(broker.address, g, topic) for g in offsets} == offsets
 

@@ -61,7 +61,6 @@ class Site:
     """The secured Kafka, our broker, and the credentials that lead from one to the other."""
 
     def __init__(self, lab: Lab) -> None:
-        self.lab = lab
         self.folder = lab.folder / "credentials"
         self.folder.mkdir()
         self.authority = Authority(self.folder, "authority")
@@ -101,9 +100,8 @@ class Site:
     def refusal(self, settings: Settings) -> str:
         """The one line with which --create fails."""
         mirror = Mirror("refused", self.kafka, self.broker)
-        result = run(mirror.command("--create", "--mirror-config", mirror.config_file(settings)))
-        assert result.returncode == 1
-        [line] = result.stderr.splitlines()
+        file = mirror.config_file(settings)
+        [line] = mirror.refusal("--create", "--mirror-config", file).splitlines()
         return line
 
 

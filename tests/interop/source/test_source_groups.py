@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from harness.clients import numbered
 from harness.cluster import Cluster
 from harness.group_commits import Committer
-from harness.java import NEWEST
+from harness.java import NEWEST, java_command
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.process import PROGRAMS, output_of, tied_to_us
@@ -17,6 +18,12 @@ from harness.waiting import wait_for, wait_until_equal
 
 PROBE = PROGRAMS / "kmirror-group-probe"
 ROUNDS = 10
+SHARE_GROUPS = {
+    "share.coordinator.state.topic.min.isr": "1",
+    "share.coordinator.state.topic.num.partitions": "1",
+    "share.coordinator.state.topic.replication.factor": "1",
+}
+SHARE_GROUP_COMMAND = "org.apache.kafka.tools.consumer.group.ShareGroupCommand"
 
 
 def probe(cluster: Cluster, *question: str) -> list[str]:
@@ -26,6 +33,33 @@ def probe(cluster: Cluster, *question: str) -> list[str]:
 def cpu_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def test_finds_the_offsets_of_each_kind_of_group(lab: Lab) -> None:
+    kafka = lab.kafka(settings=SHARE_GROUPS)
+    kafka.create_topic("t")
+    kafka.write("t", numbered("record", 10))
+    kafka.commit_offsets("t", {"only-commits": 2})
+    for protocol, count in [("classic", 3), ("consumer", 4)]:
+        settings = {"group.id": protocol, "group.protocol": protocol, "max.poll.records": "1"}
+        consumer = lab.enter_context(kafka.consumer(settings))
+        consumer.subscribe("t")
+        consumer.read(count)
+        consumer.commit()
+    reset = ["--group", "queue", "--topic", "t", "--reset-offsets", "--to-latest", "--execute"]
+    output_of(
+        java_command(NEWEST, SHARE_GROUP_COMMAND, "--bootstrap-server", kafka.address, *reset)
+    )
+
+    wait_until_equal(
+        lambda: probe(kafka),
+        [
+            "classic consumer t-0 3",
+            "consumer consumer t-0 4",
+            "only-commits consumer t-0 2",
+            "queue share t-0 10",
+        ],
+    )
 
 
 def check_open_transaction(kafka: Kafka, committer: Committer) -> None:
@@ -125,20 +159,3 @@ def test_the_single_node_broker_tells_its_replicas_and_hands_over(lab: Lab) -> N
     assert probe(b, "revoked", "another-cluster") == []
     assert probe(b, "replicas", "t") == ["t 1"]
     assert probe(b, "configs", "g") == ["unsupported"]
-
-
-def test_the_single_node_broker_stamps_a_clients_records_after_a_failover(lab: Lab) -> None:
-    a, b = lab.broker("a"), lab.broker("b")
-    stamping = {"message.timestamp.type": "LogAppendTime"}
-    a.create_topic("t", configs=stamping)
-    a.write("t", ["before"], settings={"compression.type": "zstd"})
-    # The list replaces the default, so that every setting is copied.
-    mirror = lab.mirror(a, b, "t", {"topic.properties.exclude": "none"})
-    mirror.wait_until_identical("t")
-    wait_for(lambda: b.topic_configs("t") == a.topic_configs("t"), "the setting")
-    mirror.stop()
-    b.write("t", ["after"])
-
-    lines = output_of(["kcat", "-b", b.address, "-t", "t", "-C", "-e", "-q", "-J"])
-    assert re.findall(r'"tstype":"(\w+)"', lines) == ["logappend", "logappend"]
-    assert [record.value for record in b.read("t")] == ["before", "after"]

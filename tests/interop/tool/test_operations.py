@@ -271,15 +271,6 @@ def mirror_then_compact(mirror: Mirror, topic: str, settings: Settings = {}) -> 
     wait_until_equal(lambda: mirror.status(topic)["destinationOffset"], last + 1)
 
 
-def crc32c(data: bytes) -> bytes:
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
-    return (crc ^ 0xFFFFFFFF).to_bytes(4, "big")
-
-
 def test_verify_passes_while_each_side_compacts_as_it_likes(mirror: Mirror, topic: str) -> None:
     mirror_then_compact(mirror, topic)
 
@@ -296,14 +287,14 @@ def test_verify_names_a_record_that_was_changed_on_disk(mirror: Mirror, topic: s
     assert (healthy["result"], healthy["compactedRecords"] >= 3) == ("same", True)
     segment = segments(mirror.destination.partition_folder(topic))[0]
     original = split_batches(segment.read_bytes())[0].data
-    assert original[17:21] == crc32c(original[21:])
+    assert Batch(original).with_crc().data == original
     changed = original.replace(b"first-d", b"First-d")
 
     def overwrite(batch: bytes) -> None:
         with segment.open("r+b") as file:
             file.write(batch)
 
-    overwrite(changed[:17] + crc32c(changed[21:]) + changed[21:])
+    overwrite(Batch(changed).with_crc().data)
     assert "First-d" in values(mirror.destination.read(topic))
     [row] = report(mirror, "--verify", status=1)["partitions"]
     assert (row["result"], row["firstDifference"]) == ("different", 3)

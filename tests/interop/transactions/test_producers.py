@@ -9,7 +9,6 @@ from harness.cluster import Cluster
 from harness.java import NEWEST, OLDEST
 from harness.kafka import Kafka
 from harness.lab import Lab
-from harness.mirror import Mirror
 from harness.process import Server
 from harness.reads import UNCOMMITTED, Survey, finding, wait_for_markers, wait_until_caught_up
 from harness.transactions.apps import Loop, Transfers, launch, partitions_of, wait_for_output
@@ -170,9 +169,7 @@ def test_transactions_are_whole_on_the_plugin_and_after_the_failback(
 
     revive(source)
     once_readable |= readable(source, PARTITIONS)
-    back = Mirror("b-to-a", copy, source)
-    back.create()
-    back.start(".*")
+    back = lab.mirror(copy, source, ".*")
     wait_until_caught_up(back, PARTITIONS)
     kept = readable(copy, PARTITIONS)
     assert readable(source, PARTITIONS) == kept

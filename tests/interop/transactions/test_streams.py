@@ -9,7 +9,6 @@ from conftest import lab_for
 from harness.java import Driver
 from harness.kafka import REPLICATED, Kafka
 from harness.lab import Lab
-from harness.mirror import Mirror
 from harness.process import Server
 from harness.reads import Partition, Survey, wait_until_caught_up
 from harness.transactions.apps import Count, launch, partitions_of, wait_for_output
@@ -94,9 +93,7 @@ class Sites:
 
     def fail_back_and_switch_back(self) -> None:
         revive(self.source)
-        back = Mirror(f"{self.name}-back", self.copy, self.source)
-        back.create()
-        back.start(f"{self.name}-.*")
+        back = self.lab.mirror(self.copy, self.source, f"{self.name}-.*")
         wait_until_caught_up(back, partitions(*self.jobs))
         for job in self.jobs:
             job.finish(self.copy, self.process)

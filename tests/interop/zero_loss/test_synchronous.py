@@ -110,7 +110,6 @@ class Sites:
             "offsets.topic.replication.factor": str(size),
             "transaction.state.log.replication.factor": str(size),
         }
-        self.lab = lab
         self.a, self.b = (
             lab.kafka(name=n, size=size, settings=settings, plugin=True) for n in "ab"
         )
@@ -190,9 +189,7 @@ def test_commits_that_returned_survive_a_cut_link_and_a_kill(lab: Lab, seed: int
     whole = sites.loads["whole"]
     whole.start(sites.b, reader=True)
     assert_none(whole.finish(sites.b))
-    back = Mirror("back", sites.b, sites.a)
-    back.create()
-    back.start(whole.pattern)
+    lab.mirror(sites.b, sites.a, whole.pattern)
     wait_for(lambda: not whole.missing(sites.a), "the failback")
 
 
