@@ -77,6 +77,15 @@ TEST_F(Prefix, AFailbackDeletesAGroupThatWasDeletedMeanwhile) {
   EXPECT_EQ(GroupAt(east.orders, "app"), -1);
 }
 
+TEST_F(Prefix, ACopyIsCompactedByItsSourcesSettings) {
+  east.topic_config("orders")["cleanup.policy"] = "compact";
+  for (const char* value : {"old", "new"}) Put(east.orders, {.key = "k", .value = value});
+  Gather(east);
+  Wait();
+  of_east.Clean();
+  EXPECT_EQ(ValuesOf(of_east.ReadCommitted()), Values{"new"});
+}
+
 TEST_F(Prefix, AclsReachOnlyTheirOwnSourcesNames) {
   using enum Acl::Resource;
   east.acls() = {AllowApp(kTopic, "*"), AllowApp(kGroup, "app"),

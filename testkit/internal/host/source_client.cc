@@ -2,6 +2,7 @@
 #include "kmirror/source_client.h"
 
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -16,8 +17,8 @@ namespace {
 
 class MemorySourceClient final : public SourceClient {
  public:
-  MemorySourceClient(std::shared_ptr<Connections> net, BrokerId rack)
-      : net_(std::move(net)), rack_(rack) {}
+  MemorySourceClient(std::shared_ptr<Connections> net, BrokerId rack, wire::Naming naming)
+      : net_(std::move(net)), rack_(rack), naming_(std::move(naming)) {}
 
   ~MemorySourceClient() override {
     while (!net_->calls.empty()) net_->Fail(net_->calls.begin()->first, "the client was closed");
@@ -115,14 +116,16 @@ class MemorySourceClient final : public SourceClient {
 
   void DescribeEffectiveTopicConfigs(std::vector<std::string> topics,
                                      BatchCallback<Properties> done) override {
-    Hook<std::vector<Result<Properties>>> note = [net = net_, topics](auto& reply) {
+    Hook<std::vector<Result<Properties>>> note = [net = net_, naming = naming_,
+                                                  topics](auto& reply) {
       for (size_t i = 0; reply.ok() && i < topics.size(); ++i) {
-        if (!(*reply)[i].ok()) continue;
+        const std::optional<std::string> name = naming.TopicToLocal(topics[i]);
+        if (!name || !(*reply)[i].ok()) continue;
         Cluster& cluster = net->broker.cluster();
-        if (Topic* local = cluster.FindTopic(topics[i])) {
+        if (Topic* local = cluster.FindTopic(*name)) {
           local->awaits_settings = false;
-        } else if (cluster.catalog().topics().contains(topics[i])) {
-          cluster.settings_read_early.insert(topics[i]);
+        } else if (cluster.catalog().topics().contains(*name)) {
+          cluster.settings_read_early.insert(*name);
         }
       }
       return Delivery::kDeliver;
@@ -216,6 +219,7 @@ class MemorySourceClient final : public SourceClient {
 
   std::shared_ptr<Connections> net_;
   BrokerId rack_;
+  wire::Naming naming_;
 };
 
 class MemorySourceClientFactory final : public SourceClientFactory {
@@ -239,7 +243,7 @@ class MemorySourceClientFactory final : public SourceClientFactory {
         std::make_shared<Connections>(
             Connections{process_.broker(), process_.env(), process_.lane(), address,
                         cluster.network().link(cluster.name(), address), cluster.mirror(mirror)}),
-        BrokerId(rack));
+        BrokerId(rack), wire::Naming::Of(config));
   }
 
  private:
