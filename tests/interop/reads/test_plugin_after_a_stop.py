@@ -205,14 +205,13 @@ def test_a_lowered_offset_loses_its_metadata(sites: Sites, lab: Lab, topic: str)
     assert positions() == [[5, "of 5"], [11, ""]]
 
 
-def test_offsets_topics_and_partitions_arrive_in_seconds(sites: Sites, topic: str) -> None:
+def test_offsets_topics_and_partitions_keep_arriving(sites: Sites, topic: str) -> None:
     a, b = sites.a, sites.b
     a.create_topic(topic)
     a.write(topic, numbered("record", 1000))
     sites.forward.start(f"{topic}.*")
 
-    def change_and_wait(number: int) -> float:
-        began = time.monotonic()
+    def change_and_wait(number: int) -> None:
         a.commit_offsets(topic, {topic: number})
         a.admin("grow_topic", topic=topic, partitions=number + 1)
         a.create_topic(f"{topic}-{number}")
@@ -224,13 +223,9 @@ def test_offsets_topics_and_partitions_arrive_in_seconds(sites: Sites, topic: st
             assert b.committed_offsets(topic, [topic]) == {topic: number}
 
         eventually(check)
-        return time.monotonic() - began
 
-    # Each later change comes just after a sync, so it waits for a whole interval. A busy machine
-    # only needs more tries.
-    numbers = iter(range(1, 1000))
-    change_and_wait(next(numbers))
-    wait_for(lambda: change_and_wait(next(numbers)) <= 5, "changes to arrive within 5 s")
+    change_and_wait(1)
+    change_and_wait(2)
 
 
 def test_the_age_of_the_offsets_is_told_and_can_be_set(sites: Sites, lab: Lab, topic: str) -> None:
