@@ -60,6 +60,12 @@ void Broker::Fence() {
   cluster_.ReviewShards();
 }
 
+void Broker::Revive() {
+  Start();
+  Wake();
+  Unfence();
+}
+
 void Broker::Unfence() {
   if (process_ == nullptr || !std::exchange(fenced_, false)) return;
   for (Partition* partition : cluster_.partitions()) {

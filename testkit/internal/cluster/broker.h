@@ -36,6 +36,8 @@ class Broker {
   void Wake();
   void Fence();
   void Unfence();
+  // Starts it, wakes it and lets it reach the controller.
+  void Revive();
   // For the end of the world.
   void Destroy();
 

@@ -88,16 +88,6 @@ bool EndsInOldGap(const Partition& source) {
              "compact");
 }
 
-bool CanPreserveCut(const Edge& edge) {
-  return edge.cluster->capabilities().cuts_tails && edge.cluster->capabilities().preserves_tails;
-}
-
-void Revive(Broker& broker) {
-  broker.Start();
-  broker.Wake();
-  broker.Unfence();
-}
-
 bool NamesDivergence(const std::string& error) {
   return absl::StrContains(error, "diverged") || absl::StrContains(error, "must be truncated") ||
          absl::StrContains(error, "recreated") || absl::StrContains(error, "deleted");
@@ -140,7 +130,7 @@ class Ending {
     env_.Trace("DISASTER: ", survivor, " is on its own");
     for (const Cluster& other : universe_.clusters()) universe_.SetConnected(cluster, other, false);
     cluster.tier_down = true;
-    Revive(survivor);
+    survivor.Revive();
     for (Broker& broker : cluster.brokers()) {
       if (&broker != &survivor) broker.Crash(&random_);
     }
@@ -168,7 +158,7 @@ class Ending {
   void Heal() {
     for (Cluster& cluster : universe_.clusters()) {
       cluster.denies_configs = cluster.tier_down = false;
-      for (Broker& broker : cluster.brokers()) Revive(broker);
+      for (Broker& broker : cluster.brokers()) broker.Revive();
       for (const Cluster& other : universe_.clusters())
         universe_.SetConnected(cluster, other, true);
     }
@@ -278,7 +268,7 @@ class Ending {
         return !source->last_leader().log.producers().OpenTransactions().empty();
       }
       if (absl::StrContains(waiting_for, "cannot copy it again")) {
-        return !CanPreserveCut(edge) || HasUploads(partition);
+        return !CanRollBack(cluster) || HasUploads(partition);
       }
       // It waits for a source that is itself stuck, and may yet cut its log or grow.
       return Stage::Desired(*edge.source) != DesiredState::kStopped &&
@@ -288,7 +278,7 @@ class Ending {
     }
     if (IsRefusedForTier(partition)) return HasUploads(partition);
     const Properties& config = cluster.catalog().FindMirror(edge.mirror)->config;
-    const bool cuts = CanPreserveCut(edge) || (cluster.capabilities().cuts_tails &&
+    const bool cuts = CanRollBack(cluster) || (cluster.capabilities().cuts_tails &&
                                                config.contains("mirror.preserve.tail"));
     if (record.previous_state == kLogAlignment && !record.aligned) {
       return (!cuts && absl::StrContains(record.error, "truncate")) ||

@@ -67,9 +67,7 @@ void ElectUncleanly(Scene& scene, Cluster& cluster) {
   if (partition == nullptr || cluster.options().kind == HostKind::kRaft) return;
   for (Replica& replica : partition->replicas()) {
     if (replica.in_sync || !replica.assigned) continue;
-    replica.broker->Start();
-    replica.broker->Wake();
-    replica.broker->Unfence();
+    replica.broker->Revive();
     return partition->Elect(&replica);
   }
   // All are in sync, so one is made to fall behind for next time.
@@ -96,9 +94,7 @@ void LoseCommittedWrites(Scene& scene, Cluster& cluster) {
     if (!scene.running || !heir.assigned) return;
     if (scene.random.Chance(0.5)) Consume(scene, source);
     if (heir.in_sync) heir.broker->Crash(&scene.random);
-    heir.broker->Start();
-    heir.broker->Wake();
-    heir.broker->Unfence();
+    heir.broker->Revive();
     if (partition->leader() != &heir) partition->Elect(&heir);
     heir.broker->process()->DeliverAllNews();
     for (int left = scene.random.Between(0, 4); left > 0; --left) Produce(scene, source);

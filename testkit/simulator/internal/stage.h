@@ -81,6 +81,10 @@ class Stage {
   bool needs_operator_ = false;
 };
 
+inline bool CanRollBack(const model::Cluster& cluster) {
+  return cluster.capabilities().cuts_tails && cluster.capabilities().preserves_tails;
+}
+
 }  // namespace kmirror::testkit::simulator
 
 #endif  // KMIRROR_TESTKIT_SIMULATOR_INTERNAL_STAGE_H_

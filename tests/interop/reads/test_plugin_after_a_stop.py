@@ -7,7 +7,6 @@ import json
 import re
 import secrets
 import shlex
-import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass

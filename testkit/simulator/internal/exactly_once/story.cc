@@ -70,10 +70,6 @@ std::string FirstTakenBack(Cluster& cluster, size_t first) {
 
 }  // namespace
 
-bool ExactlyOnceStory::CanRollBack(const Cluster& cluster) {
-  return cluster.capabilities().cuts_tails && cluster.capabilities().preserves_tails;
-}
-
 bool ExactlyOnceStory::IsOpenAndCommitted(Partition& partition) {
   const model::Replica* leader = partition.acting_leader();
   return leader != nullptr && partition.IsWritable(*leader) &&

@@ -16,7 +16,6 @@ class ExactlyOnceStory {
   void Run();
 
  protected:
-  static bool CanRollBack(const model::Cluster& cluster);
   static bool CanFailBack(const Edge& failback);
   static bool IsOpenAndCommitted(model::Partition& partition);
   static void FlushFromNowOn(model::Cluster& cluster);

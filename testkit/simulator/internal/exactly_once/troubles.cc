@@ -213,11 +213,7 @@ void Troubles::End() {
 }
 
 void Revive(Cluster& cluster) {
-  for (model::Broker& broker : cluster.brokers()) {
-    broker.Start();
-    broker.Wake();
-    broker.Unfence();
-  }
+  for (model::Broker& broker : cluster.brokers()) broker.Revive();
   for (Partition* partition : cluster.partitions()) {
     for (Replica& replica : partition->replicas()) partition->OnUnfenced(replica);
   }

@@ -53,7 +53,7 @@ class ZeroLossStory final : public ExactlyOnceStory {
   bool troubled_ = false;
   bool transacts_ = true;
   // Unset while the mirror is not synchronous.
-  std::optional<zero_loss::SynchronousOptions> synchronous_;
+  zero_loss::SynchronousOptions synchronous_;
 };
 
 }  // namespace kmirror::testkit::simulator

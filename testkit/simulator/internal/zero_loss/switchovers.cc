@@ -63,7 +63,6 @@ bool ZeroLossStory::SwitchOver(const Edge& edge) {
   JudgeSwitchover(edge, reverse);
   if (TruncatedIn(edge) > truncated)
     Expect("P12", "after a switchover", "the reverse mirror has truncated");
-  synchronous_.reset();
   BeginLoad(*edge.cluster);
   ExpectWritable(*edge.cluster, "after a switchover");
   return reverse != nullptr;

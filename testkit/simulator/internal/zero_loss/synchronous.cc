@@ -48,12 +48,9 @@ bool ZeroLossStory::TurnOn(const Edge& edge) {
     return false;
   }
   synchronous_ = wish();
-  scene_.env.Trace("OPERATOR: synchronous on", synchronous_->transactions ? " --transactions" : "");
-  const absl::Status on = TurnSynchronousOn(ToolLinksTo(*edge.cluster), *synchronous_).status();
-  if (IsBeyondRepair(edge, on)) {
-    synchronous_.reset();
-    return false;
-  }
+  scene_.env.Trace("OPERATOR: synchronous on", synchronous_.transactions ? " --transactions" : "");
+  const absl::Status on = TurnSynchronousOn(ToolLinksTo(*edge.cluster), synchronous_).status();
+  if (IsBeyondRepair(edge, on)) return false;
   Expect("progress", "turning it on without faults", on);
   ExpectWritable(*edge.source, "once it is on");
   return !stage_.failed();
@@ -81,11 +78,11 @@ bool ZeroLossStory::FailOverSynchronously(const Edge& edge) {
   EndLoad();
   if (stage_.failed()) return false;
   scene_.env.Count(model::Probe::kSynchronousFailover);
-  outputs_may_outlive_inputs_ = synchronous_->transactions;
+  outputs_may_outlive_inputs_ = synchronous_.transactions;
   Expect("P13", "after a failover", LostWrite(heir));
   Expect("P13", "after a failover", LostCommit(heir));
-  if (synchronous_->transactions) Expect("P13", "after a failover", FirstWrong(heir));
-  torn_ = !synchronous_->transactions && !FirstWrong(heir).empty();
+  if (synchronous_.transactions) Expect("P13", "after a failover", FirstWrong(heir));
+  torn_ = !synchronous_.transactions && !FirstWrong(heir).empty();
   if (stage_.failed() || random_.Chance(0.3)) return false;
 
   Revive(source);
