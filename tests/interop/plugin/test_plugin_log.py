@@ -146,6 +146,31 @@ def test_a_reset_holds_through_recovery(node: Kafka, kafka: Kafka, topic: str) -
     assert [wire.produce(node.address, topic, partition, third) for partition in range(2)] == [6, 5]
 
 
+def test_a_copy_knows_the_producers_of_small_batches(node: Kafka, kafka: Kafka, topic: str) -> None:
+    def producers(cluster: Kafka) -> list[str]:
+        tool = ["org.apache.kafka.tools.TransactionsCommand", "--bootstrap-server", cluster.address]
+        table = cluster.driver.tool(
+            *tool, "describe-producers", "--topic", topic, "--partition", "0"
+        )
+        return sorted(table.out.splitlines()[1:])
+
+    kafka.create_topic(topic)
+    wire.produce(kafka.address, topic, 0, Batch.of(["a run never begins a segment"]))
+    mirror = start_mirror(kafka, node, topic)
+    mirror.wait_until_identical(topic)
+    mirror.run("--pause", "--topics", topic)
+    mirror.wait_for_state("PAUSED", topic)
+    for epoch in range(3):
+        for producer_id in range(100, 120):
+            wire.produce(kafka.address, topic, 0, Batch.of(["small"], producer_id, epoch))
+        wire.produce(kafka.address, topic, 0, Batch.of(["of no producer"]))
+    mirror.run("--resume", "--topics", topic)
+    mirror.wait_until_identical(topic)
+
+    assert len(producers(kafka)) == 20
+    assert producers(node) == producers(kafka)
+
+
 def test_a_backlog_of_small_batches_is_indexed_and_keeps_its_transactions(
     lab: Lab, kafka: Kafka, topic: str
 ) -> None:

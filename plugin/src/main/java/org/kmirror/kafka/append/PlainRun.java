@@ -2,9 +2,19 @@ package org.kmirror.kafka.append;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.RecordBatch;
+import org.apache.kafka.storage.internals.log.AppendOrigin;
 import org.apache.kafka.storage.internals.log.LocalLog;
 import org.apache.kafka.storage.internals.log.LogSegment;
+import org.apache.kafka.storage.internals.log.ProducerAppendInfo;
+import org.apache.kafka.storage.internals.log.ProducerStateManager;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.kmirror.kafka.Internals;
 import org.kmirror.kafka.LogFailure;
@@ -14,8 +24,8 @@ import org.kmirror.kafka.LogFailure;
  *
  * <p>Kafka's own append walks the batches three times, checks each CRC and tracks each producer,
  * which for small batches is most of the broker's work. The engine has checked the CRCs in these
- * very bytes. And outside a transaction a producer's state only tells its retries, which no mirror
- * topic takes, and the stop's reset clears it.
+ * very bytes. And of each producer only the last batch counts: Kafka keeps earlier ones to tell
+ * retries, which no mirror topic takes.
  */
 public final class PlainRun {
   private static final Internals.Field<LocalLog> LOCAL_LOG =
@@ -39,6 +49,8 @@ public final class PlainRun {
       long end = log.logEndOffset();
       int bytes = 0;
       int count = 0;
+      // Where each producer's last batch begins.
+      Map<Long, Integer> lastBatches = new HashMap<>();
       for (Batches batch = new Batches(batches); batch.next(); count++) {
         if (!batch.isPlainData()
             || batch.epoch() != epoch
@@ -47,23 +59,38 @@ public final class PlainRun {
             || batch.lastOffset() - active.baseOffset() > Integer.MAX_VALUE) {
           break;
         }
+        if (batch.producerId() != RecordBatch.NO_PRODUCER_ID) {
+          lastBatches.put(batch.producerId(), bytes);
+        }
         bytes = batch.bytesSoFar();
         end = batch.lastOffset() + 1;
       }
       if (count < BATCHES_MIN) {
         return 0;
       }
-      write(log, batches.slice(batches.position(), bytes), end);
+      write(log, batches.slice(batches.position(), bytes), end, lastBatches.values());
       return bytes;
     }
   }
 
-  private static void write(UnifiedLog log, ByteBuffer batches, long end) {
+  private static void write(UnifiedLog log, ByteBuffer run, long end, Collection<Integer> lasts) {
+    ProducerStateManager producers = log.producerStateManager();
+    // Before the write, since Kafka refuses a plain batch from within a transaction.
+    List<ProducerAppendInfo> updates = new ArrayList<>();
+    for (int at : lasts) {
+      RecordBatch last =
+          MemoryRecords.readableRecords(run.slice(at, run.limit() - at)).firstBatch();
+      ProducerAppendInfo update =
+          producers.prepareUpdate(last.producerId(), AppendOrigin.REPLICATION);
+      update.append(last, Optional.empty());
+      updates.add(update);
+    }
     try {
-      LOCAL_LOG.get(log).append(end - 1, MemoryRecords.readableRecords(batches));
+      LOCAL_LOG.get(log).append(end - 1, MemoryRecords.readableRecords(run));
     } catch (IOException e) {
       throw LogFailure.report(log, "Cannot append to " + log.topicPartition(), e);
     }
-    log.producerStateManager().updateMapEndOffset(end);
+    updates.forEach(producers::update);
+    producers.updateMapEndOffset(end);
   }
 }
