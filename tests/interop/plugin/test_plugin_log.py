@@ -146,6 +146,31 @@ def test_a_reset_holds_through_recovery(node: Kafka, kafka: Kafka, topic: str) -
     assert [wire.produce(node.address, topic, partition, third) for partition in range(2)] == [6, 5]
 
 
+def test_a_reset_below_the_log_start_holds_through_recovery(
+    node: Kafka, kafka: Kafka, topic: str
+) -> None:
+    mirrored = [Batch.of(["again"], producer_id, 0) for producer_id in range(7, 12)]
+    kafka.create_topic(topic)
+    for batch in mirrored:
+        wire.produce(kafka.address, topic, 0, batch)
+    mirror = start_mirror(kafka, node, topic)
+    mirror.wait_until_identical(topic)
+    mirror.stop()
+    assert [wire.produce(node.address, topic, 0, batch) for batch in mirrored[:3]] == [6, 7, 8]
+    node.admin("delete_records", topic=topic, partition=0, before=8)
+
+    # A crash after the log's start was noted, and before the reset's segment was ended.
+    node.kill()
+    data = node.nodes[1].data
+    (data / "recovery-point-offset-checkpoint").write_text(f"0\n1\n{topic} 0 0\n")
+    (data / "log-start-offset-checkpoint").write_text(f"0\n1\n{topic} 0 8\n")
+    join_segments(data / f"{topic}-0")
+    node.start()
+
+    assert wire.produce(node.address, topic, 0, mirrored[2]) == 8, "a retry"
+    assert wire.produce(node.address, topic, 0, mirrored[3]) == 9
+
+
 def test_a_copy_knows_the_producers_of_small_batches(node: Kafka, kafka: Kafka, topic: str) -> None:
     def producers(cluster: Kafka) -> list[str]:
         tool = ["org.apache.kafka.tools.TransactionsCommand", "--bootstrap-server", cluster.address]

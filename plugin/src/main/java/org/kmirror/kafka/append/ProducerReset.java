@@ -1,13 +1,14 @@
 package org.kmirror.kafka.append;
 
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.kafka.common.errors.KafkaStorageException;
 import org.apache.kafka.common.record.internal.FileRecords;
 import org.apache.kafka.common.record.internal.RecordBatch;
-import org.apache.kafka.storage.internals.log.EpochEntry;
 import org.apache.kafka.storage.internals.log.LogSegment;
 import org.apache.kafka.storage.internals.log.OffsetIndex;
 import org.apache.kafka.storage.internals.log.ProducerStateManager;
@@ -45,7 +46,12 @@ public final class ProducerReset {
 
   /** The last reset that Kafka has replayed, if it began with the segment of that offset. */
   public static Optional<RecordBatch> lastSince(UnifiedLog log, long offset) {
-    List<LogSegment> segments = log.logSegments(offset, Long.MAX_VALUE);
+    if (log.isEmpty()) {
+      return Optional.empty();
+    }
+    // Kafka keeps nothing of the segments below the log's start, but all of the one that holds it.
+    List<LogSegment> segments =
+        log.logSegments(Math.max(offset, log.logStartOffset()), Long.MAX_VALUE);
     try {
       for (int i = segments.size() - 1; i >= 0; i--) {
         RecordBatch last = lastBatch(segments.get(i));
@@ -54,7 +60,7 @@ public final class ProducerReset {
                 ? Optional.of(last)
                 : lastByEpochs(log, segments.get(i));
         if (reset.isPresent()) {
-          return reset.filter(batch -> batch.nextOffset() > log.logStartOffset());
+          return reset;
         }
       }
     } catch (IOException e) {
@@ -96,15 +102,16 @@ public final class ProducerReset {
 
   private static Optional<RecordBatch> lastByEpochs(UnifiedLog log, LogSegment segment)
       throws IOException {
-    List<EpochEntry> epochs = log.leaderEpochCache().epochEntries();
-    for (int i = epochs.size() - 1; i >= 0; i--) {
-      long start = epochs.get(i).startOffset();
-      if (start < segment.baseOffset()) {
-        break;
-      }
-      FileRecords.LogOffsetPosition place = segment.translateOffset(start);
-      Optional<RecordBatch> reset =
-          place == null ? Optional.empty() : afterMarkers(segment, place.position);
+    List<Long> starts = new ArrayList<>();
+    // The cache has forgotten where the epochs below the log's start begin.
+    if (segment.baseOffset() < log.logStartOffset()) {
+      starts.add(segment.baseOffset());
+      findEpochStarts(segment, segment.baseOffset(), log.logStartOffset(), starts);
+    }
+    log.leaderEpochCache().epochEntries().forEach(epoch -> starts.add(epoch.startOffset()));
+    starts.removeIf(start -> start < segment.baseOffset());
+    for (int i = starts.size() - 1; i >= 0; i--) {
+      Optional<RecordBatch> reset = afterMarkers(segment, starts.get(i));
       if (reset.isPresent()) {
         return reset;
       }
@@ -112,9 +119,36 @@ public final class ProducerReset {
     return Optional.empty();
   }
 
-  private static Optional<RecordBatch> afterMarkers(LogSegment segment, int position) {
+  // Adds those above `low` and up to `high`, in order. It bisects, since epochs only rise.
+  private static void findEpochStarts(LogSegment segment, long low, long high, List<Long> starts)
+      throws IOException {
+    if (epochAt(segment, low) == epochAt(segment, high)) {
+      return;
+    }
+    long middle = low + (high - low) / 2;
+    if (middle == low) {
+      starts.add(high);
+    } else {
+      findEpochStarts(segment, low, middle, starts);
+      findEpochStarts(segment, middle, high, starts);
+    }
+  }
+
+  private static int epochAt(LogSegment segment, long offset) throws IOException {
+    Iterator<? extends RecordBatch> batches = batchesFrom(segment, offset).iterator();
+    return batches.hasNext() ? batches.next().partitionLeaderEpoch() : Integer.MAX_VALUE;
+  }
+
+  private static Iterable<? extends RecordBatch> batchesFrom(LogSegment segment, long offset)
+      throws IOException {
+    FileRecords.LogOffsetPosition place = segment.translateOffset(offset);
+    return place == null ? List.of() : segment.log().batchesFrom(place.position);
+  }
+
+  private static Optional<RecordBatch> afterMarkers(LogSegment segment, long offset)
+      throws IOException {
     RecordBatch reset = null;
-    for (RecordBatch batch : segment.log().batchesFrom(position)) {
+    for (RecordBatch batch : batchesFrom(segment, offset)) {
       if (!batch.isControlBatch()) {
         break;
       }

@@ -443,7 +443,7 @@ final class MirrorPartition extends PartitionCopy {
     if (reset.partitionLeaderEpoch() > log.latestEpoch().orElse(-1)) {
       log.assignEpochStartOffset(reset.partitionLeaderEpoch(), reset.baseOffset());
     }
-    ProducerReset.apply(log, reset.nextOffset());
+    ProducerReset.apply(log, Math.max(reset.nextOffset(), log.logStartOffset()));
     resets.add(this, reset.nextOffset());
   }
 
