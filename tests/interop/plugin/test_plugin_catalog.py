@@ -1,20 +1,24 @@
 """How the plug-in keeps the mirrors' settings and topics in Kafka's metadata log."""
 
+import hashlib
 import json
 import re
+import struct
 from pathlib import Path
 
 import pytest
 
 from harness.broker import Broker
+from harness.credentials import plain_users
 from harness.java import QUICK_JVM, Jvm
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.log_files import read_log
 from harness.mirror import Mirror
+from harness.plugin.calls import Caller, fields
 from harness.plugin.stored import RELEASES, node_on
 from harness.process import output_of
-from harness.waiting import eventually, wait_for
+from harness.waiting import eventually, wait_for, wait_until_equal
 
 # Idle partitions are to cost little, and the metadata log is to keep every record.
 SETTINGS = {
@@ -22,6 +26,7 @@ SETTINGS = {
     "mirror.metadata.refresh.interval.ms": "60000",
     "metadata.log.max.record.bytes.between.snapshots": str(1 << 30),
 }
+PORTION_BYTES = 3_072_000
 
 
 class RoomyKafka(Kafka):
@@ -129,6 +134,39 @@ def test_parts_go_once_they_are_outweighed_or_hold_an_old_secret(lab: Lab) -> No
     mirror.stop()
     mirror.run("--delete")
     wait_for(lambda: not stored_parts(node), "one value again, which every release reads")
+
+
+def portions(version: int, filling: bytes) -> list[bytes]:
+    """The writes of a whole catalog without entries, which removes a key that is the filling."""
+    part = struct.pack(">iq", 1, version) + fields(0, 1, filling)
+    writes = []
+    for at in range(0, len(part), PORTION_BYTES):
+        digest = hashlib.sha256(part).digest() if at + PORTION_BYTES >= len(part) else b""
+        head = fields("WriteCatalogPart") + struct.pack(">qi", version, at)
+        writes.append(head + fields(part[at : at + PORTION_BYTES], digest) + b"\1\0")
+    return writes
+
+
+def test_a_part_in_portions_is_disturbed_by_no_other_until_it_is_abandoned(lab: Lab) -> None:
+    users = plain_users({"broker": "pw"}, own="broker")
+    settings = {
+        "listener.name.controller.plain.sasl.jaas.config": users,
+        "sasl.enabled.mechanisms": "PLAIN",
+        "sasl.mechanism.controller.protocol": "PLAIN",
+    }
+    node = lab.kafka(settings=settings, listeners={"CONTROLLER": "SASL_PLAINTEXT"}, plugin=True)
+    controller = Caller(node.controller_address(1), "broker", "pw")
+
+    def outcomes(*writes: bytes) -> list[str]:
+        return [error.split(":")[0] for error in controller.perform(writes)]
+
+    first, second = (portions(1, letter * PORTION_BYTES) for letter in (b"a", b"b"))
+    assert outcomes(first[0], second[0], first[1]) == ["", "RETRIABLE", ""]
+
+    abandoned, [small] = portions(2, b"a" * PORTION_BYTES), portions(2, b"b")
+    assert outcomes(abandoned[0], small) == ["", "RETRIABLE"]
+    wait_until_equal(lambda: outcomes(small), [""])
+    assert outcomes(abandoned[1]) == ["CONFLICT"]
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

@@ -141,6 +141,7 @@ public final class Quorum {
 
   private final QuorumController controller;
   private final Members members;
+  private final Staging staging = new Staging();
 
   Quorum(QuorumController controller, Members members) {
     this.controller = controller;
@@ -149,6 +150,10 @@ public final class Quorum {
 
   Members members() {
     return members;
+  }
+
+  Staging staging() {
+    return staging;
   }
 
   /**

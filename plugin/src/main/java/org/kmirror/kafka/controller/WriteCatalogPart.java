@@ -18,8 +18,8 @@ import org.kmirror.kafka.state.Slot;
 import org.kmirror.kafka.state.StoredCatalog;
 
 /**
- * Writes a portion of the catalog's next part. The last one also moves the head there. Brokers that
- * change the catalog at the same time overwrite each other's portions, which the digest shows.
+ * Writes a portion of the catalog's next part. The last one also moves the head there. Where {@link
+ * Staging} has not kept two brokers apart, the digest shows that their portions are mixed.
  *
  * @param digest the part's SHA-256; empty unless this is its last portion
  * @param whole the part has every entry, and replaces those before it
@@ -72,6 +72,7 @@ public record WriteCatalogPart(
     CatalogHead head = CatalogHead.read(headSettings);
     CatalogHead.checkFollows(version, head.version());
     quorum.members().checkAllHavePlugIn();
+    quorum.staging().admit(version, position == 0, digest.length > 0);
     Slot slot = CatalogPart.slot(version);
     Map<String, String> settings = quorum.settings(slot.resource());
     List<ApiMessageAndVersion> records = new ArrayList<>(slot.writeFrom(settings, position, bytes));
