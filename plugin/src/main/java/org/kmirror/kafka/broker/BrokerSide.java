@@ -17,6 +17,7 @@ import org.kmirror.engine.Authorizer;
 import org.kmirror.engine.Engine;
 import org.kmirror.engine.Host;
 import org.kmirror.engine.Observer;
+import org.kmirror.kafka.Daemons;
 import org.kmirror.kafka.Interceptor;
 import org.kmirror.kafka.Rights;
 import org.kmirror.kafka.disks.Disks;
@@ -36,7 +37,7 @@ public final class BrokerSide implements Interceptor {
   private final BrokerServer server;
   // For what may block. Kafka sends images while it shuts down, and their work is then dropped.
   private final ScheduledExecutorService background =
-      new ScheduledThreadPoolExecutor(1, BrokerSide::backgroundThread, new DiscardPolicy());
+      new ScheduledThreadPoolExecutor(1, Daemons.named("kmirror-background"), new DiscardPolicy());
   private final KeyRing keys;
   private final Nodes nodes;
   private final LogSide logs;
@@ -158,11 +159,5 @@ public final class BrokerSide implements Interceptor {
       case WARNING -> ENGINE_LOG.warn(message);
       default -> ENGINE_LOG.error(message);
     }
-  }
-
-  private static Thread backgroundThread(Runnable work) {
-    Thread thread = new Thread(work, "kmirror-background");
-    thread.setDaemon(true);
-    return thread;
   }
 }

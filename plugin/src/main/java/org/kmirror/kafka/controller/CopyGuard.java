@@ -1,8 +1,6 @@
 package org.kmirror.kafka.controller;
 
 import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -15,6 +13,7 @@ import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.controller.Controller;
 import org.apache.kafka.controller.ControllerRequestContext;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.Proxies;
 import org.kmirror.kafka.state.StoredCatalog;
 
 /**
@@ -46,15 +45,9 @@ record CopyGuard(Controller kafka, Quorum quorum) {
                 (List<CreatePartitionsTopic>) arguments[1],
                 (Boolean) arguments[2]);
           }
-          try {
-            return method.invoke(guard.kafka, arguments);
-          } catch (InvocationTargetException e) {
-            throw e.getCause();
-          }
+          return Proxies.passOn(guard.kafka, method, arguments);
         };
-    Class<?>[] types = {Controller.class};
-    CONTROLLER.set(
-        apis, (Controller) Proxy.newProxyInstance(types[0].getClassLoader(), types, handler));
+    CONTROLLER.set(apis, Proxies.of(Controller.class, handler));
   }
 
   private CompletableFuture<List<CreatePartitionsTopicResult>> createPartitions(

@@ -1,7 +1,6 @@
 package org.kmirror.kafka.controller;
 
 import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,6 +39,7 @@ import org.apache.kafka.server.policy.CreateTopicPolicy;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.Proxies;
 import org.kmirror.kafka.TopicIds;
 import org.kmirror.kafka.state.StoredCatalog;
 
@@ -175,8 +175,7 @@ public final class Quorum {
               ? InvocationHandler.invokeDefault(proxy, method, arguments)
               : method.invoke(plan, arguments);
         };
-    Object write = Proxy.newProxyInstance(WRITE.getClassLoader(), new Class<?>[] {WRITE}, handler);
-    return APPEND.call(controller, "kmirror", OptionalLong.empty(), write);
+    return APPEND.call(controller, "kmirror", OptionalLong.empty(), Proxies.of(WRITE, handler));
   }
 
   /** Runs {@code look} on the active controller's thread. What it throws fails only the future. */

@@ -14,6 +14,7 @@ import org.apache.kafka.image.MetadataDelta;
 import org.kmirror.engine.Engine;
 import org.kmirror.engine.LogStore;
 import org.kmirror.engine.PartitionId;
+import org.kmirror.kafka.Daemons;
 import org.kmirror.kafka.MirrorTopics;
 import org.kmirror.kafka.disks.DiskMoves;
 import org.kmirror.kafka.disks.Disks;
@@ -153,11 +154,7 @@ public final class LogSide implements AutoCloseable {
             IDLE_SECONDS,
             TimeUnit.SECONDS,
             new LinkedBlockingQueue<>(),
-            task -> {
-              Thread thread = new Thread(task, name);
-              thread.setDaemon(true);
-              return thread;
-            },
+            Daemons.named(name),
             (task, closed) -> task.run());
     pool.allowCoreThreadTimeOut(true);
     return pool;

@@ -1,8 +1,6 @@
 package org.kmirror.kafka.log;
 
 import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import kafka.server.ReplicaManager;
@@ -12,6 +10,7 @@ import org.apache.kafka.common.errors.NotEnoughReplicasException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.errors.UnsupportedForMessageFormatException;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.Proxies;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -37,16 +36,10 @@ final class Refusals {
     InvocationHandler filter =
         (proxy, method, arguments) -> {
           boolean refusal = arguments != null && arguments[arguments.length - 1] instanceof Refusal;
-          try {
-            return refusal ? null : method.invoke(logger, arguments);
-          } catch (InvocationTargetException e) {
-            throw e.getCause();
-          }
+          return refusal ? null : Proxies.passOn(logger, method, arguments);
         };
-    Object filtered =
-        Proxy.newProxyInstance(
-            Logger.class.getClassLoader(), new Class<?>[] {Logger.class}, filter);
-    KAFKA_LOGGER.set(replicas, com.typesafe.scalalogging.Logger.apply((Logger) filtered));
+    KAFKA_LOGGER.set(
+        replicas, com.typesafe.scalalogging.Logger.apply(Proxies.of(Logger.class, filter)));
   }
 
   /** No client retries this. */

@@ -1,8 +1,6 @@
 package org.kmirror.kafka.log;
 
 import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
 import java.util.List;
 import kafka.coordinator.transaction.TransactionCoordinator;
 import kafka.coordinator.transaction.TransactionStateManager;
@@ -13,6 +11,7 @@ import org.apache.kafka.common.message.ListTransactionsResponseData.TransactionS
 import org.apache.kafka.server.common.RequestLocal;
 import org.apache.kafka.server.util.Scheduler;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.Proxies;
 import scala.Option;
 import scala.jdk.javaapi.CollectionConverters;
 import scala.runtime.BoxedUnit;
@@ -43,15 +42,9 @@ final class Transactions {
               && arguments[1] instanceof Runnable load) {
             arguments[1] = (Runnable) () -> loadOnceConfirmed(name, load);
           }
-          try {
-            return method.invoke(scheduler, arguments);
-          } catch (InvocationTargetException e) {
-            throw e.getCause();
-          }
+          return Proxies.passOn(scheduler, method, arguments);
         };
-    Class<?>[] types = {Scheduler.class};
-    SCHEDULER.set(
-        states, (Scheduler) Proxy.newProxyInstance(types[0].getClassLoader(), types, handler));
+    SCHEDULER.set(states, Proxies.of(Scheduler.class, handler));
   }
 
   /** As InitProducerId does, so that the producer cannot commit what is left of it. */

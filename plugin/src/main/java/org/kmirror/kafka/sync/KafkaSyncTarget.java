@@ -9,6 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -27,11 +28,13 @@ import org.kmirror.engine.HostException.Kind;
 import org.kmirror.engine.Result;
 import org.kmirror.engine.SyncTarget;
 import org.kmirror.engine.Values;
+import org.kmirror.kafka.Daemons;
 import org.kmirror.kafka.disks.Disks;
 
 /** One broker's {@link SyncTarget}, which also makes other brokers' writes to its groups. */
 public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
   private static final long IMAGE_PAUSE_MS = 10;
+  private static final ThreadFactory THREADS = Daemons.named("kmirror-sync");
 
   private final BrokerServer broker;
   private final Peers peers;
@@ -39,10 +42,9 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
   private final ClusterReads reads;
   private final Fence fence;
   // One thread, so that the writes of group offsets leave in the order of the calls.
-  private final ExecutorService groupCalls =
-      Executors.newSingleThreadExecutor(KafkaSyncTarget::thread);
+  private final ExecutorService groupCalls = Executors.newSingleThreadExecutor(THREADS);
   // Each broker, and each mirror that is synced here, keeps about one of these busy.
-  private final ExecutorService workers = Executors.newCachedThreadPool(KafkaSyncTarget::thread);
+  private final ExecutorService workers = Executors.newCachedThreadPool(THREADS);
 
   /** The broker need not have started yet. */
   public KafkaSyncTarget(BrokerServer broker, Peers peers) {
@@ -300,11 +302,5 @@ public final class KafkaSyncTarget implements SyncTarget, AutoCloseable {
       return CompletableFuture.failedFuture(
           new HostException(Kind.RETRIABLE, "the broker is shutting down"));
     }
-  }
-
-  private static Thread thread(Runnable task) {
-    Thread thread = new Thread(task, "kmirror-sync");
-    thread.setDaemon(true);
-    return thread;
   }
 }
