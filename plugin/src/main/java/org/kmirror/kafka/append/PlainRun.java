@@ -17,7 +17,7 @@ import org.apache.kafka.storage.internals.log.ProducerAppendInfo;
 import org.apache.kafka.storage.internals.log.ProducerStateManager;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.kmirror.kafka.Internals;
-import org.kmirror.kafka.LogFailure;
+import org.kmirror.kafka.Logs;
 
 /**
  * Writes a run of batches straight to the active segment, where they can change nothing else.
@@ -42,7 +42,7 @@ public final class PlainRun {
    * @param batches within {@link AppendLimits#bytesAtOnce}
    */
   public static int append(UnifiedLog log, ByteBuffer batches) {
-    synchronized (ProducerReset.LOG_LOCK.get(log)) {
+    synchronized (Logs.lockOf(log)) {
       LogSegment active = log.activeSegment();
       int epoch = log.latestEpoch().orElse(-1);
       int room = active.size() == 0 ? 0 : log.config().segmentSize() - active.size();
@@ -88,7 +88,7 @@ public final class PlainRun {
     try {
       LOCAL_LOG.get(log).append(end - 1, MemoryRecords.readableRecords(run));
     } catch (IOException e) {
-      throw LogFailure.report(log, "Cannot append to " + log.topicPartition(), e);
+      throw Logs.failure(log, "Cannot append to " + log.topicPartition(), e);
     }
     updates.forEach(producers::update);
     producers.updateMapEndOffset(end);

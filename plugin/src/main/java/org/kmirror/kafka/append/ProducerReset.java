@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.kafka.common.errors.KafkaStorageException;
-import org.apache.kafka.common.record.internal.FileRecords;
 import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.storage.internals.log.LogSegment;
 import org.apache.kafka.storage.internals.log.OffsetIndex;
@@ -15,7 +14,7 @@ import org.apache.kafka.storage.internals.log.ProducerStateManager;
 import org.apache.kafka.storage.internals.log.SnapshotFile;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.kmirror.kafka.Internals;
-import org.kmirror.kafka.LogFailure;
+import org.kmirror.kafka.Logs;
 
 /**
  * Gives a MIRROR_PID_RESET batch its effect. Kafka ignores the batch, and would then drop a new
@@ -27,9 +26,6 @@ import org.kmirror.kafka.LogFailure;
  * plug-in starts from a snapshot that is right.
  */
 public final class ProducerReset {
-  public static final Internals.Field<Object> LOG_LOCK =
-      Internals.field(UnifiedLog.class, "lock", Object.class);
-
   private static final Internals.Method<Void> REPLAY =
       Internals.method(
           UnifiedLog.class,
@@ -74,7 +70,7 @@ public final class ProducerReset {
    * ending its segment. Then it needs no write.
    */
   public static boolean applyInMemory(UnifiedLog log) {
-    synchronized (LOG_LOCK.get(log)) {
+    synchronized (Logs.lockOf(log)) {
       try {
         Optional<RecordBatch> found = lastByEpochs(log, log.activeSegment());
         if (found.filter(reset -> reset.nextOffset() == log.logEndOffset()).isEmpty()) {
@@ -135,20 +131,14 @@ public final class ProducerReset {
   }
 
   private static int epochAt(LogSegment segment, long offset) throws IOException {
-    Iterator<? extends RecordBatch> batches = batchesFrom(segment, offset).iterator();
+    Iterator<? extends RecordBatch> batches = Logs.batchesFrom(segment, offset).iterator();
     return batches.hasNext() ? batches.next().partitionLeaderEpoch() : Integer.MAX_VALUE;
-  }
-
-  private static Iterable<? extends RecordBatch> batchesFrom(LogSegment segment, long offset)
-      throws IOException {
-    FileRecords.LogOffsetPosition place = segment.translateOffset(offset);
-    return place == null ? List.of() : segment.log().batchesFrom(place.position);
   }
 
   private static Optional<RecordBatch> afterMarkers(LogSegment segment, long offset)
       throws IOException {
     RecordBatch reset = null;
-    for (RecordBatch batch : batchesFrom(segment, offset)) {
+    for (RecordBatch batch : Logs.batchesFrom(segment, offset)) {
       if (!batch.isControlBatch()) {
         break;
       }
@@ -166,7 +156,7 @@ public final class ProducerReset {
   public static void apply(UnifiedLog log, long end) {
     ProducerStateManager producers = log.producerStateManager();
     try {
-      synchronized (LOG_LOCK.get(log)) {
+      synchronized (Logs.lockOf(log)) {
         // Deletes the later snapshots, which were built on the old producers.
         producers.truncateAndReload(log.logStartOffset(), end, System.currentTimeMillis());
         forgetProducers(producers);
@@ -200,7 +190,7 @@ public final class ProducerReset {
    */
   public static void beforeTruncation(UnifiedLog log, long offset) {
     ProducerStateManager producers = log.producerStateManager();
-    synchronized (LOG_LOCK.get(log)) {
+    synchronized (Logs.lockOf(log)) {
       if (offset < log.logEndOffset() && producers.isEmpty()) {
         producers.updateMapEndOffset(-1);
       }
@@ -232,6 +222,6 @@ public final class ProducerReset {
 
   // A replica that goes on with the old producers would lose writes once it leads.
   private static KafkaStorageException storageFailure(UnifiedLog log, IOException cause) {
-    return LogFailure.report(log, "Cannot reset the producers of " + log.topicPartition(), cause);
+    return Logs.failure(log, "Cannot reset the producers of " + log.topicPartition(), cause);
   }
 }

@@ -6,7 +6,7 @@ import java.nio.file.Path;
 import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.storage.internals.log.LogStartOffsetIncrementReason;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
-import org.kmirror.kafka.LogFailure;
+import org.kmirror.kafka.Logs;
 
 /**
  * Gives the copy that a move between log directories has made all that its batches do not tell. The
@@ -30,7 +30,7 @@ public final class FutureLog {
           Utils.atomicMoveWithFallback(staged, staged.resolveSibling(name));
         }
       } catch (IOException e) {
-        throw LogFailure.report(inUse, "Cannot copy " + file + " to " + future.dir(), e);
+        throw Logs.failure(inUse, "Cannot copy " + file + " to " + future.dir(), e);
       }
     }
   }

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 import org.apache.kafka.common.internals.Topic;
 import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
-import org.kmirror.kafka.LogFailure;
+import org.kmirror.kafka.Logs;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -119,7 +119,7 @@ final class CompactionMark {
       Utils.flushFileIfExists(next);
       Utils.atomicMoveWithFallback(next, file);
     } catch (IOException e) {
-      throw LogFailure.report(log, "Cannot write " + file, e);
+      throw Logs.failure(log, "Cannot write " + file, e);
     }
     end = nextEnd;
     catchingUp = nextCatchingUp;

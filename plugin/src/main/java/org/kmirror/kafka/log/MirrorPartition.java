@@ -36,6 +36,7 @@ import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.apache.kafka.storage.internals.log.VerificationGuard;
 import org.kmirror.engine.HostException;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.Logs;
 import org.kmirror.kafka.append.Batches;
 import org.kmirror.kafka.append.EpochCache;
 import org.kmirror.kafka.append.ProducerReset;
@@ -424,7 +425,7 @@ final class MirrorPartition extends PartitionCopy {
   void finishReset(long end) {
     withLog(
         log -> {
-          synchronized (ProducerReset.LOG_LOCK.get(log)) {
+          synchronized (Logs.lockOf(log)) {
             epochs.save(log);
             ProducerReset.endSegment(log, end);
           }
@@ -599,7 +600,7 @@ final class MirrorPartition extends PartitionCopy {
       }
       UnifiedLog log = localLogOrException();
       // Asked again with appends held off, so that the epoch and the end belong together.
-      synchronized (ProducerReset.LOG_LOCK.get(log)) {
+      synchronized (Logs.lockOf(log)) {
         answer = super.lastOffsetForLeaderEpoch(currentEpoch, epoch, onlyLeader);
         return isUndefined(answer)
             ? answer

@@ -13,7 +13,7 @@ import org.apache.kafka.common.utils.Utils;
 import org.apache.kafka.image.MetadataImage;
 import org.apache.kafka.metadata.PartitionRegistration;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
-import org.kmirror.kafka.LogFailure;
+import org.kmirror.kafka.Logs;
 import org.kmirror.kafka.PlugInFeature;
 import org.kmirror.kafka.TopicIds;
 import org.kmirror.kafka.state.Slot;
@@ -95,7 +95,7 @@ final class PartitionOrigin {
   }
 
   private static KafkaStorageException storageFailure(UnifiedLog log, IOException cause) {
-    return LogFailure.report(log, "Cannot write " + STAMP + " in " + log.dir(), cause);
+    return Logs.failure(log, "Cannot write " + STAMP + " in " + log.dir(), cause);
   }
 
   /** Whatever became of its stamp, the only replica that has the new topic's batches keeps them. */

@@ -8,7 +8,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import org.apache.kafka.common.errors.KafkaStorageException;
-import org.apache.kafka.common.record.internal.FileRecords;
 import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.storage.internals.log.CorruptSnapshotException;
 import org.apache.kafka.storage.internals.log.LogFileUtils;
@@ -16,6 +15,7 @@ import org.apache.kafka.storage.internals.log.LogSegment;
 import org.apache.kafka.storage.internals.log.ProducerStateEntry;
 import org.apache.kafka.storage.internals.log.ProducerStateManager;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
+import org.kmirror.kafka.Logs;
 
 /**
  * The transactions that have records below an offset, and their marker above it. Kafka keeps a
@@ -95,11 +95,7 @@ final class SpanningTransactions {
   private static void scan(UnifiedLog log, long from, long to, Predicate<RecordBatch> visit) {
     try {
       for (LogSegment segment : log.logSegments(from, Math.max(from, to))) {
-        FileRecords.LogOffsetPosition first = segment.translateOffset(from);
-        if (first == null) {
-          continue;
-        }
-        for (RecordBatch batch : segment.log().batchesFrom(first.position)) {
+        for (RecordBatch batch : Logs.batchesFrom(segment, from)) {
           if (batch.lastOffset() >= to || !visit.test(batch)) {
             return;
           }

@@ -12,6 +12,7 @@ import org.apache.kafka.storage.internals.epoch.LeaderEpochFileCache;
 import org.apache.kafka.storage.internals.log.EpochEntry;
 import org.apache.kafka.storage.internals.log.UnifiedLog;
 import org.kmirror.kafka.Internals;
+import org.kmirror.kafka.Logs;
 
 /**
  * Kafka finds a remote segment by the epoch of the offset that is asked for. The copy of a log that
@@ -19,8 +20,6 @@ import org.kmirror.kafka.Internals;
  * start, so the first epoch is made to begin there.
  */
 final class FirstEpoch {
-  private static final Internals.Field<Object> LOG_LOCK =
-      Internals.field(UnifiedLog.class, "lock", Object.class);
   private static final Internals.Field<ReadWriteLock> CACHE_LOCK =
       Internals.field(LeaderEpochFileCache.class, "lock", ReadWriteLock.class);
   private static final Internals.Field<Map<Integer, EpochEntry>> ENTRIES =
@@ -38,7 +37,7 @@ final class FirstEpoch {
 
   /** Call it before any local segment is deleted. */
   static void extendToStart(UnifiedLog log) throws IOException {
-    synchronized (LOG_LOCK.get(log)) {
+    synchronized (Logs.lockOf(log)) {
       LeaderEpochFileCache cache = log.leaderEpochCache();
       long start = log.logStartOffset();
       Optional<EpochEntry> first = cache.earliestEntry().filter(it -> it.startOffset() > start);
