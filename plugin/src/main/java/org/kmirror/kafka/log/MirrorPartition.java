@@ -19,7 +19,6 @@ import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData.EpochEndOffset;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.internal.MemoryRecords;
-import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.requests.FetchRequest;
 import org.apache.kafka.metadata.PartitionRegistration;
 import org.apache.kafka.server.LogDeleteRecordsResult;
@@ -77,7 +76,7 @@ final class MirrorPartition extends PartitionCopy {
 
   private final Tails tails;
   private final Checkpoints checkpoints;
-  private final UnfinishedResets resets;
+  private final ReplicaResets resets;
   private final DiskMoves moves;
   private final CommitListener listener;
   private final Map<PartitionListener, HeldListener> heldListeners = new ConcurrentHashMap<>(0);
@@ -96,7 +95,7 @@ final class MirrorPartition extends PartitionCopy {
       ReplicaCleanup cleanup,
       Tails tails,
       Checkpoints checkpoints,
-      UnfinishedResets resets,
+      UnfinishedResets unfinished,
       DiskMoves moves,
       PartitionOrigin origin,
       CommitListener listener) {
@@ -110,7 +109,7 @@ final class MirrorPartition extends PartitionCopy {
             broker, this, leaderLock.writeLock(), id, gate::isInMirror, cleanup::allowedUnder);
     this.tails = tails;
     this.checkpoints = checkpoints;
-    this.resets = resets;
+    this.resets = new ReplicaResets(this, epochs, checkpoints, unfinished);
     this.moves = moves;
     this.origin = origin;
     this.listener = listener;
@@ -172,7 +171,7 @@ final class MirrorPartition extends PartitionCopy {
           truncateFullyAndStartAt(0, false, Optional.empty());
           epochs.save(log);
         });
-    repeatReset(log, checkpoints.recoveredFrom(log));
+    resets.replayed(log, checkpoints.recoveredFrom(log));
     if (electedIn >= 0 && gate.isInMirror() && log.latestEpoch().isEmpty()) {
       epochs.expectElection(log, electedIn);
     }
@@ -244,7 +243,8 @@ final class MirrorPartition extends PartitionCopy {
     return first;
   }
 
-  private void withLog(Consumer<UnifiedLog> action) {
+  /** Runs the action under the leader lock, if the replica has a log. */
+  void withLog(Consumer<UnifiedLog> action) {
     Lock lock = leaderLock.readLock();
     lock.lock();
     try {
@@ -387,18 +387,8 @@ final class MirrorPartition extends PartitionCopy {
         MemoryRecords.readableRecords(bytes.slice(bytes.position(), reset.bytesSoFar()));
     Option<LogAppendInfo> appended =
         super.appendRecordsToFollowerOrFutureReplica(head, isFuture, leaderEpoch);
-    if (log.logEndOffset() != reset.lastOffset() + 1) {
-      return appended;
-    }
-    if (isFuture) {
-      ProducerReset.apply(log, log.logEndOffset());
-      checkpoints.saveAfterReset(log, log.logEndOffset());
-    } else {
-      if (!ProducerReset.applyInMemory(log)) {
-        epochs.save(log);
-        ProducerReset.apply(log, log.logEndOffset());
-      }
-      resets.add(this, log.logEndOffset());
+    if (log.logEndOffset() == reset.lastOffset() + 1) {
+      resets.appended(log, isFuture);
     }
     return appended;
   }
@@ -419,33 +409,6 @@ final class MirrorPartition extends PartitionCopy {
       epochs.save(log);
     }
     origin.beforeAppend(log);
-  }
-
-  /** Ends the segment of the reset that ends there, so that Kafka replays it no more. */
-  void finishReset(long end) {
-    withLog(
-        log -> {
-          synchronized (Logs.lockOf(log)) {
-            epochs.save(log);
-            ProducerReset.endSegment(log, end);
-          }
-          checkpoints.saveAfterReset(log, log.activeSegment().baseOffset());
-        });
-  }
-
-  // For a log that Kafka has replayed from the segment of that offset on.
-  private void repeatReset(UnifiedLog log, long offset) {
-    Optional<RecordBatch> found = ProducerReset.lastSince(log, offset);
-    if (found.isEmpty()) {
-      return;
-    }
-    RecordBatch reset = found.get();
-    // After a clean shutdown, Kafka does not look for an epoch that its file lacks.
-    if (reset.partitionLeaderEpoch() > log.latestEpoch().orElse(-1)) {
-      log.assignEpochStartOffset(reset.partitionLeaderEpoch(), reset.baseOffset());
-    }
-    ProducerReset.apply(log, Math.max(reset.nextOffset(), log.logStartOffset()));
-    resets.add(this, reset.nextOffset());
   }
 
   @Override
@@ -481,8 +444,8 @@ final class MirrorPartition extends PartitionCopy {
       cleanup.truncated(log);
     }
     if (log.logEndOffset() < end) {
-      // Not the active segment, which finishReset() may have begun meanwhile.
-      repeatReset(log, Math.max(log.logEndOffset() - 1, 0));
+      // Not the active segment, which the end of a reset may have begun meanwhile.
+      resets.replayed(log, Math.max(log.logEndOffset() - 1, 0));
     }
     if (gate.isInMirror()) {
       if (log.logEndOffset() != end || log.logStartOffset() != start) {

@@ -25,14 +25,14 @@ final class UnfinishedResets {
   private long lastAddedNanos;
   private boolean scheduled;
 
-  private record Reset(MirrorPartition partition, long end) {}
+  private record Reset(ReplicaResets replica, long end) {}
 
   UnfinishedResets(BrokerServer broker) {
     this.broker = broker;
   }
 
-  synchronized void add(MirrorPartition partition, long end) {
-    resets.add(new Reset(partition, end));
+  synchronized void add(ReplicaResets replica, long end) {
+    resets.add(new Reset(replica, end));
     lastAddedNanos = System.nanoTime();
     if (!scheduled) {
       lookLater();
@@ -42,9 +42,9 @@ final class UnfinishedResets {
   void finishAll() {
     for (Reset next = resets.poll(); next != null; next = resets.poll()) {
       try {
-        next.partition.finishReset(next.end);
+        next.replica.finish(next.end);
       } catch (KafkaStorageException e) {
-        LOG.warn("Cannot end a segment of {}", next.partition.topicPartition(), e);
+        LOG.warn("Cannot end a segment of {}", next.replica.partition().topicPartition(), e);
       }
     }
   }
@@ -55,7 +55,7 @@ final class UnfinishedResets {
   }
 
   private void look() {
-    boolean released = resets.stream().anyMatch(reset -> !reset.partition.gate.isInMirror());
+    boolean released = resets.stream().anyMatch(it -> !it.replica.partition().gate.isInMirror());
     synchronized (this) {
       long quietMs = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - lastAddedNanos);
       if (!released && quietMs < LULL_MS) {
