@@ -27,7 +27,4 @@ public interface MirrorTopics {
 
   /** The catalog that {@link #roleOf} follows. It is the same object until that changes. */
   Catalog catalog();
-
-  /** The version of the catalog that these follow. */
-  long version();
 }

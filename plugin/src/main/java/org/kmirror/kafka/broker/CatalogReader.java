@@ -89,11 +89,6 @@ final class CatalogReader implements MirrorTopics {
         now.compactsFreely() && before.compactsFreely());
   }
 
-  @Override
-  public long version() {
-    return catalog.version();
-  }
-
   /** A mirror can be stopped without its credentials, so their loss must not stop the broker. */
   private Optional<byte[]> open(CatalogEntry entry) {
     Optional<byte[]> value;

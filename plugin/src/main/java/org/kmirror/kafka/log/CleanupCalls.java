@@ -138,7 +138,7 @@ final class CleanupCalls {
     private void sendBatch() {
       List<Waiting> batch = takeBatch();
       CompletableFuture.completedFuture(batch.stream().map(Waiting::order).toList())
-          .thenApply(orders -> CleanupService.request(topics.version(), orders))
+          .thenApply(orders -> CleanupService.request(topics.catalog().version(), orders))
           .thenCompose(request -> brokers.call(broker, request))
           .thenApply(CleanupService::reply)
           .whenComplete(

@@ -73,7 +73,7 @@ final class CleanupService {
   }
 
   private CompletableFuture<Boolean> catalogReaches(long version, int polls) {
-    boolean reached = topics.version() >= version;
+    boolean reached = topics.catalog().version() >= version;
     if (reached || polls == 0) {
       return CompletableFuture.completedFuture(reached);
     }

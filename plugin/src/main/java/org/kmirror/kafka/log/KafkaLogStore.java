@@ -9,9 +9,8 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
-import kafka.cluster.Partition;
 import kafka.server.ReplicaManager;
-import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.TopicIdPartition;
 import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.errors.KafkaStorageException;
 import org.kmirror.engine.HostException;
@@ -23,7 +22,6 @@ import org.kmirror.kafka.TopicIds;
 import org.kmirror.kafka.tails.Tails;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import scala.Option;
 
 /** Takes the engine's calls off its thread, and runs those of each partition in order. */
 final class KafkaLogStore implements LogStore {
@@ -218,11 +216,10 @@ final class KafkaLogStore implements LogStore {
       Function<MirrorPartition, CompletableFuture<?>> pause,
       Call<T> call) {
     PartitionId id = leadership.partition();
-    Option<Partition> hosted =
-        replicas.onlinePartition(new TopicPartition(id.topic(), id.partition()));
-    if (hosted.isEmpty()
-        || !(hosted.get() instanceof MirrorPartition partition)
-        || !partition.topicId.equals(TopicIds.toKafka(leadership.topicId()))) {
+    TopicIdPartition name =
+        new TopicIdPartition(TopicIds.toKafka(leadership.topicId()), id.partition(), id.topic());
+    MirrorPartition partition = MirrorPartition.find(replicas, name).orElse(null);
+    if (partition == null) {
       return CompletableFuture.failedFuture(LeaderLog.fenced(leadership));
     }
     LeaderLog log = new LeaderLog(replicas, partition, leadership, cleanup);

@@ -144,7 +144,9 @@ final class LeaderLog {
         tail =
             OptionalLong.of(
                 partition.tier.keeping(
-                    remote -> tails.preserve(leadership, log, from, offset, kept, remote)));
+                    remote ->
+                        tails.keep(
+                            leadership, log, from, offset, log.logEndOffset(), kept, remote)));
       }
       try {
         rewind(expectedEnd, offset, false);
@@ -245,7 +247,8 @@ final class LeaderLog {
         return;
       }
       long tail =
-          partition.tier.keeping(remote -> tails.preserveRange(leadership, log, from, to, remote));
+          partition.tier.keeping(
+              remote -> tails.keep(leadership, log, from, to, to, List.of(), remote));
       try {
         // As a follower, this replica may have been truncated under the copy.
         shared(led -> led);

@@ -36,7 +36,7 @@ public record StoredOrigin(int from, BitSet blank) {
   /** The topics that have one. */
   public static Stream<UUID> topicsIn(MetadataImage image) {
     return SHELVES.stream()
-        .map(shelf -> new Slot(shelf, KEY_PREFIX).settingsIn(image))
+        .map(shelf -> Slot.settingsIn(image, shelf))
         .flatMap(settings -> settings.keySet().stream())
         .flatMap(setting -> Slot.keyOf(setting).stream())
         .map(key -> UUID.fromString(key.substring(KEY_PREFIX.length())));

@@ -4,7 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import kafka.server.BrokerServer;
-import org.apache.kafka.image.TopicImage;
+import org.apache.kafka.image.TopicsImage;
 import org.apache.kafka.metadata.PartitionRegistration;
 import org.kmirror.engine.HostException;
 import org.kmirror.engine.HostException.Kind;
@@ -61,12 +61,8 @@ final class Fence {
   }
 
   private static PartitionRegistration partitionOf(BrokerServer broker, Leadership leadership) {
-    TopicImage topic =
-        broker
-            .metadataCache()
-            .currentImage()
-            .topics()
-            .getTopic(TopicIds.toKafka(leadership.topicId()));
-    return topic == null ? null : topic.partitions().get(leadership.partition().partition());
+    TopicsImage topics = broker.metadataCache().currentImage().topics();
+    return topics.getPartition(
+        TopicIds.toKafka(leadership.topicId()), leadership.partition().partition());
   }
 }

@@ -61,25 +61,48 @@ public final class TailStore {
   }
 
   /**
-   * Durably keeps the batches from {@code from} on, of a log that is about to be cut at {@code
-   * cut}. Gives the tail's id. If the cut is then not made, {@link #discard} the tail.
+   * Durably keeps the batches from {@code from} up to {@code end}, of a log that is about to be cut
+   * at {@code cut}. Gives the tail's id. If the cut is then not made, {@link #discard} the tail.
    *
+   * @param cut the same as {@code end} if all the batches stay in the log
    * @param remote reads whole batches from below the first local segment, or none from a last gap
    */
-  public long preserve(
+  public long keep(
       Leadership leadership,
       UnifiedLog log,
       long from,
       long cut,
+      long end,
       List<Long> kept,
       LongFunction<ByteBuffer> remote) {
-    return keep(leadership, log, from, cut, log.logEndOffset(), kept, remote);
-  }
-
-  /** The same for the batches from {@code from} up to {@code end}, which stay in the log. */
-  public long preserveRange(
-      Leadership leadership, UnifiedLog log, long from, long end, LongFunction<ByteBuffer> remote) {
-    return keep(leadership, log, from, end, end, List.of(), remote);
+    long now = System.currentTimeMillis();
+    TailFiles tail = new TailFiles(directory, lastId.updateAndGet(id -> Math.max(id + 1, now)));
+    long begin = Math.min(cut, Math.max(from, log.logStartOffset()));
+    try {
+      tail.begin();
+      List<Piece> pieces = new ArrayList<>();
+      long localStart = log.logSegments().get(0).baseOffset();
+      if (begin < localStart) {
+        pieces.add(new Piece(begin, tail.download(begin, Math.min(end, localStart), remote)));
+      }
+      pieces.addAll(keepSegments(tail, log, begin, cut, end));
+      tail.finish(
+          new TailManifest(
+              leadership.partition(),
+              TopicIds.toKafka(leadership.topicId()),
+              begin,
+              cut,
+              end,
+              now,
+              pieces,
+              kept));
+    } catch (IOException | KafkaException | CompletionException e) {
+      discard(tail.id());
+      throw new HostException(Kind.RETRIABLE, "cannot back up the records to truncate: " + e, e);
+    }
+    LOG.info(
+        "Backed up {} from offset {} on in {}", leadership.partition(), begin, tail.manifest());
+    return tail.id();
   }
 
   /** Gives each tail a copy of its own of the segment that a truncation to here would shorten. */
@@ -116,44 +139,6 @@ public final class TailStore {
         Utils.flushDir(directory);
       }
     }
-  }
-
-  private long keep(
-      Leadership leadership,
-      UnifiedLog log,
-      long from,
-      long cut,
-      long end,
-      List<Long> kept,
-      LongFunction<ByteBuffer> remote) {
-    long now = System.currentTimeMillis();
-    TailFiles tail = new TailFiles(directory, lastId.updateAndGet(id -> Math.max(id + 1, now)));
-    long begin = Math.min(cut, Math.max(from, log.logStartOffset()));
-    try {
-      tail.begin();
-      List<Piece> pieces = new ArrayList<>();
-      long localStart = log.logSegments().get(0).baseOffset();
-      if (begin < localStart) {
-        pieces.add(new Piece(begin, tail.download(begin, Math.min(end, localStart), remote)));
-      }
-      pieces.addAll(keepSegments(tail, log, begin, cut, end));
-      tail.finish(
-          new TailManifest(
-              leadership.partition(),
-              TopicIds.toKafka(leadership.topicId()),
-              begin,
-              cut,
-              end,
-              now,
-              pieces,
-              kept));
-    } catch (IOException | KafkaException | CompletionException e) {
-      discard(tail.id());
-      throw new HostException(Kind.RETRIABLE, "cannot back up the records to truncate: " + e, e);
-    }
-    LOG.info(
-        "Backed up {} from offset {} on in {}", leadership.partition(), begin, tail.manifest());
-    return tail.id();
   }
 
   /** Deletes a tail that turned out not to be needed. */
