@@ -6,7 +6,6 @@ from Debian's index of sources, and set SNAPSHOT to today.
 
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -167,9 +166,9 @@ def _once(result: Path, make: Callable[[Path], object]) -> Path:
 def _addresses(file: File) -> list[str]:
     """At the mirrors that apt uses, if it uses Debian's, and then in the snapshot."""
     label = "Debian-Security" if file.path.startswith("updates/") else "Debian"
-    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", f"Label: {label}"]
-    mirrors = subprocess.check_output(query, text=True).split() if shutil.which("apt-get") else []
-    homes = [mirror for mirror in dict.fromkeys(mirrors) if mirror.startswith("http")]
+    query = [str(Path(__file__).with_name("debian-mirrors")), label]
+    mirrors = subprocess.run(query, capture_output=True, text=True, check=False).stdout.split()
+    homes = [mirror for mirror in mirrors if mirror.startswith("http")]
     return [f"{home}pool/{file.path}" for home in [*homes, SNAPSHOT.format(archive=label.lower())]]
 
 

@@ -23,11 +23,6 @@ def after_mounts(*steps: str) -> Command:
     return ["unshare", "--mount", "sh", "-ec", "\n".join([*steps, 'exec "$@"']), "sh"]
 
 
-def _debian_mirror() -> str:
-    mirrors = output_of(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"])
-    return mirrors.split()[0]
-
-
 def debian_with_java(suite: str) -> Path:
     """The least that debootstrap installs, and Java. It is kept for the next run."""
     root = CACHE / f"debian-{suite}"
@@ -35,7 +30,8 @@ def debian_with_java(suite: str) -> Path:
         install("debootstrap")
         with tempfile.TemporaryDirectory(dir=CACHE) as folder:
             new = Path(folder, "root")
-            build(CACHE, ["debootstrap", "--variant=minbase", suite, new, _debian_mirror()])
+            mirror = output_of([ROOT / "tools/debian-mirrors"]).split()[0]
+            build(CACHE, ["debootstrap", "--variant=minbase", suite, new, mirror])
             shutil.copy("/etc/hosts", new / "etc")
             java = f"apt-get install --yes --no-install-recommends {_JAVA[suite]}"
             enter = [*after_mounts("mount -t proc proc proc"), "chroot", "."]
