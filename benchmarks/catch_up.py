@@ -35,8 +35,9 @@ def run(rig: Rig, plan: Plan) -> dict[str, Series]:
     for shape in plan.shapes:
         backlog = rig.backlogs[shape.topic]
         names = [name for name in plan.contenders if shape.producers == 1 or name in _BYTE_COPIERS]
-        rounds = take_turns(backlog.topic, names, plan, partial(measure, backlog))
-        series[backlog.topic] = Series(backlog.description, rounds)
+        series[backlog.topic] = take_turns(
+            backlog.description, names, partial(measure, backlog), plan.rounds, plan.warm_ups
+        )
     return series
 
 

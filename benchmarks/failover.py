@@ -3,12 +3,10 @@
 import argparse
 import json
 import subprocess
-import tempfile
 import time
 from collections import ChainMap, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -18,13 +16,13 @@ from figures import Measures, Series, number, table
 from harness import first_release, wire
 from harness.broker import Broker
 from harness.cluster import Cluster
-from harness.java import Driver
 from harness.kafka import REPLICATED, Kafka
 from harness.lab import Lab
 from harness.log_files import Batch
 from harness.mirror import Mirror
 from harness.process import PROGRAMS
-from rounds import in_rounds, show_progress
+from rounds import take_turns
+from standalone import positive, temporary_lab
 from stock_kafka import DEFAULT_SYNC_INTERVAL
 
 THIS, FIRST, KAFKA = "This release", first_release.VERSION, "Kafka alone"
@@ -174,10 +172,9 @@ def _on_kafka(lab: Lab, releases: dict[str, Path], options: argparse.Namespace) 
             result = _start_and_fail_over(mirror, topics, [n.data for n in kafka.nodes.values()])
             mirror.run("--delete")
         topics.delete(kafka)
-        show_progress("plugin", arm, result)
         return result
 
-    return in_rounds(clusters, measure, options.rounds, options.warm_ups)
+    return take_turns("plugin", clusters, measure, options.rounds, options.warm_ups)
 
 
 def _on_broker(lab: Lab, releases: dict[str, Path], options: argparse.Namespace) -> Series:
@@ -187,10 +184,9 @@ def _on_broker(lab: Lab, releases: dict[str, Path], options: argparse.Namespace)
         topics = Topics.new(options.partitions or 10_000)
         result = _start_and_fail_over(mirror, topics, [broker.data])
         broker.kill()
-        show_progress("broker", arm, result)
         return result
 
-    return in_rounds(releases, measure, options.rounds, warm_ups=0)
+    return take_turns("broker", releases, measure, options.rounds, warm_ups=0)
 
 
 def _in_memory(_lab: Lab, releases: dict[str, Path], options: argparse.Namespace) -> Series:
@@ -202,10 +198,9 @@ def _in_memory(_lab: Lab, releases: dict[str, Path], options: argparse.Namespace
         result = {"start": start, "stop": stop, "both": start + stop}
         if "longest_task_ms" in counters:
             result["longest_task_ms"] = counters["longest_task_ms"]
-        show_progress("memory", arm, result)
         return result
 
-    return in_rounds(releases, measure, options.rounds, warm_ups=0)
+    return take_turns("memory", releases, measure, options.rounds, warm_ups=0)
 
 
 _HOSTS = {"plugin": _on_kafka, "broker": _on_broker, "memory": _in_memory}
@@ -225,18 +220,14 @@ def _table(host: str, series: Series) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench failover", description=__doc__)
     parser.add_argument("--host", choices=_HOSTS, help="only this one")
-    parser.add_argument("--partitions", type=int, metavar="N", help="in hundreds")
-    parser.add_argument("--rounds", type=int, default=3, metavar="N")
+    parser.add_argument("--partitions", type=positive, metavar="N", help="in hundreds")
+    parser.add_argument("--rounds", type=positive, default=3, metavar="N")
     parser.add_argument("--warm-ups", type=int, default=1, metavar="N", help="for the JVMs")
     options = parser.parse_args()
     releases = {THIS: PROGRAMS, FIRST: first_release.programs()}
     print(f"{machine.description()}. Rounds: {options.rounds}.\n")
     for host in [options.host] if options.host else _HOSTS:
-        with (
-            tempfile.TemporaryDirectory(prefix="kmirror-bench-") as folder,
-            closing(Driver(Path(folder))) as driver,
-            Lab(driver, Path(folder)) as lab,
-        ):
+        with temporary_lab() as lab:
             print(_table(host, _HOSTS[host](lab, releases, options)), flush=True)
 
 

@@ -30,8 +30,8 @@ def run(rig: Rig, plan: Plan) -> dict[str, Series]:
     seconds = plan.scale * _WATCH_SECONDS
     for host in plan.contenders:
         measure = partial(_copy_busy_partition, rig, host)
-        rounds = take_turns(f"idle {host}", ["alone", "among"], plan, measure)
-        series[host] = Series(rig.backlogs[BUSY.topic].description, rounds)
+        title = f"{host}, {rig.backlogs[BUSY.topic].description}"
+        series[host] = take_turns(title, ["alone", "among"], measure, plan.rounds, plan.warm_ups)
         watched[host] = _watch(rig, host, seconds)
     return series | {"all idle": Series(f"{seconds:g} s", [watched])}
 

@@ -3,19 +3,17 @@
 import argparse
 import re
 import statistics
-import tempfile
 import time
-from contextlib import closing
-from pathlib import Path
 
 from harness.clients import Settings, numbered
 from harness.group_commits import Committer
-from harness.java import NEWEST, Driver
+from harness.java import NEWEST
 from harness.lab import Lab
 from harness.mirror import Mirror
 from harness.process import Server
 from harness.waiting import wait_for
 from machine import cpu_seconds, description, jit_seconds
+from standalone import positive, temporary_lab
 from stock_kafka import StockKafka
 
 TOPIC = "idle"
@@ -95,12 +93,10 @@ def report(rounds: list[dict[str, Shares]]) -> None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench idle-groups", description=__doc__)
     parser.add_argument("--source-version", default=NEWEST, help=f"of Kafka (default {NEWEST})")
-    parser.add_argument("--rounds", type=int, default=3, help="of both intervals (default 3)")
-    parser.add_argument("--seconds", type=int, default=60, help="of each watch (default 60)")
-    parser.add_argument("--warm-up", type=int, default=90, help="in seconds (default 90)")
+    parser.add_argument("--rounds", type=positive, default=3, help="of both intervals (default 3)")
+    parser.add_argument("--seconds", type=positive, default=60, help="of each watch (default 60)")
+    parser.add_argument("--warm-up", type=positive, default=90, help="in seconds (default 90)")
     arguments = parser.parse_args()
-    if min(arguments.rounds, arguments.seconds, arguments.warm_up) < 1:
-        parser.error("--rounds, --seconds and --warm-up must be at least 1")
     if not re.fullmatch(r"\d+\.\d+\.\d+", arguments.source_version):
         parser.error("--source-version must be a release of Kafka, such as 3.9.1")
     return arguments
@@ -109,11 +105,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     print(f"A source of Kafka {arguments.source_version}, on {description()}", flush=True)
-    with (
-        tempfile.TemporaryDirectory(prefix="kmirror-bench-") as folder,
-        closing(Driver(Path(folder))) as driver,
-        Lab(driver, Path(folder)) as lab,
-    ):
+    with temporary_lab() as lab:
         mirror, servers = set_up(lab, arguments.source_version)
         alter(mirror, {"sync.interval.ms": "100"})
         time.sleep(arguments.warm_up)

@@ -44,9 +44,10 @@ def run(rig: Rig, plan: Plan) -> dict[str, Series]:
     series = {}
     for backlog in (rig.backlogs[shape.topic] for shape in plan.shapes):
         partitions = f"{len(backlog.logs)} partition{'s' if backlog.logs[1:] else ''}"
-        rounds = take_turns(backlog.topic, plan.contenders, plan, partial(measure, backlog))
         description = f"a round trip of {round_trip:.0f} ms, {partitions}"
-        series[backlog.topic] = Series(description, rounds)
+        series[backlog.topic] = take_turns(
+            description, plan.contenders, partial(measure, backlog), plan.rounds, plan.warm_ups
+        )
     return series
 
 

@@ -2,16 +2,16 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import machine
 from backlog import Backlog
 from contenders import Copier
-from figures import Measures, Round, Series
+from figures import Measures, Series
 from harness.waiting import TIMEOUT_SECONDS
-from rig import Plan, Rig
+from rig import Rig
 
 _POLL_SECONDS = 0.005
 # Its thread must last, since a server is killed when the thread that started it ends.
@@ -80,11 +80,11 @@ def trace(rig: Rig, copier: Copier, backlog: Backlog, seconds_max: float) -> Tra
 
 
 def take_turns(
-    title: str, names: Sequence[str], plan: Plan, measure: Callable[[str], Measures]
-) -> list[Round]:
-    """The rounds after the warm-ups. In each, another name goes first."""
-    rounds = []
-    for number in range(1 - plan.warm_ups, plan.rounds + 1):
+    title: str, arms: Iterable[str], measure: Callable[[str], Measures], rounds: int, warm_ups: int
+) -> Series:
+    """The rounds after the warm-ups. In each, another arm goes first."""
+    names, taken = list(arms), []
+    for number in range(1 - warm_ups, rounds + 1):
         first = number % len(names)
         results = {}
         for name in [*names[first:], *names[:first]]:
@@ -92,20 +92,8 @@ def take_turns(
             show_progress(
                 f"{title}, {f'round {number}' if number > 0 else 'warm-up'}", name, results[name]
             )
-        rounds.append({name: results[name] for name in names})
-    return rounds[plan.warm_ups :]
-
-
-def in_rounds(
-    arms: Iterable[str], measure: Callable[[str], Measures], rounds: int, warm_ups: int
-) -> Series:
-    """Each arm comes first in turn."""
-    order = list(arms)
-    results = []
-    for _ in range(warm_ups + rounds):
-        results.append({arm: measure(arm) for arm in order})
-        order.append(order.pop(0))
-    return Series("", results[warm_ups:])
+        taken.append({name: results[name] for name in names})
+    return Series(title, taken[warm_ups:])
 
 
 def show_progress(title: str, name: str, measures: Measures) -> None:

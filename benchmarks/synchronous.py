@@ -3,21 +3,19 @@
 import argparse
 import json
 import subprocess
-import tempfile
 import time
-from contextlib import closing
-from pathlib import Path
 from statistics import median, quantiles
 
 import far_network
 from figures import Measures, Series, number, table
-from harness.java import NEWEST, Driver, compile_java, java_command, kafka_home
+from harness.java import NEWEST, compile_java, java_command, kafka_home
 from harness.lab import Lab
 from harness.mirror import Mirror
 from harness.process import ROOT, tied_to_us
 from harness.reads import Partition, Survey, wait_until_caught_up
 from machine import description
-from rounds import in_rounds
+from rounds import take_turns
+from standalone import positive, temporary_lab
 from stock_kafka import FAR, STOCK_JVM, StockKafka
 
 ASYNCHRONOUS = "Asynchronous"
@@ -102,25 +100,21 @@ def run(lab: Lab, rounds: int, mebibytes: int) -> None:
         held.run("--synchronous", "off" if arm == ASYNCHRONOUS else "on")
         return measure(probe, held if arm == SYNCHRONOUS else plain, mebibytes)
 
-    series = in_rounds((ASYNCHRONOUS, BESIDE, SYNCHRONOUS), take_turn, rounds, 1)
+    series = take_turns("producers", (ASYNCHRONOUS, BESIDE, SYNCHRONOUS), take_turn, rounds, 1)
     print(f"A round trip of {far_network.round_trip_ms(address):.1f} ms, on {description()}\n")
     print(results_table(series))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench synchronous", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="that count (default 3)")
-    parser.add_argument("--mebibytes", type=int, default=384, help="of each flood (default 384)")
+    parser.add_argument("--rounds", type=positive, default=3, help="that count (default 3)")
+    parser.add_argument(
+        "--mebibytes", type=positive, default=384, help="of each flood (default 384)"
+    )
     arguments = parser.parse_args()
-    if min(arguments.rounds, arguments.mebibytes) < 1:
-        parser.error("--rounds and --mebibytes must be at least 1")
     kafka_home(NEWEST)  # Nothing can be fetched from inside the namespace.
     far_network.enter_namespace()
-    with (
-        tempfile.TemporaryDirectory(prefix="kmirror-bench-") as folder,
-        closing(Driver(Path(folder))) as driver,
-        Lab(driver, Path(folder)) as lab,
-    ):
+    with temporary_lab() as lab:
         run(lab, arguments.rounds, arguments.mebibytes)
 
 

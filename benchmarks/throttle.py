@@ -2,17 +2,13 @@
 
 import argparse
 import random
-import tempfile
 import time
-from contextlib import closing
-from pathlib import Path
 
 from harness.clients import kcat_write
-from harness.java import Driver
 from harness.kafka import Kafka
-from harness.lab import Lab
 from harness.log_files import segments
 from harness.meter import Meter
+from standalone import positive, temporary_lab
 
 TOPIC = "throttled"
 # Each partition's broker, and the most records in one of its batches. A record has about 1 kB.
@@ -60,15 +56,9 @@ def report(what: str, limit: int, measured: list[float]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench throttle", description=__doc__)
-    parser.add_argument("--seconds", type=int, default=20, help="for each row (default 20)")
+    parser.add_argument("--seconds", type=positive, default=20, help="for each row (default 20)")
     seconds = parser.parse_args().seconds
-    if seconds < 1:
-        parser.error("--seconds must be at least 1")
-    with (
-        tempfile.TemporaryDirectory(prefix="kmirror-bench-") as folder,
-        closing(Driver(Path(folder))) as driver,
-        Lab(driver, Path(folder)) as lab,
-    ):
+    with temporary_lab() as lab:
         source = lab.kafka(size=2)
         fill(source, seconds)
         client = ["--entity-type", "clients", "--entity-name", "quota"]

@@ -3,15 +3,12 @@
 import argparse
 import json
 import random
-import tempfile
 import time
-from contextlib import closing
-from pathlib import Path
 
 from figures import LABELS, Measures, Series, number, table
 from harness.clients import Settings
 from harness.cluster import Cluster
-from harness.java import NEWEST, Driver
+from harness.java import NEWEST
 from harness.lab import Lab
 from harness.mirror import Mirror
 from harness.process import Server
@@ -19,7 +16,8 @@ from harness.reads import Partition, wait_until_caught_up
 from harness.transactions.apps import PARTITIONS, launch, partitions_of, wait_for_output
 from harness.transactions.failover import Standby, coordinators, doubts, wait_until_following
 from machine import cpu_seconds, description, jit_seconds
-from rounds import in_rounds
+from rounds import take_turns
+from standalone import positive, temporary_lab
 from stock_kafka import DEFAULT_SYNC_INTERVAL, STOCK_JVM, StockKafka
 
 WHOLE = "whole"
@@ -94,7 +92,9 @@ def measure_stops(lab: Lab, source: Cluster, copy: Cluster, rounds: int) -> Seri
         arm: Standby(lab, arm, source, copy, load.pattern, SETTINGS[arm])
         for arm, load in loads.items()
     }
-    series = in_rounds(SETTINGS, lambda arm: time_stop(standbys[arm], loads[arm], arm), rounds, 1)
+    series = take_turns(
+        f"{host}, stops", SETTINGS, lambda arm: time_stop(standbys[arm], loads[arm], arm), rounds, 1
+    )
     for load in loads.values():
         load.process.stop()
     return series
@@ -129,8 +129,12 @@ def measure_cpu(
     records = _BYTES_PER_SECOND // (_RECORD_BYTES * _COMMITS_PER_SECOND * PRODUCERS)
     load = Load(lab, source, f"{copy.folder.name}-bulk", records, plain=False)
     mirror = lab.mirror(source, copy, load.pattern)
-    series = in_rounds(
-        (WHOLE, OFF), lambda a: watch_cpu(mirror, server, load, a, seconds), rounds, 1
+    series = take_turns(
+        f"{copy.folder.name}, CPU",
+        (WHOLE, OFF),
+        lambda a: watch_cpu(mirror, server, load, a, seconds),
+        rounds,
+        1,
     )
     load.process.stop()
     mirror.stop()
@@ -173,24 +177,17 @@ def cpu_table(results: dict[str, Series]) -> str:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench transactions", description=__doc__)
-    parser.add_argument("--stops", type=int, default=5, help="of each kind (default 5)")
-    parser.add_argument("--rounds", type=int, default=3, help="of CPU watches (default 3)")
-    parser.add_argument("--seconds", type=int, default=6, help="of each watch (default 6)")
-    arguments = parser.parse_args()
-    if min(arguments.stops, arguments.rounds, arguments.seconds) < 1:
-        parser.error("--stops, --rounds and --seconds must be at least 1")
-    return arguments
+    parser.add_argument("--stops", type=positive, default=5, help="of each kind (default 5)")
+    parser.add_argument("--rounds", type=positive, default=3, help="of CPU watches (default 3)")
+    parser.add_argument("--seconds", type=positive, default=6, help="of each watch (default 6)")
+    return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
     print(f"A source of Kafka {NEWEST}, on {description()}", flush=True)
     stops, cpu = {}, {}
-    with (
-        tempfile.TemporaryDirectory(prefix="kmirror-bench-") as folder,
-        closing(Driver(Path(folder))) as driver,
-        Lab(driver, Path(folder)) as lab,
-    ):
+    with temporary_lab() as lab:
         source = StockKafka(lab, "source", settings=_SOURCE)
         source.start()
         broker = lab.broker("broker", DEFAULT_SYNC_INTERVAL)
