@@ -2,6 +2,6 @@
 #ifndef KMIRROR_VERSION_H_
 #define KMIRROR_VERSION_H_
 
-#define KMIRROR_VERSION "1.0.0"
+#define KMIRROR_VERSION "2.0.0"
 
 #endif  // KMIRROR_VERSION_H_
