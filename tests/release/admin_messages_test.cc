@@ -43,15 +43,25 @@ bool CheckAsAny(RequestList<Requests...> /*known*/, const Line& line) {
   return (CheckAs<Requests>(line) || ...);
 }
 
-TEST(AdminMessages, ThoseOfTheFirstReleaseKeepTheirNumbersAndLayouts) {
-  std::ifstream file("tests/release/v1_0/admin_messages.txt");
+// Gives the number of lines.
+int CheckEachLineOf(const char* path) {
+  std::ifstream file(path);
   int count = 0;
   for (Line line; file >> line.number >> line.version >> line.name >> line.request >> line.response;
        ++count) {
     SCOPED_TRACE(line.name);
     EXPECT_TRUE(CheckAsAny(AdminRequests(), line));
   }
-  EXPECT_EQ(count, 21);
+  return count;
+}
+
+TEST(AdminMessages, ThoseOfTheFirstReleaseKeepTheirNumbersAndLayouts) {
+  EXPECT_EQ(CheckEachLineOf("tests/release/v1_0/admin_messages.txt"), 21);
+}
+
+// Its new requests and versions, and the messages to which it added tagged fields.
+TEST(AdminMessages, ThoseOfTheSecondReleaseDoToo) {
+  EXPECT_EQ(CheckEachLineOf("tests/release/v2_0/admin_messages.txt"), 21);
 }
 
 }  // namespace

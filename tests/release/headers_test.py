@@ -48,8 +48,9 @@ class HeadersTest(unittest.TestCase):
                 self.check_compiles(["c++", "-std=c++20", "-xc++"], chain)
 
     def test_the_c_headers_are_c99(self) -> None:
-        headers = ["kmirror/capi/kmirror.h", "kmirror/version.h"]
-        self.check_compiles(["cc", "-std=c99", "-xc"], headers)
+        headers = [name for name in INVENTORY.public_headers() if name.startswith("kmirror/capi/")]
+        self.assertIn("kmirror/capi/kmirror.h", headers)
+        self.check_compiles(["cc", "-std=c99", "-xc"], [*headers, "kmirror/version.h"])
 
     def test_no_header_shows_a_private_dependency(self) -> None:
         for header in self.include.rglob("*.h"):

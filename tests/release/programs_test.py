@@ -1,9 +1,11 @@
 """Runs what was written against each release, with the single-node broker as the source."""
 
+import os
 import re
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 from urllib.request import ProxyHandler, build_opener
 
 from harness import wire
@@ -11,11 +13,17 @@ from harness.log_files import Batch, read_log
 from harness.process import LOOPBACK, Server, free_port, output_of
 
 RELEASE = Path("tests/release/v1_0").absolute()
+SECOND_RELEASE = RELEASE.with_name("v2_0")
 BROKER = Path("single_node_broker/kmirror-broker").absolute()
 TOOL = Path("cli/kafka-cluster-mirrors").absolute()
 DEMO = Path("single_node_broker/demo/kmirror-demo").absolute()
 SIMULATOR = Path("testkit/simulator/kmirror-sim").absolute()
 [VERSION] = re.findall(r'_VERSION "(.+)"', Path("mirror_lib/version.h").read_text())
+
+
+def series_at(address: str) -> set[str]:
+    with build_opener(ProxyHandler({})).open(f"http://{address}/metrics") as response:
+        return set(re.findall(r"^kmirror_\w+", response.read().decode(), re.MULTILINE))
 
 
 class ProgramsTest(unittest.TestCase):
@@ -32,9 +40,9 @@ class ProgramsTest(unittest.TestCase):
         broker.wait_until(lambda: "ready" in broker.output())
         return broker, address
 
-    def start_source(self) -> str:
+    def start_source(self, *arguments: str | Path) -> str:
         """A broker with six records in the topic `orders`."""
-        _, address = self.start_broker("source")
+        _, address = self.start_broker("source", *arguments)
         wire.auto_create_topic(address, "orders")
         for values in (["a", "b", "c"], ["d"], ["e", "f"]):
             wire.produce(address, "orders", 0, Batch.of(values))
@@ -72,9 +80,30 @@ class ProgramsTest(unittest.TestCase):
 
         output_of([RELEASE / "operate.sh", TOOL, source, address, self.folder])
 
-        with build_opener(ProxyHandler({})).open(f"http://{metrics}/metrics") as response:
-            series = set(re.findall(r"^kmirror_\w+", response.read().decode(), re.MULTILINE))
-        self.assertEqual(set((RELEASE / "metrics.txt").read_text().split()) - series, set())
+        promised = set((RELEASE / "metrics.txt").read_text().split())
+        self.assertEqual(promised - series_at(metrics), set())
+
+    def test_the_script_of_the_second_release_runs(self) -> None:
+        self.enterContext(mock.patch.dict(os.environ, KMIRROR_CLIENT_ID="release"))
+        metrics = [f"{LOOPBACK}:{free_port()}" for _ in range(2)]
+        settings = ["--config", f"{SECOND_RELEASE}/broker.properties"]
+        source = self.start_source(*settings, f"--override=metrics.listen={metrics[0]}")
+        broker, address = self.start_broker(
+            "b", *settings, f"--override=metrics.listen={metrics[1]}"
+        )
+        self.assertNotIn(" WARN ", broker.output())
+
+        output_of([SECOND_RELEASE / "operate.sh", TOOL, source, address, self.folder])
+
+        # Some have a value only after a later sync.
+        missing = set((SECOND_RELEASE / "metrics.txt").read_text().split())
+
+        def has_shown_all() -> bool:
+            missing.difference_update(*map(series_at, metrics))
+            return not missing
+
+        self.addCleanup(lambda: self.assertEqual(missing, set()))
+        broker.wait_until(has_shown_all)
 
     def test_the_other_programs_keep_their_flags(self) -> None:
         settings = self.folder / "source.properties"

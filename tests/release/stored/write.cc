@@ -1,6 +1,6 @@
 // Usage: bazel run //tests/release/stored:write -- "$PWD/tests/release/stored/releases"
 //
-// Adds this release's folder, with what story.h describes.
+// Adds this release's folder, with what story.h and records_2_0.h describe.
 #include <exception>
 #include <filesystem>
 #include <fstream>
@@ -17,6 +17,7 @@
 #include "kmirror/wire/internal/protocol/alter_acls.h"
 #include "kmirror/wire/internal/protocol/alter_configs.h"
 #include "tests/release/stored/story.h"
+#include "tests/release/stored/write_2_0.h"
 
 namespace kmirror::stored_story {
 namespace {
@@ -69,10 +70,11 @@ void FillSource(Site& a) {
 
 void AwaitSyncedMetadata(Site& b) {
   const bool synced = demo::Poll(absl::Minutes(1), [&] {
-    for (const char* table : {"group-offsets", "topic-configs", "acls"}) {
+    for (const char* table : {"topic-configs", "acls"}) {
       if (Must(b.store().OpenKeyedLog(table))->Load().empty()) return false;
     }
-    return true;
+    // A group stands at the copy's end for as long as the copy is behind it.
+    return b.client().Committed(kGroup, kMirroring) == kGroupOffset;
   });
   if (!synced) throw demo::Failure("the offset, the setting or the ACL has not arrived");
 }
@@ -127,6 +129,7 @@ int main(int argc, char** argv) {
     }
     kmirror::stored_story::WriteBrokers(folder);
     kmirror::stored_story::WriteRecords(folder / "records");
+    kmirror::stored_2_0::Write(folder);
   } catch (const std::exception& error) {
     std::cerr << error.what() << "\n";
     return 1;
