@@ -159,12 +159,15 @@ bool CheckCodec(Compression codec, absl::string_view bytes) {
 struct Export {
   std::vector<Record> records;
   std::vector<audit::Outcome> outcomes;
+  std::vector<Record> stranded;
   bool complete = false;
 
   friend bool operator==(const Export&, const Export&) = default;
 };
 
-Export ExportInPages(absl::string_view tail, size_t page_bytes) {
+Export ExportInPages(absl::string_view tail, size_t page_bytes,
+                     wire::DescribedTail described = {.cut = Offset(0)}) {
+  described.bytes = std::ssize(tail);
   const audit::Channel channel = {.send = [&](const wire::AdminCarrier& carrier) {
     const auto request = wire::UnpackRequest<wire::ReadTailRequest>(carrier);
     wire::ReadTailResponse response;
@@ -172,15 +175,29 @@ Export ExportInPages(absl::string_view tail, size_t page_bytes) {
     return wire::PackResponse<wire::ReadTailRequest>(response);
   }};
   Export result;
-  const absl::Status status = audit::ExportTail(
-      channel, {.cut = Offset(0), .bytes = std::ssize(tail)}, [&](const auto& salvaged) {
-        result.records.push_back(salvaged.record);
-        result.outcomes.push_back(salvaged.outcome);
-        return absl::OkStatus();
-      });
+  const absl::Status status = audit::ExportTail(channel, described, [&](const auto& salvaged) {
+    result.records.push_back(salvaged.record);
+    result.outcomes.push_back(salvaged.outcome);
+    if (salvaged.stranded) result.stranded.push_back(salvaged.record);
+    REQUIRE(!salvaged.stranded || salvaged.outcome != audit::Outcome::kAborted);
+    // The rollback has committed it again, so to produce it would make a duplicate.
+    REQUIRE(!salvaged.stranded || salvaged.record.offset >= described.cut ||
+            std::ranges::count(described.kept_transactions, salvaged.producer_id) == 0);
+    return absl::OkStatus();
+  });
   REQUIRE(status.ok() || IsRefusal(status));
   result.complete = status.ok();
   return result;
+}
+
+// The tail of a rollback gives the same records. One that was set aside gives those below its end,
+// and none to produce again.
+void CheckOtherKindsOfTail(absl::string_view tail, Offset cut, std::vector<Record> records) {
+  const wire::DescribedTail rolled_back = {.cut = cut, .kept_transactions = {ProducerId(5)}};
+  REQUIRE(ExportInPages(tail, tail.size(), rolled_back).records == records);
+  const Export aside = ExportInPages(tail, tail.size(), {.offsets = {Offset(0), cut}, .cut = cut});
+  std::erase_if(records, [&](const Record& record) { return record.offset >= cut; });
+  REQUIRE(aside.records == records && aside.stranded.empty());
 }
 
 // An export that reports no damage has every record.
@@ -191,6 +208,7 @@ bool CheckTail(absl::string_view tail, size_t page_bytes) {
   const absl::Cord batches(tail);
   REQUIRE(ScanAll(batches, CrcCheck::kVerify).bytes == tail.size());
   REQUIRE(wire::DecodeRecords(batches).value() == whole.records);
+  CheckOtherKindsOfTail(tail, Offset(static_cast<int64_t>(page_bytes % 32)), whole.records);
   return true;
 }
 
@@ -238,7 +256,7 @@ std::vector<std::string> Seeds() {
         {.type = type, .offset = Offset(21), .producer_id = ProducerId(5), .coordinator_epoch = 3});
     add(kLog, 13, control);
     add(kLog, 64, absl::StrCat(emptied, sparse, control));
-    add(kTail, 9, absl::StrCat(emptied, sparse, control));
+    add(kTail, 12, absl::StrCat(emptied, sparse, control));
   }
   return seeds;
 }

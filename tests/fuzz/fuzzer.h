@@ -1,5 +1,5 @@
-// The fuzz targets, and what they share. `./dev fuzz` runs each under libFuzzer, and seeds_test.cc
-// runs them briefly without it.
+// The parts of the fuzzers, and what they share. BUILD.bazel groups them into the programs that
+// `./dev fuzz` runs under libFuzzer, and seeds_test.cc runs each briefly without it.
 #ifndef KMIRROR_TESTS_FUZZ_FUZZER_H_
 #define KMIRROR_TESTS_FUZZ_FUZZER_H_
 
@@ -27,14 +27,36 @@ struct Fuzzer {
 
 // Record batches in every format, their records, the codecs, control records and preserved tails.
 Fuzzer Batches();
+// The batches of other brokers that a copy rewrites.
+Fuzzer RestoredBatches();
+
 // Frames, and every request and response in every version.
 Fuzzer Messages();
+// What is made of a source's lookups, handovers, confirmations and quotas.
+Fuzzer Answers();
+// The ACLs by which a switchover claims a topic.
+Fuzzer AclClaims();
+
 // Properties files, settings, patterns, JAAS, key stores and a SASL server's messages.
 Fuzzer Settings();
-// Stored records, and each file of a disk store.
+// The single-node broker's settings, addresses, and a topic's settings.
+Fuzzer BrokerSettings();
+// The tool's command line, and the same request from C.
+Fuzzer Arguments();
+// A source's names and ACLs under a mirror's prefixes.
+Fuzzer Prefixes();
+
+// Each file of a disk store.
 Fuzzer Storage();
+// The records that every host stores, and a C host's entries of the catalog.
+Fuzzer Records();
+// The rows of the single-node broker.
+Fuzzer Rows();
+
 // The source's logs of transactions and offsets, their snapshots, and the rollback that they give.
 Fuzzer Transactions();
+// The journal's pieces, snapshots and outlooks.
+Fuzzer Journal();
 
 // The names of the APIs that Messages() covers.
 std::vector<std::string> FuzzedApis();

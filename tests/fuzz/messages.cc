@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "kmirror/internal/rollback/testimony.h"
 #include "kmirror/tests/fuzz/fuzzer.h"
 #include "kmirror/wire/admin.h"
 #include "kmirror/wire/internal/admin_messages.h"
@@ -94,7 +95,8 @@ std::vector<Kind> KafkaKinds() {
 }
 
 const std::vector<Kind>& Kinds() {
-  static const std::vector<Kind> kinds = WithAdminKinds(KafkaKinds(), AdminRequests());
+  static const std::vector<Kind> kinds =
+      WithRecordKinds<kmirror::internal::Testimony>(WithAdminKinds(KafkaKinds(), AdminRequests()));
   return kinds;
 }
 

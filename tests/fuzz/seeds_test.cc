@@ -37,10 +37,19 @@ void RunBriefly(const Fuzzer& fuzzer, int mutations) {
 }
 
 TEST(Fuzzers, Batches) { RunBriefly(Batches(), 1000); }
+TEST(Fuzzers, RestoredBatches) { RunBriefly(RestoredBatches(), 300); }
 TEST(Fuzzers, Messages) { RunBriefly(Messages(), 1000); }
+TEST(Fuzzers, Answers) { RunBriefly(Answers(), 300); }
+TEST(Fuzzers, AclClaims) { RunBriefly(AclClaims(), 300); }
 TEST(Fuzzers, Settings) { RunBriefly(Settings(), 300); }
+TEST(Fuzzers, BrokerSettings) { RunBriefly(BrokerSettings(), 300); }
+TEST(Fuzzers, Arguments) { RunBriefly(Arguments(), 300); }
+TEST(Fuzzers, Prefixes) { RunBriefly(Prefixes(), 300); }
 TEST(Fuzzers, Storage) { RunBriefly(Storage(), 200); }
+TEST(Fuzzers, Records) { RunBriefly(Records(), 300); }
+TEST(Fuzzers, Rows) { RunBriefly(Rows(), 300); }
 TEST(Fuzzers, Transactions) { RunBriefly(Transactions(), 1000); }
+TEST(Fuzzers, Journal) { RunBriefly(Journal(), 300); }
 
 TEST(Fuzzers, EveryDeclaredApiIsListedInMessagesCc) {
   const RE2 declaration(R"(\ninline constexpr Api k(\w+)Api\b)");

@@ -304,6 +304,9 @@ constexpr const char* kSettings[] = {
     "topics.include=a.*,b{1,2}\ngroups.exclude=[,x]\nacls.include=TOPIC;a.*;READ || GROUP\n",
     "fetch.max.bytes=100\nfetch.wait.max.ms=5\nmirror.alignment=search\nmirror.preserve.tail=true\n"
     "mirror.replication.throttled.rate=1000\nrequest.timeout.ms=9\nconnections.max.idle.ms=-1\n",
+    "topics.prefix=east.\nsource.topics.prefix=west.\nquotas.include=a.*\nquotas.exclude=<default>"
+    "\n"
+    "sync.interval.ms=1000\nmirror.failover.rollback.max.ms=60000\nclient.rack=a\n",
     "mirror.num.replica.fetchers=2\nmirror.metadata.refresh.interval.ms=100\n"
     "mirror.failed.retry.max.attempts=3\nmirror.memory.budget.bytes=1000\n",
 };

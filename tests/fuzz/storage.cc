@@ -1,5 +1,5 @@
-// An input is a Mode, the index of a file, and then the bytes: of a stored record, or of that file
-// in an otherwise sound data directory.
+// An input is a Mode, the index of a file, and then the bytes of that file in an otherwise sound
+// data directory.
 #include <algorithm>
 #include <future>
 #include <map>
@@ -11,9 +11,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "kmirror/adapters/disk/internal/open_store.h"
-#include "kmirror/state/record_codec.h"
 #include "kmirror/testkit/loopback/internal/memory_file_system.h"
 #include "kmirror/tests/fuzz/fuzzer.h"
+#include "kmirror/tests/release/stored/records_2_0.h"
 #include "kmirror/wire/internal/bytes.h"
 #include "kmirror/wire/internal/control_batch.h"
 #include "kmirror/wire/internal/crc32c.h"
@@ -26,7 +26,7 @@ using disk::DiskStore;
 using disk::MemoryFileSystem;
 using disk::PartitionLogs;
 
-enum Mode : char { kRecord, kAfterClose, kAfterCrash, kModes };
+enum Mode : char { kAfterClose, kAfterCrash, kModes };
 
 const TopicPartition kPartition = {"orders", 0};
 const TopicId kId = TopicId::FromRandomBits(1, 2);
@@ -41,47 +41,19 @@ Result<T> Await(Object& object, Method method, Arguments... arguments) {
   return promise->get_future().get();
 }
 
-template <typename Record>
-bool RoundTrips(absl::StatusOr<Record> (*decode)(absl::string_view), absl::string_view bytes) {
-  const absl::StatusOr<Record> record = decode(bytes);
-  if (record.ok()) {
-    REQUIRE(decode(state::Encode(*record)).value() == *record);
-  } else {
-    REQUIRE(absl::IsDataLoss(record.status()) || absl::IsUnimplemented(record.status()));
-  }
-  return record.ok();
-}
-
-bool CheckRecord(absl::string_view bytes) {
-  const bool key = RoundTrips(state::DecodePartitionKey, bytes);
-  const bool record = RoundTrips(state::DecodePartitionRecord, bytes);
-  return RoundTrips(state::DecodeCatalogChange, bytes) || key || record;
+// Of version 2, and with a guard, which has an entry of its own.
+state::CatalogChange SampleChange() {
+  state::CatalogChange change = stored_2_0::Change();
+  change.mirrors.push_back({.name = "mirror"});
+  change.topics.push_back({.name = "orders", .mirror = "mirror", .id = kId});
+  return change;
 }
 
 state::PartitionRecord SampleRecord() {
-  state::PartitionRecord record = {.state = state::PartitionState::kStopped,
-                                   .leader_epoch = LeaderEpoch(0),
-                                   .state_epoch = state::StateEpoch(1),
-                                   .error = "error",
-                                   .last_mirrored = {LeaderEpoch(1), Offset(2)},
-                                   .upstream = {"cluster"},
-                                   .lost = {{Offset(3), Offset(4)}}};
-  record.source_epochs.Observe(LeaderEpoch(1), Offset(0));
-  record.stop_report = {.end = Offset(2),
-                        .aborted = {{ProducerId(7), 0, Offset(1)}},
-                        .clamped = {{"group", Offset(9), Offset(2)}},
-                        .commits = {{ProducerId(8), 1}}};
+  state::PartitionRecord record = stored_2_0::Record();
+  record.leader_epoch = LeaderEpoch(0);
+  record.state_epoch = state::StateEpoch(1);
   return record;
-}
-
-state::CatalogChange SampleChange() {
-  return {.version = state::CatalogVersion(1),
-          .mirrors = {{.name = "mirror",
-                       .config = {{"key", "value"}},
-                       .discovery_patterns = {".*"},
-                       .created_acls = {{.principal = "User:a"}}}},
-          .topics = {{.name = "orders", .mirror = "mirror", .id = kId, .delete_retention_ms = 5}},
-          .removed_mirrors = {"old"}};
 }
 
 std::string BatchAt(Offset offset, int32_t epoch) {
@@ -106,7 +78,8 @@ absl::StatusOr<std::unique_ptr<DiskStore>> Open(std::shared_ptr<MemoryFileSystem
       std::move(files));
 }
 
-// Has every kind of file: two segments with aborts, a raised start, a tail, and keyed logs.
+// Has every kind of file: two segments with aborts, a raised start, the tail of a rollback, one
+// that was set aside, and keyed logs.
 std::shared_ptr<MemoryFileSystem> MakeDirectory() {
   auto files = std::make_shared<MemoryFileSystem>();
   const std::unique_ptr<DiskStore> store = Open(files).value();
@@ -124,8 +97,10 @@ std::shared_ptr<MemoryFileSystem> MakeDirectory() {
   for (int i = 0; i < 12; ++i) batches.Append(BatchAt(Offset(i), i / 4));
   REQUIRE(
       Await<AppendResult>(logs, &LogStore::Append, AppendRequest{led, Offset(0), batches}).ok());
-  const CutRequest cut = {led, Offset(12), Offset(10), Offset(9)};
+  const CutRequest cut = {led, Offset(12), Offset(10), Offset(9), stored_2_0::kKept};
   REQUIRE(Await<void>(logs, &LogStore::Cut, cut).ok());
+  const PreserveRequest set_aside = {led, {Offset(0), Offset(1)}};
+  REQUIRE(Await<void>(logs, &LogStore::Preserve, set_aside).ok());
   REQUIRE(Await<Offset>(logs, &LogStore::Trim, TrimRequest{led, Offset(1)}).ok());
   REQUIRE(store->Close().ok());
   return files;
@@ -184,11 +159,12 @@ void ReadAsClient(PartitionLogs& logs, Offset offset) {
 bool ReadTails(LogStore& logs) {
   const auto tails = Await<std::vector<PreservedTail>>(logs, &LogStore::ListPreservedTails);
   if (!tails.ok() || tails->empty()) return false;
-  const PreservedTail& tail = tails->front();
-  const ReadTailRequest request = {tail.partition, tail.id, /*position=*/3, /*max_bytes=*/100};
-  const auto bytes = Await<absl::Cord>(logs, &LogStore::ReadPreservedTail, request);
-  REQUIRE(!bytes.ok() || bytes->size() <= request.max_bytes);
-  return bytes.ok();
+  return std::ranges::all_of(*tails, [&](const PreservedTail& tail) {
+    const ReadTailRequest request = {tail.partition, tail.id, /*position=*/3, /*max_bytes=*/100};
+    const auto bytes = Await<absl::Cord>(logs, &LogStore::ReadPreservedTail, request);
+    REQUIRE(!bytes.ok() || bytes->size() <= request.max_bytes);
+    return bytes.ok();
+  });
 }
 
 // Whatever the store makes of its files, it refuses calls or keeps its promises.
@@ -233,8 +209,7 @@ bool CheckDirectory(Mode mode, const std::string& path, absl::string_view bytes)
 bool Check(absl::string_view input) {
   const auto mode = static_cast<Mode>(TakeByte(input) % kModes);
   const size_t file = TakeByte(input) % SoundFiles().size();
-  return mode == kRecord ? CheckRecord(input)
-                         : CheckDirectory(mode, SoundFiles()[file].first, input);
+  return CheckDirectory(mode, SoundFiles()[file].first, input);
 }
 
 std::vector<std::string> Seeds() {
@@ -242,9 +217,6 @@ std::vector<std::string> Seeds() {
   const auto add = [&](Mode mode, size_t file, const std::string& bytes) {
     seeds.push_back(std::string{mode, static_cast<char>(file)} + bytes);
   };
-  add(kRecord, 0, state::Encode(kKey));
-  add(kRecord, 0, state::Encode(SampleRecord()));
-  add(kRecord, 0, state::Encode(SampleChange()));
   for (size_t file = 0; file < SoundFiles().size(); ++file) {
     add(kAfterClose, file, SoundFiles()[file].second);
     add(kAfterCrash, file, SoundFiles()[file].second);
