@@ -416,6 +416,18 @@ TEST_F(TieredBank, NorByANewLeaderOrLongAfterTheDisaster) {
   ExpectWhole("d1", "c1");
 }
 
+TEST_F(TieredBank, NorJustAfterARehearsalSinceADisasterMayFollow) {
+  Transfer(2);
+  FailOver(mirror);
+  world.RunFor(absl::Seconds(6));
+  b.partition("debits").Upload();
+  EXPECT_EQ(b.partition("debits").tier().cut_floor, Offset(2));
+
+  world.RunFor(3 * kRollbackMax);
+  b.partition("debits").Upload();
+  EXPECT_GE(b.partition("debits").tier().cut_floor, Offset(4));
+}
+
 TEST_F(TieredBank, ATransactionThatARehearsalLetIntoTheTierIsTakenBackFromThere) {
   // Only the first of its two batches is then beyond the local retention.
   b.topic_config("debits") = a.topic_config("debits") = Tiered(kHistoryBatchBytes / 2, 1);
@@ -425,7 +437,7 @@ TEST_F(TieredBank, ATransactionThatARehearsalLetIntoTheTierIsTakenBackFromThere)
   b.topic_config("credits") = a.topic_config("credits") = Tiered();
   world.RunFor(absl::Seconds(6));
   FailOver(mirror);
-  world.RunFor(absl::Seconds(6));
+  world.RunFor(3 * kRollbackMax);
   ASSERT_EQ(b.partition("debits").tier().local_start, Offset(3));
   Copy(b, a);
   world.RunFor(absl::Seconds(6));

@@ -25,6 +25,14 @@ absl::Duration RoundPause(const Partition& partition) {
 
 bool MirrorsAMirror(const Partition& partition) { return partition.record().upstream.size() > 1; }
 
+// A start and another stop may follow at once, and that one may go back beyond this one.
+absl::Duration TimeInReachOfRollback(const Partition& partition) {
+  const absl::Duration memory = partition.CleanupDelay();
+  const absl::Duration age =
+      partition.mirror().WallTime() - absl::FromUnixMillis(partition.record().in_touch_ms);
+  return std::min(memory - age, memory);
+}
+
 // Gives whether the limit is lifted.
 Task<bool> LimitUploadsToStop(Partition& partition) {
   LocalLog& log = partition.log();
@@ -187,6 +195,10 @@ std::string Uploads::Obstacle() const {
 }
 
 Task<> ReleaseUploadsAfterStop(Partition& partition) {
+  const absl::Duration hold = TimeInReachOfRollback(partition);
+  if (partition.log().tiered_storage() && hold > absl::ZeroDuration()) {
+    CO_TRY(partition.scope().Sleep(hold));
+  }
   for (;;) {
     const Result<bool> lifted = co_await LimitUploadsToStop(partition);
     if (lifted.value_or(false) || IsFenced(lifted.status())) co_return lifted.status();

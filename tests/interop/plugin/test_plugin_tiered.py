@@ -30,6 +30,8 @@ FLEETING = TIERED | {"local.retention.ms": "1"}
 NO_ROLLBACK = {"mirror.failover.rollback.max.ms": "0"}
 # However slow the machine, a stop takes back what a test has torn.
 LONG_ROLLBACK = {"mirror.failover.rollback.max.ms": "300000"}
+# Uploads wait for twice this, also after a stop.
+SHORT_ROLLBACK = {"mirror.failover.rollback.max.ms": "1000"}
 REFUSAL = "tiered storage cannot be truncated"
 SMALL = TIERED | {"local.retention.bytes": str(4 << 20), "segment.bytes": str(1 << 20)}
 
@@ -88,7 +90,7 @@ def uploads_of(cluster: Kafka, topic: str) -> set[str]:
 
 
 def fail_over_and_back(pair: Pair) -> None:
-    mirror = tiered_mirror(pair, {"mirror.failover.rollback.max.ms": "1000"})
+    mirror = tiered_mirror(pair, SHORT_ROLLBACK)
     assert values(pair.assert_same_reads(mirror)) == ["first"] * 3 + ["committed-first"]
     pair.assert_verified(mirror)
 
@@ -267,6 +269,7 @@ def test_a_stop_takes_back_a_torn_transaction_that_local_retention_wants_gone(pa
     report = json.loads(mirror.run("--stop", "--json"))
 
     assert report["transactions"]["whole"], report
+    mirror.run("--alter", "--mirror-config", mirror.config_file(SHORT_ROLLBACK))
     all_remote(pair, pair.b)
     assert (values(pair.read(pair.b)), pair.b.read(other)) == (["first"] * 3, [])
 
@@ -285,7 +288,9 @@ def test_a_stop_backs_up_a_transaction_that_began_in_the_remote_tier(pair: Pair)
     written = producer.send_keyed(pair.topic, bulky(7000))
     wait_until_equal(lambda: pair.offsets(pair.b), set(written))
     mirror.stop()
+    mirror.run("--alter", "--mirror-config", mirror.config_file(SHORT_ROLLBACK))
     await_only_remote(pair.b, pair.topic, 1)
+    mirror.run("--alter", "--mirror-config", mirror.config_file(LONG_ROLLBACK))
     mirror.start(f"{pair.topic},{other}")
     tear_a_transaction(pair, mirror, producer, other)
 
