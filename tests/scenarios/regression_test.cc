@@ -349,5 +349,28 @@ TEST_F(Regression, ARecordThatWasCompactedBeforeItWasCopiedIsNotStranded) {
   EXPECT_EQ(Preserved(a.orders), Values());
 }
 
+TEST_F(Regression, AnElectionBelowWhatAMirrorHadDeletedIsADivergenceForItsOwnMirror) {
+  const Site a = AddSource("a");
+  const Site b = AddSite("b", {.brokers = 2});
+  const Site c = AddSite("c");
+  Put(a.orders);
+  Copy(b, a);
+  b.broker(1).Shutdown();
+  Put(a.orders);
+  Wait();
+  Copy(c, b, FollowUncleanElections());
+  world.Disconnect(b, c);
+  world.Disconnect(a, b);
+  a.orders.DeleteBefore(Put(a.orders) + 1);
+  world.Connect(a, b);
+  ASSERT_TRUE(Until([&] { return b.orders.log().start == Offset(3); }));
+  world.Disconnect(a, b);
+  SwitchLeaderUncleanly(b, 1);
+  world.Connect(b, c);
+
+  ASSERT_TRUE(Until([&] { return c.orders.log().end == Offset(1); }));
+  EXPECT_EQ(TimesIn(c.orders, State::kUleRecovery), 1);
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios

@@ -58,6 +58,9 @@ void Checker::OnLeading(Partition& partition, const Replica& leader) {
   } else if (ChangesACommittedEpoch(partition, log)) {
     env_.Trace(partition, " has LOST a committed epoch: ", *leader.broker, " leads with ", log);
     ++partition.history.rewinds;
+  } else if (partition.history.deleted_below > log.end()) {
+    env_.Trace(partition, " has LOST offsets that it had deleted: ", *leader.broker, " leads");
+    ++partition.history.rewinds;
   }
   // Each leader may bring other batches in place of what was lost.
   for (const auto& [group, stored] : partition.group_offsets) {
