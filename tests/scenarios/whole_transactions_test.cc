@@ -239,6 +239,25 @@ TEST_F(WholeTransactions, AFailbackTakesBackWhatWasWrittenWhereTheCopyHadLostRec
   EXPECT_EQ(DoubtsIn(Describe(a).topics), "");
 }
 
+TEST_F(WholeTransactions, AFailbackOffersAllOnceTheCopyHasLostRecordsBelowItsRollback) {
+  Begin();
+  b.broker(2).Shutdown();
+  Transfer(2);
+  mirror.Intercept(Withhold({"credits"}));
+  Transfer(3);
+  Disaster();
+  for (int32_t id = 0; id < 2; ++id) b.broker(id).Shutdown();
+  b.broker(2).Restart();
+  for (const char* topic : {"orders", "debits", "credits"}) b.partition(topic).ElectUncleanly(2);
+  b.Restart();
+  a.Restart();
+  Wait();
+  Copy(a, b);
+
+  EXPECT_EQ(CommittedIn(b, "debits"), "d1");
+  EXPECT_EQ(Stranded(a), "c2 c3 d2 d3");
+}
+
 TEST_F(WholeTransactions, AFailbackOffersNothingThatTheCopyGainedInAnUncleanElection) {
   Begin();
   b.orders.Elect(0);

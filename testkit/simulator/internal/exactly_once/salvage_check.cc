@@ -36,7 +36,12 @@ std::set<RecordId> ReadableIn(model::Cluster& cluster) {
 }
 
 bool CanSalvageExactly(const Edge& failback) {
-  const auto lost = [](const model::Partition* each) { return each->history.lost_committed; };
+  const auto lost = [](const model::Partition* each) {
+    const state::PartitionRecord& record = each->history.record;
+    return each->history.lost_committed ||
+           (!record.rolled_back.offsets.empty() && record.last_mirrored.known() &&
+            record.last_mirrored.end < record.rolled_back.offsets.begin);
+  };
   return failback.cluster->capabilities().keeps_epochs &&
          failback.source->capabilities().keeps_epochs &&
          std::ranges::none_of(failback.source->partitions(), lost);
