@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness.clients import Settings
 from harness.kafka import Kafka
 from harness.lab import Lab
 from harness.process import LOOPBACK, ROOT
@@ -13,6 +14,9 @@ from harness.process import LOOPBACK, ROOT
 RELEASES = sorted((ROOT / "plugin" / "test" / "stored").glob("*/"))
 # The stored mirror's source. It is below the ports that the harness gives out.
 SOURCE_PORT = 11279
+SECRET = "ssl.key.password"  # Of the mirror a-to-b.
+PREFIX = "east."  # Of the mirror east-to-b, which is there from 2.0.0 on.
+JOURNAL = "__mirror_transactions"
 
 
 @contextmanager
@@ -24,9 +28,9 @@ def dead_source() -> Iterator[None]:
         yield
 
 
-def node_on(lab: Lab, release: Path) -> Kafka:
+def node_on(lab: Lab, release: Path, settings: Settings = {}) -> Kafka:
     lab.enter_context(dead_source())
-    node = lab.kafka(plugin=True, start=False)
+    node = lab.kafka(settings=settings, plugin=True, start=False)
     shutil.rmtree(node.nodes[1].data)
     shutil.copytree(release, node.nodes[1].data)
     return node
