@@ -30,6 +30,10 @@ class Broker(Cluster):
     def partition_folder(self, topic: str, partition: int = 0) -> Path:
         return self.data / f"{topic}-{partition}"
 
+    def use(self, programs: Path) -> None:
+        """Whose broker runs from the next start."""
+        self.server.command = [programs / "kmirror-broker", *self.server.command[1:]]
+
     def start(self) -> None:
         self.server.start()
         self.server.wait_until(lambda: "ready" in self.server.output())
