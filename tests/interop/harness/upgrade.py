@@ -208,14 +208,17 @@ class Estate:
         return {file: file.stat().st_ino for file in files}
 
 
-def backups(tool: Mirror) -> set[str]:
-    return {tail["tail"] for tail in json.loads(tool.run("--salvage", "--json"))["tails"]}
+def backups(tool: Mirror) -> set[tuple[str, int]]:
+    """Where each is, and its size. An upgrade changes their names on the single-node broker."""
+    tails = json.loads(tool.run("--salvage", "--json"))["tails"]
+    return {(tail["location"], tail["bytes"]) for tail in tails}
 
 
 def exported(tool: Mirror) -> list[dict[str, Any]]:
-    """The records of the mirror's backups, with the fields that 1.0.0 has."""
+    """The records of the mirror's backups, without the backups' names and the newer fields."""
     records = map(json.loads, tool.run("--salvage", "--export", "-").splitlines())
-    return [{k: v for k, v in r.items() if k not in ("setAside", "stranded")} for r in records]
+    left_out = ("tail", "setAside", "stranded")
+    return [{k: v for k, v in record.items() if k not in left_out} for record in records]
 
 
 def assert_same_records(source: Survey, copy: Survey) -> None:
