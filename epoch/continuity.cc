@@ -39,6 +39,17 @@ Task<Continuity> FollowSourceStart(Dialogue& logs) {
   co_return restart;
 }
 
+// For a log that holds only what the source never had. That source may since have been started
+// from another cluster, whose epochs are lower.
+Task<Continuity> ContinueFromHead(Dialogue& logs) {
+  const Copy& copy = logs.copy();
+  CO_ASSIGN(const SourceBatches first, SourceBatchesFrom(logs, copy.end, 1));
+  const LeaderEpoch next = first.batches.empty() ? kNoEpoch : first.batches.front().leader_epoch;
+  if (!next.known() || next >= copy.epochs.last_epoch()) co_return Continuity();
+  co_return Continuity{.action = kRestart,
+                       .why = "the source goes on in an earlier leader epoch; starting anew"};
+}
+
 // A source that is a mirror has then lost nothing: its stop took those records back on purpose.
 bool EndsIn(const Copy& copy, const RolledBack& rolled_back) {
   return copy.end > rolled_back.offsets.begin && copy.end <= rolled_back.offsets.end &&
@@ -91,7 +102,7 @@ absl::Status Recreated(Dialogue& logs) {
 Task<Continuity> JudgeContinuity(Dialogue& logs, Policy policy) {
   const Copy& copy = logs.copy();
   if (!copy.empty() && logs.source().never_had_head && logs.source().start == copy.end) {
-    co_return Continuity();
+    co_return co_await ContinueFromHead(logs);
   }
   if (copy.empty() || logs.source().start >= copy.end) co_return co_await FollowSourceStart(logs);
 

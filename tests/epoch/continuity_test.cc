@@ -38,6 +38,7 @@ void Judge(const std::vector<Case>& cases) {
 
 void WithoutIds(TwoLogs& logs, Policy& /*policy*/) { logs.has_topic_id = false; }
 void WithoutEpochs(TwoLogs& logs, Policy& /*policy*/) { logs.ends_epochs = false; }
+void BegunLate(TwoLogs& logs, Policy& /*policy*/) { logs.never_had_head = true; }
 
 // clang-format off
 TEST(Continuity, GoesByContentOnASourceWithoutEpochs) {
@@ -75,6 +76,8 @@ TEST(Continuity, FollowsTheSourcesLogStart) {
       {"it has deleted past our end", "0a 0b", "0. 0. 0. 0d", "restart, lost 2-2"},
       {"our retention has emptied the log", "0. 0.", "0a 0b 0c", "fetch in -1"},
       {"and the source has since lost part", "0. 0.", "0a 1x 1y", "restart"},
+      {"it never had our records", "1a 1b", "1. 1. 1c", "fetch in -1", BegunLate},
+      {"and goes on in an earlier epoch", "1a 1b", "0. 0. 0c", "restart", BegunLate},
   });
 }
 

@@ -77,7 +77,8 @@ struct TwoLogs {
                        .leader_epoch = has_topic_id ? leader_epoch : kNoEpoch,
                        .compacted = compacted,
                        .has_topic_id = has_topic_id,
-                       .ends_epochs = ends_epochs}};
+                       .ends_epochs = ends_epochs,
+                       .never_had_head = never_had_head}};
   }
 
   Answer operator()(ReadLocal q) const { return ours.From(q.from, ours.end); }
@@ -123,6 +124,7 @@ struct TwoLogs {
   bool can_truncate = true;
   bool has_topic_id = true;
   bool ends_epochs = true;
+  bool never_had_head = false;
   bool compacted = false;
   bool own_retention = false;
   // Faults of the source: it answers (-1, -1), gives no batch, or OFFSET_OUT_OF_RANGE.

@@ -67,7 +67,8 @@ Task<> LookForTransactions(Partition& partition) {
 
 Task<std::shared_ptr<const Resumption>> FollowSourceStart(Partition& partition, OffsetRange lost) {
   std::shared_ptr<const Resumption> resumption;
-  if (partition.CleanupDelay() > absl::ZeroDuration() && !partition.log().empty()) {
+  if (partition.CleanupDelay() > absl::ZeroDuration() && !partition.log().empty() &&
+      !partition.source().never_had_head()) {
     // The trimmer deletes these in its time.
     if (lost.empty()) co_return resumption;
     CO_ASSIGN(resumption, AwaitResumption(partition));
