@@ -297,6 +297,33 @@ TEST_F(ZeroLoss, AnOldSourceStaysClosedUntilItsReverseMirrorHasClosedTheGate) {
   EXPECT_FALSE(written);
 }
 
+TEST(AnAbortedSwitchover, DoesNotLetMarkersPastTheNextOnesFence) {
+  for (int late_ms = 0; late_ms < 60; late_ms += 5) {
+    Story story;
+    const Site a = story.AddSource("a");
+    const auto fence = [&a](int64_t id) {
+      const wire::GuardTopicsRequest request{
+          .step = wire::GuardTopicsRequest::Step::kFence,
+          .source_cluster_id = "a",
+          .cluster_id = "b",
+          .mirror_name = "a-to-b",
+          .topics = {{"orders", {.id = ClaimId(id), .reverse = "b-to-a"}}}};
+      a.broker(0).admin().Call(request, AllowAll, [](const auto&) {});
+    };
+    // Both wait for this transaction, and either may be the last to see it end.
+    const ProducerId producer = a.NewProducerId();
+    Put(a.orders, {.producer = producer, .transactional = true});
+    fence(1);
+    story.world.RunFor(absl::Milliseconds(10 + late_ms));
+    fence(2);
+    story.world.RunFor(absl::Milliseconds(100));
+    ASSERT_TRUE(Ok(a.orders.CommitTransaction(producer).status()));
+    story.Wait();
+
+    EXPECT_FALSE(a.orders.AbortTransaction(producer).ok()) << late_ms;
+  }
+}
+
 TEST_F(ZeroLoss, TheCheckerSeesASecondWriter) {
   promise_that_may_break = "P12";
   ASSERT_TRUE(Ok(zero_loss::SwitchOver(b.ToolLinks(), {mirror.name()}).status()));

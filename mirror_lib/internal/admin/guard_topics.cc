@@ -186,29 +186,30 @@ Task<> GuardSteps::CheckReverse() {
 // up.
 Task<GuardTopicsResponse> GuardSteps::Fence() {
   bool sealed = true;
-  bool any_sealed = false;
   const Edit close = [&](Guard& guard) {
     const absl::Status status = state::Fence(guard, switchovers_[guard.topic].id);
     sealed = sealed && guard.sealed;
-    any_sealed = any_sealed || guard.sealed;
     return status;
-  };
-  const auto seal = [this](bool wanted) -> Edit {
-    return [this, wanted](Guard& guard) {
-      guard.sealed = wanted && guard.fence == switchovers_[guard.topic].id;
-      return absl::OkStatus();
-    };
   };
   // An engine's own catalog may lack a later lift.
   CO_TRY(Change(close, IfEmpty::kWrite));
+  const state::CatalogVersion surveyed = call_.catalog().version();
+  const Edit seal = [this](Guard& guard) {
+    if (guard.fence == switchovers_[guard.topic].id) guard.sealed = true;
+    return absl::OkStatus();
+  };
+  // A later call has written too, and may have found everything at rest.
+  const Edit unseal = [&](Guard& guard) {
+    if (call_.catalog().version() == surveyed && guard.fence == switchovers_[guard.topic].id) {
+      guard.sealed = false;
+    }
+    return absl::OkStatus();
+  };
   CO_ASSIGN(GuardSurvey survey, SurveyGuards(call_, names_, /*of_fence=*/true));
   if (!survey.moving.empty()) {
-    // A seal that came during the survey is a later call's, which has found everything at rest.
-    if (any_sealed) {
-      CO_TRY(Change(seal(false), IfEmpty::kSkip));
-    }
+    CO_TRY(Change(unseal, IfEmpty::kSkip));
   } else if (!sealed && !reverse_.empty()) {
-    CO_TRY(Change(seal(true), IfEmpty::kSkip));
+    CO_TRY(Change(seal, IfEmpty::kSkip));
     CO_ASSIGN(survey, SurveyGuards(call_, names_, /*of_fence=*/true));
   }
   co_return Respond(std::move(survey));
