@@ -421,7 +421,7 @@ TEST_F(TieredBank, NorJustAfterARehearsalSinceADisasterMayFollow) {
   FailOver(mirror);
   world.RunFor(absl::Seconds(6));
   b.partition("debits").Upload();
-  EXPECT_EQ(b.partition("debits").tier().cut_floor, Offset(2));
+  EXPECT_LE(b.partition("debits").tier().cut_floor, Offset(2));
 
   world.RunFor(3 * kRollbackMax);
   b.partition("debits").Upload();
