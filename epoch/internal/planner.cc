@@ -196,6 +196,8 @@ Task<> Planner::WeighCompaction() {
   }
   if (compacted_end <= std::max(copy_.start, logs_.source().start)) co_return absl::OkStatus();
   compaction_.compacted_here = true;
+  // A rollback must know that too.
+  compaction_.relies_on = std::max(compaction_.relies_on, std::min(compacted_end, end));
 
   const OffsetRange markers = compaction_.stop_markers;
   if (compacted_end > (at_own_stop_ ? markers.end : end)) {

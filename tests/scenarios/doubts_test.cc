@@ -139,6 +139,43 @@ TEST_F(WholeTransactions, ANewLeaderThatHasOnlyProbedNamesACommitThatSkewedClock
   ExpectTornAndNamed("credits-0");
 }
 
+TEST_F(WholeTransactions, APartitionThatARehearsalLetBeCompactedIsNamedIfAStopGoesBackFurther) {
+  const Partition table = a.CreateTopic("table", {.config = {{"cleanup.policy", "compact"}}});
+  Begin();
+  teller.Send(table, {.key = "k", .value = "old"});
+  teller.Commit();
+  teller.Send(table, {.key = "k", .value = "new"});
+  teller.Send(a.partition("debits"));
+  Finish(teller);
+  // The rehearsal takes this one back, and with it the marker of the teller's in `debits`.
+  mirror.Intercept(Withhold({"credits"}));
+  const TransactionalProducer torn = a.StartProducer("torn");
+  for (const char* topic : {"debits", "credits"}) torn.Send(a.partition(topic));
+  torn.Commit();
+  Finish(torn);
+  teller.Commit();
+  Finish(teller);
+  FailOver(mirror);
+  b.partition("table").Compact();
+  ASSERT_EQ(CommittedIn(b, "table"), "new");
+
+  mirror.Intercept(ChangeAnswers([](FetchedPartition& answer) {
+    const auto batches = wire::ScanHeaders(answer.batches, wire::CrcCheck::kSkip);
+    const auto lacks = [](const wire::BatchHeader& batch) {
+      return batch.base_offset >= Offset(4);
+    };
+    if (answer.partition.topic == "debits" && std::ranges::any_of(batches, lacks)) {
+      answer = {.partition = answer.partition, .error = ErrorCode::kKafkaStorageError};
+    }
+  }));
+  Start(b, a);
+  world.RunFor(absl::Seconds(3));
+  Disaster();
+
+  EXPECT_EQ(CommittedIn(b, "table"), "");
+  EXPECT_TRUE(Mentions(Doubts(), "table-0 was compacted"));
+}
+
 TEST_F(WholeTransactions, APartitionThatIsStuckSinceBeforeAGapInTheTransactionLogIsNamed) {
   const Partition fees = a.CreateTopic("fees");
   Begin();

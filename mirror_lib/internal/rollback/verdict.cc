@@ -21,7 +21,7 @@ const char* Words(txn::Shortfall shortfall) {
     case txn::Shortfall::kHistoryTooShort:
       return "may lack, or hold a part of, a transaction that is no longer remembered";
     case txn::Shortfall::kCompacted:
-      return "was compacted on the source in favour of records that it does not keep";
+      return "was compacted in favour of records that it does not keep";
     case txn::Shortfall::kInputDeleted:
       return "no longer has records that a group has yet to process: the source had deleted them";
     case txn::Shortfall::kRecordsLost:
