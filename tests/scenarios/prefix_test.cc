@@ -164,6 +164,16 @@ TEST_F(Prefix, AStartTakesEitherNameAndAStopOnlyThisClusters) {
   EXPECT_TRUE(Ok(mirror.Stop("east.orders")));
 }
 
+TEST_F(Prefix, ANameThatBothClustersHaveIsThisClusters) {
+  east.CreateTopic("east.orders");
+  const Mirror mirror = hub.MirrorOf(east);
+  ASSERT_TRUE(Ok(mirror.Create({{"topics.prefix", "east."}})));
+  ASSERT_TRUE(Ok(mirror.Start("east.orders")));
+  Wait();
+  EXPECT_TRUE(of_east.exists());
+  EXPECT_FALSE(hub.partition("east.east.orders").exists());
+}
+
 TEST_F(Prefix, ItIsCheckedAndCannotChange) {
   const Mirror mirror = hub.MirrorOf(east);
   EXPECT_TRUE(

@@ -52,6 +52,8 @@ struct Selection {
   }
 };
 
+std::string PatternOf(absl::string_view name) { return absl::StrReplaceAll(name, {{".", "\\."}}); }
+
 template <typename Request>
 absl::StatusOr<Selection> Select(AdminCall& call, const Request& request) {
   absl::Status allowed = call.Authorize(Acl::Operation::kAlter, request.mirror_name);
@@ -62,7 +64,7 @@ absl::StatusOr<Selection> Select(AdminCall& call, const Request& request) {
     // A name means that topic alone, though it has dots, and it is an error if there is none.
     const bool is_name = IsLegalName(item);
     if (is_name) selection.names.insert(item);
-    selection.pattern_texts.push_back(is_name ? absl::StrReplaceAll(item, {{".", "\\."}}) : item);
+    selection.pattern_texts.push_back(is_name ? PatternOf(item) : item);
   }
   if (request.topics) selection.names.insert(request.topics->begin(), request.topics->end());
   absl::StatusOr<Patterns> patterns = Patterns::Compile(selection.pattern_texts);
@@ -103,6 +105,20 @@ absl::StatusOr<Selection> SelectForStart(AdminCall& call,
   }
   if (selection.ok()) selection->from_ms = request.from_ms;
   return selection;
+}
+
+// Patterns see no prefix. So the one for a name of this cluster's must lose it too, or it would
+// select the topic that the source calls so.
+absl::Status DropPrefix(const wire::Naming& naming, const std::vector<SourceTopic>& topics,
+                        Selection& selection) {
+  for (const SourceTopic& topic : topics) {
+    if (!selection.names.contains(topic.name)) continue;
+    std::ranges::replace(selection.pattern_texts, PatternOf(topic.name),
+                         PatternOf(naming.StemOf(topic.name).value_or(topic.name)));
+  }
+  absl::StatusOr<Patterns> patterns = Patterns::Compile(selection.pattern_texts);
+  if (patterns.ok()) selection.patterns = *std::move(patterns);
+  return patterns.status();
 }
 
 // Keeps the topics that are selected and allowed, and notes why a selected one is not. A name
@@ -198,8 +214,7 @@ void RemoveGuards(const state::Catalog& catalog, CatalogChange& change) {
   state::ChangeGuards(catalog, ended, change);
 }
 
-Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
-                              TopicAdmission::Plan& plan) {
+Task<CatalogChange> PlanStart(AdminCall& call, Selection selection, TopicAdmission::Plan& plan) {
   auto mirror = MirrorNamed(call.catalog(), selection.mirror);
   if (!mirror.ok()) co_return mirror.status();
   if (mirror->source_cluster_id == call.context.host().cluster_id) {
@@ -214,6 +229,10 @@ Task<CatalogChange> PlanStart(AdminCall& call, const Selection& selection,
   if (!read.ok()) {
     co_return absl::Status(read.status().code(),
                            absl::StrCat("cannot use the source: ", read.status().message()));
+  }
+  if (!source->config.naming.local_prefix.empty()) {
+    const absl::Status named = DropPrefix(source->config.naming, read->topics, selection);
+    if (!named.ok()) co_return named;
   }
   TopicOutcomes refused;
   Narrow(call, selection, source->config, read->topics, refused);
