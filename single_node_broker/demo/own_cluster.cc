@@ -1,7 +1,9 @@
 // Mirrors the user's own cluster into an embedded broker, and fails over to the copy.
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -23,7 +25,28 @@ constexpr int64_t kCopyBytesMax = int64_t{1} << 30;
 constexpr int kPartitionsComparedMax = 100;
 constexpr int64_t kOffsetsCompared = 1000;
 
-// The settings are the user's own, but anyone on this machine can reach the demo's broker.
+// Anyone on this machine can reach the demo's broker. With other settings, they could have it send
+// the user's credentials to a server of their own.
+class OnlyTheseSettings final : public SourceClientFactory {
+ public:
+  explicit OnlyTheseSettings(Properties settings) : settings_(std::move(settings)) {}
+
+  SourceClientFactory* Over(SourceClientFactory& tcp) {
+    tcp_ = &tcp;
+    return this;
+  }
+
+  absl::StatusOr<std::unique_ptr<SourceClient>> Create(const std::string& mirror,
+                                                       const Properties& config) override {
+    if (config != settings_) return absl::InvalidArgumentError("the demo has its own settings");
+    return tcp_->Create(mirror, config);
+  }
+
+ private:
+  const Properties settings_;
+  SourceClientFactory* tcp_ = nullptr;
+};
+
 client::AllowList AllNamedBy(const Properties& settings) {
   client::AllowList allowed;
   for (const auto& [key, setting] : settings) {
@@ -113,7 +136,10 @@ void MirrorOwnCluster(const std::filesystem::path& directory, const Properties& 
   const wire::MetadataResponse cluster = source.Send(wire::MetadataRequest::OfBrokers());
   Tell(absl::StrCat("Brokers there: ", cluster.brokers.size(), "."));
 
-  Site copy(directory / "copy", {.allowed = AllNamedBy(settings)});
+  OnlyTheseSettings sources(settings);
+  Site copy(directory / "copy",
+            {.allowed = AllNamedBy(settings),
+             .wrap_sources = [&sources](SourceClientFactory& tcp) { return sources.Over(tcp); }});
   TellCommand(copy,
               absl::StrCat("--create --mirror ", kMirror, " --mirror-config mirror.properties"));
   for (const std::string& warning : copy.client().CreateMirror(kMirror, settings)) Tell(warning);

@@ -1,6 +1,7 @@
 """kafka-cluster-mirrors and the demo, as an operator meets them."""
 
 import socket
+import subprocess
 from collections.abc import Iterator
 
 import pytest
@@ -9,7 +10,7 @@ from harness.clients import numbered, values
 from harness.kafka import Kafka, write_properties
 from harness.lab import Lab
 from harness.mirror import Mirror, cli
-from harness.process import LOOPBACK, PROGRAMS, Command, output_of, run
+from harness.process import LOOPBACK, PROGRAMS, Command, output_of, run, tied_to_us
 from harness.waiting import wait_for
 from harness.wire import Api
 
@@ -144,6 +145,25 @@ def test_the_demo_only_reads_from_a_given_source(lab: Lab, topic: str) -> None:
     assert topic in output
     assert link.bytes_received > 1_000_000
     assert link.requests.keys() <= set(Api) - {Api.PRODUCE, Api.OFFSET_COMMIT, Api.ALTER_CONFIGS}
+
+
+def test_the_demo_lets_nobody_else_create_a_mirror(lab: Lab, topic: str) -> None:
+    source = lab.kafka()
+    source.create_topic(topic)
+    source.write(topic, numbered("x" * 1000, 1000))
+    settings = {"bootstrap.servers": source.address}
+    slow = settings | {"mirror.replication.throttled.rate": "1"}
+    own = write_properties(lab.folder / "own.properties", slow)
+    other = write_properties(lab.folder / "other.properties", settings)
+    command = [PROGRAMS / "kmirror-demo", "--source", source.address, "--mirror-config", own]
+    with subprocess.Popen(tied_to_us(command), stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            address = next(line.split()[3] for line in demo.stdout if "--start" in line)
+            tool = [PROGRAMS / "kafka-cluster-mirrors", "--bootstrap-server", address]
+            result = run([*tool, "--create", "--mirror", "other", "--mirror-config", other])
+        finally:
+            demo.terminate()
+    assert "the demo has its own settings" in result.stderr
 
 
 def test_the_demo_names_a_source_that_it_cannot_reach(dead_address: str) -> None:
