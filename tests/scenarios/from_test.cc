@@ -194,6 +194,23 @@ TEST_F(From, ItBeginsAgainIfTheSourceLosesRecordsBelowItsBeginning) {
   EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), Values{"new"});
 }
 
+TEST_F(From, ItBeginsAgainIfAnEarlierLeaderReturnsWithATransactionAcrossItsBeginning) {
+  Put(a.orders, {.value = "old"});
+  Wait();
+  Write(1, "x1");
+  Write(1, "x2");
+  a.broker(0).Shutdown();
+  Put(a.orders, {.value = "lost"});
+  Mark();
+  StartFrom(kLatest);
+  ASSERT_EQ(b.orders.log().start, Offset(2));
+
+  SwitchLeaderUncleanly(a, 0);
+  Commit(1);
+  Wait();
+  EXPECT_EQ(ValuesOf(b.orders.ReadCommitted()), (Values{"x1", "x2"}));
+}
+
 TEST_F(From, ACopyThatIsDeletedAndMadeWholeHasNoBeginning) {
   PutBatches(a.orders, 3);
   StartFrom(kLatest);
@@ -275,6 +292,34 @@ TEST_F(From, AFailbackKeepsNothingThatWasWrittenInPlaceOfWhatWasLeftOut) {
   EXPECT_EQ(ValuesOf(lone.orders.ReadCommitted()), Values{"copied"});
   EXPECT_EQ(Preserved(lone.orders).size(), 1);
 }
+
+// With whether the old source can set records aside.
+class FailbackFromAnEmptyCopy : public From, public testing::WithParamInterface<bool> {};
+
+TEST_P(FailbackFromAnEmptyCopy, LosesNoOldRecordWhenTheSourceGoesOnInAnEarlierEpoch) {
+  a.orders.RaiseEpoch(LeaderEpoch(3));
+  Put(a.orders, {.value = "old"});
+  Mark();
+  StartFrom(kLatest);
+  FailOver(mirror);
+  const Mirror back = a.MirrorOf(b);
+  // As if B's log had been replaced with a third cluster's.
+  bool replaced = false;
+  back.Intercept(ChangeAnswers([&](FetchedPartition& answer) {
+    if (a.orders.state() != State::kMirroring && !replaced) return;
+    replaced = true;
+    if (!answer.batches.empty()) answer.batches = EmptyControlBatch(Offset(1), ProducerId(1));
+  }));
+  if (!GetParam()) a.BeforeMutation(Refuse(Mutation::kPreserve, UnsupportedError("it cannot")));
+  promise_that_may_break = "P1";
+  Start(a, b);
+  Wait();
+
+  EXPECT_EQ(SetAside(a.orders), GetParam() ? Values{"0@3"} : Values());
+  EXPECT_EQ(a.orders.log().start, Offset(GetParam() ? 1 : 0));
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, FailbackFromAnEmptyCopy, testing::Bool());
 
 TEST_F(From, ACopyKeepsNothingOfItsOwnBelowItsBeginning) {
   PutBatches(a.orders, 3);

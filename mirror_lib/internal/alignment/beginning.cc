@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -32,12 +33,14 @@ Task<Offset> FindTarget(SourceLog& source, int64_t time_ms, Offset limit) {
   if (!stable.known() || stable > kOffsetMax) {
     co_return RetriableError("the source gives no last stable offset");
   }
-  const Offset highest = std::min(stable, limit);
-  if (time_ms == kLatestTime) co_return highest;
-  CO_ASSIGN(const Offset first, source.OffsetForTime(time_ms));
-  if (!first.known() || first >= highest) co_return highest;
-  CO_ASSIGN(const Probe probe, source.ProbeAt(first, 1));
-  co_return probe.batches.empty() ? first : std::min(first, probe.batches.front().base_offset);
+  Offset target = std::min(stable, limit);
+  if (time_ms != kLatestTime) {
+    CO_ASSIGN(const Offset first, source.OffsetForTime(time_ms));
+    if (first.known()) target = std::min(target, first);
+  }
+  if (target == stable || target <= source.start()) co_return target;
+  CO_ASSIGN(const Probe probe, source.ProbeAt(target, 1));
+  co_return probe.batches.empty() ? target : std::min(target, probe.batches.front().base_offset);
 }
 
 // See epoch::FindBeginning(). Only a copy has transactions without having had a coordinator.
@@ -50,19 +53,33 @@ Task<int64_t> LookAheadUntil(Partition& partition, int64_t time_ms) {
   co_return has_none ? time_ms : time_ms + epoch::kTransactionMsMax;
 }
 
-// Where an unclean election has cut the source's log, if that is below the stored beginning.
-Task<Offset> FindLossBelow(Partition& partition) {
+struct Search {
+  // The beginning is to be no higher.
+  Offset limit = kOffsetMax;
+  // It is to stay there, unless that is inside a batch or a transaction.
+  bool only_checks = false;
+};
+
+// An unclean election may have cut the source's log below the stored beginning. A leader that never
+// had that beginning's epoch may have other batches there, however long its log is.
+Task<std::optional<Search>> SearchAfterElection(Partition& partition) {
   const state::Beginning stored = partition.record().beginning;
   SourceLog& source = partition.source();
+  std::optional<Search> search;
   if (source.left_out().empty() || !stored.source_epoch.known() ||
       stored.source_epoch == source.current_epoch()) {
-    co_return kNoOffset;
+    co_return search;
   }
   CO_ASSIGN(const EpochEnd end, source.EndOf(stored.source_epoch));
-  co_return end.known() && end.end < stored.offset ? end.end : kNoOffset;
+  if (end.known() && end.end < stored.offset) {
+    search = Search{.limit = end.end};
+  } else if (end.known() && end.epoch < stored.source_epoch) {
+    search = Search{.limit = stored.offset, .only_checks = true};
+  }
+  co_return search;
 }
 
-Task<state::Beginning> FindNewBeginning(Partition& partition, state::CopyFrom from, Offset limit) {
+Task<state::Beginning> FindNewBeginning(Partition& partition, state::CopyFrom from, Search search) {
   SourceLog& source = partition.source();
   source.LeaveOutBelow(kNoOffset);
   const absl::Cleanup even_if_cancelled = [&] { source.LeaveOutBelow(partition.beginning()); };
@@ -71,7 +88,8 @@ Task<state::Beginning> FindNewBeginning(Partition& partition, state::CopyFrom fr
     CO_ASSIGN(found.source_epoch, source.AskEpoch());
   }
   const int64_t time_ms = WantedTime(partition, from);
-  CO_ASSIGN(const Offset target, FindTarget(source, time_ms, limit));
+  CO_ASSIGN(const Offset target,
+            FindTarget(source, search.only_checks ? kLatestTime : time_ms, search.limit));
   if (target <= source.start()) co_return found;
   CO_ASSIGN(const int64_t until_ms, LookAheadUntil(partition, time_ms));
   partition.progress().waiting_for = "a point at which none of the source's transactions is open";
@@ -94,12 +112,12 @@ Task<> SettleBeginning(Partition& partition) {
     co_return co_await partition.Amend([](state::PartitionRecord& next) { next.beginning = {}; });
   }
   const state::CopyFrom from = *partition.from();
-  Offset limit = kOffsetMax;
+  std::optional<Search> search = Search();
   if (partition.record().beginning.IsFor(&from)) {
-    CO_ASSIGN(limit, FindLossBelow(partition));
-    if (!limit.known()) co_return absl::OkStatus();
+    CO_ASSIGN(search, SearchAfterElection(partition));
+    if (!search) co_return absl::OkStatus();
   }
-  CO_ASSIGN(const state::Beginning found, FindNewBeginning(partition, from, limit));
+  CO_ASSIGN(const state::Beginning found, FindNewBeginning(partition, from, *search));
   const auto keep = [&found](state::PartitionRecord& next) { next.beginning = found; };
   co_return co_await partition.Amend(keep);
 }

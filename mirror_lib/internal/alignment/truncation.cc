@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "kmirror/epoch/internal/local_reads.h"
 #include "kmirror/epoch/internal/messages.h"
+#include "kmirror/internal/context/terminal_error.h"
 #include "kmirror/internal/partition/driver.h"
 #include "kmirror/internal/partition/local_groups.h"
 #include "kmirror/state/internal/record_edits.h"
@@ -92,6 +93,21 @@ Task<> SetHeadAside(Partition& partition) {
   co_return IsUnsupported(trimmed) ? absl::OkStatus() : trimmed;
 }
 
+// No copy would bring these records back, so they go only with a backup.
+Task<> SetWholeLogAside(Partition& partition) {
+  const LocalLog& log = partition.log();
+  const bool preserves = partition.mirror().config().preserve_tail;
+  if (preserves && log.start() < log.local_start()) {
+    if (absl::Status can = partition.CheckCanTruncate(log.start()); !can.ok()) co_return can;
+  }
+  const OffsetRange all{log.local_start(), log.end()};
+  CO_ASSIGN(const bool kept, SetAside(partition, all));
+  if (kept) co_return absl::OkStatus();
+  co_return TerminalError(absl::StrCat(
+      "the log must be truncated at offset ", all.begin.value(),
+      ", and the destination cannot set its records aside; stop the topic, and start it again"));
+}
+
 }  // namespace
 
 Task<> TruncateEverywhere(Partition& partition, Offset offset, Offset common_end,
@@ -133,8 +149,7 @@ Task<> RestartAtSourceStart(Partition& partition) {
         absl::StrCat("the remote tier has yet to delete the offsets below ", floor.value()));
   }
   if (partition.source().never_had_head() && !log.empty()) {
-    const OffsetRange head{log.local_start(), log.end()};
-    CO_TRY(SetAside(partition, head));
+    CO_TRY(SetWholeLogAside(partition));
   }
   partition.progress().recent = {};
   if (start < log.end()) {
