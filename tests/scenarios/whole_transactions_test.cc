@@ -239,6 +239,32 @@ TEST_F(WholeTransactions, AFailbackTakesBackWhatWasWrittenWhereTheCopyHadLostRec
   EXPECT_EQ(DoubtsIn(Describe(a).topics), "");
 }
 
+TEST_F(WholeTransactions, ASecondDisasterPutsBackAGroupThatTheFailbackHadToLower) {
+  Begin();
+  teller.SendOffset(a.orders, "job", Offset(3));
+  Transfer(2);
+  world.Disconnect(a, b);
+  a.orders.DeleteBefore(Offset(3));
+  Disaster();
+  b.StartProducer("other");
+  b.orders.CommitOffset("job", Offset(3));
+  a.Restart();
+  world.Connect(a, b);
+  const Mirror back = a.MirrorOf(b);
+  // Only the log of offsets shows the group, since the sync never gets to commit it.
+  a.BeforeMutation(Refuse(Mutation::kCommitGroupOffsets, RetriableError("it is loading")));
+  Copy(a, b, {{"sync.interval.ms", "1000"}});
+  Wait();
+  ASSERT_EQ(GroupAt(a.orders, "job"), 0);
+  world.Disconnect(a, b);
+  a.Crash();
+  a.BeforeMutation({});
+  a.Restart();
+  FailOver(back);
+
+  EXPECT_EQ(GroupAt(a.orders, "job"), 3);
+}
+
 TEST_F(WholeTransactions, AFailbackOffersAllOnceTheCopyHasLostRecordsBelowItsRollback) {
   Begin();
   b.broker(2).Shutdown();

@@ -158,8 +158,12 @@ bool AddGroups(const MirrorContext& mirror, const Case& facts, const Hearing& he
         const bool may_pass_output =
             held.synced || transactional.contains(held.id) || left_over.contains(held.id);
         if (knows_all && may_pass_output) add(held.id, id, {});
-      } else if (!transactional.contains(held.id) && held.offset > planned->second.offset) {
-        add(held.id, id, planned->second);
+      } else if (!transactional.contains(held.id)) {
+        // An earlier failover may have set it there, and a start that copied the log again has
+        // lowered it here.
+        const Offset there = planned->second.offset;
+        const bool lowered = held.offset < there && there <= heard.testimony->rejoined_at;
+        if (held.offset > there || lowered) add(held.id, id, planned->second);
       }
     }
   }
