@@ -228,6 +228,23 @@ TEST_F(TieredCopy, AfterAFailoverLocalRetentionStillHolds) {
   EXPECT_LT(b.orders.local_bytes(), 2 * kLocalRetention);
 }
 
+TEST_F(TieredCopy, AnUploadThatOvertakesAStartLosesNothing) {
+  Put(a.orders);
+  Copy(b, a);
+  FailOver(mirror);
+  PutBatches(b.orders, kHistoryBatches, {.value_bytes = kHistoryBatchBytes});
+  Wait();
+  const Offset end = Put(b.orders) + 1;
+  b.BeforeMutation([&](int32_t, Mutation mutation) {
+    if (mutation == Mutation::kAllowUploads) b.orders.Upload();
+    return absl::OkStatus();
+  });
+  Start(b, a);
+
+  EXPECT_TRUE(FailsForGood(b.orders, "in the remote tier"));
+  EXPECT_EQ(b.orders.log().end, end);
+}
+
 TEST_F(TieredCopy, AFailbackComparesInTheTierAndTruncatesALocalTail) {
   CopyAndUploadAll();
   world.Disconnect(a, b);

@@ -123,7 +123,10 @@ void RunUploads(Partition& partition, bool roll) {
     if (segment.may_upload) {
       log.Flush();
       tier.uploaded_end = segment.end;
-      if (partition.IsWritable(*leader)) tier.uploaded_while_writable = true;
+      // A start closes the gate a moment before it holds the uploads.
+      if (partition.IsWritable(*leader) || leader->may_upload_below == kNoUploadLimit) {
+        tier.uploaded_while_writable = true;
+      }
       env.Count(Probe::kSegmentUploaded);
       env.Trace(partition, " uploads below ", segment.end);
     }

@@ -330,11 +330,15 @@ void ExactlyOnceStory::Judge(const Edge& edge) {
   const auto for_tier = [](const std::string& doubt) {
     return absl::StrContains(doubt, "remote tier");
   };
+  // A copy that has followed a purge cannot tell that it held nothing but markers.
+  const bool for_purge = !torn_ && std::ranges::all_of(doubts, [](const std::string& doubt) {
+    return absl::StrContains(doubt, "the source had deleted them");
+  });
   if (const auto doubt = std::ranges::find_if(doubts, for_tier); doubt != doubts.end()) {
     checker.Report("P11", edge.mirror, " had uploaded what its stop takes back: ", *doubt);
   } else if (torn_ && doubts.empty()) {
     checker.Report("P11", "after the stop of ", edge.mirror, ", which names no doubt, ", wrong);
-  } else if (certain && !doubts.empty()) {
+  } else if (certain && !doubts.empty() && !for_purge) {
     checker.Report("P11", "the stop of ", edge.mirror, " has no cause for doubt: ", doubts.front());
   } else if (!taken_back.empty()) {
     checker.Report("P11", "the stop of ", edge.mirror, " had no cause to take back ", taken_back);
