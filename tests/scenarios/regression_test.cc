@@ -372,5 +372,43 @@ TEST_F(Regression, AnElectionBelowWhatAMirrorHadDeletedIsADivergenceForItsOwnMir
   EXPECT_EQ(TimesIn(c.orders, State::kUleRecovery), 1);
 }
 
+TEST_F(Regression, AGroupMayPassADeposedLeadersRecordsOfAnEarlierEpoch) {
+  const Site a = AddSource("a", {.brokers = 3});
+  const Site b = AddSite("b");
+  Put(a.orders);
+  Wait();
+  // Broker 2 only answers for the groups. The others each get a record of their own at offset 1.
+  a.orders.RemoveReplica(2);
+  a.broker(1).Shutdown();
+  Put(a.orders, {.value = "of broker 0"});
+  SwitchLeaderUncleanly(a, 1);
+  Put(a.orders, {.value = "of broker 1"});
+  SwitchLeaderUncleanly(a, 0);
+  Put(a.orders);
+  const Mirror mirror = Copy(b, a, FollowUncleanElections());
+
+  const LeaderEpoch deposed = a.orders.leader_epoch();
+  a.broker(0).Sleep();
+  a.broker(1).Restart();
+  a.orders.ElectUncleanly(1);
+  ASSERT_EQ(a.orders.Consume("readers").back().value, "of broker 1");
+  mirror.Intercept({.describe_cluster = [&](absl::StatusOr<SourceCluster>& stale) {
+    if (!stale.ok()) return Delivery::kDeliver;
+    for (SourceTopic& topic : stale->topics) topic.leaders[0] = {BrokerId(0), deposed};
+    return Delivery::kDeliver;
+  }});
+  // Each Wake() puts off the controller's news, so broker 0 goes on saying that it leads.
+  for (int i = 0; i < 5000 && GroupAt(b.orders, "readers") < 0; ++i) {
+    a.broker(0).Wake();
+    world.RunFor(absl::Milliseconds(4));
+  }
+  ASSERT_EQ(GroupAt(b.orders, "readers"), 2);
+  mirror.Intercept({});
+  Wait();
+
+  EXPECT_EQ(ValuesOf(b.orders.ReadCommitted(Offset(1))), Values{"of broker 1"});
+  EXPECT_EQ(GroupAt(b.orders, "readers"), 2);
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios

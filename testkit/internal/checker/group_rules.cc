@@ -36,8 +36,13 @@ void Checker::OnSyncedOffset(Partition& partition, const std::string& group) {
   if (position.offset > log.end()) {
     Report("P7", partition, " syncs group ", group, " to ", position.offset, ", beyond ", log);
   }
-  const Partition* source = SourceOf(partition);
+  Partition* source = SourceOf(partition);
   for (const BatchPtr& batch : log.Below(position.offset)) {
+    // It came from a deposed leader. Were that elected again, the group would skip it there too.
+    if (source != nullptr && source->group_offsets.contains(group) &&
+        !LeadsTo(batch->origin, source->last_leader().log.tip())) {
+      WriteOff(*source, group, *batch);
+    }
     // The source has lost it, and compacted away what came in its place: a join is about to come.
     const bool replaced_unseen = source != nullptr &&
                                  Incomparable(partition, *source, batch->header.base_offset) &&
