@@ -237,6 +237,23 @@ TEST_F(WholeTransactions, ANewLeaderNamesAPartitionThatHasHadATransactionOpenSin
   ExpectTornAndNamed("credits-0");
 }
 
+TEST(UnderVersion1, ANewLeaderTakesNoOlderMarkerForThatOfATransactionThatItHasOpen) {
+  Bank bank({.brokers = 3}, TransactionVersion::k1);
+  bank.Begin();
+  bank.Transfer(2);
+  bank.world.RunFor(absl::Seconds(3));
+  for (const char* topic : {"debits", "credits"}) bank.teller.Send(bank.a.partition(topic));
+  bank.Finish(bank.teller);
+  bank.mirror.Intercept(Withhold({"credits"}));
+  bank.teller.Commit();
+  bank.world.RunFor(1.7 * kRollbackMax);
+  bank.world.Disconnect(bank.a, bank.b);
+  bank.b.partition("credits").Elect(1);
+  bank.Disaster();
+
+  bank.ExpectTornAndNamed("credits-0");
+}
+
 TEST_F(WholeTransactions, ANewLeaderNamesAPartitionThatLacksARecentCommitAndAllSinceAnOldGap) {
   Begin();
   mirror.Intercept(Withhold({"credits", "__transaction_state"}));

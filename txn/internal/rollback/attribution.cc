@@ -147,12 +147,15 @@ class ProducerAttribution {
   }
 
   // Only a settled transaction gets the benefit of the doubt, and not from a partition that lacks a
-  // later marker and may have been stuck ever since.
+  // later marker, or has a transaction open, and may have been stuck ever since.
   int FirstMissing(size_t partition, const Trail& trail, Candidates candidates) const {
     int missing = candidates.first;
     while (missing < candidates.last && Settled(*trail.listed[missing])) ++missing;
-    const bool may_be_stuck = missing < std::ssize(trail.listed) &&
-                              evidence_.partitions[partition].complete_ms < horizon_.timestamp_ms;
+    const PartitionEvidence& copy = evidence_.partitions[partition];
+    const auto is_open = [this](const Run& run) { return run.producer_id == id_ && !run.marker; };
+    const bool may_be_stuck =
+        (missing < std::ssize(trail.listed) || std::ranges::any_of(copy.runs, is_open)) &&
+        copy.complete_ms < horizon_.timestamp_ms;
     return may_be_stuck ? candidates.first : missing;
   }
 
