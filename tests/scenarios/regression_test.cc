@@ -410,5 +410,26 @@ TEST_F(Regression, AGroupMayPassADeposedLeadersRecordsOfAnEarlierEpoch) {
   EXPECT_EQ(GroupAt(b.orders, "readers"), 2);
 }
 
+TEST_F(Regression, AReplicaWithAnEarlierTopicsTransactionStillOpensAfterAStop) {
+  const Site a = AddSource("a", {.version = SourceVersion::kKafka24, .mirroring = false});
+  const Site b = AddSite("b", {.brokers = 2});
+  const Mirror mirror = Copy(b, a);
+  b.broker(1).Shutdown();
+  Put(a.orders, {.producer = a.NewProducerId(), .transactional = true});
+  ASSERT_TRUE(CatchesUp(mirror));
+  b.broker(0).Shutdown();
+  a.DeleteTopic("orders");
+  Put(a.CreateTopic("orders"));
+  b.broker(1).Restart();
+  b.orders.ElectUncleanly(1);
+  ASSERT_TRUE(CatchesUp(mirror));
+  FailOver(mirror);
+  b.broker(0).Restart();
+  Wait();
+
+  b.orders.Elect(0);
+  EXPECT_TRUE(Until([&] { return b.orders.writable(); }));
+}
+
 }  // namespace
 }  // namespace kmirror::scenarios

@@ -318,6 +318,16 @@ TEST_F(TieredCopy, AFailbackDeletesNoUploadedHistoryThatItsOwnRetentionKeeps) {
   Copy(a, b);
 }
 
+TEST_F(TieredCopy, NorDoesAStartWhoseSourceHasDeletedAllThatWasCopied) {
+  CopyAndUploadAll();
+  FailOver(mirror);
+  a.orders.DeleteBefore(a.orders.log().end);
+
+  Start(b, a);
+  EXPECT_TRUE(FailsForGood(b.orders, "in the remote tier"));
+  EXPECT_EQ(b.orders.log().start, Offset(0));
+}
+
 TEST_F(TieredCopy, AFailbackDoesNotShortenTheRetentionThatKeepsIt) {
   CopyAndUploadAll();
   FailOver(mirror);

@@ -22,6 +22,13 @@ bool MayHaveDiverged(const Partition& partition) {
          partition.lineage().joined_below > Offset(0);
 }
 
+bool IsOfAnEarlierTopic(const Batch& batch, const Partition& partition) {
+  const Partition* source = SourceOf(partition);
+  return source != nullptr && source->history.recreated && batch.origin->writer != source &&
+         source->cluster().options().version != SourceVersion::kKafka4 &&
+         (partition.history.rewinds > 0 || !batch.origin->CommittedIn(&partition));
+}
+
 std::map<ProducerId, const Batch*> OpenTransactions(std::span<const BatchPtr> batches) {
   std::map<ProducerId, const Batch*> open;
   for (const BatchPtr& batch : batches) {

@@ -23,6 +23,10 @@ Partition* SourceOf(const Partition& partition);
 // Whether its source has ever taken back what it had committed.
 bool MayHaveDiverged(const Partition& partition);
 
+// A leader that has lost its whole log, or never had a batch, cannot tell that a topic without an
+// id is a new one.
+bool IsOfAnEarlierTopic(const Batch& batch, const Partition& partition);
+
 // The first batch of each transaction that is open after `batches`, by producer.
 std::map<ProducerId, const Batch*> OpenTransactions(std::span<const BatchPtr> batches);
 

@@ -15,15 +15,6 @@ bool HidesInAGap(const Batch& batch, const Log& leader) {
   return !above.empty() && above.front()->header.base_offset > batch.header.last_offset;
 }
 
-// A leader that has lost its whole log, or never had a batch, cannot tell that a topic without an
-// id is a new one.
-bool IsOfAnEarlierTopic(const Batch& batch, const Partition& partition) {
-  const Partition* source = SourceOf(partition);
-  return source != nullptr && source->history.recreated && batch.origin->writer != source &&
-         source->cluster().options().version != SourceVersion::kKafka4 &&
-         (partition.history.rewinds > 0 || !batch.origin->CommittedIn(&partition));
-}
-
 // Where the history that led to `tip` leaves that of the log.
 Offset ForkOf(const Origin* tip, const Log& log) {
   while (!LeadsTo(tip, log.tip())) tip = tip->parent;

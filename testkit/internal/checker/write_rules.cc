@@ -187,7 +187,7 @@ void Checker::OnOpened(Partition& partition, const Replica& replica) {
     const bool hidden = batch->origin->compacted &&
                         (batch->header.base_offset < partition.lineage().damaged_below ||
                          partition.history.stopped_in_repair);
-    if (batch->mirrored && !hidden) {
+    if (batch->mirrored && !hidden && !IsOfAnEarlierTopic(*batch, partition)) {
       Report("P4", partition, " opens with ", *batch, " open: ", replica.log);
     }
   }

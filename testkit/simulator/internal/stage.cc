@@ -87,7 +87,11 @@ void Stage::LookForTierRefusals() {
     for (const model::Partition* partition : cluster.partitions()) {
       if (failed() || !IsRefusedForTier(*partition)) continue;
       const std::string& error = partition->history.record.error;
-      if (!partition->tier.uploaded_while_writable && !MayHaveDiverged(*partition) &&
+      // With no batch in common the whole log goes, though only the source has deleted its part.
+      const bool purged =
+          !MayHaveDiverged(*partition) &&
+          SourceOf(*partition)->last_leader().log.start() >= partition->tier.uploaded_end;
+      if (!partition->tier.uploaded_while_writable && !MayHaveDiverged(*partition) && !purged &&
           absl::StrContains(error, "must be truncated")) {
         universe_.checker().Report("P6", *partition, " has uploaded too much: ", error);
       }
