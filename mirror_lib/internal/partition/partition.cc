@@ -73,9 +73,9 @@ absl::Status Partition::Adopt(PartitionRecord& stored) {
     source_.ForgetEpoch();
     progress_ = {.writable = progress_.writable, .waiting_for = progress_.waiting_for};
   }
-  // Release 1.0.0 notes no level, but it does note when it last fetched and where the source ended.
+  // Release 1.0.0 notes no level, but each write of its record says when it had last fetched.
   if (stored.compaction == epoch::CompactionEvidence() && stored.aligned && !stored.suspect &&
-      stored.in_touch_ms > 0 && stored.source_end.known() && topic().delete_retention_ms) {
+      stored.in_touch_ms > 0 && topic().delete_retention_ms) {
     stored.compaction.level = {stored.in_touch_ms, stored.source_end, stored.source_epoch};
   }
   source_.NoteEpoch(stored.source_epoch);
