@@ -117,8 +117,9 @@ absl::Status DropPrefix(const wire::Naming& naming, const std::vector<SourceTopi
                          PatternOf(naming.StemOf(topic.name).value_or(topic.name)));
   }
   absl::StatusOr<Patterns> patterns = Patterns::Compile(selection.pattern_texts);
-  if (patterns.ok()) selection.patterns = *std::move(patterns);
-  return patterns.status();
+  if (!patterns.ok()) return patterns.status();
+  selection.patterns = *std::move(patterns);
+  return absl::OkStatus();
 }
 
 // Keeps the topics that are selected and allowed, and notes why a selected one is not. A name

@@ -225,8 +225,8 @@ def test_the_demo_takes_the_same_file(site: Site, topic: str, kind: str) -> None
     site.source.write(topic, ["one"])
     settings = site.to(site.source, site.client_file(kind))
     file = write_properties(site.folder / "demo.properties", settings)
-    flags = ["--source", settings["bootstrap.servers"], "--mirror-config", file, "--topics", topic]
-    assert f"{topic}: 1 offsets" in output_of([PROGRAMS / "kmirror-demo", *flags])
+    flags = ["--source", settings["bootstrap.servers"], "--topics", topic, "--mirror-config"]
+    assert f"{topic}: 1 offsets" in output_of([PROGRAMS / "kmirror-demo", *flags, file])
 
 
 @pytest.mark.long

@@ -155,11 +155,17 @@ def test_the_demo_lets_nobody_else_create_a_mirror(lab: Lab, topic: str) -> None
     slow = settings | {"mirror.replication.throttled.rate": "1"}
     own = write_properties(lab.folder / "own.properties", slow)
     other = write_properties(lab.folder / "other.properties", settings)
-    command = [PROGRAMS / "kmirror-demo", "--source", source.address, "--mirror-config", own]
+    command: Command = [
+        PROGRAMS / "kmirror-demo",
+        "--source",
+        source.address,
+        "--mirror-config",
+        own,
+    ]
     with subprocess.Popen(tied_to_us(command), stdout=subprocess.PIPE, text=True) as demo:
         try:
-            address = next(line.split()[3] for line in demo.stdout if "--start" in line)
-            tool = [PROGRAMS / "kafka-cluster-mirrors", "--bootstrap-server", address]
+            address = next(line.split()[3] for line in demo.stdout or [] if "--start" in line)
+            tool: Command = [PROGRAMS / "kafka-cluster-mirrors", "--bootstrap-server", address]
             result = run([*tool, "--create", "--mirror", "other", "--mirror-config", other])
         finally:
             demo.terminate()
