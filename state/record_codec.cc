@@ -505,7 +505,8 @@ std::string Encode(const PartitionRecord& record) {
   if (record.compaction != epoch::CompactionEvidence())
     Pack(record.compaction, *out.mutable_compaction());
   out.set_copy_again(record.copy_again);
-  if (record.set_aside != OffsetRange()) Pack(record.set_aside, *out.mutable_set_aside());
+  if (const OffsetRange unset; record.set_aside != unset)
+    Pack(record.set_aside, *out.mutable_set_aside());
   for (const uint64_t hash : record.synced_groups) out.add_synced_groups(hash);
   out.set_groups_read_ms(record.groups_read_ms);
   if (record.rolled_back != RolledBack()) Pack(record.rolled_back, *out.mutable_rolled_back());
