@@ -56,6 +56,13 @@ bool ShowsNoTransaction(const Edge& edge) {
          });
 }
 
+// By its retention. A mirror of it that has yet to follow would show the tear.
+bool MayHideATear(Cluster& cluster) {
+  return std::ranges::any_of(cluster.partitions(), [](Partition* each) {
+    return each->last_leader().log.start() > Offset(0);
+  });
+}
+
 // Of the ledger's transactions from that one on.
 std::string FirstTakenBack(Cluster& cluster, size_t first) {
   model::Reader reader(cluster);
@@ -317,10 +324,7 @@ void ExactlyOnceStory::Judge(const Edge& edge) {
       certain && at_rest_ ? FirstTakenBack(cluster, first_transaction_) : "";
   torn_ = !wrong.empty();
   if (!CanRollBack(cluster)) {
-    // Its retention may hide a tear, which a mirror of it that has yet to follow would show.
-    torn_ = torn_ || std::ranges::any_of(cluster.partitions(), [](Partition* each) {
-              return each->last_leader().log.start() > Offset(0);
-            });
+    torn_ = torn_ || MayHideATear(cluster);
     return;
   }
   if (ShowsNoTransaction(edge)) return;
@@ -348,6 +352,8 @@ void ExactlyOnceStory::Judge(const Edge& edge) {
   scene_.env.Count(doubts.empty() ? Probe::kStopWhole
                    : torn_        ? Probe::kStopTornInDoubt
                                   : Probe::kStopWholeInDoubt);
+  const bool is_mirrored = stage_.first_edges().back().source == &cluster;
+  if (is_mirrored && !doubts.empty() && MayHideATear(cluster)) torn_ = true;
 }
 
 void ExactlyOnceStory::Resume(Cluster& cluster) {
