@@ -88,11 +88,10 @@ void Stage::LookForTierRefusals() {
       if (failed() || !IsRefusedForTier(*partition)) continue;
       const std::string& error = partition->history.record.error;
       // With no batch in common the whole log goes, though only the source has deleted its part.
-      const bool purged =
-          !MayHaveDiverged(*partition) &&
+      const bool excused =
+          partition->tier.uploaded_while_writable || MayHaveDiverged(*partition) ||
           SourceOf(*partition)->last_leader().log.start() >= partition->tier.uploaded_end;
-      if (!partition->tier.uploaded_while_writable && !MayHaveDiverged(*partition) && !purged &&
-          absl::StrContains(error, "must be truncated")) {
+      if (!excused && absl::StrContains(error, "must be truncated")) {
         universe_.checker().Report("P6", *partition, " has uploaded too much: ", error);
       }
       env().Count(model::Probe::kCutRefusedForTier);

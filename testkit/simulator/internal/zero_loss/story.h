@@ -52,7 +52,7 @@ class ZeroLossStory final : public ExactlyOnceStory {
   model::Cluster* home_ = nullptr;
   bool troubled_ = false;
   bool transacts_ = true;
-  // Unset while the mirror is not synchronous.
+  // What it was last turned on with.
   zero_loss::SynchronousOptions synchronous_;
 };
 
